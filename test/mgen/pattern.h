@@ -17,7 +17,7 @@ struct cursor {
 };
 
 enum pattern_kind {
-	PATTERN_LAB, /* splits its loads between the buffers: see lab.h */
+	PATTERN_LAB,   /* splits its loads between the buffers: see lab.h */
 	PATTERN_TIMED, /* has its time split between the buffers */
 	PATTERN_SLEEP,
 };

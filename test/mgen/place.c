@@ -45,7 +45,8 @@ int place_local_node(int node)
 /* Inaccessible pages on both sides keep the kernel from merging the mapping with a neighbour. */
 static char *map_guarded(size_t size)
 {
-	char *area = mmap(NULL, size + 2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *area =
+		mmap(NULL, size + 2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (area == MAP_FAILED)
 		return NULL;
