@@ -1,0 +1,113 @@
+# make            build build/numatop; installs nothing
+# make run        install what is missing, build and start it
+# make check      the same for the tests that need no virtual machine
+# See README for the other targets.
+
+VERSION := 3.0.0
+PREFIX ?= /usr/local
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
+	-Wvla -Wno-missing-field-initializers
+HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
+	-fstack-clash-protection -fcf-protection
+PACKAGES := ncursesw numa json-c
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread -fPIE $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread -pie -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
+# Zydis has no pkg-config file.
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -lm $(LDLIBS)
+
+SOURCES := $(sort $(wildcard common/*/*.c x86/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+LIBRARY := $(filter-out %/main.o,$(OBJECTS))
+UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
+BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
+C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
+	test/mgen/*.[ch] test/bench/*.[ch]))
+SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/bench/run \
+	$(wildcard test/*.bash test/*/*.bash test/*/*.bats)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: all deps have-packages run programs check check-sanitize check-guest \
+	bench lint format install clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/numatop
+
+have-packages:
+	@CC='$(CC)' scripts/deps check build
+
+DEPS ?= build test
+deps:
+	@CC='$(CC)' scripts/deps install $(DEPS)
+
+$(BUILD)/obj/%.o: %.c Makefile | have-packages
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/numatop: $(OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/unit: $(UNITS) $(LIBRARY)
+	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+
+$(BUILD)/bench-%: $(BUILD)/obj/test/bench/%.o $(LIBRARY)
+	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
+
+# The tests know its code, so it is built the same way whatever CFLAGS says.
+$(BUILD)/mgen: $(wildcard test/mgen/*.[ch]) | have-packages
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fno-omit-frame-pointer -pthread -o $@ \
+		$(filter %.c,$^) -lnuma
+
+programs: $(BUILD)/numatop $(BUILD)/unit $(BUILD)/mgen $(BENCH)
+
+run:
+	@$(MAKE) --no-print-directory deps DEPS=build
+	@$(MAKE) -s $(PARALLEL) all
+	@if [ -t 1 ]; then $(BUILD)/numatop $(ARGS); else $(BUILD)/numatop -n 3 --interval 1 $(ARGS); fi
+
+check: deps
+	@$(MAKE) -s $(PARALLEL) programs
+	$(BUILD)/unit
+	BUILD=$(BUILD) bats --print-output-on-failure test/cli
+
+check-sanitize:
+	$(MAKE) check BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
+
+check-guest:
+	@$(MAKE) --no-print-directory deps DEPS='build test guest'
+	@$(MAKE) -s $(PARALLEL) programs
+	test/guest/build-kernel 6.12
+	test/guest/build-kernel 6.1
+	BUILD=$(BUILD) bats --print-output-on-failure test/guest
+
+bench: deps
+	@$(MAKE) -s $(PARALLEL) programs
+	BUILD=$(BUILD) test/bench/run $(ARGS)
+
+lint:
+	@$(MAKE) --no-print-directory deps DEPS='build test lint'
+	@clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(SCRIPTS)
+	mandoc -T lint numatop.8
+	$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE \
+		clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
+
+format:
+	@clang-format -i $(C_FILES)
+
+install: $(BUILD)/numatop
+	install -D -m 755 $(BUILD)/numatop $(DESTDIR)$(PREFIX)/bin/numatop
+	install -D -m 644 numatop.8 $(DESTDIR)$(PREFIX)/share/man/man8/numatop.8
+
+clean:
+	rm -rf $(BUILD)
+
+.SECONDARY:
+-include $(OBJECTS:.o=.d) $(UNITS:.o=.d)

@@ -1,0 +1,62 @@
+/* Batch mode: each snapshot goes to stdout, and to the dump. */
+#include "common/app/run.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+int run_print(struct run *run, const struct snapshot *snapshot, struct error *error)
+{
+	const struct options *options = run->options;
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+	int status = 0;
+
+	if (options->format == FORMAT_TEXT)
+		print_text_heading(out, snapshot);
+	vec_each(view, &options->views) {
+		struct table table;
+
+		table_build(&table, snapshot, &(struct query){ .view = *view });
+		if (options->format == FORMAT_TEXT)
+			print_text(out, &table);
+		else
+			print_json(out, &table);
+		status = status ? status : run_dump(run, &table, error);
+		table_free(&table);
+	}
+	if (status == 0)
+		return outlet_send(&(struct outlet){ .fd = STDOUT_FILENO }, &buffer,
+				   run->signals.quit, error);
+	free(membuf_close(&buffer));
+	return status;
+}
+
+int run_batch(struct run *run, struct error *error)
+{
+	enum { QUIT, OTHER, SNAPSHOT, OUTPUT };
+	bool last = false;
+	int status = 0;
+
+	while (status == 0 && !last) {
+		/* Asking nothing of stdout still tells when its reader has gone. */
+		struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
+					  [OTHER] = { run->signals.other, POLLIN, 0 },
+					  [SNAPSHOT] = { live_fd(run->live), POLLIN, 0 },
+					  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
+		struct snapshot *snapshot;
+
+		poll(ready, ARRAY_SIZE(ready), -1);
+		if (ready[QUIT].revents || ready[OUTPUT].revents)
+			return -EINTR;
+		if (signals_next(&run->signals) && command_has_ended(&run->command))
+			live_finish(run->live);
+		snapshot = live_take(run->live);
+		if (snapshot) {
+			last = snapshot->last;
+			status = run_print(run, snapshot, error);
+			snapshot_release(snapshot);
+		}
+	}
+	return status;
+}

@@ -1,0 +1,124 @@
+/* The one loop that owns the terminal: keys, signals and new snapshots. */
+#include "common/app/run.h"
+#include "common/ui/screen.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* Input that never ends must not keep signals and snapshots waiting. */
+#define KEYS_AT_ONCE 64
+
+struct session {
+	struct run *run;
+	struct screen screen;
+	int input;	/* -1 once it has ended. */
+	bool more_keys; /* ncurses may hold some that poll() cannot see. */
+	struct error *error;
+};
+
+static int dump_window(struct session *session)
+{
+	const struct browser *browser = &session->screen.browser;
+
+	return browser->shown ? run_dump(session->run, &browser->table, session->error) : 0;
+}
+
+static int take_key(struct session *session, int key)
+{
+	struct run *run = session->run;
+	struct membuf buffer;
+	int status = 0;
+
+	if (run->dump.fd >= 0) {
+		print_dump_key(membuf_open(&buffer), key);
+		status = outlet_send(&run->dump, &buffer, run->signals.quit, session->error);
+	}
+	if (status)
+		return status;
+	switch (screen_press(&session->screen, key)) {
+	case REQUEST_QUIT:
+		return -EINTR;
+	case REQUEST_REFRESH:
+		live_refresh(run->live);
+		return 0;
+	case REQUEST_DUMP:
+		return dump_window(session);
+	default:
+		return 0;
+	}
+}
+
+static int take_keys(struct session *session, short events)
+{
+	int count = 0, status = 0;
+
+	for (int key; !status && count < KEYS_AT_ONCE && (key = screen_read_key()) != ERR; count++)
+		status = take_key(session, key);
+	session->more_keys = count == KEYS_AT_ONCE;
+	if (!count && events && (events & ~POLLIN || !isatty(STDIN_FILENO)))
+		session->input = -1;
+	return status;
+}
+
+static void take_signals(struct session *session)
+{
+	for (int number; (number = signals_next(&session->run->signals));) {
+		if (number == SIGTSTP)
+			terminal_suspend();
+		else if (number == SIGWINCH || number == SIGCONT)
+			terminal_resize();
+		else if (command_has_ended(&session->run->command))
+			live_finish(session->run->live);
+	}
+}
+
+static int take_snapshot(struct session *session)
+{
+	struct snapshot *snapshot = live_take(session->run->live);
+	int status;
+
+	if (!snapshot)
+		return 0;
+	browser_show(&session->screen.browser, snapshot);
+	status = dump_window(session);
+	if (status == 0 && snapshot->last) {
+		screen_draw(&session->screen);
+		status = -EINTR;
+	}
+	snapshot_release(snapshot);
+	return status;
+}
+
+static int take_turn(struct session *session)
+{
+	enum { QUIT, OTHER, SNAPSHOT, INPUT, OUTPUT };
+	const struct run *run = session->run;
+	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
+				  [OTHER] = { run->signals.other, POLLIN, 0 },
+				  [SNAPSHOT] = { live_fd(run->live), POLLIN, 0 },
+				  [INPUT] = { session->input, POLLIN, 0 },
+				  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
+	int status = 0;
+
+	screen_draw(&session->screen);
+	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : -1);
+	if (ready[QUIT].revents || ready[OUTPUT].revents)
+		return -EINTR;
+	if (ready[OTHER].revents)
+		take_signals(session);
+	if (ready[INPUT].revents || session->more_keys)
+		status = take_keys(session, ready[INPUT].revents);
+	return status ? status : take_snapshot(session);
+}
+
+int run_screen(struct run *run, struct error *error)
+{
+	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
+	int status = screen_open(&session.screen, run->options->views.items[0], error);
+
+	while (status == 0)
+		status = take_turn(&session);
+	screen_close(&session.screen);
+	return status;
+}

@@ -1,0 +1,79 @@
+#include "common/app/run.h"
+#include "common/ui/print_survey.h"
+#include "x86/platform.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <unistd.h>
+
+enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
+
+/* Otherwise the first files that we open would take their places. */
+static void fill_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			exit(EXIT_ERROR);
+}
+
+static int probe(const struct options *options, int *exit_status, struct error *error)
+{
+	struct survey survey;
+	const int status =
+		survey_run(&survey, &x86_platform, options->sysroot ? options->sysroot : "", error);
+
+	if (status == 0) {
+		print_survey(stdout, &survey, options->format);
+		*exit_status = survey.chosen ? 0 : EXIT_NO_SOURCE;
+	}
+	survey_free(&survey);
+	return status;
+}
+
+static int dispatch(struct options *options, int *exit_status, struct error *error)
+{
+	switch (options->mode) {
+	case MODE_USAGE:
+	case MODE_HELP:
+		options_print_help(options->mode == MODE_HELP ? stdout : stderr);
+		return 0;
+	case MODE_VERSION:
+		puts("numatop " NUMATOP_VERSION);
+		return 0;
+	case MODE_PROBE:
+		return probe(options, exit_status, error);
+	default:
+		break;
+	}
+
+	options->batch |= options->sysroot || !isatty(STDOUT_FILENO);
+	if (!options->batch && options->views.count > 1)
+		return error_set(error, EINVAL,
+				 "The screen opens on one --view. Add --batch for several.");
+	if (!options->batch)
+		setlocale(LC_CTYPE, "");
+	return run_monitor(options, &x86_platform, exit_status, error);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct error error;
+	int status, exit_status = 0;
+
+	fill_standard_descriptors();
+	/* Output for programs is UTF-8 whatever the environment says; only the screen follows that.
+	 */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	status = options_parse(&options, argc, argv, &error);
+	if (status == 0)
+		status = dispatch(&options, &exit_status, &error);
+	if (status == 0 && fflush(stdout) && errno != EPIPE && errno != EIO)
+		status = error_set(&error, errno, "Cannot write to stdout. %s.", strerror(errno));
+	options_free(&options);
+	if (status == 0)
+		return exit_status;
+	error_print(error.text);
+	return status == -ENO_SOURCE ? EXIT_NO_SOURCE : EXIT_ERROR;
+}

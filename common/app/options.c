@@ -1,0 +1,302 @@
+#include "common/app/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <strings.h>
+
+#define SHORTEST_INTERVAL_S 0.01
+#define LONGEST_S 1e9
+#define DEFAULT_INTERVAL_S 2
+#define DUMP_INTERVAL_S 5
+
+enum {
+	OPT_INTERVAL = 256,
+	OPT_VIEW,
+	OPT_FORMAT,
+	OPT_SOURCE,
+	OPT_ALL_CPUS,
+	OPT_PROBE,
+	OPT_SYSROOT,
+	OPT_HELP,
+	OPT_VERSION,
+};
+
+static const struct flag {
+	int code;
+	const char *name, *argument;
+	const char *help; /* NULL for one that is only accepted. */
+} flags[] = {
+	{ 'p', "pid", "PID|NAME[,...]", "Watch only these processes" },
+	{ OPT_VIEW, "view", "NAME[,...]", "The first window, or what batch mode prints" },
+	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
+	{ OPT_FORMAT, "format", "text|json", "The batch format; implies --batch" },
+	{ 'n', "iterations", "N", "Stop after N intervals" },
+	{ OPT_INTERVAL, "interval", "SECONDS", "Their length (2, or 5 with -d)" },
+	{ 't', NULL, "SECONDS", "Stop after this long" },
+	{ OPT_SOURCE, "source", "NAME", "auto (the default), ibs or timer" },
+	{ 's', NULL, "high|normal|low", "Sample 4 times as often, as usual, or a quarter" },
+	{ OPT_ALL_CPUS, "all-cpus", NULL, "Sample nohz_full CPUs too" },
+	{ 'd', NULL, "FILE", "Dump every table to FILE, in NumaTOP's format" },
+	{ 'f', NULL, "FILE", "Write the log to FILE" },
+	{ 'l', NULL, "0|1|2", "Log nothing, notable events, or everything" },
+	{ OPT_PROBE, "probe", NULL, "Say what this machine offers, what it lacks and why" },
+	{ OPT_SYSROOT, "sysroot", "DIR", "Read a capture, for --probe or --view nodes" },
+	{ 'h', NULL, NULL, "Print this on stderr" },
+	{ OPT_HELP, "help", NULL, "Print this on stdout" },
+	{ OPT_VERSION, "version", NULL, "Print the version" },
+	{ 'o', NULL, "ANYTHING", NULL },
+};
+
+void options_print_help(FILE *out)
+{
+	fputs("Usage: numatop [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
+	      "Show which processes reach remote memory, and what it costs them.\n\n",
+	      out);
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+		int used;
+
+		if (!flag->help)
+			continue;
+		if (flag->code < OPT_INTERVAL)
+			used = fprintf(out, " -%c%s", flag->code, flag->name ? ", " : "");
+		else
+			used = fprintf(out, "     ");
+		if (flag->name)
+			used += fprintf(out, "--%s", flag->name);
+		if (flag->argument)
+			used += fprintf(out, " %s", flag->argument);
+		fprintf(out, "%*s%s\n", MAX(26 - used, 1), "", flag->help);
+	}
+	fputs("\nViews:", out);
+	for (const struct view *const *view = view_list(); *view; view++)
+		fprintf(out, " %s", (*view)->name);
+	fputs("\nThe manual page numatop(8) defines every figure.\n", out);
+}
+
+/* NAN unless all of the text is a number from `least` to `most`. */
+static double number_in(const char *text, double least, double most)
+{
+	char *end;
+	const double value = strtod(text, &end);
+
+	return end != text && !*end && value >= least && value <= most ? value : NAN;
+}
+
+static int position_in(const char *text, const char *const *choices)
+{
+	for (int i = 0; choices[i]; i++)
+		if (strcasecmp(text, choices[i]) == 0)
+			return i;
+	return -1;
+}
+
+static int take_views(struct options *options, const char *list, struct error *error)
+{
+	AUTO_FREE char *copy = xstrdup(list);
+
+	options->views.count = 0;
+	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+		if (!view_find(name))
+			return error_set(error, EINVAL,
+					 "Invalid --view '%s'. --help lists the views.", name);
+		vec_add(&options->views, view_find(name));
+	}
+	return 0;
+}
+
+static int take_number(struct options *options, int code, const char *text, struct error *error)
+{
+	double count;
+
+	if (code == 't') {
+		options->duration_s = number_in(text, SHORTEST_INTERVAL_S, LONGEST_S);
+		if (isnan(options->duration_s))
+			return error_set(
+				error, EINVAL,
+				"Invalid run time %s. Give -t a positive number of seconds.", text);
+	} else if (code == OPT_INTERVAL) {
+		options->interval_s = number_in(text, SHORTEST_INTERVAL_S, LONGEST_S);
+		if (isnan(options->interval_s))
+			return error_set(error, EINVAL,
+					 "Invalid --interval '%s'. Give seconds, from %g.", text,
+					 SHORTEST_INTERVAL_S);
+	} else {
+		count = number_in(text, 1, UINT_MAX);
+		if (count != floor(count))
+			return error_set(
+				error, EINVAL,
+				"Invalid --iterations (-n) '%s'. Give a whole number, from 1.",
+				text);
+		options->iterations = (unsigned long)count;
+	}
+	return 0;
+}
+
+static int take_choice(struct options *options, int code, const char *text, struct error *error)
+{
+	static const char *const sources[] = { "auto", "ibs", "ibs-fetch", "pebs", "timer", NULL };
+	int choice;
+
+	switch (code) {
+	case 's':
+		choice = position_in(text, (const char *[]){ "low", "normal", "high", NULL });
+		if (choice < 0)
+			return error_set(
+				error, EINVAL,
+				"Invalid sampling_precision '%s'. Give -s high, normal or low.",
+				text);
+		options->budget_scale = pow(4, choice - 1);
+		return 0;
+	case 'l':
+		choice = position_in(text, (const char *[]){ "0", "1", "2", NULL });
+		if (choice < 0)
+			return error_set(error, EINVAL, "Invalid log_level %s. Give -l 0, 1 or 2.",
+					 text);
+		options->log_level = (enum log_level)choice;
+		return 0;
+	case OPT_FORMAT:
+		choice = position_in(text, (const char *[]){ "text", "json", NULL });
+		if (choice < 0)
+			return error_set(error, EINVAL, "Invalid --format '%s'. Give text or json.",
+					 text);
+		options->format = (enum format)choice;
+		options->batch = true;
+		return 0;
+	default:
+		choice = position_in(text, sources);
+		if (choice < 0)
+			return error_set(error, EINVAL,
+					 "Invalid --source '%s'. Give auto, ibs or timer.", text);
+		options->source = sources[choice];
+		return 0;
+	}
+}
+
+static int take_path(const char **path, int code, const char *text, struct error *error)
+{
+	if (*path)
+		return error_set(error, EINVAL, "Option -%c is given twice.", code);
+	*path = text;
+	return 0;
+}
+
+static int take(struct options *options, int code, const char *text, struct error *error)
+{
+	switch (code) {
+	case 'p':
+		return scope_parse(&options->scope, text, error);
+	case OPT_VIEW:
+		return take_views(options, text, error);
+	case 'n':
+	case 't':
+	case OPT_INTERVAL:
+		return take_number(options, code, text, error);
+	case 's':
+	case 'l':
+	case OPT_FORMAT:
+	case OPT_SOURCE:
+		return take_choice(options, code, text, error);
+	case 'd':
+		return take_path(&options->dump_path, code, text, error);
+	case 'f':
+		return take_path(&options->log_path, code, text, error);
+	case 'b':
+		options->batch = true;
+		break;
+	case OPT_ALL_CPUS:
+		options->all_cpus = true;
+		break;
+	case OPT_SYSROOT:
+		options->sysroot = text;
+		break;
+	case OPT_PROBE:
+		options->mode = MAX(options->mode, MODE_PROBE);
+		break;
+	case 'h':
+		options->mode = MODE_USAGE;
+		break;
+	case OPT_HELP:
+		options->mode = MODE_HELP;
+		break;
+	case OPT_VERSION:
+		options->mode = MODE_VERSION;
+		break;
+	default:
+		break; /* NumaTOP ignores -o, and operands. */
+	}
+	return 0;
+}
+
+static int refuse(int code, const char *word, struct error *error)
+{
+	const char letter[] = { '-', (char)optopt, 0 };
+	const char *name = strncmp(word, "--", 2) == 0 || !optopt ? word : letter;
+
+	if (code == ':')
+		return error_set(error, EINVAL, "Option %s needs a value. Try --help.", name);
+	return error_set(error, EINVAL, "Unrecognized option %s. Try --help.", name);
+}
+
+static int read_flags(struct options *options, int argc, char **argv, struct error *error)
+{
+	struct option longs[ARRAY_SIZE(flags) + 1] = { 0 }, *next_long = longs;
+	/* The dash keeps the arguments in order, so what is left over follows a "--". */
+	char shorts[2 * ARRAY_SIZE(flags) + 3] = "-:", *next_short = shorts + 2;
+	int status = 0, at = 1;
+
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+		if (flag->name)
+			*next_long++ =
+				(struct option){ flag->name, !!flag->argument, NULL, flag->code };
+		if (flag->code < OPT_INTERVAL)
+			next_short +=
+				sprintf(next_short, "%c%s", flag->code, flag->argument ? ":" : "");
+	}
+	optind = 0;
+	for (int code; !status && (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;
+	     at = optind)
+		status = code == '?' || code == ':' ? refuse(code, argv[at], error)
+						    : take(options, code, optarg, error);
+	if (!status && optind < argc)
+		options->command = argv + optind;
+	return status;
+}
+
+static int check_sysroot(const struct options *options, struct error *error)
+{
+	if (!*options->sysroot)
+		return error_set(error, EINVAL, "Invalid --sysroot ''. Give a folder.");
+	if (options->command || scope_is_narrow(&options->scope))
+		return error_set(error, EINVAL, "A --sysroot has no processes to watch.");
+	vec_each(view, &options->views)
+		if (options->mode == MODE_MONITOR && *view != &view_nodes)
+			return error_set(
+				error, EINVAL,
+				"--sysroot samples nothing. Use it with --probe or --view nodes.");
+	return 0;
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	int status;
+
+	*options = (struct options){ .source = "auto", .budget_scale = 1 };
+	status = read_flags(options, argc, argv, error);
+	if (status || options->mode > MODE_PROBE)
+		return status;
+	if (!options->views.count)
+		vec_add(&options->views, &view_processes);
+	if (!options->interval_s)
+		options->interval_s = options->dump_path ? DUMP_INTERVAL_S : DEFAULT_INTERVAL_S;
+	if (options->mode == MODE_PROBE && options->command)
+		return error_set(error, EINVAL, "--probe runs no command.");
+	return options->sysroot ? check_sysroot(options, error) : 0;
+}
+
+void options_free(struct options *options)
+{
+	scope_free(&options->scope);
+	vec_free(&options->views);
+}

@@ -1,0 +1,32 @@
+/* The command line. */
+#pragma once
+
+#include "common/os/scope.h"
+#include "common/ui/print.h"
+#include "common/util/log.h"
+
+enum mode { MODE_MONITOR, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };
+
+struct options {
+	enum mode mode;
+	bool batch;
+	enum format format;
+	VEC(const struct view *) views;
+
+	unsigned long iterations; /* 0 for no limit. */
+	double interval_s, duration_s;
+
+	const char *source;
+	double budget_scale;
+	bool all_cpus;
+	struct scope scope;
+	char *const *command; /* NULL if there is none. */
+	const char *sysroot;  /* NULL for this machine. */
+
+	const char *dump_path, *log_path;
+	enum log_level log_level;
+};
+
+int options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_free(struct options *options);
+void options_print_help(FILE *out);

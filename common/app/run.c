@@ -1,0 +1,149 @@
+#include "common/app/run.h"
+
+#include "common/os/nodes.h"
+#include "common/ui/terminal.h"
+#include "common/util/clock.h"
+
+#include <errno.h>
+
+#define FIRST_SCREEN_S 0.5
+
+int run_dump(struct run *run, const struct table *table, struct error *error)
+{
+	struct membuf buffer;
+
+	if (run->dump.fd < 0)
+		return 0;
+	print_dump(membuf_open(&buffer), table);
+	return outlet_send(&run->dump, &buffer, run->signals.quit, error);
+}
+
+static int open_files(struct run *run, struct error *error)
+{
+	int status = outlet_open(&run->dump, run->options->dump_path, "dump", error);
+
+	if (status == 0)
+		status = outlet_open(&run->log_file, run->options->log_path, "writing", error);
+	if (status == 0 && outlet_same_file(&run->dump, &run->log_file))
+		status = error_set(error, EINVAL, "-d and -f both name '%s'.", run->dump.path);
+	return status;
+}
+
+static int begin_files(struct run *run, struct error *error)
+{
+	const int status = outlet_begin(&run->dump, error);
+
+	return status ? status : outlet_begin(&run->log_file, error);
+}
+
+static int show_capture(struct run *run, struct error *error)
+{
+	const char *root = run->options->sysroot;
+	struct snapshot *snapshot;
+	struct topology topology;
+	struct model *model;
+	int status = nodes_read(&topology, root, error);
+
+	if (status)
+		return status;
+	model = model_new(&topology, &(struct origin){ 0 });
+	model_take(model, &(struct event){ .type = EVENT_CENSUS,
+					   .census.balancing = nodes_read_balancing(root) });
+	snapshot =
+		model_close(model, &(struct interval_end){ .wall_ns = clock_read(CLOCK_REALTIME) });
+	status = begin_files(run, error);
+	if (status == 0)
+		status = run_print(run, snapshot, error);
+	snapshot_release(snapshot);
+	model_free(model);
+	topology_free(&topology);
+	return status;
+}
+
+static struct live_schedule schedule_for(const struct options *options)
+{
+	/* Someone is waiting for the first screen; but counted intervals are all of one length. */
+	const bool hurry = !options->batch && !options->iterations;
+
+	return (struct live_schedule){
+		.first_ns = (uint64_t)((hurry ? MIN(FIRST_SCREEN_S, options->interval_s)
+					      : options->interval_s) *
+				       NS_PER_S),
+		.interval_ns = (uint64_t)(options->interval_s * NS_PER_S),
+		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
+		.count = options->iterations,
+		.until_empty = options->batch && options->scope.pids.count &&
+			       !options->scope.names.count && !options->command,
+	};
+}
+
+static int watch(struct run *run, const struct platform *platform, struct scope *scope,
+		 struct error *error)
+{
+	const struct options *options = run->options;
+	const struct live_schedule schedule = schedule_for(options);
+	const struct collector_config config = {
+		platform,	   options->source, scope, options->budget_scale,
+		options->all_cpus, &run->log
+	};
+	struct collector *collector;
+	int status = 0;
+
+	if (options->command)
+		status = command_prepare(&run->command, options->command, &run->signals.original,
+					 !options->batch, error);
+	scope->command = run->command.pid;
+	if (status == 0)
+		status = collector_open(&collector, &config, error);
+	if (status)
+		return status;
+
+	collector_begin(collector);
+	if (options->command)
+		status = command_release(&run->command, error);
+	if (status == 0)
+		status = begin_files(run, error);
+	if (status) {
+		collector_free(collector);
+		return status;
+	}
+	run->log.fd = run->log_file.fd;
+	log_write(&run->log, LOG_NOTABLE, "Sampling with %s. %s",
+		  collector_origin(collector)->source, collector_origin(collector)->caveat);
+	status = live_start(&run->live, collector, &schedule, error);
+	if (status)
+		return status;
+	return options->batch ? run_batch(run, error) : run_screen(run, error);
+}
+
+int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
+		struct error *error)
+{
+	struct run run = { .options = options,
+			   .signals = { -1, -1 },
+			   .dump.fd = -1,
+			   .log_file.fd = -1,
+			   .log = { -1, options->log_level, clock_now() } };
+	struct scope scope = options->scope;
+	struct error later;
+	int status = options->batch ? 0 : terminal_check(error);
+
+	/* Before signals are diverted: opening a FIFO waits for its reader. */
+	if (status == 0)
+		status = open_files(&run, error);
+	if (status == 0)
+		status = signals_open(&run.signals, !options->batch, error);
+	if (status == 0)
+		status = options->sysroot ? show_capture(&run, error)
+					  : watch(&run, platform, &scope, error);
+	if (status == -EINTR || status == -EPIPE)
+		status = 0;
+
+	live_stop(run.live);
+	*exit_status = command_finish(&run.command);
+	signals_close(&run.signals);
+	outlet_close(&run.log_file, &later);
+	if (status)
+		outlet_close(&run.dump, &later);
+	return status ? status : outlet_close(&run.dump, error);
+}

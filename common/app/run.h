@@ -1,0 +1,33 @@
+/* What batch mode and the screen share while a run lasts. */
+#pragma once
+
+#include "common/app/options.h"
+#include "common/app/outlet.h"
+#include "common/app/signals.h"
+#include "common/os/command.h"
+#include "common/os/live.h"
+
+struct run {
+	const struct options *options;
+	struct signals signals;
+	struct command command;
+	struct outlet dump, log_file;
+	struct log log;
+	struct live *live; /* NULL for a capture. */
+};
+
+/*
+ * Sets everything up in an order that truncates no file unless the run starts, and sees it
+ * through. On success `exit_status` is the command's, or 0.
+ */
+int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
+		struct error *error);
+
+/* The two loops. Like the calls below, they return -EINTR or -EPIPE for an orderly early end. */
+int run_batch(struct run *run, struct error *error);
+int run_screen(struct run *run, struct error *error);
+
+/* Prints a snapshot in every view that was asked for. */
+int run_print(struct run *run, const struct snapshot *snapshot, struct error *error);
+/* Appends to the dump, if there is one. */
+int run_dump(struct run *run, const struct table *table, struct error *error);

@@ -1,0 +1,33 @@
+/* Address spaces. An area outlives its mapping for as long as cells refer to it. */
+#pragma once
+
+#include "common/model/cells.h"
+#include "common/model/pool.h"
+
+struct area {
+	uint64_t serial; /* Never reused. */
+	uint32_t id;
+	bool unmapped;
+	struct mapping mapping;
+	char name[];
+};
+
+struct space {
+	VEC(struct area *) areas; /* Ascending, and none overlaps another. */
+};
+
+struct areas {
+	struct pool pool;
+	uint64_t serial;
+};
+
+void areas_init(struct areas *areas);
+/* Frees the unmapped areas, except those whose id is set in `needed` (which may be NULL). */
+void areas_collect(struct areas *areas, const bool *needed);
+
+void space_map(struct space *space, struct areas *areas, const struct mapping *mapping);
+void space_unmap(struct space *space, struct areas *areas, uint64_t start, uint64_t end);
+void space_copy(struct space *space, struct areas *areas, const struct space *parent);
+void space_clear(struct space *space);
+/* The id of the area that holds an address; AREA_KERNEL or AREA_UNKNOWN if none does. */
+uint32_t space_find(const struct space *space, uint64_t address);

@@ -1,0 +1,178 @@
+/*
+ * All that the model is ever told. Nothing here names a vendor, and the pointers in an event
+ * are valid only during the call that hands it over.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_NODE (-1)
+#define NO_CPU (-1)
+/* The pid or tid of a task that was sampled after the kernel had released its ids. */
+#define NO_TASK (-1)
+#define NAME_SIZE 64
+
+/* What a perf event counts. Every source has the first; the others are core counters. */
+enum measure {
+	MEASURE_MEMORY,
+	MEASURE_RMA,
+	MEASURE_LMA,
+	MEASURE_CYCLES,
+	MEASURE_INSTRUCTIONS,
+	MEASURE_COUNT
+};
+
+enum op {
+	OP_OTHER,      /* Touched no memory. */
+	OP_UNRESOLVED, /* May have, but where cannot be told. */
+	OP_LOAD,
+	OP_STORE,
+	OP_PREFETCH,
+};
+
+/* What served an access, from near to far. */
+enum level {
+	LEVEL_UNKNOWN,
+	LEVEL_TICK, /* Seen by the timer, which cannot tell a hit from a miss. */
+	LEVEL_L1,
+	LEVEL_FILL_BUFFER,
+	LEVEL_L2,
+	LEVEL_L3,
+	LEVEL_PEER_CACHE, /* Another core complex in the same node. */
+	LEVEL_REMOTE_CACHE,
+	LEVEL_DRAM,
+	LEVEL_CXL,
+	LEVEL_PMEM,
+	LEVEL_IO,
+	LEVEL_UNCACHED,
+	LEVEL_COUNT
+};
+
+enum sample_flag {
+	SAMPLE_KERNEL = 1 << 0,
+	SAMPLE_SAID_REMOTE = 1 << 1, /* The hardware's verdict. */
+	SAMPLE_TLB_MISS = 1 << 2,
+	SAMPLE_INEXACT = 1 << 3, /* The address names the right mapping, not the right page. */
+	SAMPLE_HITM = 1 << 4,
+};
+
+struct sample {
+	uint64_t period, ip, addr, phys, data_src;
+	const uint64_t *chain; /* As the kernel wrote it, context markers included. */
+	const uint64_t *regs;  /* The user registers of a tick in a 64-bit task, or NULL. */
+	uint32_t latency;      /* Core cycles; 0 if not measured. */
+	int16_t node;	       /* Where the page lives. */
+	uint16_t depth;
+	uint8_t reg_count;
+	uint8_t measure; /* enum measure */
+	uint8_t op;	 /* enum op */
+	uint8_t level;	 /* enum level */
+	uint8_t flags;	 /* enum sample_flag */
+};
+
+static inline bool op_is_memory(enum op op)
+{
+	return op >= OP_LOAD;
+}
+
+static inline bool level_is_memory(enum level level)
+{
+	return level >= LEVEL_DRAM && level <= LEVEL_PMEM;
+}
+
+static inline bool address_is_kernel(uint64_t address)
+{
+	return address >> 63;
+}
+
+struct mapping {
+	uint64_t start, end, offset, inode;
+	const char *name; /* A path, a tag such as "[heap]", or "" if anonymous. */
+	uint32_t device;
+	bool executable;
+};
+
+/* One CPU's account of the interval that is ending. */
+struct cpu_report {
+	int node;
+	bool online, sampled;
+	uint64_t busy_ns, known_ns; /* It was busy for the first out of the second. */
+	double clock_hz;	    /* 0 if unknown. */
+	/* The share of each event's occurrences that the samples stand for; 0 if it never ran. */
+	float coverage[MEASURE_COUNT];
+};
+
+/* Bytes. */
+struct node_memory {
+	uint64_t total, free, active, inactive, dirty, writeback, mapped;
+	bool known;
+};
+
+enum balancing { BALANCING_UNKNOWN, BALANCING_OFF, BALANCING_ON };
+
+struct census {
+	uint32_t processes, threads; /* In scope. */
+	uint32_t unsampled_threads;  /* Wanted, but a limit kept them from having an event. */
+	enum balancing balancing;
+};
+
+enum event_type {
+	EVENT_SAMPLE,
+	EVENT_FORK,
+	EVENT_NAME,
+	EVENT_EXEC, /* With the new name. */
+	EVENT_EXIT, /* Of a thread; of the whole process if tid is 0. */
+	EVENT_MAP,  /* Replaces whatever it overlaps. */
+	EVENT_UNMAP,
+	EVENT_RUNTIME, /* Of a thread; of the whole process if tid is 0. */
+	EVENT_LOST,
+	EVENT_OVERFLOW, /* A ring was found full: an EVENT_LOST is on its way. */
+	EVENT_THROTTLE,
+	EVENT_UNTHROTTLE,
+	EVENT_CPU,
+	EVENT_MEMORY,
+	EVENT_PROBE,
+	EVENT_CENSUS,
+};
+
+struct event {
+	uint64_t time;
+	enum event_type type;
+	int pid, tid, cpu;
+	union {
+		struct sample sample;
+		struct {
+			int pid, tid;
+		} parent;
+		const char *name;
+		struct mapping mapping;
+		struct {
+			uint64_t ns;
+			bool partial; /* It ended before the rest could be read. */
+		} runtime;
+		uint64_t lost;
+		enum measure throttled;
+		struct cpu_report report;
+		struct {
+			int node;
+			struct node_memory figures;
+		} memory;
+		struct {
+			int cpu_node, mem_node;
+			double ns;
+		} probe;
+		struct census census;
+	};
+};
+
+/* Where a stage sends its events. */
+struct sink {
+	void (*take)(void *context, const struct event *event);
+	void *context;
+};
+
+static inline void sink_put(const struct sink *sink, const struct event *event)
+{
+	sink->take(sink->context, event);
+}

@@ -1,0 +1,323 @@
+#include "common/model/model.h"
+
+#include "common/model/tasks.h"
+#include "common/util/clock.h"
+
+#include <math.h>
+
+/* An open interval's cells are per CPU, and so more numerous. Past this they move on early. */
+#define OPEN_CELLS_LIMIT 32768
+
+struct cpu {
+	struct cpu_report report; /* The latest. */
+	int node;		  /* An index. */
+};
+
+struct model {
+	struct origin origin;
+	struct topology topology;
+	VEC(struct cpu) cpus;
+	double *probe_ns;
+	struct census census;
+	struct tasks tasks;
+	struct cells open;
+
+	/* One interval, or several while they accumulate. */
+	struct cells cells;
+	struct snap_node *nodes;
+	struct span {
+		struct sample_counts counts;
+		uint64_t length_ns;
+		unsigned int intervals;
+		unsigned int ran;	/* The measures that ran on some CPU. */
+		double seen, estimated; /* The source's weight before and after correction. */
+	} span;
+};
+
+static struct cpu *cpu_at(struct model *model, int cpu)
+{
+	while (model->cpus.count <= (size_t)cpu) {
+		struct cpu fresh = { .node = NO_NODE };
+
+		for (int measure = 0; measure < MEASURE_COUNT; measure++)
+			fresh.report.coverage[measure] = 1;
+		vec_add(&model->cpus, fresh);
+	}
+	return &model->cpus.items[cpu];
+}
+
+struct model *model_new(const struct topology *topology, const struct origin *origin)
+{
+	struct model *model = xcalloc(1, sizeof(*model));
+	const size_t count = topology->nodes.count;
+
+	model->origin = *origin;
+	topology_copy(&model->topology, topology);
+	tasks_init(&model->tasks);
+	model->nodes = xcalloc(count, sizeof(*model->nodes));
+	model->probe_ns = xcalloc(count * count, sizeof(double));
+	for (size_t i = 0; i < count * count; i++)
+		model->probe_ns[i] = NAN;
+	for (size_t i = 0; i < count; i++) {
+		idset_each(id, &topology->nodes.items[i].cpus) {
+			struct cpu *cpu = cpu_at(model, id);
+
+			cpu->node = (int)i;
+			cpu->report.online = true;
+			cpu->report.sampled = origin->abilities & CAN_SAMPLE;
+		}
+	}
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	if (!model)
+		return;
+	topology_free(&model->topology);
+	tasks_free(&model->tasks);
+	cells_free(&model->open);
+	cells_free(&model->cells);
+	vec_free(&model->cpus);
+	free(model->probe_ns);
+	free(model->nodes);
+	free(model);
+}
+
+static void note_usage(struct model *model, const struct cell *cell, double clock_hz)
+{
+	struct thread *thread = pool_get(&model->tasks.threads, cell->key.thread);
+	double ns = 0;
+
+	if (model->origin.abilities & CAN_TELL_TIME)
+		ns = cell->key.measure == MEASURE_MEMORY ? cell->weight : 0;
+	else if (cell->key.measure == MEASURE_CYCLES && clock_hz > 0)
+		ns = cell->weight / clock_hz * NS_PER_S;
+	thread->task.usage.listed = thread->process->task.usage.listed = true;
+	thread->task.usage.sampled_ns += ns;
+	thread->process->task.usage.sampled_ns += ns;
+}
+
+static void note_blind_counters(struct model *model, const struct cell *cell,
+				const struct cpu_report *report)
+{
+	for (int measure = MEASURE_RMA; measure < MEASURE_COUNT; measure++)
+		if (model->origin.abilities >> measure & 1 && report->coverage[measure] == 0)
+			cells_at(&model->cells, &(struct cell_key){ .thread = cell->key.thread,
+								    .place = cell->key.place,
+								    .mem_node = CELL_NO_NODE,
+								    .measure = (uint8_t)measure,
+								    .flags = CELL_BLIND });
+}
+
+/* Applies what is known of each CPU (its node, clock and coverage) to the open cells. */
+static void settle(struct model *model)
+{
+	vec_each(cell, &model->open.list) {
+		const struct cpu *cpu = cpu_at(model, cell->key.place);
+		const double coverage = cpu->report.coverage[cell->key.measure];
+		const double scale = coverage > 0 ? 1 / coverage : 1;
+
+		if (cell->key.measure == MEASURE_MEMORY) {
+			model->span.seen += cell->weight;
+			model->span.estimated += cell->weight * scale;
+		}
+		cell->key.place = (uint16_t)cpu->node;
+		cell->weight *= scale;
+		cell->square *= scale * scale;
+		cell->cycles *= scale;
+		if (cpu->report.clock_hz > 0)
+			cell->ns = cell->cycles / cpu->report.clock_hz * NS_PER_S;
+		cells_merge(&model->cells, cell);
+		note_usage(model, cell, cpu->report.clock_hz);
+		note_blind_counters(model, cell, &cpu->report);
+	}
+	cells_reset(&model->open);
+}
+
+/* Returns whether the sample belongs to a task, and so in the tables. */
+static bool count_sample(struct sample_counts *counts, const struct event *event)
+{
+	const bool idle = !event->pid || !event->tid;
+	const bool nameless = event->pid < 0 || event->tid < 0;
+	const enum op op = event->sample.op;
+
+	if (event->sample.measure == MEASURE_MEMORY) {
+		counts->total++;
+		if (idle || op == OP_OTHER)
+			return !idle && !nameless;
+		if (op == OP_UNRESOLVED || nameless)
+			counts->unresolved++;
+		else
+			counts->memory++;
+	}
+	return !idle && !nameless;
+}
+
+static void fold_sample(struct model *model, const struct event *event)
+{
+	const struct sample *sample = &event->sample;
+	const double period = (double)sample->period;
+	struct cell_key key = {
+		.place = (uint16_t)CLAMP((unsigned int)event->cpu, 0, IDSET_LIMIT),
+		.mem_node = CELL_NO_NODE,
+		.measure = sample->measure,
+		.op = sample->op,
+	};
+	struct thread *thread;
+	struct cell *cell;
+
+	if (!count_sample(&model->span.counts, event))
+		return;
+	thread = tasks_thread(&model->tasks, event);
+	thread->process->task.usage.samples++;
+	key.thread = thread->task.slot;
+	if (op_is_memory(sample->op)) {
+		key.area = space_find(&thread->process->space, sample->addr);
+		key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
+		key.level = sample->level;
+		key.flags = sample->flags;
+		key.band = cells_band(sample->latency);
+	}
+
+	cell = cells_at(&model->open, &key);
+	cell->count++;
+	cell->weight += period;
+	cell->square += period * period;
+	cell->cycles += period * sample->latency;
+	if (model->open.list.count >= OPEN_CELLS_LIMIT)
+		settle(model);
+}
+
+static void fold_cpu(struct model *model, const struct event *event)
+{
+	struct cpu *cpu = cpu_at(model, event->cpu);
+	const int node = topology_find(&model->topology, event->report.node);
+
+	cpu->report = event->report;
+	if (node == NO_NODE)
+		return;
+	cpu->node = node;
+	model->nodes[node].busy_ns += (double)event->report.busy_ns;
+	model->nodes[node].known_ns += (double)event->report.known_ns;
+}
+
+static void fold_node(struct model *model, const struct event *event)
+{
+	struct topology *topology = &model->topology;
+
+	if (event->type == EVENT_MEMORY) {
+		const int node = topology_find(topology, event->memory.node);
+
+		if (node != NO_NODE)
+			topology->nodes.items[node].memory = event->memory.figures;
+	} else {
+		const int from = topology_find(topology, event->probe.cpu_node);
+		const int to = topology_find(topology, event->probe.mem_node);
+
+		if (from != NO_NODE && to != NO_NODE)
+			model->probe_ns[from * (int)topology->nodes.count + to] = event->probe.ns;
+	}
+}
+
+void model_take(struct model *model, const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_SAMPLE:
+		fold_sample(model, event);
+		break;
+	case EVENT_LOST:
+		model->span.counts.lost += event->lost;
+		break;
+	case EVENT_THROTTLE:
+		model->span.counts.throttled++;
+		break;
+	case EVENT_CPU:
+		fold_cpu(model, event);
+		break;
+	case EVENT_MEMORY:
+	case EVENT_PROBE:
+		fold_node(model, event);
+		break;
+	case EVENT_CENSUS:
+		model->census = event->census;
+		break;
+	default:
+		tasks_apply(&model->tasks, event);
+		break;
+	}
+}
+
+static void take(void *model, const struct event *event)
+{
+	model_take(model, event);
+}
+
+struct sink model_sink(struct model *model)
+{
+	return (struct sink){ take, model };
+}
+
+static void describe_nodes(struct model *model, struct snapshot *snapshot)
+{
+	const size_t count = model->topology.nodes.count;
+	AUTO_FREE int *clocks = xcalloc(count, sizeof(int));
+
+	topology_copy(&snapshot->topology, &model->topology);
+	snapshot->nodes = xmemdup(model->nodes, count * sizeof(*model->nodes));
+	snapshot->probe_ns = xmemdup(model->probe_ns, count * count * sizeof(double));
+	vec_each(node, &snapshot->topology.nodes)
+		idset_free(&node->cpus);
+
+	vec_each(cpu, &model->cpus) {
+		struct snap_node *node;
+
+		if (cpu->node == NO_NODE || !cpu->report.online)
+			continue;
+		node = &snapshot->nodes[cpu->node];
+		idset_add(&snapshot->topology.nodes.items[cpu->node].cpus,
+			  (int)(cpu - model->cpus.items));
+		if (cpu->report.clock_hz > 0)
+			node->clock_hz +=
+				(cpu->report.clock_hz - node->clock_hz) / ++clocks[cpu->node];
+		if (!cpu->report.sampled)
+			continue;
+		node->sampled_cpus++;
+		for (int measure = 0; measure < MEASURE_COUNT; measure++)
+			if (cpu->report.coverage[measure] > 0)
+				model->span.ran |= 1U << measure;
+	}
+}
+
+struct snapshot *model_close(struct model *model, const struct interval_end *end)
+{
+	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+	struct span *span = &model->span;
+
+	settle(model);
+	span->length_ns += end->length_ns;
+	*snapshot = (struct snapshot){
+		.references = 1,
+		.wall_ns = end->wall_ns,
+		.seconds = (double)span->length_ns / NS_PER_S,
+		.intervals = ++span->intervals,
+		.origin = model->origin,
+		.counts = span->counts,
+		.coverage = span->estimated > 0 ? span->seen / span->estimated : 1,
+		.census = model->census,
+	};
+	describe_nodes(model, snapshot);
+	snapshot->origin.abilities &= span->ran | ~(unsigned int)CAN_COUNT_ANY;
+	if (!(span->ran & CAN_SAMPLE))
+		snapshot->coverage = 0;
+	snapshot_fill(snapshot, &model->tasks, &model->cells);
+
+	if (!end->accumulate) {
+		*span = (struct span){ 0 };
+		memset(model->nodes, 0, model->topology.nodes.count * sizeof(*model->nodes));
+		cells_reset(&model->cells);
+		tasks_reset_usage(&model->tasks);
+	}
+	tasks_collect(&model->tasks);
+	return snapshot;
+}

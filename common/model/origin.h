@@ -1,0 +1,26 @@
+/* Where the figures come from, and so which of them exist. */
+#pragma once
+
+#include "common/model/event.h"
+
+enum ability {
+	/* The bits below MEASURE_COUNT say that the event of that measure ran. */
+	CAN_SAMPLE = 1 << MEASURE_MEMORY,
+	CAN_COUNT_RMA = 1 << MEASURE_RMA,
+	CAN_COUNT_LMA = 1 << MEASURE_LMA,
+	CAN_COUNT_CYCLES = 1 << MEASURE_CYCLES,
+	CAN_COUNT_INSTRUCTIONS = 1 << MEASURE_INSTRUCTIONS,
+	CAN_COUNT_ANY = CAN_COUNT_RMA | CAN_COUNT_LMA | CAN_COUNT_CYCLES | CAN_COUNT_INSTRUCTIONS,
+	CAN_TELL_LEVEL = 1 << 8, /* Samples say what served them, and how soon. */
+	CAN_TELL_TIME = 1 << 9,	 /* Samples are ticks, and a period is nanoseconds. */
+	CAN_SCALE = 1 << 10,	 /* Samples times period estimates a number of accesses. */
+};
+
+struct origin {
+	char source[16];   /* As in --source. */
+	char measures[64]; /* What a share is a share of. */
+	char fills[16];	   /* What RMA and LMA count: "any-fill", "demand", or "". */
+	char caveat[160];  /* Why this source and not a better one, or "". */
+	unsigned int abilities;
+	bool unprivileged; /* Only the user mode of one user's processes was watched. */
+};

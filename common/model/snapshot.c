@@ -1,0 +1,169 @@
+#include "common/model/snapshot.h"
+
+#include "common/model/tasks.h"
+
+#include <math.h>
+
+static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task)
+{
+	const struct task_usage *usage = &task->usage;
+	struct snap_task copy = {
+		.serial = task->serial,
+		.id = task->id,
+		.name = arena_text(&snapshot->text, task->name),
+		.run_ns = usage->timed ? (double)usage->run_ns : NAN,
+		.exited = task->exited,
+	};
+
+	if (usage->partial || !usage->timed) {
+		copy.run_ns = fmax((double)usage->run_ns, usage->sampled_ns);
+		copy.estimated = true;
+		if (copy.run_ns == 0)
+			copy.run_ns = NAN;
+	}
+	return copy;
+}
+
+static void copy_process(struct snapshot *snapshot, const struct process *process)
+{
+	struct snap_task copy = copy_task(snapshot, &process->task);
+
+	/* The earlier programs of this process have rows of their own, and keep their time. */
+	for (const struct process *later = process;
+	     later->after_exec && process->task.usage.timed;) {
+		const struct task *earlier = later->task.previous;
+		const double unread = earlier->usage.sampled_ns - (double)earlier->usage.run_ns;
+
+		if (unread > 0 && !process->task.usage.partial) {
+			copy.run_ns = fmax(copy.run_ns - unread, 0);
+			copy.estimated = true;
+		}
+		later = (const struct process *)earlier;
+	}
+	vec_add(&snapshot->processes, copy);
+}
+
+static void copy_thread(struct snapshot *snapshot, const struct thread *thread, uint32_t process)
+{
+	const struct snap_task *owner = &snapshot->processes.items[process];
+	struct snap_task copy = copy_task(snapshot, &thread->task);
+
+	copy.process = process;
+	copy.exited |= owner->exited;
+	if (copy.run_ns > owner->run_ns) {
+		copy.run_ns = owner->run_ns;
+		copy.estimated |= owner->estimated;
+	}
+	if (!*copy.name)
+		copy.name = owner->name;
+	vec_add(&snapshot->threads, copy);
+}
+
+/* Returns the index in the snapshot of each thread, by its slot. */
+static uint32_t *copy_tasks(struct snapshot *snapshot, const struct tasks *tasks)
+{
+	AUTO_FREE uint32_t *processes = xcalloc(tasks->processes.objects.count, sizeof(uint32_t));
+	uint32_t *threads = xcalloc(tasks->threads.objects.count, sizeof(uint32_t));
+
+	vec_each(object, &tasks->processes.objects) {
+		const struct process *process = *object;
+
+		if (process && process->task.usage.listed) {
+			processes[process->task.slot] = (uint32_t)snapshot->processes.count;
+			copy_process(snapshot, process);
+		}
+	}
+	vec_each(object, &tasks->threads.objects) {
+		const struct thread *thread = *object;
+
+		if (thread && thread->task.usage.listed) {
+			threads[thread->task.slot] = (uint32_t)snapshot->threads.count;
+			copy_thread(snapshot, thread, processes[thread->process->task.slot]);
+		}
+	}
+	return threads;
+}
+
+/* Returns the index in the snapshot of each needed area, by its id. */
+static uint32_t *copy_areas(struct snapshot *snapshot, const struct areas *areas,
+			    const bool *needed)
+{
+	uint32_t *indexes = xcalloc(areas->pool.objects.count, sizeof(uint32_t));
+
+	for (size_t id = 0; id < areas->pool.objects.count; id++) {
+		const struct area *area = pool_get(&areas->pool, id);
+
+		if (id >= AREA_FIRST && !needed[id])
+			continue;
+		indexes[id] = (uint32_t)snapshot->areas.count;
+		vec_add(&snapshot->areas, (struct snap_area){ area->serial, area->mapping });
+		vec_last(&snapshot->areas)->mapping.name = arena_text(&snapshot->text, area->name);
+	}
+	return indexes;
+}
+
+static int compare_bands(const void *a, const void *b)
+{
+	return COMPARE(((const struct cell *)a)->key.band, ((const struct cell *)b)->key.band);
+}
+
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct cells *cells)
+{
+	AUTO_FREE bool *needed = xcalloc(tasks->areas.pool.objects.count, sizeof(bool));
+	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
+	AUTO_FREE uint32_t *areas = NULL;
+
+	vec_each(cell, &cells->list)
+		needed[cell->key.area] = true;
+	areas = copy_areas(snapshot, &tasks->areas, needed);
+	areas_collect(&tasks->areas, needed);
+
+	vec_reserve(&snapshot->cells, cells->list.count);
+	vec_each(cell, &cells->list) {
+		struct cell copy = *cell;
+
+		copy.key.thread = threads[cell->key.thread];
+		copy.key.area = areas[cell->key.area];
+		vec_add(&snapshot->cells, copy);
+	}
+	vec_sort(&snapshot->cells, compare_bands);
+}
+
+struct snapshot *snapshot_hold(struct snapshot *snapshot)
+{
+	if (snapshot)
+		snapshot->references++;
+	return snapshot;
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+	if (!snapshot || --snapshot->references)
+		return;
+	topology_free(&snapshot->topology);
+	free(snapshot->nodes);
+	free(snapshot->probe_ns);
+	vec_free(&snapshot->processes);
+	vec_free(&snapshot->threads);
+	vec_free(&snapshot->areas);
+	vec_free(&snapshot->cells);
+	arena_free(&snapshot->text);
+	free(snapshot);
+}
+
+double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_t mem_node)
+{
+	const size_t count = snapshot->topology.nodes.count;
+
+	return cpu_node < count && mem_node < count
+		       ? snapshot->probe_ns[cpu_node * count + mem_node]
+		       : NAN;
+}
+
+size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial)
+{
+	for (size_t i = 0; i < snapshot->processes.count; i++)
+		if (snapshot->processes.items[i].serial == serial)
+			return i;
+	return SIZE_MAX;
+}

@@ -1,0 +1,74 @@
+/* What the model knew at the end of an interval. It never changes, and shares nothing. */
+#pragma once
+
+#include "common/model/cells.h"
+#include "common/model/origin.h"
+#include "common/model/topology.h"
+#include "common/util/arena.h"
+
+struct snap_task {
+	uint64_t serial; /* The same in every snapshot, and for no other task. */
+	int id;
+	uint32_t process; /* For a thread, the index of its process. */
+	const char *name;
+	double run_ns;	/* NAN if not measured. */
+	bool estimated; /* It ended early, and run_ns comes from its samples. */
+	bool exited;
+};
+
+struct snap_area {
+	uint64_t serial;
+	struct mapping mapping;
+};
+
+struct snap_node {
+	double busy_ns, known_ns;
+	double clock_hz; /* Of its CPUs that have one; else 0. */
+	int sampled_cpus;
+};
+
+struct sample_counts {
+	uint64_t total, memory, unresolved, lost, throttled;
+};
+
+struct snapshot {
+	unsigned int references;
+	uint64_t wall_ns; /* When it ended, by the calendar. */
+	double seconds;
+	unsigned int intervals; /* More than one when they accumulate. */
+	bool last;		/* No other follows. */
+
+	struct origin origin;
+	struct sample_counts counts;
+	double coverage; /* The share of the time for which the source could sample. */
+	struct census census;
+
+	struct topology topology;
+	struct snap_node *nodes; /* Beside topology.nodes. */
+	double *probe_ns;	 /* [CPU node * count + memory node]; NAN if not measured. */
+
+	/* Cells refer to these by index. */
+	VEC(struct snap_task) processes, threads;
+	VEC(struct snap_area) areas;
+	VEC(struct cell) cells; /* By rising latency band. */
+	struct arena text;
+};
+
+struct tasks;
+
+/* Copies the listed tasks, the cells, and the areas they name; then frees the spent areas. */
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct cells *cells);
+
+/* Counting is not atomic: one thread holds all references. Both accept NULL. */
+struct snapshot *snapshot_hold(struct snapshot *snapshot);
+void snapshot_release(struct snapshot *snapshot);
+
+double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_t mem_node);
+/* The index of a process, or SIZE_MAX. */
+size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
+
+static inline uint32_t snapshot_cell_process(const struct snapshot *snapshot,
+					     const struct cell *cell)
+{
+	return snapshot->threads.items[cell->key.thread].process;
+}

@@ -1,0 +1,261 @@
+#include "common/model/tasks.h"
+
+/*
+ * Between fork and exec a child is still named after its parent. Fewer samples than this are
+ * the launch of the new program, and do not earn the old one a row.
+ */
+#define LAUNCH_SAMPLES 10
+
+void tasks_init(struct tasks *tasks)
+{
+	*tasks = (struct tasks){ 0 };
+	areas_init(&tasks->areas);
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	vec_each(object, &tasks->processes.objects)
+		if (*object)
+			space_clear(&((struct process *)*object)->space);
+	pool_free(&tasks->processes);
+	pool_free(&tasks->threads);
+	pool_free(&tasks->areas.pool);
+	intmap_clear(&tasks->by_pid, NULL);
+	intmap_clear(&tasks->by_tid, NULL);
+}
+
+static uint64_t thread_key(const struct process *process, int tid)
+{
+	return (uint64_t)process->task.slot << 32 | (uint32_t)tid;
+}
+
+static void *generation_at(const struct intmap *index, uint64_t key, uint64_t time)
+{
+	struct task *task = intmap_get(index, key);
+
+	while (task && time < task->born && task->previous)
+		task = task->previous;
+	return task;
+}
+
+static void enrol(struct tasks *tasks, struct task *task, struct pool *pool, struct intmap *index)
+{
+	task->serial = ++tasks->serial;
+	task->slot = pool_add(pool, task);
+	task->previous = intmap_get(index, task->key);
+	if (task->previous) {
+		task->born = task->first_seen;
+		task->previous->next = task;
+		task->previous->exited = true;
+	}
+	intmap_put(index, task->key, task);
+}
+
+static struct process *process_new(struct tasks *tasks, const struct event *event)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->task = (struct task){ .id = event->pid,
+				       .key = (uint32_t)event->pid,
+				       .first_seen = event->time };
+	enrol(tasks, &process->task, &tasks->processes, &tasks->by_pid);
+	return process;
+}
+
+static struct thread *thread_new(struct tasks *tasks, const struct event *event,
+				 struct process *process)
+{
+	struct thread *thread = xcalloc(1, sizeof(*thread));
+
+	thread->task = (struct task){ .id = event->tid,
+				      .key = thread_key(process, event->tid),
+				      .first_seen = event->time };
+	thread->process = process;
+	enrol(tasks, &thread->task, &tasks->threads, &tasks->by_tid);
+	return thread;
+}
+
+struct process *tasks_process(struct tasks *tasks, const struct event *event)
+{
+	struct process *process = generation_at(&tasks->by_pid, (uint32_t)event->pid, event->time);
+
+	return process ? process : process_new(tasks, event);
+}
+
+struct thread *tasks_thread(struct tasks *tasks, const struct event *event)
+{
+	struct process *process = tasks_process(tasks, event);
+	struct thread *thread =
+		generation_at(&tasks->by_tid, thread_key(process, event->tid), event->time);
+
+	return thread ? thread : thread_new(tasks, event, process);
+}
+
+static void set_name(struct task *task, const char *name, uint64_t time)
+{
+	if (time < task->named_at)
+		return;
+	task->named_at = time;
+	snprintf(task->name, sizeof(task->name), "%s", name);
+}
+
+static void apply_name(struct tasks *tasks, const struct event *event)
+{
+	struct thread *thread = tasks_thread(tasks, event);
+
+	set_name(&thread->task, event->name, event->time);
+	if (event->tid == event->pid)
+		set_name(&thread->process->task, event->name, event->time);
+}
+
+/* Was the task that this fork made met already, through one of its later events? */
+static bool met_early(const struct intmap *index, uint64_t key, const struct event *fork)
+{
+	const struct task *task = intmap_get(index, key);
+
+	return task && task->first_seen >= fork->time;
+}
+
+static void inherit_name(struct task *task, const char *name, uint64_t time)
+{
+	if (!*task->name && *name)
+		set_name(task, name, time);
+}
+
+static void apply_fork(struct tasks *tasks, const struct event *event)
+{
+	const struct process *parent =
+		generation_at(&tasks->by_pid, (uint32_t)event->parent.pid, event->time);
+	const char *name = "";
+	struct process *process;
+
+	if (parent) {
+		const struct thread *creator = generation_at(
+			&tasks->by_tid, thread_key(parent, event->parent.tid), event->time);
+
+		name = creator && *creator->task.name ? creator->task.name : parent->task.name;
+	}
+	if (event->pid == event->tid && !met_early(&tasks->by_pid, (uint32_t)event->pid, event))
+		process_new(tasks, event);
+	process = tasks_process(tasks, event);
+	if (event->pid == event->tid) {
+		inherit_name(&process->task, name, event->time);
+		if (parent && parent != process && !process->space.areas.count)
+			space_copy(&process->space, &tasks->areas, &parent->space);
+	}
+	if (!met_early(&tasks->by_tid, thread_key(process, event->tid), event))
+		thread_new(tasks, event, process);
+	inherit_name(&tasks_thread(tasks, event)->task, name, event->time);
+}
+
+static void apply_exec(struct tasks *tasks, const struct event *event)
+{
+	struct process *process = tasks_process(tasks, event);
+
+	if (process->task.usage.samples >= LAUNCH_SAMPLES && !process->task.next) {
+		tasks_thread(tasks, event)->task.usage.partial = true;
+		process->task.usage.partial = true;
+		process_new(tasks, event)->after_exec = true;
+	} else {
+		space_clear(&process->space);
+	}
+	/* An exec by another thread ends the leader and takes over its id. */
+	tasks_thread(tasks, event)->task.exited = false;
+	apply_name(tasks, event);
+}
+
+static struct task *subject(struct tasks *tasks, const struct event *event)
+{
+	return event->tid ? &tasks_thread(tasks, event)->task : &tasks_process(tasks, event)->task;
+}
+
+static void apply_runtime(struct tasks *tasks, const struct event *event)
+{
+	struct task_usage *usage = &subject(tasks, event)->usage;
+
+	usage->run_ns += event->runtime.ns;
+	usage->partial |= event->runtime.partial;
+	usage->timed = true;
+	if (event->runtime.ns || !event->runtime.partial) {
+		usage->listed = true;
+		tasks_process(tasks, event)->task.usage.listed = true;
+	}
+}
+
+void tasks_apply(struct tasks *tasks, const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_FORK:
+		apply_fork(tasks, event);
+		break;
+	case EVENT_NAME:
+		apply_name(tasks, event);
+		break;
+	case EVENT_EXEC:
+		apply_exec(tasks, event);
+		break;
+	case EVENT_EXIT:
+		subject(tasks, event)->exited = true;
+		break;
+	case EVENT_MAP:
+		space_map(&tasks_process(tasks, event)->space, &tasks->areas, &event->mapping);
+		break;
+	case EVENT_UNMAP:
+		space_unmap(&tasks_process(tasks, event)->space, &tasks->areas,
+			    event->mapping.start, event->mapping.end);
+		break;
+	case EVENT_RUNTIME:
+		apply_runtime(tasks, event);
+		break;
+	default:
+		break;
+	}
+}
+
+void tasks_reset_usage(struct tasks *tasks)
+{
+	const struct pool *pools[] = { &tasks->processes, &tasks->threads };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
+		vec_each(object, &pools[i]->objects)
+			if (*object)
+				((struct task *)*object)->usage = (struct task_usage){ 0 };
+}
+
+static void forget(struct task *task, struct pool *pool, struct intmap *index)
+{
+	if (task->previous)
+		task->previous->next = task->next;
+	if (task->next)
+		task->next->previous = task->previous;
+	else if (task->previous)
+		intmap_put(index, task->key, task->previous);
+	else
+		intmap_remove(index, task->key);
+	pool_drop(pool, task->slot);
+}
+
+static bool is_spent(const struct task *task)
+{
+	return task->exited && !task->usage.listed;
+}
+
+void tasks_collect(struct tasks *tasks)
+{
+	vec_each(object, &tasks->threads.objects) {
+		struct thread *thread = *object;
+
+		if (thread && (is_spent(&thread->task) || is_spent(&thread->process->task)))
+			forget(&thread->task, &tasks->threads, &tasks->by_tid);
+	}
+	vec_each(object, &tasks->processes.objects) {
+		struct process *process = *object;
+
+		if (process && is_spent(&process->task)) {
+			space_clear(&process->space);
+			if (process->task.next)
+				((struct process *)process->task.next)->after_exec = false;
+			forget(&process->task, &tasks->processes, &tasks->by_pid);
+		}
+	}
+}

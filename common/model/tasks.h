@@ -1,0 +1,62 @@
+/*
+ * Processes and threads by id and generation. A reused id or an exec starts a new generation,
+ * and an event finds its own by its time, whatever order the events came in.
+ */
+#pragma once
+
+#include "common/model/areas.h"
+#include "common/util/intmap.h"
+
+/* What a process and a thread have in common. */
+struct task {
+	uint64_t serial; /* Never reused. */
+	uint32_t slot;	 /* In its pool. */
+	uint64_t key;	 /* In its index. */
+	int id;
+	uint64_t born; /* When it took over from `previous`. */
+	uint64_t first_seen, named_at;
+	char name[NAME_SIZE];
+	bool exited;
+	struct task *previous, *next; /* Generations of the same id. */
+
+	/* The figures of the span that the next snapshot covers. */
+	struct task_usage {
+		bool listed; /* It has a row. */
+		bool timed, partial;
+		uint64_t samples, run_ns;
+		double sampled_ns; /* Its run time as the samples tell it. */
+	} usage;
+};
+
+struct process {
+	struct task task;
+	struct space space;
+	bool after_exec; /* Its run time is read from a clock that `previous` also ran on. */
+};
+
+struct thread {
+	struct task task;
+	struct process *process;
+};
+
+struct tasks {
+	struct pool processes, threads;
+	struct intmap by_pid, by_tid;
+	struct areas areas;
+	uint64_t serial;
+};
+
+void tasks_init(struct tasks *tasks);
+void tasks_free(struct tasks *tasks);
+
+/* The generation that the event belongs to; a task is made on first mention. */
+struct process *tasks_process(struct tasks *tasks, const struct event *event);
+struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
+
+/* Takes a fork, name, exec, exit, mapping or run time. */
+void tasks_apply(struct tasks *tasks, const struct event *event);
+
+/* Starts a new span: zeroes all usage. */
+void tasks_reset_usage(struct tasks *tasks);
+/* Forgets the tasks that have exited and have no row. */
+void tasks_collect(struct tasks *tasks);

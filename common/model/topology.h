@@ -1,0 +1,31 @@
+/* The nodes of a machine, as plain data. Node ids can be sparse; indexes are not. */
+#pragma once
+
+#include "common/model/event.h"
+#include "common/util/idset.h"
+
+#define NO_SOCKET (-1)
+
+struct node {
+	int id;
+	int socket;	   /* For a node with no CPUs, that of the nearest node that has some. */
+	struct idset cpus; /* The online ones. */
+	struct node_memory memory;
+};
+
+struct topology {
+	VEC(struct node) nodes; /* By ascending id. */
+	int *distances;		/* The firmware's, [from * count + to] by index; 0 if unknown. */
+};
+
+/* Each returns an index, or NO_NODE. */
+int topology_find(const struct topology *topology, int id);
+int topology_find_cpu(const struct topology *topology, int cpu);
+/* The one node that has memory, if there is only one. */
+int topology_sole_memory(const struct topology *topology);
+
+int topology_cpu_count(const struct topology *topology);
+bool node_has_memory(const struct node *node);
+
+void topology_copy(struct topology *copy, const struct topology *topology);
+void topology_free(struct topology *topology);

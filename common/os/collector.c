@@ -1,0 +1,234 @@
+#include "common/os/collector.h"
+
+#include "common/os/affinity.h"
+#include "common/os/follower.h"
+#include "common/os/latency.h"
+#include "common/os/nodes.h"
+#include "common/os/pacer.h"
+#include "common/os/resolver.h"
+#include "common/util/clock.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* How often to look for what no event reports: affinity, hotplug, and unfollowed processes. */
+#define SURVEY_EVERY_NS (NS_PER_S / 2)
+
+struct collector {
+	struct collector_config config;
+	struct topology topology;
+	struct idset online;
+	struct idset quiet;   /* The nohz_full CPUs. */
+	struct idset allowed; /* For our own threads. */
+	uint64_t interval_start, surveyed_at;
+
+	struct source source;
+	struct rig rig;
+	struct sequence events;
+	struct pacer pacer;
+	struct tracker tracker;
+	struct follower follower;
+	struct resolver resolver;
+	struct latency_probe *probe;
+	struct model *model;
+	struct sink sink;
+};
+
+static void subtract(struct idset *result, const struct idset *set, const struct idset *less)
+{
+	idset_each(cpu, set)
+		if (!idset_has(less, cpu))
+			idset_add(result, cpu);
+}
+
+static void read_cpu_sets(struct collector *collector)
+{
+	struct idset ours = { 0 };
+
+	vec_each(node, &collector->topology.nodes)
+		idset_merge(&collector->online, &node->cpus);
+	if (!collector->config.all_cpus)
+		nodes_read_cpus(&collector->quiet, "", "nohz_full");
+	affinity_get(0, &ours);
+	subtract(&collector->allowed, &ours, &collector->quiet);
+	idset_free(&ours);
+}
+
+static int open_stages(struct collector *collector, struct error *error)
+{
+	const struct collector_config *config = &collector->config;
+	const struct topology *topology = &collector->topology;
+	int status;
+
+	collector->model = model_new(topology, &collector->source.plan.origin);
+	collector->sink = model_sink(collector->model);
+	resolver_start(&collector->resolver, config->platform, topology, collector->sink);
+	collector->tracker = (struct tracker){ .scope = config->scope,
+					       .sink = resolver_sink(&collector->resolver),
+					       .own_only = collector->source.per_thread };
+	collector->rig =
+		(struct rig){ .source = &collector->source, .allowed = &collector->allowed };
+	collector->follower = (struct follower){ .rig = &collector->rig,
+						 .tracker = &collector->tracker,
+						 .topology = topology };
+	collector->pacer = (struct pacer){
+		.rig = &collector->rig,
+		.log = config->log,
+		.budget = { config->budget_scale, scope_is_narrow(config->scope),
+			    MAX(topology_cpu_count(topology), 1) },
+	};
+	pacer_init(&collector->pacer);
+
+	/* The rings come first, so that no process is born between them and the look at /proc. */
+	status = rig_open(&collector->rig, topology, error);
+	return status ? status : tracker_start(&collector->tracker, error);
+}
+
+int collector_open(struct collector **result, const struct collector_config *config,
+		   struct error *error)
+{
+	struct collector *collector = xcalloc(1, sizeof(*collector));
+	int status;
+
+	collector->config = *config;
+	status = source_choose(&collector->source, config->platform, config->source, error);
+	if (status == 0)
+		status = nodes_read(&collector->topology, "", error);
+	if (status == 0) {
+		read_cpu_sets(collector);
+		status = open_stages(collector, error);
+	}
+	if (status)
+		collector_free(collector);
+	else
+		*result = collector;
+	return status;
+}
+
+void collector_free(struct collector *collector)
+{
+	latency_stop(collector->probe);
+	follower_free(&collector->follower);
+	rig_close(&collector->rig);
+	pacer_free(&collector->pacer);
+	tracker_free(&collector->tracker);
+	resolver_free(&collector->resolver);
+	model_free(collector->model);
+	vec_free(&collector->events.events);
+	topology_free(&collector->topology);
+	idset_free(&collector->online);
+	idset_free(&collector->quiet);
+	idset_free(&collector->allowed);
+	free(collector);
+}
+
+const struct origin *collector_origin(const struct collector *collector)
+{
+	return &collector->source.plan.origin;
+}
+
+/* Naming a process that runs on a nohz_full CPU is asking for that CPU. */
+static void aim_at_scope(struct collector *collector)
+{
+	struct idset cpus = { 0 };
+
+	collector->tracker.changed = false;
+	if (collector->source.per_thread) {
+		follower_look(&collector->follower);
+		return;
+	}
+	if (scope_is_narrow(collector->config.scope))
+		tracker_scope_cpus(&collector->tracker, &cpus, idset_count(&collector->online));
+	else
+		subtract(&cpus, &collector->online, &collector->quiet);
+	pacer_set_sampled(&collector->pacer, &cpus);
+	idset_free(&cpus);
+}
+
+static void follow_hotplug(struct collector *collector)
+{
+	struct idset online = { 0 };
+	struct topology topology;
+	struct error ignored;
+
+	if (nodes_read_cpus(&online, "", "online") && !idset_equal(&online, &collector->online) &&
+	    nodes_read(&topology, "", &ignored) == 0) {
+		topology_free(&collector->topology);
+		collector->topology = topology;
+		idset_free(&collector->online);
+		idset_merge(&collector->online, &online);
+	}
+	idset_free(&online);
+	pacer_set_online(&collector->pacer, &collector->topology);
+}
+
+void collector_begin(struct collector *collector)
+{
+	const struct collector_config *config = &collector->config;
+
+	collector->probe =
+		latency_start(config->platform, &collector->topology, &collector->allowed);
+	pacer_set_online(&collector->pacer, &collector->topology);
+	aim_at_scope(collector);
+	collector->interval_start = clock_now();
+	tracker_begin(&collector->tracker);
+	pacer_begin(&collector->pacer);
+}
+
+bool collector_round(struct collector *collector)
+{
+	const uint64_t now = clock_now();
+	const bool survey = now >= collector->surveyed_at + SURVEY_EVERY_NS;
+
+	collector->pacer.overflowed = false;
+	rig_collect(&collector->rig, &collector->events);
+	resolver_begin_round(&collector->resolver, &collector->events);
+	vec_each(event, &collector->events.events) {
+		pacer_count(&collector->pacer, *event);
+		pacer_credit(&collector->pacer, *event, tracker_take(&collector->tracker, *event));
+	}
+	resolver_end_round(&collector->resolver);
+	pacer_step(&collector->pacer);
+
+	if (survey) {
+		collector->surveyed_at = now;
+		follow_hotplug(collector);
+		if (collector->source.per_thread)
+			tracker_rescan(&collector->tracker);
+	}
+	if (survey || collector->tracker.changed)
+		aim_at_scope(collector);
+	return !collector->pacer.overflowed;
+}
+
+struct snapshot *collector_snapshot(struct collector *collector, bool accumulate)
+{
+	const uint64_t now = clock_now();
+	const struct interval_end end = { now - collector->interval_start,
+					  clock_read(CLOCK_REALTIME), accumulate };
+	struct event census = { .type = EVENT_CENSUS, .time = now };
+	struct snapshot *snapshot;
+
+	collector->interval_start = now;
+	census.census = tracker_end_interval(&collector->tracker);
+	census.census.unsampled_threads = collector->follower.refused;
+	census.census.balancing = nodes_read_balancing("");
+	sink_put(&collector->sink, &census);
+	pacer_end_interval(&collector->pacer, &collector->sink);
+	vec_each(node, &collector->topology.nodes)
+		sink_put(
+			&collector->sink,
+			&(struct event){ .type = EVENT_MEMORY,
+					 .time = now,
+					 .memory = { node->id, nodes_read_memory("", node->id) } });
+	latency_harvest(collector->probe, &collector->sink);
+	resolver_expire(&collector->resolver);
+
+	snapshot = model_close(collector->model, &end);
+	log_write(collector->config.log, LOG_EVERYTHING,
+		  "Interval of %.3f s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
+		  " throttled",
+		  snapshot->seconds, snapshot->counts.total, snapshot->counts.lost,
+		  snapshot->counts.throttled);
+	return snapshot;
+}

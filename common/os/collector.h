@@ -1,0 +1,36 @@
+/*
+ * A live run's chain of stages, from the rings to the model:
+ * rig (samplers) -> pacer -> tracker -> resolver -> model. One thread at a time drives it.
+ */
+#pragma once
+
+#include "common/model/model.h"
+#include "common/os/scope.h"
+#include "common/platform.h"
+#include "common/util/log.h"
+
+struct collector_config {
+	const struct platform *platform;
+	const char *source;
+	const struct scope *scope;
+	double budget_scale;
+	bool all_cpus; /* The nohz_full ones too. */
+	const struct log *log;
+};
+
+struct collector;
+
+/* Opens everything that can fail, and samples nothing yet. -ENO_SOURCE if no source works. */
+int collector_open(struct collector **collector, const struct collector_config *config,
+		   struct error *error);
+void collector_free(struct collector *collector);
+const struct origin *collector_origin(const struct collector *collector);
+
+void collector_begin(struct collector *collector);
+/*
+ * Moves all that has been sampled into the model. Returns false if a ring had overflowed: the
+ * kernel's count of the loss comes with the next round, so the interval should wait for it.
+ */
+bool collector_round(struct collector *collector);
+/* Ends the interval, just after a round. */
+struct snapshot *collector_snapshot(struct collector *collector, bool accumulate);

@@ -1,0 +1,32 @@
+/* The thread that drives a collector, and hands a snapshot to the terminal's thread each interval.
+ */
+#pragma once
+
+#include "common/os/collector.h"
+
+struct live_schedule {
+	uint64_t first_ns, interval_ns;
+	uint64_t duration_ns; /* Of the whole run; 0 for no limit. */
+	unsigned long count;  /* Of intervals; 0 for no limit. */
+	bool until_empty;     /* End when no process is left in scope. */
+};
+
+struct live;
+
+/* Takes over a collector that has begun. */
+int live_start(struct live **live, struct collector *collector,
+	       const struct live_schedule *schedule, struct error *error);
+/* Does not wait long for a thread that a watched process is holding up. Accepts NULL. */
+void live_stop(struct live *live);
+
+/* Readable when there is a snapshot. Until it is taken the next interval just grows longer. */
+int live_fd(const struct live *live);
+/* The caller releases it. NULL if there is none. */
+struct snapshot *live_take(struct live *live);
+
+/* End this interval early. */
+void live_refresh(struct live *live);
+/* End it now, as the last. */
+void live_finish(struct live *live);
+/* While this is on, each snapshot includes the ones before it. */
+void live_accumulate(struct live *live, bool on);

@@ -1,0 +1,19 @@
+/* Which node a physical address is on. */
+#pragma once
+
+#include "common/model/topology.h"
+
+struct phys_range {
+	uint64_t start, end;
+	int node; /* NO_NODE where several nodes claim it. */
+};
+
+struct physmap {
+	VEC(struct phys_range) ranges; /* Ascending and disjoint. */
+};
+
+/* From the nodes' memory blocks in sysfs, or else from the spans in proc/zoneinfo. */
+void physmap_read(struct physmap *map, const char *root, const struct topology *topology);
+void physmap_free(struct physmap *map);
+/* A node id, or NO_NODE. */
+int physmap_node(const struct physmap *map, uint64_t address);

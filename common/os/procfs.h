@@ -1,0 +1,22 @@
+/* What the kernel says about one task. Every call fails quietly if the task has gone. */
+#pragma once
+
+#include "common/model/event.h"
+
+#define RUNTIME_UNKNOWN UINT64_MAX
+
+struct proc_brief {
+	int threads; /* 0 if there is no such process. */
+	unsigned int owner;
+};
+
+struct proc_brief procfs_brief(int pid);
+bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
+/* A number from the task's status file, such as "PPid"; 0 if there is none. */
+int procfs_status_number(int tid, const char *key);
+
+/* Scheduler run time in nanoseconds, or RUNTIME_UNKNOWN. The first opens no file. */
+uint64_t procfs_process_runtime(int pid);
+uint64_t procfs_thread_runtime(int pid, int tid);
+/* The same from the text of a stat file. */
+uint64_t procfs_parse_runtime(const char *stat);

@@ -1,0 +1,313 @@
+#include "common/os/record.h"
+
+#include "common/os/datasrc.h"
+#include "common/util/alloc.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define TRAILER_FIELDS                                                                 \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+/* Older kernel headers lack these. */
+#define FORMAT_LOST (1U << 4)
+#define BRANCH_HW_INDEX (1U << 17)
+#define BRANCH_COUNTERS (1U << 19)
+#define MISC_MMAP_BUILD_ID (1U << 14)
+
+struct cursor {
+	const uint64_t *at, *end;
+	bool overrun;
+};
+
+static const uint64_t *take_words(struct cursor *cursor, uint64_t count)
+{
+	const uint64_t *words = cursor->at;
+
+	if (count > (uint64_t)(cursor->end - cursor->at)) {
+		cursor->overrun = true;
+		cursor->at = cursor->end;
+		return NULL;
+	}
+	cursor->at += count;
+	return words;
+}
+
+static uint64_t take(struct cursor *cursor)
+{
+	const uint64_t *word = take_words(cursor, 1);
+
+	return word ? *word : 0;
+}
+
+static uint64_t take_if(struct cursor *cursor, uint64_t present)
+{
+	return present ? take(cursor) : 0;
+}
+
+/* A count of items of `size` words each. No record holds 65536 of anything. */
+static const uint64_t *take_items(struct cursor *cursor, uint64_t count, uint64_t size)
+{
+	return take_words(cursor, MIN(count, UINT16_MAX + 1) * size);
+}
+
+static void take_pair(struct cursor *cursor, int *low, int *high)
+{
+	const uint64_t word = take(cursor);
+
+	*low = (int)(uint32_t)word;
+	*high = (int)(uint32_t)(word >> 32);
+}
+
+static const char *take_text(struct cursor *cursor)
+{
+	if (!memchr(cursor->at, 0, (size_t)(cursor->end - cursor->at) * 8)) {
+		cursor->overrun = true;
+		return "";
+	}
+	return (const char *)cursor->at;
+}
+
+static uint64_t count_bits(uint64_t bits)
+{
+	return (uint64_t)__builtin_popcountll(bits);
+}
+
+static void skip_counts(struct cursor *cursor, uint64_t format)
+{
+	const uint64_t members = format & PERF_FORMAT_GROUP ? take(cursor) : 1;
+
+	take_words(cursor, count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+						PERF_FORMAT_TOTAL_TIME_RUNNING)));
+	take_items(cursor, members, 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+}
+
+static void skip_raw(struct cursor *cursor)
+{
+	/* The 32-bit size shares its word with the start of the data. */
+	const uint64_t size = (uint32_t)take(cursor);
+
+	take_words(cursor, (size + 3) / 8);
+}
+
+static void skip_branches(struct cursor *cursor, uint64_t type)
+{
+	const uint64_t count = take(cursor);
+
+	take_if(cursor, type & BRANCH_HW_INDEX);
+	take_items(cursor, count, type & BRANCH_COUNTERS ? 4 : 3);
+}
+
+static void skip_stack(struct cursor *cursor)
+{
+	const uint64_t size = take(cursor);
+
+	take_words(cursor, size / 8);
+	take_if(cursor, size);
+}
+
+/* Returns the registers, if they are a 64-bit task's. */
+static const uint64_t *take_regs(struct cursor *cursor, uint64_t mask)
+{
+	const uint64_t abi = take(cursor);
+	const uint64_t *regs = take_words(cursor, abi ? count_bits(mask) : 0);
+
+	return abi == PERF_SAMPLE_REGS_ABI_64 ? regs : NULL;
+}
+
+static void take_chain(struct cursor *cursor, struct sample *sample)
+{
+	const uint64_t depth = take(cursor);
+
+	sample->chain = take_items(cursor, depth, 1);
+	sample->depth = sample->chain ? (uint16_t)depth : 0;
+}
+
+/* The fields come in this order, which is not that of their flags. */
+static void read_sample(struct cursor *cursor, const struct perf_event_attr *attr,
+			struct event *event)
+{
+	const uint64_t type = attr->sample_type;
+	struct sample *sample = &event->sample;
+
+	take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
+	if (type & PERF_SAMPLE_TID)
+		take_pair(cursor, &event->pid, &event->tid);
+	event->time = take_if(cursor, type & PERF_SAMPLE_TIME);
+	sample->addr = take_if(cursor, type & PERF_SAMPLE_ADDR);
+	take_if(cursor, type & PERF_SAMPLE_ID);
+	take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
+	if (type & PERF_SAMPLE_CPU)
+		event->cpu = (int)(uint32_t)take(cursor);
+	if (type & PERF_SAMPLE_PERIOD)
+		sample->period = take(cursor);
+	else if (!attr->freq)
+		sample->period = attr->sample_period;
+	sample->period = MAX(sample->period, 1);
+	if (type & PERF_SAMPLE_READ)
+		skip_counts(cursor, attr->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		take_chain(cursor, sample);
+	if (type & PERF_SAMPLE_RAW)
+		skip_raw(cursor);
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(cursor, attr->branch_sample_type);
+	if (type & PERF_SAMPLE_REGS_USER)
+		sample->regs = take_regs(cursor, attr->sample_regs_user);
+	if (type & PERF_SAMPLE_STACK_USER)
+		skip_stack(cursor);
+	/* Both forms of the weight keep the load's latency in the low half. */
+	sample->latency = (uint32_t)take_if(cursor, type & PERF_SAMPLE_WEIGHT_TYPE);
+	sample->data_src = take_if(cursor, type & PERF_SAMPLE_DATA_SRC);
+	take_if(cursor, type & PERF_SAMPLE_TRANSACTION);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		take_regs(cursor, attr->sample_regs_intr);
+	sample->phys = take_if(cursor, type & PERF_SAMPLE_PHYS_ADDR);
+}
+
+static void classify(const struct record_format *format, uint16_t misc, struct sample *sample)
+{
+	const unsigned int mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const uint64_t *regs = sample->regs;
+
+	sample->measure = format->measure;
+	sample->node = NO_NODE;
+	sample->regs = NULL;
+	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL)
+		sample->flags |= SAMPLE_KERNEL;
+	if (format->measure != MEASURE_MEMORY)
+		return;
+
+	if (!(format->attr->sample_type & PERF_SAMPLE_DATA_SRC)) {
+		/* A tick: the resolver works out its address, if it has the registers. */
+		sample->op = OP_UNRESOLVED;
+		if (regs && mode == PERF_RECORD_MISC_USER) {
+			sample->regs = regs;
+			sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
+		}
+		return;
+	}
+	datasrc_decode(sample);
+	if (!op_is_memory(sample->op) || !sample->addr)
+		*sample = (struct sample){ .period = sample->period, .node = NO_NODE };
+}
+
+/* Cuts the sample_id fields off the end of any other record. */
+static void read_trailer(struct cursor *cursor, const struct perf_event_attr *attr,
+			 struct event *event)
+{
+	const uint64_t type = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
+	struct cursor trailer = *cursor;
+
+	take_words(&trailer, (uint64_t)(cursor->end - cursor->at) - count_bits(type));
+	cursor->end = trailer.at;
+	take_if(&trailer, type & PERF_SAMPLE_TID);
+	event->time = take_if(&trailer, type & PERF_SAMPLE_TIME);
+	take_words(&trailer, count_bits(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+	if (type & PERF_SAMPLE_CPU)
+		event->cpu = (int)(uint32_t)take(&trailer);
+	cursor->overrun = trailer.overrun;
+}
+
+static void read_task(struct cursor *cursor, struct event *event)
+{
+	take_pair(cursor, &event->pid, &event->parent.pid);
+	take_pair(cursor, &event->tid, &event->parent.tid);
+	event->time = take(cursor);
+}
+
+static void read_mapping(struct cursor *cursor, const struct perf_event_header *record,
+			 struct event *event)
+{
+	struct mapping *mapping = &event->mapping;
+
+	take_pair(cursor, &event->pid, &event->tid);
+	mapping->start = take(cursor);
+	mapping->end = mapping->start + take(cursor);
+	mapping->offset = take(cursor);
+	mapping->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (record->type == PERF_RECORD_MMAP2) {
+		const uint64_t *file = take_words(cursor, 3);
+
+		if (file && !(record->misc & MISC_MMAP_BUILD_ID)) {
+			mapping->device = (uint32_t)(file[0] << 20 | file[0] >> 32);
+			mapping->inode = file[1];
+		}
+		mapping->executable = take(cursor) & PROT_EXEC;
+	}
+	mapping->name = take_text(cursor);
+	if (strcmp(mapping->name, "//anon") == 0)
+		mapping->name = "";
+}
+
+static bool read_other(struct cursor *cursor, const struct record_format *format,
+		       const struct perf_event_header *record, struct event *event)
+{
+	switch (record->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		event->type = record->type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
+		read_task(cursor, event);
+		return true;
+	case PERF_RECORD_COMM:
+		event->type = record->misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_NAME;
+		take_pair(cursor, &event->pid, &event->tid);
+		event->name = take_text(cursor);
+		return true;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		event->type = EVENT_MAP;
+		read_mapping(cursor, record, event);
+		return true;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		event->type = EVENT_LOST;
+		take_if(cursor, record->type == PERF_RECORD_LOST);
+		event->lost = take(cursor);
+		return true;
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		event->type =
+			record->type == PERF_RECORD_THROTTLE ? EVENT_THROTTLE : EVENT_UNTHROTTLE;
+		event->time = take(cursor);
+		event->throttled = format->measure;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static struct cursor body_of(const struct perf_event_header *record)
+{
+	const uint64_t *words = (const void *)record;
+
+	return (struct cursor){ .at = words + 1, .end = words + MAX(record->size / 8, 1) };
+}
+
+int record_parse(const struct record_format *format, const struct perf_event_header *record,
+		 struct event *event)
+{
+	struct cursor cursor = body_of(record);
+
+	memset(event, 0, sizeof(*event));
+	event->cpu = NO_CPU;
+	if (record->type == PERF_RECORD_SAMPLE) {
+		read_sample(&cursor, format->attr, event);
+		classify(format, record->misc, &event->sample);
+	} else {
+		read_trailer(&cursor, format->attr, event);
+		if (!read_other(&cursor, format, record, event))
+			return 0;
+	}
+	return cursor.overrun ? -EINVAL : 1;
+}
+
+uint64_t record_identifier(const struct perf_event_header *record)
+{
+	const struct cursor body = body_of(record);
+
+	if (body.at == body.end)
+		return 0;
+	return record->type == PERF_RECORD_SAMPLE ? body.at[0] : body.end[-1];
+}

@@ -1,0 +1,23 @@
+/* The one parser of perf records, and the filter for non-memory ops. */
+#pragma once
+
+#include "common/model/event.h"
+
+#include <linux/perf_event.h>
+
+/* What it takes to read the records of one perf event. */
+struct record_format {
+	const struct perf_event_attr *attr;
+	enum measure measure;
+};
+
+/*
+ * `record` is 8-byte aligned and header.size long, and nothing else about it is trusted.
+ * Returns 1 with an event that points into the record, 0 for a type that is of no interest, or
+ * -EINVAL if its fields do not fit. A sample of a non-memory op keeps only its task and period.
+ */
+int record_parse(const struct record_format *format, const struct perf_event_header *record,
+		 struct event *event);
+
+/* The id of the record's event, where every event has PERF_SAMPLE_IDENTIFIER. */
+uint64_t record_identifier(const struct perf_event_header *record);

@@ -1,0 +1,272 @@
+#include "common/os/resolver.h"
+
+#include "common/os/placement.h"
+#include "common/os/recipes.h"
+#include "common/util/clock.h"
+
+/* Reading maps takes the process's mmap lock: leave this many times its cost before the next. */
+#define REST_AFTER_MISS 200
+#define REST_WHEN_STALE 2000
+#define MAPS_LIFE_NS (2 * NS_PER_S)
+#define IMAGE_LIFE_NS (30 * NS_PER_S)
+
+/* What is known of one program in one process. */
+struct image {
+	int pid;
+	uint64_t sampled_at;
+	struct maps maps;
+	struct recipes file_code;
+	struct recipes generated_code; /* It can change at any time, so it lasts one batch. */
+	VEC(struct event) pending;
+	bool waiting;
+	bool reachable; /* The process still runs the program that the pending samples came from. */
+};
+
+void resolver_start(struct resolver *resolver, const struct platform *platform,
+		    const struct topology *topology, struct sink sink)
+{
+	const int sole = topology_sole_memory(topology);
+
+	*resolver = (struct resolver){ .platform = platform, .sink = sink, .sole_node = NO_NODE };
+	if (sole == NO_NODE)
+		physmap_read(&resolver->physmap, "", topology);
+	else
+		resolver->sole_node = topology->nodes.items[sole].id;
+}
+
+static void image_forget(struct image *image)
+{
+	maps_free(&image->maps);
+	image->maps = (struct maps){ 0 };
+	recipes_clear(&image->file_code);
+}
+
+static void image_free(void *object)
+{
+	struct image *image = object;
+
+	image_forget(image);
+	vec_free(&image->pending);
+	free(image);
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	intmap_clear(&resolver->images, image_free);
+	intmap_clear(&resolver->replaced, NULL);
+	physmap_free(&resolver->physmap);
+	vec_free(&resolver->waiting);
+	vec_free(&resolver->pages);
+	vec_free(&resolver->nodes);
+}
+
+static void reread_maps(struct resolver *resolver, struct image *image, const struct event *event,
+			uint64_t life_ns, uint64_t rest)
+{
+	const struct maps *maps = &image->maps;
+
+	if (image->reachable &&
+	    (!maps->read_at || event->time > maps->read_at + MAX(life_ns, rest * maps->cost_ns)))
+		maps_read(&image->maps, event->pid, event->tid, &resolver->sink);
+}
+
+static struct region *find_region(struct resolver *resolver, struct image *image,
+				  const struct event *event, uint64_t address)
+{
+	struct region *region = maps_find(&image->maps, address);
+
+	/* An access to a range that allowed none means that it has been opened up since. */
+	if (!region || !region->readable) {
+		reread_maps(resolver, image, event, 0, REST_AFTER_MISS);
+		region = maps_find(&image->maps, address);
+	}
+	return region;
+}
+
+static const struct recipe *find_recipe(struct resolver *resolver, struct image *image,
+					const struct event *tick)
+{
+	const uint64_t ip = tick->sample.ip;
+	const struct recipe *recipe = recipes_cached(&image->file_code, ip);
+	const struct region *region;
+
+	if (!recipe)
+		recipe = recipes_cached(&image->generated_code, ip);
+	if (recipe || !image->reachable)
+		return recipe;
+	region = find_region(resolver, image, tick, ip);
+	/* A deleted file can be the shared memory through which a JIT writes its code. */
+	if (region && region->mapping.inode && !strstr(region->mapping.name, "(deleted)"))
+		return recipes_learn(&image->file_code, resolver->platform, tick);
+	return recipes_learn(&image->generated_code, resolver->platform, tick);
+}
+
+/* Returns how far the address can be trusted. */
+static enum aim locate_tick(struct resolver *resolver, struct image *image, struct event *tick)
+{
+	const struct recipe *recipe = find_recipe(resolver, image, tick);
+	struct access access = { .op = OP_UNRESOLVED };
+
+	if (recipe)
+		access = resolver->platform->locate(recipe, tick->sample.regs);
+	if (op_is_memory(access.op) && (!access.address || address_is_kernel(access.address)))
+		access = (struct access){ .op = OP_UNRESOLVED };
+	tick->sample.op = access.op;
+	tick->sample.addr = access.address;
+	tick->sample.level = LEVEL_TICK;
+	if (access.aim != AIM_EXACT)
+		tick->sample.flags |= SAMPLE_INEXACT;
+	return access.aim;
+}
+
+/* Returns whether the page's node has yet to be asked for. */
+static bool resolve(struct resolver *resolver, struct image *image, struct event *event)
+{
+	struct sample *sample = &event->sample;
+	const bool tick = sample->regs;
+	const enum aim aim = tick ? locate_tick(resolver, image, event) : AIM_EXACT;
+	struct region *region = NULL;
+
+	if (!op_is_memory(sample->op))
+		return false;
+	if (!address_is_kernel(sample->addr))
+		region = find_region(resolver, image, event, sample->addr);
+	if (aim != AIM_EXACT && !(region && region->readable)) {
+		sample->op = OP_UNRESOLVED;
+		return false;
+	}
+	if (region)
+		maps_announce(region, event, &resolver->sink);
+
+	if (resolver->sole_node != NO_NODE)
+		sample->node = (int16_t)resolver->sole_node;
+	else if (!tick)
+		sample->node = (int16_t)physmap_node(&resolver->physmap, sample->phys);
+	else if (image->reachable && aim == AIM_BASE)
+		sample->node = (int16_t)placement_of_region(event, region);
+	else
+		return image->reachable;
+	return false;
+}
+
+static void flush(struct resolver *resolver, struct image *image)
+{
+	const struct event *change = intmap_get(&resolver->replaced, (uint32_t)image->pid);
+	VEC(struct sample *) asking = { 0 };
+
+	if (!image->pending.count)
+		return;
+	image->sampled_at = vec_last(&image->pending)->time;
+	image->reachable = !change || image->sampled_at >= change->time;
+	reread_maps(resolver, image, vec_last(&image->pending), MAPS_LIFE_NS, REST_WHEN_STALE);
+
+	resolver->pages.count = 0;
+	vec_each(event, &image->pending) {
+		if (resolve(resolver, image, event)) {
+			vec_add(&asking, &event->sample);
+			vec_add(&resolver->pages, (void *)event->sample.addr);
+		}
+	}
+	vec_reserve(&resolver->nodes, asking.count);
+	placement_query(vec_last(&image->pending), asking.count, resolver->pages.items,
+			resolver->nodes.items);
+	for (size_t i = 0; i < asking.count; i++)
+		asking.items[i]->node = (int16_t)resolver->nodes.items[i];
+
+	vec_each(event, &image->pending)
+		sink_put(&resolver->sink, event);
+	image->pending.count = 0;
+	recipes_clear(&image->generated_code);
+	vec_free(&asking);
+}
+
+static void hold(struct resolver *resolver, const struct event *event)
+{
+	struct image *image = intmap_get(&resolver->images, (uint32_t)event->pid);
+
+	if (!image) {
+		image = xcalloc(1, sizeof(*image));
+		image->pid = event->pid;
+		intmap_put(&resolver->images, (uint32_t)event->pid, image);
+	}
+	if (!image->waiting)
+		vec_add(&resolver->waiting, image);
+	image->waiting = true;
+	vec_add(&image->pending, *event);
+}
+
+static bool replaces_program(const struct event *event)
+{
+	return event->type == EVENT_EXEC || (event->type == EVENT_FORK && event->tid == event->pid);
+}
+
+static void note_change(struct resolver *resolver, const struct event *event)
+{
+	struct image *image = intmap_get(&resolver->images, (uint32_t)event->pid);
+	const struct region *region;
+
+	if (!image)
+		return;
+	if (replaces_program(event) || (event->type == EVENT_EXIT && !event->tid)) {
+		flush(resolver, image);
+		image_forget(image);
+		image->sampled_at = 0;
+	} else if (event->type == EVENT_MAP) {
+		/* New code where there was other code. */
+		region = maps_find(&image->maps, event->mapping.start);
+		if (event->mapping.inode || (region && region->mapping.inode))
+			recipes_clear(&image->file_code);
+	}
+}
+
+static void take(void *context, const struct event *event)
+{
+	struct resolver *resolver = context;
+
+	if (event->type != EVENT_SAMPLE) {
+		note_change(resolver, event);
+	} else if (event->pid > 0 && event->tid > 0 &&
+		   (event->sample.regs || op_is_memory(event->sample.op))) {
+		hold(resolver, event);
+		return;
+	}
+	sink_put(&resolver->sink, event);
+}
+
+struct sink resolver_sink(struct resolver *resolver)
+{
+	return (struct sink){ take, resolver };
+}
+
+void resolver_begin_round(struct resolver *resolver, const struct sequence *events)
+{
+	vec_each(event, &events->events)
+		if (replaces_program(*event))
+			intmap_put(&resolver->replaced, (uint32_t)(*event)->pid, *event);
+}
+
+void resolver_end_round(struct resolver *resolver)
+{
+	vec_each(image, &resolver->waiting) {
+		flush(resolver, *image);
+		(*image)->waiting = false;
+	}
+	resolver->waiting.count = 0;
+	intmap_clear(&resolver->replaced, NULL);
+}
+
+void resolver_expire(struct resolver *resolver)
+{
+	const uint64_t now = clock_now();
+	VEC(struct image *) stale = { 0 };
+	struct image *image;
+
+	intmap_each(image, &resolver->images)
+		if (!image->sampled_at || image->sampled_at + IMAGE_LIFE_NS < now)
+			vec_add(&stale, image);
+	vec_each(each, &stale) {
+		maps_update(&(*each)->maps, NULL, (*each)->pid, &resolver->sink);
+		image_free(intmap_remove(&resolver->images, (uint32_t)(*each)->pid));
+	}
+	vec_free(&stale);
+}

@@ -1,0 +1,177 @@
+#include "common/os/sampler.h"
+
+#include "common/os/affinity.h"
+#include "common/util/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Past this, records stay in the rings, and the kernel counts those that it has to drop. */
+#define BUFFER_LIMIT ((size_t)16 << 20)
+
+struct sampler {
+	pthread_t thread;
+	int epoll, doorbell;
+	struct idset cpus, allowed;
+
+	/* Held for a whole pass over the rings, and wanted by the collector ten times a second. */
+	pthread_mutex_t lock;
+	pthread_cond_t drained;
+	VEC(const struct pf_stream *) streams;
+	struct eventbuf *filling, buffers[2];
+	const struct pf_stream *current;
+	unsigned long asked, answered;
+	bool stopping;
+	struct ring_scratch scratch;
+};
+
+static bool take_record(void *context, const struct perf_event_header *record)
+{
+	struct sampler *sampler = context;
+	const struct record_format format = pf_format(sampler->current, record);
+	struct event event;
+
+	if (eventbuf_bytes(sampler->filling) > BUFFER_LIMIT)
+		return false;
+	if (record_parse(&format, record, &event) > 0)
+		eventbuf_add(sampler->filling, &event);
+	return true;
+}
+
+static void drain(struct sampler *sampler, const struct pf_stream *stream)
+{
+	if (ring_is_full(&stream->ring))
+		eventbuf_add(sampler->filling, &(struct event){ .type = EVENT_OVERFLOW,
+								.time = clock_now(),
+								.cpu = stream->where.cpu });
+	sampler->current = stream;
+	ring_drain(&stream->ring, &(struct ring_reader){ take_record, sampler, &sampler->scratch });
+}
+
+static void *run(void *context)
+{
+	struct sampler *sampler = context;
+	bool stopping = false;
+
+	pthread_setname_np(pthread_self(), "numatop-sampler");
+	affinity_pin(&sampler->cpus, &sampler->allowed);
+	while (!stopping) {
+		struct epoll_event ready[64];
+
+		epoll_wait(sampler->epoll, ready, ARRAY_SIZE(ready), -1);
+		/* A node's rings fill at much the same rate, and an empty one costs one load. */
+		pthread_mutex_lock(&sampler->lock);
+		vec_each(stream, &sampler->streams)
+			drain(sampler, *stream);
+		sampler->answered = sampler->asked;
+		stopping = sampler->stopping;
+		pthread_mutex_unlock(&sampler->lock);
+		pthread_cond_signal(&sampler->drained);
+	}
+	return NULL;
+}
+
+/* Edge-triggered, because the ring of a thread that has ended stays readable. */
+static int watch(const struct sampler *sampler, int fd)
+{
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
+
+	return epoll_ctl(sampler->epoll, EPOLL_CTL_ADD, fd, &wanted);
+}
+
+static void release(struct sampler *sampler)
+{
+	close(sampler->epoll);
+	close(sampler->doorbell);
+	idset_free(&sampler->cpus);
+	idset_free(&sampler->allowed);
+	vec_free(&sampler->streams);
+	eventbuf_free(&sampler->buffers[0]);
+	eventbuf_free(&sampler->buffers[1]);
+	free(sampler);
+}
+
+int sampler_new(struct sampler **result, const struct idset *node_cpus, const struct idset *allowed)
+{
+	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	pthread_condattr_t monotonic;
+	int code;
+
+	idset_merge(&sampler->cpus, node_cpus);
+	idset_merge(&sampler->allowed, allowed);
+	sampler->filling = &sampler->buffers[0];
+	pthread_mutex_init(&sampler->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&sampler->drained, &monotonic);
+
+	sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
+	sampler->doorbell = eventfd(0, EFD_CLOEXEC);
+	if (sampler->epoll < 0 || sampler->doorbell < 0 || watch(sampler, sampler->doorbell))
+		code = errno;
+	else
+		code = pthread_create(&sampler->thread, NULL, run, sampler);
+	if (code)
+		release(sampler);
+	else
+		*result = sampler;
+	return -code;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	pthread_mutex_lock(&sampler->lock);
+	sampler->stopping = true;
+	pthread_mutex_unlock(&sampler->lock);
+	eventfd_write(sampler->doorbell, 1);
+	pthread_join(sampler->thread, NULL);
+	release(sampler);
+}
+
+void sampler_add(struct sampler *sampler, const struct pf_stream *stream)
+{
+	pthread_mutex_lock(&sampler->lock);
+	vec_add(&sampler->streams, stream);
+	pthread_mutex_unlock(&sampler->lock);
+	watch(sampler, pf_poll_fd(stream));
+}
+
+void sampler_remove(struct sampler *sampler, const struct pf_stream *stream)
+{
+	epoll_ctl(sampler->epoll, EPOLL_CTL_DEL, pf_poll_fd(stream), NULL);
+	pthread_mutex_lock(&sampler->lock);
+	drain(sampler, stream);
+	vec_each(entry, &sampler->streams)
+		if (*entry == stream)
+			*entry = sampler->streams.items[--sampler->streams.count];
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_request(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+	sampler->asked++;
+	pthread_mutex_unlock(&sampler->lock);
+	eventfd_write(sampler->doorbell, 1);
+}
+
+struct eventbuf *sampler_collect(struct sampler *sampler, uint64_t deadline)
+{
+	const struct timespec until = ns_timespec(deadline);
+	struct eventbuf *full;
+
+	pthread_mutex_lock(&sampler->lock);
+	while (sampler->answered != sampler->asked &&
+	       pthread_cond_timedwait(&sampler->drained, &sampler->lock, &until) == 0)
+		continue;
+	full = sampler->filling;
+	sampler->filling = &sampler->buffers[full == sampler->buffers];
+	eventbuf_reset(sampler->filling);
+	pthread_mutex_unlock(&sampler->lock);
+	return full;
+}

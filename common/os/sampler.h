@@ -1,0 +1,29 @@
+/*
+ * A sampler thread, pinned to one node. It drains that node's rings as they fill and whenever it
+ * is asked to, parsing and filtering as it goes. It never calls into a watched process, so a
+ * process that stalls the later stages cannot make it lose samples until its buffer is full.
+ */
+#pragma once
+
+#include "common/os/eventbuf.h"
+#include "common/os/pfwrapper.h"
+#include "common/util/idset.h"
+
+struct sampler;
+
+/* It runs on the CPUs that are in both sets. Returns 0 or a negative errno. */
+int sampler_new(struct sampler **sampler, const struct idset *node_cpus,
+		const struct idset *allowed);
+void sampler_free(struct sampler *sampler);
+
+/* The stream stays the caller's, and mapped until it is removed. Removing drains it first. */
+void sampler_add(struct sampler *sampler, const struct pf_stream *stream);
+void sampler_remove(struct sampler *sampler, const struct pf_stream *stream);
+
+/* Asks for every ring to be drained now. */
+void sampler_request(struct sampler *sampler);
+/*
+ * Waits for that, but not past `deadline`, and returns what has been drained since the last call.
+ * The buffer is valid until the next call.
+ */
+struct eventbuf *sampler_collect(struct sampler *sampler, uint64_t deadline);

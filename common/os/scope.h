@@ -1,0 +1,22 @@
+/* Which processes the user asked for. A zeroed scope is the whole machine. */
+#pragma once
+
+#include "common/util/error.h"
+
+#include <stdbool.h>
+
+struct scope {
+	VEC(int) pids;
+	VEC(char *) names;
+	int command; /* The pid of our own child, whose descendants count too; or 0. */
+};
+
+/* Adds the "PID|NAME[,...]" of -p. */
+int scope_parse(struct scope *scope, const char *list, struct error *error);
+void scope_free(struct scope *scope);
+
+bool scope_is_narrow(const struct scope *scope);
+bool scope_has_pid(const struct scope *scope, int pid);
+bool scope_has_name(const struct scope *scope, const char *name);
+/* Does a wanted name denote this one, which the kernel may have cut short? */
+bool scope_name_matches(const char *wanted, const char *name);

@@ -1,0 +1,181 @@
+#include "common/ui/browser.h"
+
+#define DEFAULT_RANKING 4
+#define DEEPEST_HISTORY 64
+
+struct window *browser_window(const struct browser *browser)
+{
+	return vec_last(&browser->windows);
+}
+
+const struct row *browser_row(const struct browser *browser)
+{
+	const size_t selected = browser_window(browser)->cursor.selected;
+
+	return browser->shown && selected < browser->table.rows.count
+		       ? browser->table.rows.items[selected]
+		       : NULL;
+}
+
+static void restore_selection(struct browser *browser)
+{
+	struct window *window = browser_window(browser);
+	const struct table *table = &browser->table;
+
+	for (size_t i = 0; window->follows && i < table->rows.count; i++)
+		if (table->rows.items[i]->key == window->followed)
+			window->cursor.selected = i;
+	window->cursor.selected = MIN(window->cursor.selected, MAX(table->rows.count, 1) - 1);
+}
+
+static bool has_exited(const struct snapshot *snapshot, const struct focus *focus)
+{
+	const size_t process = snapshot_find_process(snapshot, focus->process);
+
+	if (process == SIZE_MAX)
+		return false;
+	vec_each(thread, &snapshot->threads)
+		if (thread->serial == focus->thread)
+			return thread->exited;
+	return snapshot->processes.items[process].exited;
+}
+
+bool browser_focus_has_exited(const struct browser *browser)
+{
+	return browser->shown && has_exited(browser->shown, &browser_window(browser)->query.focus);
+}
+
+/* A task that has exited leaves its last figures up. */
+static void rebuild(struct browser *browser)
+{
+	struct snapshot *snapshot =
+		snapshot_hold(browser_focus_has_exited(browser) ? browser->shown : browser->latest);
+
+	table_free(&browser->table);
+	snapshot_release(browser->shown);
+	browser->shown = snapshot;
+	if (!snapshot)
+		return;
+	table_build(&browser->table, snapshot, &browser_window(browser)->query);
+	restore_selection(browser);
+}
+
+static enum column_id ranked_column(const struct view *view, int ranking)
+{
+	const bool normalised = view == &view_normalised;
+	const enum column_id columns[] = { normalised ? COL_RPI : COL_RMA,
+					   normalised ? COL_LPI : COL_LMA, COL_RMA_PER_LMA, COL_CPI,
+					   COL_CPU_PCT };
+
+	return normalised || view == &view_processes || view == &view_threads ? columns[ranking]
+									      : COL_NONE;
+}
+
+static void push(struct browser *browser, const struct view *view, const struct focus *focus)
+{
+	if (browser->windows.count == DEEPEST_HISTORY)
+		memmove(&browser->windows.items[1], &browser->windows.items[2],
+			(--browser->windows.count - 1) * sizeof(struct window));
+	vec_add(&browser->windows, (struct window){ .query = { .view = view, .focus = *focus } });
+	if (view != &view_threads)
+		browser_window(browser)->query.sort = ranked_column(view, browser->ranking);
+}
+
+void browser_init(struct browser *browser, const struct view *first)
+{
+	*browser = (struct browser){ .ranking = DEFAULT_RANKING };
+	push(browser, &view_processes, &(struct focus){ 0 });
+	if (first != &view_processes)
+		push(browser, first, &(struct focus){ 0 });
+}
+
+void browser_free(struct browser *browser)
+{
+	table_free(&browser->table);
+	table_free(&browser->nodes);
+	snapshot_release(browser->shown);
+	snapshot_release(browser->latest);
+	vec_free(&browser->windows);
+}
+
+void browser_show(struct browser *browser, struct snapshot *snapshot)
+{
+	table_free(&browser->nodes);
+	snapshot_release(browser->latest);
+	browser->latest = snapshot_hold(snapshot);
+	table_build(&browser->nodes, snapshot, &(struct query){ .view = &view_nodes });
+	rebuild(browser);
+}
+
+bool browser_go(struct browser *browser, const struct route *route)
+{
+	struct focus focus;
+
+	if (!route || !route_focus(route, &browser->table, browser_row(browser), &focus))
+		return false;
+	if (route->carry > CARRY_FOCUS)
+		browser_select(browser, (ptrdiff_t)browser_window(browser)->cursor.selected);
+	push(browser, route->to, &focus);
+	rebuild(browser);
+	return true;
+}
+
+static bool return_to(struct browser *browser, size_t depth)
+{
+	if (!depth || depth == browser->windows.count)
+		return false;
+	browser->windows.count = depth;
+	rebuild(browser);
+	return true;
+}
+
+bool browser_back(struct browser *browser)
+{
+	return return_to(browser, browser->windows.count - 1);
+}
+
+bool browser_home(struct browser *browser)
+{
+	return return_to(browser, 1);
+}
+
+void browser_rearrange(struct browser *browser)
+{
+	if (!browser->shown)
+		return;
+	table_arrange(&browser->table, &browser_window(browser)->query);
+	restore_selection(browser);
+}
+
+bool browser_rank(struct browser *browser, int ranking)
+{
+	struct window *top = browser_window(browser);
+
+	if (!ranked_column(top->query.view, ranking))
+		return false;
+	if (top->query.view != &view_threads)
+		browser->ranking = ranking;
+	vec_each(window, &browser->windows) {
+		const struct view *view = window->query.view;
+
+		if (window != top && view != &view_processes && view != &view_normalised)
+			continue;
+		window->query.sort =
+			ranked_column(view, window == top ? ranking : browser->ranking);
+		window->query.reversed = false;
+	}
+	browser_rearrange(browser);
+	return true;
+}
+
+void browser_select(struct browser *browser, ptrdiff_t position)
+{
+	struct window *window = browser_window(browser);
+
+	if (!browser->shown || !browser->table.rows.count)
+		return;
+	window->cursor.selected =
+		(size_t)CLAMP(position, 0, (ptrdiff_t)browser->table.rows.count - 1);
+	window->follows = true;
+	window->followed = browser_row(browser)->key;
+}

@@ -1,0 +1,43 @@
+/* Where the user is: the stack of windows, and the table and selection of the top one. */
+#pragma once
+
+#include "common/ui/grid.h"
+#include "common/ui/routes.h"
+
+struct window {
+	struct query query;
+	struct cursor cursor;
+	bool follows;	   /* The user has chosen a row, so the selection stays on it. */
+	uint64_t followed; /* That row's key. */
+};
+
+struct browser {
+	VEC(struct window) windows;
+	int ranking; /* The last of the keys 1 to 5, less one. */
+	struct snapshot *latest;
+	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */
+	struct table table;	/* Of the top window; valid while `shown` is set. */
+	struct table nodes;	/* For the header; valid while `latest` is set. */
+};
+
+void browser_init(struct browser *browser, const struct view *first);
+void browser_free(struct browser *browser);
+/* Takes a reference of its own. */
+void browser_show(struct browser *browser, struct snapshot *snapshot);
+
+struct window *browser_window(const struct browser *browser);
+/* NULL if there are no rows. */
+const struct row *browser_row(const struct browser *browser);
+bool browser_focus_has_exited(const struct browser *browser);
+
+/* Each returns whether anything changed. */
+bool browser_go(struct browser *browser, const struct route *route);
+bool browser_back(struct browser *browser);
+bool browser_home(struct browser *browser);
+/* NumaTOP's sort orders: 0 to 4 for RMA, LMA, their ratio, CPI and CPU. */
+bool browser_rank(struct browser *browser, int ranking);
+
+/* Selects the row at a position, or the nearest. */
+void browser_select(struct browser *browser, ptrdiff_t position);
+/* After the top window's sort or search has been changed. */
+void browser_rearrange(struct browser *browser);

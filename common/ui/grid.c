@@ -1,0 +1,181 @@
+#include "common/ui/grid.h"
+
+#include "common/ui/print.h"
+#include "common/util/text.h"
+
+#define LABEL_WIDTH 22
+#define VALUE_WIDTH 16
+
+struct candidate {
+	const struct slot *slot;
+	int width, wanted; /* Text can make do with less than it wants. */
+	bool shown;
+};
+
+static bool is_offered(const struct table *table, const struct slot *slot)
+{
+	/* In a window on one process, every row would repeat it. */
+	const bool repeats = table->query.focus.process &&
+			     (slot->column == COL_PID ||
+			      (slot->column == COL_COMM && table->query.view != &view_threads));
+
+	return slot->rank < RANK_DATA && !repeats &&
+	       column_exists(slot->column, table->snapshot->origin.abilities);
+}
+
+static struct candidate measure(const struct table *table, const struct slot *slot, size_t first,
+				size_t end)
+{
+	const int least = MAX(column_get(slot->column)->width,
+			      text_width(slot_title(slot)) + (slot->column == table->sorted_by));
+	int wanted = least;
+
+	for (size_t i = first; i < end; i++) {
+		AUTO_FREE char *text =
+			slot_format(slot, column_read(slot->column, table, table->rows.items[i]));
+
+		wanted = MAX(wanted, text_width(text));
+	}
+	return (struct candidate){ slot, column_is_text(slot->column) ? least : wanted, wanted,
+				   false };
+}
+
+static enum rank rank_of(const struct table *table, const struct slot *slot)
+{
+	return slot->column == table->sorted_by ? RANK_VITAL : slot->rank;
+}
+
+/* Gives cut text up to `most` more columns each. Returns the room that is left. */
+static int widen_text(struct candidate *candidates, size_t count, int room, int most)
+{
+	for (size_t i = 0; i < count; i++) {
+		const int more = MIN(MIN(candidates[i].wanted - candidates[i].width, most), room);
+
+		if (candidates[i].shown && more > 0) {
+			candidates[i].width += more;
+			room -= more;
+		}
+	}
+	return room;
+}
+
+static void lay_out(struct grid *grid, const struct table *table, size_t first, size_t end)
+{
+	struct candidate candidates[COL_COUNT];
+	int room = COLS + 1, x = 0;
+	size_t count = 0;
+
+	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
+		if (is_offered(table, slot))
+			candidates[count++] = measure(table, slot, first, end);
+	for (enum rank rank = RANK_VITAL; rank < RANK_DATA; rank++) {
+		for (size_t i = 0; i < count; i++) {
+			if (rank_of(table, candidates[i].slot) == rank &&
+			    candidates[i].width < room) {
+				candidates[i].shown = true;
+				room -= candidates[i].width + 1;
+			}
+		}
+		if (rank >= RANK_MAIN)
+			room = widen_text(candidates, count, room,
+					  rank == RANK_DETAIL ? COLS : COLS / 5);
+	}
+
+	grid->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!candidates[i].shown)
+			continue;
+		grid->columns[grid->count++] =
+			(struct grid_column){ candidates[i].slot, x, candidates[i].width };
+		x += candidates[i].width + 1;
+	}
+}
+
+static void draw_cell(struct pen *pen, const struct grid_column *column, enum ink gap, enum ink ink,
+		      const char *text)
+{
+	const enum column_id id = column->slot->column;
+	const int spare = column->width - text_width(text);
+
+	pen_fill(pen, gap, column->x + (column_is_text(id) ? 0 : spare));
+	if (spare >= 0)
+		pen_put(pen, ink, text);
+	else if (column_get(id)->unit == UNIT_PATH)
+		pen_printf(pen, ink, "..%s", text_tail(text, column->width - 2));
+	else
+		pen_printf(pen, ink, "%.*s..", (int)text_fit(text, column->width - 2), text);
+}
+
+static void draw_titles(const struct grid *grid, struct pen pen, const struct table *table)
+{
+	for (const struct grid_column *column = grid->columns; column < grid->columns + grid->count;
+	     column++) {
+		const bool sorted = column->slot->column == table->sorted_by;
+		AUTO_FREE char *title =
+			xasprintf("%s%s", sorted ? "*" : "", slot_title(column->slot));
+
+		draw_cell(&pen, column, INK_HEADING, sorted ? INK_SORTED : INK_HEADING, title);
+	}
+	pen_fill(&pen, INK_HEADING, COLS);
+}
+
+static void draw_row(const struct grid *grid, struct pen pen, const struct table *table,
+		     const struct row *row, bool selected)
+{
+	const enum ink gap = selected ? INK_SELECTED : INK_PLAIN;
+
+	for (const struct grid_column *column = grid->columns; column < grid->columns + grid->count;
+	     column++) {
+		const struct value value = column_read(column->slot->column, table, row);
+		AUTO_FREE char *text = slot_format(column->slot, value);
+		enum ink ink = row_has_exited(row) ? INK_FAINT : ink_for(value);
+
+		if (selected && ink != INK_HIGH && ink != INK_RAISED)
+			ink = INK_SELECTED;
+		draw_cell(&pen, column, gap, ink, text);
+	}
+	pen_fill(&pen, gap, COLS);
+}
+
+/* Each figure on a line of its own, in as many stacks as the height calls for. */
+static void draw_upright(const struct terminal *terminal, const struct table *table, int top,
+			 int bottom)
+{
+	int line = 0;
+
+	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
+		const struct value value = column_read(slot->column, table, table->rows.items[0]);
+		AUTO_FREE char *text = slot_format(slot, value);
+		struct pen pen = pen_at(terminal, top + line % (bottom - top));
+
+		if (!is_offered(table, slot))
+			continue;
+		pen.x = line++ / (bottom - top) * (LABEL_WIDTH + VALUE_WIDTH + 3);
+		pen_printf(&pen, INK_LABEL, "%-*s", LABEL_WIDTH, slot_title(slot));
+		pen_printf(&pen, ink_for(value), "%*s", VALUE_WIDTH, text);
+	}
+}
+
+void grid_draw(struct grid *grid, const struct terminal *terminal, const struct table *table,
+	       struct cursor *cursor, int top, int bottom)
+{
+	const size_t height = (size_t)MAX(bottom - top - 1, 1), count = table->rows.count;
+	size_t end;
+
+	*grid = (struct grid){ .top = top + 1, .height = (int)height };
+	if (table->query.view->upright) {
+		if (count)
+			draw_upright(terminal, table, top, bottom);
+		return;
+	}
+	cursor->first = MIN(MIN(cursor->first, cursor->selected), count - MIN(count, height));
+	if (cursor->selected >= cursor->first + height)
+		cursor->first = cursor->selected + 1 - height;
+	end = MIN(count, cursor->first + height);
+
+	lay_out(grid, table, cursor->first, end);
+	draw_titles(grid, pen_at(terminal, top), table);
+	for (size_t i = cursor->first; i < end; i++)
+		draw_row(grid, pen_at(terminal, grid->top + (int)(i - cursor->first)), table,
+			 table->rows.items[i], i == cursor->selected);
+}

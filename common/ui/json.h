@@ -1,0 +1,22 @@
+/* json-c objects, with allocation checked and other users' text made inert. */
+#pragma once
+
+#include <json-c/json.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define JSON_SCHEMA 1
+
+/* Each key has to outlive its object. */
+json_object *json_add_object(json_object *parent, const char *key);
+json_object *json_add_array(json_object *parent, const char *key);
+/* With no key these append to an array. NULL, NAN and infinity become null. */
+void json_add_text(json_object *parent, const char *key, const char *text);
+void json_add_number(json_object *parent, const char *key, double number, int decimals);
+void json_add_flag(json_object *parent, const char *key, bool flag);
+
+/* An object that holds "schema". */
+json_object *json_start(void);
+/* Writes it as one line, and frees it. */
+void json_finish(FILE *out, json_object *root);

@@ -1,0 +1,20 @@
+/* Tables as text for people, as NumaTOP's dump, and as JSON lines. */
+#pragma once
+
+#include "common/view/table.h"
+
+enum format { FORMAT_TEXT, FORMAT_JSON };
+
+/* Text only: what the tables of one snapshot have in common. */
+void print_text_heading(FILE *out, const struct snapshot *snapshot);
+void print_text(FILE *out, const struct table *table);
+void print_dump(FILE *out, const struct table *table);
+void print_dump_key(FILE *out, int key);
+void print_json(FILE *out, const struct table *table);
+
+const char *slot_title(const struct slot *slot);
+/* The slot's value in a row, for people. The caller frees it. */
+char *slot_format(const struct slot *slot, struct value value);
+/* As 2027-01-05T10:00:02.000Z. The caller frees it. */
+char *format_time(uint64_t wall_ns);
+const char *format_balancing(enum balancing balancing);

@@ -1,0 +1,95 @@
+#include "common/ui/json.h"
+#include "common/ui/print.h"
+#include "common/view/notes.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Counts and bytes are whole. Other figures get one more digit than people see. */
+static int decimals_of(const struct column *column)
+{
+	if (column->unit == UNIT_DURATION)
+		return 1;
+	return column->unit == UNIT_NUMBER && column->decimals ? column->decimals + 1 : 0;
+}
+
+static void add_value(json_object *object, enum column_id id, struct value value)
+{
+	const struct column *column = column_get(id);
+	char address[24];
+
+	if (!value.known || column_is_text(id)) {
+		json_add_text(object, column->key, value.known ? value.text : NULL);
+	} else if (column->unit == UNIT_ADDRESS) {
+		snprintf(address, sizeof(address), "0x%" PRIx64, value.address);
+		json_add_text(object, column->key, address);
+	} else if (column->unit == UNIT_FLAG) {
+		json_add_flag(object, column->key, value.number != 0);
+	} else {
+		json_add_number(object, column->key, value.number, decimals_of(column));
+	}
+}
+
+static void add_row(json_object *rows, const struct table *table, const struct row *row)
+{
+	json_object *object = json_add_object(rows, NULL), *estimated = NULL;
+
+	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
+		const struct value value = column_read(slot->column, table, row);
+
+		add_value(object, slot->column, value);
+		if (!value.known || !value.estimated)
+			continue;
+		if (!estimated)
+			estimated = json_add_array(object, "estimated");
+		json_add_text(estimated, NULL, column_get(slot->column)->key);
+	}
+}
+
+static void add_sampling(json_object *root, const struct snapshot *snapshot)
+{
+	const struct sample_counts *counts = &snapshot->counts;
+	const double one = snapshot->origin.abilities & CAN_SAMPLE ? 1 : NAN;
+	const enum balancing balancing = snapshot->census.balancing;
+	json_object *samples = json_add_object(root, "samples"), *lines;
+	struct notes notes;
+
+	json_add_number(samples, "total", one * (double)counts->total, 0);
+	json_add_number(samples, "memory", one * (double)counts->memory, 0);
+	json_add_number(samples, "unresolved", one * (double)counts->unresolved, 0);
+	json_add_number(samples, "lost", one * (double)counts->lost, 0);
+	json_add_number(samples, "throttled", one * (double)counts->throttled, 0);
+	json_add_number(samples, "coverage_pct", one * 100 * snapshot->coverage, 1);
+	json_add_number(root, "cpus_sampled", notes_sampled_cpus(snapshot), 0);
+	json_add_number(root, "cpus_online", topology_cpu_count(&snapshot->topology), 0);
+	json_add_text(root, "fills",
+		      snapshot->origin.abilities & CAN_COUNT_RMA ? snapshot->origin.fills : NULL);
+	if (balancing == BALANCING_UNKNOWN)
+		json_add_text(root, "numa_balancing", NULL);
+	else
+		json_add_flag(root, "numa_balancing", balancing == BALANCING_ON);
+
+	lines = json_add_array(root, "notes");
+	notes_collect(&notes, snapshot);
+	vec_each(line, &notes.lines)
+		json_add_text(lines, NULL, *line);
+	notes_free(&notes);
+}
+
+void print_json(FILE *out, const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const bool sampled = snapshot->origin.abilities & CAN_SAMPLE;
+	AUTO_FREE char *time = format_time(snapshot->wall_ns);
+	json_object *root = json_start(), *rows;
+
+	json_add_text(root, "time", time);
+	json_add_number(root, "interval_s", sampled ? snapshot->seconds : NAN, 3);
+	json_add_text(root, "source", sampled ? snapshot->origin.source : NULL);
+	json_add_text(root, "view", table->query.view->name);
+	add_sampling(root, snapshot);
+	rows = json_add_array(root, "rows");
+	vec_each(row, &table->rows)
+		add_row(rows, table, *row);
+	json_finish(out, root);
+}

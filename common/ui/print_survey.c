@@ -1,0 +1,127 @@
+#include "common/ui/print_survey.h"
+
+#include "common/ui/json.h"
+#include "common/util/text.h"
+
+#include <limits.h>
+#include <math.h>
+
+static const struct {
+	const char *key, *words;
+} states[] = {
+	[STATE_PLANNED] = { "planned", "would be tried" },
+	[STATE_REFUSED] = { "refused", "does not open" },
+	[STATE_STARVED] = { "starved", "opens but never runs: another user holds the hardware" },
+	[STATE_RUNS] = { "runs", "runs" },
+};
+
+static const char *errno_name(int code)
+{
+	return code ? strerrorname_np(code) : NULL;
+}
+
+static void put_line(FILE *out, const char *label, const char *text)
+{
+	AUTO_FREE char *inert = text_escape(text ? text : "unknown");
+
+	fprintf(out, "%-22s%s\n", label, inert);
+}
+
+static void put_source(FILE *out, const struct survey *survey, const struct source_finding *source)
+{
+	fprintf(out, "\nSource %s: ", source->name);
+	if (!source->usable)
+		fprintf(out, "unavailable: %s\n", source->reason.text);
+	else if (source->per_thread)
+		fputs("works for your own processes; run as root for the whole machine\n", out);
+	else
+		fputs(survey->capture ? "present\n" : "works\n", out);
+
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		const struct event_finding *finding = &source->events[measure];
+		const struct event_plan *event = &source->plan.events[measure];
+
+		if (finding->state == STATE_ABSENT)
+			continue;
+		fprintf(out, "  %-20stype %u, config 0x%llx: %s", event->name, event->attr.type,
+			event->attr.config, states[finding->state].words);
+		if (finding->error)
+			fprintf(out, ": %s (%s)", errno_name(finding->error),
+				strerror(finding->error));
+		fputc('\n', out);
+	}
+	if (source->usable && source->events[MEASURE_CYCLES].state == STATE_ABSENT)
+		fputs("  There is no core PMU, so there are no counters for RMA, LMA and CPI.\n",
+		      out);
+	else if (source->usable && source->events[MEASURE_RMA].state == STATE_ABSENT)
+		fputs("  This processor's counters for RMA and LMA are not known.\n", out);
+}
+
+static void put_text(FILE *out, const struct survey *survey)
+{
+	put_line(out, "numatop:", NUMATOP_VERSION);
+	put_line(out, "Processor:", survey->processor);
+	put_line(out, "Kernel:", survey->kernel);
+	fprintf(out, "%-22s%zu\n", "Nodes:", survey->topology.nodes.count);
+	fprintf(out, "%-22s%d\n", "Online CPUs:", topology_cpu_count(&survey->topology));
+	put_line(out, "NUMA balancing:", format_balancing(survey->balancing));
+	if (survey->paranoid != LLONG_MIN)
+		fprintf(out, "%-22s%lld\n", "perf_event_paranoid:", survey->paranoid);
+	put_line(out, "Default source:", survey->chosen ? survey->chosen : "none works");
+	vec_each(source, &survey->sources)
+		put_source(out, survey, source);
+}
+
+static void add_source(json_object *object, const struct source_finding *source)
+{
+	json_object *events;
+
+	json_add_text(object, "name", source->name);
+	json_add_flag(object, "available", source->usable);
+	json_add_flag(object, "own_processes_only", source->usable && source->per_thread);
+	json_add_text(object, "errno", errno_name(source->error));
+	json_add_text(object, "reason", source->usable ? NULL : source->reason.text);
+	events = json_add_array(object, "events");
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		const struct event_finding *finding = &source->events[measure];
+		const struct event_plan *event = &source->plan.events[measure];
+		json_object *entry;
+		char config[24];
+
+		if (finding->state == STATE_ABSENT)
+			continue;
+		entry = json_add_object(events, NULL);
+		snprintf(config, sizeof(config), "0x%llx", event->attr.config);
+		json_add_text(entry, "name", event->name);
+		json_add_number(entry, "type", event->attr.type, 0);
+		json_add_text(entry, "config", config);
+		json_add_text(entry, "state", states[finding->state].key);
+		json_add_text(entry, "errno", errno_name(finding->error));
+	}
+}
+
+static void put_json(FILE *out, const struct survey *survey)
+{
+	json_object *root = json_start(), *sources;
+
+	json_add_text(root, "version", NUMATOP_VERSION);
+	json_add_text(root, "processor", survey->processor);
+	json_add_text(root, "kernel", survey->kernel);
+	json_add_number(root, "nodes", (double)survey->topology.nodes.count, 0);
+	json_add_number(root, "cpus_online", topology_cpu_count(&survey->topology), 0);
+	json_add_number(root, "perf_event_paranoid",
+			survey->paranoid == LLONG_MIN ? NAN : (double)survey->paranoid, 0);
+	json_add_text(root, "source", survey->chosen);
+	sources = json_add_array(root, "sources");
+	vec_each(source, &survey->sources)
+		add_source(json_add_object(sources, NULL), source);
+	json_finish(out, root);
+}
+
+void print_survey(FILE *out, const struct survey *survey, enum format format)
+{
+	if (format == FORMAT_JSON)
+		put_json(out, survey);
+	else
+		put_text(out, survey);
+}

@@ -1,0 +1,30 @@
+/* Which key leads from which window to which. */
+#pragma once
+
+#include "common/view/table.h"
+
+#define KEY_RETURN '\r'
+
+/* What the new window is about. */
+enum carry {
+	CARRY_NOTHING,
+	CARRY_FOCUS, /* The same as this one. */
+	CARRY_TASK,  /* The selected row's process or thread. */
+	CARRY_AREA,
+	CARRY_NODE,
+};
+
+struct route {
+	const struct view *from; /* NULL for any. */
+	int key;
+	const struct view *to;
+	enum carry carry;
+	const char *label;
+};
+
+/* The routes out of a view, in the order of the key bar: pass NULL, then the one returned. */
+const struct route *route_next(const struct view *from, const struct route *previous);
+const struct route *route_find(const struct view *from, int key);
+/* Returns false if the route needs a row, and `row` is NULL. */
+bool route_focus(const struct route *route, const struct table *table, const struct row *row,
+		 struct focus *focus);

@@ -1,0 +1,74 @@
+#include "common/util/alloc.h"
+
+#include "common/util/fatal.h"
+
+#include <stdarg.h>
+
+void *xcheck(void *pointer)
+{
+	if (!pointer)
+		fatal_exit("numatop: Out of memory.\n");
+	return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return xcheck(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return xcheck(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+}
+
+void *xmemdup(const void *data, size_t size)
+{
+	void *copy = xreallocarray(NULL, size, 1);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+char *xstrdup(const char *text)
+{
+	return xcheck(strdup(text));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return xcheck(length < 0 ? NULL : text);
+}
+
+FILE *membuf_open(struct membuf *buffer)
+{
+	buffer->stream = xcheck(open_memstream(&buffer->text, &buffer->size));
+	return buffer->stream;
+}
+
+char *membuf_close(struct membuf *buffer)
+{
+	int failed = ferror(buffer->stream);
+
+	failed |= fclose(buffer->stream);
+	return xcheck(failed ? NULL : buffer->text);
+}
+
+void free_indirect(void *address)
+{
+	void *pointer;
+
+	memcpy(&pointer, address, sizeof(pointer));
+	free(pointer);
+}
+
+void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
+{
+	*capacity = MAX(needed, *capacity ? *capacity * 2 : 4);
+	return xreallocarray(items, *capacity, size);
+}

@@ -1,0 +1,77 @@
+/*
+ * Allocation that cannot fail, and growable arrays.
+ *
+ * Figures from a half-built table would be wrong, so running out of memory ends the program:
+ * one line on stderr and status 1, after the terminal has been restored.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define CLAMP(value, low, high) MIN(MAX(value, low), high)
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+/* Passes on what a library allocated, or ends the program if that is NULL. */
+void *xcheck(void *pointer) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/* A stream that collects text. The caller frees `text` after membuf_close(). */
+struct membuf {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+FILE *membuf_open(struct membuf *buffer);
+char *membuf_close(struct membuf *buffer);
+
+void free_indirect(void *address);
+#define AUTO_FREE __attribute__((cleanup(free_indirect)))
+
+/* A zeroed VEC is empty. Growing moves the items. */
+#define VEC(type)                       \
+	struct {                        \
+		type *items;            \
+		size_t count, capacity; \
+	}
+
+void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
+	__attribute__((returns_nonnull));
+
+#define vec_reserve(vec, needed)                                                            \
+	((needed) > (vec)->capacity                                                         \
+		 ? (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (needed), \
+						  sizeof(*(vec)->items)))                   \
+		 : (void)0)
+#define vec_add(vec, ...)                                   \
+	do {                                                \
+		vec_reserve(vec, (vec)->count + 1);         \
+		(vec)->items[(vec)->count] = (__VA_ARGS__); \
+		(vec)->count++;                             \
+	} while (0)
+/* Grows the array with zeroed items until it has `wanted` of them. */
+#define vec_extend(vec, wanted)                                                   \
+	do {                                                                      \
+		size_t wanted_ = (wanted);                                        \
+		if (wanted_ > (vec)->count) {                                     \
+			vec_reserve(vec, wanted_);                                \
+			memset((vec)->items + (vec)->count, 0,                    \
+			       (wanted_ - (vec)->count) * sizeof(*(vec)->items)); \
+			(vec)->count = wanted_;                                   \
+		}                                                                 \
+	} while (0)
+#define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+#define vec_each(item, vec) \
+	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+#define vec_sort(vec, compare) \
+	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+#define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))

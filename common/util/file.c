@@ -1,0 +1,135 @@
+#include "common/util/file.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+/* Room for the maps of a process with half a million mappings. */
+#define FILE_LIMIT ((size_t)64 << 20)
+
+#define FORMAT_PATH(path, format)                                                          \
+	do {                                                                               \
+		va_list arguments;                                                         \
+		va_start(arguments, format);                                               \
+		if (vsnprintf(path, sizeof(path), format, arguments) >= (int)sizeof(path)) \
+			path[0] = 0;                                                       \
+		va_end(arguments);                                                         \
+	} while (0)
+
+static char *read_all(int fd)
+{
+	VEC(char) text = { 0 };
+	size_t kept = 0;
+	ssize_t got;
+
+	do {
+		vec_reserve(&text, text.count + 4097);
+		got = read(fd, text.items + text.count, text.capacity - text.count - 1);
+		text.count += (size_t)MAX(got, 0);
+	} while (got > 0 && text.count <= FILE_LIMIT);
+	if (got) {
+		const int code = got < 0 ? errno : EFBIG;
+
+		free(text.items);
+		errno = code;
+		return NULL;
+	}
+
+	for (size_t i = 0; i < text.count; i++)
+		if (text.items[i])
+			text.items[kept++] = text.items[i];
+	if (kept && text.items[kept - 1] == '\n')
+		kept--;
+	text.items[kept] = 0;
+	return text.items;
+}
+
+static char *read_path(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	char *text;
+
+	if (fd < 0)
+		return NULL;
+	text = read_all(fd);
+	close(fd);
+	return text;
+}
+
+char *file_read(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	return read_path(path);
+}
+
+long long file_number(long long otherwise, const char *format, ...)
+{
+	AUTO_FREE char *text = NULL;
+	char path[PATH_MAX], *end;
+	long long value;
+
+	FORMAT_PATH(path, format);
+	text = read_path(path);
+	if (!text)
+		return otherwise;
+	value = strtoll(text, &end, 10);
+	return end == text ? otherwise : value;
+}
+
+bool file_exists(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	return access(path, F_OK) == 0;
+}
+
+static int compare_longs(const void *a, const void *b)
+{
+	return COMPARE(*(const long *)a, *(const long *)b);
+}
+
+int file_list_numbered(struct numbers *found, const char *prefix, const char *format, ...)
+{
+	const size_t length = strlen(prefix);
+	const struct dirent *entry;
+	char path[PATH_MAX], *end;
+	DIR *folder;
+
+	found->list.count = 0;
+	FORMAT_PATH(path, format);
+	folder = opendir(path);
+	if (!folder)
+		return -errno;
+	while ((entry = readdir(folder))) {
+		long number;
+
+		if (strncmp(entry->d_name, prefix, length) != 0 ||
+		    !isdigit((unsigned char)entry->d_name[length]))
+			continue;
+		number = strtol(entry->d_name + length, &end, 10);
+		if (!*end)
+			vec_add(&found->list, number);
+	}
+	closedir(folder);
+	vec_sort(&found->list, compare_longs);
+	return 0;
+}
+
+const char *file_field(const char *text, const char *key)
+{
+	for (const char *at = text; at && (at = strstr(at, key)); at++) {
+		const char *after = at + strlen(key);
+
+		after += strspn(after, " \t");
+		if (*after == ':' && (at == text || isspace((unsigned char)at[-1])))
+			return after + 1 + strspn(after + 1, " \t");
+	}
+	return NULL;
+}

@@ -1,0 +1,23 @@
+/* Small kernel files, named by a printf format. Each call fails with errno set. */
+#pragma once
+
+#include "common/util/alloc.h"
+
+#include <stdbool.h>
+
+/* The whole text less its last newline and any NUL bytes, or NULL. The caller frees it. */
+char *file_read(const char *format, ...) PRINTF(1, 2);
+/* The number that the file starts with, or `otherwise`. */
+long long file_number(long long otherwise, const char *format, ...) PRINTF(2, 3);
+bool file_exists(const char *format, ...) PRINTF(1, 2);
+
+struct numbers {
+	VEC(long) list;
+};
+
+/* The N of each entry named PREFIX<N> in a folder, ascending. Returns 0 or a negative errno. */
+int file_list_numbered(struct numbers *found, const char *prefix, const char *format, ...)
+	PRINTF(3, 4);
+
+/* The text after "KEY:" or "KEY<tabs>:" where KEY starts a word, or NULL. */
+const char *file_field(const char *text, const char *key);

@@ -1,0 +1,120 @@
+#include "common/view/tally.h"
+
+#include <math.h>
+
+static const struct node *node_at(const struct snapshot *snapshot, size_t index)
+{
+	return index < snapshot->topology.nodes.count ? &snapshot->topology.nodes.items[index]
+						      : NULL;
+}
+
+enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell)
+{
+	const struct cell_key *key = &cell->key;
+	const struct node *home = node_at(snapshot, key->place);
+	const bool from_memory = key->op == OP_LOAD && level_is_memory(key->level);
+
+	if (!from_memory && key->level != LEVEL_TICK)
+		return NEITHER;
+	if (home && key->mem_node != CELL_NO_NODE)
+		return key->mem_node == key->place ? LOCAL : REMOTE;
+	if (home && !node_has_memory(home))
+		return REMOTE;
+	if (!from_memory)
+		return NEITHER;
+	return key->flags & SAMPLE_SAID_REMOTE ? REMOTE : LOCAL;
+}
+
+static void add_socket(struct tally *tally, const struct snapshot *snapshot,
+		       const struct cell *cell, enum locality locality)
+{
+	const struct node *from = node_at(snapshot, cell->key.place);
+	const struct node *to = node_at(snapshot, cell->key.mem_node);
+
+	if (locality == LOCAL) {
+		tally->socket_known += cell->weight;
+	} else if (from && to && from->socket != NO_SOCKET && to->socket != NO_SOCKET) {
+		tally->socket_known += cell->weight;
+		tally->cross_socket += from->socket != to->socket ? cell->weight : 0;
+	}
+}
+
+static void add_access(struct tally *tally, const struct snapshot *snapshot,
+		       const struct cell *cell, enum locality locality)
+{
+	const double probe_ns = snapshot_probe_ns(snapshot, cell->key.place, cell->key.mem_node);
+	struct latency_sum *latency = &tally->latency[locality];
+
+	tally->count[locality] += cell->count;
+	tally->weight[locality] += cell->weight;
+	tally->square += cell->square;
+	if (locality == REMOTE && cell->key.flags & SAMPLE_KERNEL)
+		tally->kernel_remote += cell->weight;
+	add_socket(tally, snapshot, cell, locality);
+	if (!isnan(probe_ns)) {
+		tally->probed += cell->weight;
+		tally->probe_ns += cell->weight * probe_ns;
+	}
+	if (cell->cycles > 0) {
+		latency->weight += cell->weight;
+		latency->cycles += cell->cycles;
+		latency->timed_weight += cell->ns > 0 ? cell->weight : 0;
+		latency->ns += cell->ns;
+	}
+}
+
+void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell)
+{
+	const enum measure measure = cell->key.measure;
+	enum locality locality;
+
+	if (cell->key.flags & CELL_BLIND) {
+		tally->blind |= 1U << measure;
+		return;
+	}
+	tally->counter[measure] += cell->weight;
+	tally->counter_samples[measure] += (uint32_t)cell->count;
+	if (!op_is_memory(cell->key.op))
+		return;
+	tally->samples += cell->count;
+	tally->memory += cell->weight;
+	if (cell->key.level == LEVEL_REMOTE_CACHE && cell->key.op == OP_LOAD)
+		tally->remote_cache += cell->count;
+	locality = cell_locality(snapshot, cell);
+	if (locality != NEITHER)
+		add_access(tally, snapshot, cell, locality);
+}
+
+void tally_rank(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell)
+{
+	const double total = tally->latency[LOCAL].weight + tally->latency[REMOTE].weight;
+
+	if (cell->cycles <= 0 || cell_locality(snapshot, cell) == NEITHER)
+		return;
+	if (tally->passed < 0.5 * total)
+		tally->p50 = cell->cycles / cell->weight;
+	if (tally->passed < 0.99 * total)
+		tally->p99 = cell->cycles / cell->weight;
+	tally->passed += cell->weight;
+}
+
+double tally_accesses(const struct tally *tally)
+{
+	return tally->weight[LOCAL] + tally->weight[REMOTE];
+}
+
+double tally_effective_count(const struct tally *tally)
+{
+	return tally->square > 0 ? pow(tally_accesses(tally), 2) / tally->square : 0;
+}
+
+double tally_margin(const struct tally *tally)
+{
+	const double z = 1.96, n = tally_effective_count(tally);
+	double share;
+
+	if (n <= 0)
+		return NAN;
+	share = tally->weight[REMOTE] / tally_accesses(tally);
+	return z * sqrt(share * (1 - share) / n + z * z / (4 * n * n)) / (1 + z * z / n);
+}

@@ -1,0 +1,44 @@
+/* The sums of one row, and the one definition of local and remote. */
+#pragma once
+
+#include "common/model/snapshot.h"
+
+enum locality { LOCAL, REMOTE, NEITHER };
+
+/* Samples that carry a latency, weighted by period. */
+struct latency_sum {
+	double weight, cycles;
+	double timed_weight, ns; /* Of those whose CPU's clock was known. */
+};
+
+struct tally {
+	/* Raw counts. */
+	uint64_t samples; /* Memory samples. */
+	uint64_t count[2], remote_cache;
+
+	/* Weighted by period. */
+	double memory;
+	double weight[2], square;
+	double socket_known, cross_socket, kernel_remote;
+	double probed, probe_ns;
+	struct latency_sum latency[2];
+	double passed, p50, p99; /* Set by tally_rank(). */
+
+	/* Every sample, by event. */
+	double counter[MEASURE_COUNT];
+	uint32_t counter_samples[MEASURE_COUNT];
+	unsigned int blind; /* The counters that were off for some of this row's work. */
+};
+
+enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell);
+
+void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell);
+/* For percentiles: a second pass over the same cells, which come by rising latency. */
+void tally_rank(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell);
+
+/* The weight of local plus remote. */
+double tally_accesses(const struct tally *tally);
+/* How many equal samples would give a share as certain as these do. */
+double tally_effective_count(const struct tally *tally);
+/* Half the width of the 95% Wilson interval of the remote share, or NAN. */
+double tally_margin(const struct tally *tally);

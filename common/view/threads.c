@@ -1,0 +1,51 @@
+/* The threads of one process, or of all. */
+#include "common/view/table.h"
+
+static struct row *find_row(struct table *table, const struct cell *cell)
+{
+	return table_row(table, table->snapshot->threads.items[cell->key.thread].serial);
+}
+
+static void fill(struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+
+	vec_each(thread, &snapshot->threads) {
+		struct row *row;
+
+		if (!table_wants_thread(table, thread))
+			continue;
+		row = table_row(table, thread->serial);
+		row->process = &snapshot->processes.items[thread->process];
+		row->thread = thread;
+		row_set_run_time(row, thread, 1);
+	}
+	table_fold(table, find_row);
+}
+
+static void describe(const struct table *table, FILE *out)
+{
+	const struct focus subject = table_subject(table);
+
+	fputs("Monitoring all threads ", out);
+	if (subject.pid)
+		fprintf(out, "in \"%s\" (%d) ", subject.name, subject.pid);
+	fputc('(', out);
+	describe_interval(table, out);
+}
+
+/* clang-format off */
+const struct view view_threads = {
+	.name = "threads",
+	.slots = (const struct slot[]){
+		{ COL_PID, RANK_USUAL }, { COL_TID }, { COL_COMM }, { COL_CPU_PCT },
+		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
+		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DETAIL },
+		{ COL_LPI, RANK_DETAIL }, { COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
+	.legacy = (const struct slot[]){ { COL_TID, .width = 10 }, LEGACY_SLOTS_OF_TASK, { 0 } },
+	.sort = COL_CPU_PCT,
+	.fill = fill,
+	.describe = describe,
+	.if_empty = "No thread was sampled in this interval.",
+};
+/* clang-format on */

@@ -1,0 +1,20 @@
+#include "common/view/view.h"
+
+#include <string.h>
+
+const struct view *const *view_list(void)
+{
+	static const struct view *const views[] = { &view_processes, &view_threads, &view_areas,
+						    &view_nodes, NULL };
+
+	return views;
+}
+
+const struct view *view_find(const char *name)
+{
+	const struct view *const *view = view_list();
+
+	while (*view && strcmp((*view)->name, name) != 0)
+		view++;
+	return *view;
+}

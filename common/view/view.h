@@ -1,0 +1,67 @@
+/* A view is data: a list of columns, and a function that fills rows from a snapshot. */
+#pragma once
+
+#include "common/view/column.h"
+
+#include <stdio.h>
+
+/* How hard a column holds on to its place as the terminal narrows. */
+enum rank {
+	RANK_VITAL,
+	RANK_MAIN,
+	RANK_USUAL, /* The last that batch text shows. */
+	RANK_EXTRA,
+	RANK_DETAIL,
+	RANK_DATA, /* Only in JSON. */
+};
+
+/* Lists of these end with COL_NONE. */
+struct slot {
+	enum column_id column;
+	enum rank rank;
+	int width;		    /* In the dump. */
+	const char *title, *suffix; /* Where they differ from the column's own. */
+};
+
+struct view {
+	const char *name; /* For --view and JSON. */
+	const struct slot *slots;
+	/* The columns that NumaTOP's dump has for this window, in its order and widths. */
+	const struct slot *legacy;
+	enum column_id sort;
+	bool upright; /* One row, with each column on a line of its own. */
+	void (*fill)(struct table *table);
+	/* The summary line, without escaping. The dump's readers know it by its words. */
+	void (*describe)(const struct table *table, FILE *out);
+	const char *if_empty;
+};
+
+extern const struct view view_processes, view_normalised, view_task_nodes, view_threads, view_areas,
+	view_nodes, view_node;
+
+/* Those that --view offers; the list ends with NULL. */
+const struct view *const *view_list(void);
+const struct view *view_find(const char *name);
+
+/* What every view that groups samples carries, beside the columns that it places itself. */
+/* clang-format off */
+#define SLOTS_OF_SHARES \
+	{ COL_REMOTE_PCT, RANK_VITAL }, { COL_MARGIN, RANK_MAIN }, { COL_SAMPLES, RANK_MAIN }, \
+	{ COL_LOCAL, RANK_EXTRA }, { COL_REMOTE, RANK_EXTRA }, { COL_KERNEL_PCT, RANK_EXTRA }, \
+	{ COL_CROSS_SOCKET_PCT, RANK_DETAIL }, { COL_REMOTE_CACHE, RANK_DETAIL }
+#define SLOTS_OF_LATENCY \
+	{ COL_LATENCY_NS, RANK_MAIN }, { COL_LATENCY_CYCLES, RANK_EXTRA }, \
+	{ COL_LOCAL_NS, RANK_DETAIL }, { COL_REMOTE_NS, RANK_DETAIL }, \
+	{ COL_LOCAL_CYCLES, RANK_DATA }, { COL_REMOTE_CYCLES, RANK_DATA }, { COL_PROBE_NS, RANK_USUAL }
+#define SLOTS_OF_PERCENTILES \
+	{ COL_P50_NS, RANK_DETAIL }, { COL_P99_NS, RANK_DETAIL }, \
+	{ COL_P50_CYCLES, RANK_DATA }, { COL_P99_CYCLES, RANK_DATA }
+#define SLOTS_OF_COUNTERS \
+	{ COL_RMA, RANK_MAIN }, { COL_LMA, RANK_MAIN }, { COL_RMA_PER_LMA, RANK_USUAL }, \
+	{ COL_CPI, RANK_MAIN }
+/* How NumaTOP's windows on one process or thread end. */
+#define LEGACY_SLOTS_OF_TASK \
+	{ COL_RPI, .width = 10 }, { COL_LPI, .width = 10 }, { COL_RMA, .width = 11 }, \
+	{ COL_LMA, .width = 11 }, { COL_RMA_PER_LMA, .width = 10 }, { COL_CPI, .width = 10 }, \
+	{ COL_CPU_PCT, .width = 10 }
+/* clang-format on */

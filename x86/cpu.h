@@ -1,0 +1,15 @@
+/* Who made the processor, from proc/cpuinfo: only for what sysfs cannot say. */
+#pragma once
+
+#include <stdbool.h>
+
+enum vendor { VENDOR_OTHER, VENDOR_AMD, VENDOR_HYGON, VENDOR_INTEL };
+
+struct cpu_id {
+	enum vendor vendor;
+	int family, model;
+	bool in_guest;
+	char name[64];
+};
+
+struct cpu_id cpu_identify(const char *root);

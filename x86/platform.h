@@ -1,0 +1,5 @@
+#pragma once
+
+#include "common/platform.h"
+
+extern const struct platform x86_platform;

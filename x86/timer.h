@@ -1,0 +1,7 @@
+/* The source that needs no PMU: clock ticks with the user registers. */
+#pragma once
+
+#include "common/platform.h"
+
+void timer_plan(struct plan *plan);
+struct recipe timer_decode(const struct code *code);
