@@ -12,13 +12,13 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wvla -Wno-missing-field-initializers
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fcf-protection
-PACKAGES := ncursesw numa json-c
+PACKAGES := ncursesw numa json-c libdw libelf
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread -fPIE $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -pie -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
-# Zydis has no pkg-config file.
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -lm $(LDLIBS)
+# Zydis and libiberty have no pkg-config files.
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
 
 SOURCES := $(sort $(wildcard common/*/*.c x86/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)

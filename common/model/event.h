@@ -89,6 +89,12 @@ static inline bool address_is_kernel(uint64_t address)
 struct mapping {
 	uint64_t start, end, offset, inode;
 	const char *name; /* A path, a tag such as "[heap]", or "" if anonymous. */
+	/*
+	 * For a file's mapping, and for the anonymous one right after it that may be its .bss: the
+	 * file, and the address of its first mapping. Otherwise NULL, and 0 where it is not known.
+	 */
+	const char *file;
+	uint64_t base;
 	uint32_t device;
 	bool executable;
 };
