@@ -1,0 +1,13 @@
+/* The running kernel's functions. A zeroed table reads them when it is first asked. */
+#pragma once
+
+#include "common/symbols/names.h"
+
+struct kallsyms {
+	struct names names;
+	uint64_t stale_at;
+};
+
+/* NULL if unknown, as it always is while the kernel hides its addresses. */
+const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address);
+void kallsyms_free(struct kallsyms *kallsyms);

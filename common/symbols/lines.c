@@ -1,0 +1,184 @@
+#include "common/symbols/lines.h"
+
+#include "common/symbols/spans.h"
+
+#include <dwarf.h>
+#include <limits.h>
+
+#define NESTING_LIMIT 256
+/* Ranges in one index. Entries can share a long list, so the file's size does not bound them. */
+#define RANGE_LIMIT ((size_t)4 << 20)
+#define LIBDW_BYTES_PER_LINE 64
+
+/* A function's code, or a copy of it inlined into `caller`. */
+struct scope {
+	Dwarf_Die die;
+	size_t caller;
+};
+
+struct unit {
+	Dwarf_Die die;
+	bool indexed;
+	VEC(struct scope) scopes; /* Callers come first, so the innermost wins in `spans`. */
+	struct spans spans;
+};
+
+struct lines {
+	VEC(struct unit) units;
+	struct spans spans;
+	size_t bytes;
+};
+
+static bool add_ranges(struct spans *spans, Dwarf_Die *die, size_t value)
+{
+	const size_t before = spans->list.count;
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	while (spans->list.count < RANGE_LIMIT &&
+	       (at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+		if (start) /* Linkers leave discarded code at 0. */
+			spans_add(spans, start, end, value);
+	return spans->list.count > before;
+}
+
+/* By the units' own ranges, because clang and rustc may write no .debug_aranges. */
+struct lines *lines_new(Dwarf *dwarf)
+{
+	struct lines *lines = xcalloc(1, sizeof(*lines));
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	/* Asking for the sub-DIE would have libdw open split DWARF files, unchecked. */
+	while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+		if (die.cu && add_ranges(&lines->spans, &die, lines->units.count))
+			vec_add(&lines->units, (struct unit){ .die = die });
+	spans_seal(&lines->spans);
+	lines->bytes = spans_bytes(&lines->spans) + lines->units.capacity * sizeof(struct unit);
+	return lines;
+}
+
+void lines_free(struct lines *lines)
+{
+	if (!lines)
+		return;
+	vec_each(unit, &lines->units) {
+		vec_free(&unit->scopes);
+		spans_free(&unit->spans);
+	}
+	vec_free(&lines->units);
+	spans_free(&lines->spans);
+	free(lines);
+}
+
+/* Returns the scope that the entry's children are in. */
+static size_t add_scope(struct unit *unit, struct scope scope)
+{
+	const int tag = dwarf_tag(&scope.die);
+
+	if (tag == DW_TAG_subprogram)
+		scope.caller = NO_SPAN;
+	else if (tag != DW_TAG_inlined_subroutine)
+		return scope.caller;
+	if (!add_ranges(&unit->spans, &scope.die, unit->scopes.count))
+		return scope.caller;
+	vec_add(&unit->scopes, scope);
+	return unit->scopes.count - 1;
+}
+
+static void index_unit(struct lines *lines, struct unit *unit)
+{
+	struct scope path[NESTING_LIMIT] = { { .caller = NO_SPAN } };
+	int depth = dwarf_child(&unit->die, &path[0].die) == 0 ? 0 : -1;
+	const char *reached = unit->die.addr;
+	Dwarf_Lines *table;
+	size_t rows = 0;
+
+	/* Damaged sibling links could lead over the same entries again and again. */
+	while (depth >= 0 && (const char *)path[depth].die.addr > reached) {
+		const size_t inside = add_scope(unit, path[depth]);
+
+		reached = path[depth].die.addr;
+		if (depth + 1 < NESTING_LIMIT &&
+		    dwarf_child(&path[depth].die, &path[depth + 1].die) == 0) {
+			path[++depth].caller = inside;
+			continue;
+		}
+		while (depth >= 0 && dwarf_siblingof(&path[depth].die, &path[depth].die) != 0)
+			depth--;
+	}
+	spans_seal(&unit->spans);
+	unit->indexed = true;
+	dwarf_getsrclines(&unit->die, &table, &rows);
+	lines->bytes += spans_bytes(&unit->spans) + unit->scopes.capacity * sizeof(struct scope) +
+			rows * LIBDW_BYTES_PER_LINE;
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+	static const unsigned int sources[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
+						DW_AT_name };
+	const char *name = NULL;
+	Dwarf_Attribute attribute;
+
+	for (size_t i = 0; !name && i < ARRAY_SIZE(sources); i++)
+		name = dwarf_formstring(dwarf_attr_integrate(die, sources[i], &attribute));
+	return name;
+}
+
+static struct source_line call_site(struct unit *unit, Dwarf_Die *inlined)
+{
+	struct source_line site = { 0 };
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &number) == 0 &&
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
+		site.file = dwarf_filesrc(files, number, NULL, NULL);
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &number) == 0 &&
+	    number <= INT_MAX)
+		site.line = (int)number;
+	return site;
+}
+
+size_t lines_find(struct lines *lines, uint64_t address, struct source_line *found, size_t most,
+		  bool *complete)
+{
+	size_t at = spans_find(&lines->spans, address), count = 0;
+	struct source_line place = { 0 };
+	struct unit *unit;
+	Dwarf_Line *row;
+
+	if (at == NO_SPAN)
+		return 0;
+	unit = &lines->units.items[at];
+	if (!unit->indexed)
+		index_unit(lines, unit);
+	row = dwarf_getsrc_die(&unit->die, address);
+	if (row) {
+		place.file = dwarf_linesrc(row, NULL, NULL);
+		dwarf_lineno(row, &place.line);
+		place.line = MAX(place.line, 0);
+	}
+
+	at = spans_find(&unit->spans, address);
+	if (at == NO_SPAN && place.file)
+		found[count++] = place;
+	while (at != NO_SPAN && count < most) {
+		struct scope *scope = &unit->scopes.items[at];
+
+		place.function = function_name(&scope->die);
+		found[count++] = place;
+		place = call_site(unit, &scope->die);
+		at = scope->caller;
+	}
+	if (at != NO_SPAN)
+		*complete = false;
+	return count;
+}
+
+size_t lines_bytes(const struct lines *lines)
+{
+	return lines ? lines->bytes : 0;
+}

@@ -1,0 +1,143 @@
+#include "common/symbols/module.h"
+
+#include "common/symbols/debugfile.h"
+#include "common/symbols/symtab.h"
+
+#include <unistd.h>
+
+#define SEGMENT_LIMIT 256
+
+static void read_segments(struct module *module)
+{
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	module->fixed = gelf_getehdr(module->binary.elf, &header) && header.e_type == ET_EXEC;
+	for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(module->binary.elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			vec_add(&module->segments, segment);
+}
+
+static void load_names(struct module *module, int pid, const char *path, enum purpose purpose)
+{
+	const struct image *binary = &module->binary;
+
+	if (!binary->symtab || (purpose == FOR_CODE && !binary->has_dwarf))
+		debugfile_open(&module->debug, binary, pid, path, purpose);
+	symtab_read(&module->names, module->debug.symtab ? &module->debug : binary, purpose);
+}
+
+/* Returns the image that it came from. */
+static const struct image *load_dwarf(struct module *module)
+{
+	const struct image *image = module->binary.has_dwarf ? &module->binary : &module->debug;
+
+	if (image->has_dwarf)
+		module->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	return image;
+}
+
+static void load_lines(struct module *module, int pid, const char *path)
+{
+	const struct image *image = load_dwarf(module);
+
+	if (!module->dwarf)
+		return;
+	if (image->shared_path && debugfile_open_shared(&module->shared, image, pid, path))
+		module->shared_dwarf = dwarf_begin_elf(module->shared.elf, DWARF_C_READ, NULL);
+	if (module->shared_dwarf)
+		dwarf_setalt(module->dwarf, module->shared_dwarf);
+	module->lines = lines_new(module->dwarf);
+}
+
+static void load_frames(struct module *module, int pid, const char *path)
+{
+	struct image *binary = &module->binary;
+	const size_t size = (size_t)binary->file.status.st_size;
+
+	/* Without the section, libdw goes by the program headers and reads to the file's end. */
+	if (binary->has_eh_frame || size <= IMAGE_TABLES_LIMIT)
+		module->eh_frame = dwarf_getcfi_elf(binary->elf);
+	if (module->eh_frame && !binary->has_eh_frame)
+		binary->table_bytes += size;
+	/* Start-up code brings an .eh_frame even to a program whose own rules are elsewhere. */
+	if (!binary->has_dwarf)
+		debugfile_open(&module->debug, binary, pid, path, FOR_UNWINDING);
+	load_dwarf(module);
+	module->debug_frame = dwarf_getcfi(module->dwarf);
+}
+
+static void settle(struct image *image, bool in_use)
+{
+	if (in_use)
+		image_detach(image);
+	else
+		image_close(image);
+}
+
+void module_load(struct module *module, const struct foreign *file, int pid, const char *path,
+		 enum purpose purpose)
+{
+	*module = (struct module){ 0 };
+	if (!image_open(&module->binary, file, purpose))
+		return;
+	read_segments(module);
+	if (purpose == FOR_UNWINDING)
+		load_frames(module, pid, path);
+	else
+		load_names(module, pid, path, purpose);
+	if (purpose == FOR_CODE)
+		load_lines(module, pid, path);
+	settle(&module->shared, module->shared_dwarf);
+	settle(&module->debug, module->dwarf && !module->binary.has_dwarf);
+	settle(&module->binary, module->eh_frame || (module->dwarf && module->binary.has_dwarf));
+}
+
+void module_free(struct module *module)
+{
+	lines_free(module->lines);
+	dwarf_cfi_end(module->eh_frame);
+	dwarf_end(module->dwarf);
+	dwarf_end(module->shared_dwarf);
+	image_close(&module->shared);
+	image_close(&module->debug);
+	image_close(&module->binary);
+	names_free(&module->names);
+	vec_free(&module->segments);
+}
+
+size_t module_bytes(const struct module *module)
+{
+	const struct image *const images[] = { &module->binary, &module->debug, &module->shared };
+	size_t bytes = names_bytes(&module->names) + lines_bytes(module->lines);
+
+	for (size_t i = 0; i < ARRAY_SIZE(images); i++)
+		bytes += images[i]->table_bytes + images[i]->dwarf_bytes;
+	return bytes;
+}
+
+/* lld lets segments share a page of the file, so the mapping's own offset names no segment. */
+bool module_code_address(const struct module *module, const struct mapping *mapping,
+			 uint64_t *address)
+{
+	const uint64_t offset = *address - mapping->start + mapping->offset;
+
+	vec_each(segment, &module->segments) {
+		if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool module_data_address(const struct module *module, const struct mapping *mapping,
+			 uint64_t *address)
+{
+	if (module->fixed)
+		return true;
+	if (!mapping->base || !module->segments.count)
+		return false;
+	*address += (module->segments.items[0].p_vaddr & -(uint64_t)getpagesize()) - mapping->base;
+	return true;
+}

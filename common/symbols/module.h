@@ -1,0 +1,28 @@
+/* What one purpose needs from one binary, all in memory: a module holds no descriptor. */
+#pragma once
+
+#include "common/symbols/image.h"
+#include "common/symbols/lines.h"
+#include "common/symbols/names.h"
+
+struct module {
+	VEC(GElf_Phdr) segments; /* The PT_LOAD ones. */
+	bool fixed;		 /* Not position-independent. */
+	struct names names;
+	struct lines *lines;		   /* May be NULL. */
+	Dwarf_CFI *eh_frame, *debug_frame; /* Each may be NULL. */
+	struct image binary, debug, shared;
+	Dwarf *dwarf, *shared_dwarf;
+};
+
+/* Takes over the descriptor. A bad file gives a module that knows nothing. */
+void module_load(struct module *module, const struct foreign *file, int pid, const char *path,
+		 enum purpose purpose);
+void module_free(struct module *module);
+size_t module_bytes(const struct module *module);
+
+/* Turn an address in a process into the one that the linker gave it. */
+bool module_code_address(const struct module *module, const struct mapping *mapping,
+			 uint64_t *address);
+bool module_data_address(const struct module *module, const struct mapping *mapping,
+			 uint64_t *address);

@@ -1,0 +1,139 @@
+#include "common/symbols/modules.h"
+
+#include "common/symbols/locate.h"
+#include "common/util/clock.h"
+
+#include <unistd.h>
+
+#define BINDINGS_LIMIT 65536
+/* A failure may pass, as when descriptors ran out. */
+#define RETRY_NS (10 * NS_PER_S)
+
+struct cached_module {
+	struct module module;
+	uint64_t key, used;
+	size_t bytes;
+};
+
+struct binding {
+	uint64_t key, retry_at;
+};
+
+static uint64_t hash_words(const uint64_t *words, size_t count)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < count; i++)
+		hash = hash_mix(hash, words[i]);
+	return hash;
+}
+
+/* Size and time tell a rebuilt program from the one whose inode it was given. */
+static uint64_t file_key(const struct stat *status, enum purpose purpose)
+{
+	const uint64_t words[] = { purpose, status->st_dev, status->st_ino,
+				   (uint64_t)status->st_size, timespec_ns(status->st_mtim) };
+
+	return hash_words(words, ARRAY_SIZE(words));
+}
+
+static struct binding *find_binding(struct modules *modules, int pid, const struct mapping *mapping,
+				    enum purpose purpose)
+{
+	const uint64_t words[] = { purpose, (uint64_t)pid, mapping->device, mapping->inode,
+				   mapping->start };
+	const uint64_t key = hash_words(words, ARRAY_SIZE(words));
+	struct binding *binding = intmap_get(&modules->bindings, key);
+
+	if (binding)
+		return binding;
+	if (modules->bindings.count >= BINDINGS_LIMIT)
+		intmap_clear(&modules->bindings, free);
+	binding = xcalloc(1, sizeof(*binding));
+	intmap_put(&modules->bindings, key, binding);
+	return binding;
+}
+
+static void release(void *pointer)
+{
+	struct cached_module *cached = pointer;
+
+	module_free(&cached->module);
+	free(cached);
+}
+
+/* A module grows as it is used, so the latest is weighed again. That one always stays. */
+static void trim(struct modules *modules)
+{
+	struct cached_module *latest = modules->latest, *cached;
+
+	if (!latest)
+		return;
+	modules->bytes -= latest->bytes;
+	latest->bytes = module_bytes(&latest->module);
+	modules->bytes += latest->bytes;
+	while (modules->by_file.count > MODULES_LIMIT || modules->bytes > MODULES_BYTES_LIMIT) {
+		struct cached_module *oldest = latest;
+
+		intmap_each(cached, &modules->by_file)
+			if (cached->used < oldest->used)
+				oldest = cached;
+		if (oldest == latest)
+			break;
+		modules->bytes -= oldest->bytes;
+		release(intmap_remove(&modules->by_file, oldest->key));
+	}
+}
+
+static struct cached_module *fetch(struct modules *modules, int pid, const struct mapping *mapping,
+				   const char *name, enum purpose purpose)
+{
+	struct cached_module *cached;
+	struct foreign file;
+	uint64_t key;
+
+	if (!locate_binary(&file, pid, mapping, name))
+		return NULL;
+	key = file_key(&file.status, purpose);
+	cached = intmap_get(&modules->by_file, key);
+	if (cached) {
+		close(file.fd);
+		return cached;
+	}
+	cached = xcalloc(1, sizeof(*cached));
+	cached->key = key;
+	module_load(&cached->module, &file, pid, name, purpose);
+	intmap_put(&modules->by_file, key, cached);
+	return cached;
+}
+
+struct module *modules_get(struct modules *modules, int pid, const struct mapping *mapping,
+			   enum purpose purpose)
+{
+	const char *name = mapping ? locate_name(mapping, purpose) : NULL;
+	struct cached_module *cached;
+	struct binding *binding;
+
+	if (!name)
+		return NULL;
+	trim(modules);
+	binding = find_binding(modules, pid, mapping, purpose);
+	cached = intmap_get(&modules->by_file, binding->key);
+	if (!cached && clock_now() >= binding->retry_at) {
+		cached = fetch(modules, pid, mapping, name, purpose);
+		binding->retry_at = cached ? 0 : clock_now() + RETRY_NS;
+	}
+	if (!cached)
+		return NULL;
+	binding->key = cached->key;
+	cached->used = ++modules->uses;
+	modules->latest = cached;
+	return &cached->module;
+}
+
+void modules_free(struct modules *modules)
+{
+	intmap_clear(&modules->by_file, release);
+	intmap_clear(&modules->bindings, free);
+	*modules = (struct modules){ 0 };
+}

@@ -1,0 +1,21 @@
+/* Modules shared between processes, the least recently used going first. Zeroed, it is empty. */
+#pragma once
+
+#include "common/symbols/module.h"
+#include "common/util/intmap.h"
+
+#define MODULES_LIMIT 1024
+#define MODULES_BYTES_LIMIT ((size_t)1 << 30)
+
+struct modules {
+	struct intmap by_file;	/* Of struct cached_module. */
+	struct intmap bindings; /* From a mapping in a process to a key of `by_file`. */
+	struct cached_module *latest;
+	uint64_t uses;
+	size_t bytes;
+};
+
+/* NULL if no file can be found for the mapping. It lasts until the next call. */
+struct module *modules_get(struct modules *modules, int pid, const struct mapping *mapping,
+			   enum purpose purpose);
+void modules_free(struct modules *modules);

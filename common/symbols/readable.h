@@ -1,0 +1,6 @@
+/* A symbol as its programmer would write it: demangled, and without the toolchain's suffixes. */
+#pragma once
+
+#include "common/util/arena.h"
+
+const char *readable_name(struct arena *arena, const char *symbol);
