@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/origin.h"
+#include "common/symbols/unwind.h"
 #include "common/util/error.h"
 
 #include <linux/perf_event.h>
@@ -12,6 +13,12 @@ struct event_plan {
 	struct perf_event_attr attr;
 	uint64_t min_period, max_period, period_step;
 	double peak_rate; /* Occurrences in a busy second, at most: it sets the first period. */
+};
+
+/* What the user, or the open view, asks of the events. */
+struct wishes {
+	bool every_level;     /* Cache hits too, where the hardware would filter them out. */
+	uint32_t stack_bytes; /* To copy with each sample, for unwinding; 0 for frame pointers. */
 };
 
 struct plan {
@@ -35,6 +42,7 @@ struct access {
 	enum op op;
 	enum aim aim;
 	uint64_t address;
+	unsigned int back; /* How far before the IP its instruction starts. */
 };
 
 /* The code around a tick. */
@@ -54,13 +62,15 @@ struct platform {
 	 * Chooses the events of a source from the sys/ and proc/ under `root`, and opens nothing.
 	 * If the machine lacks the source, returns -ENODEV with the likely cause and remedy.
 	 */
-	int (*plan)(const char *source, const char *root, struct plan *plan, struct error *error);
+	int (*plan)(const char *source, const char *root, const struct wishes *wishes, struct plan *plan, struct error *error);
 	/* One line on the processor, for --probe. The caller frees it. */
 	char *(*describe)(const char *root);
 
 	struct recipe (*decode)(const struct code *code);
 	/* `regs` are those of the plan's sample_regs_user. */
 	struct access (*locate)(const struct recipe *recipe, const uint64_t *regs);
+	/* Sets the registers and the stack's address from the same. */
+	void (*prepare_unwind)(const uint64_t *regs, struct unwind_input *input);
 
 	/* Evicts lines from every cache, and returns when that is done. */
 	void (*flush)(void *const *lines, size_t count);

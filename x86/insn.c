@@ -11,6 +11,7 @@ struct formula {
 	uint8_t op;  /* enum op */
 	uint8_t aim; /* enum aim */
 	bool narrow; /* A 32-bit address. */
+	uint8_t back;
 };
 
 _Static_assert(sizeof(struct formula) <= sizeof(struct recipe), "a recipe holds a formula");
@@ -30,9 +31,7 @@ static ZydisRegister whole(ZydisRegister reg)
 /* Its position among the sampled registers. */
 static uint8_t slot_of(ZydisRegister reg)
 {
-	static const uint8_t by_encoding[] = {
-		0, 2, 3, 1, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15
-	};
+	static const uint8_t by_encoding[] = { 0, 2, 3, 1, 7, 6, 4, 5, 9, 10, 11, 12, 13, 14, 15, 16 };
 
 	reg = whole(reg);
 	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
@@ -220,6 +219,7 @@ static bool starts_a_loop(const ZydisDecoder *decoder, const struct code *code)
 static struct formula choose(const struct code *code)
 {
 	struct insn here, previous;
+	struct formula formula;
 	ZydisDecoder decoder;
 	size_t back;
 
@@ -231,10 +231,12 @@ static struct formula choose(const struct code *code)
 		return formula_of(&here);
 
 	back = vote_on_predecessor(&decoder, code);
-	if (back && decode_full(&decoder, code, back, &previous) && !is_branch(&previous.info) &&
-	    memory_operand(&previous) && !starts_a_loop(&decoder, code))
-		return formula_of(&previous);
-	return formula_of(&here);
+	if (!back || !decode_full(&decoder, code, back, &previous) || is_branch(&previous.info) ||
+	    !memory_operand(&previous) || starts_a_loop(&decoder, code))
+		return formula_of(&here);
+	formula = formula_of(&previous);
+	formula.back = (uint8_t)back;
+	return formula;
 }
 
 struct recipe insn_decode(const struct code *code)
@@ -262,5 +264,14 @@ struct access insn_locate(const struct recipe *recipe, const uint64_t *regs)
 		address += regs[formula.index] * formula.scale;
 	if (formula.narrow)
 		address = (uint32_t)address;
-	return (struct access){ formula.op, formula.aim, address };
+	return (struct access){ formula.op, formula.aim, address, formula.back };
+}
+
+void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input)
+{
+	static const uint8_t by_dwarf_number[UNWIND_REGS] = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 };
+
+	for (size_t i = 0; i < UNWIND_REGS; i++)
+		input->regs[i] = regs[by_dwarf_number[i]];
+	input->stack_address = regs[slot_of(ZYDIS_REGISTER_RSP)];
 }

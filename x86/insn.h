@@ -3,8 +3,8 @@
 
 #include "common/platform.h"
 
-/* rax to rsp, then r8 to r15, in the order of the kernel's enum perf_event_x86_regs. */
-#define INSN_REGS_MASK UINT64_C(0xff00ff)
+/* rax to rsp, rip, then r8 to r15, in the order of the kernel's enum perf_event_x86_regs. */
+#define INSN_REGS_MASK UINT64_C(0xff01ff)
 
 /*
  * An interrupt lands after the stalled instruction has retired, so this takes the one before the
@@ -12,3 +12,4 @@
  */
 struct recipe insn_decode(const struct code *code);
 struct access insn_locate(const struct recipe *recipe, const uint64_t *regs);
+void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input);

@@ -8,21 +8,34 @@
 #include <emmintrin.h>
 #include <errno.h>
 
-static int plan_source(const char *source, const char *root, struct plan *plan, struct error *error)
+static void ask_for_stack(struct perf_event_attr *attr, uint32_t bytes)
+{
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = INSN_REGS_MASK;
+	attr->sample_stack_user = bytes;
+	attr->exclude_callchain_user = 1;
+}
+
+static int plan_source(const char *source, const char *root, const struct wishes *wishes, struct plan *plan, struct error *error)
 {
 	const struct cpu_id cpu = cpu_identify(root);
 	int status = 0;
 
 	*plan = (struct plan){ 0 };
 	if (strcmp(source, "ibs") == 0)
-		status = zen_plan_ibs(&cpu, root, plan, error);
+		status = zen_plan_ibs(&cpu, root, wishes, plan, error);
 	else if (strcmp(source, "timer") == 0)
 		timer_plan(plan);
 	else
 		status = error_set(error, ENODEV, "this version of numatop does not have it");
-	if (status == 0)
-		counters_plan(&cpu, root, plan);
-	return status;
+	if (status)
+		return status;
+	counters_plan(&cpu, root, plan);
+	for (int measure = 0; wishes->stack_bytes && measure < MEASURE_COUNT; measure++)
+		ask_for_stack(&plan->events[measure].attr, wishes->stack_bytes);
+	if (wishes->stack_bytes && !*plan->origin.retuned)
+		snprintf(plan->origin.retuned, sizeof(plan->origin.retuned), "Each sample copies up to %u bytes of stack for unwinding, which costs more.", wishes->stack_bytes);
+	return 0;
 }
 
 static char *describe(const char *root)
@@ -46,5 +59,6 @@ const struct platform x86_platform = {
 	.describe = describe,
 	.decode = timer_decode,
 	.locate = insn_locate,
+	.prepare_unwind = insn_prepare_unwind,
 	.flush = flush,
 };

@@ -51,7 +51,7 @@ static int explain_absence(const struct cpu_id *cpu, struct error *error)
 			 "there is no ibs_op PMU: enable IBS in the firmware (BIOS) settings");
 }
 
-int zen_plan_ibs(const struct cpu_id *cpu, const char *root, struct plan *plan, struct error *error)
+int zen_plan_ibs(const struct cpu_id *cpu, const char *root, const struct wishes *wishes, struct plan *plan, struct error *error)
 {
 	struct event_plan *event = &plan->events[MEASURE_MEMORY];
 	const struct pmu pmu = { root, "ibs_op" };
@@ -78,7 +78,12 @@ int zen_plan_ibs(const struct cpu_id *cpu, const char *root, struct plan *plan, 
 	/* Counting cycles would favour slow ops, and a period would be no number of accesses. */
 	if (pmu_set(&pmu, &event->attr, "cnt_ctl", 1) == 0)
 		plan->origin.abilities |= CAN_SCALE;
-	pmu_set(&pmu, &event->attr, "l3missonly", 1);
+	if (pmu_set(&pmu, &event->attr, "l3missonly", !wishes->every_level) != 0)
+		return 0;
+	if (wishes->every_level)
+		strcpy(plan->origin.retuned, "For the levels, cache hits are sampled too, so fewer samples reach memory.");
+	else
+		strcpy(plan->origin.filter, "L3 misses");
 	return 0;
 }
 

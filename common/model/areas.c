@@ -2,13 +2,17 @@
 
 static struct area *area_new(struct areas *areas, const struct mapping *mapping)
 {
-	const size_t length = strlen(mapping->name) + 1;
-	struct area *area = xcalloc(1, sizeof(*area) + length);
+	const size_t name = strlen(mapping->name) + 1;
+	const bool other_file = mapping->file && strcmp(mapping->file, mapping->name) != 0;
+	const size_t file = other_file ? strlen(mapping->file) + 1 : 0;
+	struct area *area = xcalloc(1, sizeof(*area) + name + file);
 
 	area->serial = ++areas->serial;
 	area->id = pool_add(&areas->pool, area);
 	area->mapping = *mapping;
-	area->mapping.name = memcpy(area->name, mapping->name, length);
+	area->mapping.name = memcpy(area->text, mapping->name, name);
+	if (mapping->file)
+		area->mapping.file = other_file ? memcpy(area->text + name, mapping->file, file) : area->text;
 	return area;
 }
 
@@ -117,9 +121,11 @@ void space_map(struct space *space, struct areas *areas, const struct mapping *m
 			insert(space, area_new(areas, &old));
 		area->unmapped = false;
 		area->mapping = *mapping;
-		area->mapping.name = area->name;
+		area->mapping.name = old.name;
+		area->mapping.file = old.file;
 	} else {
 		area = area_new(areas, mapping);
+		space->code_version += mapping->executable;
 	}
 	space_unmap(space, areas, mapping->start, mapping->end);
 	insert(space, area);
@@ -136,6 +142,7 @@ void space_clear(struct space *space)
 	vec_each(area, &space->areas)
 		(*area)->unmapped = true;
 	vec_free(&space->areas);
+	space->code_version++;
 }
 
 uint32_t space_find(const struct space *space, uint64_t address)

@@ -9,11 +9,12 @@ struct area {
 	uint32_t id;
 	bool unmapped;
 	struct mapping mapping;
-	char name[];
+	char text[]; /* The mapping's strings. */
 };
 
 struct space {
 	VEC(struct area *) areas; /* Ascending, and none overlaps another. */
+	uint32_t code_version; /* Changes when an address may have come to hold other code. */
 };
 
 struct areas {
@@ -24,6 +25,11 @@ struct areas {
 void areas_init(struct areas *areas);
 /* Frees the unmapped areas, except those whose id is set in `needed` (which may be NULL). */
 void areas_collect(struct areas *areas, const bool *needed);
+
+static inline const struct area *areas_get(const struct areas *areas, uint32_t id)
+{
+	return pool_get(&areas->pool, id);
+}
 
 void space_map(struct space *space, struct areas *areas, const struct mapping *mapping);
 void space_unmap(struct space *space, struct areas *areas, uint64_t start, uint64_t end);

@@ -17,11 +17,15 @@ enum { CELL_BLIND = 1 << 7 };
 
 struct cell_key {
 	uint32_t thread, area;
-	uint32_t stack;
-	uint16_t place;	   /* Where it ran: the CPU in an open interval, then its node's index. */
+	union { /* One for each kind of table. */
+		uint64_t detail;
+		uint64_t band; /* Of latency: see cells_band(). */
+		uint64_t stack;
+		uint64_t spot; /* An aligned range of addresses: see spot_make(). */
+	};
+	uint16_t place;	   /* The index of the node that it ran on. */
 	uint16_t mem_node; /* An index, or CELL_NO_NODE. */
 	uint8_t measure, op, level, flags;
-	uint32_t band; /* Of latency: see cells_band(). */
 };
 
 /* Each sum is weighted by the samples' periods. */
@@ -49,3 +53,20 @@ void cells_free(struct cells *cells);
 
 /* Bands rise with latency and are at most 1/16 wide; 0 is for none. */
 uint32_t cells_band(uint32_t latency);
+
+/* `size` is a power of two. It is kept as the lowest set bit, below the address. */
+static inline uint64_t spot_make(uint64_t address, uint64_t size)
+{
+	return (address & -size) << 1 | size;
+}
+
+static inline uint64_t spot_size(uint64_t spot)
+{
+	return spot & -spot;
+}
+
+/* An address's two highest bits are the same, so the lost one can be restored. */
+static inline uint64_t spot_start(uint64_t spot)
+{
+	return (spot & (spot - 1)) >> 1 | (spot & UINT64_C(1) << 63);
+}

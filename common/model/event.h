@@ -55,12 +55,15 @@ enum sample_flag {
 	SAMPLE_TLB_MISS = 1 << 2,
 	SAMPLE_INEXACT = 1 << 3, /* The address names the right mapping, not the right page. */
 	SAMPLE_HITM = 1 << 4,
+	SAMPLE_BASE_ONLY = 1 << 5, /* Inexact, and not even near the pages in use. */
 };
 
 struct sample {
 	uint64_t period, ip, addr, phys, data_src;
 	const uint64_t *chain; /* As the kernel wrote it, context markers included. */
 	const uint64_t *regs;  /* The user registers of a tick in a 64-bit task, or NULL. */
+	const void *stack; /* A copy of the top of the user stack, which comes with `regs`. */
+	uint32_t stack_size;
 	uint32_t latency;      /* Core cycles; 0 if not measured. */
 	int16_t node;	       /* Where the page lives. */
 	uint16_t depth;
@@ -131,6 +134,7 @@ enum event_type {
 	EVENT_EXIT, /* Of a thread; of the whole process if tid is 0. */
 	EVENT_MAP,  /* Replaces whatever it overlaps. */
 	EVENT_UNMAP,
+	EVENT_CGROUP, /* With its path as the name. */
 	EVENT_RUNTIME, /* Of a thread; of the whole process if tid is 0. */
 	EVENT_LOST,
 	EVENT_OVERFLOW, /* A ring was found full: an EVENT_LOST is on its way. */

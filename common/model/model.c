@@ -1,12 +1,22 @@
 #include "common/model/model.h"
 
-#include "common/model/tasks.h"
+
 #include "common/util/clock.h"
 
 #include <math.h>
 
-/* An open interval's cells are per CPU, and so more numerous. Past this they move on early. */
-#define OPEN_CELLS_LIMIT 32768
+/*
+ * Samples wait for the end of the interval, when their CPU's coverage and clock are known. Past
+ * this many, five seconds of the whole budget, they go by those of the interval before.
+ */
+#define OPEN_SAMPLES_LIMIT 262144
+#define PAGE_BYTES 4096
+
+struct open_sample {
+	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
+	uint64_t period;
+	uint32_t latency, stack;
+};
 
 struct cpu {
 	struct cpu_report report; /* The latest. */
@@ -20,10 +30,10 @@ struct model {
 	double *probe_ns;
 	struct census census;
 	struct tasks tasks;
-	struct cells open;
+	VEC(struct open_sample) open;
 
 	/* One interval, or several while they accumulate. */
-	struct cells cells;
+	struct facts facts;
 	struct snap_node *nodes;
 	struct span {
 		struct sample_counts counts;
@@ -54,6 +64,7 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 	model->origin = *origin;
 	topology_copy(&model->topology, topology);
 	tasks_init(&model->tasks);
+	facts_reset(&model->facts);
 	model->nodes = xcalloc(count, sizeof(*model->nodes));
 	model->probe_ns = xcalloc(count * count, sizeof(double));
 	for (size_t i = 0; i < count * count; i++)
@@ -70,14 +81,19 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 	return model;
 }
 
+void model_set_origin(struct model *model, const struct origin *origin)
+{
+	model->origin = *origin;
+}
+
 void model_free(struct model *model)
 {
 	if (!model)
 		return;
 	topology_free(&model->topology);
 	tasks_free(&model->tasks);
-	cells_free(&model->open);
-	cells_free(&model->cells);
+	vec_free(&model->open);
+	facts_free(&model->facts);
 	vec_free(&model->cpus);
 	free(model->probe_ns);
 	free(model->nodes);
@@ -103,36 +119,35 @@ static void note_blind_counters(struct model *model, const struct cell *cell,
 {
 	for (int measure = MEASURE_RMA; measure < MEASURE_COUNT; measure++)
 		if (model->origin.abilities >> measure & 1 && report->coverage[measure] == 0)
-			cells_at(&model->cells, &(struct cell_key){ .thread = cell->key.thread,
+			cells_at(&model->facts.tables[BY_BAND], &(struct cell_key){ .thread = cell->key.thread,
 								    .place = cell->key.place,
 								    .mem_node = CELL_NO_NODE,
 								    .measure = (uint8_t)measure,
 								    .flags = CELL_BLIND });
 }
 
-/* Applies what is known of each CPU (its node, clock and coverage) to the open cells. */
+/* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
 static void settle(struct model *model)
 {
-	vec_each(cell, &model->open.list) {
-		const struct cpu *cpu = cpu_at(model, cell->key.place);
-		const double coverage = cpu->report.coverage[cell->key.measure];
-		const double scale = coverage > 0 ? 1 / coverage : 1;
+	vec_each(sample, &model->open) {
+		const struct cpu *cpu = cpu_at(model, sample->key.place);
+		const double coverage = cpu->report.coverage[sample->key.measure];
+		const double weight = (double)sample->period / (coverage > 0 ? coverage : 1);
+		struct cell cell = { sample->key, 1, weight, weight * weight, weight * sample->latency, 0 };
 
-		if (cell->key.measure == MEASURE_MEMORY) {
-			model->span.seen += cell->weight;
-			model->span.estimated += cell->weight * scale;
+		if (cell.key.measure == MEASURE_MEMORY) {
+			model->span.seen += (double)sample->period;
+			model->span.estimated += weight;
 		}
-		cell->key.place = (uint16_t)cpu->node;
-		cell->weight *= scale;
-		cell->square *= scale * scale;
-		cell->cycles *= scale;
+		cell.key.place = (uint16_t)cpu->node;
 		if (cpu->report.clock_hz > 0)
-			cell->ns = cell->cycles / cpu->report.clock_hz * NS_PER_S;
-		cells_merge(&model->cells, cell);
-		note_usage(model, cell, cpu->report.clock_hz);
-		note_blind_counters(model, cell, &cpu->report);
+			cell.ns = cell.cycles / cpu->report.clock_hz * NS_PER_S;
+		facts_add(&model->facts, &cell, (uint64_t[]){ [BY_BAND] = cells_band(sample->latency), [BY_STACK] = sample->stack, [BY_SPOT] = sample->key.spot });
+		note_usage(model, &cell, cpu->report.clock_hz);
+		note_blind_counters(model, &cell, &cpu->report);
 	}
-	cells_reset(&model->open);
+	model->open.count = 0;
+	facts_prune(&model->facts);
 }
 
 /* Returns whether the sample belongs to a task, and so in the tables. */
@@ -154,38 +169,42 @@ static bool count_sample(struct sample_counts *counts, const struct event *event
 	return !idle && !nameless;
 }
 
+/* Where there may be global variables, each byte is a spot of its own. */
+static uint64_t spot_of(const struct model *model, const struct sample *sample, uint32_t area)
+{
+	if (area < AREA_FIRST || sample->flags & SAMPLE_BASE_ONLY)
+		return 0;
+	return spot_make(sample->addr, areas_get(&model->tasks.areas, area)->mapping.file ? 1 : PAGE_BYTES);
+}
+
 static void fold_sample(struct model *model, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
-	const double period = (double)sample->period;
-	struct cell_key key = {
-		.place = (uint16_t)CLAMP((unsigned int)event->cpu, 0, IDSET_LIMIT),
-		.mem_node = CELL_NO_NODE,
-		.measure = sample->measure,
-		.op = sample->op,
+	struct open_sample open = {
+		.key = { .place = (uint16_t)MIN((unsigned int)event->cpu, IDSET_LIMIT),
+			 .mem_node = CELL_NO_NODE,
+			 .measure = sample->measure,
+			 .op = sample->op },
+		.period = sample->period,
 	};
 	struct thread *thread;
-	struct cell *cell;
 
 	if (!count_sample(&model->span.counts, event))
 		return;
 	thread = tasks_thread(&model->tasks, event);
 	thread->process->task.usage.samples++;
-	key.thread = thread->task.slot;
+	open.key.thread = thread->task.slot;
+	open.stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, thread->process, sample);
 	if (op_is_memory(sample->op)) {
-		key.area = space_find(&thread->process->space, sample->addr);
-		key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
-		key.level = sample->level;
-		key.flags = sample->flags;
-		key.band = cells_band(sample->latency);
+		open.key.area = space_find(&thread->process->space, sample->addr);
+		open.key.spot = spot_of(model, sample, open.key.area);
+		open.key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
+		open.key.level = sample->level;
+		open.key.flags = sample->flags;
+		open.latency = sample->latency;
 	}
-
-	cell = cells_at(&model->open, &key);
-	cell->count++;
-	cell->weight += period;
-	cell->square += period * period;
-	cell->cycles += period * sample->latency;
-	if (model->open.list.count >= OPEN_CELLS_LIMIT)
+	vec_add(&model->open, open);
+	if (model->open.count >= OPEN_SAMPLES_LIMIT || facts_are_full(&model->facts))
 		settle(model);
 }
 
@@ -310,12 +329,12 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	snapshot->origin.abilities &= span->ran | ~(unsigned int)CAN_COUNT_ANY;
 	if (!(span->ran & CAN_SAMPLE))
 		snapshot->coverage = 0;
-	snapshot_fill(snapshot, &model->tasks, &model->cells);
+	snapshot_fill(snapshot, &model->tasks, &model->facts);
 
 	if (!end->accumulate) {
 		*span = (struct span){ 0 };
 		memset(model->nodes, 0, model->topology.nodes.count * sizeof(*model->nodes));
-		cells_reset(&model->cells);
+		facts_reset(&model->facts);
 		tasks_reset_usage(&model->tasks);
 	}
 	tasks_collect(&model->tasks);

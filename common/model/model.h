@@ -16,6 +16,8 @@ struct interval_end {
 /* Copies both arguments. */
 struct model *model_new(const struct topology *topology, const struct origin *origin);
 void model_free(struct model *model);
+/* For a change of events, between two intervals. */
+void model_set_origin(struct model *model, const struct origin *origin);
 
 void model_take(struct model *model, const struct event *event);
 struct sink model_sink(struct model *model);

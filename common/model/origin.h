@@ -21,6 +21,8 @@ struct origin {
 	char measures[64]; /* What a share is a share of. */
 	char fills[16];	   /* What RMA and LMA count: "any-fill", "demand", or "". */
 	char caveat[160];  /* Why this source and not a better one, or "". */
+	char filter[48]; /* The only samples that the hardware keeps, or "". */
+	char retuned[96]; /* How a view has changed the events, or "". */
 	unsigned int abilities;
 	bool unprivileged; /* Only the user mode of one user's processes was watched. */
 };

@@ -1,6 +1,6 @@
 #include "common/model/snapshot.h"
 
-#include "common/model/tasks.h"
+
 
 #include <math.h>
 
@@ -40,6 +40,8 @@ static void copy_process(struct snapshot *snapshot, const struct process *proces
 		}
 		later = (const struct process *)earlier;
 	}
+	if (process->cgroup)
+		copy.cgroup = arena_text(&snapshot->text, process->cgroup);
 	vec_add(&snapshot->processes, copy);
 }
 
@@ -92,12 +94,16 @@ static uint32_t *copy_areas(struct snapshot *snapshot, const struct areas *areas
 
 	for (size_t id = 0; id < areas->pool.objects.count; id++) {
 		const struct area *area = pool_get(&areas->pool, id);
+		struct mapping *mapping;
 
 		if (id >= AREA_FIRST && !needed[id])
 			continue;
 		indexes[id] = (uint32_t)snapshot->areas.count;
 		vec_add(&snapshot->areas, (struct snap_area){ area->serial, area->mapping });
-		vec_last(&snapshot->areas)->mapping.name = arena_text(&snapshot->text, area->name);
+		mapping = &vec_last(&snapshot->areas)->mapping;
+		mapping->name = arena_text(&snapshot->text, mapping->name);
+		if (mapping->file)
+			mapping->file = arena_text(&snapshot->text, mapping->file);
 	}
 	return indexes;
 }
@@ -107,26 +113,31 @@ static int compare_bands(const void *a, const void *b)
 	return COMPARE(((const struct cell *)a)->key.band, ((const struct cell *)b)->key.band);
 }
 
-void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct cells *cells)
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts)
 {
 	AUTO_FREE bool *needed = xcalloc(tasks->areas.pool.objects.count, sizeof(bool));
 	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
 	AUTO_FREE uint32_t *areas = NULL;
 
-	vec_each(cell, &cells->list)
+	vec_each(cell, &facts->tables[BY_BAND].list)
 		needed[cell->key.area] = true;
+	vec_each(frame, &facts->stacks.frames)
+		needed[frame->area] = true;
 	areas = copy_areas(snapshot, &tasks->areas, needed);
 	areas_collect(&tasks->areas, needed);
 
-	vec_reserve(&snapshot->cells, cells->list.count);
-	vec_each(cell, &cells->list) {
-		struct cell copy = *cell;
-
-		copy.key.thread = threads[cell->key.thread];
-		copy.key.area = areas[cell->key.area];
-		vec_add(&snapshot->cells, copy);
+	vec_copy(&snapshot->stacks, &facts->stacks.list);
+	vec_copy(&snapshot->frames, &facts->stacks.frames);
+	vec_each(frame, &snapshot->frames)
+		frame->area = areas[frame->area];
+	for (int kind = 0; kind < TABLE_KINDS; kind++) {
+		vec_copy(&snapshot->cells[kind], &facts->tables[kind].list);
+		vec_each(cell, &snapshot->cells[kind]) {
+			cell->key.thread = threads[cell->key.thread];
+			cell->key.area = areas[cell->key.area];
+		}
 	}
-	vec_sort(&snapshot->cells, compare_bands);
+	vec_sort(&snapshot->cells[BY_BAND], compare_bands);
 }
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot)
@@ -146,7 +157,10 @@ void snapshot_release(struct snapshot *snapshot)
 	vec_free(&snapshot->processes);
 	vec_free(&snapshot->threads);
 	vec_free(&snapshot->areas);
-	vec_free(&snapshot->cells);
+	vec_free(&snapshot->stacks);
+	vec_free(&snapshot->frames);
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		vec_free(&snapshot->cells[kind]);
 	arena_free(&snapshot->text);
 	free(snapshot);
 }

@@ -1,7 +1,7 @@
 /* What the model knew at the end of an interval. It never changes, and shares nothing. */
 #pragma once
 
-#include "common/model/cells.h"
+#include "common/model/facts.h"
 #include "common/model/origin.h"
 #include "common/model/topology.h"
 #include "common/util/arena.h"
@@ -11,6 +11,7 @@ struct snap_task {
 	int id;
 	uint32_t process; /* For a thread, the index of its process. */
 	const char *name;
+	const char *cgroup; /* Of a process; NULL if unknown. */
 	double run_ns;	/* NAN if not measured. */
 	bool estimated; /* It ended early, and run_ns comes from its samples. */
 	bool exited;
@@ -50,14 +51,16 @@ struct snapshot {
 	/* Cells refer to these by index. */
 	VEC(struct snap_task) processes, threads;
 	VEC(struct snap_area) areas;
-	VEC(struct cell) cells; /* By rising latency band. */
+	VEC(struct stack) stacks;
+	VEC(struct frame) frames;
+	VEC(struct cell) cells[TABLE_KINDS]; /* Those BY_BAND are in rising order. */
 	struct arena text;
 };
 
-struct tasks;
 
-/* Copies the listed tasks, the cells, and the areas they name; then frees the spent areas. */
-void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct cells *cells);
+
+/* Copies the listed tasks, the facts, and the areas they name; then frees the spent areas. */
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts);
 
 /* Counting is not atomic: one thread holds all references. Both accept NULL. */
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
@@ -67,8 +70,3 @@ double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_
 /* The index of a process, or SIZE_MAX. */
 size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
 
-static inline uint32_t snapshot_cell_process(const struct snapshot *snapshot,
-					     const struct cell *cell)
-{
-	return snapshot->threads.items[cell->key.thread].process;
-}

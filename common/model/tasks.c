@@ -12,11 +12,17 @@ void tasks_init(struct tasks *tasks)
 	areas_init(&tasks->areas);
 }
 
+static void process_clear(struct process *process)
+{
+	space_clear(&process->space);
+	free(process->cgroup);
+}
+
 void tasks_free(struct tasks *tasks)
 {
 	vec_each(object, &tasks->processes.objects)
 		if (*object)
-			space_clear(&((struct process *)*object)->space);
+			process_clear(*object);
 	pool_free(&tasks->processes);
 	pool_free(&tasks->threads);
 	pool_free(&tasks->areas.pool);
@@ -122,6 +128,14 @@ static void inherit_name(struct task *task, const char *name, uint64_t time)
 		set_name(task, name, time);
 }
 
+static void set_cgroup(struct process *process, const char *path)
+{
+	char *copy = path ? xstrdup(path) : NULL;
+
+	free(process->cgroup);
+	process->cgroup = copy;
+}
+
 static void apply_fork(struct tasks *tasks, const struct event *event)
 {
 	const struct process *parent =
@@ -140,6 +154,8 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 	process = tasks_process(tasks, event);
 	if (event->pid == event->tid) {
 		inherit_name(&process->task, name, event->time);
+		if (parent && !process->cgroup)
+			set_cgroup(process, parent->cgroup);
 		if (parent && parent != process && !process->space.areas.count)
 			space_copy(&process->space, &tasks->areas, &parent->space);
 	}
@@ -156,6 +172,7 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 		tasks_thread(tasks, event)->task.usage.partial = true;
 		process->task.usage.partial = true;
 		process_new(tasks, event)->after_exec = true;
+		set_cgroup(tasks_process(tasks, event), process->cgroup);
 	} else {
 		space_clear(&process->space);
 	}
@@ -203,6 +220,9 @@ void tasks_apply(struct tasks *tasks, const struct event *event)
 	case EVENT_UNMAP:
 		space_unmap(&tasks_process(tasks, event)->space, &tasks->areas,
 			    event->mapping.start, event->mapping.end);
+		break;
+	case EVENT_CGROUP:
+		set_cgroup(tasks_process(tasks, event), event->name);
 		break;
 	case EVENT_RUNTIME:
 		apply_runtime(tasks, event);
@@ -252,7 +272,7 @@ void tasks_collect(struct tasks *tasks)
 		struct process *process = *object;
 
 		if (process && is_spent(&process->task)) {
-			space_clear(&process->space);
+			process_clear(process);
 			if (process->task.next)
 				((struct process *)process->task.next)->after_exec = false;
 			forget(&process->task, &tasks->processes, &tasks->by_pid);

@@ -31,6 +31,7 @@ struct task {
 struct process {
 	struct task task;
 	struct space space;
+	char *cgroup; /* NULL if unknown. */
 	bool after_exec; /* Its run time is read from a clock that `previous` also ran on. */
 };
 
@@ -53,7 +54,7 @@ void tasks_free(struct tasks *tasks);
 struct process *tasks_process(struct tasks *tasks, const struct event *event);
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
 
-/* Takes a fork, name, exec, exit, mapping or run time. */
+/* Takes a fork, name, exec, exit, mapping, cgroup or run time. */
 void tasks_apply(struct tasks *tasks, const struct event *event);
 
 /* Starts a new span: zeroes all usage. */

@@ -13,6 +13,7 @@ void eventbuf_add(struct eventbuf *buffer, const struct event *event)
 						sizeof(uint64_t) * event->sample.depth);
 		copy->sample.regs = arena_copy(payload, event->sample.regs,
 					       sizeof(uint64_t) * event->sample.reg_count);
+		copy->sample.stack = arena_copy(payload, event->sample.stack, event->sample.stack_size);
 		break;
 	case EVENT_NAME:
 	case EVENT_EXEC:
@@ -20,6 +21,7 @@ void eventbuf_add(struct eventbuf *buffer, const struct event *event)
 		break;
 	case EVENT_MAP:
 		copy->mapping.name = arena_text(payload, event->mapping.name);
+		copy->mapping.file = event->mapping.file ? copy->mapping.name : NULL;
 		break;
 	default:
 		break;

@@ -34,6 +34,24 @@ static bool same_mapping(const struct mapping *a, const struct mapping *b)
 	       strcmp(a->name, b->name) == 0;
 }
 
+/* A file's mappings are adjacent but for gaps, and its .bss runs on into an anonymous one. */
+static void find_file(struct mapping *mapping, const struct mapping *last)
+{
+	if (*mapping->name == '/') {
+		const bool goes_on = last && last->name == mapping->name && last->inode == mapping->inode;
+
+		mapping->file = mapping->name;
+		if (goes_on || !mapping->offset)
+			mapping->base = goes_on ? last->base : mapping->start;
+	} else if (last && *last->name == '/' && last->end == mapping->start && !mapping->executable &&
+		   last->start != last->base && (!*mapping->name || strcmp(mapping->name, "[heap]") == 0)) {
+		mapping->file = last->file;
+		mapping->base = last->base;
+		mapping->inode = last->inode;
+		mapping->device = last->device;
+	}
+}
+
 static void parse(struct maps *maps, char *text)
 {
 	for (char *line; (line = strsep(&text, "\n"));) {
@@ -48,6 +66,7 @@ static void parse(struct maps *maps, char *text)
 			region.mapping.name = last->name;
 		else
 			region.mapping.name = arena_text(&maps->names, region.mapping.name);
+		find_file(&region.mapping, last);
 		vec_add(&maps->regions, region);
 	}
 }
@@ -84,6 +103,10 @@ void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink
 			put(sink, EVENT_UNMAP, pid, fresh.read_at, &old->mapping);
 		}
 	}
+	/* Call chains need all of the code. */
+	vec_each(region, &fresh.regions)
+		if (region->mapping.executable)
+			maps_announce(region, &(struct event){ .pid = pid, .time = fresh.read_at }, sink);
 	maps_free(maps);
 	*maps = fresh;
 }

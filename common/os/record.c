@@ -98,12 +98,14 @@ static void skip_branches(struct cursor *cursor, uint64_t type)
 	take_items(cursor, count, type & BRANCH_COUNTERS ? 4 : 3);
 }
 
-static void skip_stack(struct cursor *cursor)
+static void take_stack(struct cursor *cursor, struct sample *sample)
 {
-	const uint64_t size = take(cursor);
+	const uint64_t room = take(cursor);
+	const void *stack = take_words(cursor, room / 8);
+	const uint64_t used = take_if(cursor, room);
 
-	take_words(cursor, size / 8);
-	take_if(cursor, size);
+	sample->stack_size = stack ? (uint32_t)MIN(used, room / 8 * 8) : 0;
+	sample->stack = sample->stack_size ? stack : NULL;
 }
 
 /* Returns the registers, if they are a 64-bit task's. */
@@ -156,7 +158,7 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->regs = take_regs(cursor, attr->sample_regs_user);
 	if (type & PERF_SAMPLE_STACK_USER)
-		skip_stack(cursor);
+		take_stack(cursor, sample);
 	/* Both forms of the weight keep the load's latency in the low half. */
 	sample->latency = (uint32_t)take_if(cursor, type & PERF_SAMPLE_WEIGHT_TYPE);
 	sample->data_src = take_if(cursor, type & PERF_SAMPLE_DATA_SRC);
@@ -169,23 +171,22 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
 static void classify(const struct record_format *format, uint16_t misc, struct sample *sample)
 {
 	const unsigned int mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const uint64_t *regs = sample->regs;
+	const bool tick = format->measure == MEASURE_MEMORY && !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
 
 	sample->measure = format->measure;
 	sample->node = NO_NODE;
-	sample->regs = NULL;
+	if (sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER)))
+		sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
+	else
+		sample->regs = NULL;
 	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL)
 		sample->flags |= SAMPLE_KERNEL;
 	if (format->measure != MEASURE_MEMORY)
 		return;
 
-	if (!(format->attr->sample_type & PERF_SAMPLE_DATA_SRC)) {
-		/* A tick: the resolver works out its address, if it has the registers. */
+	if (tick) {
+		/* The resolver works out its address, if it has the registers. */
 		sample->op = OP_UNRESOLVED;
-		if (regs && mode == PERF_RECORD_MISC_USER) {
-			sample->regs = regs;
-			sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
-		}
 		return;
 	}
 	datasrc_decode(sample);
@@ -239,6 +240,8 @@ static void read_mapping(struct cursor *cursor, const struct perf_event_header *
 	mapping->name = take_text(cursor);
 	if (strcmp(mapping->name, "//anon") == 0)
 		mapping->name = "";
+	if (*mapping->name == '/')
+		mapping->file = mapping->name;
 }
 
 static bool read_other(struct cursor *cursor, const struct record_format *format,

@@ -9,6 +9,7 @@
 #define REST_WHEN_STALE 2000
 #define MAPS_LIFE_NS (2 * NS_PER_S)
 #define IMAGE_LIFE_NS (30 * NS_PER_S)
+#define DEEPEST_UNWIND 127
 
 /* What is known of one program in one process. */
 struct image {
@@ -58,6 +59,9 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->waiting);
 	vec_free(&resolver->pages);
 	vec_free(&resolver->nodes);
+	arena_free(&resolver->chains);
+	if (resolver->unwinder)
+		unwinder_free(resolver->unwinder);
 }
 
 static void reread_maps(struct resolver *resolver, struct image *image, const struct event *event,
@@ -114,19 +118,46 @@ static enum aim locate_tick(struct resolver *resolver, struct image *image, stru
 	tick->sample.op = access.op;
 	tick->sample.addr = access.address;
 	tick->sample.level = LEVEL_TICK;
+	tick->sample.ip -= access.back;
 	if (access.aim != AIM_EXACT)
 		tick->sample.flags |= SAMPLE_INEXACT;
+	if (access.aim == AIM_BASE)
+		tick->sample.flags |= SAMPLE_BASE_ONLY;
 	return access.aim;
+}
+
+static const struct mapping *find_mapping(void *maps, uint64_t address)
+{
+	const struct region *region = maps_find(maps, address);
+
+	return region ? &region->mapping : NULL;
+}
+
+/* The kernel's part of the chain stays, and the user's is worked out from the copied stack. */
+static void unwind(struct resolver *resolver, struct image *image, struct sample *sample)
+{
+	uint64_t *chain = arena_alloc(&resolver->chains, ((size_t)sample->depth + DEEPEST_UNWIND) * sizeof(*chain));
+	struct unwind_input input = { .pid = image->pid, .stack = sample->stack, .stack_size = sample->stack_size, .find = find_mapping, .context = &image->maps };
+
+	if (!resolver->unwinder)
+		resolver->unwinder = unwinder_new();
+	resolver->platform->prepare_unwind(sample->regs, &input);
+	if (sample->depth)
+		memcpy(chain, sample->chain, sample->depth * sizeof(*chain));
+	sample->depth += (uint16_t)unwinder_run(resolver->unwinder, &input, chain + sample->depth, DEEPEST_UNWIND);
+	sample->chain = chain;
 }
 
 /* Returns whether the page's node has yet to be asked for. */
 static bool resolve(struct resolver *resolver, struct image *image, struct event *event)
 {
 	struct sample *sample = &event->sample;
-	const bool tick = sample->regs;
+	const bool tick = sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL);
 	const enum aim aim = tick ? locate_tick(resolver, image, event) : AIM_EXACT;
 	struct region *region = NULL;
 
+	if (sample->stack && sample->regs)
+		unwind(resolver, image, sample);
 	if (!op_is_memory(sample->op))
 		return false;
 	if (!address_is_kernel(sample->addr))
@@ -177,6 +208,7 @@ static void flush(struct resolver *resolver, struct image *image)
 		sink_put(&resolver->sink, event);
 	image->pending.count = 0;
 	recipes_clear(&image->generated_code);
+	arena_reset(&resolver->chains);
 	vec_free(&asking);
 }
 
@@ -226,7 +258,7 @@ static void take(void *context, const struct event *event)
 	if (event->type != EVENT_SAMPLE) {
 		note_change(resolver, event);
 	} else if (event->pid > 0 && event->tid > 0 &&
-		   (event->sample.regs || op_is_memory(event->sample.op))) {
+		   (event->sample.ip || op_is_memory(event->sample.op))) {
 		hold(resolver, event);
 		return;
 	}

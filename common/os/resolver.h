@@ -22,6 +22,8 @@ struct resolver {
 	VEC(struct image *) waiting;
 	VEC(void *) pages;
 	VEC(int) nodes;
+	struct unwinder *unwinder; /* Made on first use. */
+	struct arena chains; /* The unwound ones of the batch at hand. */
 };
 
 void resolver_start(struct resolver *resolver, const struct platform *platform,

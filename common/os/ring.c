@@ -2,9 +2,6 @@
 
 #include "common/util/alloc.h"
 
-/* A sample with the deepest default call chain is well under this. */
-#define RECORD_ROOM 2048
-
 static uint64_t head_of(const struct ring *ring)
 {
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -38,8 +35,8 @@ void ring_drain(const struct ring *ring, const struct ring_reader *reader)
 	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_SEQ_CST);
 }
 
+/* Rings are sized so that the largest record takes less than a quarter. */
 bool ring_is_full(const struct ring *ring)
 {
-	return head_of(ring) - ring->control->data_tail + MIN(RECORD_ROOM, ring->size / 4) >
-	       ring->size;
+	return head_of(ring) - ring->control->data_tail > ring->size / 4 * 3;
 }

@@ -1,5 +1,7 @@
 #include "common/ui/browser.h"
 
+#include "common/lookup/lookups.h"
+
 #define DEFAULT_RANKING 4
 #define DEEPEST_HISTORY 64
 
@@ -45,18 +47,32 @@ bool browser_focus_has_exited(const struct browser *browser)
 	return browser->shown && has_exited(browser->shown, &browser_window(browser)->query.focus);
 }
 
+/* The stack of windows moves as it grows, so these are set on each use. */
+static const struct query *query_of(struct browser *browser)
+{
+	struct window *window = browser_window(browser);
+
+	window->query.folds = &window->folds;
+	window->query.lookups = browser->lookups;
+	window->query.history = &browser->history;
+	return &window->query;
+}
+
 /* A task that has exited leaves its last figures up. */
 static void rebuild(struct browser *browser)
 {
+	const struct view *view = browser_window(browser)->query.view;
 	struct snapshot *snapshot =
 		snapshot_hold(browser_focus_has_exited(browser) ? browser->shown : browser->latest);
 
 	table_free(&browser->table);
 	snapshot_release(browser->shown);
 	browser->shown = snapshot;
+	if (view != &view_occupancy && view != &view_bandwidth)
+		lookups_release_cache(browser->lookups);
 	if (!snapshot)
 		return;
-	table_build(&browser->table, snapshot, &browser_window(browser)->query);
+	table_build(&browser->table, snapshot, query_of(browser));
 	restore_selection(browser);
 }
 
@@ -67,26 +83,38 @@ static enum column_id ranked_column(const struct view *view, int ranking)
 					   normalised ? COL_LPI : COL_LMA, COL_RMA_PER_LMA, COL_CPI,
 					   COL_CPU_PCT };
 
-	return normalised || view == &view_processes || view == &view_threads ? columns[ranking]
+	return normalised || view == &view_processes || view == &view_groups || view == &view_threads ? columns[ranking]
 									      : COL_NONE;
 }
 
 static void push(struct browser *browser, const struct view *view, const struct focus *focus)
 {
-	if (browser->windows.count == DEEPEST_HISTORY)
-		memmove(&browser->windows.items[1], &browser->windows.items[2],
-			(--browser->windows.count - 1) * sizeof(struct window));
+	const bool several_nodes = browser->latest && browser->latest->topology.nodes.count > 1;
+
+	if (browser->windows.count == DEEPEST_HISTORY) {
+		intmap_clear(&browser->windows.items[1].folds, NULL);
+		memmove(&browser->windows.items[1], &browser->windows.items[2], (--browser->windows.count - 1) * sizeof(struct window));
+	}
 	vec_add(&browser->windows, (struct window){ .query = { .view = view, .focus = *focus } });
+	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
+	if (view == &view_callchains && several_nodes && !focus->area && !focus->function)
+		browser_window(browser)->query.event = CHAIN_RMA;
 	if (view != &view_threads)
 		browser_window(browser)->query.sort = ranked_column(view, browser->ranking);
 }
 
-void browser_init(struct browser *browser, const struct view *first)
+void browser_init(struct browser *browser, const struct query *first)
 {
-	*browser = (struct browser){ .ranking = DEFAULT_RANKING };
-	push(browser, &view_processes, &(struct focus){ 0 });
-	if (first != &view_processes)
-		push(browser, first, &(struct focus){ 0 });
+	*browser = (struct browser){ .ranking = DEFAULT_RANKING, .lookups = first->lookups };
+	push(browser, first->focus.grouping ? &view_groups : &view_processes, &first->focus);
+	if (first->view != &view_processes && first->view != &view_groups)
+		push(browser, first->view, &(struct focus){ 0 });
+}
+
+static void pop_to(struct browser *browser, size_t depth)
+{
+	while (browser->windows.count > depth)
+		intmap_clear(&browser->windows.items[--browser->windows.count].folds, NULL);
 }
 
 void browser_free(struct browser *browser)
@@ -95,7 +123,25 @@ void browser_free(struct browser *browser)
 	table_free(&browser->nodes);
 	snapshot_release(browser->shown);
 	snapshot_release(browser->latest);
+	history_free(&browser->history);
+	pop_to(browser, 0);
 	vec_free(&browser->windows);
+}
+
+/* The home window's history goes on while another is open. */
+static void note_history(struct browser *browser)
+{
+	const struct view *view = browser->table.query.view;
+	struct table home;
+
+	history_advance(&browser->history);
+	if (browser->windows.count == 1 || view == &view_threads || view == &view_processes)
+		history_note(&browser->history, &browser->table);
+	if (browser->windows.count == 1)
+		return;
+	table_build(&home, browser->latest, &browser->windows.items[0].query);
+	history_note(&browser->history, &home);
+	table_free(&home);
 }
 
 void browser_show(struct browser *browser, struct snapshot *snapshot)
@@ -104,6 +150,14 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 	snapshot_release(browser->latest);
 	browser->latest = snapshot_hold(snapshot);
 	table_build(&browser->nodes, snapshot, &(struct query){ .view = &view_nodes });
+	lookups_advance(browser->lookups);
+	rebuild(browser);
+	note_history(browser);
+}
+
+void browser_learn(struct browser *browser)
+{
+	lookups_collect(browser->lookups);
 	rebuild(browser);
 }
 
@@ -124,7 +178,7 @@ static bool return_to(struct browser *browser, size_t depth)
 {
 	if (!depth || depth == browser->windows.count)
 		return false;
-	browser->windows.count = depth;
+	pop_to(browser, depth);
 	rebuild(browser);
 	return true;
 }
@@ -143,7 +197,7 @@ void browser_rearrange(struct browser *browser)
 {
 	if (!browser->shown)
 		return;
-	table_arrange(&browser->table, &browser_window(browser)->query);
+	table_arrange(&browser->table, query_of(browser));
 	restore_selection(browser);
 }
 
@@ -158,7 +212,7 @@ bool browser_rank(struct browser *browser, int ranking)
 	vec_each(window, &browser->windows) {
 		const struct view *view = window->query.view;
 
-		if (window != top && view != &view_processes && view != &view_normalised)
+		if (window != top && (view == &view_threads || !ranked_column(view, ranking)))
 			continue;
 		window->query.sort =
 			ranked_column(view, window == top ? ranking : browser->ranking);
@@ -166,6 +220,44 @@ bool browser_rank(struct browser *browser, int ranking)
 	}
 	browser_rearrange(browser);
 	return true;
+}
+
+bool browser_choose_event(struct browser *browser, enum chain_event event)
+{
+	struct query *query = &browser_window(browser)->query;
+
+	/* Counters do not say which area they counted. */
+	if (query->view != &view_callchains || query->focus.area)
+		return false;
+	query->event = event;
+	rebuild(browser);
+	return true;
+}
+
+bool browser_regroup(struct browser *browser)
+{
+	struct window *home = browser->windows.items;
+	const enum grouping grouping = (home->query.focus.grouping + 1) % GROUPINGS;
+
+	pop_to(browser, 0);
+	push(browser, grouping ? &view_groups : &view_processes, &(struct focus){ .grouping = grouping });
+	rebuild(browser);
+	return true;
+}
+
+void browser_fold(struct browser *browser, bool open)
+{
+	struct window *window = browser_window(browser);
+	const struct row *row = browser_row(browser);
+
+	if (!row)
+		return;
+	if (!open && !row->open && row->parent)
+		row = &browser->table.all.items[row->parent - 1];
+	intmap_put_index(&window->folds, row->key, open);
+	window->follows = true;
+	window->followed = row->key;
+	browser_rearrange(browser);
 }
 
 void browser_select(struct browser *browser, ptrdiff_t position)

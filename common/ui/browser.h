@@ -3,16 +3,20 @@
 
 #include "common/ui/grid.h"
 #include "common/ui/routes.h"
+#include "common/view/history.h"
 
 struct window {
 	struct query query;
 	struct cursor cursor;
 	bool follows;	   /* The user has chosen a row, so the selection stays on it. */
 	uint64_t followed; /* That row's key. */
+	struct intmap folds;
 };
 
 struct browser {
 	VEC(struct window) windows;
+	struct lookups *lookups;
+	struct history history;
 	int ranking; /* The last of the keys 1 to 5, less one. */
 	struct snapshot *latest;
 	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */
@@ -20,10 +24,13 @@ struct browser {
 	struct table nodes;	/* For the header; valid while `latest` is set. */
 };
 
-void browser_init(struct browser *browser, const struct view *first);
+/* `first` gives a view, a grouping and the lookups. */
+void browser_init(struct browser *browser, const struct query *first);
 void browser_free(struct browser *browser);
 /* Takes a reference of its own. */
 void browser_show(struct browser *browser, struct snapshot *snapshot);
+/* Takes in what has been looked up. */
+void browser_learn(struct browser *browser);
 
 struct window *browser_window(const struct browser *browser);
 /* NULL if there are no rows. */
@@ -36,6 +43,11 @@ bool browser_back(struct browser *browser);
 bool browser_home(struct browser *browser);
 /* NumaTOP's sort orders: 0 to 4 for RMA, LMA, their ratio, CPI and CPU. */
 bool browser_rank(struct browser *browser, int ranking);
+bool browser_choose_event(struct browser *browser, enum chain_event event);
+/* On to the next way to group the home window. */
+bool browser_regroup(struct browser *browser);
+/* Opens or closes the selected row of a tree. Closing a closed one goes to its parent. */
+void browser_fold(struct browser *browser, bool open);
 
 /* Selects the row at a position, or the nearest. */
 void browser_select(struct browser *browser, ptrdiff_t position);

@@ -12,14 +12,16 @@ struct candidate {
 	bool shown;
 };
 
-static bool is_offered(const struct table *table, const struct slot *slot)
+bool grid_offers(const struct table *table, const struct slot *slot)
 {
 	/* In a window on one process, every row would repeat it. */
 	const bool repeats = table->query.focus.process &&
 			     (slot->column == COL_PID ||
-			      (slot->column == COL_COMM && table->query.view != &view_threads));
+			      (slot->column == COL_COMM && table->query.view->slots[0].column == COL_PID && table->query.view != &view_threads));
+	/* With one node these can say nothing. */
+	const bool idle = table->snapshot->topology.nodes.count == 1 && (slot->column == COL_TREND || slot->column == COL_MARGIN || slot->column == COL_CROSS_SOCKET_PCT || column_get(slot->column)->unit == UNIT_SPLIT);
 
-	return slot->rank < RANK_DATA && !repeats &&
+	return slot->rank < RANK_DATA && !repeats && !idle &&
 	       column_exists(slot->column, table->snapshot->origin.abilities);
 }
 
@@ -27,7 +29,7 @@ static struct candidate measure(const struct table *table, const struct slot *sl
 				size_t end)
 {
 	const int least = MAX(column_get(slot->column)->width,
-			      text_width(slot_title(slot)) + (slot->column == table->sorted_by));
+			      text_width(slot_title(table, slot)) + (slot->column == table->sorted_by));
 	int wanted = least;
 
 	for (size_t i = first; i < end; i++) {
@@ -66,7 +68,7 @@ static void lay_out(struct grid *grid, const struct table *table, size_t first, 
 	size_t count = 0;
 
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
-		if (is_offered(table, slot))
+		if (grid_offers(table, slot))
 			candidates[count++] = measure(table, slot, first, end);
 	for (enum rank rank = RANK_VITAL; rank < RANK_DATA; rank++) {
 		for (size_t i = 0; i < count; i++) {
@@ -97,7 +99,7 @@ static void draw_cell(struct pen *pen, const struct grid_column *column, enum in
 	const enum column_id id = column->slot->column;
 	const int spare = column->width - text_width(text);
 
-	pen_fill(pen, gap, column->x + (column_is_text(id) ? 0 : spare));
+	pen_fill(pen, gap, column->x + (column_is_left_aligned(id) ? 0 : spare));
 	if (spare >= 0)
 		pen_put(pen, ink, text);
 	else if (column_get(id)->unit == UNIT_PATH)
@@ -112,7 +114,7 @@ static void draw_titles(const struct grid *grid, struct pen pen, const struct ta
 	     column++) {
 		const bool sorted = column->slot->column == table->sorted_by;
 		AUTO_FREE char *title =
-			xasprintf("%s%s", sorted ? "*" : "", slot_title(column->slot));
+			xasprintf("%s%s", sorted ? "*" : "", slot_title(table, column->slot));
 
 		draw_cell(&pen, column, INK_HEADING, sorted ? INK_SORTED : INK_HEADING, title);
 	}
@@ -148,10 +150,10 @@ static void draw_upright(const struct terminal *terminal, const struct table *ta
 		AUTO_FREE char *text = slot_format(slot, value);
 		struct pen pen = pen_at(terminal, top + line % (bottom - top));
 
-		if (!is_offered(table, slot))
+		if (!grid_offers(table, slot))
 			continue;
 		pen.x = line++ / (bottom - top) * (LABEL_WIDTH + VALUE_WIDTH + 3);
-		pen_printf(&pen, INK_LABEL, "%-*s", LABEL_WIDTH, slot_title(slot));
+		pen_printf(&pen, INK_LABEL, "%-*s", LABEL_WIDTH, slot_title(table, slot));
 		pen_printf(&pen, ink_for(value), "%*s", VALUE_WIDTH, text);
 	}
 }
@@ -163,7 +165,7 @@ void grid_draw(struct grid *grid, const struct terminal *terminal, const struct 
 	size_t end;
 
 	*grid = (struct grid){ .top = top + 1, .height = (int)height };
-	if (table->query.view->upright) {
+	if (table->query.view->shape == SHAPE_UPRIGHT) {
 		if (count)
 			draw_upright(terminal, table, top, bottom);
 		return;

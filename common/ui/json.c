@@ -8,7 +8,7 @@
 static json_object *attach(json_object *parent, const char *key, json_object *child)
 {
 	const int failed =
-		key ? json_object_object_add_ex(parent, key, child, JSON_C_OBJECT_KEY_IS_CONSTANT)
+		key ? json_object_object_add(parent, key, child)
 		    : json_object_array_add(parent, child);
 
 	xcheck(failed ? NULL : parent);

@@ -8,7 +8,6 @@
 
 #define JSON_SCHEMA 1
 
-/* Each key has to outlive its object. */
 json_object *json_add_object(json_object *parent, const char *key);
 json_object *json_add_array(json_object *parent, const char *key);
 /* With no key these append to an array. NULL, NAN and infinity become null. */

@@ -12,7 +12,7 @@ void print_dump(FILE *out, const struct table *table);
 void print_dump_key(FILE *out, int key);
 void print_json(FILE *out, const struct table *table);
 
-const char *slot_title(const struct slot *slot);
+const char *slot_title(const struct table *table, const struct slot *slot);
 /* The slot's value in a row, for people. The caller frees it. */
 char *slot_format(const struct slot *slot, struct value value);
 /* As 2027-01-05T10:00:02.000Z. The caller frees it. */

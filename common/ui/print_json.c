@@ -13,6 +13,18 @@ static int decimals_of(const struct column *column)
 	return column->unit == UNIT_NUMBER && column->decimals ? column->decimals + 1 : 0;
 }
 
+static void add_series(json_object *object, const char *key, struct value value, bool by_node)
+{
+	json_object *series = by_node ? json_add_object(object, key) : json_add_array(object, key);
+	char id[16];
+
+	for (size_t i = 0; i < value.count; i++) {
+		if (by_node)
+			snprintf(id, sizeof(id), "%d", value.nodes->nodes.items[i].id);
+		json_add_number(series, by_node ? id : NULL, value.series[i], 2);
+	}
+}
+
 static void add_value(json_object *object, enum column_id id, struct value value)
 {
 	const struct column *column = column_get(id);
@@ -20,6 +32,8 @@ static void add_value(json_object *object, enum column_id id, struct value value
 
 	if (!value.known || column_is_text(id)) {
 		json_add_text(object, column->key, value.known ? value.text : NULL);
+	} else if (value.series) {
+		add_series(object, column->key, value, column->unit == UNIT_SPLIT);
 	} else if (column->unit == UNIT_ADDRESS) {
 		snprintf(address, sizeof(address), "0x%" PRIx64, value.address);
 		json_add_text(object, column->key, address);
@@ -35,8 +49,11 @@ static void add_row(json_object *rows, const struct table *table, const struct r
 	json_object *object = json_add_object(rows, NULL), *estimated = NULL;
 
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
-		const struct value value = column_read(slot->column, table, row);
+		struct value value;
 
+		if (slot->screen_only)
+			continue;
+		value = column_read(slot->column, table, row);
 		add_value(object, slot->column, value);
 		if (!value.known || !value.estimated)
 			continue;
@@ -46,8 +63,9 @@ static void add_row(json_object *rows, const struct table *table, const struct r
 	}
 }
 
-static void add_sampling(json_object *root, const struct snapshot *snapshot)
+static void add_sampling(json_object *root, const struct table *table)
 {
+	const struct snapshot *snapshot = table->snapshot;
 	const struct sample_counts *counts = &snapshot->counts;
 	const double one = snapshot->origin.abilities & CAN_SAMPLE ? 1 : NAN;
 	const enum balancing balancing = snapshot->census.balancing;
@@ -70,6 +88,8 @@ static void add_sampling(json_object *root, const struct snapshot *snapshot)
 		json_add_flag(root, "numa_balancing", balancing == BALANCING_ON);
 
 	lines = json_add_array(root, "notes");
+	if (table->notice)
+		json_add_text(lines, NULL, table->notice);
 	notes_collect(&notes, snapshot);
 	vec_each(line, &notes.lines)
 		json_add_text(lines, NULL, *line);
@@ -87,7 +107,7 @@ void print_json(FILE *out, const struct table *table)
 	json_add_number(root, "interval_s", sampled ? snapshot->seconds : NAN, 3);
 	json_add_text(root, "source", sampled ? snapshot->origin.source : NULL);
 	json_add_text(root, "view", table->query.view->name);
-	add_sampling(root, snapshot);
+	add_sampling(root, table);
 	rows = json_add_array(root, "rows");
 	vec_each(row, &table->rows)
 		add_row(rows, table, *row);

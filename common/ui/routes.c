@@ -1,16 +1,36 @@
 #include "common/ui/routes.h"
 
 static const struct route routes[] = {
-	{ &view_processes, KEY_RETURN, &view_task_nodes, CARRY_TASK, "By node" },
-	{ &view_processes, 'l', &view_areas, CARRY_TASK, "Areas" },
+	{ &view_processes, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Process" },
+	{ &view_processes, 'l', &view_areas, CARRY_TASK, "Data" },
+	{ &view_processes, 'f', &view_functions, CARRY_TASK, "Code" },
+	{ &view_processes, 'c', &view_callchains, CARRY_TASK, "Chains" },
 	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
-	{ &view_processes, 'i', &view_normalised, CARRY_NOTHING, "Per instruction" },
+	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
+	{ &view_groups, KEY_RETURN, &view_processes, CARRY_GROUP, "Members" },
+	{ &view_groups, 'l', &view_areas, CARRY_GROUP, "Data" },
+	{ &view_groups, 'f', &view_functions, CARRY_GROUP, "Code" },
 	{ &view_task_nodes, KEY_RETURN, &view_threads, CARRY_FOCUS, "Threads" },
-	{ &view_task_nodes, 'l', &view_areas, CARRY_FOCUS, "Areas" },
-	{ &view_threads, KEY_RETURN, &view_task_nodes, CARRY_TASK, "By node" },
-	{ &view_threads, 'l', &view_areas, CARRY_TASK, "Areas" },
+	{ &view_task_nodes, 'l', &view_areas, CARRY_FOCUS, "Data" },
+	{ &view_task_nodes, 'f', &view_functions, CARRY_FOCUS, "Code" },
+	{ &view_task_nodes, 'c', &view_callchains, CARRY_FOCUS, "Chains" },
+	{ &view_task_nodes, 'o', &view_occupancy, CARRY_FOCUS, "LLC" },
+	{ &view_threads, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Thread" },
+	{ &view_threads, 'l', &view_areas, CARRY_TASK, "Data" },
+	{ &view_threads, 'f', &view_functions, CARRY_TASK, "Code" },
+	{ &view_threads, 'c', &view_callchains, CARRY_TASK, "Chains" },
+	{ &view_areas, KEY_RETURN, &view_area_runs, CARRY_AREA, "Pages" },
+	{ &view_areas, 'f', &view_functions, CARRY_AREA, "Code" },
+	{ &view_areas, 'c', &view_callchains, CARRY_AREA, "Chains" },
+	{ &view_areas, 'd', &view_distribution, CARRY_TASK, "By node" },
+	{ &view_functions, KEY_RETURN, &view_lines, CARRY_FUNCTION, "Lines" },
+	{ &view_functions, 'c', &view_callchains, CARRY_FUNCTION, "Callers" },
+	{ &view_lines, 'c', &view_callchains, CARRY_FOCUS, "Callers" },
+	{ &view_occupancy, 'p', &view_bandwidth, CARRY_FOCUS, "Bandwidth" },
 	{ &view_nodes, KEY_RETURN, &view_node, CARRY_NODE, "Detail" },
 	{ NULL, 'n', &view_nodes, CARRY_NOTHING, "Nodes" },
+	{ NULL, 'm', &view_matrix, CARRY_TASK_FOCUS, "Matrix" },
+	{ NULL, 'v', &view_levels, CARRY_TASK_FOCUS, "Levels" },
 };
 
 const struct route *route_next(const struct view *from, const struct route *previous)
@@ -55,14 +75,34 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->thread = 0;
 		focus->tid = 0;
 	}
-	if (route->carry <= CARRY_FOCUS)
+	if (route->carry == CARRY_TASK_FOCUS)
+		focus->area = focus->function = 0;
+	if (route->carry <= CARRY_FOCUS || (!row && route->to == &view_distribution))
 		return true;
 	if (!row)
 		return false;
 	narrow_to_task(focus, row);
-	if (route->carry == CARRY_AREA)
+	if (route->carry == CARRY_AREA) {
 		focus->area = row->area->serial;
+		focus->start = row->start;
+		focus->end = row->end;
+	}
+	if (route->carry == CARRY_FUNCTION) {
+		focus->function = row->function;
+		snprintf(focus->title, sizeof(focus->title), "%s", row->site.label);
+	}
+	if (route->carry == CARRY_GROUP) {
+		focus->group = row->key;
+		snprintf(focus->title, sizeof(focus->title), "%s", row->label);
+	}
 	if (route->carry == CARRY_NODE)
 		focus->node = table->snapshot->topology.nodes.items[row->node].id;
 	return true;
+}
+
+struct key_name route_key_name(const struct route *route)
+{
+	if (route->key == KEY_RETURN)
+		return (struct key_name){ "Enter" };
+	return (struct key_name){ { (char)(route->key - 'a' + 'A') } };
 }

@@ -8,9 +8,12 @@
 /* What the new window is about. */
 enum carry {
 	CARRY_NOTHING,
-	CARRY_FOCUS, /* The same as this one. */
+	CARRY_TASK_FOCUS, /* The same tasks as this one. */
+	CARRY_FOCUS, /* All the same as this one. */
 	CARRY_TASK,  /* The selected row's process or thread. */
 	CARRY_AREA,
+	CARRY_FUNCTION,
+	CARRY_GROUP,
 	CARRY_NODE,
 };
 
@@ -28,3 +31,9 @@ const struct route *route_find(const struct view *from, int key);
 /* Returns false if the route needs a row, and `row` is NULL. */
 bool route_focus(const struct route *route, const struct table *table, const struct row *row,
 		 struct focus *focus);
+
+struct key_name {
+	char text[8];
+};
+
+struct key_name route_key_name(const struct route *route);

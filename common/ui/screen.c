@@ -1,11 +1,12 @@
 #include "common/ui/screen.h"
 
+#include "common/lookup/lookups.h"
 #include "common/ui/header.h"
+#include "common/ui/heatmap.h"
+#include "common/ui/help.h"
 #include "common/util/text.h"
 
-#include <ctype.h>
-
-int screen_open(struct screen *screen, const struct view *first, struct error *error)
+int screen_open(struct screen *screen, const struct query *first, struct error *error)
 {
 	*screen = (struct screen){ 0 };
 	browser_init(&screen->browser, first);
@@ -18,123 +19,127 @@ void screen_close(struct screen *screen)
 	browser_free(&screen->browser);
 }
 
-static void draw_hint(struct pen *pen, const char *key, const char *label)
+static void draw_hint(struct screen *screen, struct pen *pen, int key, const char *name, const char *label)
 {
-	if (pen->x + text_width(key) + text_width(label) + 1 > pen->end)
+	if (pen->x + text_width(name) + text_width(label) + 1 > pen->end || screen->hint_count == MOST_HINTS) {
+		pen->end = 0;
 		return;
-	pen_put(pen, INK_STRONG, key);
-	pen_printf(pen, INK_PLAIN, " %s  ", label);
+	}
+	pen_put(pen, INK_STRONG, name);
+	pen_printf(pen, INK_LABEL, " %s  ", label);
+	screen->hints[screen->hint_count++] = (struct hint){ key, pen->x };
 }
 
-static void draw_key_bar(const struct screen *screen)
+static void draw_commands(struct screen *screen, struct pen *pen)
 {
-	const struct view *view = browser_window(&screen->browser)->query.view;
+	const struct query *query = &browser_window(&screen->browser)->query;
+	const bool home = screen->browser.windows.count == 1;
+
+	draw_hint(screen, pen, 'q', "Q", "Quit");
+	draw_hint(screen, pen, '?', "?", "Help");
+	if (!home)
+		draw_hint(screen, pen, 'b', "B", "Back");
+	if (query->view->shape == SHAPE_TREE)
+		draw_hint(screen, pen, KEY_RETURN, "Enter", "Fold");
+	if (query->view->shape == SHAPE_TREE && !query->focus.area)
+		draw_hint(screen, pen, '5', "1-5", "RMA/LMA/Cycle/IR/Access");
+	for (const struct route *route = NULL; (route = route_next(query->view, route));)
+		draw_hint(screen, pen, route->key, route_key_name(route).text, route->label);
+	draw_hint(screen, pen, home ? 'g' : 'h', home ? "G" : "H", home ? "Group" : "Home");
+	draw_hint(screen, pen, '/', "/", "Search");
+	draw_hint(screen, pen, '>', "<>", "Sort");
+	draw_hint(screen, pen, 'a', "A", "Accumulate");
+	draw_hint(screen, pen, ' ', "Space", "Pause");
+}
+
+static void draw_key_bar(struct screen *screen)
+{
+	AUTO_FREE char *search = text_escape(browser_window(&screen->browser)->query.search);
 	struct pen pen = pen_at(&screen->terminal, LINES - 1);
 
-	draw_hint(&pen, "Q", "Quit");
-	if (screen->browser.windows.count > 1)
-		draw_hint(&pen, "B", "Back");
-	for (const struct route *route = NULL; (route = route_next(view, route));)
-		draw_hint(&pen,
-			  route->key == KEY_RETURN ? "Enter"
-						   : (char[]){ (char)toupper(route->key), 0 },
-			  route->label);
-	if (screen->browser.windows.count > 1)
-		draw_hint(&pen, "H", "Home");
+	screen->hint_count = 0;
+	if (screen->mode == INPUT_HELP) {
+		draw_hint(screen, &pen, KEY_ESCAPE, "Esc", "Close");
+		draw_hint(screen, &pen, KEY_NPAGE, "Up/Down/PgDn", "Scroll");
+		return;
+	}
+	if (screen->mode == INPUT_SEARCH || *search) {
+		pen_printf(&pen, INK_SORTED, "Search: %s%s", search, screen->mode == INPUT_SEARCH ? "_" : "");
+		pen_put(&pen, INK_PLAIN, " ");
+		draw_hint(screen, &pen, KEY_ESCAPE, "Esc", "Clear");
+	}
+	if (screen->mode == INPUT_SEARCH)
+		draw_hint(screen, &pen, KEY_RETURN, "Enter", "Keep");
 	else
-		draw_hint(&pen, "1-5", "Sort");
-	draw_hint(&pen, "R", "Refresh");
+		draw_commands(screen, &pen);
 }
 
-static void draw_window(struct screen *screen)
+static void draw_line(const struct screen *screen, int y, enum ink ink, const char *text)
 {
-	struct browser *browser = &screen->browser;
+	AUTO_FREE char *inert = text_escape(text);
+	struct pen pen = pen_at(&screen->terminal, y);
+
+	pen_put(&pen, ink, inert);
+}
+
+static const char *state_of(const struct screen *screen)
+{
+	if (screen->paused)
+		return "PAUSED";
+	return screen->accumulating ? "ACCUMULATING" : "";
+}
+
+/* Returns the line after it. */
+static int draw_summary(const struct screen *screen, int y)
+{
+	const struct browser *browser = &screen->browser;
 	const struct table *table = &browser->table;
-	const int top = header_draw(&screen->terminal, &browser->nodes, "");
 	AUTO_FREE char *summary = table_summary(table);
-	struct pen pen = pen_at(&screen->terminal, top);
+	struct pen pen = pen_at(&screen->terminal, y++);
 
 	if (browser_focus_has_exited(browser))
 		pen_put(&pen, INK_RAISED, "Exited. ");
 	pen_put(&pen, INK_STRONG, summary);
-	grid_draw(&screen->grid, &screen->terminal, table, &browser_window(browser)->cursor,
-		  top + 1, LINES - 1);
-	pen = pen_at(&screen->terminal, screen->grid.top);
-	if (!table->rows.count && table->query.view->if_empty)
-		pen_put(&pen, INK_FAINT, table->query.view->if_empty);
+	if (lookups_are_pending(browser->lookups) && table->query.view != &view_areas)
+		pen_put_right(&pen, INK_FAINT, "...");
+	if (table->subtitle)
+		draw_line(screen, y++, INK_STRONG, table->subtitle);
+	if (table->notice)
+		draw_line(screen, y++, INK_RAISED, table->notice);
+	return y;
+}
+
+static void draw_window(struct screen *screen)
+{
+	const struct table *table = &screen->browser.table;
+	const struct view *view = table->query.view;
+	struct cursor *cursor = &browser_window(&screen->browser)->cursor;
+	const int top = draw_summary(screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
+
+	if (view->shape == SHAPE_MATRIX)
+		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, LINES - 1);
+	else
+		grid_draw(&screen->grid, &screen->terminal, table, cursor, top, LINES - 1);
+	if (!table->rows.count && *table->query.search)
+		draw_line(screen, screen->grid.top, INK_FAINT, "Nothing matches the search.");
+	else if (!table->rows.count && !table->notice && view->if_empty)
+		draw_line(screen, screen->grid.top, INK_FAINT, view->if_empty);
 }
 
 void screen_draw(struct screen *screen)
 {
-	struct pen pen = pen_at(&screen->terminal, 0);
-
 	werase(stdscr);
 	if (COLS < LEAST_COLUMNS || LINES < LEAST_LINES) {
-		pen_put(&pen, INK_STRONG, "Terminal size is too small.");
-		pen = pen_at(&screen->terminal, 1);
-		pen_put(&pen, INK_PLAIN, "Please resize it to 80x24 or larger.");
+		draw_line(screen, 0, INK_STRONG, "Terminal size is too small.");
+		draw_line(screen, 1, INK_PLAIN, "Please resize it to 80x24 or larger.");
 	} else {
-		if (screen->browser.shown)
-			draw_window(screen);
+		if (!screen->browser.shown)
+			draw_line(screen, 0, INK_STRONG, "numatop  Sampling...");
+		else if (screen->mode == INPUT_HELP)
+			help_draw(&screen->terminal, &screen->browser.table, &screen->help_line);
 		else
-			pen_put(&pen, INK_STRONG, "numatop  Sampling...");
+			draw_window(screen);
 		draw_key_bar(screen);
 	}
 	wrefresh(stdscr);
-}
-
-int screen_read_key(void)
-{
-	const int key = wgetch(stdscr);
-
-	if (key == '\n' || key == KEY_ENTER)
-		return KEY_RETURN;
-	return key >= 'A' && key <= 'Z' ? tolower(key) : key;
-}
-
-static bool move_selection(struct screen *screen, int key)
-{
-	const ptrdiff_t at = (ptrdiff_t)browser_window(&screen->browser)->cursor.selected;
-	const struct {
-		int key;
-		ptrdiff_t position;
-	} moves[] = {
-		{ KEY_UP, at - 1 },
-		{ KEY_DOWN, at + 1 },
-		{ KEY_PPAGE, at - screen->grid.height },
-		{ KEY_NPAGE, at + screen->grid.height },
-		{ KEY_HOME, 0 },
-		{ KEY_END, PTRDIFF_MAX },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(moves); i++) {
-		if (moves[i].key == key) {
-			browser_select(&screen->browser, moves[i].position);
-			return true;
-		}
-	}
-	return false;
-}
-
-enum request screen_press(struct screen *screen, int key)
-{
-	struct browser *browser = &screen->browser;
-	bool changed;
-
-	if (key == 'q')
-		return REQUEST_QUIT;
-	if (key == 'r')
-		return REQUEST_REFRESH;
-	if (move_selection(screen, key))
-		return REQUEST_NOTHING;
-
-	if (key == 'h')
-		changed = browser_home(browser);
-	else if (key == 'b')
-		changed = browser_back(browser);
-	else if (key >= '1' && key <= '5')
-		changed = browser_rank(browser, key - '1');
-	else
-		changed = browser_go(browser, route_find(browser_window(browser)->query.view, key));
-	return changed ? REQUEST_DUMP : REQUEST_NOTHING;
 }

@@ -3,10 +3,24 @@
 
 #include "common/ui/browser.h"
 
+#define KEY_ESCAPE 27
+#define MOST_HINTS 24
+
+enum input_mode { INPUT_COMMANDS, INPUT_SEARCH, INPUT_HELP };
+
 struct screen {
 	struct terminal terminal;
 	struct browser browser;
+	enum input_mode mode;
+	int help_line;
+	bool paused, accumulating;
+
+	/* Where things were drawn, for the mouse. */
 	struct grid grid;
+	struct hint {
+		int key, end;
+	} hints[MOST_HINTS];
+	size_t hint_count;
 };
 
 /* What a key asks of the rest of the program. */
@@ -17,10 +31,10 @@ enum request {
 	REQUEST_QUIT,
 };
 
-int screen_open(struct screen *screen, const struct view *first, struct error *error);
+int screen_open(struct screen *screen, const struct query *first, struct error *error);
 void screen_close(struct screen *screen);
 void screen_draw(struct screen *screen);
 
-/* The next key in lower case, or ERR if none is waiting. */
-int screen_read_key(void);
+/* The next key, in lower case unless it is text; or ERR if none is waiting. */
+int screen_read_key(const struct screen *screen);
 enum request screen_press(struct screen *screen, int key);

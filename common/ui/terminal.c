@@ -15,6 +15,7 @@
 static const struct {
 	attr_t mono, colour;
 	short foreground, background;
+	short shade; /* A better background, where there are 256 colours. */
 } styles[INK_COUNT] = {
 	[INK_PLAIN] = { A_NORMAL, A_NORMAL, -1, -1 },
 	[INK_FAINT] = { A_DIM, A_DIM, -1, -1 },
@@ -26,6 +27,12 @@ static const struct {
 	[INK_HEADING] = { A_UNDERLINE, A_NORMAL, COLOR_BLACK, COLOR_CYAN },
 	[INK_SORTED] = { A_UNDERLINE | A_BOLD, A_NORMAL, COLOR_BLACK, COLOR_GREEN },
 	[INK_SELECTED] = { A_REVERSE, A_REVERSE, -1, -1 },
+	[INK_LOCAL_HEAT] = { A_NORMAL, A_NORMAL, COLOR_BLACK, COLOR_WHITE, 194 },
+	[INK_LOCAL_HEAT + 1] = { A_BOLD, A_NORMAL, COLOR_BLACK, COLOR_CYAN, 114 },
+	[INK_LOCAL_HEAT + 2] = { A_REVERSE, A_NORMAL, COLOR_BLACK, COLOR_GREEN, 34 },
+	[INK_REMOTE_HEAT] = { A_NORMAL, A_NORMAL, COLOR_BLACK, COLOR_WHITE, 223 },
+	[INK_REMOTE_HEAT + 1] = { A_BOLD, A_NORMAL, COLOR_BLACK, COLOR_YELLOW, 214 },
+	[INK_REMOTE_HEAT + 2] = { A_REVERSE, A_NORMAL, COLOR_BLACK, COLOR_RED, 203 },
 };
 
 static int unknown_terminal(struct error *error)
@@ -57,7 +64,7 @@ static void choose_inks(struct terminal *terminal)
 	for (int ink = 0; ink < INK_COUNT; ink++) {
 		terminal->inks[ink] = colour ? styles[ink].colour : styles[ink].mono;
 		if (colour && styles[ink].foreground >= 0) {
-			init_pair((short)ink, styles[ink].foreground, styles[ink].background);
+			init_pair((short)ink, styles[ink].foreground, COLORS >= 256 && styles[ink].shade ? styles[ink].shade : styles[ink].background);
 			terminal->inks[ink] |= (attr_t)COLOR_PAIR(ink);
 		}
 	}
@@ -66,7 +73,8 @@ static void choose_inks(struct terminal *terminal)
 static void guard(const struct termios *modes)
 {
 	const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
-	char reset[128] = "";
+	/* It starts by turning off the reports of the mouse. */
+	char reset[128] = "\033[?1000l";
 
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
 		const char *code = tigetstr(capabilities[i]);
@@ -95,6 +103,8 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	typeahead(-1);
 	set_escdelay(ESCAPE_DELAY_MS);
 	curs_set(0);
+	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	mouseinterval(0);
 	choose_inks(terminal);
 	return 0;
 }

@@ -9,6 +9,7 @@
 
 #define LEAST_COLUMNS 80
 #define LEAST_LINES 24
+#define HEAT_STEPS 3
 
 enum ink {
 	INK_PLAIN,
@@ -21,7 +22,9 @@ enum ink {
 	INK_HEADING,
 	INK_SORTED,
 	INK_SELECTED,
-	INK_COUNT
+	INK_LOCAL_HEAT, /* HEAT_STEPS of each, from cool to hot. */
+	INK_REMOTE_HEAT = INK_LOCAL_HEAT + HEAT_STEPS,
+	INK_COUNT = INK_REMOTE_HEAT + HEAT_STEPS
 };
 
 struct terminal {

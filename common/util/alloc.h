@@ -69,6 +69,9 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
 			(vec)->count = wanted_;                                   \
 		}                                                                 \
 	} while (0)
+/* Into an empty one. */
+#define vec_copy(vec, from) \
+	((vec)->items = xmemdup((from)->items, (from)->count * sizeof(*(vec)->items)), (void)((vec)->count = (vec)->capacity = (from)->count))
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 #define vec_each(item, vec) \
 	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)

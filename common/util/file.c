@@ -95,6 +95,16 @@ static int compare_longs(const void *a, const void *b)
 	return COMPARE(*(const long *)a, *(const long *)b);
 }
 
+bool numbers_have(const struct numbers *numbers, long number)
+{
+	return numbers->list.count && bsearch(&number, numbers->list.items, numbers->list.count, sizeof(long), compare_longs);
+}
+
+void numbers_sort(struct numbers *numbers)
+{
+	vec_sort(&numbers->list, compare_longs);
+}
+
 int file_list_numbered(struct numbers *found, const char *prefix, const char *format, ...)
 {
 	const size_t length = strlen(prefix);
@@ -118,8 +128,24 @@ int file_list_numbered(struct numbers *found, const char *prefix, const char *fo
 			vec_add(&found->list, number);
 	}
 	closedir(folder);
-	vec_sort(&found->list, compare_longs);
+	numbers_sort(found);
 	return 0;
+}
+
+void file_read_numbers(struct numbers *found, const char *format, ...)
+{
+	AUTO_FREE char *text = NULL;
+	char path[PATH_MAX], *end;
+
+	FORMAT_PATH(path, format);
+	text = read_path(path);
+	for (const char *at = text; at; at = end) {
+		const long number = strtol(at, &end, 10);
+
+		if (end == at)
+			break;
+		vec_add(&found->list, number);
+	}
 }
 
 const char *file_field(const char *text, const char *key)

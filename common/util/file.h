@@ -15,9 +15,15 @@ struct numbers {
 	VEC(long) list;
 };
 
+/* In a list that ascends. */
+bool numbers_have(const struct numbers *numbers, long number);
+void numbers_sort(struct numbers *numbers);
+
 /* The N of each entry named PREFIX<N> in a folder, ascending. Returns 0 or a negative errno. */
 int file_list_numbered(struct numbers *found, const char *prefix, const char *format, ...)
 	PRINTF(3, 4);
+/* Appends the numbers in a file that has one on each line. */
+void file_read_numbers(struct numbers *found, const char *format, ...) PRINTF(2, 3);
 
 /* The text after "KEY:" or "KEY<tabs>:" where KEY starts a word, or NULL. */
 const char *file_field(const char *text, const char *key);

@@ -1,10 +1,7 @@
 #include "common/view/column.h"
 
-#include "common/util/text.h"
+#include "common/view/details.h"
 #include "common/view/figures.h"
-
-#include <inttypes.h>
-#include <math.h>
 
 #define SAMPLED .needs = CAN_SAMPLE
 #define BY_LEVEL .needs = CAN_TELL_LEVEL
@@ -19,6 +16,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Process id." },
 	[COL_TID] = { "tid", "LWP", figure_tid, .width = 6,
 		.help = "Thread id." },
+	[COL_TASK_ID] = { "pid", "PID", figure_pid, .width = 6,
+		.help = "The id of the process, or under LWP of the thread." },
 	[COL_COMM] = { "comm", "PROC", figure_comm, .unit = UNIT_TEXT, .width = 15,
 		.help = "The current name of the process or thread." },
 	[COL_EXITED] = { "exited", "EXITED", figure_exited, .unit = UNIT_FLAG,
@@ -93,8 +92,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Where the area starts." },
 	[COL_SIZE] = { "size", "SIZE", figure_size, .unit = UNIT_BYTES, .width = 6,
 		.help = "How much is mapped, resident or not." },
-	[COL_NAME] = { "name", "DESC", figure_label, .unit = UNIT_PATH, .width = 16,
-		.help = "The area's file or tag." },
+	[COL_NAME] = { "name", "DESC", detail_area_name, .unit = UNIT_PATH, .width = 16,
+		.help = "The area's file or tag, and after a colon the global variable that was hit most." },
 	[COL_NODE] = { "node", "NODE", figure_node,
 		.help = "The node on which the code ran." },
 	[COL_CPUS] = { "cpus", "CPUS", figure_label, .unit = UNIT_TEXT, .width = 8,
@@ -119,6 +118,68 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Its memory that is being written to disk." },
 	[COL_MEM_MAPPED] = { "mem_mapped", "MAPPED", MEMORY(mapped, 2),
 		.help = "Its file pages that processes have mapped." },
+	[COL_TREND] = { "trend", "TREND", detail_trend, .unit = UNIT_TREND, .width = 12, SAMPLED,
+		.help = "The remote share in the last intervals, with the latest on the right." },
+	[COL_GROUP] = { "group", "GROUP", figure_label, .unit = UNIT_PATH, .width = 15,
+		.help = "The command name, cgroup or container that the processes share." },
+	[COL_PROCESSES] = { "processes", "PROCS", detail_own, OWN_MEMBERS,
+		.help = "How many of the group's processes ran, those that have exited included." },
+	[COL_PATH] = { "path", "PATH", detail_module, .unit = UNIT_PATH,
+		.help = "The file that the area belongs to." },
+	[COL_VARIABLE] = { "variable", "VARIABLE", detail_variable, .unit = UNIT_TEXT,
+		.help = "The global variable that was hit most." },
+	[COL_HEAT] = { "heat", "HEAT", detail_strip, .unit = UNIT_STRIP, .width = STRIP_BINS,
+		.help = "Where in the area its samples fell, from its start to its end." },
+	[COL_ACCESS_NODES] = { "access_nodes", "ACCESSES TO", detail_access_nodes, .unit = UNIT_SPLIT,
+		.help = "The nodes that its accesses went to." },
+	[COL_PAGE_NODES] = { "page_nodes", "PAGES ON", detail_page_nodes, .unit = UNIT_SPLIT, .width = 12,
+		.help = "The nodes that its resident pages are on; past 16M, from a spread of them." },
+	[COL_RESIDENT] = { "resident", "RSS", detail_resident, .unit = UNIT_BYTES, .width = 7,
+		.help = "How much of it is in memory." },
+	[COL_PAGE_NODE] = { "node", "NODE", detail_mem_node,
+		.help = "The node that the pages are on." },
+	[COL_CPU_NODE] = { "cpu_node", "CPU.NODE", figure_node,
+		.help = "The node on which the code ran." },
+	[COL_MEM_NODE] = { "mem_node", "MEM.NODE", detail_mem_node,
+		.help = "The node whose memory it reached." },
+	[COL_DISTANCE] = { "distance", "DISTANCE", detail_distance,
+		.help = "What the firmware claims: 10 is local, and 20 twice as slow." },
+	[COL_PAIR_NS] = { "probe_ns", "MISS(ns)", detail_pair_ns, .unit = UNIT_DURATION, SAMPLED,
+		.help = "What the probe measured for a cache miss between these nodes." },
+	[COL_FUNCTION] = { "function", "FUNCTION", detail_function, .unit = UNIT_TEXT, .width = 20,
+		.help = "The innermost function, inlined or not." },
+	[COL_SOURCE] = { "source", "SOURCE", detail_source, .unit = UNIT_PATH, .width = 16,
+		.help = "The file and line: of a function the one hit most, and of a caller that of the call." },
+	[COL_FILE] = { "file", "FILE", detail_file, .unit = UNIT_PATH,
+		.help = "The source file." },
+	[COL_LINE] = { "line", "LINE", detail_line,
+		.help = "The line in that file." },
+	[COL_MODULE] = { "module", "MODULE", detail_module, .unit = UNIT_PATH, .width = 12,
+		.help = "The program or library that holds the code." },
+	[COL_INLINED_IN] = { "inlined_in", "INLINED IN", detail_inlined_in, .unit = UNIT_TEXT,
+		.help = "The function that the code was inlined into." },
+	[COL_DEPTH] = { "depth", "DEPTH", detail_depth,
+		.help = "0 for a sampled function, 1 for its caller, and so on." },
+	[COL_EVENT_PCT] = { "event_pct", "SHARE%", detail_own, OWN_SHARE, PERCENT,
+		.help = "This chain's share of the chosen event." },
+	[COL_EVENT_SAMPLES] = { "event_samples", "COUNT", detail_own, OWN_MEMBERS,
+		.help = "Its samples of that event." },
+	[COL_LEVEL] = { "level", "LEVEL", figure_label, .unit = UNIT_TEXT, .width = 14,
+		.help = "What served the loads." },
+	[COL_SAMPLE_PCT] = { "load_pct", "LOAD%", detail_own, OWN_SHARE, PERCENT,
+		.help = "This level's share of the sampled loads." },
+	[COL_LEVEL_CYCLES] = { "level_cycles", "MEAN(cyc)", detail_own, OWN_CYCLES, UNIT_DURATION,
+		.help = "Mean latency of this level's loads, in core cycles." },
+	[COL_TLB_MISS_PCT] = { "tlb_miss_pct", "TLB.MISS%", detail_own, OWN_TLB_MISSES, PERCENT,
+		.help = "The share that missed both TLBs, and walked the page tables." },
+	[COL_HISTOGRAM] = { "histogram", "16  64  256 1K  ", detail_strip, .unit = UNIT_STRIP,
+		.help = "Their latencies, in half octaves from 16 cycles; each end takes all beyond it." },
+	[COL_LLC_OCCUPANCY] = { "llc_occupancy", "LLC.OCCUPANCY(MB)", detail_own, OWN_OCCUPANCY, UNIT_MIB, 1,
+		.help = "How much of the last-level caches it has filled since this window opened." },
+	[COL_BANDWIDTH_TOTAL] = { "bandwidth_total", "MBAND.TOTAL", detail_own, OWN_TOTAL_BYTES, UNIT_MIB, 1,
+		.help = "Its traffic between the last-level cache and all memory, in the interval." },
+	[COL_BANDWIDTH_LOCAL] = { "bandwidth_local", "MBAND.LOCAL", detail_own, OWN_LOCAL_BYTES, UNIT_MIB, 1,
+		.help = "The part of that traffic that was with local memory." },
 };
 /* clang-format on */
 
@@ -137,6 +198,11 @@ bool column_is_text(enum column_id id)
 	return columns[id].unit >= UNIT_TEXT;
 }
 
+bool column_is_left_aligned(enum column_id id)
+{
+	return columns[id].unit >= UNIT_STRIP;
+}
+
 struct value column_read(enum column_id id, const struct table *table, const struct row *row)
 {
 	if (!column_exists(id, table->snapshot->origin.abilities))
@@ -144,39 +210,7 @@ struct value column_read(enum column_id id, const struct table *table, const str
 	return columns[id].read(table, row, columns[id].variant);
 }
 
-void format_bytes(char *text, size_t size, double bytes)
-{
-	const char *suffix = "BKMGTPE";
-
-	for (; bytes >= 1024 && suffix[1]; suffix++)
-		bytes /= 1024;
-	snprintf(text, size, "%.*f%c", bytes != floor(bytes), bytes, *suffix);
-}
-
 char *column_format(enum column_id id, struct value value)
 {
-	const struct column *column = &columns[id];
-	const char *mark = value.estimated ? "~" : "";
-	char size[32];
-
-	if (!value.known || (column_is_text(id) && !*value.text))
-		return xstrdup("-");
-	switch (column->unit) {
-	case UNIT_TEXT:
-	case UNIT_PATH:
-		return text_escape(value.text);
-	case UNIT_ADDRESS:
-		return xasprintf("%" PRIX64, value.address);
-	case UNIT_FLAG:
-		return xstrdup(value.number ? "yes" : "no");
-	case UNIT_BYTES:
-		format_bytes(size, sizeof(size), value.number);
-		return xasprintf("%s%s", mark, size);
-	case UNIT_GIB:
-		return xasprintf("%.*fG", column->decimals, value.number / (1 << 30));
-	case UNIT_THOUSANDS:
-		return xasprintf("%s%.*f", mark, column->decimals, value.number / 1000);
-	default:
-		return xasprintf("%s%.*f", mark, column->decimals, value.number);
-	}
+	return value_format(value, columns[id].unit, columns[id].decimals);
 }

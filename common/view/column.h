@@ -1,9 +1,7 @@
 /* Every figure that any view shows: its names, its unit, and how to read it from a row. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/view/value.h"
 
 struct row;
 struct table;
@@ -12,6 +10,7 @@ enum column_id {
 	COL_NONE,
 	COL_PID,
 	COL_TID,
+	COL_TASK_ID,
 	COL_COMM,
 	COL_EXITED,
 	COL_CPU_PCT,
@@ -58,31 +57,38 @@ enum column_id {
 	COL_MEM_DIRTY,
 	COL_MEM_WRITEBACK,
 	COL_MEM_MAPPED,
+	COL_TREND,
+	COL_GROUP,
+	COL_PROCESSES,
+	COL_PATH,
+	COL_VARIABLE,
+	COL_HEAT,
+	COL_ACCESS_NODES,
+	COL_PAGE_NODES,
+	COL_RESIDENT,
+	COL_PAGE_NODE,
+	COL_CPU_NODE,
+	COL_MEM_NODE,
+	COL_DISTANCE,
+	COL_PAIR_NS,
+	COL_FUNCTION,
+	COL_SOURCE,
+	COL_FILE,
+	COL_LINE,
+	COL_MODULE,
+	COL_INLINED_IN,
+	COL_DEPTH,
+	COL_EVENT_PCT,
+	COL_EVENT_SAMPLES,
+	COL_LEVEL,
+	COL_SAMPLE_PCT,
+	COL_LEVEL_CYCLES,
+	COL_TLB_MISS_PCT,
+	COL_HISTOGRAM,
+	COL_LLC_OCCUPANCY,
+	COL_BANDWIDTH_TOTAL,
+	COL_BANDWIDTH_LOCAL,
 	COL_COUNT
-};
-
-enum unit {
-	UNIT_NUMBER,
-	UNIT_DURATION,	/* Cycles or nanoseconds; people see whole ones. */
-	UNIT_THOUSANDS, /* A count; people see it divided by 1000. */
-	UNIT_BYTES,	/* People see 132K or 1.5M. */
-	UNIT_GIB,	/* Bytes; people see 23.5G. */
-	UNIT_FLAG,
-	UNIT_ADDRESS,
-	UNIT_TEXT,
-	UNIT_PATH, /* Text whose end matters most. */
-};
-
-enum alarm { ALARM_NONE, ALARM_RAISED, ALARM_HIGH };
-
-struct value {
-	bool known;
-	bool estimated; /* Shown with ~. */
-	bool thin;	/* It rests on few samples. */
-	enum alarm alarm;
-	double number;
-	uint64_t address;
-	const char *text; /* Not yet escaped. It lasts as long as the table. */
 };
 
 struct column {
@@ -101,8 +107,7 @@ struct column {
 const struct column *column_get(enum column_id id);
 bool column_exists(enum column_id id, unsigned int abilities);
 bool column_is_text(enum column_id id);
+bool column_is_left_aligned(enum column_id id);
 struct value column_read(enum column_id id, const struct table *table, const struct row *row);
 /* The value for people: inert text that the caller frees, "-" if it was not measured. */
 char *column_format(enum column_id id, struct value value);
-/* As 132K, 2M or 1.5G. */
-void format_bytes(char *text, size_t size, double bytes);

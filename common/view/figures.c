@@ -17,16 +17,6 @@
 
 static const struct value unknown = { 0 };
 
-struct value value_of(double number)
-{
-	return (struct value){ .known = !isnan(number), .number = number };
-}
-
-static struct value text_of(const char *text)
-{
-	return (struct value){ .known = text, .text = text };
-}
-
 static double ratio(double part, double whole)
 {
 	return whole > 0 ? part / whole : NAN;
@@ -67,7 +57,7 @@ struct value figure_comm(const struct table *table, const struct row *row, int v
 {
 	const struct snap_task *task = row->thread ? row->thread : row->process;
 
-	return text_of(task && *task->name ? task->name : NULL);
+	return value_of_text(task && *task->name ? task->name : NULL);
 }
 
 struct value figure_exited(const struct table *table, const struct row *row, int variant)
@@ -283,7 +273,7 @@ struct value figure_size(const struct table *table, const struct row *row, int v
 
 struct value figure_label(const struct table *table, const struct row *row, int variant)
 {
-	return text_of(row->label);
+	return value_of_text(row->label);
 }
 
 static const struct node *node_of(const struct table *table, const struct row *row)
@@ -313,7 +303,7 @@ struct value figure_clock(const struct table *table, const struct row *row, int 
 struct value figure_served_pct(const struct table *table, const struct row *row, int variant)
 {
 	return sampled(&table->total,
-		       100 * ratio(row->served, tally_accesses(&table->total.tally)));
+		       100 * ratio(row->own[OWN_SERVED], tally_accesses(&table->total.tally)));
 }
 
 struct value figure_memory(const struct table *table, const struct row *row, int offset)

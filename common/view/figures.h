@@ -17,6 +17,5 @@ figure_reader figure_start, figure_size, figure_label;
 /* The variant of figure_memory is an offset in struct node_memory. */
 figure_reader figure_node, figure_socket, figure_clock, figure_served_pct, figure_memory;
 
-/* Not measured if `number` is NAN. */
-struct value value_of(double number);
+
 enum alarm alarm_for(double remote_pct);

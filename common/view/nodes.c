@@ -19,7 +19,7 @@ static void add_node(struct table *table, size_t index)
 	struct row *row = table_row(table, index);
 
 	row->node = (int)index;
-	row->label = arena_text(&table->text, list);
+	row->label = arena_text(table->text, list);
 	row->cpus = idset_count(cpus);
 	if (load->known_ns > 0 && snapshot->seconds >= SHORTEST_LOAD_S)
 		row->run_ns =
@@ -30,7 +30,7 @@ static void fill_all(struct table *table)
 {
 	for (size_t node = 0; node < table->snapshot->topology.nodes.count; node++)
 		add_node(table, node);
-	table_fold(table, find_row);
+	table_fold(table, BY_BAND, find_row);
 	table_count_served(table);
 }
 
@@ -40,7 +40,7 @@ static void fill_one(struct table *table)
 
 	if (node != NO_NODE)
 		add_node(table, (size_t)node);
-	table_fold(table, find_row);
+	table_fold(table, BY_BAND, find_row);
 }
 
 static void describe_all(const struct table *table, FILE *out)
@@ -98,7 +98,7 @@ const struct view view_node = {
 	.name = "node",
 	.slots = detail_slots,
 	.sort = COL_NODE,
-	.upright = true,
+	.shape = SHAPE_UPRIGHT,
 	.fill = fill_one,
 	.describe = describe_one,
 };

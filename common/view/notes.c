@@ -69,6 +69,8 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	*notes = (struct notes){ 0 };
 	note_gaps(notes, snapshot);
 	notes->pressing = notes->lines.count;
+	if (*snapshot->origin.retuned)
+		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));
 	note_memoryless(notes, &snapshot->topology);
 	if (snapshot->topology.nodes.count == 1)
 		vec_add(&notes->lines, xstrdup("One node: nothing is remote, but the figures show "

@@ -3,7 +3,7 @@
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	return &table->all.items[snapshot_cell_process(table->snapshot, cell)];
+	return table_find_row(table, table_cell_process(table, cell)->serial);
 }
 
 static void fill(struct table *table)
@@ -11,12 +11,17 @@ static void fill(struct table *table)
 	const int cpus = topology_cpu_count(&table->snapshot->topology);
 
 	vec_each(process, &table->snapshot->processes) {
-		struct row *row = table_row(table, process->serial);
+		struct row *row;
 
+		if (!table_wants_process(table, process))
+			continue;
+		row = table_row(table, process->serial);
 		row->process = process;
 		row_set_run_time(row, process, cpus);
 	}
-	table_fold(table, find_row);
+	table_fold(table, BY_BAND, find_row);
+	if (table->query.focus.group)
+		table->subtitle = arena_printf(table->text, "In the group %s", table->query.focus.title);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -40,6 +45,7 @@ const struct view view_processes = {
 		{ COL_PID }, { COL_COMM }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL },
 		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DATA }, { COL_LPI, RANK_DATA },
+		{ COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RMA, COL_LMA),
 	.sort = COL_CPU_PCT,

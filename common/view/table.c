@@ -1,7 +1,9 @@
 #include "common/view/table.h"
 
 #include "common/util/text.h"
+#include "common/view/grouping.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 struct row *table_find_row(struct table *table, uint64_t key)
@@ -18,13 +20,13 @@ struct row *table_row(struct table *table, uint64_t key)
 	if (row)
 		return row;
 	intmap_put_index(&table->index, key, table->all.count);
-	vec_add(&table->all, (struct row){ .key = key, .node = NO_NODE, .run_ns = NAN });
+	vec_add(&table->all, (struct row){ .key = key, .node = NO_NODE, .mem_node = NO_NODE, .run_ns = NAN });
 	return vec_last(&table->all);
 }
 
 bool table_wants_process(const struct table *table, const struct snap_task *process)
 {
-	return !table->query.focus.process || table->query.focus.process == process->serial;
+	return table->wanted[process - table->snapshot->processes.items];
 }
 
 bool table_wants_thread(const struct table *table, const struct snap_task *thread)
@@ -33,7 +35,7 @@ bool table_wants_thread(const struct table *table, const struct snap_task *threa
 	       (!table->query.focus.thread || table->query.focus.thread == thread->serial);
 }
 
-static bool wants_cell(const struct table *table, const struct cell *cell)
+bool table_wants_cell(const struct table *table, const struct cell *cell)
 {
 	const struct snapshot *snapshot = table->snapshot;
 	const uint64_t area = table->query.focus.area;
@@ -43,35 +45,65 @@ static bool wants_cell(const struct table *table, const struct cell *cell)
 			  snapshot->areas.items[cell->key.area].serial == area));
 }
 
-void table_fold(struct table *table, row_finder *find)
+const struct snap_task *table_cell_process(const struct table *table, const struct cell *cell)
 {
 	const struct snapshot *snapshot = table->snapshot;
 
-	vec_each(cell, &snapshot->cells) {
-		struct row *row = wants_cell(table, cell) ? find(table, cell) : NULL;
+	return &snapshot->processes.items[snapshot->threads.items[cell->key.thread].process];
+}
+
+void table_fold(struct table *table, enum table_kind kind, row_finder *find)
+{
+	const struct snapshot *snapshot = table->snapshot;
+
+	vec_each(cell, &snapshot->cells[kind]) {
+		struct row *row = table_wants_cell(table, cell) ? find(table, cell) : NULL;
 
 		if (row) {
 			tally_add(&row->tally, snapshot, cell);
 			tally_add(&table->total.tally, snapshot, cell);
 		}
 	}
-	vec_each(cell, &snapshot->cells) {
-		struct row *row =
-			cell->key.band && wants_cell(table, cell) ? find(table, cell) : NULL;
+	if (kind != BY_BAND)
+		return;
+	vec_each(cell, &snapshot->cells[kind]) {
+		struct row *row = cell->key.band && table_wants_cell(table, cell) ? find(table, cell) : NULL;
 
 		if (row)
 			tally_rank(&row->tally, snapshot, cell);
 	}
 }
 
+double *table_numbers(const struct table *table, size_t count)
+{
+	return memset(arena_alloc(table->text, count * sizeof(double)), 0, count * sizeof(double));
+}
+
+const struct snap_task *table_focus_task(const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const struct focus *focus = &table->query.focus;
+	const size_t process = snapshot_find_process(snapshot, focus->process);
+	struct snap_task idle = { .id = focus->tid ? focus->tid : focus->pid, .name = focus->name };
+
+	if (process != SIZE_MAX && !focus->thread)
+		return &snapshot->processes.items[process];
+	vec_each(thread, &snapshot->threads)
+		if (thread->serial == focus->thread)
+			return thread;
+	/* A thread of a running process is not timed unless it is sampled. */
+	idle.run_ns = process == SIZE_MAX ? 0 : NAN;
+	return arena_copy(table->text, &idle, sizeof(idle));
+}
+
 void table_count_served(struct table *table)
 {
-	vec_each(cell, &table->snapshot->cells) {
+	vec_each(cell, &table->snapshot->cells[BY_BAND]) {
 		struct row *row = table_find_row(table, cell->key.mem_node);
 
-		if (row && wants_cell(table, cell) &&
+		if (row && table_wants_cell(table, cell) &&
 		    cell_locality(table->snapshot, cell) != NEITHER)
-			row->served += cell->weight;
+			row->own[OWN_SERVED] += cell->weight;
 	}
 }
 
@@ -87,102 +119,26 @@ bool row_has_exited(const struct row *row)
 	return row->thread ? row->thread->exited : row->process && row->process->exited;
 }
 
-static bool matches(const struct table *table, const struct row *row)
+static void choose_processes(struct table *table)
 {
-	const char *search = table->query.search;
+	const struct focus *focus = &table->query.focus;
 
-	for (const struct slot *slot = table->query.view->slots; *search && slot->column; slot++) {
-		const enum column_id id = slot->column;
-		AUTO_FREE char *text = NULL;
+	table->wanted = arena_alloc(table->text, table->snapshot->processes.count);
+	for (size_t i = 0; i < table->snapshot->processes.count; i++) {
+		const struct snap_task *process = &table->snapshot->processes.items[i];
 
-		if (!column_is_text(id) && id != COL_PID && id != COL_TID && id != COL_START)
-			continue;
-		text = column_format(id, column_read(id, table, row));
-		if (strcasestr(text, search))
-			return true;
+		if (focus->process)
+			table->wanted[i] = focus->process == process->serial;
+		else
+			table->wanted[i] = !focus->group || focus->group == grouping_key(grouping_label(focus->grouping, process, table->text));
 	}
-	return !*search;
-}
-
-struct sortable {
-	struct value value;
-	const struct row *row;
-};
-
-static int id_of(const struct snap_task *task)
-{
-	return task ? task->id : 0;
-}
-
-static int break_tie(const struct row *a, const struct row *b)
-{
-	if (id_of(a->process) != id_of(b->process))
-		return COMPARE(id_of(a->process), id_of(b->process));
-	if (id_of(a->thread) != id_of(b->thread))
-		return COMPARE(id_of(a->thread), id_of(b->thread));
-	if (a->tally.samples != b->tally.samples)
-		return COMPARE(b->tally.samples, a->tally.samples);
-	return COMPARE(a, b);
-}
-
-/* What was not measured goes last, whichever the direction. */
-static int compare(const void *left, const void *right, void *direction)
-{
-	const struct sortable *a = left, *b = right;
-	int order = 0;
-
-	if (a->value.known != b->value.known)
-		return a->value.known ? -1 : 1;
-	if (a->value.known && a->value.text)
-		order = strcmp(a->value.text, b->value.text);
-	else if (a->value.known && a->value.address != b->value.address)
-		order = COMPARE(a->value.address, b->value.address);
-	else if (a->value.known)
-		order = COMPARE(a->value.number, b->value.number);
-	return order ? order * *(const int *)direction : break_tie(a->row, b->row);
-}
-
-static enum column_id sort_column(const struct table *table)
-{
-	const enum column_id own = table->query.view->sort;
-	const enum column_id choices[] = { table->query.sort,
-					   column_get(table->query.sort)->stand_in };
-
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (choices[i] && column_exists(choices[i], table->snapshot->origin.abilities))
-			return choices[i];
-	return own;
-}
-
-/* Names and ids read best upwards, and figures downwards. */
-static bool rises(enum column_id id)
-{
-	return column_is_text(id) || id == COL_PID || id == COL_TID || id == COL_START ||
-	       id == COL_NODE;
-}
-
-void table_arrange(struct table *table, const struct query *query)
-{
-	AUTO_FREE struct sortable *items = xreallocarray(NULL, table->all.count, sizeof(*items));
-	size_t count = 0;
-	int direction;
-
-	table->query = *query;
-	table->sorted_by = sort_column(table);
-	direction = rises(table->sorted_by) != query->reversed ? 1 : -1;
-	vec_each(row, &table->all)
-		if (matches(table, row))
-			items[count++] =
-				(struct sortable){ column_read(table->sorted_by, table, row), row };
-	qsort_r(items, count, sizeof(*items), compare, &direction);
-	table->rows.count = 0;
-	for (size_t i = 0; i < count; i++)
-		vec_add(&table->rows, items[i].row);
 }
 
 void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query)
 {
 	*table = (struct table){ .snapshot = snapshot, .query = *query, .total.node = NO_NODE };
+	table->text = xcalloc(1, sizeof(*table->text));
+	choose_processes(table);
 	query->view->fill(table);
 	table_arrange(table, query);
 }
@@ -192,7 +148,10 @@ void table_free(struct table *table)
 	vec_free(&table->all);
 	vec_free(&table->rows);
 	intmap_clear(&table->index, NULL);
-	arena_free(&table->text);
+	if (table->text)
+		arena_free(table->text);
+	free(table->text);
+	table->text = NULL;
 }
 
 char *table_summary(const struct table *table)
@@ -234,4 +193,13 @@ void describe_subject(const struct table *table, FILE *out)
 void describe_interval(const struct table *table, FILE *out)
 {
 	fprintf(out, "interval: %.1fs)", table->snapshot->seconds);
+}
+
+const char *table_area_title(const struct table *table)
+{
+	const struct focus *focus = &table->query.focus;
+	AUTO_FREE char *size = column_format(COL_SIZE, value_of((double)(focus->end - focus->start)));
+
+	return arena_printf(table->text, "Memory area(%" PRIX64 ", %s), %s(%d)", focus->start, size,
+			    focus->tid ? "thread" : "process", focus->tid ? focus->tid : focus->pid);
 }

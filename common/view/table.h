@@ -2,38 +2,64 @@
 #pragma once
 
 #include "common/util/intmap.h"
+#include "common/view/query.h"
 #include "common/view/tally.h"
-#include "common/view/view.h"
 
-/* What a window is about. Serial numbers, or 0 for all. */
-struct focus {
-	uint64_t process, thread, area;
-	int node; /* An id, for the views about one node. */
-	/* For the summary line, also while the task is idle and in no snapshot. */
-	int pid, tid;
-	char name[NAME_SIZE];
+#define STRIP_BINS 16
+
+/* Figures that a view works out for itself. No view uses two that share a place. */
+enum own {
+	OWN_SERVED = 0, /* The weight of the accesses to this node's memory. */
+	OWN_SHARE = 0,
+	OWN_MEMBERS = 1,
+	OWN_CYCLES = 1,
+	OWN_TLB_MISSES = 2,
+	OWN_ENDS_HERE = 2, /* The weight of the chains that go no further. */
+	OWN_OCCUPANCY = 0,
+	OWN_TOTAL_BYTES = 1,
+	OWN_LOCAL_BYTES = 2,
+	OWN_COUNT = 3
 };
 
-struct query {
-	const struct view *view;
-	struct focus focus;
-	enum column_id sort; /* COL_NONE for the view's own order. */
-	bool reversed;
-	char search[64];
+/* A place in the code. */
+struct site {
+	const char *function; /* NULL if unknown. */
+	const char *label;    /* The function, or what people see instead. */
+	const char *file, *module, *inlined_in;
+	int line;
+};
+
+/* A sampled address where there may be a global variable. */
+struct hit {
+	uint64_t address;
+	double weight;
+	const struct hit *next;
 };
 
 struct row {
 	uint64_t key; /* The same for this thing in every snapshot. */
 	const struct snap_task *process, *thread;
 	const struct snap_area *area;
-	int node;	     /* An index, or NO_NODE. */
+	int node, mem_node;  /* Indexes, or NO_NODE. */
 	uint64_t start, end; /* An address range; `end` is 0 for none. */
 	const char *label;
+	struct site site;
+	uint64_t function; /* Identifies the sampled function, for a focus. */
+
 	double run_ns; /* NAN if not measured. */
 	int cpus;      /* What its CPU% is a share of. */
 	bool estimated;
-	double served; /* The weight of the accesses to this node's memory. */
 	struct tally tally;
+	double own[OWN_COUNT];
+	double *strip;	 /* STRIP_BINS weights, or NULL. */
+	double *by_node; /* The weight of its accesses to each node, or NULL. */
+	const struct hit *hits;
+
+	/* In a tree. */
+	size_t parent; /* Its position plus one, or 0. Parents are made first. */
+	int depth;
+	bool has_children, open;
+	const char *lead;
 };
 
 struct table {
@@ -41,15 +67,20 @@ struct table {
 	struct query query;
 	enum column_id sorted_by;
 	VEC(struct row) all;	      /* As filled. */
-	VEC(const struct row *) rows; /* Those that the search leaves, in order. */
+	VEC(const struct row *) rows; /* Those that are shown, in order. */
 	struct row total;
+	/* Not escaped; NULL for none. The notice says why figures are missing. */
+	const char *subtitle, *notice;
+
 	struct intmap index;
-	struct arena text;
+	bool *wanted; /* For each process: it is in focus. */
+	void *scratch; /* The fill function's own. */
+	struct arena *text; /* Readers allocate here too. */
 };
 
 /* The snapshot has to outlive the table. */
 void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query);
-/* Applies another sort order or search to the same rows. */
+/* Applies another sort order, search or folding to the same rows. */
 void table_arrange(struct table *table, const struct query *query);
 void table_free(struct table *table);
 /* Escaped; the caller frees it. */
@@ -64,11 +95,18 @@ struct row *table_row(struct table *table, uint64_t key);
 struct row *table_find_row(struct table *table, uint64_t key);
 typedef struct row *row_finder(struct table *table, const struct cell *cell);
 /* Adds each cell that is in focus to the row that `find` gives it, if any. */
-void table_fold(struct table *table, row_finder *find);
-/* For a table with a row for each node, keyed by its index: sets `served`. */
+void table_fold(struct table *table, enum table_kind kind, row_finder *find);
+/* For a table with a row for each node, keyed by its index: sets OWN_SERVED. */
 void table_count_served(struct table *table);
+/* Zeroed, and freed with the table. */
+double *table_numbers(const struct table *table, size_t count);
+
 bool table_wants_process(const struct table *table, const struct snap_task *process);
 bool table_wants_thread(const struct table *table, const struct snap_task *thread);
+bool table_wants_cell(const struct table *table, const struct cell *cell);
+const struct snap_task *table_cell_process(const struct table *table, const struct cell *cell);
+/* The thread in focus, or else the process. One that is in no snapshot is made up, as idle. */
+const struct snap_task *table_focus_task(const struct table *table);
 void row_set_run_time(struct row *row, const struct snap_task *task, int cpus);
 
 /* For describe functions. */
@@ -79,3 +117,5 @@ struct focus table_subject(const struct table *table);
 void describe_subject(const struct table *table, FILE *out);
 /* "interval: 2.0s)", which ends every summary line. */
 void describe_interval(const struct table *table, FILE *out);
+/* "Memory area(ADDR, SIZE), process(PID)", for the area in focus. */
+const char *table_area_title(const struct table *table);

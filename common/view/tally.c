@@ -85,6 +85,32 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 		add_access(tally, snapshot, cell, locality);
 }
 
+void tally_merge(struct tally *tally, const struct tally *more)
+{
+	tally->samples += more->samples;
+	tally->remote_cache += more->remote_cache;
+	tally->memory += more->memory;
+	tally->square += more->square;
+	tally->socket_known += more->socket_known;
+	tally->cross_socket += more->cross_socket;
+	tally->kernel_remote += more->kernel_remote;
+	tally->probed += more->probed;
+	tally->probe_ns += more->probe_ns;
+	tally->blind |= more->blind;
+	for (int side = LOCAL; side <= REMOTE; side++) {
+		tally->count[side] += more->count[side];
+		tally->weight[side] += more->weight[side];
+		tally->latency[side].weight += more->latency[side].weight;
+		tally->latency[side].cycles += more->latency[side].cycles;
+		tally->latency[side].timed_weight += more->latency[side].timed_weight;
+		tally->latency[side].ns += more->latency[side].ns;
+	}
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		tally->counter[measure] += more->counter[measure];
+		tally->counter_samples[measure] += more->counter_samples[measure];
+	}
+}
+
 void tally_rank(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell)
 {
 	const double total = tally->latency[LOCAL].weight + tally->latency[REMOTE].weight;

@@ -33,6 +33,8 @@ struct tally {
 enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell);
 
 void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell);
+/* Percentiles do not add up, and are left as they are. */
+void tally_merge(struct tally *tally, const struct tally *more);
 /* For percentiles: a second pass over the same cells, which come by rising latency. */
 void tally_rank(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell);
 

@@ -8,36 +8,20 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	return table_find_row(table, cell->key.place);
 }
 
-/* The task in focus. One that is in no snapshot did not run. */
-static struct snap_task find_task(const struct table *table)
-{
-	const struct snapshot *snapshot = table->snapshot;
-	const size_t process = snapshot_find_process(snapshot, table->query.focus.process);
-
-	if (process == SIZE_MAX)
-		return (struct snap_task){ .run_ns = 0 };
-	if (!table->query.focus.thread)
-		return snapshot->processes.items[process];
-	vec_each(thread, &snapshot->threads)
-		if (table_wants_thread(table, thread))
-			return *thread;
-	return (struct snap_task){ .run_ns = NAN };
-}
-
 /* The scheduler gives run time only as a total, which the samples share out. */
 static void share_run_time(struct table *table)
 {
 	const unsigned int abilities = table->snapshot->origin.abilities;
 	const enum measure clock = abilities & CAN_TELL_TIME ? MEASURE_MEMORY : MEASURE_CYCLES;
 	const double total = table->total.tally.counter[clock];
-	const struct snap_task task = find_task(table);
+	const struct snap_task *task = table_focus_task(table);
 
 	vec_each(row, &table->all) {
 		const int cpus =
 			idset_count(&table->snapshot->topology.nodes.items[row->node].cpus);
 
-		row_set_run_time(row, &task, table->query.focus.thread ? 1 : cpus);
-		if (table->all.count > 1 && task.run_ns > 0)
+		row_set_run_time(row, task, table->query.focus.thread ? 1 : cpus);
+		if (table->all.count > 1 && task->run_ns > 0)
 			row->run_ns *= total > 0 ? row->tally.counter[clock] / total : NAN;
 	}
 }
@@ -46,7 +30,7 @@ static void fill(struct table *table)
 {
 	for (size_t node = 0; node < table->snapshot->topology.nodes.count; node++)
 		table_row(table, node)->node = (int)node;
-	table_fold(table, find_row);
+	table_fold(table, BY_BAND, find_row);
 	table_count_served(table);
 	share_run_time(table);
 }

@@ -20,7 +20,7 @@ static void fill(struct table *table)
 		row->thread = thread;
 		row_set_run_time(row, thread, 1);
 	}
-	table_fold(table, find_row);
+	table_fold(table, BY_BAND, find_row);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -41,7 +41,8 @@ const struct view view_threads = {
 		{ COL_PID, RANK_USUAL }, { COL_TID }, { COL_COMM }, { COL_CPU_PCT },
 		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DETAIL },
-		{ COL_LPI, RANK_DETAIL }, { COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
+		{ COL_LPI, RANK_DETAIL }, { COL_TREND, RANK_USUAL, .screen_only = true },
+		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
 	.legacy = (const struct slot[]){ { COL_TID, .width = 10 }, LEGACY_SLOTS_OF_TASK, { 0 } },
 	.sort = COL_CPU_PCT,
 	.fill = fill,

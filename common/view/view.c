@@ -5,7 +5,7 @@
 const struct view *const *view_list(void)
 {
 	static const struct view *const views[] = { &view_processes, &view_threads, &view_areas,
-						    &view_nodes, NULL };
+						    &view_functions, &view_callchains, &view_nodes, &view_matrix, &view_levels, NULL };
 
 	return views;
 }

@@ -20,7 +20,16 @@ struct slot {
 	enum column_id column;
 	enum rank rank;
 	int width;		    /* In the dump. */
-	const char *title, *suffix; /* Where they differ from the column's own. */
+	const char *title; /* Where it differs from the column's own. */
+	const char *prefix, *suffix;
+	bool screen_only;
+};
+
+enum shape {
+	SHAPE_LIST,
+	SHAPE_UPRIGHT, /* One row, with each column on a line of its own. */
+	SHAPE_TREE,    /* Each row follows its parent. */
+	SHAPE_MATRIX,  /* A row for each pair of nodes, which the screen draws as a heat map. */
 };
 
 struct view {
@@ -29,15 +38,19 @@ struct view {
 	/* The columns that NumaTOP's dump has for this window, in its order and widths. */
 	const struct slot *legacy;
 	enum column_id sort;
-	bool upright; /* One row, with each column on a line of its own. */
+	enum shape shape;
+	bool every_level; /* It needs the samples that the hardware would filter out. */
 	void (*fill)(struct table *table);
 	/* The summary line, without escaping. The dump's readers know it by its words. */
 	void (*describe)(const struct table *table, FILE *out);
 	const char *if_empty;
 };
 
-extern const struct view view_processes, view_normalised, view_task_nodes, view_threads, view_areas,
-	view_nodes, view_node;
+extern const struct view view_processes, view_normalised, view_groups, view_task_nodes, view_threads;
+extern const struct view view_areas, view_distribution, view_area_runs;
+extern const struct view view_functions, view_lines, view_callchains;
+extern const struct view view_nodes, view_node, view_matrix, view_levels;
+extern const struct view view_occupancy, view_bandwidth;
 
 /* Those that --view offers; the list ends with NULL. */
 const struct view *const *view_list(void);

@@ -1,0 +1,32 @@
+/*
+ * Answers for the views, found on other threads and kept. Nothing is looked up, and no thread is
+ * started, until a view asks. One thread makes all of these calls.
+ */
+#pragma once
+
+#include "common/lookup/question.h"
+
+struct lookups;
+
+/*
+ * With `quit_fd` at -1 a question never waits. Otherwise it waits for its answer, until that
+ * descriptor becomes readable.
+ */
+struct lookups *lookups_new(int quit_fd);
+void lookups_free(struct lookups *lookups);
+
+/*
+ * `key` stands for the question within its subject. Returns the answer, an outdated one while it
+ * is being renewed, or NULL. An answer lasts until either of the next two calls.
+ */
+const struct answer *lookups_ask(struct lookups *lookups, uint64_t key, const struct question *question);
+
+/* Takes in the answers that lookups_fd() has announced. */
+void lookups_collect(struct lookups *lookups);
+/* For each new snapshot: lets answers age, and forgets those that nobody asks for. */
+void lookups_advance(struct lookups *lookups);
+
+int lookups_fd(const struct lookups *lookups);
+bool lookups_are_pending(const struct lookups *lookups);
+/* Gives up the resctrl group, if there is one. */
+void lookups_release_cache(struct lookups *lookups);

@@ -1,0 +1,63 @@
+#include "common/lookup/question.h"
+
+#define DEEPEST_INLINING 16
+/* About a tenth of a millisecond; and 16 GiB page by page, which takes a few tenths of a second. */
+#define PLACEMENT_PAGES 4096
+#define RUNS_PAGES (UINT64_C(1) << 22)
+
+static char *copy_or_null(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+static void name_address(struct oracle *oracle, const struct question *question, struct answer *answer)
+{
+	const struct location location = { question->pid, question->address,
+					   question->mapping.name ? &question->mapping : NULL };
+	struct source_line lines[DEEPEST_INLINING];
+	size_t count;
+
+	if (!oracle->symbols)
+		oracle->symbols = symbols_new();
+	if (question->subject == ABOUT_VARIABLE) {
+		answer->variable = copy_or_null(symbols_variable(oracle->symbols, &location));
+		return;
+	}
+	count = symbols_code(oracle->symbols, &location, lines, ARRAY_SIZE(lines));
+	for (size_t i = 0; i < count; i++)
+		vec_add(&answer->lines, (struct source_line){ copy_or_null(lines[i].function), copy_or_null(lines[i].file), lines[i].line });
+}
+
+void question_answer(struct oracle *oracle, const struct question *question, struct answer *answer)
+{
+	switch (question->subject) {
+	case ABOUT_CODE:
+	case ABOUT_VARIABLE:
+		name_address(oracle, question, answer);
+		break;
+	case ABOUT_PLACEMENT:
+	case ABOUT_RUNS:
+		residency_read(&answer->residency, question->pid, question->mapping.start, question->mapping.end,
+			       question->subject == ABOUT_RUNS ? RUNS_PAGES : PLACEMENT_PAGES);
+		break;
+	case ABOUT_CACHE_USE:
+		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));
+		if (question->pid)
+			resctrl_read(&oracle->resctrl, question->pid, question->tid, answer->cache_use);
+		else
+			resctrl_release(&oracle->resctrl);
+		break;
+	}
+}
+
+void answer_free(struct answer *answer)
+{
+	vec_each(line, &answer->lines) {
+		free((char *)line->function);
+		free((char *)line->file);
+	}
+	vec_free(&answer->lines);
+	free((char *)answer->variable);
+	residency_free(&answer->residency);
+	free(answer->cache_use);
+}

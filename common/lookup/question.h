@@ -1,0 +1,38 @@
+/* One thing that a view wants to know and a snapshot does not hold, and the finding of it. */
+#pragma once
+
+#include "common/lookup/resctrl.h"
+#include "common/lookup/residency.h"
+#include "common/symbols/symbols.h"
+
+enum subject {
+	ABOUT_CODE,
+	ABOUT_VARIABLE,
+	ABOUT_PLACEMENT, /* From a spread of an area's pages. */
+	ABOUT_RUNS,	 /* From all of them. */
+	ABOUT_CACHE_USE, /* With pid 0: it is no longer wanted. */
+};
+
+struct question {
+	enum subject subject;
+	int pid, tid;
+	uint64_t address;
+	struct mapping mapping; /* Its name is NULL if there is none. */
+};
+
+/* The member that belongs to the subject is set. */
+struct answer {
+	VEC(struct source_line) lines; /* Innermost first. */
+	const char *variable;
+	struct residency residency;
+	struct cache_use *cache_use;
+};
+
+/* What is kept between questions. Each member is used by one thread. */
+struct oracle {
+	struct symbols *symbols;
+	struct resctrl resctrl;
+};
+
+void question_answer(struct oracle *oracle, const struct question *question, struct answer *answer);
+void answer_free(struct answer *answer);

@@ -1,0 +1,130 @@
+#include "common/model/facts.h"
+
+#define CELLS_LIMIT ((size_t)1 << 16)
+#define FRAMES_LIMIT ((size_t)1 << 19)
+/* A light spot grows to a huge page, and on by the same factor. */
+#define PAGE_BYTES 4096
+#define SPOT_GROWTH 512
+#define LARGEST_SPOT (UINT64_C(1) << 57)
+
+void facts_reset(struct facts *facts)
+{
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		cells_reset(&facts->tables[kind]);
+	stacks_reset(&facts->stacks);
+}
+
+void facts_free(struct facts *facts)
+{
+	for (int kind = 0; kind < TABLE_KINDS; kind++)
+		cells_free(&facts->tables[kind]);
+	stacks_free(&facts->stacks);
+}
+
+void facts_add(struct facts *facts, struct cell *cell, const uint64_t details[TABLE_KINDS])
+{
+	for (int kind = 0; kind < (details[BY_SPOT] ? TABLE_KINDS : BY_SPOT); kind++) {
+		cell->key.detail = details[kind];
+		cells_merge(&facts->tables[kind], cell);
+	}
+}
+
+/* With very many threads even cells without detail pass the cap, and then it has to give. */
+static size_t limit_of(const struct facts *facts)
+{
+	return MAX(CELLS_LIMIT, 2 * facts->tables[BY_BAND].list.count);
+}
+
+static bool stacks_are_full(const struct facts *facts)
+{
+	return facts->tables[BY_STACK].list.count > limit_of(facts) ||
+	       facts->stacks.frames.count > FRAMES_LIMIT;
+}
+
+bool facts_are_full(const struct facts *facts)
+{
+	return stacks_are_full(facts) || facts->tables[BY_SPOT].list.count > limit_of(facts);
+}
+
+/*
+ * Cells with a count above the result, and as many as fit with that count, keep their detail.
+ * Counts are mostly small, so this is cheaper than a sort.
+ */
+static uint64_t threshold(const struct cells *cells, size_t *room)
+{
+	size_t with_count[256] = { 0 };
+	uint64_t count = ARRAY_SIZE(with_count) - 1;
+
+	vec_each(cell, &cells->list)
+		with_count[MIN(cell->count, ARRAY_SIZE(with_count) - 1)]++;
+	while (count > 0 && with_count[count] <= *room)
+		*room -= with_count[count--];
+	return count;
+}
+
+static bool is_heavy(const struct cell *cell, uint64_t least, size_t *room)
+{
+	if (MIN(cell->count, 255) != least)
+		return cell->count > least;
+	if (!*room)
+		return false;
+	--*room;
+	return true;
+}
+
+/* The light cells keep their sampled instruction, or if `harshly`, nothing. */
+static void prune_stacks(struct facts *facts, bool harshly)
+{
+	struct cells old = facts->tables[BY_STACK];
+	struct stacks old_stacks = facts->stacks;
+	size_t room = CELLS_LIMIT / (harshly ? 2 : 4);
+	const uint64_t least = threshold(&old, &room);
+
+	facts->tables[BY_STACK] = (struct cells){ 0 };
+	facts->stacks = (struct stacks){ 0 };
+	stacks_reset(&facts->stacks);
+	vec_each(cell, &old.list) {
+		const bool heavy = is_heavy(cell, least, &room);
+		const bool whole = heavy && facts->stacks.frames.count < FRAMES_LIMIT / 2;
+
+		cell->key.stack = heavy || !harshly ? stacks_adopt(&facts->stacks, &old_stacks,
+								   (uint32_t)cell->key.stack, whole)
+						    : STACK_NONE;
+		cells_merge(&facts->tables[BY_STACK], cell);
+	}
+	cells_free(&old);
+	stacks_free(&old_stacks);
+}
+
+/* The light cells' spots become at least `size` bytes. */
+static void prune_spots(struct facts *facts, uint64_t size)
+{
+	struct cells old = facts->tables[BY_SPOT];
+	size_t room = CELLS_LIMIT / 4;
+	const uint64_t least = threshold(&old, &room);
+
+	facts->tables[BY_SPOT] = (struct cells){ 0 };
+	vec_each(cell, &old.list) {
+		if (!is_heavy(cell, least, &room) && spot_size(cell->key.spot) < size)
+			cell->key.spot = spot_make(spot_start(cell->key.spot), size);
+		cells_merge(&facts->tables[BY_SPOT], cell);
+	}
+	cells_free(&old);
+}
+
+void facts_prune(struct facts *facts)
+{
+	const size_t limit = limit_of(facts), comfortable = limit / 4 * 3;
+
+	if (stacks_are_full(facts)) {
+		prune_stacks(facts, false);
+		if (facts->tables[BY_STACK].list.count > comfortable)
+			prune_stacks(facts, true);
+	}
+	if (facts->tables[BY_SPOT].list.count <= limit)
+		return;
+	for (uint64_t size = (uint64_t)PAGE_BYTES * SPOT_GROWTH;
+	     size && size <= LARGEST_SPOT && facts->tables[BY_SPOT].list.count > comfortable;
+	     size *= SPOT_GROWTH)
+		prune_spots(facts, size);
+}

@@ -1,0 +1,46 @@
+#include "common/ui/fields.h"
+
+#include "common/ui/print.h"
+#include "common/util/text.h"
+
+bool slot_is_printed(const struct slot *slot)
+{
+	return slot->rank <= RANK_USUAL && !slot->screen_only;
+}
+
+static void put_padded(FILE *out, const struct field *field, const char *text, bool first,
+		       bool last)
+{
+	const int padding = MAX(field->width - text_width(text), 0);
+
+	fprintf(out, "%*s%s%*s", !first + (field->left ? 0 : padding), "", text,
+		field->left && !last ? padding : 0, "");
+	if (last)
+		fputc('\n', out);
+}
+
+void fields_print(FILE *out, struct fields *fields, const struct table *table)
+{
+	const size_t count = fields->list.count;
+	VEC(char *) texts = { 0 };
+
+	vec_each(field, &fields->list)
+		vec_add(&texts, field->title);
+	vec_each(row, &table->rows)
+		vec_each(field, &fields->list)
+			vec_add(&texts, slot_format(field->slot,
+						    column_read(field->slot->column, table, *row)));
+	for (size_t i = 0; i < texts.count; i++) {
+		struct field *field = &fields->list.items[i % count];
+
+		field->width = MAX(field->width, text_width(texts.items[i]));
+	}
+	for (size_t i = 0; i < texts.count; i++) {
+		if (i >= count || !fields->untitled)
+			put_padded(out, &fields->list.items[i % count], texts.items[i], i % count == 0,
+			   i % count == count - 1);
+		free(texts.items[i]);
+	}
+	vec_free(&texts);
+	vec_free(&fields->list);
+}

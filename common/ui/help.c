@@ -1,0 +1,102 @@
+#include "common/ui/help.h"
+
+#include "common/ui/grid.h"
+#include "common/ui/print.h"
+#include "common/ui/routes.h"
+#include "common/util/text.h"
+#include "common/view/notes.h"
+
+#define TERM_WIDTH 19
+
+static const char *const keys[][2] = {
+	{ "Q  H  B  Esc", "Quit; home; back; back." },
+	{ "Arrows, PgUp, End", "Move the selection; so do PgDn, Home, and the mouse and its wheel." },
+	{ "1 2 3 4 5", "Sort by RMA, LMA, their ratio, CPI or CPU%. For call chains, weigh by RMA, LMA, cycles, instructions or accesses." },
+	{ "<  >  -", "Sort by the column to the left or right, or click its title; reverse the order." },
+	{ "/", "Search. Enter keeps the search, and Esc drops it." },
+	{ "Left, Right, Enter", "Fold and unfold call chains." },
+	{ "G", "Group by command name, cgroup or container, or not at all." },
+	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
+};
+
+struct line {
+	const char *term, *text;
+	int length;
+};
+
+struct page {
+	VEC(struct line) lines;
+	struct arena text;
+};
+
+static void add_heading(struct page *page, const char *heading)
+{
+	if (page->lines.count)
+		vec_add(&page->lines, (struct line){ "", "", 0 });
+	vec_add(&page->lines, (struct line){ heading, NULL, 0 });
+}
+
+/* With no term the text takes the whole width. */
+static void add_entry(struct page *page, const char *term, const char *text)
+{
+	const int room = MIN(COLS, 120) - (term ? TERM_WIDTH : 0);
+
+	while (*text) {
+		size_t length = text_fit(text, room);
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+
+		length = space ? (size_t)(space - text) : length;
+		vec_add(&page->lines, (struct line){ term, text, (int)length });
+		text += length + !!space;
+		term = term ? "" : NULL;
+	}
+}
+
+static void compose(struct page *page, const struct table *table)
+{
+	const struct origin *origin = &table->snapshot->origin;
+	struct notes notes;
+
+	add_heading(page, "Columns");
+	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
+		if (grid_offers(table, slot))
+			add_entry(page, slot_title(table, slot), column_get(slot->column)->help);
+	add_entry(page, "-  ~  dim", "Not measured; an estimate; from few samples, or a task that has exited.");
+
+	add_heading(page, "Keys");
+	for (const struct route *route = NULL; (route = route_next(table->query.view, route));)
+		add_entry(page, arena_text(&page->text, route_key_name(route).text), route->label);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		add_entry(page, keys[i][0], keys[i][1]);
+
+	add_heading(page, "This run");
+	add_entry(page, NULL, arena_printf(&page->text, "The source is %s: a share is a share of %s. The manual page numatop(8) has the details.", origin->source, origin->measures));
+	notes_collect(&notes, table->snapshot);
+	vec_each(note, &notes.lines)
+		add_entry(page, NULL, arena_text(&page->text, *note));
+	notes_free(&notes);
+}
+
+void help_draw(const struct terminal *terminal, const struct table *table, int *first)
+{
+	struct page page = { 0 };
+	const int height = LINES - 1;
+
+	compose(&page, table);
+	*first = CLAMP(*first, 0, MAX((int)page.lines.count - height, 0));
+	for (int y = 0; y < height && *first + y < (int)page.lines.count; y++) {
+		const struct line *line = &page.lines.items[*first + y];
+		struct pen pen = pen_at(terminal, y);
+
+		if (!line->text) {
+			pen_put(&pen, INK_HEADING, line->term);
+			pen_fill(&pen, INK_HEADING, COLS);
+			continue;
+		}
+		if (line->term)
+			pen_printf(&pen, INK_STRONG, "%-*s", TERM_WIDTH, line->term);
+		pen_printf(&pen, INK_PLAIN, "%.*s", line->length, line->text);
+	}
+	vec_free(&page.lines);
+	arena_free(&page.text);
+}

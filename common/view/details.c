@@ -1,0 +1,208 @@
+#include "common/view/details.h"
+
+#include "common/lookup/lookups.h"
+#include "common/view/history.h"
+
+#include <math.h>
+
+/* Every reader has the same parameters, and few need all three. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define MOST_HITS 4096
+
+static const struct value unknown = { 0 };
+
+struct value detail_own(const struct table *table, const struct row *row, int variant)
+{
+	return value_of(row->own[variant]);
+}
+
+/* Weights as percentages of their sum. It sorts by the largest. */
+static struct value percentages(const struct table *table, const double *weights, size_t count)
+{
+	struct value value = { .count = count, .nodes = &table->snapshot->topology };
+	double sum = 0, *series;
+
+	for (size_t i = 0; weights && i < count; i++)
+		sum += weights[i];
+	if (sum <= 0)
+		return unknown;
+	series = table_numbers(table, count);
+	for (size_t i = 0; i < count; i++) {
+		series[i] = 100 * weights[i] / sum;
+		value.number = fmax(value.number, series[i]);
+	}
+	value.known = true;
+	value.series = series;
+	return value;
+}
+
+struct value detail_strip(const struct table *table, const struct row *row, int variant)
+{
+	return percentages(table, row->strip, STRIP_BINS);
+}
+
+struct value detail_trend(const struct table *table, const struct row *row, int variant)
+{
+	const double *series = table->query.history ? history_of(table->query.history, row->key) : NULL;
+	struct value value = { .known = series, .series = series, .count = HISTORY_LENGTH, .text = series ? NULL : " " };
+
+	for (size_t i = 0; series && i < HISTORY_LENGTH; i++)
+		value.number += fmax(series[i], 0);
+	if (series)
+		value.alarm = alarm_for(series[HISTORY_LENGTH - 1]);
+	return value;
+}
+
+static const struct answer *ask_about_area(const struct table *table, const struct row *row,
+					   enum subject subject, uint64_t address)
+{
+	const struct snap_area *area = row->area;
+
+	if (!table->query.lookups || !row->end)
+		return NULL;
+	return lookups_ask(table->query.lookups, hash_mix(area->serial << 32, address),
+			   &(struct question){ subject, row->process->id, 0, address, area->mapping });
+}
+
+struct value detail_variable(const struct table *table, const struct row *row, int variant)
+{
+	struct variable {
+		const char *name;
+		double weight;
+	} *best = NULL;
+	struct intmap variables = { 0 };
+	const char *name;
+	size_t count = 0;
+
+	for (const struct hit *hit = row->hits; hit && count++ < MOST_HITS; hit = hit->next) {
+		const struct answer *answer = ask_about_area(table, row, ABOUT_VARIABLE, hit->address);
+		struct variable *variable;
+		uint64_t key;
+
+		if (!answer || !answer->variable)
+			continue;
+		key = hash_text(0, answer->variable);
+		variable = intmap_get(&variables, key);
+		if (!variable) {
+			variable = xmemdup(&(struct variable){ answer->variable, 0 }, sizeof(*variable));
+			intmap_put(&variables, key, variable);
+		}
+		variable->weight += hit->weight;
+		if (!best || variable->weight > best->weight)
+			best = variable;
+	}
+	name = best ? best->name : NULL;
+	intmap_clear(&variables, free);
+	return value_of_text(name);
+}
+
+struct value detail_area_name(const struct table *table, const struct row *row, int variant)
+{
+	const struct value variable = detail_variable(table, row, 0);
+
+	if (!variable.known)
+		return value_of_text(row->label);
+	return value_of_text(arena_printf(table->text, "%s:%s", row->area->mapping.file, variable.text));
+}
+
+struct value detail_access_nodes(const struct table *table, const struct row *row, int variant)
+{
+	return percentages(table, row->by_node, table->snapshot->topology.nodes.count);
+}
+
+static const struct residency *residency_of(const struct table *table, const struct row *row)
+{
+	/* The pid of a process that has gone may be another's by now. */
+	const struct answer *answer = row->process->exited ? NULL : ask_about_area(table, row, ABOUT_PLACEMENT, 0);
+
+	return answer && answer->residency.known ? &answer->residency : NULL;
+}
+
+struct value detail_page_nodes(const struct table *table, const struct row *row, int variant)
+{
+	const struct topology *topology = &table->snapshot->topology;
+	const struct residency *residency = residency_of(table, row);
+	struct value value;
+	double *bytes;
+
+	if (!residency)
+		return unknown;
+	bytes = table_numbers(table, topology->nodes.count);
+	for (size_t i = 0; i < topology->nodes.count; i++)
+		if ((size_t)topology->nodes.items[i].id < residency->bytes.count)
+			bytes[i] = (double)residency->bytes.items[topology->nodes.items[i].id];
+	value = percentages(table, bytes, topology->nodes.count);
+	value.estimated = value.known && !residency->exact;
+	return value;
+}
+
+struct value detail_resident(const struct table *table, const struct row *row, int variant)
+{
+	const struct residency *residency = residency_of(table, row);
+	struct value value = value_of(0);
+
+	if (!residency)
+		return unknown;
+	vec_each(bytes, &residency->bytes)
+		value.number += (double)*bytes;
+	value.estimated = !residency->exact;
+	return value;
+}
+
+struct value detail_mem_node(const struct table *table, const struct row *row, int variant)
+{
+	if (row->mem_node == NO_NODE)
+		return (struct value){ .text = row->label };
+	return value_of(table->snapshot->topology.nodes.items[row->mem_node].id);
+}
+
+struct value detail_distance(const struct table *table, const struct row *row, int variant)
+{
+	const struct topology *topology = &table->snapshot->topology;
+	const int distance = topology->distances[row->node * (int)topology->nodes.count + row->mem_node];
+
+	return distance ? value_of(distance) : unknown;
+}
+
+struct value detail_pair_ns(const struct table *table, const struct row *row, int variant)
+{
+	return value_of(snapshot_probe_ns(table->snapshot, (size_t)row->node, (size_t)row->mem_node));
+}
+
+struct value detail_function(const struct table *table, const struct row *row, int variant)
+{
+	return (struct value){ .known = row->site.function, .text = row->site.label, .lead = row->lead };
+}
+
+struct value detail_source(const struct table *table, const struct row *row, int variant)
+{
+	if (!row->site.file)
+		return unknown;
+	return value_of_text(arena_printf(table->text, "%s:%d", basename(row->site.file), row->site.line));
+}
+
+struct value detail_file(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(row->site.file);
+}
+
+struct value detail_line(const struct table *table, const struct row *row, int variant)
+{
+	return row->site.line ? value_of(row->site.line) : unknown;
+}
+
+struct value detail_module(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(row->site.module);
+}
+
+struct value detail_inlined_in(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(row->site.inlined_in);
+}
+
+struct value detail_depth(const struct table *table, const struct row *row, int variant)
+{
+	return value_of(row->depth);
+}

@@ -1,0 +1,11 @@
+/* The readers of the columns that describe code, areas and pairs of nodes. Some look things up. */
+#pragma once
+
+#include "common/view/figures.h"
+
+/* The variant of detail_own is an enum own. */
+figure_reader detail_own, detail_strip, detail_trend;
+figure_reader detail_area_name, detail_variable, detail_access_nodes, detail_page_nodes, detail_resident;
+figure_reader detail_mem_node, detail_distance, detail_pair_ns;
+figure_reader detail_function, detail_source, detail_file, detail_line, detail_module, detail_inlined_in,
+	detail_depth;

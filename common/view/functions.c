@@ -1,0 +1,111 @@
+/* The code that made the accesses: by function, and within one function by line. */
+#include "common/view/sites.h"
+
+struct line_finder {
+	struct sites sites;
+	struct intmap rows; /* By process and stack: a position plus one, or 0 for none. */
+};
+
+static struct row *find_line(struct table *table, const struct cell *cell)
+{
+	const struct snap_task *process = table_cell_process(table, cell);
+	const uint64_t stack = process->serial << 32 | cell->key.stack, wanted = table->query.focus.function;
+	struct line_finder *finder = table->scratch;
+	size_t known = intmap_get_index(&finder->rows, stack);
+	struct named_site *leaf;
+	struct row *row;
+
+	if (!op_is_memory(cell->key.op))
+		return NULL;
+	if (known != SIZE_MAX)
+		return known ? &table->all.items[known - 1] : NULL;
+
+	sites_of_cell(&finder->sites, table, cell, 1);
+	leaf = &finder->sites.list.items[0];
+	if (wanted && leaf->function != wanted) {
+		intmap_put_index(&finder->rows, stack, 0);
+		return NULL;
+	}
+	if (wanted)
+		site_label_by_address(leaf, table);
+	row = table_row(table, hash_mix(process->serial, leaf->line));
+	row->process = process;
+	row->site = leaf->site;
+	row->function = leaf->function;
+	intmap_put_index(&finder->rows, stack, (size_t)(row - table->all.items) + 1);
+	return row;
+}
+
+static void fill_lines(struct table *table)
+{
+	struct line_finder finder = { 0 };
+
+	table->scratch = &finder;
+	table_fold(table, BY_STACK, find_line);
+	vec_free(&finder.sites.list);
+	intmap_clear(&finder.rows, NULL);
+	if (table->query.focus.area)
+		table->subtitle = table_area_title(table);
+}
+
+/* A function's row shows its line with the most accesses, or with none, the most samples. */
+static void fill_functions(struct table *table)
+{
+	struct row *lines;
+	size_t count;
+
+	fill_lines(table);
+	lines = table->all.items;
+	count = table->all.count;
+	memset(&table->all, 0, sizeof(table->all));
+	intmap_clear(&table->index, NULL);
+	for (const struct row *line = lines; count--; line++) {
+		struct row *row = table_row(table, hash_mix(line->process->serial, line->function));
+		const double weight = tally_accesses(&line->tally) + line->tally.memory * 1e-9;
+
+		if (weight > row->own[OWN_SHARE]) {
+			row->own[OWN_SHARE] = weight;
+			row->site = line->site;
+		}
+		row->process = line->process;
+		row->function = line->function;
+		tally_merge(&row->tally, &line->tally);
+	}
+	free(lines);
+}
+
+static void describe(const struct table *table, FILE *out)
+{
+	if (table->query.focus.function)
+		fprintf(out, "Lines of %s (", table->query.focus.title);
+	else
+		fputs("Functions that access memory (", out);
+	describe_subject(table, out);
+	describe_interval(table, out);
+}
+
+/* clang-format off */
+static const struct slot slots[] = {
+	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_ACCESS_PCT }, SLOTS_OF_SHARES,
+	SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_MODULE, RANK_EXTRA }, { COL_INLINED_IN, RANK_DETAIL },
+	{ COL_FUNCTION }, { COL_FILE, RANK_DATA }, { COL_LINE, RANK_DATA }, { 0 },
+};
+/* clang-format on */
+
+const struct view view_functions = {
+	.name = "functions",
+	.slots = slots,
+	.sort = COL_ACCESS_PCT,
+	.fill = fill_functions,
+	.describe = describe,
+	.if_empty = "No memory access was sampled in this interval.",
+};
+
+const struct view view_lines = {
+	.name = "lines",
+	.slots = slots,
+	.sort = COL_ACCESS_PCT,
+	.fill = fill_lines,
+	.describe = describe,
+	.if_empty = "This function was not sampled in this interval.",
+};

@@ -1,0 +1,43 @@
+/* What a table is asked to show. */
+#pragma once
+
+#include "common/model/event.h"
+#include "common/view/view.h"
+
+struct history;
+struct intmap;
+struct lookups;
+
+enum grouping { GROUP_NONE, GROUP_COMM, GROUP_CGROUP, GROUP_CONTAINER, GROUPINGS };
+
+/* What call chains are weighed by. */
+enum chain_event { CHAIN_ACCESS, CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTRUCTIONS };
+
+/* What a window is about. Serial numbers and keys, or 0 for all. */
+struct focus {
+	uint64_t process, thread, area, function, group;
+	enum grouping grouping;
+	int node; /* An id, for the views about one node. */
+
+	/* For the titles, also while the thing is idle and in no snapshot. */
+	int pid, tid;
+	char name[NAME_SIZE];
+	uint64_t start, end; /* Of the area. */
+	char title[128];     /* The function or the group. */
+};
+
+struct query {
+	const struct view *view;
+	struct focus focus;
+	enum chain_event event;
+
+	enum column_id sort; /* COL_NONE for the view's own order. */
+	bool reversed;
+	char search[64];
+	/* By row key, whether the user has opened (1) or closed (0) it. NULL opens the whole tree. */
+	const struct intmap *folds;
+
+	/* Each may be NULL, and its columns are then not measured. */
+	struct lookups *lookups;
+	const struct history *history;
+};

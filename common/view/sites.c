@@ -1,0 +1,69 @@
+#include "common/view/sites.h"
+
+#include "common/lookup/lookups.h"
+
+#include <inttypes.h>
+
+static const char *module_of(const struct snap_area *area)
+{
+	return *area->mapping.name ? area->mapping.name : "[anon]";
+}
+
+static void add_site(struct sites *sites, const struct frame *frame, struct site site)
+{
+	const uint64_t function = hash_text(hash_text(0, site.module), site.function ? site.function : site.label);
+	const uint64_t line = site.file ? hash_mix(hash_text(function, site.file), (uint64_t)site.line) : function;
+
+	vec_add(&sites->list, (struct named_site){ site, function, site.function ? line : hash_mix(line, frame->address), frame->address });
+}
+
+static void add_frame(struct sites *sites, const struct table *table, const struct snap_task *process,
+		      const struct frame *frame)
+{
+	const struct snap_area *area = &table->snapshot->areas.items[frame->area];
+	struct question question = { ABOUT_CODE, process->id, .address = frame->address };
+	const char *module = module_of(area);
+	const struct answer *answer = NULL;
+
+	if (frame->area >= AREA_FIRST)
+		question.mapping = area->mapping;
+	if (table->query.lookups && frame->area != AREA_UNKNOWN) {
+		answer = lookups_ask(table->query.lookups, hash_mix(area->serial << 32, frame->address), &question);
+		if (!answer) {
+			add_site(sites, frame, (struct site){ .label = "(resolving)", .module = module });
+			return;
+		}
+	}
+	if (!answer || !answer->lines.count) {
+		add_site(sites, frame, (struct site){ .label = *module == '/' ? arena_printf(table->text, "[%s]", basename(module)) : module, .module = module });
+		return;
+	}
+	vec_each(line, &answer->lines) {
+		const struct source_line *holder = vec_last(&answer->lines);
+
+		add_site(sites, frame, (struct site){ .function = line->function,
+						      .label = line->function ? line->function : module,
+						      .file = line->file,
+						      .line = line->line,
+						      .module = module,
+						      .inlined_in = line == holder ? NULL : holder->function });
+	}
+}
+
+void sites_of_cell(struct sites *sites, const struct table *table, const struct cell *cell, size_t frames)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const struct stack *stack = &snapshot->stacks.items[cell->key.stack];
+
+	sites->list.count = 0;
+	for (size_t i = 0; i < MIN(stack->depth, frames); i++)
+		add_frame(sites, table, table_cell_process(table, cell), &snapshot->frames.items[stack->first + i]);
+	if (!sites->list.count)
+		add_site(sites, &(struct frame){ 0 }, (struct site){ .label = "[other]", .module = "[unknown]" });
+}
+
+void site_label_by_address(struct named_site *named, const struct table *table)
+{
+	if (!named->site.function && named->address)
+		named->site.label = arena_printf(table->text, "0x%" PRIx64, named->address);
+}

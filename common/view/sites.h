@@ -1,0 +1,20 @@
+/* The frames of a stack, by name. */
+#pragma once
+
+#include "common/view/table.h"
+
+struct named_site {
+	struct site site;
+	/* Code without a name counts as one function for each module, and one line for each address. */
+	uint64_t function, line;
+	uint64_t address;
+};
+
+struct sites {
+	VEC(struct named_site) list; /* The sampled one first; an inlined function has its own. */
+};
+
+/* Replaces the list by the first `frames` frames of a cell's stack. It is never empty. */
+void sites_of_cell(struct sites *sites, const struct table *table, const struct cell *cell, size_t frames);
+/* Labels code that has no name by its address, and not by its module alone. */
+void site_label_by_address(struct named_site *named, const struct table *table);
