@@ -59,6 +59,24 @@ static void put(const struct sink *sink, enum event_type type, int pid, uint64_t
 		 &(struct event){ .type = type, .time = time, .pid = pid, .mapping = *mapping });
 }
 
+/* The heir is announced over the old mapping, so that a heap that has grown keeps its row. */
+static void hand_over(const struct mapping *old, struct region *heir, int pid, uint64_t time,
+		      const struct sink *sink)
+{
+	struct mapping rest = *old;
+
+	if (!heir->announced)
+		put(sink, EVENT_MAP, pid, time, &heir->mapping);
+	heir->announced = true;
+
+	if (heir->mapping.start > old->start)
+		rest.end = heir->mapping.start;
+	else
+		rest.start = heir->mapping.end;
+	if (rest.start < rest.end)
+		put(sink, EVENT_UNMAP, pid, time, &rest);
+}
+
 void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink)
 {
 	struct maps fresh = { .read_at = clock_now() };
@@ -75,12 +93,9 @@ void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink
 			low->announced = true;
 			low->node = old->node;
 			low->surveyed_at = old->surveyed_at;
-		} else if (heir && !heir->announced) {
-			/* Announced over the old one, so that a heap that has grown keeps its row.
-			 */
-			put(sink, EVENT_MAP, pid, fresh.read_at, &heir->mapping);
-			heir->announced = true;
-		} else if (!heir) {
+		} else if (heir) {
+			hand_over(&old->mapping, heir, pid, fresh.read_at, sink);
+		} else {
 			put(sink, EVENT_UNMAP, pid, fresh.read_at, &old->mapping);
 		}
 	}
