@@ -140,7 +140,7 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 	process = tasks_process(tasks, event);
 	if (event->pid == event->tid) {
 		inherit_name(&process->task, name, event->time);
-		if (parent && parent != process && !process->space.areas.count)
+		if (parent && parent != process && !process->loaded && !process->space.areas.count)
 			space_copy(&process->space, &tasks->areas, &parent->space);
 	}
 	if (!met_early(&tasks->by_tid, thread_key(process, event->tid), event))
@@ -158,6 +158,7 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 		process_new(tasks, event)->after_exec = true;
 	} else {
 		space_clear(&process->space);
+		process->loaded = true;
 	}
 	/* An exec by another thread ends the leader and takes over its id. */
 	tasks_thread(tasks, event)->task.exited = false;

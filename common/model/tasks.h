@@ -31,6 +31,7 @@ struct task {
 struct process {
 	struct task task;
 	struct space space;
+	bool loaded;	 /* An exec has replaced the mappings that it was forked with. */
 	bool after_exec; /* Its run time is read from a clock that `previous` also ran on. */
 };
 
