@@ -1,0 +1,140 @@
+#include "x86/insn.h"
+#include "test/unit/unit.h"
+
+#define IP 0x555500001000
+
+/* Each register holds its own power of two, so a sum names its parts. */
+#define REG(slot) (UINT64_C(0x100000) << (slot))
+enum { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15 };
+
+#define ADD "48 01 d1 " /* add rcx, rdx */
+
+/* Hexadecimal bytes with a bar at the IP, padded with nops before and a return after. */
+struct tick {
+	const char *bytes, *text;
+	enum op op;
+	uint64_t address;
+	enum aim aim;
+};
+
+static void assert_tick(const struct tick *tick, size_t padding)
+{
+	uint8_t bytes[256];
+	size_t size = padding, ip = 0;
+	uint64_t regs[16];
+	struct recipe recipe;
+	struct access access;
+	AUTO_FREE uint8_t *exact = NULL;
+
+	memset(bytes, 0x90, padding);
+	for (char *at = (char *)tick->bytes; *(at += strspn(at, " "));) {
+		if (*at == '|')
+			ip = size, at++;
+		else
+			bytes[size++] = (uint8_t)strtoul(at, &at, 16);
+	}
+	bytes[size++] = 0xc3;
+	exact = xmemdup(bytes, size);
+	for (int slot = RAX; slot <= R15; slot++)
+		regs[slot] = REG(slot);
+
+	recipe = insn_decode(&(struct code){ IP, exact + ip, ip, size - ip });
+	access = insn_locate(&recipe, regs);
+	ck_assert_msg(access.op == tick->op && access.address == tick->address &&
+			      access.aim == tick->aim,
+		      "%s: op %d, address %#lx, aim %d", tick->text, access.op, access.address,
+		      access.aim);
+}
+
+/* clang-format off */
+static const struct tick forms[] = {
+	{ "48 8b 03 |" ADD, "mov rax, [rbx]", OP_LOAD, REG(RBX) },
+	{ "48 8b 45 f8 |" ADD, "mov rax, [rbp-8]", OP_LOAD, REG(RBP) - 8 },
+	{ "48 8b 44 24 10 |" ADD, "mov rax, [rsp+16]", OP_LOAD, REG(RSP) + 16 },
+	{ "48 8b 84 cf 00 01 00 00 |" ADD, "mov rax, [rdi+rcx*8+256]", OP_LOAD, REG(RDI) + REG(RCX) * 8 + 256 },
+	{ "4b 8b 04 b8 |" ADD, "mov rax, [r8+r15*4]", OP_LOAD, REG(R8) + REG(R15) * 4 },
+	{ "8b 04 55 00 10 00 00 |" ADD, "mov eax, [rdx*2+4096]", OP_LOAD, REG(RDX) * 2 + 4096 },
+	{ "48 8b 05 00 02 00 00 |" ADD, "mov rax, [rip+512]", OP_LOAD, IP + 512 },
+	{ ADD "| 48 8b 05 00 02 00 00", "the same, yet to run", OP_LOAD, IP + 7 + 512 },
+	{ "48 a1 88 77 66 55 44 33 00 00 |" ADD, "movabs rax, [...]", OP_LOAD, 0x334455667788 },
+	{ "67 41 8b 47 08 |" ADD, "mov eax, [r15d+8]", OP_LOAD, 8 },
+	{ "48 89 06 |" ADD, "mov [rsi], rax", OP_STORE, REG(RSI) },
+	{ "f0 48 ff 02 |" ADD, "lock inc [rdx]", OP_LOAD, REG(RDX) },
+	{ "c5 fe 6f 46 20 |" ADD, "vmovdqu ymm0, [rsi+32]", OP_LOAD, REG(RSI) + 32 },
+	{ "62 f1 fe 48 6f 46 02 |" ADD, "vmovdqu64 zmm0, [rsi+2*64]", OP_LOAD, REG(RSI) + 128 },
+	{ "c5 fd e7 07 |" ADD, "vmovntdq [rdi], ymm0", OP_STORE, REG(RDI) },
+	{ "0f 18 0e |" ADD, "prefetcht0 [rsi]", OP_PREFETCH, REG(RSI) },
+	{ "48 8d 04 1f |" ADD, "lea rax, [rdi+rbx]", OP_OTHER },
+	{ "0f 1f 44 00 00 |" ADD, "nop [rax+rax]", OP_OTHER },
+	{ "64 48 8b 04 25 28 00 00 00 |" ADD, "mov rax, fs:[40]", OP_UNRESOLVED },
+	{ "c4 e2 6d 90 04 8f |" ADD, "vpgatherdd ymm0, [rdi+ymm1*4], ymm2", OP_UNRESOLVED },
+	{ ADD "| 06", "not an instruction", OP_UNRESOLVED },
+};
+
+static const struct tick overwrites[] = {
+	{ "48 8b 40 08 |" ADD, "mov rax, [rax+8]", OP_LOAD, REG(RAX), AIM_NEIGHBOUR },
+	{ ADD "| 48 8b 40 08", "the same, yet to run", OP_LOAD, REG(RAX) + 8 },
+	{ "48 8b 04 c7 |" ADD, "mov rax, [rdi+rax*8]", OP_LOAD, REG(RDI), AIM_BASE },
+	{ "8b 04 87 |" ADD, "mov eax, [rdi+rax*4]", OP_LOAD, REG(RDI), AIM_BASE },
+	{ "0f b6 04 38 |" ADD, "movzx eax, byte [rax+rdi]", OP_LOAD, REG(RDI), AIM_BASE },
+	{ "8b 00 |" ADD, "mov eax, [rax]", OP_UNRESOLVED },
+	{ "48 03 00 |" ADD, "add rax, [rax]", OP_UNRESOLVED },
+	{ "48 3b 00 |" ADD, "cmp rax, [rax]", OP_LOAD, REG(RAX) },
+	{ "48 89 00 |" ADD, "mov [rax], rax", OP_STORE, REG(RAX) },
+};
+
+static const struct tick steps[] = {
+	{ "53 |" ADD, "push rbx", OP_STORE, REG(RSP) },
+	{ ADD "| 53", "the same, yet to run", OP_STORE, REG(RSP) - 8 },
+	{ "5b |" ADD, "pop rbx", OP_LOAD, REG(RSP) - 8 },
+	{ ADD "| 5b", "the same, yet to run", OP_LOAD, REG(RSP) },
+	{ "ff 33 |" ADD, "push [rbx]", OP_LOAD, REG(RBX) },
+	{ ADD "| ff 50 10", "call [rax+16], yet to run", OP_LOAD, REG(RAX) + 16 },
+	{ "48 a5 |" ADD, "movsq", OP_LOAD, REG(RSI) - 8 },
+	{ "ab |" ADD, "stosd", OP_STORE, REG(RDI) - 4 },
+	{ "48 8b 03 | f3 a4", "rep movsb, under way", OP_LOAD, REG(RSI) },
+	{ "48 8b 03 | f3 48 ab", "rep stosq, under way", OP_STORE, REG(RDI) },
+};
+
+static const struct tick choices[] = {
+	{ "48 8b 03 | 48 8b 0e", "two loads", OP_LOAD, REG(RBX) },
+	{ "48 8b 03" " " ADD "|" ADD, "a load further back", OP_OTHER },
+	{ "ff 10 | 48 8b 0e", "after call [rax]", OP_LOAD, REG(RSI) },
+	{ "e8 10 00 00 00 |" ADD, "after a call", OP_OTHER },
+	{ "ff 20 |" ADD, "after jmp [rax]", OP_OTHER },
+	{ "c3 |" ADD, "after ret", OP_OTHER },
+	{ "48 8b 03 |" ADD "75 fb", "at the head of a loop", OP_OTHER },
+	{ "48 8b 03 | 48 8b 0e 0f 85 f7 ff ff ff", "at a load that heads a loop", OP_LOAD, REG(RSI) },
+	{ "48 8b 03 |" ADD "75 f8", "after a load that heads a loop", OP_LOAD, REG(RBX) },
+	{ "b9 00 48 8b 03 |" ADD, "mov ecx, a constant that ends like a load", OP_OTHER },
+	{ "48 b9 90 90 90 90 90 48 8b 03 |" ADD, "movabs rcx, the same", OP_OTHER },
+	{ "49 8b 00 |" ADD, "mov rax, [r8], whose end is mov eax, [rax]", OP_LOAD, REG(R8) },
+	{ "b1 41 8b 03 |" ADD, "mov eax, [rbx], after what looks like a prefix", OP_LOAD, REG(RBX) },
+};
+/* clang-format on */
+
+TEST_EACH(each_form_of_address_is_computed, forms)
+{
+	assert_tick(&forms[_i], CODE_BEFORE);
+}
+
+TEST_EACH(a_load_that_overwrote_its_address_is_not_exact, overwrites)
+{
+	assert_tick(&overwrites[_i], CODE_BEFORE);
+}
+
+TEST_EACH(stack_and_string_steps_are_undone, steps)
+{
+	assert_tick(&steps[_i], CODE_BEFORE);
+}
+
+TEST_EACH(the_instruction_that_ran_last_is_chosen, choices)
+{
+	assert_tick(&choices[_i], CODE_BEFORE);
+}
+
+TEST(the_edges_of_a_mapping_are_not_crossed)
+{
+	assert_tick(&(struct tick){ "| 48 8b 03", "at the start", OP_LOAD, REG(RBX) }, 0);
+	assert_tick(&(struct tick){ "| 48 8b 83", "cut short", OP_UNRESOLVED }, 0);
+}

@@ -1,0 +1,204 @@
+/* Nodes, and the physical addresses that they own, from sysfs. */
+#include "common/os/nodes.h"
+#include "common/os/physmap.h"
+#include "test/unit/tree.h"
+#include "test/unit/unit.h"
+
+#include <errno.h>
+
+#define MIB (UINT64_C(1) << 20)
+
+static struct topology read_nodes(const char *root)
+{
+	struct error error = { "" };
+	struct topology topology;
+
+	ck_assert_msg(nodes_read(&topology, root, &error) == 0, "%s", error.text);
+	return topology;
+}
+
+/* Each node as "id:cpus:kilobytes;". */
+static void assert_nodes(const char *root, const char *wanted)
+{
+	struct topology topology = read_nodes(root);
+	AUTO_FREE char *text = NULL;
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	vec_each(node, &topology.nodes) {
+		AUTO_FREE char *cpus = idset_format(&node->cpus);
+
+		fprintf(out, "%d:%s:%lu;", node->id, cpus, node->memory.total / 1024);
+	}
+	text = membuf_close(&buffer);
+	topology_free(&topology);
+	ck_assert_str_eq(text, wanted);
+}
+
+TEST(sparse_ids_are_kept_in_numeric_order)
+{
+	const char *root = tree_new();
+
+	tree_add_node(33, "8-11", 3000);
+	tree_add_node(4, "12", 4000);
+	tree_add_node(2, "4-7", 2000);
+	tree_add_node(0, "0-3", 1000);
+	tree_put("0,2,4,33\n", TREE_NODE "/online");
+	assert_nodes(root, "0:0-3:1000;2:4-7:2000;4:12:4000;33:8-11:3000;");
+}
+
+TEST(the_only_node_need_not_be_0_or_small)
+{
+	const char *root = tree_new();
+
+	tree_add_node(1, "0-511", 17179869184);
+	assert_nodes(root, "1:0-511:17179869184;");
+}
+
+TEST(a_node_may_lack_cpus_or_memory)
+{
+	const char *root = tree_new();
+	struct topology topology;
+
+	tree_add_node(0, "0", 0);
+	tree_add_node(1, "1", 0);
+	tree_add_node(5, "", 1000);
+	assert_nodes(root, "0:0:0;1:1:0;5::1000;");
+
+	tree_put("0\n", TREE_CPU "/cpu0/topology/physical_package_id");
+	tree_put("1\n", TREE_CPU "/cpu1/topology/physical_package_id");
+	tree_put("10 21 24\n", TREE_NODE "/node0/distance");
+	tree_put("21 10 14\n", TREE_NODE "/node1/distance");
+	tree_put("24 14 10\n", TREE_NODE "/node5/distance");
+	tree_put("0-1\n", TREE_CPU "/online");
+	topology = read_nodes(root);
+	ck_assert_int_eq(topology_sole_memory(&topology), 2);
+	ck_assert_int_eq(topology.nodes.items[0].socket, 0);
+	ck_assert_int_eq(topology.nodes.items[2].socket, 1);
+	topology_free(&topology);
+}
+
+TEST(a_kernel_without_numa_has_one_node)
+{
+	const char *root = tree_new();
+
+	tree_put("0-3\n", TREE_CPU "/online");
+	tree_put("MemTotal:        8000 kB\nMemFree:         100 kB\n", "proc/meminfo");
+	assert_nodes(root, "0:0-3:8000;");
+}
+
+TEST(offline_cpus_are_left_out)
+{
+	const char *root = tree_new();
+
+	tree_add_node(0, "0-2", 1000);
+	tree_add_node(1, "3", 1000);
+	tree_put("0\n", TREE_CPU "/cpu0/topology/physical_package_id");
+	for (int cpu = 1; cpu <= 3; cpu++)
+		tree_put(cpu == 2 ? "1\n" : "0\n", TREE_CPU "/cpu%d/online", cpu);
+	assert_nodes(root, "0:0,2:1000;1::1000;");
+	tree_put("0-1,3\n", TREE_CPU "/online");
+	assert_nodes(root, "0:0-1:1000;1:3:1000;");
+}
+
+TEST(a_mask_serves_where_there_is_no_list)
+{
+	const char *root = tree_new();
+
+	tree_put("1,80000000,0000000f\n", TREE_NODE "/node0/cpumap");
+	assert_nodes(root, "0:0-3,63-64:0;");
+}
+
+TEST(nul_bytes_are_ignored)
+{
+	const char *root = tree_new();
+
+	tree_add_node(0, "", 1000);
+	tree_put_bytes(TREE_NODE "/node0/cpulist", "0-3\n\0\0", 6);
+	tree_put_bytes(TREE_CPU "/online", "0-2\0\n", 5);
+	assert_nodes(root, "0:0-2:1000;");
+}
+
+TEST(meminfo_keys_are_matched_whole)
+{
+	const char *root = tree_new();
+	struct node_memory memory;
+
+	tree_put("\nNode 0 Unheard Of:  7 parsecs\nNode 0 MemTotal: 900 kB\n"
+		 "Node 0 Active(anon): 1 kB\nNode 0 Inactive: 2 kB\nNode 0 Active: 3 kB\n"
+		 "Node 0 WritebackTmp: 4 kB\nNode 0 Writeback: 5 kB\n"
+		 "Node 0 FilePmdMapped: 6 kB\nNode 0 Mapped: 7 kB\nNode 0 HugePages_Total: 8\n",
+		 TREE_NODE "/node0/meminfo");
+	memory = nodes_read_memory(root, 0);
+	ck_assert(memory.known && memory.total == 921600 && memory.inactive == 2048);
+	ck_assert(memory.active == 3072 && memory.writeback == 5120 && memory.mapped == 7168);
+}
+
+TEST(a_damaged_or_empty_tree_is_named_in_the_error)
+{
+	const char *root = tree_new();
+	struct topology topology;
+	struct error error;
+
+	ck_assert_int_eq(nodes_read(&topology, root, &error), -ENOENT);
+	assert_has(error.text, root);
+	tree_add_node(0, "0-3", 1000);
+	tree_add_node(1, "4-99999999999", 1000);
+	ck_assert_int_eq(nodes_read(&topology, root, &error), -EINVAL);
+	assert_has(error.text, "node1/cpulist");
+}
+
+static struct physmap read_physmap(const char *root)
+{
+	struct topology topology = read_nodes(root);
+	struct physmap map;
+
+	physmap_read(&map, root, &topology);
+	topology_free(&topology);
+	return map;
+}
+
+TEST(memory_blocks_place_a_physical_address)
+{
+	static const int blocks[][2] = { { 0, 0 },  { 0, 1 },	{ 0, 2 }, { 33, 2 },
+					 { 33, 3 }, { 33, 40 }, { 0, 41 } };
+	const char *root = tree_new();
+	struct physmap map;
+
+	tree_add_node(0, "0", 1000);
+	tree_add_node(33, "1", 1000);
+	tree_put("8000000\n", "sys/devices/system/memory/block_size_bytes");
+	tree_put("", TREE_NODE "/node0/memory_side_cache");
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		tree_put("", TREE_NODE "/node%d/memory%d", blocks[i][0], blocks[i][1]);
+	map = read_physmap(root);
+	ck_assert_int_eq(physmap_node(&map, 0), NO_NODE); /* The kernel's word for unknown. */
+	ck_assert_int_eq(physmap_node(&map, 256 * MIB - 1), 0);
+	ck_assert_int_eq(physmap_node(&map, 256 * MIB), NO_NODE); /* Both claim it. */
+	ck_assert_int_eq(physmap_node(&map, 384 * MIB), 33);
+	ck_assert_int_eq(physmap_node(&map, 512 * MIB), NO_NODE);
+	ck_assert_int_eq(physmap_node(&map, 5120 * MIB), 33);
+	ck_assert_int_eq(physmap_node(&map, 5248 * MIB), 0);
+	ck_assert_int_eq(physmap_node(&map, 5376 * MIB), NO_NODE);
+	physmap_free(&map);
+}
+
+TEST(zones_serve_where_there_are_no_blocks)
+{
+	const char *root = tree_new();
+	struct physmap map;
+
+	tree_add_node(0, "0", 1000);
+	tree_add_node(2, "1", 1000);
+	tree_put("Node 0, zone    DMA32\n        spanned  1048575\n  start_pfn:           1\n"
+		 "Node 0, zone  Movable\n        spanned  0\n"
+		 "Node 2, zone   Normal\n        spanned  524288\n  start_pfn:           1048576\n"
+		 "Node 2, zone  Movable\n        spanned  262144\n  start_pfn:           1310720\n",
+		 "proc/zoneinfo");
+	map = read_physmap(root);
+	ck_assert_int_eq(physmap_node(&map, 4096 * MIB - 1), 0);
+	ck_assert_int_eq(physmap_node(&map, 4096 * MIB), 2);
+	ck_assert_int_eq(physmap_node(&map, 6144 * MIB - 1), 2);
+	ck_assert_int_eq(physmap_node(&map, 6144 * MIB), NO_NODE);
+	physmap_free(&map);
+}
