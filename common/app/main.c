@@ -7,8 +7,6 @@
 #include <locale.h>
 #include <unistd.h>
 
-enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
-
 /* Otherwise the first files that we open would take their places. */
 static void fill_standard_descriptors(void)
 {
@@ -63,17 +61,11 @@ int main(int argc, char **argv)
 	int status, exit_status = 0;
 
 	fill_standard_descriptors();
-	/* Output for programs is UTF-8 whatever the environment says; only the screen follows that.
-	 */
+	/* Output for programs is always UTF-8; only the screen follows the environment. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	status = options_parse(&options, argc, argv, &error);
 	if (status == 0)
 		status = dispatch(&options, &exit_status, &error);
-	if (status == 0 && fflush(stdout) && errno != EPIPE && errno != EIO)
-		status = error_set(&error, errno, "Cannot write to stdout. %s.", strerror(errno));
 	options_free(&options);
-	if (status == 0)
-		return exit_status;
-	error_print(error.text);
-	return status == -ENO_SOURCE ? EXIT_NO_SOURCE : EXIT_ERROR;
+	return run_conclude(status, exit_status, &error);
 }

@@ -5,8 +5,11 @@
 #include "common/util/clock.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define FIRST_SCREEN_S 0.5
+/* Enough to get as far as working out what sampling this machine takes. */
+#define FEWEST_FILES 16
 
 int run_dump(struct run *run, const struct table *table, struct error *error)
 {
@@ -16,6 +19,18 @@ int run_dump(struct run *run, const struct table *table, struct error *error)
 		return 0;
 	print_dump(membuf_open(&buffer), table);
 	return outlet_send(&run->dump, &buffer, run->signals.quit, error);
+}
+
+static int raise_file_limit(struct rlimit *before, struct error *error)
+{
+	getrlimit(RLIMIT_NOFILE, before);
+	if (before->rlim_max < FEWEST_FILES)
+		return error_set(error, EMFILE,
+				 "More than %d open files are needed, and the hard limit "
+				 "(RLIMIT_NOFILE) is %d. Raise it with 'ulimit -n 1024'.",
+				 FEWEST_FILES, (int)before->rlim_max);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ before->rlim_max, before->rlim_max });
+	return 0;
 }
 
 static int open_files(struct run *run, struct error *error)
@@ -90,7 +105,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	int status = 0;
 
 	if (options->command)
-		status = command_prepare(&run->command, options->command, &run->signals.original,
+		status = command_prepare(&run->command, options->command, &run->heritage,
 					 !options->batch, error);
 	scope->command = run->command.pid;
 	if (status == 0)
@@ -116,6 +131,16 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	return options->batch ? run_batch(run, error) : run_screen(run, error);
 }
 
+int run_conclude(int status, int exit_status, struct error *error)
+{
+	if (fflush(stdout) && status == 0 && errno != EPIPE && errno != EIO)
+		status = error_set(error, errno, "Cannot write to stdout. %s.", strerror(errno));
+	if (status == 0)
+		return exit_status;
+	error_print(error->text);
+	return status == -ENO_SOURCE ? EXIT_NO_SOURCE : EXIT_ERROR;
+}
+
 int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
 		struct error *error)
 {
@@ -126,8 +151,12 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;
 	struct error later;
-	int status = options->batch ? 0 : terminal_check(error);
+	bool stopped;
+	int status = raise_file_limit(&run.heritage.open_files, error);
 
+	sigprocmask(SIG_SETMASK, NULL, &run.heritage.signal_mask);
+	if (status == 0 && !options->batch)
+		status = terminal_check(error);
 	/* Before signals are diverted: opening a FIFO waits for its reader. */
 	if (status == 0)
 		status = open_files(&run, error);
@@ -139,11 +168,16 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 	if (status == -EINTR || status == -EPIPE)
 		status = 0;
 
-	live_stop(run.live);
+	stopped = live_stop(run.live);
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);
 	outlet_close(&run.log_file, &later);
 	if (status)
 		outlet_close(&run.dump, &later);
-	return status ? status : outlet_close(&run.dump, error);
+	else
+		status = outlet_close(&run.dump, error);
+	/* A collector that is stuck could wake to find its scope and log gone. */
+	if (!stopped)
+		_exit(run_conclude(status, *exit_status, error));
+	return status;
 }

@@ -7,9 +7,12 @@
 #include "common/os/command.h"
 #include "common/os/live.h"
 
+enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
+
 struct run {
 	const struct options *options;
 	struct signals signals;
+	struct heritage heritage;
 	struct command command;
 	struct outlet dump, log_file;
 	struct log log;
@@ -22,6 +25,9 @@ struct run {
  */
 int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
 		struct error *error);
+
+/* Flushes stdout, reports an error, and returns what the program is to exit with. */
+int run_conclude(int status, int exit_status, struct error *error);
 
 /* The two loops. Like the calls below, they return -EINTR or -EPIPE for an orderly early end. */
 int run_batch(struct run *run, struct error *error);

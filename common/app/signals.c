@@ -24,7 +24,6 @@ int signals_open(struct signals *signals, bool screen, struct error *error)
 
 	/* A blocked signal is delivered even if it is ignored, which would defeat nohup. */
 	sigaction(SIGHUP, NULL, &hangup);
-	sigprocmask(SIG_SETMASK, NULL, &signals->original);
 	signals->quit = divert(quit, ARRAY_SIZE(quit) - (hangup.sa_handler == SIG_IGN));
 	signals->other = divert(other, screen ? ARRAY_SIZE(other) : 2);
 	if (signals->quit < 0 || signals->other < 0)

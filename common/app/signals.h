@@ -9,7 +9,6 @@
 struct signals {
 	int quit;  /* Stays readable once the program has been told to end. */
 	int other; /* SIGCHLD; and for a screen SIGWINCH, SIGTSTP and SIGCONT. */
-	sigset_t original;
 };
 
 int signals_open(struct signals *signals, bool screen, struct error *error);

@@ -9,7 +9,8 @@
 
 #define TERMINATE_PATIENCE_MS 1000
 
-static _Noreturn void run_child(char *const *argv, const sigset_t *mask, int gate, int output)
+static _Noreturn void run_child(char *const *argv, const struct heritage *heritage, int gate,
+				int output)
 {
 	char go;
 	int code;
@@ -24,7 +25,8 @@ static _Noreturn void run_child(char *const *argv, const sigset_t *mask, int gat
 	}
 	if (read(gate, &go, 1) != 1)
 		_exit(1);
-	sigprocmask(SIG_SETMASK, mask, NULL);
+	sigprocmask(SIG_SETMASK, &heritage->signal_mask, NULL);
+	setrlimit(RLIMIT_NOFILE, &heritage->open_files);
 	execvp(argv[0], argv);
 	code = errno;
 	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
@@ -36,7 +38,7 @@ static int failure(const struct command *command, int code, struct error *error)
 	return error_set(error, code, "Cannot run '%s'. %s.", command->name, strerror(code));
 }
 
-int command_prepare(struct command *command, char *const *argv, const sigset_t *mask,
+int command_prepare(struct command *command, char *const *argv, const struct heritage *heritage,
 		    bool under_screen, struct error *error)
 {
 	int ends[2], pid;
@@ -53,7 +55,7 @@ int command_prepare(struct command *command, char *const *argv, const sigset_t *
 		return failure(command, errno, error);
 	if (pid == 0) {
 		close(ends[0]);
-		run_child(argv, mask, ends[1], command->output);
+		run_child(argv, heritage, ends[1], command->output);
 	}
 	close(ends[1]);
 	command->pid = pid;

@@ -5,6 +5,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 
 struct command {
 	int pid; /* 0 if there is none. */
@@ -13,8 +14,13 @@ struct command {
 	int output; /* Holds what it would have written over the screen, or -1. */
 };
 
-/* `mask` is the signal mask to give it. */
-int command_prepare(struct command *command, char *const *argv, const sigset_t *mask,
+/* What we were started with, and have changed since. The command gets it back. */
+struct heritage {
+	sigset_t signal_mask;
+	struct rlimit open_files;
+};
+
+int command_prepare(struct command *command, char *const *argv, const struct heritage *heritage,
 		    bool under_screen, struct error *error);
 int command_release(struct command *command, struct error *error);
 

@@ -15,6 +15,7 @@ struct followed {
 	uint64_t found_at; /* Tells the process from a later one with its pid. */
 	uint64_t ran_at;
 	struct numbers tids; /* Those that have a stream, ascending. */
+	uint32_t refused;    /* Those that could not get one. */
 };
 
 static const struct node *next_node(struct follower *follower)
@@ -28,7 +29,7 @@ static const struct node *next_node(struct follower *follower)
 	return node;
 }
 
-static bool attach(struct follower *follower, int tid)
+static bool attach(struct follower *follower, struct followed *process, int tid)
 {
 	int status = rig_attach(follower->rig, (struct pf_where){ -1, tid }, next_node(follower));
 
@@ -40,7 +41,7 @@ static bool attach(struct follower *follower, int tid)
 	if (status == 0)
 		pf_switch(rig_stream(follower->rig, tid), true);
 	else if (status != -ESRCH)
-		follower->refused++;
+		process->refused++;
 	return status == 0;
 }
 
@@ -49,6 +50,7 @@ static void set_threads(struct follower *follower, struct followed *process, str
 {
 	size_t kept = 0, at = 0;
 
+	process->refused = 0;
 	vec_each(tid, &process->tids.list) {
 		while (at < wanted->list.count && wanted->list.items[at] < *tid)
 			at++;
@@ -56,7 +58,7 @@ static void set_threads(struct follower *follower, struct followed *process, str
 			rig_detach(follower->rig, (int)*tid);
 	}
 	vec_each(tid, &wanted->list)
-		if (rig_stream(follower->rig, (int)*tid) || attach(follower, (int)*tid))
+		if (rig_stream(follower->rig, (int)*tid) || attach(follower, process, (int)*tid))
 			wanted->list.items[kept++] = *tid;
 	wanted->list.count = kept;
 	vec_free(&process->tids.list);
@@ -105,10 +107,10 @@ static void release_resting(struct follower *follower, bool all)
 void follower_look(struct follower *follower)
 {
 	const bool narrow = scope_is_narrow(follower->tracker->scope);
+	const struct followed *process;
 	struct target *target;
 
 	release_resting(follower, false);
-	follower->refused = 0;
 	intmap_each(target, &follower->tracker->targets) {
 		uint64_t reading;
 
@@ -121,6 +123,9 @@ void follower_look(struct follower *follower)
 			follow(follower, target);
 		target->woke_ns = reading;
 	}
+	follower->refused = 0;
+	intmap_each(process, &follower->followed)
+		follower->refused += process->refused;
 }
 
 void follower_free(struct follower *follower)

@@ -166,16 +166,18 @@ static void wish(struct live *live, bool *flag, bool value)
 	pthread_cond_signal(&live->wake);
 }
 
-void live_stop(struct live *live)
+bool live_stop(struct live *live)
 {
 	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + STOP_PATIENCE_NS);
 
 	if (!live)
-		return;
+		return true;
 	wish(live, &live->wishes.stop, true);
-	/* Otherwise it is waiting for a watched process's lock, and ends with the program. */
-	if (pthread_timedjoin_np(live->thread, NULL, &until) == 0)
-		release(live);
+	/* It may be waiting for a watched process's lock, and then ends with the program. */
+	if (pthread_timedjoin_np(live->thread, NULL, &until))
+		return false;
+	release(live);
+	return true;
 }
 
 int live_fd(const struct live *live)

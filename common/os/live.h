@@ -16,8 +16,11 @@ struct live;
 /* Takes over a collector that has begun. */
 int live_start(struct live **live, struct collector *collector,
 	       const struct live_schedule *schedule, struct error *error);
-/* Does not wait long for a thread that a watched process is holding up. Accepts NULL. */
-void live_stop(struct live *live);
+/*
+ * Does not wait long for a thread that a watched process is holding up, and then returns false:
+ * the thread may still use all that the collector was given. Accepts NULL.
+ */
+bool live_stop(struct live *live);
 
 /* Readable when there is a snapshot. Until it is taken the next interval just grows longer. */
 int live_fd(const struct live *live);
