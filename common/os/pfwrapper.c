@@ -45,6 +45,7 @@ struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where wh
 	/* Without privilege, only user mode may be watched. */
 	attr.exclude_kernel |= where.cpu < 0;
 	attr.exclude_hv |= where.cpu < 0;
+	attr.exclude_callchain_kernel |= where.cpu < 0;
 	return attr;
 }
 
