@@ -23,6 +23,11 @@
 #define AIMED_USE 0.9
 #define FIRST_HORIZON_S 0.05
 #define LAST_HORIZON_S 1.6
+/*
+ * At its lowest limit, one interrupt a tick, the kernel throttles after every sample however long
+ * the period. That still allows 100 a second, so below half of it backing off gains nothing.
+ */
+#define LEAST_THROTTLED_RATE 50
 
 static double share_of(const struct plan *plan, enum measure measure, double most)
 {
@@ -122,7 +127,7 @@ static void estimate(struct pace *pace, const struct pace_step *step)
 
 	pace->busy_s += step->busy_s;
 	pace->seen += seen;
-	if (step->throttled)
+	if (step->throttled && (double)step->samples > LEAST_THROTTLED_RATE * step->wall_s)
 		restart(pace, 2 * fmax(pace->occurrences, seen / step->wall_s), LAST_HORIZON_S);
 	else if (seen > 1.25 * pace->occurrences * step->wall_s + 3 * period)
 		restart(pace, seen / step->wall_s, LAST_HORIZON_S);
