@@ -58,7 +58,7 @@ static void bring_online(struct pacer *pacer, int cpu, const struct node *node)
 	struct meter *meter = &pacer->meters.items[cpu];
 	const bool closed = !per_thread && !stream_of(pacer, meter);
 
-	if (closed && rig_attach(pacer->rig, (struct pf_where){ cpu, -1 }, node) == 0)
+	if (closed && rig_reattach(pacer->rig, cpu, node) == 0)
 		log_write(pacer->log, LOG_NOTABLE, "CPU %d is sampled again", cpu);
 	if (meter->online && !closed)
 		return;

@@ -58,6 +58,16 @@ int rig_attach(struct rig *rig, struct pf_where where, const struct node *node)
 	return 0;
 }
 
+int rig_reattach(struct rig *rig, int cpu, const struct node *node)
+{
+	const int status = rig_attach(rig, (struct pf_where){ cpu, -1 }, node);
+
+	if (status == 0)
+		sampler_put(intmap_get(&rig->samplers, (uint32_t)node->id),
+			    &(struct event){ .type = EVENT_LOST, .time = clock_now(), .cpu = cpu });
+	return status;
+}
+
 static void tap_free(void *object)
 {
 	struct tap *tap = object;

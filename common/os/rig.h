@@ -26,6 +26,8 @@ void rig_close(struct rig *rig);
 /* Opens one CPU of a node, or one thread. Returns 0 or a negative errno. */
 int rig_attach(struct rig *rig, struct pf_where where, const struct node *node);
 void rig_detach(struct rig *rig, int id);
+/* For a CPU that has run unwatched: its forks and execs are reported as lost, in unknown number. */
+int rig_reattach(struct rig *rig, int cpu, const struct node *node);
 struct pf_stream *rig_stream(const struct rig *rig, int id);
 
 /* Replaces `events` by all that the rings held at the time of the call, in order. */

@@ -152,6 +152,13 @@ void sampler_remove(struct sampler *sampler, const struct pf_stream *stream)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
+void sampler_put(struct sampler *sampler, const struct event *event)
+{
+	pthread_mutex_lock(&sampler->lock);
+	eventbuf_add(sampler->filling, event);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
 void sampler_request(struct sampler *sampler)
 {
 	pthread_mutex_lock(&sampler->lock);

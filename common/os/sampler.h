@@ -19,6 +19,8 @@ void sampler_free(struct sampler *sampler);
 /* The stream stays the caller's, and mapped until it is removed. Removing drains it first. */
 void sampler_add(struct sampler *sampler, const struct pf_stream *stream);
 void sampler_remove(struct sampler *sampler, const struct pf_stream *stream);
+/* Queues an event as if a ring had held it. */
+void sampler_put(struct sampler *sampler, const struct event *event);
 
 /* Asks for every ring to be drained now. */
 void sampler_request(struct sampler *sampler);
