@@ -25,9 +25,10 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(filter-out %/main.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
+TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
-	test/mgen/*.[ch] test/bench/*.[ch]))
-SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/bench/run \
+	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch]))
+SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/guest/stage test/bench/run \
 	$(wildcard test/*.bash test/*/*.bash test/*/*.bats)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -58,13 +59,16 @@ $(BUILD)/unit: $(UNITS) $(LIBRARY)
 $(BUILD)/bench-%: $(BUILD)/obj/test/bench/%.o $(LIBRARY)
 	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
 
+$(BUILD)/tool-%: $(BUILD)/obj/test/tools/%.o $(LIBRARY)
+	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
+
 # The tests know its code, so it is built the same way whatever CFLAGS says.
 $(BUILD)/mgen: $(wildcard test/mgen/*.[ch]) | have-packages
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fno-omit-frame-pointer -pthread -o $@ \
 		$(filter %.c,$^) -lnuma
 
-programs: $(BUILD)/numatop $(BUILD)/unit $(BUILD)/mgen $(BENCH)
+programs: $(BUILD)/numatop $(BUILD)/unit $(BUILD)/mgen $(BENCH) $(TOOLS)
 
 run:
 	@$(MAKE) --no-print-directory deps DEPS=build
@@ -110,4 +114,4 @@ clean:
 	rm -rf $(BUILD)
 
 .SECONDARY:
--include $(OBJECTS:.o=.d) $(UNITS:.o=.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

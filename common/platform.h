@@ -62,7 +62,8 @@ struct platform {
 	 * Chooses the events of a source from the sys/ and proc/ under `root`, and opens nothing.
 	 * If the machine lacks the source, returns -ENODEV with the likely cause and remedy.
 	 */
-	int (*plan)(const char *source, const char *root, const struct wishes *wishes, struct plan *plan, struct error *error);
+	int (*plan)(const char *source, const char *root, const struct wishes *wishes,
+		    struct plan *plan, struct error *error);
 	/* One line on the processor, for --probe. The caller frees it. */
 	char *(*describe)(const char *root);
 

@@ -31,7 +31,9 @@ static ZydisRegister whole(ZydisRegister reg)
 /* Its position among the sampled registers. */
 static uint8_t slot_of(ZydisRegister reg)
 {
-	static const uint8_t by_encoding[] = { 0, 2, 3, 1, 7, 6, 4, 5, 9, 10, 11, 12, 13, 14, 15, 16 };
+	static const uint8_t by_encoding[] = {
+		0, 2, 3, 1, 7, 6, 4, 5, 9, 10, 11, 12, 13, 14, 15, 16
+	};
 
 	reg = whole(reg);
 	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
@@ -269,7 +271,8 @@ struct access insn_locate(const struct recipe *recipe, const uint64_t *regs)
 
 void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input)
 {
-	static const uint8_t by_dwarf_number[UNWIND_REGS] = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 };
+	static const uint8_t by_dwarf_number[UNWIND_REGS] = { 0,  3,  2,  1,  4,  5,  6,  7, 9,
+							      10, 11, 12, 13, 14, 15, 16, 8 };
 
 	for (size_t i = 0; i < UNWIND_REGS; i++)
 		input->regs[i] = regs[by_dwarf_number[i]];

@@ -16,7 +16,8 @@ static void ask_for_stack(struct perf_event_attr *attr, uint32_t bytes)
 	attr->exclude_callchain_user = 1;
 }
 
-static int plan_source(const char *source, const char *root, const struct wishes *wishes, struct plan *plan, struct error *error)
+static int plan_source(const char *source, const char *root, const struct wishes *wishes,
+		       struct plan *plan, struct error *error)
 {
 	const struct cpu_id cpu = cpu_identify(root);
 	int status = 0;
@@ -34,7 +35,10 @@ static int plan_source(const char *source, const char *root, const struct wishes
 	for (int measure = 0; wishes->stack_bytes && measure < MEASURE_COUNT; measure++)
 		ask_for_stack(&plan->events[measure].attr, wishes->stack_bytes);
 	if (wishes->stack_bytes && !*plan->origin.retuned)
-		snprintf(plan->origin.retuned, sizeof(plan->origin.retuned), "Each sample copies up to %u bytes of stack for unwinding, which costs more.", wishes->stack_bytes);
+		snprintf(plan->origin.retuned, sizeof(plan->origin.retuned),
+			 "Each sample copies up to %u bytes of stack for unwinding, which costs "
+			 "more.",
+			 wishes->stack_bytes);
 	return 0;
 }
 

@@ -51,7 +51,8 @@ static int explain_absence(const struct cpu_id *cpu, struct error *error)
 			 "there is no ibs_op PMU: enable IBS in the firmware (BIOS) settings");
 }
 
-int zen_plan_ibs(const struct cpu_id *cpu, const char *root, const struct wishes *wishes, struct plan *plan, struct error *error)
+int zen_plan_ibs(const struct cpu_id *cpu, const char *root, const struct wishes *wishes,
+		 struct plan *plan, struct error *error)
 {
 	struct event_plan *event = &plan->events[MEASURE_MEMORY];
 	const struct pmu pmu = { root, "ibs_op" };
@@ -80,8 +81,10 @@ int zen_plan_ibs(const struct cpu_id *cpu, const char *root, const struct wishes
 		plan->origin.abilities |= CAN_SCALE;
 	if (pmu_set(&pmu, &event->attr, "l3missonly", !wishes->every_level) != 0)
 		return 0;
+	plan->origin.abilities |= CAN_FILTER;
 	if (wishes->every_level)
-		strcpy(plan->origin.retuned, "For the levels, cache hits are sampled too, so fewer samples reach memory.");
+		strcpy(plan->origin.retuned, "For the levels, cache hits are sampled too, so fewer "
+					     "samples reach memory.");
 	else
 		strcpy(plan->origin.filter, "L3 misses");
 	return 0;

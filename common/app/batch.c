@@ -1,5 +1,6 @@
 /* Batch mode: each snapshot goes to stdout, and to the dump. */
 #include "common/app/run.h"
+#include "common/lookup/lookups.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,9 +16,10 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 	if (options->format == FORMAT_TEXT)
 		print_text_heading(out, snapshot);
 	vec_each(view, &options->views) {
+		const struct query query = run_query(run, *view);
 		struct table table;
 
-		table_build(&table, snapshot, &(struct query){ .view = *view });
+		table_build(&table, snapshot, &query);
 		if (options->format == FORMAT_TEXT)
 			print_text(out, &table);
 		else
@@ -54,6 +56,7 @@ int run_batch(struct run *run, struct error *error)
 		snapshot = live_take(run->live);
 		if (snapshot) {
 			last = snapshot->last;
+			lookups_advance(run->lookups);
 			status = run_print(run, snapshot, error);
 			snapshot_release(snapshot);
 		}

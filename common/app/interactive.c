@@ -1,5 +1,6 @@
 /* The one loop that owns the terminal: keys, signals and new snapshots. */
 #include "common/app/run.h"
+#include "common/lookup/lookups.h"
 #include "common/ui/screen.h"
 
 #include <errno.h>
@@ -12,25 +13,32 @@
 struct session {
 	struct run *run;
 	struct screen screen;
-	int input;	/* -1 once it has ended. */
-	bool more_keys; /* ncurses may hold some that poll() cannot see. */
+	int input;	       /* -1 once it has ended. */
+	bool more_keys;	       /* ncurses may hold some that poll() cannot see. */
+	bool dump_due;	       /* The window is to be dumped, once its names have been looked up. */
+	struct snapshot *held; /* The latest, while the screen is paused. */
 	struct error *error;
 };
 
-static int dump_window(struct session *session)
+/* Unless it is `urgent`, it waits for what is being looked up. */
+static int dump_window(struct session *session, bool urgent)
 {
 	const struct browser *browser = &session->screen.browser;
 
-	return browser->shown ? run_dump(session->run, &browser->table, session->error) : 0;
+	if (!session->dump_due || !browser->shown ||
+	    (!urgent && lookups_are_pending(session->run->lookups)))
+		return 0;
+	session->dump_due = false;
+	return run_dump(session->run, &browser->table, session->error);
 }
 
 static int take_key(struct session *session, int key)
 {
 	struct run *run = session->run;
 	struct membuf buffer;
-	int status = 0;
+	int status = dump_window(session, true);
 
-	if (run->dump.fd >= 0) {
+	if (status == 0 && run->dump.fd >= 0) {
 		print_dump_key(membuf_open(&buffer), key);
 		status = outlet_send(&run->dump, &buffer, run->signals.quit, session->error);
 	}
@@ -43,7 +51,8 @@ static int take_key(struct session *session, int key)
 		live_refresh(run->live);
 		return 0;
 	case REQUEST_DUMP:
-		return dump_window(session);
+		session->dump_due = true;
+		return 0;
 	default:
 		return 0;
 	}
@@ -53,7 +62,9 @@ static int take_keys(struct session *session, short events)
 {
 	int count = 0, status = 0;
 
-	for (int key; !status && count < KEYS_AT_ONCE && (key = screen_read_key()) != ERR; count++)
+	for (int key;
+	     !status && count < KEYS_AT_ONCE && (key = screen_read_key(&session->screen)) != ERR;
+	     count++)
 		status = take_key(session, key);
 	session->more_keys = count == KEYS_AT_ONCE;
 	if (!count && events && (events & ~POLLIN || !isatty(STDIN_FILENO)))
@@ -78,47 +89,77 @@ static int take_snapshot(struct session *session)
 	struct snapshot *snapshot = live_take(session->run->live);
 	int status;
 
-	if (!snapshot)
+	if (snapshot) {
+		snapshot_release(session->held);
+		session->held = snapshot;
+	}
+	snapshot = session->held;
+	if (!snapshot ||
+	    (session->screen.paused && session->screen.browser.shown && !snapshot->last))
 		return 0;
+
+	status = dump_window(session, true);
 	browser_show(&session->screen.browser, snapshot);
-	status = dump_window(session);
+	session->dump_due = true;
 	if (status == 0 && snapshot->last) {
 		screen_draw(&session->screen);
-		status = -EINTR;
+		status = dump_window(session, true);
+		status = status ? status : -EINTR;
 	}
 	snapshot_release(snapshot);
+	session->held = NULL;
 	return status;
+}
+
+/* Shows the screen, and tells the collector and the dump what is on it. */
+static int present(struct session *session)
+{
+	struct screen *screen = &session->screen;
+	const struct query *query = &browser_window(&screen->browser)->query;
+
+	screen_draw(screen);
+	live_attend(session->run->live,
+		    &(struct attention){ screen->accumulating, query->view->every_level,
+					 query->focus.pid });
+	return dump_window(session, false);
 }
 
 static int take_turn(struct session *session)
 {
-	enum { QUIT, OTHER, SNAPSHOT, INPUT, OUTPUT };
+	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT };
 	const struct run *run = session->run;
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
 				  [OTHER] = { run->signals.other, POLLIN, 0 },
 				  [SNAPSHOT] = { live_fd(run->live), POLLIN, 0 },
+				  [ANSWERS] = { lookups_fd(run->lookups), POLLIN, 0 },
 				  [INPUT] = { session->input, POLLIN, 0 },
 				  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
-	int status = 0;
+	int status = present(session);
 
-	screen_draw(&session->screen);
+	if (status)
+		return status;
 	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : -1);
 	if (ready[QUIT].revents || ready[OUTPUT].revents)
 		return -EINTR;
 	if (ready[OTHER].revents)
 		take_signals(session);
+	/* Keys come first: each batch of answers rebuilds the table. */
 	if (ready[INPUT].revents || session->more_keys)
 		status = take_keys(session, ready[INPUT].revents);
+	else if (ready[ANSWERS].revents)
+		browser_learn(&session->screen.browser);
 	return status ? status : take_snapshot(session);
 }
 
 int run_screen(struct run *run, struct error *error)
 {
 	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
-	int status = screen_open(&session.screen, run->options->views.items[0], error);
+	const struct query first = run_query(run, run->options->views.items[0]);
+	int status = screen_open(&session.screen, &first, error);
 
 	while (status == 0)
 		status = take_turn(&session);
 	screen_close(&session.screen);
+	snapshot_release(session.held);
 	return status;
 }

@@ -1,5 +1,7 @@
 #include "common/app/options.h"
 
+#include "common/view/grouping.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
@@ -10,10 +12,15 @@
 #define LONGEST_S 1e9
 #define DEFAULT_INTERVAL_S 2
 #define DUMP_INTERVAL_S 5
+#define DEFAULT_STACK_BYTES 16384
+#define MOST_STACK_BYTES 61440
 
 enum {
 	OPT_INTERVAL = 256,
 	OPT_VIEW,
+	OPT_GROUP,
+	OPT_CGROUP,
+	OPT_CALL_GRAPH,
 	OPT_FORMAT,
 	OPT_SOURCE,
 	OPT_ALL_CPUS,
@@ -29,7 +36,9 @@ static const struct flag {
 	const char *help; /* NULL for one that is only accepted. */
 } flags[] = {
 	{ 'p', "pid", "PID|NAME[,...]", "Watch only these processes" },
+	{ OPT_CGROUP, "cgroup", "PATH", "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", "The first window, or what batch mode prints" },
+	{ OPT_GROUP, "group", "KIND", "Sum processes by comm, cgroup or container" },
 	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
 	{ OPT_FORMAT, "format", "text|json", "The batch format; implies --batch" },
 	{ 'n', "iterations", "N", "Stop after N intervals" },
@@ -37,6 +46,8 @@ static const struct flag {
 	{ 't', NULL, "SECONDS", "Stop after this long" },
 	{ OPT_SOURCE, "source", "NAME", "auto (the default), ibs or timer" },
 	{ 's', NULL, "high|normal|low", "Sample 4 times as often, as usual, or a quarter" },
+	{ OPT_CALL_GRAPH, "call-graph", "fp|dwarf",
+	  "Follow frame pointers, or unwind; see the manual" },
 	{ OPT_ALL_CPUS, "all-cpus", NULL, "Sample nohz_full CPUs too" },
 	{ 'd', NULL, "FILE", "Dump every table to FILE, in NumaTOP's format" },
 	{ 'f', NULL, "FILE", "Write the log to FILE" },
@@ -174,6 +185,34 @@ static int take_choice(struct options *options, int code, const char *text, stru
 	}
 }
 
+static int take_call_graph(struct options *options, const char *text, struct error *error)
+{
+	double bytes = NAN;
+
+	if (strcmp(text, "fp") == 0)
+		bytes = 0;
+	else if (strcmp(text, "dwarf") == 0)
+		bytes = DEFAULT_STACK_BYTES;
+	else if (strncmp(text, "dwarf,", 6) == 0)
+		bytes = number_in(text + 6, 8, MOST_STACK_BYTES);
+	if (isnan(bytes))
+		return error_set(
+			error, EINVAL,
+			"Invalid --call-graph '%s'. Give fp, dwarf, or dwarf,BYTES up to %d.", text,
+			MOST_STACK_BYTES);
+	options->wishes.stack_bytes = (uint32_t)bytes / 8 * 8;
+	return 0;
+}
+
+static int take_grouping(struct options *options, const char *text, struct error *error)
+{
+	for (options->grouping = GROUP_NONE; options->grouping < GROUPINGS; options->grouping++)
+		if (strcmp(text, grouping_name(options->grouping)) == 0)
+			return 0;
+	return error_set(error, EINVAL, "Invalid --group '%s'. Give comm, cgroup or container.",
+			 text);
+}
+
 static int take_path(const char **path, int code, const char *text, struct error *error)
 {
 	if (*path)
@@ -187,6 +226,12 @@ static int take(struct options *options, int code, const char *text, struct erro
 	switch (code) {
 	case 'p':
 		return scope_parse(&options->scope, text, error);
+	case OPT_CGROUP:
+		return scope_set_cgroup(&options->scope, text, error);
+	case OPT_GROUP:
+		return take_grouping(options, text, error);
+	case OPT_CALL_GRAPH:
+		return take_call_graph(options, text, error);
 	case OPT_VIEW:
 		return take_views(options, text, error);
 	case 'n':
@@ -288,6 +333,11 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		return status;
 	if (!options->views.count)
 		vec_add(&options->views, &view_processes);
+	vec_each(view, &options->views) {
+		if (options->grouping && *view == &view_processes)
+			*view = &view_groups;
+		options->wishes.every_level |= (*view)->every_level;
+	}
 	if (!options->interval_s)
 		options->interval_s = options->dump_path ? DUMP_INTERVAL_S : DEFAULT_INTERVAL_S;
 	if (options->mode == MODE_PROBE && options->command)

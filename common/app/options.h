@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/os/scope.h"
+#include "common/platform.h"
 #include "common/ui/print.h"
 #include "common/util/log.h"
 
@@ -12,11 +13,13 @@ struct options {
 	bool batch;
 	enum format format;
 	VEC(const struct view *) views;
+	enum grouping grouping;
 
 	unsigned long iterations; /* 0 for no limit. */
 	double interval_s, duration_s;
 
 	const char *source;
+	struct wishes wishes;
 	double budget_scale;
 	bool all_cpus;
 	struct scope scope;

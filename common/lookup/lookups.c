@@ -73,20 +73,23 @@ static void entry_free(void *object)
 	free(entry);
 }
 
-void lookups_free(struct lookups *lookups)
+bool lookups_free(struct lookups *lookups)
 {
 	bool stopped[DESK_COUNT];
 
 	for (int desk = 0; desk < DESK_COUNT; desk++)
-		stopped[desk] = !lookups->workers[desk] || worker_free(lookups->workers[desk], job_free);
+		stopped[desk] =
+			!lookups->workers[desk] || worker_free(lookups->workers[desk], job_free);
 	if (stopped[DESK_CACHE])
 		resctrl_release(&lookups->oracle.resctrl);
 	if (stopped[DESK_NAMES] && lookups->oracle.symbols)
 		symbols_free(lookups->oracle.symbols);
 	intmap_clear(&lookups->entries, entry_free);
 	close(lookups->done_fd);
-	if (stopped[DESK_NAMES] && stopped[DESK_PAGES] && stopped[DESK_CACHE])
-		free(lookups);
+	if (!stopped[DESK_NAMES] || !stopped[DESK_PAGES] || !stopped[DESK_CACHE])
+		return false;
+	free(lookups);
+	return true;
 }
 
 static void work(void *oracle, void *object)
@@ -101,7 +104,9 @@ static void work(void *oracle, void *object)
 static void post(struct lookups *lookups, uint64_t key, const struct question *question)
 {
 	const enum subject subject = question->subject;
-	const enum desk desk = subject == ABOUT_CACHE_USE ? DESK_CACHE : subject >= ABOUT_PLACEMENT ? DESK_PAGES : DESK_NAMES;
+	const enum desk desk = subject == ABOUT_CACHE_USE   ? DESK_CACHE
+			       : subject >= ABOUT_PLACEMENT ? DESK_PAGES
+							    : DESK_NAMES;
 	struct job *job = xcalloc(1, sizeof(*job));
 	struct mapping *mapping = &job->question.mapping;
 
@@ -122,7 +127,8 @@ static uint64_t life_of(const struct job *job)
 
 	if (question->subject == ABOUT_CACHE_USE)
 		return 0;
-	if (question->subject <= ABOUT_VARIABLE && (question->mapping.file || address_is_kernel(question->address)))
+	if (question->subject <= ABOUT_VARIABLE &&
+	    (question->mapping.file || address_is_kernel(question->address)))
 		return UINT64_MAX / 2;
 	return MAX(RENEW_NS, REST_FACTOR * job->cost_ns);
 }
@@ -131,7 +137,8 @@ static void take_in(struct lookups *lookups, struct job *job)
 {
 	struct entry *entry = intmap_get(&lookups->entries, job->key);
 	/* The pages of a process that has gone stay where they were last seen. */
-	const bool worse = entry && entry->job && entry->job->answer.residency.known && !job->answer.residency.known;
+	const bool worse = entry && entry->job && entry->job->answer.residency.known &&
+			   !job->answer.residency.known;
 
 	lookups->pending--;
 	if (entry) {
@@ -152,20 +159,23 @@ void lookups_collect(struct lookups *lookups)
 
 	eventfd_read(lookups->done_fd, &ignored);
 	for (int desk = 0; desk < DESK_COUNT; desk++)
-		for (struct job *job; lookups->workers[desk] && (job = worker_take(lookups->workers[desk]));)
+		for (struct job *job;
+		     lookups->workers[desk] && (job = worker_take(lookups->workers[desk]));)
 			take_in(lookups, job);
 }
 
 /* Only this question is out, so collecting outdates no answer that is in use. */
 static void await(struct lookups *lookups, const struct entry *entry)
 {
-	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 }, { lookups->done_fd, POLLIN, 0 } };
+	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 },
+				  { lookups->done_fd, POLLIN, 0 } };
 
 	while (entry->pending && poll(ready, ARRAY_SIZE(ready), 100) >= 0 && !ready[0].revents)
 		lookups_collect(lookups);
 }
 
-const struct answer *lookups_ask(struct lookups *lookups, uint64_t key, const struct question *question)
+const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
+				 const struct question *question)
 {
 	struct entry *entry;
 
@@ -176,7 +186,8 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key, const st
 		entry->key = key;
 		intmap_put(&lookups->entries, key, entry);
 	}
-	if (entry->asked_in != lookups->snapshot && !entry->pending && clock_now() >= entry->renew_at) {
+	if (entry->asked_in != lookups->snapshot && !entry->pending &&
+	    clock_now() >= entry->renew_at) {
 		entry->pending = true;
 		post(lookups, key, question);
 		if (question->subject == ABOUT_CACHE_USE)

@@ -13,13 +13,15 @@ struct lookups;
  * descriptor becomes readable.
  */
 struct lookups *lookups_new(int quit_fd);
-void lookups_free(struct lookups *lookups);
+/* Returns false if a look-up is taking too long to wait for, and its thread still runs. */
+bool lookups_free(struct lookups *lookups);
 
 /*
  * `key` stands for the question within its subject. Returns the answer, an outdated one while it
  * is being renewed, or NULL. An answer lasts until either of the next two calls.
  */
-const struct answer *lookups_ask(struct lookups *lookups, uint64_t key, const struct question *question);
+const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
+				 const struct question *question);
 
 /* Takes in the answers that lookups_fd() has announced. */
 void lookups_collect(struct lookups *lookups);

@@ -10,7 +10,8 @@ static char *copy_or_null(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
-static void name_address(struct oracle *oracle, const struct question *question, struct answer *answer)
+static void name_address(struct oracle *oracle, const struct question *question,
+			 struct answer *answer)
 {
 	const struct location location = { question->pid, question->address,
 					   question->mapping.name ? &question->mapping : NULL };
@@ -25,7 +26,9 @@ static void name_address(struct oracle *oracle, const struct question *question,
 	}
 	count = symbols_code(oracle->symbols, &location, lines, ARRAY_SIZE(lines));
 	for (size_t i = 0; i < count; i++)
-		vec_add(&answer->lines, (struct source_line){ copy_or_null(lines[i].function), copy_or_null(lines[i].file), lines[i].line });
+		vec_add(&answer->lines,
+			(struct source_line){ copy_or_null(lines[i].function),
+					      copy_or_null(lines[i].file), lines[i].line });
 }
 
 void question_answer(struct oracle *oracle, const struct question *question, struct answer *answer)
@@ -37,13 +40,15 @@ void question_answer(struct oracle *oracle, const struct question *question, str
 		break;
 	case ABOUT_PLACEMENT:
 	case ABOUT_RUNS:
-		residency_read(&answer->residency, question->pid, question->mapping.start, question->mapping.end,
+		residency_read(&answer->residency, question->pid, question->mapping.start,
+			       question->mapping.end,
 			       question->subject == ABOUT_RUNS ? RUNS_PAGES : PLACEMENT_PAGES);
 		break;
 	case ABOUT_CACHE_USE:
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));
 		if (question->pid)
-			resctrl_read(&oracle->resctrl, question->pid, question->tid, answer->cache_use);
+			resctrl_read(&oracle->resctrl, question->pid, question->tid,
+				     answer->cache_use);
 		else
 			resctrl_release(&oracle->resctrl);
 		break;

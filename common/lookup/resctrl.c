@@ -55,7 +55,8 @@ static bool is_abandoned(const char *group)
 	return !*end && owner > 0 && kill((pid_t)owner, 0) && errno == ESRCH;
 }
 
-static int check_others(const struct resctrl *resctrl, const struct numbers *tids, struct error *error)
+static int check_others(const struct resctrl *resctrl, const struct numbers *tids,
+			struct error *error)
 {
 	glob_t groups = { 0 };
 	int status = 0;
@@ -64,10 +65,13 @@ static int check_others(const struct resctrl *resctrl, const struct numbers *tid
 	for (size_t i = 0; i < groups.gl_pathc; i++) {
 		const char *group = groups.gl_pathv[i];
 
-		if ((resctrl->group && strcmp(group, resctrl->group) == 0) || (is_abandoned(group) && rmdir(group) == 0))
+		if ((resctrl->group && strcmp(group, resctrl->group) == 0) ||
+		    (is_abandoned(group) && rmdir(group) == 0))
 			continue;
 		if (lists_any(group, tids))
-			status = error_set(error, EBUSY, "It is in the monitoring group '%s', and is left there.", strrchr(group, '/') + 1);
+			status = error_set(error, EBUSY,
+					   "It is in the monitoring group '%s', and is left there.",
+					   strrchr(group, '/') + 1);
 	}
 	globfree(&groups);
 	return status;
@@ -95,7 +99,8 @@ static int make_group(struct resctrl *resctrl, const struct numbers *tids, struc
 		resctrl->group = group;
 		return 0;
 	}
-	error_set(error, errno, "Cannot make a monitoring group. %s.", errno == ENOSPC ? "All monitoring ids are in use" : strerror(errno));
+	error_set(error, errno, "Cannot make a monitoring group. %s.",
+		  errno == ENOSPC ? "All monitoring ids are in use" : strerror(errno));
 	free(group);
 	return -EIO;
 }
@@ -112,7 +117,9 @@ static int join(const struct resctrl *resctrl, const struct numbers *tids, struc
 			code = errno;
 	if (fd >= 0)
 		close(fd);
-	return code ? error_set(error, code, "Cannot put every thread in a monitoring group. %s.", strerror(code)) : 0;
+	return code ? error_set(error, code, "Cannot put every thread in a monitoring group. %s.",
+				strerror(code))
+		    : 0;
 }
 
 static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
@@ -122,7 +129,9 @@ static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 
 	resctrl_release(resctrl);
 	if (!file_exists("%s/info", resctrl->root))
-		return error_set(error, ENOENT, "resctrl is not mounted: mount -t resctrl resctrl %s", resctrl->root);
+		return error_set(error, ENOENT,
+				 "resctrl is not mounted: mount -t resctrl resctrl %s",
+				 resctrl->root);
 	if (!file_exists("%s/info/L3_MON", resctrl->root))
 		return error_set(error, ENOENT, "This processor does not monitor its cache.");
 	if (tid)
@@ -130,7 +139,8 @@ static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 	else
 		file_list_numbered(&tids, "", "/proc/%d/task", pid);
 
-	status = tids.list.count ? check_others(resctrl, &tids, error) : error_set(error, ESRCH, "It has exited.");
+	status = tids.list.count ? check_others(resctrl, &tids, error)
+				 : error_set(error, ESRCH, "It has exited.");
 	if (status == 0)
 		status = make_group(resctrl, &tids, error);
 	if (status == 0)
@@ -149,7 +159,8 @@ static double sum(const struct resctrl *resctrl, const char *event)
 
 	file_list_numbered(&domains, "mon_L3_", "%s/mon_data", resctrl->group);
 	vec_each(domain, &domains.list) {
-		const long long value = file_number(-1, "%s/mon_data/mon_L3_%02ld/%s", resctrl->group, *domain, event);
+		const long long value = file_number(-1, "%s/mon_data/mon_L3_%02ld/%s",
+						    resctrl->group, *domain, event);
 
 		total += value < 0 ? NAN : (double)value;
 	}
@@ -174,7 +185,8 @@ void resctrl_read(struct resctrl *resctrl, int pid, int tid, struct cache_use *u
 	uint64_t now;
 
 	*use = (struct cache_use){ NAN, NAN, NAN, { "" } };
-	if ((!resctrl->group || resctrl->pid != pid || resctrl->tid != tid) && start(resctrl, pid, tid, &use->problem))
+	if ((!resctrl->group || resctrl->pid != pid || resctrl->tid != tid) &&
+	    start(resctrl, pid, tid, &use->problem))
 		return;
 	now = clock_now();
 	resctrl->pid = pid;

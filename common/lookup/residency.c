@@ -38,7 +38,8 @@ void residency_read(struct residency *residency, int pid, uint64_t start, uint64
 		for (size_t i = 0; i < count; i++) {
 			const uint64_t from = at + i * step;
 
-			pages[i] = (void *)(from + hash_mix(hash_mix(0, from), 0) % MIN(step, end - from));
+			pages[i] = (void *)(from +
+					    hash_mix(hash_mix(0, from), 0) % MIN(step, end - from));
 		}
 		residency->known = move_pages(pid, count, pages, NULL, nodes, 0) == 0;
 		for (size_t i = 0; residency->known && i < count; i++, at += step)

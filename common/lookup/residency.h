@@ -14,9 +14,9 @@ struct page_run {
 
 struct residency {
 	bool known;
-	bool exact;		  /* Every page was asked for. */
+	bool exact;		   /* Every page was asked for. */
 	VEC(struct page_run) runs; /* Ascending; they cover the range. */
-	VEC(uint64_t) bytes;	  /* By node id. */
+	VEC(uint64_t) bytes;	   /* By node id. */
 };
 
 /*

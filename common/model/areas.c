@@ -12,7 +12,8 @@ static struct area *area_new(struct areas *areas, const struct mapping *mapping)
 	area->mapping = *mapping;
 	area->mapping.name = memcpy(area->text, mapping->name, name);
 	if (mapping->file)
-		area->mapping.file = other_file ? memcpy(area->text + name, mapping->file, file) : area->text;
+		area->mapping.file =
+			other_file ? memcpy(area->text + name, mapping->file, file) : area->text;
 	return area;
 }
 

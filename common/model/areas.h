@@ -14,7 +14,7 @@ struct area {
 
 struct space {
 	VEC(struct area *) areas; /* Ascending, and none overlaps another. */
-	uint32_t code_version; /* Changes when an address may have come to hold other code. */
+	uint32_t code_version;	  /* Changes when an address may have come to hold other code. */
 };
 
 struct areas {

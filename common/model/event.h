@@ -62,10 +62,10 @@ struct sample {
 	uint64_t period, ip, addr, phys, data_src;
 	const uint64_t *chain; /* As the kernel wrote it, context markers included. */
 	const uint64_t *regs;  /* The user registers of a tick in a 64-bit task, or NULL. */
-	const void *stack; /* A copy of the top of the user stack, which comes with `regs`. */
+	const void *stack;     /* A copy of the top of the user stack, which comes with `regs`. */
 	uint32_t stack_size;
-	uint32_t latency;      /* Core cycles; 0 if not measured. */
-	int16_t node;	       /* Where the page lives. */
+	uint32_t latency; /* Core cycles; 0 if not measured. */
+	int16_t node;	  /* Where the page lives. */
 	uint16_t depth;
 	uint8_t reg_count;
 	uint8_t measure; /* enum measure */
@@ -134,7 +134,7 @@ enum event_type {
 	EVENT_EXIT, /* Of a thread; of the whole process if tid is 0. */
 	EVENT_MAP,  /* Replaces whatever it overlaps. */
 	EVENT_UNMAP,
-	EVENT_CGROUP, /* With its path as the name. */
+	EVENT_CGROUP,  /* With its path as the name. */
 	EVENT_RUNTIME, /* Of a thread; of the whole process if tid is 0. */
 	EVENT_LOST,
 	EVENT_OVERFLOW, /* A ring was found full: an EVENT_LOST is on its way. */

@@ -1,6 +1,5 @@
 #include "common/model/model.h"
 
-
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -119,11 +118,12 @@ static void note_blind_counters(struct model *model, const struct cell *cell,
 {
 	for (int measure = MEASURE_RMA; measure < MEASURE_COUNT; measure++)
 		if (model->origin.abilities >> measure & 1 && report->coverage[measure] == 0)
-			cells_at(&model->facts.tables[BY_BAND], &(struct cell_key){ .thread = cell->key.thread,
-								    .place = cell->key.place,
-								    .mem_node = CELL_NO_NODE,
-								    .measure = (uint8_t)measure,
-								    .flags = CELL_BLIND });
+			cells_at(&model->facts.tables[BY_BAND],
+				 &(struct cell_key){ .thread = cell->key.thread,
+						     .place = cell->key.place,
+						     .mem_node = CELL_NO_NODE,
+						     .measure = (uint8_t)measure,
+						     .flags = CELL_BLIND });
 }
 
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
@@ -133,7 +133,9 @@ static void settle(struct model *model)
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
 		const double coverage = cpu->report.coverage[sample->key.measure];
 		const double weight = (double)sample->period / (coverage > 0 ? coverage : 1);
-		struct cell cell = { sample->key, 1, weight, weight * weight, weight * sample->latency, 0 };
+		struct cell cell = {
+			sample->key, 1, weight, weight * weight, weight * sample->latency, 0
+		};
 
 		if (cell.key.measure == MEASURE_MEMORY) {
 			model->span.seen += (double)sample->period;
@@ -142,7 +144,10 @@ static void settle(struct model *model)
 		cell.key.place = (uint16_t)cpu->node;
 		if (cpu->report.clock_hz > 0)
 			cell.ns = cell.cycles / cpu->report.clock_hz * NS_PER_S;
-		facts_add(&model->facts, &cell, (uint64_t[]){ [BY_BAND] = cells_band(sample->latency), [BY_STACK] = sample->stack, [BY_SPOT] = sample->key.spot });
+		facts_add(&model->facts, &cell,
+			  (uint64_t[]){ [BY_BAND] = cells_band(sample->latency),
+					[BY_STACK] = sample->stack,
+					[BY_SPOT] = sample->key.spot });
 		note_usage(model, &cell, cpu->report.clock_hz);
 		note_blind_counters(model, &cell, &cpu->report);
 	}
@@ -174,7 +179,8 @@ static uint64_t spot_of(const struct model *model, const struct sample *sample, 
 {
 	if (area < AREA_FIRST || sample->flags & SAMPLE_BASE_ONLY)
 		return 0;
-	return spot_make(sample->addr, areas_get(&model->tasks.areas, area)->mapping.file ? 1 : PAGE_BYTES);
+	return spot_make(sample->addr,
+			 areas_get(&model->tasks.areas, area)->mapping.file ? 1 : PAGE_BYTES);
 }
 
 static void fold_sample(struct model *model, const struct event *event)
@@ -194,7 +200,8 @@ static void fold_sample(struct model *model, const struct event *event)
 	thread = tasks_thread(&model->tasks, event);
 	thread->process->task.usage.samples++;
 	open.key.thread = thread->task.slot;
-	open.stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, thread->process, sample);
+	open.stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, thread->process,
+				      sample);
 	if (op_is_memory(sample->op)) {
 		open.key.area = space_find(&thread->process->space, sample->addr);
 		open.key.spot = spot_of(model, sample, open.key.area);

@@ -14,6 +14,7 @@ enum ability {
 	CAN_TELL_LEVEL = 1 << 8, /* Samples say what served them, and how soon. */
 	CAN_TELL_TIME = 1 << 9,	 /* Samples are ticks, and a period is nanoseconds. */
 	CAN_SCALE = 1 << 10,	 /* Samples times period estimates a number of accesses. */
+	CAN_FILTER = 1 << 11, /* The hardware can leave out cache hits, unless a view wants them. */
 };
 
 struct origin {
@@ -21,8 +22,8 @@ struct origin {
 	char measures[64]; /* What a share is a share of. */
 	char fills[16];	   /* What RMA and LMA count: "any-fill", "demand", or "". */
 	char caveat[160];  /* Why this source and not a better one, or "". */
-	char filter[48]; /* The only samples that the hardware keeps, or "". */
-	char retuned[96]; /* How a view has changed the events, or "". */
+	char filter[48];   /* The only samples that the hardware keeps, or "". */
+	char retuned[96];  /* How a view has changed the events, or "". */
 	unsigned int abilities;
 	bool unprivileged; /* Only the user mode of one user's processes was watched. */
 };

@@ -1,7 +1,5 @@
 #include "common/model/snapshot.h"
 
-
-
 #include <math.h>
 
 static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task)

@@ -12,8 +12,8 @@ struct snap_task {
 	uint32_t process; /* For a thread, the index of its process. */
 	const char *name;
 	const char *cgroup; /* Of a process; NULL if unknown. */
-	double run_ns;	/* NAN if not measured. */
-	bool estimated; /* It ended early, and run_ns comes from its samples. */
+	double run_ns;	    /* NAN if not measured. */
+	bool estimated;	    /* It ended early, and run_ns comes from its samples. */
 	bool exited;
 };
 
@@ -57,8 +57,6 @@ struct snapshot {
 	struct arena text;
 };
 
-
-
 /* Copies the listed tasks, the facts, and the areas they name; then frees the spent areas. */
 void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts);
 
@@ -69,4 +67,3 @@ void snapshot_release(struct snapshot *snapshot);
 double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_t mem_node);
 /* The index of a process, or SIZE_MAX. */
 size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
-

@@ -70,7 +70,8 @@ uint32_t stacks_of_sample(struct stacks *stacks, const struct areas *areas,
 	id = intmap_get_index(&stacks->by_hash, hash);
 	if (id != SIZE_MAX)
 		return (uint32_t)id;
-	vec_add(&stacks->frames, (struct frame){ sample->ip, space_find(&process->space, sample->ip) });
+	vec_add(&stacks->frames,
+		(struct frame){ sample->ip, space_find(&process->space, sample->ip) });
 	add_callers(stacks, process, areas, sample);
 	return enrol(stacks, hash, first);
 }

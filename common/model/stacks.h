@@ -27,7 +27,7 @@ struct stacks {
 void stacks_reset(struct stacks *stacks);
 void stacks_free(struct stacks *stacks);
 
-uint32_t stacks_of_sample(struct stacks *stacks, const struct areas *areas, const struct process *process,
-			  const struct sample *sample);
+uint32_t stacks_of_sample(struct stacks *stacks, const struct areas *areas,
+			  const struct process *process, const struct sample *sample);
 /* Copies one of another table's stacks: whole, or only its sampled instruction. */
 uint32_t stacks_adopt(struct stacks *stacks, const struct stacks *other, uint32_t id, bool whole);

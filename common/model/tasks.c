@@ -1,9 +1,12 @@
 #include "common/model/tasks.h"
 
+#include "common/util/clock.h"
+
 /*
- * Between fork and exec a child is still named after its parent. Fewer samples than this are
- * the launch of the new program, and do not earn the old one a row.
+ * Between fork and exec a child is still named after its parent, and a wrapper such as env is
+ * gone at once. So short a life is the launch of the new program, and earns no row of its own.
  */
+#define LAUNCH_NS (500 * NS_PER_MS)
 #define LAUNCH_SAMPLES 10
 
 void tasks_init(struct tasks *tasks)
@@ -156,7 +159,7 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 		inherit_name(&process->task, name, event->time);
 		if (parent && !process->cgroup)
 			set_cgroup(process, parent->cgroup);
-		if (parent && parent != process && !process->space.areas.count)
+		if (parent && parent != process && !process->loaded && !process->space.areas.count)
 			space_copy(&process->space, &tasks->areas, &parent->space);
 	}
 	if (!met_early(&tasks->by_tid, thread_key(process, event->tid), event))
@@ -167,14 +170,16 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 static void apply_exec(struct tasks *tasks, const struct event *event)
 {
 	struct process *process = tasks_process(tasks, event);
+	const bool young = event->time < process->task.first_seen + LAUNCH_NS;
 
-	if (process->task.usage.samples >= LAUNCH_SAMPLES && !process->task.next) {
+	if (process->task.usage.samples >= (young ? LAUNCH_SAMPLES : 1) && !process->task.next) {
 		tasks_thread(tasks, event)->task.usage.partial = true;
 		process->task.usage.partial = true;
 		process_new(tasks, event)->after_exec = true;
 		set_cgroup(tasks_process(tasks, event), process->cgroup);
 	} else {
 		space_clear(&process->space);
+		process->loaded = true;
 	}
 	/* An exec by another thread ends the leader and takes over its id. */
 	tasks_thread(tasks, event)->task.exited = false;

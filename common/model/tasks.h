@@ -31,7 +31,8 @@ struct task {
 struct process {
 	struct task task;
 	struct space space;
-	char *cgroup; /* NULL if unknown. */
+	char *cgroup;	 /* NULL if unknown. */
+	bool loaded;	 /* An exec has replaced the mappings that it was forked with. */
 	bool after_exec; /* Its run time is read from a clock that `previous` also ran on. */
 };
 

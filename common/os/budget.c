@@ -14,6 +14,7 @@
 #define BROAD_SHARE 0.64   /* The most that the source gets when everything is in scope. */
 
 #define RING_SECONDS 1.0
+#define STACK_SECONDS 0.2
 #define BYTES_PER_RECORD 400
 #define SMALLEST_RING ((size_t)32 << 10)
 #define ALL_RINGS ((size_t)64 << 20)
@@ -23,6 +24,11 @@
 #define AIMED_USE 0.9
 #define FIRST_HORIZON_S 0.05
 #define LAST_HORIZON_S 1.6
+/*
+ * At its lowest limit, one interrupt a tick, the kernel throttles after every sample however long
+ * the period. That still allows 100 a second, so below half of it backing off gains nothing.
+ */
+#define LEAST_THROTTLED_RATE 50
 
 static double share_of(const struct plan *plan, enum measure measure, double most)
 {
@@ -58,7 +64,9 @@ double budget_rate(const struct budget *budget, const struct plan *plan, enum me
 
 size_t budget_ring_bytes(const struct budget *budget)
 {
-	const double wanted = PER_CPU * budget->scale * RING_SECONDS * BYTES_PER_RECORD;
+	const double bytes_each =
+		RING_SECONDS * BYTES_PER_RECORD + STACK_SECONDS * (double)budget->stack_bytes;
+	const double wanted = PER_CPU * budget->scale * bytes_each;
 	size_t bytes = SMALLEST_RING;
 
 	while ((double)bytes < wanted)
@@ -122,7 +130,7 @@ static void estimate(struct pace *pace, const struct pace_step *step)
 
 	pace->busy_s += step->busy_s;
 	pace->seen += seen;
-	if (step->throttled)
+	if (step->throttled && (double)step->samples > LEAST_THROTTLED_RATE * step->wall_s)
 		restart(pace, 2 * fmax(pace->occurrences, seen / step->wall_s), LAST_HORIZON_S);
 	else if (seen > 1.25 * pace->occurrences * step->wall_s + 3 * period)
 		restart(pace, seen / step->wall_s, LAST_HORIZON_S);

@@ -7,6 +7,7 @@ struct budget {
 	double scale; /* 1 by default; -s changes it. */
 	bool narrow;  /* Only some processes are in scope. */
 	int cpus;
+	size_t stack_bytes; /* That each sample carries. */
 };
 
 /* Interrupts a second for one event on a CPU at work for the scope, when `active` CPUs are. */

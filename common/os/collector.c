@@ -75,7 +75,7 @@ static int open_stages(struct collector *collector, struct error *error)
 		.rig = &collector->rig,
 		.log = config->log,
 		.budget = { config->budget_scale, scope_is_narrow(config->scope),
-			    MAX(topology_cpu_count(topology), 1) },
+			    MAX(topology_cpu_count(topology), 1), config->wishes.stack_bytes },
 	};
 	pacer_init(&collector->pacer);
 
@@ -91,7 +91,8 @@ int collector_open(struct collector **result, const struct collector_config *con
 	int status;
 
 	collector->config = *config;
-	status = source_choose(&collector->source, config->platform, config->source, error);
+	status = source_choose(&collector->source, config->platform, config->source,
+			       &config->wishes, error);
 	if (status == 0)
 		status = nodes_read(&collector->topology, "", error);
 	if (status == 0) {
@@ -193,6 +194,7 @@ bool collector_round(struct collector *collector)
 	if (survey) {
 		collector->surveyed_at = now;
 		follow_hotplug(collector);
+		tracker_follow_cgroup(&collector->tracker);
 		if (collector->source.per_thread)
 			tracker_rescan(&collector->tracker);
 	}
@@ -231,4 +233,38 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 		  snapshot->seconds, snapshot->counts.total, snapshot->counts.lost,
 		  snapshot->counts.throttled);
 	return snapshot;
+}
+
+void collector_focus(struct collector *collector, int pid)
+{
+	collector->tracker.focus = pid;
+}
+
+bool collector_would_retune(const struct collector *collector, bool every_level)
+{
+	const struct origin *origin = collector_origin(collector);
+
+	return every_level != collector->config.wishes.every_level &&
+	       origin->abilities & CAN_FILTER;
+}
+
+void collector_retune(struct collector *collector, bool every_level)
+{
+	struct collector_config *config = &collector->config;
+	struct source source;
+	struct error error;
+
+	config->wishes.every_level = every_level;
+	if (source_choose(&source, config->platform, collector_origin(collector)->source,
+			  &config->wishes, &error)) {
+		log_write(config->log, LOG_NOTABLE, "%s", error.text);
+		return;
+	}
+	pacer_close_all(&collector->pacer);
+	memcpy(source.plan.origin.caveat, collector_origin(collector)->caveat,
+	       sizeof(source.plan.origin.caveat));
+	collector->source = source;
+	model_set_origin(collector->model, collector_origin(collector));
+	pacer_set_online(&collector->pacer, &collector->topology);
+	aim_at_scope(collector);
 }

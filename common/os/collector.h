@@ -12,6 +12,7 @@
 struct collector_config {
 	const struct platform *platform;
 	const char *source;
+	struct wishes wishes;
 	const struct scope *scope;
 	double budget_scale;
 	bool all_cpus; /* The nohz_full ones too. */
@@ -34,3 +35,10 @@ void collector_begin(struct collector *collector);
 bool collector_round(struct collector *collector);
 /* Ends the interval, just after a round. */
 struct snapshot *collector_snapshot(struct collector *collector, bool accumulate);
+
+/* Lists every thread of this process, sampled or not; 0 for none. */
+void collector_focus(struct collector *collector, int pid);
+/* Would these wishes change the events? */
+bool collector_would_retune(const struct collector *collector, bool every_level);
+/* Changes them, just after a snapshot that does not accumulate. */
+void collector_retune(struct collector *collector, bool every_level);

@@ -13,7 +13,8 @@ void eventbuf_add(struct eventbuf *buffer, const struct event *event)
 						sizeof(uint64_t) * event->sample.depth);
 		copy->sample.regs = arena_copy(payload, event->sample.regs,
 					       sizeof(uint64_t) * event->sample.reg_count);
-		copy->sample.stack = arena_copy(payload, event->sample.stack, event->sample.stack_size);
+		copy->sample.stack =
+			arena_copy(payload, event->sample.stack, event->sample.stack_size);
 		break;
 	case EVENT_NAME:
 	case EVENT_EXEC:

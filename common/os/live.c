@@ -12,8 +12,9 @@
 #define SHORTEST_REFRESH_NS (500 * NS_PER_MS)
 #define STOP_PATIENCE_NS (700 * NS_PER_MS)
 
-struct wishes {
-	bool refresh, finish, stop, accumulate;
+struct orders {
+	bool refresh, finish, stop;
+	struct attention attention;
 };
 
 struct live {
@@ -24,7 +25,7 @@ struct live {
 
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
-	struct wishes wishes;
+	struct orders orders;
 	struct snapshot *ready;
 
 	/* The thread's own. */
@@ -34,7 +35,7 @@ struct live {
 };
 
 /* Sleeps until the next round is due. Returns false if the last snapshot has not been taken. */
-static bool rest(struct live *live, struct wishes *wishes)
+static bool rest(struct live *live, struct orders *orders)
 {
 	const uint64_t now = clock_now();
 	const uint64_t round = now + ROUND_NS;
@@ -44,10 +45,10 @@ static bool rest(struct live *live, struct wishes *wishes)
 	bool vacant;
 
 	pthread_mutex_lock(&live->lock);
-	if (!live->wishes.stop && !(live->wishes.finish && !live->ready))
+	if (!live->orders.stop && !(live->orders.finish && !live->ready))
 		pthread_cond_timedwait(&live->wake, &live->lock, &until);
-	*wishes = live->wishes;
-	live->wishes.refresh = false;
+	*orders = live->orders;
+	live->orders.refresh = false;
 	vacant = !live->ready;
 	pthread_mutex_unlock(&live->lock);
 	return vacant;
@@ -70,24 +71,42 @@ static void publish(struct live *live, struct snapshot *snapshot)
 }
 
 /* Returns whether that was the last interval. */
-static bool end_interval(struct live *live, const struct wishes *wishes)
+static bool end_interval(struct live *live, const struct orders *orders)
 {
 	const struct live_schedule *schedule = &live->schedule;
 	const uint64_t now = clock_now();
 	/* Keep to the beat, unless this interval was off it. */
 	const bool punctual =
 		now >= live->interval_end && now - live->interval_end < schedule->interval_ns / 4;
-	struct snapshot *snapshot = collector_snapshot(live->collector, wishes->accumulate);
-	const bool last = wishes->finish || now >= live->deadline ||
+	struct snapshot *snapshot =
+		collector_snapshot(live->collector, orders->attention.accumulate);
+	const bool last = orders->finish || now >= live->deadline ||
 			  ++live->count == schedule->count ||
 			  (schedule->until_empty && !snapshot->census.processes);
 
 	live->interval_start = now;
-	live->accumulating = wishes->accumulate;
+	live->accumulating = orders->attention.accumulate;
 	schedule_end(live, (punctual ? live->interval_end : now) + schedule->interval_ns);
 	snapshot->last = last;
 	publish(live, snapshot);
 	return last;
+}
+
+/* Figures from before a change are dropped, so as not to mix. Returns whether there was one. */
+static bool attend(struct live *live, const struct attention *attention)
+{
+	const bool retune = collector_would_retune(live->collector, attention->every_level);
+
+	collector_focus(live->collector, attention->pid);
+	if (!retune && (!live->accumulating || attention->accumulate))
+		return false;
+	snapshot_release(collector_snapshot(live->collector, false));
+	if (retune)
+		collector_retune(live->collector, attention->every_level);
+	live->accumulating = false;
+	live->interval_start = clock_now();
+	live->interval_end = live->deadline;
+	return true;
 }
 
 static void *run(void *context)
@@ -97,26 +116,22 @@ static void *run(void *context)
 
 	pthread_setname_np(pthread_self(), "numatop-collect");
 	for (;;) {
-		struct wishes wishes;
-		const bool vacant = rest(live, &wishes);
+		struct orders orders;
+		const bool vacant = rest(live, &orders);
 		bool complete;
 
-		if (wishes.stop)
+		if (orders.stop)
 			return NULL;
 		complete = collector_round(live->collector);
-		if (live->accumulating && !wishes.accumulate) {
-			snapshot_release(collector_snapshot(live->collector, false));
-			live->accumulating = false;
-			live->interval_start = clock_now();
-			wishes.refresh = true;
-		}
-		if (wishes.refresh)
+		if (attend(live, &orders.attention))
+			orders.refresh = true;
+		if (orders.refresh)
 			live->interval_end =
 				MIN(live->interval_end, live->interval_start + SHORTEST_REFRESH_NS);
-		if (!vacant || (!wishes.finish && clock_now() < live->interval_end))
+		if (!vacant || (!orders.finish && clock_now() < live->interval_end))
 			continue;
 		postponed = !complete && !postponed;
-		if (!postponed && end_interval(live, &wishes))
+		if (!postponed && end_interval(live, &orders))
 			return NULL;
 	}
 }
@@ -138,6 +153,7 @@ int live_start(struct live **result, struct collector *collector,
 
 	live->collector = collector;
 	live->schedule = *schedule;
+	live->orders.attention = schedule->attention;
 	pthread_mutex_init(&live->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -158,7 +174,7 @@ int live_start(struct live **result, struct collector *collector,
 	return 0;
 }
 
-static void wish(struct live *live, bool *flag, bool value)
+static void order(struct live *live, bool *flag, bool value)
 {
 	pthread_mutex_lock(&live->lock);
 	*flag = value;
@@ -166,16 +182,18 @@ static void wish(struct live *live, bool *flag, bool value)
 	pthread_cond_signal(&live->wake);
 }
 
-void live_stop(struct live *live)
+bool live_stop(struct live *live)
 {
 	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + STOP_PATIENCE_NS);
 
 	if (!live)
-		return;
-	wish(live, &live->wishes.stop, true);
-	/* Otherwise it is waiting for a watched process's lock, and ends with the program. */
-	if (pthread_timedjoin_np(live->thread, NULL, &until) == 0)
-		release(live);
+		return true;
+	order(live, &live->orders.stop, true);
+	/* It may be waiting for a watched process's lock, and then ends with the program. */
+	if (pthread_timedjoin_np(live->thread, NULL, &until))
+		return false;
+	release(live);
+	return true;
 }
 
 int live_fd(const struct live *live)
@@ -198,15 +216,17 @@ struct snapshot *live_take(struct live *live)
 
 void live_refresh(struct live *live)
 {
-	wish(live, &live->wishes.refresh, true);
+	order(live, &live->orders.refresh, true);
 }
 
 void live_finish(struct live *live)
 {
-	wish(live, &live->wishes.finish, true);
+	order(live, &live->orders.finish, true);
 }
 
-void live_accumulate(struct live *live, bool on)
+void live_attend(struct live *live, const struct attention *attention)
 {
-	wish(live, &live->wishes.accumulate, on);
+	pthread_mutex_lock(&live->lock);
+	live->orders.attention = *attention;
+	pthread_mutex_unlock(&live->lock);
 }

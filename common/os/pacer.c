@@ -58,7 +58,7 @@ static void bring_online(struct pacer *pacer, int cpu, const struct node *node)
 	struct meter *meter = &pacer->meters.items[cpu];
 	const bool closed = !per_thread && !stream_of(pacer, meter);
 
-	if (closed && rig_attach(pacer->rig, (struct pf_where){ cpu, -1 }, node) == 0)
+	if (closed && rig_reattach(pacer->rig, cpu, node) == 0)
 		log_write(pacer->log, LOG_NOTABLE, "CPU %d is sampled again", cpu);
 	if (meter->online && !closed)
 		return;
@@ -95,6 +95,14 @@ void pacer_set_online(struct pacer *pacer, const struct topology *topology)
 	}
 	pacer->budget.cpus = MAX(idset_count(&online), 1);
 	idset_free(&online);
+}
+
+void pacer_close_all(struct pacer *pacer)
+{
+	vec_each(meter, &pacer->meters)
+		if (stream_of(pacer, meter))
+			rig_detach(pacer->rig, (int)(meter - pacer->meters.items));
+	pacer->started_at = clock_now();
 }
 
 void pacer_set_sampled(struct pacer *pacer, const struct idset *cpus)

@@ -22,6 +22,8 @@ void pacer_free(struct pacer *pacer);
 
 /* Opens the CPUs that are online and closes the others. */
 void pacer_set_online(struct pacer *pacer, const struct topology *topology);
+/* Closes every CPU, for pacer_set_online() to open with a changed plan. */
+void pacer_close_all(struct pacer *pacer);
 /* Samples these CPUs and leaves the others alone. */
 void pacer_set_sampled(struct pacer *pacer, const struct idset *cpus);
 /* The first interval starts now. */

@@ -27,6 +27,23 @@ bool procfs_name(int pid, int tid, char name[NAME_SIZE])
 	return text;
 }
 
+char *procfs_cgroup(int pid)
+{
+	AUTO_FREE char *text = file_read("/proc/%d/cgroup", pid);
+	const char *best = NULL;
+
+	/* Each line is "id:controllers:path", and the unified hierarchy has id 0. */
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strstr(line, ":/");
+
+		if (path && strncmp(line, "0::", 3) == 0 && path[2])
+			return xstrdup(path + 1);
+		if (path && (!best || strlen(path + 1) > strlen(best)))
+			best = path + 1;
+	}
+	return best ? xstrdup(best) : NULL;
+}
+
 int procfs_status_number(int tid, const char *key)
 {
 	AUTO_FREE char *text = file_read("/proc/%d/status", tid);

@@ -12,6 +12,8 @@ struct proc_brief {
 
 struct proc_brief procfs_brief(int pid);
 bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
+/* Its path in the unified hierarchy, or else its most specific one. The caller frees it. */
+char *procfs_cgroup(int pid);
 /* A number from the task's status file, such as "PPid"; 0 if there is none. */
 int procfs_status_number(int tid, const char *key);
 

@@ -171,7 +171,8 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
 static void classify(const struct record_format *format, uint16_t misc, struct sample *sample)
 {
 	const unsigned int mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const bool tick = format->measure == MEASURE_MEMORY && !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
+	const bool tick = format->measure == MEASURE_MEMORY &&
+			  !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
 
 	sample->measure = format->measure;
 	sample->node = NO_NODE;

@@ -136,15 +136,21 @@ static const struct mapping *find_mapping(void *maps, uint64_t address)
 /* The kernel's part of the chain stays, and the user's is worked out from the copied stack. */
 static void unwind(struct resolver *resolver, struct image *image, struct sample *sample)
 {
-	uint64_t *chain = arena_alloc(&resolver->chains, ((size_t)sample->depth + DEEPEST_UNWIND) * sizeof(*chain));
-	struct unwind_input input = { .pid = image->pid, .stack = sample->stack, .stack_size = sample->stack_size, .find = find_mapping, .context = &image->maps };
+	uint64_t *chain = arena_alloc(&resolver->chains,
+				      ((size_t)sample->depth + DEEPEST_UNWIND) * sizeof(*chain));
+	struct unwind_input input = { .pid = image->pid,
+				      .stack = sample->stack,
+				      .stack_size = sample->stack_size,
+				      .find = find_mapping,
+				      .context = &image->maps };
 
 	if (!resolver->unwinder)
 		resolver->unwinder = unwinder_new();
 	resolver->platform->prepare_unwind(sample->regs, &input);
 	if (sample->depth)
 		memcpy(chain, sample->chain, sample->depth * sizeof(*chain));
-	sample->depth += (uint16_t)unwinder_run(resolver->unwinder, &input, chain + sample->depth, DEEPEST_UNWIND);
+	sample->depth += (uint16_t)unwinder_run(resolver->unwinder, &input, chain + sample->depth,
+						DEEPEST_UNWIND);
 	sample->chain = chain;
 }
 
@@ -152,7 +158,8 @@ static void unwind(struct resolver *resolver, struct image *image, struct sample
 static bool resolve(struct resolver *resolver, struct image *image, struct event *event)
 {
 	struct sample *sample = &event->sample;
-	const bool tick = sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL);
+	const bool tick =
+		sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL);
 	const enum aim aim = tick ? locate_tick(resolver, image, event) : AIM_EXACT;
 	struct region *region = NULL;
 

@@ -23,7 +23,7 @@ struct resolver {
 	VEC(void *) pages;
 	VEC(int) nodes;
 	struct unwinder *unwinder; /* Made on first use. */
-	struct arena chains; /* The unwound ones of the batch at hand. */
+	struct arena chains;	   /* The unwound ones of the batch at hand. */
 };
 
 void resolver_start(struct resolver *resolver, const struct platform *platform,

@@ -58,6 +58,16 @@ int rig_attach(struct rig *rig, struct pf_where where, const struct node *node)
 	return 0;
 }
 
+int rig_reattach(struct rig *rig, int cpu, const struct node *node)
+{
+	const int status = rig_attach(rig, (struct pf_where){ cpu, -1 }, node);
+
+	if (status == 0)
+		sampler_put(intmap_get(&rig->samplers, (uint32_t)node->id),
+			    &(struct event){ .type = EVENT_LOST, .time = clock_now(), .cpu = cpu });
+	return status;
+}
+
 static void tap_free(void *object)
 {
 	struct tap *tap = object;
@@ -72,6 +82,15 @@ static void tap_free(void *object)
 void rig_detach(struct rig *rig, int id)
 {
 	tap_free(intmap_remove(&rig->streams, (uint32_t)id));
+}
+
+static size_t smallest_ring(const struct rig *rig)
+{
+	size_t bytes = SMALLEST_RING;
+
+	while (bytes < 5 * (size_t)rig->source->plan.events[MEASURE_MEMORY].attr.sample_stack_user)
+		bytes *= 2;
+	return bytes;
 }
 
 static int make_room_for_files(const struct rig *rig, const struct topology *topology,
@@ -121,7 +140,7 @@ static int explain_locked_memory(const struct rig *rig, const struct topology *t
 				 struct error *error)
 {
 	const size_t rings = rig->source->per_thread ? 1 : (size_t)topology_cpu_count(topology);
-	const size_t needed = rings * (SMALLEST_RING + (size_t)sysconf(_SC_PAGESIZE)) >> 10;
+	const size_t needed = rings * (smallest_ring(rig) + (size_t)sysconf(_SC_PAGESIZE)) >> 10;
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -140,8 +159,9 @@ int rig_open(struct rig *rig, const struct topology *topology, struct error *err
 	if (status)
 		return status;
 	if (rig->source->per_thread)
-		rig->ring_bytes = THREAD_RING;
-	while ((status = attach_all(rig, topology)) == -EPERM && rig->ring_bytes > SMALLEST_RING) {
+		rig->ring_bytes = MAX(THREAD_RING, 2 * smallest_ring(rig));
+	while ((status = attach_all(rig, topology)) == -EPERM &&
+	       rig->ring_bytes > smallest_ring(rig)) {
 		intmap_clear(&rig->streams, tap_free);
 		rig->ring_bytes /= 2;
 	}

@@ -1,6 +1,7 @@
 #include "common/os/scope.h"
 
 #include <errno.h>
+#include <fts.h>
 
 /* The kernel's highest pid_max, and what it keeps of a process's name. */
 #define PID_LIMIT 4194304
@@ -27,17 +28,46 @@ int scope_parse(struct scope *scope, const char *list, struct error *error)
 	return 0;
 }
 
+int scope_set_cgroup(struct scope *scope, const char *path, struct error *error)
+{
+	static const char *const roots[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
+
+	if (scope->cgroup)
+		return error_set(error, EINVAL, "Option --cgroup is given twice.");
+	for (size_t i = 0; *path && i < ARRAY_SIZE(roots); i++) {
+		if (file_exists("%s%s/cgroup.procs", roots[i], path)) {
+			scope->cgroup = xasprintf("%s%s", roots[i], path);
+			return 0;
+		}
+	}
+	return error_set(error, ENOENT, "There is no cgroup '%s'.", path);
+}
+
+void scope_read_cgroup(const struct scope *scope, struct numbers *pids)
+{
+	FTS *walk = xcheck(fts_open((char *[]){ scope->cgroup, NULL },
+				    FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL));
+
+	pids->list.count = 0;
+	for (const FTSENT *entry; (entry = fts_read(walk));)
+		if (entry->fts_info == FTS_D)
+			file_read_numbers(pids, "%s/cgroup.procs", entry->fts_path);
+	fts_close(walk);
+	numbers_sort(pids);
+}
+
 void scope_free(struct scope *scope)
 {
 	vec_each(name, &scope->names)
 		free(*name);
 	vec_free(&scope->names);
 	vec_free(&scope->pids);
+	free(scope->cgroup);
 }
 
 bool scope_is_narrow(const struct scope *scope)
 {
-	return scope->pids.count || scope->names.count || scope->command;
+	return scope->pids.count || scope->names.count || scope->cgroup || scope->command;
 }
 
 bool scope_has_pid(const struct scope *scope, int pid)

@@ -2,17 +2,21 @@
 #pragma once
 
 #include "common/util/error.h"
+#include "common/util/file.h"
 
 #include <stdbool.h>
 
 struct scope {
 	VEC(int) pids;
 	VEC(char *) names;
-	int command; /* The pid of our own child, whose descendants count too; or 0. */
+	char *cgroup; /* Its folder; or NULL. Those below it count too. */
+	int command;  /* The pid of our own child, whose descendants count too; or 0. */
 };
 
 /* Adds the "PID|NAME[,...]" of -p. */
 int scope_parse(struct scope *scope, const char *list, struct error *error);
+/* A folder, or a path from the root of the unified hierarchy as /proc/PID/cgroup gives it. */
+int scope_set_cgroup(struct scope *scope, const char *path, struct error *error);
 void scope_free(struct scope *scope);
 
 bool scope_is_narrow(const struct scope *scope);
@@ -20,3 +24,5 @@ bool scope_has_pid(const struct scope *scope, int pid);
 bool scope_has_name(const struct scope *scope, const char *name);
 /* Does a wanted name denote this one, which the kernel may have cut short? */
 bool scope_name_matches(const char *wanted, const char *name);
+/* Replaces `pids` by the processes that are in the cgroup now, ascending. */
+void scope_read_cgroup(const struct scope *scope, struct numbers *pids);

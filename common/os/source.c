@@ -47,11 +47,11 @@ int source_try(struct source *source, struct pf_stream *stream, struct error *er
 }
 
 static int try_named(struct source *source, const struct platform *platform, const char *name,
-		     struct error *error)
+		     const struct wishes *wishes, struct error *error)
 {
 	struct plan *plan = &source->plan;
 	struct pf_stream stream;
-	int status = platform->plan(name, "", plan, error);
+	int status = platform->plan(name, "", wishes, plan, error);
 
 	if (status == 0)
 		status = source_try(source, &stream, error);
@@ -71,12 +71,12 @@ static int try_named(struct source *source, const struct platform *platform, con
 }
 
 int source_choose(struct source *source, const struct platform *platform, const char *name,
-		  struct error *error)
+		  const struct wishes *wishes, struct error *error)
 {
 	struct error why, first = { "" };
 
 	if (strcmp(name, "auto") != 0) {
-		if (try_named(source, platform, name, &why))
+		if (try_named(source, platform, name, wishes, &why))
 			return error_set(error, EINVAL, "Cannot use --source %s: %s.", name,
 					 why.text);
 		return 0;
@@ -84,7 +84,7 @@ int source_choose(struct source *source, const struct platform *platform, const 
 	for (const char *const *each = platform->sources; *each; each++) {
 		struct origin *origin = &source->plan.origin;
 
-		if (try_named(source, platform, *each, &why) == 0) {
+		if (try_named(source, platform, *each, wishes, &why) == 0) {
 			memcpy(origin->caveat, first.text, sizeof(origin->caveat) - 1);
 			return 0;
 		}

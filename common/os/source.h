@@ -13,4 +13,4 @@ int source_try(struct source *source, struct pf_stream *stream, struct error *er
 
 /* `name` is a source or "auto". Returns -ENO_SOURCE if that is "auto" and nothing works. */
 int source_choose(struct source *source, const struct platform *platform, const char *name,
-		  struct error *error);
+		  const struct wishes *wishes, struct error *error);

@@ -62,7 +62,8 @@ int survey_run(struct survey *survey, const struct platform *platform, const cha
 	for (const char *const *name = platform->sources; *name; name++) {
 		struct source_finding finding = { .name = *name };
 
-		finding.usable = platform->plan(*name, root, &finding.plan, &finding.reason) == 0;
+		finding.usable = platform->plan(*name, root, &(struct wishes){ 0 }, &finding.plan,
+						&finding.reason) == 0;
 		for (int measure = 0; finding.usable && measure < MEASURE_COUNT; measure++)
 			if (finding.plan.events[measure].name)
 				finding.events[measure].state = STATE_PLANNED;

@@ -5,6 +5,7 @@
 
 /* Past this many threads, even a process in a narrow scope shows only the sampled ones. */
 #define FULL_REPORT_THREADS 1024
+#define CGROUP_LIFE_NS (10 * NS_PER_S)
 
 struct target *target_new(int pid, uint64_t time, bool newborn)
 {
@@ -85,6 +86,22 @@ void target_introduce(struct target *target, struct target_thread *thread, const
 	thread->named = true;
 }
 
+void target_locate(struct target *target, uint64_t now, const struct sink *sink)
+{
+	AUTO_FREE char *path = NULL;
+
+	if (target->located_at && now < target->located_at + CGROUP_LIFE_NS)
+		return;
+	target->located_at = now;
+	/* A process that is exiting has already been moved out. */
+	path = target->leader_exited ? NULL : procfs_cgroup(target->pid);
+	if (path)
+		sink_put(sink, &(struct event){ .type = EVENT_CGROUP,
+						.time = now,
+						.pid = target->pid,
+						.name = path });
+}
+
 /* Moves a baseline up to a new reading, and makes an event of the difference. */
 static struct event advance(uint64_t *baseline, uint64_t reading, int pid, int tid)
 {
@@ -130,6 +147,7 @@ bool target_report(struct target *target, const struct sink *sink, bool in_full,
 	if (idle && !in_full && !target->sampled)
 		return reading != RUNTIME_UNKNOWN;
 	event = advance(&target->run_ns, reading, target->pid, 0);
+	target_locate(target, event.time, sink);
 	sink_put(sink, &event);
 	if (target->threaded) {
 		report_threads(target, sink, in_full && target->thread_count <= FULL_REPORT_THREADS,

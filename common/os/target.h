@@ -18,8 +18,10 @@ struct target {
 	char name[NAME_SIZE];
 	bool chosen;  /* By its pid, or for being part of the command. */
 	bool family;  /* The command, or a descendant. */
+	bool member;  /* Of the scope's cgroup. */
 	bool foreign; /* Another user's, when we may watch only our own. */
 	bool in_scope;
+	uint64_t located_at; /* When its cgroup was read, or 0. */
 
 	uint64_t run_ns;  /* The last reading, or RUNTIME_UNKNOWN. */
 	uint64_t woke_ns; /* The reading of the last look for activity. */
@@ -47,3 +49,5 @@ void target_thread_born(struct target *target, int tid);
 bool target_report(struct target *target, const struct sink *sink, bool in_full, uint64_t most_ns);
 /* Reads a thread's name for the sink, unless that has been done. */
 void target_introduce(struct target *target, struct target_thread *thread, const struct sink *sink);
+/* Reads its cgroup for the sink, unless that was done lately. */
+void target_locate(struct target *target, uint64_t now, const struct sink *sink);

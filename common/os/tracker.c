@@ -24,7 +24,7 @@ static void tell(const struct tracker *tracker, const struct target *target, enu
 static bool belongs(const struct tracker *tracker, const struct target *target)
 {
 	return !target->foreign && (!scope_is_narrow(tracker->scope) || target->chosen ||
-				    scope_has_name(tracker->scope, target->name));
+				    target->member || scope_has_name(tracker->scope, target->name));
 }
 
 static void admit(struct tracker *tracker, struct target *target)
@@ -59,6 +59,7 @@ static struct target *discover(struct tracker *tracker, int pid)
 	}
 	/* Once the run has begun, a wanted pid that turns up is another process. */
 	target->chosen = target->family || (!tracker->interval_start && scope_has_pid(scope, pid));
+	target->member = numbers_have(&tracker->members, pid);
 	store(tracker, target);
 	if (belongs(tracker, target))
 		admit(tracker, target);
@@ -74,6 +75,35 @@ void tracker_rescan(struct tracker *tracker)
 		if (!find(tracker, (int)*pid))
 			discover(tracker, (int)*pid);
 	vec_free(&pids.list);
+}
+
+static void reconsider(struct tracker *tracker, struct target *target)
+{
+	if (belongs(tracker, target) && !target->in_scope)
+		admit(tracker, target);
+	else if (!belongs(tracker, target) && target->in_scope)
+		tell(tracker, target, EVENT_EXIT);
+	target->in_scope = belongs(tracker, target);
+}
+
+void tracker_follow_cgroup(struct tracker *tracker)
+{
+	struct target *target;
+
+	if (!tracker->scope->cgroup)
+		return;
+	scope_read_cgroup(tracker->scope, &tracker->members);
+	intmap_each(target, &tracker->targets) {
+		const bool member = numbers_have(&tracker->members, target->pid);
+
+		/* One that has exited keeps its place, for its last samples. */
+		if (member == target->member ||
+		    (!member && (target->leader_exited || !procfs_brief(target->pid).threads)))
+			continue;
+		target->member = member;
+		target->located_at = 0;
+		reconsider(tracker, target);
+	}
 }
 
 static int check_pid(const struct tracker *tracker, int pid, struct error *error)
@@ -108,6 +138,7 @@ int tracker_start(struct tracker *tracker, struct error *error)
 {
 	int status = 0;
 
+	tracker_follow_cgroup(tracker);
 	tracker_rescan(tracker);
 	vec_each(pid, &tracker->scope->pids)
 		status = status ? status : check_pid(tracker, *pid, error);
@@ -119,6 +150,7 @@ int tracker_start(struct tracker *tracker, struct error *error)
 void tracker_free(struct tracker *tracker)
 {
 	intmap_clear(&tracker->targets, target_free);
+	vec_free(&tracker->members.list);
 }
 
 void tracker_begin(struct tracker *tracker)
@@ -134,7 +166,7 @@ void tracker_begin(struct tracker *tracker)
 
 static struct target *take_fork(struct tracker *tracker, const struct event *event)
 {
-	const struct target *parent = find(tracker, event->parent.pid);
+	struct target *parent = find(tracker, event->parent.pid);
 	struct target *target = find(tracker, event->pid);
 
 	if (target && target->found_at >= event->time)
@@ -143,6 +175,11 @@ static struct target *take_fork(struct tracker *tracker, const struct event *eve
 	if (parent) {
 		memcpy(target->name, parent->name, sizeof(target->name));
 		target->family = target->chosen = parent->family;
+		target->member = parent->member;
+		/* A child that is gone before it can be read is taken to be in its parent's cgroup.
+		 */
+		if (parent->in_scope)
+			target_locate(parent, event->time, &tracker->sink);
 	}
 	target->in_scope = belongs(tracker, target);
 	store(tracker, target);
@@ -153,14 +190,11 @@ static void take_name(struct tracker *tracker, struct target *target, const stru
 {
 	if (event->tid == event->pid) {
 		snprintf(target->name, sizeof(target->name), "%s", event->name);
-		if (belongs(tracker, target) && !target->in_scope)
-			admit(tracker, target);
-		else if (!belongs(tracker, target) && target->in_scope)
-			tell(tracker, target, EVENT_EXIT);
-		target->in_scope = belongs(tracker, target);
+		reconsider(tracker, target);
 	}
 	if (event->type == EVENT_EXEC) {
 		target->leader_exited = false;
+		target->located_at = 0;
 		target_thread(target, event->tid)->exited = false;
 	}
 	if (target->in_scope)
@@ -177,7 +211,8 @@ static void take_exit(struct tracker *tracker, struct target *target, const stru
 	target->leader_exited |= event->tid == event->pid;
 	/* Its clock can be read only until its parent reaps it. */
 	if (event->tid == event->pid && target->in_scope)
-		target_report(target, &tracker->sink, false, clock_now() - tracker->interval_start);
+		target_report(target, &tracker->sink, target->pid == tracker->focus,
+			      clock_now() - tracker->interval_start);
 }
 
 static void take_task_event(struct tracker *tracker, struct target *target,
@@ -191,6 +226,7 @@ static void take_task_event(struct tracker *tracker, struct target *target,
 			break;
 		thread = target_thread(target, event->tid);
 		target_introduce(target, thread, &tracker->sink);
+		target_locate(target, event->time, &tracker->sink);
 		target->sampled = thread->sampled = true;
 		break;
 	case EVENT_FORK:
@@ -278,7 +314,9 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 	if (tracker->missed)
 		tracker_refresh(tracker, target);
 	if (target->in_scope)
-		alive = target_report(target, &tracker->sink, scope_is_narrow(tracker->scope),
+		alive = target_report(target, &tracker->sink,
+				      scope_is_narrow(tracker->scope) ||
+					      target->pid == tracker->focus,
 				      length_ns);
 	else if (tracker->own_only)
 		alive = procfs_process_runtime(target->pid) != RUNTIME_UNKNOWN;

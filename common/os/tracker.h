@@ -13,6 +13,8 @@ struct tracker {
 	struct sink sink;
 	bool own_only; /* Without privilege. */
 	struct intmap targets;
+	struct numbers members; /* Of the scope's cgroup, at the last look. */
+	int focus; /* A process to report in full, as those in a narrow scope are; or 0. */
 	uint64_t interval_start;
 	bool changed; /* The scope has gained a task or run a new program. Its reader resets it. */
 	bool missed;  /* Records were lost, so /proc has to be read again. */
@@ -26,6 +28,8 @@ void tracker_free(struct tracker *tracker);
 bool tracker_take(struct tracker *tracker, const struct event *event);
 /* Looks for new processes. */
 void tracker_rescan(struct tracker *tracker);
+/* Looks at who is in the scope's cgroup, since no event tells of a move. */
+void tracker_follow_cgroup(struct tracker *tracker);
 /* Reads a process's names again, after a time in which its events went unseen. */
 void tracker_refresh(struct tracker *tracker, struct target *target);
 

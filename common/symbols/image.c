@@ -142,6 +142,9 @@ static bool screen_sections(struct image *image, enum purpose purpose)
 		if (header.sh_type == SHT_NOBITS ||
 		    (name && admit(image, section, &header, name, purpose)))
 			continue;
+		/* Without the names, libdw would not find what has been admitted. */
+		if (elf_ndxscn(section) == names)
+			return false;
 		header.sh_type = SHT_NOBITS;
 		header.sh_size = 0;
 		if (!gelf_update_shdr(section, &header))
@@ -163,6 +166,28 @@ bool image_open(struct image *image, const struct foreign *file, enum purpose pu
 	else if (elf_kind(image->elf) != ELF_K_ELF || !screen_sections(image, purpose))
 		image_close(image);
 	return image->elf;
+}
+
+/* libdw trusts the last string in a section to end, so that is made sure of once it is unpacked. */
+Dwarf *image_dwarf(const struct image *image)
+{
+	Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	size_t names = 0;
+
+	elf_getshdrstrndx(image->elf, &names);
+	for (Elf_Scn *section = NULL; dwarf && (section = elf_nextscn(image->elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(image->elf, names, header.sh_name)
+					   : NULL;
+		const Elf_Data *data = NULL;
+
+		if (name && strstr(name, "debug_") && strcmp(strrchr(name, '_'), "_str") == 0)
+			data = elf_getdata(section, NULL);
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = 0;
+	}
+	return dwarf;
 }
 
 void image_detach(struct image *image)

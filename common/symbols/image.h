@@ -6,6 +6,7 @@
 
 #include "common/symbols/foreign.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 #define IMAGE_FILE_LIMIT (UINT64_C(8) << 30)
@@ -36,6 +37,8 @@ struct image {
 
 /* Takes over the file's descriptor, even if it fails. */
 bool image_open(struct image *image, const struct foreign *file, enum purpose purpose);
+/* Reads all of the DWARF, or returns NULL. The caller ends it before closing the image. */
+Dwarf *image_dwarf(const struct image *image);
 /* Closes the descriptor. What has been read stays valid. */
 void image_detach(struct image *image);
 void image_close(struct image *image);

@@ -33,7 +33,7 @@ static const struct image *load_dwarf(struct module *module)
 	const struct image *image = module->binary.has_dwarf ? &module->binary : &module->debug;
 
 	if (image->has_dwarf)
-		module->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+		module->dwarf = image_dwarf(image);
 	return image;
 }
 
@@ -44,7 +44,7 @@ static void load_lines(struct module *module, int pid, const char *path)
 	if (!module->dwarf)
 		return;
 	if (image->shared_path && debugfile_open_shared(&module->shared, image, pid, path))
-		module->shared_dwarf = dwarf_begin_elf(module->shared.elf, DWARF_C_READ, NULL);
+		module->shared_dwarf = image_dwarf(&module->shared);
 	if (module->shared_dwarf)
 		dwarf_setalt(module->dwarf, module->shared_dwarf);
 	module->lines = lines_new(module->dwarf);
@@ -55,8 +55,8 @@ static void load_frames(struct module *module, int pid, const char *path)
 	struct image *binary = &module->binary;
 	const size_t size = (size_t)binary->file.status.st_size;
 
-	/* Without the section, libdw goes by the program headers and reads to the file's end. */
-	if (binary->has_eh_frame || size <= IMAGE_TABLES_LIMIT)
+	/* Without the section, libdw reads the whole file, and libelf leaks any section it held. */
+	if (binary->has_eh_frame || (!elf_nextscn(binary->elf, NULL) && size <= IMAGE_TABLES_LIMIT))
 		module->eh_frame = dwarf_getcfi_elf(binary->elf);
 	if (module->eh_frame && !binary->has_eh_frame)
 		binary->table_bytes += size;

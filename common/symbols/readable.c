@@ -5,14 +5,20 @@
 #include <setjmp.h>
 #include <stdbool.h>
 
-/* libiberty declares a different function under this name. */
+/* libiberty declares its own functions under these names. */
+#define xasprintf libiberty_xasprintf
+#define xcalloc libiberty_xcalloc
 #define xmemdup libiberty_xmemdup
+#define xstrdup libiberty_xstrdup
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
 #else
 #include <demangle.h>
 #endif
+#undef xasprintf
+#undef xcalloc
 #undef xmemdup
+#undef xstrdup
 
 struct output {
 	char text[NAME_LIMIT + 1];

@@ -106,6 +106,7 @@ size_t unwinder_run(struct unwinder *unwinder, const struct unwind_input *input,
 				: step_by_frame_pointer(&frame);
 		free(rules);
 		if (!stepped || !frame.regs[INSTRUCTION_POINTER] ||
+		    address_is_kernel(frame.regs[INSTRUCTION_POINTER]) ||
 		    frame.regs[STACK_POINTER] < lowest)
 			break;
 	}

@@ -83,8 +83,10 @@ static enum column_id ranked_column(const struct view *view, int ranking)
 					   normalised ? COL_LPI : COL_LMA, COL_RMA_PER_LMA, COL_CPI,
 					   COL_CPU_PCT };
 
-	return normalised || view == &view_processes || view == &view_groups || view == &view_threads ? columns[ranking]
-									      : COL_NONE;
+	return normalised || view == &view_processes || view == &view_groups ||
+			       view == &view_threads
+		       ? columns[ranking]
+		       : COL_NONE;
 }
 
 static void push(struct browser *browser, const struct view *view, const struct focus *focus)
@@ -93,7 +95,8 @@ static void push(struct browser *browser, const struct view *view, const struct 
 
 	if (browser->windows.count == DEEPEST_HISTORY) {
 		intmap_clear(&browser->windows.items[1].folds, NULL);
-		memmove(&browser->windows.items[1], &browser->windows.items[2], (--browser->windows.count - 1) * sizeof(struct window));
+		memmove(&browser->windows.items[1], &browser->windows.items[2],
+			(--browser->windows.count - 1) * sizeof(struct window));
 	}
 	vec_add(&browser->windows, (struct window){ .query = { .view = view, .focus = *focus } });
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
@@ -240,7 +243,8 @@ bool browser_regroup(struct browser *browser)
 	const enum grouping grouping = (home->query.focus.grouping + 1) % GROUPINGS;
 
 	pop_to(browser, 0);
-	push(browser, grouping ? &view_groups : &view_processes, &(struct focus){ .grouping = grouping });
+	push(browser, grouping ? &view_groups : &view_processes,
+	     &(struct focus){ .grouping = grouping });
 	rebuild(browser);
 	return true;
 }

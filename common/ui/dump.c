@@ -13,8 +13,8 @@ static void put_upright(FILE *out, const struct table *table)
 			AUTO_FREE char *text =
 				slot_format(slot, column_read(slot->column, table, *row));
 
-			fprintf(out, "%-*s %*s\n", LABEL_WIDTH, slot_title(table, slot), VALUE_WIDTH,
-				text);
+			fprintf(out, "%-*s %*s\n", LABEL_WIDTH, slot_title(table, slot),
+				VALUE_WIDTH, text);
 		}
 	}
 }
@@ -56,7 +56,9 @@ static void put_list(FILE *out, const struct table *table)
 /* The area in focus, as the window of all areas has it. */
 static void put_area(FILE *out, const struct table *table)
 {
-	struct query query = { .view = &view_areas, .focus = table->query.focus, .lookups = table->query.lookups };
+	struct query query = { .view = &view_areas,
+			       .focus = table->query.focus,
+			       .lookups = table->query.lookups };
 	struct table areas;
 
 	query.focus.area = 0;
@@ -72,7 +74,8 @@ static void put_area(FILE *out, const struct table *table)
 
 static int compare_chains(const void *left, const void *right)
 {
-	const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+	const struct row *a = *(const struct row *const *)left,
+			 *b = *(const struct row *const *)right;
 	const int order = COMPARE(b->own[OWN_ENDS_HERE], a->own[OWN_ENDS_HERE]);
 
 	return order ? order : COMPARE(a, b);

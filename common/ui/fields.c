@@ -37,8 +37,8 @@ void fields_print(FILE *out, struct fields *fields, const struct table *table)
 	}
 	for (size_t i = 0; i < texts.count; i++) {
 		if (i >= count || !fields->untitled)
-			put_padded(out, &fields->list.items[i % count], texts.items[i], i % count == 0,
-			   i % count == count - 1);
+			put_padded(out, &fields->list.items[i % count], texts.items[i],
+				   i % count == 0, i % count == count - 1);
 		free(texts.items[i]);
 	}
 	vec_free(&texts);

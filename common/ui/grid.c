@@ -5,6 +5,7 @@
 
 #define LABEL_WIDTH 22
 #define VALUE_WIDTH 16
+#define LEAST_FOOTNOTE 12
 
 struct candidate {
 	const struct slot *slot;
@@ -15,11 +16,16 @@ struct candidate {
 bool grid_offers(const struct table *table, const struct slot *slot)
 {
 	/* In a window on one process, every row would repeat it. */
-	const bool repeats = table->query.focus.process &&
-			     (slot->column == COL_PID ||
-			      (slot->column == COL_COMM && table->query.view->slots[0].column == COL_PID && table->query.view != &view_threads));
+	const bool repeats =
+		table->query.focus.process &&
+		(slot->column == COL_PID ||
+		 (slot->column == COL_COMM && table->query.view->slots[0].column == COL_PID &&
+		  table->query.view != &view_threads));
 	/* With one node these can say nothing. */
-	const bool idle = table->snapshot->topology.nodes.count == 1 && (slot->column == COL_TREND || slot->column == COL_MARGIN || slot->column == COL_CROSS_SOCKET_PCT || column_get(slot->column)->unit == UNIT_SPLIT);
+	const bool idle = table->snapshot->topology.nodes.count == 1 &&
+			  (slot->column == COL_TREND || slot->column == COL_MARGIN ||
+			   slot->column == COL_CROSS_SOCKET_PCT ||
+			   column_get(slot->column)->unit == UNIT_SPLIT);
 
 	return slot->rank < RANK_DATA && !repeats && !idle &&
 	       column_exists(slot->column, table->snapshot->origin.abilities);
@@ -28,8 +34,9 @@ bool grid_offers(const struct table *table, const struct slot *slot)
 static struct candidate measure(const struct table *table, const struct slot *slot, size_t first,
 				size_t end)
 {
-	const int least = MAX(column_get(slot->column)->width,
-			      text_width(slot_title(table, slot)) + (slot->column == table->sorted_by));
+	const int least =
+		MAX(column_get(slot->column)->width,
+		    text_width(slot_title(table, slot)) + (slot->column == table->sorted_by));
 	int wanted = least;
 
 	for (size_t i = first; i < end; i++) {
@@ -139,6 +146,24 @@ static void draw_row(const struct grid *grid, struct pen pen, const struct table
 	pen_fill(&pen, gap, COLS);
 }
 
+static void draw_footnote(struct pen pen, const struct table *table, const struct row *row)
+{
+	for (const enum column_id *id = table->query.view->footnote; *id; id++) {
+		const struct value value = column_read(*id, table, row);
+		AUTO_FREE char *text = column_format(*id, value);
+		const char *title = column_get(*id)->title;
+		const int room = pen.end - pen.x - text_width(title) - 1;
+
+		if (!value.known || room < MIN(text_width(text), LEAST_FOOTNOTE))
+			continue;
+		pen_printf(&pen, INK_LABEL, "%s ", title);
+		if (text_width(text) <= room)
+			pen_printf(&pen, INK_PLAIN, "%s  ", text);
+		else
+			pen_printf(&pen, INK_PLAIN, "..%s", text_tail(text, room - 2));
+	}
+}
+
 /* Each figure on a line of its own, in as many stacks as the height calls for. */
 static void draw_upright(const struct terminal *terminal, const struct table *table, int top,
 			 int bottom)
@@ -161,7 +186,9 @@ static void draw_upright(const struct terminal *terminal, const struct table *ta
 void grid_draw(struct grid *grid, const struct terminal *terminal, const struct table *table,
 	       struct cursor *cursor, int top, int bottom)
 {
-	const size_t height = (size_t)MAX(bottom - top - 1, 1), count = table->rows.count;
+	const bool footnote = table->query.view->footnote;
+	const size_t height = (size_t)MAX(bottom - top - 1 - footnote, 1),
+		     count = table->rows.count;
 	size_t end;
 
 	*grid = (struct grid){ .top = top + 1, .height = (int)height };
@@ -180,4 +207,7 @@ void grid_draw(struct grid *grid, const struct terminal *terminal, const struct 
 	for (size_t i = cursor->first; i < end; i++)
 		draw_row(grid, pen_at(terminal, grid->top + (int)(i - cursor->first)), table,
 			 table->rows.items[i], i == cursor->selected);
+	if (footnote && count)
+		draw_footnote(pen_at(terminal, bottom - 1), table,
+			      table->rows.items[cursor->selected]);
 }

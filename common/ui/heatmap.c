@@ -39,7 +39,8 @@ static enum ink heat_of(const struct table *table, const struct row *row)
 	vec_each(other, &table->all)
 		most = MAX(most, tally_accesses(&other->tally));
 	most = tally_accesses(&row->tally) / most;
-	return (row->node == row->mem_node ? INK_LOCAL_HEAT : INK_REMOTE_HEAT) + (most > 0.1) + (most > 0.5);
+	return (row->node == row->mem_node ? INK_LOCAL_HEAT : INK_REMOTE_HEAT) + (most > 0.1) +
+	       (most > 0.5);
 }
 
 static void put_centred(struct pen pen, enum ink ink, const char *text)
@@ -62,7 +63,8 @@ static void draw_cell(struct pen pen, const struct layout *layout, const struct 
 	if (selected)
 		pen_put(&(struct pen){ pen.terminal, pen.y, pen.x - 1, pen.x }, INK_STRONG, ">");
 	if (share.known)
-		snprintf(text, sizeof(text), "%.*f%s", layout->width >= FULL_CELL, share.number, layout->width > NARROWEST_CELL ? "%" : "");
+		snprintf(text, sizeof(text), "%.*f%s", layout->width >= FULL_CELL, share.number,
+			 layout->width > NARROWEST_CELL ? "%" : "");
 	put_centred(pen, ink, text);
 	if (layout->height == 1)
 		return;
@@ -71,16 +73,19 @@ static void draw_cell(struct pen pen, const struct layout *layout, const struct 
 	put_centred(pen, ink, text);
 }
 
-static void describe_pair(const struct terminal *terminal, const struct table *table, const struct row *row, int y)
+static void describe_pair(const struct terminal *terminal, const struct table *table,
+			  const struct row *row, int y)
 {
 	struct pen pen = pen_at(terminal, y);
 
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
-		AUTO_FREE char *text = grid_offers(table, slot) ? figure(table, row, slot->column) : NULL;
+		AUTO_FREE char *text =
+			grid_offers(table, slot) ? figure(table, row, slot->column) : NULL;
 
 		if (!text)
 			continue;
-		if (pen.x + text_width(column_get(slot->column)->title) + text_width(text) + 1 > COLS)
+		if (pen.x + text_width(column_get(slot->column)->title) + text_width(text) + 1 >
+		    COLS)
 			pen = pen_at(terminal, y + 1);
 		pen_printf(&pen, INK_LABEL, "%s ", column_get(slot->column)->title);
 		pen_printf(&pen, INK_PLAIN, "%s  ", text);
@@ -92,7 +97,8 @@ static struct layout lay_out(const struct table *table, size_t selected, int lin
 	struct layout layout = { .across = heatmap_across(table) };
 
 	layout.down = table->all.count / layout.across;
-	layout.width = CLAMP((COLS - LABEL_WIDTH) / (int)layout.across, NARROWEST_CELL, WIDEST_CELL);
+	layout.width =
+		CLAMP((COLS - LABEL_WIDTH) / (int)layout.across, NARROWEST_CELL, WIDEST_CELL);
 	layout.height = layout.width >= FULL_CELL ? 2 : 1;
 	layout.shown_across = MIN(layout.across, (size_t)((COLS - LABEL_WIDTH) / layout.width));
 	layout.shown_down = CLAMP((size_t)(lines / layout.height), 1, layout.down);
@@ -117,12 +123,14 @@ void heatmap_draw(struct grid *grid, const struct terminal *terminal, const stru
 	pen_fill(&pen, INK_HEADING, COLS);
 	for (size_t i = 0; i < table->all.count; i++) {
 		const struct row *row = &table->all.items[i];
-		const size_t x = i % layout.across - layout.first_across, y = i / layout.across - layout.first_down;
+		const size_t x = i % layout.across - layout.first_across,
+			     y = i / layout.across - layout.first_down;
 		AUTO_FREE char *title = NULL;
 
 		if (x >= layout.shown_across || y >= layout.shown_down)
 			continue;
-		title = xasprintf("%s%d", layout.width > FULL_CELL ? "node " : "", nodes[row->mem_node].id);
+		title = xasprintf("%s%d", layout.width > FULL_CELL ? "node " : "",
+				  nodes[row->mem_node].id);
 		pen = pen_at(terminal, top + 1 + (int)y * layout.height);
 		pen_printf(&pen, INK_STRONG, "node %d", nodes[row->node].id);
 		pen.x = LABEL_WIDTH + (int)x * layout.width;
@@ -133,6 +141,9 @@ void heatmap_draw(struct grid *grid, const struct terminal *terminal, const stru
 		put_centred(pen, INK_HEADING, title);
 	}
 	pen = pen_at(terminal, end);
-	pen_put(&pen, INK_FAINT, layout.height > 1 ? "Each cell: its share of the accesses, over the probe's ns / the distance." : "Each cell: its percentage of the accesses.");
+	pen_put(&pen, INK_FAINT,
+		layout.height > 1 ? "Each cell: its share of the accesses, over the probe's ns / "
+				    "the distance."
+				  : "Each cell: its percentage of the accesses.");
 	describe_pair(terminal, table, &table->all.items[cursor->selected], end + 1);
 }

@@ -10,9 +10,12 @@
 
 static const char *const keys[][2] = {
 	{ "Q  H  B  Esc", "Quit; home; back; back." },
-	{ "Arrows, PgUp, End", "Move the selection; so do PgDn, Home, and the mouse and its wheel." },
-	{ "1 2 3 4 5", "Sort by RMA, LMA, their ratio, CPI or CPU%. For call chains, weigh by RMA, LMA, cycles, instructions or accesses." },
-	{ "<  >  -", "Sort by the column to the left or right, or click its title; reverse the order." },
+	{ "Arrows, PgUp, End",
+	  "Move the selection; so do PgDn, Home, and the mouse and its wheel." },
+	{ "1 2 3 4 5", "Sort by RMA, LMA, their ratio, CPI or CPU%. For call chains, weigh by RMA, "
+		       "LMA, cycles, instructions or accesses." },
+	{ "<  >  -",
+	  "Sort by the column to the left or right, or click its title; reverse the order." },
 	{ "/", "Search. Enter keeps the search, and Esc drops it." },
 	{ "Left, Right, Enter", "Fold and unfold call chains." },
 	{ "G", "Group by command name, cgroup or container, or not at all." },
@@ -61,7 +64,8 @@ static void compose(struct page *page, const struct table *table)
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
 		if (grid_offers(table, slot))
 			add_entry(page, slot_title(table, slot), column_get(slot->column)->help);
-	add_entry(page, "-  ~  dim", "Not measured; an estimate; from few samples, or a task that has exited.");
+	add_entry(page, "-  ~  dim",
+		  "Not measured; an estimate; from few samples, or a task that has exited.");
 
 	add_heading(page, "Keys");
 	for (const struct route *route = NULL; (route = route_next(table->query.view, route));)
@@ -70,7 +74,11 @@ static void compose(struct page *page, const struct table *table)
 		add_entry(page, keys[i][0], keys[i][1]);
 
 	add_heading(page, "This run");
-	add_entry(page, NULL, arena_printf(&page->text, "The source is %s: a share is a share of %s. The manual page numatop(8) has the details.", origin->source, origin->measures));
+	add_entry(page, NULL,
+		  arena_printf(&page->text,
+			       "The source is %s: a share is a share of %s. The manual page "
+			       "numatop(8) has the details.",
+			       origin->source, origin->measures));
 	notes_collect(&notes, table->snapshot);
 	vec_each(note, &notes.lines)
 		add_entry(page, NULL, arena_text(&page->text, *note));

@@ -7,9 +7,8 @@
 
 static json_object *attach(json_object *parent, const char *key, json_object *child)
 {
-	const int failed =
-		key ? json_object_object_add(parent, key, child)
-		    : json_object_array_add(parent, child);
+	const int failed = key ? json_object_object_add(parent, key, child)
+			       : json_object_array_add(parent, child);
 
 	xcheck(failed ? NULL : parent);
 	return child;

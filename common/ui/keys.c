@@ -21,9 +21,12 @@ int screen_read_key(const struct screen *screen)
 /* How many lines a key moves by, or 0. */
 static int distance_of(int key, int page)
 {
-	const int moves[][2] = { { KEY_UP, -1 },	      { KEY_DOWN, 1 },
-				 { KEY_PPAGE, -page },	      { KEY_NPAGE, page },
-				 { KEY_HOME, -INT_MAX / 2 }, { KEY_END, INT_MAX / 2 } };
+	const int moves[][2] = { { KEY_UP, -1 },
+				 { KEY_DOWN, 1 },
+				 { KEY_PPAGE, -page },
+				 { KEY_NPAGE, page },
+				 { KEY_HOME, -INT_MAX / 2 },
+				 { KEY_END, INT_MAX / 2 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(moves); i++)
 		if (moves[i][0] == key)
@@ -41,7 +44,9 @@ static void move_by(struct screen *screen, int lines)
 	if (screen->mode == INPUT_HELP)
 		screen->help_line += lines;
 	else
-		browser_select(browser, at + lines * (matrix ? (ptrdiff_t)heatmap_across(&browser->table) : 1));
+		browser_select(
+			browser,
+			at + lines * (matrix ? (ptrdiff_t)heatmap_across(&browser->table) : 1));
 }
 
 static void edit_search(struct screen *screen, int key)
@@ -57,7 +62,8 @@ static void edit_search(struct screen *screen, int key)
 		/* A whole character: its continuation bytes, and then its first. */
 		while (length && (search[--length] & 0xc0) == 0x80)
 			continue;
-	} else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof(screen->browser.table.query.search)) {
+	} else if (key >= ' ' && key <= UCHAR_MAX &&
+		   length + 1 < sizeof(screen->browser.table.query.search)) {
 		search[length++] = (char)key;
 	}
 	search[length] = 0;
@@ -83,7 +89,8 @@ static enum request sort_beside(struct screen *screen, bool right)
 
 	if (!grid->count)
 		return REQUEST_NOTHING;
-	while (at < grid->count && grid->columns[at].slot->column != screen->browser.table.sorted_by)
+	while (at < grid->count &&
+	       grid->columns[at].slot->column != screen->browser.table.sorted_by)
 		at++;
 	at = at == grid->count ? 0 : (at + (right ? 1 : grid->count - 1)) % grid->count;
 	return sort_by(screen, grid->columns[at].slot->column);
@@ -100,7 +107,8 @@ static bool press_in_shape(struct screen *screen, int key)
 	if (window->query.view->shape == SHAPE_TREE && row && (sideways || key == KEY_RETURN))
 		browser_fold(browser, sideways ? key == KEY_RIGHT : !row->open);
 	else if (window->query.view->shape == SHAPE_MATRIX && sideways)
-		browser_select(browser, (ptrdiff_t)window->cursor.selected + (key == KEY_RIGHT ? 1 : -1));
+		browser_select(browser,
+			       (ptrdiff_t)window->cursor.selected + (key == KEY_RIGHT ? 1 : -1));
 	else
 		return false;
 	return true;
@@ -108,7 +116,8 @@ static bool press_in_shape(struct screen *screen, int key)
 
 static bool navigate(struct browser *browser, int key)
 {
-	static const enum chain_event events[] = { CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTRUCTIONS, CHAIN_ACCESS };
+	static const enum chain_event events[] = { CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES,
+						   CHAIN_INSTRUCTIONS, CHAIN_ACCESS };
 
 	if (key == 'h')
 		return browser_home(browser);
@@ -117,7 +126,8 @@ static bool navigate(struct browser *browser, int key)
 	if (key == 'g')
 		return browser_regroup(browser);
 	if (key >= '1' && key <= '5')
-		return browser_rank(browser, key - '1') || browser_choose_event(browser, events[key - '1']);
+		return browser_rank(browser, key - '1') ||
+		       browser_choose_event(browser, events[key - '1']);
 	return browser_go(browser, route_find(browser_window(browser)->query.view, key));
 }
 
@@ -142,7 +152,10 @@ static enum request command(struct screen *screen, int key)
 		screen->help_line = 0;
 		return REQUEST_NOTHING;
 	case '/':
-		screen->mode = query->view->shape == SHAPE_MATRIX ? INPUT_COMMANDS : INPUT_SEARCH;
+		screen->mode =
+			query->view->shape == SHAPE_MATRIX || query->view->shape == SHAPE_UPRIGHT
+				? INPUT_COMMANDS
+				: INPUT_SEARCH;
 		return REQUEST_NOTHING;
 	case '<':
 	case '>':
@@ -161,7 +174,8 @@ static enum request command(struct screen *screen, int key)
 
 static enum request press(struct screen *screen, int key)
 {
-	const int distance = distance_of(key, screen->mode == INPUT_HELP ? LINES - 2 : screen->grid.height);
+	const int distance =
+		distance_of(key, screen->mode == INPUT_HELP ? LINES - 2 : screen->grid.height);
 
 	if (distance)
 		move_by(screen, distance);

@@ -21,7 +21,8 @@ char *slot_format(const struct slot *slot, struct value value)
 	if (!(slot->prefix || slot->suffix) || !value.known)
 		return column_format(slot->column, value);
 	text = column_format(slot->column, value);
-	return xasprintf("%s%s%s", slot->prefix ? slot->prefix : "", text, slot->suffix ? slot->suffix : "");
+	return xasprintf("%s%s%s", slot->prefix ? slot->prefix : "", text,
+			 slot->suffix ? slot->suffix : "");
 }
 
 char *format_time(uint64_t wall_ns)
@@ -70,9 +71,10 @@ void print_text(FILE *out, const struct table *table)
 	fprintf(out, "%s\n", summary);
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
 		if (slot_is_printed(slot))
-			vec_add(&fields.list, (struct field){ slot, xstrdup(slot_title(table, slot)),
-							      column_get(slot->column)->width,
-							      column_is_left_aligned(slot->column) });
+			vec_add(&fields.list,
+				(struct field){ slot, xstrdup(slot_title(table, slot)),
+						column_get(slot->column)->width,
+						column_is_left_aligned(slot->column) });
 	fields_print(out, &fields, table);
 	if (table->notice)
 		fprintf(out, "%s\n", table->notice);

@@ -1,12 +1,11 @@
 #include "common/ui/routes.h"
 
 static const struct route routes[] = {
-	{ &view_processes, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Process" },
+	{ &view_processes, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Open" },
 	{ &view_processes, 'l', &view_areas, CARRY_TASK, "Data" },
 	{ &view_processes, 'f', &view_functions, CARRY_TASK, "Code" },
 	{ &view_processes, 'c', &view_callchains, CARRY_TASK, "Chains" },
-	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
-	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
+
 	{ &view_groups, KEY_RETURN, &view_processes, CARRY_GROUP, "Members" },
 	{ &view_groups, 'l', &view_areas, CARRY_GROUP, "Data" },
 	{ &view_groups, 'f', &view_functions, CARRY_GROUP, "Code" },
@@ -31,6 +30,8 @@ static const struct route routes[] = {
 	{ NULL, 'n', &view_nodes, CARRY_NOTHING, "Nodes" },
 	{ NULL, 'm', &view_matrix, CARRY_TASK_FOCUS, "Matrix" },
 	{ NULL, 'v', &view_levels, CARRY_TASK_FOCUS, "Levels" },
+	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
+	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
 };
 
 const struct route *route_next(const struct view *from, const struct route *previous)

@@ -9,8 +9,8 @@
 enum carry {
 	CARRY_NOTHING,
 	CARRY_TASK_FOCUS, /* The same tasks as this one. */
-	CARRY_FOCUS, /* All the same as this one. */
-	CARRY_TASK,  /* The selected row's process or thread. */
+	CARRY_FOCUS,	  /* All the same as this one. */
+	CARRY_TASK,	  /* The selected row's process or thread. */
 	CARRY_AREA,
 	CARRY_FUNCTION,
 	CARRY_GROUP,

@@ -19,9 +19,11 @@ void screen_close(struct screen *screen)
 	browser_free(&screen->browser);
 }
 
-static void draw_hint(struct screen *screen, struct pen *pen, int key, const char *name, const char *label)
+static void draw_hint(struct screen *screen, struct pen *pen, int key, const char *name,
+		      const char *label)
 {
-	if (pen->x + text_width(name) + text_width(label) + 1 > pen->end || screen->hint_count == MOST_HINTS) {
+	if (pen->x + text_width(name) + text_width(label) + 1 > pen->end ||
+	    screen->hint_count == MOST_HINTS) {
 		pen->end = 0;
 		return;
 	}
@@ -46,8 +48,10 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
 		draw_hint(screen, pen, route->key, route_key_name(route).text, route->label);
 	draw_hint(screen, pen, home ? 'g' : 'h', home ? "G" : "H", home ? "Group" : "Home");
-	draw_hint(screen, pen, '/', "/", "Search");
-	draw_hint(screen, pen, '>', "<>", "Sort");
+	if (screen->grid.count) {
+		draw_hint(screen, pen, '/', "/", "Search");
+		draw_hint(screen, pen, '>', "<>", "Sort");
+	}
 	draw_hint(screen, pen, 'a', "A", "Accumulate");
 	draw_hint(screen, pen, ' ', "Space", "Pause");
 }
@@ -64,7 +68,8 @@ static void draw_key_bar(struct screen *screen)
 		return;
 	}
 	if (screen->mode == INPUT_SEARCH || *search) {
-		pen_printf(&pen, INK_SORTED, "Search: %s%s", search, screen->mode == INPUT_SEARCH ? "_" : "");
+		pen_printf(&pen, INK_SORTED, "Search: %s%s", search,
+			   screen->mode == INPUT_SEARCH ? "_" : "");
 		pen_put(&pen, INK_PLAIN, " ");
 		draw_hint(screen, &pen, KEY_ESCAPE, "Esc", "Clear");
 	}
@@ -114,7 +119,8 @@ static void draw_window(struct screen *screen)
 	const struct table *table = &screen->browser.table;
 	const struct view *view = table->query.view;
 	struct cursor *cursor = &browser_window(&screen->browser)->cursor;
-	const int top = draw_summary(screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
+	const int top = draw_summary(
+		screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
 
 	if (view->shape == SHAPE_MATRIX)
 		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, LINES - 1);

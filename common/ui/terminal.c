@@ -64,7 +64,9 @@ static void choose_inks(struct terminal *terminal)
 	for (int ink = 0; ink < INK_COUNT; ink++) {
 		terminal->inks[ink] = colour ? styles[ink].colour : styles[ink].mono;
 		if (colour && styles[ink].foreground >= 0) {
-			init_pair((short)ink, styles[ink].foreground, COLORS >= 256 && styles[ink].shade ? styles[ink].shade : styles[ink].background);
+			init_pair((short)ink, styles[ink].foreground,
+				  COLORS >= 256 && styles[ink].shade ? styles[ink].shade
+								     : styles[ink].background);
 			terminal->inks[ink] |= (attr_t)COLOR_PAIR(ink);
 		}
 	}

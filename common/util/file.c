@@ -97,7 +97,8 @@ static int compare_longs(const void *a, const void *b)
 
 bool numbers_have(const struct numbers *numbers, long number)
 {
-	return numbers->list.count && bsearch(&number, numbers->list.items, numbers->list.count, sizeof(long), compare_longs);
+	return numbers->list.count && bsearch(&number, numbers->list.items, numbers->list.count,
+					      sizeof(long), compare_longs);
 }
 
 void numbers_sort(struct numbers *numbers)

@@ -15,9 +15,12 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	const uint64_t spot = spot_start(cell->key.spot), end = spot + spot_size(cell->key.spot);
 	const uint64_t start = MAX(spot, table->all.items[0].start);
-	struct row *first = start < end ? bsearch(&start, table->all.items, table->all.count, sizeof(struct row), compare_address) : NULL;
+	struct row *first = start < end ? bsearch(&start, table->all.items, table->all.count,
+						  sizeof(struct row), compare_address)
+					: NULL;
 
-	for (struct row *row = first; row && row <= vec_last(&table->all) && row->start < end; row++)
+	for (struct row *row = first; row && row <= vec_last(&table->all) && row->start < end;
+	     row++)
 		if (row->mem_node == cell->key.mem_node)
 			return row;
 	return first;
@@ -34,24 +37,29 @@ static void add_runs(struct table *table, const struct residency *residency)
 		row->label = run->node == MIXED_NODES ? "mixed" : NULL;
 	}
 	if (!residency->exact)
-		table->notice = "The area is too large to ask for every page, so the bounds are approximate.";
+		table->notice = "The area is too large to ask for every page, so the bounds are "
+				"approximate.";
 }
 
 static void fill(struct table *table)
 {
 	const struct focus *focus = &table->query.focus;
-	const struct question question = { ABOUT_RUNS, focus->pid, .mapping = { .start = focus->start, .end = focus->end } };
+	const struct question question = {
+		ABOUT_RUNS, focus->pid, .mapping = { .start = focus->start, .end = focus->end }
+	};
 	const struct answer *answer = NULL;
 
 	table->subtitle = table_area_title(table);
 	if (table->query.lookups && focus->end)
-		answer = lookups_ask(table->query.lookups, hash_mix(focus->area << 32, focus->end), &question);
+		answer = lookups_ask(table->query.lookups, hash_mix(focus->area << 32, focus->end),
+				     &question);
 	if (!focus->end)
 		table->notice = "This is not one of the process's mappings.";
 	else if (!answer)
 		table->notice = "Asking where its pages are...";
 	else if (!answer->residency.known)
-		table->notice = "Its pages cannot be looked up: the process has gone, or is not yours.";
+		table->notice =
+			"Its pages cannot be looked up: the process has gone, or is not yours.";
 	else
 		add_runs(table, &answer->residency);
 	if (table->all.count)

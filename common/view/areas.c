@@ -3,7 +3,8 @@
 
 static uint64_t key_of(const struct table *table, const struct cell *cell)
 {
-	return hash_mix(table_cell_process(table, cell)->serial << 32, table->snapshot->areas.items[cell->key.area].serial);
+	return hash_mix(table_cell_process(table, cell)->serial << 32,
+			table->snapshot->areas.items[cell->key.area].serial);
 }
 
 static struct row *find_row(struct table *table, const struct cell *cell)
@@ -37,8 +38,10 @@ static void add_to_node(struct table *table, struct row *row, const struct cell 
 /* A spot that has lost its detail heats all of its range evenly. */
 static void add_heat(struct table *table, struct row *row, const struct cell *cell)
 {
-	const uint64_t spot = spot_start(cell->key.spot), bin = howmany(row->end - row->start, STRIP_BINS);
-	const uint64_t start = MAX(spot, row->start), end = MIN(spot + spot_size(cell->key.spot), row->end);
+	const uint64_t spot = spot_start(cell->key.spot),
+		       bin = howmany(row->end - row->start, STRIP_BINS);
+	const uint64_t start = MAX(spot, row->start),
+		       end = MIN(spot + spot_size(cell->key.spot), row->end);
 
 	if (!row->strip)
 		row->strip = table_numbers(table, STRIP_BINS);
@@ -49,7 +52,8 @@ static void add_heat(struct table *table, struct row *row, const struct cell *ce
 		row->strip[index] += cell->weight * (double)(next - at) / (double)(end - start);
 	}
 	if (spot_size(cell->key.spot) == 1)
-		row->hits = arena_copy(table->text, &(struct hit){ spot, cell->weight, row->hits }, sizeof(struct hit));
+		row->hits = arena_copy(table->text, &(struct hit){ spot, cell->weight, row->hits },
+				       sizeof(struct hit));
 }
 
 static void fill(struct table *table)
@@ -90,6 +94,7 @@ const struct view view_areas = {
 	.legacy = (const struct slot[]){
 		{ COL_START, .width = 16 }, { COL_SIZE, .width = 8 }, { COL_ACCESS_PCT, .width = 11 },
 		{ COL_LATENCY_NS, .width = 11 }, { COL_NAME, .width = 34 }, { 0 } },
+	.footnote = (const enum column_id[]){ COL_ACCESS_NODES, COL_PAGE_NODES, COL_RESIDENT, COL_NAME, 0 },
 	.sort = COL_ACCESS_PCT,
 	.fill = fill,
 	.describe = describe,

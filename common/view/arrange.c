@@ -83,7 +83,7 @@ static bool rises(enum column_id id)
 /* A row's place among the sorted rows of a tree. Each link is a position plus one, or 0. */
 struct branch {
 	size_t first_child, next_sibling;
-	bool found; /* The search matches it, or one of its descendants. */
+	bool found;  /* The search matches it, or one of its descendants. */
 	bool wanted; /* It is found, or is under a row that matches. */
 	int indent;
 };
@@ -95,7 +95,8 @@ static size_t link_branches(struct table *table, struct branch *branches)
 	size_t first_root = 0;
 
 	for (size_t i = 0; i < table->all.count; i++)
-		branches[i].wanted = (all[i].parent && branches[all[i].parent - 1].wanted) || matches(table, &all[i]);
+		branches[i].wanted = (all[i].parent && branches[all[i].parent - 1].wanted) ||
+				     matches(table, &all[i]);
 	for (size_t i = table->all.count; i-- > 0;) {
 		branches[i].found |= matches(table, &all[i]);
 		branches[i].wanted |= branches[i].found;
@@ -118,7 +119,8 @@ static size_t link_branches(struct table *table, struct branch *branches)
 /* Until the user says otherwise, only the heaviest path is open. */
 static bool is_open(const struct table *table, const struct row *row, bool first, bool found)
 {
-	const size_t choice = table->query.folds ? intmap_get_index(table->query.folds, row->key) : 1;
+	const size_t choice =
+		table->query.folds ? intmap_get_index(table->query.folds, row->key) : 1;
 
 	return choice == SIZE_MAX ? first || (found && *table->query.search) : choice;
 }
@@ -141,7 +143,9 @@ static void order_tree(struct table *table)
 		row->has_children = branch->first_child;
 		row->open = row->has_children && is_open(table, row, first, branch->found);
 		row->lead = arena_printf(table->text, "%*s%s ", branch->indent, "",
-					 row->has_children && !row->open ? "+" : !parent || !alone ? "-" : " ");
+					 row->has_children && !row->open ? "+"
+					 : !parent || !alone		 ? "-"
+									 : " ");
 		vec_add(&table->rows, row);
 		if (row->open) {
 			at = branch->first_child;
@@ -165,7 +169,11 @@ void table_arrange(struct table *table, const struct query *query)
 	direction = rises(table->sorted_by) != query->reversed ? 1 : -1;
 	vec_each(row, &table->all)
 		if (tree ? row->own[OWN_SHARE] > 0 : matches(table, row))
-			items[count++] = (struct sortable){ table->sorted_by ? column_read(table->sorted_by, table, row) : (struct value){ 0 }, row };
+			items[count++] =
+				(struct sortable){ table->sorted_by ? column_read(table->sorted_by,
+										  table, row)
+								    : (struct value){ 0 },
+						   row };
 	if (table->sorted_by)
 		qsort_r(items, count, sizeof(*items), compare, &direction);
 	table->rows.count = 0;

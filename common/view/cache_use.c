@@ -24,7 +24,8 @@ static void fill(struct table *table)
 	table_fold(table, BY_BAND, find_row);
 
 	if (table->query.lookups && !task->exited)
-		answer = lookups_ask(table->query.lookups, hash_mix(focus->process << 32, focus->thread), &question);
+		answer = lookups_ask(table->query.lookups,
+				     hash_mix(focus->process << 32, focus->thread), &question);
 	if (answer)
 		use = answer->cache_use;
 	if (*use->problem.text)

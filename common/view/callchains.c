@@ -11,8 +11,10 @@ static const struct {
 	const char *name;
 	enum measure counter;
 } events[] = {
-	[CHAIN_ACCESS] = { "Access", MEASURE_MEMORY }, [CHAIN_RMA] = { "RMA", MEASURE_RMA },
-	[CHAIN_LMA] = { "LMA", MEASURE_LMA },	       [CHAIN_CYCLES] = { "Cycle", MEASURE_CYCLES },
+	[CHAIN_ACCESS] = { "Access", MEASURE_MEMORY },
+	[CHAIN_RMA] = { "RMA", MEASURE_RMA },
+	[CHAIN_LMA] = { "LMA", MEASURE_LMA },
+	[CHAIN_CYCLES] = { "Cycle", MEASURE_CYCLES },
 	[CHAIN_INSTRUCTIONS] = { "IR", MEASURE_INSTRUCTIONS },
 };
 
@@ -33,7 +35,8 @@ struct amount {
 	double weight, samples;
 };
 
-static struct amount amount_of(const struct table *table, enum measure measure, const struct tally *tally)
+static struct amount amount_of(const struct table *table, enum measure measure,
+			       const struct tally *tally)
 {
 	const enum chain_event event = table->query.event;
 	const enum locality side = event == CHAIN_RMA ? REMOTE : LOCAL;
@@ -41,7 +44,8 @@ static struct amount amount_of(const struct table *table, enum measure measure, 
 	if (measure != MEASURE_MEMORY || event == CHAIN_CYCLES)
 		return (struct amount){ tally->counter[measure], tally->counter_samples[measure] };
 	if (event == CHAIN_ACCESS)
-		return (struct amount){ tally_accesses(tally), (double)(tally->count[LOCAL] + tally->count[REMOTE]) };
+		return (struct amount){ tally_accesses(tally),
+					(double)(tally->count[LOCAL] + tally->count[REMOTE]) };
 	return (struct amount){ tally->weight[side], (double)tally->count[side] };
 }
 
@@ -75,7 +79,8 @@ static size_t add_chain(struct table *table, const struct snap_task *process, st
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	const struct snap_task *process = table_cell_process(table, cell);
-	const uint64_t stack = process->serial << 32 | cell->key.stack, wanted = table->query.focus.function;
+	const uint64_t stack = process->serial << 32 | cell->key.stack,
+		       wanted = table->query.focus.function;
 	struct chain_finder *finder = table->scratch;
 	size_t known = intmap_get_index(&finder->rows, stack);
 
@@ -83,7 +88,9 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 		return NULL;
 	if (known == SIZE_MAX) {
 		sites_of_cell(&finder->sites, table, cell, SIZE_MAX);
-		known = wanted && finder->sites.list.items[0].function != wanted ? 0 : add_chain(table, process, &finder->sites);
+		known = wanted && finder->sites.list.items[0].function != wanted
+				? 0
+				: add_chain(table, process, &finder->sites);
 		intmap_put_index(&finder->rows, stack, known);
 	}
 	return known ? &table->all.items[known - 1] : NULL;
@@ -132,7 +139,8 @@ static void describe(const struct table *table, FILE *out)
 		fprintf(out, "Call-chain when %s accesses the memory area (%s: %d) (", task,
 			subject.tid ? "lwpid" : "pid", subject.tid ? subject.tid : subject.pid);
 	} else {
-		fprintf(out, "Call-chain when %s generates \"%s\" (", task, events[table->query.event].name);
+		fprintf(out, "Call-chain when %s generates \"%s\" (", task,
+			events[table->query.event].name);
 		describe_subject(table, out);
 	}
 	describe_interval(table, out);
@@ -149,6 +157,7 @@ const struct view view_callchains = {
 		{ COL_ACCESS_PCT, RANK_DATA }, SLOTS_OF_LATENCY, { COL_SOURCE, RANK_MAIN },
 		{ COL_MODULE, RANK_EXTRA }, { COL_FUNCTION }, { COL_FILE, RANK_DATA },
 		{ COL_LINE, RANK_DATA }, { COL_INLINED_IN, RANK_DATA }, { COL_DEPTH, RANK_DATA }, { 0 } },
+	.footnote = site_footnote,
 	.sort = COL_EVENT_PCT,
 	.shape = SHAPE_TREE,
 	.fill = fill,

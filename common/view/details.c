@@ -44,8 +44,12 @@ struct value detail_strip(const struct table *table, const struct row *row, int 
 
 struct value detail_trend(const struct table *table, const struct row *row, int variant)
 {
-	const double *series = table->query.history ? history_of(table->query.history, row->key) : NULL;
-	struct value value = { .known = series, .series = series, .count = HISTORY_LENGTH, .text = series ? NULL : " " };
+	const double *series =
+		table->query.history ? history_of(table->query.history, row->key) : NULL;
+	struct value value = { .known = series,
+			       .series = series,
+			       .count = HISTORY_LENGTH,
+			       .text = series ? NULL : " " };
 
 	for (size_t i = 0; series && i < HISTORY_LENGTH; i++)
 		value.number += fmax(series[i], 0);
@@ -61,8 +65,9 @@ static const struct answer *ask_about_area(const struct table *table, const stru
 
 	if (!table->query.lookups || !row->end)
 		return NULL;
-	return lookups_ask(table->query.lookups, hash_mix(area->serial << 32, address),
-			   &(struct question){ subject, row->process->id, 0, address, area->mapping });
+	return lookups_ask(
+		table->query.lookups, hash_mix(area->serial << 32, address),
+		&(struct question){ subject, row->process->id, 0, address, area->mapping });
 }
 
 struct value detail_variable(const struct table *table, const struct row *row, int variant)
@@ -76,7 +81,8 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 	size_t count = 0;
 
 	for (const struct hit *hit = row->hits; hit && count++ < MOST_HITS; hit = hit->next) {
-		const struct answer *answer = ask_about_area(table, row, ABOUT_VARIABLE, hit->address);
+		const struct answer *answer =
+			ask_about_area(table, row, ABOUT_VARIABLE, hit->address);
 		struct variable *variable;
 		uint64_t key;
 
@@ -85,7 +91,8 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 		key = hash_text(0, answer->variable);
 		variable = intmap_get(&variables, key);
 		if (!variable) {
-			variable = xmemdup(&(struct variable){ answer->variable, 0 }, sizeof(*variable));
+			variable = xmemdup(&(struct variable){ answer->variable, 0 },
+					   sizeof(*variable));
 			intmap_put(&variables, key, variable);
 		}
 		variable->weight += hit->weight;
@@ -103,7 +110,8 @@ struct value detail_area_name(const struct table *table, const struct row *row, 
 
 	if (!variable.known)
 		return value_of_text(row->label);
-	return value_of_text(arena_printf(table->text, "%s:%s", row->area->mapping.file, variable.text));
+	return value_of_text(
+		arena_printf(table->text, "%s:%s", row->area->mapping.file, variable.text));
 }
 
 struct value detail_access_nodes(const struct table *table, const struct row *row, int variant)
@@ -114,7 +122,8 @@ struct value detail_access_nodes(const struct table *table, const struct row *ro
 static const struct residency *residency_of(const struct table *table, const struct row *row)
 {
 	/* The pid of a process that has gone may be another's by now. */
-	const struct answer *answer = row->process->exited ? NULL : ask_about_area(table, row, ABOUT_PLACEMENT, 0);
+	const struct answer *answer =
+		row->process->exited ? NULL : ask_about_area(table, row, ABOUT_PLACEMENT, 0);
 
 	return answer && answer->residency.known ? &answer->residency : NULL;
 }
@@ -160,26 +169,31 @@ struct value detail_mem_node(const struct table *table, const struct row *row, i
 struct value detail_distance(const struct table *table, const struct row *row, int variant)
 {
 	const struct topology *topology = &table->snapshot->topology;
-	const int distance = topology->distances[row->node * (int)topology->nodes.count + row->mem_node];
+	const int distance =
+		topology->distances[row->node * (int)topology->nodes.count + row->mem_node];
 
 	return distance ? value_of(distance) : unknown;
 }
 
 struct value detail_pair_ns(const struct table *table, const struct row *row, int variant)
 {
-	return value_of(snapshot_probe_ns(table->snapshot, (size_t)row->node, (size_t)row->mem_node));
+	return value_of(
+		snapshot_probe_ns(table->snapshot, (size_t)row->node, (size_t)row->mem_node));
 }
 
 struct value detail_function(const struct table *table, const struct row *row, int variant)
 {
-	return (struct value){ .known = row->site.function, .text = row->site.label, .lead = row->lead };
+	return (struct value){ .known = row->site.function,
+			       .text = row->site.label,
+			       .lead = row->lead };
 }
 
 struct value detail_source(const struct table *table, const struct row *row, int variant)
 {
 	if (!row->site.file)
 		return unknown;
-	return value_of_text(arena_printf(table->text, "%s:%d", basename(row->site.file), row->site.line));
+	return value_of_text(
+		arena_printf(table->text, "%s:%d", basename(row->site.file), row->site.line));
 }
 
 struct value detail_file(const struct table *table, const struct row *row, int variant)

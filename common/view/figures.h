@@ -17,5 +17,4 @@ figure_reader figure_start, figure_size, figure_label;
 /* The variant of figure_memory is an offset in struct node_memory. */
 figure_reader figure_node, figure_socket, figure_clock, figure_served_pct, figure_memory;
 
-
 enum alarm alarm_for(double remote_pct);

@@ -9,7 +9,8 @@ struct line_finder {
 static struct row *find_line(struct table *table, const struct cell *cell)
 {
 	const struct snap_task *process = table_cell_process(table, cell);
-	const uint64_t stack = process->serial << 32 | cell->key.stack, wanted = table->query.focus.function;
+	const uint64_t stack = process->serial << 32 | cell->key.stack,
+		       wanted = table->query.focus.function;
 	struct line_finder *finder = table->scratch;
 	size_t known = intmap_get_index(&finder->rows, stack);
 	struct named_site *leaf;
@@ -95,6 +96,7 @@ static const struct slot slots[] = {
 const struct view view_functions = {
 	.name = "functions",
 	.slots = slots,
+	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
 	.fill = fill_functions,
 	.describe = describe,
@@ -104,6 +106,7 @@ const struct view view_functions = {
 const struct view view_lines = {
 	.name = "lines",
 	.slots = slots,
+	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
 	.fill = fill_lines,
 	.describe = describe,

@@ -16,7 +16,8 @@ const char *grouping_name(enum grouping grouping)
  */
 static const char *container_of(const char *cgroup, struct arena *arena)
 {
-	static const char *const prefixes[] = { "/lxc.payload.", "/lxc/", "/machine-", "/systemd-nspawn@" };
+	static const char *const prefixes[] = { "/lxc.payload.", "/lxc/", "/machine-",
+						"/systemd-nspawn@" };
 	const char *label = "[host]";
 
 	for (const char *at = cgroup; *at;) {
@@ -28,14 +29,16 @@ static const char *container_of(const char *cgroup, struct arena *arena)
 			const size_t length = strlen(prefixes[i]);
 
 			if (strncmp(at, prefixes[i], length) == 0)
-				label = arena_printf(arena, "%.*s", (int)strcspn(at + length, "/"), at + length);
+				label = arena_printf(arena, "%.*s", (int)strcspn(at + length, "/"),
+						     at + length);
 		}
 		at += MAX(digits, 1);
 	}
 	return label;
 }
 
-const char *grouping_label(enum grouping grouping, const struct snap_task *process, struct arena *arena)
+const char *grouping_label(enum grouping grouping, const struct snap_task *process,
+			   struct arena *arena)
 {
 	if (grouping == GROUP_COMM)
 		return *process->name ? process->name : "[unknown]";

@@ -8,7 +8,8 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	const uint64_t *keys = table->scratch;
 
-	return table_find_row(table, keys[table_cell_process(table, cell) - table->snapshot->processes.items]);
+	return table_find_row(
+		table, keys[table_cell_process(table, cell) - table->snapshot->processes.items]);
 }
 
 static void fill(struct table *table)
@@ -19,7 +20,8 @@ static void fill(struct table *table)
 
 	for (size_t i = 0; i < snapshot->processes.count; i++) {
 		const struct snap_task *process = &snapshot->processes.items[i];
-		const char *label = grouping_label(table->query.focus.grouping, process, table->text);
+		const char *label =
+			grouping_label(table->query.focus.grouping, process, table->text);
 		struct row *row = table_row(table, keys[i] = grouping_key(label));
 
 		row->label = label;
@@ -36,7 +38,9 @@ static void fill(struct table *table)
 static void describe(const struct table *table, FILE *out)
 {
 	fprintf(out, "Monitoring %u processes by %s (", table->snapshot->census.processes,
-		table->query.focus.grouping == GROUP_COMM ? "command name" : grouping_name(table->query.focus.grouping));
+		table->query.focus.grouping == GROUP_COMM
+			? "command name"
+			: grouping_name(table->query.focus.grouping));
 	describe_interval(table, out);
 }
 

@@ -35,7 +35,8 @@ static size_t tier_of(const struct table *table, const struct cell *cell)
 	const enum locality locality = cell_locality(table->snapshot, cell);
 	size_t tier = cell->key.op == OP_LOAD ? 0 : ARRAY_SIZE(tiers);
 
-	while (tier < ARRAY_SIZE(tiers) && (tiers[tier].level != cell->key.level || tiers[tier].locality != locality))
+	while (tier < ARRAY_SIZE(tiers) &&
+	       (tiers[tier].level != cell->key.level || tiers[tier].locality != locality))
 		tier++;
 	return tier;
 }
@@ -55,7 +56,8 @@ static void add_rows(struct table *table)
 			seen[tier_of(table, cell)] = true;
 	/* An empty row for a level that the filter hides would say that it served nothing. */
 	for (size_t tier = 0; tier < ARRAY_SIZE(tiers); tier++) {
-		if (seen[tier] || (tiers[tier].usual && (!filtered || level_is_memory(tiers[tier].level)))) {
+		if (seen[tier] ||
+		    (tiers[tier].usual && (!filtered || level_is_memory(tiers[tier].level)))) {
 			struct row *row = table_row(table, tier);
 
 			row->label = tiers[tier].name;
@@ -81,10 +83,12 @@ static void finish(struct table *table, struct row *row)
 	for (size_t bin = 0; bin < STRIP_BINS; bin++)
 		timed += row->strip[bin];
 	row->own[OWN_CYCLES] = timed > 0 ? row->own[OWN_CYCLES] / timed : NAN;
-	row->own[OWN_TLB_MISSES] = row->tally.memory > 0 ? 100 * row->own[OWN_TLB_MISSES] / row->tally.memory : NAN;
+	row->own[OWN_TLB_MISSES] =
+		row->tally.memory > 0 ? 100 * row->own[OWN_TLB_MISSES] / row->tally.memory : NAN;
 	/* A filter skews each level's share of the loads beyond repair. */
 	row->own[OWN_SHARE] = table->total.tally.memory > 0 && !*table->snapshot->origin.filter
-				      ? 100 * row->tally.memory / table->total.tally.memory : NAN;
+				      ? 100 * row->tally.memory / table->total.tally.memory
+				      : NAN;
 }
 
 static void fill(struct table *table)
@@ -92,11 +96,14 @@ static void fill(struct table *table)
 	const struct origin *origin = &table->snapshot->origin;
 
 	if (!(origin->abilities & CAN_TELL_LEVEL)) {
-		table->notice = "The timer cannot tell what served a load: that takes a hardware source.";
+		table->notice =
+			"The timer cannot tell what served a load: that takes a hardware source.";
 		return;
 	}
 	if (*origin->filter)
-		table->notice = arena_printf(table->text, "Only %s are sampled: the filter hides all other loads.", origin->filter);
+		table->notice = arena_printf(
+			table->text, "Only %s are sampled: the filter hides all other loads.",
+			origin->filter);
 	add_rows(table);
 	table_fold(table, BY_BAND, find_row);
 	vec_each(cell, &table->snapshot->cells[BY_BAND]) {

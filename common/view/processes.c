@@ -21,15 +21,18 @@ static void fill(struct table *table)
 	}
 	table_fold(table, BY_BAND, find_row);
 	if (table->query.focus.group)
-		table->subtitle = arena_printf(table->text, "In the group %s", table->query.focus.title);
+		table->subtitle =
+			arena_printf(table->text, "In the group %s", table->query.focus.title);
 }
 
 static void describe(const struct table *table, FILE *out)
 {
 	const struct census *census = &table->snapshot->census;
 
-	fprintf(out, "Monitoring %u processes and %u threads (", census->processes,
-		census->threads);
+	/* The census is of the living, and rows can be of those that have exited. */
+	fprintf(out, "Monitoring %u processes and %u threads (",
+		MAX(census->processes, (uint32_t)table->all.count),
+		MAX(census->threads, (uint32_t)table->snapshot->threads.count));
 	describe_interval(table, out);
 }
 

@@ -20,7 +20,8 @@ struct row *table_row(struct table *table, uint64_t key)
 	if (row)
 		return row;
 	intmap_put_index(&table->index, key, table->all.count);
-	vec_add(&table->all, (struct row){ .key = key, .node = NO_NODE, .mem_node = NO_NODE, .run_ns = NAN });
+	vec_add(&table->all,
+		(struct row){ .key = key, .node = NO_NODE, .mem_node = NO_NODE, .run_ns = NAN });
 	return vec_last(&table->all);
 }
 
@@ -67,7 +68,8 @@ void table_fold(struct table *table, enum table_kind kind, row_finder *find)
 	if (kind != BY_BAND)
 		return;
 	vec_each(cell, &snapshot->cells[kind]) {
-		struct row *row = cell->key.band && table_wants_cell(table, cell) ? find(table, cell) : NULL;
+		struct row *row =
+			cell->key.band && table_wants_cell(table, cell) ? find(table, cell) : NULL;
 
 		if (row)
 			tally_rank(&row->tally, snapshot, cell);
@@ -130,7 +132,10 @@ static void choose_processes(struct table *table)
 		if (focus->process)
 			table->wanted[i] = focus->process == process->serial;
 		else
-			table->wanted[i] = !focus->group || focus->group == grouping_key(grouping_label(focus->grouping, process, table->text));
+			table->wanted[i] =
+				!focus->group ||
+				focus->group == grouping_key(grouping_label(focus->grouping,
+									    process, table->text));
 	}
 }
 
@@ -198,8 +203,10 @@ void describe_interval(const struct table *table, FILE *out)
 const char *table_area_title(const struct table *table)
 {
 	const struct focus *focus = &table->query.focus;
-	AUTO_FREE char *size = column_format(COL_SIZE, value_of((double)(focus->end - focus->start)));
+	AUTO_FREE char *size =
+		column_format(COL_SIZE, value_of((double)(focus->end - focus->start)));
 
 	return arena_printf(table->text, "Memory area(%" PRIX64 ", %s), %s(%d)", focus->start, size,
-			    focus->tid ? "thread" : "process", focus->tid ? focus->tid : focus->pid);
+			    focus->tid ? "thread" : "process",
+			    focus->tid ? focus->tid : focus->pid);
 }

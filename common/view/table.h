@@ -73,8 +73,8 @@ struct table {
 	const char *subtitle, *notice;
 
 	struct intmap index;
-	bool *wanted; /* For each process: it is in focus. */
-	void *scratch; /* The fill function's own. */
+	bool *wanted;	    /* For each process: it is in focus. */
+	void *scratch;	    /* The fill function's own. */
 	struct arena *text; /* Readers allocate here too. */
 };
 

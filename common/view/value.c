@@ -56,7 +56,8 @@ static void put_split(FILE *out, struct value value)
 		size_t larger = 0;
 
 		for (size_t j = 0; j < value.count; j++)
-			larger += value.series[j] > value.series[i] || (value.series[j] == value.series[i] && j < i);
+			larger += value.series[j] > value.series[i] ||
+				  (value.series[j] == value.series[i] && j < i);
 		if (value.series[i] < 0.5 || larger >= NODES_IN_A_SPLIT)
 			continue;
 		fprintf(out, "%s%d:%.0f%%", space, value.nodes->nodes.items[i].id, value.series[i]);

@@ -19,7 +19,7 @@ enum rank {
 struct slot {
 	enum column_id column;
 	enum rank rank;
-	int width;		    /* In the dump. */
+	int width;	   /* In the dump. */
 	const char *title; /* Where it differs from the column's own. */
 	const char *prefix, *suffix;
 	bool screen_only;
@@ -39,6 +39,8 @@ struct view {
 	const struct slot *legacy;
 	enum column_id sort;
 	enum shape shape;
+	/* Columns that a line under the table spells out for the selected row; or NULL. */
+	const enum column_id *footnote;
 	bool every_level; /* It needs the samples that the hardware would filter out. */
 	void (*fill)(struct table *table);
 	/* The summary line, without escaping. The dump's readers know it by its words. */
@@ -46,7 +48,8 @@ struct view {
 	const char *if_empty;
 };
 
-extern const struct view view_processes, view_normalised, view_groups, view_task_nodes, view_threads;
+extern const struct view view_processes, view_normalised, view_groups, view_task_nodes,
+	view_threads;
 extern const struct view view_areas, view_distribution, view_area_runs;
 extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;

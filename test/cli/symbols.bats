@@ -265,6 +265,8 @@ start_jit() {
 @test "corrupt files cost only their own names" {
 	start
 	stop
+	# Or each round would load the C library's debug file anew.
+	sed -i '/libc[.-]/d' maps
 	echo 'unwind stack' >>requests
 	seq 400 | sed -e 's/.*/damage & subject/' -e 'r requests' >script
 	timeout 60 "$tool" "$pid" maps <script >got
