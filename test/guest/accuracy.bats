@@ -1,0 +1,203 @@
+#!/usr/bin/env bats
+# numatop's figures against what mgen, perf stat and the model's rules say they are.
+# shellcheck disable=SC2016 # jq has variables too.
+
+load host
+
+IBS_MACHINES=(zen4 zen3 zen4-6.1 zen3-6.1)
+
+setup_file() {
+	local shares=('share 0' 'share 25' 'share 75' 'share 100')
+	local ibs=("${shares[@]}" 'share 0 -a' 'share 100 -a')
+
+	boot zen4 --ibs zen4 -- "${ibs[@]}" counters default_rate redis
+	boot zen3 --ibs zen3 -- "${ibs[@]}" counters
+	boot zen4-6.1 --ibs zen4 --kernel 6.1 -- "${ibs[@]}"
+	boot zen3-6.1 --ibs zen3 --kernel 6.1 -- "${ibs[@]}" counters
+	boot timer --ibs off -- "${shares[@]}" fallback
+	boot no-counters --no-core-pmu -- estimates
+}
+
+# shares_are_true MACHINE SOURCE
+shares_are_true() {
+	local percent
+
+	for percent in 0 25 75 100; do
+		scene "$1" "share $percent"
+		expect report "map(.source) | unique | is([\"$2\"])"
+		share_is_true report mgen
+	done
+}
+
+# latency_is_true PERCENT: for the mix that was sampled, since its error has tests of its own.
+latency_is_true() {
+	expect report 'rows("mgen") | mean(.remote_pct) as $share
+		| (mean(.latency_cycles) | within(200 + 4.4 * $share; 2)),
+		  (select($percent < 100) | mean(.local_latency_cycles) | within(200; 2)),
+		  (select($percent > 0) | mean(.remote_latency_cycles) | within(640; 2))' \
+		--argjson percent "$1"
+}
+
+@test "the remote share is within 3 points with Zen 4 IBS" {
+	shares_are_true zen4 ibs
+}
+
+@test "the remote share is within 3 points with Zen 3 IBS" {
+	shares_are_true zen3 ibs
+}
+
+@test "the remote share is within 3 points in Linux 6.1's encoding of Zen 4 IBS" {
+	shares_are_true zen4-6.1 ibs
+}
+
+@test "the remote share is within 3 points in Linux 6.1's encoding of Zen 3 IBS" {
+	shares_are_true zen3-6.1 ibs
+}
+
+@test "the remote share is within 3 points with the timer" {
+	shares_are_true timer timer
+}
+
+@test "the remote share is within 3 points at the default rate" {
+	scene zen4 default_rate
+	share_is_true report mgen
+}
+
+@test "a busy CPU takes at most 500 interrupts a second by default" {
+	scene zen4 default_rate
+	expect report '[view("processes"), $periods[1:]] | transpose
+		| map(select(.[0]) | . as [$interval, $period]
+		| $interval.rows[0] | (.rma / .rpi * 1000) as $instructions
+		| ($interval.samples.total + .rma / $period["remote DRAM fills"]
+		   + .lma / $period["local DRAM fills"] + $instructions / $period.instructions
+		   + $instructions * .cpi / $period.cycles) / $interval.interval_s)
+		| median | between(1; 500)' --argjson periods "$(periods_of periods)"
+}
+
+@test "each of the two buffers is an area, at its address and on its side" {
+	local machine side range
+
+	for machine in "${IBS_MACHINES[@]}" timer; do
+		scene "$machine" 'share 25'
+		for side in local remote; do
+			range=$(awk -v side="$side" '$1 == side { print $2 }' mgen.truth)
+			expect report '[view("areas")[].rows[] | select(.start == $start)]
+				| (map(.size) | unique | is([$size])),
+				  (total(.[$side]) / total(accesses) | is(1))' \
+				--arg start "${range%-*}" --arg side "$side" \
+				--argjson size $((${range#*-} - ${range%-*}))
+		done
+	done
+}
+
+@test "latency is 200 cycles for local loads, 640 for remote ones, and their mean for a mix" {
+	local machine percent
+
+	for machine in "${IBS_MACHINES[@]}"; do
+		for percent in 0 25 75 100; do
+			scene "$machine" "share $percent"
+			latency_is_true "$percent"
+		done
+	done
+}
+
+@test "remote stores count in neither the share nor the latency" {
+	local machine
+
+	for machine in "${IBS_MACHINES[@]}"; do
+		scene "$machine" 'share 0 -a'
+		share_is_true report mgen
+		expect report 'rows("mgen") | total(.samples) / total(accesses) | above(1.2)'
+		latency_is_true 0
+	done
+}
+
+@test "cache hits count in neither the share nor the latency" {
+	local machine
+
+	for machine in "${IBS_MACHINES[@]}"; do
+		scene "$machine" 'share 100 -a'
+		share_is_true report mgen
+		latency_is_true 100
+	done
+}
+
+@test "nanoseconds are cycles at the clock that is shown" {
+	local machine
+
+	for machine in "${IBS_MACHINES[@]}"; do
+		scene "$machine" 'share 25'
+		expect report 'pairs("processes"; "nodes")
+			| map(select(.[0].rows[0].latency_ns)
+			      | (.[1].rows[] | select(.node == 0).clock_mhz) as $mhz
+			      | .[0].rows[0] | .latency_ns * $mhz / 1000 / .latency_cycles)
+			| min, max | within(1; 1)'
+	done
+}
+
+@test "RMA and LMA are within 10% of perf stat, and CPI is the model's 1" {
+	local machine
+
+	for machine in zen4 zen3 zen3-6.1; do
+		scene "$machine" counters
+		fills_are_true report alone rma 10
+		fills_are_true report alone lma 10
+		expect report 'rows("alone") | (mean(.cpi) | within(1; 10)),
+			(map(.estimated // [] | .[] | select(test("ma$"))) | is([]))'
+	done
+}
+
+@test "two workloads on one CPU are each charged their own RMA and LMA" {
+	local machine
+
+	for machine in zen4 zen3 zen3-6.1; do
+		scene "$machine" counters
+		fills_are_true report far rma 10
+		fills_are_true report near lma 10
+		expect report '(rows("far") | total(.lma) / total(.rma)),
+			(rows("near") | total(.rma) / total(.lma)) | between(0; 0.3)'
+	done
+}
+
+@test "without core counters RMA and LMA are marked as estimates, and CPI is null" {
+	scene no-counters estimates
+	expect report 'rows("mgen") | map(select(.local > 0 and .remote > 0))
+		| (map(.cpi) | unique | is([null])),
+		  (map(.estimated | contains(["rma", "lma"])) | unique | is([true])),
+		  (mean(100 * .rma / (.rma + .lma) - .remote_pct) | near(0; 0.1))'
+	shows text ' mgen .* ~[0-9.]+ +~[0-9.]+ '
+	shows probe 'no core PMU'
+}
+
+@test "with neither IBS nor counters, what cannot be measured is null" {
+	scene no-counters estimates
+	expect timer 'rows("mgen") | map(.latency_cycles, .latency_ns, .rma, .lma, .cpi)
+		| unique | is([null])'
+}
+
+@test "a virtual machine without IBS falls back to the timer and blames the hypervisor" {
+	scene timer fallback
+	expect auto.out '(.[0].source | is("timer")), noted("hypervisor")'
+	shows probe '^Default source: +timer'
+	shows probe '^Source ibs: unavailable: .*hypervisor'
+	lacks probe 'as root|sysctl|CAP_'
+	shows ibs.status '^1$'
+	shows ibs.err 'hypervisor'
+}
+
+@test "Redis with its memory on another node is over 90% remote" {
+	scene zen4 redis
+	expect report 'rows("redis-server") | mean(.remote_pct) | above(90)'
+}
+
+@test "the heap of Redis leads its areas" {
+	local heap
+
+	scene zen4 redis
+	# jemalloc's mapping is the one with the most anonymous pages.
+	heap=$(sed -nE '/file=/d; s/^([0-9a-f]+) .* anon=([0-9]+) .*/\2 0x\1/p' numa_maps |
+		sort -n | tail -n 1)
+	expect report '[view("areas")[].rows[]] | group_by(.start, .name) | max_by(total(accesses))
+		| (.[0] | [.start, .name] | is([$heap, "[anon]"])), (mean(.remote_pct) | is(100))' \
+		--arg heap "${heap#* }"
+}

@@ -1,0 +1,99 @@
+# The host's half of the tests: it boots guests, and checks the files that their scenes leave.
+
+# boot MACHINE [GUEST OPTION]... -- SCENE...
+# A scene is a function of scenes.bash and its arguments, as one word.
+boot() {
+	local results=$BATS_FILE_TMPDIR/$1 options=()
+
+	shift
+	while [[ $1 != -- ]]; do
+		options+=("$1")
+		shift
+	done
+	shift
+	mkdir "$results"
+	# With one CPU on a node, a workload cannot move, and the node's clock is that CPU's.
+	"$BATS_TEST_DIRNAME/guest" --cpus-per-node 1 --timeout 1400 "${options[@]}" -- \
+		"$BATS_TEST_DIRNAME/stage" "${BUILD:-build}" "$@" >"$results.tar" 3>&-
+	tar -xmf "$results.tar" -C "$results"
+}
+
+# scene MACHINE SCENE: enters the scene's results, and fails unless it ran to its end.
+scene() {
+	cd "$BATS_FILE_TMPDIR/$1/${2// /_}" || return
+	echo "== $1: $2"
+	cat log
+	[[ -e finished ]]
+}
+
+# expect FILE FILTER [JQ OPTION]...
+# Gives the array of FILE's JSON values to a filter that ends in a check of checks.jq.
+expect() {
+	jq -rse -L "$BATS_TEST_DIRNAME" "${@:3}" "include \"checks\"; $2" "$1" || {
+		echo "The end of $1:"
+		tail -n 3 "$1" | cut -c 1-1000
+		return 1
+	}
+}
+
+# shows FILE REGEX
+shows() {
+	grep -E -- "$2" "$1" || {
+		echo "No line matches '$2' in $1:"
+		cat -v "$1"
+		return 1
+	}
+}
+
+# lacks FILE REGEX
+lacks() {
+	[[ -s $1 ]] && ! grep -E -- "$2" "$1"
+}
+
+# The remote share of the loads that mgen counted.
+true_share() {
+	awk '$1 == "loads" { print 100 * $5 / ($3 + $5) }' "$1"
+}
+
+# counted FILE EVENT: a count from perf stat -x,
+counted() {
+	awk -F, -v event="$2" '$3 == event { print $1; exit }' "$1"
+}
+
+# periods_of LOG: an array of CPU 0's periods, by event, as each interval ended.
+periods_of() {
+	jq -Rn '[foreach inputs as $line ({};
+		. + ([$line | capture("CPU 0: the period of (?<key>.*) is now (?<value>[0-9]+)")
+		      | .value |= tonumber] | from_entries);
+		select($line | test("Interval of")))]' "$1"
+}
+
+# share_is_true FILE NAME: within 3 points of the truth about the mgen of that name.
+# The model samples time, and the host makes loads from the less used buffer slower, by enough to
+# move a share 4 points. So for a mix the truth is what perf stat saw of the same run, and mgen's
+# own count only has to be near that.
+share_is_true() {
+	local truth buffers
+
+	truth=$(true_share "$2.truth")
+	if [[ -e $2.stat ]]; then
+		expect /dev/null "$(counted "$2.stat" r4044:u) as \$far
+			| 100 * \$far / (\$far + $(counted "$2.stat" r0844:u))
+			| ., near($truth; 10)" >timed || { cat timed; return 1; }
+		read -r truth <timed
+	fi
+	buffers=$(jq -Rn '[inputs | capture("^(local|remote) (?<at>0x[0-9a-f]+)").at]' "$2.truth")
+	expect "$1" "share_of_buffers($buffers) | near($truth; 3)"
+}
+
+# is_remote FILE NAME: for a load that is all remote, where accuracy is not the question.
+is_remote() {
+	expect "$1" "rows(\"$2\") | mean(.remote_pct) | above(80)"
+}
+
+# fills_are_true FILE NAME rma|lma PERCENT: against perf stat's count for the mgen of that name.
+fills_are_true() {
+	local -A events=([rma]=r4044 [lma]=r0844)
+
+	expect "$1" "rows(\"$2\") | total(.$3) | within($(counted "$2.stat" "${events[$3]}"); $4)"
+}
