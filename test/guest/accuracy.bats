@@ -195,9 +195,10 @@ latency_is_true() {
 
 	scene zen4 redis
 	# jemalloc's mapping is the one with the most anonymous pages.
+	# It is not all remote: what has never been written is the zero page, on node 0.
 	heap=$(sed -nE '/file=/d; s/^([0-9a-f]+) .* anon=([0-9]+) .*/\2 0x\1/p' numa_maps |
 		sort -n | tail -n 1)
 	expect report '[view("areas")[].rows[]] | group_by(.start, .name) | max_by(total(accesses))
-		| (.[0] | [.start, .name] | is([$heap, "[anon]"])), (mean(.remote_pct) | is(100))' \
+		| (.[0] | [.start, .name] | is([$heap, "[anon]"])), (mean(.remote_pct) | above(90))' \
 		--arg heap "${heap#* }"
 }
