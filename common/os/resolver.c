@@ -16,6 +16,7 @@ struct image {
 	int pid;
 	uint64_t sampled_at;
 	struct maps maps;
+	uint64_t misses; /* Times that the maps were read for an address that they lacked. */
 	struct recipes file_code;
 	struct recipes generated_code; /* It can change at any time, so it lasts one batch. */
 	VEC(struct event) pending;
@@ -39,6 +40,7 @@ static void image_forget(struct image *image)
 {
 	maps_free(&image->maps);
 	image->maps = (struct maps){ 0 };
+	image->misses = 0;
 	recipes_clear(&image->file_code);
 }
 
@@ -64,14 +66,17 @@ void resolver_free(struct resolver *resolver)
 		unwinder_free(resolver->unwinder);
 }
 
-static void reread_maps(struct resolver *resolver, struct image *image, const struct event *event,
+/* Returns whether it did. */
+static bool reread_maps(struct resolver *resolver, struct image *image, const struct event *event,
 			uint64_t life_ns, uint64_t rest)
 {
 	const struct maps *maps = &image->maps;
 
-	if (image->reachable &&
-	    (!maps->read_at || event->time > maps->read_at + MAX(life_ns, rest * maps->cost_ns)))
-		maps_read(&image->maps, event->pid, event->tid, &resolver->sink);
+	if (!image->reachable ||
+	    (maps->read_at && event->time <= maps->read_at + MAX(life_ns, rest * maps->cost_ns)))
+		return false;
+	maps_read(&image->maps, event->pid, event->tid, &resolver->sink);
+	return true;
 }
 
 static struct region *find_region(struct resolver *resolver, struct image *image,
@@ -81,7 +86,10 @@ static struct region *find_region(struct resolver *resolver, struct image *image
 
 	/* An access to a range that allowed none means that it has been opened up since. */
 	if (!region || !region->readable) {
-		reread_maps(resolver, image, event, 0, REST_AFTER_MISS);
+		/* A program that is starting maps a lot, so its first misses are answered at once.
+		 */
+		image->misses += reread_maps(resolver, image, event, 0,
+					     MIN(image->misses * image->misses, REST_AFTER_MISS));
 		region = maps_find(&image->maps, address);
 	}
 	return region;

@@ -180,6 +180,12 @@ static struct target *take_fork(struct tracker *tracker, const struct event *eve
 		 */
 		if (parent->in_scope)
 			target_locate(parent, event->time, &tracker->sink);
+		/* By the time that its own name could be read, it may be running another program.
+		 */
+		if (parent->in_scope && event->parent.tid != parent->pid)
+			target_introduce(parent, target_thread(parent, event->parent.tid),
+					 &tracker->sink);
+		target_thread(target, target->pid)->named = parent->in_scope;
 	}
 	target->in_scope = belongs(tracker, target);
 	store(tracker, target);
