@@ -44,6 +44,7 @@ enum level {
 	LEVEL_DRAM,
 	LEVEL_CXL,
 	LEVEL_PMEM,
+	LEVEL_BEYOND, /* A fetch that missed the last cache that its hardware reports on. */
 	LEVEL_IO,
 	LEVEL_UNCACHED,
 	LEVEL_COUNT
@@ -81,7 +82,7 @@ static inline bool op_is_memory(enum op op)
 
 static inline bool level_is_memory(enum level level)
 {
-	return level >= LEVEL_DRAM && level <= LEVEL_PMEM;
+	return level >= LEVEL_DRAM && level <= LEVEL_BEYOND;
 }
 
 static inline bool address_is_kernel(uint64_t address)
