@@ -7,23 +7,77 @@
 
 #include <linux/perf_event.h>
 
+/* Which event it is, on one PMU. */
+struct event_code {
+	uint32_t type;
+	uint64_t config, config1;
+	uint64_t leader; /* The config of an event that has to lead its group, or 0. */
+};
+
 struct event_plan {
 	const char *name; /* NULL if this machine has no such event. */
 	/* Type, config, exclusions and the sample fields that this event adds to the usual ones. */
 	struct perf_event_attr attr;
+	uint64_t leader;
+	struct event_code other; /* On the plan's other CPUs. */
 	uint64_t min_period, max_period, period_step;
 	double peak_rate; /* Occurrences in a busy second, at most: it sets the first period. */
 };
 
-/* What the user, or the open view, asks of the events. */
+enum toggle { TOGGLE_DEFAULT, TOGGLE_OFF, TOGGLE_ON };
+enum modes { MODES_BOTH, MODES_USER, MODES_KERNEL };
+
+/* What a view needs while it is open. A source that cannot give it carries on without. */
+struct appetite {
+	bool every_level; /* Cache hits too, where the hardware would filter them out. */
+	bool cache_events;
+};
+
+/* What is asked of the events. All zero is the default. */
 struct wishes {
-	bool every_level;     /* Cache hits too, where the hardware would filter them out. */
+	struct appetite appetite;
 	uint32_t stack_bytes; /* To copy with each sample, for unwinding; 0 for frame pointers. */
+
+	/* It is an error if the source lacks one of these. */
+	enum toggle l3_misses_only, count_ops;
+	enum modes modes;
+	uint32_t least_latency; /* Cycles. */
+	uint64_t period;	/* Fixed, whatever the budget. */
+};
+
+/* Completes a sample from its PERF_SAMPLE_RAW, which only the platform can read. */
+struct raw_reader {
+	void (*read)(unsigned int quirks, const void *raw, size_t size, struct sample *sample);
+	unsigned int quirks;
 };
 
 struct plan {
 	struct origin origin;
 	struct event_plan events[MEASURE_COUNT];
+	struct raw_reader raw;
+	char other_cpus[256]; /* On a hybrid processor, the list of those with the second PMU. */
+};
+
+/* For --probe: something that a source may or may not offer. */
+struct feature {
+	const char *source, *name;
+	struct wishes wishes;
+	unsigned int ability; /* That the plan must then have, or 0. */
+};
+
+enum direction { DIRECTION_READ, DIRECTION_WRITE, DIRECTION_BOTH };
+
+struct traffic_counter {
+	uint32_t type;
+	uint64_t config;
+	int cpu; /* It stands for the socket or die that it is in. */
+	enum direction direction;
+};
+
+/* The memory controllers' counters. Each counts transfers of 64 bytes. */
+struct traffic_plan {
+	const char *pmu; /* NULL if there are none. */
+	VEC(struct traffic_counter) counters;
 };
 
 /* How to compute the address of the access that a tick interrupted. The platform owns it. */
@@ -56,14 +110,20 @@ struct code {
 };
 
 struct platform {
-	const char *const *sources; /* Best first; ends with NULL. */
+	const char *const *sources;	/* Ends with NULL. */
+	size_t automatic;		/* "auto" tries this many of them, in order. */
+	const struct feature *features; /* Ends with one that has no name. */
 
 	/*
 	 * Chooses the events of a source from the sys/ and proc/ under `root`, and opens nothing.
-	 * If the machine lacks the source, returns -ENODEV with the likely cause and remedy.
+	 * If the machine lacks the source, returns -ENODEV with the likely cause and remedy;
+	 * if the source lacks something in `wishes`, -ENOTSUP.
 	 */
 	int (*plan)(const char *source, const char *root, const struct wishes *wishes,
 		    struct plan *plan, struct error *error);
+	void (*plan_traffic)(const char *root, struct traffic_plan *plan);
+	/* Known faults of this kernel and processor, a line each. The caller frees it. */
+	char *(*warn)(const char *root);
 	/* One line on the processor, for --probe. The caller frees it. */
 	char *(*describe)(const char *root);
 

@@ -1,6 +1,6 @@
 #include "x86/counters.h"
 
-#include "common/os/pmu.h"
+#include "x86/intel.h"
 #include "x86/zen.h"
 
 /* Older kernels split a longer period over several interrupts. */
@@ -19,18 +19,46 @@ static struct event_plan counter(const char *name, uint32_t type, uint64_t confi
 	};
 }
 
-struct event_plan counters_fills(const char *name, uint64_t config)
+struct event_plan counters_raw(const char *name, uint64_t config)
 {
 	return counter(name, PERF_TYPE_RAW, config, 20011, 2e8);
 }
 
-void counters_plan(const struct cpu_id *cpu, const char *root, struct plan *plan)
+/* On a hybrid processor a generic event names its PMU in the upper half of its config. */
+static void plan_generic(struct plan *plan, enum measure measure, const char *name, uint64_t id,
+			 uint64_t min_period, const struct core_pmus *pmus)
 {
-	if (pmu_type(&(struct pmu){ root, "cpu" }) < 0)
+	struct event_plan *event = &plan->events[measure];
+
+	*event = counter(name, PERF_TYPE_HARDWARE, id, min_period, 3e9);
+	if (pmus->other.name) {
+		event->attr.config |= (uint64_t)pmu_type(&pmus->main) << 32;
+		event->other = (struct event_code){ PERF_TYPE_HARDWARE,
+						    id | (uint64_t)pmu_type(&pmus->other) << 32 };
+	}
+}
+
+struct core_pmus counters_find_pmus(const char *root)
+{
+	const struct pmu plain = { root, "cpu" }, big = { root, "cpu_core" },
+			 small = { root, "cpu_atom" };
+
+	if (pmu_type(&big) >= 0)
+		return (struct core_pmus){ big, pmu_type(&small) >= 0 ? small : (struct pmu){ 0 } };
+	return (struct core_pmus){ pmu_type(&plain) >= 0 ? plain : (struct pmu){ 0 } };
+}
+
+void counters_plan(const struct machine *machine, const struct wishes *wishes, struct plan *plan)
+{
+	const struct core_pmus pmus = counters_find_pmus(machine->root);
+	AUTO_FREE char *others = pmus.other.name ? pmu_read(&pmus.other, "cpus") : NULL;
+
+	if (!pmus.main.name)
 		return;
-	plan->events[MEASURE_CYCLES] =
-		counter("cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 1000003, 3e9);
-	plan->events[MEASURE_INSTRUCTIONS] = counter("instructions", PERF_TYPE_HARDWARE,
-						     PERF_COUNT_HW_INSTRUCTIONS, 200003, 3e9);
-	zen_plan_fills(cpu, plan);
+	snprintf(plan->other_cpus, sizeof(plan->other_cpus), "%s", others ? others : "");
+	plan_generic(plan, MEASURE_CYCLES, "cycles", PERF_COUNT_HW_CPU_CYCLES, 1000003, &pmus);
+	plan_generic(plan, MEASURE_INSTRUCTIONS, "instructions", PERF_COUNT_HW_INSTRUCTIONS, 200003,
+		     &pmus);
+	zen_plan_counters(machine, wishes, plan);
+	intel_plan_counters(machine, plan);
 }

@@ -1,10 +1,18 @@
 /* The core counters that run beside any source. */
 #pragma once
 
+#include "common/os/pmu.h"
 #include "common/platform.h"
 #include "x86/cpu.h"
 
+/* A name is NULL where there is no such PMU. Only a hybrid processor has the other. */
+struct core_pmus {
+	struct pmu main, other;
+};
+
+struct core_pmus counters_find_pmus(const char *root);
+
 /* Adds whichever counters the processor and the kernel have. */
-void counters_plan(const struct cpu_id *cpu, const char *root, struct plan *plan);
-/* A raw event that counts cache fills from memory. */
-struct event_plan counters_fills(const char *name, uint64_t config);
+void counters_plan(const struct machine *machine, const struct wishes *wishes, struct plan *plan);
+/* An event of the core PMU, by its code. */
+struct event_plan counters_raw(const char *name, uint64_t config);

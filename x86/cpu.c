@@ -1,5 +1,6 @@
 #include "x86/cpu.h"
 
+#include "common/os/nodes.h"
 #include "common/util/file.h"
 
 static bool field_is(const char *text, const char *key, const char *value)
@@ -36,4 +37,17 @@ struct cpu_id cpu_identify(const char *root)
 	if (name)
 		snprintf(cpu.name, sizeof(cpu.name), "%.*s", (int)strcspn(name, "\n"), name);
 	return cpu;
+}
+
+bool machine_has_cpuless_memory(const struct machine *machine)
+{
+	struct topology topology;
+	struct error ignored;
+	bool found = false;
+
+	nodes_read(&topology, machine->root, &ignored);
+	vec_each(node, &topology.nodes)
+		found |= !idset_count(&node->cpus) && node_has_memory(node);
+	topology_free(&topology);
+	return found;
 }

@@ -13,3 +13,11 @@ struct cpu_id {
 };
 
 struct cpu_id cpu_identify(const char *root);
+
+/* This machine if `root` is "", or else a capture. */
+struct machine {
+	const char *root;
+	struct cpu_id cpu;
+};
+
+bool machine_has_cpuless_memory(const struct machine *machine);

@@ -1,4 +1,4 @@
-/* AMD Zen: Instruction-Based Sampling, and the core counters for RMA and LMA. */
+/* AMD Zen: Instruction-Based Sampling, of ops and of instruction fetches. */
 #pragma once
 
 #include "common/platform.h"
@@ -7,7 +7,11 @@
 /* 1 to 6, or 0 for a processor whose counter codes are not known. */
 int zen_generation(const struct cpu_id *cpu);
 
-int zen_plan_ibs(const struct cpu_id *cpu, const char *root, const struct wishes *wishes,
-		 struct plan *plan, struct error *error);
-/* Adds the fill counters, if this processor's codes are known. */
-void zen_plan_fills(const struct cpu_id *cpu, struct plan *plan);
+int zen_plan_op(const struct machine *machine, const struct wishes *wishes, struct plan *plan,
+		struct error *error);
+int zen_plan_fetch(const struct machine *machine, const struct wishes *wishes, struct plan *plan,
+		   struct error *error);
+/* Adds the counters for fills, and the cache events if they are wanted, where the codes are known.
+ */
+void zen_plan_counters(const struct machine *machine, const struct wishes *wishes,
+		       struct plan *plan);

@@ -119,7 +119,8 @@ static int present(struct session *session)
 
 	screen_draw(screen);
 	live_attend(session->run->live,
-		    &(struct attention){ screen->accumulating, query->view->every_level,
+		    &(struct attention){ screen->accumulating,
+					 { query->view->every_level, query->view->cache_events },
 					 query->focus.pid });
 	return dump_window(session, false);
 }

@@ -1,4 +1,5 @@
 #include "common/app/run.h"
+#include "common/app/selftest.h"
 #include "common/ui/print_survey.h"
 #include "x86/platform.h"
 
@@ -19,9 +20,11 @@ static int probe(const struct options *options, int *exit_status, struct error *
 {
 	struct survey survey;
 	const int status =
-		survey_run(&survey, &x86_platform, options->sysroot ? options->sysroot : "", error);
+		survey_run(&survey, &x86_platform, options->sysroot ? options->sysroot : "",
+			   &options->wishes, error);
 
 	if (status == 0) {
+		selftest_run(&survey, &x86_platform, &options->wishes);
 		print_survey(stdout, &survey, options->format);
 		*exit_status = survey.chosen ? 0 : EXIT_NO_SOURCE;
 	}

@@ -24,6 +24,11 @@ enum {
 	OPT_FORMAT,
 	OPT_SOURCE,
 	OPT_ALL_CPUS,
+	OPT_L3MISSONLY,
+	OPT_CNT_CTL,
+	OPT_LDLAT,
+	OPT_SWFILT,
+	OPT_PERIOD,
 	OPT_PROBE,
 	OPT_SYSROOT,
 	OPT_HELP,
@@ -44,11 +49,17 @@ static const struct flag {
 	{ 'n', "iterations", "N", "Stop after N intervals" },
 	{ OPT_INTERVAL, "interval", "SECONDS", "Their length (2, or 5 with -d)" },
 	{ 't', NULL, "SECONDS", "Stop after this long" },
-	{ OPT_SOURCE, "source", "NAME", "auto (the default), ibs or timer" },
+	{ OPT_SOURCE, "source", "NAME", "auto (the default), ibs, ibs-fetch, pebs or timer" },
 	{ 's', NULL, "high|normal|low", "Sample 4 times as often, as usual, or a quarter" },
 	{ OPT_CALL_GRAPH, "call-graph", "fp|dwarf",
 	  "Follow frame pointers, or unwind; see the manual" },
 	{ OPT_ALL_CPUS, "all-cpus", NULL, "Sample nohz_full CPUs too" },
+	{ OPT_L3MISSONLY, "l3missonly", "on|off",
+	  "Interrupt only for L3 misses (on, where offered)" },
+	{ OPT_CNT_CTL, "cnt-ctl", "ops|cycles", "What IBS counts between samples (ops)" },
+	{ OPT_LDLAT, "ldlat", "CYCLES", "Sample only loads that take longer" },
+	{ OPT_SWFILT, "swfilt", "user|kernel", "Sample only that mode" },
+	{ OPT_PERIOD, "period", "N", "Fix the hardware's period, whatever the budget" },
 	{ 'd', NULL, "FILE", "Dump every table to FILE, in NumaTOP's format" },
 	{ 'f', NULL, "FILE", "Write the log to FILE" },
 	{ 'l', NULL, "0|1|2", "Log nothing, notable events, or everything" },
@@ -178,8 +189,10 @@ static int take_choice(struct options *options, int code, const char *text, stru
 	default:
 		choice = position_in(text, sources);
 		if (choice < 0)
-			return error_set(error, EINVAL,
-					 "Invalid --source '%s'. Give auto, ibs or timer.", text);
+			return error_set(
+				error, EINVAL,
+				"Invalid --source '%s'. Give auto, ibs, ibs-fetch, pebs or timer.",
+				text);
 		options->source = sources[choice];
 		return 0;
 	}
@@ -201,6 +214,44 @@ static int take_call_graph(struct options *options, const char *text, struct err
 			"Invalid --call-graph '%s'. Give fp, dwarf, or dwarf,BYTES up to %d.", text,
 			MOST_STACK_BYTES);
 	options->wishes.stack_bytes = (uint32_t)bytes / 8 * 8;
+	return 0;
+}
+
+static int take_control(struct wishes *wishes, int code, const char *text, struct error *error)
+{
+	static const struct {
+		const char *name, *choices[3];
+	} controls[] = { { "l3missonly", { "off", "on" } },
+			 { "cnt-ctl", { "cycles", "ops" } },
+			 { "swfilt", { "user", "kernel" } } };
+	const int control = code == OPT_SWFILT ? 2 : code == OPT_CNT_CTL;
+	const int choice = position_in(text, controls[control].choices) + 1;
+
+	if (!choice)
+		return error_set(error, EINVAL, "Invalid --%s '%s'. Give %s or %s.",
+				 controls[control].name, text, controls[control].choices[0],
+				 controls[control].choices[1]);
+	if (code == OPT_SWFILT)
+		wishes->modes = (enum modes)choice;
+	else
+		*(code == OPT_CNT_CTL ? &wishes->count_ops : &wishes->l3_misses_only) =
+			(enum toggle)choice;
+	return 0;
+}
+
+static int take_amount(struct wishes *wishes, int code, const char *text, struct error *error)
+{
+	const double amount = number_in(text, 1, code == OPT_LDLAT ? UINT16_MAX : INT_MAX);
+
+	if (amount != floor(amount))
+		return error_set(error, EINVAL,
+				 "Invalid --%s '%s'. Give a whole number, from 1 to %d.",
+				 code == OPT_LDLAT ? "ldlat" : "period", text,
+				 code == OPT_LDLAT ? UINT16_MAX : INT_MAX);
+	if (code == OPT_LDLAT)
+		wishes->least_latency = (uint32_t)amount;
+	else
+		wishes->period = (uint64_t)amount;
 	return 0;
 }
 
@@ -226,6 +277,13 @@ static int take(struct options *options, int code, const char *text, struct erro
 	switch (code) {
 	case 'p':
 		return scope_parse(&options->scope, text, error);
+	case OPT_L3MISSONLY:
+	case OPT_CNT_CTL:
+	case OPT_SWFILT:
+		return take_control(&options->wishes, code, text, error);
+	case OPT_LDLAT:
+	case OPT_PERIOD:
+		return take_amount(&options->wishes, code, text, error);
 	case OPT_CGROUP:
 		return scope_set_cgroup(&options->scope, text, error);
 	case OPT_GROUP:
@@ -336,7 +394,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	vec_each(view, &options->views) {
 		if (options->grouping && *view == &view_processes)
 			*view = &view_groups;
-		options->wishes.every_level |= (*view)->every_level;
+		options->wishes.appetite.every_level |= (*view)->every_level;
+		options->wishes.appetite.cache_events |= (*view)->cache_events;
 	}
 	if (!options->interval_s)
 		options->interval_s = options->dump_path ? DUMP_INTERVAL_S : DEFAULT_INTERVAL_S;

@@ -95,11 +95,21 @@ static struct live_schedule schedule_for(const struct options *options)
 		.interval_ns = (uint64_t)(options->interval_s * NS_PER_S),
 		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
 		.count = options->iterations,
-		.attention.every_level = options->wishes.every_level,
+		.attention.appetite = options->wishes.appetite,
 		.until_empty = options->batch && options->scope.pids.count &&
 			       !options->scope.names.count && !options->scope.cgroup &&
 			       !options->command,
 	};
+}
+
+/* Beside other views it is merely empty. */
+static int check_view(const struct options *options, const struct origin *origin,
+		      struct error *error)
+{
+	if (options->views.count > 1 || options->views.items[0] != &view_cache ||
+	    origin->abilities >> MEASURE_L1D_MISSES & 1)
+		return 0;
+	return error_set(error, ENOTSUP, CACHE_VIEW_NEEDS);
 }
 
 static int watch(struct run *run, const struct platform *platform, struct scope *scope,
@@ -122,8 +132,10 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	if (status)
 		return status;
 
-	collector_begin(collector);
-	if (options->command)
+	status = check_view(options, collector_origin(collector), error);
+	if (status == 0)
+		collector_begin(collector);
+	if (status == 0 && options->command)
 		status = command_release(&run->command, error);
 	if (status == 0)
 		status = begin_files(run, error);

@@ -20,6 +20,18 @@ enum measure {
 	MEASURE_LMA,
 	MEASURE_CYCLES,
 	MEASURE_INSTRUCTIONS,
+	MEASURE_CXL_FILLS,
+	/* Only while the cache view is open. */
+	MEASURE_REMOTE_CACHE_FILLS,
+	MEASURE_L1D_ACCESSES,
+	MEASURE_L1D_MISSES,
+	MEASURE_L1I_MISSES,
+	MEASURE_DTLB_L1_MISSES,
+	MEASURE_DTLB_WALKS,
+	MEASURE_ITLB_L2_HITS,
+	MEASURE_ITLB_WALKS,
+	MEASURE_BRANCHES,
+	MEASURE_MISPREDICTS,
 	MEASURE_COUNT
 };
 
@@ -119,6 +131,12 @@ struct node_memory {
 	bool known;
 };
 
+/* What the memory controllers moved in an interval: bytes, or NAN where they do not tell. */
+struct traffic {
+	double read, written, total;
+	bool whole_socket; /* The node shares these controllers with others. */
+};
+
 enum balancing { BALANCING_UNKNOWN, BALANCING_OFF, BALANCING_ON };
 
 struct census {
@@ -143,6 +161,7 @@ enum event_type {
 	EVENT_UNTHROTTLE,
 	EVENT_CPU,
 	EVENT_MEMORY,
+	EVENT_TRAFFIC,
 	EVENT_PROBE,
 	EVENT_CENSUS,
 };
@@ -169,6 +188,10 @@ struct event {
 			int node;
 			struct node_memory figures;
 		} memory;
+		struct {
+			int node;
+			struct traffic figures;
+		} traffic;
 		struct {
 			int cpu_node, mem_node;
 			double ns;

@@ -18,8 +18,9 @@ struct open_sample {
 };
 
 struct cpu {
-	struct cpu_report report; /* The latest. */
-	int node;		  /* An index. */
+	struct cpu_report report;   /* The latest. */
+	int node;		    /* An index. */
+	unsigned int idle_measures; /* Those with no coverage. */
 };
 
 struct model {
@@ -113,17 +114,16 @@ static void note_usage(struct model *model, const struct cell *cell, double cloc
 	thread->process->task.usage.sampled_ns += ns;
 }
 
-static void note_blind_counters(struct model *model, const struct cell *cell,
-				const struct cpu_report *report)
+static void note_blind_counters(struct model *model, const struct cell *cell, const struct cpu *cpu)
 {
-	for (int measure = MEASURE_RMA; measure < MEASURE_COUNT; measure++)
-		if (model->origin.abilities >> measure & 1 && report->coverage[measure] == 0)
-			cells_at(&model->facts.tables[BY_BAND],
-				 &(struct cell_key){ .thread = cell->key.thread,
-						     .place = cell->key.place,
-						     .mem_node = CELL_NO_NODE,
-						     .measure = (uint8_t)measure,
-						     .flags = CELL_BLIND });
+	for (unsigned int blind = cpu->idle_measures & model->origin.abilities & CAN_COUNT_ANY;
+	     blind; blind &= blind - 1)
+		cells_at(&model->facts.tables[BY_BAND],
+			 &(struct cell_key){ .thread = cell->key.thread,
+					     .place = cell->key.place,
+					     .mem_node = CELL_NO_NODE,
+					     .measure = (uint8_t)__builtin_ctz(blind),
+					     .flags = CELL_BLIND });
 }
 
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
@@ -149,7 +149,7 @@ static void settle(struct model *model)
 					[BY_STACK] = sample->stack,
 					[BY_SPOT] = sample->key.spot });
 		note_usage(model, &cell, cpu->report.clock_hz);
-		note_blind_counters(model, &cell, &cpu->report);
+		note_blind_counters(model, &cell, cpu);
 	}
 	model->open.count = 0;
 	facts_prune(&model->facts);
@@ -221,6 +221,9 @@ static void fold_cpu(struct model *model, const struct event *event)
 	const int node = topology_find(&model->topology, event->report.node);
 
 	cpu->report = event->report;
+	cpu->idle_measures = 0;
+	for (int measure = 0; measure < MEASURE_COUNT; measure++)
+		cpu->idle_measures |= (unsigned int)(cpu->report.coverage[measure] == 0) << measure;
 	if (node == NO_NODE)
 		return;
 	cpu->node = node;
@@ -246,6 +249,20 @@ static void fold_node(struct model *model, const struct event *event)
 	}
 }
 
+static void fold_traffic(struct model *model, const struct event *event)
+{
+	const int index = topology_find(&model->topology, event->traffic.node);
+	const struct traffic *more = &event->traffic.figures;
+	struct traffic *sum;
+
+	if (index == NO_NODE)
+		return;
+	model->nodes[index].traffic_intervals++;
+	sum = &model->nodes[index].traffic;
+	*sum = (struct traffic){ sum->read + more->read, sum->written + more->written,
+				 sum->total + more->total, more->whole_socket };
+}
+
 void model_take(struct model *model, const struct event *event)
 {
 	switch (event->type) {
@@ -264,6 +281,9 @@ void model_take(struct model *model, const struct event *event)
 	case EVENT_MEMORY:
 	case EVENT_PROBE:
 		fold_node(model, event);
+		break;
+	case EVENT_TRAFFIC:
+		fold_traffic(model, event);
 		break;
 	case EVENT_CENSUS:
 		model->census = event->census;
@@ -309,9 +329,7 @@ static void describe_nodes(struct model *model, struct snapshot *snapshot)
 		if (!cpu->report.sampled)
 			continue;
 		node->sampled_cpus++;
-		for (int measure = 0; measure < MEASURE_COUNT; measure++)
-			if (cpu->report.coverage[measure] > 0)
-				model->span.ran |= 1U << measure;
+		model->span.ran |= ~cpu->idle_measures;
 	}
 }
 

@@ -10,20 +10,24 @@ enum ability {
 	CAN_COUNT_LMA = 1 << MEASURE_LMA,
 	CAN_COUNT_CYCLES = 1 << MEASURE_CYCLES,
 	CAN_COUNT_INSTRUCTIONS = 1 << MEASURE_INSTRUCTIONS,
-	CAN_COUNT_ANY = CAN_COUNT_RMA | CAN_COUNT_LMA | CAN_COUNT_CYCLES | CAN_COUNT_INSTRUCTIONS,
-	CAN_TELL_LEVEL = 1 << 8, /* Samples say what served them, and how soon. */
-	CAN_TELL_TIME = 1 << 9,	 /* Samples are ticks, and a period is nanoseconds. */
-	CAN_SCALE = 1 << 10,	 /* Samples times period estimates a number of accesses. */
-	CAN_FILTER = 1 << 11, /* The hardware can leave out cache hits, unless a view wants them. */
+	CAN_COUNT_ANY = (1 << MEASURE_COUNT) - 1 - CAN_SAMPLE,
+	CAN_TELL_LEVEL = 1 << 20, /* Samples say what served them, and how soon. */
+	CAN_TELL_TIME = 1 << 21,  /* Samples are ticks, and a period is nanoseconds. */
+	CAN_SCALE = 1 << 22,	  /* Samples times period estimates a number of accesses. */
+	CAN_FILTER = 1 << 23, /* The hardware leaves out cache hits, unless a view wants them. */
+	CAN_WATCH_CACHES = 1 << 24, /* There are cache events, for when a view wants them. */
+	CAN_METER_TRAFFIC = 1 << 25,
+	CAN_TELL_MODE = 1 << 26, /* Accesses are sampled in both user and kernel mode. */
 };
 
 struct origin {
 	char source[16];   /* As in --source. */
 	char measures[64]; /* What a share is a share of. */
-	char fills[16];	   /* What RMA and LMA count: "any-fill", "demand", or "". */
+	char fills[16];	   /* What RMA and LMA count: "any-fill", "demand", "load", or "". */
 	char caveat[160];  /* Why this source and not a better one, or "". */
 	char filter[48];   /* The only samples that the hardware keeps, or "". */
 	char retuned[96];  /* How a view has changed the events, or "". */
+	char bias[112];	   /* How a setting skews the shares and latencies, or "". */
 	unsigned int abilities;
 	bool unprivileged; /* Only the user mode of one user's processes was watched. */
 };

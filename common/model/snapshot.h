@@ -26,6 +26,9 @@ struct snap_node {
 	double busy_ns, known_ns;
 	double clock_hz; /* Of its CPUs that have one; else 0. */
 	int sampled_cpus;
+	struct traffic traffic;
+	unsigned int
+		traffic_intervals; /* In how many of the snapshot's intervals it was measured. */
 };
 
 struct sample_counts {

@@ -9,9 +9,14 @@
 #define PER_MACHINE 50000.0
 #define PER_IDLE_CPU 25.0
 
-#define IDLE_SHARE 0.2	   /* Of the machine's budget, at most. */
-#define COUNTER_SHARE 0.09 /* Of a CPU's budget, for each core counter. */
-#define BROAD_SHARE 0.64   /* The most that the source gets when everything is in scope. */
+#define IDLE_SHARE 0.2 /* Of the machine's budget, at most. */
+/* Of a CPU's budget: for each core counter, for all of them, and for all with the cache events. */
+#define COUNTER_SHARE 0.09
+#define COUNTERS_SHARE 0.36
+#define CACHE_COUNTERS_SHARE 0.8
+/* The most that the source gets when everything is in scope. A clock can use all of its share. */
+#define BROAD_SHARE 0.64
+#define BROAD_CLOCK_SHARE 0.54
 
 #define RING_SECONDS 1.0
 #define STACK_SECONDS 0.2
@@ -30,15 +35,23 @@
  */
 #define LEAST_THROTTLED_RATE 50
 
-static double share_of(const struct plan *plan, enum measure measure, double most)
+static bool is_clock(const struct event_plan *event)
 {
-	double rest = 1;
+	return event->attr.type == PERF_TYPE_SOFTWARE;
+}
 
-	if (measure != MEASURE_MEMORY)
-		return COUNTER_SHARE;
+static double share_of(const struct plan *plan, enum measure measure, bool broad)
+{
+	const double most =
+		plan->events[MEASURE_L1D_MISSES].name ? CACHE_COUNTERS_SHARE : COUNTERS_SHARE;
+	const double cap =
+		is_clock(&plan->events[MEASURE_MEMORY]) ? BROAD_CLOCK_SHARE : BROAD_SHARE;
+	double counters = 0, each;
+
 	for (int counter = MEASURE_RMA; counter < MEASURE_COUNT; counter++)
-		rest -= plan->events[counter].name ? COUNTER_SHARE : 0;
-	return fmin(rest, most);
+		counters += !!plan->events[counter].name;
+	each = fmin(COUNTER_SHARE, most / fmax(counters, 1));
+	return measure == MEASURE_MEMORY ? fmin(1 - counters * each, broad ? cap : 1) : each;
 }
 
 static double idle_cpu_rate(const struct budget *budget)
@@ -48,7 +61,7 @@ static double idle_cpu_rate(const struct budget *budget)
 
 double budget_idle_rate(const struct budget *budget, const struct plan *plan, enum measure measure)
 {
-	return idle_cpu_rate(budget) * share_of(plan, measure, 1);
+	return idle_cpu_rate(budget) * share_of(plan, measure, false);
 }
 
 double budget_rate(const struct budget *budget, const struct plan *plan, enum measure measure,
@@ -59,7 +72,7 @@ double budget_rate(const struct budget *budget, const struct plan *plan, enum me
 		PER_MACHINE * budget->scale - (budget->cpus - sharers) * idle_cpu_rate(budget);
 
 	return fmin(PER_CPU * budget->scale, left / sharers) *
-	       share_of(plan, measure, budget->narrow ? 1 : BROAD_SHARE);
+	       share_of(plan, measure, !budget->narrow);
 }
 
 size_t budget_ring_bytes(const struct budget *budget)
@@ -83,11 +96,6 @@ static bool is_prime(unsigned int number)
 		if (number % divisor == 0)
 			return false;
 	return true;
-}
-
-static bool is_clock(const struct event_plan *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE;
 }
 
 static uint64_t period_for(const struct event_plan *event, double occurrences, double rate)

@@ -6,6 +6,7 @@
 #include "common/os/nodes.h"
 #include "common/os/pacer.h"
 #include "common/os/resolver.h"
+#include "common/os/traffic.h"
 #include "common/util/clock.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ struct collector {
 	struct follower follower;
 	struct resolver resolver;
 	struct latency_probe *probe;
+	struct traffic_meter traffic;
 	struct model *model;
 	struct sink sink;
 };
@@ -60,6 +62,9 @@ static int open_stages(struct collector *collector, struct error *error)
 	const struct topology *topology = &collector->topology;
 	int status;
 
+	if (!collector->source.per_thread &&
+	    traffic_open(&collector->traffic, config->platform, "") == 0)
+		collector->source.plan.origin.abilities |= CAN_METER_TRAFFIC;
 	collector->model = model_new(topology, &collector->source.plan.origin);
 	collector->sink = model_sink(collector->model);
 	resolver_start(&collector->resolver, config->platform, topology, collector->sink);
@@ -109,6 +114,7 @@ int collector_open(struct collector **result, const struct collector_config *con
 void collector_free(struct collector *collector)
 {
 	latency_stop(collector->probe);
+	traffic_close(&collector->traffic);
 	follower_free(&collector->follower);
 	rig_close(&collector->rig);
 	pacer_free(&collector->pacer);
@@ -174,6 +180,7 @@ void collector_begin(struct collector *collector)
 	collector->interval_start = clock_now();
 	tracker_begin(&collector->tracker);
 	pacer_begin(&collector->pacer);
+	traffic_read(&collector->traffic);
 }
 
 bool collector_round(struct collector *collector)
@@ -223,6 +230,8 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 			&(struct event){ .type = EVENT_MEMORY,
 					 .time = now,
 					 .memory = { node->id, nodes_read_memory("", node->id) } });
+	traffic_read(&collector->traffic);
+	traffic_report(&collector->traffic, &collector->topology, &collector->sink);
 	latency_harvest(collector->probe, &collector->sink);
 	resolver_expire(&collector->resolver);
 
@@ -240,21 +249,23 @@ void collector_focus(struct collector *collector, int pid)
 	collector->tracker.focus = pid;
 }
 
-bool collector_would_retune(const struct collector *collector, bool every_level)
+bool collector_would_retune(const struct collector *collector, struct appetite appetite)
 {
-	const struct origin *origin = collector_origin(collector);
+	const unsigned int abilities = collector_origin(collector)->abilities;
+	const struct appetite now = collector->config.wishes.appetite;
 
-	return every_level != collector->config.wishes.every_level &&
-	       origin->abilities & CAN_FILTER;
+	return !collector->source.per_thread &&
+	       ((appetite.every_level != now.every_level && abilities & CAN_FILTER) ||
+		(appetite.cache_events != now.cache_events && abilities & CAN_WATCH_CACHES));
 }
 
-void collector_retune(struct collector *collector, bool every_level)
+void collector_retune(struct collector *collector, struct appetite appetite)
 {
 	struct collector_config *config = &collector->config;
 	struct source source;
 	struct error error;
 
-	config->wishes.every_level = every_level;
+	config->wishes.appetite = appetite;
 	if (source_choose(&source, config->platform, collector_origin(collector)->source,
 			  &config->wishes, &error)) {
 		log_write(config->log, LOG_NOTABLE, "%s", error.text);
@@ -263,7 +274,9 @@ void collector_retune(struct collector *collector, bool every_level)
 	pacer_close_all(&collector->pacer);
 	memcpy(source.plan.origin.caveat, collector_origin(collector)->caveat,
 	       sizeof(source.plan.origin.caveat));
+	source.plan.origin.abilities |= collector_origin(collector)->abilities & CAN_METER_TRAFFIC;
 	collector->source = source;
+	pacer_init(&collector->pacer);
 	model_set_origin(collector->model, collector_origin(collector));
 	pacer_set_online(&collector->pacer, &collector->topology);
 	aim_at_scope(collector);

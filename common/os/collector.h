@@ -38,7 +38,7 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 
 /* Lists every thread of this process, sampled or not; 0 for none. */
 void collector_focus(struct collector *collector, int pid);
-/* Would these wishes change the events? */
-bool collector_would_retune(const struct collector *collector, bool every_level);
+/* Would this change the events? */
+bool collector_would_retune(const struct collector *collector, struct appetite appetite);
 /* Changes them, just after a snapshot that does not accumulate. */
-void collector_retune(struct collector *collector, bool every_level);
+void collector_retune(struct collector *collector, struct appetite appetite);

@@ -1,27 +1,15 @@
 #include "common/os/latency.h"
 
 #include "common/os/affinity.h"
+#include "common/os/course.h"
 #include "common/util/clock.h"
-#include "common/util/intmap.h"
 
-#include <numaif.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
-/* One line in each page, in random order, leaves the prefetchers nothing to learn. */
-#define LINES 256
-#define PAGE 4096
-#define LINE 64
 #define ROUNDS 5
 #define FIRST_PAIRS 256
 #define LATER_PAIRS 4
 #define PAUSE_NS (NS_PER_S / 2)
-
-/* A chain of pointers in one node's memory. */
-struct course {
-	char *pages;
-	void *lines[LINES];
-};
 
 struct latency_probe {
 	const struct platform *platform;
@@ -38,69 +26,19 @@ struct latency_probe {
 	bool asked, stopping;
 };
 
-static void course_lay(struct course *course, int node)
-{
-	unsigned long nodes[4096 / 8 / sizeof(long)] = { 0 };
-	char *pages = mmap(NULL, (size_t)LINES * PAGE, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (pages == MAP_FAILED)
-		return;
-	/* Preferred, not bound: a full node must not start reclaim for our sake. */
-	nodes[node / 64] = 1UL << node % 64;
-	mbind(pages, (size_t)LINES * PAGE, MPOL_PREFERRED, nodes, (unsigned long)node + 2, 0);
-	course->pages = pages;
-
-	for (size_t i = 0; i < LINES; i++) {
-		const uint64_t random = hash_mix(hash_mix(0, i), i);
-		const size_t other = (random >> 8) % (i + 1);
-
-		course->lines[i] = course->lines[other];
-		course->lines[other] = pages + i * PAGE + random % (PAGE / LINE) * LINE;
-	}
-	for (size_t i = 0; i < LINES; i++)
-		*(void **)course->lines[i] = course->lines[(i + 1) % LINES];
-}
-
-static bool course_is_on(struct course *course, int node)
-{
-	int found[LINES];
-
-	if (move_pages(0, LINES, course->lines, NULL, found, 0))
-		return false;
-	for (size_t i = 0; i < LINES; i++)
-		if (found[i] != node)
-			return false;
-	return true;
-}
-
 static int compare_times(const void *a, const void *b)
 {
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-/* Left uninstrumented, so that a sanitizer's own loads are not timed. */
-__attribute__((no_sanitize("address", "thread", "undefined"))) static void chase(void *line)
+static double median_time(const struct course *course, const struct platform *platform)
 {
-	for (size_t i = 0; i < LINES; i++)
-		line = *(void *volatile *)line;
-}
+	double times[ROUNDS];
 
-static double course_time(const struct course *course, const struct platform *platform)
-{
-	uint64_t times[ROUNDS], median;
-
-	for (size_t round = 0; round < ROUNDS; round++) {
-		uint64_t start;
-
-		platform->flush(course->lines, LINES);
-		start = clock_now();
-		chase(course->lines[0]);
-		times[round] = clock_now() - start;
-	}
+	for (size_t round = 0; round < ROUNDS; round++)
+		times[round] = course_run(course, platform);
 	qsort(times, ROUNDS, sizeof(*times), compare_times);
-	median = times[ROUNDS / 2];
-	return (double)median / LINES;
+	return times[ROUNDS / 2];
 }
 
 /* Returns whether the pair can be measured at all. */
@@ -109,22 +47,17 @@ static bool measure(struct latency_probe *probe, size_t from, size_t to)
 	const struct node *cpu_node = &probe->topology.nodes.items[from];
 	const struct node *mem_node = &probe->topology.nodes.items[to];
 	struct course *course = &probe->courses[to];
+	const bool several = topology_sole_memory(&probe->topology) == NO_NODE;
 	struct event result = { .type = EVENT_PROBE, .probe = { cpu_node->id, mem_node->id, 0 } };
 
 	if (!node_has_memory(mem_node) || affinity_pin(&cpu_node->cpus, &probe->allowed))
 		return false;
-	if (!course->pages)
-		course_lay(course, mem_node->id);
-	if (!course->pages)
-		return false;
-	if (topology_sole_memory(&probe->topology) == NO_NODE &&
-	    !course_is_on(course, mem_node->id)) {
-		munmap(course->pages, (size_t)LINES * PAGE);
-		course->pages = NULL;
+	if (course->pages && several && !course_is_on(course, mem_node->id))
+		course_free(course);
+	if (!course->pages && !course_lay(course, mem_node->id, several))
 		return true;
-	}
 
-	result.probe.ns = course_time(course, probe->platform);
+	result.probe.ns = median_time(course, probe->platform);
 	result.time = clock_now();
 	pthread_mutex_lock(&probe->lock);
 	vec_add(&probe->results, result);
@@ -165,8 +98,7 @@ static void *run(void *context)
 static void release(struct latency_probe *probe)
 {
 	for (size_t i = 0; i < probe->topology.nodes.count; i++)
-		if (probe->courses[i].pages)
-			munmap(probe->courses[i].pages, (size_t)LINES * PAGE);
+		course_free(&probe->courses[i]);
 	free(probe->courses);
 	topology_free(&probe->topology);
 	idset_free(&probe->allowed);

@@ -95,14 +95,14 @@ static bool end_interval(struct live *live, const struct orders *orders)
 /* Figures from before a change are dropped, so as not to mix. Returns whether there was one. */
 static bool attend(struct live *live, const struct attention *attention)
 {
-	const bool retune = collector_would_retune(live->collector, attention->every_level);
+	const bool retune = collector_would_retune(live->collector, attention->appetite);
 
 	collector_focus(live->collector, attention->pid);
 	if (!retune && (!live->accumulating || attention->accumulate))
 		return false;
 	snapshot_release(collector_snapshot(live->collector, false));
 	if (retune)
-		collector_retune(live->collector, attention->every_level);
+		collector_retune(live->collector, attention->appetite);
 	live->accumulating = false;
 	live->interval_start = clock_now();
 	live->interval_end = live->deadline;

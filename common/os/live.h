@@ -7,7 +7,7 @@
 /* What the user is looking at. */
 struct attention {
 	bool accumulate; /* Each snapshot is to include the ones before it. */
-	bool every_level;
+	struct appetite appetite;
 	int pid; /* The process in focus, or 0. */
 };
 

@@ -62,16 +62,6 @@ float meter_coverage(const struct meter *meter, enum measure measure, struct pf_
 	return (float)CLAMP(share, LEAST_COVERAGE, 1);
 }
 
-static struct pf_reading advance(struct meter_event *event, const struct pf_stream *stream,
-				 enum measure measure)
-{
-	const struct pf_reading before = event->reading, now = pf_read(stream, measure);
-
-	event->reading = now;
-	return (struct pf_reading){ now.count - before.count, now.enabled_ns - before.enabled_ns,
-				    now.running_ns - before.running_ns };
-}
-
 static void measure_clock(struct meter *meter, const struct cpu_report *report,
 			  struct pf_reading cycles)
 {
@@ -100,7 +90,7 @@ struct cpu_report meter_report(struct meter *meter, const struct pf_stream *stre
 
 		/* Reading interrupts the CPU, which one that is left alone must be spared. */
 		if (stream && meter->on)
-			gain = advance(event, stream, measure);
+			gain = pf_read_gain(&stream->events[measure], &event->reading);
 		if (event->throttled_at && event->throttled_at < now) {
 			event->throttled_ns += now - event->throttled_at;
 			event->throttled_at = 0;

@@ -34,8 +34,9 @@ void pacer_init(struct pacer *pacer)
 {
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		pacer->rig->periods[measure] = first_pace(pacer, measure).period;
-	pacer->rig->ring_bytes = budget_ring_bytes(&pacer->budget);
-	if (plan_of(pacer)->origin.abilities & CAN_TELL_LEVEL)
+	if (!pacer->rig->ring_bytes)
+		pacer->rig->ring_bytes = budget_ring_bytes(&pacer->budget);
+	if (!pacer->clock_hz && plan_of(pacer)->origin.abilities & CAN_TELL_LEVEL)
 		pacer->clock_hz = cpuload_reported_clock();
 }
 

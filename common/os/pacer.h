@@ -16,7 +16,7 @@ struct pacer {
 	bool overflowed; /* A ring was found full. Its reader resets it. */
 };
 
-/* Sets the rig's first periods and its ring size; call it before rig_open(). */
+/* Sets the rig's first periods and its ring size; call it before rig_open(), and for a new plan. */
 void pacer_init(struct pacer *pacer);
 void pacer_free(struct pacer *pacer);
 

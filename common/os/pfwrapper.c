@@ -1,5 +1,7 @@
 #include "common/os/pfwrapper.h"
 
+#include "common/util/idset.h"
+
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -33,6 +35,22 @@ static void add_sideband(struct perf_event_attr *attr, size_t ring_bytes)
 	attr->wakeup_watermark = (uint32_t)(ring_bytes / 4);
 }
 
+struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int cpu)
+{
+	struct event_plan event = plan->events[measure];
+	struct idset others = { 0 };
+
+	idset_parse_list(&others, plan->other_cpus);
+	if (idset_has(&others, cpu) && event.attr.type != PERF_TYPE_SOFTWARE) {
+		event.attr.type = event.other.type;
+		event.attr.config = event.other.config;
+		event.attr.config1 = event.other.config1;
+		event.leader = event.other.leader;
+	}
+	idset_free(&others);
+	return event;
+}
+
 struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where where,
 			       uint64_t period)
 {
@@ -49,15 +67,41 @@ struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where wh
 	return attr;
 }
 
-static int open_event(struct pf_event *event, struct pf_where where)
+/* Only trying tells how precise a CPU can be, and whether the kernel has the split weight. */
+static bool ask_for_less(struct perf_event_attr *attr, int code)
 {
-	event->fd = (int)syscall(SYS_perf_event_open, &event->attr, where.tid, where.cpu, -1,
-				 PERF_FLAG_FD_CLOEXEC);
-	if (event->fd < 0)
-		event->error = errno;
+	if (code == EOPNOTSUPP && attr->precise_ip > 1)
+		attr->precise_ip--;
+	else if (code == EINVAL && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+		attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
 	else
+		return false;
+	return true;
+}
+
+int pf_open_event(struct pf_event *event, struct pf_where where, int leader)
+{
+	do {
+		event->fd = (int)syscall(SYS_perf_event_open, &event->attr, where.tid, where.cpu,
+					 leader, PERF_FLAG_FD_CLOEXEC);
+		event->error = event->fd < 0 ? errno : 0;
+	} while (ask_for_less(&event->attr, event->error));
+	if (event->fd >= 0)
 		ioctl(event->fd, PERF_EVENT_IOC_ID, &event->id);
 	return -event->error;
+}
+
+static int open_source(struct pf_stream *stream, uint64_t leader)
+{
+	struct pf_event *event = &stream->events[MEASURE_MEMORY];
+	int status = 0;
+
+	if (leader) {
+		stream->leader.attr = with_basics((struct perf_event_attr){
+			.type = event->attr.type, .config = leader, .disabled = 1 });
+		status = pf_open_event(&stream->leader, stream->where, -1);
+	}
+	return status ? status : pf_open_event(event, stream->where, stream->leader.fd);
 }
 
 int pf_open(struct pf_stream *stream, const struct plan *plan, struct pf_where where,
@@ -66,26 +110,33 @@ int pf_open(struct pf_stream *stream, const struct plan *plan, struct pf_where w
 	const bool on_cpu = where.cpu >= 0;
 	int status;
 
-	*stream = (struct pf_stream){ .where = where, .sideband.fd = -1, .ring.size = ring_bytes };
-	for (int measure = 0; measure < MEASURE_COUNT; measure++)
-		stream->events[measure] = (struct pf_event){
-			.fd = -1, .attr = pf_attr(&plan->events[measure], where, periods[measure])
-		};
+	*stream = (struct pf_stream){ .where = where,
+				      .sideband.fd = -1,
+				      .leader.fd = -1,
+				      .raw = plan->raw,
+				      .ring.size = ring_bytes };
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		const struct event_plan event = pf_event_on(plan, measure, where.cpu);
+
+		stream->events[measure] =
+			(struct pf_event){ .fd = -1,
+					   .attr = pf_attr(&event, where, periods[measure]) };
+	}
 	stream->sideband.attr = with_basics((struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY });
 	add_sideband(on_cpu ? &stream->sideband.attr : &stream->events[MEASURE_MEMORY].attr,
 		     ring_bytes);
 
-	status = open_event(&stream->events[MEASURE_MEMORY], where);
+	status = open_source(stream, pf_event_on(plan, MEASURE_MEMORY, where.cpu).leader);
 	if (status == 0 && on_cpu)
-		status = open_event(&stream->sideband, where);
+		status = pf_open_event(&stream->sideband, where, -1);
 	if (status) {
 		pf_close(stream);
 		return status;
 	}
 	for (int measure = MEASURE_RMA; on_cpu && measure < MEASURE_COUNT; measure++)
 		if (plan->events[measure].name)
-			open_event(&stream->events[measure], where);
+			pf_open_event(&stream->events[measure], where, -1);
 	return 0;
 }
 
@@ -131,15 +182,21 @@ void pf_close(struct pf_stream *stream)
 	if (stream->ring.control)
 		munmap(stream->ring.control, page_size() + stream->ring.size);
 	stream->ring.control = NULL;
+	close_event(&stream->leader);
 	close_event(&stream->sideband);
+}
+
+static void switch_event(const struct pf_event *event, bool on)
+{
+	if (event->fd >= 0)
+		ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void pf_switch(const struct pf_stream *stream, bool on)
 {
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
-		if (stream->events[measure].fd >= 0)
-			ioctl(stream->events[measure].fd,
-			      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		switch_event(&stream->events[measure], on);
+	switch_event(&stream->leader, on);
 }
 
 int pf_set_period(const struct pf_stream *stream, enum measure measure, uint64_t period)
@@ -147,14 +204,24 @@ int pf_set_period(const struct pf_stream *stream, enum measure measure, uint64_t
 	return ioctl(stream->events[measure].fd, PERF_EVENT_IOC_PERIOD, &period) ? -errno : 0;
 }
 
-struct pf_reading pf_read(const struct pf_stream *stream, enum measure measure)
+struct pf_reading pf_read(const struct pf_event *event)
 {
-	const int fd = stream->events[measure].fd;
 	struct pf_reading reading;
 
-	if (fd < 0 || read(fd, &reading, sizeof(reading)) != sizeof(reading))
+	if (event->fd < 0 || read(event->fd, &reading, sizeof(reading)) != sizeof(reading))
 		return (struct pf_reading){ 0 };
 	return reading;
+}
+
+struct pf_reading pf_read_gain(const struct pf_event *event, struct pf_reading *last)
+{
+	const struct pf_reading before = *last, now = pf_read(event);
+
+	if (now.enabled_ns < before.enabled_ns)
+		return (struct pf_reading){ 0 };
+	*last = now;
+	return (struct pf_reading){ now.count - before.count, now.enabled_ns - before.enabled_ns,
+				    now.running_ns - before.running_ns };
 }
 
 struct record_format pf_format(const struct pf_stream *stream,
@@ -164,6 +231,7 @@ struct record_format pf_format(const struct pf_stream *stream,
 
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		if (stream->events[measure].fd >= 0 && stream->events[measure].id == id)
-			return (struct record_format){ &stream->events[measure].attr, measure };
+			return (struct record_format){ &stream->events[measure].attr, measure,
+						       stream->raw };
 	return (struct record_format){ &stream->sideband.attr, MEASURE_MEMORY };
 }

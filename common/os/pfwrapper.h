@@ -26,6 +26,8 @@ struct pf_stream {
 	 */
 	struct pf_event sideband;
 	struct pf_event events[MEASURE_COUNT];
+	struct pf_event leader; /* Of the sampling event, where it needs one. */
+	struct raw_reader raw;
 	struct ring ring;
 };
 
@@ -33,9 +35,14 @@ struct pf_reading {
 	uint64_t count, enabled_ns, running_ns;
 };
 
+/* An event of a plan as it is on one CPU, which differs on a hybrid processor. */
+struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int cpu);
 /* The attr with which an event of a plan is opened. */
 struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where where,
 			       uint64_t period);
+
+/* Opens one event from its attr. `leader` is a descriptor, or -1. Returns 0 or a negative errno. */
+int pf_open_event(struct pf_event *event, struct pf_where where, int leader);
 
 /*
  * Opens the events, switched off. Fails only if the sampling event or the sideband does; a
@@ -52,7 +59,9 @@ int pf_poll_fd(const struct pf_stream *stream);
 void pf_switch(const struct pf_stream *stream, bool on);
 int pf_set_period(const struct pf_stream *stream, enum measure measure, uint64_t period);
 /* All zero for an event that is not open. */
-struct pf_reading pf_read(const struct pf_stream *stream, enum measure measure);
+struct pf_reading pf_read(const struct pf_event *event);
+/* The change since `last`, which it updates. */
+struct pf_reading pf_read_gain(const struct pf_event *event, struct pf_reading *last);
 
 struct record_format pf_format(const struct pf_stream *stream,
 			       const struct perf_event_header *record);

@@ -1,8 +1,5 @@
 #include "common/os/pmu.h"
 
-#include "common/util/file.h"
-#include "common/util/idset.h"
-
 #include <errno.h>
 
 #define PMU_PATH "%s/sys/bus/event_source/devices/%s"
@@ -44,4 +41,31 @@ int pmu_set(const struct pmu *pmu, struct perf_event_attr *attr, const char *fie
 	}
 	idset_free(&bits);
 	return status;
+}
+
+/* An event reads "event=0xcd,umask=0x1,ldlat=3", and a field with no value is 1. */
+int pmu_set_event(const struct pmu *pmu, struct perf_event_attr *attr, const char *event)
+{
+	AUTO_FREE char *text = file_read(PMU_PATH "/events/%s", pmu->root, pmu->name, event);
+	const int type = pmu_type(pmu);
+	int status = text && type >= 0 ? 0 : -ENOENT;
+
+	for (char *rest = text, *value; status == 0 && (value = strsep(&rest, ","));) {
+		const char *field = strsep(&value, "=");
+
+		status = pmu_set(pmu, attr, field, value ? strtoull(value, NULL, 0) : 1);
+	}
+	if (status == 0)
+		attr->type = (uint32_t)type;
+	return status;
+}
+
+char *pmu_read(const struct pmu *pmu, const char *file)
+{
+	return file_read(PMU_PATH "/%s", pmu->root, pmu->name, file);
+}
+
+void pmu_list(struct numbers *found, const char *root, const char *prefix)
+{
+	file_list_numbered(found, prefix, PMU_PATH, root, "");
 }

@@ -82,12 +82,19 @@ static void skip_counts(struct cursor *cursor, uint64_t format)
 	take_items(cursor, members, 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST)));
 }
 
-static void skip_raw(struct cursor *cursor)
+struct raw {
+	const void *data;
+	size_t size;
+};
+
+static struct raw take_raw(struct cursor *cursor)
 {
 	/* The 32-bit size shares its word with the start of the data. */
+	const char *start = (const char *)cursor->at;
 	const uint64_t size = (uint32_t)take(cursor);
 
 	take_words(cursor, (size + 3) / 8);
+	return cursor->overrun ? (struct raw){ 0 } : (struct raw){ start + sizeof(uint32_t), size };
 }
 
 static void skip_branches(struct cursor *cursor, uint64_t type)
@@ -126,11 +133,12 @@ static void take_chain(struct cursor *cursor, struct sample *sample)
 }
 
 /* The fields come in this order, which is not that of their flags. */
-static void read_sample(struct cursor *cursor, const struct perf_event_attr *attr,
-			struct event *event)
+static struct raw read_sample(struct cursor *cursor, const struct perf_event_attr *attr,
+			      struct event *event)
 {
 	const uint64_t type = attr->sample_type;
 	struct sample *sample = &event->sample;
+	struct raw raw = { 0 };
 
 	take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
@@ -152,7 +160,7 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		take_chain(cursor, sample);
 	if (type & PERF_SAMPLE_RAW)
-		skip_raw(cursor);
+		raw = take_raw(cursor);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(cursor, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
@@ -166,12 +174,14 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
 	if (type & PERF_SAMPLE_REGS_INTR)
 		take_regs(cursor, attr->sample_regs_intr);
 	sample->phys = take_if(cursor, type & PERF_SAMPLE_PHYS_ADDR);
+	return raw;
 }
 
-static void classify(const struct record_format *format, uint16_t misc, struct sample *sample)
+static void classify(const struct record_format *format, uint16_t misc, struct raw raw,
+		     struct sample *sample)
 {
 	const unsigned int mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const bool tick = format->measure == MEASURE_MEMORY &&
+	const bool tick = format->measure == MEASURE_MEMORY && !format->raw.read &&
 			  !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
 
 	sample->measure = format->measure;
@@ -190,7 +200,10 @@ static void classify(const struct record_format *format, uint16_t misc, struct s
 		sample->op = OP_UNRESOLVED;
 		return;
 	}
-	datasrc_decode(sample);
+	if (format->raw.read)
+		format->raw.read(format->raw.quirks, raw.data, raw.size, sample);
+	else
+		datasrc_decode(sample);
 	if (!op_is_memory(sample->op) || !sample->addr)
 		*sample = (struct sample){ .period = sample->period, .node = NO_NODE };
 }
@@ -297,8 +310,8 @@ int record_parse(const struct record_format *format, const struct perf_event_hea
 	memset(event, 0, sizeof(*event));
 	event->cpu = NO_CPU;
 	if (record->type == PERF_RECORD_SAMPLE) {
-		read_sample(&cursor, format->attr, event);
-		classify(format, record->misc, &event->sample);
+		classify(format, record->misc, read_sample(&cursor, format->attr, event),
+			 &event->sample);
 	} else {
 		read_trailer(&cursor, format->attr, event);
 		if (!read_other(&cursor, format, record, event))

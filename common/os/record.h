@@ -1,14 +1,13 @@
 /* The one parser of perf records, and the filter for non-memory ops. */
 #pragma once
 
-#include "common/model/event.h"
-
-#include <linux/perf_event.h>
+#include "common/platform.h"
 
 /* What it takes to read the records of one perf event. */
 struct record_format {
 	const struct perf_event_attr *attr;
 	enum measure measure;
+	struct raw_reader raw; /* With no reader, raw data is skipped. */
 };
 
 /*

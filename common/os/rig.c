@@ -102,7 +102,10 @@ static int make_room_for_files(const struct rig *rig, const struct topology *top
 	rlim_t needed = SPARE_FILES + FILES_PER_SAMPLER * topology->nodes.count;
 	struct rlimit limit = { 0 };
 
-	needed += rig->source->per_thread ? 1 : (rlim_t)cpus * (events + 1);
+	needed += rig->source->per_thread
+			  ? 1
+			  : (rlim_t)cpus * (events + 1 +
+					    !!rig->source->plan.events[MEASURE_MEMORY].leader);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);

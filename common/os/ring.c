@@ -40,3 +40,8 @@ bool ring_is_full(const struct ring *ring)
 {
 	return head_of(ring) - ring->control->data_tail > ring->size / 4 * 3;
 }
+
+bool ring_is_empty(const struct ring *ring)
+{
+	return head_of(ring) == ring->control->data_tail;
+}

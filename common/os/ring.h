@@ -28,3 +28,4 @@ struct ring_reader {
 void ring_drain(const struct ring *ring, const struct ring_reader *reader);
 /* Is it so full that the kernel may have dropped records? */
 bool ring_is_full(const struct ring *ring);
+bool ring_is_empty(const struct ring *ring);

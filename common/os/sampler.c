@@ -161,10 +161,16 @@ void sampler_put(struct sampler *sampler, const struct event *event)
 
 void sampler_request(struct sampler *sampler)
 {
+	bool work = false;
+
+	/* An idle node is not woken. */
 	pthread_mutex_lock(&sampler->lock);
-	sampler->asked++;
+	vec_each(stream, &sampler->streams)
+		work = work || !ring_is_empty(&(*stream)->ring);
+	sampler->asked += work;
 	pthread_mutex_unlock(&sampler->lock);
-	eventfd_write(sampler->doorbell, 1);
+	if (work)
+		eventfd_write(sampler->doorbell, 1);
 }
 
 struct eventbuf *sampler_collect(struct sampler *sampler, uint64_t deadline)

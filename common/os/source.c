@@ -8,23 +8,34 @@
 
 static int explain(const struct source *source, int code, struct error *error)
 {
+	const struct event_plan *event = &source->plan.events[MEASURE_MEMORY];
 	const long long paranoid = file_number(0, "/proc/sys/kernel/perf_event_paranoid");
 	const long long allowed = source->plan.origin.abilities & CAN_TELL_TIME ? 2 : 0;
+	AUTO_FREE char *privilege =
+		xasprintf("%s, or run 'sysctl kernel.perf_event_paranoid=%lld'",
+			  geteuid() ? "run as root" : "grant CAP_SYS_ADMIN", allowed);
 
 	if ((code == EACCES || code == EPERM) && paranoid > allowed)
-		return error_set(error, code,
-				 "kernel.perf_event_paranoid is %lld: %s, or run "
-				 "'sysctl kernel.perf_event_paranoid=%lld'",
-				 paranoid, geteuid() ? "run as root" : "grant CAP_SYS_ADMIN",
-				 allowed);
+		return error_blame(
+			error_set(error, code, "kernel.perf_event_paranoid is %lld", paranoid),
+			error, "permissions", privilege);
 	if (code == EACCES || code == EPERM)
-		return error_set(error, code,
-				 "a security policy (seccomp, SELinux or lockdown) denies "
-				 "perf_event_open: in a container, grant CAP_PERFMON");
+		return error_blame(error_set(error, code,
+					     "a security policy (seccomp, SELinux or lockdown) "
+					     "denies perf_event_open"),
+				   error, "permissions", "in a container, grant CAP_PERFMON");
 	if (code == ENOSYS)
-		return error_set(error, code, "this kernel or sandbox has no perf events");
-	return error_set(error, code, "the kernel refused the %s event: %s",
-			 source->plan.events[MEASURE_MEMORY].name, strerror(code));
+		return error_blame(
+			error_set(error, code, "this kernel or sandbox has no perf events"), error,
+			"kernel", "use one with CONFIG_PERF_EVENTS");
+	if (code == EOPNOTSUPP && event->attr.precise_ip)
+		return error_blame(error_set(error, ENODEV,
+					     "the hypervisor or the firmware has turned PEBS off"),
+				   error, "hypervisor", NULL);
+	return error_blame(error_set(error, code == ENOTSUP ? ENODEV : code,
+				     "the kernel refused the %s event (%s)", event->name,
+				     strerror(code)),
+			   error, "kernel", NULL);
 }
 
 int source_try(struct source *source, struct pf_stream *stream, struct error *error)
@@ -81,15 +92,21 @@ int source_choose(struct source *source, const struct platform *platform, const 
 					 why.text);
 		return 0;
 	}
-	for (const char *const *each = platform->sources; *each; each++) {
+	for (size_t i = 0; i < platform->automatic; i++) {
 		struct origin *origin = &source->plan.origin;
+		const int status = try_named(source, platform, platform->sources[i], wishes, &why);
 
-		if (try_named(source, platform, *each, wishes, &why) == 0) {
+		if (status == 0) {
 			memcpy(origin->caveat, first.text, sizeof(origin->caveat) - 1);
 			return 0;
 		}
-		if (!*first.text)
-			error_set(&first, 0, "No %s: %s.", *each, why.text);
+		if (status == -ENOTSUP)
+			return error_set(error, EINVAL, "With --source %s, %s.%s%s",
+					 platform->sources[i], why.text, *first.text ? " " : "",
+					 first.text);
+		/* That the other vendor's source is absent is no news. */
+		if (!*first.text && !(why.cause && strcmp(why.cause, "vendor") == 0))
+			error_set(&first, 0, "No %s: %s.", platform->sources[i], why.text);
 	}
 	return error_set(error, ENO_SOURCE, "No source works on this machine: %s.", why.text);
 }

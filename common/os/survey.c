@@ -2,6 +2,7 @@
 
 #include "common/os/nodes.h"
 #include "common/os/source.h"
+#include "common/os/traffic.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
@@ -16,12 +17,12 @@ static void try_source(struct source_finding *finding)
 	struct source source = { .plan = finding->plan };
 	struct pf_stream stream;
 
-	finding->error = -source_try(&source, &stream, &finding->reason);
+	finding->verdict.error = -source_try(&source, &stream, &finding->verdict.reason);
 	finding->per_thread = source.per_thread;
-	if (finding->error) {
-		finding->usable = false;
+	if (finding->verdict.error) {
+		finding->verdict.available = false;
 		finding->events[MEASURE_MEMORY] =
-			(struct event_finding){ STATE_REFUSED, finding->error };
+			(struct event_finding){ STATE_REFUSED, finding->verdict.error };
 		return;
 	}
 
@@ -39,14 +40,76 @@ static void try_source(struct source_finding *finding)
 								 ? EACCES
 								 : stream.events[measure].error };
 		else
-			event->state =
-				pf_read(&stream, measure).running_ns ? STATE_RUNS : STATE_STARVED;
+			event->state = pf_read(&stream.events[measure]).running_ns ? STATE_RUNS
+										   : STATE_STARVED;
 	}
 	pf_close(&stream);
 }
 
+static struct verdict try_feature(const struct platform *platform, const char *root,
+				  const struct feature *feature)
+{
+	struct verdict verdict = { .name = feature->name };
+	struct source source = { 0 };
+	struct pf_stream stream;
+
+	if (platform->plan(feature->source, root, &feature->wishes, &source.plan, &verdict.reason))
+		return verdict;
+	if (feature->ability & ~source.plan.origin.abilities) {
+		error_blame(error_set(&verdict.reason, 0,
+				      "this machine has no counters whose codes are known"),
+			    &verdict.reason, "processor", NULL);
+		return verdict;
+	}
+	if (!*root)
+		verdict.error = -source_try(&source, &stream, &verdict.reason);
+	verdict.available = !verdict.error;
+	if (!*root && verdict.available)
+		pf_close(&stream);
+	return verdict;
+}
+
+static struct source_finding find_source(const struct platform *platform, const char *root,
+					 const struct wishes *wishes, const char *name)
+{
+	struct source_finding finding = { .verdict.name = name };
+	struct verdict *verdict = &finding.verdict;
+	const int status = platform->plan(name, root, wishes, &finding.plan, &verdict->reason);
+
+	verdict->available = status == 0;
+	for (int measure = 0; verdict->available && measure < MEASURE_COUNT; measure++)
+		if (finding.plan.events[measure].name)
+			finding.events[measure].state = STATE_PLANNED;
+	if (verdict->available && !*root)
+		try_source(&finding);
+	for (const struct feature *feature = platform->features; feature->name; feature++)
+		if (strcmp(feature->source, name) == 0 && status != -ENODEV && !verdict->error)
+			vec_add(&finding.features, try_feature(platform, root, feature));
+	return finding;
+}
+
+static struct verdict try_bandwidth(const struct platform *platform, const char *root)
+{
+	struct traffic_meter meter;
+	const int status = traffic_open(&meter, platform, root);
+	struct verdict verdict = { .name = meter.pmu, .available = status == 0 };
+	struct error *reason = &verdict.reason;
+
+	traffic_close(&meter);
+	if (!meter.pmu) {
+		error_blame(error_set(reason, 0, "no PMU of the memory controllers is known here"),
+			    reason, "kernel", "on bare metal, load amd_uncore or intel_uncore");
+	} else if (status) {
+		verdict.error = -status;
+		error_blame(error_set(reason, 0, "its counters do not open"), reason,
+			    status == -EACCES ? "permissions" : "kernel",
+			    status == -EACCES ? "run as root" : NULL);
+	}
+	return verdict;
+}
+
 int survey_run(struct survey *survey, const struct platform *platform, const char *root,
-	       struct error *error)
+	       const struct wishes *wishes, struct error *error)
 {
 	int status;
 
@@ -55,23 +118,18 @@ int survey_run(struct survey *survey, const struct platform *platform, const cha
 	if (status)
 		return status;
 	survey->processor = platform->describe(root);
+	survey->warnings = platform->warn(root);
 	survey->kernel = file_read("%s/proc/sys/kernel/osrelease", root);
 	survey->paranoid = file_number(LLONG_MIN, "%s/proc/sys/kernel/perf_event_paranoid", root);
 	survey->balancing = nodes_read_balancing(root);
+	survey->bandwidth = try_bandwidth(platform, root);
 
-	for (const char *const *name = platform->sources; *name; name++) {
-		struct source_finding finding = { .name = *name };
-
-		finding.usable = platform->plan(*name, root, &(struct wishes){ 0 }, &finding.plan,
-						&finding.reason) == 0;
-		for (int measure = 0; finding.usable && measure < MEASURE_COUNT; measure++)
-			if (finding.plan.events[measure].name)
-				finding.events[measure].state = STATE_PLANNED;
-		if (finding.usable && !survey->capture)
-			try_source(&finding);
-		if (finding.usable && !survey->chosen)
-			survey->chosen = *name;
-		vec_add(&survey->sources, finding);
+	for (size_t i = 0; platform->sources[i]; i++) {
+		vec_add(&survey->sources,
+			find_source(platform, root, wishes, platform->sources[i]));
+		if (!survey->chosen && i < platform->automatic &&
+		    vec_last(&survey->sources)->verdict.available)
+			survey->chosen = platform->sources[i];
 	}
 	return 0;
 }
@@ -80,6 +138,9 @@ void survey_free(struct survey *survey)
 {
 	free(survey->processor);
 	free(survey->kernel);
+	free(survey->warnings);
+	vec_each(source, &survey->sources)
+		vec_free(&source->features);
 	topology_free(&survey->topology);
 	vec_free(&survey->sources);
 }

@@ -1,4 +1,4 @@
-/* For --probe: what each source and event does when it is tried. */
+/* For --probe: what each source, event and feature does when it is tried. */
 #pragma once
 
 #include "common/model/topology.h"
@@ -12,28 +12,43 @@ enum event_state {
 	STATE_RUNS,
 };
 
-struct source_finding {
+struct verdict {
 	const char *name;
-	bool usable, per_thread;
-	int error; /* An errno. */
+	bool available;
+	int error; /* The errno of an open that failed. */
 	struct error reason;
+};
+
+struct source_finding {
+	struct verdict verdict;
+	bool per_thread;
 	struct plan plan;
 	struct event_finding {
 		enum event_state state;
 		int error;
 	} events[MEASURE_COUNT];
+	VEC(struct verdict) features;
+};
+
+/* Of the default source, on loads whose nodes are known. */
+struct self_test {
+	bool ran, passed;
+	char summary[512];
 };
 
 struct survey {
 	bool capture;
-	char *processor, *kernel;
+	char *processor, *kernel, *warnings;
 	long long paranoid; /* LLONG_MIN if unknown. */
 	enum balancing balancing;
 	struct topology topology;
 	VEC(struct source_finding) sources;
 	const char *chosen; /* What "auto" would take, or NULL. */
+	struct verdict bandwidth;
+	struct self_test self_test; /* Left to the caller. */
 };
 
+/* Tries the sources with `wishes`, and each feature by itself. */
 int survey_run(struct survey *survey, const struct platform *platform, const char *root,
-	       struct error *error);
+	       const struct wishes *wishes, struct error *error);
 void survey_free(struct survey *survey);

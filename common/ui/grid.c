@@ -3,8 +3,7 @@
 #include "common/ui/print.h"
 #include "common/util/text.h"
 
-#define LABEL_WIDTH 22
-#define VALUE_WIDTH 16
+#define UPRIGHT_WIDTH 39
 #define LEAST_FOOTNOTE 12
 
 struct candidate {
@@ -177,9 +176,10 @@ static void draw_upright(const struct terminal *terminal, const struct table *ta
 
 		if (!grid_offers(table, slot))
 			continue;
-		pen.x = line++ / (bottom - top) * (LABEL_WIDTH + VALUE_WIDTH + 3);
-		pen_printf(&pen, INK_LABEL, "%-*s", LABEL_WIDTH, slot_title(table, slot));
-		pen_printf(&pen, ink_for(value), "%*s", VALUE_WIDTH, text);
+		pen.x = line++ / (bottom - top) * (UPRIGHT_WIDTH + 2);
+		pen_put(&pen, INK_LABEL, slot_title(table, slot));
+		pen_printf(&pen, ink_for(value), " %*s",
+			   UPRIGHT_WIDTH - 1 - text_width(slot_title(table, slot)), text);
 	}
 }
 

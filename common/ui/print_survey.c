@@ -27,15 +27,25 @@ static void put_line(FILE *out, const char *label, const char *text)
 	fprintf(out, "%-22s%s\n", label, inert);
 }
 
+static void put_verdict(FILE *out, const struct survey *survey, const struct verdict *verdict)
+{
+	if (verdict->available) {
+		fputs(survey->capture ? "present\n" : "works\n", out);
+		return;
+	}
+	fprintf(out, "unavailable: %s", verdict->reason.text);
+	if (verdict->error)
+		fprintf(out, " [%s]", errno_name(verdict->error));
+	fputc('\n', out);
+}
+
 static void put_source(FILE *out, const struct survey *survey, const struct source_finding *source)
 {
-	fprintf(out, "\nSource %s: ", source->name);
-	if (!source->usable)
-		fprintf(out, "unavailable: %s\n", source->reason.text);
-	else if (source->per_thread)
+	fprintf(out, "\nSource %s: ", source->verdict.name);
+	if (source->verdict.available && source->per_thread)
 		fputs("works for your own processes; run as root for the whole machine\n", out);
 	else
-		fputs(survey->capture ? "present\n" : "works\n", out);
+		put_verdict(out, survey, &source->verdict);
 
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
 		const struct event_finding *finding = &source->events[measure];
@@ -50,10 +60,14 @@ static void put_source(FILE *out, const struct survey *survey, const struct sour
 				strerror(finding->error));
 		fputc('\n', out);
 	}
-	if (source->usable && source->events[MEASURE_CYCLES].state == STATE_ABSENT)
+	vec_each(feature, &source->features) {
+		fprintf(out, "  %-20s", feature->name);
+		put_verdict(out, survey, feature);
+	}
+	if (source->verdict.available && source->events[MEASURE_CYCLES].state == STATE_ABSENT)
 		fputs("  There is no core PMU, so there are no counters for RMA, LMA and CPI.\n",
 		      out);
-	else if (source->usable && source->events[MEASURE_RMA].state == STATE_ABSENT)
+	else if (source->verdict.available && source->events[MEASURE_RMA].state == STATE_ABSENT)
 		fputs("  This processor's counters for RMA and LMA are not known.\n", out);
 }
 
@@ -70,31 +84,61 @@ static void put_text(FILE *out, const struct survey *survey)
 	put_line(out, "Default source:", survey->chosen ? survey->chosen : "none works");
 	vec_each(source, &survey->sources)
 		put_source(out, survey, source);
+	fprintf(out, "\nDRAM bandwidth%s%s: ", survey->bandwidth.name ? " from " : "",
+		survey->bandwidth.name ? survey->bandwidth.name : "");
+	put_verdict(out, survey, &survey->bandwidth);
+	if (*survey->self_test.summary)
+		fprintf(out, "Self-test of %s: %s (%s)\n", survey->chosen,
+			!survey->self_test.ran	   ? "not run"
+			: survey->self_test.passed ? "passed"
+						   : "FAILED",
+			survey->self_test.summary);
+	fputs(survey->warnings, out);
+}
+
+static void add_verdict(json_object *object, const struct verdict *verdict)
+{
+	const struct error *reason = verdict->available ? &(struct error){ "" } : &verdict->reason;
+
+	json_add_text(object, "name", verdict->name);
+	json_add_flag(object, "available", verdict->available);
+	json_add_text(object, "errno", errno_name(verdict->error));
+	json_add_text(object, "reason", *reason->text ? reason->text : NULL);
+	json_add_text(object, "cause", reason->cause);
+	json_add_text(object, "remedy", reason->remedy ? reason->text + reason->remedy : NULL);
+}
+
+static void add_hex(json_object *object, const char *key, uint64_t number)
+{
+	AUTO_FREE char *text = xasprintf("0x%llx", (unsigned long long)number);
+
+	json_add_text(object, key, text);
 }
 
 static void add_source(json_object *object, const struct source_finding *source)
 {
-	json_object *events;
+	json_object *features, *events;
 
-	json_add_text(object, "name", source->name);
-	json_add_flag(object, "available", source->usable);
-	json_add_flag(object, "own_processes_only", source->usable && source->per_thread);
-	json_add_text(object, "errno", errno_name(source->error));
-	json_add_text(object, "reason", source->usable ? NULL : source->reason.text);
+	add_verdict(object, &source->verdict);
+	json_add_flag(object, "own_processes_only",
+		      source->verdict.available && source->per_thread);
+	features = json_add_array(object, "features");
+	vec_each(feature, &source->features)
+		add_verdict(json_add_object(features, NULL), feature);
 	events = json_add_array(object, "events");
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
 		const struct event_finding *finding = &source->events[measure];
 		const struct event_plan *event = &source->plan.events[measure];
 		json_object *entry;
-		char config[24];
 
 		if (finding->state == STATE_ABSENT)
 			continue;
 		entry = json_add_object(events, NULL);
-		snprintf(config, sizeof(config), "0x%llx", event->attr.config);
 		json_add_text(entry, "name", event->name);
 		json_add_number(entry, "type", event->attr.type, 0);
-		json_add_text(entry, "config", config);
+		add_hex(entry, "config", event->attr.config);
+		add_hex(entry, "config1", event->attr.config1);
+		add_hex(entry, "config2", event->attr.config2);
 		json_add_text(entry, "state", states[finding->state].key);
 		json_add_text(entry, "errno", errno_name(finding->error));
 	}
@@ -102,7 +146,8 @@ static void add_source(json_object *object, const struct source_finding *source)
 
 static void put_json(FILE *out, const struct survey *survey)
 {
-	json_object *root = json_start(), *sources;
+	AUTO_FREE char *warnings = xstrdup(survey->warnings);
+	json_object *root = json_start(), *sources, *lines;
 
 	json_add_text(root, "version", NUMATOP_VERSION);
 	json_add_text(root, "processor", survey->processor);
@@ -115,6 +160,18 @@ static void put_json(FILE *out, const struct survey *survey)
 	sources = json_add_array(root, "sources");
 	vec_each(source, &survey->sources)
 		add_source(json_add_object(sources, NULL), source);
+	add_verdict(json_add_object(root, "bandwidth"), &survey->bandwidth);
+	if (survey->self_test.ran) {
+		json_object *test = json_add_object(root, "self_test");
+
+		json_add_flag(test, "passed", survey->self_test.passed);
+		json_add_text(test, "summary", survey->self_test.summary);
+	} else {
+		json_add_text(root, "self_test", NULL);
+	}
+	lines = json_add_array(root, "warnings");
+	for (char *rest = warnings, *line; (line = strsep(&rest, "\n")) && *line;)
+		json_add_text(lines, NULL, line);
 	json_finish(out, root);
 }
 

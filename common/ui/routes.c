@@ -30,6 +30,7 @@ static const struct route routes[] = {
 	{ NULL, 'n', &view_nodes, CARRY_NOTHING, "Nodes" },
 	{ NULL, 'm', &view_matrix, CARRY_TASK_FOCUS, "Matrix" },
 	{ NULL, 'v', &view_levels, CARRY_TASK_FOCUS, "Levels" },
+	{ NULL, 'e', &view_cache, CARRY_TASK_FOCUS, "Cache" },
 	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
 	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
 };

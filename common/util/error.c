@@ -11,7 +11,21 @@ int error_set(struct error *error, int code, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(error->text, sizeof(error->text), format, arguments);
 	va_end(arguments);
+	error->cause = NULL;
+	error->remedy = 0;
 	return -code;
+}
+
+int error_blame(int status, struct error *error, const char *cause, const char *remedy)
+{
+	const size_t used = strlen(error->text);
+
+	error->cause = cause;
+	if (remedy && used + 2 < sizeof(error->text)) {
+		snprintf(error->text + used, sizeof(error->text) - used, ": %s", remedy);
+		error->remedy = used + 2;
+	}
+	return status;
 }
 
 void error_print(const char *message)

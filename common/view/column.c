@@ -11,6 +11,13 @@
 	figure_memory, offsetof(struct node_memory, field), UNIT_GIB, places, .width = 6
 
 /* clang-format off */
+#define CACHE_EVENT(event, key, title, what) \
+	[COL_##event] = { key, title "(K)", figure_counter, MEASURE_##event, UNIT_THOUSANDS, 1, \
+		.needs = 1U << MEASURE_##event, .help = what "." }, \
+	[COL_##event##_PKI] = { key "_pki", title, figure_per_instruction, MEASURE_##event, \
+		.decimals = 1, .needs = 1U << MEASURE_##event, .help = what ", for each 1000 instructions." }
+#define TRAFFIC(variant) figure_traffic, variant, UNIT_MIB, 1, .needs = CAN_METER_TRAFFIC
+
 static const struct column columns[COL_COUNT] = {
 	[COL_PID] = { "pid", "PID", figure_pid, .width = 6,
 		.help = "Process id." },
@@ -40,7 +47,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The share of local plus remote that went to another socket." },
 	[COL_REMOTE_CACHE] = { "remote_cache", "R.CACHE", figure_remote_cache, BY_LEVEL,
 		.help = "Samples of a load served by a cache in another node: neither local nor remote." },
-	[COL_KERNEL_PCT] = { "kernel_pct", "KERN%", figure_kernel_pct, PERCENT, BY_LEVEL,
+	[COL_KERNEL_PCT] = { "kernel_pct", "KERN%", figure_kernel_pct, PERCENT, .needs = CAN_TELL_MODE,
 		.help = "The part of remote that was in kernel mode." },
 	[COL_ACCESS_PCT] = { "access_pct", "ACCESS%", figure_access_pct, PERCENT, SAMPLED,
 		.help = "This row's share of local plus remote in all rows." },
@@ -180,6 +187,42 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Its traffic between the last-level cache and all memory, in the interval." },
 	[COL_BANDWIDTH_LOCAL] = { "bandwidth_local", "MBAND.LOCAL", detail_own, OWN_LOCAL_BYTES, UNIT_MIB, 1,
 		.help = "The part of that traffic that was with local memory." },
+	[COL_CXL_FILLS] = { "cxl_fills", "CXL(K)", figure_counter, MEASURE_CXL_FILLS, UNIT_THOUSANDS, 1, 8,
+		1U << MEASURE_CXL_FILLS,
+		.help = "Cache fills from CXL memory, near or far. They are in neither RMA nor LMA." },
+	[COL_INSTRUCTIONS] = { "instructions", "INSTR(K)", figure_counter, MEASURE_INSTRUCTIONS,
+		UNIT_THOUSANDS, 1, .needs = CAN_COUNT_INSTRUCTIONS,
+		.help = "Retired instructions." },
+	[COL_DRAM_RATE] = { "dram_bytes_per_s", "DRAM(MB/s)", TRAFFIC(TRAFFIC_RATE),
+		.help = "What the node's memory controllers moved, for every process and device." },
+	[COL_DRAM_READ_RATE] = { "dram_read_bytes_per_s", "READ(MB/s)", TRAFFIC(TRAFFIC_READ_RATE),
+		.help = "The part of that which was read." },
+	[COL_DRAM_WRITE_RATE] = { "dram_write_bytes_per_s", "WRITE(MB/s)", TRAFFIC(TRAFFIC_WRITE_RATE),
+		.help = "The part of that which was written." },
+	[COL_SOCKET_RATE] = { "socket_dram_bytes_per_s", "SOCKET(MB/s)", TRAFFIC(TRAFFIC_SOCKET_RATE),
+		.help = "The same for the whole socket, where its nodes' controllers cannot be told apart." },
+	[COL_DRAM_BYTES] = { "dram_bytes", "DRAM(MB)", TRAFFIC(TRAFFIC_BYTES),
+		.help = "What the node's memory controllers moved in the interval." },
+	CACHE_EVENT(L1D_ACCESSES, "l1d_accesses", "L1D",
+		"Accesses to the L1 data cache, by loads and stores"),
+	CACHE_EVENT(L1D_MISSES, "l1d_misses", "L1D>L2",
+		"Requests to L2 that misses of the L1 data cache caused"),
+	CACHE_EVENT(L1I_MISSES, "l1i_misses", "L1I>L2",
+		"Requests to L2 that misses of the L1 instruction cache caused"),
+	CACHE_EVENT(DTLB_L1_MISSES, "dtlb_l1_misses", "dTLB>L2",
+		"Misses of the first-level data TLB"),
+	CACHE_EVENT(DTLB_WALKS, "dtlb_walks", "dWALK",
+		"Misses of both data TLBs, which walk the page tables"),
+	CACHE_EVENT(ITLB_L2_HITS, "itlb_l2_hits", "iTLB.L2",
+		"Misses of the first-level instruction TLB that hit the second"),
+	CACHE_EVENT(ITLB_WALKS, "itlb_walks", "iWALK",
+		"Misses of both instruction TLBs, which walk the page tables"),
+	CACHE_EVENT(BRANCHES, "branches", "BRANCH",
+		"Retired branches"),
+	CACHE_EVENT(MISPREDICTS, "mispredicts", "MISPRED",
+		"Retired branches that were mispredicted"),
+	CACHE_EVENT(REMOTE_CACHE_FILLS, "remote_cache_fills", "R.FILL",
+		"L1 fills from a cache in another node"),
 };
 /* clang-format on */
 

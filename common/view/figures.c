@@ -28,10 +28,11 @@ static bool has(const struct table *table, unsigned int ability)
 }
 
 /* For a figure that rests on the row's local and remote samples. */
-static struct value sampled(const struct row *row, double number)
+static struct value sampled(const struct table *table, const struct row *row, double number)
 {
 	struct value value = value_of(number);
 
+	value.estimated = *table->snapshot->origin.bias;
 	value.thin = tally_effective_count(&row->tally) < THIN_SHARE;
 	return value;
 }
@@ -95,8 +96,8 @@ struct value figure_count(const struct table *table, const struct row *row, int 
 
 struct value figure_remote_pct(const struct table *table, const struct row *row, int variant)
 {
-	struct value value =
-		sampled(row, 100 * ratio(row->tally.weight[REMOTE], tally_accesses(&row->tally)));
+	struct value value = sampled(
+		table, row, 100 * ratio(row->tally.weight[REMOTE], tally_accesses(&row->tally)));
 
 	value.alarm = alarm_for(value.number);
 	return value;
@@ -107,7 +108,7 @@ struct value figure_margin(const struct table *table, const struct row *row, int
 	/* With one node the share is no estimate. */
 	const double scale = table->snapshot->topology.nodes.count > 1 ? 100 : 0;
 
-	return sampled(row, scale * tally_margin(&row->tally));
+	return sampled(table, row, scale * tally_margin(&row->tally));
 }
 
 struct value figure_cross_socket_pct(const struct table *table, const struct row *row, int variant)
@@ -117,9 +118,10 @@ struct value figure_cross_socket_pct(const struct table *table, const struct row
 
 	/* Remote samples whose node is unknown are taken to divide like the others. */
 	if (tally->weight[REMOTE] == 0)
-		return sampled(row, ratio(0, tally->weight[LOCAL]));
-	return sampled(row, 100 * tally->weight[REMOTE] / tally_accesses(tally) *
-				    ratio(tally->cross_socket, remote_known));
+		return sampled(table, row, ratio(0, tally->weight[LOCAL]));
+	return sampled(table, row,
+		       100 * tally->weight[REMOTE] / tally_accesses(tally) *
+			       ratio(tally->cross_socket, remote_known));
 }
 
 struct value figure_remote_cache(const struct table *table, const struct row *row, int variant)
@@ -138,8 +140,9 @@ struct value figure_kernel_pct(const struct table *table, const struct row *row,
 
 struct value figure_access_pct(const struct table *table, const struct row *row, int variant)
 {
-	return sampled(&table->total, 100 * ratio(tally_accesses(&row->tally),
-						  tally_accesses(&table->total.tally)));
+	return sampled(
+		table, &table->total,
+		100 * ratio(tally_accesses(&row->tally), tally_accesses(&table->total.tally)));
 }
 
 struct value figure_memory_time_pct(const struct table *table, const struct row *row, int variant)
@@ -166,12 +169,12 @@ struct value figure_latency_cycles(const struct table *table, const struct row *
 {
 	const struct latency_sum sum = latency_of(&row->tally, variant);
 	const double percentile = variant == LATENCY_P50 ? row->tally.p50 : row->tally.p99;
-	struct value value = sampled(row, ratio(sum.cycles, sum.weight));
+	struct value value = sampled(table, row, ratio(sum.cycles, sum.weight));
 
 	if (variant == LOCAL || variant == REMOTE)
 		value.thin = row->tally.count[variant] < THIN_SHARE;
 	else if (variant != LATENCY_MEAN)
-		value = sampled(row, percentile > 0 ? percentile : NAN);
+		value = sampled(table, row, percentile > 0 ? percentile : NAN);
 	return value;
 }
 
@@ -190,7 +193,7 @@ struct value figure_probe_ns(const struct table *table, const struct row *row, i
 	/* With a pair of nodes still to be probed, the mean of the rest would mislead. */
 	if (row->tally.probed < 0.9 * tally_accesses(&row->tally))
 		return unknown;
-	return sampled(row, ratio(row->tally.probe_ns, row->tally.probed));
+	return sampled(table, row, ratio(row->tally.probe_ns, row->tally.probed));
 }
 
 static bool went_unseen(const struct table *table, const struct row *row)
@@ -216,7 +219,7 @@ struct value figure_counter(const struct table *table, const struct row *row, in
 		value.thin = tally->counter_samples[measure] < THIN_COUNTER;
 	} else if (has(table, CAN_SCALE) && table->snapshot->coverage > 0 &&
 		   (measure == MEASURE_RMA || measure == MEASURE_LMA)) {
-		value = sampled(row, tally->weight[measure == MEASURE_RMA ? REMOTE : LOCAL]);
+		value = sampled(table, row, tally->weight[measure == MEASURE_RMA ? REMOTE : LOCAL]);
 		value.estimated = true;
 	}
 	return value;
@@ -302,7 +305,7 @@ struct value figure_clock(const struct table *table, const struct row *row, int 
 
 struct value figure_served_pct(const struct table *table, const struct row *row, int variant)
 {
-	return sampled(&table->total,
+	return sampled(table, &table->total,
 		       100 * ratio(row->own[OWN_SERVED], tally_accesses(&table->total.tally)));
 }
 
@@ -313,4 +316,18 @@ struct value figure_memory(const struct table *table, const struct row *row, int
 
 	memcpy(&bytes, (const char *)memory + offset, sizeof(bytes));
 	return memory->known ? value_of((double)bytes) : unknown;
+}
+
+struct value figure_traffic(const struct table *table, const struct row *row, int variant)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const struct snap_node *node = &snapshot->nodes[row->node];
+	double bytes = node->traffic.total;
+
+	if (node->traffic_intervals != snapshot->intervals ||
+	    node->traffic.whole_socket != (variant == TRAFFIC_SOCKET_RATE))
+		return unknown;
+	if (variant == TRAFFIC_READ_RATE || variant == TRAFFIC_WRITE_RATE)
+		bytes = variant == TRAFFIC_READ_RATE ? node->traffic.read : node->traffic.written;
+	return value_of(variant == TRAFFIC_BYTES ? bytes : ratio(bytes, snapshot->seconds));
 }

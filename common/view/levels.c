@@ -24,6 +24,9 @@ static const struct tier {
 	{ LEVEL_CXL, REMOTE, "CXL" },
 	{ LEVEL_PMEM, LOCAL, "local PMEM" },
 	{ LEVEL_PMEM, REMOTE, "PMEM" },
+	{ LEVEL_BEYOND, LOCAL, "local page" },
+	{ LEVEL_BEYOND, REMOTE, "remote page" },
+	{ LEVEL_BEYOND, NEITHER, "unplaced page" },
 	{ LEVEL_IO, NEITHER, "I/O" },
 	{ LEVEL_UNCACHED, NEITHER, "uncached" },
 	{ LEVEL_UNKNOWN, NEITHER, "unknown" },
@@ -56,8 +59,7 @@ static void add_rows(struct table *table)
 			seen[tier_of(table, cell)] = true;
 	/* An empty row for a level that the filter hides would say that it served nothing. */
 	for (size_t tier = 0; tier < ARRAY_SIZE(tiers); tier++) {
-		if (seen[tier] ||
-		    (tiers[tier].usual && (!filtered || level_is_memory(tiers[tier].level)))) {
+		if (seen[tier] || (tiers[tier].usual && !filtered)) {
 			struct row *row = table_row(table, tier);
 
 			row->label = tiers[tier].name;

@@ -68,6 +68,8 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 {
 	*notes = (struct notes){ 0 };
 	note_gaps(notes, snapshot);
+	if (*snapshot->origin.bias)
+		vec_add(&notes->lines, xstrdup(snapshot->origin.bias));
 	notes->pressing = notes->lines.count;
 	if (*snapshot->origin.retuned)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));

@@ -1,4 +1,4 @@
-/* The home window, and its twin with fills per instruction. */
+/* The home window, and its twins with fills or cache events per instruction. */
 #include "common/view/table.h"
 
 static struct row *find_row(struct table *table, const struct cell *cell)
@@ -36,6 +36,22 @@ static void describe(const struct table *table, FILE *out)
 	describe_interval(table, out);
 }
 
+static void fill_cache(struct table *table)
+{
+	const struct origin *origin = &table->snapshot->origin;
+
+	if (!(origin->abilities & CAN_WATCH_CACHES) || origin->unprivileged)
+		table->notice = CACHE_VIEW_NEEDS;
+	else
+		fill(table);
+}
+
+static void describe_cache(const struct table *table, FILE *out)
+{
+	fputs("Cache, TLB and branch events for each 1000 instructions (", out);
+	describe_interval(table, out);
+}
+
 /* clang-format off */
 #define LEGACY_SLOTS(remote, local) (const struct slot[]){ \
 	{ COL_PID, .width = 10 }, { COL_COMM, .width = 15 }, { remote, .width = 11 }, \
@@ -67,6 +83,26 @@ const struct view view_normalised = {
 	.sort = COL_CPU_PCT,
 	.fill = fill,
 	.describe = describe,
+	.if_empty = "No process in scope ran in this interval.",
+};
+
+#define CACHE_SLOTS(event, rank) { COL_##event##_PKI, rank }, { COL_##event, RANK_DATA }
+
+const struct view view_cache = {
+	.name = "cache",
+	.slots = (const struct slot[]){
+		{ COL_PID }, { COL_COMM }, { COL_CPU_PCT }, { COL_CPI, RANK_USUAL },
+		{ COL_INSTRUCTIONS, RANK_EXTRA }, CACHE_SLOTS(L1D_ACCESSES, RANK_USUAL),
+		CACHE_SLOTS(L1D_MISSES, RANK_MAIN), CACHE_SLOTS(L1I_MISSES, RANK_MAIN),
+		CACHE_SLOTS(DTLB_L1_MISSES, RANK_MAIN), CACHE_SLOTS(DTLB_WALKS, RANK_MAIN),
+		CACHE_SLOTS(ITLB_L2_HITS, RANK_USUAL), CACHE_SLOTS(ITLB_WALKS, RANK_MAIN),
+		CACHE_SLOTS(BRANCHES, RANK_USUAL), CACHE_SLOTS(MISPREDICTS, RANK_MAIN),
+		CACHE_SLOTS(REMOTE_CACHE_FILLS, RANK_USUAL), { COL_RPI, RANK_EXTRA }, { COL_LPI, RANK_EXTRA },
+		{ COL_RMA, RANK_DATA }, { COL_LMA, RANK_DATA }, { COL_CXL_FILLS, RANK_EXTRA }, { 0 } },
+	.sort = COL_CPU_PCT,
+	.cache_events = true,
+	.fill = fill_cache,
+	.describe = describe_cache,
 	.if_empty = "No process in scope ran in this interval.",
 };
 /* clang-format on */

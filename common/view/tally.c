@@ -20,7 +20,8 @@ enum locality cell_locality(const struct snapshot *snapshot, const struct cell *
 		return key->mem_node == key->place ? LOCAL : REMOTE;
 	if (home && !node_has_memory(home))
 		return REMOTE;
-	if (!from_memory)
+	/* Only the samples of data come with the hardware's verdict. */
+	if (!from_memory || key->level == LEVEL_BEYOND)
 		return NEITHER;
 	return key->flags & SAMPLE_SAID_REMOTE ? REMOTE : LOCAL;
 }

@@ -4,9 +4,10 @@
 
 const struct view *const *view_list(void)
 {
-	static const struct view *const views[] = { &view_processes, &view_threads,    &view_areas,
-						    &view_functions, &view_callchains, &view_nodes,
-						    &view_matrix,    &view_levels,     NULL };
+	static const struct view *const views[] = {
+		&view_processes, &view_threads, &view_areas,  &view_functions, &view_callchains,
+		&view_nodes,	 &view_matrix,	&view_levels, &view_cache,     NULL
+	};
 
 	return views;
 }

@@ -42,6 +42,7 @@ struct view {
 	/* Columns that a line under the table spells out for the selected row; or NULL. */
 	const enum column_id *footnote;
 	bool every_level; /* It needs the samples that the hardware would filter out. */
+	bool cache_events;
 	void (*fill)(struct table *table);
 	/* The summary line, without escaping. The dump's readers know it by its words. */
 	void (*describe)(const struct table *table, FILE *out);
@@ -53,7 +54,9 @@ extern const struct view view_processes, view_normalised, view_groups, view_task
 extern const struct view view_areas, view_distribution, view_area_runs;
 extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;
-extern const struct view view_occupancy, view_bandwidth;
+extern const struct view view_cache, view_occupancy, view_bandwidth;
+
+#define CACHE_VIEW_NEEDS "The cache view needs root, and the core counters of an AMD Zen processor."
 
 /* Those that --view offers; the list ends with NULL. */
 const struct view *const *view_list(void);
@@ -74,7 +77,7 @@ const struct view *view_find(const char *name);
 	{ COL_P50_CYCLES, RANK_DATA }, { COL_P99_CYCLES, RANK_DATA }
 #define SLOTS_OF_COUNTERS \
 	{ COL_RMA, RANK_MAIN }, { COL_LMA, RANK_MAIN }, { COL_RMA_PER_LMA, RANK_USUAL }, \
-	{ COL_CPI, RANK_MAIN }
+	{ COL_CPI, RANK_MAIN }, { COL_CXL_FILLS, RANK_EXTRA }
 /* How NumaTOP's windows on one process or thread end. */
 #define LEGACY_SLOTS_OF_TASK \
 	{ COL_RPI, .width = 10 }, { COL_LPI, .width = 10 }, { COL_RMA, .width = 11 }, \

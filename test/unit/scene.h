@@ -8,7 +8,7 @@
 #include "common/view/table.h"
 #include "test/unit/unit.h"
 
-#define WITH_IBS (CAN_SAMPLE | CAN_TELL_LEVEL | CAN_SCALE)
+#define WITH_IBS (CAN_SAMPLE | CAN_TELL_LEVEL | CAN_TELL_MODE | CAN_SCALE)
 #define WITH_COUNTERS (WITH_IBS | CAN_COUNT_ANY)
 #define WITH_TIMER (CAN_SAMPLE | CAN_TELL_TIME)
 

@@ -1,0 +1,139 @@
+#include "common/app/selftest.h"
+
+#include "common/os/affinity.h"
+#include "common/os/collector.h"
+#include "common/os/course.h"
+#include "common/util/clock.h"
+#include "common/view/table.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#define SLICE_NS (50 * NS_PER_MS)
+#define MOST_SLICES 60
+#define SLICES_PER_LOOK 10
+#define ENOUGH_SAMPLES 20
+#define TOLERANCE_PCT 5
+
+struct trial {
+	struct course courses[2]; /* LOCAL, and REMOTE if there is another node with memory. */
+	int count;
+	struct {
+		double samples, remote_pct, cycles;
+	} seen[2];
+};
+
+/* Pins us to a node that has memory, and lays a course there and on another. */
+static bool lay_courses(struct trial *trial, const struct topology *topology,
+			const struct idset *allowed)
+{
+	const bool several = topology_sole_memory(topology) == NO_NODE;
+	const struct node *home = NULL;
+
+	vec_each(node, &topology->nodes)
+		if (!home && node_has_memory(node) && affinity_pin(&node->cpus, allowed) == 0 &&
+		    course_lay(&trial->courses[LOCAL], node->id, several))
+			home = node;
+	trial->count = !!home;
+	vec_each(node, &topology->nodes)
+		if (trial->count == 1 && node != home && node_has_memory(node))
+			trial->count += course_lay(&trial->courses[REMOTE], node->id, true);
+	return home;
+}
+
+/* Returns whether each course has enough samples. */
+static bool look(struct trial *trial, struct snapshot *snapshot)
+{
+	struct table areas;
+	int enough = 0;
+
+	table_build(&areas, snapshot, &(struct query){ .view = &view_areas });
+	vec_each(row, &areas.all) {
+		for (int side = 0; side < trial->count; side++) {
+			const struct value cycles = column_read(COL_LATENCY_CYCLES, &areas, row);
+
+			if (row->start != (uintptr_t)trial->courses[side].pages)
+				continue;
+			trial->seen[side].samples =
+				(double)(row->tally.count[LOCAL] + row->tally.count[REMOTE]);
+			trial->seen[side].remote_pct =
+				column_read(COL_REMOTE_PCT, &areas, row).number;
+			trial->seen[side].cycles = cycles.known ? cycles.number : NAN;
+			enough += trial->seen[side].samples >= ENOUGH_SAMPLES;
+		}
+	}
+	table_free(&areas);
+	snapshot_release(snapshot);
+	return enough == trial->count;
+}
+
+static void load(struct trial *trial, struct collector *collector, const struct platform *platform)
+{
+	collector_begin(collector);
+	for (int slice = 1; slice <= MOST_SLICES; slice++) {
+		for (const uint64_t end = clock_now() + SLICE_NS; clock_now() < end;)
+			for (int side = 0; side < trial->count; side++)
+				course_run(&trial->courses[side], platform);
+		collector_round(collector);
+		if (slice % SLICES_PER_LOOK == 0 &&
+		    look(trial, collector_snapshot(collector, true)))
+			break;
+	}
+}
+
+static void judge(const struct trial *trial, struct self_test *result)
+{
+	FILE *out = xcheck(fmemopen(result->summary, sizeof(result->summary), "w"));
+
+	result->passed = true;
+	for (int side = 0; side < trial->count; side++) {
+		const double samples = trial->seen[side].samples,
+			     share = trial->seen[side].remote_pct;
+
+		result->passed &= samples >= ENOUGH_SAMPLES &&
+				  fabs(share - (side == REMOTE ? 100 : 0)) <= TOLERANCE_PCT;
+		fprintf(out, "%s buffer: %.0f samples", side == REMOTE ? "; remote" : "local",
+			samples);
+		if (samples > 0)
+			fprintf(out, ", %.0f%% remote", share);
+		if (samples > 0 && !isnan(trial->seen[side].cycles))
+			fprintf(out, ", %.0f cycles", trial->seen[side].cycles);
+	}
+	fclose(out);
+}
+
+void selftest_run(struct survey *survey, const struct platform *platform,
+		  const struct wishes *wishes)
+{
+	const struct log log = { .fd = -1 };
+	struct scope scope = { 0 };
+	const struct collector_config config = { platform, survey->chosen, *wishes, &scope,
+						 4,	   false,	   &log };
+	struct self_test *result = &survey->self_test;
+	struct collector *collector;
+	struct idset allowed = { 0 };
+	struct trial trial = { 0 };
+	struct error error;
+
+	if (survey->capture || !survey->chosen)
+		return;
+	result->ran = true;
+	vec_add(&scope.pids, getpid());
+	affinity_get(0, &allowed);
+	if (collector_open(&collector, &config, &error) == 0) {
+		if (lay_courses(&trial, &survey->topology, &allowed)) {
+			load(&trial, collector, platform);
+			judge(&trial, result);
+		} else {
+			strcpy(result->summary, "no node has both CPUs and memory for it");
+			result->ran = false;
+		}
+		collector_free(collector);
+	} else {
+		memcpy(result->summary, error.text, sizeof(result->summary));
+	}
+	course_free(&trial.courses[LOCAL]);
+	course_free(&trial.courses[REMOTE]);
+	idset_free(&allowed);
+	scope_free(&scope);
+}

@@ -1,0 +1,147 @@
+#include "x86/uncore.h"
+
+#include "common/os/pmu.h"
+#include "x86/zen.h"
+
+/* A counter by the values of two of its PMU's fields. */
+struct unit_code {
+	uint64_t event;
+	const char *field;
+	uint64_t value;
+	enum direction direction;
+};
+
+/* On each CPU that stands for a socket or a die. */
+static void add_attr(struct traffic_plan *plan, const struct pmu *pmu,
+		     const struct perf_event_attr *attr, enum direction direction)
+{
+	AUTO_FREE char *list = pmu_read(pmu, "cpumask");
+	struct idset cpus = { 0 };
+
+	idset_parse_list(&cpus, list ? list : "");
+	idset_each(cpu, &cpus)
+		vec_add(&plan->counters,
+			(struct traffic_counter){ attr->type, attr->config, cpu, direction });
+	idset_free(&cpus);
+}
+
+/* Returns false if the kernel's format is too narrow for it, as it is for a newer processor. */
+static bool add_code(struct traffic_plan *plan, const struct pmu *pmu, struct unit_code code)
+{
+	struct perf_event_attr attr = { .type = (uint32_t)pmu_type(pmu) };
+
+	if (pmu_set(pmu, &attr, "event", code.event) || pmu_set(pmu, &attr, code.field, code.value))
+		return false;
+	add_attr(plan, pmu, &attr, code.direction);
+	return true;
+}
+
+static bool add_named(struct traffic_plan *plan, const struct pmu *pmu, const char *suffix)
+{
+	for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
+		AUTO_FREE char *name = xasprintf(
+			"cas_count_%s%s", direction == DIRECTION_READ ? "read" : "write", suffix);
+		struct perf_event_attr attr = { 0 };
+
+		if (pmu_set_event(pmu, &attr, name))
+			return false;
+		add_attr(plan, pmu, &attr, direction);
+	}
+	return true;
+}
+
+static bool add_umc(struct traffic_plan *plan, const struct pmu *pmu, const struct cpu_id *cpu)
+{
+	(void)cpu;
+	return add_code(plan, pmu, (struct unit_code){ 0x0a, "rdwrmask", 1, DIRECTION_READ }) &&
+	       add_code(plan, pmu, (struct unit_code){ 0x0a, "rdwrmask", 2, DIRECTION_WRITE });
+}
+
+static bool add_imc(struct traffic_plan *plan, const struct pmu *pmu, const struct cpu_id *cpu)
+{
+	/* From Granite Rapids on, each controller has two subchannels. */
+	if (add_named(plan, pmu, "") ||
+	    (add_named(plan, pmu, "_sch0") && add_named(plan, pmu, "_sch1")))
+		return true;
+	/* Linux 6.1 has no names for the events of Sapphire and Emerald Rapids. */
+	return cpu->family == 6 && (cpu->model == 143 || cpu->model == 207) &&
+	       add_code(plan, pmu, (struct unit_code){ 0x05, "umask", 0xcf, DIRECTION_READ }) &&
+	       add_code(plan, pmu, (struct unit_code){ 0x05, "umask", 0xf0, DIRECTION_WRITE });
+}
+
+/* For the PMUs of which each controller has one. Returns whether every one of them was planned. */
+static bool add_each(struct traffic_plan *plan, const struct machine *machine, const char *family,
+		     bool (*add)(struct traffic_plan *, const struct pmu *, const struct cpu_id *))
+{
+	AUTO_FREE char *prefix = xasprintf("%s_", family);
+	struct numbers units = { 0 };
+	bool whole;
+
+	pmu_list(&units, machine->root, prefix);
+	whole = units.list.count;
+	vec_each(unit, &units.list) {
+		AUTO_FREE char *name = xasprintf("%s%ld", prefix, *unit);
+
+		whole = whole && add(plan, &(struct pmu){ machine->root, name }, &machine->cpu);
+	}
+	vec_free(&units.list);
+	if (whole)
+		plan->pmu = family;
+	else
+		plan->counters.count = 0;
+	return whole;
+}
+
+/* The data fabric has an event for each channel. Zen 4 divides it by the socket that asked. */
+static void add_fabric(struct traffic_plan *plan, const struct machine *machine)
+{
+	static const struct fabric {
+		int first, last; /* Generations. */
+		uint64_t event, channels;
+		struct {
+			uint64_t mask;
+			enum direction direction;
+		} masks[5];
+	} fabrics[] = {
+		{ 1, 3, 0x07, 8, { { 0x38, DIRECTION_BOTH } } },
+		{ 4,
+		  4,
+		  0x1f,
+		  12,
+		  { { 0x7fe },
+		    { 0xbfe },
+		    { 0x7ff, DIRECTION_WRITE },
+		    { 0xbff, DIRECTION_WRITE } } },
+		{ 5, 5, 0x1f, 12, { { 0xffe }, { 0xfff, DIRECTION_WRITE } } },
+	};
+	const int generation =
+		machine->cpu.vendor == VENDOR_AMD ? zen_generation(&machine->cpu) : 0;
+	const struct pmu pmu = { machine->root, "amd_df" };
+	bool whole = true;
+
+	for (const struct fabric *fabric = fabrics; fabric < fabrics + ARRAY_SIZE(fabrics);
+	     fabric++) {
+		if (generation < fabric->first || generation > fabric->last)
+			continue;
+		for (uint64_t channel = 0; channel < fabric->channels; channel++)
+			for (size_t i = 0; fabric->masks[i].mask; i++)
+				whole = whole &&
+					add_code(plan, &pmu,
+						 (struct unit_code){ fabric->event + 0x40 * channel,
+								     "umask", fabric->masks[i].mask,
+								     fabric->masks[i].direction });
+	}
+	if (whole && plan->counters.count)
+		plan->pmu = "amd_df";
+	else
+		plan->counters.count = 0;
+}
+
+void uncore_plan(const char *root, struct traffic_plan *plan)
+{
+	const struct machine machine = { root, cpu_identify(root) };
+
+	if (!add_each(plan, &machine, "amd_umc", add_umc) &&
+	    !add_each(plan, &machine, "uncore_imc", add_imc))
+		add_fabric(plan, &machine);
+}

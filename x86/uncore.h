@@ -1,0 +1,6 @@
+/* The memory controllers' counters: amd_umc, else amd_df, or uncore_imc. */
+#pragma once
+
+#include "common/platform.h"
+
+void uncore_plan(const char *root, struct traffic_plan *plan);
