@@ -42,6 +42,9 @@ static void add_callers(struct stacks *stacks, const struct process *process,
 		const bool kernel = address_is_kernel(entry), first = !met[kernel];
 		struct frame frame = { entry - !first, 0 };
 
+		/* The kernel's part comes first, so this one is garbage from the user's stack. */
+		if (kernel && met[false])
+			break;
 		if (entry >= FIRST_MARKER)
 			continue;
 		met[kernel] = true;
