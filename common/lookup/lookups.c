@@ -13,6 +13,9 @@
 /* An answer that took long is renewed only after this many times as long. */
 #define REST_FACTOR 50
 #define UNUSED_SNAPSHOTS 8
+#define STOP_PATIENCE_NS (300 * NS_PER_MS)
+/* To give up on resctrl's thread is to leave a group behind. */
+#define CACHE_PATIENCE_NS (10 * NS_PER_S)
 
 /* A slow debug file, a slow process and a slow resctrl each hold up only their own kind. */
 enum desk { DESK_NAMES, DESK_PAGES, DESK_CACHE, DESK_COUNT };
@@ -79,7 +82,9 @@ bool lookups_free(struct lookups *lookups)
 
 	for (int desk = 0; desk < DESK_COUNT; desk++)
 		stopped[desk] =
-			!lookups->workers[desk] || worker_free(lookups->workers[desk], job_free);
+			!lookups->workers[desk] ||
+			worker_free(lookups->workers[desk], job_free,
+				    desk == DESK_CACHE ? CACHE_PATIENCE_NS : STOP_PATIENCE_NS);
 	if (stopped[DESK_CACHE])
 		resctrl_release(&lookups->oracle.resctrl);
 	if (stopped[DESK_NAMES] && lookups->oracle.symbols)

@@ -18,7 +18,8 @@ void resctrl_release(struct resctrl *resctrl)
 	if (resctrl->group)
 		rmdir(resctrl->group);
 	free(resctrl->group);
-	*resctrl = (struct resctrl){ .root = resctrl->root };
+	resctrl->group = NULL;
+	resctrl->read_at = 0;
 }
 
 /* `pattern` is taken from the root and from each control group. */
@@ -42,7 +43,7 @@ static bool lists_any(const char *group, const struct numbers *tids)
 	return found;
 }
 
-/* Only SIGKILL makes numatop leave its group behind. */
+/* Only a crash or SIGKILL makes numatop leave its group behind; its pid may be ours by now. */
 static bool is_abandoned(const char *group)
 {
 	const char *name = strrchr(group, '/') + 1;
@@ -52,7 +53,8 @@ static bool is_abandoned(const char *group)
 	if (strncmp(name, GROUP_PREFIX, strlen(GROUP_PREFIX)) != 0)
 		return false;
 	owner = strtol(name + strlen(GROUP_PREFIX), &end, 10);
-	return !*end && owner > 0 && kill((pid_t)owner, 0) && errno == ESRCH;
+	return !*end && owner > 0 &&
+	       (owner == getpid() || (kill((pid_t)owner, 0) && errno == ESRCH));
 }
 
 static int check_others(const struct resctrl *resctrl, const struct numbers *tids,
@@ -65,8 +67,7 @@ static int check_others(const struct resctrl *resctrl, const struct numbers *tid
 	for (size_t i = 0; i < groups.gl_pathc; i++) {
 		const char *group = groups.gl_pathv[i];
 
-		if ((resctrl->group && strcmp(group, resctrl->group) == 0) ||
-		    (is_abandoned(group) && rmdir(group) == 0))
+		if (is_abandoned(group) && rmdir(group) == 0)
 			continue;
 		if (lists_any(group, tids))
 			status = error_set(error, EBUSY,

@@ -6,7 +6,6 @@
 #include <sys/eventfd.h>
 
 #define REPORT_EVERY_NS (250 * NS_PER_MS)
-#define STOP_PATIENCE_NS (300 * NS_PER_MS)
 
 struct worker {
 	void (*work)(void *context, void *job);
@@ -64,9 +63,9 @@ struct worker *worker_new(void (*work)(void *context, void *job), void *context,
 	return xcheck(pthread_create(&worker->thread, NULL, run, worker) ? NULL : worker);
 }
 
-bool worker_free(struct worker *worker, void (*release)(void *job))
+bool worker_free(struct worker *worker, void (*release)(void *job), uint64_t patience_ns)
 {
-	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + STOP_PATIENCE_NS);
+	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + patience_ns);
 
 	pthread_mutex_lock(&worker->lock);
 	worker->stopping = true;

@@ -4,6 +4,7 @@
 #include "common/util/alloc.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct worker;
 
@@ -13,7 +14,7 @@ struct worker *worker_new(void (*work)(void *context, void *job), void *context,
  * Gives every job still in hand to `release`. Returns false, having done nothing more, if one job
  * is taking too long to wait for: its context has to stay as it is until the program ends.
  */
-bool worker_free(struct worker *worker, void (*release)(void *job));
+bool worker_free(struct worker *worker, void (*release)(void *job), uint64_t patience_ns);
 
 void worker_post(struct worker *worker, void *job);
 /* A finished job, or NULL. */
