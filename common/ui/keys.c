@@ -203,7 +203,8 @@ static enum request click(struct screen *screen, int x, int y)
 	for (size_t i = 0; y == grid->top - 1 && i < grid->count; i++)
 		if (x <= grid->columns[i].x + grid->columns[i].width)
 			return sort_by(screen, grid->columns[i].slot->column);
-	if (y < grid->top || position >= screen->browser.table.rows.count)
+	if (y < grid->top || y >= grid->top + grid->height ||
+	    position >= screen->browser.table.rows.count)
 		return REQUEST_NOTHING;
 	if (position == cursor->selected)
 		return command(screen, KEY_RETURN);
