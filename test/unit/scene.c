@@ -65,12 +65,18 @@ void scene_feed(int count, struct scene_sample sample)
 {
 	const enum level usual = scene.abilities & CAN_TELL_TIME ? LEVEL_TICK : LEVEL_DRAM;
 	const int pid = sample.pid ?: SCENE_PID;
+	uint16_t depth = 0;
 
+	while (sample.chain && sample.chain[depth])
+		depth++;
 	while (count--)
 		scene_event(EVENT_SAMPLE, .time = sample.time, .pid = pid, .tid = sample.tid ?: pid,
 			    .cpu = sample.cpu,
 			    .sample = { .period = sample.period ?: SCENE_PERIOD,
 					.addr = sample.addr ?: 8,
+					.ip = sample.ip,
+					.chain = sample.chain,
+					.depth = depth,
 					.latency = sample.latency,
 					.node = (int16_t)sample.node,
 					.measure = sample.measure,
@@ -92,6 +98,12 @@ void scene_fork(int pid, int parent)
 void scene_map(uint64_t start, uint64_t end, const char *name)
 {
 	scene_event(EVENT_MAP, .pid = SCENE_PID, .mapping = { start, end, .name = name });
+}
+
+void scene_map_code(uint64_t start, uint64_t end, const char *name)
+{
+	scene_event(EVENT_MAP, .pid = SCENE_PID,
+		    .mapping = { start, end, .name = name, .executable = true });
 }
 
 struct cpu_report scene_report(int node)

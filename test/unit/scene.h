@@ -34,11 +34,14 @@ struct scene_sample {
 	enum op op;
 	enum measure measure;
 	int pid, tid, cpu, node;
-	uint64_t time, period, addr;
+	uint64_t time, period, addr, ip;
+	const uint64_t *chain; /* It ends with 0. */
 	uint32_t latency;
 	enum level level;
 	uint8_t flags;
 };
+
+#define CHAIN(...) ((const uint64_t[]){ __VA_ARGS__, 0 })
 
 void scene_feed(int count, struct scene_sample sample);
 #define scene_samples(count, ...) scene_feed(count, (struct scene_sample){ __VA_ARGS__ })
@@ -50,6 +53,7 @@ struct sink scene_sink(void);
 void scene_name(int pid, const char *name);
 void scene_fork(int pid, int parent);
 void scene_map(uint64_t start, uint64_t end, const char *name);
+void scene_map_code(uint64_t start, uint64_t end, const char *name);
 /* A CPU's report, with full coverage, for the caller to change and hand to scene_event(). */
 struct cpu_report scene_report(int node);
 
