@@ -68,7 +68,7 @@ enum sample_flag {
 	SAMPLE_TLB_MISS = 1 << 2,
 	SAMPLE_INEXACT = 1 << 3, /* The address names the right mapping, not the right page. */
 	SAMPLE_HITM = 1 << 4,
-	SAMPLE_BASE_ONLY = 1 << 5, /* Inexact, and not even near the pages in use. */
+
 };
 
 struct sample {

@@ -10,7 +10,7 @@
 enum table_kind {
 	BY_BAND,  /* Every sample, by latency. */
 	BY_STACK, /* Every sample, by call chain. */
-	BY_SPOT,  /* Memory samples whose address is of use, by that address. */
+	BY_SPOT,  /* Memory samples whose address is exact, by that address. */
 	TABLE_KINDS
 };
 

@@ -177,7 +177,7 @@ static bool count_sample(struct sample_counts *counts, const struct event *event
 /* Where there may be global variables, each byte is a spot of its own. */
 static uint64_t spot_of(const struct model *model, const struct sample *sample, uint32_t area)
 {
-	if (area < AREA_FIRST || sample->flags & SAMPLE_BASE_ONLY)
+	if (area < AREA_FIRST || sample->flags & SAMPLE_INEXACT)
 		return 0;
 	return spot_make(sample->addr,
 			 areas_get(&model->tasks.areas, area)->mapping.file ? 1 : PAGE_BYTES);

@@ -7,6 +7,9 @@
 #include <pthread.h>
 
 #define ROUNDS 5
+/* One run can be spoilt whole by something that takes the CPU, so a result is the median of these.
+ */
+#define RUNS 3
 #define FIRST_PAIRS 256
 #define LATER_PAIRS 4
 #define PAUSE_NS (NS_PER_S / 2)
@@ -16,6 +19,7 @@ struct latency_probe {
 	struct topology topology;
 	struct idset allowed;
 	struct course *courses; /* Beside the nodes. */
+	double (*runs)[RUNS];	/* The latest of each pair, or 0. */
 	size_t next_pair;
 	pthread_t thread;
 
@@ -41,6 +45,19 @@ static double median_time(const struct course *course, const struct platform *pl
 	return times[ROUNDS / 2];
 }
 
+static double steadied(double *runs, const struct course *course, const struct platform *platform)
+{
+	double sorted[RUNS];
+
+	do {
+		memmove(runs + 1, runs, (RUNS - 1) * sizeof(*runs));
+		runs[0] = median_time(course, platform);
+	} while (runs[RUNS - 1] == 0 && runs[0] > 0);
+	memcpy(sorted, runs, sizeof(sorted));
+	qsort(sorted, RUNS, sizeof(*sorted), compare_times);
+	return sorted[RUNS / 2];
+}
+
 /* Returns whether the pair can be measured at all. */
 static bool measure(struct latency_probe *probe, size_t from, size_t to)
 {
@@ -57,7 +74,8 @@ static bool measure(struct latency_probe *probe, size_t from, size_t to)
 	if (!course->pages && !course_lay(course, mem_node->id, several))
 		return true;
 
-	result.probe.ns = median_time(course, probe->platform);
+	result.probe.ns = steadied(probe->runs[from * probe->topology.nodes.count + to], course,
+				   probe->platform);
 	result.time = clock_now();
 	pthread_mutex_lock(&probe->lock);
 	vec_add(&probe->results, result);
@@ -100,6 +118,7 @@ static void release(struct latency_probe *probe)
 	for (size_t i = 0; i < probe->topology.nodes.count; i++)
 		course_free(&probe->courses[i]);
 	free(probe->courses);
+	free(probe->runs);
 	topology_free(&probe->topology);
 	idset_free(&probe->allowed);
 	vec_free(&probe->results);
@@ -115,6 +134,7 @@ struct latency_probe *latency_start(const struct platform *platform,
 	topology_copy(&probe->topology, topology);
 	idset_merge(&probe->allowed, allowed);
 	probe->courses = xcalloc(topology->nodes.count, sizeof(*probe->courses));
+	probe->runs = xcalloc(topology->nodes.count * topology->nodes.count, sizeof(*probe->runs));
 	pthread_mutex_init(&probe->lock, NULL);
 	pthread_cond_init(&probe->wake, NULL);
 	if (pthread_create(&probe->thread, NULL, run, probe) == 0)

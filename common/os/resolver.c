@@ -129,8 +129,7 @@ static enum aim locate_tick(struct resolver *resolver, struct image *image, stru
 	tick->sample.ip -= access.back;
 	if (access.aim != AIM_EXACT)
 		tick->sample.flags |= SAMPLE_INEXACT;
-	if (access.aim == AIM_BASE)
-		tick->sample.flags |= SAMPLE_BASE_ONLY;
+
 	return access.aim;
 }
 

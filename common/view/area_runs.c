@@ -2,6 +2,8 @@
 #include "common/lookup/lookups.h"
 #include "common/view/table.h"
 
+#define NOTABLE_INEXACT 0.1
+
 static int compare_address(const void *key, const void *item)
 {
 	const uint64_t address = *(const uint64_t *)key;
@@ -41,6 +43,23 @@ static void add_runs(struct table *table, const struct residency *residency)
 				"approximate.";
 }
 
+static void note_inexact(struct table *table)
+{
+	double all = 0, inexact = 0;
+
+	vec_each(cell, &table->snapshot->cells[BY_BAND]) {
+		if (table_wants_cell(table, cell)) {
+			all += cell->weight;
+			inexact += cell->key.flags & SAMPLE_INEXACT ? cell->weight : 0;
+		}
+	}
+	if (inexact > NOTABLE_INEXACT * all)
+		table->notice = arena_printf(
+			table->text,
+			"%.0f%% of its samples do not tell their page, and are left out.",
+			100 * inexact / all);
+}
+
 static void fill(struct table *table)
 {
 	const struct focus *focus = &table->query.focus;
@@ -62,8 +81,10 @@ static void fill(struct table *table)
 			"Its pages cannot be looked up: the process has gone, or is not yours.";
 	else
 		add_runs(table, &answer->residency);
-	if (table->all.count)
-		table_fold(table, BY_SPOT, find_row);
+	if (!table->all.count)
+		return;
+	table_fold(table, BY_SPOT, find_row);
+	note_inexact(table);
 }
 
 static void describe(const struct table *table, FILE *out)

@@ -10,6 +10,21 @@ const char *grouping_name(enum grouping grouping)
 	return names[grouping];
 }
 
+/* Up to the next slash, less systemd's suffix and its escape for a dash. */
+static const char *unit_name(const char *start, struct arena *arena)
+{
+	char *name = arena_printf(arena, "%.*s", (int)strcspn(start, "/"), start);
+	char *suffix = strrchr(name, '.');
+
+	if (suffix && (strcmp(suffix, ".scope") == 0 || strcmp(suffix, ".service") == 0))
+		*suffix = 0;
+	for (char *dash; (dash = strstr(name, "\\x2d"));) {
+		*dash = '-';
+		memmove(dash + 1, dash + 4, strlen(dash + 4) + 1);
+	}
+	return name;
+}
+
 /*
  * Docker, containerd, CRI-O and Podman put a container's id in its cgroup's name; LXC and
  * systemd-machined put its name there. The innermost counts.
@@ -29,8 +44,7 @@ static const char *container_of(const char *cgroup, struct arena *arena)
 			const size_t length = strlen(prefixes[i]);
 
 			if (strncmp(at, prefixes[i], length) == 0)
-				label = arena_printf(arena, "%.*s", (int)strcspn(at + length, "/"),
-						     at + length);
+				label = unit_name(at + length, arena);
 		}
 		at += MAX(digits, 1);
 	}

@@ -104,7 +104,7 @@ TEST_EACH(ibs_is_opened_in_the_form_that_every_kernel_takes, formats)
 			  PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 				  PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU |
 				  PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_WEIGHT |
-				  PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR);
+				  PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_RAW);
 	ck_assert(!attr.exclude_user && !attr.exclude_kernel && !attr.exclude_hv);
 	ck_assert(!attr.exclude_idle && !attr.exclude_host && !attr.exclude_guest);
 	ck_assert(!attr.freq && !attr.pinned && attr.sample_period == 65536);
