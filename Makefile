@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wvla -Wno-missing-field-initializers
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fcf-protection
-PACKAGES := ncursesw numa json-c libdw libelf
+PACKAGES := ncursesw numa json-c libdw libelf libzstd
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread -fPIE $(CPPFLAGS) $(CFLAGS)
@@ -27,7 +27,7 @@ UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
-	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch]))
+	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.c))
 SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/guest/stage test/bench/run \
 	$(wildcard test/*.bash test/*/*.bash test/*/*.bats)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

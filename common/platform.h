@@ -80,6 +80,12 @@ struct traffic_plan {
 	VEC(struct traffic_counter) counters;
 };
 
+/* An event in a file that perf wrote. A name that the file does not give is "". */
+struct recorded_event {
+	const struct perf_event_attr *attr;
+	const char *pmu, *cpuid;
+};
+
 /* How to compute the address of the access that a tick interrupted. The platform owns it. */
 struct recipe {
 	uint64_t words[3];
@@ -126,6 +132,10 @@ struct platform {
 	char *(*warn)(const char *root);
 	/* One line on the processor, for --probe. The caller frees it. */
 	char *(*describe)(const char *root);
+
+	/* Fills in what it knows of such an event, and leaves the rest as it is. */
+	void (*recognise)(const struct recorded_event *event, struct origin *origin,
+			  struct raw_reader *raw);
 
 	struct recipe (*decode)(const struct code *code);
 	/* `regs` are those of the plan's sample_regs_user. */

@@ -3,11 +3,26 @@
 #include "common/os/nodes.h"
 #include "common/util/file.h"
 
-static bool field_is(const char *text, const char *key, const char *value)
+static enum vendor vendor_of(const char *text)
 {
-	const char *field = file_field(text, key);
+	static const char *const names[] = { [VENDOR_AMD] = "AuthenticAMD",
+					     [VENDOR_HYGON] = "HygonGenuine",
+					     [VENDOR_INTEL] = "GenuineIntel" };
 
-	return field && strncmp(field, value, strlen(value)) == 0;
+	for (enum vendor vendor = VENDOR_AMD; text && vendor <= VENDOR_INTEL; vendor++)
+		if (strncmp(text, names[vendor], strlen(names[vendor])) == 0)
+			return vendor;
+	return VENDOR_OTHER;
+}
+
+struct cpu_id cpu_parse_perf_id(const char *text)
+{
+	const char *family = strchr(text, ','), *model = family ? strchr(family + 1, ',') : NULL;
+
+	if (!model)
+		return (struct cpu_id){ 0 };
+	return (struct cpu_id){ vendor_of(text), (int)strtol(family + 1, NULL, 10),
+				(int)strtol(model + 1, NULL, 10) };
 }
 
 static int field_number(const char *text, const char *key)
@@ -22,18 +37,13 @@ struct cpu_id cpu_identify(const char *root)
 	AUTO_FREE char *text = file_read("%s/proc/cpuinfo", root);
 	const char *name = file_field(text, "model name"), *flags = file_field(text, "flags");
 	struct cpu_id cpu = {
+		.vendor = vendor_of(file_field(text, "vendor_id")),
 		.family = field_number(text, "cpu family"),
 		.model = field_number(text, "model"),
 		.in_guest = flags && strstr(flags, "hypervisor"),
 		.name = "unknown processor",
 	};
 
-	if (field_is(text, "vendor_id", "AuthenticAMD"))
-		cpu.vendor = VENDOR_AMD;
-	else if (field_is(text, "vendor_id", "HygonGenuine"))
-		cpu.vendor = VENDOR_HYGON;
-	else if (field_is(text, "vendor_id", "GenuineIntel"))
-		cpu.vendor = VENDOR_INTEL;
 	if (name)
 		snprintf(cpu.name, sizeof(cpu.name), "%.*s", (int)strcspn(name, "\n"), name);
 	return cpu;

@@ -13,6 +13,8 @@ struct cpu_id {
 };
 
 struct cpu_id cpu_identify(const char *root);
+/* From "AuthenticAMD,25,17,1", as perf records it. */
+struct cpu_id cpu_parse_perf_id(const char *text);
 
 /* This machine if `root` is "", or else a capture. */
 struct machine {

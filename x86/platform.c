@@ -6,6 +6,7 @@
 #include "x86/ibs.h"
 #include "x86/insn.h"
 #include "x86/intel.h"
+#include "x86/recorded.h"
 #include "x86/timer.h"
 #include "x86/uncore.h"
 #include "x86/zen.h"
@@ -110,6 +111,7 @@ const struct platform x86_platform = {
 	.plan_traffic = uncore_plan,
 	.warn = warn,
 	.describe = describe,
+	.recognise = recorded_recognise,
 	.decode = timer_decode,
 	.locate = insn_locate,
 	.prepare_unwind = insn_prepare_unwind,

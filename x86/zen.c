@@ -182,8 +182,7 @@ static int plan_counting(const struct draft *draft)
 	    pmu_set(&draft->pmu, &draft->event->attr, need_cnt_ctl.field, 1) == 0)
 		origin->abilities |= CAN_SCALE;
 	else
-		strcpy(origin->bias, "IBS counts cycles, which favours slow loads: shares and "
-				     "latencies are skewed.");
+		strcpy(origin->bias, CYCLES_BIAS);
 	return 0;
 }
 

@@ -44,7 +44,7 @@ int run_batch(struct run *run, struct error *error)
 		/* Asking nothing of stdout still tells when its reader has gone. */
 		struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
 					  [OTHER] = { run->signals.other, POLLIN, 0 },
-					  [SNAPSHOT] = { live_fd(run->live), POLLIN, 0 },
+					  [SNAPSHOT] = { feed_fd(&run->feed), POLLIN, 0 },
 					  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
 		struct snapshot *snapshot;
 
@@ -52,14 +52,14 @@ int run_batch(struct run *run, struct error *error)
 		if (ready[QUIT].revents || ready[OUTPUT].revents)
 			return -EINTR;
 		if (signals_next(&run->signals) && command_has_ended(&run->command))
-			live_finish(run->live);
-		snapshot = live_take(run->live);
-		if (snapshot) {
+			live_finish(run->feed.live);
+		status = feed_take(&run->feed, &snapshot, error);
+		if (snapshot && status == 0) {
 			last = snapshot->last;
 			lookups_advance(run->lookups);
 			status = run_print(run, snapshot, error);
-			snapshot_release(snapshot);
 		}
+		snapshot_release(snapshot);
 	}
 	return status;
 }

@@ -48,7 +48,7 @@ static int take_key(struct session *session, int key)
 	case REQUEST_QUIT:
 		return -EINTR;
 	case REQUEST_REFRESH:
-		live_refresh(run->live);
+		feed_refresh(&run->feed);
 		return 0;
 	case REQUEST_DUMP:
 		session->dump_due = true;
@@ -80,23 +80,23 @@ static void take_signals(struct session *session)
 		else if (number == SIGWINCH || number == SIGCONT)
 			terminal_resize();
 		else if (command_has_ended(&session->run->command))
-			live_finish(session->run->live);
+			live_finish(session->run->feed.live);
 	}
 }
 
 static int take_snapshot(struct session *session)
 {
-	struct snapshot *snapshot = live_take(session->run->live);
-	int status;
+	struct snapshot *snapshot;
+	int status = feed_take(&session->run->feed, &snapshot, session->error);
 
 	if (snapshot) {
 		snapshot_release(session->held);
 		session->held = snapshot;
 	}
 	snapshot = session->held;
-	if (!snapshot ||
+	if (status || !snapshot ||
 	    (session->screen.paused && session->screen.browser.shown && !snapshot->last))
-		return 0;
+		return status;
 
 	status = dump_window(session, true);
 	browser_show(&session->screen.browser, snapshot);
@@ -118,10 +118,11 @@ static int present(struct session *session)
 	const struct query *query = &browser_window(&screen->browser)->query;
 
 	screen_draw(screen);
-	live_attend(session->run->live,
+	feed_attend(&session->run->feed,
 		    &(struct attention){ screen->accumulating,
 					 { query->view->every_level, query->view->cache_events },
-					 query->focus.pid });
+					 query->focus.pid },
+		    screen->paused && screen->browser.shown);
 	return dump_window(session, false);
 }
 
@@ -129,13 +130,13 @@ static int take_turn(struct session *session)
 {
 	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT };
 	const struct run *run = session->run;
+	int status = present(session);
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
 				  [OTHER] = { run->signals.other, POLLIN, 0 },
-				  [SNAPSHOT] = { live_fd(run->live), POLLIN, 0 },
+				  [SNAPSHOT] = { feed_fd(&run->feed), POLLIN, 0 },
 				  [ANSWERS] = { lookups_fd(run->lookups), POLLIN, 0 },
 				  [INPUT] = { session->input, POLLIN, 0 },
 				  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
-	int status = present(session);
 
 	if (status)
 		return status;

@@ -30,6 +30,8 @@ enum {
 	OPT_SWFILT,
 	OPT_PERIOD,
 	OPT_PROBE,
+	OPT_RECORD,
+	OPT_SYMFS,
 	OPT_SYSROOT,
 	OPT_HELP,
 	OPT_VERSION,
@@ -60,6 +62,9 @@ static const struct flag {
 	{ OPT_LDLAT, "ldlat", "CYCLES", "Sample only loads that take longer" },
 	{ OPT_SWFILT, "swfilt", "user|kernel", "Sample only that mode" },
 	{ OPT_PERIOD, "period", "N", "Fix the hardware's period, whatever the budget" },
+	{ OPT_RECORD, "record", "FILE", "Save the run as a perf.data" },
+	{ 'i', "input", "FILE", "Read a perf.data; - is stdin" },
+	{ OPT_SYMFS, "symfs", "DIR", "Look under DIR for that file's programs" },
 	{ 'd', NULL, "FILE", "Dump every table to FILE, in NumaTOP's format" },
 	{ 'f', NULL, "FILE", "Write the log to FILE" },
 	{ 'l', NULL, "0|1|2", "Log nothing, notable events, or everything" },
@@ -266,6 +271,8 @@ static int take_grouping(struct options *options, const char *text, struct error
 
 static int take_path(const char **path, int code, const char *text, struct error *error)
 {
+	if (*path && code == OPT_RECORD)
+		return error_set(error, EINVAL, "Option --record is given twice.");
 	if (*path)
 		return error_set(error, EINVAL, "Option -%c is given twice.", code);
 	*path = text;
@@ -305,6 +312,13 @@ static int take(struct options *options, int code, const char *text, struct erro
 		return take_path(&options->dump_path, code, text, error);
 	case 'f':
 		return take_path(&options->log_path, code, text, error);
+	case 'i':
+		return take_path(&options->input_path, code, text, error);
+	case OPT_RECORD:
+		return take_path(&options->record_path, code, text, error);
+	case OPT_SYMFS:
+		options->symfs = text;
+		break;
 	case 'b':
 		options->batch = true;
 		break;
@@ -381,6 +395,31 @@ static int check_sysroot(const struct options *options, struct error *error)
 	return 0;
 }
 
+static int check_files(const struct options *options, struct error *error)
+{
+	const struct wishes *wishes = &options->wishes;
+	const bool sampling = strcmp(options->source, "auto") != 0 || wishes->stack_bytes ||
+			      wishes->l3_misses_only || wishes->count_ops || wishes->modes ||
+			      wishes->least_latency || wishes->period;
+	const bool live = options->command || options->scope.cgroup || options->record_path ||
+			  options->duration_s;
+
+	if (options->symfs && !options->input_path)
+		return error_set(error, EINVAL, "--symfs is for use with -i.");
+	if (options->symfs && !file_exists("%s/.", options->symfs))
+		return error_set(error, ENOENT, "Invalid --symfs '%s'. There is no such folder.",
+				 options->symfs);
+	if ((options->input_path || options->record_path) &&
+	    (options->sysroot || options->mode == MODE_PROBE))
+		return error_set(error, EINVAL,
+				 "-i and --record do not go with --probe or --sysroot.");
+	if (options->input_path && (live || sampling))
+		return error_set(error, EINVAL,
+				 "-i samples nothing, so it takes no command, --cgroup, --record, "
+				 "-t or choice of events.");
+	return 0;
+}
+
 int options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	int status;
@@ -397,7 +436,10 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		options->wishes.appetite.every_level |= (*view)->every_level;
 		options->wishes.appetite.cache_events |= (*view)->cache_events;
 	}
-	if (!options->interval_s)
+	status = check_files(options, error);
+	if (status)
+		return status;
+	if (!options->interval_s && !options->input_path)
 		options->interval_s = options->dump_path ? DUMP_INTERVAL_S : DEFAULT_INTERVAL_S;
 	if (options->mode == MODE_PROBE && options->command)
 		return error_set(error, EINVAL, "--probe runs no command.");

@@ -16,7 +16,8 @@ struct options {
 	enum grouping grouping;
 
 	unsigned long iterations; /* 0 for no limit. */
-	double interval_s, duration_s;
+	double interval_s;	  /* 0 for all of a recording. */
+	double duration_s;
 
 	const char *source;
 	struct wishes wishes;
@@ -27,6 +28,7 @@ struct options {
 	const char *sysroot;  /* NULL for this machine. */
 
 	const char *dump_path, *log_path;
+	const char *input_path, *record_path, *symfs;
 	enum log_level log_level;
 };
 

@@ -39,6 +39,16 @@ int outlet_open(struct outlet *outlet, const char *path, const char *purpose, st
 	return 0;
 }
 
+int outlet_open_private(struct outlet *outlet, const char *path, const char *purpose,
+			struct error *error)
+{
+	const mode_t mask = umask(S_IRWXG | S_IRWXO);
+	const int status = outlet_open(outlet, path, purpose, error);
+
+	umask(mask);
+	return status;
+}
+
 bool outlet_same_file(const struct outlet *a, const struct outlet *b)
 {
 	struct stat first, second;

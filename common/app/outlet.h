@@ -13,6 +13,9 @@ struct outlet {
 
 /* Opens it and leaves what it holds. `purpose` completes "Cannot open 'F' for ...". */
 int outlet_open(struct outlet *outlet, const char *path, const char *purpose, struct error *error);
+/* The same for one that holds addresses: if it is new, only its owner may read it. */
+int outlet_open_private(struct outlet *outlet, const char *path, const char *purpose,
+			struct error *error);
 bool outlet_same_file(const struct outlet *a, const struct outlet *b);
 /* Empties it, now that nothing can stop the run from starting. */
 int outlet_begin(struct outlet *outlet, struct error *error);

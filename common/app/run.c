@@ -6,6 +6,7 @@
 #include "common/util/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #define FIRST_SCREEN_S 0.5
@@ -41,22 +42,88 @@ static int raise_file_limit(struct rlimit *before, struct error *error)
 	return 0;
 }
 
+static int check_apart(const struct outlet *const *files, size_t count, struct error *error)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (outlet_same_file(files[i], files[j]))
+				return error_set(error, EINVAL, "Two options both name '%s'.",
+						 files[j]->path);
+	return 0;
+}
+
 static int open_files(struct run *run, struct error *error)
 {
-	int status = outlet_open(&run->dump, run->options->dump_path, "dump", error);
+	const struct options *options = run->options;
+	/* Only to tell whether it is about to be written over. */
+	struct outlet input = { .fd = -1 };
+	int status = outlet_open(&run->dump, options->dump_path, "dump", error);
 
 	if (status == 0)
-		status = outlet_open(&run->log_file, run->options->log_path, "writing", error);
-	if (status == 0 && outlet_same_file(&run->dump, &run->log_file))
-		status = error_set(error, EINVAL, "-d and -f both name '%s'.", run->dump.path);
+		status = outlet_open(&run->log_file, options->log_path, "writing", error);
+	if (status == 0)
+		status = outlet_open_private(&run->recording, options->record_path, "recording",
+					     error);
+	if (options->input_path)
+		input.fd = strcmp(options->input_path, "-") == 0
+				   ? dup(STDIN_FILENO)
+				   : open(options->input_path, O_PATH | O_CLOEXEC);
+	if (status == 0)
+		status = check_apart((const struct outlet *[]){ &run->dump, &run->log_file,
+								&run->recording, &input },
+				     4, error);
+	if (input.fd >= 0)
+		close(input.fd);
 	return status;
 }
 
 static int begin_files(struct run *run, struct error *error)
 {
-	const int status = outlet_begin(&run->dump, error);
+	struct outlet *files[] = { &run->dump, &run->log_file, &run->recording };
+	int status = 0;
 
-	return status ? status : outlet_begin(&run->log_file, error);
+	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(files); i++)
+		status = outlet_begin(files[i], error);
+	run->log.fd = run->log_file.fd;
+	if (run->recorder)
+		recorder_set_file(run->recorder, status ? -1 : run->recording.fd);
+	return status;
+}
+
+/* Keeps an earlier error. */
+static int close_files(struct run *run, int status, bool stopped, struct error *error)
+{
+	const int code = run->recorder && stopped ? recorder_free(run->recorder) : 0;
+	struct outlet *files[] = { &run->dump, &run->log_file, &run->recording };
+	struct error later;
+
+	if (code && status == 0)
+		status = error_set(error, code, "Cannot write to '%s'. %s.", run->recording.path,
+				   strerror(code));
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		const int closed = outlet_close(files[i], status ? &later : error);
+
+		status = status ? status : closed;
+	}
+	return status;
+}
+
+static int run_loop(struct run *run, struct error *error)
+{
+	run->lookups = lookups_new(run->options->batch ? run->signals.quit : -1);
+	if (run->options->input_path)
+		lookups_use_recording(run->lookups, run->options->symfs);
+	return run->options->batch ? run_batch(run, error) : run_screen(run, error);
+}
+
+static int play(struct run *run, const struct platform *platform, struct error *error)
+{
+	int status =
+		feed_open_recording(&run->feed, run->options, platform, run->signals.quit, error);
+
+	if (status == 0)
+		status = begin_files(run, error);
+	return status ? status : run_loop(run, error);
 }
 
 static int show_capture(struct run *run, struct error *error)
@@ -117,9 +184,10 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 {
 	const struct options *options = run->options;
 	const struct live_schedule schedule = schedule_for(options);
-	const struct collector_config config = { platform, options->source,	  options->wishes,
-						 scope,	   options->budget_scale, options->all_cpus,
-						 &run->log };
+	const struct collector_config config = {
+		platform,	   options->source, options->wishes, scope, options->budget_scale,
+		options->all_cpus, &run->log,	    run->recorder
+	};
 	struct collector *collector;
 	int status = 0;
 
@@ -143,14 +211,10 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 		collector_free(collector);
 		return status;
 	}
-	run->log.fd = run->log_file.fd;
 	log_write(&run->log, LOG_NOTABLE, "Sampling with %s. %s",
 		  collector_origin(collector)->source, collector_origin(collector)->caveat);
-	status = live_start(&run->live, collector, &schedule, error);
-	if (status)
-		return status;
-	run->lookups = lookups_new(options->batch ? run->signals.quit : -1);
-	return options->batch ? run_batch(run, error) : run_screen(run, error);
+	status = live_start(&run->feed.live, collector, &schedule, error);
+	return status ? status : run_loop(run, error);
 }
 
 int run_conclude(int status, int exit_status, struct error *error)
@@ -170,9 +234,10 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 			   .signals = { -1, -1 },
 			   .dump.fd = -1,
 			   .log_file.fd = -1,
+			   .recording.fd = -1,
+			   .recorder = options->record_path ? recorder_new() : NULL,
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;
-	struct error later;
 	bool stopped;
 	int status = raise_file_limit(&run.heritage.open_files, error);
 
@@ -184,21 +249,19 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 		status = open_files(&run, error);
 	if (status == 0)
 		status = signals_open(&run.signals, !options->batch, error);
-	if (status == 0)
+	if (status == 0 && options->input_path)
+		status = play(&run, platform, error);
+	else if (status == 0)
 		status = options->sysroot ? show_capture(&run, error)
 					  : watch(&run, platform, &scope, error);
 	if (status == -EINTR || status == -EPIPE)
 		status = 0;
 
 	stopped = !run.lookups || lookups_free(run.lookups);
-	stopped &= live_stop(run.live);
+	stopped &= feed_close(&run.feed);
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);
-	outlet_close(&run.log_file, &later);
-	if (status)
-		outlet_close(&run.dump, &later);
-	else
-		status = outlet_close(&run.dump, error);
+	status = close_files(&run, status, stopped, error);
 	/* A thread that is stuck could wake to find what it uses gone. */
 	if (!stopped)
 		_exit(run_conclude(status, *exit_status, error));

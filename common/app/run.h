@@ -1,11 +1,10 @@
 /* What batch mode and the screen share while a run lasts. */
 #pragma once
 
-#include "common/app/options.h"
+#include "common/app/feed.h"
 #include "common/app/outlet.h"
 #include "common/app/signals.h"
 #include "common/os/command.h"
-#include "common/os/live.h"
 
 enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
 
@@ -14,10 +13,11 @@ struct run {
 	struct signals signals;
 	struct heritage heritage;
 	struct command command;
-	struct outlet dump, log_file;
+	struct outlet dump, log_file, recording;
 	struct log log;
-	struct live *live;	 /* NULL for a capture. */
-	struct lookups *lookups; /* The same. */
+	struct recorder *recorder; /* Or NULL. */
+	struct feed feed;	   /* Empty for a capture. */
+	struct lookups *lookups;   /* NULL for a capture. */
 };
 
 /*

@@ -55,6 +55,12 @@ struct lookups *lookups_new(int quit_fd)
 	return lookups;
 }
 
+void lookups_use_recording(struct lookups *lookups, const char *symfs)
+{
+	lookups->oracle.recorded = true;
+	lookups->oracle.symfs = symfs;
+}
+
 static void job_free(void *object)
 {
 	struct job *job = object;

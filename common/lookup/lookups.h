@@ -13,6 +13,8 @@ struct lookups;
  * descriptor becomes readable.
  */
 struct lookups *lookups_new(int quit_fd);
+/* Before any question: the processes are in a recording. `symfs` may be NULL. */
+void lookups_use_recording(struct lookups *lookups, const char *symfs);
 /* Returns false if a look-up is taking too long to wait for, and its thread still runs. */
 bool lookups_free(struct lookups *lookups);
 

@@ -1,5 +1,7 @@
 #include "common/lookup/question.h"
 
+#include <math.h>
+
 #define DEEPEST_INLINING 16
 /* About a tenth of a millisecond; and 16 GiB page by page, which takes a few tenths of a second. */
 #define PLACEMENT_PAGES 4096
@@ -19,7 +21,8 @@ static void name_address(struct oracle *oracle, const struct question *question,
 	size_t count;
 
 	if (!oracle->symbols)
-		oracle->symbols = symbols_new();
+		oracle->symbols =
+			oracle->recorded ? symbols_new_recorded(oracle->symfs) : symbols_new();
 	if (question->subject == ABOUT_VARIABLE) {
 		answer->variable = copy_or_null(symbols_variable(oracle->symbols, &location));
 		return;
@@ -40,13 +43,19 @@ void question_answer(struct oracle *oracle, const struct question *question, str
 		break;
 	case ABOUT_PLACEMENT:
 	case ABOUT_RUNS:
-		residency_read(&answer->residency, question->pid, question->mapping.start,
-			       question->mapping.end,
-			       question->subject == ABOUT_RUNS ? RUNS_PAGES : PLACEMENT_PAGES);
+		if (!oracle->recorded)
+			residency_read(&answer->residency, question->pid, question->mapping.start,
+				       question->mapping.end,
+				       question->subject == ABOUT_RUNS ? RUNS_PAGES
+								       : PLACEMENT_PAGES);
 		break;
 	case ABOUT_CACHE_USE:
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));
-		if (question->pid)
+		if (oracle->recorded)
+			*answer->cache_use = (struct cache_use){
+				NAN, NAN, NAN, { "A recording does not hold these figures." }
+			};
+		else if (question->pid)
 			resctrl_read(&oracle->resctrl, question->pid, question->tid,
 				     answer->cache_use);
 		else

@@ -30,6 +30,8 @@ struct answer {
 
 /* What is kept between questions. Each member is used by one thread. */
 struct oracle {
+	bool recorded; /* Only names can be found then. */
+	const char *symfs;
 	struct symbols *symbols;
 	struct resctrl resctrl;
 };

@@ -1,5 +1,9 @@
 #include "common/model/areas.h"
 
+/* Past this many in all, a child starts with none: forks multiply them at no cost to their maker.
+ */
+#define INHERITED_AREAS_LIMIT 262144
+
 static struct area *area_new(struct areas *areas, const struct mapping *mapping)
 {
 	const size_t name = strlen(mapping->name) + 1;
@@ -134,6 +138,8 @@ void space_map(struct space *space, struct areas *areas, const struct mapping *m
 
 void space_copy(struct space *space, struct areas *areas, const struct space *parent)
 {
+	if (areas->pool.objects.count - areas->pool.vacant.count > INHERITED_AREAS_LIMIT)
+		return;
 	vec_each(area, &parent->areas)
 		vec_add(&space->areas, area_new(areas, &(*area)->mapping));
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/model/file_id.h"
 
 #define NO_NODE (-1)
 #define NO_CPU (-1)
@@ -72,7 +71,7 @@ enum sample_flag {
 };
 
 struct sample {
-	uint64_t period, ip, addr, phys, data_src;
+	uint64_t period, ip, addr, phys, data_src, transaction;
 	const uint64_t *chain; /* As the kernel wrote it, context markers included. */
 	const uint64_t *regs;  /* The user registers of a tick in a 64-bit task, or NULL. */
 	const void *stack;     /* A copy of the top of the user stack, which comes with `regs`. */
@@ -112,6 +111,7 @@ struct mapping {
 	const char *file;
 	uint64_t base;
 	uint32_t device;
+	struct file_id id; /* Only in recordings. */
 	bool executable;
 };
 

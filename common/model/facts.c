@@ -128,3 +128,14 @@ void facts_prune(struct facts *facts)
 	     size *= SPOT_GROWTH)
 		prune_spots(facts, size);
 }
+
+bool *facts_needed_areas(const struct facts *facts, const struct areas *areas)
+{
+	bool *needed = xcalloc(areas->pool.objects.count, sizeof(bool));
+
+	vec_each(cell, &facts->tables[BY_BAND].list)
+		needed[cell->key.area] = true;
+	vec_each(frame, &facts->stacks.frames)
+		needed[frame->area] = true;
+	return needed;
+}

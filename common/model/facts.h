@@ -27,3 +27,5 @@ void facts_add(struct facts *facts, struct cell *cell, const uint64_t details[TA
 bool facts_are_full(const struct facts *facts);
 /* Brings the tables well under their caps. It renumbers the stacks. */
 void facts_prune(struct facts *facts);
+/* By id, whether a cell or a frame refers to the area. The caller frees it. */
+bool *facts_needed_areas(const struct facts *facts, const struct areas *areas);

@@ -39,6 +39,7 @@ struct model {
 		struct sample_counts counts;
 		uint64_t length_ns;
 		unsigned int intervals;
+		bool marked;		/* Its last interval has been counted already. */
 		unsigned int ran;	/* The measures that ran on some CPU. */
 		double seen, estimated; /* The source's weight before and after correction. */
 	} span;
@@ -84,6 +85,10 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 void model_set_origin(struct model *model, const struct origin *origin)
 {
 	model->origin = *origin;
+	/* perf's recordings do not say which CPUs were sampled. */
+	vec_each(cpu, &model->cpus)
+		cpu->report.sampled |= origin->foreign;
+	model->span.ran |= origin->foreign ? CAN_SAMPLE : 0;
 }
 
 void model_free(struct model *model)
@@ -333,18 +338,41 @@ static void describe_nodes(struct model *model, struct snapshot *snapshot)
 	}
 }
 
+void model_tidy(struct model *model)
+{
+	AUTO_FREE bool *needed = NULL;
+
+	settle(model);
+	tasks_collect(&model->tasks);
+	needed = facts_needed_areas(&model->facts, &model->tasks.areas);
+	areas_collect(&model->tasks.areas, needed);
+}
+
+void model_mark(struct model *model)
+{
+	model_tidy(model);
+	model->span.intervals++;
+	model->span.marked = true;
+	vec_each(cpu, &model->cpus)
+		model->span.ran |= cpu->report.sampled ? ~cpu->idle_measures : 0;
+}
+
 struct snapshot *model_close(struct model *model, const struct interval_end *end)
 {
 	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 	struct span *span = &model->span;
 
 	settle(model);
+	if (end->cut_short)
+		tasks_doubt_run_times(&model->tasks);
 	span->length_ns += end->length_ns;
+	span->intervals += !span->marked || end->cut_short;
+	span->marked = false;
 	*snapshot = (struct snapshot){
 		.references = 1,
 		.wall_ns = end->wall_ns,
 		.seconds = (double)span->length_ns / NS_PER_S,
-		.intervals = ++span->intervals,
+		.intervals = span->intervals,
 		.origin = model->origin,
 		.counts = span->counts,
 		.coverage = span->estimated > 0 ? span->seen / span->estimated : 1,
@@ -352,6 +380,10 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	};
 	describe_nodes(model, snapshot);
 	snapshot->origin.abilities &= span->ran | ~(unsigned int)CAN_COUNT_ANY;
+	if (!model->origin.foreign)
+		snapshot->origin.abilities |=
+			CAN_TELL_MACHINE |
+			(model->origin.abilities & CAN_TELL_LEVEL ? CAN_TELL_NS : 0);
 	if (!(span->ran & CAN_SAMPLE))
 		snapshot->coverage = 0;
 	snapshot_fill(snapshot, &model->tasks, &model->facts);

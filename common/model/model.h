@@ -11,6 +11,7 @@ struct model;
 struct interval_end {
 	uint64_t length_ns, wall_ns;
 	bool accumulate; /* The next snapshot is to include this one's figures. */
+	bool cut_short;	 /* The last run times were never reported. */
 };
 
 /* Copies both arguments. */
@@ -22,5 +23,10 @@ void model_set_origin(struct model *model, const struct origin *origin);
 void model_take(struct model *model, const struct event *event);
 struct sink model_sink(struct model *model);
 
+/* Applies the CPUs' reports and forgets exited tasks, as the end of an interval would, but goes on.
+ */
+void model_mark(struct model *model);
+/* The same for a long stretch that has no reports. */
+void model_tidy(struct model *model);
 /* Ends the interval. The caller releases the snapshot. */
 struct snapshot *model_close(struct model *model, const struct interval_end *end);

@@ -18,6 +18,9 @@ enum ability {
 	CAN_WATCH_CACHES = 1 << 24, /* There are cache events, for when a view wants them. */
 	CAN_METER_TRAFFIC = 1 << 25,
 	CAN_TELL_MODE = 1 << 26, /* Accesses are sampled in both user and kernel mode. */
+	/* The model adds these to all but perf's own recordings. */
+	CAN_TELL_MACHINE = 1 << 27, /* Run times, and the probe. */
+	CAN_TELL_NS = 1 << 28,	    /* Levels, and a core clock to go with them. */
 };
 
 struct origin {
@@ -30,4 +33,6 @@ struct origin {
 	char bias[112];	   /* How a setting skews the shares and latencies, or "". */
 	unsigned int abilities;
 	bool unprivileged; /* Only the user mode of one user's processes was watched. */
+	bool recorded;	   /* It comes from a file, and its processes are not this machine's. */
+	bool foreign;	   /* perf wrote that file. */
 };

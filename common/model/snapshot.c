@@ -113,14 +113,10 @@ static int compare_bands(const void *a, const void *b)
 
 void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts)
 {
-	AUTO_FREE bool *needed = xcalloc(tasks->areas.pool.objects.count, sizeof(bool));
+	AUTO_FREE bool *needed = facts_needed_areas(facts, &tasks->areas);
 	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
 	AUTO_FREE uint32_t *areas = NULL;
 
-	vec_each(cell, &facts->tables[BY_BAND].list)
-		needed[cell->key.area] = true;
-	vec_each(frame, &facts->stacks.frames)
-		needed[frame->area] = true;
 	areas = copy_areas(snapshot, &tasks->areas, needed);
 	areas_collect(&tasks->areas, needed);
 

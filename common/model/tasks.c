@@ -6,6 +6,7 @@
  * Between fork and exec a child is still named after its parent, and a wrapper such as env is
  * gone at once. So short a life is the launch of the new program, and earns no row of its own.
  */
+#define INSTANT_NS (50 * NS_PER_MS)
 #define LAUNCH_NS (500 * NS_PER_MS)
 #define LAUNCH_SAMPLES 10
 
@@ -88,7 +89,12 @@ struct process *tasks_process(struct tasks *tasks, const struct event *event)
 {
 	struct process *process = generation_at(&tasks->by_pid, (uint32_t)event->pid, event->time);
 
-	return process ? process : process_new(tasks, event);
+	if (!process)
+		return process_new(tasks, event);
+	/* The records that perf makes up for running processes have no time. */
+	if (!process->task.first_seen)
+		process->task.first_seen = event->time;
+	return process;
 }
 
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event)
@@ -170,9 +176,12 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 static void apply_exec(struct tasks *tasks, const struct event *event)
 {
 	struct process *process = tasks_process(tasks, event);
-	const bool young = event->time < process->task.first_seen + LAUNCH_NS;
+	const uint64_t age = event->time - MIN(process->task.first_seen, event->time);
+	const uint64_t worth_a_row = age < INSTANT_NS  ? UINT64_MAX
+				     : age < LAUNCH_NS ? LAUNCH_SAMPLES
+						       : 1;
 
-	if (process->task.usage.samples >= (young ? LAUNCH_SAMPLES : 1) && !process->task.next) {
+	if (process->task.usage.samples >= worth_a_row && !process->task.next) {
 		tasks_thread(tasks, event)->task.usage.partial = true;
 		process->task.usage.partial = true;
 		process_new(tasks, event)->after_exec = true;
@@ -237,14 +246,34 @@ void tasks_apply(struct tasks *tasks, const struct event *event)
 	}
 }
 
-void tasks_reset_usage(struct tasks *tasks)
+static void visit_usage(struct tasks *tasks, void (*visit)(struct task_usage *usage))
 {
 	const struct pool *pools[] = { &tasks->processes, &tasks->threads };
 
 	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
 		vec_each(object, &pools[i]->objects)
 			if (*object)
-				((struct task *)*object)->usage = (struct task_usage){ 0 };
+				visit(&((struct task *)*object)->usage);
+}
+
+static void doubt(struct task_usage *usage)
+{
+	usage->partial = true;
+}
+
+void tasks_doubt_run_times(struct tasks *tasks)
+{
+	visit_usage(tasks, doubt);
+}
+
+static void reset(struct task_usage *usage)
+{
+	*usage = (struct task_usage){ 0 };
+}
+
+void tasks_reset_usage(struct tasks *tasks)
+{
+	visit_usage(tasks, reset);
 }
 
 static void forget(struct task *task, struct pool *pool, struct intmap *index)

@@ -58,6 +58,8 @@ struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
 /* Takes a fork, name, exec, exit, mapping, cgroup or run time. */
 void tasks_apply(struct tasks *tasks, const struct event *event);
 
+/* Marks every run time as partial. */
+void tasks_doubt_run_times(struct tasks *tasks);
 /* Starts a new span: zeroes all usage. */
 void tasks_reset_usage(struct tasks *tasks);
 /* Forgets the tasks that have exited and have no row. */

@@ -56,6 +56,14 @@ static void read_cpu_sets(struct collector *collector)
 	idset_free(&ours);
 }
 
+static void record_and_fold(void *context, const struct event *event)
+{
+	struct collector *collector = context;
+
+	recorder_take(collector->config.recorder, event);
+	model_take(collector->model, event);
+}
+
 static int open_stages(struct collector *collector, struct error *error)
 {
 	const struct collector_config *config = &collector->config;
@@ -67,6 +75,10 @@ static int open_stages(struct collector *collector, struct error *error)
 		collector->source.plan.origin.abilities |= CAN_METER_TRAFFIC;
 	collector->model = model_new(topology, &collector->source.plan.origin);
 	collector->sink = model_sink(collector->model);
+	if (config->recorder) {
+		recorder_describe(config->recorder, &collector->source.plan, topology);
+		collector->sink = (struct sink){ record_and_fold, collector };
+	}
 	resolver_start(&collector->resolver, config->platform, topology, collector->sink);
 	collector->tracker = (struct tracker){ .scope = config->scope,
 					       .sink = resolver_sink(&collector->resolver),
@@ -187,9 +199,12 @@ bool collector_round(struct collector *collector)
 {
 	const uint64_t now = clock_now();
 	const bool survey = now >= collector->surveyed_at + SURVEY_EVERY_NS;
+	struct recorder *recorder = collector->config.recorder;
 
 	collector->pacer.overflowed = false;
 	rig_collect(&collector->rig, &collector->events);
+	if (recorder)
+		recorder_begin_round(recorder, clock_now());
 	resolver_begin_round(&collector->resolver, &collector->events);
 	vec_each(event, &collector->events.events) {
 		pacer_count(&collector->pacer, *event);
@@ -207,6 +222,8 @@ bool collector_round(struct collector *collector)
 	}
 	if (survey || collector->tracker.changed)
 		aim_at_scope(collector);
+	if (recorder)
+		recorder_flush(recorder);
 	return !collector->pacer.overflowed;
 }
 
@@ -236,12 +253,24 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	resolver_expire(&collector->resolver);
 
 	snapshot = model_close(collector->model, &end);
+	if (collector->config.recorder) {
+		recorder_end_interval(collector->config.recorder, &end);
+		snapshot->last = !recorder_flush(collector->config.recorder);
+	}
 	log_write(collector->config.log, LOG_EVERYTHING,
 		  "Interval of %.3f s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
 		  " throttled",
 		  snapshot->seconds, snapshot->counts.total, snapshot->counts.lost,
 		  snapshot->counts.throttled);
 	return snapshot;
+}
+
+void collector_conclude(struct collector *collector)
+{
+	if (!collector->config.recorder)
+		return;
+	collector_round(collector);
+	snapshot_release(collector_snapshot(collector, false));
 }
 
 void collector_focus(struct collector *collector, int pid)
@@ -254,7 +283,8 @@ bool collector_would_retune(const struct collector *collector, struct appetite a
 	const unsigned int abilities = collector_origin(collector)->abilities;
 	const struct appetite now = collector->config.wishes.appetite;
 
-	return !collector->source.per_thread &&
+	/* A recording has one set of events. */
+	return !collector->source.per_thread && !collector->config.recorder &&
 	       ((appetite.every_level != now.every_level && abilities & CAN_FILTER) ||
 		(appetite.cache_events != now.cache_events && abilities & CAN_WATCH_CACHES));
 }

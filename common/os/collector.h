@@ -6,6 +6,7 @@
 
 #include "common/model/model.h"
 #include "common/os/scope.h"
+#include "common/perfdata/recorder.h"
 #include "common/platform.h"
 #include "common/util/log.h"
 
@@ -17,6 +18,7 @@ struct collector_config {
 	double budget_scale;
 	bool all_cpus; /* The nohz_full ones too. */
 	const struct log *log;
+	struct recorder *recorder; /* Or NULL. */
 };
 
 struct collector;
@@ -33,8 +35,10 @@ void collector_begin(struct collector *collector);
  * kernel's count of the loss comes with the next round, so the interval should wait for it.
  */
 bool collector_round(struct collector *collector);
-/* Ends the interval, just after a round. */
+/* Ends the interval, just after a round. It is marked as the last if the recording has failed. */
 struct snapshot *collector_snapshot(struct collector *collector, bool accumulate);
+/* For a run that stops in the middle of an interval: gives the recording that interval's end. */
+void collector_conclude(struct collector *collector);
 
 /* Lists every thread of this process, sampled or not; 0 for none. */
 void collector_focus(struct collector *collector, int pid);

@@ -60,6 +60,11 @@ static int compare_times(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE((uintptr_t)a, (uintptr_t)b);
 }
 
+void sequence_sort(struct sequence *sequence)
+{
+	vec_sort(&sequence->events, compare_times);
+}
+
 /* How many of the landmarks came no later than `time`. */
 static size_t gap_of(const struct sequence *landmarks, uint64_t time)
 {

@@ -26,3 +26,5 @@ void sequence_add(struct sequence *sequence, struct eventbuf *buffer);
  * between. Samples are sums, so their order among themselves does not matter.
  */
 void sequence_order(struct sequence *sequence);
+/* Sorts every event by time. */
+void sequence_sort(struct sequence *sequence);

@@ -80,7 +80,7 @@ static bool end_interval(struct live *live, const struct orders *orders)
 		now >= live->interval_end && now - live->interval_end < schedule->interval_ns / 4;
 	struct snapshot *snapshot =
 		collector_snapshot(live->collector, orders->attention.accumulate);
-	const bool last = orders->finish || now >= live->deadline ||
+	const bool last = snapshot->last || orders->finish || now >= live->deadline ||
 			  ++live->count == schedule->count ||
 			  (schedule->until_empty && !snapshot->census.processes);
 
@@ -120,8 +120,10 @@ static void *run(void *context)
 		const bool vacant = rest(live, &orders);
 		bool complete;
 
-		if (orders.stop)
+		if (orders.stop) {
+			collector_conclude(live->collector);
 			return NULL;
+		}
 		complete = collector_round(live->collector);
 		if (attend(live, &orders.attention))
 			orders.refresh = true;

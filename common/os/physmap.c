@@ -4,17 +4,7 @@
 
 #include <unistd.h>
 
-/* Where a node's claim on physical addresses starts or stops. */
-struct edge {
-	uint64_t address;
-	int node, step;
-};
-
-struct claims {
-	VEC(struct edge) edges;
-};
-
-static void claim(struct claims *claims, int node, uint64_t start, uint64_t size)
+void physmap_claim(struct claims *claims, int node, uint64_t start, uint64_t size)
 {
 	vec_add(&claims->edges, (struct edge){ start, node, 1 });
 	vec_add(&claims->edges, (struct edge){ start + size, node, -1 });
@@ -32,7 +22,7 @@ static void read_blocks(struct claims *claims, const char *root, const struct to
 		file_list_numbered(&blocks, "memory", "%s/sys/devices/system/node/node%d", root,
 				   node->id);
 		vec_each(block, &blocks.list)
-			claim(claims, node->id, (uint64_t)*block * size, size);
+			physmap_claim(claims, node->id, (uint64_t)*block * size, size);
 	}
 	vec_free(&blocks.list);
 }
@@ -51,7 +41,8 @@ static void read_zones(struct claims *claims, const char *root)
 		else if (strncmp(line, "spanned ", 8) == 0)
 			spanned = strtoull(line + 8, NULL, 10);
 		else if (strncmp(line, "start_pfn:", 10) == 0)
-			claim(claims, node, strtoull(line + 10, NULL, 10) * page, spanned * page);
+			physmap_claim(claims, node, strtoull(line + 10, NULL, 10) * page,
+				      spanned * page);
 	}
 }
 
@@ -61,7 +52,7 @@ static int compare_edges(const void *a, const void *b)
 }
 
 /* A block can straddle two nodes and spans can overlap: such addresses get no node. */
-static void settle_claims(struct physmap *map, struct claims *claims)
+void physmap_settle(struct physmap *map, struct claims *claims)
 {
 	int64_t count = 0, sum = 0, squares = 0;
 	uint64_t start = 0;
@@ -85,6 +76,7 @@ static void settle_claims(struct physmap *map, struct claims *claims)
 		sum += (int64_t)edge->step * (int16_t)edge->node;
 		squares += (int64_t)edge->step * (int16_t)edge->node * (int16_t)edge->node;
 	}
+	vec_free(&claims->edges);
 }
 
 void physmap_read(struct physmap *map, const char *root, const struct topology *topology)
@@ -95,8 +87,7 @@ void physmap_read(struct physmap *map, const char *root, const struct topology *
 	read_blocks(&claims, root, topology);
 	if (!claims.edges.count)
 		read_zones(&claims, root);
-	settle_claims(map, &claims);
-	vec_free(&claims.edges);
+	physmap_settle(map, &claims);
 }
 
 void physmap_free(struct physmap *map)

@@ -12,6 +12,20 @@ struct physmap {
 	VEC(struct phys_range) ranges; /* Ascending and disjoint. */
 };
 
+/* Where a node's claim on physical addresses starts or stops. */
+struct edge {
+	uint64_t address;
+	int node, step;
+};
+
+struct claims {
+	VEC(struct edge) edges;
+};
+
+void physmap_claim(struct claims *claims, int node, uint64_t start, uint64_t size);
+/* Fills an empty map, and frees the claims. */
+void physmap_settle(struct physmap *map, struct claims *claims);
+
 /* From the nodes' memory blocks in sysfs, or else from the spans in proc/zoneinfo. */
 void physmap_read(struct physmap *map, const char *root, const struct topology *topology);
 void physmap_free(struct physmap *map);

@@ -170,7 +170,7 @@ static struct raw read_sample(struct cursor *cursor, const struct perf_event_att
 	/* Both forms of the weight keep the load's latency in the low half. */
 	sample->latency = (uint32_t)take_if(cursor, type & PERF_SAMPLE_WEIGHT_TYPE);
 	sample->data_src = take_if(cursor, type & PERF_SAMPLE_DATA_SRC);
-	take_if(cursor, type & PERF_SAMPLE_TRANSACTION);
+	sample->transaction = take_if(cursor, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
 		take_regs(cursor, attr->sample_regs_intr);
 	sample->phys = take_if(cursor, type & PERF_SAMPLE_PHYS_ADDR);
@@ -192,7 +192,7 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 		sample->regs = NULL;
 	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL)
 		sample->flags |= SAMPLE_KERNEL;
-	if (format->measure != MEASURE_MEMORY)
+	if (format->measure != MEASURE_MEMORY || format->resolved)
 		return;
 
 	if (tick) {
@@ -245,7 +245,9 @@ static void read_mapping(struct cursor *cursor, const struct perf_event_header *
 	if (record->type == PERF_RECORD_MMAP2) {
 		const uint64_t *file = take_words(cursor, 3);
 
-		if (file && !(record->misc & MISC_MMAP_BUILD_ID)) {
+		if (file && record->misc & MISC_MMAP_BUILD_ID) {
+			mapping->id = file_id_of((const char *)file + 4, (uint8_t)file[0]);
+		} else if (file) {
 			mapping->device = (uint32_t)(file[0] << 20 | file[0] >> 32);
 			mapping->inode = file[1];
 		}

@@ -8,6 +8,7 @@ struct record_format {
 	const struct perf_event_attr *attr;
 	enum measure measure;
 	struct raw_reader raw; /* With no reader, raw data is skipped. */
+	bool resolved; /* Its samples are from a recording of ours, and are left as they are. */
 };
 
 /*

@@ -143,8 +143,8 @@ static const struct mapping *find_mapping(void *maps, uint64_t address)
 /* The kernel's part of the chain stays, and the user's is worked out from the copied stack. */
 static void unwind(struct resolver *resolver, struct image *image, struct sample *sample)
 {
-	uint64_t *chain = arena_alloc(&resolver->chains,
-				      ((size_t)sample->depth + DEEPEST_UNWIND) * sizeof(*chain));
+	uint64_t *chain = arena_alloc(
+		&resolver->chains, ((size_t)sample->depth + 1 + DEEPEST_UNWIND) * sizeof(*chain));
 	struct unwind_input input = { .pid = image->pid,
 				      .stack = sample->stack,
 				      .stack_size = sample->stack_size,
@@ -156,6 +156,7 @@ static void unwind(struct resolver *resolver, struct image *image, struct sample
 	resolver->platform->prepare_unwind(sample->regs, &input);
 	if (sample->depth)
 		memcpy(chain, sample->chain, sample->depth * sizeof(*chain));
+	chain[sample->depth++] = PERF_CONTEXT_USER;
 	sample->depth += (uint16_t)unwinder_run(resolver->unwinder, &input, chain + sample->depth,
 						DEEPEST_UNWIND);
 	sample->chain = chain;

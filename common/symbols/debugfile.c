@@ -92,9 +92,9 @@ static void add_path(struct search *search, const char *prefix, const char *besi
 						     (int)(slash - beside), beside, folder, name));
 }
 
-static bool finish(struct image *image, struct search *search, int pid)
+static bool finish(struct image *image, struct search *search, const char *root)
 {
-	const char *const roots[] = { arena_printf(&search->text, "/proc/%d/root", pid), "/" };
+	const char *const roots[] = { root, "/" };
 	bool found = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
@@ -105,8 +105,8 @@ static bool finish(struct image *image, struct search *search, int pid)
 	return found;
 }
 
-bool debugfile_open(struct image *debug, const struct image *binary, int pid, const char *path,
-		    enum purpose purpose)
+bool debugfile_open(struct image *debug, const struct image *binary, const char *root,
+		    const char *path, enum purpose purpose)
 {
 	struct search search = { .asker = binary, .id = &binary->id, .purpose = purpose };
 	GElf_Word checksum;
@@ -119,10 +119,10 @@ bool debugfile_open(struct image *debug, const struct image *binary, int pid, co
 		add_path(&search, "", path, ".debug/", link);
 		add_path(&search, DEBUG_FOLDER, path, "", link);
 	}
-	return finish(debug, &search, pid);
+	return finish(debug, &search, root);
 }
 
-bool debugfile_open_shared(struct image *shared, const struct image *user, int pid,
+bool debugfile_open_shared(struct image *shared, const struct image *user, const char *root,
 			   const char *path)
 {
 	struct search search = { .asker = user, .id = &user->shared_id, .purpose = FOR_CODE };
@@ -135,5 +135,5 @@ bool debugfile_open_shared(struct image *shared, const struct image *user, int p
 		vec_add(&search.paths, arena_printf(&search.text, DEBUG_FOLDER "%s", packaged));
 	else
 		add_path(&search, "", path, "", link);
-	return finish(shared, &search, pid);
+	return finish(shared, &search, root);
 }

@@ -3,6 +3,7 @@
 #include "common/util/alloc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -93,4 +94,50 @@ bool locate_binary(struct foreign *file, int pid, const struct mapping *mapping,
 	return open_link(file, entry, mapping) || open_link(file, program, mapping) ||
 	       open_path(file, root, name, mapping) || open_path(file, "/", name, mapping) ||
 	       search_map_files(file, pid, mapping);
+}
+
+struct file_id locate_read_id(const struct foreign *file)
+{
+	struct foreign copy = *file;
+	struct image image = { 0 };
+	struct file_id id = { 0 };
+
+	copy.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	if (copy.fd >= 0 && image_open(&image, &copy, FOR_VARIABLES))
+		id = file_id_of(image.id.bytes, image.id.size);
+	image_close(&image);
+	return id;
+}
+
+static bool open_with_id(struct foreign *file, const char *root, const char *path,
+			 const struct file_id *wanted)
+{
+	struct file_id id;
+
+	if (!root || !foreign_open(file, root, path, LINKS_INSIDE_ROOT, IMAGE_FILE_LIMIT))
+		return false;
+	id = locate_read_id(file);
+	if (!wanted->size || file_id_equal(&id, wanted))
+		return true;
+	close(file->fd);
+	return false;
+}
+
+bool locate_by_id(struct foreign *file, const char *symfs, const struct mapping *mapping,
+		  const char *name)
+{
+	const struct file_id_text hex = file_id_format(&mapping->id);
+	const char *deleted = strstr(name, " (deleted)");
+	AUTO_FREE char *path =
+		xcheck(strndup(name, deleted ? (size_t)(deleted - name) : strlen(name)));
+	/* perf keeps a copy of each file that it sampled, and 'perf archive' carries those
+	 * elsewhere. */
+	AUTO_FREE char *kept = xasprintf("/.debug/.build-id/%.2s/%s/%s", hex.text, hex.text + 2,
+					 *name == '/' ? "elf" : "vdso");
+
+	if (open_with_id(file, symfs, path, &mapping->id))
+		return true;
+	return mapping->id.size && (open_with_id(file, symfs, kept, &mapping->id) ||
+				    open_with_id(file, "/", path, &mapping->id) ||
+				    open_with_id(file, getenv("HOME"), kept, &mapping->id));
 }

@@ -18,12 +18,13 @@ static void read_segments(struct module *module)
 			vec_add(&module->segments, segment);
 }
 
-static void load_names(struct module *module, int pid, const char *path, enum purpose purpose)
+static void load_names(struct module *module, const char *root, const char *path,
+		       enum purpose purpose)
 {
 	const struct image *binary = &module->binary;
 
 	if (!binary->symtab || (purpose == FOR_CODE && !binary->has_dwarf))
-		debugfile_open(&module->debug, binary, pid, path, purpose);
+		debugfile_open(&module->debug, binary, root, path, purpose);
 	symtab_read(&module->names, module->debug.symtab ? &module->debug : binary, purpose);
 }
 
@@ -37,20 +38,20 @@ static const struct image *load_dwarf(struct module *module)
 	return image;
 }
 
-static void load_lines(struct module *module, int pid, const char *path)
+static void load_lines(struct module *module, const char *root, const char *path)
 {
 	const struct image *image = load_dwarf(module);
 
 	if (!module->dwarf)
 		return;
-	if (image->shared_path && debugfile_open_shared(&module->shared, image, pid, path))
+	if (image->shared_path && debugfile_open_shared(&module->shared, image, root, path))
 		module->shared_dwarf = image_dwarf(&module->shared);
 	if (module->shared_dwarf)
 		dwarf_setalt(module->dwarf, module->shared_dwarf);
 	module->lines = lines_new(module->dwarf);
 }
 
-static void load_frames(struct module *module, int pid, const char *path)
+static void load_frames(struct module *module, const char *root, const char *path)
 {
 	struct image *binary = &module->binary;
 	const size_t size = (size_t)binary->file.status.st_size;
@@ -62,7 +63,7 @@ static void load_frames(struct module *module, int pid, const char *path)
 		binary->table_bytes += size;
 	/* Start-up code brings an .eh_frame even to a program whose own rules are elsewhere. */
 	if (!binary->has_dwarf)
-		debugfile_open(&module->debug, binary, pid, path, FOR_UNWINDING);
+		debugfile_open(&module->debug, binary, root, path, FOR_UNWINDING);
 	load_dwarf(module);
 	module->debug_frame = dwarf_getcfi(module->dwarf);
 }
@@ -75,19 +76,19 @@ static void settle(struct image *image, bool in_use)
 		image_close(image);
 }
 
-void module_load(struct module *module, const struct foreign *file, int pid, const char *path,
-		 enum purpose purpose)
+void module_load(struct module *module, const struct foreign *file, const char *root,
+		 const char *path, enum purpose purpose)
 {
 	*module = (struct module){ 0 };
 	if (!image_open(&module->binary, file, purpose))
 		return;
 	read_segments(module);
 	if (purpose == FOR_UNWINDING)
-		load_frames(module, pid, path);
+		load_frames(module, root, path);
 	else
-		load_names(module, pid, path, purpose);
+		load_names(module, root, path, purpose);
 	if (purpose == FOR_CODE)
-		load_lines(module, pid, path);
+		load_lines(module, root, path);
 	settle(&module->shared, module->shared_dwarf);
 	settle(&module->debug, module->dwarf && !module->binary.has_dwarf);
 	settle(&module->binary, module->eh_frame || (module->dwarf && module->binary.has_dwarf));

@@ -16,8 +16,8 @@ struct module {
 };
 
 /* Takes over the descriptor. A bad file gives a module that knows nothing. */
-void module_load(struct module *module, const struct foreign *file, int pid, const char *path,
-		 enum purpose purpose);
+void module_load(struct module *module, const struct foreign *file, const char *root,
+		 const char *path, enum purpose purpose);
 void module_free(struct module *module);
 size_t module_bytes(const struct module *module);
 

@@ -88,11 +88,14 @@ static void trim(struct modules *modules)
 static struct cached_module *fetch(struct modules *modules, int pid, const struct mapping *mapping,
 				   const char *name, enum purpose purpose)
 {
+	AUTO_FREE char *root = modules->recorded ? xstrdup(modules->symfs ? modules->symfs : "/")
+						 : xasprintf("/proc/%d/root", pid);
 	struct cached_module *cached;
 	struct foreign file;
 	uint64_t key;
 
-	if (!locate_binary(&file, pid, mapping, name))
+	if (modules->recorded ? !locate_by_id(&file, modules->symfs, mapping, name)
+			      : !locate_binary(&file, pid, mapping, name))
 		return NULL;
 	key = file_key(&file.status, purpose);
 	cached = intmap_get(&modules->by_file, key);
@@ -102,7 +105,7 @@ static struct cached_module *fetch(struct modules *modules, int pid, const struc
 	}
 	cached = xcalloc(1, sizeof(*cached));
 	cached->key = key;
-	module_load(&cached->module, &file, pid, name, purpose);
+	module_load(&cached->module, &file, root, name, purpose);
 	intmap_put(&modules->by_file, key, cached);
 	return cached;
 }

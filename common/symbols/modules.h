@@ -13,6 +13,8 @@ struct modules {
 	struct cached_module *latest;
 	uint64_t uses;
 	size_t bytes;
+	bool recorded;	   /* The processes are in a recording, and not on this machine. */
+	const char *symfs; /* For those; may be NULL. */
 };
 
 /* NULL if no file can be found for the mapping. It lasts until the next call. */

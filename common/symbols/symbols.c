@@ -1,9 +1,12 @@
 #include "common/symbols/symbols.h"
 
 #include "common/symbols/kallsyms.h"
+#include "common/symbols/locate.h"
 #include "common/symbols/modules.h"
 #include "common/symbols/perfmap.h"
 #include "common/symbols/readable.h"
+
+#include <unistd.h>
 
 struct symbols {
 	struct modules modules;
@@ -15,6 +18,27 @@ struct symbols {
 struct symbols *symbols_new(void)
 {
 	return xcalloc(1, sizeof(struct symbols));
+}
+
+struct symbols *symbols_new_recorded(const char *symfs)
+{
+	struct symbols *symbols = symbols_new();
+
+	symbols->modules.recorded = true;
+	symbols->modules.symfs = symfs;
+	return symbols;
+}
+
+struct file_id symbols_identify(int pid, const struct mapping *mapping)
+{
+	struct file_id id = { 0 };
+	struct foreign file;
+
+	if (locate_binary(&file, pid, mapping, mapping->file)) {
+		id = locate_read_id(&file);
+		close(file.fd);
+	}
+	return id;
 }
 
 void symbols_free(struct symbols *symbols)
@@ -65,13 +89,13 @@ size_t symbols_code(struct symbols *symbols, const struct location *location,
 	uint64_t address = location->address;
 	size_t count = 0;
 
-	if (!most)
+	if (!most || (symbols->modules.recorded && !module))
 		return 0;
-	if (address_is_kernel(address))
+	if (address_is_kernel(address) && !symbols->modules.recorded)
 		count = only_function(lines, kallsyms_find(&symbols->kallsyms, address));
 	else if (module && module_code_address(module, mapping, &address))
 		count = find_in_module(module, address, lines, most);
-	else if (may_be_compiled_at_run_time(mapping))
+	else if (!symbols->modules.recorded && may_be_compiled_at_run_time(mapping))
 		return only_function(lines,
 				     perfmaps_find(&symbols->perfmaps, location->pid, address));
 

@@ -27,6 +27,13 @@ struct symbols;
 
 struct symbols *symbols_new(void);
 void symbols_free(struct symbols *symbols);
+/*
+ * For the processes of a recording: files are then matched by build-id, and nothing is taken from
+ * this machine's kernel or /proc. `symfs`, which may be NULL, has to outlive it.
+ */
+struct symbols *symbols_new_recorded(const char *symfs);
+/* The build-id of a mapping's file in a live process. */
+struct file_id symbols_identify(int pid, const struct mapping *mapping);
 
 /*
  * Fills `lines` for an instruction: the innermost inlined function first, and the function that

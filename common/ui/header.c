@@ -29,6 +29,8 @@ static void draw_title(const struct terminal *terminal, const struct snapshot *s
 		pen_printf(&pen, INK_PLAIN, "; RMA, LMA: %s", origin->fills);
 	pen.end = COLS;
 	strftime(clock, sizeof(clock), "%T", localtime_r(&seconds, &calendar));
+	if (origin->recorded)
+		strcpy(clock, "RECORDING");
 	pen_put_right(&pen, *state ? INK_RAISED : INK_PLAIN, *state ? state : clock);
 }
 

@@ -31,6 +31,8 @@ char *format_time(uint64_t wall_ns)
 	struct tm calendar;
 	char text[32];
 
+	if (!wall_ns)
+		return NULL;
 	strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &calendar));
 	return xasprintf("%s.%03" PRIu64 "Z", text, wall_ns % NS_PER_S / NS_PER_MS);
 }
@@ -50,7 +52,8 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 	struct notes notes;
 
 	if (origin->abilities & CAN_SAMPLE) {
-		fprintf(out, "%s  source %s: %s", time, origin->source, origin->measures);
+		fprintf(out, "%s  source %s: %s", time ? time : "-", origin->source,
+			origin->measures);
 		if (origin->abilities & CAN_COUNT_RMA)
 			fprintf(out, "; RMA, LMA: %s", origin->fills);
 		fprintf(out, "\n%s; %d of %d CPUs sampled; NUMA balancing %s\n", counts,

@@ -15,6 +15,6 @@ void print_json(FILE *out, const struct table *table);
 const char *slot_title(const struct table *table, const struct slot *slot);
 /* The slot's value in a row, for people. The caller frees it. */
 char *slot_format(const struct slot *slot, struct value value);
-/* As 2027-01-05T10:00:02.000Z. The caller frees it. */
+/* As 2027-01-05T10:00:02.000Z, or NULL for 0. The caller frees it. */
 char *format_time(uint64_t wall_ns);
 const char *format_balancing(enum balancing balancing);

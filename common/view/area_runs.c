@@ -72,7 +72,10 @@ static void fill(struct table *table)
 	if (table->query.lookups && focus->end)
 		answer = lookups_ask(table->query.lookups, hash_mix(focus->area << 32, focus->end),
 				     &question);
-	if (!focus->end)
+	if (table->snapshot->origin.recorded)
+		table->notice =
+			"A recording does not say where the pages were that it did not sample.";
+	else if (!focus->end)
 		table->notice = "This is not one of the process's mappings.";
 	else if (!answer)
 		table->notice = "Asking where its pages are...";

@@ -65,7 +65,8 @@ static enum column_id sort_column(const struct table *table)
 {
 	const enum column_id own = table->query.view->sort;
 	const enum column_id choices[] = { table->query.sort,
-					   column_get(table->query.sort)->stand_in };
+					   column_get(table->query.sort)->stand_in, own,
+					   column_get(own)->stand_in };
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
 		if (choices[i] && column_exists(choices[i], table->snapshot->origin.abilities))

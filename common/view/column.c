@@ -6,6 +6,8 @@
 #define SAMPLED .needs = CAN_SAMPLE
 #define BY_LEVEL .needs = CAN_TELL_LEVEL
 #define LATENCY .unit = UNIT_DURATION, BY_LEVEL
+#define MACHINE .needs = CAN_TELL_MACHINE
+#define LATENCY_NS .unit = UNIT_DURATION, .needs = CAN_TELL_NS
 #define PERCENT .decimals = 1, .width = 5
 #define MEMORY(field, places) \
 	figure_memory, offsetof(struct node_memory, field), UNIT_GIB, places, .width = 6
@@ -29,9 +31,9 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The current name of the process or thread." },
 	[COL_EXITED] = { "exited", "EXITED", figure_exited, .unit = UNIT_FLAG,
 		.help = "It has ended, or has replaced its program." },
-	[COL_CPU_PCT] = { "cpu_pct", "CPU%", figure_cpu_pct, PERCENT,
+	[COL_CPU_PCT] = { "cpu_pct", "CPU%", figure_cpu_pct, PERCENT, MACHINE, .stand_in = COL_SAMPLES,
 		.help = "Run time: of all CPUs for a process, of one for a thread, of its own for a node." },
-	[COL_CORES] = { "cores", "CORES", figure_cores, .decimals = 2, .width = 5,
+	[COL_CORES] = { "cores", "CORES", figure_cores, .decimals = 2, .width = 5, MACHINE,
 		.help = "Run time, as a number of CPUs kept busy." },
 	[COL_SAMPLES] = { "samples", "SAMPLES", figure_samples, SAMPLED,
 		.help = "Samples of a load or store." },
@@ -56,25 +58,25 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The share of run time that was spent at memory instructions." },
 	[COL_LATENCY_CYCLES] = { "latency_cycles", "LAT(cyc)", figure_latency_cycles, LATENCY_MEAN, LATENCY,
 		.help = "Mean latency of the loads that memory served, in core cycles." },
-	[COL_LATENCY_NS] = { "latency_ns", "LAT(ns)", figure_latency_ns, LATENCY_MEAN, LATENCY,
+	[COL_LATENCY_NS] = { "latency_ns", "LAT(ns)", figure_latency_ns, LATENCY_MEAN, LATENCY_NS,
 		.help = "Mean latency of the loads that memory served." },
 	[COL_LOCAL_CYCLES] = { "local_latency_cycles", "LOC(cyc)", figure_latency_cycles, LOCAL, LATENCY,
 		.help = "Mean latency of the local loads, in core cycles." },
 	[COL_REMOTE_CYCLES] = { "remote_latency_cycles", "REM(cyc)", figure_latency_cycles, REMOTE, LATENCY,
 		.help = "Mean latency of the remote loads, in core cycles." },
-	[COL_LOCAL_NS] = { "local_latency_ns", "LOC(ns)", figure_latency_ns, LOCAL, LATENCY,
+	[COL_LOCAL_NS] = { "local_latency_ns", "LOC(ns)", figure_latency_ns, LOCAL, LATENCY_NS,
 		.help = "Mean latency of the local loads." },
-	[COL_REMOTE_NS] = { "remote_latency_ns", "REM(ns)", figure_latency_ns, REMOTE, LATENCY,
+	[COL_REMOTE_NS] = { "remote_latency_ns", "REM(ns)", figure_latency_ns, REMOTE, LATENCY_NS,
 		.help = "Mean latency of the remote loads." },
 	[COL_P50_CYCLES] = { "latency_p50_cycles", "P50(cyc)", figure_latency_cycles, LATENCY_P50, LATENCY,
 		.help = "Median latency, in core cycles." },
 	[COL_P99_CYCLES] = { "latency_p99_cycles", "P99(cyc)", figure_latency_cycles, LATENCY_P99, LATENCY,
 		.help = "99th percentile of latency, in core cycles." },
-	[COL_P50_NS] = { "latency_p50_ns", "P50(ns)", figure_latency_ns, LATENCY_P50, LATENCY,
+	[COL_P50_NS] = { "latency_p50_ns", "P50(ns)", figure_latency_ns, LATENCY_P50, LATENCY_NS,
 		.help = "Median latency." },
-	[COL_P99_NS] = { "latency_p99_ns", "P99(ns)", figure_latency_ns, LATENCY_P99, LATENCY,
+	[COL_P99_NS] = { "latency_p99_ns", "P99(ns)", figure_latency_ns, LATENCY_P99, LATENCY_NS,
 		.help = "99th percentile of latency." },
-	[COL_PROBE_NS] = { "probe_ns", "MISS(ns)", figure_probe_ns, .unit = UNIT_DURATION, SAMPLED,
+	[COL_PROBE_NS] = { "probe_ns", "MISS(ns)", figure_probe_ns, .unit = UNIT_DURATION, MACHINE,
 		.help = "What a cache miss costs this row: the probe's latency between the nodes it uses." },
 	[COL_RMA] = { "rma", "RMA(K)", figure_counter, MEASURE_RMA, UNIT_THOUSANDS, 1, 8,
 		CAN_COUNT_RMA | CAN_SCALE, COL_REMOTE,
@@ -151,7 +153,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The node whose memory it reached." },
 	[COL_DISTANCE] = { "distance", "DISTANCE", detail_distance,
 		.help = "What the firmware claims: 10 is local, and 20 twice as slow." },
-	[COL_PAIR_NS] = { "probe_ns", "MISS(ns)", detail_pair_ns, .unit = UNIT_DURATION, SAMPLED,
+	[COL_PAIR_NS] = { "probe_ns", "MISS(ns)", detail_pair_ns, .unit = UNIT_DURATION, MACHINE,
 		.help = "What the probe measured for a cache miss between these nodes." },
 	[COL_FUNCTION] = { "function", "FUNCTION", detail_function, .unit = UNIT_TEXT, .width = 20,
 		.help = "The innermost function, inlined or not." },

@@ -106,7 +106,7 @@ struct value figure_remote_pct(const struct table *table, const struct row *row,
 struct value figure_margin(const struct table *table, const struct row *row, int variant)
 {
 	/* With one node the share is no estimate. */
-	const double scale = table->snapshot->topology.nodes.count > 1 ? 100 : 0;
+	const double scale = table->snapshot->topology.nodes.count == 1 ? 0 : 100;
 
 	return sampled(table, row, scale * tally_margin(&row->tally));
 }
@@ -315,6 +315,9 @@ struct value figure_memory(const struct table *table, const struct row *row, int
 	uint64_t bytes;
 
 	memcpy(&bytes, (const char *)memory + offset, sizeof(bytes));
+	/* perf records only a node's total and free memory. */
+	if (table->snapshot->origin.foreign && (size_t)offset > offsetof(struct node_memory, free))
+		return unknown;
 	return memory->known ? value_of((double)bytes) : unknown;
 }
 

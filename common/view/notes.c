@@ -77,6 +77,9 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	if (snapshot->topology.nodes.count == 1)
 		vec_add(&notes->lines, xstrdup("One node: nothing is remote, but the figures show "
 					       "who waits for memory."));
+	if (!snapshot->topology.nodes.count)
+		vec_add(&notes->lines, xstrdup("The file does not describe the nodes: local and "
+					       "remote are the hardware's verdict."));
 	if (nodes_look_alike(snapshot))
 		vec_add(&notes->lines, xstrdup("The probe finds remote memory no slower: these "
 					       "nodes may not be real ones."));

@@ -1,0 +1,142 @@
+#include "common/app/feed.h"
+
+#include "common/util/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define PROGRESS_EVERY_NS (NS_PER_S / 2)
+#define ERASE_LINE "\r\033[K"
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+	struct feed *feed = context;
+
+	if (!feed->progress_at || clock_now() < feed->progress_at)
+		return;
+	feed->progress_at = clock_now() + PROGRESS_EVERY_NS;
+	feed->progress_shown = true;
+	fprintf(stderr, ERASE_LINE "numatop: read %.0f MiB", (double)done / (1 << 20));
+	if (total)
+		fprintf(stderr, " (%.0f%%)", 100 * (double)done / (double)total);
+}
+
+static int read_ahead(struct feed *feed, struct error *error)
+{
+	const int status = replay_next(feed->replay, feed->accumulate, &feed->next, error);
+
+	if (feed->progress_shown)
+		fputs(ERASE_LINE, stderr);
+	feed->progress_shown = false;
+	return status;
+}
+
+/* The screen needs stdin for its keys. */
+static int take_stdin(bool batch)
+{
+	const int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	const int keys = open(batch ? "/dev/null" : "/dev/tty", O_RDONLY | O_CLOEXEC);
+
+	if (keys >= 0) {
+		dup2(keys, STDIN_FILENO);
+		close(keys);
+	}
+	return fd;
+}
+
+int feed_open_recording(struct feed *feed, const struct options *options,
+			const struct platform *platform, int quit_fd, struct error *error)
+{
+	const bool from_stdin = strcmp(options->input_path, "-") == 0;
+	const uint64_t interval_ns = (uint64_t)(options->interval_s * NS_PER_S);
+	const struct replay_config config = { platform,
+					      from_stdin ? "stdin" : options->input_path,
+					      &options->scope,
+					      interval_ns,
+					      quit_fd,
+					      show_progress,
+					      feed };
+	/* On the screen it plays at the speed at which it was recorded. */
+	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
+					 ns_timespec(1) };
+	/* Not blocking, because a FIFO would wait for its writer with our signals held back. */
+	const int fd = from_stdin ? take_stdin(options->batch)
+				  : open(options->input_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int status;
+
+	if (fd < 0)
+		return error_set(error, errno, "Cannot open '%s'. %s.", config.name,
+				 strerror(errno));
+	feed->left = options->iterations;
+	feed->lingers = !options->batch && !options->iterations;
+	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
+	status = replay_open(&feed->replay, fd, &config, error);
+	if (status)
+		return status;
+	feed->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (feed->timer < 0 || timerfd_settime(feed->timer, 0, &beat, NULL))
+		return error_set(error, errno, "Cannot make a timer. %s.", strerror(errno));
+	status = read_ahead(feed, error);
+	if (!options->batch)
+		feed->progress_at = 0;
+	if (status == 0 && !feed->next)
+		return error_set(error, ENODATA, "'%s' holds no interval.", config.name);
+	return status;
+}
+
+bool feed_close(struct feed *feed)
+{
+	if (!feed->replay)
+		return live_stop(feed->live);
+	if (*replay_warning(feed->replay))
+		error_print(replay_warning(feed->replay));
+	snapshot_release(feed->next);
+	replay_free(feed->replay);
+	close(feed->timer);
+	return true;
+}
+
+int feed_fd(const struct feed *feed)
+{
+	if (feed->live)
+		return live_fd(feed->live);
+	return feed->next && !feed->paused ? feed->timer : -1;
+}
+
+int feed_take(struct feed *feed, struct snapshot **snapshot, struct error *error)
+{
+	uint64_t beats;
+	int status = 0;
+
+	*snapshot = feed->live ? live_take(feed->live) : NULL;
+	if (feed->live || feed_fd(feed) < 0 || read(feed->timer, &beats, sizeof(beats)) < 0)
+		return 0;
+	*snapshot = feed->next;
+	feed->next = NULL;
+	if (--feed->left)
+		status = read_ahead(feed, error);
+	(*snapshot)->last = !feed->next && !feed->lingers;
+	return status;
+}
+
+void feed_refresh(struct feed *feed)
+{
+	struct itimerspec beat;
+
+	if (feed->live) {
+		live_refresh(feed->live);
+	} else if (timerfd_gettime(feed->timer, &beat) == 0) {
+		beat.it_value = ns_timespec(1);
+		timerfd_settime(feed->timer, 0, &beat, NULL);
+	}
+}
+
+void feed_attend(struct feed *feed, const struct attention *attention, bool paused)
+{
+	feed->accumulate = attention->accumulate;
+	feed->paused = paused;
+	if (feed->live)
+		live_attend(feed->live, attention);
+}

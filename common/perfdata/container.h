@@ -1,0 +1,34 @@
+/*
+ * The records of a perf.data in file or pipe form, decompressed. Those that describe the file go
+ * to the catalog instead. Nothing in the file is trusted, and no size in it decides an allocation.
+ */
+#pragma once
+
+#include "common/os/ring.h"
+#include "common/perfdata/catalog.h"
+#include "common/perfdata/input.h"
+
+#include <zstd.h>
+
+struct container {
+	struct input input;
+	struct catalog catalog;
+	uint64_t size;	    /* Where the records end; 0 for a pipe. */
+	const char *damage; /* Why the records ended early, or NULL. */
+	uint64_t consumed;  /* Of the last record, which has yet to be skipped. */
+
+	/* One zstd stream runs through all compressed records, and a record can span two of them.
+	 */
+	ZSTD_DStream *zstd;
+	ZSTD_inBuffer packed;
+	char *unpacked;
+	size_t start, stop;
+	bool draining;
+	struct ring_scratch scratch;
+};
+
+/* Takes over `fd`, even if it fails. The error says what is wrong, to follow the file's name. */
+int container_open(struct container *container, int fd, int quit_fd, struct error *error);
+void container_close(struct container *container);
+/* Aligned, and valid until the next call. NULL at the end: see `damage` and `input.error`. */
+const struct perf_event_header *container_next(struct container *container);

@@ -1,0 +1,37 @@
+/* The numbers of perf's file format that the kernel's headers do not have. */
+#pragma once
+
+#include <stdint.h>
+
+#define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define PIPE_HEADER_BYTES 16
+
+enum user_record {
+	RECORD_ATTR = 64,
+	RECORD_EVENT_TYPE = 65, /* perf no longer uses it, and skips it. */
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+};
+
+enum feature_id {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_ARCH = 6,
+	FEATURE_CPUID = 9,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_CPU_TOPOLOGY = 13,
+	FEATURE_NUMA_TOPOLOGY = 14,
+	FEATURE_PMU_MAPPINGS = 16,
+	FEATURE_MEM_TOPOLOGY = 22,
+	FEATURE_CLOCK_DATA = 29,
+};
+
+#define UPDATE_NAME 2
+
+/* A RECORD_EVENT_TYPE that starts with this holds one of numatop's notes. */
+#define NOTE_MAGIC UINT64_C(0x00706f74616d756e) /* "numatop" */

@@ -1,0 +1,248 @@
+#include "common/perfdata/note.h"
+
+#include <math.h>
+
+_Static_assert(MEASURE_MISPREDICTS == 15 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
+		       SAMPLE_HITM == 16 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
+		       CAN_TELL_MODE == 1 << 26,
+	       "recordings store these numbers: add new ones at the end");
+
+enum type {
+	TYPE_FLAG,
+	TYPE_I32,
+	TYPE_U32,
+	TYPE_U64,
+	TYPE_REAL,
+	TYPE_TEXT,
+	TYPE_CHARS,
+	TYPE_COVERAGE,
+	TYPE_FILE_ID
+};
+
+struct member {
+	const char *key;
+	enum type type;
+	size_t offset, size;
+};
+
+/* clang-format off */
+#define MEMBER(key, type, path) \
+	{ key, TYPE_##type, offsetof(struct note, path), sizeof(((struct note *)0)->path) }
+#define MEMBERS(...) (const struct member[]){ __VA_ARGS__, { 0 } }
+#define TIME MEMBER("time", U64, event.time)
+#define TASK TIME, MEMBER("pid", I32, event.pid), MEMBER("tid", I32, event.tid)
+#define NAME MEMBER("name", TEXT, event.name)
+#define RANGE MEMBER("start", U64, event.mapping.start), MEMBER("end", U64, event.mapping.end)
+
+static const struct shape {
+	const char *name;
+	enum note_kind kind;
+	enum event_type type;
+	const struct member *members;
+} shapes[] = {
+	{ "start", NOTE_START, .members = MEMBERS(MEMBER("version", I32, start.version),
+		MEMBER("source", CHARS, start.origin.source), MEMBER("measures", CHARS, start.origin.measures),
+		MEMBER("fills", CHARS, start.origin.fills), MEMBER("caveat", CHARS, start.origin.caveat),
+		MEMBER("filter", CHARS, start.origin.filter), MEMBER("retuned", CHARS, start.origin.retuned),
+		MEMBER("bias", CHARS, start.origin.bias), MEMBER("abilities", U32, start.origin.abilities),
+		MEMBER("unprivileged", FLAG, start.origin.unprivileged)) },
+	{ "node", NOTE_NODE, .members = MEMBERS(MEMBER("node", I32, node.node.id),
+		MEMBER("socket", I32, node.node.socket), MEMBER("cpus", TEXT, node.cpus),
+		MEMBER("distances", TEXT, node.distances), MEMBER("known", FLAG, node.node.memory.known),
+		MEMBER("total", U64, node.node.memory.total), MEMBER("free", U64, node.node.memory.free)) },
+	{ "interval", NOTE_INTERVAL, .members = MEMBERS(MEMBER("length_ns", U64, interval.length_ns),
+		MEMBER("wall_ns", U64, interval.wall_ns)) },
+	{ "fork", NOTE_EVENT, EVENT_FORK, MEMBERS(TASK, MEMBER("parent_pid", I32, event.parent.pid),
+		MEMBER("parent_tid", I32, event.parent.tid)) },
+	{ "name", NOTE_EVENT, EVENT_NAME, MEMBERS(TASK, NAME) },
+	{ "exec", NOTE_EVENT, EVENT_EXEC, MEMBERS(TASK, NAME) },
+	{ "exit", NOTE_EVENT, EVENT_EXIT, MEMBERS(TASK) },
+	{ "cgroup", NOTE_EVENT, EVENT_CGROUP, MEMBERS(TASK, NAME) },
+	{ "map", NOTE_EVENT, EVENT_MAP, MEMBERS(TASK, RANGE, MEMBER("offset", U64, event.mapping.offset),
+		MEMBER("inode", U64, event.mapping.inode), MEMBER("device", U32, event.mapping.device),
+		MEMBER("executable", FLAG, event.mapping.executable), MEMBER("name", TEXT, event.mapping.name),
+		MEMBER("file", TEXT, event.mapping.file), MEMBER("base", U64, event.mapping.base),
+		MEMBER("build_id", FILE_ID, event.mapping.id)) },
+	{ "unmap", NOTE_EVENT, EVENT_UNMAP, MEMBERS(TASK, RANGE) },
+	{ "runtime", NOTE_EVENT, EVENT_RUNTIME, MEMBERS(TASK, MEMBER("ns", U64, event.runtime.ns),
+		MEMBER("partial", FLAG, event.runtime.partial)) },
+	{ "lost", NOTE_EVENT, EVENT_LOST, MEMBERS(TIME, MEMBER("count", U64, event.lost)) },
+	{ "throttle", NOTE_EVENT, EVENT_THROTTLE, MEMBERS(TIME) },
+	{ "cpu", NOTE_EVENT, EVENT_CPU, MEMBERS(TIME, MEMBER("cpu", I32, event.cpu),
+		MEMBER("node", I32, event.report.node), MEMBER("online", FLAG, event.report.online),
+		MEMBER("sampled", FLAG, event.report.sampled), MEMBER("busy_ns", U64, event.report.busy_ns),
+		MEMBER("known_ns", U64, event.report.known_ns), MEMBER("clock_hz", REAL, event.report.clock_hz),
+		MEMBER("coverage", COVERAGE, event.report.coverage)) },
+	{ "memory", NOTE_EVENT, EVENT_MEMORY, MEMBERS(TIME, MEMBER("node", I32, event.memory.node),
+		MEMBER("known", FLAG, event.memory.figures.known), MEMBER("total", U64, event.memory.figures.total),
+		MEMBER("free", U64, event.memory.figures.free), MEMBER("active", U64, event.memory.figures.active),
+		MEMBER("inactive", U64, event.memory.figures.inactive), MEMBER("dirty", U64, event.memory.figures.dirty),
+		MEMBER("writeback", U64, event.memory.figures.writeback),
+		MEMBER("mapped", U64, event.memory.figures.mapped)) },
+	{ "traffic", NOTE_EVENT, EVENT_TRAFFIC, MEMBERS(TIME, MEMBER("node", I32, event.traffic.node),
+		MEMBER("read", REAL, event.traffic.figures.read), MEMBER("written", REAL, event.traffic.figures.written),
+		MEMBER("total", REAL, event.traffic.figures.total),
+		MEMBER("whole_socket", FLAG, event.traffic.figures.whole_socket)) },
+	{ "probe", NOTE_EVENT, EVENT_PROBE, MEMBERS(TIME, MEMBER("cpu_node", I32, event.probe.cpu_node),
+		MEMBER("mem_node", I32, event.probe.mem_node), MEMBER("ns", REAL, event.probe.ns)) },
+	{ "census", NOTE_EVENT, EVENT_CENSUS, MEMBERS(TIME, MEMBER("processes", U32, event.census.processes),
+		MEMBER("threads", U32, event.census.threads),
+		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
+		MEMBER("balancing", U32, event.census.balancing)) },
+};
+/* clang-format on */
+
+static json_object *coverage_to_json(const float *coverage)
+{
+	json_object *array = xcheck(json_object_new_array());
+
+	for (int measure = 0; measure < MEASURE_COUNT; measure++)
+		json_object_array_add(array, xcheck(json_object_new_double(coverage[measure])));
+	return array;
+}
+
+/* NULL is JSON's null. */
+static json_object *to_json(const struct member *member, const void *field)
+{
+	const char *const *text = field;
+
+	switch (member->type) {
+	case TYPE_FLAG:
+		return xcheck(json_object_new_boolean(*(const bool *)field));
+	case TYPE_I32:
+		return xcheck(json_object_new_int(*(const int *)field));
+	case TYPE_U32:
+		return xcheck(json_object_new_uint64(*(const uint32_t *)field));
+	case TYPE_U64:
+		return xcheck(json_object_new_uint64(*(const uint64_t *)field));
+	case TYPE_REAL:
+		return isfinite(*(const double *)field)
+			       ? xcheck(json_object_new_double(*(const double *)field))
+			       : NULL;
+	case TYPE_TEXT:
+		return *text ? xcheck(json_object_new_string(*text)) : NULL;
+	case TYPE_CHARS:
+		return xcheck(json_object_new_string(field));
+	case TYPE_COVERAGE:
+		return coverage_to_json(field);
+	default:
+		return xcheck(json_object_new_string(file_id_format(field).text));
+	}
+}
+
+/* These sentences are shown as our own words, which are plain ASCII. */
+static void copy_plain(char *field, size_t size, const char *text)
+{
+	snprintf(field, size, "%s", text);
+	for (; *field; field++)
+		if (*field < ' ' || *field > '~')
+			*field = '?';
+}
+
+static void from_json(const struct member *member, void *field, json_object *value)
+{
+	const char *text =
+		json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+	const size_t items =
+		json_object_is_type(value, json_type_array) ? json_object_array_length(value) : 0;
+
+	switch (member->type) {
+	case TYPE_FLAG:
+		*(bool *)field = json_object_get_boolean(value);
+		break;
+	case TYPE_I32:
+		*(int *)field =
+			json_object_is_type(value, json_type_int) ? json_object_get_int(value) : 0;
+		break;
+	case TYPE_U32:
+		*(uint32_t *)field = json_object_is_type(value, json_type_int)
+					     ? (uint32_t)json_object_get_uint64(value)
+					     : 0;
+		break;
+	case TYPE_U64:
+		*(uint64_t *)field = json_object_is_type(value, json_type_int)
+					     ? json_object_get_uint64(value)
+					     : 0;
+		break;
+	case TYPE_REAL:
+		*(double *)field = value ? json_object_get_double(value) : NAN;
+		break;
+	case TYPE_TEXT:
+		*(const char **)field = text || strcmp(member->key, "file") == 0 ? text : "";
+		break;
+	case TYPE_CHARS:
+		copy_plain(field, member->size, text ? text : "");
+		break;
+	case TYPE_COVERAGE:
+		for (size_t i = 0; i < MIN(items, MEASURE_COUNT); i++)
+			((float *)field)[i] = (float)fmin(
+				fmax(json_object_get_double(json_object_array_get_idx(value, i)),
+				     0),
+				1);
+		break;
+	case TYPE_FILE_ID:
+		*(struct file_id *)field = file_id_parse(text ? text : "");
+		break;
+	}
+}
+
+char *note_format(const struct note *note)
+{
+	for (const struct shape *shape = shapes; shape < shapes + ARRAY_SIZE(shapes); shape++) {
+		json_object *object;
+		char *text;
+
+		if (shape->kind != note->kind ||
+		    (note->kind == NOTE_EVENT && shape->type != note->event.type))
+			continue;
+		object = xcheck(json_object_new_object());
+		json_object_object_add(object, "note", xcheck(json_object_new_string(shape->name)));
+		for (const struct member *member = shape->members; member->key; member++)
+			json_object_object_add(
+				object, member->key,
+				to_json(member, (const char *)note + member->offset));
+		text = xstrdup(xcheck((char *)json_object_to_json_string_ext(
+			object, JSON_C_TO_STRING_NOSLASHESCAPE)));
+		json_object_put(object);
+		return text;
+	}
+	return NULL;
+}
+
+json_object *note_parse(struct note *note, const char *text)
+{
+	json_object *object = json_tokener_parse(text);
+	const char *name = json_object_get_string(json_object_object_get(object, "note"));
+
+	memset(note, 0, sizeof(*note));
+	for (const struct shape *shape = shapes; name && shape < shapes + ARRAY_SIZE(shapes);
+	     shape++) {
+		if (strcmp(shape->name, name) != 0)
+			continue;
+		note->kind = shape->kind;
+		if (shape->kind == NOTE_EVENT)
+			note->event.type = shape->type;
+		for (const struct member *member = shape->members; member->key; member++)
+			from_json(member, (char *)note + member->offset,
+				  json_object_object_get(object, member->key));
+	}
+	return object;
+}
+
+uint64_t note_pack_sample(const struct sample *sample)
+{
+	return (uint16_t)sample->node | (uint64_t)sample->measure << 16 |
+	       (uint64_t)sample->op << 24 | (uint64_t)sample->level << 32 |
+	       (uint64_t)sample->flags << 40;
+}
+
+bool note_unpack_sample(struct sample *sample, uint64_t word)
+{
+	sample->node = (int16_t)word;
+	sample->measure = (uint8_t)(word >> 16);
+	sample->op = (uint8_t)(word >> 24);
+	sample->level = (uint8_t)(word >> 32);
+	sample->flags = (uint8_t)(word >> 40) & (2 * SAMPLE_HITM - 1);
+	return sample->measure < MEASURE_COUNT && sample->op <= OP_PREFETCH &&
+	       sample->level < LEVEL_COUNT;
+}

@@ -1,0 +1,45 @@
+/*
+ * What a recording of our own holds beyond perf's records: each note is one JSON object.
+ * docs/recordings.md describes them. Their keys and numbers are stored data, and never change.
+ */
+#pragma once
+
+#include "common/model/model.h"
+
+#include <json-c/json.h>
+
+#define RECORDING_VERSION 1
+
+enum note_kind {
+	NOTE_UNKNOWN, /* From a later version, or damaged. */
+	NOTE_START,
+	NOTE_NODE,
+	NOTE_EVENT,
+	NOTE_INTERVAL,
+};
+
+struct note {
+	enum note_kind kind;
+	union {
+		struct {
+			int version;
+			struct origin origin;
+		} start;
+		struct {
+			struct node node;
+			const char *cpus, *distances; /* As sysfs has them. */
+		} node;
+		struct event event; /* Any but a sample. */
+		struct interval_end interval;
+	};
+};
+
+/* The caller frees it. NULL for an event that the model has no use for. */
+char *note_format(const struct note *note);
+/* The note points into the result, which the caller puts. */
+json_object *note_parse(struct note *note, const char *text);
+
+/* What resolving added to a sample, as it is kept in the sample's transaction word. */
+uint64_t note_pack_sample(const struct sample *sample);
+/* Returns false if the word is damaged. */
+bool note_unpack_sample(struct sample *sample, uint64_t word);

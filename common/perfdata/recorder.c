@@ -1,0 +1,323 @@
+#include "common/perfdata/recorder.h"
+
+#include "common/perfdata/format.h"
+#include "common/perfdata/note.h"
+#include "common/symbols/symbols.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SAMPLE_FIELDS                                                                      \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |    \
+	 PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | \
+	 PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION |             \
+	 PERF_SAMPLE_PHYS_ADDR)
+#define DEEPEST_CHAIN 4096
+#define MISC_MMAP_BUILD_ID (1U << 14)
+
+struct recorder {
+	int fd, error;
+	VEC(uint64_t) words;
+	size_t record; /* Where the one being written starts. */
+	uint64_t round_start, round_end;
+	struct intmap build_ids; /* Of struct file_id, by device and inode; for one interval. */
+};
+
+static void put(struct recorder *recorder, uint64_t word)
+{
+	vec_add(&recorder->words, word);
+}
+
+static void put_pair(struct recorder *recorder, int low, int high)
+{
+	put(recorder, (uint32_t)low | (uint64_t)(uint32_t)high << 32);
+}
+
+/* Padded with zeroes to whole words. */
+static void put_bytes(struct recorder *recorder, const void *data, size_t size)
+{
+	const size_t at = recorder->words.count;
+
+	vec_extend(&recorder->words, at + howmany(size, 8));
+	if (size)
+		memcpy(&recorder->words.items[at], data, size);
+}
+
+static void put_text(struct recorder *recorder, const char *text)
+{
+	put_bytes(recorder, text, strlen(text) + 1);
+}
+
+static void open_record(struct recorder *recorder, uint32_t type, uint16_t misc)
+{
+	recorder->record = recorder->words.count;
+	put(recorder, type | (uint64_t)misc << 32);
+}
+
+static void close_record(struct recorder *recorder)
+{
+	const uint64_t size = (recorder->words.count - recorder->record) * 8;
+
+	/* Only a path of many kilobytes of control characters does not fit. */
+	if (size > UINT16_MAX)
+		recorder->words.count = recorder->record;
+	else
+		recorder->words.items[recorder->record] |= size << 48;
+}
+
+static uint64_t id_of(enum measure measure)
+{
+	return (uint64_t)measure + 1;
+}
+
+struct recorder *recorder_new(void)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+	recorder->fd = -1;
+	put(recorder, FILE_MAGIC);
+	put(recorder, PIPE_HEADER_BYTES);
+	return recorder;
+}
+
+void recorder_set_file(struct recorder *recorder, int fd)
+{
+	recorder->fd = fd;
+}
+
+bool recorder_flush(struct recorder *recorder)
+{
+	const char *data = (const char *)recorder->words.items;
+	size_t left = recorder->words.count * 8;
+
+	if (recorder->fd < 0)
+		return true;
+	while (left && !recorder->error) {
+		const ssize_t wrote = write(recorder->fd, data, left);
+
+		recorder->error = wrote < 0 && errno != EINTR ? errno : 0;
+		data += MAX(wrote, 0);
+		left -= (size_t)MAX(wrote, 0);
+	}
+	recorder->words.count = 0;
+	return !recorder->error;
+}
+
+int recorder_free(struct recorder *recorder)
+{
+	const int error = recorder_flush(recorder) ? 0 : recorder->error;
+
+	vec_free(&recorder->words);
+	intmap_clear(&recorder->build_ids, free);
+	free(recorder);
+	return error;
+}
+
+static void put_note(struct recorder *recorder, const struct note *note)
+{
+	AUTO_FREE char *text = note_format(note);
+
+	if (!text)
+		return;
+	open_record(recorder, RECORD_EVENT_TYPE, 0);
+	put(recorder, NOTE_MAGIC);
+	put_text(recorder, text);
+	close_record(recorder);
+}
+
+/* With the size that perf has known since Linux 4.1, since it refuses an attr that is larger than
+ * its own. */
+static void put_attr(struct recorder *recorder, const struct event_plan *event,
+		     enum measure measure)
+{
+	const struct perf_event_attr attr = { .type = event->attr.type,
+					      .size = PERF_ATTR_SIZE_VER5,
+					      .config = event->attr.config,
+					      .config1 = event->attr.config1,
+					      .sample_period = event->min_period,
+					      .sample_type = SAMPLE_FIELDS,
+					      .mmap_data = 1,
+					      .sample_id_all = 1 };
+
+	open_record(recorder, RECORD_ATTR, 0);
+	put_bytes(recorder, &attr, PERF_ATTR_SIZE_VER5);
+	put(recorder, id_of(measure));
+	close_record(recorder);
+}
+
+static void put_node(struct recorder *recorder, const struct topology *topology, size_t index)
+{
+	const struct node *node = &topology->nodes.items[index];
+	AUTO_FREE char *cpus = idset_format(&node->cpus);
+	AUTO_FREE char *distances = NULL;
+	struct membuf buffer;
+
+	membuf_open(&buffer);
+	for (size_t to = 0; to < topology->nodes.count; to++)
+		fprintf(buffer.stream, "%s%d", to ? " " : "",
+			topology->distances[index * topology->nodes.count + to]);
+	distances = membuf_close(&buffer);
+	put_note(recorder, &(struct note){ NOTE_NODE, .node = { *node, cpus, distances } });
+}
+
+void recorder_describe(struct recorder *recorder, const struct plan *plan,
+		       const struct topology *topology)
+{
+	for (int measure = 0; measure < MEASURE_COUNT; measure++)
+		if (plan->events[measure].name)
+			put_attr(recorder, &plan->events[measure], measure);
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		if (!plan->events[measure].name)
+			continue;
+		open_record(recorder, RECORD_EVENT_UPDATE, 0);
+		put(recorder, UPDATE_NAME);
+		put(recorder, id_of(measure));
+		put_text(recorder, plan->events[measure].name);
+		close_record(recorder);
+	}
+	put_note(recorder,
+		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin } });
+	for (size_t i = 0; i < topology->nodes.count; i++)
+		put_node(recorder, topology, i);
+}
+
+void recorder_begin_round(struct recorder *recorder, uint64_t now)
+{
+	open_record(recorder, RECORD_FINISHED_ROUND, 0);
+	close_record(recorder);
+	recorder->round_start = recorder->round_end;
+	recorder->round_end = now;
+}
+
+/* For a sample that has none from the hardware: the op, and nothing about what served it. */
+static uint64_t data_src_of(const struct sample *sample)
+{
+	static const uint64_t ops[] = { [OP_LOAD] = PERF_MEM_OP_LOAD,
+					[OP_STORE] = PERF_MEM_OP_STORE,
+					[OP_PREFETCH] = PERF_MEM_OP_PFETCH };
+
+	if (sample->data_src & (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE))
+		return sample->data_src;
+	return (ops[sample->op] ? ops[sample->op] : PERF_MEM_OP_NA) | PERF_MEM_S(LVL, NA) |
+	       PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | PERF_MEM_S(TLB, NA);
+}
+
+static void put_sample(struct recorder *recorder, const struct event *event)
+{
+	const struct sample *sample = &event->sample;
+	const size_t depth = MIN(sample->depth, DEEPEST_CHAIN);
+
+	open_record(recorder, PERF_RECORD_SAMPLE,
+		    sample->flags & SAMPLE_KERNEL ? PERF_RECORD_MISC_KERNEL
+						  : PERF_RECORD_MISC_USER);
+	put(recorder, id_of(sample->measure));
+	put(recorder, sample->ip);
+	put_pair(recorder, event->pid, event->tid);
+	put(recorder, event->time);
+	put(recorder, sample->addr);
+	put_pair(recorder, event->cpu, 0);
+	put(recorder, sample->period);
+	put(recorder, depth);
+	put_bytes(recorder, sample->chain, depth * 8);
+	put(recorder, sample->latency);
+	put(recorder, data_src_of(sample));
+	put(recorder, note_pack_sample(sample));
+	put(recorder, sample->phys);
+	close_record(recorder);
+}
+
+/* perf sorts by time, so what was read from /proc for a round's samples has to come before them. */
+static void close_with_trailer(struct recorder *recorder, const struct event *event)
+{
+	put_pair(recorder, event->pid, event->tid ? event->tid : event->pid);
+	put(recorder, event->time > recorder->round_end ? recorder->round_start : event->time);
+	put(recorder, 0);
+	put(recorder, id_of(MEASURE_MEMORY));
+	close_record(recorder);
+}
+
+static void put_mapping(struct recorder *recorder, const struct event *event)
+{
+	const struct mapping *mapping = &event->mapping;
+	const bool identified = mapping->id.size && *mapping->name == '/';
+	uint8_t identity[24] = { mapping->id.size };
+
+	open_record(recorder, PERF_RECORD_MMAP2,
+		    PERF_RECORD_MISC_USER | (identified ? MISC_MMAP_BUILD_ID : 0) |
+			    (mapping->executable ? 0 : PERF_RECORD_MISC_MMAP_DATA));
+	put_pair(recorder, event->pid, event->pid);
+	put(recorder, mapping->start);
+	put(recorder, mapping->end - mapping->start);
+	put(recorder, mapping->offset);
+	memcpy(identity + 4, mapping->id.bytes, sizeof(mapping->id.bytes));
+	put_bytes(recorder, identified ? identity : (uint8_t[sizeof(identity)]){ 0 },
+		  sizeof(identity));
+	put_pair(recorder, PROT_READ | (mapping->executable ? PROT_EXEC : PROT_WRITE), MAP_PRIVATE);
+	put_text(recorder, *mapping->name ? mapping->name : "//anon");
+}
+
+/* Only perf reads these: numatop has the same, and more, in the notes. */
+static void put_for_perf(struct recorder *recorder, const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_NAME:
+	case EVENT_EXEC:
+		open_record(recorder, PERF_RECORD_COMM,
+			    event->type == EVENT_EXEC ? PERF_RECORD_MISC_COMM_EXEC : 0);
+		put_pair(recorder, event->pid, event->tid);
+		put_text(recorder, event->name);
+		break;
+	case EVENT_FORK:
+		open_record(recorder, PERF_RECORD_FORK, 0);
+		put_pair(recorder, event->pid, event->parent.pid);
+		put_pair(recorder, event->tid, event->parent.tid);
+		put(recorder, event->time);
+		break;
+	case EVENT_MAP:
+		put_mapping(recorder, event);
+		break;
+	case EVENT_LOST:
+		open_record(recorder, PERF_RECORD_LOST, 0);
+		put(recorder, id_of(MEASURE_MEMORY));
+		put(recorder, event->lost);
+		break;
+	default:
+		return;
+	}
+	close_with_trailer(recorder, event);
+}
+
+static struct file_id identify(struct recorder *recorder, const struct event *event)
+{
+	const uint64_t key = hash_mix(event->mapping.device, event->mapping.inode);
+	const struct file_id *known = intmap_get(&recorder->build_ids, key);
+	struct file_id id;
+
+	if (known)
+		return *known;
+	id = symbols_identify(event->pid, &event->mapping);
+	intmap_put(&recorder->build_ids, key, xmemdup(&id, sizeof(id)));
+	return id;
+}
+
+void recorder_take(struct recorder *recorder, const struct event *event)
+{
+	struct note note = { NOTE_EVENT, .event = *event };
+
+	if (event->type == EVENT_SAMPLE) {
+		put_sample(recorder, event);
+		return;
+	}
+	if (event->type == EVENT_MAP && event->mapping.file)
+		note.event.mapping.id = identify(recorder, event);
+	put_note(recorder, &note);
+	put_for_perf(recorder, &note.event);
+}
+
+void recorder_end_interval(struct recorder *recorder, const struct interval_end *end)
+{
+	put_note(recorder, &(struct note){ NOTE_INTERVAL, .interval = *end });
+	/* An inode can come to hold another build. */
+	intmap_clear(&recorder->build_ids, free);
+}

@@ -1,0 +1,251 @@
+#include "common/perfdata/replay.h"
+
+#include "common/model/model.h"
+#include "common/perfdata/translate.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define PROGRESS_EVERY 65536
+/* Of forks, mappings and the like. */
+#define TIDY_EVERY 32768
+#define NAMED_EVENTS 6
+#define RECORD_WITH \
+	"Record with 'perf mem record -a --phys-data -g', or with 'numatop --record FILE'."
+
+struct replay {
+	struct replay_config config;
+	struct translator translator;
+	struct model *model;
+	struct intmap named;	  /* The pids whose name is in scope. */
+	const struct event *held; /* It belongs to the next interval. */
+	uint64_t events, changes, memory_samples;
+	bool done;
+	struct error warning;
+
+	/* The open interval. */
+	bool sampled;
+	uint64_t start, latest;	    /* Times of samples. */
+	struct interval_end marked; /* What our own marks have added up to. */
+};
+
+int replay_open(struct replay **result, int fd, const struct replay_config *config,
+		struct error *error)
+{
+	struct replay *replay = xcalloc(1, sizeof(*replay));
+	struct error why;
+	const int status = container_open(&replay->translator.container, fd, config->quit_fd, &why);
+
+	replay->config = *config;
+	replay->translator.platform = config->platform;
+	replay->translator.queue.strict = config->interval_ns;
+	if (status == 0) {
+		*result = replay;
+		return 0;
+	}
+	replay_free(replay);
+	return error_set(error, -status, "'%s' %s.", config->name, why.text);
+}
+
+void replay_free(struct replay *replay)
+{
+	if (!replay)
+		return;
+	translator_free(&replay->translator);
+	model_free(replay->model);
+	intmap_clear(&replay->named, NULL);
+	free(replay);
+}
+
+const char *replay_warning(const struct replay *replay)
+{
+	return replay->warning.text;
+}
+
+static struct model *model_of(struct replay *replay)
+{
+	if (!replay->model)
+		replay->model = model_new(translator_topology(&replay->translator),
+					  &replay->translator.origin);
+	return replay->model;
+}
+
+static bool in_scope(struct replay *replay, const struct event *event)
+{
+	const struct scope *scope = replay->config.scope;
+	const uint64_t pid = (uint32_t)event->pid;
+	bool named;
+
+	if (!scope_is_narrow(scope))
+		return true;
+	if (event->type == EVENT_SAMPLE || event->type == EVENT_RUNTIME)
+		return scope_has_pid(scope, event->pid) || intmap_get(&replay->named, pid);
+	if (event->tid != event->pid || event->type < EVENT_FORK || event->type > EVENT_EXEC)
+		return event->type != EVENT_CENSUS;
+	named = event->type == EVENT_FORK
+			? intmap_get(&replay->named, (uint32_t)event->parent.pid) != NULL
+			: scope_has_name(scope, event->name);
+	if (named)
+		intmap_put(&replay->named, pid, replay);
+	else
+		intmap_remove(&replay->named, pid);
+	return true;
+}
+
+static void deliver(struct replay *replay, const struct event *event)
+{
+	const struct container *container = &replay->translator.container;
+
+	if (++replay->events % PROGRESS_EVERY == 0 && replay->config.progress)
+		replay->config.progress(replay->config.context, container->input.offset,
+					container->size);
+	if (event->type == EVENT_SAMPLE) {
+		replay->start = replay->sampled ? MIN(replay->start, event->time) : event->time;
+		replay->latest = replay->sampled ? MAX(replay->latest, event->time) : event->time;
+		replay->sampled = true;
+	}
+	if (!in_scope(replay, event))
+		return;
+	model_take(model_of(replay), event);
+	if (event->type == EVENT_SAMPLE)
+		replay->memory_samples += op_is_memory(event->sample.op) && event->pid > 0;
+	else if (!replay->translator.ours && ++replay->changes % TIDY_EVERY == 0)
+		model_tidy(replay->model);
+}
+
+static struct snapshot *close_interval(struct replay *replay, struct interval_end end,
+				       bool accumulate)
+{
+	const struct catalog *catalog = &replay->translator.container.catalog;
+	struct origin origin = replay->translator.origin;
+
+	if (catalog->has_clock)
+		end.wall_ns = replay->start + end.length_ns + catalog->wall_offset;
+	end.accumulate = accumulate;
+	origin.recorded = true;
+	if (*replay->warning.text)
+		snprintf(origin.caveat, sizeof(origin.caveat),
+			 "The file is damaged or cut short: this is the part that is whole.");
+	model_set_origin(model_of(replay), &origin);
+	replay->sampled = false;
+	replay->marked.length_ns = 0;
+	return model_close(replay->model, &end);
+}
+
+static int refuse_contents(const struct replay *replay, struct error *error)
+{
+	const struct catalog *catalog = &replay->translator.container.catalog;
+	AUTO_FREE char *names = NULL;
+	struct membuf buffer;
+	uint64_t samples = 0;
+
+	membuf_open(&buffer);
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		const struct file_event *event = catalog->events.items[i];
+
+		samples += event->samples;
+		if (i < NAMED_EVENTS && event->name)
+			fprintf(buffer.stream, "%s%.40s", i ? ", " : " of ", event->name);
+		else if (i < NAMED_EVENTS)
+			fprintf(buffer.stream, "%sevent %u:0x%llx", i ? ", " : " of ",
+				event->attr.type, event->attr.config);
+	}
+	fputs(catalog->events.count > NAMED_EVENTS ? " and more" : "", buffer.stream);
+	names = membuf_close(&buffer);
+	if (replay->translator.has_memory_event && scope_is_narrow(replay->config.scope))
+		return error_set(error, ESRCH,
+				 "'%s' holds no memory samples of the processes given with -p.",
+				 replay->config.name);
+	return error_set(
+		error, ENODATA,
+		"'%s' %s%sholds %" PRIu64 " samples%s, and no memory samples. " RECORD_WITH,
+		replay->config.name,
+		replay->translator.container.damage ? replay->translator.container.damage : "",
+		replay->translator.container.damage ? ". What is whole " : "", samples, names);
+}
+
+static int finish(struct replay *replay, bool accumulate, struct snapshot **snapshot,
+		  struct error *error)
+{
+	const struct translator *translator = &replay->translator;
+	const struct container *container = &translator->container;
+	struct interval_end end = replay->marked;
+
+	replay->done = true;
+	if (container->input.error)
+		return error_set(error, container->input.error, "Cannot read '%s'. %s.",
+				 replay->config.name, strerror(container->input.error));
+	if (translator->version > RECORDING_VERSION)
+		return error_set(error, ENOTSUP,
+				 "'%s' is in version %d of the format. It takes a later numatop.",
+				 replay->config.name, translator->version);
+	if (!replay->memory_samples && (!translator->ours || scope_is_narrow(replay->config.scope)))
+		return refuse_contents(replay, error);
+	if (container->damage || (translator->ours && replay->sampled))
+		error_set(&replay->warning, 0, "Warning: '%s' %s. What is whole is shown.",
+			  replay->config.name,
+			  container->damage ? container->damage : "is cut short");
+	else if (translator->unreadable)
+		error_set(&replay->warning, 0,
+			  "Warning: '%s' has %" PRIu64 " records that cannot be read.",
+			  replay->config.name, translator->unreadable);
+
+	if (replay->sampled || !end.length_ns) {
+		end.length_ns += replay->sampled ? replay->latest - replay->start : 0;
+		end.cut_short = translator->ours;
+	}
+	if (replay->sampled || replay->marked.length_ns || !replay->config.interval_ns)
+		*snapshot = close_interval(replay, end, accumulate);
+	return 0;
+}
+
+/* Our own intervals are never divided, since run times and counters are known only at their ends.
+ */
+static bool take_mark(struct replay *replay, const struct interval_end *mark)
+{
+	const uint64_t wanted = replay->config.interval_ns;
+
+	model_mark(model_of(replay));
+	replay->sampled = false;
+	replay->marked =
+		(struct interval_end){ replay->marked.length_ns + mark->length_ns, mark->wall_ns };
+	return wanted && replay->marked.length_ns + mark->length_ns / 2 >= wanted;
+}
+
+static bool ends_interval(const struct replay *replay, const struct event *event)
+{
+	const uint64_t length = replay->config.interval_ns;
+
+	return length && replay->sampled && replay->translator.has_memory_event &&
+	       !replay->translator.ours && event->time > replay->start &&
+	       event->time - replay->start >= length;
+}
+
+int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapshot,
+		struct error *error)
+{
+	*snapshot = NULL;
+	while (!replay->done) {
+		const struct interval_end *mark = NULL;
+		const struct event *event =
+			replay->held ? replay->held : translator_next(&replay->translator, &mark);
+
+		replay->held = NULL;
+		if (!event && !mark)
+			return finish(replay, accumulate, snapshot, error);
+		if (mark && take_mark(replay, mark)) {
+			*snapshot = close_interval(replay, replay->marked, accumulate);
+			break;
+		}
+		if (event && ends_interval(replay, event)) {
+			replay->held = event;
+			*snapshot = close_interval(
+				replay, (struct interval_end){ replay->config.interval_ns },
+				accumulate);
+			break;
+		}
+		if (event)
+			deliver(replay, event);
+	}
+	return 0;
+}

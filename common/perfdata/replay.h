@@ -1,0 +1,32 @@
+/* Turns a perf.data, perf's or our own, into snapshots. It reads nothing of this machine. */
+#pragma once
+
+#include "common/model/snapshot.h"
+#include "common/os/scope.h"
+#include "common/platform.h"
+
+struct replay_config {
+	const struct platform *platform;
+	const char *name; /* For messages. */
+	const struct scope *scope;
+	uint64_t interval_ns; /* 0 for one snapshot of the whole file. */
+	int quit_fd;	      /* Reading stops with -EINTR when it is readable; or -1. */
+	/* Called now and then with the bytes read so far, and in all (0 if unknown). May be NULL.
+	 */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void *context;
+};
+
+struct replay;
+
+/* Takes over `fd`, even if it fails. */
+int replay_open(struct replay **replay, int fd, const struct replay_config *config,
+		struct error *error);
+/* Accepts NULL. */
+void replay_free(struct replay *replay);
+
+/* Sets `snapshot`, which the caller releases; to NULL after the last. */
+int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapshot,
+		struct error *error);
+/* A sentence on what was wrong with the part of the file that has been read, or "". */
+const char *replay_warning(const struct replay *replay);

@@ -1,0 +1,220 @@
+#include "common/perfdata/translate.h"
+
+#include "common/perfdata/format.h"
+
+#define NODES_LIMIT 4096
+
+static void read_distances(struct translator *translator)
+{
+	const struct topology *topology = &translator->container.catalog.topology;
+	const size_t count = topology->nodes.count;
+
+	for (size_t from = 0; from < MIN(count, translator->distances.count); from++) {
+		char *at = translator->distances.items[from];
+
+		for (size_t to = 0; to < count && *at; to++)
+			topology->distances[from * count + to] = (int)strtol(at, &at, 10);
+	}
+}
+
+const struct topology *translator_topology(struct translator *translator)
+{
+	struct catalog *catalog = &translator->container.catalog;
+	const struct topology *topology = &catalog->topology;
+	int sole;
+
+	if (translator->settled)
+		return topology;
+	translator->settled = true;
+	catalog_finish_topology(catalog);
+	read_distances(translator);
+	sole = topology_sole_memory(topology);
+	translator->sole_node = sole == NO_NODE ? NO_NODE : topology->nodes.items[sole].id;
+	/* For samples that do not say: any CPU of the only node, or else one that is in no node. */
+	vec_each(node, &topology->nodes)
+		translator->default_cpu = MAX(translator->default_cpu,
+					      MIN((int)node->cpus.words.count * 64, IDSET_LIMIT));
+	if (topology->nodes.count == 1)
+		translator->default_cpu = MAX(idset_next(&topology->nodes.items[0].cpus, 0), 0);
+	return topology;
+}
+
+void translator_free(struct translator *translator)
+{
+	container_close(&translator->container);
+	reorder_free(&translator->queue);
+	vec_each(text, &translator->distances)
+		free(*text);
+	vec_free(&translator->distances);
+	json_object_put(translator->json);
+}
+
+static void add_node(struct translator *translator, const struct note *note)
+{
+	struct topology *topology = &translator->container.catalog.topology;
+	struct node node = note->node.node;
+
+	if (translator->settled || node.id < 0 || node.id >= NODES_LIMIT ||
+	    topology->nodes.count >= NODES_LIMIT / 4 ||
+	    (topology->nodes.count && node.id <= vec_last(&topology->nodes)->id))
+		return;
+	idset_parse_list(&node.cpus, note->node.cpus);
+	vec_add(&topology->nodes, node);
+	vec_add(&translator->distances, xstrdup(note->node.distances));
+}
+
+/* Returns whether translator->note is now one to hand on. */
+static bool take_note(struct translator *translator, const struct perf_event_header *record)
+{
+	struct bytes body = { (const char *)(record + 1), record->size - sizeof(*record), false };
+	struct note *note = &translator->note;
+
+	if (bytes_number(&body, 8) != NOTE_MAGIC)
+		return false;
+	json_object_put(translator->json);
+	translator->json = note_parse(note, bytes_as_text(body));
+	if (note->kind == NOTE_START && !translator->settled) {
+		translator->ours = translator->has_memory_event = true;
+		translator->version = note->start.version;
+		translator->origin = note->start.origin;
+		translator->ended = translator->version > RECORDING_VERSION;
+	} else if (note->kind == NOTE_NODE) {
+		add_node(translator, note);
+	} else if (note->kind == NOTE_EVENT && note->event.type == EVENT_CPU) {
+		return translator->ours && note->event.cpu >= 0 && note->event.cpu < IDSET_LIMIT;
+	}
+	return translator->ours && note->kind >= NOTE_EVENT;
+}
+
+/* Not until its first record, because a pipe names its PMUs after its events. */
+static void examine(struct translator *translator, struct file_event *event)
+{
+	const struct catalog *catalog = &translator->container.catalog;
+	const char *pmu = intmap_get(&catalog->pmus, event->attr.type);
+	const struct recorded_event recorded = { &event->attr, pmu ? pmu : "",
+						 catalog->cpuid ? catalog->cpuid : "" };
+	struct origin origin = { .source = "perf", .measures = "loads served by memory" };
+
+	event->examined = true;
+	event->format = (struct record_format){ &event->attr, MEASURE_MEMORY,
+						.resolved = translator->ours };
+	if (translator->ours)
+		return;
+	translator->platform->recognise(&recorded, &origin, &event->format.raw);
+	event->wanted = event->format.raw.read || event->attr.sample_type & PERF_SAMPLE_DATA_SRC;
+	if (event->wanted && !translator->has_memory_event) {
+		origin.abilities |= CAN_SAMPLE | CAN_TELL_LEVEL | CAN_TELL_MODE;
+		origin.foreign = true;
+		translator->origin = origin;
+		translator->has_memory_event = true;
+	}
+}
+
+/* Returns whether it gave an event, in translator->note. */
+static bool parse(struct translator *translator, const struct perf_event_header *record)
+{
+	struct file_event *source = catalog_event_of(&translator->container.catalog, record);
+	const bool sample = record->type == PERF_RECORD_SAMPLE;
+	struct event *event = &translator->note.event;
+	int status = -1;
+
+	if (translator->ours && !sample)
+		return false;
+	if (source && sample && !source->examined)
+		examine(translator, source);
+	if (source)
+		status = record_parse(sample ? &source->format
+					     : &(struct record_format){ &source->attr },
+				      record, event);
+	if (status > 0 && sample && translator->ours &&
+	    !note_unpack_sample(&event->sample, event->sample.transaction))
+		status = -1;
+	translator->unreadable += status < 0;
+	translator->note.kind = NOTE_EVENT;
+	if (status <= 0 || !sample)
+		return status > 0;
+
+	source->samples++;
+	/* A sample of another event is counted, and belongs to no task. */
+	if (!translator->ours && !source->wanted)
+		*event = (struct event){ .time = event->time,
+					 .cpu = event->cpu,
+					 .sample.period = 1 };
+	return true;
+}
+
+/* Adds what the file's header knows. Returns false for an event that says nothing of a process. */
+static bool complete(struct translator *translator, struct event *event)
+{
+	const struct catalog *catalog = &translator->container.catalog;
+	const struct file_id *id;
+
+	switch (event->type) {
+	case EVENT_SAMPLE:
+		if (event->cpu == NO_CPU)
+			event->cpu = translator->default_cpu;
+		if (op_is_memory(event->sample.op))
+			event->sample.node = (int16_t)(translator->sole_node != NO_NODE
+							       ? translator->sole_node
+							       : physmap_node(&catalog->physmap,
+									      event->sample.phys));
+		return true;
+	case EVENT_MAP:
+		id = intmap_get(&catalog->build_ids, hash_text(0, event->mapping.name));
+		if (id && !event->mapping.id.size)
+			event->mapping.id = *id;
+		/* Some records lack the inode, which is what tells a file from another. */
+		if (event->mapping.file && !event->mapping.inode)
+			event->mapping.inode = hash_text(0, event->mapping.name);
+		return event->pid > 0;
+	case EVENT_FORK:
+		/* Those that perf makes up for running processes would hand them their parent's
+		 * mappings. */
+		return event->time;
+	case EVENT_EXIT:
+		event->tid = event->tid == event->pid ? 0 : event->tid;
+		return true;
+	default:
+		return true;
+	}
+}
+
+/* Reads one record. Returns whether it gave a note that need not wait its turn. */
+static bool advance(struct translator *translator)
+{
+	const struct perf_event_header *record = container_next(&translator->container);
+
+	if (!record) {
+		translator->ended = true;
+		reorder_end(&translator->queue);
+	} else if (record->type == RECORD_EVENT_TYPE) {
+		return take_note(translator, record);
+	} else if (record->type == RECORD_FINISHED_ROUND) {
+		reorder_end_round(&translator->queue);
+	} else if (record->type < RECORD_ATTR && parse(translator, record)) {
+		if (translator->ours)
+			return true;
+		reorder_add(&translator->queue, &translator->note.event);
+	}
+	return false;
+}
+
+struct event *translator_next(struct translator *translator, const struct interval_end **mark)
+{
+	*mark = NULL;
+	for (;;) {
+		struct event *event = reorder_next(&translator->queue);
+
+		if (event) {
+			translator_topology(translator);
+			if (complete(translator, event))
+				return event;
+		} else if (translator->ended) {
+			return NULL;
+		} else if (advance(translator)) {
+			*mark = translator->note.kind == NOTE_INTERVAL ? &translator->note.interval
+								       : NULL;
+			return *mark ? NULL : &translator->note.event;
+		}
+	}
+}

@@ -1,0 +1,32 @@
+/* From the records of a perf.data to the model's events, in order. */
+#pragma once
+
+#include "common/perfdata/container.h"
+#include "common/perfdata/note.h"
+#include "common/perfdata/reorder.h"
+
+struct translator {
+	const struct platform *platform;
+	struct container container;
+	struct origin origin;
+	bool ours;   /* It has our notes: its events are in order and resolved already. */
+	int version; /* Of those. */
+	bool has_memory_event;
+	uint64_t unreadable; /* Records whose fields did not fit. */
+
+	struct reorder queue;
+	bool ended, settled;
+	int sole_node, default_cpu;
+	VEC(char *) distances; /* Of our own nodes, until all are known. */
+	struct note note;
+	json_object *json; /* What the note points into. */
+};
+
+/*
+ * The next event; or NULL, with `mark` set at the end of one of our own intervals and NULL at the
+ * end of the file. Either is valid until the next call.
+ */
+struct event *translator_next(struct translator *translator, const struct interval_end **mark);
+/* Call it only after that has returned. */
+const struct topology *translator_topology(struct translator *translator);
+void translator_free(struct translator *translator);

@@ -1,0 +1,56 @@
+/* libFuzzer: any bytes as a perf.data, through the reader, the model and every view. */
+#include "common/perfdata/replay.h"
+#include "common/ui/print.h"
+#include "common/util/clock.h"
+#include "x86/platform.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MOST_SNAPSHOTS 3
+/* A matrix of a thousand nodes is a million rows: slow, and no fault. */
+#define MOST_NODES 64
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void show(struct snapshot *snapshot)
+{
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	print_text_heading(out, snapshot);
+	for (const struct view *const *view = view_list();
+	     *view && snapshot->topology.nodes.count <= MOST_NODES; view++) {
+		struct table table;
+
+		table_build(&table, snapshot, &(struct query){ .view = *view });
+		table.rows.count = MIN(table.rows.count, 4);
+		print_json(out, &table);
+		print_dump(out, &table);
+		table_free(&table);
+	}
+	free(membuf_close(&buffer));
+	snapshot_release(snapshot);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct scope scope = { 0 };
+	const struct replay_config config = { &x86_platform, "input", &scope,
+					      size % 16 ? NS_PER_S : 0, -1 };
+	const int fd = memfd_create("input", 0);
+	struct replay *replay = NULL;
+	struct snapshot *snapshot;
+	struct error error;
+
+	if (pwrite(fd, data, size, 0) != (ssize_t)size)
+		abort();
+	if (replay_open(&replay, fd, &config, &error))
+		return 0;
+	for (int i = 0;
+	     i < MOST_SNAPSHOTS && replay_next(replay, i % 2, &snapshot, &error) == 0 && snapshot;
+	     i++)
+		show(snapshot);
+	replay_free(replay);
+	return 0;
+}
