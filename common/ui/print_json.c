@@ -5,14 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Counts and bytes are whole. Other figures get one more digit than people see. */
-static int decimals_of(const struct column *column)
-{
-	if (column->unit == UNIT_DURATION)
-		return 1;
-	return column->unit == UNIT_NUMBER && column->decimals ? column->decimals + 1 : 0;
-}
-
 static void add_series(json_object *object, const char *key, struct value value, bool by_node)
 {
 	json_object *series = by_node ? json_add_object(object, key) : json_add_array(object, key);
@@ -40,7 +32,7 @@ static void add_value(json_object *object, enum column_id id, struct value value
 	} else if (column->unit == UNIT_FLAG) {
 		json_add_flag(object, column->key, value.number != 0);
 	} else {
-		json_add_number(object, column->key, value.number, decimals_of(column));
+		json_add_number(object, column->key, value.number, column_data_decimals(id));
 	}
 }
 

@@ -246,6 +246,15 @@ bool column_is_left_aligned(enum column_id id)
 	return columns[id].unit >= UNIT_STRIP;
 }
 
+int column_data_decimals(enum column_id id)
+{
+	const struct column *column = &columns[id];
+
+	if (column->unit == UNIT_DURATION)
+		return 1;
+	return column->unit == UNIT_NUMBER && column->decimals ? column->decimals + 1 : 0;
+}
+
 struct value column_read(enum column_id id, const struct table *table, const struct row *row)
 {
 	if (!column_exists(id, table->snapshot->origin.abilities))

@@ -136,6 +136,8 @@ const struct column *column_get(enum column_id id);
 bool column_exists(enum column_id id, unsigned int abilities);
 bool column_is_text(enum column_id id);
 bool column_is_left_aligned(enum column_id id);
+/* For programs. Counts and bytes are whole; other figures get one more digit than people see. */
+int column_data_decimals(enum column_id id);
 struct value column_read(enum column_id id, const struct table *table, const struct row *row);
 /* The value for people: inert text that the caller frees, "-" if it was not measured. */
 char *column_format(enum column_id id, struct value value);

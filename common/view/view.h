@@ -12,7 +12,7 @@ enum rank {
 	RANK_USUAL, /* The last that batch text shows. */
 	RANK_EXTRA,
 	RANK_DETAIL,
-	RANK_DATA, /* Only in JSON. */
+	RANK_DATA, /* Only in output for programs. */
 };
 
 /* Lists of these end with COL_NONE. */

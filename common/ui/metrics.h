@@ -1,0 +1,25 @@
+/* Which views and columns Prometheus gets, and under what names. Dashboards depend on these. */
+#pragma once
+
+#include "common/view/view.h"
+
+#define SUBJECT_LABELS 2
+
+/* What a view's series are about. */
+struct subject {
+	const struct view *view;
+	const char *name;		       /* Its metrics start with numatop_NAME_. */
+	enum column_id labels[SUBJECT_LABELS]; /* Named by their keys; COL_NONE for none. */
+	bool capped;			       /* Nothing else bounds its rows. */
+};
+
+struct metric {
+	const char *name; /* NULL if the column is not exported. */
+	double scale;	  /* From the column's unit to the base unit. */
+	bool per_second;
+	const char *help; /* Where the column's own does not fit. */
+};
+
+/* NULL if the view is not exported. */
+const struct subject *metrics_subject(const struct view *view);
+const struct metric *metrics_of_column(enum column_id id);

@@ -1,0 +1,99 @@
+#include "common/ui/print_csv.h"
+
+#include "common/ui/print.h"
+#include "common/util/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void print_csv_header(FILE *out, const struct view *view)
+{
+	fputs("time,source,view,interval_s", out);
+	/* JSON has "source" at two levels, and a record has only one. */
+	for (const struct slot *slot = view->slots; slot->column; slot++)
+		if (!slot->screen_only)
+			fprintf(out, ",%s%s", column_get(slot->column)->key,
+				slot->column == COL_SOURCE ? "_line" : "");
+	fputs(",estimated\r\n", out);
+}
+
+/* Quotes do not stop a spreadsheet from running a formula, but an apostrophe does. */
+static void put_text(FILE *out, const char *text)
+{
+	AUTO_FREE char *inert = text_escape(text);
+	const char first = inert[strspn(inert, " ")];
+
+	fputs(first && strchr("=+-@'", first) ? "\"'" : "\"", out);
+	for (const char *at = inert; *at; at++) {
+		if (*at == '"')
+			fputc('"', out);
+		fputc(*at, out);
+	}
+	fputc('"', out);
+}
+
+static void put_series(FILE *out, struct value value, bool by_node)
+{
+	for (size_t i = 0; i < value.count; i++) {
+		if (i)
+			fputc(' ', out);
+		if (by_node)
+			fprintf(out, "%d=", value.nodes->nodes.items[i].id);
+		if (isfinite(value.series[i]))
+			fprintf(out, "%.2f", value.series[i]);
+	}
+}
+
+static void put_value(FILE *out, enum column_id id, struct value value)
+{
+	const enum unit unit = column_get(id)->unit;
+
+	if (column_is_text(id))
+		put_text(out, value.text);
+	else if (value.series)
+		put_series(out, value, unit == UNIT_SPLIT);
+	else if (unit == UNIT_ADDRESS)
+		fprintf(out, "0x%" PRIx64, value.address);
+	else if (unit == UNIT_FLAG)
+		fputs(value.number != 0 ? "true" : "false", out);
+	else if (isfinite(value.number))
+		fprintf(out, "%.*f", column_data_decimals(id), value.number);
+}
+
+static void put_row(FILE *out, const struct table *table, const struct row *row)
+{
+	enum column_id estimated[COL_COUNT];
+	size_t estimates = 0;
+
+	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
+		struct value value;
+
+		if (slot->screen_only)
+			continue;
+		value = column_read(slot->column, table, row);
+		fputc(',', out);
+		if (value.known)
+			put_value(out, slot->column, value);
+		if (value.known && value.estimated)
+			estimated[estimates++] = slot->column;
+	}
+	fputc(',', out);
+	for (size_t i = 0; i < estimates; i++)
+		fprintf(out, "%s%s", i ? " " : "", column_get(estimated[i])->key);
+	fputs("\r\n", out);
+}
+
+void print_csv(FILE *out, const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const bool sampled = snapshot->origin.abilities & CAN_SAMPLE;
+	AUTO_FREE char *time = format_time(snapshot->wall_ns);
+
+	vec_each(row, &table->rows) {
+		fprintf(out, "%s,%s,%s,", snapshot->wall_ns ? time : "",
+			sampled ? snapshot->origin.source : "", table->query.view->name);
+		if (sampled)
+			fprintf(out, "%.3f", snapshot->seconds);
+		put_row(out, table, *row);
+	}
+}
