@@ -1,10 +1,9 @@
-/* Batch mode: each snapshot goes to stdout, and to the dump. */
+/* Batch mode: each snapshot goes to the output, and to the dump. */
 #include "common/app/run.h"
 #include "common/lookup/lookups.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <unistd.h>
 
 int run_print(struct run *run, const struct snapshot *snapshot, struct error *error)
 {
@@ -13,23 +12,18 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 	FILE *out = membuf_open(&buffer);
 	int status = 0;
 
-	if (options->format == FORMAT_TEXT)
-		print_text_heading(out, snapshot);
+	output_heading(&run->output, out, snapshot);
 	vec_each(view, &options->views) {
 		const struct query query = run_query(run, *view);
 		struct table table;
 
 		table_build(&table, snapshot, &query);
-		if (options->format == FORMAT_TEXT)
-			print_text(out, &table);
-		else
-			print_json(out, &table);
+		output_table(&run->output, out, &table);
 		status = status ? status : run_dump(run, &table, error);
 		table_free(&table);
 	}
 	if (status == 0)
-		return outlet_send(&(struct outlet){ .fd = STDOUT_FILENO }, &buffer,
-				   run->signals.quit, error);
+		return output_send(&run->output, snapshot, &buffer, run->signals.quit, error);
 	free(membuf_close(&buffer));
 	return status;
 }
@@ -41,11 +35,11 @@ int run_batch(struct run *run, struct error *error)
 	int status = 0;
 
 	while (status == 0 && !last) {
-		/* Asking nothing of stdout still tells when its reader has gone. */
+		/* Asking nothing of the output still tells when its reader has gone. */
 		struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
 					  [OTHER] = { run->signals.other, POLLIN, 0 },
 					  [SNAPSHOT] = { live_fd(run->live), POLLIN, 0 },
-					  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
+					  [OUTPUT] = { output_fd(&run->output), 0, 0 } };
 		struct snapshot *snapshot;
 
 		poll(ready, ARRAY_SIZE(ready), -1);

@@ -1,5 +1,6 @@
 #include "common/app/options.h"
 
+#include "common/app/formats.h"
 #include "common/view/grouping.h"
 
 #include <errno.h>
@@ -22,6 +23,9 @@ enum {
 	OPT_CGROUP,
 	OPT_CALL_GRAPH,
 	OPT_FORMAT,
+	OPT_WEIGHT,
+	OPT_TOP,
+	OPT_OUTPUT,
 	OPT_SOURCE,
 	OPT_ALL_CPUS,
 	OPT_L3MISSONLY,
@@ -45,7 +49,10 @@ static const struct flag {
 	{ OPT_VIEW, "view", "NAME[,...]", "The first window, or what batch mode prints" },
 	{ OPT_GROUP, "group", "KIND", "Sum processes by comm, cgroup or container" },
 	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
-	{ OPT_FORMAT, "format", "text|json", "The batch format; implies --batch" },
+	{ OPT_FORMAT, "format", "NAME", "text, json, csv, folded or prometheus; implies -b" },
+	{ OPT_WEIGHT, "weight", "KIND", "For folded: remote, local, all or latency" },
+	{ OPT_TOP, "top", "N", "For prometheus: sum the processes past N (20)" },
+	{ OPT_OUTPUT, "output", "FILE", "Print to FILE, which prometheus replaces; implies -b" },
 	{ 'n', "iterations", "N", "Stop after N intervals" },
 	{ OPT_INTERVAL, "interval", "SECONDS", "Their length (2, or 5 with -d)" },
 	{ 't', NULL, "SECONDS", "Stop after this long" },
@@ -178,14 +185,6 @@ static int take_choice(struct options *options, int code, const char *text, stru
 					 text);
 		options->log_level = (enum log_level)choice;
 		return 0;
-	case OPT_FORMAT:
-		choice = position_in(text, (const char *[]){ "text", "json", NULL });
-		if (choice < 0)
-			return error_set(error, EINVAL, "Invalid --format '%s'. Give text or json.",
-					 text);
-		options->format = (enum format)choice;
-		options->batch = true;
-		return 0;
 	default:
 		choice = position_in(text, sources);
 		if (choice < 0)
@@ -298,13 +297,22 @@ static int take(struct options *options, int code, const char *text, struct erro
 		return take_number(options, code, text, error);
 	case 's':
 	case 'l':
-	case OPT_FORMAT:
 	case OPT_SOURCE:
 		return take_choice(options, code, text, error);
 	case 'd':
 		return take_path(&options->dump_path, code, text, error);
 	case 'f':
 		return take_path(&options->log_path, code, text, error);
+	case OPT_FORMAT:
+		return formats_take_format(options, text, error);
+	case OPT_WEIGHT:
+		return formats_take_weight(options, text, error);
+	case OPT_TOP:
+		return formats_take_top(options, text, error);
+	case OPT_OUTPUT:
+		options->output_path = text;
+		options->batch = true;
+		break;
 	case 'b':
 		options->batch = true;
 		break;
@@ -387,6 +395,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 
 	*options = (struct options){ .source = "auto", .budget_scale = 1 };
 	status = read_flags(options, argc, argv, error);
+	if (status == 0 && options->mode <= MODE_PROBE)
+		status = formats_settle(options, error);
 	if (status || options->mode > MODE_PROBE)
 		return status;
 	if (!options->views.count)

@@ -4,6 +4,7 @@
 #include "common/os/scope.h"
 #include "common/platform.h"
 #include "common/ui/print.h"
+#include "common/ui/print_folded.h"
 #include "common/util/log.h"
 
 enum mode { MODE_MONITOR, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };
@@ -12,6 +13,9 @@ struct options {
 	enum mode mode;
 	bool batch;
 	enum format format;
+	enum weight weight;
+	size_t top;		 /* How many processes get series of their own. */
+	const char *output_path; /* NULL for stdout. */
 	VEC(const struct view *) views;
 	enum grouping grouping;
 

@@ -1,5 +1,6 @@
 #include "common/app/run.h"
 
+#include "common/app/formats.h"
 #include "common/lookup/lookups.h"
 #include "common/os/nodes.h"
 #include "common/ui/terminal.h"
@@ -49,13 +50,20 @@ static int open_files(struct run *run, struct error *error)
 		status = outlet_open(&run->log_file, run->options->log_path, "writing", error);
 	if (status == 0 && outlet_same_file(&run->dump, &run->log_file))
 		status = error_set(error, EINVAL, "-d and -f both name '%s'.", run->dump.path);
+	if (status == 0)
+		status = output_open(&run->output, run->options, error);
+	if (status == 0 && (output_is_file(&run->output, &run->dump) ||
+			    output_is_file(&run->output, &run->log_file)))
+		status = error_set(error, EINVAL, "--output names the same file as -d or -f.");
 	return status;
 }
 
 static int begin_files(struct run *run, struct error *error)
 {
-	const int status = outlet_begin(&run->dump, error);
+	int status = outlet_begin(&run->dump, error);
 
+	if (status == 0)
+		status = outlet_begin(&run->output.file, error);
 	return status ? status : outlet_begin(&run->log_file, error);
 }
 
@@ -108,7 +116,7 @@ static int check_view(const struct options *options, const struct origin *origin
 {
 	if (options->views.count > 1 || options->views.items[0] != &view_cache ||
 	    origin->abilities >> MEASURE_L1D_MISSES & 1)
-		return 0;
+		return formats_check_origin(options, origin, error);
 	return error_set(error, ENOTSUP, CACHE_VIEW_NEEDS);
 }
 
@@ -170,6 +178,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 			   .signals = { -1, -1 },
 			   .dump.fd = -1,
 			   .log_file.fd = -1,
+			   .output.file.fd = -1,
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;
 	struct error later;
@@ -195,6 +204,10 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);
 	outlet_close(&run.log_file, &later);
+	if (status)
+		output_close(&run.output, &later);
+	else
+		status = output_close(&run.output, error);
 	if (status)
 		outlet_close(&run.dump, &later);
 	else

@@ -3,6 +3,7 @@
 
 #include "common/app/options.h"
 #include "common/app/outlet.h"
+#include "common/app/output.h"
 #include "common/app/signals.h"
 #include "common/os/command.h"
 #include "common/os/live.h"
@@ -15,6 +16,7 @@ struct run {
 	struct heritage heritage;
 	struct command command;
 	struct outlet dump, log_file;
+	struct output output;
 	struct log log;
 	struct live *live;	 /* NULL for a capture. */
 	struct lookups *lookups; /* The same. */

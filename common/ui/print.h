@@ -3,7 +3,7 @@
 
 #include "common/view/table.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_FOLDED, FORMAT_PROMETHEUS };
 
 /* Text only: what the tables of one snapshot have in common. */
 void print_text_heading(FILE *out, const struct snapshot *snapshot);

@@ -1,0 +1,14 @@
+/* The options that shape batch output, and what each format can go with. */
+#pragma once
+
+#include "common/app/options.h"
+
+int formats_take_format(struct options *options, const char *text, struct error *error);
+int formats_take_weight(struct options *options, const char *text, struct error *error);
+int formats_take_top(struct options *options, const char *text, struct error *error);
+
+/* Once all options are read: fills in the format's defaults, and refuses what it cannot do. */
+int formats_settle(struct options *options, struct error *error);
+/* Once the source is known. */
+int formats_check_origin(const struct options *options, const struct origin *origin,
+			 struct error *error);

@@ -1,0 +1,57 @@
+#include "common/app/textfile.h"
+
+#include "common/app/outlet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Beside the file, for rename(); and not ending in .prom, which node_exporter would read. */
+#define DRAFT "%s.XXXXXX"
+
+static int failure(const char *path, struct error *error)
+{
+	return error_set(error, errno, "Cannot write to '%s'. %s.", path, strerror(errno));
+}
+
+int textfile_check(const char *path, struct error *error)
+{
+	AUTO_FREE char *draft = xasprintf(DRAFT, path);
+	struct stat status;
+	int fd;
+
+	/* A rename would put a file in the place of /dev/null, or of the link /dev/stdout. */
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return error_set(error, EINVAL, "Cannot replace '%s'. It is not a regular file.",
+				 path);
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return failure(path, error);
+	unlink(draft);
+	close(fd);
+	return 0;
+}
+
+int textfile_replace(const char *path, struct membuf *buffer, struct error *error)
+{
+	AUTO_FREE char *draft = xasprintf(DRAFT, path);
+	const struct outlet outlet = { mkostemp(draft, O_CLOEXEC), path };
+	int status;
+
+	if (outlet.fd < 0) {
+		status = failure(path, error);
+		free(membuf_close(buffer));
+		return status;
+	}
+	status = outlet_send(&outlet, buffer, -1, error);
+	if (status == 0 && fchmod(outlet.fd, 0644))
+		status = failure(path, error);
+	if (close(outlet.fd) && status == 0)
+		status = failure(path, error);
+	if (status == 0 && rename(draft, path))
+		status = failure(path, error);
+	if (status)
+		unlink(draft);
+	return status;
+}
