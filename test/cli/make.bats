@@ -61,3 +61,13 @@ make_stubs() {
 	PATH=$PWD/bin CC=cc "$ROOT/scripts/deps" install build
 	[[ ! -e calls ]]
 }
+
+@test "servers that the tests need are not started by their installation" {
+	local servers='prometheus.service prometheus-node-exporter.service'
+
+	make_stubs apt-get systemctl
+	PATH=$PWD/bin CC=cc "$ROOT/scripts/deps" install test
+	same "$(tail -n 4 calls | sed 's/^apt-get .* install .*/install/')" "$(printf '%s\n' \
+		"systemctl mask --runtime $servers" install \
+		"systemctl unmask --runtime $servers" "systemctl disable --now $servers")"
+}
