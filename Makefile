@@ -28,13 +28,13 @@ BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.c))
-SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/guest/stage test/bench/run \
+SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/bench/run \
 	$(wildcard test/*.bash test/*/*.bash test/*/*.bats)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: all deps have-packages run programs check check-sanitize check-guest \
-	bench lint format install clean
+	bench demo lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/numatop
@@ -93,6 +93,11 @@ check-guest:
 bench: deps
 	@$(MAKE) -s $(PARALLEL) programs
 	BUILD=$(BUILD) test/bench/run $(ARGS)
+
+demo:
+	@$(MAKE) --no-print-directory deps DEPS='build guest'
+	@$(MAKE) -s $(PARALLEL) $(BUILD)/numatop $(BUILD)/mgen
+	BUILD=$(BUILD) test/guest/demo
 
 lint:
 	@$(MAKE) --no-print-directory deps DEPS='build test lint'

@@ -1,12 +1,12 @@
 #include "common/app/run.h"
 
+#include "common/app/formats.h"
 #include "common/lookup/lookups.h"
 #include "common/os/nodes.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #define FIRST_SCREEN_S 0.5
@@ -42,70 +42,14 @@ static int raise_file_limit(struct rlimit *before, struct error *error)
 	return 0;
 }
 
-static int check_apart(const struct outlet *const *files, size_t count, struct error *error)
+/* Beside other views it is merely empty. */
+static int check_view(const struct options *options, const struct origin *origin,
+		      struct error *error)
 {
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < i; j++)
-			if (outlet_same_file(files[i], files[j]))
-				return error_set(error, EINVAL, "Two options both name '%s'.",
-						 files[j]->path);
-	return 0;
-}
-
-static int open_files(struct run *run, struct error *error)
-{
-	const struct options *options = run->options;
-	/* Only to tell whether it is about to be written over. */
-	struct outlet input = { .fd = -1 };
-	int status = outlet_open(&run->dump, options->dump_path, "dump", error);
-
-	if (status == 0)
-		status = outlet_open(&run->log_file, options->log_path, "writing", error);
-	if (status == 0)
-		status = outlet_open_private(&run->recording, options->record_path, "recording",
-					     error);
-	if (options->input_path)
-		input.fd = strcmp(options->input_path, "-") == 0
-				   ? dup(STDIN_FILENO)
-				   : open(options->input_path, O_PATH | O_CLOEXEC);
-	if (status == 0)
-		status = check_apart((const struct outlet *[]){ &run->dump, &run->log_file,
-								&run->recording, &input },
-				     4, error);
-	if (input.fd >= 0)
-		close(input.fd);
-	return status;
-}
-
-static int begin_files(struct run *run, struct error *error)
-{
-	struct outlet *files[] = { &run->dump, &run->log_file, &run->recording };
-	int status = 0;
-
-	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(files); i++)
-		status = outlet_begin(files[i], error);
-	run->log.fd = run->log_file.fd;
-	if (run->recorder)
-		recorder_set_file(run->recorder, status ? -1 : run->recording.fd);
-	return status;
-}
-
-/* Keeps an earlier error. */
-static int close_files(struct run *run, int status, bool stopped, struct error *error)
-{
-	const int code = run->recorder && stopped ? recorder_free(run->recorder) : 0;
-	struct outlet *files[] = { &run->dump, &run->log_file, &run->recording };
-	struct error later;
-
-	if (code && status == 0)
-		status = error_set(error, code, "Cannot write to '%s'. %s.", run->recording.path,
-				   strerror(code));
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		const int closed = outlet_close(files[i], status ? &later : error);
-
-		status = status ? status : closed;
-	}
-	return status;
+	if (options->views.count > 1 || options->views.items[0] != &view_cache ||
+	    origin->abilities >> MEASURE_L1D_MISSES & 1)
+		return formats_check_origin(options, origin, error);
+	return error_set(error, ENOTSUP, CACHE_VIEW_NEEDS);
 }
 
 static int run_loop(struct run *run, struct error *error)
@@ -122,7 +66,9 @@ static int play(struct run *run, const struct platform *platform, struct error *
 		feed_open_recording(&run->feed, run->options, platform, run->signals.quit, error);
 
 	if (status == 0)
-		status = begin_files(run, error);
+		status = check_view(run->options, &run->feed.next->origin, error);
+	if (status == 0)
+		status = run_begin_files(run, error);
 	return status ? status : run_loop(run, error);
 }
 
@@ -141,7 +87,7 @@ static int show_capture(struct run *run, struct error *error)
 					   .census.balancing = nodes_read_balancing(root) });
 	snapshot =
 		model_close(model, &(struct interval_end){ .wall_ns = clock_read(CLOCK_REALTIME) });
-	status = begin_files(run, error);
+	status = run_begin_files(run, error);
 	if (status == 0)
 		status = run_print(run, snapshot, error);
 	snapshot_release(snapshot);
@@ -167,16 +113,6 @@ static struct live_schedule schedule_for(const struct options *options)
 			       !options->scope.names.count && !options->scope.cgroup &&
 			       !options->command,
 	};
-}
-
-/* Beside other views it is merely empty. */
-static int check_view(const struct options *options, const struct origin *origin,
-		      struct error *error)
-{
-	if (options->views.count > 1 || options->views.items[0] != &view_cache ||
-	    origin->abilities >> MEASURE_L1D_MISSES & 1)
-		return 0;
-	return error_set(error, ENOTSUP, CACHE_VIEW_NEEDS);
 }
 
 static int watch(struct run *run, const struct platform *platform, struct scope *scope,
@@ -206,7 +142,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	if (status == 0 && options->command)
 		status = command_release(&run->command, error);
 	if (status == 0)
-		status = begin_files(run, error);
+		status = run_begin_files(run, error);
 	if (status) {
 		collector_free(collector);
 		return status;
@@ -236,6 +172,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 			   .log_file.fd = -1,
 			   .recording.fd = -1,
 			   .recorder = options->record_path ? recorder_new() : NULL,
+			   .output.file.fd = -1,
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;
 	bool stopped;
@@ -246,7 +183,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 		status = terminal_check(error);
 	/* Before signals are diverted: opening a FIFO waits for its reader. */
 	if (status == 0)
-		status = open_files(&run, error);
+		status = run_open_files(&run, error);
 	if (status == 0)
 		status = signals_open(&run.signals, !options->batch, error);
 	if (status == 0 && options->input_path)
@@ -261,7 +198,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 	stopped &= feed_close(&run.feed);
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);
-	status = close_files(&run, status, stopped, error);
+	status = run_close_files(&run, status, stopped, error);
 	/* A thread that is stuck could wake to find what it uses gone. */
 	if (!stopped)
 		_exit(run_conclude(status, *exit_status, error));

@@ -3,6 +3,7 @@
 
 #include "common/app/feed.h"
 #include "common/app/outlet.h"
+#include "common/app/output.h"
 #include "common/app/signals.h"
 #include "common/os/command.h"
 
@@ -14,6 +15,7 @@ struct run {
 	struct heritage heritage;
 	struct command command;
 	struct outlet dump, log_file, recording;
+	struct output output;
 	struct log log;
 	struct recorder *recorder; /* Or NULL. */
 	struct feed feed;	   /* Empty for a capture. */
@@ -26,6 +28,11 @@ struct run {
  */
 int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
 		struct error *error);
+
+/* The first leaves what they hold, the second empties them, and the third keeps an earlier error. */
+int run_open_files(struct run *run, struct error *error);
+int run_begin_files(struct run *run, struct error *error);
+int run_close_files(struct run *run, int status, bool stopped, struct error *error);
 
 /* Flushes stdout, reports an error, and returns what the program is to exit with. */
 int run_conclude(int status, int exit_status, struct error *error);
