@@ -56,6 +56,12 @@ start_load() {
 	await holds "$1.truth" ready
 }
 
+# start_regions LAYOUT: its name is that of the layout.
+start_regions() {
+	tool-regions "$1" >"$1.truth" &
+	await holds "$1.truth" ready
+}
+
 # pid_of NAME
 pid_of() {
 	local pid
@@ -122,9 +128,9 @@ record_lines() {
 	done
 }
 
-# record_accesses NAME COUNT: until the process has that many local and remote samples.
+# record_accesses NAME COUNT: until the process or group has that many local and remote samples.
 record_accesses() {
-	local pattern="\"comm\":\"$1\"[^}]*\"local\":([0-9]+),\"remote\":([0-9]+)"
+	local pattern="\"(comm|group)\":\"$1\"[^}]*\"local\":([0-9]+),\"remote\":([0-9]+)"
 	local seen=0 deadline=$((SECONDS + PATIENCE_S))
 
 	while ((seen < $2)); do
@@ -133,8 +139,8 @@ record_accesses() {
 			return 1
 		fi
 		record_lines 1
-		if [[ $line =~ \"view\":\"processes\" && $line =~ $pattern ]]; then
-			seen=$((seen + BASH_REMATCH[1] + BASH_REMATCH[2]))
+		if [[ $line =~ \"view\":\"(processes|groups)\" && $line =~ $pattern ]]; then
+			seen=$((seen + BASH_REMATCH[2] + BASH_REMATCH[3]))
 		fi
 	done
 }
@@ -159,8 +165,13 @@ stop_monitor() {
 
 # measure FILE NAME COUNT [NUMATOP OPTION]...: watches a running load for COUNT accesses.
 measure() {
+	local commas=''
+
+	[[ ! $* =~ --view\ ([^ ]+) ]] || commas=${BASH_REMATCH[1]//[^,]/}
 	start_monitor "$1" -p "$(pid_of "$2")" "${@:4}"
 	record_accesses "$2" "$3"
+	# The other views of the last interval, which after a stall can hold most of the samples.
+	record_lines "${#commas}"
 	stop_monitor
 }
 
@@ -187,6 +198,14 @@ close_screen() {
 	tmux -S "$socket" kill-server
 }
 
+screen_is_closed() {
+	! tmux -S "$socket" has-session 2>/dev/null
+}
+
+screen_pid() {
+	tmux -S "$socket" display -p '#{pane_pid}'
+}
+
 press() {
 	tmux -S "$socket" send-keys "$@"
 }
@@ -205,10 +224,92 @@ screen_holds() {
 	done
 }
 
+# screen_lacks FILE UNWANTED [REGEX]...
+screen_lacks() {
+	screen_holds "$1" "${@:3}" && ! holds "$1" "$2"
+}
+
 # capture FILE REGEX...: the screen once it matches them all, and its attributes in FILE.ansi.
 capture() {
 	await screen_holds "$@" || {
 		cat "$1"
 		return 1
 	}
+}
+
+# visit FILE 'KEY...' REGEX...
+visit() {
+	local keys
+
+	read -ra keys <<<"$2"
+	press "${keys[@]}"
+	capture "$1" "${@:3}"
+}
+
+# visit_roots FILE 'KEY...' REGEX: a tree with its one open root folded, once all names are known.
+visit_roots() {
+	visit waiting "$2" "$3"
+	await screen_lacks waiting '\) +\.\.\.'
+	# The help shows that the keys before it have been taken.
+	visit waiting 'Home Left ?' 'Esc Close'
+	visit "$1" x "$3"
+}
+
+# hold_figures NAME REGEX: accumulates until the process's row matches, and then pauses, so that
+# every window shows the same samples.
+hold_figures() {
+	capture waiting " $1 "
+	visit waiting a ACCUMULATING " $1 +$2"
+	visit held Space PAUSED
+}
+
+# join_cgroup PATH PID
+join_cgroup() {
+	mkdir -p "/sys/fs/cgroup/$1"
+	echo "$2" >"/sys/fs/cgroup/$1/cgroup.procs"
+}
+
+# read_stat FOLDER: sets stat, whose indices are the field numbers of proc(5).
+read_stat() {
+	read -ra stat <"$1/stat"
+	stat=('' "${stat[@]}")
+}
+
+lookups_are_idle() {
+	local tid
+
+	while read -r tid; do
+		read_stat "/proc/$tid/task/$tid"
+		[[ ${stat[3]} == S ]] || return
+	done <"$lookups/cgroup.threads"
+}
+
+# trap_lookups PID: gives numatop's look-up threads a cgroup that can be frozen, and waits until
+# they are idle and so hold no lock.
+trap_lookups() {
+	local thread
+
+	lookups=/sys/fs/cgroup/numatop.$1/lookups
+	join_cgroup "numatop.$1" "$1"
+	mkdir "$lookups"
+	echo threaded >"$lookups/cgroup.type"
+	for thread in "/proc/$1/task"/*; do
+		holds "$thread/comm" numatop-lookup || continue
+		echo "${thread##*/}" >"$lookups/cgroup.threads"
+	done
+	holds "$lookups/cgroup.threads" '[0-9]'
+	await lookups_are_idle
+}
+
+# freeze_lookups 0|1
+freeze_lookups() {
+	echo "$1" >"$lookups/cgroup.freeze"
+	await holds "$lookups/cgroup.events" "frozen $1"
+}
+
+# note_progress FILE PID: appends the look-up threads' CPU time and the process's page faults.
+note_progress() {
+	holds "$lookups/cpu.stat" 'usage_usec ([0-9]+)'
+	read_stat "/proc/$2"
+	echo "[${BASH_REMATCH[1]}, ${stat[10]}]" >>"$1"
 }

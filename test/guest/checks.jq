@@ -35,3 +35,13 @@ def above($low): check(type == "number" and . > $low; "above \($low)");
 def near($value; $points): between($value - $points; $value + $points);
 def within($value; $percent): near($value; $value * $percent / 100);
 def noted($pattern): [.[].notes[]] | unique | check(any(test($pattern)); "noting /\($pattern)/");
+
+# Selections in the other views.
+
+def all_rows($name): [view($name)[].rows[]];
+def area($start): all_rows("areas") | map(select(.start == $start));
+def of_function($name): all_rows("functions") | map(select(.function == $name));
+# The path from the sampled function to each row of the trees.
+def chains:
+	[foreach all_rows("callchains")[] as $row ([]; .[:$row.depth] + [$row.function])] | unique;
+def includes($item): if any(. == $item) then $item | is($item) else is("with \($item)") end;

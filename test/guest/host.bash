@@ -97,3 +97,34 @@ fills_are_true() {
 
 	expect "$1" "rows(\"$2\") | total(.$3) | within($(counted "$2.stat" "${events[$3]}"); $4)"
 }
+
+# figure FILE ROW-REGEX TITLE FILTER: checks the figure that a screen has under a column's title,
+# in the first row that matches.
+figure() {
+	local value
+
+	value=$(row=$2 awk -v title="$3" '
+		end && $0 ~ ENVIRON["row"] { $0 = substr($0, 1, end); print $NF; exit }
+		!end { line = " " $0 " "; gsub(/\*/, " ", line); at = index(line, " " title " ") }
+		!end && at { end = at + length(title) - 1 }' "$1")
+	echo "$1, $3 of /$2/:"
+	expect /dev/null "\$text | (tonumber? // .) | $4" --arg text "$value" || {
+		cat "$1"
+		return 1
+	}
+}
+
+# start_of FILE NAME: the address that a load gave for one of its mappings.
+start_of() {
+	awk -F '[ -]' -v name="$2" '$1 == name { print $2 }' "$1"
+}
+
+# on_screen ADDRESS
+on_screen() {
+	printf %X "$1"
+}
+
+# load_line FUNCTION: the line of that function's load in mgen.
+load_line() {
+	grep -n -A 2 "void $1(" "$BATS_TEST_DIRNAME/../mgen/lab.c" | awk -F - '/LOOP/ { print $1 }'
+}

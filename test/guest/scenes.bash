@@ -279,3 +279,150 @@ scene_screen() {
 
 	"${watch[@]}" -n 1 --interval 3 -d dump >/dev/null
 }
+
+# After the name on the home screen: CPU%, CORES, REMOTE%, and a margin under 2 or 5 points.
+SURE_SHARE='([0-9.]+ +){3}[01]\.[0-9] '
+ROUGH_SHARE='([0-9.]+ +){3}[0-4]\.[0-9] '
+
+tour_process() {
+	visit process Enter 'Monitoring the process'
+	visit threads Enter 'Monitoring all threads'
+	visit thread Enter 'Monitoring the thread'
+	visit thread_areas l 'memory areas \(lwpid'
+	visit occupancy 'b b b o' 'LLC occupancy' resctrl
+	visit bandwidth p 'memory bandwidth' resctrl
+	visit_roots rma_chains 'b b c' '"RMA"'
+	visit_roots lma_chains 2 '"LMA"'
+	visit_roots cycle_chains 3 '"Cycle"'
+	visit_roots ir_chains 4 '"IR"'
+}
+
+tour_data() {
+	visit areas 'b l' 'memory areas \(pid' 'PAGES ON.*PAGES ON'
+	visit distribution d 'node distribution'
+	visit runs 'b Enter' 'Break down' ' 4M +[0-9] '
+	visit area_chains 'b c' 'accesses the memory area' load_remote run_slices
+}
+
+tour_levels() {
+	local sampled=' +[0-9.]+ +[1-9][0-9]* '
+
+	visit waiting 'h a Space v' 'Where loads were served'
+	# No L2: a new thread's own data is so near its stack that the model takes it for L1.
+	capture levels "L1$sampled" "L3$sampled" "local DRAM$sampled" "remote DRAM$sampled"
+	press b
+	await screen_lacks waiting 'For the levels'
+	# The interval that the filter came back in may have begun without it.
+	visit waiting f load_remote
+	await screen_lacks filtered 'load_(stack|global|thread_local)' load_remote load_local
+}
+
+scene_tour() {
+	start_load mgen -p 75 -a -t 1
+	join_cgroup tour "$(pid_of mgen)"
+	open_screen numatop -s high -p mgen --interval 1 -d dump
+	hold_figures mgen "$SURE_SHARE"
+	visit normalised i RPI
+	press b
+	tour_process
+	tour_data
+	visit functions 'h f' 'Functions that' load_remote load_local
+	visit lines Enter 'Lines of'
+	visit matrix m 'Accesses by CPU node'
+	visit nodes n 'Node Overview'
+	visit node Enter 'Node0 information'
+	visit by_name g 'by command name'
+	visit by_cgroup g 'by cgroup'
+	visit by_container g 'by container'
+	visit waiting g 'processes and'
+	tour_levels
+	press q
+	await screen_is_closed
+}
+
+# Code and data
+
+# code SOURCE
+scene_code() {
+	start_load mgen -p 50 -D 2
+	measure report mgen 1000 -s high --source "$1" --view processes,functions,callchains,matrix
+}
+
+scene_levels() {
+	start_load mgen -p 50 -a
+	measure ibs mgen 600 -s high --view processes,levels,areas
+	measure timer mgen 1000 -s high --view processes,levels,areas --source timer
+}
+
+scene_frameless() {
+	start_regions named
+	measure dwarf named "$FEW_SAMPLES" -s high --view processes,callchains --call-graph dwarf
+	measure fp named "$FEW_SAMPLES" -s high --view processes,callchains,areas
+}
+
+scene_kernel() {
+	taskset -c 0 dd if=/dev/zero of=/dev/null bs=1 &
+	echo "pid $!" >dd.truth
+	await test "/proc/$!/fd/1" -ef /dev/null
+	measure report dd "$FEW_SAMPLES" -s high --view processes,functions,callchains
+}
+
+scene_cgroups() {
+	start_load inner -c 0 -p 100
+	start_load late -c 1 -r 0 -p 100
+	start_load outer -c 0 -p 0
+	join_cgroup shop/till "$(pid_of inner)"
+	join_cgroup office "$(pid_of outer)"
+
+	start_monitor before -s high --cgroup shop
+	record_accesses inner "$FEW_SAMPLES"
+	join_cgroup shop/till "$(pid_of late)"
+	report=after
+	record_accesses late "$FEW_SAMPLES"
+	stop_monitor
+
+	start_monitor groups -s high --group cgroup -p inner,late,outer
+	record_accesses /office "$FEW_SAMPLES"
+	stop_monitor
+}
+
+# Large memory
+
+scene_hugetlb() {
+	start_regions hugetlb
+	measure report hugetlb "$PURE_SAMPLES" -s high --view processes,areas
+	measure timer hugetlb "$PURE_SAMPLES" -s high --view processes,areas --source timer
+}
+
+# walk_is_over PID
+walk_is_over() {
+	note_progress progress "$1"
+	lookups_are_idle
+}
+
+scene_split() {
+	local target
+
+	start_regions split
+	target=$(pid_of split)
+	measure report split "$PURE_SAMPLES" -s high --view processes,areas
+
+	open_screen numatop -s high -p split --interval 1
+	hold_figures split "$ROUGH_SHARE"
+	visit areas l 'PAGES ON.*PAGES ON'
+	trap_lookups "$(screen_pid)"
+	freeze_lookups 1
+	visit asking Enter 'Break down'
+	visit help '?' 'Esc Close'
+	visit nodes 'x n' 'Node Overview'
+	visit still_asking b 'Break down'
+
+	note_progress progress "$target"
+	freeze_lookups 0
+	await walk_is_over "$target"
+	capture runs 'Break down' ' [0-9.]+G +[0-9] '
+
+	freeze_lookups 1
+	press q
+	await screen_is_closed
+}

@@ -63,7 +63,10 @@ setup_file() {
 
 @test "a reused PID gets a row of its own, and inherits no figures" {
 	scene even reused_pid
+	# Until its exec a child is a copy of perl, which has a row if it was sampled.
 	expect report '(rows("first") + rows("second") | map(.pid) | is([4194303, 4194303])),
+		([view("processes")[].rows[] | select(.pid == 4194303).comm] - ["perl"] | sort
+		 | is(["first", "second"])),
 		(rows("first") | mean(.remote_pct) | above(75)),
 		(rows("second") | mean(.remote_pct) | between(0; 25))'
 }
