@@ -11,11 +11,12 @@ struct unit_code {
 	enum direction direction;
 };
 
-/* On each CPU that stands for a socket or a die. */
-static void add_attr(struct traffic_plan *plan, const struct pmu *pmu,
+/* On each CPU that stands for a socket or a die. Returns false if there is none. */
+static bool add_attr(struct traffic_plan *plan, const struct pmu *pmu,
 		     const struct perf_event_attr *attr, enum direction direction)
 {
 	AUTO_FREE char *list = pmu_read(pmu, "cpumask");
+	const size_t before = plan->counters.count;
 	struct idset cpus = { 0 };
 
 	idset_parse_list(&cpus, list ? list : "");
@@ -23,6 +24,7 @@ static void add_attr(struct traffic_plan *plan, const struct pmu *pmu,
 		vec_add(&plan->counters,
 			(struct traffic_counter){ attr->type, attr->config, cpu, direction });
 	idset_free(&cpus);
+	return plan->counters.count > before;
 }
 
 /* Returns false if the kernel's format is too narrow for it, as it is for a newer processor. */
@@ -32,8 +34,7 @@ static bool add_code(struct traffic_plan *plan, const struct pmu *pmu, struct un
 
 	if (pmu_set(pmu, &attr, "event", code.event) || pmu_set(pmu, &attr, code.field, code.value))
 		return false;
-	add_attr(plan, pmu, &attr, code.direction);
-	return true;
+	return add_attr(plan, pmu, &attr, code.direction);
 }
 
 static bool add_named(struct traffic_plan *plan, const struct pmu *pmu, const char *suffix)
@@ -43,9 +44,8 @@ static bool add_named(struct traffic_plan *plan, const struct pmu *pmu, const ch
 			"cas_count_%s%s", direction == DIRECTION_READ ? "read" : "write", suffix);
 		struct perf_event_attr attr = { 0 };
 
-		if (pmu_set_event(pmu, &attr, name))
+		if (pmu_set_event(pmu, &attr, name) || !add_attr(plan, pmu, &attr, direction))
 			return false;
-		add_attr(plan, pmu, &attr, direction);
 	}
 	return true;
 }

@@ -25,6 +25,8 @@
 #define LEAST_LDLAT 128
 #define MOST_LDLAT 2048
 
+#define FIRST_ZEN_FAMILY 0x17
+
 #define DEMAND_FILLS 0x43
 #define ANY_FILLS 0x44
 #define FROM_LOCAL_DRAM 0x0800
@@ -89,8 +91,7 @@ static int explain_absence(const struct draft *draft)
 			   "firmware", "enable IBS in the firmware (BIOS) settings");
 }
 
-/* Sets a field that the user asked for. The kernel would ignore some of them if they were absent.
- */
+/* Sets a field that the user asked for. The kernel would ignore some that are absent. */
 static int insist(const struct draft *draft, const struct need *need, uint64_t value)
 {
 	const int generation = zen_generation(&draft->machine->cpu);
@@ -100,7 +101,8 @@ static int insist(const struct draft *draft, const struct need *need, uint64_t v
 	if (pmu_set(&draft->pmu, &draft->event->attr, need->field, value) == 0)
 		return 0;
 	error_set(error, ENOTSUP, "this machine's %s lacks %s", draft->pmu.name, need->field);
-	if (generation && generation < need->generation) {
+	if (generation < need->generation &&
+	    (generation || draft->machine->cpu.family < FIRST_ZEN_FAMILY)) {
 		snprintf(remedy, sizeof(remedy), "it takes Zen %d or later", need->generation);
 		return error_blame(-ENOTSUP, error, "processor", remedy);
 	}
@@ -108,8 +110,7 @@ static int insist(const struct draft *draft, const struct need *need, uint64_t v
 	return error_blame(-ENOTSUP, error, "kernel", remedy);
 }
 
-/* Interrupts whose samples the driver drops cannot be seen, so the period has to assume the worst.
- */
+/* Interrupts whose samples the driver drops cannot be seen, so the period assumes the worst. */
 static void allow_for_unseen(const struct draft *draft)
 {
 	const double peak = *draft->plan->origin.filter ? IBS_PEAK_MISSES : draft->event->peak_rate;
@@ -199,11 +200,14 @@ static int plan_latency_filter(const struct draft *draft)
 	if (least < LEAST_LDLAT || least > MOST_LDLAT)
 		return error_set(draft->error, ENOTSUP, "--ldlat has to be from %d to %d",
 				 LEAST_LDLAT, MOST_LDLAT);
-	/* On Zen 5 the driver adds the L3 filter, whatever is asked. */
+	/* On Zen 5 the driver adds the L3 filter, whatever is asked, so no view can lift it. */
+	if (zen_generation(&draft->machine->cpu) == 5) {
+		strcpy(origin->filter, "L3 misses");
+		origin->abilities &= ~(unsigned int)CAN_FILTER;
+		*origin->retuned = 0;
+	}
 	snprintf(origin->filter, sizeof(origin->filter), "%s slower than %u cycles",
-		 *origin->filter || zen_generation(&draft->machine->cpu) == 5 ? "L3 misses"
-									      : "loads",
-		 least);
+		 *origin->filter ? "L3 misses" : "loads", least);
 	strcpy(origin->bias, LDLAT_BIAS);
 	origin->abilities &= ~(unsigned int)CAN_SCALE;
 	if (least % LEAST_LDLAT)
@@ -257,7 +261,8 @@ int zen_plan_fetch(const struct machine *machine, const struct wishes *wishes, s
 	/* Otherwise the period could fall into step with a loop. */
 	pmu_set(&draft.pmu, &draft.event->attr, "rand_en", 1);
 	if (!*plan->origin.filter)
-		strcpy(plan->origin.filter, "fetches that miss L1");
+		snprintf(plan->origin.filter, sizeof(plan->origin.filter), "fetches that miss %s",
+			 plan->raw.quirks & IBS_NO_ICACHE_MISS ? "L2" : "L1");
 	return controls_set_period(wishes, draft.event, IBS_PERIOD_STEP, error);
 }
 

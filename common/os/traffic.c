@@ -74,9 +74,11 @@ static size_t sum_up(const struct traffic_meter *meter, const struct topology *t
 
 	*sum = (struct traffic){ .whole_socket = node == NO_NODE };
 	for (size_t i = 0; i < meter->gauges.count; i++) {
-		if (homes[i] == NO_NODE ||
-		    (node == NO_NODE ? topology->nodes.items[homes[i]].socket != socket
-				     : homes[i] != node))
+		/* Its CPU has gone offline, and it may be a part of any socket's sum. */
+		if (homes[i] == NO_NODE && node == NO_NODE)
+			return 0;
+		if (node == NO_NODE ? topology->nodes.items[homes[i]].socket != socket
+				    : homes[i] != node)
 			continue;
 		add(sum, &meter->gauges.items[i]);
 		count++;
@@ -84,8 +86,7 @@ static size_t sum_up(const struct traffic_meter *meter, const struct topology *t
 	return count;
 }
 
-/* The kernel does not say which channel serves which node, unless each node has its own counters.
- */
+/* The kernel does not say which channel serves which node, unless each has its own counters. */
 static bool socket_is_divided(const struct traffic_meter *meter, const struct topology *topology,
 			      const int *homes, int socket)
 {
