@@ -40,6 +40,13 @@ void scene_start(unsigned int abilities)
 	scene_start_on(abilities, (struct scene_node[]){ { 0, "0-1", 0 }, { 1, "2-3", 1 }, { 0 } });
 }
 
+void scene_start_from(struct origin origin)
+{
+	origin.abilities |= CAN_SAMPLE;
+	scene_start(origin.abilities);
+	model_set_origin(scene.model, &origin);
+}
+
 void scene_end(void)
 {
 	table_free(&scene.table);

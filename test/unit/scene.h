@@ -23,6 +23,8 @@ struct scene_node {
 /* Two sockets: node 0 has CPUs 0 and 1, and node 1 has CPUs 2 and 3. */
 void scene_start(unsigned int abilities);
 void scene_start_on(unsigned int abilities, const struct scene_node *nodes);
+/* The same two sockets, with a plan's source running and none of its counters. */
+void scene_start_from(struct origin origin);
 /* Runs after every test. */
 void scene_end(void);
 
