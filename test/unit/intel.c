@@ -25,7 +25,7 @@ static void start_skylake(void)
 }
 
 static const struct {
-	int model;
+	long model;
 	const char *loads;
 	uint64_t config, leader, local, remote;
 	bool generic;
@@ -50,7 +50,7 @@ TEST_EACH(the_default_events_are_exact, generations)
 	const __auto_type cpu = &generations[_i];
 	struct plan plan;
 
-	machine_bare(INTEL, 6, cpu->model);
+	machine_bare(INTEL, 6, (int)cpu->model);
 	machine_add_core("cpu", TYPE_CPU, cpu->loads, cpu->leader);
 	plan = machine_plan("pebs", (struct wishes){ .appetite.cache_events = true });
 	assert_attr(&plan, MEASURE_MEMORY, 1, pebs_attr(TYPE_CPU, cpu->config, 64));

@@ -120,11 +120,11 @@ enum { ZEN5 = 0x02, ZEN6 = 0x50 };
 enum { BIASED = 1, UNSCALED = 2, ONE_MODE = 4, RETUNED = 8 };
 
 static const struct control {
-	int model;
+	long model;
 	struct wishes wishes;
 	uint64_t config, config1, config2;
 	const char *filter;
-	unsigned int effects;
+	unsigned long effects;
 } controls[] = {
 	{ ZEN5, { .period = 0 }, 0x90000, 0, 0, "L3 misses" },
 	{ ZEN5, { .l3_misses_only = TOGGLE_OFF }, 0x80000, 0, 0, "" },
@@ -168,7 +168,7 @@ TEST_EACH(each_control_sets_its_bits_and_no_others, controls)
 	const struct control *control = &controls[_i];
 	struct plan plan;
 
-	machine_zen(AMD, 0x1a, control->model, HAS_ALL);
+	machine_zen(AMD, 0x1a, (int)control->model, HAS_ALL);
 	plan = machine_plan("ibs", control->wishes);
 	assert_attr(
 		&plan, MEASURE_MEMORY, 0,
@@ -192,7 +192,7 @@ TEST_EACH(a_skewed_figure_is_marked_or_withheld, controls)
 	const struct table *levels;
 	struct plan plan;
 
-	machine_zen(AMD, 0x1a, control->model, HAS_ALL);
+	machine_zen(AMD, 0x1a, (int)control->model, HAS_ALL);
 	plan = machine_plan("ibs", control->wishes);
 	scene_start_from(plan.origin);
 	scene_loads(3, .node = 0, .latency = 300);
