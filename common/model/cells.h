@@ -44,10 +44,12 @@ struct cells {
 	size_t slot_count;
 };
 
-/* The cell for a key, zeroed if new. The pointer lasts until the next call. */
-struct cell *cells_at(struct cells *cells, const struct cell_key *key);
-/* Adds the sums of `cell` to the cell that has its key. */
-void cells_merge(struct cells *cells, const struct cell *cell);
+#define CELLS_BATCH 64
+
+/* Adds the sums of each of at most CELLS_BATCH cells to the cell that has its key. */
+void cells_merge(struct cells *cells, const struct cell *batch, size_t count);
+/* After keys in the list were changed: merges the cells that now have the same. */
+void cells_rekey(struct cells *cells);
 void cells_reset(struct cells *cells);
 void cells_free(struct cells *cells);
 

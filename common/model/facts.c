@@ -21,12 +21,23 @@ void facts_free(struct facts *facts)
 	stacks_free(&facts->stacks);
 }
 
-void facts_add(struct facts *facts, struct cell *cell, const uint64_t details[TABLE_KINDS])
+void facts_add(struct facts *facts, struct fact_batch *batch)
 {
-	for (int kind = 0; kind < (details[BY_SPOT] ? TABLE_KINDS : BY_SPOT); kind++) {
-		cell->key.detail = details[kind];
-		cells_merge(&facts->tables[kind], cell);
+	struct cell *cells = batch->cells;
+	size_t spots = 0;
+
+	for (int kind = 0; kind < BY_SPOT; kind++) {
+		for (size_t i = 0; i < batch->count; i++)
+			cells[i].key.detail = batch->details[i][kind];
+		cells_merge(&facts->tables[kind], cells, batch->count);
 	}
+	for (size_t i = 0; i < batch->count; i++) {
+		cells[spots] = cells[i];
+		cells[spots].key.spot = batch->details[i][BY_SPOT];
+		spots += batch->details[i][BY_SPOT] != 0;
+	}
+	cells_merge(&facts->tables[BY_SPOT], cells, spots);
+	batch->count = 0;
 }
 
 /* With very many threads even cells without detail pass the cap, and then it has to give. */
@@ -75,41 +86,37 @@ static bool is_heavy(const struct cell *cell, uint64_t least, size_t *room)
 /* The light cells keep their sampled instruction, or if `harshly`, nothing. */
 static void prune_stacks(struct facts *facts, bool harshly)
 {
-	struct cells old = facts->tables[BY_STACK];
+	struct cells *cells = &facts->tables[BY_STACK];
 	struct stacks old_stacks = facts->stacks;
 	size_t room = CELLS_LIMIT / (harshly ? 2 : 4);
-	const uint64_t least = threshold(&old, &room);
+	const uint64_t least = threshold(cells, &room);
 
-	facts->tables[BY_STACK] = (struct cells){ 0 };
 	facts->stacks = (struct stacks){ 0 };
 	stacks_reset(&facts->stacks);
-	vec_each(cell, &old.list) {
+	vec_each(cell, &cells->list) {
 		const bool heavy = is_heavy(cell, least, &room);
 		const bool whole = heavy && facts->stacks.frames.count < FRAMES_LIMIT / 2;
 
 		cell->key.stack = heavy || !harshly ? stacks_adopt(&facts->stacks, &old_stacks,
 								   (uint32_t)cell->key.stack, whole)
 						    : STACK_NONE;
-		cells_merge(&facts->tables[BY_STACK], cell);
 	}
-	cells_free(&old);
+	cells_rekey(cells);
 	stacks_free(&old_stacks);
 }
 
 /* The light cells' spots become at least `size` bytes. */
 static void prune_spots(struct facts *facts, uint64_t size)
 {
-	struct cells old = facts->tables[BY_SPOT];
+	struct cells *cells = &facts->tables[BY_SPOT];
 	size_t room = CELLS_LIMIT / 4;
-	const uint64_t least = threshold(&old, &room);
+	const uint64_t least = threshold(cells, &room);
 
-	facts->tables[BY_SPOT] = (struct cells){ 0 };
-	vec_each(cell, &old.list) {
+	vec_each(cell, &cells->list) {
 		if (!is_heavy(cell, least, &room) && spot_size(cell->key.spot) < size)
 			cell->key.spot = spot_make(spot_start(cell->key.spot), size);
-		cells_merge(&facts->tables[BY_SPOT], cell);
 	}
-	cells_free(&old);
+	cells_rekey(cells);
 }
 
 void facts_prune(struct facts *facts)

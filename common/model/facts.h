@@ -22,8 +22,15 @@ struct facts {
 void facts_reset(struct facts *facts);
 void facts_free(struct facts *facts);
 
-/* Adds a cell to each table, under the detail that is given for it; a spot of 0 is for none. */
-void facts_add(struct facts *facts, struct cell *cell, const uint64_t details[TABLE_KINDS]);
+/* Cells on their way in, with a detail for each table; a spot of 0 is for none. */
+struct fact_batch {
+	size_t count;
+	struct cell cells[CELLS_BATCH];
+	uint64_t details[CELLS_BATCH][TABLE_KINDS];
+};
+
+/* Adds the cells to each table, and empties the batch. */
+void facts_add(struct facts *facts, struct fact_batch *batch);
 bool facts_are_full(const struct facts *facts);
 /* Brings the tables well under their caps. It renumbers the stacks. */
 void facts_prune(struct facts *facts);

@@ -118,39 +118,46 @@ static void note_blind_counters(struct model *model, const struct cell *cell, co
 {
 	for (unsigned int blind = cpu->idle_measures & model->origin.abilities & CAN_COUNT_ANY;
 	     blind; blind &= blind - 1)
-		cells_at(&model->facts.tables[BY_BAND],
-			 &(struct cell_key){ .thread = cell->key.thread,
-					     .place = cell->key.place,
-					     .mem_node = CELL_NO_NODE,
-					     .measure = (uint8_t)__builtin_ctz(blind),
-					     .flags = CELL_BLIND });
+		cells_merge(&model->facts.tables[BY_BAND],
+			    &(struct cell){ .key = { .thread = cell->key.thread,
+						     .place = cell->key.place,
+						     .mem_node = CELL_NO_NODE,
+						     .measure = (uint8_t)__builtin_ctz(blind),
+						     .flags = CELL_BLIND } },
+			    1);
 }
 
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
 static void settle(struct model *model)
 {
+	struct fact_batch batch = { 0 };
+
 	vec_each(sample, &model->open) {
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
 		const double coverage = cpu->report.coverage[sample->key.measure];
 		const double weight = (double)sample->period / (coverage > 0 ? coverage : 1);
-		struct cell cell = {
+		uint64_t *details = batch.details[batch.count];
+		struct cell *cell = &batch.cells[batch.count++];
+
+		*cell = (struct cell){
 			sample->key, 1, weight, weight * weight, weight * sample->latency, 0
 		};
-
-		if (cell.key.measure == MEASURE_MEMORY) {
+		if (sample->key.measure == MEASURE_MEMORY) {
 			model->span.seen += (double)sample->period;
 			model->span.estimated += weight;
 		}
-		cell.key.place = (uint16_t)cpu->node;
+		cell->key.place = (uint16_t)cpu->node;
 		if (cpu->report.clock_hz > 0)
-			cell.ns = cell.cycles / cpu->report.clock_hz * NS_PER_S;
-		facts_add(&model->facts, &cell,
-			  (uint64_t[]){ [BY_BAND] = cells_band(sample->latency),
-					[BY_STACK] = sample->stack,
-					[BY_SPOT] = sample->key.spot });
-		note_usage(model, &cell, cpu->report.clock_hz);
-		note_blind_counters(model, &cell, cpu);
+			cell->ns = cell->cycles / cpu->report.clock_hz * NS_PER_S;
+		details[BY_BAND] = cells_band(sample->latency);
+		details[BY_STACK] = sample->stack;
+		details[BY_SPOT] = sample->key.spot;
+		note_usage(model, cell, cpu->report.clock_hz);
+		note_blind_counters(model, cell, cpu);
+		if (batch.count == CELLS_BATCH)
+			facts_add(&model->facts, &batch);
 	}
+	facts_add(&model->facts, &batch);
 	model->open.count = 0;
 	facts_prune(&model->facts);
 }
@@ -186,31 +193,34 @@ static uint64_t spot_of(const struct model *model, const struct sample *sample, 
 static void fold_sample(struct model *model, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
-	struct open_sample open = {
-		.key = { .place = (uint16_t)MIN((unsigned int)event->cpu, IDSET_LIMIT),
-			 .mem_node = CELL_NO_NODE,
-			 .measure = sample->measure,
-			 .op = sample->op },
-		.period = sample->period,
-	};
+	struct open_sample *open;
 	struct thread *thread;
 
 	if (!count_sample(&model->span.counts, event))
 		return;
 	thread = tasks_thread(&model->tasks, event);
 	thread->process->task.usage.samples++;
-	open.key.thread = thread->task.slot;
-	open.stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, thread->process,
-				      sample);
+	/* Filled where it lies: a copy would have to wait for each of these narrow stores. */
+	vec_reserve(&model->open, model->open.count + 1);
+	open = &model->open.items[model->open.count++];
+	*open = (struct open_sample){
+		.key = { .thread = thread->task.slot,
+			 .place = (uint16_t)MIN((unsigned int)event->cpu, IDSET_LIMIT),
+			 .mem_node = CELL_NO_NODE,
+			 .measure = sample->measure,
+			 .op = sample->op },
+		.period = sample->period,
+	};
+	open->stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, thread->process,
+				       sample);
 	if (op_is_memory(sample->op)) {
-		open.key.area = space_find(&thread->process->space, sample->addr);
-		open.key.spot = spot_of(model, sample, open.key.area);
-		open.key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
-		open.key.level = sample->level;
-		open.key.flags = sample->flags;
-		open.latency = sample->latency;
+		open->key.area = space_find(&thread->process->space, sample->addr);
+		open->key.spot = spot_of(model, sample, open->key.area);
+		open->key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
+		open->key.level = sample->level;
+		open->key.flags = sample->flags;
+		open->latency = sample->latency;
 	}
-	vec_add(&model->open, open);
 	if (model->open.count >= OPEN_SAMPLES_LIMIT || facts_are_full(&model->facts))
 		settle(model);
 }

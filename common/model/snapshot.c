@@ -106,9 +106,17 @@ static uint32_t *copy_areas(struct snapshot *snapshot, const struct areas *areas
 	return indexes;
 }
 
-static int compare_bands(const void *a, const void *b)
+/* There are few bands, so each cell's place can be counted out. */
+static void copy_by_band(struct cell *sorted, const struct cells *cells)
 {
-	return COMPARE(((const struct cell *)a)->key.band, ((const struct cell *)b)->key.band);
+	AUTO_FREE size_t *starts = xcalloc(cells_band(UINT32_MAX) + 2, sizeof(size_t));
+
+	vec_each(cell, &cells->list)
+		starts[cell->key.band + 1]++;
+	for (uint32_t band = 0; band < cells_band(UINT32_MAX); band++)
+		starts[band + 1] += starts[band];
+	vec_each(cell, &cells->list)
+		sorted[starts[cell->key.band]++] = *cell;
 }
 
 void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts)
@@ -130,12 +138,13 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct 
 		frame->area = areas[frame->area];
 	for (int kind = 0; kind < TABLE_KINDS; kind++) {
 		vec_copy(&snapshot->cells[kind], &facts->tables[kind].list);
+		if (kind == BY_BAND)
+			copy_by_band(snapshot->cells[kind].items, &facts->tables[kind]);
 		vec_each(cell, &snapshot->cells[kind]) {
 			cell->key.thread = threads[cell->key.thread];
 			cell->key.area = areas[cell->key.area];
 		}
 	}
-	vec_sort(&snapshot->cells[BY_BAND], compare_bands);
 }
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot)

@@ -91,13 +91,24 @@ struct process *tasks_process(struct tasks *tasks, const struct event *event)
 	return process ? process : process_new(tasks, event);
 }
 
+static bool is_latest(const struct task *task, int id, uint64_t time)
+{
+	return task->id == id && !task->next && time >= task->born;
+}
+
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event)
 {
-	struct process *process = tasks_process(tasks, event);
-	struct thread *thread =
-		generation_at(&tasks->by_tid, thread_key(process, event->tid), event->time);
+	struct thread **recent = &tasks->recent[(size_t)event->tid % ARRAY_SIZE(tasks->recent)];
+	struct thread *thread = *recent;
+	struct process *process;
 
-	return thread ? thread : thread_new(tasks, event, process);
+	if (thread && is_latest(&thread->task, event->tid, event->time) &&
+	    is_latest(&thread->process->task, event->pid, event->time))
+		return thread;
+	process = tasks_process(tasks, event);
+	thread = generation_at(&tasks->by_tid, thread_key(process, event->tid), event->time);
+	*recent = thread ? thread : thread_new(tasks, event, process);
+	return *recent;
 }
 
 static void set_name(struct task *task, const char *name, uint64_t time)
@@ -267,6 +278,7 @@ static bool is_spent(const struct task *task)
 
 void tasks_collect(struct tasks *tasks)
 {
+	memset(tasks->recent, 0, sizeof(tasks->recent));
 	vec_each(object, &tasks->threads.objects) {
 		struct thread *thread = *object;
 

@@ -44,6 +44,7 @@ struct thread {
 struct tasks {
 	struct pool processes, threads;
 	struct intmap by_pid, by_tid;
+	struct thread *recent[256]; /* By the low bits of the id; it spares most look-ups. */
 	struct areas areas;
 	uint64_t serial;
 };

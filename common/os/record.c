@@ -177,6 +177,14 @@ static struct raw read_sample(struct cursor *cursor, const struct perf_event_att
 	return raw;
 }
 
+/* A copy, because GCC clears this much with a string instruction, which is slow to start. */
+static void clear_sample(struct sample *sample)
+{
+	static const struct sample blank = { .node = NO_NODE };
+
+	memcpy(sample, &blank, sizeof(blank));
+}
+
 static void classify(const struct record_format *format, uint16_t misc, struct raw raw,
 		     struct sample *sample)
 {
@@ -185,7 +193,6 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 			  !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
 
 	sample->measure = format->measure;
-	sample->node = NO_NODE;
 	if (sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER)))
 		sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
 	else
@@ -204,8 +211,12 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 		format->raw.read(format->raw.quirks, raw.data, raw.size, sample);
 	else
 		datasrc_decode(sample);
-	if (!op_is_memory(sample->op) || !sample->addr)
-		*sample = (struct sample){ .period = sample->period, .node = NO_NODE };
+	if (!op_is_memory(sample->op) || !sample->addr) {
+		const uint64_t period = sample->period;
+
+		clear_sample(sample);
+		sample->period = period;
+	}
 }
 
 /* Cuts the sample_id fields off the end of any other record. */
@@ -307,12 +318,15 @@ int record_parse(const struct record_format *format, const struct perf_event_hea
 {
 	struct cursor cursor = body_of(record);
 
-	memset(event, 0, sizeof(*event));
-	event->cpu = NO_CPU;
 	if (record->type == PERF_RECORD_SAMPLE) {
+		memset(event, 0, offsetof(struct event, sample));
+		clear_sample(&event->sample);
+		event->cpu = NO_CPU;
 		classify(format, record->misc, read_sample(&cursor, format->attr, event),
 			 &event->sample);
 	} else {
+		memset(event, 0, sizeof(*event));
+		event->cpu = NO_CPU;
 		read_trailer(&cursor, format->attr, event);
 		if (!read_other(&cursor, format, record, event))
 			return 0;
