@@ -11,10 +11,12 @@ static int check_apart(const struct run *run, const struct outlet *input, struct
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		if (output_is_file(&run->output, files[i]))
-			return error_set(error, EINVAL, "--output names the same file as another option.");
+			return error_set(error, EINVAL,
+					 "--output names the same file as another option.");
 		for (size_t j = 0; j < i; j++)
 			if (outlet_same_file(files[i], files[j]))
-				return error_set(error, EINVAL, "Two options both name '%s'.", files[j]->path);
+				return error_set(error, EINVAL, "Two options both name '%s'.",
+						 files[j]->path);
 	}
 	return 0;
 }

@@ -80,7 +80,8 @@ int output_send(struct output *output, const struct snapshot *snapshot, struct m
 {
 	const struct options *options = output->options;
 	/* Someone who counts the intervals, or reads a file, wants the file afterwards. */
-	const bool is_result = options->sysroot || options->input_path || (options->iterations && snapshot->last);
+	const bool is_result =
+		options->sysroot || options->input_path || (options->iterations && snapshot->last);
 	int status;
 
 	if (!output->textfile)

@@ -115,6 +115,9 @@ struct mapping {
 	bool executable;
 };
 
+/* A first sample can stand for occurrences from before the interval. */
+#define MOST_COVERAGE 2
+
 /* One CPU's account of the interval that is ending. */
 struct cpu_report {
 	int node;

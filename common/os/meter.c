@@ -8,6 +8,8 @@
 #define CLOCK_BUSY_NS (300 * NS_PER_MS)
 #define CLOCK_BUSY_SHARE 0.5
 #define LEAST_COVERAGE 0.001
+/* With fewer samples, what a counter has counted towards the next is too large a part. */
+#define SAMPLES_TO_TRUST_COUNT 10
 
 void meter_take(struct meter *meter, struct event *event, bool ticks)
 {
@@ -18,6 +20,8 @@ void meter_take(struct meter *meter, struct event *event, bool ticks)
 	case EVENT_SAMPLE:
 		counted = &meter->events[event->sample.measure];
 		counted->step.samples++;
+		counted->samples++;
+		counted->periods += event->sample.period;
 		if (ticks && event->sample.measure == MEASURE_MEMORY && counted->changed_at)
 			event->sample.period = event->time < counted->changed_at
 						       ? counted->old_period
@@ -29,8 +33,7 @@ void meter_take(struct meter *meter, struct event *event, bool ticks)
 			meter->events[measure].step.lost = true;
 		break;
 	case EVENT_LOST:
-		/* The kernel tells of a loss with its next record, which may come intervals later.
-		 */
+		/* The kernel tells of a loss with its next record, perhaps intervals later. */
 		meter->lost += meter->overflowed ? event->lost : 0;
 		break;
 	case EVENT_THROTTLE:
@@ -51,15 +54,21 @@ void meter_take(struct meter *meter, struct event *event, bool ticks)
 float meter_coverage(const struct meter *meter, enum measure measure, struct pf_reading gain,
 		     uint64_t length_ns)
 {
-	double share = 1 - (double)meter->events[measure].throttled_ns / (double)MAX(length_ns, 1);
+	const struct meter_event *event = &meter->events[measure];
+	double share = 1 - (double)event->throttled_ns / (double)MAX(length_ns, 1);
 
 	if (gain.enabled_ns && !gain.running_ns)
 		return 0;
 	if (gain.enabled_ns)
 		share *= (double)gain.running_ns / (double)gain.enabled_ns;
-	if (meter->lost)
+	/* A counter's own total also covers the part of a period that each change of it discards.
+	 */
+	if (measure != MEASURE_MEMORY && meter->steady && gain.count &&
+	    event->samples >= SAMPLES_TO_TRUST_COUNT)
+		share *= (double)event->periods / (double)gain.count;
+	else if (meter->lost)
 		share *= (double)meter->records / (double)(meter->records + meter->lost);
-	return (float)CLAMP(share, LEAST_COVERAGE, 1);
+	return (float)CLAMP(share, LEAST_COVERAGE, MOST_COVERAGE);
 }
 
 static void measure_clock(struct meter *meter, const struct cpu_report *report,
@@ -99,11 +108,10 @@ struct cpu_report meter_report(struct meter *meter, const struct pf_stream *stre
 			absent ? 0 : meter_coverage(meter, measure, gain, now - start);
 		if (measure == MEASURE_CYCLES)
 			measure_clock(meter, &report, gain);
-		/* A CPU that has been offline has lost its events for good, with no record of it.
-		 */
+		/* A CPU that has been offline has silently lost its events for good. */
 		if (measure == MEASURE_MEMORY && stream && meter->steady && !gain.enabled_ns)
 			report.sampled = false;
-		event->throttled_ns = 0;
+		event->throttled_ns = event->samples = event->periods = 0;
 	}
 	report.clock_hz = meter->clock_hz;
 	meter->rest = rest;

@@ -10,6 +10,7 @@ struct meter_event {
 	struct pace_step step;
 	struct pf_reading reading; /* At the start of the interval. */
 	uint64_t throttled_at, throttled_ns;
+	uint64_t samples, periods; /* Delivered in this interval. */
 	/* Ticks do not carry a changed period, so the one before the change is kept here. */
 	uint64_t old_period, changed_at;
 };
@@ -34,6 +35,6 @@ void meter_take(struct meter *meter, struct event *event, bool ticks);
 /* Reads the stream's events, if there is one, and starts a new interval. */
 struct cpu_report meter_report(struct meter *meter, const struct pf_stream *stream,
 			       struct cpu_rest rest, uint64_t start, uint64_t now);
-/* The share of an event's occurrences that were sampled and delivered. */
+/* The share of an event's occurrences that the delivered samples stand for. */
 float meter_coverage(const struct meter *meter, enum measure measure, struct pf_reading gain,
 		     uint64_t length_ns);

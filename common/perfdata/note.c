@@ -178,7 +178,7 @@ static void from_json(const struct member *member, void *field, json_object *val
 			((float *)field)[i] = (float)fmin(
 				fmax(json_object_get_double(json_object_array_get_idx(value, i)),
 				     0),
-				1);
+				MOST_COVERAGE);
 		break;
 	case TYPE_FILE_ID:
 		*(struct file_id *)field = file_id_parse(text ? text : "");

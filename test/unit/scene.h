@@ -23,6 +23,8 @@ struct scene_node {
 /* Two sockets: node 0 has CPUs 0 and 1, and node 1 has CPUs 2 and 3. */
 void scene_start(unsigned int abilities);
 void scene_start_on(unsigned int abilities, const struct scene_node *nodes);
+/* The same two sockets, with a plan's source running and none of its counters. */
+void scene_start_from(struct origin origin);
 /* Runs after every test. */
 void scene_end(void);
 
@@ -49,6 +51,7 @@ void scene_feed(int count, struct scene_sample sample);
 
 void scene_put(struct event event);
 #define scene_event(kind, ...) scene_put((struct event){ .type = (kind), __VA_ARGS__ })
+void scene_wait(uint64_t ns);
 struct sink scene_sink(void);
 void scene_name(int pid, const char *name);
 void scene_fork(int pid, int parent);

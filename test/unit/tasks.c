@@ -20,6 +20,7 @@ TEST(an_exec_starts_a_row_that_inherits_nothing)
 	scene_name(SCENE_PID, "old");
 	scene_map(0x1000, 0x2000, "/old");
 	scene_loads(50, .node = 1, .addr = 0x1000);
+	scene_wait(NS_PER_S / 10);
 	exec(SCENE_PID, "new");
 	scene_loads(20, .node = 0, .addr = 0x1000);
 	show(&view_processes);
@@ -40,12 +41,26 @@ TEST(run_time_is_divided_at_an_exec)
 	scene_start(WITH_TIMER);
 	scene_name(SCENE_PID, "old");
 	scene_loads(30, .period = 10 * NS_PER_MS);
+	scene_wait(300 * NS_PER_MS);
 	exec(SCENE_PID, "new");
 	scene_loads(70, .period = 10 * NS_PER_MS);
 	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime.ns = NS_PER_S);
 	show(&view_processes);
 	assert_figure(scene_find(COL_COMM, "old"), COL_CORES, 0.3);
 	assert_figure(scene_find(COL_COMM, "new"), COL_CORES, 0.7);
+}
+
+TEST(even_one_sample_of_a_long_lived_program_is_not_inherited)
+{
+	scene_start(WITH_IBS);
+	scene_name(SCENE_PID, "old");
+	scene_wait(NS_PER_S);
+	scene_loads(1, .node = 1);
+	exec(SCENE_PID, "new");
+	scene_loads(20, .node = 0);
+	show(&view_processes);
+	assert_figure(scene_find(COL_COMM, "new"), COL_REMOTE, 0);
+	assert_figure(scene_find(COL_COMM, "old"), COL_REMOTE, 1);
 }
 
 TEST(launching_a_program_leaves_no_row_for_the_shell)
