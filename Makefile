@@ -29,12 +29,12 @@ TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.c))
 SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/bench/run \
-	$(wildcard test/*.bash test/*/*.bash test/*/*.bats)
+	test/fuzz/run $(wildcard test/*.bash test/*/*.bash test/*/*.bats)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: all deps have-packages run programs check check-sanitize check-guest \
-	bench demo lint format install clean
+	fuzz bench demo lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/numatop
@@ -61,6 +61,9 @@ $(BUILD)/bench-%: $(BUILD)/obj/test/bench/%.o $(LIBRARY)
 
 $(BUILD)/tool-%: $(BUILD)/obj/test/tools/%.o $(LIBRARY)
 	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
+
+$(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(LIBRARY)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 # The tests know its code, so it is built the same way whatever CFLAGS says.
 $(BUILD)/mgen: $(wildcard test/mgen/*.[ch]) | have-packages
@@ -89,6 +92,13 @@ check-guest:
 	test/guest/build-kernel 6.12
 	test/guest/build-kernel 6.1
 	BUILD=$(BUILD) bats --print-output-on-failure test/guest
+
+# A fixed number of inputs, or new ones for FUZZ_SECONDS. ARGS may name more folders of seeds.
+fuzz:
+	@$(MAKE) --no-print-directory deps DEPS='build fuzz'
+	@$(MAKE) -s $(PARALLEL) $(BUILD)/fuzz/fuzz-replay $(BUILD)/fuzz/tool-perfdata \
+		BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' HARDENING=
+	test/fuzz/run $(BUILD)/fuzz $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=10000) $(ARGS)
 
 bench: deps
 	@$(MAKE) -s $(PARALLEL) programs

@@ -131,6 +131,9 @@ static bool parse(struct translator *translator, const struct perf_event_header 
 		status = -1;
 	translator->unreadable += status < 0;
 	translator->note.kind = NOTE_EVENT;
+	/* The totals that perf adds at the end have no time, and repeat what the kernel said. */
+	if (status > 0 && record->type == PERF_RECORD_LOST_SAMPLES && !event->time)
+		return false;
 	if (status <= 0 || !sample)
 		return status > 0;
 
