@@ -100,7 +100,8 @@ fuzz:
 		BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' HARDENING=
 	test/fuzz/run $(BUILD)/fuzz $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=10000) $(ARGS)
 
-bench: deps
+bench:
+	@$(MAKE) --no-print-directory deps DEPS='build test bench'
 	@$(MAKE) -s $(PARALLEL) programs
 	BUILD=$(BUILD) test/bench/run $(ARGS)
 

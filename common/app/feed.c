@@ -46,6 +46,15 @@ static int take_stdin(bool batch)
 	return fd;
 }
 
+static bool wants_sums_only(const struct options *options)
+{
+	vec_each(view, &options->views)
+		if (*view != &view_processes && *view != &view_groups && *view != &view_threads &&
+		    *view != &view_nodes && *view != &view_matrix && *view != &view_levels)
+			return false;
+	return options->batch;
+}
+
 int feed_open_recording(struct feed *feed, const struct options *options,
 			const struct platform *platform, int quit_fd, struct error *error)
 {
@@ -57,7 +66,8 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 					      interval_ns,
 					      quit_fd,
 					      show_progress,
-					      feed };
+					      feed,
+					      wants_sums_only(options) };
 	/* On the screen it plays at the speed at which it was recorded. */
 	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
 					 ns_timespec(1) };

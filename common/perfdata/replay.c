@@ -38,6 +38,7 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 
 	replay->config = *config;
 	replay->translator.platform = config->platform;
+	replay->translator.sums_only = config->sums_only;
 	replay->translator.queue.strict = config->interval_ns;
 	if (status == 0) {
 		*result = replay;

@@ -110,6 +110,16 @@ static void examine(struct translator *translator, struct file_event *event)
 	}
 }
 
+/* Drops what would only take room in the queue, and time in the tables of stacks and pages. */
+static void lighten(struct sample *sample, bool sums_only)
+{
+	sample->stack_size = sample->reg_count = 0;
+	if (!sums_only)
+		return;
+	sample->ip = sample->depth = 0;
+	sample->flags |= SAMPLE_INEXACT;
+}
+
 /* Returns whether it gave an event, in translator->note. */
 static bool parse(struct translator *translator, const struct perf_event_header *record)
 {
@@ -143,6 +153,8 @@ static bool parse(struct translator *translator, const struct perf_event_header 
 		*event = (struct event){ .time = event->time,
 					 .cpu = event->cpu,
 					 .sample.period = 1 };
+	if (!translator->ours)
+		lighten(&event->sample, translator->sums_only);
 	return true;
 }
 

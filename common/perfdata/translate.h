@@ -7,6 +7,7 @@
 
 struct translator {
 	const struct platform *platform;
+	bool sums_only;
 	struct container container;
 	struct origin origin;
 	bool ours;   /* It has our notes: its events are in order and resolved already. */

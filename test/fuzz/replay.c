@@ -36,8 +36,12 @@ static void show(struct snapshot *snapshot)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct scope scope = { 0 };
-	const struct replay_config config = { &x86_platform, "input", &scope,
-					      size % 16 ? NS_PER_S : 0, -1 };
+	const struct replay_config config = { &x86_platform,
+					      "input",
+					      &scope,
+					      size % 16 ? NS_PER_S : 0,
+					      -1,
+					      .sums_only = size % 5 == 0 };
 	const int fd = memfd_create("input", 0);
 	struct replay *replay = NULL;
 	struct snapshot *snapshot;

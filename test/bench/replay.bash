@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # run and harness.bash set build and scratch.
+# Reading a generated perf.data with call chains, beside perf. The file takes 800 MB under TMPDIR.
+
+readonly replay_samples=5000000
+
+# timed COMMAND...: sets seconds and mib. The output goes to the file "report".
+timed() {
+	local kib
+	command time -o "$scratch/time" -f '%e %M' "$@" >"$scratch/report" 2>"$scratch/errors" ||
+		die "$1 failed: $(<"$scratch/errors")"
+	read -r seconds kib <"$scratch/time"
+	mib=$(calc %.1f "$kib / 1024")
+}
+
+# timed_replay FILE SAMPLES
+timed_replay() {
+	timed "$build/numatop" -i "$1" --format json
+	[[ $(jq '[.rows[].samples] | add' "$scratch/report") == "$2" ]] ||
+		die "numatop did not count $2 samples"
+}
+
+bench_replay() {
+	local file=$scratch/perf.data seconds mib ours our_mib ratio
+	type -P perf >/dev/null || die "perf is missing (try make bench)"
+	"$build/tool-perfdata" -g "$replay_samples" >"$file"
+	timed_replay "$file" "$replay_samples"
+	ours=$seconds our_mib=$mib
+	timed perf mem report -i "$file" --stdio -g none --no-children --sort=pid,mem
+	grep -q load3 "$scratch/report" || die "perf mem report did not read the file"
+	rm "$file"
+	ratio=$(calc %.1f "$seconds / $ours")
+	row "replay of 5 M samples" "$ours s" "perf mem report $seconds s"
+	row "  times faster than perf" "$ratio" "" ">= 10" "$(verdict "$ratio >= 10")"
+	row "  peak RSS" "$our_mib MiB" "perf $mib MiB" "< 64 MiB" "$(verdict "$our_mib < 64")"
+	timed_replay - $((10 * replay_samples)) < <("$build/tool-perfdata" -pg $((10 * replay_samples)))
+	row "  peak RSS, 50 M from a pipe" "$mib MiB" "$seconds s" "+ < 10%" \
+		"$(verdict "$mib < 1.1 * $our_mib")"
+}
