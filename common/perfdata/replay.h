@@ -21,7 +21,7 @@ struct replay_config {
 struct replay;
 
 /* Takes over `fd`, even if it fails. */
-int replay_open(struct replay **replay, int fd, const struct replay_config *config,
+int replay_open(struct replay **result, int fd, const struct replay_config *config,
 		struct error *error);
 /* Accepts NULL. */
 void replay_free(struct replay *replay);

@@ -43,6 +43,7 @@ void translator_free(struct translator *translator)
 {
 	container_close(&translator->container);
 	reorder_free(&translator->queue);
+	intmap_clear(&translator->threads, NULL);
 	vec_each(text, &translator->distances)
 		free(*text);
 	vec_free(&translator->distances);
@@ -158,6 +159,30 @@ static bool parse(struct translator *translator, const struct perf_event_header 
 	return true;
 }
 
+/*
+ * Takes a fork or an exit, and returns whether the process lives on: its first thread need not be
+ * its last. The count is 1 for the first and 2 for each other, and a count of 1 is not stored.
+ */
+static bool count_threads(struct translator *translator, const struct event *event)
+{
+	const uint64_t pid = (uint32_t)event->pid;
+	const size_t known = intmap_get_index(&translator->threads, pid);
+	const bool first = event->tid == event->pid;
+	size_t count = known == SIZE_MAX ? 1 : known;
+
+	if (event->type == EVENT_FORK)
+		count = first ? 1 : count + 2;
+	else if (first)
+		count -= count % 2;
+	else if (count >= 2)
+		count -= 2;
+	if (count > 1)
+		intmap_put_index(&translator->threads, pid, count);
+	else
+		intmap_remove(&translator->threads, pid);
+	return count;
+}
+
 /* Adds what the file's header knows. Returns false for an event that says nothing of a process. */
 static bool complete(struct translator *translator, struct event *event)
 {
@@ -183,11 +208,12 @@ static bool complete(struct translator *translator, struct event *event)
 			event->mapping.inode = hash_text(0, event->mapping.name);
 		return event->pid > 0;
 	case EVENT_FORK:
+		count_threads(translator, event);
 		/* Those that perf makes up for running processes would hand them their parent's
 		 * mappings. */
 		return event->time;
 	case EVENT_EXIT:
-		event->tid = event->tid == event->pid ? 0 : event->tid;
+		event->tid = count_threads(translator, event) ? event->tid : 0;
 		return true;
 	default:
 		return true;

@@ -16,6 +16,7 @@ struct translator {
 	uint64_t unreadable; /* Records whose fields did not fit. */
 
 	struct reorder queue;
+	struct intmap threads; /* By pid: see count_threads(). */
 	bool ended, settled;
 	int sole_node, default_cpu;
 	VEC(char *) distances; /* Of our own nodes, until all are known. */

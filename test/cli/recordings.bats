@@ -148,6 +148,12 @@ record() {
 	holds 'length == 3'
 }
 
+@test "a process lasts until its last thread ends" {
+	generate -t 640 >data
+	replay data --interval 0.16
+	holds 'rows(101) | map([.comm, .samples, .exited]) | . == [range(4) | ["load1", 40, . == 3]]'
+}
+
 @test "-p picks from a recording by pid and by name" {
 	generate 640 >data
 	replay data -p 101,load3
@@ -196,6 +202,7 @@ record() {
 	local offset
 
 	# AddressSanitizer reserves terabytes.
+	# shellcheck disable=SC2034 # The helper that runs numatop reads it.
 	grep -q __asan_init "$NUMATOP" || AS=(prlimit --as=$((128 << 20)))
 	# The sizes of the header, an attr, all attrs, the records and the ids; and three offsets.
 	for offset in 8 16 32 48 224 24 40 216; do
@@ -246,7 +253,8 @@ record() {
 	replay data --view $ALL_VIEWS --interval 0.01
 	same "$(<err)" ""
 	# The run may have been stopped with intervals still to print.
-	diff <(jq "$comparable" live) <(head -n "$(wc -l <live)" out | jq "$comparable")
+	head -n "$(wc -l <live)" out >replayed
+	diff <(jq "$comparable" live) <(jq "$comparable" replayed)
 	holds 'view("functions") | rows | any(.function == "gather")'
 }
 

@@ -1,8 +1,9 @@
 /*
  * Writes a perf.data with known contents to stdout, which has to be a file unless -p is given.
  *
- * usage: tool-perfdata [-p] [-z] [-g] [-l] SAMPLES
+ * usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] SAMPLES
  *   -p  pipe form    -z  compressed    -g  call chains    -l  7 samples were lost
+ *   -t  the samples are of second threads, which outlive the first
  *
  * Processes 100 to 103, "load0" to "load3", take turns at one sample a millisecond. Of every 8
  * loads of process 100 + N, 4 hit L1, N come from the other node and the rest from its own. Half
@@ -36,7 +37,7 @@
 /* Small and odd, so that records span compressed ones. */
 #define PACKED_BYTES 1001
 
-static bool pipe_form, compressed, chains, lossy;
+static bool pipe_form, compressed, chains, lossy, threaded;
 static VEC(char) out;
 
 static void put_bytes(const void *data, size_t size)
@@ -199,7 +200,8 @@ static void put_sample(uint64_t sample)
 					: PERF_MEM_S(LVL, LOC_RAM);
 
 	put(CODE + stack / 4 * 16);
-	put_task((uint32_t)(FIRST_PID + process));
+	put_half((uint32_t)(FIRST_PID + process));
+	put_half((uint32_t)(FIRST_PID + process + (threaded ? PROCESSES : 0)));
 	put(time_of(sample));
 	put(DATA + offset);
 	put(cpu_of(sample));
@@ -230,6 +232,20 @@ static void put_loss(uint64_t time)
 	close_with_trailer(start, 0, 0);
 }
 
+/* `type` is a fork or an exit; `thread` is 0 or 1. */
+static void put_threads(uint32_t type, uint32_t thread, uint64_t time)
+{
+	for (uint32_t pid = FIRST_PID; threaded && pid < FIRST_PID + PROCESSES; pid++) {
+		const size_t start = open_record(type, 0);
+
+		put_task(pid);
+		put_half(pid + thread * PROCESSES);
+		put_half(pid);
+		put(time);
+		close_with_trailer(start, pid, time);
+	}
+}
+
 static void write_records(uint64_t samples)
 {
 	const uint64_t round = CLAMP(samples / 5, 1, LONGEST_ROUND);
@@ -244,6 +260,8 @@ static void write_records(uint64_t samples)
 	}
 	put_mappings(CODE, "/code/load", 1, 0);
 	put_mappings(DATA, "/data/first", 2, 0);
+	put_threads(PERF_RECORD_FORK, 1, time_of(0) - 2);
+	put_threads(PERF_RECORD_EXIT, 0, time_of(0) - 1);
 	for (uint64_t first = 0; first < samples; first += round) {
 		for (uint64_t cpu = 0; cpu < CPUS; cpu++)
 			for (uint64_t i = first; i < MIN(first + round, samples); i++)
@@ -254,6 +272,7 @@ static void write_records(uint64_t samples)
 		close_record(open_record(RECORD_FINISHED_ROUND, 0));
 		flush_records();
 	}
+	put_threads(PERF_RECORD_EXIT, 1, time_of(samples - 1) + 1);
 	if (lossy)
 		put_loss(time_of(samples));
 	flush();
@@ -308,16 +327,17 @@ static void write_file(uint64_t samples)
 
 int main(int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "pzgl")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "pzglt")) != -1;) {
 		if (option == '?')
 			return 1;
 		pipe_form |= option == 'p';
 		compressed |= option == 'z';
 		chains |= option == 'g';
 		lossy |= option == 'l';
+		threaded |= option == 't';
 	}
 	if (optind != argc - 1)
-		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] SAMPLES");
+		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] SAMPLES");
 	(pipe_form ? write_pipe : write_file)(strtoull(argv[optind], NULL, 10));
 	vec_free(&out);
 	return fflush(stdout) != 0;
