@@ -262,11 +262,11 @@ record() {
 	command -v perf >/dev/null || skip "needs perf"
 	record
 	replay data
-	perf script -i data -G -F pid,addr,ip,sym >script
-	same "$(awk -v pid="$LOAD" '$1 == pid && $2 != 0' script | wc -l)" "$(figure "rows($LOAD)[0].samples")"
-	contains script ' gather$'
-	perf mem report -i data --stdio -g none --no-children --sort=pid,sym >report
-	contains report "$LOAD:mgen .* gather"
+	perf script -i data -G -F pid,addr,ip,sym >samples
+	same "$(awk -v pid="$LOAD" '$1 == pid && $2 != 0' samples | wc -l)" "$(figure "rows($LOAD)[0].samples")"
+	contains samples ' gather$'
+	perf mem report -i data --stdio -g none --no-children --sort=pid,sym >table
+	contains table "$LOAD:mgen .* gather"
 }
 
 @test "a run that is killed leaves a recording with all that it had shown" {

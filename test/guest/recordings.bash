@@ -1,0 +1,26 @@
+# The scenes of recordings.bats. They leave files that the host, which has other nodes, reads.
+
+# A fixed amount of work on each node, so that a stalled guest gives no fewer samples.
+TWO_LOADS='mgen -n near -m 4 -c 0 -r 1 -p 10 -i 150 >&2 & mgen -n far -m 4 -c 1 -r 0 -p 90 -i 150 >&2; wait'
+
+# by_perf NAME PERF-ARGUMENT...
+by_perf() {
+	perf "${@:2}" -a -c 1000000 -o "$1.data" -- sh -c "$TWO_LOADS"
+}
+
+scene_perf_records() {
+	local op=(record -N -e ibs_op//)
+
+	by_perf mem mem record --phys-data -N -g
+	by_perf c2c c2c record -N
+	by_perf op "${op[@]}" -d -W
+	by_perf raw "${op[@]}" -R
+	by_perf packed "${op[@]}" -d -W -z
+	perf "${op[@]}" -d -W -a -c 1000000 -o - -- sh -c "$TWO_LOADS" | cat >pipe.data
+}
+
+scene_numatop_records() {
+	numatop --format json --interval 0.3 -s high --record data \
+		--view processes,threads,areas,functions,callchains,nodes,matrix,levels \
+		-- sh -c "$TWO_LOADS" >live
+}

@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables too.
+# Files that perf and numatop record in the guest, read on the host.
+
+load host
+
+NUMATOP=$(realpath "${BUILD:-build}")/numatop
+
+setup_file() {
+	boot zen4 -- perf_records numatop_records
+}
+
+# Each of these two prints a line for each memory sample: its pid, and local, remote or neither.
+decoded_by_kernel() {
+	perf script -f -i "$1" -G -F pid,tid,addr,data_src | awk -F '[ /]+' '
+		{ sub(/^ +/, "") }
+		$1 > 0 && $2 > 0 && $3 != "0" && /OP (LOAD|STORE)/ {
+			print $1, /LOAD.LVL Local RAM/ ? "local" : /LOAD.LVL Remote[^|]* RAM/ ? "remote" : "neither"
+		}'
+}
+
+decoded_from_registers() {
+	perf script -f -D -i "$1" | awk '
+		/^ibs_op_ctl:/ { address = 0; place = "neither" }
+		/^ibs_op_data2:.*DataSrc 3=/ { place = /RmtNode 1/ ? "remote" : "local" }
+		/^ibs_op_data3:/ { memory = /(Ld|St)Op 1/; if (!/LdOp 1/) place = "neither" }
+		/^IbsDCLinAd:/ { address = $2 !~ /^0+$/ }
+		/PERF_RECORD_SAMPLE/ {
+			split($7, task, "[/:]")
+			if (memory && address && task[1] > 0 && task[2] > 0)
+				print task[1], place
+		}'
+}
+
+# agrees FILE DECODER
+agrees() {
+	"$2" "$1" | jq -Rn '[inputs | split(" ")] | group_by(.[0])
+		| map([(.[0][0] | tonumber), length,
+		       (map(select(.[1] == "local")) | length), (map(select(.[1] == "remote")) | length)])
+		| sort' >"$1.truth"
+	"$NUMATOP" -i "$1" --format json >"$1.json"
+	# A process has a row for each program that it ran.
+	expect "$1.json" '.[0].rows | map(select(.samples > 0)) | group_by(.pid)
+		| map([.[0].pid, total(.samples), total(.local), total(.remote)])
+		| sort | is($truth[0])' --slurpfile truth "$1.truth"
+	expect "$1.json" '(rows("near") | total(.local) | above(0)), (rows("far") | total(.remote) | above(0))'
+}
+
+@test "perf mem record agrees with perf script" {
+	scene zen4 perf_records
+	agrees mem.data decoded_by_kernel
+}
+
+@test "perf c2c record agrees with perf script" {
+	scene zen4 perf_records
+	agrees c2c.data decoded_by_kernel
+}
+
+@test "ibs_op with -d -W agrees with perf script: plain, compressed and in pipe form" {
+	scene zen4 perf_records
+	agrees op.data decoded_by_kernel
+	agrees packed.data decoded_by_kernel
+	agrees pipe.data decoded_by_kernel
+}
+
+@test "ibs_op with -R alone agrees with perf's dump of the registers" {
+	scene zen4 perf_records
+	agrees raw.data decoded_from_registers
+}
+
+@test "nodes, functions and call chains come from the file" {
+	scene zen4 perf_records
+	"$NUMATOP" -i mem.data --format json -p far --view nodes,matrix,functions,callchains \
+		--symfs "$(symfs)" >views
+	expect views '(all_rows("nodes") | map([.node, .cpus]) | is([[0, "0"], [1, "1"]])),
+		(all_rows("matrix") | max_by(.remote) | [.cpu_node, .mem_node] | is([1, 0])),
+		(of_function("load_remote") | total(.remote) | above(0)),
+		(chains | map(.[:2]) | includes(["load_remote", "lab_round"]))'
+}
+
+@test "an IBS recording with counters replays to the live figures" {
+	# Where pages are now is looked up in the process, and the kernel's names in the running kernel.
+	local comparable='select(.view | IN("functions", "callchains") | not)
+		| del(.rows[] | .resident, .page_nodes)'
+
+	scene zen4 numatop_records
+	grep '^{' live >live.json
+	"$NUMATOP" -i data --format json --interval 0.01 --symfs "$(symfs)" \
+		--view processes,threads,areas,functions,callchains,nodes,matrix,levels >replayed
+	diff <(jq "$comparable" live.json) <(jq "$comparable" replayed)
+	expect replayed '(.[0].source | is("ibs")), (rows("far") | total(.rma), total(.cpi) | above(0)),
+		(of_function("load_remote") | check(length > 0 and . == ($live | of_function("load_remote"));
+			"the live rows") | length)' --slurpfile live live.json
+}
+
+# A folder that has mgen where the guest had it.
+symfs() {
+	install -D "${NUMATOP%/*}/mgen" "$BATS_TEST_TMPDIR/tmp/bin/mgen"
+	echo "$BATS_TEST_TMPDIR"
+}
