@@ -24,7 +24,7 @@ static int probe(const struct options *options, int *exit_status, struct error *
 			   &options->wishes, error);
 
 	if (status == 0) {
-		selftest_run(&survey, &x86_platform, &options->wishes);
+		selftest_run(&survey, &x86_platform);
 		print_survey(stdout, &survey, options->format);
 		*exit_status = survey.chosen ? 0 : EXIT_NO_SOURCE;
 	}

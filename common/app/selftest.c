@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define SLICE_NS (50 * NS_PER_MS)
-#define MOST_SLICES 60
+#define MOST_SLICES 100
 #define SLICES_PER_LOOK 10
 #define ENOUGH_SAMPLES 20
 #define TOLERANCE_PCT 5
@@ -102,13 +102,16 @@ static void judge(const struct trial *trial, struct self_test *result)
 	fclose(out);
 }
 
-void selftest_run(struct survey *survey, const struct platform *platform,
-		  const struct wishes *wishes)
+void selftest_run(struct survey *survey, const struct platform *platform)
 {
 	const struct log log = { .fd = -1 };
 	struct scope scope = { 0 };
-	const struct collector_config config = { platform, survey->chosen, *wishes, &scope,
-						 4,	   false,	   &log };
+	/* With the default events: a filter that the user chose could hide these very loads. */
+	const struct collector_config config = { .platform = platform,
+						 .source = survey->chosen,
+						 .scope = &scope,
+						 .budget_scale = 4,
+						 .log = &log };
 	struct self_test *result = &survey->self_test;
 	struct collector *collector;
 	struct idset allowed = { 0 };

@@ -3,5 +3,4 @@
 
 #include "common/os/survey.h"
 
-void selftest_run(struct survey *survey, const struct platform *platform,
-		  const struct wishes *wishes);
+void selftest_run(struct survey *survey, const struct platform *platform);

@@ -17,6 +17,14 @@ struct value detail_own(const struct table *table, const struct row *row, int va
 	return value_of(row->own[variant]);
 }
 
+struct value detail_own_sampled(const struct table *table, const struct row *row, int variant)
+{
+	struct value value = detail_own(table, row, variant);
+
+	value.estimated = *table->snapshot->origin.bias;
+	return value;
+}
+
 /* Weights as percentages of their sum. It sorts by the largest. */
 static struct value percentages(const struct table *table, const double *weights, size_t count)
 {

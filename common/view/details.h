@@ -3,8 +3,8 @@
 
 #include "common/view/figures.h"
 
-/* The variant of detail_own is an enum own. */
-figure_reader detail_own, detail_strip, detail_trend;
+/* The variant of the first two is an enum own. */
+figure_reader detail_own, detail_own_sampled, detail_strip, detail_trend;
 figure_reader detail_area_name, detail_variable, detail_access_nodes, detail_page_nodes,
 	detail_resident;
 figure_reader detail_mem_node, detail_distance, detail_pair_ns;

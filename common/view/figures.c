@@ -135,6 +135,7 @@ struct value figure_kernel_pct(const struct table *table, const struct row *row,
 		value_of(100 * ratio(row->tally.kernel_remote, row->tally.weight[REMOTE]));
 
 	value.thin = row->tally.count[REMOTE] < THIN_SHARE;
+	value.estimated = *table->snapshot->origin.bias;
 	return value;
 }
 
