@@ -24,7 +24,7 @@ struct collector_config {
 struct collector;
 
 /* Opens everything that can fail, and samples nothing yet. -ENO_SOURCE if no source works. */
-int collector_open(struct collector **collector, const struct collector_config *config,
+int collector_open(struct collector **result, const struct collector_config *config,
 		   struct error *error);
 void collector_free(struct collector *collector);
 const struct origin *collector_origin(const struct collector *collector);

@@ -22,7 +22,7 @@ struct live_schedule {
 struct live;
 
 /* Takes over a collector that has begun. */
-int live_start(struct live **live, struct collector *collector,
+int live_start(struct live **result, struct collector *collector,
 	       const struct live_schedule *schedule, struct error *error);
 /*
  * Does not wait long for a thread that a watched process is holding up, and then returns false:

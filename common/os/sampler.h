@@ -12,7 +12,7 @@
 struct sampler;
 
 /* It runs on the CPUs that are in both sets. Returns 0 or a negative errno. */
-int sampler_new(struct sampler **sampler, const struct idset *node_cpus,
+int sampler_new(struct sampler **result, const struct idset *node_cpus,
 		const struct idset *allowed);
 void sampler_free(struct sampler *sampler);
 

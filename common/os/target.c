@@ -28,7 +28,7 @@ void target_free(void *object)
 	free(target);
 }
 
-struct target_thread *target_thread(struct target *target, int tid)
+static struct target_thread *find_or_add(struct target *target, int tid)
 {
 	struct target_thread *thread = intmap_get(&target->threads, (uint32_t)tid);
 
@@ -37,12 +37,17 @@ struct target_thread *target_thread(struct target *target, int tid)
 		*thread = (struct target_thread){ .tid = tid, .run_ns = RUNTIME_UNKNOWN };
 		intmap_put(&target->threads, (uint32_t)tid, thread);
 	}
+	return thread;
+}
+
+struct target_thread *target_thread(struct target *target, int tid)
+{
 	if (tid != target->pid && !target->threaded) {
 		target->threaded = target->recount = true;
 		if (target->newborn)
-			target_thread(target, target->pid)->run_ns = target->run_ns;
+			find_or_add(target, target->pid)->run_ns = target->run_ns;
 	}
-	return thread;
+	return find_or_add(target, tid);
 }
 
 void target_thread_born(struct target *target, int tid)

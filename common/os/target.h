@@ -34,7 +34,7 @@ struct target {
 
 /* `newborn` for a process that has only just forked; any other is read now. */
 struct target *target_new(int pid, uint64_t time, bool newborn);
-void target_free(void *target);
+void target_free(void *object);
 
 /* Starts counting its run time from now. */
 void target_set_baseline(struct target *target);

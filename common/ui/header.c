@@ -46,9 +46,9 @@ static void draw_bar(struct pen *pen, const char *label, int width, double share
 	pen_put(pen, INK_FAINT, "[");
 	for (int i = 0; i < inside; i++) {
 		const int letter = i - (inside - length);
-		const char symbol = letter >= 0 ? text[letter] : "| "[i >= filled];
+		const char *symbol = letter >= 0 ? &text[letter] : &"| "[i >= filled];
 
-		pen_printf(pen, i < filled ? ink : INK_PLAIN, "%c", symbol);
+		pen_printf(pen, i < filled ? ink : INK_PLAIN, "%c", *symbol);
 	}
 	pen_put(pen, INK_FAINT, "] ");
 }

@@ -68,22 +68,17 @@ periods_of() {
 		select($line | test("Interval of")))]' "$1"
 }
 
-# share_is_true FILE NAME: within 3 points of the truth about the mgen of that name.
-# The model samples time, and the host makes loads from the less used buffer slower, by enough to
-# move a share 4 points. So for a mix the truth is what perf stat saw of the same run, and mgen's
-# own count only has to be near that.
+# share_is_true FILE NAME: within 3 points of the loads that the mgen of that name counted, and of
+# what perf stat saw of the same run, if it ran.
 share_is_true() {
-	local truth buffers
+	local share buffers
 
-	truth=$(true_share "$2.truth")
-	if [[ -e $2.stat ]]; then
-		expect /dev/null "$(counted "$2.stat" r4044:u) as \$far
-			| 100 * \$far / (\$far + $(counted "$2.stat" r0844:u))
-			| ., near($truth; 10)" >timed || { cat timed; return 1; }
-		read -r truth <timed
-	fi
 	buffers=$(jq -Rn '[inputs | capture("^(local|remote) (?<at>0x[0-9a-f]+)").at]' "$2.truth")
-	expect "$1" "share_of_buffers($buffers) | near($truth; 3)"
+	share=$(expect "$1" "share_of_buffers($buffers)")
+	[[ ! -e $2.stat ]] || echo "# share $share, of loads $(true_share "$2.truth")" >&3
+	expect "$1" "share_of_buffers($buffers) | near($(true_share "$2.truth"); 3)"
+	[[ ! -e $2.stat ]] || expect "$1" "$(counted "$2.stat" r4044:u) as \$far
+		| share_of_buffers($buffers) | near(100 * \$far / (\$far + $(counted "$2.stat" r0844:u)); 3)"
 }
 
 # is_remote FILE NAME: for a load that is all remote, where accuracy is not the question.
