@@ -14,8 +14,8 @@
 
 static const struct {
 	attr_t mono, colour;
-	short foreground, background;
-	short shade; /* A better background, where there are 256 colours. */
+	int foreground, background;
+	int shade; /* A better background, where there are 256 colours. */
 } styles[INK_COUNT] = {
 	[INK_PLAIN] = { A_NORMAL, A_NORMAL, -1, -1 },
 	[INK_FAINT] = { A_DIM, A_DIM, -1, -1 },
@@ -64,9 +64,10 @@ static void choose_inks(struct terminal *terminal)
 	for (int ink = 0; ink < INK_COUNT; ink++) {
 		terminal->inks[ink] = colour ? styles[ink].colour : styles[ink].mono;
 		if (colour && styles[ink].foreground >= 0) {
-			init_pair((short)ink, styles[ink].foreground,
-				  COLORS >= 256 && styles[ink].shade ? styles[ink].shade
-								     : styles[ink].background);
+			init_extended_pair(ink, styles[ink].foreground,
+					   COLORS >= 256 && styles[ink].shade
+						   ? styles[ink].shade
+						   : styles[ink].background);
 			terminal->inks[ink] |= (attr_t)COLOR_PAIR(ink);
 		}
 	}

@@ -127,6 +127,23 @@ static bool is_open(const struct table *table, const struct row *row, bool first
 }
 
 /* A caller is indented only where chains part, so that a deep one still fits. */
+static void place_row(struct table *table, struct branch *branches, size_t at, size_t first_root)
+{
+	struct row *row = &table->all.items[at - 1];
+	struct branch *branch = &branches[at - 1];
+	const bool first = at == (row->parent ? branches[row->parent - 1].first_child : first_root);
+	const bool goes_on = row->parent && first && !branch->next_sibling;
+	const char *mark = goes_on ? " " : "-";
+
+	if (row->parent)
+		branch->indent = branches[row->parent - 1].indent + (goes_on ? 0 : 2);
+	row->has_children = branch->first_child;
+	row->open = row->has_children && is_open(table, row, first, branch->found);
+	row->lead = arena_printf(table->text, "%*s%s ", branch->indent, "",
+				 row->has_children && !row->open ? "+" : mark);
+	vec_add(&table->rows, row);
+}
+
 static void order_tree(struct table *table)
 {
 	AUTO_FREE struct branch *branches = xcalloc(table->all.count, sizeof(*branches));
@@ -134,22 +151,9 @@ static void order_tree(struct table *table)
 
 	table->rows.count = 0;
 	for (size_t at = first_root; at;) {
-		struct row *row = &table->all.items[at - 1];
-		const struct branch *parent = row->parent ? &branches[row->parent - 1] : NULL;
-		struct branch *branch = &branches[at - 1];
-		const bool first = at == (parent ? parent->first_child : first_root);
-		const bool alone = first && !branch->next_sibling;
-
-		branch->indent = parent ? parent->indent + (alone ? 0 : 2) : 0;
-		row->has_children = branch->first_child;
-		row->open = row->has_children && is_open(table, row, first, branch->found);
-		row->lead = arena_printf(table->text, "%*s%s ", branch->indent, "",
-					 row->has_children && !row->open ? "+"
-					 : !parent || !alone		 ? "-"
-									 : " ");
-		vec_add(&table->rows, row);
-		if (row->open) {
-			at = branch->first_child;
+		place_row(table, branches, at, first_root);
+		if (table->all.items[at - 1].open) {
+			at = branches[at - 1].first_child;
 			continue;
 		}
 		while (at && !branches[at - 1].next_sibling)

@@ -33,7 +33,7 @@ static struct value percentages(const struct table *table, const double *weights
 
 	for (size_t i = 0; weights && i < count; i++)
 		sum += weights[i];
-	if (sum <= 0)
+	if (!weights || sum <= 0)
 		return unknown;
 	series = table_numbers(table, count);
 	for (size_t i = 0; i < count; i++) {

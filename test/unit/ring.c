@@ -104,7 +104,7 @@ TEST_EACH(a_ring_recovers_from_an_impossible_size, bad_sizes)
 
 TEST(a_ring_is_full_when_a_deep_sample_would_not_fit)
 {
-	struct ring ring = fake_ring_new(65536, 12345 * 8);
+	struct ring ring = fake_ring_new(65536, UINT64_C(12345) * 8);
 
 	ring.control->data_head += 32768;
 	ck_assert(!ring_is_full(&ring));
