@@ -138,7 +138,9 @@ static void draw_row(const struct grid *grid, struct pen pen, const struct table
 		AUTO_FREE char *text = slot_format(column->slot, value);
 		enum ink ink = row_has_exited(row) ? INK_FAINT : ink_for(value);
 
-		if (selected && ink != INK_HIGH && ink != INK_RAISED)
+		/* Reversed, an alarm would lose its colour and bars would hang upside down. */
+		if (selected && ink != INK_HIGH && ink != INK_RAISED &&
+		    !(value.series && column_get(column->slot->column)->unit != UNIT_SPLIT))
 			ink = INK_SELECTED;
 		draw_cell(&pen, column, gap, ink, text);
 	}

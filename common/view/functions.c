@@ -88,8 +88,8 @@ static void describe(const struct table *table, FILE *out)
 /* clang-format off */
 static const struct slot slots[] = {
 	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_ACCESS_PCT }, SLOTS_OF_SHARES,
-	SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_MODULE, RANK_EXTRA }, { COL_INLINED_IN, RANK_DETAIL },
-	{ COL_FUNCTION }, { COL_FILE, RANK_DATA }, { COL_LINE, RANK_DATA }, { 0 },
+	SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_FUNCTION }, { COL_MODULE, RANK_EXTRA },
+	{ COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, { COL_LINE, RANK_DATA }, { 0 },
 };
 /* clang-format on */
 

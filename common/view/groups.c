@@ -37,7 +37,8 @@ static void fill(struct table *table)
 
 static void describe(const struct table *table, FILE *out)
 {
-	fprintf(out, "Monitoring %u processes by %s (", table->snapshot->census.processes,
+	fprintf(out, "Monitoring %u processes by %s (",
+		MAX(table->snapshot->census.processes, (uint32_t)table->snapshot->processes.count),
 		table->query.focus.grouping == GROUP_COMM
 			? "command name"
 			: grouping_name(table->query.focus.grouping));
