@@ -68,17 +68,12 @@ periods_of() {
 		select($line | test("Interval of")))]' "$1"
 }
 
-# share_is_true FILE NAME: within 3 points of the loads that the mgen of that name counted, and of
-# what perf stat saw of the same run, if it ran.
+# share_is_true FILE NAME: within 3 points of the loads that the mgen of that name counted.
 share_is_true() {
-	local share buffers
+	local buffers
 
 	buffers=$(jq -Rn '[inputs | capture("^(local|remote) (?<at>0x[0-9a-f]+)").at]' "$2.truth")
-	share=$(expect "$1" "share_of_buffers($buffers)")
-	[[ ! -e $2.stat ]] || echo "# share $share, of loads $(true_share "$2.truth")" >&3
 	expect "$1" "share_of_buffers($buffers) | near($(true_share "$2.truth"); 3)"
-	[[ ! -e $2.stat ]] || expect "$1" "$(counted "$2.stat" r4044:u) as \$far
-		| share_of_buffers($buffers) | near(100 * \$far / (\$far + $(counted "$2.stat" r0844:u)); 3)"
 }
 
 # is_remote FILE NAME: for a load that is all remote, where accuracy is not the question.

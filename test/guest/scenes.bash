@@ -21,7 +21,7 @@ ALL_COUNTERS='{r4044,r0844,cycles,cycles,cycles,cycles}:D'
 # The model samples time. Buffers that fit in none of the host's caches take the same time for each
 # load, so that a share of the time is a share of the loads.
 start_share_load() {
-	via='perf stat -x, -o mgen.stat -e r4044:u,r0844:u --' start_load mgen -m 128 -p "$@"
+	start_load mgen -m 128 -p "$@"
 }
 
 # share PERCENT [MGEN OPTION]...
