@@ -63,6 +63,7 @@ int main(int argc, char **argv)
 	struct error error;
 	int status, exit_status = 0;
 
+	alloc_tune();
 	fill_standard_descriptors();
 	/* Output for programs is always UTF-8; only the screen follows the environment. */
 	setlocale(LC_CTYPE, "C.UTF-8");

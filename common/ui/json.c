@@ -54,11 +54,37 @@ json_object *json_start(void)
 	return root;
 }
 
+static const char *serialise(json_object *object)
+{
+	return xcheck(
+		(char *)json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+void json_put_item(FILE *out, json_object *item, bool first)
+{
+	fputs(first ? "" : ",", out);
+	text_put_json(out, serialise(item));
+	json_object_put(item);
+}
+
 void json_finish(FILE *out, json_object *root)
 {
-	const char *line = json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE);
-
-	text_put_json(out, xcheck((char *)line));
+	json_put_item(out, root, true);
 	fputc('\n', out);
+}
+
+void json_open_list(FILE *out, json_object *root, const char *key)
+{
+	AUTO_FREE char *text = NULL;
+
+	json_add_array(root, key);
+	text = xstrdup(serialise(root));
+	text[strlen(text) - strlen("]}")] = 0;
+	text_put_json(out, text);
 	json_object_put(root);
+}
+
+void json_close_list(FILE *out)
+{
+	fputs("]}\n", out);
 }

@@ -19,3 +19,10 @@ void json_add_flag(json_object *parent, const char *key, bool flag);
 json_object *json_start(void);
 /* Writes it as one line, and frees it. */
 void json_finish(FILE *out, json_object *root);
+/*
+ * The same for an object that ends with a long array, whose items are then never all in memory:
+ * open it with the array's key, write each item, and close it. Each frees the object it is given.
+ */
+void json_open_list(FILE *out, json_object *root, const char *key);
+void json_put_item(FILE *out, json_object *item, bool first);
+void json_close_list(FILE *out);

@@ -36,9 +36,9 @@ static void add_value(json_object *object, enum column_id id, struct value value
 	}
 }
 
-static void add_row(json_object *rows, const struct table *table, const struct row *row)
+static json_object *row_object(const struct table *table, const struct row *row)
 {
-	json_object *object = json_add_object(rows, NULL), *estimated = NULL;
+	json_object *object = xcheck(json_object_new_object()), *estimated = NULL;
 
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
 		struct value value;
@@ -53,6 +53,7 @@ static void add_row(json_object *rows, const struct table *table, const struct r
 			estimated = json_add_array(object, "estimated");
 		json_add_text(estimated, NULL, column_get(slot->column)->key);
 	}
+	return object;
 }
 
 static void add_sampling(json_object *root, const struct table *table)
@@ -93,15 +94,15 @@ void print_json(FILE *out, const struct table *table)
 	const struct snapshot *snapshot = table->snapshot;
 	const bool sampled = snapshot->origin.abilities & CAN_SAMPLE;
 	AUTO_FREE char *time = format_time(snapshot->wall_ns);
-	json_object *root = json_start(), *rows;
+	json_object *root = json_start();
 
 	json_add_text(root, "time", time);
 	json_add_number(root, "interval_s", sampled ? snapshot->seconds : NAN, 3);
 	json_add_text(root, "source", sampled ? snapshot->origin.source : NULL);
 	json_add_text(root, "view", table->query.view->name);
 	add_sampling(root, table);
-	rows = json_add_array(root, "rows");
+	json_open_list(out, root, "rows");
 	vec_each(row, &table->rows)
-		add_row(rows, table, *row);
-	json_finish(out, root);
+		json_put_item(out, row_object(table, *row), row == table->rows.items);
+	json_close_list(out);
 }

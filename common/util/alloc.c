@@ -2,7 +2,17 @@
 
 #include "common/util/fatal.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+
+/* What the tables of a full snapshot take. */
+#define KEPT_BYTES (24 << 20)
+
+void alloc_tune(void)
+{
+	mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+}
 
 void *xcheck(void *pointer)
 {

@@ -17,6 +17,9 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 
+/* Once, at the start: keeps one interval's memory for the next, which then faults none of it in. */
+void alloc_tune(void);
+
 /* Passes on what a library allocated, or ends the program if that is NULL. */
 void *xcheck(void *pointer) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -56,7 +56,8 @@ extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;
 extern const struct view view_cache, view_occupancy, view_bandwidth;
 
-#define CACHE_VIEW_NEEDS "The cache view needs root, and the core counters of an AMD Zen processor."
+#define CACHE_VIEW_NEEDS \
+	"The cache view needs the counters of AMD Zen, sampled or recorded as root."
 
 /* Those that --view offers; the list ends with NULL. */
 const struct view *const *view_list(void);

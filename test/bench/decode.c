@@ -184,6 +184,7 @@ int main(int argc, char **argv)
 
 	if (argc != 2 || (strcmp(argv[1], "mixed") != 0 && strcmp(argv[1], "memory") != 0))
 		errx(1, "usage: bench-decode mixed|memory");
+	alloc_tune();
 	for (int i = 0; i < SAMPLES; i++)
 		add_sample(&records, strcmp(argv[1], "mixed") == 0);
 	model = start_model();
