@@ -97,7 +97,10 @@ rows_are_sane() {
 	local python
 
 	python=$(python3 -c 'import sys; print(sys.executable)') || skip "needs python3"
-	rows_are_sane "$python" -c 'while True: sorted({str(i): i for i in range(100000)})'
+	# It keeps its objects. Python unmaps the arenas of freed ones, and how many of those are gone
+	# before they are looked up, to be listed as [unknown], is a matter of timing.
+	rows_are_sane "$python" -c 'words = {str(i): i for i in range(100000)}
+while True: sorted(words, key=lambda word: -words[word])'
 }
 
 @test "Node.js gives sane rows" {
