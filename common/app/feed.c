@@ -49,8 +49,7 @@ static int take_stdin(bool batch)
 static bool wants_sums_only(const struct options *options)
 {
 	vec_each(view, &options->views)
-		if (*view != &view_processes && *view != &view_groups && *view != &view_threads &&
-		    *view != &view_nodes && *view != &view_matrix && *view != &view_levels)
+		if (!(*view)->sums_only)
 			return false;
 	return options->batch;
 }

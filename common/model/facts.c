@@ -24,19 +24,18 @@ void facts_free(struct facts *facts)
 void facts_add(struct facts *facts, struct fact_batch *batch)
 {
 	struct cell *cells = batch->cells;
-	size_t spots = 0;
 
-	for (int kind = 0; kind < BY_SPOT; kind++) {
-		for (size_t i = 0; i < batch->count; i++)
-			cells[i].key.detail = batch->details[i][kind];
-		cells_merge(&facts->tables[kind], cells, batch->count);
+	for (int kind = 0; kind < (facts->sums_only ? BY_STACK : TABLE_KINDS); kind++) {
+		size_t count = 0;
+
+		for (size_t i = 0; i < batch->count; i++) {
+			if (count != i)
+				cells[count] = cells[i];
+			cells[count].key.detail = batch->details[i][kind];
+			count += kind != BY_SPOT || batch->details[i][kind];
+		}
+		cells_merge(&facts->tables[kind], cells, count);
 	}
-	for (size_t i = 0; i < batch->count; i++) {
-		cells[spots] = cells[i];
-		cells[spots].key.spot = batch->details[i][BY_SPOT];
-		spots += batch->details[i][BY_SPOT] != 0;
-	}
-	cells_merge(&facts->tables[BY_SPOT], cells, spots);
 	batch->count = 0;
 }
 

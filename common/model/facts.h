@@ -17,6 +17,7 @@ enum table_kind {
 struct facts {
 	struct cells tables[TABLE_KINDS];
 	struct stacks stacks;
+	bool sums_only; /* Only BY_BAND is filled. */
 };
 
 void facts_reset(struct facts *facts);

@@ -9,6 +9,8 @@
  * this many, five seconds of the whole budget, they go by those of the interval before.
  */
 #define OPEN_SAMPLES_LIMIT 262144
+/* perf's recordings have no reports to wait for, and so few stay in the cache. */
+#define FOREIGN_SAMPLES_LIMIT 512
 #define PAGE_BYTES 4096
 
 struct open_sample {
@@ -80,6 +82,11 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 		}
 	}
 	return model;
+}
+
+void model_keep_sums_only(struct model *model)
+{
+	model->facts.sums_only = true;
 }
 
 void model_set_origin(struct model *model, const struct origin *origin)
@@ -195,6 +202,16 @@ static uint64_t spot_of(const struct model *model, const struct sample *sample, 
 			 areas_get(&model->tasks.areas, area)->mapping.file ? 1 : PAGE_BYTES);
 }
 
+static void add_details(struct model *model, const struct process *process,
+			const struct sample *sample, struct open_sample *open)
+{
+	open->stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, process, sample);
+	if (!op_is_memory(sample->op))
+		return;
+	open->key.area = space_find(&process->space, sample->addr);
+	open->key.spot = spot_of(model, sample, open->key.area);
+}
+
 static void fold_sample(struct model *model, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
@@ -216,17 +233,17 @@ static void fold_sample(struct model *model, const struct event *event)
 			 .op = sample->op },
 		.period = sample->period,
 	};
-	open->stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, thread->process,
-				       sample);
+	if (!model->facts.sums_only)
+		add_details(model, thread->process, sample, open);
 	if (op_is_memory(sample->op)) {
-		open->key.area = space_find(&thread->process->space, sample->addr);
-		open->key.spot = spot_of(model, sample, open->key.area);
 		open->key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
 		open->key.level = sample->level;
 		open->key.flags = sample->flags;
 		open->latency = sample->latency;
 	}
-	if (model->open.count >= OPEN_SAMPLES_LIMIT || facts_are_full(&model->facts))
+	if (model->open.count >=
+		    (model->origin.foreign ? FOREIGN_SAMPLES_LIMIT : OPEN_SAMPLES_LIMIT) ||
+	    facts_are_full(&model->facts))
 		settle(model);
 }
 

@@ -1,32 +1,59 @@
 #include "common/os/eventbuf.h"
 
-void eventbuf_add(struct eventbuf *buffer, const struct event *event)
-{
-	struct arena *payload = &buffer->payload;
-	struct event *copy;
+/* Another CPU was the last to read a buffer. */
+#define FETCH_AHEAD 8
 
-	vec_add(&buffer->events, *event);
-	copy = vec_last(&buffer->events);
+static void copy_payload(struct arena *payload, struct event *event)
+{
+	struct sample *sample = &event->sample;
+	struct mapping *mapping = &event->mapping;
+
 	switch (event->type) {
 	case EVENT_SAMPLE:
-		copy->sample.chain = arena_copy(payload, event->sample.chain,
-						sizeof(uint64_t) * event->sample.depth);
-		copy->sample.regs = arena_copy(payload, event->sample.regs,
-					       sizeof(uint64_t) * event->sample.reg_count);
-		copy->sample.stack =
-			arena_copy(payload, event->sample.stack, event->sample.stack_size);
+		sample->chain =
+			arena_copy(payload, sample->chain, sizeof(uint64_t) * sample->depth);
+		sample->regs =
+			arena_copy(payload, sample->regs, sizeof(uint64_t) * sample->reg_count);
+		sample->stack = arena_copy(payload, sample->stack, sample->stack_size);
 		break;
 	case EVENT_NAME:
 	case EVENT_EXEC:
-		copy->name = arena_text(payload, event->name);
+	case EVENT_CGROUP:
+		event->name = arena_text(payload, event->name);
 		break;
 	case EVENT_MAP:
-		copy->mapping.name = arena_text(payload, event->mapping.name);
-		copy->mapping.file = event->mapping.file ? copy->mapping.name : NULL;
+		mapping->name = arena_text(payload, mapping->name);
+		mapping->file = mapping->file ? arena_text(payload, mapping->file) : NULL;
 		break;
 	default:
 		break;
 	}
+}
+
+struct event *eventbuf_vacancy(struct eventbuf *buffer)
+{
+	struct event *vacancy;
+
+	vec_reserve(&buffer->events, buffer->events.count + FETCH_AHEAD + 1);
+	vacancy = &buffer->events.items[buffer->events.count];
+	__builtin_prefetch(&vacancy[FETCH_AHEAD], 1);
+	__builtin_prefetch(&vacancy[FETCH_AHEAD].sample.stack, 1);
+	return vacancy;
+}
+
+void eventbuf_keep(struct eventbuf *buffer)
+{
+	struct event *event = &buffer->events.items[buffer->events.count++];
+	const struct sample *sample = &event->sample;
+
+	if (event->type != EVENT_SAMPLE || sample->chain || sample->regs || sample->stack)
+		copy_payload(&buffer->payload, event);
+}
+
+void eventbuf_add(struct eventbuf *buffer, const struct event *event)
+{
+	*eventbuf_vacancy(buffer) = *event;
+	eventbuf_keep(buffer);
 }
 
 size_t eventbuf_bytes(const struct eventbuf *buffer)
@@ -52,17 +79,30 @@ void sequence_add(struct sequence *sequence, struct eventbuf *buffer)
 		vec_add(&sequence->events, event);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	const struct event *a = *(struct event *const *)left, *b = *(struct event *const *)right;
+struct stamp {
+	uint64_t time;
+	size_t position;
+	struct event *event;
+};
 
-	/* Equal times come from one ring, and so from one buffer: keep their order. */
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE((uintptr_t)a, (uintptr_t)b);
+static int compare_stamps(const void *left, const void *right)
+{
+	const struct stamp *a = left, *b = right;
+
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->position, b->position);
 }
 
 void sequence_sort(struct sequence *sequence)
 {
-	vec_sort(&sequence->events, compare_times);
+	struct event **events = sequence->events.items;
+	const size_t count = sequence->events.count;
+	AUTO_FREE struct stamp *stamps = xreallocarray(NULL, count, sizeof(*stamps));
+
+	for (size_t i = 0; i < count; i++)
+		stamps[i] = (struct stamp){ events[i]->time, i, events[i] };
+	qsort(stamps, count, sizeof(*stamps), compare_stamps);
+	for (size_t i = 0; i < count; i++)
+		events[i] = stamps[i].event;
 }
 
 /* How many of the landmarks came no later than `time`. */
@@ -93,7 +133,7 @@ void sequence_order(struct sequence *sequence)
 			vec_add(&landmarks.events, *event);
 	if (!landmarks.events.count)
 		return;
-	vec_sort(&landmarks.events, compare_times);
+	sequence_sort(&landmarks);
 
 	/* A counting sort by gap. */
 	next = xcalloc(landmarks.events.count + 1, sizeof(*next));

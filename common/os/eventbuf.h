@@ -11,6 +11,9 @@ struct eventbuf {
 
 /* Allocates only when the buffer outgrows its earlier size. */
 void eventbuf_add(struct eventbuf *buffer, const struct event *event);
+/* The same without a copy: the caller fills in the vacancy, and may then keep it. */
+struct event *eventbuf_vacancy(struct eventbuf *buffer);
+void eventbuf_keep(struct eventbuf *buffer);
 size_t eventbuf_bytes(const struct eventbuf *buffer);
 void eventbuf_reset(struct eventbuf *buffer);
 void eventbuf_free(struct eventbuf *buffer);
@@ -26,5 +29,5 @@ void sequence_add(struct sequence *sequence, struct eventbuf *buffer);
  * between. Samples are sums, so their order among themselves does not matter.
  */
 void sequence_order(struct sequence *sequence);
-/* Sorts every event by time. */
+/* Sorts every event by time. Those with equal times keep their order. */
 void sequence_sort(struct sequence *sequence);

@@ -9,6 +9,7 @@
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define HEAD_WORDS 9
 /* Older kernel headers lack these. */
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_HW_INDEX (1U << 17)
@@ -132,6 +133,42 @@ static void take_chain(struct cursor *cursor, struct sample *sample)
 	sample->depth = sample->chain ? (uint16_t)depth : 0;
 }
 
+/* For words that are known to be there. */
+static uint64_t next_if(const uint64_t **at, uint64_t present)
+{
+	return present ? *(*at)++ : 0;
+}
+
+/* The fields up to the period have a word each, so one check of the record's size does for all. */
+static void read_head(struct cursor *cursor, const struct perf_event_attr *attr,
+		      struct event *event)
+{
+	const uint64_t type = attr->sample_type;
+	uint64_t padded[HEAD_WORDS], task, cpu, period;
+	const uint64_t *start = cursor->at, *at;
+
+	if (cursor->end - cursor->at < HEAD_WORDS)
+		start = memcpy(memset(padded, 0, sizeof(padded)), start,
+			       (size_t)(cursor->end - start) * 8);
+	at = start;
+	next_if(&at, type & PERF_SAMPLE_IDENTIFIER);
+	event->sample.ip = next_if(&at, type & PERF_SAMPLE_IP);
+	task = next_if(&at, type & PERF_SAMPLE_TID);
+	event->pid = (int)(uint32_t)task;
+	event->tid = (int)(uint32_t)(task >> 32);
+	event->time = next_if(&at, type & PERF_SAMPLE_TIME);
+	event->sample.addr = next_if(&at, type & PERF_SAMPLE_ADDR);
+	next_if(&at, type & PERF_SAMPLE_ID);
+	next_if(&at, type & PERF_SAMPLE_STREAM_ID);
+	cpu = next_if(&at, type & PERF_SAMPLE_CPU);
+	event->cpu = type & PERF_SAMPLE_CPU ? (int)(uint32_t)cpu : NO_CPU;
+	period = next_if(&at, type & PERF_SAMPLE_PERIOD);
+	if (!(type & PERF_SAMPLE_PERIOD) && !attr->freq)
+		period = attr->sample_period;
+	event->sample.period = MAX(period, 1);
+	take_words(cursor, (uint64_t)(at - start));
+}
+
 /* The fields come in this order, which is not that of their flags. */
 static struct raw read_sample(struct cursor *cursor, const struct perf_event_attr *attr,
 			      struct event *event)
@@ -140,21 +177,7 @@ static struct raw read_sample(struct cursor *cursor, const struct perf_event_att
 	struct sample *sample = &event->sample;
 	struct raw raw = { 0 };
 
-	take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
-	if (type & PERF_SAMPLE_TID)
-		take_pair(cursor, &event->pid, &event->tid);
-	event->time = take_if(cursor, type & PERF_SAMPLE_TIME);
-	sample->addr = take_if(cursor, type & PERF_SAMPLE_ADDR);
-	take_if(cursor, type & PERF_SAMPLE_ID);
-	take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
-	if (type & PERF_SAMPLE_CPU)
-		event->cpu = (int)(uint32_t)take(cursor);
-	if (type & PERF_SAMPLE_PERIOD)
-		sample->period = take(cursor);
-	else if (!attr->freq)
-		sample->period = attr->sample_period;
-	sample->period = MAX(sample->period, 1);
+	read_head(cursor, attr, event);
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(cursor, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
@@ -321,9 +344,8 @@ int record_parse(const struct record_format *format, const struct perf_event_hea
 	struct cursor cursor = body_of(record);
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		memset(event, 0, offsetof(struct event, sample));
+		event->type = EVENT_SAMPLE;
 		clear_sample(&event->sample);
-		event->cpu = NO_CPU;
 		classify(format, record->misc, read_sample(&cursor, format->attr, event),
 			 &event->sample);
 	} else {

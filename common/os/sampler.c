@@ -32,12 +32,10 @@ static bool take_record(void *context, const struct perf_event_header *record)
 {
 	struct sampler *sampler = context;
 	const struct record_format format = pf_format(sampler->current, record);
-	struct event event;
-
 	if (eventbuf_bytes(sampler->filling) > BUFFER_LIMIT)
 		return false;
-	if (record_parse(&format, record, &event) > 0)
-		eventbuf_add(sampler->filling, &event);
+	if (record_parse(&format, record, eventbuf_vacancy(sampler->filling)) > 0)
+		eventbuf_keep(sampler->filling);
 	return true;
 }
 

@@ -7,6 +7,7 @@
 
 #define SECTION_LIMIT ((uint64_t)16 << 20)
 #define ATTR_LIMIT 4096
+#define FETCH_AHEAD 1024
 /* What perf's highest level of compression needs: 128 MiB. */
 #define ZSTD_WINDOW_LOG 27
 
@@ -217,6 +218,9 @@ static const struct perf_event_header *next_stored(struct container *container)
 	if (!record)
 		return stop(container, "is cut short");
 	container->consumed = size;
+	/* The kernel's copy does not leave the window in the nearer caches. */
+	for (size_t line = 0; line < 3; line++)
+		__builtin_prefetch((const char *)record + FETCH_AHEAD + 64 * line);
 	return aligned(container, record, size);
 }
 

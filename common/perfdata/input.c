@@ -47,7 +47,7 @@ const void *input_refill(struct input *input, size_t size)
 	return input->buffer;
 }
 
-bool input_skip(struct input *input, uint64_t size)
+bool input_skip_far(struct input *input, uint64_t size)
 {
 	while (size && input_peek(input, 1)) {
 		const size_t step = MIN(size, input->stop - input->start);

@@ -31,8 +31,17 @@ static inline const void *input_peek(struct input *input, size_t size)
 						  : input_refill(input, size);
 }
 
+bool input_skip_far(struct input *input, uint64_t size);
+
 /* Returns whether there were that many. */
-bool input_skip(struct input *input, uint64_t size);
+static inline bool input_skip(struct input *input, uint64_t size)
+{
+	if (size > input->stop - input->start)
+		return input_skip_far(input, size);
+	input->start += size;
+	input->offset += size;
+	return true;
+}
 
 /* Makes input_read_at() possible: a pipe is copied to a temporary file. Only before any skip. */
 int input_make_seekable(struct input *input, uint64_t *size);

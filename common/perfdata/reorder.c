@@ -1,26 +1,45 @@
 #include "common/perfdata/reorder.h"
 
-#define HELD_BYTES_LIMIT ((size_t)6 << 20)
+#define BUFFER_BYTES_LIMIT ((size_t)4 << 20)
+/* A smaller batch is not worth waking a thread for. */
+#define WORTHWHILE_BYTES ((size_t)256 << 10)
 
-static void release_until(struct reorder *queue, uint64_t time)
+/* An event is copied only if it has to wait through a second release, which few do. */
+static struct sequence *release_until(struct reorder *queue, uint64_t time)
 {
-	struct eventbuf *held = &queue->buffers[queue->filling],
-			*later = &queue->buffers[!queue->filling];
+	struct eventbuf *full = &queue->buffers[queue->filling], *next;
+	struct sequence *batch = &queue->batches[queue->filling];
+	struct event **going, **waiting;
 
-	eventbuf_reset(later);
-	queue->filling = !queue->filling;
-	queue->ready.events.count = queue->next = 0;
-	vec_each(event, &held->events) {
+	queue->only_samples = !queue->holds_others;
+	queue->holds_others &= queue->latest_other > time;
+	queue->filling = (queue->filling + 1) % REORDER_BUFFERS;
+	next = &queue->buffers[queue->filling];
+	eventbuf_reset(next);
+	vec_reserve(&batch->events, queue->waiting.events.count + full->events.count + 1);
+	going = batch->events.items;
+	vec_each(event, &queue->waiting.events) {
 		/* Half of the room is freed, whatever the times are. */
-		if (event->time <= time || eventbuf_bytes(later) > HELD_BYTES_LIMIT / 2)
-			vec_add(&queue->ready.events, event);
+		if ((*event)->time <= time || eventbuf_bytes(next) > BUFFER_BYTES_LIMIT / 2)
+			*going++ = *event;
 		else
-			eventbuf_add(later, event);
+			eventbuf_add(next, *event);
 	}
+	vec_reserve(&queue->waiting.events, full->events.count + 1);
+	waiting = queue->waiting.events.items;
+	vec_each(event, &full->events) {
+		if (event->time <= time)
+			*going++ = event;
+		else
+			*waiting++ = event;
+	}
+	batch->events.count = (size_t)(going - batch->events.items);
+	queue->waiting.events.count = (size_t)(waiting - queue->waiting.events.items);
 	if (queue->strict)
-		sequence_sort(&queue->ready);
-	else
-		sequence_order(&queue->ready);
+		sequence_sort(batch);
+	else if (!queue->only_samples)
+		sequence_order(batch);
+	return batch;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -28,41 +47,58 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* A time that about three quarters of the held events are not after. */
-static uint64_t late_time(const struct eventbuf *held)
+/* A time that about half of the buffer's events are not after. */
+static uint64_t middle_time(const struct eventbuf *buffer)
 {
 	uint64_t times[64];
 
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
-		times[i] = held->events.items[i * held->events.count / ARRAY_SIZE(times)].time;
+		times[i] = buffer->events.items[i * buffer->events.count / ARRAY_SIZE(times)].time;
 	qsort(times, ARRAY_SIZE(times), sizeof(*times), compare_times);
-	return times[ARRAY_SIZE(times) * 3 / 4];
+	return times[ARRAY_SIZE(times) / 2];
 }
 
-void reorder_add(struct reorder *queue, const struct event *event)
+struct event *reorder_vacancy(struct reorder *queue)
 {
-	struct eventbuf *held = &queue->buffers[queue->filling];
+	return eventbuf_vacancy(&queue->buffers[queue->filling]);
+}
 
-	eventbuf_add(held, event);
+struct sequence *reorder_keep(struct reorder *queue)
+{
+	struct eventbuf *buffer = &queue->buffers[queue->filling];
+	const struct event *event = &buffer->events.items[buffer->events.count];
+
+	eventbuf_keep(buffer);
 	queue->latest = MAX(queue->latest, event->time);
-	if (eventbuf_bytes(held) > HELD_BYTES_LIMIT)
-		release_until(queue, late_time(held));
+	if (event->type != EVENT_SAMPLE) {
+		queue->holds_others = true;
+		queue->latest_other = MAX(queue->latest_other, event->time);
+	}
+	return eventbuf_bytes(buffer) > BUFFER_BYTES_LIMIT
+		       ? release_until(queue, middle_time(buffer))
+		       : NULL;
 }
 
-void reorder_end_round(struct reorder *queue)
+struct sequence *reorder_end_round(struct reorder *queue)
 {
-	release_until(queue, queue->safe);
+	const uint64_t safe = queue->safe;
+
 	queue->safe = queue->latest;
+	return queue->strict || eventbuf_bytes(&queue->buffers[queue->filling]) >= WORTHWHILE_BYTES
+		       ? release_until(queue, safe)
+		       : NULL;
 }
 
-void reorder_end(struct reorder *queue)
+struct sequence *reorder_end(struct reorder *queue)
 {
-	release_until(queue, UINT64_MAX);
+	return release_until(queue, UINT64_MAX);
 }
 
 void reorder_free(struct reorder *queue)
 {
-	eventbuf_free(&queue->buffers[0]);
-	eventbuf_free(&queue->buffers[1]);
-	vec_free(&queue->ready.events);
+	for (size_t i = 0; i < REORDER_BUFFERS; i++) {
+		eventbuf_free(&queue->buffers[i]);
+		vec_free(&queue->batches[i].events);
+	}
+	vec_free(&queue->waiting.events);
 }

@@ -6,26 +6,32 @@
 
 #include "common/os/eventbuf.h"
 
+/* A batch stays valid until this many more have been released, for another thread to work on. */
+#define REORDER_LIFE 4
+/* Its events can be in two buffers, and one more is being filled. */
+#define REORDER_BUFFERS (REORDER_LIFE + 2)
+
 struct reorder {
-	bool strict; /* Samples are to be in order among themselves too. */
-	struct eventbuf buffers[2];
-	int filling;
-	struct sequence ready;
-	size_t next;
+	bool strict; /* Samples are to be in order among themselves too, and to go out early. */
+	struct eventbuf buffers[REORDER_BUFFERS];
+	struct sequence batches[REORDER_BUFFERS];
+	size_t filling;
+	struct sequence waiting; /* Those of the buffer before it that have yet to go. */
 	uint64_t latest, safe;
+
+	/* Most batches hold only samples, and then need no second look. */
+	bool only_samples; /* In the last one. */
+	bool holds_others;
+	uint64_t latest_other;
 };
 
-/* These three may be called only when reorder_next() has returned NULL. */
-void reorder_add(struct reorder *queue, const struct event *event);
-/* perf has been round all CPUs: what came before the round ahead of this one is complete. */
-void reorder_end_round(struct reorder *queue);
-void reorder_end(struct reorder *queue);
+/* To add an event: fill in the vacancy, and keep it. */
+struct event *reorder_vacancy(struct reorder *queue);
 
-/* The next event that may go, valid until one of the calls above; or NULL. */
-static inline struct event *reorder_next(struct reorder *queue)
-{
-	return queue->next < queue->ready.events.count ? queue->ready.events.items[queue->next++]
-						       : NULL;
-}
+/* These three return the batch of events that may now go, or NULL. */
+struct sequence *reorder_keep(struct reorder *queue);
+/* perf has been round all CPUs: what came before the round ahead of this one is complete. */
+struct sequence *reorder_end_round(struct reorder *queue);
+struct sequence *reorder_end(struct reorder *queue);
 
 void reorder_free(struct reorder *queue);

@@ -1,6 +1,7 @@
 #include "common/perfdata/replay.h"
 
 #include "common/model/model.h"
+#include "common/perfdata/relay.h"
 #include "common/perfdata/translate.h"
 
 #include <errno.h>
@@ -65,9 +66,12 @@ const char *replay_warning(const struct replay *replay)
 
 static struct model *model_of(struct replay *replay)
 {
-	if (!replay->model)
+	if (!replay->model) {
 		replay->model = model_new(translator_topology(&replay->translator),
 					  &replay->translator.origin);
+		if (replay->config.sums_only)
+			model_keep_sums_only(replay->model);
+	}
 	return replay->model;
 }
 
@@ -93,13 +97,19 @@ static bool in_scope(struct replay *replay, const struct event *event)
 	return true;
 }
 
-static void deliver(struct replay *replay, const struct event *event)
+static void report_progress(const struct replay *replay)
 {
 	const struct container *container = &replay->translator.container;
 
-	if (++replay->events % PROGRESS_EVERY == 0 && replay->config.progress)
+	if (replay->config.progress)
 		replay->config.progress(replay->config.context, container->input.offset,
 					container->size);
+}
+
+static void deliver(void *context, const struct event *event)
+{
+	struct replay *replay = context;
+
 	if (event->type == EVENT_SAMPLE) {
 		replay->start = replay->sampled ? MIN(replay->start, event->time) : event->time;
 		replay->latest = replay->sampled ? MAX(replay->latest, event->time) : event->time;
@@ -112,6 +122,20 @@ static void deliver(struct replay *replay, const struct event *event)
 		replay->memory_samples += op_is_memory(event->sample.op) && event->pid > 0;
 	else if (!replay->translator.ours && ++replay->changes % TIDY_EVERY == 0)
 		model_tidy(replay->model);
+}
+
+/* Where nothing ends an interval but the end of the file, another thread can do the folding. */
+static void deliver_the_rest(struct replay *replay)
+{
+	struct relay *relay;
+
+	model_of(replay);
+	relay = relay_new((struct sink){ deliver, replay });
+	for (const struct sequence *batch; (batch = translator_next_batch(&replay->translator));) {
+		relay_send(relay, batch);
+		report_progress(replay);
+	}
+	relay_free(relay);
 }
 
 static struct snapshot *close_interval(struct replay *replay, struct interval_end end,
@@ -247,6 +271,11 @@ int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapsh
 		}
 		if (event)
 			deliver(replay, event);
+		if (++replay->events % PROGRESS_EVERY == 0)
+			report_progress(replay);
+		if (!replay->config.interval_ns && !replay->translator.ours &&
+		    !replay->translator.ended)
+			deliver_the_rest(replay);
 	}
 	return 0;
 }

@@ -111,22 +111,38 @@ static void examine(struct translator *translator, struct file_event *event)
 	}
 }
 
-/* Drops what would only take room in the queue, and time in the tables of stacks and pages. */
+/* Drops what would only take room in the queue. */
 static void lighten(struct sample *sample, bool sums_only)
 {
 	sample->stack_size = sample->reg_count = 0;
+	sample->stack = sample->regs = NULL;
 	if (!sums_only)
 		return;
-	sample->ip = sample->depth = 0;
-	sample->flags |= SAMPLE_INEXACT;
+	sample->depth = 0;
+	sample->chain = NULL;
 }
 
-/* Returns whether it gave an event, in translator->note. */
-static bool parse(struct translator *translator, const struct perf_event_header *record)
+static void locate(struct translator *translator, struct event *event)
+{
+	const struct physmap *physmap = &translator->container.catalog.physmap;
+	struct sample *sample = &event->sample;
+
+	if (!translator->settled)
+		translator_topology(translator);
+	if (event->cpu == NO_CPU)
+		event->cpu = translator->default_cpu;
+	if (op_is_memory(sample->op))
+		sample->node = (int16_t)(translator->sole_node != NO_NODE
+						 ? translator->sole_node
+						 : physmap_node(physmap, sample->phys));
+}
+
+/* Returns whether it gave an event. */
+static bool parse(struct translator *translator, const struct perf_event_header *record,
+		  struct event *event)
 {
 	struct file_event *source = catalog_event_of(&translator->container.catalog, record);
 	const bool sample = record->type == PERF_RECORD_SAMPLE;
-	struct event *event = &translator->note.event;
 	int status = -1;
 
 	if (translator->ours && !sample)
@@ -141,7 +157,6 @@ static bool parse(struct translator *translator, const struct perf_event_header 
 	    !note_unpack_sample(&event->sample, event->sample.transaction))
 		status = -1;
 	translator->unreadable += status < 0;
-	translator->note.kind = NOTE_EVENT;
 	/* The totals that perf adds at the end have no time, and repeat what the kernel said. */
 	if (status > 0 && record->type == PERF_RECORD_LOST_SAMPLES && !event->time)
 		return false;
@@ -149,13 +164,15 @@ static bool parse(struct translator *translator, const struct perf_event_header 
 		return status > 0;
 
 	source->samples++;
+	if (translator->ours)
+		return true;
 	/* A sample of another event is counted, and belongs to no task. */
-	if (!translator->ours && !source->wanted)
+	if (!source->wanted)
 		*event = (struct event){ .time = event->time,
 					 .cpu = event->cpu,
 					 .sample.period = 1 };
-	if (!translator->ours)
-		lighten(&event->sample, translator->sums_only);
+	lighten(&event->sample, translator->sums_only);
+	locate(translator, event);
 	return true;
 }
 
@@ -190,15 +207,6 @@ static bool complete(struct translator *translator, struct event *event)
 	const struct file_id *id;
 
 	switch (event->type) {
-	case EVENT_SAMPLE:
-		if (event->cpu == NO_CPU)
-			event->cpu = translator->default_cpu;
-		if (op_is_memory(event->sample.op))
-			event->sample.node = (int16_t)(translator->sole_node != NO_NODE
-							       ? translator->sole_node
-							       : physmap_node(&catalog->physmap,
-									      event->sample.phys));
-		return true;
 	case EVENT_MAP:
 		id = intmap_get(&catalog->build_ids, hash_text(0, event->mapping.name));
 		if (id && !event->mapping.id.size)
@@ -220,42 +228,75 @@ static bool complete(struct translator *translator, struct event *event)
 	}
 }
 
+static void take_batch(struct translator *translator, struct sequence *batch)
+{
+	size_t count = 0;
+
+	translator->batch = batch;
+	translator->next = 0;
+	if (translator->queue.only_samples)
+		return;
+	vec_each(event, &batch->events)
+		if ((*event)->type == EVENT_SAMPLE || complete(translator, *event))
+			batch->events.items[count++] = *event;
+	batch->events.count = count;
+}
+
 /* Reads one record. Returns whether it gave a note that need not wait its turn. */
 static bool advance(struct translator *translator)
 {
 	const struct perf_event_header *record = container_next(&translator->container);
+	struct reorder *queue = &translator->queue;
+	struct sequence *batch = NULL;
 
 	if (!record) {
 		translator->ended = true;
-		reorder_end(&translator->queue);
+		batch = reorder_end(queue);
 	} else if (record->type == RECORD_EVENT_TYPE) {
 		return take_note(translator, record);
 	} else if (record->type == RECORD_FINISHED_ROUND) {
-		reorder_end_round(&translator->queue);
-	} else if (record->type < RECORD_ATTR && parse(translator, record)) {
+		batch = reorder_end_round(queue);
+	} else if (record->type < RECORD_ATTR &&
+		   parse(translator, record,
+			 translator->ours ? &translator->note.event : reorder_vacancy(queue))) {
+		translator->note.kind = NOTE_EVENT;
 		if (translator->ours)
 			return true;
-		reorder_add(&translator->queue, &translator->note.event);
+		batch = reorder_keep(queue);
 	}
+	if (batch)
+		take_batch(translator, batch);
 	return false;
 }
 
 struct event *translator_next(struct translator *translator, const struct interval_end **mark)
 {
 	*mark = NULL;
-	for (;;) {
-		struct event *event = reorder_next(&translator->queue);
-
-		if (event) {
-			translator_topology(translator);
-			if (complete(translator, event))
-				return event;
-		} else if (translator->ended) {
+	while (!translator->batch || translator->next == translator->batch->events.count) {
+		if (translator->ended)
 			return NULL;
-		} else if (advance(translator)) {
+		if (advance(translator)) {
 			*mark = translator->note.kind == NOTE_INTERVAL ? &translator->note.interval
 								       : NULL;
 			return *mark ? NULL : &translator->note.event;
 		}
 	}
+	translator_topology(translator);
+	return translator->batch->events.items[translator->next++];
+}
+
+const struct sequence *translator_next_batch(struct translator *translator)
+{
+	struct sequence *batch;
+
+	while (!translator->batch && !translator->ended)
+		advance(translator);
+	batch = translator->batch;
+	translator->batch = NULL;
+	if (batch && translator->next) {
+		batch->events.count -= translator->next;
+		memmove(batch->events.items, batch->events.items + translator->next,
+			batch->events.count * sizeof(struct event *));
+	}
+	return batch;
 }

@@ -16,7 +16,9 @@ struct translator {
 	uint64_t unreadable; /* Records whose fields did not fit. */
 
 	struct reorder queue;
-	struct intmap threads; /* By pid: see count_threads(). */
+	struct sequence *batch; /* The last that it released, or NULL. */
+	size_t next;		/* In that. */
+	struct intmap threads;	/* By pid: see count_threads(). */
 	bool ended, settled;
 	int sole_node, default_cpu;
 	VEC(char *) distances; /* Of our own nodes, until all are known. */
@@ -29,6 +31,11 @@ struct translator {
  * end of the file. Either is valid until the next call.
  */
 struct event *translator_next(struct translator *translator, const struct interval_end **mark);
-/* Call it only after that has returned. */
+/*
+ * Instead of that, for a file of perf's: all events that are ready, which last as reorder.h says;
+ * or NULL at the end of the file.
+ */
+const struct sequence *translator_next_batch(struct translator *translator);
+/* Call it only after either has returned. */
 const struct topology *translator_topology(struct translator *translator);
 void translator_free(struct translator *translator);

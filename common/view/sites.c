@@ -80,6 +80,11 @@ void sites_of_cell(struct sites *sites, const struct table *table, const struct 
 			 (struct site){ .label = "[other]", .module = "[unknown]" });
 }
 
+uint64_t sites_key(const struct table *table, const struct cell *cell)
+{
+	return table_cell_process(table, cell)->serial << 32 | cell->key.stack;
+}
+
 void site_label_by_address(struct named_site *named, const struct table *table)
 {
 	if (!named->site.function && named->address)

@@ -43,6 +43,7 @@ struct view {
 	const enum column_id *footnote;
 	bool every_level; /* It needs the samples that the hardware would filter out. */
 	bool cache_events;
+	bool sums_only; /* It never asks which code or pages the samples were in. */
 	void (*fill)(struct table *table);
 	/* The summary line, without escaping. The dump's readers know it by its words. */
 	void (*describe)(const struct table *table, FILE *out);

@@ -20,14 +20,23 @@ timed_replay() {
 		die "numatop did not count $2 samples"
 }
 
+middle() {
+	printf '%s\n' "$@" | sort -n | sed -n "$(($# / 2 + 1))p"
+}
+
 bench_replay() {
-	local file=$scratch/perf.data seconds mib ours our_mib ratio
+	local file=$scratch/perf.data seconds mib ours our_mib ratio our_times=() perf_times=()
 	type -P perf >/dev/null || die "perf is missing (try make bench)"
 	"$build/tool-perfdata" -g "$replay_samples" >"$file"
-	timed_replay "$file" "$replay_samples"
-	ours=$seconds our_mib=$mib
-	timed perf mem report -i "$file" --stdio -g none --no-children --sort=pid,mem
-	grep -q load3 "$scratch/report" || die "perf mem report did not read the file"
+	sync "$file"
+	for _ in 1 2 3 4 5; do
+		timed_replay "$file" "$replay_samples"
+		our_times+=("$seconds") our_mib=$mib
+		timed perf mem report -i "$file" --stdio -g none --no-children --sort=pid,mem
+		grep -q load3 "$scratch/report" || die "perf mem report did not read the file"
+		perf_times+=("$seconds")
+	done
+	ours=$(middle "${our_times[@]}") seconds=$(middle "${perf_times[@]}")
 	rm "$file"
 	ratio=$(calc %.1f "$seconds / $ours")
 	row "replay of 5 M samples" "$ours s" "perf mem report $seconds s"
