@@ -103,6 +103,7 @@ struct access {
 	enum aim aim;
 	uint64_t address;
 	unsigned int back; /* How far before the IP its instruction starts. */
+	bool modifies;	   /* A load that also writes. */
 };
 
 /* The code around a tick. */

@@ -167,6 +167,7 @@ bool ibs_decode_op(unsigned int quirks, const void *raw, size_t size, struct ibs
 		.phys = data3 & PHYSICAL_VALID ? registers[OP_PHYSICAL] & PHYS_MASK : 0,
 		.weight = data3 & IS_LOAD && data3 & L1_MISS ? data3 >> 32 & 0xffff : 0,
 		.prefetch = data3 & SOFTWARE_PREFETCH,
+		.modifies = data3 & IS_LOAD && data3 & IS_STORE,
 	};
 	return true;
 }
@@ -184,6 +185,8 @@ void ibs_read_op(unsigned int quirks, const void *raw, size_t size, struct sampl
 	sample->phys = sample->phys ? sample->phys : op.phys;
 	sample->latency = sample->latency ? sample->latency : op.weight;
 	datasrc_decode(sample);
+	if (op.modifies)
+		sample->flags |= SAMPLE_MODIFIES;
 	/* The latency of an uncached access is not valid. */
 	if (sample->level == LEVEL_UNCACHED)
 		sample->latency = 0;

@@ -23,6 +23,7 @@ struct ibs_op {
 	uint64_t addr, phys; /* 0 if not valid. */
 	uint32_t weight;
 	bool prefetch;
+	bool modifies; /* It both loads and stores, which data_src shows as a load. */
 };
 
 /* `raw` follows the 32-bit size, and need not be aligned. Returns false if it is too short. */

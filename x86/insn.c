@@ -12,6 +12,7 @@ struct formula {
 	uint8_t aim; /* enum aim */
 	bool narrow; /* A 32-bit address. */
 	uint8_t back;
+	bool modifies;
 };
 
 _Static_assert(sizeof(struct formula) <= sizeof(struct recipe), "a recipe holds a formula");
@@ -151,6 +152,8 @@ static struct formula formula_of(const struct insn *insn)
 		.scale = operand->mem.scale,
 		.op = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? OP_LOAD : OP_STORE,
 		.narrow = insn->info.address_width == 32,
+		.modifies = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ &&
+			    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
 	};
 	if (category == ZYDIS_CATEGORY_PREFETCH || category == ZYDIS_CATEGORY_PREFETCHWT1)
 		formula.op = OP_PREFETCH;
@@ -266,7 +269,7 @@ struct access insn_locate(const struct recipe *recipe, const uint64_t *regs)
 		address += regs[formula.index] * formula.scale;
 	if (formula.narrow)
 		address = (uint32_t)address;
-	return (struct access){ formula.op, formula.aim, address, formula.back };
+	return (struct access){ formula.op, formula.aim, address, formula.back, formula.modifies };
 }
 
 void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input)

@@ -51,7 +51,7 @@ static void describe_filter(const struct wishes *wishes, uint32_t least, struct 
 		snprintf(origin->filter, sizeof(origin->filter), "loads slower than %u cycles",
 			 least);
 	else
-		strcpy(origin->retuned, "For the levels, cache hits are sampled too, so fewer "
+		strcpy(origin->retuned, "For this view, cache hits are sampled too, so fewer "
 					"samples reach memory.");
 	if (least > DEFAULT_LDLAT)
 		strcpy(origin->bias, LDLAT_BIAS);

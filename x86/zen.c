@@ -133,7 +133,7 @@ static int plan_l3_filter(const struct draft *draft)
 		origin->abilities |= CAN_FILTER;
 		on = !wishes->appetite.every_level;
 		if (!on)
-			strcpy(origin->retuned, "For the levels, cache hits are sampled too, so "
+			strcpy(origin->retuned, "For this view, cache hits are sampled too, so "
 						"fewer samples reach memory.");
 	}
 	if (on)

@@ -1,5 +1,5 @@
 /* Batch mode: each snapshot goes to the output, and to the dump. */
-#include "common/app/run.h"
+#include "common/app/migration.h"
 #include "common/lookup/lookups.h"
 
 #include <errno.h>
@@ -51,7 +51,8 @@ int run_batch(struct run *run, struct error *error)
 		if (snapshot && status == 0) {
 			last = snapshot->last;
 			lookups_advance(run->lookups);
-			status = run_print(run, snapshot, error);
+			status = migration_take(run, snapshot);
+			status = status ? status : run_print(run, snapshot, error);
 		}
 		snapshot_release(snapshot);
 	}

@@ -46,14 +46,6 @@ static int take_stdin(bool batch)
 	return fd;
 }
 
-static bool wants_sums_only(const struct options *options)
-{
-	vec_each(view, &options->views)
-		if (!(*view)->sums_only)
-			return false;
-	return options->batch;
-}
-
 int feed_open_recording(struct feed *feed, const struct options *options,
 			const struct platform *platform, int quit_fd, struct error *error)
 {
@@ -66,7 +58,7 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 					      quit_fd,
 					      show_progress,
 					      feed,
-					      wants_sums_only(options) };
+					      options->batch ? options->depth : DEPTH_TOUCHES };
 	/* On the screen it plays at the speed at which it was recorded. */
 	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
 					 ns_timespec(1) };

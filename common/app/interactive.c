@@ -1,5 +1,5 @@
 /* The one loop that owns the terminal: keys, signals and new snapshots. */
-#include "common/app/run.h"
+#include "common/app/migration.h"
 #include "common/lookup/lookups.h"
 #include "common/ui/screen.h"
 
@@ -32,6 +32,18 @@ static int dump_window(struct session *session, bool urgent)
 	return run_dump(session->run, &browser->table, session->error);
 }
 
+static void toggle_migration(struct session *session)
+{
+	struct migrator *migrator = migration_begin(session->run);
+	struct screen *screen = &session->screen;
+	const uint64_t process = screen->subject.process;
+
+	migrator_include(migrator, process, !migrator_includes(migrator, process));
+	screen->migrator = migrator;
+	/* Sums from before a move would hide what it did. */
+	screen->accumulating = false;
+}
+
 static int take_key(struct session *session, int key)
 {
 	struct run *run = session->run;
@@ -49,6 +61,9 @@ static int take_key(struct session *session, int key)
 		return -EINTR;
 	case REQUEST_REFRESH:
 		feed_refresh(&run->feed);
+		return 0;
+	case REQUEST_MIGRATE:
+		toggle_migration(session);
 		return 0;
 	case REQUEST_DUMP:
 		session->dump_due = true;
@@ -90,6 +105,7 @@ static int take_snapshot(struct session *session)
 	int status = feed_take(&session->run->feed, &snapshot, session->error);
 
 	if (snapshot) {
+		migration_take(session->run, snapshot);
 		snapshot_release(session->held);
 		session->held = snapshot;
 	}
@@ -121,7 +137,8 @@ static int present(struct session *session)
 	feed_attend(&session->run->feed,
 		    &(struct attention){ screen->accumulating,
 					 { query->view->every_level, query->view->cache_events },
-					 query->focus.pid },
+					 query->focus.pid,
+					 query->view->depth },
 		    screen->paused && screen->browser.shown);
 	return dump_window(session, false);
 }
@@ -158,6 +175,8 @@ int run_screen(struct run *run, struct error *error)
 	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
 	const struct query first = run_query(run, run->options->views.items[0]);
 	int status = screen_open(&session.screen, &first, error);
+
+	session.screen.migrator = run->migrator;
 
 	while (status == 0)
 		status = take_turn(&session);

@@ -1,6 +1,7 @@
 #include "common/app/options.h"
 
 #include "common/app/formats.h"
+#include "common/app/migration.h"
 #include "common/view/grouping.h"
 
 #include <errno.h>
@@ -33,6 +34,11 @@ enum {
 	OPT_LDLAT,
 	OPT_SWFILT,
 	OPT_PERIOD,
+	OPT_MIGRATE,
+	OPT_MIGRATE_RATE,
+	OPT_DRY_RUN,
+	OPT_FORCE,
+	OPT_INTERLEAVE,
 	OPT_PROBE,
 	OPT_RECORD,
 	OPT_SYMFS,
@@ -69,6 +75,11 @@ static const struct flag {
 	{ OPT_LDLAT, "ldlat", "CYCLES", "Sample only loads that take longer" },
 	{ OPT_SWFILT, "swfilt", "user|kernel", "Sample only that mode" },
 	{ OPT_PERIOD, "period", "N", "Fix the hardware's period, whatever the budget" },
+	{ OPT_MIGRATE, "migrate", NULL, "Move the scope's hot pages to the nodes that use them" },
+	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", "Move at most this much a second (256)" },
+	{ OPT_DRY_RUN, "dry-run", NULL, "Only print what --migrate would move" },
+	{ OPT_FORCE, "force", NULL, "Move bound pages too, and those that others map" },
+	{ OPT_INTERLEAVE, "interleave", NULL, "Spread the pages that several nodes use over them" },
 	{ OPT_RECORD, "record", "FILE", "Save the run as a perf.data" },
 	{ 'i', "input", "FILE", "Read a perf.data; - is stdin" },
 	{ OPT_SYMFS, "symfs", "DIR", "Look under DIR for that file's programs" },
@@ -314,6 +325,20 @@ static int take(struct options *options, int code, const char *text, struct erro
 		return take_path(&options->input_path, code, text, error);
 	case OPT_RECORD:
 		return take_path(&options->record_path, code, text, error);
+	case OPT_MIGRATE_RATE:
+		return migration_take_rate(options, text, error);
+	case OPT_MIGRATE:
+		options->migrate = true;
+		break;
+	case OPT_DRY_RUN:
+		options->migration.dry_run = true;
+		break;
+	case OPT_FORCE:
+		options->migration.force = true;
+		break;
+	case OPT_INTERLEAVE:
+		options->migration.interleave = true;
+		break;
 	case OPT_SYMFS:
 		options->symfs = text;
 		break;
@@ -440,13 +465,17 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		return status;
 	if (!options->views.count)
 		vec_add(&options->views, &view_processes);
+	options->depth = DEPTH_SUMS;
 	vec_each(view, &options->views) {
 		if (options->grouping && *view == &view_processes)
 			*view = &view_groups;
 		options->wishes.appetite.every_level |= (*view)->every_level;
 		options->wishes.appetite.cache_events |= (*view)->cache_events;
+		options->depth = MAX(options->depth, (*view)->depth);
 	}
 	status = check_files(options, error);
+	if (status == 0)
+		status = migration_settle(options, error);
 	if (status)
 		return status;
 	if (!options->interval_s && !options->input_path)

@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "common/migrate/migrator.h"
 #include "common/os/scope.h"
 #include "common/platform.h"
 #include "common/ui/print.h"
@@ -17,6 +18,7 @@ struct options {
 	size_t top;		 /* How many processes get series of their own. */
 	const char *output_path; /* NULL for stdout. */
 	VEC(const struct view *) views;
+	enum depth depth; /* The most that any of them needs. */
 	enum grouping grouping;
 
 	unsigned long iterations; /* 0 for no limit. */
@@ -30,6 +32,9 @@ struct options {
 	struct scope scope;
 	char *const *command; /* NULL if there is none. */
 	const char *sysroot;  /* NULL for this machine. */
+
+	bool migrate;
+	struct migration_settings migration;
 
 	const char *dump_path, *log_path;
 	const char *input_path, *record_path, *symfs;

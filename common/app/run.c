@@ -1,6 +1,7 @@
 #include "common/app/run.h"
 
 #include "common/app/formats.h"
+#include "common/app/migration.h"
 #include "common/lookup/lookups.h"
 #include "common/os/nodes.h"
 #include "common/ui/terminal.h"
@@ -13,11 +14,12 @@
 /* Enough to get as far as working out what sampling this machine takes. */
 #define FEWEST_FILES 16
 
-struct query run_query(const struct run *run, const struct view *view)
+struct query run_query(struct run *run, const struct view *view)
 {
 	return (struct query){ .view = view,
 			       .focus.grouping = run->options->grouping,
-			       .lookups = run->lookups };
+			       .lookups = run->lookups,
+			       .pages = &run->pages };
 }
 
 int run_dump(struct run *run, const struct table *table, struct error *error)
@@ -57,6 +59,8 @@ static int run_loop(struct run *run, struct error *error)
 	run->lookups = lookups_new(run->options->batch ? run->signals.quit : -1);
 	if (run->options->input_path)
 		lookups_use_recording(run->lookups, run->options->symfs);
+	if (run->options->migrate)
+		migrator_include_all(migration_begin(run));
 	return run->options->batch ? run_batch(run, error) : run_screen(run, error);
 }
 
@@ -109,6 +113,7 @@ static struct live_schedule schedule_for(const struct options *options)
 		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
 		.count = options->iterations,
 		.attention.appetite = options->wishes.appetite,
+		.attention.depth = options->depth,
 		.until_empty = options->batch && options->scope.pids.count &&
 			       !options->scope.names.count && !options->scope.cgroup &&
 			       !options->command,
@@ -194,7 +199,9 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 	if (status == -EINTR || status == -EPIPE)
 		status = 0;
 
-	stopped = !run.lookups || lookups_free(run.lookups);
+	stopped = migration_end(&run);
+	stopped &= !run.lookups || lookups_free(run.lookups);
+	visits_free(&run.pages);
 	stopped &= feed_close(&run.feed);
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);

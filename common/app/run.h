@@ -20,6 +20,8 @@ struct run {
 	struct recorder *recorder; /* Or NULL. */
 	struct feed feed;	   /* Empty for a capture. */
 	struct lookups *lookups;   /* NULL for a capture. */
+	struct migrator *migrator; /* NULL until pages are to be moved. */
+	struct visits pages;	   /* For that view. */
 };
 
 /*
@@ -42,7 +44,7 @@ int run_conclude(int status, int exit_status, struct error *error);
 int run_batch(struct run *run, struct error *error);
 int run_screen(struct run *run, struct error *error);
 
-struct query run_query(const struct run *run, const struct view *view);
+struct query run_query(struct run *run, const struct view *view);
 /* Prints a snapshot in every view that was asked for. */
 int run_print(struct run *run, const struct snapshot *snapshot, struct error *error);
 /* Appends to the dump, if there is one. */

@@ -6,6 +6,8 @@
 /* About a tenth of a millisecond; and 16 GiB page by page, which takes a few tenths of a second. */
 #define PLACEMENT_PAGES 4096
 #define RUNS_PAGES (UINT64_C(1) << 22)
+/* Its page tables are walked in some milliseconds. */
+#define SMALL_PROCESS_BYTES (UINT64_C(1) << 30)
 
 static char *copy_or_null(const char *text)
 {
@@ -49,6 +51,18 @@ void question_answer(struct oracle *oracle, const struct question *question, str
 				       question->subject == ABOUT_RUNS ? RUNS_PAGES
 								       : PLACEMENT_PAGES);
 		break;
+	case ABOUT_PAGE:
+		if (!oracle->recorded)
+			answer->page = page_ask(question->pid, question->address);
+		break;
+	case ABOUT_CONSTRAINTS:
+	case ABOUT_SMALL_CONSTRAINTS:
+		if (!oracle->recorded)
+			answer->constraints = constraints_read(
+				"", question->pid,
+				question->subject == ABOUT_CONSTRAINTS ? UINT64_MAX
+								       : SMALL_PROCESS_BYTES);
+		break;
 	case ABOUT_CACHE_USE:
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));
 		if (oracle->recorded)
@@ -74,4 +88,5 @@ void answer_free(struct answer *answer)
 	free((char *)answer->variable);
 	residency_free(&answer->residency);
 	free(answer->cache_use);
+	constraints_free(answer->constraints);
 }

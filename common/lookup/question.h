@@ -1,6 +1,8 @@
 /* One thing that a view wants to know and a snapshot does not hold, and the finding of it. */
 #pragma once
 
+#include "common/lookup/constraints.h"
+#include "common/lookup/page.h"
 #include "common/lookup/resctrl.h"
 #include "common/lookup/residency.h"
 #include "common/symbols/symbols.h"
@@ -10,7 +12,10 @@ enum subject {
 	ABOUT_VARIABLE,
 	ABOUT_PLACEMENT, /* From a spread of an area's pages. */
 	ABOUT_RUNS,	 /* From all of them. */
-	ABOUT_CACHE_USE, /* With pid 0: it is no longer wanted. */
+	ABOUT_PAGE,
+	ABOUT_CONSTRAINTS,
+	ABOUT_SMALL_CONSTRAINTS, /* Unknown for a process that would take long. */
+	ABOUT_CACHE_USE,	 /* With pid 0: it is no longer wanted. */
 };
 
 struct question {
@@ -25,6 +30,8 @@ struct answer {
 	VEC(struct source_line) lines; /* Innermost first. */
 	const char *variable;
 	struct residency residency;
+	struct page_facts page;
+	struct constraints *constraints; /* NULL if they cannot be read. */
 	struct cache_use *cache_use;
 };
 

@@ -4,7 +4,6 @@
 
 #include <numaif.h>
 
-#define PAGE_BYTES 4096
 #define BATCH 512
 #define RUNS_LIMIT 4096
 

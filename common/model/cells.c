@@ -103,7 +103,7 @@ void cells_rekey(struct cells *cells)
 
 void cells_reset(struct cells *cells)
 {
-	if (cells->list.count)
+	if (cells->slots)
 		memset(cells->slots, 0, cells->slot_count * sizeof(*cells->slots));
 	cells->list.count = 0;
 }

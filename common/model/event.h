@@ -11,6 +11,9 @@
 /* The pid or tid of a task that was sampled after the kernel had released its ids. */
 #define NO_TASK (-1)
 #define NAME_SIZE 64
+#define PAGE_BYTES UINT64_C(4096)
+#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
+#define GIANT_PAGE_BYTES (UINT64_C(1) << 30)
 
 /* What a perf event counts. Every source has the first; the others are core counters. */
 enum measure {
@@ -67,6 +70,7 @@ enum sample_flag {
 	SAMPLE_TLB_MISS = 1 << 2,
 	SAMPLE_INEXACT = 1 << 3, /* The address names the right mapping, not the right page. */
 	SAMPLE_HITM = 1 << 4,
+	SAMPLE_MODIFIES = 1 << 5, /* A load that also writes what it has read. */
 
 };
 

@@ -3,7 +3,6 @@
 #define CELLS_LIMIT ((size_t)1 << 16)
 #define FRAMES_LIMIT ((size_t)1 << 19)
 /* A light spot grows to a huge page, and on by the same factor. */
-#define PAGE_BYTES 4096
 #define SPOT_GROWTH 512
 #define LARGEST_SPOT (UINT64_C(1) << 57)
 
@@ -12,6 +11,7 @@ void facts_reset(struct facts *facts)
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		cells_reset(&facts->tables[kind]);
 	stacks_reset(&facts->stacks);
+	touches_free(&facts->touches);
 }
 
 void facts_free(struct facts *facts)
@@ -19,23 +19,38 @@ void facts_free(struct facts *facts)
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		cells_free(&facts->tables[kind]);
 	stacks_free(&facts->stacks);
+	touches_free(&facts->touches);
+}
+
+static void add_to_every(struct facts *facts, struct fact_batch *batch, enum table_kind kind)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		batch->cells[i].key.detail = batch->details[i][kind];
+	cells_merge(&facts->tables[kind], batch->cells, batch->count);
+}
+
+static void add_to_some(struct facts *facts, const struct fact_batch *batch, enum table_kind kind)
+{
+	struct cell cells[CELLS_BATCH];
+	size_t count = 0;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		cells[count] = batch->cells[i];
+		cells[count].key.detail = batch->details[i][kind];
+		count += batch->details[i][kind] != 0;
+	}
+	cells_merge(&facts->tables[kind], cells, count);
 }
 
 void facts_add(struct facts *facts, struct fact_batch *batch)
 {
-	struct cell *cells = batch->cells;
-
-	for (int kind = 0; kind < (facts->sums_only ? BY_STACK : TABLE_KINDS); kind++) {
-		size_t count = 0;
-
-		for (size_t i = 0; i < batch->count; i++) {
-			if (count != i)
-				cells[count] = cells[i];
-			cells[count].key.detail = batch->details[i][kind];
-			count += kind != BY_SPOT || batch->details[i][kind];
-		}
-		cells_merge(&facts->tables[kind], cells, count);
+	add_to_every(facts, batch, BY_BAND);
+	if (facts->depth >= DEPTH_USUAL) {
+		add_to_every(facts, batch, BY_STACK);
+		add_to_some(facts, batch, BY_SPOT);
 	}
+	if (facts->touches.list.count)
+		add_to_some(facts, batch, BY_TOUCH);
 	batch->count = 0;
 }
 
@@ -51,9 +66,15 @@ static bool stacks_are_full(const struct facts *facts)
 	       facts->stacks.frames.count > FRAMES_LIMIT;
 }
 
+static bool touches_are_full(const struct facts *facts)
+{
+	return MAX(facts->tables[BY_TOUCH].list.count, facts->touches.list.count) > CELLS_LIMIT;
+}
+
 bool facts_are_full(const struct facts *facts)
 {
-	return stacks_are_full(facts) || facts->tables[BY_SPOT].list.count > limit_of(facts);
+	return stacks_are_full(facts) || touches_are_full(facts) ||
+	       facts->tables[BY_SPOT].list.count > limit_of(facts);
 }
 
 /*
@@ -118,10 +139,31 @@ static void prune_spots(struct facts *facts, uint64_t size)
 	cells_rekey(cells);
 }
 
+static void prune_touches(struct facts *facts)
+{
+	struct cells *cells = &facts->tables[BY_TOUCH];
+	struct touches old = facts->touches;
+	size_t room = CELLS_LIMIT / 2, kept = 0;
+	const uint64_t least = threshold(cells, &room);
+	facts->touches = (struct touches){ 0 };
+	vec_each(cell, &cells->list) {
+		if (!is_heavy(cell, least, &room))
+			continue;
+		cell->key.touch =
+			touches_add(&facts->touches, &old.list.items[cell->key.touch - 1]);
+		cells->list.items[kept++] = *cell;
+	}
+	cells->list.count = kept;
+	cells_rekey(cells);
+	touches_free(&old);
+}
+
 void facts_prune(struct facts *facts)
 {
 	const size_t limit = limit_of(facts), comfortable = limit / 4 * 3;
 
+	if (touches_are_full(facts))
+		prune_touches(facts);
 	if (stacks_are_full(facts)) {
 		prune_stacks(facts, false);
 		if (facts->tables[BY_STACK].list.count > comfortable)
@@ -129,7 +171,7 @@ void facts_prune(struct facts *facts)
 	}
 	if (facts->tables[BY_SPOT].list.count <= limit)
 		return;
-	for (uint64_t size = (uint64_t)PAGE_BYTES * SPOT_GROWTH;
+	for (uint64_t size = HUGE_PAGE_BYTES;
 	     size && size <= LARGEST_SPOT && facts->tables[BY_SPOT].list.count > comfortable;
 	     size *= SPOT_GROWTH)
 		prune_spots(facts, size);
@@ -143,5 +185,7 @@ bool *facts_needed_areas(const struct facts *facts, const struct areas *areas)
 		needed[cell->key.area] = true;
 	vec_each(frame, &facts->stacks.frames)
 		needed[frame->area] = true;
+	vec_each(touch, &facts->touches.list)
+		needed[touch->code.area] = true;
 	return needed;
 }

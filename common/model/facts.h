@@ -1,29 +1,38 @@
 /*
- * The three tables of cells. Each holds every sample that it applies to, broken down by one more
- * thing. The two that can grow without end have a cap: past it the lighter half of their cells
- * lose detail, and keep their sums.
+ * The tables of cells. Each holds every sample that it applies to, broken down by one more thing.
+ * Those that can grow without end have a cap: past it the lighter stacks and spots lose detail and
+ * keep their sums, and the lighter touches are dropped.
  */
 #pragma once
 
-#include "common/model/stacks.h"
+#include "common/model/touches.h"
 
 enum table_kind {
 	BY_BAND,  /* Every sample, by latency. */
 	BY_STACK, /* Every sample, by call chain. */
-	BY_SPOT,  /* Memory samples whose address is exact, by that address. */
+	BY_SPOT,  /* Memory samples in a mapping, by address; it may be an inexact one. */
+	BY_TOUCH, /* Those whose address is exact, by that and their instruction. */
 	TABLE_KINDS
+};
+
+/* How many of the tables are filled. */
+enum depth {
+	DEPTH_SUMS = -1, /* BY_BAND alone, and that without areas. */
+	DEPTH_USUAL,
+	DEPTH_TOUCHES, /* BY_TOUCH too. */
 };
 
 struct facts {
 	struct cells tables[TABLE_KINDS];
 	struct stacks stacks;
-	bool sums_only; /* Only BY_BAND is filled. */
+	struct touches touches;
+	enum depth depth;
 };
 
 void facts_reset(struct facts *facts);
 void facts_free(struct facts *facts);
 
-/* Cells on their way in, with a detail for each table; a spot of 0 is for none. */
+/* Cells on their way in, with a detail for each table; a spot or a touch of 0 is for none. */
 struct fact_batch {
 	size_t count;
 	struct cell cells[CELLS_BATCH];
@@ -33,7 +42,7 @@ struct fact_batch {
 /* Adds the cells to each table, and empties the batch. */
 void facts_add(struct facts *facts, struct fact_batch *batch);
 bool facts_are_full(const struct facts *facts);
-/* Brings the tables well under their caps. It renumbers the stacks. */
+/* Brings the tables well under their caps. It renumbers the stacks and touches. */
 void facts_prune(struct facts *facts);
 /* By id, whether a cell or a frame refers to the area. The caller frees it. */
 bool *facts_needed_areas(const struct facts *facts, const struct areas *areas);

@@ -11,12 +11,11 @@
 #define OPEN_SAMPLES_LIMIT 262144
 /* perf's recordings have no reports to wait for, and so few stay in the cache. */
 #define FOREIGN_SAMPLES_LIMIT 512
-#define PAGE_BYTES 4096
 
 struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
 	uint64_t period;
-	uint32_t latency, stack;
+	uint32_t latency, stack, touch;
 };
 
 struct cpu {
@@ -33,6 +32,8 @@ struct model {
 	struct census census;
 	struct tasks tasks;
 	VEC(struct open_sample) open;
+
+	uint64_t elapsed_ns;
 
 	/* One interval, or several while they accumulate. */
 	struct facts facts;
@@ -84,9 +85,9 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 	return model;
 }
 
-void model_keep_sums_only(struct model *model)
+void model_set_depth(struct model *model, enum depth depth)
 {
-	model->facts.sums_only = true;
+	model->facts.depth = depth;
 }
 
 void model_set_origin(struct model *model, const struct origin *origin)
@@ -164,6 +165,7 @@ static void settle(struct model *model)
 		details[BY_BAND] = cells_band(sample->latency);
 		details[BY_STACK] = sample->stack;
 		details[BY_SPOT] = sample->key.spot;
+		details[BY_TOUCH] = sample->touch;
 		note_usage(model, cell, cpu->report.clock_hz);
 		note_blind_counters(model, cell, cpu);
 		if (batch.count == CELLS_BATCH)
@@ -193,23 +195,27 @@ static bool count_sample(struct sample_counts *counts, const struct event *event
 	return !idle && !nameless;
 }
 
-/* Where there may be global variables, each byte is a spot of its own. */
-static uint64_t spot_of(const struct model *model, const struct sample *sample, uint32_t area)
-{
-	if (area < AREA_FIRST || sample->flags & SAMPLE_INEXACT)
-		return 0;
-	return spot_make(sample->addr,
-			 areas_get(&model->tasks.areas, area)->mapping.file ? 1 : PAGE_BYTES);
-}
-
 static void add_details(struct model *model, const struct process *process,
 			const struct sample *sample, struct open_sample *open)
 {
-	open->stack = stacks_of_sample(&model->facts.stacks, &model->tasks.areas, process, sample);
+	struct facts *facts = &model->facts;
+	const struct area *area;
+
+	open->stack = stacks_of_sample(&facts->stacks, &model->tasks.areas, process, sample);
 	if (!op_is_memory(sample->op))
 		return;
 	open->key.area = space_find(&process->space, sample->addr);
-	open->key.spot = spot_of(model, sample, open->key.area);
+	if (open->key.area < AREA_FIRST)
+		return;
+	area = areas_get(&model->tasks.areas, open->key.area);
+	/* Where there may be global variables, each byte is a spot of its own. */
+	open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : PAGE_BYTES);
+	if (facts->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT))
+		open->touch = touches_add(
+			&facts->touches,
+			&(struct touch){ sample->addr,
+					 sample->phys,
+					 { sample->ip, space_find(&process->space, sample->ip) } });
 }
 
 static void fold_sample(struct model *model, const struct event *event)
@@ -233,7 +239,7 @@ static void fold_sample(struct model *model, const struct event *event)
 			 .op = sample->op },
 		.period = sample->period,
 	};
-	if (!model->facts.sums_only)
+	if (model->facts.depth != DEPTH_SUMS)
 		add_details(model, thread->process, sample, open);
 	if (op_is_memory(sample->op)) {
 		open->key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
@@ -393,11 +399,14 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	if (end->cut_short)
 		tasks_doubt_run_times(&model->tasks);
 	span->length_ns += end->length_ns;
+	model->elapsed_ns += end->length_ns;
 	span->intervals += !span->marked || end->cut_short;
 	span->marked = false;
 	*snapshot = (struct snapshot){
 		.references = 1,
 		.wall_ns = end->wall_ns,
+		.from_ns = model->elapsed_ns - span->length_ns,
+		.until_ns = model->elapsed_ns,
 		.seconds = (double)span->length_ns / NS_PER_S,
 		.intervals = span->intervals,
 		.origin = model->origin,

@@ -17,8 +17,8 @@ struct interval_end {
 /* Copies both arguments. */
 struct model *model_new(const struct topology *topology, const struct origin *origin);
 void model_free(struct model *model);
-/* Before any event: nothing will ask for areas, stacks or spots. */
-void model_keep_sums_only(struct model *model);
+/* For the samples from now on. DEPTH_SUMS only before the first, and for good. */
+void model_set_depth(struct model *model, enum depth depth);
 /* For a change of events, between two intervals. */
 void model_set_origin(struct model *model, const struct origin *origin);
 

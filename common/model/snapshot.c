@@ -132,6 +132,9 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct 
 	vec_copy(&snapshot->frames, &facts->stacks.frames);
 	vec_each(frame, &snapshot->frames)
 		frame->area = areas[frame->area];
+	vec_copy(&snapshot->touches, &facts->touches.list);
+	vec_each(touch, &snapshot->touches)
+		touch->code.area = areas[touch->code.area];
 	for (int kind = 0; kind < TABLE_KINDS; kind++) {
 		vec_copy(&snapshot->cells[kind], &facts->tables[kind].list);
 		if (kind == BY_BAND)
@@ -162,6 +165,7 @@ void snapshot_release(struct snapshot *snapshot)
 	vec_free(&snapshot->areas);
 	vec_free(&snapshot->stacks);
 	vec_free(&snapshot->frames);
+	vec_free(&snapshot->touches);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		vec_free(&snapshot->cells[kind]);
 	arena_free(&snapshot->text);
@@ -183,4 +187,28 @@ size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial)
 		if (snapshot->processes.items[i].serial == serial)
 			return i;
 	return SIZE_MAX;
+}
+
+const struct node *snapshot_node(const struct snapshot *snapshot, size_t index)
+{
+	return index < snapshot->topology.nodes.count ? &snapshot->topology.nodes.items[index]
+						      : NULL;
+}
+
+enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell)
+{
+	const struct cell_key *key = &cell->key;
+	const struct node *home = snapshot_node(snapshot, key->place);
+	const bool from_memory = key->op == OP_LOAD && level_is_memory(key->level);
+
+	if (!from_memory && key->level != LEVEL_TICK)
+		return NEITHER;
+	if (home && key->mem_node != CELL_NO_NODE)
+		return key->mem_node == key->place ? LOCAL : REMOTE;
+	if (home && !node_has_memory(home))
+		return REMOTE;
+	/* Only the samples of data come with the hardware's verdict. */
+	if (!from_memory || key->level == LEVEL_BEYOND)
+		return NEITHER;
+	return key->flags & SAMPLE_SAID_REMOTE ? REMOTE : LOCAL;
 }

@@ -37,7 +37,8 @@ struct sample_counts {
 
 struct snapshot {
 	unsigned int references;
-	uint64_t wall_ns; /* When it ended, by the calendar. */
+	uint64_t wall_ns;	    /* When it ended, by the calendar. */
+	uint64_t from_ns, until_ns; /* Since the start of the run. */
 	double seconds;
 	unsigned int intervals; /* More than one when they accumulate. */
 	bool last;		/* No other follows. */
@@ -56,6 +57,7 @@ struct snapshot {
 	VEC(struct snap_area) areas;
 	VEC(struct stack) stacks;
 	VEC(struct frame) frames;
+	VEC(struct touch) touches;
 	VEC(struct cell) cells[TABLE_KINDS]; /* Those BY_BAND are in rising order. */
 	struct arena text;
 };
@@ -70,3 +72,10 @@ void snapshot_release(struct snapshot *snapshot);
 double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_t mem_node);
 /* The index of a process, or SIZE_MAX. */
 size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
+
+enum locality { LOCAL, REMOTE, NEITHER };
+
+/* The one definition of local and remote. */
+enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell);
+/* By its index; NULL for CELL_NO_NODE. */
+const struct node *snapshot_node(const struct snapshot *snapshot, size_t index);

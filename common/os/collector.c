@@ -273,8 +273,9 @@ void collector_conclude(struct collector *collector)
 	snapshot_release(collector_snapshot(collector, false));
 }
 
-void collector_focus(struct collector *collector, int pid)
+void collector_focus(struct collector *collector, int pid, enum depth depth)
 {
+	model_set_depth(collector->model, MAX(depth, DEPTH_USUAL));
 	collector->tracker.focus = pid;
 }
 

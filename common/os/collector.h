@@ -40,8 +40,9 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 /* For a run that stops in the middle of an interval: gives the recording that interval's end. */
 void collector_conclude(struct collector *collector);
 
-/* Lists every thread of this process, sampled or not; 0 for none. */
-void collector_focus(struct collector *collector, int pid);
+/* Lists every thread of this process, sampled or not; 0 for none. The depth is never less than
+ * usual. */
+void collector_focus(struct collector *collector, int pid, enum depth depth);
 /* Would this change the events? */
 bool collector_would_retune(const struct collector *collector, struct appetite appetite);
 /* Changes them, just after a snapshot that does not accumulate. */

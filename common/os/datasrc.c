@@ -6,7 +6,7 @@
 enum { NUMBER_UNCACHED = 0x8, NUMBER_CXL = 0x9, NUMBER_IO = 0xa, HOPS_SAME_NODE = 1 };
 
 struct fields {
-	unsigned int op, flags, snoop, tlb, number, remote, hops;
+	unsigned int op, flags, snoop, lock, tlb, number, remote, hops;
 };
 
 static struct fields split(uint64_t word)
@@ -15,6 +15,7 @@ static struct fields split(uint64_t word)
 		.op = word & 0x1f,
 		.flags = word >> 5 & 0x3fff,
 		.snoop = word >> 19 & 0x1f,
+		.lock = word >> 24 & 3,
 		.tlb = word >> 26 & 0x7f,
 		.number = word >> 33 & 0xf,
 		.remote = word >> 37 & 1,
@@ -84,4 +85,6 @@ void datasrc_decode(struct sample *sample)
 		sample->flags |= SAMPLE_TLB_MISS;
 	if (f.snoop & PERF_MEM_SNOOP_HITM)
 		sample->flags |= SAMPLE_HITM;
+	if (sample->op == OP_LOAD && (f.op & PERF_MEM_OP_STORE || f.lock & PERF_MEM_LOCK_LOCKED))
+		sample->flags |= SAMPLE_MODIFIES;
 }

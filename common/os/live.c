@@ -97,7 +97,7 @@ static bool attend(struct live *live, const struct attention *attention)
 {
 	const bool retune = collector_would_retune(live->collector, attention->appetite);
 
-	collector_focus(live->collector, attention->pid);
+	collector_focus(live->collector, attention->pid, attention->depth);
 	if (!retune && (!live->accumulating || attention->accumulate))
 		return false;
 	snapshot_release(collector_snapshot(live->collector, false));
@@ -156,6 +156,7 @@ int live_start(struct live **result, struct collector *collector,
 	live->collector = collector;
 	live->schedule = *schedule;
 	live->orders.attention = schedule->attention;
+	collector_focus(collector, schedule->attention.pid, schedule->attention.depth);
 	pthread_mutex_init(&live->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);

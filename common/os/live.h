@@ -9,6 +9,7 @@ struct attention {
 	bool accumulate; /* Each snapshot is to include the ones before it. */
 	struct appetite appetite;
 	int pid; /* The process in focus, or 0. */
+	enum depth depth;
 };
 
 struct live_schedule {

@@ -10,13 +10,6 @@
 /* Four times the most that a kernel can be built for. */
 #define NODE_LIMIT 4096
 
-static uint64_t kilobytes(const char *meminfo, const char *key)
-{
-	const char *field = file_field(meminfo, key);
-
-	return field ? strtoull(field, NULL, 10) * 1024 : 0;
-}
-
 struct node_memory nodes_read_memory(const char *root, int node)
 {
 	AUTO_FREE char *text = file_read(NODE_DIR "/node%d/meminfo", root, node);
@@ -25,13 +18,13 @@ struct node_memory nodes_read_memory(const char *root, int node)
 		text = file_read("%s/proc/meminfo", root);
 	return (struct node_memory){
 		.known = file_field(text, "MemTotal"),
-		.total = kilobytes(text, "MemTotal"),
-		.free = kilobytes(text, "MemFree"),
-		.active = kilobytes(text, "Active"),
-		.inactive = kilobytes(text, "Inactive"),
-		.dirty = kilobytes(text, "Dirty"),
-		.writeback = kilobytes(text, "Writeback"),
-		.mapped = kilobytes(text, "Mapped"),
+		.total = file_kilobytes(text, "MemTotal"),
+		.free = file_kilobytes(text, "MemFree"),
+		.active = file_kilobytes(text, "Active"),
+		.inactive = file_kilobytes(text, "Inactive"),
+		.dirty = file_kilobytes(text, "Dirty"),
+		.writeback = file_kilobytes(text, "Writeback"),
+		.mapped = file_kilobytes(text, "Mapped"),
 	};
 }
 

@@ -127,6 +127,8 @@ static enum aim locate_tick(struct resolver *resolver, struct image *image, stru
 	tick->sample.addr = access.address;
 	tick->sample.level = LEVEL_TICK;
 	tick->sample.ip -= access.back;
+	if (access.modifies)
+		tick->sample.flags |= SAMPLE_MODIFIES;
 	if (access.aim != AIM_EXACT)
 		tick->sample.flags |= SAMPLE_INEXACT;
 

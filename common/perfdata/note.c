@@ -3,7 +3,7 @@
 #include <math.h>
 
 _Static_assert(MEASURE_MISPREDICTS == 15 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
-		       SAMPLE_HITM == 16 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
+		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
 		       CAN_TELL_MODE == 1 << 26,
 	       "recordings store these numbers: add new ones at the end");
 
@@ -242,7 +242,7 @@ bool note_unpack_sample(struct sample *sample, uint64_t word)
 	sample->measure = (uint8_t)(word >> 16);
 	sample->op = (uint8_t)(word >> 24);
 	sample->level = (uint8_t)(word >> 32);
-	sample->flags = (uint8_t)(word >> 40) & (2 * SAMPLE_HITM - 1);
+	sample->flags = (uint8_t)(word >> 40) & (2 * SAMPLE_MODIFIES - 1);
 	return sample->measure < MEASURE_COUNT && sample->op <= OP_PREFETCH &&
 	       sample->level < LEVEL_COUNT;
 }

@@ -39,7 +39,7 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 
 	replay->config = *config;
 	replay->translator.platform = config->platform;
-	replay->translator.sums_only = config->sums_only;
+	replay->translator.sums_only = config->depth == DEPTH_SUMS;
 	replay->translator.queue.strict = config->interval_ns;
 	if (status == 0) {
 		*result = replay;
@@ -69,8 +69,7 @@ static struct model *model_of(struct replay *replay)
 	if (!replay->model) {
 		replay->model = model_new(translator_topology(&replay->translator),
 					  &replay->translator.origin);
-		if (replay->config.sums_only)
-			model_keep_sums_only(replay->model);
+		model_set_depth(replay->model, replay->config.depth);
 	}
 	return replay->model;
 }

@@ -15,7 +15,7 @@ struct replay_config {
 	 */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
-	bool sums_only; /* Nothing will ask which code or pages the samples were in. */
+	enum depth depth;
 };
 
 struct replay;

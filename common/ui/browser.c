@@ -1,6 +1,7 @@
 #include "common/ui/browser.h"
 
 #include "common/lookup/lookups.h"
+#include "common/view/advice.h"
 
 #define DEFAULT_RANKING 4
 #define DEEPEST_HISTORY 64
@@ -47,6 +48,22 @@ bool browser_focus_has_exited(const struct browser *browser)
 	return browser->shown && has_exited(browser->shown, &browser_window(browser)->query.focus);
 }
 
+bool browser_process(const struct browser *browser, struct focus *process)
+{
+	const struct row *row = browser_row(browser);
+
+	if (!browser->shown || browser->shown->origin.recorded)
+		return false;
+	*process = browser_window(browser)->query.focus;
+	if (row && row->process) {
+		*process =
+			(struct focus){ .process = row->process->serial, .pid = row->process->id };
+		snprintf(process->name, sizeof(process->name), "%s", row->process->name);
+	}
+	return process->process &&
+	       !has_exited(browser->shown, &(struct focus){ .process = process->process });
+}
+
 /* The stack of windows moves as it grows, so these are set on each use. */
 static const struct query *query_of(struct browser *browser)
 {
@@ -55,7 +72,23 @@ static const struct query *query_of(struct browser *browser)
 	window->query.folds = &window->folds;
 	window->query.lookups = browser->lookups;
 	window->query.history = &browser->history;
+	window->query.pages = browser->pages;
 	return &window->query;
+}
+
+static void renew_hint(struct browser *browser)
+{
+	struct table advice;
+
+	free(browser->hint);
+	browser->hint = NULL;
+	if (!browser->shown || browser->windows.count > 1)
+		return;
+	table_build(&advice, browser->shown,
+		    &(struct query){
+			    .view = &view_advice, .lookups = browser->lookups, .unasked = true });
+	browser->hint = advice_hint(&advice);
+	table_free(&advice);
 }
 
 /* A task that has exited leaves its last figures up. */
@@ -68,6 +101,7 @@ static void rebuild(struct browser *browser)
 	table_free(&browser->table);
 	snapshot_release(browser->shown);
 	browser->shown = snapshot;
+	renew_hint(browser);
 	if (view != &view_occupancy && view != &view_bandwidth)
 		lookups_release_cache(browser->lookups);
 	if (!snapshot)
@@ -108,7 +142,9 @@ static void push(struct browser *browser, const struct view *view, const struct 
 
 void browser_init(struct browser *browser, const struct query *first)
 {
-	*browser = (struct browser){ .ranking = DEFAULT_RANKING, .lookups = first->lookups };
+	*browser = (struct browser){ .ranking = DEFAULT_RANKING,
+				     .lookups = first->lookups,
+				     .pages = first->pages };
 	push(browser, first->focus.grouping ? &view_groups : &view_processes, &first->focus);
 	if (first->view != &view_processes && first->view != &view_groups)
 		push(browser, first->view, &(struct focus){ 0 });
@@ -127,6 +163,7 @@ void browser_free(struct browser *browser)
 	snapshot_release(browser->shown);
 	snapshot_release(browser->latest);
 	history_free(&browser->history);
+	free(browser->hint);
 	pop_to(browser, 0);
 	vec_free(&browser->windows);
 }

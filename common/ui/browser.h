@@ -22,9 +22,11 @@ struct browser {
 	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */
 	struct table table;	/* Of the top window; valid while `shown` is set. */
 	struct table nodes;	/* For the header; valid while `latest` is set. */
+	char *hint;		/* On the process that most needs advice, or NULL. */
+	struct visits *pages;
 };
 
-/* `first` gives a view, a grouping and the lookups. */
+/* `first` gives a view, a grouping, the lookups and the pages. */
 void browser_init(struct browser *browser, const struct query *first);
 void browser_free(struct browser *browser);
 /* Takes a reference of its own. */
@@ -35,6 +37,8 @@ void browser_learn(struct browser *browser);
 struct window *browser_window(const struct browser *browser);
 /* NULL if there are no rows. */
 const struct row *browser_row(const struct browser *browser);
+/* The selected row's process, or else the one in focus; false if there is none that is running. */
+bool browser_process(const struct browser *browser, struct focus *process);
 bool browser_focus_has_exited(const struct browser *browser);
 
 /* Each returns whether anything changed. */

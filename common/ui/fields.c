@@ -19,6 +19,15 @@ static void put_padded(FILE *out, const struct field *field, const char *text, b
 		fputc('\n', out);
 }
 
+static void put_paragraphs(FILE *out, const struct table *table, const struct row *row)
+{
+	for (const enum column_id *id = table->query.view->paragraphs; id && *id; id++) {
+		AUTO_FREE char *text = column_format(*id, column_read(*id, table, row));
+
+		fprintf(out, "  %s: %s\n", column_get(*id)->title, text);
+	}
+}
+
 void fields_print(FILE *out, struct fields *fields, const struct table *table)
 {
 	const size_t count = fields->list.count;
@@ -39,6 +48,8 @@ void fields_print(FILE *out, struct fields *fields, const struct table *table)
 		if (i >= count || !fields->untitled)
 			put_padded(out, &fields->list.items[i % count], texts.items[i],
 				   i % count == 0, i % count == count - 1);
+		if (i >= count && i % count == count - 1)
+			put_paragraphs(out, table, table->rows.items[i / count - 1]);
 		free(texts.items[i]);
 	}
 	vec_free(&texts);

@@ -5,6 +5,7 @@
 
 #define UPRIGHT_WIDTH 39
 #define LEAST_FOOTNOTE 12
+#define PARAGRAPH_INDENT 4
 
 struct candidate {
 	const struct slot *slot;
@@ -165,6 +166,43 @@ static void draw_footnote(struct pen pen, const struct table *table, const struc
 	}
 }
 
+/* The selected row's long texts, upwards from `bottom`. Returns the line on which they start. */
+static int draw_paragraphs(const struct terminal *terminal, const struct table *table,
+			   const struct row *row, int top, int bottom)
+{
+	VEC(struct line {
+		enum column_id id;
+		bool first;
+		char *text;
+	}) lines = { 0 };
+	int start;
+
+	for (const enum column_id *id = table->query.view->paragraphs; *id; id++) {
+		AUTO_FREE char *text = column_format(*id, column_read(*id, table, row));
+
+		for (const char *rest = text; *rest; rest += *rest == ' ') {
+			const size_t length = text_wrap(rest, COLS - PARAGRAPH_INDENT);
+
+			vec_add(&lines, (struct line){ *id, rest == text,
+						       xasprintf("%.*s", (int)length, rest) });
+			rest += length;
+		}
+	}
+	start = MAX(bottom - (int)lines.count, top);
+	vec_each(line, &lines) {
+		struct pen pen = pen_at(terminal, start + (int)(line - lines.items));
+
+		if (pen.y < bottom) {
+			pen_printf(&pen, INK_LABEL, "%-*s", PARAGRAPH_INDENT,
+				   line->first ? column_get(line->id)->title : "");
+			pen_put(&pen, line->id == COL_COMMAND ? INK_STRONG : INK_PLAIN, line->text);
+		}
+		free(line->text);
+	}
+	vec_free(&lines);
+	return start;
+}
+
 /* Each figure on a line of its own, in as many stacks as the height calls for. */
 static void draw_upright(const struct terminal *terminal, const struct table *table, int top,
 			 int bottom)
@@ -189,10 +227,14 @@ void grid_draw(struct grid *grid, const struct terminal *terminal, const struct 
 	       struct cursor *cursor, int top, int bottom)
 {
 	const bool footnote = table->query.view->footnote;
-	const size_t height = (size_t)MAX(bottom - top - 1 - footnote, 1),
-		     count = table->rows.count;
-	size_t end;
+	const size_t count = table->rows.count;
+	size_t height, end;
 
+	if (table->query.view->paragraphs && count)
+		bottom = draw_paragraphs(terminal, table, table->rows.items[cursor->selected],
+					 top + 3, bottom) -
+			 1;
+	height = (size_t)MAX(bottom - top - 1 - footnote, 1);
 	*grid = (struct grid){ .top = top + 1, .height = (int)height };
 	if (table->query.view->shape == SHAPE_UPRIGHT) {
 		if (count)

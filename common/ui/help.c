@@ -19,6 +19,8 @@ static const char *const keys[][2] = {
 	{ "/", "Search. Enter keeps the search, and Esc drops it." },
 	{ "Left, Right, Enter", "Fold and unfold call chains." },
 	{ "G", "Group by command name, cgroup or container, or not at all." },
+	{ "X", "Start or stop moving the selected process's hot pages to the nodes that use them. "
+	       "It asks first." },
 	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
 };
 
@@ -45,12 +47,10 @@ static void add_entry(struct page *page, const char *term, const char *text)
 	const int room = MIN(COLS, 120) - (term ? TERM_WIDTH : 0);
 
 	while (*text) {
-		size_t length = text_fit(text, room);
-		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+		const size_t length = text_wrap(text, room);
 
-		length = space ? (size_t)(space - text) : length;
 		vec_add(&page->lines, (struct line){ term, text, (int)length });
-		text += length + !!space;
+		text += length + (text[length] == ' ');
 		term = term ? "" : NULL;
 	}
 }

@@ -157,6 +157,10 @@ static enum request command(struct screen *screen, int key)
 				? INPUT_COMMANDS
 				: INPUT_SEARCH;
 		return REQUEST_NOTHING;
+	case 'x':
+		if (browser_process(&screen->browser, &screen->subject))
+			screen->mode = INPUT_CONFIRM;
+		return REQUEST_NOTHING;
 	case '<':
 	case '>':
 		return sort_beside(screen, key == '>');
@@ -177,6 +181,10 @@ static enum request press(struct screen *screen, int key)
 	const int distance =
 		distance_of(key, screen->mode == INPUT_HELP ? LINES - 2 : screen->grid.height);
 
+	if (screen->mode == INPUT_CONFIRM && key != 'q') {
+		screen->mode = INPUT_COMMANDS;
+		return key == 'y' ? REQUEST_MIGRATE : REQUEST_NOTHING;
+	}
 	if (distance)
 		move_by(screen, distance);
 	else if (screen->mode == INPUT_SEARCH)
@@ -198,7 +206,7 @@ static enum request click(struct screen *screen, int x, int y)
 	for (size_t i = 0; y == LINES - 1 && i < screen->hint_count; i++)
 		if (x < screen->hints[i].end)
 			return press(screen, screen->hints[i].key);
-	if (screen->mode == INPUT_HELP || y == LINES - 1 || !grid->count)
+	if (screen->mode >= INPUT_HELP || y == LINES - 1 || !grid->count)
 		return REQUEST_NOTHING;
 	for (size_t i = 0; y == grid->top - 1 && i < grid->count; i++)
 		if (x <= grid->columns[i].x + grid->columns[i].width)

@@ -27,13 +27,26 @@ static const struct route routes[] = {
 	{ &view_lines, 'c', &view_callchains, CARRY_FOCUS, "Callers" },
 	{ &view_occupancy, 'p', &view_bandwidth, CARRY_FOCUS, "Bandwidth" },
 	{ &view_nodes, KEY_RETURN, &view_node, CARRY_NODE, "Detail" },
+	{ &view_advice, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Open" },
+	{ &view_advice, 'l', &view_areas, CARRY_TASK, "Data" },
+	{ NULL, 'w', &view_advice, CARRY_TASK_FOCUS, "Why" },
 	{ NULL, 'n', &view_nodes, CARRY_NOTHING, "Nodes" },
 	{ NULL, 'm', &view_matrix, CARRY_TASK_FOCUS, "Matrix" },
 	{ NULL, 'v', &view_levels, CARRY_TASK_FOCUS, "Levels" },
 	{ NULL, 'e', &view_cache, CARRY_TASK_FOCUS, "Cache" },
+	{ NULL, 'p', &view_pages, CARRY_TASK_FOCUS, "Hot pages" },
+	{ NULL, 's', &view_sharing, CARRY_TASK_FOCUS, "Sharing" },
 	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
 	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
 };
+
+static bool is_taken(const struct view *from, int key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+		if (routes[i].from == from && routes[i].key == key)
+			return true;
+	return false;
+}
 
 const struct route *route_next(const struct view *from, const struct route *previous)
 {
@@ -42,7 +55,8 @@ const struct route *route_next(const struct view *from, const struct route *prev
 
 	for (const struct route *route = previous ? previous + 1 : routes;
 	     route < routes + ARRAY_SIZE(routes); route++)
-		if ((!route->from || route->from == kind) && route->to != from)
+		if ((route->from ? route->from == kind : !is_taken(kind, route->key)) &&
+		    route->to != from)
 			return route;
 	return NULL;
 }

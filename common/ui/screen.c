@@ -45,6 +45,8 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 		draw_hint(screen, pen, KEY_RETURN, "Enter", "Fold");
 	if (query->view->shape == SHAPE_TREE && !query->focus.area)
 		draw_hint(screen, pen, '5', "1-5", "RMA/LMA/Cycle/IR/Access");
+	if (query->view == &view_advice)
+		draw_hint(screen, pen, 'x', "X", "Migrate");
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
 		draw_hint(screen, pen, route->key, route_key_name(route).text, route->label);
 	draw_hint(screen, pen, home ? 'g' : 'h', home ? "G" : "H", home ? "Group" : "Home");
@@ -56,12 +58,33 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 	draw_hint(screen, pen, ' ', "Space", "Pause");
 }
 
+static bool is_migrating(const struct screen *screen, uint64_t process)
+{
+	return screen->migrator && migrator_includes(screen->migrator, process);
+}
+
+static void draw_question(struct screen *screen, struct pen *pen)
+{
+	const struct focus *subject = &screen->subject;
+	AUTO_FREE char *name = text_escape(subject->name);
+
+	pen_printf(pen, INK_RAISED, "%s the hot pages of %.*s (%d)? ",
+		   is_migrating(screen, subject->process) ? "Stop moving" : "Move",
+		   (int)text_fit(name, 20), name, subject->pid);
+	draw_hint(screen, pen, 'y', "Y", "Yes");
+	draw_hint(screen, pen, KEY_ESCAPE, "Esc", "No");
+}
+
 static void draw_key_bar(struct screen *screen)
 {
 	AUTO_FREE char *search = text_escape(browser_window(&screen->browser)->query.search);
 	struct pen pen = pen_at(&screen->terminal, LINES - 1);
 
 	screen->hint_count = 0;
+	if (screen->mode == INPUT_CONFIRM) {
+		draw_question(screen, &pen);
+		return;
+	}
 	if (screen->mode == INPUT_HELP) {
 		draw_hint(screen, &pen, KEY_ESCAPE, "Esc", "Close");
 		draw_hint(screen, &pen, KEY_NPAGE, "Up/Down/PgDn", "Scroll");
@@ -114,6 +137,24 @@ static int draw_summary(const struct screen *screen, int y)
 	return y;
 }
 
+/* What migration is doing for the selected process, or else the hint. Returns the line that it
+ * took. */
+static int draw_last_word(const struct screen *screen, int bottom)
+{
+	struct focus selected;
+
+	if (browser_process(&screen->browser, &selected) &&
+	    is_migrating(screen, selected.process)) {
+		AUTO_FREE char *status = migrator_status(screen->migrator, selected.process);
+		struct pen pen = pen_at(&screen->terminal, --bottom);
+
+		pen_put(&pen, INK_GOOD, status);
+	} else if (screen->browser.hint) {
+		draw_line(screen, --bottom, INK_RAISED, screen->browser.hint);
+	}
+	return bottom;
+}
+
 static void draw_window(struct screen *screen)
 {
 	const struct table *table = &screen->browser.table;
@@ -121,11 +162,12 @@ static void draw_window(struct screen *screen)
 	struct cursor *cursor = &browser_window(&screen->browser)->cursor;
 	const int top = draw_summary(
 		screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
+	const int bottom = draw_last_word(screen, LINES - 1);
 
 	if (view->shape == SHAPE_MATRIX)
-		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, LINES - 1);
+		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);
 	else
-		grid_draw(&screen->grid, &screen->terminal, table, cursor, top, LINES - 1);
+		grid_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);
 	if (!table->rows.count && *table->query.search)
 		draw_line(screen, screen->grid.top, INK_FAINT, "Nothing matches the search.");
 	else if (!table->rows.count && !table->notice && view->if_empty)

@@ -1,12 +1,13 @@
 /* The whole screen: what it shows, and what keys do to it. It never waits for anything. */
 #pragma once
 
+#include "common/migrate/migrator.h"
 #include "common/ui/browser.h"
 
 #define KEY_ESCAPE 27
 #define MOST_HINTS 24
 
-enum input_mode { INPUT_COMMANDS, INPUT_SEARCH, INPUT_HELP };
+enum input_mode { INPUT_COMMANDS, INPUT_SEARCH, INPUT_HELP, INPUT_CONFIRM };
 
 struct screen {
 	struct terminal terminal;
@@ -14,6 +15,8 @@ struct screen {
 	enum input_mode mode;
 	int help_line;
 	bool paused, accumulating;
+	const struct migrator *migrator; /* Or NULL. */
+	struct focus subject;		 /* The process that the last question was about. */
 
 	/* Where things were drawn, for the mouse. */
 	struct grid grid;
@@ -28,6 +31,7 @@ enum request {
 	REQUEST_NOTHING,
 	REQUEST_DUMP, /* The table on the screen is a new one. */
 	REQUEST_REFRESH,
+	REQUEST_MIGRATE, /* Start or stop moving the subject's pages. */
 	REQUEST_QUIT,
 };
 

@@ -160,3 +160,10 @@ const char *file_field(const char *text, const char *key)
 	}
 	return NULL;
 }
+
+uint64_t file_kilobytes(const char *text, const char *key)
+{
+	const char *field = file_field(text, key);
+
+	return field ? strtoull(field, NULL, 10) * 1024 : 0;
+}

@@ -4,6 +4,7 @@
 #include "common/util/alloc.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The whole text less its last newline and any NUL bytes, or NULL. The caller frees it. */
 char *file_read(const char *format, ...) PRINTF(1, 2);
@@ -27,3 +28,5 @@ void file_read_numbers(struct numbers *found, const char *format, ...) PRINTF(2,
 
 /* The text after "KEY:" or "KEY<tabs>:" where KEY starts a word, or NULL. */
 const char *file_field(const char *text, const char *key);
+/* Such a field that is in kB, as bytes; 0 if there is none. */
+uint64_t file_kilobytes(const char *text, const char *key);

@@ -107,3 +107,26 @@ const char *text_tail(const char *text, int columns)
 	}
 	return text;
 }
+
+char *text_quote(const char *text)
+{
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	fputc('\'', out);
+	for (; *text; text++)
+		if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*text, out);
+	fputc('\'', out);
+	return membuf_close(&buffer);
+}
+
+size_t text_wrap(const char *text, int columns)
+{
+	const size_t length = text_fit(text, columns);
+	const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+
+	return space ? (size_t)(space - text) : length;
+}

@@ -17,9 +17,10 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	const uint64_t spot = spot_start(cell->key.spot), end = spot + spot_size(cell->key.spot);
 	const uint64_t start = MAX(spot, table->all.items[0].start);
-	struct row *first = start < end ? bsearch(&start, table->all.items, table->all.count,
-						  sizeof(struct row), compare_address)
-					: NULL;
+	struct row *first = start < end && !(cell->key.flags & SAMPLE_INEXACT)
+				    ? bsearch(&start, table->all.items, table->all.count,
+					      sizeof(struct row), compare_address)
+				    : NULL;
 
 	for (struct row *row = first; row && row <= vec_last(&table->all) && row->start < end;
 	     row++)

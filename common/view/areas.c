@@ -63,7 +63,7 @@ static void fill(struct table *table)
 		if (op_is_memory(cell->key.op) && table_wants_cell(table, cell))
 			add_to_node(table, table_find_row(table, key_of(table, cell)), cell);
 	vec_each(cell, &table->snapshot->cells[BY_SPOT])
-		if (table_wants_cell(table, cell))
+		if (!(cell->key.flags & SAMPLE_INEXACT) && table_wants_cell(table, cell))
 			add_heat(table, table_find_row(table, key_of(table, cell)), cell);
 }
 

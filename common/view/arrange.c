@@ -12,7 +12,8 @@ static bool matches(const struct table *table, const struct row *row)
 
 		if (slot->rank == RANK_DATA)
 			continue;
-		if (!column_is_text(id) && id != COL_PID && id != COL_TID && id != COL_START)
+		if (!column_is_text(id) && id != COL_PID && id != COL_TID &&
+		    column_get(id)->unit != UNIT_ADDRESS)
 			continue;
 		value = column_read(id, table, row);
 		value.lead = NULL;
@@ -77,8 +78,9 @@ static enum column_id sort_column(const struct table *table)
 /* Names and ids read best upwards, and figures downwards. */
 static bool rises(enum column_id id)
 {
-	return column_is_text(id) || id == COL_PID || id == COL_TID || id == COL_START ||
-	       id == COL_NODE || id == COL_PAGE_NODE || id == COL_CPU_NODE || id == COL_MEM_NODE;
+	return column_is_text(id) || id == COL_PID || id == COL_TID ||
+	       column_get(id)->unit == UNIT_ADDRESS || id == COL_NODE || id == COL_PAGE_NODE ||
+	       id == COL_CPU_NODE || id == COL_MEM_NODE;
 }
 
 /* A row's place among the sorted rows of a tree. Each link is a position plus one, or 0. */

@@ -25,6 +25,24 @@ struct value detail_own_sampled(const struct table *table, const struct row *row
 	return value;
 }
 
+struct value detail_estimate(const struct table *table, const struct row *row, int variant)
+{
+	struct value value = detail_own(table, row, variant);
+
+	value.estimated = true;
+	return value;
+}
+
+struct value detail_evidence(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(row->evidence);
+}
+
+struct value detail_command(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(row->command);
+}
+
 /* Weights as percentages of their sum. It sorts by the largest. */
 static struct value percentages(const struct table *table, const double *weights, size_t count)
 {

@@ -272,7 +272,10 @@ struct value figure_start(const struct table *table, const struct row *row, int 
 
 struct value figure_size(const struct table *table, const struct row *row, int variant)
 {
-	return row->end ? value_of((double)(row->end - row->start)) : unknown;
+	struct value value = row->end ? value_of((double)(row->end - row->start)) : unknown;
+
+	value.estimated = row->estimated;
+	return value;
 }
 
 struct value figure_label(const struct table *table, const struct row *row, int variant)

@@ -54,7 +54,7 @@ const struct view view_groups = {
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { 0 } },
 	.sort = COL_CPU_PCT,
-	.sums_only = true,
+	.depth = DEPTH_SUMS,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",

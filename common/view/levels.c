@@ -135,7 +135,7 @@ const struct view view_levels = {
 		{ COL_REMOTE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA }, { COL_ACCESS_PCT, RANK_DATA },
 		{ COL_LATENCY_CYCLES, RANK_DATA }, { 0 } },
 	.every_level = true,
-	.sums_only = true,
+	.depth = DEPTH_SUMS,
 	.fill = fill,
 	.describe = describe,
 };

@@ -73,7 +73,7 @@ const struct view view_nodes = {
 		{ COL_RMA, .width = 11 }, { COL_LMA, .width = 11 }, { COL_RMA_PER_LMA, .width = 11 },
 		{ COL_CPU_PCT, .width = 12 }, { 0 } },
 	.sort = COL_NODE,
-	.sums_only = true,
+	.depth = DEPTH_SUMS,
 	.fill = fill_all,
 	.describe = describe_all,
 };

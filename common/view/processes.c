@@ -68,7 +68,7 @@ const struct view view_processes = {
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RMA, COL_LMA),
 	.sort = COL_CPU_PCT,
-	.sums_only = true,
+	.depth = DEPTH_SUMS,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",

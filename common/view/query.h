@@ -7,6 +7,7 @@
 struct history;
 struct intmap;
 struct lookups;
+struct visits;
 
 enum grouping { GROUP_NONE, GROUP_COMM, GROUP_CGROUP, GROUP_CONTAINER, GROUPINGS };
 
@@ -41,4 +42,7 @@ struct query {
 	/* Each may be NULL, and its columns are then not measured. */
 	struct lookups *lookups;
 	const struct history *history;
+	/* What the pages view keeps from one snapshot to the next, zeroed at first; or NULL. */
+	struct visits *pages;
+	bool unasked; /* The user did not open it, so it must not hold up a large process. */
 };

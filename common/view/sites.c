@@ -80,6 +80,13 @@ void sites_of_cell(struct sites *sites, const struct table *table, const struct 
 			 (struct site){ .label = "[other]", .module = "[unknown]" });
 }
 
+void sites_of_frame(struct sites *sites, const struct table *table, const struct snap_task *process,
+		    const struct frame *frame)
+{
+	sites->list.count = 0;
+	add_frame(sites, table, process, frame);
+}
+
 uint64_t sites_key(const struct table *table, const struct cell *cell)
 {
 	return table_cell_process(table, cell)->serial << 32 | cell->key.stack;

@@ -18,6 +18,9 @@ struct sites {
 /* Replaces the list by the first `frames` frames of a cell's stack. It is never empty. */
 void sites_of_cell(struct sites *sites, const struct table *table, const struct cell *cell,
 		   size_t frames);
+/* The same for one frame. */
+void sites_of_frame(struct sites *sites, const struct table *table, const struct snap_task *process,
+		    const struct frame *frame);
 /* Cells with the same key have the same sites, in the same process. */
 uint64_t sites_key(const struct table *table, const struct cell *cell);
 /* Labels code that has no name by its address, and not by its module alone. */

@@ -18,6 +18,12 @@ enum own {
 	OWN_OCCUPANCY = 0,
 	OWN_TOTAL_BYTES = 1,
 	OWN_LOCAL_BYTES = 2,
+	OWN_OFFSET = 0,
+	OWN_WRITES = 1,
+	OWN_HITM = 2,
+	OWN_PREDICTED = 0,
+	OWN_LOST = 1,
+	OWN_RANK = 2,
 	OWN_COUNT = 3
 };
 
@@ -44,6 +50,7 @@ struct row {
 	uint64_t start, end; /* An address range; `end` is 0 for none. */
 	const char *label;
 	struct site site;
+	const char *evidence, *command;
 	uint64_t function; /* Identifies the sampled function, for a focus. */
 
 	double run_ns; /* NAN if not measured. */

@@ -2,35 +2,11 @@
 
 #include <math.h>
 
-static const struct node *node_at(const struct snapshot *snapshot, size_t index)
-{
-	return index < snapshot->topology.nodes.count ? &snapshot->topology.nodes.items[index]
-						      : NULL;
-}
-
-enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell)
-{
-	const struct cell_key *key = &cell->key;
-	const struct node *home = node_at(snapshot, key->place);
-	const bool from_memory = key->op == OP_LOAD && level_is_memory(key->level);
-
-	if (!from_memory && key->level != LEVEL_TICK)
-		return NEITHER;
-	if (home && key->mem_node != CELL_NO_NODE)
-		return key->mem_node == key->place ? LOCAL : REMOTE;
-	if (home && !node_has_memory(home))
-		return REMOTE;
-	/* Only the samples of data come with the hardware's verdict. */
-	if (!from_memory || key->level == LEVEL_BEYOND)
-		return NEITHER;
-	return key->flags & SAMPLE_SAID_REMOTE ? REMOTE : LOCAL;
-}
-
 static void add_socket(struct tally *tally, const struct snapshot *snapshot,
 		       const struct cell *cell, enum locality locality)
 {
-	const struct node *from = node_at(snapshot, cell->key.place);
-	const struct node *to = node_at(snapshot, cell->key.mem_node);
+	const struct node *from = snapshot_node(snapshot, cell->key.place);
+	const struct node *to = snapshot_node(snapshot, cell->key.mem_node);
 
 	if (locality == LOCAL) {
 		tally->socket_known += cell->weight;

@@ -1,9 +1,7 @@
-/* The sums of one row, and the one definition of local and remote. */
+/* The sums of one row. */
 #pragma once
 
 #include "common/model/snapshot.h"
-
-enum locality { LOCAL, REMOTE, NEITHER };
 
 /* Samples that carry a latency, weighted by period. */
 struct latency_sum {
@@ -29,8 +27,6 @@ struct tally {
 	uint32_t counter_samples[MEASURE_COUNT];
 	unsigned int blind; /* The counters that were off for some of this row's work. */
 };
-
-enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell);
 
 void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell);
 /* Percentiles do not add up, and are left as they are. */

@@ -45,7 +45,7 @@ const struct view view_threads = {
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
 	.legacy = (const struct slot[]){ { COL_TID, .width = 10 }, LEGACY_SLOTS_OF_TASK, { 0 } },
 	.sort = COL_CPU_PCT,
-	.sums_only = true,
+	.depth = DEPTH_SUMS,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No thread was sampled in this interval.",

@@ -6,7 +6,8 @@ const struct view *const *view_list(void)
 {
 	static const struct view *const views[] = {
 		&view_processes, &view_threads, &view_areas,  &view_functions, &view_callchains,
-		&view_nodes,	 &view_matrix,	&view_levels, &view_cache,     NULL
+		&view_nodes,	 &view_matrix,	&view_levels, &view_cache,     &view_pages,
+		&view_sharing,	 &view_advice,	NULL
 	};
 
 	return views;

@@ -1,6 +1,7 @@
 /* A view is data: a list of columns, and a function that fills rows from a snapshot. */
 #pragma once
 
+#include "common/model/facts.h"
 #include "common/view/column.h"
 
 #include <stdio.h>
@@ -41,9 +42,11 @@ struct view {
 	enum shape shape;
 	/* Columns that a line under the table spells out for the selected row; or NULL. */
 	const enum column_id *footnote;
+	/* Columns of text too long for a row, which follow it; or NULL. */
+	const enum column_id *paragraphs;
 	bool every_level; /* It needs the samples that the hardware would filter out. */
 	bool cache_events;
-	bool sums_only; /* It never asks which code or pages the samples were in. */
+	enum depth depth; /* What it needs of the model. */
 	void (*fill)(struct table *table);
 	/* The summary line, without escaping. The dump's readers know it by its words. */
 	void (*describe)(const struct table *table, FILE *out);
@@ -56,6 +59,7 @@ extern const struct view view_areas, view_distribution, view_area_runs;
 extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;
 extern const struct view view_cache, view_occupancy, view_bandwidth;
+extern const struct view view_pages, view_sharing, view_advice;
 
 #define CACHE_VIEW_NEEDS \
 	"The cache view needs the counters of AMD Zen, sampled or recorded as root."
@@ -74,6 +78,10 @@ const struct view *view_find(const char *name);
 	{ COL_LATENCY_NS, RANK_MAIN }, { COL_LATENCY_CYCLES, RANK_USUAL }, \
 	{ COL_LOCAL_NS, RANK_DETAIL }, { COL_REMOTE_NS, RANK_DETAIL }, \
 	{ COL_LOCAL_CYCLES, RANK_DATA }, { COL_REMOTE_CYCLES, RANK_DATA }, { COL_PROBE_NS, RANK_USUAL }
+/* The rest of those, for a view that has no room to show them. */
+#define SLOTS_OF_SUMS \
+	{ COL_LOCAL, RANK_DATA }, { COL_REMOTE, RANK_DATA }, { COL_LATENCY_CYCLES, RANK_DATA }, \
+	{ COL_LATENCY_NS, RANK_DATA }
 #define SLOTS_OF_PERCENTILES \
 	{ COL_P50_NS, RANK_DETAIL }, { COL_P99_NS, RANK_DETAIL }, \
 	{ COL_P50_CYCLES, RANK_DATA }, { COL_P99_CYCLES, RANK_DATA }

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					      &scope,
 					      size % 16 ? NS_PER_S : 0,
 					      -1,
-					      .sums_only = size % 5 == 0 };
+					      .depth = size % 5 ? DEPTH_TOUCHES : DEPTH_SUMS };
 	const int fd = memfd_create("input", 0);
 	struct replay *replay = NULL;
 	struct snapshot *snapshot;

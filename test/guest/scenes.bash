@@ -313,7 +313,7 @@ tour_levels() {
 	# No L2: a new thread's own data is so near its stack that the model takes it for L1.
 	capture levels "L1$sampled" "L3$sampled" "local DRAM$sampled" "remote DRAM$sampled"
 	press b
-	await screen_lacks waiting 'For the levels'
+	await screen_lacks waiting 'For this view'
 	# The interval that the filter came back in may have begun without it.
 	visit waiting f load_remote
 	await screen_lacks filtered 'load_(stack|global|thread_local)' load_remote load_local

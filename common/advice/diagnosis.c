@@ -1,0 +1,361 @@
+#include "common/advice/diagnosis.h"
+
+#include "common/advice/remedy.h"
+#include "common/advice/span.h"
+
+#include <math.h>
+
+/* Of all the process's accesses: a smaller gain is not worth a command. */
+#define LEAST_GAIN 0.1
+/* Of its accesses, for its threads to count as being on one node, and for its pages. */
+#define ONE_NODE 0.9
+#define MOST_PAGES 0.8
+/* Copying more takes long enough that moving the threads is the cheaper way. */
+#define CHEAP_BYTES (UINT64_C(256) << 20)
+#define BUSY_NODE 0.7
+#define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
+
+struct inquiry {
+	struct study study;
+	struct arena *text;
+	int home, far; /* Ids. */
+};
+
+/* Each returns whether the cause is its own, even if it then has nothing to advise. */
+typedef bool examiner(const struct inquiry *inquiry, struct diagnosis *diagnosis);
+
+static double percent(const struct study *study, double weight)
+{
+	return 100 * weight / study->total;
+}
+
+static double mebibytes(uint64_t bytes)
+{
+	return (double)bytes / (1 << 20);
+}
+
+static bool helps(const struct study *study, struct remedy remedy)
+{
+	return remedy.possible && study->remote - remedy.remote >= LEAST_GAIN * study->total;
+}
+
+/* The first that helps, unless the second does clearly better. */
+static struct remedy better(const struct study *study, struct remedy first, struct remedy second)
+{
+	return helps(study, first) && !(second.possible &&
+					first.remote - second.remote >= LEAST_GAIN * study->total)
+		       ? first
+		       : second;
+}
+
+static bool conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis, const char *cause,
+		     struct remedy remedy, const char *evidence)
+{
+	*diagnosis = (struct diagnosis){ cause, evidence, remedy.command,
+					 percent(&inquiry->study, remedy.remote) };
+	return true;
+}
+
+/* What is remote, and neither the kernel's nor meant to be. */
+static double own_remote(const struct study *study)
+{
+	return study->remote_by_grip[GRIP_FREE] + study->remote_by_grip[GRIP_BOUND] +
+	       study->remote_by_grip[GRIP_SHARED];
+}
+
+static double busy_share(const struct study *study, int node)
+{
+	const struct snap_node *figures = &study->snapshot->nodes[node];
+
+	return figures->known_ns > 0 ? figures->busy_ns / figures->known_ns : 0;
+}
+
+static const char *crowding(const struct inquiry *inquiry)
+{
+	const double busy = busy_share(&inquiry->study, inquiry->study.far);
+
+	return busy < BUSY_NODE
+		       ? ""
+		       : arena_printf(inquiry->text, " Node %d's CPUs are %.0f%% busy already.",
+				      inquiry->far, 100 * busy);
+}
+
+static bool examine_wandering(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	struct remedy remedy;
+
+	if (study->wandered <= own_remote(study) / 2)
+		return false;
+	remedy = better(study, remedy_berth_threads(study, inquiry->text),
+			remedy_gather(study, study->home, inquiry->text));
+	return helps(study, remedy) &&
+	       conclude(inquiry, diagnosis, "wandering", remedy,
+			arena_printf(inquiry->text,
+				     "%d of its threads ran on several nodes, away from their "
+				     "pages, and made %.0f%% of its remote accesses: pin them.",
+				     study->wanderers, 100 * study->wandered / study->remote));
+}
+
+static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	const bool cpuset =
+		study->constraints && !idset_has(&study->constraints->mems, inquiry->home);
+	const bool of_task =
+		cpuset || constraints_binding(study->constraints, 0)->policy == POLICY_BOUND;
+	const double bound = study->remote_by_grip[GRIP_BOUND];
+	struct remedy remedy;
+	const char *step, *restart;
+
+	/* A task's policy holds for what the kernel allocates for it too. */
+	if (bound <= own_remote(study) / 2 ||
+	    (!of_task && bound <= study->remote_by_grip[GRIP_KERNEL]))
+		return false;
+	remedy = better(study, remedy_move_threads(study, study->far, inquiry->text),
+			remedy_berth_threads(study, inquiry->text));
+	step = arena_printf(inquiry->text, "move the threads.%s", crowding(inquiry));
+	if (!helps(study, remedy)) {
+		remedy = cpuset ? remedy_widen_cpuset(study, study->home, inquiry->text)
+				: remedy_migrate(study, UINT64_MAX, inquiry->text);
+		step = cpuset ? "its threads cannot go there, so widen the cpuset."
+			      : "its threads cannot go there, so the command helps only for a "
+				"while.";
+	}
+	if (!helps(study, remedy)) {
+		remedy = remedy_look(study, "areas,nodes", inquiry->text);
+		step = "and no move of its threads or pages is both allowed and a gain.";
+	}
+	if (cpuset)
+		restart = "In a systemd unit the setting is AllowedMemoryNodes=.";
+	else if (!of_task)
+		restart = "The program sets that policy itself, with mbind().";
+	else if (study->home_share >= ONE_NODE &&
+		 remedy_room(study, study->home) > remedy_bytes_away(study, study->home))
+		restart = arena_printf(inquiry->text,
+				       "Or restart it under numactl --cpunodebind=%d --membind=%d "
+				       "(systemd: NUMAPolicy=bind NUMAMask=%d).",
+				       inquiry->home, inquiry->home, inquiry->home);
+	else
+		restart = "Or restart it under numactl --localalloc (systemd: NUMAPolicy=local).";
+	return conclude(
+		inquiry, diagnosis, "policy", remedy,
+		arena_printf(
+			inquiry->text,
+			"%s binds its pages to node %d, away from the threads that make %.0f%% of "
+			"its accesses. Moved pages do not last, as new ones go back; %s %s",
+			cpuset ? "Its cpuset" : "A memory policy", inquiry->far,
+			percent(study, bound), step, restart));
+}
+
+static bool examine_kernel(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	const double kernel = study->remote_by_grip[GRIP_KERNEL];
+	double share;
+	int node;
+
+	if (kernel <= study->remote / 2 || kernel < LEAST_GAIN * study->total)
+		return false;
+	node = study_server(study, GRIP_KERNEL, &share);
+	return conclude(inquiry, diagnosis, "kernel",
+			remedy_look(study, "functions", inquiry->text),
+			arena_printf(inquiry->text,
+				     "%.0f%% of its remote accesses are to the kernel's memory, "
+				     "such as socket buffers and the page cache, and %.0f%% of "
+				     "those go to node %d. Moving the process's pages will not "
+				     "help; the command shows which kernel code makes them.",
+				     100 * kernel / study->remote, 100 * share,
+				     snapshot_node(study->snapshot, (size_t)node)->id));
+}
+
+static bool conclude_full(const struct inquiry *inquiry, struct diagnosis *diagnosis,
+			  uint64_t needed)
+{
+	const struct study *study = &inquiry->study;
+	const struct remedy threads = remedy_move_threads(study, study->far, inquiry->text);
+	const bool has_memory =
+		node_has_memory(snapshot_node(study->snapshot, (size_t)study->home));
+	const char *state =
+		has_memory
+			? arena_printf(
+				  inquiry->text,
+				  "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere",
+				  mebibytes(remedy_room(study, study->home)), mebibytes(needed))
+			: "has no memory";
+	const char *step =
+		has_memory ? "free memory there, since the threads cannot go to their pages."
+			   : "and they cannot go to their pages.";
+
+	if (helps(study, threads))
+		step = arena_printf(inquiry->text, "move the threads to node %d%s.%s", inquiry->far,
+				    has_memory ? ", or free memory" : "", crowding(inquiry));
+	return conclude(inquiry, diagnosis, "node-full",
+			helps(study, threads) ? threads
+					      : remedy_look(study, "nodes", inquiry->text),
+			arena_printf(inquiry->text, "Its threads run on node %d, which %s; %s",
+				     inquiry->home, state, step));
+}
+
+static bool examine_slow_tier(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	struct remedy remedy;
+	uint64_t hot;
+
+	if (study->slow <= own_remote(study) / 2)
+		return false;
+	hot = span_of_process(study->snapshot, study->process, true);
+	remedy = remedy_migrate(study, hot, inquiry->text);
+	if (!helps(study, remedy))
+		remedy = remedy_interleave(study, inquiry->text);
+	if (!remedy.possible || !remedy_room(study, study->home))
+		return conclude_full(inquiry, diagnosis, hot);
+	return helps(study, remedy) &&
+	       conclude(inquiry, diagnosis, "slow-tier", remedy,
+			arena_printf(inquiry->text,
+				     "%.0f%% of its accesses go to about %.0f MiB on node %d, "
+				     "which has no CPUs: promote those pages.",
+				     percent(study, study->slow), mebibytes(hot), inquiry->far));
+}
+
+/* Pinned threads were put there on purpose, so they move only to spare a large copy. */
+static bool threads_are_cheaper(const struct study *study)
+{
+	const struct node *home = snapshot_node(study->snapshot, (size_t)study->home),
+			  *far = snapshot_node(study->snapshot, (size_t)study->far);
+	bool pinned = true;
+
+	if (!study->constraints || (1 - busy_share(study, study->far)) * idset_count(&far->cpus) <
+					   BUSY_NODE * study->cores)
+		return false;
+	idset_each(cpu, &study->constraints->affinity)
+		pinned &= idset_has(&home->cpus, cpu);
+	return !pinned || remedy_bytes_away(study, study->home) > CHEAP_BYTES;
+}
+
+static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	struct remedy threads, pages, remedy;
+
+	if (study->home_share < ONE_NODE)
+		return false;
+	threads = remedy_move_threads(study, study->far, inquiry->text);
+	pages = better(study, remedy_move_pages(study, study->home, inquiry->text),
+		       remedy_migrate(study, UINT64_MAX, inquiry->text));
+	if (!pages.possible || !remedy_room(study, study->home))
+		return conclude_full(inquiry, diagnosis, remedy_bytes_away(study, study->home));
+	remedy = threads_are_cheaper(study) ? better(study, threads, pages)
+					    : better(study, pages, threads);
+	if (helps(study, remedy))
+		conclude(inquiry, diagnosis, "misplaced", remedy,
+			 arena_printf(inquiry->text,
+				      "Its threads run on node %d, and %.0f%% of their accesses go "
+				      "to pages on node %d: move the %s.",
+				      inquiry->home, 100 * study->far_share, inquiry->far,
+				      remedy.command && remedy.command == threads.command
+					      ? "threads, which is cheaper than moving the pages"
+					      : "pages"));
+	return true;
+}
+
+static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	const struct remedy migrate = remedy_migrate(study, UINT64_MAX, inquiry->text);
+	const struct remedy threads = remedy_berth_threads(study, inquiry->text);
+	struct idset owners = { 0 };
+	AUTO_FREE char *list = NULL;
+	bool several;
+
+	if (study->remote - study_if_migrated(study) < LEAST_GAIN * study->total)
+		return false;
+	vec_each(part, &study->parts.list)
+		if (part->tenure == PART_OWNED)
+			idset_add(&owners, snapshot_node(study->snapshot, (size_t)part->user)->id);
+	list = idset_format(&owners);
+	several = idset_count(&owners) > 1;
+	idset_free(&owners);
+	if (!migrate.possible)
+		return conclude(
+			inquiry, diagnosis, "node-full",
+			helps(study, threads) ? threads
+					      : remedy_look(study, "areas,nodes", inquiry->text),
+			arena_printf(inquiry->text,
+				     "Its threads on nodes %s use separate parts of its memory, "
+				     "and some of those nodes have no room for theirs; %s.",
+				     list,
+				     helps(study, threads) ? "move the threads, or free memory"
+							   : "free memory there"));
+	if (several && study->far_share >= MOST_PAGES)
+		return conclude(
+			inquiry, diagnosis, "first-touch", migrate,
+			arena_printf(inquiry->text,
+				     "Its threads on nodes %s use separate parts of its memory, "
+				     "but node %d serves %.0f%% of the accesses, as if one thread "
+				     "had initialised it all: move each part to its user.",
+				     list, inquiry->far, 100 * study->far_share));
+	return conclude(inquiry, diagnosis, "misplaced", migrate,
+			arena_printf(inquiry->text,
+				     "Its threads on node%s %s make most accesses to parts of its "
+				     "memory that are on other nodes: move each part to its user.",
+				     several ? "s" : "", list));
+}
+
+static bool examine_shared(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	const struct remedy remedy = remedy_interleave(study, inquiry->text);
+	double shared = 0, on_far = 0;
+
+	vec_each(part, &study->parts.list) {
+		for (size_t i = 0; part->tenure == PART_SHARED && i < part->count; i++) {
+			shared += part->visits[i].weight;
+			on_far += (part->visits[i].mem_node == study->far) * part->visits[i].weight;
+		}
+	}
+	return remedy.possible && shared >= study->total / 2 && on_far >= MOST_PAGES * shared &&
+	       conclude(inquiry, diagnosis, "shared", remedy,
+			arena_printf(inquiry->text,
+				     "Threads on several nodes use the same pages, and node %d "
+				     "serves %.0f%% of those accesses. Interleaving spreads that "
+				     "load, and does not lower the remote share; numactl "
+				     "--interleave does it from the start.",
+				     inquiry->far, 100 * on_far / shared));
+}
+
+/* A tick cannot tell a hit from a miss, and where its pages live is nothing to a loop that hits. */
+static bool lives_in_cache(const struct snapshot *snapshot, size_t process,
+			   const struct constraints *constraints)
+{
+	return snapshot->origin.abilities & CAN_TELL_TIME &&
+	       span_of_process(snapshot, process, false) <= (constraints && constraints->cache_bytes
+								     ? constraints->cache_bytes
+								     : USUAL_CACHE_BYTES);
+}
+
+struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
+			  const struct constraints *constraints, struct arena *text)
+{
+	static examiner *const examiners[] = { examine_wandering, examine_policy,   examine_kernel,
+					       examine_slow_tier, examine_one_node, examine_parts,
+					       examine_shared };
+	struct inquiry inquiry = { .text = text };
+	const struct study *study = &inquiry.study;
+	struct diagnosis diagnosis = { 0 };
+
+	if (lives_in_cache(snapshot, process, constraints))
+		return diagnosis;
+	study_start(&inquiry.study, snapshot, process, constraints);
+	inquiry.home = snapshot_node(snapshot, (size_t)study->home)->id;
+	inquiry.far = snapshot_node(snapshot, (size_t)study->far)->id;
+	if (own_remote(study) < LEAST_GAIN * study->total)
+		examine_kernel(&inquiry, &diagnosis);
+	else
+		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](&inquiry, &diagnosis);
+		     i++)
+			continue;
+	study_free(&inquiry.study);
+	return diagnosis;
+}

@@ -1,0 +1,126 @@
+#include "common/advice/partition.h"
+
+#include <math.h>
+
+/*
+ * The log-likelihood of a sample in a part that its node owns (95%) or that another does (5%),
+ * against one in a shared part (50%). A new part has to gain this much to be believed.
+ */
+#define OWN_SAMPLE 0.64
+#define OTHER_SAMPLE (-2.3)
+#define NEW_PART 8.0
+
+/* A node owns a part if it makes this share of the accesses, to 3 sigma: that takes 21 samples. */
+#define OWNER_SHARE 0.7
+#define OWNER_SIGMAS 3.0
+#define SHARED_SIGMAS (-2.0)
+
+/* Wilson's lower bound, or with negative `sigmas` the upper. */
+static double bound(double share, double count, double sigmas)
+{
+	const double spread = sigmas * sigmas / count;
+
+	return (share + spread / 2 - sigmas * sqrt((share * (1 - share) + spread / 4) / count)) /
+	       (1 + spread);
+}
+
+static void judge(struct part *part, size_t nodes)
+{
+	AUTO_FREE double *weights = xcalloc(nodes, sizeof(double));
+	double weight = 0, square = 0, share, count;
+
+	for (const struct visit *visit = part->visits; visit < part->visits + part->count;
+	     visit++) {
+		weights[visit->place] += visit->weight;
+		weight += visit->weight;
+		square += visit->square;
+		part->user =
+			weights[visit->place] > weights[part->user] ? visit->place : part->user;
+	}
+	share = fmin(weights[part->user] / weight, 1);
+	count = weight * weight / square;
+	if (bound(share, count, OWNER_SIGMAS) >= OWNER_SHARE)
+		part->tenure = PART_OWNED;
+	else if (bound(share, count, SHARED_SIGMAS) < OWNER_SHARE)
+		part->tenure = PART_SHARED;
+}
+
+/* The best account of the pieces so far that ends with one node as owner, or with none. */
+struct path {
+	double score;
+	size_t start; /* The first visit of its last part. */
+};
+
+static struct path best_of(const struct path *paths, size_t count)
+{
+	struct path best = paths[0];
+
+	for (size_t i = 1; i < count; i++)
+		best = paths[i].score > best.score ? paths[i] : best;
+	return best;
+}
+
+/*
+ * Viterbi's algorithm. Returns where the last part starts, and sets `earlier[i]` to where the part
+ * before one that starts at i does.
+ */
+static size_t find_starts(const struct visit *visits, size_t count, size_t nodes, size_t *earlier)
+{
+	AUTO_FREE struct path *paths = xcalloc(nodes + 1, sizeof(*paths));
+	double samples = 0, weight = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		samples += visits[i].count;
+		weight += visits[i].weight;
+	}
+	for (size_t i = 0; i < count; i++) {
+		const double amount = visits[i].weight / weight * samples;
+		const struct path best = best_of(paths, nodes + 1);
+		const bool new_piece = i && visits[i].address != visits[i - 1].address;
+
+		earlier[i] = best.start;
+		for (size_t node = 0; node <= nodes; node++) {
+			if (new_piece && paths[node].score < best.score - NEW_PART)
+				paths[node] = (struct path){ best.score - NEW_PART, i };
+			if (node < nodes)
+				paths[node].score +=
+					amount *
+					(node == visits[i].place ? OWN_SAMPLE : OTHER_SAMPLE);
+		}
+	}
+	return best_of(paths, nodes + 1).start;
+}
+
+void partition_area(struct parts *parts, const struct visit *visits, size_t count,
+		    const struct mapping *mapping, size_t nodes)
+{
+	AUTO_FREE size_t *earlier = xcalloc(count, sizeof(size_t));
+	uint64_t end = mapping->end;
+
+	for (size_t first = find_starts(visits, count, nodes, earlier); count;
+	     count = first, first = earlier[first]) {
+		/* Two parts meet half way between their samples. */
+		const uint64_t gap = first ? visits[first].address - visits[first - 1].address : 0;
+		const uint64_t start =
+			first ? visits[first].address - (gap / 2 & -HUGE_PAGE_BYTES) : 0;
+		struct part part = { CLAMP(start, mapping->start, end), end, visits + first,
+				     count - first };
+
+		judge(&part, nodes);
+		if (part.start < part.end)
+			vec_add(&parts->list, part);
+		end = part.start;
+	}
+}
+
+void part_users(const struct part *part, const struct topology *topology, struct idset *users)
+{
+	AUTO_FREE double *weights = xcalloc(topology->nodes.count, sizeof(double));
+
+	for (const struct visit *visit = part->visits; visit < part->visits + part->count; visit++)
+		weights[visit->place] += visit->weight;
+	for (size_t node = 0; node < topology->nodes.count; node++)
+		if (weights[node] > weights[part->user] / 5 &&
+		    node_has_memory(&topology->nodes.items[node]))
+			idset_add(users, topology->nodes.items[node].id);
+}

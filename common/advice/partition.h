@@ -1,0 +1,31 @@
+/*
+ * Divides a mapping into the parts that each node uses. A heap gets far less than a sample for each
+ * page, so a part is as large as the samples allow, and takes in the unsampled pages around them.
+ */
+#pragma once
+
+#include "common/advice/visits.h"
+
+enum tenure {
+	PART_UNDECIDED,
+	PART_OWNED,  /* One node surely makes most of its accesses. */
+	PART_SHARED, /* None does. */
+};
+
+struct part {
+	uint64_t start, end;
+	const struct visit *visits;
+	size_t count;
+	enum tenure tenure;
+	int user; /* The index of the node that uses it most. */
+};
+
+struct parts {
+	VEC(struct part) list;
+};
+
+/* Appends the parts of one area, whose visits are to pieces of HUGE_PAGE_BYTES. */
+void partition_area(struct parts *parts, const struct visit *visits, size_t count,
+		    const struct mapping *mapping, size_t nodes);
+/* Adds the ids of the nodes that have memory, and make a fair share of a part's accesses. */
+void part_users(const struct part *part, const struct topology *topology, struct idset *users);

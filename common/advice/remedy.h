@@ -1,0 +1,31 @@
+/*
+ * The things that can be done for a process. Each checks what its cpuset allows and what the nodes
+ * can hold, and gives no command otherwise. Nodes are indexes. Text goes into the arena.
+ */
+#pragma once
+
+#include "common/advice/study.h"
+
+struct remedy {
+	bool possible;
+	const char *command; /* Also NULL where the process's constraints are unknown. */
+	double remote;	     /* The weight that would be remote after it. */
+};
+
+/* Of its resident memory, what is on other nodes. */
+uint64_t remedy_bytes_away(const struct study *study, int node);
+uint64_t remedy_room(const struct study *study, int node);
+
+struct remedy remedy_move_threads(const struct study *study, int node, struct arena *text);
+/* Each thread to the node of its own pages. */
+struct remedy remedy_berth_threads(const struct study *study, struct arena *text);
+struct remedy remedy_move_pages(const struct study *study, int node, struct arena *text);
+/* Both threads and pages. */
+struct remedy remedy_gather(const struct study *study, int node, struct arena *text);
+/* Lets the cpuset have the node, and moves the pages there. */
+struct remedy remedy_widen_cpuset(const struct study *study, int node, struct arena *text);
+/* Through --migrate; `most_bytes` is the most that any node has to take. */
+struct remedy remedy_migrate(const struct study *study, uint64_t most_bytes, struct arena *text);
+struct remedy remedy_interleave(const struct study *study, struct arena *text);
+/* Changes nothing, and prints these views of the process. */
+struct remedy remedy_look(const struct study *study, const char *views, struct arena *text);

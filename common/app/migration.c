@@ -1,0 +1,82 @@
+#include "common/app/migration.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define DEFAULT_MIB_PER_S 256
+
+int migration_take_rate(struct options *options, const char *text, struct error *error)
+{
+	char *end;
+	const double rate = strtod(text, &end);
+
+	if (*end || !(rate >= 1 && rate <= 1e6))
+		return error_set(error, EINVAL,
+				 "Invalid --migrate-rate '%s'. Give MiB a second, from 1.", text);
+	options->migration.bytes_per_s = rate * (1 << 20);
+	return 0;
+}
+
+int migration_settle(struct options *options, struct error *error)
+{
+	struct migration_settings *settings = &options->migration;
+
+	if (!options->migrate &&
+	    (settings->dry_run || settings->force || settings->interleave || settings->bytes_per_s))
+		return error_set(error, EINVAL,
+				 "--dry-run, --force, --interleave and --migrate-rate are for use "
+				 "with --migrate.");
+	if (!settings->bytes_per_s)
+		settings->bytes_per_s = DEFAULT_MIB_PER_S << 20;
+	if (options->migrate &&
+	    (options->input_path || options->sysroot || options->mode == MODE_PROBE))
+		return error_set(error, EINVAL,
+				 "--migrate does not go with -i, --probe or --sysroot.");
+	if (options->migrate && !options->command && !scope_is_narrow(&options->scope))
+		return error_set(
+			error, EINVAL,
+			"--migrate needs to be told whose pages: give -p, --cgroup or a command.");
+	if (options->migrate && options->iterations && options->iterations < 3)
+		return error_set(error, EINVAL,
+				 "--migrate watches for two intervals before it moves anything. "
+				 "Give -n 3 or more.");
+	return 0;
+}
+
+struct migrator *migration_begin(struct run *run)
+{
+	if (!run->migrator)
+		run->migrator = migrator_new(&run->options->migration);
+	return run->migrator;
+}
+
+int migration_take(struct run *run, const struct snapshot *snapshot)
+{
+	struct membuf news;
+	struct error ignored;
+
+	if (!run->migrator)
+		return 0;
+	migrator_take(run->migrator, snapshot, membuf_open(&news));
+	if (!run->options->batch) {
+		free(membuf_close(&news));
+		return 0;
+	}
+	return outlet_send(&(struct outlet){ STDERR_FILENO }, &news, run->signals.quit, &ignored) ==
+			       -EINTR
+		       ? -EINTR
+		       : 0;
+}
+
+bool migration_end(struct run *run)
+{
+	struct membuf totals;
+	struct error ignored;
+	bool stopped;
+
+	if (!run->migrator)
+		return true;
+	stopped = migrator_free(run->migrator, membuf_open(&totals));
+	outlet_send(&(struct outlet){ STDERR_FILENO }, &totals, run->signals.quit, &ignored);
+	return stopped;
+}

@@ -1,0 +1,47 @@
+/* Where a process may run and keep its pages, where they are, and what room the nodes have. */
+#pragma once
+
+#include "common/util/idset.h"
+
+#include <stdint.h>
+
+enum policy { POLICY_DEFAULT, POLICY_BOUND, POLICY_INTERLEAVED };
+
+/* It holds for the mappings from `start` up to the next binding. Nodes are ids here. */
+struct binding {
+	uint64_t start;
+	enum policy policy; /* A preference counts as a binding. */
+	struct idset nodes;
+	bool shared; /* Other processes map the same pages of a file, or of shared memory. */
+};
+
+struct node_bytes {
+	VEC(uint64_t) by_id;
+};
+
+struct constraints {
+	VEC(struct binding)
+	bindings;		  /* Ascending. The first is the program's, and so the task's. */
+	struct idset affinity;	  /* Of its first thread. */
+	struct idset cpus, mems;  /* What its cpuset allows, less the isolated CPUs of others. */
+	char *cpuset;		  /* Its own cpuset's folder, in the unified hierarchy; or NULL. */
+	struct idset parent_mems; /* What that one may be given. */
+
+	struct node_bytes resident;
+	uint64_t shared_bytes;
+	struct node_bytes room; /* Free memory and idle page cache, less a reserve. */
+	uint64_t cache_bytes;	/* The last level's; 0 if unknown. */
+};
+
+/*
+ * From the sys/ and proc/ under `root`. It walks the process's page tables, holding its mmap lock,
+ * and so gives NULL for one with more than `most_bytes` resident, as for one that cannot be read.
+ */
+struct constraints *constraints_read(const char *root, int pid, uint64_t most_bytes);
+/* Accepts NULL. */
+void constraints_free(struct constraints *constraints);
+
+/* Never NULL. Without `constraints` everything has the default policy. */
+const struct binding *constraints_binding(const struct constraints *constraints, uint64_t address);
+uint64_t constraints_read_room(const char *root, int node);
+uint64_t node_bytes_of(const struct node_bytes *bytes, int node);

@@ -1,0 +1,56 @@
+#include "common/lookup/page.h"
+
+#include "common/util/alloc.h"
+
+#include <fcntl.h>
+#include <linux/kernel-page-flags.h>
+#include <numaif.h>
+#include <unistd.h>
+
+#define PRESENT (UINT64_C(1) << 63)
+#define FRAME_MASK ((UINT64_C(1) << 55) - 1)
+
+static uint64_t word_at(int fd, uint64_t index)
+{
+	uint64_t word;
+
+	return pread(fd, &word, sizeof(word), (off_t)(index * sizeof(word))) == sizeof(word) ? word
+											     : 0;
+}
+
+/* It is aligned alike in both address spaces, and a smaller page would start half way through it.
+ */
+static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t bytes)
+{
+	const uint64_t frames = bytes / PAGE_BYTES, head = frame - frame % frames;
+
+	return frame % frames == address / PAGE_BYTES % frames &&
+	       word_at(flags, head) >> KPF_COMPOUND_HEAD & 1 &&
+	       word_at(flags, head + frames / 2) >> KPF_COMPOUND_TAIL & 1;
+}
+
+static uint64_t size_of(int pid, uint64_t address)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", pid);
+	const int map = open(path, O_RDONLY | O_CLOEXEC);
+	const int flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+	const uint64_t entry = word_at(map, address / PAGE_BYTES), frame = entry & FRAME_MASK;
+	uint64_t size = flags >= 0 && entry & PRESENT && frame ? PAGE_BYTES : 0;
+
+	if (size && is_in_page_of(flags, address, frame, HUGE_PAGE_BYTES))
+		size = is_in_page_of(flags, address, frame, GIANT_PAGE_BYTES) ? GIANT_PAGE_BYTES
+									      : HUGE_PAGE_BYTES;
+	close(flags);
+	close(map);
+	return size;
+}
+
+struct page_facts page_ask(int pid, uint64_t address)
+{
+	void *page = (void *)address;
+	int node;
+
+	if (move_pages(pid, 1, &page, NULL, &node, 0))
+		return (struct page_facts){ .node = NO_NODE };
+	return (struct page_facts){ true, MAX(node, NO_NODE), size_of(pid, address) };
+}

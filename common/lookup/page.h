@@ -1,0 +1,12 @@
+/* The page that holds one address of a process. Asking moves nothing, and faults nothing in. */
+#pragma once
+
+#include "common/model/event.h"
+
+struct page_facts {
+	bool known;    /* The process could be asked. */
+	int node;      /* An id; NO_NODE if it is not resident. */
+	uint64_t size; /* 0 if unknown: only root may see how pages are put together. */
+};
+
+struct page_facts page_ask(int pid, uint64_t address);

@@ -1,0 +1,253 @@
+#include "common/migrate/mover.h"
+
+#include "common/lookup/page.h"
+#include "common/util/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <numaif.h>
+#include <unistd.h>
+
+#define PIECE_PAGES (HUGE_PAGE_BYTES / PAGE_BYTES)
+/* A piece that has moved stays for a minute, and four times as long after each change of mind. */
+#define FIRST_REST_S UINT64_C(60)
+#define MOST_CHANGES 7
+/* Reading the policies walks the page tables: leave this many times its cost before the next. */
+#define REST_FACTOR 50
+#define NAP_NS (20 * NS_PER_MS)
+#define SPREAD 0xffff
+
+/* The pages of one order within one aligned 2 MiB. */
+struct piece {
+	const struct order *order;
+	uint64_t start, end;
+	void *pages[PIECE_PAGES];
+	int targets[PIECE_PAGES], nodes[PIECE_PAGES];
+	size_t count;
+};
+
+/* A value of mover.pieces. */
+union past {
+	struct {
+		uint32_t second;
+		uint16_t node, changes;
+	};
+	size_t word;
+};
+
+void mover_open(struct mover *mover, int pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d", pid);
+
+	*mover = (struct mover){ .pid = pid,
+				 .folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) };
+}
+
+void mover_close(struct mover *mover)
+{
+	close(mover->folder);
+	constraints_free(mover->constraints);
+	intmap_clear(&mover->pieces, NULL);
+}
+
+static int nth_of(const struct idset *nodes, uint64_t n)
+{
+	int node = idset_next(nodes, 0);
+
+	for (n %= (uint64_t)idset_count(nodes); n; n--)
+		node = idset_next(nodes, node + 1);
+	return node;
+}
+
+/* Leaves the resident pages that are not on their targets. Returns 0 or a negative errno. */
+static int find_strays(const struct mover *mover, struct piece *piece)
+{
+	const struct order *order = piece->order;
+	const size_t count = (piece->end - piece->start) / PAGE_BYTES;
+	/* To move any part of a huge page is to move it all. */
+	const uint64_t size = order->node == NO_NODE ? page_ask(mover->pid, piece->start).size : 0;
+	const uint64_t stripe = size ? size : HUGE_PAGE_BYTES;
+
+	for (size_t i = 0; i < count; i++)
+		piece->pages[i] = (void *)(piece->start + i * PAGE_BYTES);
+	if (move_pages(mover->pid, count, piece->pages, NULL, piece->nodes, 0))
+		return -errno;
+	for (size_t i = 0; i < count; i++) {
+		const int target =
+			order->node != NO_NODE
+				? order->node
+				: nth_of(&order->nodes, (uintptr_t)piece->pages[i] / stripe);
+
+		piece->pages[piece->count] = piece->pages[i];
+		piece->targets[piece->count] = target;
+		piece->count += piece->nodes[i] >= 0 && piece->nodes[i] != target;
+	}
+	return 0;
+}
+
+static union past past_of(const struct mover *mover, const struct piece *piece)
+{
+	const size_t word = intmap_get_index(&mover->pieces, piece->start);
+
+	return (union past){ .word = word == SIZE_MAX ? 0 : word };
+}
+
+static uint16_t destination_of(const struct piece *piece)
+{
+	return piece->order->node == NO_NODE ? SPREAD : (uint16_t)piece->order->node;
+}
+
+/* OUTCOME_MOVED if nothing is against it. */
+static enum outcome objection(const struct mover *mover, const struct piece *piece,
+			      const struct migration_settings *settings)
+{
+	const struct binding *binding = constraints_binding(mover->constraints, piece->start);
+	const union past past = past_of(mover, piece);
+	struct idset targets = { 0 };
+	enum outcome outcome = OUTCOME_MOVED;
+
+	if (past.word && past.node != destination_of(piece) &&
+	    clock_now() / NS_PER_S < past.second + (FIRST_REST_S << 2 * past.changes))
+		return OUTCOME_RESTING;
+	for (size_t i = 0; i < piece->count; i++)
+		idset_add(&targets, piece->targets[i]);
+	idset_each(node, &targets) {
+		if (!idset_has(&mover->constraints->mems, node))
+			outcome = OUTCOME_FORBIDDEN;
+		else if (!settings->force &&
+			 (binding->policy == POLICY_INTERLEAVED ||
+			  (binding->policy == POLICY_BOUND && !idset_has(&binding->nodes, node))))
+			outcome = OUTCOME_BOUND;
+		else if (constraints_read_room("", node) < piece->count * PAGE_BYTES)
+			outcome = OUTCOME_NO_ROOM;
+	}
+	idset_free(&targets);
+	return outcome;
+}
+
+static void remember(struct mover *mover, const struct piece *piece)
+{
+	union past past = past_of(mover, piece);
+
+	if (past.word && past.node != destination_of(piece) && past.changes < MOST_CHANGES)
+		past.changes++;
+	past.node = destination_of(piece);
+	past.second = (uint32_t)(clock_now() / NS_PER_S);
+	intmap_put_index(&mover->pieces, piece->start, past.word);
+}
+
+/* The call's own report is partial after a failure, and for the tails of huge pages: so ask again.
+ */
+static void move_strays(const struct mover *mover, struct piece *piece, bool force,
+			struct moves *moves)
+{
+	int statuses[PIECE_PAGES] = { 0 };
+	const long result = move_pages(mover->pid, piece->count, piece->pages, piece->targets,
+				       statuses, force ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE);
+	const int code = result < 0 ? errno : EBUSY;
+
+	if (move_pages(mover->pid, piece->count, piece->pages, NULL, piece->nodes, 0))
+		return;
+	for (size_t i = 0; i < piece->count; i++) {
+		if (piece->nodes[i] == piece->targets[i]) {
+			moves->bytes[OUTCOME_MOVED] += PAGE_BYTES;
+			idset_add(&moves->to, piece->targets[i]);
+		} else if (statuses[i] == -EACCES) {
+			moves->bytes[OUTCOME_SHARED] += PAGE_BYTES;
+		} else if (piece->nodes[i] >= 0) {
+			moves->bytes[OUTCOME_FAILED] += PAGE_BYTES;
+			moves->error = statuses[i] < 0 ? -statuses[i] : code;
+		}
+	}
+}
+
+static void pretend(const struct piece *piece, struct moves *moves)
+{
+	moves->bytes[OUTCOME_MOVED] += piece->count * PAGE_BYTES;
+	for (size_t i = 0; i < piece->count; i++)
+		idset_add(&moves->to, piece->targets[i]);
+}
+
+/* Returns false if the process cannot be worked on. */
+static bool do_piece(struct mover *mover, struct piece *piece, struct shift *shift,
+		     struct moves *moves)
+{
+	const struct migration_settings *settings = shift->settings;
+	const uint64_t before = moves->bytes[OUTCOME_MOVED] + moves->bytes[OUTCOME_FAILED],
+		       start = clock_now();
+	enum outcome outcome;
+	int status;
+
+	/* A dry run would otherwise count the same pages in every interval. */
+	if (settings->dry_run && past_of(mover, piece).word)
+		return true;
+	status = faccessat(mover->folder, "stat", F_OK, 0) ? -ESRCH : find_strays(mover, piece);
+	if (status == -EPERM)
+		moves->error = EPERM;
+	if (status || !piece->count)
+		return !status;
+	outcome = objection(mover, piece, settings);
+	if (outcome != OUTCOME_MOVED) {
+		moves->bytes[outcome] += piece->count * PAGE_BYTES;
+		return true;
+	}
+	if (settings->dry_run)
+		pretend(piece, moves);
+	else
+		move_strays(mover, piece, settings->force, moves);
+	remember(mover, piece);
+	shift->next_at = start + (uint64_t)((double)(moves->bytes[OUTCOME_MOVED] +
+						     moves->bytes[OUTCOME_FAILED] - before) /
+					    settings->bytes_per_s * NS_PER_S);
+	return true;
+}
+
+/* Returns false if the shift ends first. */
+static bool await_turn(const struct shift *shift)
+{
+	for (uint64_t now; (now = clock_now()) < shift->until &&
+			   !__atomic_load_n(shift->stopping, __ATOMIC_RELAXED);) {
+		struct timespec nap;
+
+		if (now >= shift->next_at)
+			return true;
+		nap = ns_timespec(MIN(shift->next_at - now, NAP_NS));
+		nanosleep(&nap, NULL);
+	}
+	return false;
+}
+
+static void renew_constraints(struct mover *mover)
+{
+	const uint64_t start = clock_now();
+
+	if (start < mover->renew_at)
+		return;
+	constraints_free(mover->constraints);
+	mover->constraints = constraints_read("", mover->pid, UINT64_MAX);
+	mover->renew_at = start + REST_FACTOR * (clock_now() - start);
+}
+
+void mover_run(struct mover *mover, const struct orders *orders, struct shift *shift,
+	       struct moves *moves)
+{
+	struct intmap done = { 0 };
+	bool going = orders->list.count && await_turn(shift);
+
+	if (going)
+		renew_constraints(mover);
+	if (going && !mover->constraints && faccessat(mover->folder, "stat", F_OK, 0) == 0)
+		moves->error = EACCES;
+	vec_each(order, &orders->list) {
+		for (uint64_t at = order->start, end;
+		     going && mover->constraints && at < order->end; at = end) {
+			end = MIN((at | (HUGE_PAGE_BYTES - 1)) + 1, order->end);
+			if (intmap_get(&done, at))
+				continue;
+			intmap_put(&done, at, mover);
+			going = await_turn(shift) &&
+				do_piece(mover, &(struct piece){ order, at, end }, shift, moves);
+		}
+	}
+	intmap_clear(&done, NULL);
+}

@@ -1,0 +1,56 @@
+/*
+ * Carries out orders on one process, 2 MiB at a time. The kernel moves each page whole or not at
+ * all, so it can be stopped anywhere. This is the only code that changes a watched process.
+ */
+#pragma once
+
+#include "common/lookup/constraints.h"
+#include "common/migrate/orders.h"
+
+struct migration_settings {
+	bool dry_run;
+	bool force;	 /* Also what a policy binds, and what other processes map. */
+	bool interleave; /* Spread what several nodes use. */
+	double bytes_per_s;
+};
+
+/* What became of the pages that were not where they should be. */
+enum outcome {
+	OUTCOME_MOVED,
+	OUTCOME_FAILED,
+	OUTCOME_NO_ROOM,
+	OUTCOME_FORBIDDEN, /* By the cpuset. */
+	OUTCOME_BOUND,
+	OUTCOME_SHARED,
+	OUTCOME_RESTING, /* It was moved elsewhere too lately. */
+	OUTCOMES
+};
+
+struct moves {
+	uint64_t bytes[OUTCOMES];
+	struct idset to; /* The nodes that took pages. */
+	int error;	 /* The errno of the last failure, or 0. */
+};
+
+/* One thread at a time uses it. */
+struct mover {
+	int pid;
+	int folder; /* Its /proc/PID, which tells it from a later process with that pid. */
+	struct constraints *constraints;
+	uint64_t renew_at;
+	struct intmap pieces; /* When each was last moved, where to, and how often. */
+};
+
+/* The time that all movers share. */
+struct shift {
+	const struct migration_settings *settings;
+	uint64_t until;	  /* No piece is begun after this. */
+	uint64_t next_at; /* When the rate allows the next. */
+	const bool *stopping;
+};
+
+void mover_open(struct mover *mover, int pid);
+void mover_close(struct mover *mover);
+/* Adds to `moves`. */
+void mover_run(struct mover *mover, const struct orders *orders, struct shift *shift,
+	       struct moves *moves);

@@ -1,0 +1,59 @@
+#include "common/migrate/report.h"
+
+#include "common/util/text.h"
+
+#include <math.h>
+
+bool report_add(struct report *report, const struct moves *moves)
+{
+	struct moves *sum = &report->moves;
+	bool news = moves->bytes[OUTCOME_MOVED] || (moves->error && moves->error != sum->error);
+
+	sum->bytes[OUTCOME_MOVED] += moves->bytes[OUTCOME_MOVED];
+	for (int outcome = OUTCOME_FAILED; outcome < OUTCOMES; outcome++) {
+		news |= moves->bytes[outcome] && !sum->bytes[outcome];
+		sum->bytes[outcome] = moves->bytes[outcome];
+	}
+	sum->error = moves->error;
+	idset_merge(&sum->to, &moves->to);
+	return news;
+}
+
+static double mebibytes(uint64_t bytes)
+{
+	return ceil((double)bytes / (1 << 20) * 10) / 10;
+}
+
+char *report_format(const struct report *report, bool dry_run)
+{
+	static const char *const reasons[OUTCOMES] = {
+		[OUTCOME_NO_ROOM] = "for want of room",
+		[OUTCOME_FORBIDDEN] = "where its cpuset keeps it",
+		[OUTCOME_BOUND] = "where its memory policy put it (see --force)",
+		[OUTCOME_SHARED] = "that other processes map (see --force)",
+		[OUTCOME_RESTING] = "that was moved lately",
+	};
+	const struct moves *moves = &report->moves;
+	AUTO_FREE char *name = text_escape(report->name), *nodes = idset_format(&moves->to);
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	fprintf(out, "%s (%d): %s %.1f MiB", name, report->pid, dry_run ? "would move" : "moved",
+		mebibytes(moves->bytes[OUTCOME_MOVED]));
+	if (*nodes)
+		fprintf(out, " to node%s %s", idset_count(&moves->to) > 1 ? "s" : "", nodes);
+	if (moves->bytes[OUTCOME_FAILED])
+		fprintf(out, "; %.1f MiB failed (%s)", mebibytes(moves->bytes[OUTCOME_FAILED]),
+			strerror(moves->error));
+	else if (moves->error)
+		fprintf(out, "; failed (%s)", strerror(moves->error));
+	for (int outcome = OUTCOME_NO_ROOM; outcome < OUTCOMES; outcome++)
+		if (moves->bytes[outcome])
+			fprintf(out, "; left %.1f MiB %s", mebibytes(moves->bytes[outcome]),
+				reasons[outcome]);
+	if (!isnan(report->before_pct))
+		fprintf(out, "; remote %.1f%% before, %.1f%% now", report->before_pct,
+			report->after_pct);
+	fputc('.', out);
+	return membuf_close(&buffer);
+}

@@ -1,0 +1,16 @@
+/* What migration did for one process, in a sentence. */
+#pragma once
+
+#include "common/migrate/mover.h"
+
+struct report {
+	int pid;
+	char name[NAME_SIZE];
+	struct moves moves;	      /* What was left is as of the latest try. */
+	double before_pct, after_pct; /* NAN until they are measured. */
+};
+
+/* Returns whether there is anything new to tell. */
+bool report_add(struct report *report, const struct moves *moves);
+/* An inert line, without its end. The caller frees it. */
+char *report_format(const struct report *report, bool dry_run);

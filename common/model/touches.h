@@ -1,0 +1,23 @@
+/* Which instruction touched which byte, each pair kept once. Only the sharing view asks for them.
+ */
+#pragma once
+
+#include "common/model/stacks.h"
+
+#define TOUCH_NONE 0
+#define CACHE_LINE_BYTES 64
+
+struct touch {
+	uint64_t address;
+	uint64_t phys; /* 0 if unknown. */
+	struct frame code;
+};
+
+/* A zeroed table is empty. An id is a position plus one. */
+struct touches {
+	VEC(struct touch) list;
+	struct intmap by_hash;
+};
+
+uint32_t touches_add(struct touches *touches, const struct touch *touch);
+void touches_free(struct touches *touches);

@@ -1,0 +1,173 @@
+/* The processes that lose time to remote memory: why, and what to do. The greatest loss is first.
+ */
+#include "common/view/advice.h"
+
+#include "common/advice/diagnosis.h"
+#include "common/lookup/lookups.h"
+#include "common/util/clock.h"
+#include "common/view/notes.h"
+
+#include <math.h>
+
+#define FEWEST_SAMPLES 50
+/* The remote share has to be above this by more than its margin. */
+#define LEAST_REMOTE 0.15
+/* Each has its page tables walked. */
+#define MOST_ROWS 32
+#define MOST_UNASKED 3
+/* Where neither the probe nor the firmware says what remote memory costs. */
+#define USUAL_RATIO 2.0
+#define LOCAL_DISTANCE 10
+
+static struct row *find_row(struct table *table, const struct cell *cell)
+{
+	const struct snap_task *process = table_cell_process(table, cell);
+	struct row *row;
+
+	/* Nothing can be done for one that has gone, but a recording is read for its causes. */
+	if (!op_is_memory(cell->key.op) || (process->exited && !table->snapshot->origin.recorded))
+		return NULL;
+	row = table_row(table, process->serial);
+	row->process = process;
+	row_set_run_time(row, process, topology_cpu_count(&table->snapshot->topology));
+	return row;
+}
+
+/* How many times as long a cell's accesses take as local ones would. */
+static double slowness(const struct snapshot *snapshot, const struct cell *cell)
+{
+	const size_t from = cell->key.place, to = cell->key.mem_node,
+		     count = snapshot->topology.nodes.count;
+	const double probed =
+		snapshot_probe_ns(snapshot, from, to) / snapshot_probe_ns(snapshot, from, from);
+	const int distance =
+		from < count && to < count ? snapshot->topology.distances[from * count + to] : 0;
+
+	if (probed >= NOTES_REAL_DIFFERENCE)
+		return probed;
+	return distance > LOCAL_DISTANCE ? (double)distance / LOCAL_DISTANCE : USUAL_RATIO;
+}
+
+/* Loads overlap, so their latencies can add up to more than the time that the process ran. */
+static void estimate_losses(struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const bool ticks = snapshot->origin.abilities & CAN_TELL_TIME;
+	const bool timed = ticks || snapshot->origin.abilities & CAN_TELL_NS;
+
+	vec_each(cell, &snapshot->cells[BY_BAND]) {
+		struct row *row =
+			cell_locality(snapshot, cell) == REMOTE && table_wants_cell(table, cell)
+				? find_row(table, cell)
+				: NULL;
+		const double waited = ticks ? cell->weight : timed ? cell->ns : cell->cycles;
+
+		if (row)
+			row->own[OWN_RANK] += waited * (1 - 1 / slowness(snapshot, cell));
+	}
+	vec_each(row, &table->all) {
+		const double waited = row->tally.latency[LOCAL].ns + row->tally.latency[REMOTE].ns;
+
+		if (waited > row->run_ns)
+			row->own[OWN_RANK] *= row->run_ns / waited;
+		row->own[OWN_LOST] = timed && row->own[OWN_RANK] > 0
+					     ? row->own[OWN_RANK] / (snapshot->seconds * NS_PER_S)
+					     : NAN;
+	}
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return a->own[OWN_RANK] != b->own[OWN_RANK] ? COMPARE(b->own[OWN_RANK], a->own[OWN_RANK])
+						    : COMPARE(a->key, b->key);
+}
+
+static bool is_surely_remote(const struct tally *tally)
+{
+	return tally_effective_count(tally) >= FEWEST_SAMPLES &&
+	       tally->weight[REMOTE] / tally_accesses(tally) - tally_margin(tally) >= LEAST_REMOTE;
+}
+
+/* Returns whether the process has a row. */
+static bool advise(struct table *table, struct row *row)
+{
+	const struct query *query = &table->query;
+	const struct question question = { query->unasked ? ABOUT_SMALL_CONSTRAINTS
+							  : ABOUT_CONSTRAINTS,
+					   row->process->id };
+	const bool live = query->lookups && !table->snapshot->origin.recorded;
+	const struct answer *answer =
+		live ? lookups_ask(query->lookups, row->key, &question) : NULL;
+	struct diagnosis diagnosis;
+
+	if (live && !answer) {
+		table->notice = "Reading memory policies and cpusets...";
+		return false;
+	}
+	diagnosis =
+		diagnose(table->snapshot, (size_t)(row->process - table->snapshot->processes.items),
+			 answer ? answer->constraints : NULL, table->text);
+	if (diagnosis.cause && !diagnosis.command)
+		table->notice = live ? "Where a process's memory policy cannot be read, the cause "
+				       "may be wrong, and there is no command."
+				     : "A recording holds no memory policies or cpusets, so a "
+				       "cause may be wrong, and there is no command.";
+	row->label = diagnosis.cause;
+	row->evidence = diagnosis.evidence;
+	row->command = diagnosis.command;
+	row->own[OWN_PREDICTED] = diagnosis.predicted_pct;
+	return diagnosis.cause;
+}
+
+static void fill(struct table *table)
+{
+	size_t kept = 0, left = table->query.unasked ? MOST_UNASKED : MOST_ROWS;
+
+	if (table->snapshot->topology.nodes.count < 2)
+		return;
+	table_fold(table, BY_BAND, find_row);
+	estimate_losses(table);
+	vec_sort(&table->all, compare_losses);
+	vec_each(row, &table->all)
+		if (is_surely_remote(&row->tally) && left && left-- && advise(table, row))
+			table->all.items[kept++] = *row;
+	table->all.count = kept;
+	intmap_clear(&table->index, NULL);
+}
+
+char *advice_hint(const struct table *advice)
+{
+	const struct row *row = advice->rows.count ? advice->rows.items[0] : NULL;
+	AUTO_FREE char *cause = NULL;
+
+	if (!row)
+		return NULL;
+	cause = row->command ? xasprintf(": %s", row->label) : xstrdup("");
+	return xasprintf("%s (%d) is %.0f%% remote%s. W says why, and what to do.",
+			 row->process->name, row->process->id,
+			 column_read(COL_REMOTE_PCT, advice, row).number, cause);
+}
+
+static void describe(const struct table *table, FILE *out)
+{
+	fputs("Why memory is remote, and what to do (", out);
+	describe_subject(table, out);
+	describe_interval(table, out);
+}
+
+/* clang-format off */
+const struct view view_advice = {
+	.name = "advice",
+	.slots = (const struct slot[]){
+		{ COL_PID }, { COL_COMM }, { COL_CAUSE }, { COL_LOST }, { COL_REMOTE_PCT },
+		{ COL_MARGIN, RANK_MAIN }, { COL_PREDICTED_PCT }, { COL_SAMPLES, RANK_MAIN },
+		{ COL_KERNEL_PCT, RANK_USUAL }, { COL_CORES, RANK_EXTRA }, SLOTS_OF_SUMS,
+		{ COL_EVIDENCE, RANK_DATA }, { COL_COMMAND, RANK_DATA }, { 0 } },
+	.paragraphs = (const enum column_id[]){ COL_EVIDENCE, COL_COMMAND, 0 },
+	.fill = fill,
+	.describe = describe,
+	.if_empty = "Nothing to advise: no process with enough samples would gain from a move.",
+};
+/* clang-format on */

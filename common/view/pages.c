@@ -1,0 +1,202 @@
+/* The pages that have lately served the most remote accesses. */
+#include "common/advice/visits.h"
+#include "common/lookup/lookups.h"
+#include "common/view/table.h"
+
+#include <math.h>
+
+#define MOST_ROWS 512
+
+/* Adjacent visits: those to one page, or to the 2 MiB that a huge page would take. */
+struct candidate {
+	const struct visit *first, *end;
+	double weight;
+	const struct snap_task *process;
+	uint64_t size;
+};
+
+struct candidates {
+	VEC(struct candidate) list;
+};
+
+static int compare_weights(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->first, b->first);
+}
+
+static void keep_hottest(struct candidates *candidates)
+{
+	vec_sort(&candidates->list, compare_weights);
+	candidates->list.count = MIN(candidates->list.count, MOST_ROWS);
+}
+
+static uint64_t key_of(uint64_t process, uint64_t address, uint64_t size)
+{
+	return hash_mix(hash_mix(0, process), spot_make(address, size));
+}
+
+static struct page_facts ask(const struct table *table, const struct snap_task *process,
+			     uint64_t address)
+{
+	const struct answer *answer = NULL;
+
+	if (table->query.lookups)
+		answer = lookups_ask(
+			table->query.lookups, key_of(process->serial, address, PAGE_BYTES),
+			&(struct question){ ABOUT_PAGE, process->id, .address = address });
+	return answer ? answer->page : (struct page_facts){ .node = NO_NODE };
+}
+
+/* Groups the visits by the page that holds them: `sizes` has the larger pages, by key. */
+static void group(struct candidates *found, const struct visits *visits,
+		  const struct intmap *processes, uint64_t least, const struct intmap *sizes)
+{
+	vec_each(visit, &visits->list) {
+		const struct snap_task *process = intmap_get(processes, visit->process);
+		struct candidate *last = found->list.count ? vec_last(&found->list) : NULL;
+		uint64_t size = least;
+
+		if (!process)
+			continue;
+		for (uint64_t large = HUGE_PAGE_BYTES; large <= GIANT_PAGE_BYTES;
+		     large *= GIANT_PAGE_BYTES / HUGE_PAGE_BYTES)
+			size = intmap_get(sizes, key_of(visit->process, visit->address, large))
+				       ? large
+				       : size;
+		if (last && last->end == visit && last->process == process && last->size == size &&
+		    last->first->address / size == visit->address / size) {
+			last->end++;
+			last->weight += visit->weight;
+		} else {
+			vec_add(&found->list, (struct candidate){ visit, visit + 1, visit->weight,
+								  process, size });
+		}
+	}
+}
+
+static void note_huge_pages(const struct table *table, struct candidates *candidates,
+			    struct intmap *sizes)
+{
+	keep_hottest(candidates);
+	vec_each(candidate, &candidates->list) {
+		const uint64_t size =
+			ask(table, candidate->process, candidate->first->address).size;
+
+		if (size > PAGE_BYTES)
+			intmap_put_index(
+				sizes,
+				key_of(candidate->process->serial, candidate->first->address, size),
+				1);
+	}
+	candidates->list.count = 0;
+}
+
+static void add_row(struct table *table, const struct candidate *page, double total)
+{
+	const struct topology *topology = &table->snapshot->topology;
+	const struct page_facts now = ask(table, page->process, page->first->address);
+	double *by_node = table_numbers(table, topology->nodes.count), weight = 0;
+	const struct visit *latest = page->first;
+	struct row *row;
+	int node, user = 0;
+
+	for (const struct visit *visit = page->first; visit < page->end; visit++)
+		if (visit->fresh > latest->fresh ||
+		    (visit->fresh == latest->fresh && visit->count > latest->count))
+			latest = visit;
+	/* What it served before it was moved or freed no longer counts. */
+	node = now.known ? topology_find(topology, now.node) : latest->mem_node;
+	for (const struct visit *visit = page->first; visit < page->end; visit++) {
+		by_node[visit->place] += visit->mem_node == node ? visit->weight : 0;
+		weight += visit->mem_node == node ? visit->weight : 0;
+		user = by_node[visit->place] > by_node[user] ? visit->place : user;
+	}
+	if (weight == 0)
+		return;
+	row = table_row(table, key_of(page->process->serial, page->first->address, page->size));
+	row->process = page->process;
+	row->start = page->first->address & -page->size;
+	row->end = row->start + page->size;
+	row->estimated = now.size != page->size;
+	row->node = user;
+	row->mem_node = node;
+	row->label = idset_count(&topology->nodes.items[node].cpus) ? "remote" : "slow";
+	row->own[OWN_SHARE] = 100 * weight / total;
+}
+
+static struct row *find_row(struct table *table, const struct cell *cell)
+{
+	const uint64_t process = table_cell_process(table, cell)->serial;
+	struct row *row = NULL;
+
+	if (spot_size(cell->key.spot) > PAGE_BYTES || cell->key.flags & SAMPLE_INEXACT)
+		return NULL;
+	for (uint64_t size = PAGE_BYTES; !row && size <= GIANT_PAGE_BYTES;
+	     size *= HUGE_PAGE_BYTES / PAGE_BYTES)
+		row = table_find_row(table, key_of(process, spot_start(cell->key.spot), size));
+	return row;
+}
+
+static void add_rows(struct table *table, const struct visits *visits)
+{
+	struct intmap processes = { 0 }, sizes = { 0 };
+	struct candidates candidates = { 0 };
+	double total = 0;
+
+	/* The pid of a process that has gone may be another's by now. */
+	vec_each(process, &table->snapshot->processes)
+		if (table_wants_process(table, process) &&
+		    (!process->exited || table->snapshot->origin.recorded))
+			intmap_put(&processes, process->serial, process);
+	/* Of all pages, only these can turn out to be among the hottest by being huge. */
+	group(&candidates, visits, &processes, HUGE_PAGE_BYTES, &sizes);
+	note_huge_pages(table, &candidates, &sizes);
+	group(&candidates, visits, &processes, PAGE_BYTES, &sizes);
+	note_huge_pages(table, &candidates, &sizes);
+	group(&candidates, visits, &processes, PAGE_BYTES, &sizes);
+	vec_each(candidate, &candidates.list)
+		total += candidate->weight;
+	keep_hottest(&candidates);
+	vec_each(candidate, &candidates.list)
+		add_row(table, candidate, total);
+	vec_free(&candidates.list);
+	intmap_clear(&sizes, NULL);
+	intmap_clear(&processes, NULL);
+}
+
+static void fill(struct table *table)
+{
+	struct visits own = { 0 }, *visits = table->query.pages ? table->query.pages : &own;
+
+	visits->piece_bytes = PAGE_BYTES;
+	visits->pages = true;
+	visits_add(visits, table->snapshot);
+	add_rows(table, visits);
+	table_fold(table, BY_SPOT, find_row);
+	visits_free(&own);
+}
+
+static void describe(const struct table *table, FILE *out)
+{
+	fputs("The hottest remote pages (", out);
+	describe_subject(table, out);
+	describe_interval(table, out);
+}
+
+/* clang-format off */
+const struct view view_pages = {
+	.name = "pages",
+	.slots = (const struct slot[]){
+		{ COL_PID }, { COL_COMM, RANK_USUAL }, { COL_ADDR }, { COL_PAGE_SIZE }, { COL_PAGE_NODE },
+		{ COL_TIER }, { COL_USER_NODE }, { COL_HOTNESS }, { COL_SAMPLES, RANK_MAIN },
+		{ COL_LOCAL, RANK_USUAL }, { COL_REMOTE, RANK_USUAL }, { COL_REMOTE_PCT, RANK_EXTRA },
+		{ COL_MARGIN, RANK_DETAIL }, { COL_LATENCY_NS, RANK_USUAL },
+		{ COL_LATENCY_CYCLES, RANK_DETAIL }, { 0 } },
+	.sort = COL_HOTNESS,
+	.fill = fill,
+	.describe = describe,
+	.if_empty = "No access to a remote page was sampled.",
+};
+/* clang-format on */
