@@ -13,6 +13,7 @@
 /* Copying more takes long enough that moving the threads is the cheaper way. */
 #define CHEAP_BYTES (UINT64_C(256) << 20)
 #define BUSY_NODE 0.7
+#define NOTABLE_KERNEL_PCT 5
 #define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
 
 struct inquiry {
@@ -92,9 +93,9 @@ static bool examine_wandering(const struct inquiry *inquiry, struct diagnosis *d
 	return helps(study, remedy) &&
 	       conclude(inquiry, diagnosis, "wandering", remedy,
 			arena_printf(inquiry->text,
-				     "%d of its threads ran on several nodes, away from their "
-				     "pages, and made %.0f%% of its remote accesses: pin them.",
-				     study->wanderers, 100 * study->wandered / study->remote));
+				     "Threads that ran on several nodes, away from their "
+				     "pages, made %.0f%% of its remote accesses: pin them.",
+				     100 * study->wandered / study->remote));
 }
 
 static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diagnosis)
@@ -344,6 +345,7 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 	struct inquiry inquiry = { .text = text };
 	const struct study *study = &inquiry.study;
 	struct diagnosis diagnosis = { 0 };
+	double kernel_pct;
 
 	if (lives_in_cache(snapshot, process, constraints))
 		return diagnosis;
@@ -356,6 +358,12 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](&inquiry, &diagnosis);
 		     i++)
 			continue;
+	kernel_pct = percent(study, study->remote_by_grip[GRIP_KERNEL]);
+	if (diagnosis.cause && strcmp(diagnosis.cause, "kernel") != 0 &&
+	    kernel_pct >= NOTABLE_KERNEL_PCT)
+		diagnosis.evidence = arena_printf(
+			text, "%s The prediction leaves in the %.0f points that are the kernel's.",
+			diagnosis.evidence, kernel_pct);
 	study_free(&inquiry.study);
 	return diagnosis;
 }

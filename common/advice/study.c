@@ -96,12 +96,10 @@ static void sum_flows(struct study *study)
 	study->far_share = known > 0 ? servers[study->far] / known : 0;
 }
 
-/* The kernel keeps much for each CPU, so what was local of its accesses is taken to stay so. */
+/* Where the kernel's buffers will be after a move cannot be told, so its part is left as it is. */
 static bool is_remote_from(const struct flow *flow, int node)
 {
-	if (flow->grip == GRIP_UNKNOWN || (flow->grip == GRIP_KERNEL && !flow->remote))
-		return flow->remote;
-	return flow->mem_node != node;
+	return flow->grip >= GRIP_KERNEL ? flow->remote : flow->mem_node != node;
 }
 
 static double cores_of(const struct snapshot *snapshot, const struct snap_task *task)
@@ -126,10 +124,8 @@ static void berth_thread(struct study *study, const struct flow *first, const st
 		remote += flow->remote * flow->weight;
 	}
 	node = largest(servers, node_count(study));
-	if (places[largest(places, node_count(study))] < SETTLED_SHARE * weight) {
+	if (places[largest(places, node_count(study))] < SETTLED_SHARE * weight)
 		study->wandered += remote;
-		study->wanderers++;
-	}
 	for (const struct flow *flow = first; flow < end; flow++)
 		study->remote_if_berthed +=
 			(weight > 0 ? is_remote_from(flow, node) : flow->remote) * flow->weight;

@@ -44,7 +44,7 @@ struct study {
 	double far_share; /* Of all accesses. */
 	double slow;	  /* The weight of those that nodes without CPUs serve. */
 	double wandered;  /* The weight of the remote ones by threads that ran on several nodes. */
-	int wanderers;
+
 	VEC(struct berth) berths;
 	double remote_if_berthed;
 

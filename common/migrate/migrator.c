@@ -28,7 +28,7 @@ struct intents {
 /* A process that has had pages to move. */
 struct patient {
 	uint64_t serial;
-	bool exited;
+	bool exited, has_news;
 	struct report report;
 	struct intents intents;
 	double weight[2], count; /* Of the latest snapshot. */
@@ -165,13 +165,12 @@ static void measure(struct migrator *migrator, const struct snapshot *snapshot)
 	}
 }
 
-static void collect(struct migrator *migrator, FILE *news)
+static void collect(struct migrator *migrator)
 {
 	vec_each(each, &migrator->round) {
 		struct patient *patient = *each;
 
-		if (report_add(&patient->report, &patient->moves) && news)
-			tell(migrator, patient, news);
+		patient->has_news = report_add(&patient->report, &patient->moves);
 		idset_free(&patient->moves.to);
 		patient->moves = (struct moves){ 0 };
 		orders_free(&patient->orders);
@@ -254,18 +253,21 @@ static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 	intmap_clear(&processes, NULL);
 }
 
-static void discharge(struct migrator *migrator, FILE *news)
+/* One that has exited is told of a last time, and forgotten. */
+static void tell_news(struct migrator *migrator, FILE *news)
 {
-	VEC(struct patient *) gone = { 0 };
+	VEC(uint64_t) gone = { 0 };
 	struct patient *patient;
 
-	intmap_each(patient, &migrator->patients)
+	intmap_each(patient, &migrator->patients) {
+		if (patient->has_news || patient->exited)
+			tell(migrator, patient, news);
 		if (patient->exited)
-			vec_add(&gone, patient);
-	vec_each(each, &gone) {
-		tell(migrator, *each, news);
-		patient_free(intmap_remove(&migrator->patients, (*each)->serial));
+			vec_add(&gone, patient->serial);
+		patient->has_news = false;
 	}
+	vec_each(serial, &gone)
+		patient_free(intmap_remove(&migrator->patients, *serial));
 	vec_free(&gone);
 }
 
@@ -283,12 +285,12 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 			patient->exited = process->exited;
 	}
 	if (done) {
-		collect(migrator, news);
+		collect(migrator);
 		plan_all(migrator, snapshot);
 	}
 	measure(migrator, snapshot);
 	if (done)
-		discharge(migrator, news);
+		tell_news(migrator, news);
 	if (!done || !migrator->round.count || snapshot->last)
 		return;
 	migrator->shift.until = clock_now() + (uint64_t)(WORKING_SHARE * (double)length_ns);
@@ -317,7 +319,7 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	__atomic_store_n(&migrator->stopping, true, __ATOMIC_RELAXED);
 	stopped = worker_free(migrator->worker, keep_job, STOP_PATIENCE_NS);
 	if (stopped && migrator->busy)
-		collect(migrator, NULL);
+		collect(migrator);
 	intmap_each(patient, &migrator->patients)
 		tell(migrator, patient, totals);
 	if (!migrator->had_patients)

@@ -5,7 +5,6 @@
 #include "common/advice/diagnosis.h"
 #include "common/lookup/lookups.h"
 #include "common/util/clock.h"
-#include "common/view/notes.h"
 
 #include <math.h>
 
@@ -17,6 +16,10 @@
 #define MOST_UNASKED 3
 /* Where neither the probe nor the firmware says what remote memory costs. */
 #define USUAL_RATIO 2.0
+/* Below this the probe's noise would decide the order of the rows. */
+#define LEAST_RATIO 1.2
+/* Only for the order of the rows, where the clock is unknown. */
+#define USUAL_GHZ 3.0
 #define LOCAL_DISTANCE 10
 
 static struct row *find_row(struct table *table, const struct cell *cell)
@@ -43,8 +46,8 @@ static double slowness(const struct snapshot *snapshot, const struct cell *cell)
 	const int distance =
 		from < count && to < count ? snapshot->topology.distances[from * count + to] : 0;
 
-	if (probed >= NOTES_REAL_DIFFERENCE)
-		return probed;
+	if (!isnan(probed))
+		return fmax(probed, LEAST_RATIO);
 	return distance > LOCAL_DISTANCE ? (double)distance / LOCAL_DISTANCE : USUAL_RATIO;
 }
 
@@ -53,14 +56,15 @@ static void estimate_losses(struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
 	const bool ticks = snapshot->origin.abilities & CAN_TELL_TIME;
-	const bool timed = ticks || snapshot->origin.abilities & CAN_TELL_NS;
 
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
 		struct row *row =
 			cell_locality(snapshot, cell) == REMOTE && table_wants_cell(table, cell)
 				? find_row(table, cell)
 				: NULL;
-		const double waited = ticks ? cell->weight : timed ? cell->ns : cell->cycles;
+		const double waited = ticks	     ? cell->weight
+				      : cell->ns > 0 ? cell->ns
+						     : cell->cycles / USUAL_GHZ;
 
 		if (row)
 			row->own[OWN_RANK] += waited * (1 - 1 / slowness(snapshot, cell));
@@ -70,7 +74,7 @@ static void estimate_losses(struct table *table)
 
 		if (waited > row->run_ns)
 			row->own[OWN_RANK] *= row->run_ns / waited;
-		row->own[OWN_LOST] = timed && row->own[OWN_RANK] > 0
+		row->own[OWN_LOST] = ticks || waited > 0
 					     ? row->own[OWN_RANK] / (snapshot->seconds * NS_PER_S)
 					     : NAN;
 	}

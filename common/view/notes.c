@@ -4,6 +4,8 @@
 #include <math.h>
 
 #define FULL_COVERAGE 0.98
+/* The nearest real nodes, within one socket, differ by about this much. */
+#define REAL_DIFFERENCE 1.04
 
 static void note_gaps(struct notes *notes, const struct snapshot *snapshot)
 {
@@ -59,7 +61,7 @@ static bool nodes_look_alike(const struct snapshot *snapshot)
 			}
 		}
 	}
-	return pairs > 0 && ratios / pairs < NOTES_REAL_DIFFERENCE;
+	return pairs > 0 && ratios / pairs < REAL_DIFFERENCE;
 }
 
 void notes_collect(struct notes *notes, const struct snapshot *snapshot)

@@ -3,9 +3,6 @@
 
 #include "common/model/snapshot.h"
 
-/* The nearest real nodes, within one socket, differ in latency by about this much. */
-#define NOTES_REAL_DIFFERENCE 1.04
-
 struct notes {
 	VEC(char *) lines; /* The most pressing first. */
 	size_t pressing;   /* How many of them are about figures that are incomplete. */

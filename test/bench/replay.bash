@@ -20,10 +20,6 @@ timed_replay() {
 		die "numatop did not count $2 samples"
 }
 
-middle() {
-	printf '%s\n' "$@" | sort -n | sed -n "$(($# / 2 + 1))p"
-}
-
 bench_replay() {
 	local file=$scratch/perf.data seconds mib ours our_mib ratio our_times=() perf_times=()
 	type -P perf >/dev/null || die "perf is missing (try make bench)"
@@ -36,7 +32,8 @@ bench_replay() {
 		grep -q load3 "$scratch/report" || die "perf mem report did not read the file"
 		perf_times+=("$seconds")
 	done
-	ours=$(middle "${our_times[@]}") seconds=$(middle "${perf_times[@]}")
+	read -r ours _ < <(median_interval "${our_times[@]}")
+	read -r seconds _ < <(median_interval "${perf_times[@]}")
 	rm "$file"
 	ratio=$(calc %.1f "$seconds / $ours")
 	row "replay of 5 M samples" "$ours s" "perf mem report $seconds s"
@@ -45,4 +42,15 @@ bench_replay() {
 	timed_replay - $((10 * replay_samples)) < <("$build/tool-perfdata" -pg $((10 * replay_samples)))
 	row "  peak RSS, 50 M from a pipe" "$mib MiB" "$seconds s" "+ < 10%" \
 		"$(verdict "$mib < 1.1 * $our_mib")"
+}
+
+# 6 in 32 of the samples are remote, on 3 million pages: over a million of those are hit. An interval
+# has the 100,000 samples of two seconds of the whole budget.
+bench_pages() {
+	local seconds mib
+	timed "$build/numatop" -i - --format json --view pages,advice --interval 100 \
+		< <("$build/tool-perfdata" -pw 8000000)
+	[[ $(jq 'select(.view == "pages").rows | length' "$scratch/report" | sort -u) == 512 ]] ||
+		die "numatop did not list the pages"
+	row "RSS, a million remote pages" "$mib MiB" "" "< 64 MiB" "$(verdict "$mib < 64")"
 }

@@ -32,6 +32,16 @@ refused() {
 	refused 'Invalid run time 5s\.' -t 5s
 }
 
+@test "--migrate needs a scope and time to look, and its helpers need it" {
+	refused '--migrate needs to be told whose pages' --migrate
+	refused 'Give -n 3 or more' --migrate -p $$ -n 2
+	refused '--migrate does not go with -i' --migrate -p $$ -i /dev/null
+	refused "--migrate-rate '0'" --migrate -p $$ --migrate-rate 0
+	for flag in --dry-run --force --interleave --migrate-rate=5; do
+		refused 'for use with --migrate' -p $$ "$flag"
+	done
+}
+
 @test "a number has to be in range, and all of the argument" {
 	for value in 0 -1 '' 1x nan inf 1e99; do
 		refused "--interval '$value'" --interval "$value"

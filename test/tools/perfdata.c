@@ -1,9 +1,10 @@
 /*
  * Writes a perf.data with known contents to stdout, which has to be a file unless -p is given.
  *
- * usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] SAMPLES
+ * usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] SAMPLES
  *   -p  pipe form    -z  compressed    -g  call chains    -l  7 samples were lost
  *   -t  the samples are of second threads, which outlive the first
+ *   -w  each process's data is 4 GiB wide, not 64 MiB
  *
  * Processes 100 to 103, "load0" to "load3", take turns at one sample a millisecond. Of every 8
  * loads of process 100 + N, 4 hit L1, N come from the other node and the rest from its own. Half
@@ -39,6 +40,7 @@
 
 static bool pipe_form, compressed, chains, lossy, threaded;
 static VEC(char) out;
+static uint64_t data_bytes = AREA_BYTES;
 
 static void put_bytes(const void *data, size_t size)
 {
@@ -170,7 +172,9 @@ static void put_mappings(uint64_t address, const char *name, uint64_t inode, uin
 			PERF_RECORD_MISC_USER | (address == CODE ? 0 : PERF_RECORD_MISC_MMAP_DATA));
 
 		put_task(pid);
-		put_bytes((uint64_t[]){ address, AREA_BYTES, 0, 0, inode, 0 }, 48);
+		put_bytes((uint64_t[]){ address, address == CODE ? AREA_BYTES : data_bytes, 0, 0,
+					inode, 0 },
+			  48);
 		put_half(PROT_READ | (address == CODE ? PROT_EXEC : PROT_WRITE));
 		put_half(MAP_PRIVATE);
 		put_text(name);
@@ -193,7 +197,7 @@ static void put_sample(uint64_t sample)
 	const size_t start = open_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
 	const uint64_t process = sample % PROCESSES, turn = sample / PROCESSES % 8;
 	const uint64_t random = sample * UINT64_C(0x9e3779b97f4a7c15) >> 24;
-	const uint64_t offset = random % AREA_BYTES & ~UINT64_C(7), stack = (random >> 28) % STACKS;
+	const uint64_t offset = random % data_bytes & ~UINT64_C(7), stack = (random >> 28) % STACKS;
 	const bool hit = turn >= 4, remote = turn < process;
 	const uint64_t level = hit	? PERF_MEM_S(LVL, L1)
 			       : remote ? PERF_MEM_S(LVL, REM_RAM1)
@@ -215,7 +219,7 @@ static void put_sample(uint64_t sample)
 	}
 	put(hit ? 5 : remote ? 600 : 200);
 	put(PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | level);
-	put((cpu_of(sample) / 2 ^ remote) * NODE_BYTES + AREA_BYTES + offset);
+	put((cpu_of(sample) / 2 ^ remote) * NODE_BYTES + AREA_BYTES + offset % AREA_BYTES);
 	close_record(start);
 }
 
@@ -327,7 +331,7 @@ static void write_file(uint64_t samples)
 
 int main(int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "pzglt")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "pzgltw")) != -1;) {
 		if (option == '?')
 			return 1;
 		pipe_form |= option == 'p';
@@ -335,9 +339,10 @@ int main(int argc, char **argv)
 		chains |= option == 'g';
 		lossy |= option == 'l';
 		threaded |= option == 't';
+		data_bytes <<= option == 'w' ? 6 : 0;
 	}
 	if (optind != argc - 1)
-		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] SAMPLES");
+		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] SAMPLES");
 	(pipe_form ? write_pipe : write_file)(strtoull(argv[optind], NULL, 10));
 	vec_free(&out);
 	return fflush(stdout) != 0;

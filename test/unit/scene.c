@@ -68,6 +68,11 @@ void scene_wait(uint64_t ns)
 	scene.now += ns;
 }
 
+void scene_depth(enum depth depth)
+{
+	model_set_depth(scene.model, depth);
+}
+
 struct sink scene_sink(void)
 {
 	return model_sink(scene.model);
@@ -87,6 +92,7 @@ void scene_feed(int count, struct scene_sample sample)
 			    .sample = { .period = sample.period ?: SCENE_PERIOD,
 					.addr = sample.addr ?: 8,
 					.ip = sample.ip,
+					.phys = sample.phys,
 					.chain = sample.chain,
 					.depth = depth,
 					.latency = sample.latency,

@@ -36,7 +36,7 @@ struct scene_sample {
 	enum op op;
 	enum measure measure;
 	int pid, tid, cpu, node;
-	uint64_t time, period, addr, ip;
+	uint64_t time, period, addr, phys, ip;
 	const uint64_t *chain; /* It ends with 0. */
 	uint32_t latency;
 	enum level level;
@@ -52,6 +52,7 @@ void scene_feed(int count, struct scene_sample sample);
 void scene_put(struct event event);
 #define scene_event(kind, ...) scene_put((struct event){ .type = (kind), __VA_ARGS__ })
 void scene_wait(uint64_t ns);
+void scene_depth(enum depth depth);
 struct sink scene_sink(void);
 void scene_name(int pid, const char *name);
 void scene_fork(int pid, int parent);

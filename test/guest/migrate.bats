@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# --migrate. Where the pages are is the load's own account, by tenths of its buffer.
+
+load host
+
+setup_file() {
+	boot even -- 'migrate ibs 0' 'migrate timer 1' 'migrate ibs 0 -H' sparse hot_first contested \
+		killed no_room restraint
+	# Here the kernel will not say where a page is while NUMA balancing has it marked.
+	boot old --kernel 6.1 --ibs zen3 -- 'migrate ibs 1'
+}
+
+# placements FILTER: over an array of the accounts, each ten percentages on node 0.
+placements() {
+	sed -n 's/^placement //p' load.truth | jq -Rc 'split(" ") | map(tonumber)' >placements
+	expect placements "$1"
+}
+
+came_home() {
+	scene "$@"
+	expect report '(length | is(10)), (.[0].rows[0].remote_pct | above(90)),
+		(.[-1].rows[0].remote_pct | between(0; 10))'
+	shows news 'moved [1-9][0-9.]+ MiB to node 0.*; remote (9[0-9]|100)\.[0-9]% before, [0-9]\.[0-9]% now'
+	shows load.truth 'checksum right'
+}
+
+@test "a misplaced load comes home within ten intervals" {
+	came_home even 'migrate ibs 0'
+	placements '.[0] | min | is(100)'
+}
+
+@test "so it does in huge pages" {
+	came_home even 'migrate ibs 0 -H'
+	shows news 'moved 128\.[0-9] MiB'
+}
+
+@test "so it does beside the kernel's balancing" {
+	came_home even 'migrate timer 1'
+	came_home old 'migrate ibs 1'
+}
+
+@test "so it does with under one sample for 100 pages" {
+	came_home even sparse
+	# In all the intervals that it took, of 384 MiB.
+	expect report 'map(.rows[0] | select(.remote_pct > 10)) | total(.samples) | between(1; 983)'
+	placements '.[0] | add / 10 | above(90)'
+}
+
+@test "the hot tenth moves first" {
+	scene even hot_first
+	placements '.[0] | (.[6] | above(90)), (del(.[6]) | add / 9 | between(0; 15))'
+	shows load.truth 'checksum right'
+}
+
+@test "pages that two nodes use equally stay where they are" {
+	scene even contested
+	expect report 'map(.rows[0]) | mean(.remote_pct) | between(35; 65)'
+	placements '.[0] | min | is(100)'
+	expect migrated '.[1] - .[0] | between(0; 64)'
+}
+
+@test "a kill in the middle of a move harms nothing" {
+	scene even killed
+	placements '.[0] | add / 10 | between(5; 95)'
+	shows load.truth 'checksum right'
+}
+
+@test "a full node takes what it has room for, and nobody is harmed" {
+	scene even no_room
+	shows news 'left [1-9][0-9.]+ MiB for want of room'
+	placements '.[0] | add / 10 | between(0; 60)'
+	shows load.truth 'checksum right'
+	shows hog.truth 'checksum right'
+}
+
+@test "nothing moves without --migrate, against a binding, or in a dry run; --force moves it" {
+	scene even restraint
+	placements '(.[:3] | map(max) | is([0, 0, 0])), (.[3] | min | is(100))'
+	shows bound.err 'moved 0\.0 MiB; left [0-9.]+ MiB where its memory policy put it'
+	shows dry.err 'would move 3[2-4]\.[0-9] MiB to node 0'
+}

@@ -1,0 +1,258 @@
+/* From samples and a constructed /proc to a cause, a command and a prediction. */
+#include "common/advice/diagnosis.h"
+#include "common/advice/span.h"
+#include "common/migrate/orders.h"
+#include "test/mgen/random.h"
+#include "test/unit/scene.h"
+#include "test/unit/tree.h"
+
+#define MIB (UINT64_C(1) << 20)
+#define HEAP UINT64_C(0x7f0000000000)
+#define KERNEL UINT64_C(0xffff888000000000)
+
+static struct arena text;
+static const char *root;
+
+/* Loads at random places in a range of the heap, given in MiB. */
+static void spray(int count, uint64_t from, uint64_t size, struct scene_sample sample)
+{
+	static uint64_t random;
+
+	while (count--) {
+		random = random_next(random);
+		sample.op = OP_LOAD;
+		sample.latency = 200;
+		sample.addr = HEAP + from * MIB + (random >> 20) % (size * MIB);
+		scene_feed(1, sample);
+	}
+}
+
+#define loads(count, from, size, ...) spray(count, from, size, (struct scene_sample){ __VA_ARGS__ })
+
+/* A process pinned to node 0, with 128 MiB on node 1. Each node has 512 MiB free. */
+static void start(unsigned int abilities, const char *policy)
+{
+	AUTO_FREE char *maps = xasprintf("400000 %s file=/bin/x\\040N0\\0759\n7f0000000000 %s "
+					 "anon=32768 N1=32768 kernelpagesize_kB=4\n",
+					 policy, policy);
+
+	scene_start(abilities);
+	scene_map(HEAP, HEAP + 4096 * MIB, "");
+	root = tree_new();
+	tree_add_node(0, "0-1", 1 << 20);
+	tree_add_node(1, "2-3", 1 << 20);
+	tree_put("0-3", TREE_CPU "/online");
+	tree_put("Name:\tMems_allowed_list: 7\nVmRSS:\t131072 "
+		 "kB\nCpus_allowed_list:\t0-1\nMems_allowed_list:\t0-1\n",
+		 "proc/100/status");
+	tree_put(maps, "proc/100/numa_maps");
+}
+
+static struct diagnosis conclusion(void)
+{
+	struct constraints *constraints = constraints_read(root, SCENE_PID, UINT64_MAX);
+	struct diagnosis diagnosis;
+
+	ck_assert(constraints);
+	diagnosis = diagnose(scene_close(), 0, constraints, &text);
+	constraints_free(constraints);
+	return diagnosis;
+}
+
+static void assert_advice(const char *cause, const char *command, double predicted)
+{
+	const struct diagnosis diagnosis = conclusion();
+
+	ck_assert_pstr_eq(diagnosis.cause, cause);
+	assert_has(diagnosis.command, command);
+	ck_assert_double_eq_tol(diagnosis.predicted_pct, predicted, 1);
+}
+
+TEST(the_kernels_part_stays_in_the_prediction)
+{
+	start(WITH_IBS, "default");
+	loads(700, 0, 128, .node = 1);
+	scene_loads(200, .addr = KERNEL, .node = 1, .flags = SAMPLE_KERNEL);
+	/* The kernel copying to the process's own pages. */
+	loads(100, 0, 128, .node = 1, .flags = SAMPLE_KERNEL);
+	assert_advice("misplaced", "migratepages 100 1 0", 20);
+}
+
+static const char *const bindings[] = { "bind:1", "prefer:1", "bind=static:1", "prefer (many):1",
+					"interleave:1" };
+
+TEST_EACH(a_policy_is_read_in_every_spelling, bindings)
+{
+	start(WITH_IBS, bindings[_i]);
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "taskset -apc 2-3 100", 0);
+}
+
+static const char *const interleaves[] = { "interleave:0-1", "weighted interleave:0-1",
+					   "interleave=relative:0-1" };
+
+TEST_EACH(an_interleave_is_left_alone, interleaves)
+{
+	start(WITH_IBS, interleaves[_i]);
+	loads(500, 0, 128, .node = 0);
+	loads(500, 0, 128, .node = 1);
+	ck_assert_ptr_null(conclusion().cause);
+}
+
+TEST(a_binding_to_its_own_node_is_no_cause)
+{
+	start(WITH_IBS, "bind:0-1");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("misplaced", "migratepages 100 1 0", 0);
+}
+
+TEST(threads_are_sent_only_to_cpus_that_the_cpuset_above_them_has)
+{
+	start(WITH_IBS, "bind:1");
+	tree_put("0::/shop/till\n", "proc/100/cgroup");
+	tree_put("0-2", "sys/fs/cgroup/shop/cpuset.cpus.effective");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "taskset -apc 2 100", 0);
+}
+
+TEST(a_first_generation_cpuset_counts_too)
+{
+	start(WITH_IBS, "bind:1");
+	tree_put("3:cpuset:/jail\n0::/\n", "proc/100/cgroup");
+	tree_put("0-1", "sys/fs/cgroup/cpuset/jail/cpuset.effective_cpus");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "--migrate --force -p 100", 0);
+}
+
+TEST(nothing_is_advised_that_is_forbidden_or_does_not_fit)
+{
+	start(WITH_IBS, "default");
+	tree_add_node(0, "0-1", 200 << 10);
+	tree_put("2-3", TREE_CPU "/isolated");
+	loads(500, 0, 4096, .node = 1);
+	assert_advice("node-full", "--view nodes", 100);
+}
+
+TEST(threads_are_not_sent_to_fewer_cpus_than_they_keep_busy)
+{
+	start(WITH_IBS, "bind:1");
+	tree_put("3", TREE_CPU "/isolated");
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 2000000000 });
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "--migrate --force", 0);
+}
+
+TEST(pages_that_other_processes_map_stay_and_the_threads_move)
+{
+	start(WITH_IBS, "default");
+	tree_put("400000 default\n7f0000000000 default file=/SYSV0 mapmax=9 N1=32768 "
+		 "kernelpagesize_kB=4\n",
+		 "proc/100/numa_maps");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("misplaced", "taskset -apc 2-3 100", 0);
+}
+
+TEST(each_wandering_thread_is_pinned_beside_its_own_pages)
+{
+	start(WITH_IBS, "default");
+	for (int cpu = 0; cpu < 4; cpu++) {
+		loads(100, 0, 64, .tid = 101, .cpu = cpu, .node = 0);
+		loads(100, 64, 64, .tid = 102, .cpu = cpu, .node = 1);
+	}
+	assert_advice("wandering", "taskset -pc 0-1 101; taskset -pc 2-3 102", 0);
+}
+
+TEST(the_same_samples_are_first_touch_apart_and_shared_together)
+{
+	start(WITH_IBS, "default");
+	loads(300, 0, 50, .tid = 101, .cpu = 0, .node = 1);
+	loads(300, 50, 78, .tid = 102, .cpu = 2, .node = 1);
+	assert_advice("first-touch", "--migrate -p 100", 0);
+	loads(300, 0, 128, .tid = 101, .cpu = 0, .node = 1);
+	loads(300, 0, 128, .tid = 102, .cpu = 2, .node = 1);
+	assert_advice("shared", "--migrate --interleave -p 100", 50);
+}
+
+TEST(a_few_samples_get_no_row_and_an_idle_process_comes_last)
+{
+	start(WITH_IBS, "default");
+	loads(30, 0, 128, .pid = 1, .node = 1);
+	loads(100, 0, 128, .pid = 2, .node = 1);
+	loads(400, 0, 128, .pid = 3, .node = 1);
+	loads(400, 128, 128, .pid = 3, .node = 0);
+	scene_close();
+	scene_show(view_advice);
+	ck_assert_uint_eq(scene_rows(), 2);
+	assert_figure(0, COL_PID, 3);
+	assert_figure(1, COL_PID, 2);
+	assert_unmeasured(0, COL_COMMAND);
+}
+
+TEST(a_span_is_found_from_far_fewer_samples_than_pages)
+{
+	start(WITH_TIMER, "default");
+	loads(200, 1000, 1000, .node = 1);
+	ck_assert_double_eq_tol((double)span_of_process(scene_close(), 0, false) / MIB, 1000, 50);
+}
+
+TEST(stray_samples_do_not_take_a_loop_out_of_the_cache)
+{
+	start(WITH_TIMER, "default");
+	loads(500, 0, 4, .node = 1);
+	loads(5, 0, 4096, .node = 1);
+	ck_assert_ptr_null(conclusion().cause);
+	loads(500, 0, 128, .node = 1, .flags = SAMPLE_INEXACT);
+	assert_advice("misplaced", "migratepages", 0);
+}
+
+static void plan(struct orders *orders)
+{
+	const struct snapshot *snapshot = scene_close();
+	struct visits visits = { HUGE_PAGE_BYTES };
+	struct parts parts = { 0 };
+
+	visits_add(&visits, snapshot);
+	partition_area(&parts, visits.list.items, visits.list.count,
+		       &vec_last(&snapshot->areas)->mapping, 2);
+	vec_each(part, &parts.list)
+		orders_add_part(orders, part, &snapshot->topology, false);
+	orders_sort(orders);
+	vec_free(&parts.list);
+	visits_free(&visits);
+}
+
+TEST(a_sparsely_sampled_hot_tenth_is_ordered_first_and_the_whole_mapping_at_last)
+{
+	struct orders orders = { 0 };
+	uint64_t widest = 0;
+
+	start(WITH_IBS, "default");
+	loads(180, 2048, 410, .node = 1);
+	loads(20, 0, 4096, .node = 1);
+	plan(&orders);
+	for (size_t i = 0; i < 20; i++) {
+		ck_assert_uint_ge(orders.list.items[i].start, HEAP + 2048 * MIB);
+		ck_assert_uint_le(orders.list.items[i].end, HEAP + 2560 * MIB);
+	}
+	vec_each(order, &orders.list)
+		widest = MAX(widest, order->end - order->start);
+	ck_assert_uint_eq(widest, 4096 * MIB);
+	orders_free(&orders);
+}
+
+TEST_TIMES(what_two_nodes_use_equally_is_never_ordered_to_move, 20)
+{
+	struct orders orders = { 0 };
+
+	start(WITH_IBS, "default");
+	loads(20 + 100 * _i, 0, 1 + 50 * (uint64_t)_i, .cpu = 0, .node = 1);
+	loads(20 + 100 * _i, 0, 1 + 50 * (uint64_t)_i, .cpu = 2, .node = 1);
+	plan(&orders);
+	ck_assert_uint_eq(orders.list.count, 0);
+}
+
+TEST(a_large_process_is_not_walked_unasked)
+{
+	start(WITH_IBS, "default");
+	ck_assert_ptr_null(constraints_read(root, SCENE_PID, 127 * MIB));
+}
