@@ -88,8 +88,9 @@ static bool examine_wandering(const struct inquiry *inquiry, struct diagnosis *d
 
 	if (study->wandered <= own_remote(study) / 2)
 		return false;
-	remedy = better(study, remedy_berth_threads(study, inquiry->text),
-			remedy_gather(study, study->home, inquiry->text));
+	remedy = better(study, remedy_move_threads(study, study->far, inquiry->text),
+			remedy_berth_threads(study, inquiry->text));
+	remedy = better(study, remedy, remedy_gather(study, study->home, inquiry->text));
 	return helps(study, remedy) &&
 	       conclude(inquiry, diagnosis, "wandering", remedy,
 			arena_printf(inquiry->text,
@@ -118,7 +119,7 @@ static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diag
 	step = arena_printf(inquiry->text, "move the threads.%s", crowding(inquiry));
 	if (!helps(study, remedy)) {
 		remedy = cpuset ? remedy_widen_cpuset(study, study->home, inquiry->text)
-				: remedy_migrate(study, UINT64_MAX, inquiry->text);
+				: remedy_force(study, inquiry->text);
 		step = cpuset ? "its threads cannot go there, so widen the cpuset."
 			      : "its threads cannot go there, so the command helps only for a "
 				"while.";
@@ -168,6 +169,28 @@ static bool examine_kernel(const struct inquiry *inquiry, struct diagnosis *diag
 				     "help; the command shows which kernel code makes them.",
 				     100 * kernel / study->remote, 100 * share,
 				     snapshot_node(study->snapshot, (size_t)node)->id));
+}
+
+/* Whichever process its pages went to, they would leave another. */
+static bool examine_segment(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+	const struct study *study = &inquiry->study;
+	double made, served;
+	int node;
+
+	if (study->remote_by_grip[GRIP_SHARED] <= own_remote(study) / 2)
+		return false;
+	node = study_segment(study, &made, &served);
+	if (made < MOST_PAGES && served >= MOST_PAGES)
+		conclude(inquiry, diagnosis, "shared", remedy_look(study, "areas", inquiry->text),
+			 arena_printf(inquiry->text,
+				      "Several nodes use memory that it shares with other "
+				      "processes, and node %d serves %.0f%% of those accesses. "
+				      "Restart them under numactl --interleave=all: that spreads "
+				      "the load, and does not lower their remote share.",
+				      snapshot_node(study->snapshot, (size_t)node)->id,
+				      100 * served));
+	return made < MOST_PAGES;
 }
 
 static bool conclude_full(const struct inquiry *inquiry, struct diagnosis *diagnosis,
@@ -227,10 +250,11 @@ static bool threads_are_cheaper(const struct study *study)
 			  *far = snapshot_node(study->snapshot, (size_t)study->far);
 	bool pinned = true;
 
-	if (!study->constraints || (1 - busy_share(study, study->far)) * idset_count(&far->cpus) <
-					   BUSY_NODE * study->cores)
+	if (!study->constraints || study->constraints->cpuset.pinned_apart ||
+	    (1 - busy_share(study, study->far)) * idset_count(&far->cpus) <
+		    BUSY_NODE * study->cores)
 		return false;
-	idset_each(cpu, &study->constraints->affinity)
+	idset_each(cpu, &study->constraints->cpuset.affinity)
 		pinned &= idset_has(&home->cpus, cpu);
 	return !pinned || remedy_bytes_away(study, study->home) > CHEAP_BYTES;
 }
@@ -239,6 +263,7 @@ static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *di
 {
 	const struct study *study = &inquiry->study;
 	struct remedy threads, pages, remedy;
+	const char *step = "the pages.";
 
 	if (study->home_share < ONE_NODE)
 		return false;
@@ -249,16 +274,20 @@ static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *di
 		return conclude_full(inquiry, diagnosis, remedy_bytes_away(study, study->home));
 	remedy = threads_are_cheaper(study) ? better(study, threads, pages)
 					    : better(study, pages, threads);
-	if (helps(study, remedy))
-		conclude(inquiry, diagnosis, "misplaced", remedy,
-			 arena_printf(inquiry->text,
-				      "Its threads run on node %d, and %.0f%% of their accesses go "
-				      "to pages on node %d: move the %s.",
-				      inquiry->home, 100 * study->far_share, inquiry->far,
-				      remedy.command && remedy.command == threads.command
-					      ? "threads, which is cheaper than moving the pages"
-					      : "pages"));
-	return true;
+	if (!helps(study, remedy))
+		return true;
+	if (remedy.command && remedy.command == threads.command)
+		step = helps(study, pages)
+			       ? "the threads, which is cheaper than moving the pages."
+			       : arena_printf(
+					 inquiry->text,
+					 "the threads, since those pages are not free to move.%s",
+					 crowding(inquiry));
+	return conclude(inquiry, diagnosis, "misplaced", remedy,
+			arena_printf(inquiry->text,
+				     "Its threads run on node %d, and %.0f%% of their accesses go "
+				     "to pages on node %d: move %s",
+				     inquiry->home, 100 * study->far_share, inquiry->far, step));
 }
 
 static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagnosis)
@@ -270,7 +299,7 @@ static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagn
 	AUTO_FREE char *list = NULL;
 	bool several;
 
-	if (study->remote - study_if_migrated(study) < LEAST_GAIN * study->total)
+	if (study->remote - study_if_migrated(study, false) < LEAST_GAIN * study->total)
 		return false;
 	vec_each(part, &study->parts.list)
 		if (part->tenure == PART_OWNED)
@@ -339,9 +368,9 @@ static bool lives_in_cache(const struct snapshot *snapshot, size_t process,
 struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 			  const struct constraints *constraints, struct arena *text)
 {
-	static examiner *const examiners[] = { examine_wandering, examine_policy,   examine_kernel,
-					       examine_slow_tier, examine_one_node, examine_parts,
-					       examine_shared };
+	static examiner *const examiners[] = { examine_segment, examine_wandering, examine_policy,
+					       examine_kernel,	examine_slow_tier, examine_one_node,
+					       examine_parts,	examine_shared };
 	struct inquiry inquiry = { .text = text };
 	const struct study *study = &inquiry.study;
 	struct diagnosis diagnosis = { 0 };
@@ -358,6 +387,12 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](&inquiry, &diagnosis);
 		     i++)
 			continue;
+	if (diagnosis.command && strstr(diagnosis.command, "taskset -a") == diagnosis.command &&
+	    constraints && constraints->cpuset.pinned_apart)
+		diagnosis.evidence = arena_printf(
+			text,
+			"%s The command replaces the affinity of each thread, and they differ now.",
+			diagnosis.evidence);
 	kernel_pct = percent(study, study->remote_by_grip[GRIP_KERNEL]);
 	if (diagnosis.cause && strcmp(diagnosis.cause, "kernel") != 0 &&
 	    kernel_pct >= NOTABLE_KERNEL_PCT)

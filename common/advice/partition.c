@@ -24,6 +24,11 @@ static double bound(double share, double count, double sigmas)
 	       (1 + spread);
 }
 
+bool partition_is_sure(double share, double count)
+{
+	return bound(share, count, OWNER_SIGMAS) >= OWNER_SHARE;
+}
+
 static void judge(struct part *part, size_t nodes)
 {
 	AUTO_FREE double *weights = xcalloc(nodes, sizeof(double));
@@ -39,7 +44,7 @@ static void judge(struct part *part, size_t nodes)
 	}
 	share = fmin(weights[part->user] / weight, 1);
 	count = weight * weight / square;
-	if (bound(share, count, OWNER_SIGMAS) >= OWNER_SHARE)
+	if (partition_is_sure(share, count))
 		part->tenure = PART_OWNED;
 	else if (bound(share, count, SHARED_SIGMAS) < OWNER_SHARE)
 		part->tenure = PART_SHARED;
@@ -113,14 +118,15 @@ void partition_area(struct parts *parts, const struct visit *visits, size_t coun
 	}
 }
 
-void part_users(const struct part *part, const struct topology *topology, struct idset *users)
+void part_takers(const struct part *part, const struct topology *topology, struct idset *users)
 {
 	AUTO_FREE double *weights = xcalloc(topology->nodes.count, sizeof(double));
 
 	for (const struct visit *visit = part->visits; visit < part->visits + part->count; visit++)
 		weights[visit->place] += visit->weight;
 	for (size_t node = 0; node < topology->nodes.count; node++)
-		if (weights[node] > weights[part->user] / 5 &&
+		if ((part->tenure == PART_SHARED ? weights[node] > weights[part->user] / 5
+						 : (int)node == part->user) &&
 		    node_has_memory(&topology->nodes.items[node]))
 			idset_add(users, topology->nodes.items[node].id);
 }

@@ -27,5 +27,8 @@ struct parts {
 /* Appends the parts of one area, whose visits are to pieces of HUGE_PAGE_BYTES. */
 void partition_area(struct parts *parts, const struct visit *visits, size_t count,
 		    const struct mapping *mapping, size_t nodes);
-/* Adds the ids of the nodes that have memory, and make a fair share of a part's accesses. */
-void part_users(const struct part *part, const struct topology *topology, struct idset *users);
+/* Whether so large a share of so many samples makes an owner. */
+bool partition_is_sure(double share, double count);
+/* Adds the ids of the nodes to put it on: its owner, or if shared its main users, if they have
+ * memory. */
+void part_takers(const struct part *part, const struct topology *topology, struct idset *users);

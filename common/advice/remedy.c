@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <math.h>
 
-/* A node can take threads that kept this much more than its CPUs busy. */
-#define CROWDING 1.2
+/* Run time advances in scheduler ticks, so it can read a little over. */
+#define CROWDING 1.03
+/* Of the accesses: with more to shared pages, those are more than libraries. */
+#define HARMLESS_SHARED 0.05
 #define MOST_THREADS_NAMED 64
 /* migratepages takes shared pages from their other users too; this much is only libraries. */
 #define HARMLESS_SHARED_BYTES (UINT64_C(64) << 20)
@@ -76,7 +78,7 @@ static const char *cpus_for(const struct study *study, int node, double cores, s
 	const char *list = NULL;
 
 	idset_each(cpu, &node_of(study, node)->cpus)
-		if (!study->constraints || idset_has(&study->constraints->cpus, cpu))
+		if (!study->constraints || idset_has(&study->constraints->cpuset.cpus, cpu))
 			idset_add(&cpus, cpu);
 	if (idset_count(&cpus) && CROWDING * idset_count(&cpus) >= cores)
 		list = keep(text, idset_format(&cpus));
@@ -98,16 +100,11 @@ struct remedy remedy_berth_threads(const struct study *study, struct arena *text
 {
 	AUTO_FREE double *cores = xcalloc(study->snapshot->topology.nodes.count, sizeof(double));
 	const char *command = NULL;
-	bool together = true;
 
-	vec_each(berth, &study->berths) {
+	vec_each(berth, &study->berths)
 		cores[berth->node] += berth->cores;
-		together &= berth->node == study->berths.items[0].node;
-	}
-	if (!study->berths.count || (!together && study->berths.count > MOST_THREADS_NAMED))
+	if (!study->berths.count || study->berths.count > MOST_THREADS_NAMED)
 		return impossible;
-	if (together)
-		return remedy_move_threads(study, study->berths.items[0].node, text);
 	vec_each(berth, &study->berths) {
 		const char *cpus = cpus_for(study, berth->node, cores[berth->node], text);
 
@@ -140,11 +137,12 @@ static bool may_move_everything(const struct study *study, int node)
 	if (!study->constraints)
 		return true;
 	vec_each(binding, &study->constraints->bindings)
-		if (binding->policy == POLICY_INTERLEAVED ||
+		if (binding->policy == POLICY_INTERLEAVED || binding->giant ||
 		    (binding->policy == POLICY_BOUND &&
 		     !idset_has(&binding->nodes, node_of(study, node)->id)))
 			return false;
 	return study->constraints->shared_bytes <= HARMLESS_SHARED_BYTES &&
+	       study->remote_by_grip[GRIP_SHARED] <= HARMLESS_SHARED * study->total &&
 	       remedy_bytes_away(study, node);
 }
 
@@ -178,15 +176,16 @@ struct remedy remedy_widen_cpuset(const struct study *study, int node, struct ar
 	struct idset mems = { 0 };
 	const char *list, *file;
 
-	if (!constraints || !constraints->cpuset || idset_has(&constraints->mems, id) ||
-	    !idset_has(&constraints->parent_mems, id) || !may_move_everything(study, node) ||
+	if (!constraints || !constraints->cpuset.folder || idset_has(&constraints->mems, id) ||
+	    !idset_has(&constraints->cpuset.parent_mems, id) || !may_move_everything(study, node) ||
 	    node_bytes_of(&constraints->room, id) <= remedy_bytes_away(study, node))
 		return impossible;
 	idset_merge(&mems, &constraints->mems);
 	idset_add(&mems, id);
 	list = keep(text, idset_format(&mems));
 	idset_free(&mems);
-	file = keep(text, text_quote(arena_printf(text, "%s/cpuset.mems", constraints->cpuset)));
+	file = keep(text,
+		    text_quote(arena_printf(text, "%s/cpuset.mems", constraints->cpuset.folder)));
 	return offer(study, study_if_pages_moved(study, node, (1 << GRIP_INTERLEAVED) - 1),
 		     arena_printf(text, "echo %s >%s && %s", list, file,
 				  migratepages(study, node, text)));
@@ -199,10 +198,7 @@ static void add_intake(const struct study *study, const struct part *part, doubl
 	const struct topology *topology = &study->snapshot->topology;
 	struct idset takers = { 0 };
 
-	if (part->tenure == PART_SHARED)
-		part_users(part, topology, &takers);
-	else if (node_has_memory(node_of(study, part->user)))
-		idset_add(&takers, node_of(study, part->user)->id);
+	part_takers(part, topology, &takers);
 	idset_each(id, &takers) {
 		const int node = topology_find(topology, id);
 		double away = 0, all = 0;
@@ -218,44 +214,67 @@ static void add_intake(const struct study *study, const struct part *part, doubl
 	idset_free(&takers);
 }
 
-static struct remedy migrate(const struct study *study, bool interleave, uint64_t most_bytes,
+enum manner { MANNER_PLAIN, MANNER_INTERLEAVE, MANNER_FORCE };
+
+/* Mappings are often far larger than what is resident in them. */
+static double resident_share(const struct study *study)
+{
+	double mapped = 0, resident = 0;
+
+	vec_each(part, &study->parts.list)
+		mapped += (double)(part->end - part->start);
+	vec_each(bytes, &study->constraints->resident.by_id)
+		resident += (double)*bytes;
+	return fmin(resident / mapped, 1);
+}
+
+static struct remedy migrate(const struct study *study, enum manner manner, uint64_t most_bytes,
 			     struct arena *text)
 {
+	static const char *const flags[] = { "", " --interleave", " --force" };
 	const size_t nodes = study->snapshot->topology.nodes.count;
 	AUTO_FREE double *intake = xcalloc(nodes, sizeof(double));
-	bool bound = false;
 	uint64_t bytes = 0;
 
-	vec_each(part, &study->parts.list) {
-		if (part->tenure != PART_OWNED && !(interleave && part->tenure == PART_SHARED))
-			continue;
-		add_intake(study, part, intake);
-		bound |= constraints_binding(study->constraints, part->start)->policy !=
-			 POLICY_DEFAULT;
-	}
+	vec_each(part, &study->parts.list)
+		if ((part->tenure == PART_OWNED ||
+		     (manner == MANNER_INTERLEAVE && part->tenure == PART_SHARED)) &&
+		    (manner == MANNER_FORCE || !study_is_bound(study, part)))
+			add_intake(study, part, intake);
 	for (int node = 0; study->constraints && node < (int)nodes; node++) {
-		const uint64_t needed = (uint64_t)fmin(
-			intake[node], (double)MIN(remedy_bytes_away(study, node), most_bytes));
+		const uint64_t needed =
+			(uint64_t)fmin(intake[node] * resident_share(study),
+				       (double)MIN(remedy_bytes_away(study, node), most_bytes));
 
 		if (needed > remedy_room(study, node))
 			return impossible;
 		bytes += needed;
 	}
-	return offer(study, interleave ? study_if_interleaved(study) : study_if_migrated(study),
-		     arena_printf(text, "%s --migrate%s%s -p %d -t %d >/dev/null", our_name(text),
-				  interleave ? " --interleave" : "", bound ? " --force" : "",
-				  pid_of(study),
+	return offer(study,
+		     manner == MANNER_INTERLEAVE ? study_if_interleaved(study)
+						 : study_if_migrated(study, manner == MANNER_FORCE),
+		     arena_printf(text, "%s --migrate%s -p %d -t %d >/dev/null", our_name(text),
+				  flags[manner], pid_of(study),
 				  MIGRATE_SECONDS + (int)(bytes / MIGRATE_BYTES_PER_S)));
 }
 
 struct remedy remedy_migrate(const struct study *study, uint64_t most_bytes, struct arena *text)
 {
-	return migrate(study, false, most_bytes, text);
+	return migrate(study, MANNER_PLAIN, most_bytes, text);
 }
 
 struct remedy remedy_interleave(const struct study *study, struct arena *text)
 {
-	return migrate(study, true, UINT64_MAX, text);
+	return migrate(study, MANNER_INTERLEAVE, UINT64_MAX, text);
+}
+
+struct remedy remedy_force(const struct study *study, struct arena *text)
+{
+	if (study->remote_by_grip[GRIP_SHARED] + study->remote_by_grip[GRIP_INTERLEAVED] >
+		    HARMLESS_SHARED * study->total ||
+	    (study->constraints && study->constraints->shared_bytes > HARMLESS_SHARED_BYTES))
+		return impossible;
+	return migrate(study, MANNER_FORCE, UINT64_MAX, text);
 }
 
 struct remedy remedy_look(const struct study *study, const char *views, struct arena *text)

@@ -17,7 +17,7 @@ uint64_t remedy_bytes_away(const struct study *study, int node);
 uint64_t remedy_room(const struct study *study, int node);
 
 struct remedy remedy_move_threads(const struct study *study, int node, struct arena *text);
-/* Each thread to the node of its own pages. */
+/* Each thread to the node of its own pages, where that is sure. */
 struct remedy remedy_berth_threads(const struct study *study, struct arena *text);
 struct remedy remedy_move_pages(const struct study *study, int node, struct arena *text);
 /* Both threads and pages. */
@@ -27,5 +27,7 @@ struct remedy remedy_widen_cpuset(const struct study *study, int node, struct ar
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
 struct remedy remedy_migrate(const struct study *study, uint64_t most_bytes, struct arena *text);
 struct remedy remedy_interleave(const struct study *study, struct arena *text);
+/* Against its policy; but not if that would also move much that is shared or interleaved. */
+struct remedy remedy_force(const struct study *study, struct arena *text);
 /* Changes nothing, and prints these views of the process. */
 struct remedy remedy_look(const struct study *study, const char *views, struct arena *text);

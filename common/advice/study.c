@@ -43,7 +43,8 @@ static enum grip grip_of(const struct study *study, const struct cell *cell)
 		return GRIP_INTERLEAVED;
 	if (keeps_off(study, binding, place))
 		return GRIP_BOUND;
-	return binding->shared && cell->key.area != AREA_UNKNOWN ? GRIP_SHARED : GRIP_FREE;
+	return (binding->shared || binding->giant) && cell->key.area != AREA_UNKNOWN ? GRIP_SHARED
+										     : GRIP_FREE;
 }
 
 static int compare_flows(const void *a, const void *b)
@@ -65,7 +66,7 @@ static void collect_flows(struct study *study)
 			vec_add(&study->flows,
 				(struct flow){ cell->key.thread, cell->key.place,
 					       cell->key.mem_node, grip_of(study, cell),
-					       locality == REMOTE, cell->weight });
+					       locality == REMOTE, cell->weight, cell->square });
 	}
 	vec_sort(&study->flows, compare_flows);
 }
@@ -112,7 +113,8 @@ static void berth_thread(struct study *study, const struct flow *first, const st
 	const struct snap_task *thread = &study->snapshot->threads.items[first->thread];
 	AUTO_FREE double *places = xcalloc(node_count(study), sizeof(double));
 	AUTO_FREE double *servers = xcalloc(node_count(study), sizeof(double));
-	double weight = 0, remote = 0;
+	double weight = 0, square = 0, remote = 0;
+	bool sure;
 	int node;
 
 	for (const struct flow *flow = first; flow < end; flow++) {
@@ -121,15 +123,17 @@ static void berth_thread(struct study *study, const struct flow *first, const st
 		places[flow->place] += flow->weight;
 		servers[flow->mem_node] += flow->weight;
 		weight += flow->weight;
+		square += flow->square;
 		remote += flow->remote * flow->weight;
 	}
 	node = largest(servers, node_count(study));
+	sure = weight > 0 && partition_is_sure(servers[node] / weight, weight * weight / square);
 	if (places[largest(places, node_count(study))] < SETTLED_SHARE * weight)
 		study->wandered += remote;
 	for (const struct flow *flow = first; flow < end; flow++)
 		study->remote_if_berthed +=
-			(weight > 0 ? is_remote_from(flow, node) : flow->remote) * flow->weight;
-	if (weight > 0 && !thread->exited)
+			(sure ? is_remote_from(flow, node) : flow->remote) * flow->weight;
+	if (sure && !thread->exited)
 		vec_add(&study->berths,
 			(struct berth){ thread->id, node, cores_of(study->snapshot, thread) });
 }
@@ -150,7 +154,7 @@ static void find_parts(struct study *study)
 			constraints_binding(study->constraints, area->mapping.start);
 
 		count = visits_of_area(visits, first);
-		if (binding->policy != POLICY_INTERLEAVED && !binding->shared)
+		if (binding->policy != POLICY_INTERLEAVED && !binding->shared && !binding->giant)
 			partition_area(&study->parts, first, count, &area->mapping,
 				       node_count(study));
 	}
@@ -209,12 +213,25 @@ double study_if_gathered(const struct study *study, int node)
 	return remote;
 }
 
-double study_if_migrated(const struct study *study)
+bool study_is_bound(const struct study *study, const struct part *part)
+{
+	const struct binding *binding = constraints_binding(study->constraints, part->start);
+	struct idset takers = { 0 };
+	bool bound = false;
+
+	part_takers(part, &study->snapshot->topology, &takers);
+	idset_each(id, &takers)
+		bound |= binding->policy == POLICY_BOUND && !idset_has(&binding->nodes, id);
+	idset_free(&takers);
+	return bound;
+}
+
+double study_if_migrated(const struct study *study, bool forced)
 {
 	double remote = study->remote;
 
 	vec_each(part, &study->parts.list) {
-		if (part->tenure != PART_OWNED ||
+		if (part->tenure != PART_OWNED || (!forced && study_is_bound(study, part)) ||
 		    !node_has_memory(snapshot_node(study->snapshot, (size_t)part->user)))
 			continue;
 		for (const struct visit *visit = part->visits; visit < part->visits + part->count;
@@ -229,13 +246,13 @@ double study_if_migrated(const struct study *study)
 double study_if_interleaved(const struct study *study)
 {
 	const struct topology *topology = &study->snapshot->topology;
-	double remote = study_if_migrated(study);
+	double remote = study_if_migrated(study, false);
 
 	vec_each(part, &study->parts.list) {
 		struct idset users = { 0 };
 
-		if (part->tenure == PART_SHARED)
-			part_users(part, topology, &users);
+		if (part->tenure == PART_SHARED && !study_is_bound(study, part))
+			part_takers(part, topology, &users);
 		for (const struct visit *visit = part->visits;
 		     idset_count(&users) && visit < part->visits + part->count; visit++) {
 			const double local =
@@ -259,5 +276,45 @@ int study_server(const struct study *study, enum grip grip, double *share)
 			servers[flow->mem_node] += flow->weight;
 	node = largest(servers, node_count(study));
 	*share = servers[node] / study->remote_by_grip[grip];
+	return node;
+}
+
+static const struct mapping *heaviest_segment(const struct study *study)
+{
+	const struct snapshot *snapshot = study->snapshot;
+	AUTO_FREE double *weights = xcalloc(snapshot->areas.count, sizeof(double));
+
+	vec_each(cell, &snapshot->cells[BY_BAND])
+		if (snapshot->threads.items[cell->key.thread].process == study->process &&
+		    cell_locality(snapshot, cell) == REMOTE && grip_of(study, cell) == GRIP_SHARED)
+			weights[cell->key.area] += cell->weight;
+	return &snapshot->areas.items[largest(weights, snapshot->areas.count)].mapping;
+}
+
+int study_segment(const struct study *study, double *made, double *served)
+{
+	const struct snapshot *snapshot = study->snapshot;
+	const struct mapping *segment = heaviest_segment(study);
+	AUTO_FREE double *places = xcalloc(node_count(study), sizeof(double));
+	AUTO_FREE double *servers = xcalloc(node_count(study), sizeof(double));
+	double weight = 0;
+	int node;
+
+	vec_each(cell, &snapshot->cells[BY_BAND]) {
+		const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
+
+		/* What a fork left shared has no inode, and is at the same address. */
+		if (mapping->inode != segment->inode || mapping->device != segment->device ||
+		    (!segment->inode && mapping->start != segment->start) ||
+		    cell->key.place == CELL_NO_NODE || cell->key.mem_node == CELL_NO_NODE ||
+		    cell_locality(snapshot, cell) == NEITHER)
+			continue;
+		places[cell->key.place] += cell->weight;
+		servers[cell->key.mem_node] += cell->weight;
+		weight += cell->weight;
+	}
+	node = largest(servers, node_count(study));
+	*made = places[largest(places, node_count(study))] / weight;
+	*served = servers[node] / weight;
 	return node;
 }

@@ -8,7 +8,7 @@
 enum grip {
 	GRIP_FREE,
 	GRIP_BOUND,	  /* A policy or a cpuset keeps it off the node that used it. */
-	GRIP_SHARED,	  /* Other processes map it too. */
+	GRIP_SHARED,	  /* Other processes map it too, or it is giant: only threads can move. */
 	GRIP_INTERLEAVED, /* It is remote by design. */
 	GRIP_KERNEL,
 	GRIP_UNKNOWN, /* Its node is. */
@@ -21,10 +21,10 @@ struct flow {
 	int place, mem_node;
 	enum grip grip;
 	bool remote;
-	double weight;
+	double weight, square;
 };
 
-/* A thread, and the node that holds most of what it uses. */
+/* A thread, and the node that surely holds most of what it uses. */
 struct berth {
 	int tid, node;
 	double cores;
@@ -62,8 +62,15 @@ double study_if_threads_moved(const struct study *study, int node);
 double study_if_pages_moved(const struct study *study, int node, unsigned int grips);
 double study_if_gathered(const struct study *study, int node);
 /* Each part that is owned goes to its owner, as with --migrate. */
-double study_if_migrated(const struct study *study);
+double study_if_migrated(const struct study *study, bool forced);
 double study_if_interleaved(const struct study *study);
 
 /* The node that serves most of the remote accesses with this grip, and its share of them. */
 int study_server(const struct study *study, enum grip grip, double *share);
+/* Whether a policy keeps a part from where --migrate would send it. */
+bool study_is_bound(const struct study *study, const struct part *part);
+/*
+ * Of the accesses by all processes to the shared memory that this one uses most: the shares that
+ * one node makes and that one serves, at most. Returns the node that serves them.
+ */
+int study_segment(const struct study *study, double *made, double *served);

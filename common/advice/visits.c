@@ -47,7 +47,9 @@ static bool takes(const struct visits *visits, const struct snapshot *snapshot,
 
 	if (visits->pages && (locality != REMOTE || cell->key.flags & SAMPLE_INEXACT))
 		return false;
-	return locality != NEITHER && spot_size(cell->key.spot) <= visits->piece_bytes &&
+	/* Otherwise a spot that has lost its detail counts at its start. */
+	return locality != NEITHER &&
+	       (!visits->pages || spot_size(cell->key.spot) <= visits->piece_bytes) &&
 	       cell->key.place != CELL_NO_NODE && cell->key.mem_node != CELL_NO_NODE;
 }
 
@@ -110,12 +112,14 @@ void visits_add_process(struct visits *visits, const struct snapshot *snapshot, 
 
 		if ((process == ANY_PROCESS || process == owner) && takes(visits, snapshot, cell))
 			vec_add(&visits->list,
-				(struct visit){ snapshot->processes.items[owner].serial,
-						snapshot->areas.items[cell->key.area].serial,
-						spot_start(cell->key.spot) & -visits->piece_bytes,
-						cell->key.place, cell->key.mem_node,
-						(uint32_t)cell->count, (double)cell->count,
-						cell->weight, cell->square });
+				(struct visit){
+					snapshot->processes.items[owner].serial,
+					snapshot->areas.items[cell->key.area].serial,
+					MAX(spot_start(cell->key.spot),
+					    snapshot->areas.items[cell->key.area].mapping.start) &
+						-visits->piece_bytes,
+					cell->key.place, cell->key.mem_node, (uint32_t)cell->count,
+					(double)cell->count, cell->weight, cell->square });
 	}
 	merge(visits);
 	forget(visits);

@@ -1,13 +1,18 @@
 #include "common/lookup/constraints.h"
 
-#include "common/os/nodes.h"
+#include "common/lookup/page.h"
+
 #include "common/util/file.h"
 
-#define CGROUPS "%s/sys/fs/cgroup"
+#include <fcntl.h>
+#include <unistd.h>
+
 #define NODES "%s/sys/devices/system/node"
 /* Above the kernel's watermarks, so that filling a node does not set off reclaim. */
 #define RESERVE_SHARE 0.03
 #define LEAST_RESERVE (UINT64_C(32) << 20)
+#define FEW_BYTES (UINT64_C(1) << 20)
+#define PROBED_PAGES 32
 
 uint64_t node_bytes_of(const struct node_bytes *bytes, int node)
 {
@@ -20,15 +25,6 @@ static void add_bytes(struct node_bytes *bytes, unsigned long node, uint64_t mor
 		return;
 	vec_extend(&bytes->by_id, node + 1);
 	bytes->by_id.items[node] += more;
-}
-
-static void parse_list(struct idset *set, const char *text)
-{
-	AUTO_FREE char *list =
-		text ? xasprintf("%.*s", (int)strspn(text, "0123456789,-"), text) : NULL;
-
-	if (list)
-		idset_parse_list(set, list);
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -46,98 +42,80 @@ static void parse_policy(struct binding *binding, const char *text)
 	text += strcspn(text, ": ");
 	if (*text != ':')
 		return;
-	parse_list(&binding->nodes, text + 1);
+	idset_parse_start(&binding->nodes, text + 1);
 	binding->policy =
 		interleaved && idset_count(&binding->nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
 }
 
+/* One page that a child has yet to copy is enough for "mapmax", so ask of a spread of them. */
+static bool is_mostly_shared(int pagemap, uint64_t start, uint64_t bytes)
+{
+	int balance = 0;
+
+	for (uint64_t i = 0; bytes >= FEW_BYTES && i < PROBED_PAGES; i++) {
+		const uint64_t entry =
+			pagemap_word(pagemap, (start + i * (bytes / PROBED_PAGES)) / PAGE_BYTES);
+
+		if (entry & PAGEMAP_PRESENT)
+			balance += entry & PAGEMAP_EXCLUSIVE ? -1 : 1;
+	}
+	return balance >= 0;
+}
+
 /* The kernel escapes each space and equals sign in a file's name. */
-static void parse_line(struct constraints *constraints, char *line)
+static void parse_line(struct constraints *constraints, char *line, int pagemap)
 {
 	const char *size = strstr(line, " kernelpagesize_kB=");
 	const uint64_t page = size ? strtoull(strchr(size, '=') + 1, NULL, 10) << 10 : PAGE_BYTES;
-	struct binding binding = { .start = strtoull(line, &line, 16) };
+	const bool mapped_twice = strstr(line, " mapmax=");
+	struct binding binding = { .start = strtoull(line, &line, 16),
+				   .giant = page > HUGE_PAGE_BYTES };
 	const struct binding *last =
 		constraints->bindings.count ? vec_last(&constraints->bindings) : NULL;
+	uint64_t resident = 0;
 
 	if (*line != ' ' || (last && binding.start <= last->start))
 		return;
 	parse_policy(&binding, line + 1);
-	binding.shared = strstr(line, " file=") && strstr(line, " mapmax=");
 	while ((line = strstr(line, " N"))) {
 		const unsigned long node = strtoul(line + 2, &line, 10);
 		const uint64_t bytes = *line == '=' ? strtoull(line + 1, NULL, 10) * page : 0;
 
 		add_bytes(&constraints->resident, node, bytes);
-		constraints->shared_bytes += binding.shared ? bytes : 0;
+		resident += bytes;
 	}
+	binding.shared = mapped_twice && is_mostly_shared(pagemap, binding.start, resident);
+	constraints->shared_bytes += binding.shared ? resident : 0;
 	if (last && last->policy == binding.policy && last->shared == binding.shared &&
-	    idset_equal(&last->nodes, &binding.nodes))
+	    last->giant == binding.giant && idset_equal(&last->nodes, &binding.nodes))
 		idset_free(&binding.nodes);
 	else
 		vec_add(&constraints->bindings, binding);
 }
 
-/* The folder of its cgroup in the hierarchy that has the cpusets; NULL if it has none. */
-static char *find_cgroup(const char *root, int pid, bool *unified)
+/* So short a read walks only the first mapping, which is the program's. */
+static char *read_if_interleaved(const char *root, int pid)
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/cgroup", root, pid);
-	const char *path = NULL;
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/numa_maps", root, pid);
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char start[48] = "";
+	const bool got = read(fd, start, sizeof(start) - 1) > 0;
 
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		const char *id = strsep(&line, ":"), *controllers = strsep(&line, ":");
-
-		*unified = !line || !strstr(controllers, "cpuset");
-		if (!*unified)
-			return xasprintf(CGROUPS "/cpuset%s", root, line);
-		path = line && strcmp(id, "0") == 0 ? line : path;
-	}
-	return path ? xasprintf(CGROUPS "%s", root, path) : NULL;
+	close(fd);
+	start[strcspn(start, "/\n")] = 0;
+	return got && strstr(start, "interleave") ? xstrdup(start) : NULL;
 }
 
-/* A cgroup that has no cpuset of its own is under the nearest above it. Returns whether it found
- * one. */
-static bool read_cpuset(struct constraints *constraints, const char *root, char *folder,
-			bool unified)
+static bool read_bindings(struct constraints *constraints, const char *root, int pid, bool whole)
 {
-	const size_t top = (size_t)snprintf(NULL, 0, CGROUPS, root);
+	AUTO_FREE char *maps = whole ? file_read("%s/proc/%d/numa_maps", root, pid)
+				     : read_if_interleaved(root, pid);
+	const int pagemap = pagemap_open(root, pid);
 
-	for (bool own = true; strlen(folder) >= top; *strrchr(folder, '/') = 0, own = false) {
-		AUTO_FREE char *cpus = file_read(
-			unified ? "%s/cpuset.cpus.effective" : "%s/cpuset.effective_cpus", folder);
-		AUTO_FREE char *mems = NULL;
-
-		if (!cpus)
-			continue;
-		parse_list(&constraints->cpus, cpus);
-		mems = unified && own ? file_read("%s/../cpuset.mems.effective", folder) : NULL;
-		parse_list(&constraints->parent_mems, mems);
-		constraints->cpuset = mems ? xstrdup(folder) : NULL;
-		return true;
-	}
-	return false;
-}
-
-static void read_cpus(struct constraints *constraints, const char *root, int pid)
-{
-	bool unified = true;
-	AUTO_FREE char *folder = find_cgroup(root, pid, &unified);
-	/* One outside our cgroup namespace cannot be read, and so allows only what is known to
-	 * work. */
-	const bool hidden = folder && strstr(folder, "/..");
-	struct idset allowed, isolated = { 0 };
-
-	if (!hidden && !(folder && read_cpuset(constraints, root, folder, unified)))
-		nodes_read_cpus(&constraints->cpus, root, "online");
-	nodes_read_cpus(&isolated, root, "isolated");
-	allowed = constraints->cpus;
-	constraints->cpus = (struct idset){ 0 };
-	idset_each(cpu, &allowed)
-		if (!idset_has(&isolated, cpu))
-			idset_add(&constraints->cpus, cpu);
-	idset_merge(&constraints->cpus, &constraints->affinity);
-	idset_free(&isolated);
-	idset_free(&allowed);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
+		parse_line(constraints, line, pagemap);
+	close(pagemap);
+	return maps;
 }
 
 uint64_t constraints_read_room(const char *root, int node)
@@ -155,7 +133,7 @@ uint64_t constraints_read_room(const char *root, int node)
 
 static void read_machine(struct constraints *constraints, const char *root)
 {
-	const int cpu = MAX(idset_next(&constraints->affinity, 0), 0);
+	const int cpu = MAX(idset_next(&constraints->cpuset.affinity, 0), 0);
 	struct numbers found = { 0 };
 
 	file_list_numbered(&found, "node", NODES, root);
@@ -178,24 +156,19 @@ struct constraints *constraints_read(const char *root, int pid, uint64_t most_by
 	AUTO_FREE char *status = file_read("%s/proc/%d/status", root, pid);
 	/* The first line holds the name, which could imitate any key. */
 	const char *fields = status ? strchr(status, '\n') : NULL;
-	AUTO_FREE char *maps = fields && file_kilobytes(fields, "VmRSS") <= most_bytes
-				       ? file_read("%s/proc/%d/numa_maps", root, pid)
-				       : NULL;
-	struct constraints *constraints;
+	const char *mems = file_field(fields, "Mems_allowed_list");
+	struct constraints *constraints = xcalloc(1, sizeof(*constraints));
 
-	if (!maps)
+	if (!fields ||
+	    !read_bindings(constraints, root, pid, file_kilobytes(fields, "VmRSS") <= most_bytes)) {
+		constraints_free(constraints);
 		return NULL;
-	constraints = xcalloc(1, sizeof(*constraints));
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
-		parse_line(constraints, line);
-	parse_list(&constraints->affinity, file_field(fields, "Cpus_allowed_list"));
-	read_cpus(constraints, root, pid);
+	}
+	cpuset_read(&constraints->cpuset, root, pid);
 	read_machine(constraints, root);
+	idset_parse_start(&constraints->mems, mems);
 	/* A kernel without cpusets has no such line. */
-	parse_list(&constraints->mems, file_field(fields, "Mems_allowed_list"));
-	for (size_t node = 0;
-	     !file_field(fields, "Mems_allowed_list") && node < constraints->room.by_id.count;
-	     node++)
+	for (size_t node = 0; !mems && node < constraints->room.by_id.count; node++)
 		idset_add(&constraints->mems, (int)node);
 	return constraints;
 }
@@ -207,13 +180,11 @@ void constraints_free(struct constraints *constraints)
 	vec_each(binding, &constraints->bindings)
 		idset_free(&binding->nodes);
 	vec_free(&constraints->bindings);
-	idset_free(&constraints->affinity);
-	idset_free(&constraints->cpus);
+	cpuset_free(&constraints->cpuset);
 	idset_free(&constraints->mems);
-	idset_free(&constraints->parent_mems);
+
 	vec_free(&constraints->resident.by_id);
 	vec_free(&constraints->room.by_id);
-	free(constraints->cpuset);
 	free(constraints);
 }
 

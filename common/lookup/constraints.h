@@ -1,7 +1,7 @@
 /* Where a process may run and keep its pages, where they are, and what room the nodes have. */
 #pragma once
 
-#include "common/util/idset.h"
+#include "common/lookup/cpuset.h"
 
 #include <stdint.h>
 
@@ -12,7 +12,8 @@ struct binding {
 	uint64_t start;
 	enum policy policy; /* A preference counts as a binding. */
 	struct idset nodes;
-	bool shared; /* Other processes map the same pages of a file, or of shared memory. */
+	bool shared; /* Other processes map most of the same pages. */
+	bool giant; /* Its pages are of 1 GiB: too large for a rate limit, and from a fixed pool. */
 };
 
 struct node_bytes {
@@ -21,11 +22,9 @@ struct node_bytes {
 
 struct constraints {
 	VEC(struct binding)
-	bindings;		  /* Ascending. The first is the program's, and so the task's. */
-	struct idset affinity;	  /* Of its first thread. */
-	struct idset cpus, mems;  /* What its cpuset allows, less the isolated CPUs of others. */
-	char *cpuset;		  /* Its own cpuset's folder, in the unified hierarchy; or NULL. */
-	struct idset parent_mems; /* What that one may be given. */
+	bindings; /* Ascending. The first is the program's, and so the task's. */
+	struct cpuset cpuset;
+	struct idset mems; /* What that allows. */
 
 	struct node_bytes resident;
 	uint64_t shared_bytes;
@@ -35,7 +34,8 @@ struct constraints {
 
 /*
  * From the sys/ and proc/ under `root`. It walks the process's page tables, holding its mmap lock,
- * and so gives NULL for one with more than `most_bytes` resident, as for one that cannot be read.
+ * and so gives NULL for one with more than `most_bytes` resident, as for one that cannot be read;
+ * unless that one's own policy is to interleave, which is then all that is known of its pages.
  */
 struct constraints *constraints_read(const char *root, int pid, uint64_t most_bytes);
 /* Accepts NULL. */

@@ -7,10 +7,16 @@
 #include <numaif.h>
 #include <unistd.h>
 
-#define PRESENT (UINT64_C(1) << 63)
 #define FRAME_MASK ((UINT64_C(1) << 55) - 1)
 
-static uint64_t word_at(int fd, uint64_t index)
+int pagemap_open(const char *root, int pid)
+{
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/pagemap", root, pid);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+uint64_t pagemap_word(int fd, uint64_t index)
 {
 	uint64_t word;
 
@@ -25,17 +31,16 @@ static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t 
 	const uint64_t frames = bytes / PAGE_BYTES, head = frame - frame % frames;
 
 	return frame % frames == address / PAGE_BYTES % frames &&
-	       word_at(flags, head) >> KPF_COMPOUND_HEAD & 1 &&
-	       word_at(flags, head + frames / 2) >> KPF_COMPOUND_TAIL & 1;
+	       pagemap_word(flags, head) >> KPF_COMPOUND_HEAD & 1 &&
+	       pagemap_word(flags, head + frames / 2) >> KPF_COMPOUND_TAIL & 1;
 }
 
 static uint64_t size_of(int pid, uint64_t address)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", pid);
-	const int map = open(path, O_RDONLY | O_CLOEXEC);
+	const int map = pagemap_open("", pid);
 	const int flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
-	const uint64_t entry = word_at(map, address / PAGE_BYTES), frame = entry & FRAME_MASK;
-	uint64_t size = flags >= 0 && entry & PRESENT && frame ? PAGE_BYTES : 0;
+	const uint64_t entry = pagemap_word(map, address / PAGE_BYTES), frame = entry & FRAME_MASK;
+	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? PAGE_BYTES : 0;
 
 	if (size && is_in_page_of(flags, address, frame, HUGE_PAGE_BYTES))
 		size = is_in_page_of(flags, address, frame, GIANT_PAGE_BYTES) ? GIANT_PAGE_BYTES

@@ -10,3 +10,11 @@ struct page_facts {
 };
 
 struct page_facts page_ask(int pid, uint64_t address);
+
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
+
+/* A descriptor, or -1. */
+int pagemap_open(const char *root, int pid);
+/* Also of kpageflags. 0 if it cannot be read. */
+uint64_t pagemap_word(int fd, uint64_t index);

@@ -41,7 +41,7 @@ struct patient {
 
 struct migrator {
 	struct migration_settings settings;
-	bool everyone, had_patients, stopping;
+	bool everyone, had_patients;
 	struct intmap included;
 	struct visits visits;
 	struct intmap patients; /* By serial number. */
@@ -75,7 +75,7 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 
 	migrator->settings = *settings;
 	migrator->visits.piece_bytes = HUGE_PAGE_BYTES;
-	migrator->shift = (struct shift){ &migrator->settings, .stopping = &migrator->stopping };
+	migrator->shift = (struct shift){ &migrator->settings };
 	migrator->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	migrator->worker = worker_new(work, migrator, migrator->done_fd);
 	return migrator;
@@ -89,6 +89,10 @@ void migrator_include_all(struct migrator *migrator)
 /* The map holds the exceptions to `everyone`. */
 void migrator_include(struct migrator *migrator, uint64_t process, bool included)
 {
+	struct patient *patient = intmap_get(&migrator->patients, process);
+
+	if (patient)
+		__atomic_store_n(&patient->mover.halted, !included, __ATOMIC_RELAXED);
 	if (included != migrator->everyone)
 		intmap_put(&migrator->included, process, migrator);
 	else
@@ -313,10 +317,11 @@ static void keep_job(void *job)
 
 bool migrator_free(struct migrator *migrator, FILE *totals)
 {
-	const struct patient *patient;
+	struct patient *patient;
 	bool stopped;
 
-	__atomic_store_n(&migrator->stopping, true, __ATOMIC_RELAXED);
+	intmap_each(patient, &migrator->patients)
+		__atomic_store_n(&patient->mover.halted, true, __ATOMIC_RELAXED);
 	stopped = worker_free(migrator->worker, keep_job, STOP_PATIENCE_NS);
 	if (stopped && migrator->busy)
 		collect(migrator);

@@ -12,9 +12,11 @@
 /* A piece that has moved stays for a minute, and four times as long after each change of mind. */
 #define FIRST_REST_S UINT64_C(60)
 #define MOST_CHANGES 7
-/* Reading the policies walks the page tables: leave this many times its cost before the next. */
-#define REST_FACTOR 50
+/* Reading policies and looking for pages take the mmap lock: leave this many times the cost free.
+ */
+#define REST_FACTOR 10
 #define NAP_NS (20 * NS_PER_MS)
+#define SHORTEST_NAP_NS (2 * NS_PER_MS)
 #define SPREAD 0xffff
 
 /* The pages of one order within one aligned 2 MiB. */
@@ -30,7 +32,9 @@ struct piece {
 union past {
 	struct {
 		uint32_t second;
-		uint16_t node, changes;
+		uint16_t node;
+		uint8_t changes;
+		bool arrived; /* All of it. */
 	};
 	size_t word;
 };
@@ -97,6 +101,14 @@ static uint16_t destination_of(const struct piece *piece)
 	return piece->order->node == NO_NODE ? SPREAD : (uint16_t)piece->order->node;
 }
 
+/* Another process's mover, or the kernel, may have taken it back. */
+static bool changes_direction(union past past, const struct piece *piece)
+{
+	return past.word &&
+	       (past.node != destination_of(piece) ||
+		(past.arrived && piece->count * PAGE_BYTES * 2 > piece->end - piece->start));
+}
+
 /* OUTCOME_MOVED if nothing is against it. */
 static enum outcome objection(const struct mover *mover, const struct piece *piece,
 			      const struct migration_settings *settings)
@@ -106,7 +118,11 @@ static enum outcome objection(const struct mover *mover, const struct piece *pie
 	struct idset targets = { 0 };
 	enum outcome outcome = OUTCOME_MOVED;
 
-	if (past.word && past.node != destination_of(piece) &&
+	if (binding->giant)
+		return OUTCOME_GIANT;
+	if (binding->shared && !settings->force)
+		return OUTCOME_SHARED;
+	if (changes_direction(past, piece) &&
 	    clock_now() / NS_PER_S < past.second + (FIRST_REST_S << 2 * past.changes))
 		return OUTCOME_RESTING;
 	for (size_t i = 0; i < piece->count; i++)
@@ -125,12 +141,13 @@ static enum outcome objection(const struct mover *mover, const struct piece *pie
 	return outcome;
 }
 
-static void remember(struct mover *mover, const struct piece *piece)
+static void remember(struct mover *mover, const struct piece *piece, bool arrived)
 {
 	union past past = past_of(mover, piece);
 
-	if (past.word && past.node != destination_of(piece) && past.changes < MOST_CHANGES)
+	if (changes_direction(past, piece) && past.changes < MOST_CHANGES)
 		past.changes++;
+	past.arrived = arrived;
 	past.node = destination_of(piece);
 	past.second = (uint32_t)(clock_now() / NS_PER_S);
 	intmap_put_index(&mover->pieces, piece->start, past.word);
@@ -168,13 +185,19 @@ static void pretend(const struct piece *piece, struct moves *moves)
 		idset_add(&moves->to, piece->targets[i]);
 }
 
+/* The rate's credit does not build up. */
+static void charge(struct shift *shift, uint64_t start, uint64_t ns)
+{
+	shift->next_at = MAX(shift->next_at, start) + ns;
+}
+
 /* Returns false if the process cannot be worked on. */
 static bool do_piece(struct mover *mover, struct piece *piece, struct shift *shift,
 		     struct moves *moves)
 {
 	const struct migration_settings *settings = shift->settings;
-	const uint64_t before = moves->bytes[OUTCOME_MOVED] + moves->bytes[OUTCOME_FAILED],
-		       start = clock_now();
+	const uint64_t moved = moves->bytes[OUTCOME_MOVED], start = clock_now(),
+		       used = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	enum outcome outcome;
 	int status;
 
@@ -184,32 +207,32 @@ static bool do_piece(struct mover *mover, struct piece *piece, struct shift *shi
 	status = faccessat(mover->folder, "stat", F_OK, 0) ? -ESRCH : find_strays(mover, piece);
 	if (status == -EPERM)
 		moves->error = EPERM;
-	if (status || !piece->count)
-		return !status;
-	outcome = objection(mover, piece, settings);
+	if (status)
+		return false;
+	outcome = piece->count ? objection(mover, piece, settings) : OUTCOME_RESTING;
 	if (outcome != OUTCOME_MOVED) {
 		moves->bytes[outcome] += piece->count * PAGE_BYTES;
+		charge(shift, start, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used));
 		return true;
 	}
 	if (settings->dry_run)
 		pretend(piece, moves);
 	else
 		move_strays(mover, piece, settings->force, moves);
-	remember(mover, piece);
-	shift->next_at = start + (uint64_t)((double)(moves->bytes[OUTCOME_MOVED] +
-						     moves->bytes[OUTCOME_FAILED] - before) /
-					    settings->bytes_per_s * NS_PER_S);
+	remember(mover, piece, moves->bytes[OUTCOME_MOVED] - moved == piece->count * PAGE_BYTES);
+	charge(shift, start,
+	       (uint64_t)((double)(piece->count * PAGE_BYTES) / settings->bytes_per_s * NS_PER_S));
 	return true;
 }
 
 /* Returns false if the shift ends first. */
-static bool await_turn(const struct shift *shift)
+static bool await_turn(const struct mover *mover, const struct shift *shift)
 {
 	for (uint64_t now; (now = clock_now()) < shift->until &&
-			   !__atomic_load_n(shift->stopping, __ATOMIC_RELAXED);) {
+			   !__atomic_load_n(&mover->halted, __ATOMIC_RELAXED);) {
 		struct timespec nap;
 
-		if (now >= shift->next_at)
+		if (now + SHORTEST_NAP_NS >= shift->next_at)
 			return true;
 		nap = ns_timespec(MIN(shift->next_at - now, NAP_NS));
 		nanosleep(&nap, NULL);
@@ -232,7 +255,7 @@ void mover_run(struct mover *mover, const struct orders *orders, struct shift *s
 	       struct moves *moves)
 {
 	struct intmap done = { 0 };
-	bool going = orders->list.count && await_turn(shift);
+	bool going = orders->list.count && await_turn(mover, shift);
 
 	if (going)
 		renew_constraints(mover);
@@ -245,7 +268,7 @@ void mover_run(struct mover *mover, const struct orders *orders, struct shift *s
 			if (intmap_get(&done, at))
 				continue;
 			intmap_put(&done, at, mover);
-			going = await_turn(shift) &&
+			going = await_turn(mover, shift) &&
 				do_piece(mover, &(struct piece){ order, at, end }, shift, moves);
 		}
 	}

@@ -22,6 +22,7 @@ enum outcome {
 	OUTCOME_FORBIDDEN, /* By the cpuset. */
 	OUTCOME_BOUND,
 	OUTCOME_SHARED,
+	OUTCOME_GIANT,
 	OUTCOME_RESTING, /* It was moved elsewhere too lately. */
 	OUTCOMES
 };
@@ -35,7 +36,8 @@ struct moves {
 /* One thread at a time uses it. */
 struct mover {
 	int pid;
-	int folder; /* Its /proc/PID, which tells it from a later process with that pid. */
+	int folder;  /* Its /proc/PID, which tells it from a later process with that pid. */
+	bool halted; /* Any thread may set it, atomically, to end the work on the orders at hand. */
 	struct constraints *constraints;
 	uint64_t renew_at;
 	struct intmap pieces; /* When each was last moved, where to, and how often. */
@@ -46,7 +48,6 @@ struct shift {
 	const struct migration_settings *settings;
 	uint64_t until;	  /* No piece is begun after this. */
 	uint64_t next_at; /* When the rate allows the next. */
-	const bool *stopping;
 };
 
 void mover_open(struct mover *mover, int pid);

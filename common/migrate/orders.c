@@ -13,27 +13,53 @@ static double urgency_of(double weight, double count, uint64_t bytes)
 	return weight * fmax(1 - 1 / sqrt(count), 1e-3) / (double)bytes;
 }
 
+/* The remote samples of a part's owner in one aligned range. */
+struct heat {
+	double weight, count, fresh, slow;
+	double quarters[GROWTH];
+};
+
+/* Whether more than half of the range is about as hot as the rest. */
+static bool is_even(const struct heat *heat, const struct order *order, uint64_t size)
+{
+	const uint64_t quarters =
+		(order->end - 1) / (size / GROWTH) - order->start / (size / GROWTH) + 1;
+	uint64_t hot = 0;
+
+	for (int i = 0; i < GROWTH; i++)
+		hot += heat->quarters[i] > heat->count / GROWTH / GROWTH;
+	return 2 * hot > quarters;
+}
+
 /* An order for each aligned range of one size that still has remote accesses. */
-static void add_ranges(struct orders *orders, const struct part *part, uint64_t size, int node)
+static void add_ranges(struct orders *orders, const struct part *part, uint64_t size,
+		       const struct topology *topology)
 {
 	const struct visit *visit = part->visits, *end = visit + part->count;
 
 	while (visit < end) {
 		const uint64_t start = visit->address & -size;
 		struct order order = { MAX(start, part->start), MIN(start + size, part->end),
-				       node };
-		double weight = 0, count = 0, fresh = 0;
+				       topology->nodes.items[part->user].id };
+		struct heat heat = { 0 };
 
 		for (; visit < end && visit->address - start < size; visit++) {
 			if (visit->place != part->user || visit->mem_node == part->user)
 				continue;
-			weight += visit->weight;
-			count += visit->count;
-			fresh += visit->fresh;
+			heat.weight += visit->weight;
+			heat.count += visit->count;
+			heat.fresh += visit->fresh;
+			heat.slow += topology->nodes.items[visit->mem_node].cpus.words.count
+					     ? 0
+					     : visit->count;
+			heat.quarters[(visit->address - start) / (size / GROWTH)] += visit->count;
 		}
-		if (fresh == 0 || order.start >= order.end)
+		/* What is cold belongs in a slow tier, and does not come along. */
+		if (heat.fresh == 0 || order.start >= order.end ||
+		    (size > HUGE_PAGE_BYTES && heat.slow > heat.count / 2 &&
+		     !is_even(&heat, &order, size)))
 			continue;
-		order.urgency = urgency_of(weight, count, order.end - order.start);
+		order.urgency = urgency_of(heat.weight, heat.count, order.end - order.start);
 		vec_add(&orders->list, order);
 	}
 }
@@ -45,7 +71,7 @@ static void add_spread(struct orders *orders, const struct part *part,
 	struct order order = { part->start, part->end, NO_NODE };
 	double all = 0, most = 0;
 
-	part_users(part, topology, &order.nodes);
+	part_takers(part, topology, &order.nodes);
 	for (const struct visit *visit = part->visits; visit < part->visits + part->count;
 	     visit++) {
 		all += visit->fresh;
@@ -68,7 +94,7 @@ void orders_add_part(struct orders *orders, const struct part *part,
 	if (part->tenure != PART_OWNED || !node_has_memory(user))
 		return;
 	for (uint64_t size = HUGE_PAGE_BYTES; size; size *= GROWTH) {
-		add_ranges(orders, part, size, user->id);
+		add_ranges(orders, part, size, topology);
 		if (part->start / size == (part->end - 1) / size)
 			break;
 	}

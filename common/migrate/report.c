@@ -31,6 +31,7 @@ char *report_format(const struct report *report, bool dry_run)
 		[OUTCOME_FORBIDDEN] = "where its cpuset keeps it",
 		[OUTCOME_BOUND] = "where its memory policy put it (see --force)",
 		[OUTCOME_SHARED] = "that other processes map (see --force)",
+		[OUTCOME_GIANT] = "in pages of 1 GiB",
 		[OUTCOME_RESTING] = "that was moved lately",
 	};
 	const struct moves *moves = &report->moves;

@@ -12,8 +12,12 @@ enum { AREA_UNKNOWN, AREA_KERNEL, AREA_FIRST };
 
 #define CELL_NO_NODE UINT16_MAX
 
-/* Beside enum sample_flag: the thread ran where this cell's counter did not. It sums nothing. */
-enum { CELL_BLIND = 1 << 7 };
+/* Beside enum sample_flag. */
+enum {
+	CELL_POOLED = 1 << 6, /* Its thread only stands for the process: see BY_THREAD. */
+	CELL_BLIND =
+		1 << 7, /* The thread ran where this cell's counter did not. It sums nothing. */
+};
 
 struct cell_key {
 	uint32_t thread, area;

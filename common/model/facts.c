@@ -2,12 +2,16 @@
 
 #define CELLS_LIMIT ((size_t)1 << 16)
 #define FRAMES_LIMIT ((size_t)1 << 19)
-/* A light spot grows to a huge page, and on by the same factor. */
-#define SPOT_GROWTH 512
+/* More than the samples of two seconds of the whole budget. */
+#define CROWDED_CELLS ((size_t)1 << 17)
+/* A light spot grows to a huge page, and on by this factor. */
+#define SPOT_GROWTH 8
 #define LARGEST_SPOT (UINT64_C(1) << 57)
 
 void facts_reset(struct facts *facts)
 {
+	/* The next interval will be much like this one. */
+	facts->crowded &= facts->tables[BY_BAND].list.count > CROWDED_CELLS / 2;
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		cells_reset(&facts->tables[kind]);
 	stacks_reset(&facts->stacks);
@@ -42,15 +46,82 @@ static void add_to_some(struct facts *facts, const struct fact_batch *batch, enu
 	cells_merge(&facts->tables[kind], cells, count);
 }
 
+bool facts_would_pool(const struct facts *facts, enum op op, enum level level)
+{
+	return facts->crowded && op_is_memory(op) && level != LEVEL_TICK &&
+	       !(op == OP_LOAD && level_is_memory(level));
+}
+
+/* The one level that a row counts without being a view of levels. */
+static uint8_t pooled_level(const struct cell_key *key)
+{
+	return key->op == OP_LOAD && key->level == LEVEL_REMOTE_CACHE ? LEVEL_REMOTE_CACHE
+								      : LEVEL_UNKNOWN;
+}
+
+static void pool(struct facts *facts, struct fact_batch *batch)
+{
+	struct cell own[CELLS_BATCH];
+	size_t count = 0;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		struct cell_key *key = &batch->cells[i].key;
+
+		if (!facts_would_pool(facts, key->op, key->level))
+			continue;
+		own[count] = batch->cells[i];
+		own[count++].key = (struct cell_key){ .thread = key->thread,
+						      .place = key->place,
+						      .mem_node = CELL_NO_NODE,
+						      .op = OP_LOAD,
+						      .level = pooled_level(key) };
+		key->thread = batch->spokesmen[i];
+		key->flags |= CELL_POOLED;
+		batch->details[i][BY_SPOT] = 0;
+	}
+	cells_merge(&facts->tables[BY_THREAD], own, count);
+}
+
+/* No view asks of a pooled sample's stack what served it, nor for that of one that touched nothing.
+ */
+static void add_crowded_stacks(struct facts *facts, const struct fact_batch *batch)
+{
+	struct cell cells[CELLS_BATCH];
+	size_t count = 0;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		struct cell_key *key = &cells[count].key;
+
+		cells[count] = batch->cells[i];
+		key->stack = batch->details[i][BY_STACK];
+		if (key->flags & CELL_POOLED)
+			*key = (struct cell_key){ key->thread,
+						  key->area,
+						  { key->stack },
+						  CELL_NO_NODE,
+						  CELL_NO_NODE,
+						  .op = OP_LOAD,
+						  .level = pooled_level(key),
+						  .flags = CELL_POOLED };
+		count += key->stack || key->op != OP_OTHER || key->measure != MEASURE_MEMORY;
+	}
+	cells_merge(&facts->tables[BY_STACK], cells, count);
+}
+
 void facts_add(struct facts *facts, struct fact_batch *batch)
 {
-	add_to_every(facts, batch, BY_BAND);
-	if (facts->depth >= DEPTH_USUAL) {
-		add_to_every(facts, batch, BY_STACK);
-		add_to_some(facts, batch, BY_SPOT);
-	}
 	if (facts->touches.list.count)
 		add_to_some(facts, batch, BY_TOUCH);
+	if (facts->crowded)
+		pool(facts, batch);
+	add_to_every(facts, batch, BY_BAND);
+	if (facts->depth >= DEPTH_USUAL && facts->crowded)
+		add_crowded_stacks(facts, batch);
+	else if (facts->depth >= DEPTH_USUAL)
+		add_to_every(facts, batch, BY_STACK);
+	if (facts->depth >= DEPTH_USUAL)
+		add_to_some(facts, batch, BY_SPOT);
+	facts->crowded |= facts->tables[BY_BAND].list.count > CROWDED_CELLS;
 	batch->count = 0;
 }
 

@@ -8,10 +8,11 @@
 #include "common/model/touches.h"
 
 enum table_kind {
-	BY_BAND,  /* Every sample, by latency. */
-	BY_STACK, /* Every sample, by call chain. */
-	BY_SPOT,  /* Memory samples in a mapping, by address; it may be an inexact one. */
-	BY_TOUCH, /* Those whose address is exact, by that and their instruction. */
+	BY_BAND,   /* Every sample, by latency. */
+	BY_STACK,  /* Every sample, by call chain. */
+	BY_SPOT,   /* Memory samples in a mapping, by address; it may be an inexact one. */
+	BY_TOUCH,  /* Those whose address is exact, by that and their instruction. */
+	BY_THREAD, /* What is pooled in the others, by nothing but thread and node. */
 	TABLE_KINDS
 };
 
@@ -27,6 +28,11 @@ struct facts {
 	struct stacks stacks;
 	struct touches touches;
 	enum depth depth;
+	/*
+	 * BY_BAND would outgrow any cap. Cache hits and stores are then pooled for each process,
+	 * and get no stack or spot. Local and remote accesses keep every detail.
+	 */
+	bool crowded;
 };
 
 void facts_reset(struct facts *facts);
@@ -36,9 +42,11 @@ void facts_free(struct facts *facts);
 struct fact_batch {
 	size_t count;
 	struct cell cells[CELLS_BATCH];
-	uint64_t details[CELLS_BATCH][TABLE_KINDS];
+	uint64_t details[CELLS_BATCH][BY_THREAD];
+	uint32_t spokesmen[CELLS_BATCH]; /* The thread that stands for each one's process. */
 };
 
+bool facts_would_pool(const struct facts *facts, enum op op, enum level level);
 /* Adds the cells to each table, and empties the batch. */
 void facts_add(struct facts *facts, struct fact_batch *batch);
 bool facts_are_full(const struct facts *facts);

@@ -9,8 +9,9 @@
  * this many, five seconds of the whole budget, they go by those of the interval before.
  */
 #define OPEN_SAMPLES_LIMIT 262144
-/* perf's recordings have no reports to wait for, and so few stay in the cache. */
-#define FOREIGN_SAMPLES_LIMIT 512
+/* Where there are no reports to wait for, or too many samples, so few that they stay in the cache.
+ */
+#define HASTY_SAMPLES_LIMIT 512
 
 struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
@@ -113,7 +114,8 @@ void model_free(struct model *model)
 	free(model);
 }
 
-static void note_usage(struct model *model, const struct cell *cell, double clock_hz)
+/* Returns the thread that stands for its process. */
+static uint32_t note_usage(struct model *model, const struct cell *cell, double clock_hz)
 {
 	struct thread *thread = pool_get(&model->tasks.threads, cell->key.thread);
 	double ns = 0;
@@ -125,6 +127,9 @@ static void note_usage(struct model *model, const struct cell *cell, double cloc
 	thread->task.usage.listed = thread->process->task.usage.listed = true;
 	thread->task.usage.sampled_ns += ns;
 	thread->process->task.usage.sampled_ns += ns;
+	if (!thread->process->task.usage.spokesman)
+		thread->process->task.usage.spokesman = thread->task.slot + 1;
+	return thread->process->task.usage.spokesman - 1;
 }
 
 static void note_blind_counters(struct model *model, const struct cell *cell, const struct cpu *cpu)
@@ -143,8 +148,9 @@ static void note_blind_counters(struct model *model, const struct cell *cell, co
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
 static void settle(struct model *model)
 {
-	struct fact_batch batch = { 0 };
+	struct fact_batch batch;
 
+	batch.count = 0;
 	vec_each(sample, &model->open) {
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
 		const double coverage = cpu->report.coverage[sample->key.measure];
@@ -166,7 +172,7 @@ static void settle(struct model *model)
 		details[BY_STACK] = sample->stack;
 		details[BY_SPOT] = sample->key.spot;
 		details[BY_TOUCH] = sample->touch;
-		note_usage(model, cell, cpu->report.clock_hz);
+		batch.spokesmen[batch.count - 1] = note_usage(model, cell, cpu->report.clock_hz);
 		note_blind_counters(model, cell, cpu);
 		if (batch.count == CELLS_BATCH)
 			facts_add(&model->facts, &batch);
@@ -199,9 +205,12 @@ static void add_details(struct model *model, const struct process *process,
 			const struct sample *sample, struct open_sample *open)
 {
 	struct facts *facts = &model->facts;
+	const bool pooled = facts_would_pool(facts, sample->op, sample->level);
 	const struct area *area;
 
-	open->stack = stacks_of_sample(&facts->stacks, &model->tasks.areas, process, sample);
+	if (!pooled)
+		open->stack =
+			stacks_of_sample(&facts->stacks, &model->tasks.areas, process, sample);
 	if (!op_is_memory(sample->op))
 		return;
 	open->key.area = space_find(&process->space, sample->addr);
@@ -247,8 +256,9 @@ static void fold_sample(struct model *model, const struct event *event)
 		open->key.flags = sample->flags;
 		open->latency = sample->latency;
 	}
-	if (model->open.count >=
-		    (model->origin.foreign ? FOREIGN_SAMPLES_LIMIT : OPEN_SAMPLES_LIMIT) ||
+	if (model->open.count >= (model->origin.foreign || model->facts.crowded
+					  ? HASTY_SAMPLES_LIMIT
+					  : OPEN_SAMPLES_LIMIT) ||
 	    facts_are_full(&model->facts))
 		settle(model);
 }

@@ -227,6 +227,11 @@ bool collector_round(struct collector *collector)
 	return !collector->pacer.overflowed;
 }
 
+size_t collector_round_events(const struct collector *collector)
+{
+	return collector->events.events.count;
+}
+
 struct snapshot *collector_snapshot(struct collector *collector, bool accumulate)
 {
 	const uint64_t now = clock_now();

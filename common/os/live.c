@@ -9,6 +9,8 @@
 
 /* Pages have to be looked up before they are unmapped, and code before its process ends. */
 #define ROUND_NS (100 * NS_PER_MS)
+/* Past this the samplers' buffers would outgrow the caches, and rounds come sooner. */
+#define BUSY_ROUND_EVENTS 8192
 #define SHORTEST_REFRESH_NS (500 * NS_PER_MS)
 #define STOP_PATIENCE_NS (700 * NS_PER_MS)
 
@@ -34,11 +36,16 @@ struct live {
 	bool accumulating;
 };
 
+uint64_t live_round_ns(size_t events)
+{
+	return events > BUSY_ROUND_EVENTS ? ROUND_NS / 10 : ROUND_NS;
+}
+
 /* Sleeps until the next round is due. Returns false if the last snapshot has not been taken. */
 static bool rest(struct live *live, struct orders *orders)
 {
 	const uint64_t now = clock_now();
-	const uint64_t round = now + ROUND_NS;
+	const uint64_t round = now + live_round_ns(collector_round_events(live->collector));
 	/* An interval's end takes the place of a round that would fall just before it. */
 	const bool ends = live->interval_end > now && live->interval_end < round + ROUND_NS / 4;
 	const struct timespec until = ns_timespec(ends ? live->interval_end : round);

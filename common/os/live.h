@@ -41,3 +41,6 @@ void live_refresh(struct live *live);
 /* End it now, as the last. */
 void live_finish(struct live *live);
 void live_attend(struct live *live, const struct attention *attention);
+
+/* How long to rest after a round that brought so many events. */
+uint64_t live_round_ns(size_t events);

@@ -119,3 +119,12 @@ char *idset_format(const struct idset *set)
 	}
 	return membuf_close(&buffer);
 }
+
+void idset_parse_start(struct idset *set, const char *text)
+{
+	AUTO_FREE char *list =
+		text ? xasprintf("%.*s", (int)strspn(text, "0123456789,-"), text) : NULL;
+
+	if (list)
+		idset_parse_list(set, list);
+}

@@ -24,6 +24,8 @@ void idset_free(struct idset *set);
 /* Add the members of "0-3,8" or of "00000001,0000000f". Return 0 or -EINVAL. */
 int idset_parse_list(struct idset *set, const char *text);
 int idset_parse_mask(struct idset *set, const char *text);
+/* The same for a list that other text follows. Accepts NULL. */
+void idset_parse_start(struct idset *set, const char *text);
 /* As "0-3,8"; the caller frees it. */
 char *idset_format(const struct idset *set);
 

@@ -73,6 +73,9 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	notes->pressing = notes->lines.count;
 	if (*snapshot->origin.retuned)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));
+	if (snapshot->cells[BY_THREAD].count)
+		vec_add(&notes->lines, xstrdup("So many samples that cache hits and stores are not "
+					       "traced to code, or a thread's to its data."));
 	note_memoryless(notes, &snapshot->topology);
 	if (snapshot->topology.nodes.count == 1)
 		vec_add(&notes->lines, xstrdup("One node: nothing is remote, but the figures show "

@@ -6,10 +6,12 @@
 #include <math.h>
 
 #define MOST_ROWS 512
+/* A daemon may have moved the hottest since they were sampled. */
+#define MOST_ASKED 2048
 
 /* Adjacent visits: those to one page, or to the 2 MiB that a huge page would take. */
 struct candidate {
-	const struct visit *first, *end;
+	struct visit *first, *end;
 	double weight;
 	const struct snap_task *process;
 	uint64_t size;
@@ -26,10 +28,10 @@ static int compare_weights(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->first, b->first);
 }
 
-static void keep_hottest(struct candidates *candidates)
+static void keep_hottest(struct candidates *candidates, size_t most)
 {
 	vec_sort(&candidates->list, compare_weights);
-	candidates->list.count = MIN(candidates->list.count, MOST_ROWS);
+	candidates->list.count = MIN(candidates->list.count, most);
 }
 
 static uint64_t key_of(uint64_t process, uint64_t address, uint64_t size)
@@ -79,7 +81,7 @@ static void group(struct candidates *found, const struct visits *visits,
 static void note_huge_pages(const struct table *table, struct candidates *candidates,
 			    struct intmap *sizes)
 {
-	keep_hottest(candidates);
+	keep_hottest(candidates, MOST_ROWS);
 	vec_each(candidate, &candidates->list) {
 		const uint64_t size =
 			ask(table, candidate->process, candidate->first->address).size;
@@ -93,7 +95,8 @@ static void note_huge_pages(const struct table *table, struct candidates *candid
 	candidates->list.count = 0;
 }
 
-static void add_row(struct table *table, const struct candidate *page, double total)
+/* Returns the weight that no longer counts. */
+static double add_row(struct table *table, const struct candidate *page)
 {
 	const struct topology *topology = &table->snapshot->topology;
 	const struct page_facts now = ask(table, page->process, page->first->address);
@@ -108,13 +111,16 @@ static void add_row(struct table *table, const struct candidate *page, double to
 			latest = visit;
 	/* What it served before it was moved or freed no longer counts. */
 	node = now.known ? topology_find(topology, now.node) : latest->mem_node;
-	for (const struct visit *visit = page->first; visit < page->end; visit++) {
+	for (struct visit *visit = page->first; visit < page->end; visit++) {
+		/* An answer can be older than the latest samples. */
+		if (visit->mem_node != node && !visit->fresh)
+			visit->count = visit->weight = 0;
 		by_node[visit->place] += visit->mem_node == node ? visit->weight : 0;
 		weight += visit->mem_node == node ? visit->weight : 0;
 		user = by_node[visit->place] > by_node[user] ? visit->place : user;
 	}
 	if (weight == 0)
-		return;
+		return page->weight;
 	row = table_row(table, key_of(page->process->serial, page->first->address, page->size));
 	row->process = page->process;
 	row->start = page->first->address & -page->size;
@@ -123,7 +129,8 @@ static void add_row(struct table *table, const struct candidate *page, double to
 	row->node = user;
 	row->mem_node = node;
 	row->label = idset_count(&topology->nodes.items[node].cpus) ? "remote" : "slow";
-	row->own[OWN_SHARE] = 100 * weight / total;
+	row->own[OWN_SHARE] = weight;
+	return page->weight - weight;
 }
 
 static struct row *find_row(struct table *table, const struct cell *cell)
@@ -158,9 +165,11 @@ static void add_rows(struct table *table, const struct visits *visits)
 	group(&candidates, visits, &processes, PAGE_BYTES, &sizes);
 	vec_each(candidate, &candidates.list)
 		total += candidate->weight;
-	keep_hottest(&candidates);
-	vec_each(candidate, &candidates.list)
-		add_row(table, candidate, total);
+	keep_hottest(&candidates, MOST_ASKED);
+	for (size_t i = 0; i < candidates.list.count && table->all.count < MOST_ROWS; i++)
+		total -= add_row(table, &candidates.list.items[i]);
+	vec_each(row, &table->all)
+		row->own[OWN_SHARE] *= 100 / total;
 	vec_free(&candidates.list);
 	intmap_clear(&sizes, NULL);
 	intmap_clear(&processes, NULL);

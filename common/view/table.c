@@ -42,6 +42,7 @@ bool table_wants_cell(const struct table *table, const struct cell *cell)
 	const uint64_t area = table->query.focus.area;
 
 	return table_wants_thread(table, &snapshot->threads.items[cell->key.thread]) &&
+	       !(table->query.focus.thread && cell->key.flags & CELL_POOLED) &&
 	       (!area || (op_is_memory(cell->key.op) &&
 			  snapshot->areas.items[cell->key.area].serial == area));
 }

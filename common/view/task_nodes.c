@@ -31,6 +31,8 @@ static void fill(struct table *table)
 	for (size_t node = 0; node < table->snapshot->topology.nodes.count; node++)
 		table_row(table, node)->node = (int)node;
 	table_fold(table, BY_BAND, find_row);
+	if (table->query.focus.thread)
+		table_fold(table, BY_THREAD, find_row);
 	table_count_served(table);
 	share_run_time(table);
 }

@@ -3,6 +3,8 @@
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
+	if (cell->key.flags & CELL_POOLED)
+		return NULL;
 	return table_row(table, table->snapshot->threads.items[cell->key.thread].serial);
 }
 
@@ -21,6 +23,7 @@ static void fill(struct table *table)
 		row_set_run_time(row, thread, 1);
 	}
 	table_fold(table, BY_BAND, find_row);
+	table_fold(table, BY_THREAD, find_row);
 }
 
 static void describe(const struct table *table, FILE *out)

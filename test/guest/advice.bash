@@ -226,7 +226,8 @@ scene_migrate() {
 	trap 'tune numa_balancing 0' EXIT
 	start_placed load -f 1 -c 0 "${@:3}"
 	tune numa_balancing "$2"
-	migrate_load --source "$1" --interval 2
+	# Short intervals, to move pages while the kernel does.
+	migrate_load --source "$1" --interval "$(($2 ? 500 : 2000))e-3"
 	stop_load load
 }
 

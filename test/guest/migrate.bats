@@ -20,7 +20,7 @@ came_home() {
 	scene "$@"
 	expect report '(length | is(10)), (.[0].rows[0].remote_pct | above(90)),
 		(.[-1].rows[0].remote_pct | between(0; 10))'
-	shows news 'moved [1-9][0-9.]+ MiB to node 0.*; remote (9[0-9]|100)\.[0-9]% before, [0-9]\.[0-9]% now'
+	shows news 'moved .*; remote (9[0-9]|100)\.[0-9]% before, [0-9]\.[0-9]% now'
 	shows load.truth 'checksum right'
 }
 
@@ -34,6 +34,7 @@ came_home() {
 	shows news 'moved 128\.[0-9] MiB'
 }
 
+# The kernel may move them all first.
 @test "so it does beside the kernel's balancing" {
 	came_home even 'migrate timer 1'
 	came_home old 'migrate ibs 1'

@@ -138,7 +138,10 @@ TEST(threads_are_not_sent_to_fewer_cpus_than_they_keep_busy)
 	start(WITH_IBS, "bind:1");
 	tree_put("3", TREE_CPU "/isolated");
 	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 2000000000 });
-	loads(500, 0, 128, .node = 1);
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .tid = 101, .runtime = { 1000000000 });
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .tid = 102, .runtime = { 1000000000 });
+	loads(250, 0, 128, .tid = 101, .node = 1);
+	loads(250, 0, 128, .tid = 102, .node = 1);
 	assert_advice("policy", "--migrate --force", 0);
 }
 
@@ -171,6 +174,71 @@ TEST(the_same_samples_are_first_touch_apart_and_shared_together)
 	loads(300, 0, 128, .tid = 101, .cpu = 0, .node = 1);
 	loads(300, 0, 128, .tid = 102, .cpu = 2, .node = 1);
 	assert_advice("shared", "--migrate --interleave -p 100", 50);
+}
+
+TEST(a_bound_area_that_is_in_place_is_no_reason_to_force)
+{
+	start(WITH_IBS, "bind:0-1");
+	loads(300, 0, 64, .tid = 101, .cpu = 0, .node = 1);
+	loads(300, 64, 64, .tid = 102, .cpu = 2, .node = 1);
+	assert_advice("first-touch", "--migrate -p 100", 0);
+}
+
+TEST(what_a_fork_left_shared_is_not_taken_from_the_others)
+{
+	start(WITH_IBS, "default");
+	tree_put("400000 default\n7f0000000000 default anon=9000 mapmax=9 N1=9000\n",
+		 "proc/100/numa_maps");
+	loads(500, 0, 32, .node = 1);
+	assert_advice("misplaced", "taskset -apc 2-3 100", 0);
+	scene_fork(101, SCENE_PID);
+	loads(500, 0, 32, .node = 1);
+	loads(500, 0, 32, .pid = 101, .cpu = 2, .node = 1);
+	assert_advice("shared", "--view areas", 100);
+}
+
+TEST(so_many_samples_that_addresses_lose_detail_predict_the_same)
+{
+	start(WITH_IBS, "default");
+	for (int thread = 0; thread < 64; thread++)
+		loads(3000, 64 * (uint64_t)thread, 64, .tid = 200 + thread, .cpu = thread / 16,
+		      .node = 1);
+	assert_advice("first-touch", "--migrate -p 100", 0);
+}
+
+TEST(threads_with_a_few_samples_each_are_not_pinned_by_chance)
+{
+	start(WITH_IBS, "default");
+	tree_add_node(0, "0-1", 1 << 16);
+	tree_add_node(1, "2-3", 1 << 16);
+	for (uint64_t i = 0, random = 1; i < 360; i++, random = random_next(random))
+		loads(1, 0, 128, .tid = 200 + (int)i / 6, .cpu = (int)random_below(random, 4),
+		      .node = (int)(random >> 63));
+	ck_assert_ptr_null(conclusion().cause);
+}
+
+TEST(no_thread_is_sent_to_an_isolated_cpu_or_out_of_its_own_cpuset)
+{
+	start(WITH_IBS, "bind:1");
+	tree_put("Name:\tx\nCpus_allowed_list:\t0-3\n", "proc/100/status");
+	tree_put("3", TREE_CPU "/isolated");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "taskset -apc 2 100", 0);
+	tree_put("", "proc/100/task/101/stat");
+	tree_put("Name:\tx\nCpus_allowed_list:\t0\n", "proc/101/status");
+	tree_put("0::/vcpu0\n", "proc/101/cgroup");
+	tree_put("0", "sys/fs/cgroup/vcpu0/cpuset.cpus.effective");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "--migrate --force", 0);
+}
+
+TEST(only_what_is_resident_needs_room)
+{
+	start(WITH_IBS, "default");
+	tree_put("400000 default\n7f0000000000 default N1=153600\n", "proc/100/numa_maps");
+	loads(300, 0, 300, .tid = 101, .cpu = 0, .node = 1);
+	loads(300, 3796, 300, .tid = 102, .cpu = 2, .node = 1);
+	assert_advice("first-touch", "--migrate -p 100", 0);
 }
 
 TEST(a_few_samples_get_no_row_and_an_idle_process_comes_last)
@@ -240,6 +308,20 @@ TEST(a_sparsely_sampled_hot_tenth_is_ordered_first_and_the_whole_mapping_at_last
 	orders_free(&orders);
 }
 
+TEST(the_cold_pages_of_a_slow_tier_are_not_ordered_to_move)
+{
+	struct orders orders = { 0 };
+
+	scene_start_on(WITH_IBS, (struct scene_node[]){ { 0, "0-1" }, { 1, "" }, { 0 } });
+	scene_map(HEAP, HEAP + 4096 * MIB, "");
+	loads(300, 1024, 256, .node = 1);
+	plan(&orders);
+	ck_assert_uint_gt(orders.list.count, 0);
+	vec_each(order, &orders.list)
+		ck_assert(order->start >= HEAP + 1024 * MIB && order->end <= HEAP + 1280 * MIB);
+	orders_free(&orders);
+}
+
 TEST_TIMES(what_two_nodes_use_equally_is_never_ordered_to_move, 20)
 {
 	struct orders orders = { 0 };
@@ -253,6 +335,11 @@ TEST_TIMES(what_two_nodes_use_equally_is_never_ordered_to_move, 20)
 
 TEST(a_large_process_is_not_walked_unasked)
 {
+	struct constraints *constraints;
 	start(WITH_IBS, "default");
 	ck_assert_ptr_null(constraints_read(root, SCENE_PID, 127 * MIB));
+	start(WITH_IBS, "interleave:0-1");
+	constraints = constraints_read(root, SCENE_PID, 127 * MIB);
+	ck_assert_int_eq(constraints_binding(constraints, HEAP)->policy, POLICY_INTERLEAVED);
+	constraints_free(constraints);
 }
