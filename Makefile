@@ -28,14 +28,18 @@ UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
-	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.c))
-SCRIPTS := .ci/run scripts/deps test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/bench/run \
-	test/fuzz/run $(wildcard test/*.bash test/*/*.bash test/*/*.bats)
+	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]))
+FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
+SCRIPTS := .ci/run contrib/numatop.bash-completion test/guest/guest test/guest/build-kernel \
+	test/guest/stage test/guest/demo test/bench/run test/fuzz/run test/slow/soak \
+	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
+DOCS := README $(wildcard docs/*.md) contrib/numatop.rules.yml
+TARGET = $(DESTDIR)$(PREFIX)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all deps have-packages run programs check check-sanitize check-guest \
-	fuzz bench demo lint format install clean
+.PHONY: all deps have-packages run programs check check-sanitize check-threads check-slow \
+	check-guest soak fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/numatop
@@ -87,6 +91,22 @@ check: deps
 check-sanitize:
 	$(MAKE) check BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
 
+# ThreadSanitizer needs a fixed layout of memory, and a finding ends the program with status 66.
+check-threads: deps
+	@$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' HARDENING=
+	TSAN_OPTIONS=halt_on_error=1 BUILD=$(BUILD)/threads setarch -R bats --print-output-on-failure \
+		test/slow/faults.bats $(patsubst %,test/cli/%.bats,code keys recordings screen)
+	TSAN_OPTIONS=halt_on_error=1 setarch -R $(BUILD)/threads/bench-scale 64 8 2000 100000 2
+
+check-slow:
+	@$(MAKE) --no-print-directory deps DEPS='build test slow deb'
+	@$(MAKE) -s $(PARALLEL) programs
+	BUILD=$(BUILD) bats --print-output-on-failure test/slow
+
+soak: deps
+	@$(MAKE) -s $(PARALLEL) programs
+	test/slow/soak $(BUILD) $(or $(MINUTES),20)
+
 check-guest:
 	@$(MAKE) --no-print-directory deps DEPS='build test guest'
 	@$(MAKE) -s $(PARALLEL) programs
@@ -97,9 +117,10 @@ check-guest:
 # A fixed number of inputs, or new ones for FUZZ_SECONDS. ARGS may name more folders of seeds.
 fuzz:
 	@$(MAKE) --no-print-directory deps DEPS='build fuzz'
-	@$(MAKE) -s $(PARALLEL) $(BUILD)/fuzz/fuzz-replay $(BUILD)/fuzz/tool-perfdata \
+	@$(MAKE) -s $(PARALLEL) $(FUZZERS:%=$(BUILD)/fuzz/fuzz-%) $(BUILD)/fuzz/tool-perfdata \
 		BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' HARDENING=
-	test/fuzz/run $(BUILD)/fuzz $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=10000) $(ARGS)
+	@set -e; for target in $(FUZZERS); do test/fuzz/run $(BUILD)/fuzz $$target \
+		$(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=10000) $(ARGS); done
 
 bench:
 	@$(MAKE) --no-print-directory deps DEPS='build test bench'
@@ -116,6 +137,7 @@ lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
 	mandoc -T lint numatop.8
+	scripts/check-layers
 	$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
@@ -124,8 +146,27 @@ format:
 	@clang-format -i $(C_FILES)
 
 install: $(BUILD)/numatop
-	install -D -m 755 $(BUILD)/numatop $(DESTDIR)$(PREFIX)/bin/numatop
-	install -D -m 644 numatop.8 $(DESTDIR)$(PREFIX)/share/man/man8/numatop.8
+	install -D -m 755 $(BUILD)/numatop '$(TARGET)/bin/numatop'
+	install -D -m 644 numatop.8 '$(TARGET)/share/man/man8/numatop.8'
+	install -D -m 644 contrib/numatop.bash-completion '$(TARGET)/share/bash-completion/completions/numatop'
+	install -D -m 644 -t '$(TARGET)/share/doc/numatop' $(DOCS) contrib/numatop.service
+	sed -i 's|/usr/local/bin/|$(PREFIX)/bin/|' '$(TARGET)/share/doc/numatop/numatop.service'
+
+uninstall:
+	rm -f '$(TARGET)/bin/numatop' '$(TARGET)/share/man/man8/numatop.8' \
+		'$(TARGET)/share/bash-completion/completions/numatop'
+	rm -rf '$(TARGET)/share/doc/numatop'
+
+# Of the last commit.
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=numatop-$(VERSION)/ -o $(BUILD)/numatop-$(VERSION).tar.gz HEAD
+
+deb:
+	@$(MAKE) --no-print-directory deps DEPS='build deb'
+	rm -rf $(BUILD)/deb
+	@$(MAKE) -s $(PARALLEL) install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)/numatop_$(VERSION)_amd64.deb
 
 clean:
 	rm -rf $(BUILD)

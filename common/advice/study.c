@@ -88,7 +88,7 @@ static void sum_flows(struct study *study)
 		places[flow->place] += flow->weight;
 		servers[flow->mem_node] += flow->weight;
 		remotes[flow->mem_node] += flow->remote * flow->weight;
-		if (!idset_count(&snapshot_node(study->snapshot, (size_t)flow->mem_node)->cpus))
+		if (!node_has_cpus(snapshot_node(study->snapshot, (size_t)flow->mem_node)))
 			study->slow += flow->weight;
 	}
 	study->home = largest(places, node_count(study));

@@ -49,7 +49,7 @@ static void add_ranges(struct orders *orders, const struct part *part, uint64_t 
 			heat.weight += visit->weight;
 			heat.count += visit->count;
 			heat.fresh += visit->fresh;
-			heat.slow += topology->nodes.items[visit->mem_node].cpus.words.count
+			heat.slow += node_has_cpus(&topology->nodes.items[visit->mem_node])
 					     ? 0
 					     : visit->count;
 			heat.quarters[(visit->address - start) / (size / GROWTH)] += visit->count;

@@ -101,6 +101,15 @@ void cells_rekey(struct cells *cells)
 		cells_merge(cells, &cells->list.items[at], MIN(count - at, CELLS_BATCH));
 }
 
+struct cell *cells_take(struct cells *cells)
+{
+	struct cell *taken = xreallocarray(cells->list.items, cells->list.count, sizeof(*taken));
+
+	cells->list.capacity = cells->list.count + cells->list.count / 8;
+	cells->list.items = xreallocarray(NULL, cells->list.capacity, sizeof(*taken));
+	return taken;
+}
+
 void cells_reset(struct cells *cells)
 {
 	if (cells->slots)

@@ -55,6 +55,8 @@ struct cells {
 void cells_merge(struct cells *cells, const struct cell *batch, size_t count);
 /* After keys in the list were changed: merges the cells that now have the same. */
 void cells_rekey(struct cells *cells);
+/* Hands over the list, never NULL, for a new one of the same size. It has to be reset next. */
+struct cell *cells_take(struct cells *cells);
 void cells_reset(struct cells *cells);
 void cells_free(struct cells *cells);
 

@@ -2,16 +2,12 @@
 
 #define CELLS_LIMIT ((size_t)1 << 16)
 #define FRAMES_LIMIT ((size_t)1 << 19)
-/* More than the samples of two seconds of the whole budget. */
-#define CROWDED_CELLS ((size_t)1 << 17)
 /* A light spot grows to a huge page, and on by this factor. */
 #define SPOT_GROWTH 8
 #define LARGEST_SPOT (UINT64_C(1) << 57)
 
 void facts_reset(struct facts *facts)
 {
-	/* The next interval will be much like this one. */
-	facts->crowded &= facts->tables[BY_BAND].list.count > CROWDED_CELLS / 2;
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		cells_reset(&facts->tables[kind]);
 	stacks_reset(&facts->stacks);
@@ -121,7 +117,6 @@ void facts_add(struct facts *facts, struct fact_batch *batch)
 		add_to_every(facts, batch, BY_STACK);
 	if (facts->depth >= DEPTH_USUAL)
 		add_to_some(facts, batch, BY_SPOT);
-	facts->crowded |= facts->tables[BY_BAND].list.count > CROWDED_CELLS;
 	batch->count = 0;
 }
 

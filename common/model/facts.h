@@ -29,8 +29,9 @@ struct facts {
 	struct touches touches;
 	enum depth depth;
 	/*
-	 * BY_BAND would outgrow any cap. Cache hits and stores are then pooled for each process,
-	 * and get no stack or spot. Local and remote accesses keep every detail.
+	 * With so many threads and samples that BY_BAND would outgrow any cap, cache hits and
+	 * stores are pooled for each process, and get no stack or spot. Local and remote accesses
+	 * keep every detail.
 	 */
 	bool crowded;
 };

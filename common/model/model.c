@@ -13,6 +13,11 @@
  */
 #define HASTY_SAMPLES_LIMIT 512
 
+/* More than two seconds of the whole budget, from many threads, and little alike. */
+#define CROWD_SAMPLES 100000
+#define CROWD_THREADS 1024
+#define CROWD_CELLS 32768
+
 struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
 	uint64_t period;
@@ -179,6 +184,11 @@ static void settle(struct model *model)
 	}
 	facts_add(&model->facts, &batch);
 	model->open.count = 0;
+	if (model->facts.crowded && model->open.capacity > HASTY_SAMPLES_LIMIT)
+		vec_free(&model->open);
+	model->facts.crowded |= model->span.counts.total > CROWD_SAMPLES &&
+				model->tasks.by_tid.count > CROWD_THREADS &&
+				model->facts.tables[BY_BAND].list.count > CROWD_CELLS;
 	facts_prune(&model->facts);
 }
 
@@ -432,9 +442,11 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 			(model->origin.abilities & CAN_TELL_LEVEL ? CAN_TELL_NS : 0);
 	if (!(span->ran & CAN_SAMPLE))
 		snapshot->coverage = 0;
-	snapshot_fill(snapshot, &model->tasks, &model->facts);
+	snapshot_fill(snapshot, &model->tasks, &model->facts, end->accumulate);
 
 	if (!end->accumulate) {
+		/* The next interval will be much like this one. */
+		model->facts.crowded &= span->counts.total > CROWD_SAMPLES;
 		*span = (struct span){ 0 };
 		memset(model->nodes, 0, model->topology.nodes.count * sizeof(*model->nodes));
 		facts_reset(&model->facts);

@@ -106,20 +106,32 @@ static uint32_t *copy_areas(struct snapshot *snapshot, const struct areas *areas
 	return indexes;
 }
 
-/* There are few bands, so each cell's place can be counted out. */
-static void copy_by_band(struct cell *sorted, const struct cells *cells)
+/* Gathers the local and remote cells at the end. There are few bands, so places can be counted out.
+ */
+static void order_by_band(struct snapshot *snapshot)
 {
+	struct cell *first = snapshot->cells[BY_BAND].items + snapshot->cells[BY_BAND].count,
+		    *const end = first;
 	AUTO_FREE size_t *starts = xcalloc(cells_band(UINT32_MAX) + 2, sizeof(size_t));
+	AUTO_FREE struct cell *gathered = NULL;
 
-	vec_each(cell, &cells->list)
-		starts[cell->key.band + 1]++;
+	for (struct cell *cell = end; cell-- != snapshot->cells[BY_BAND].items;) {
+		if (cell->key.band && cell_locality(snapshot, cell) != NEITHER) {
+			const struct cell access = *cell;
+
+			*cell = *--first;
+			*first = access;
+			starts[access.key.band + 1]++;
+		}
+	}
 	for (uint32_t band = 0; band < cells_band(UINT32_MAX); band++)
 		starts[band + 1] += starts[band];
-	vec_each(cell, &cells->list)
-		sorted[starts[cell->key.band]++] = *cell;
+	gathered = xmemdup(first, (size_t)(end - first) * sizeof(*first));
+	for (ptrdiff_t i = 0; i < end - first; i++)
+		first[starts[gathered[i].key.band]++] = gathered[i];
 }
 
-void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts)
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct facts *facts, bool keep)
 {
 	AUTO_FREE bool *needed = facts_needed_areas(facts, &tasks->areas);
 	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
@@ -136,14 +148,18 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct 
 	vec_each(touch, &snapshot->touches)
 		touch->code.area = areas[touch->code.area];
 	for (int kind = 0; kind < TABLE_KINDS; kind++) {
-		vec_copy(&snapshot->cells[kind], &facts->tables[kind].list);
-		if (kind == BY_BAND)
-			copy_by_band(snapshot->cells[kind].items, &facts->tables[kind]);
+		struct cells *table = &facts->tables[kind];
+
+		snapshot->cells[kind].count = snapshot->cells[kind].capacity = table->list.count;
+		snapshot->cells[kind].items =
+			keep ? xmemdup(table->list.items, table->list.count * sizeof(struct cell))
+			     : cells_take(table);
 		vec_each(cell, &snapshot->cells[kind]) {
 			cell->key.thread = threads[cell->key.thread];
 			cell->key.area = areas[cell->key.area];
 		}
 	}
+	order_by_band(snapshot);
 }
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot)

@@ -58,12 +58,15 @@ struct snapshot {
 	VEC(struct stack) stacks;
 	VEC(struct frame) frames;
 	VEC(struct touch) touches;
-	VEC(struct cell) cells[TABLE_KINDS]; /* Those BY_BAND are in rising order. */
+	VEC(struct cell) cells[TABLE_KINDS]; /* The accesses BY_BAND are in rising order. */
 	struct arena text;
 };
 
-/* Copies the listed tasks, the facts, and the areas they name; then frees the spent areas. */
-void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, const struct facts *facts);
+/*
+ * Copies the listed tasks, the facts, and the areas they name; then frees the spent areas. Unless
+ * it is to `keep` them, it takes the cells themselves, and the facts have to be reset.
+ */
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct facts *facts, bool keep);
 
 /* Counting is not atomic: one thread holds all references. Both accept NULL. */
 struct snapshot *snapshot_hold(struct snapshot *snapshot);

@@ -20,6 +20,11 @@ int topology_find_cpu(const struct topology *topology, int cpu)
 	return NO_NODE;
 }
 
+bool node_has_cpus(const struct node *node)
+{
+	return idset_next(&node->cpus, 0) >= 0;
+}
+
 bool node_has_memory(const struct node *node)
 {
 	return !node->memory.known || node->memory.total;

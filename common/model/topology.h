@@ -25,6 +25,7 @@ int topology_find_cpu(const struct topology *topology, int cpu);
 int topology_sole_memory(const struct topology *topology);
 
 int topology_cpu_count(const struct topology *topology);
+bool node_has_cpus(const struct node *node);
 bool node_has_memory(const struct node *node);
 
 void topology_copy(struct topology *copy, const struct topology *topology);

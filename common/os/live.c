@@ -31,21 +31,22 @@ struct live {
 	struct snapshot *ready;
 
 	/* The thread's own. */
-	uint64_t interval_start, interval_end, deadline;
+	uint64_t interval_start, interval_end, deadline, rest_ns;
 	unsigned long count;
 	bool accumulating;
 };
 
-uint64_t live_round_ns(size_t events)
+uint64_t live_rest_ns(size_t events, uint64_t last_ns)
 {
-	return events > BUSY_ROUND_EVENTS ? ROUND_NS / 10 : ROUND_NS;
+	return events > BUSY_ROUND_EVENTS ? ROUND_NS / 10
+					  : CLAMP(2 * last_ns, ROUND_NS / 10, ROUND_NS);
 }
 
 /* Sleeps until the next round is due. Returns false if the last snapshot has not been taken. */
 static bool rest(struct live *live, struct orders *orders)
 {
 	const uint64_t now = clock_now();
-	const uint64_t round = now + live_round_ns(collector_round_events(live->collector));
+	const uint64_t round = now + live->rest_ns;
 	/* An interval's end takes the place of a round that would fall just before it. */
 	const bool ends = live->interval_end > now && live->interval_end < round + ROUND_NS / 4;
 	const struct timespec until = ns_timespec(ends ? live->interval_end : round);
@@ -132,6 +133,8 @@ static void *run(void *context)
 			return NULL;
 		}
 		complete = collector_round(live->collector);
+		live->rest_ns =
+			live_rest_ns(collector_round_events(live->collector), live->rest_ns);
 		if (attend(live, &orders.attention))
 			orders.refresh = true;
 		if (orders.refresh)

@@ -42,5 +42,5 @@ void live_refresh(struct live *live);
 void live_finish(struct live *live);
 void live_attend(struct live *live, const struct attention *attention);
 
-/* How long to rest after a round that brought so many events. */
-uint64_t live_round_ns(size_t events);
+/* How long to rest after a round that brought so many events, given the last rest or 0. */
+uint64_t live_rest_ns(size_t events, uint64_t last_ns);

@@ -6,6 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool procfs_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
 struct proc_brief procfs_brief(int pid)
 {
 	struct stat status;

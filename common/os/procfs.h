@@ -10,6 +10,9 @@ struct proc_brief {
 	unsigned int owner;
 };
 
+/* Whether its pids are those that perf events will give us. */
+bool procfs_is_ours(void);
+
 struct proc_brief procfs_brief(int pid);
 bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
 /* Its path in the unified hierarchy, or else its most specific one. The caller frees it. */

@@ -33,7 +33,7 @@ static int find_sampler(struct rig *rig, const struct node *node, struct sampler
 
 	*sampler = intmap_get(&rig->samplers, (uint32_t)node->id);
 	if (!*sampler)
-		status = sampler_new(sampler, &node->cpus, rig->allowed);
+		status = sampler_new(sampler, &node->cpus, rig->allowed, rig->nodes);
 	if (status == 0)
 		intmap_put(&rig->samplers, (uint32_t)node->id, *sampler);
 	return status;
@@ -161,6 +161,7 @@ int rig_open(struct rig *rig, const struct topology *topology, struct error *err
 
 	if (status)
 		return status;
+	rig->nodes = topology->nodes.count;
 	if (rig->source->per_thread)
 		rig->ring_bytes = MAX(THREAD_RING, 2 * smallest_ring(rig));
 	while ((status = attach_all(rig, topology)) == -EPERM &&

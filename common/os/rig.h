@@ -10,7 +10,7 @@ struct rig {
 	const struct source *source;
 	const struct idset *allowed;	 /* Where our own threads may run. */
 	uint64_t periods[MEASURE_COUNT]; /* Those that a stream starts with. */
-	size_t ring_bytes;
+	size_t ring_bytes, nodes;
 
 	struct intmap samplers; /* By node id. */
 	struct intmap streams;	/* By CPU, or by tid. */

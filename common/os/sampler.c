@@ -9,13 +9,18 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* Past this, records stay in the rings, and the kernel counts those that it has to drop. */
+/*
+ * For each of a sampler's two buffers, and for one of each of all samplers. Past its share,
+ * records stay in the rings, and the kernel counts those that it has to drop.
+ */
 #define BUFFER_LIMIT ((size_t)16 << 20)
+#define ALL_BUFFERS_LIMIT ((size_t)32 << 20)
 
 struct sampler {
 	pthread_t thread;
 	int epoll, doorbell;
 	struct idset cpus, allowed;
+	size_t buffer_limit;
 
 	/* Held for a whole pass over the rings, and wanted by the collector ten times a second. */
 	pthread_mutex_t lock;
@@ -32,7 +37,7 @@ static bool take_record(void *context, const struct perf_event_header *record)
 {
 	struct sampler *sampler = context;
 	const struct record_format format = pf_format(sampler->current, record);
-	if (eventbuf_bytes(sampler->filling) > BUFFER_LIMIT)
+	if (eventbuf_bytes(sampler->filling) > sampler->buffer_limit)
 		return false;
 	if (record_parse(&format, record, eventbuf_vacancy(sampler->filling)) > 0)
 		eventbuf_keep(sampler->filling);
@@ -92,7 +97,8 @@ static void release(struct sampler *sampler)
 	free(sampler);
 }
 
-int sampler_new(struct sampler **result, const struct idset *node_cpus, const struct idset *allowed)
+int sampler_new(struct sampler **result, const struct idset *node_cpus, const struct idset *allowed,
+		size_t nodes)
 {
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
 	pthread_condattr_t monotonic;
@@ -100,6 +106,11 @@ int sampler_new(struct sampler **result, const struct idset *node_cpus, const st
 
 	idset_merge(&sampler->cpus, node_cpus);
 	idset_merge(&sampler->allowed, allowed);
+	sampler->buffer_limit = MIN(BUFFER_LIMIT, ALL_BUFFERS_LIMIT / MAX(nodes, 1));
+	/* It takes no memory until it is used, and then never has to move. */
+	for (size_t i = 0; i < ARRAY_SIZE(sampler->buffers); i++)
+		vec_reserve(&sampler->buffers[i].events,
+			    sampler->buffer_limit / sizeof(struct event) + 16);
 	sampler->filling = &sampler->buffers[0];
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_condattr_init(&monotonic);

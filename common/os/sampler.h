@@ -11,9 +11,10 @@
 
 struct sampler;
 
-/* It runs on the CPUs that are in both sets. Returns 0 or a negative errno. */
-int sampler_new(struct sampler **result, const struct idset *node_cpus,
-		const struct idset *allowed);
+/* It runs on the CPUs that are in both sets, as one of so many `nodes`. Returns 0 or a negative
+ * errno. */
+int sampler_new(struct sampler **result, const struct idset *node_cpus, const struct idset *allowed,
+		size_t nodes);
 void sampler_free(struct sampler *sampler);
 
 /* The stream stays the caller's, and mapped until it is removed. Removing drains it first. */

@@ -138,6 +138,10 @@ int tracker_start(struct tracker *tracker, struct error *error)
 {
 	int status = 0;
 
+	if (!procfs_is_ours())
+		return error_set(error, EXDEV,
+				 "/proc is missing, or belongs to another PID namespace. Mount it, "
+				 "as 'unshare --mount-proc' does.");
 	tracker_follow_cgroup(tracker);
 	tracker_rescan(tracker);
 	vec_each(pid, &tracker->scope->pids)

@@ -7,10 +7,12 @@
 
 /* What the tables of a full snapshot take. */
 #define KEPT_BYTES (24 << 20)
+/* One of those tables. Larger blocks would leave holes that nothing fills. */
+#define LARGEST_KEPT (5 << 20)
 
 void alloc_tune(void)
 {
-	mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT);
 	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
 }
 

@@ -32,7 +32,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 		return NULL;
 	row = table_row(table, process->serial);
 	row->process = process;
-	row_set_run_time(row, process, topology_cpu_count(&table->snapshot->topology));
+	row_set_run_time(row, process, 0);
 	return row;
 }
 

@@ -1,9 +1,15 @@
 /* Call chains as a tree: each sampled line, and under it its callers. */
 #include "common/view/sites.h"
 
+#include <math.h>
+
+/* Past this many frames in all, the lightest chains are cut to their sampled line. */
+#define MOST_FRAMES 65536
+
 struct chain_finder {
 	enum measure measure; /* Whose samples weigh the chains. */
 	struct sites sites;
+	bool *cut;	    /* By stack; or NULL. */
 	struct intmap rows; /* By process and stack: a position plus one, or 0 for none. */
 };
 
@@ -86,13 +92,52 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	if (cell->key.measure != finder->measure && !op_is_memory(cell->key.op))
 		return NULL;
 	if (known == SIZE_MAX) {
-		sites_of_cell(&finder->sites, table, cell, SIZE_MAX);
+		sites_of_cell(&finder->sites, table, cell,
+			      finder->cut && finder->cut[cell->key.stack] ? 1 : SIZE_MAX);
 		known = wanted && finder->sites.list.items[0].function != wanted
 				? 0
 				: add_chain(table, process, &finder->sites);
 		intmap_put_index(&finder->rows, stack, known);
 	}
 	return known ? &table->all.items[known - 1] : NULL;
+}
+
+struct weighed {
+	double weight;
+	size_t stack;
+};
+
+static int compare_weights(const void *left, const void *right)
+{
+	const struct weighed *a = left, *b = right;
+
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->stack, b->stack);
+}
+
+static bool *choose_cuts(const struct table *table, enum measure measure)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	AUTO_FREE struct weighed *stacks = xcalloc(snapshot->stacks.count, sizeof(*stacks));
+	bool *cut = xcalloc(snapshot->stacks.count, sizeof(bool));
+	size_t frames = 0;
+
+	for (size_t i = 0; i < snapshot->stacks.count; i++)
+		stacks[i] = (struct weighed){ -1, i };
+	vec_each(cell, &snapshot->cells[BY_STACK]) {
+		struct tally tally = { 0 };
+
+		if (!table_wants_cell(table, cell))
+			continue;
+		tally_add(&tally, snapshot, cell);
+		stacks[cell->key.stack].weight = fmax(stacks[cell->key.stack].weight, 0) +
+						 amount_of(table, measure, &tally).weight;
+	}
+	qsort(stacks, snapshot->stacks.count, sizeof(*stacks), compare_weights);
+	for (size_t i = 0; i < snapshot->stacks.count; i++) {
+		frames += snapshot->stacks.items[stacks[i].stack].depth;
+		cut[stacks[i].stack] = frames > MOST_FRAMES;
+	}
+	return cut;
 }
 
 static void sum_up(struct table *table, enum measure measure)
@@ -122,9 +167,12 @@ static void fill(struct table *table)
 		table->notice = "This machine has no counter for that event.";
 		return;
 	}
+	if (table->snapshot->frames.count > MOST_FRAMES)
+		finder.cut = choose_cuts(table, finder.measure);
 	table->scratch = &finder;
 	table_fold(table, BY_STACK, find_row);
 	sum_up(table, finder.measure);
+	free(finder.cut);
 	vec_free(&finder.sites.list);
 	intmap_clear(&finder.rows, NULL);
 }

@@ -19,7 +19,7 @@ static void fill(struct table *table)
 		for (size_t to = 0; to < topology->nodes.count; to++) {
 			struct row *row;
 
-			if (!idset_count(&topology->nodes.items[from].cpus) ||
+			if (!node_has_cpus(&topology->nodes.items[from]) ||
 			    !node_has_memory(&topology->nodes.items[to]))
 				continue;
 			row = table_row(table, key_of(from, to));

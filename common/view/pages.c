@@ -128,7 +128,7 @@ static double add_row(struct table *table, const struct candidate *page)
 	row->estimated = now.size != page->size;
 	row->node = user;
 	row->mem_node = node;
-	row->label = idset_count(&topology->nodes.items[node].cpus) ? "remote" : "slow";
+	row->label = node_has_cpus(&topology->nodes.items[node]) ? "remote" : "slow";
 	row->own[OWN_SHARE] = weight;
 	return page->weight - weight;
 }

@@ -12,6 +12,8 @@ static void fill(struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
 
+	if (!table->query.focus.process)
+		vec_reserve(&table->all, snapshot->threads.count);
 	vec_each(thread, &snapshot->threads) {
 		struct row *row;
 

@@ -1,8 +1,9 @@
 /*
  * bench-scale CPUS NODES THREADS SAMPLES_PER_S INTERVALS: a machine that is not there. One thread
  * stands in for the kernel and fills a ring for each CPU; the real samplers drain them, a collector
- * folds their events, and the main thread builds every view of each snapshot. The stages that read
- * /proc are left out, since these processes have none.
+ * folds their events, and the main thread builds the tables of the home screen from each snapshot,
+ * and every view from the last. The stages that read /proc are left out, since these processes have
+ * none.
  *
  * Prints one line of KEY=VALUE. It fails unless every sample that went into a ring is in the views.
  */
@@ -142,6 +143,7 @@ static void *collect(void *context)
 {
 	struct giant *giant = context;
 	struct sequence events = { 0 };
+	uint64_t rest = 0;
 
 	for (uint64_t interval = 1; interval <= giant->intervals; interval++) {
 		const bool last = interval == giant->intervals;
@@ -152,8 +154,7 @@ static void *collect(void *context)
 			over = last ? __atomic_load_n(&giant->kernel_done, __ATOMIC_ACQUIRE)
 				    : clock_now() >= giant->start + interval * INTERVAL_NS;
 			if (!over) {
-				const uint64_t rest = live_round_ns(fold_round(giant, &events));
-
+				rest = live_rest_ns(fold_round(giant, &events), rest);
 				sleep_until(MIN(clock_now() + rest,
 						giant->start + interval * INTERVAL_NS));
 			}
@@ -182,7 +183,7 @@ static void build_machine(struct giant *giant, const struct idset *allowed)
 
 		vec_add(&giant->topology.nodes,
 			(struct node){ .id = (int)node, .socket = (int)node / 4 });
-		if (sampler_new(&sampler, allowed, allowed))
+		if (sampler_new(&sampler, allowed, allowed, giant->nodes))
 			errx(1, "cannot start a sampler");
 		intmap_put(&giant->rig.samplers, node, sampler);
 	}
@@ -229,31 +230,23 @@ static void start_processes(struct giant *giant)
 	}
 }
 
-/* Returns the time that the slowest took. */
-static uint64_t build_views(const struct snapshot *snapshot)
+/* Returns the time that it took. */
+static uint64_t build_view(const struct snapshot *snapshot, const struct view *view, bool unasked)
 {
 	const struct view *const whole[] = { &view_processes, &view_threads, &view_areas,
 					     &view_functions, &view_nodes,   &view_matrix };
-	uint64_t slowest = 0;
+	const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t samples = 0;
+	struct table table;
 
-	for (const struct view *const *view = view_list(); *view; view++) {
-		const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-		uint64_t samples = 0;
-		struct table table;
-
-		table_build(&table, snapshot, &(struct query){ .view = *view });
-		slowest = MAX(slowest, clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
-		if (getenv("V"))
-			fprintf(stderr, "%s %zu rows %.0f ms\n", (*view)->name, table.all.count,
-				(clock_read(CLOCK_THREAD_CPUTIME_ID) - start) / 1e6);
-		vec_each(row, &table.all)
-			samples += row->tally.samples;
-		for (size_t i = 0; i < ARRAY_SIZE(whole); i++)
-			if (*view == whole[i] && samples != snapshot->counts.memory)
-				errx(1, "the view %s has lost samples", (*view)->name);
-		table_free(&table);
-	}
-	return slowest;
+	table_build(&table, snapshot, &(struct query){ .view = view, .unasked = unasked });
+	vec_each(row, &table.all)
+		samples += row->tally.samples;
+	for (size_t i = 0; i < ARRAY_SIZE(whole); i++)
+		if (view == whole[i] && samples != snapshot->counts.memory)
+			errx(1, "the view %s has lost samples", view->name);
+	table_free(&table);
+	return clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 static void run(struct giant *giant)
@@ -261,7 +254,7 @@ static void run(struct giant *giant)
 	struct sample_counts counts = { 0 };
 	struct snapshot *shown = NULL, *snapshot;
 	const uint64_t before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	uint64_t slowest_view_ns = 0;
+	uint64_t wall_ns, slowest_view_ns = 0;
 	pthread_t kernel, collector;
 	struct rusage usage;
 
@@ -277,17 +270,24 @@ static void run(struct giant *giant)
 		shown = snapshot;
 		counts.total += shown->counts.total;
 		counts.memory += shown->counts.memory;
-		slowest_view_ns = MAX(build_views(shown), slowest_view_ns);
+		build_view(shown, &view_processes, false);
+		build_view(shown, &view_nodes, false);
+		build_view(shown, &view_advice, true);
 	}
 	pthread_join(kernel, NULL);
 	pthread_join(collector, NULL);
 	if (!shown || counts.total != giant->written || counts.memory != giant->memory)
 		errx(1, "samples went missing");
+	wall_ns = clock_now() - giant->start;
+	for (const struct view *const *view = view_list(); *view; view++) {
+		const uint64_t took = build_view(shown, *view, false);
+
+		slowest_view_ns = MAX(took, slowest_view_ns);
+	}
 	getrusage(RUSAGE_SELF, &usage);
 	printf("samples=%" PRIu64 " lost=%" PRIu64
 	       " threads=%zu wall_s=%.2f cpu_s=%.2f snapshot_ms=%.1f view_ms=%.1f rss_mib=%.1f\n",
-	       counts.total, giant->lost, shown->threads.count,
-	       (double)(clock_now() - giant->start) / NS_PER_S,
+	       counts.total, giant->lost, shown->threads.count, (double)wall_ns / NS_PER_S,
 	       (double)(clock_read(CLOCK_PROCESS_CPUTIME_ID) - before - giant->kernel_ns) /
 		       NS_PER_S,
 	       (double)giant->slowest_snapshot_ns / NS_PER_MS, (double)slowest_view_ns / NS_PER_MS,

@@ -2,6 +2,7 @@
 #include "common/perfdata/replay.h"
 #include "common/ui/print.h"
 #include "common/util/clock.h"
+#include "test/fuzz/fuzz.h"
 #include "x86/platform.h"
 
 #include <sys/mman.h>
@@ -10,8 +11,6 @@
 #define MOST_SNAPSHOTS 3
 /* A matrix of a thousand nodes is a million rows: slow, and no fault. */
 #define MOST_NODES 64
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void show(struct snapshot *snapshot)
 {

@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# The manual, --help, the column tables and the completion all tell the same story.
+
+# shellcheck source=test/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+MANUAL=$ROOT/numatop.8
+
+views() {
+	numatop --help | sed -n 's/^Views: //p' | tr ' ' '\n'
+}
+
+@test "the manual's options are those of --help" {
+	same "$(sed -n '/^.Sh OPTIONS/,/^.Sh SOURCES/p' "$MANUAL" | grep '^\.It Fl' |
+		grep -oE 'Fl -?[a-z][a-z0-9-]*' | sed 's/Fl /-/' | sort | xargs)" \
+		"$(numatop --help | grep -oE '^ +(-.,? )?(--[a-z0-9-]+)?' | grep -oE -- '--?[a-z][a-z0-9-]*' | sort | xargs)"
+}
+
+@test "so are its views" {
+	same "$(sed -n '/^.Sh WINDOWS AND VIEWS/,/^.Sh ADVICE/s/^\.It Cm //p' "$MANUAL" | grep -vx groups | sort | xargs)" \
+		"$(views | sort | xargs)"
+}
+
+# Leaves a recording that has every view's figures in "perf.data".
+print_view() {
+	[[ -e perf.data ]] || "$PROGRAMS/tool-perfdata" -g 100 >perf.data
+	numatop -i perf.data --view "$@"
+}
+
+@test "it names every key and every title of every view" {
+	local view word missing=''
+	grep -E '^\.(It|Sy|Li|Pq|Cm) ' "$MANUAL" | tr -s ' ' '\n' >words
+	for view in $(views); do
+		if [[ $view == cache ]]; then
+			print_view cache,nodes | sed -n '/^Cache/{n;p}' >columns
+		else
+			print_view "$view" --format csv | head -n 1 | tr -d '\r' | tr , ' ' >columns
+			print_view "$view" | sed -n '/interval: /{n;p}' >>columns
+		fi
+		# The histogram's title is its scale.
+		for word in $(tr ' ' '\n' <columns | grep -vxE '[0-9]+K?'); do
+			grep -qxF -- "$word" words || missing+=" $view:$word"
+		done
+	done
+	same "$missing" ''
+}
+
+# completes WORD...: prints what is offered for the last.
+completes() {
+	# shellcheck source=contrib/numatop.bash-completion
+	source "$ROOT/contrib/numatop.bash-completion"
+	COMP_WORDS=("$NUMATOP" "$@") COMP_CWORD=$#
+	_numatop "$NUMATOP" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+}
+
+@test "completion offers options, views, choices that are taken, and only plain names" {
+	local option choice
+	same "$(completes --mig)" '--migrate --migrate-rate'
+	same "$(completes --view nodes,p)" 'nodes,processes nodes,pages'
+	for option in --format --source --group --weight --call-graph --l3missonly --cnt-ctl --swfilt -s -l; do
+		for choice in $(completes "$option" ''); do
+			numatop "$option" "$choice" --version >/dev/null
+		done
+	done
+	start_mgen -k sleep -m 1 -n 'plain.name'
+	# shellcheck disable=SC2016 # It must not be expanded.
+	start_mgen -k sleep -m 1 -n 'plain$(>x)'
+	same "$(completes -p plain)" plain.name
+	[[ ! -e x ]]
+}
