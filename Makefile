@@ -23,7 +23,7 @@ LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
 
 SOURCES := $(sort $(wildcard common/*/*.c x86/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
-LIBRARY := $(filter-out %/main.o,$(OBJECTS))
+LIBRARY := $(filter-out %/main.o %/allocator.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
@@ -54,6 +54,9 @@ deps:
 $(BUILD)/obj/%.o: %.c Makefile | have-packages
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# The optimiser must not take these for the C library's own.
+$(BUILD)/obj/common/app/allocator.o: override CFLAGS += -fno-lto -fno-builtin
 
 $(BUILD)/numatop: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)

@@ -125,10 +125,14 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 {
 	const struct options *options = run->options;
 	const struct live_schedule schedule = schedule_for(options);
-	const struct collector_config config = {
-		platform,	   options->source, options->wishes, scope, options->budget_scale,
-		options->all_cpus, &run->log,	    run->recorder
-	};
+	const struct collector_config config = { platform,
+						 options->source,
+						 options->wishes,
+						 scope,
+						 options->budget_scale,
+						 options->all_cpus,
+						 &run->log,
+						 recorder_witness(run->recorder) };
 	struct collector *collector;
 	int status = 0;
 

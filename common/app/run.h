@@ -6,6 +6,7 @@
 #include "common/app/output.h"
 #include "common/app/signals.h"
 #include "common/os/command.h"
+#include "common/perfdata/recorder.h"
 
 enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
 

@@ -60,7 +60,7 @@ static void record_and_fold(void *context, const struct event *event)
 {
 	struct collector *collector = context;
 
-	recorder_take(collector->config.recorder, event);
+	collector->config.witness.take(collector->config.witness.context, event);
 	model_take(collector->model, event);
 }
 
@@ -75,8 +75,9 @@ static int open_stages(struct collector *collector, struct error *error)
 		collector->source.plan.origin.abilities |= CAN_METER_TRAFFIC;
 	collector->model = model_new(topology, &collector->source.plan.origin);
 	collector->sink = model_sink(collector->model);
-	if (config->recorder) {
-		recorder_describe(config->recorder, &collector->source.plan, topology);
+	if (config->witness.context) {
+		config->witness.describe(config->witness.context, &collector->source.plan,
+					 topology);
 		collector->sink = (struct sink){ record_and_fold, collector };
 	}
 	resolver_start(&collector->resolver, config->platform, topology, collector->sink);
@@ -199,12 +200,12 @@ bool collector_round(struct collector *collector)
 {
 	const uint64_t now = clock_now();
 	const bool survey = now >= collector->surveyed_at + SURVEY_EVERY_NS;
-	struct recorder *recorder = collector->config.recorder;
+	const struct witness *witness = &collector->config.witness;
 
 	collector->pacer.overflowed = false;
 	rig_collect(&collector->rig, &collector->events);
-	if (recorder)
-		recorder_begin_round(recorder, clock_now());
+	if (witness->context)
+		witness->begin_round(witness->context, clock_now());
 	resolver_begin_round(&collector->resolver, &collector->events);
 	vec_each(event, &collector->events.events) {
 		pacer_count(&collector->pacer, *event);
@@ -222,8 +223,8 @@ bool collector_round(struct collector *collector)
 	}
 	if (survey || collector->tracker.changed)
 		aim_at_scope(collector);
-	if (recorder)
-		recorder_flush(recorder);
+	if (witness->context)
+		witness->flush(witness->context);
 	return !collector->pacer.overflowed;
 }
 
@@ -258,9 +259,10 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	resolver_expire(&collector->resolver);
 
 	snapshot = model_close(collector->model, &end);
-	if (collector->config.recorder) {
-		recorder_end_interval(collector->config.recorder, &end);
-		snapshot->last = !recorder_flush(collector->config.recorder);
+	if (collector->config.witness.context) {
+		collector->config.witness.end_interval(collector->config.witness.context, &end);
+		snapshot->last =
+			!collector->config.witness.flush(collector->config.witness.context);
 	}
 	log_write(collector->config.log, LOG_EVERYTHING,
 		  "Interval of %.3f s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
@@ -272,7 +274,7 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 
 void collector_conclude(struct collector *collector)
 {
-	if (!collector->config.recorder)
+	if (!collector->config.witness.context)
 		return;
 	collector_round(collector);
 	snapshot_release(collector_snapshot(collector, false));
@@ -290,7 +292,7 @@ bool collector_would_retune(const struct collector *collector, struct appetite a
 	const struct appetite now = collector->config.wishes.appetite;
 
 	/* A recording has one set of events. */
-	return !collector->source.per_thread && !collector->config.recorder &&
+	return !collector->source.per_thread && !collector->config.witness.context &&
 	       ((appetite.every_level != now.every_level && abilities & CAN_FILTER) ||
 		(appetite.cache_events != now.cache_events && abilities & CAN_WATCH_CACHES));
 }

@@ -6,7 +6,7 @@
 
 #include "common/model/model.h"
 #include "common/os/scope.h"
-#include "common/perfdata/recorder.h"
+#include "common/os/witness.h"
 #include "common/platform.h"
 #include "common/util/log.h"
 
@@ -18,7 +18,7 @@ struct collector_config {
 	double budget_scale;
 	bool all_cpus; /* The nohz_full ones too. */
 	const struct log *log;
-	struct recorder *recorder; /* Or NULL. */
+	struct witness witness; /* Zeroed if there is none. */
 };
 
 struct collector;

@@ -86,8 +86,9 @@ void recorder_set_file(struct recorder *recorder, int fd)
 	recorder->fd = fd;
 }
 
-bool recorder_flush(struct recorder *recorder)
+static bool flush(void *context)
 {
+	struct recorder *recorder = context;
 	const char *data = (const char *)recorder->words.items;
 	size_t left = recorder->words.count * 8;
 
@@ -106,7 +107,7 @@ bool recorder_flush(struct recorder *recorder)
 
 int recorder_free(struct recorder *recorder)
 {
-	const int error = recorder_flush(recorder) ? 0 : recorder->error;
+	const int error = flush(recorder) ? 0 : recorder->error;
 
 	vec_free(&recorder->words);
 	intmap_clear(&recorder->build_ids, free);
@@ -161,9 +162,10 @@ static void put_node(struct recorder *recorder, const struct topology *topology,
 	put_note(recorder, &(struct note){ NOTE_NODE, .node = { *node, cpus, distances } });
 }
 
-void recorder_describe(struct recorder *recorder, const struct plan *plan,
-		       const struct topology *topology)
+static void describe(void *context, const struct plan *plan, const struct topology *topology)
 {
+	struct recorder *recorder = context;
+
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		if (plan->events[measure].name)
 			put_attr(recorder, &plan->events[measure], measure);
@@ -182,8 +184,10 @@ void recorder_describe(struct recorder *recorder, const struct plan *plan,
 		put_node(recorder, topology, i);
 }
 
-void recorder_begin_round(struct recorder *recorder, uint64_t now)
+static void begin_round(void *context, uint64_t now)
 {
+	struct recorder *recorder = context;
+
 	open_record(recorder, RECORD_FINISHED_ROUND, 0);
 	close_record(recorder);
 	recorder->round_start = recorder->round_end;
@@ -301,8 +305,9 @@ static struct file_id identify(struct recorder *recorder, const struct event *ev
 	return id;
 }
 
-void recorder_take(struct recorder *recorder, const struct event *event)
+static void take(void *context, const struct event *event)
 {
+	struct recorder *recorder = context;
 	struct note note = { NOTE_EVENT, .event = *event };
 
 	if (event->type == EVENT_SAMPLE) {
@@ -315,9 +320,16 @@ void recorder_take(struct recorder *recorder, const struct event *event)
 	put_for_perf(recorder, &note.event);
 }
 
-void recorder_end_interval(struct recorder *recorder, const struct interval_end *end)
+static void end_interval(void *context, const struct interval_end *end)
 {
+	struct recorder *recorder = context;
+
 	put_note(recorder, &(struct note){ NOTE_INTERVAL, .interval = *end });
 	/* An inode can come to hold another build. */
 	intmap_clear(&recorder->build_ids, free);
+}
+
+struct witness recorder_witness(struct recorder *recorder)
+{
+	return (struct witness){ recorder, describe, begin_round, take, end_interval, flush };
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The program's only mutable global: any thread may be the one that fails. */
+/* Global, because any thread may be the one that fails. */
 static struct {
 	atomic_bool guarded;
 	int fd;

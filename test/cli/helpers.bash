@@ -161,13 +161,13 @@ stop_monitor() {
 
 # holds FILTER [JQ_OPTION]...: the filter is true of the array of all objects in "out".
 holds() {
-	jq -es -L "$BATS_TEST_DIRNAME" "${@:2}" "include \"helpers\"; $1" out >/dev/null ||
+	jq -es -L "$ROOT/test/cli" "${@:2}" "include \"helpers\"; $1" out >/dev/null ||
 		fail "False: $1" "The output ends: $(tail -n 2 out | cut -c -3000)"
 }
 
 # figure FILTER [JQ_OPTION]...: prints what the filter makes of that array.
 figure() {
-	jq -rs -L "$BATS_TEST_DIRNAME" "${@:2}" "include \"helpers\"; $1" out
+	jq -rs -L "$ROOT/test/cli" "${@:2}" "include \"helpers\"; $1" out
 }
 
 # near VALUE TRUTH TOLERANCE

@@ -135,6 +135,26 @@ scene_forbidden() {
 	attempt advised "${run[@]}"
 }
 
+# holding NAME CAPABILITIES NUMATOP-OPTION...: as a user with no others, on another user's load.
+holding() {
+	local capabilities=+${2//,/,+}
+	# shellcheck disable=SC2086 # The prefix is a command line.
+	attempt "$1" $AS_NOBODY --inh-caps "$capabilities" --ambient-caps "$capabilities" \
+		numatop --format json -s high -p mgen --interval 1 -n 2 "${@:3}"
+}
+
+scene_least_privilege() {
+	tune perf_event_paranoid 2
+	start_load mgen -p 100
+	holding none net_raw --source ibs
+	holding ibs perfmon --source ibs
+	holding timer perfmon,sys_ptrace --source timer --view processes,areas,functions
+	holding ibs_names perfmon,sys_ptrace --source ibs --view processes,areas,functions,advice
+	holding blind perfmon --source timer
+	holding refused perfmon --source ibs -n 4 --migrate --force
+	holding moved perfmon,sys_ptrace,sys_nice --source ibs -n 5 --migrate --force
+}
+
 # Contention
 
 scene_starved() {

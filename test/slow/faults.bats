@@ -145,40 +145,31 @@ make_failing() {
 	cc -shared -fPIC -O1 -o failing.so "$ROOT/test/fixtures/failing.c"
 }
 
-# starved TRIES CHECK ARGUMENT...: fails allocations at places spread over the whole run. It has to
-# end with one line that says so, or else with output that passes the check.
+# starved TRIES ARGUMENT...: fails one allocation, at places spread over the first two thirds of the
+# run, since live runs differ in length.
 starved() {
-	local count at code after
-	count=$(LD_PRELOAD=./failing.so "$NUMATOP" "${@:3}" 2>&1 >whole | tail -n 1)
-	for ((at = 1; at < count; at += count / $1 + 1)); do
-		for after in FAIL_ON=1 FAIL_ONCE=1; do
-			code=0
-			timeout -s KILL 60 env LD_PRELOAD=./failing.so FAIL_AT=$at $after "$NUMATOP" "${@:3}" >out 2>err || code=$?
-			((code == 0)) && "$2" && continue
-			same "$after $at: $code $(<err)" "$after $at: 1 numatop: Out of memory."
-		done
+	local count at code
+	count=$(LD_PRELOAD=./failing.so "$NUMATOP" "${@:2}" 2>&1 >/dev/null | tail -n 1)
+	((count > 100))
+	for ((at = 1; at < count * 2 / 3; at += count / $1 + 1)); do
+		code=0
+		timeout -s KILL 60 env LD_PRELOAD=./failing.so FAIL_AT=$at "$NUMATOP" "${@:2}" >out 2>err || code=$?
+		same "$at: $code $(<err)" "$at: 1 numatop: Out of memory."
+		[[ ! -s out ]]
 	done
 }
 
-is_whole() {
-	cmp out whole
-}
-
-is_json() {
-	holds 'length == 11'
-}
-
-@test "a failed allocation in a replay gives the right figures or none" {
+@test "a failed allocation in a replay, ours or a library's, gives one line and no figures" {
 	make_failing
 	"$PROGRAMS/tool-perfdata" -gz 40 >perf.data
-	starved 400 is_whole -i perf.data --format json --view "$EVERY_VIEW"
-	starved 200 is_whole -i "$ROOT/test/fixtures/version1.data" --view processes,areas,nodes
+	starved 400 -i perf.data --format json --view "$EVERY_VIEW"
+	starved 400 -i "$ROOT/test/fixtures/version1.data" --view processes,areas,nodes
 }
 
 @test "so it does in a live run" {
 	make_failing
 	start_mgen -k gather -r 0
-	starved 100 is_json --source timer -n 1 --interval 0.05 --format json --view "$EVERY_VIEW" -p "$LOAD"
+	starved 150 --source timer -n 1 --interval 0.05 --format json --view "$EVERY_VIEW" -p "$LOAD"
 }
 
 @test "and the screen gives the terminal back" {
@@ -186,7 +177,7 @@ is_json() {
 	make_failing
 	start_mgen -k gather -r 0
 	for at in 20 200 300 400 500 700 1000 1500 2500 4000; do
-		open_terminal 80x24 "LD_PRELOAD=./failing.so FAIL_ON=1 FAIL_AT=$at exec \"\$NUMATOP\" --source timer --interval 0.05 --view functions -p $LOAD"
+		open_terminal 80x24 "LD_PRELOAD=./failing.so FAIL_AT=$at exec \"\$NUMATOP\" --source timer --interval 0.05 --view functions -p $LOAD"
 		exits_with 1
 		see 'Out of memory'
 	done

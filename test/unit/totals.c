@@ -95,9 +95,10 @@ static void assert_totals(const struct world *world)
 static void assert_other_views(const struct world *world)
 {
 	const struct view *const partial[] = { &view_pages, &view_sharing, &view_advice };
+	const struct table *chains = scene_show(view_callchains);
 	double remote = 0;
 
-	vec_each(row, &scene_show(view_callchains)->all)
+	vec_each(row, &chains->all)
 		remote += row->parent ? 0 : (double)row->tally.count[REMOTE];
 	assert_near(remote, world->remote);
 	scene_show(view_levels);
