@@ -5,6 +5,7 @@
 #include "common/util/alloc.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
 /* A sanitizer has to be in front itself. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)

@@ -2,6 +2,7 @@
 
 #include "common/lookup/worker.h"
 #include "common/migrate/report.h"
+#include "common/os/procfs.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -328,7 +329,10 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	intmap_each(patient, &migrator->patients)
 		tell(migrator, patient, totals);
 	if (!migrator->had_patients)
-		fputs("numatop: There was nothing to move.\n", totals);
+		fprintf(totals, "numatop: There was nothing to move%s.\n",
+			procfs_may_inspect()
+				? ""
+				: " in your own processes; those of others take CAP_SYS_PTRACE");
 	if (!stopped)
 		return false;
 	intmap_clear(&migrator->patients, patient_free);

@@ -29,7 +29,7 @@ struct origin {
 	char fills[16];	   /* What RMA and LMA count: "any-fill", "demand", "load", or "". */
 	char caveat[160];  /* Why this source and not a better one, or "". */
 	char filter[48];   /* The only samples that the hardware keeps, or "". */
-	char retuned[96];  /* How a view has changed the events, or "". */
+	char retuned[96];  /* How a view or a missing privilege changes the samples, or "". */
 	char bias[112];	   /* How a setting skews the shares and latencies, or "". */
 	unsigned int abilities;
 	bool unprivileged; /* Only the user mode of one user's processes was watched. */

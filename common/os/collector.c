@@ -5,6 +5,7 @@
 #include "common/os/latency.h"
 #include "common/os/nodes.h"
 #include "common/os/pacer.h"
+#include "common/os/procfs.h"
 #include "common/os/resolver.h"
 #include "common/os/traffic.h"
 #include "common/util/clock.h"
@@ -73,6 +74,10 @@ static int open_stages(struct collector *collector, struct error *error)
 	if (!collector->source.per_thread &&
 	    traffic_open(&collector->traffic, config->platform, "") == 0)
 		collector->source.plan.origin.abilities |= CAN_METER_TRAFFIC;
+	if (!collector->source.per_thread && !procfs_may_inspect() &&
+	    !*collector->source.plan.origin.retuned)
+		strcpy(collector->source.plan.origin.retuned,
+		       "Without CAP_SYS_PTRACE, other users' code and mappings cannot be read.");
 	collector->model = model_new(topology, &collector->source.plan.origin);
 	collector->sink = model_sink(collector->model);
 	if (config->witness.context) {

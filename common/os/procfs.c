@@ -3,6 +3,7 @@
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
+#include <linux/capability.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,14 @@ bool procfs_is_ours(void)
 
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
 	       strtol(self, NULL, 10) == getpid();
+}
+
+bool procfs_may_inspect(void)
+{
+	AUTO_FREE char *text = file_read("/proc/self/status");
+	const char *field = file_field(text ? strchr(text, '\n') : NULL, "CapEff");
+
+	return !field || strtoull(field, NULL, 16) >> CAP_SYS_PTRACE & 1;
 }
 
 struct proc_brief procfs_brief(int pid)

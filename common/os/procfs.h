@@ -13,6 +13,9 @@ struct proc_brief {
 /* Whether its pids are those that perf events will give us. */
 bool procfs_is_ours(void);
 
+/* Whether we may read the code and mappings of other users' processes. */
+bool procfs_may_inspect(void);
+
 struct proc_brief procfs_brief(int pid);
 bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
 /* Its path in the unified hierarchy, or else its most specific one. The caller frees it. */

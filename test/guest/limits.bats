@@ -5,7 +5,7 @@ load host
 
 setup_file() {
 	boot wide --nodes 4 --cpus-per-node 4 --node-mib 256 -- file_limit memory_limit
-	boot small -- unprivileged forbidden
+	boot small -- unprivileged least_privilege forbidden
 }
 
 # sampled_every_cpu ATTEMPT
@@ -64,4 +64,25 @@ was_refused() {
 	was_refused 2 "paranoid is 3: run as root, or run 'sysctl kernel.perf_event_paranoid=2'"
 	shows advised.status '^0$'
 	expect advised.out '.[0].source | is("timer")'
+}
+
+@test "ibs takes CAP_PERFMON, and its names and advice CAP_SYS_PTRACE too" {
+	scene small least_privilege
+	shows none.err 'perf_event_paranoid is 2'
+	is_remote ibs.out mgen
+	expect ibs.out 'noted("CAP_SYS_PTRACE")'
+	expect ibs_names.out '(all_rows("functions")[0].function | is("load_remote")),
+		(all_rows("advice")[0].cause | is("policy"))'
+}
+
+@test "the timer takes both for other users' processes, and with one says why it sees nothing" {
+	scene small least_privilege
+	is_remote timer.out mgen
+	expect blind.out '(rows("mgen") | map(.remote_pct) | unique | is([null])), noted("CAP_SYS_PTRACE")'
+}
+
+@test "moving another user's pages takes CAP_SYS_PTRACE, and with --force CAP_SYS_NICE" {
+	scene small least_privilege
+	shows refused.err 'CAP_SYS_PTRACE'
+	shows moved.err 'moved 4\.[0-9] MiB to node 0'
 }
