@@ -5,13 +5,15 @@
 
 #include <unistd.h>
 
-#define BINDINGS_LIMIT 65536
+#define BINDINGS_LIMIT 8192
+/* Otherwise a long run would keep the names of every program that it had ever seen. */
+#define IDLE_NS (600 * NS_PER_S)
 /* A failure may pass, as when descriptors ran out. */
 #define RETRY_NS (10 * NS_PER_S)
 
 struct cached_module {
 	struct module module;
-	uint64_t key, used;
+	uint64_t key, used, used_at;
 	size_t bytes;
 };
 
@@ -85,6 +87,24 @@ static void trim(struct modules *modules)
 	}
 }
 
+static void expire(struct modules *modules, uint64_t now)
+{
+	VEC(struct cached_module *) idle = { 0 };
+	struct cached_module *cached;
+
+	if (now < modules->expired_at + IDLE_NS / 10)
+		return;
+	modules->expired_at = now;
+	intmap_each(cached, &modules->by_file)
+		if (cached != modules->latest && cached->used_at + IDLE_NS < now)
+			vec_add(&idle, cached);
+	vec_each(each, &idle) {
+		modules->bytes -= (*each)->bytes;
+		release(intmap_remove(&modules->by_file, (*each)->key));
+	}
+	vec_free(&idle);
+}
+
 static struct cached_module *fetch(struct modules *modules, int pid, const struct mapping *mapping,
 				   const char *name, enum purpose purpose)
 {
@@ -120,6 +140,7 @@ struct module *modules_get(struct modules *modules, int pid, const struct mappin
 	if (!name)
 		return NULL;
 	trim(modules);
+	expire(modules, clock_now());
 	binding = find_binding(modules, pid, mapping, purpose);
 	cached = intmap_get(&modules->by_file, binding->key);
 	if (!cached && clock_now() >= binding->retry_at) {
@@ -130,6 +151,7 @@ struct module *modules_get(struct modules *modules, int pid, const struct mappin
 		return NULL;
 	binding->key = cached->key;
 	cached->used = ++modules->uses;
+	cached->used_at = clock_now();
 	modules->latest = cached;
 	return &cached->module;
 }

@@ -11,7 +11,7 @@ struct modules {
 	struct intmap by_file;	/* Of struct cached_module. */
 	struct intmap bindings; /* From a mapping in a process to a key of `by_file`. */
 	struct cached_module *latest;
-	uint64_t uses;
+	uint64_t uses, expired_at;
 	size_t bytes;
 	bool recorded;	   /* The processes are in a recording, and not on this machine. */
 	const char *symfs; /* For those; may be NULL. */
