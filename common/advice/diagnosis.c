@@ -287,7 +287,8 @@ static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *di
 			arena_printf(inquiry->text,
 				     "Its threads run on node %d, and %.0f%% of their accesses go "
 				     "to pages on node %d: move %s",
-				     inquiry->home, 100 * study->far_share, inquiry->far, step));
+				     inquiry->home, percent(study, study->far_remote), inquiry->far,
+				     step));
 }
 
 static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagnosis)

@@ -93,6 +93,7 @@ static void sum_flows(struct study *study)
 	}
 	study->home = largest(places, node_count(study));
 	study->far = largest(remotes, node_count(study));
+	study->far_remote = remotes[study->far];
 	study->home_share = known > 0 ? places[study->home] / known : 0;
 	study->far_share = known > 0 ? servers[study->far] / known : 0;
 }

@@ -40,10 +40,11 @@ struct study {
 	double cores; /* That it keeps busy. */
 	int home;     /* The node on which it makes most accesses. */
 	double home_share;
-	int far;	  /* The node that serves most of its remote ones. */
-	double far_share; /* Of all accesses. */
-	double slow;	  /* The weight of those that nodes without CPUs serve. */
-	double wandered;  /* The weight of the remote ones by threads that ran on several nodes. */
+	int far;	   /* The node that serves most of its remote ones. */
+	double far_share;  /* Of the accesses to its own memory, local ones too. */
+	double far_remote; /* The weight of the remote ones. */
+	double slow;	   /* The weight of those that nodes without CPUs serve. */
+	double wandered;   /* The weight of the remote ones by threads that ran on several nodes. */
 
 	VEC(struct berth) berths;
 	double remote_if_berthed;
