@@ -81,5 +81,7 @@ void print_text(FILE *out, const struct table *table)
 	fields_print(out, &fields, table);
 	if (table->notice)
 		fprintf(out, "%s\n", table->notice);
+	else if (!table->rows.count && table->query.view->paragraphs)
+		fprintf(out, "%s\n", table->query.view->if_empty);
 	fputc('\n', out);
 }

@@ -62,6 +62,12 @@ begins_with() {
 	holds 'all(.notes | any(startswith("One node")))'
 }
 
+@test "with one node there is no advice, and text says so" {
+	needs_one_node
+	brief --view advice >text
+	contains text '^Nothing to advise'
+}
+
 @test "without a terminal the output is plain text, as with -b" {
 	start_mgen -k sleep -m 1 -t 2
 	for flag in -o- -b --batch --format=text; do
