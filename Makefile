@@ -95,11 +95,13 @@ check-sanitize:
 	$(MAKE) check BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
 
 # ThreadSanitizer needs a fixed layout of memory, and a finding ends the program with status 66.
+# At exit a slow look-up is left behind on purpose.
+check-threads: export TSAN_OPTIONS = halt_on_error=1 report_thread_leaks=0
 check-threads: deps
 	@$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' HARDENING=
-	TSAN_OPTIONS=halt_on_error=1 BUILD=$(BUILD)/threads setarch -R bats --print-output-on-failure \
+	BUILD=$(BUILD)/threads setarch -R bats --print-output-on-failure \
 		test/slow/faults.bats $(patsubst %,test/cli/%.bats,code keys recordings screen)
-	TSAN_OPTIONS=halt_on_error=1 setarch -R $(BUILD)/threads/bench-scale 64 8 2000 100000 2
+	setarch -R $(BUILD)/threads/bench-scale 64 8 2000 100000 2
 
 check-slow:
 	@$(MAKE) --no-print-directory deps DEPS='build test slow deb'

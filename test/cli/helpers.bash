@@ -201,6 +201,10 @@ fails_with() {
 			"status 1, 1 line, 0 bytes"
 }
 
+is_sanitized() {
+	grep -q '__[at]san_init' "$NUMATOP"
+}
+
 needs_root() {
 	((EUID == 0)) || skip "needs root"
 }

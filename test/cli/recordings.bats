@@ -201,9 +201,9 @@ record() {
 @test "absurd sizes are refused within a memory cap" {
 	local offset
 
-	# AddressSanitizer reserves terabytes.
+	# A sanitizer reserves terabytes.
 	# shellcheck disable=SC2034 # The helper that runs numatop reads it.
-	grep -q __asan_init "$NUMATOP" || AS=(prlimit --as=$((128 << 20)))
+	is_sanitized || AS=(prlimit --as=$((128 << 20)))
 	# The sizes of the header, an attr, all attrs, the records and the ids; and three offsets.
 	for offset in 8 16 32 48 224 24 40 216; do
 		generate 640 >data
