@@ -44,14 +44,14 @@ void *malloc(size_t size)
 	return find_next() ? checked(next.malloc(size), 1, size) : NULL;
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return find_next() ? checked(next.calloc(count, size), count, size) : NULL;
+	return find_next() ? checked(next.calloc(nmemb, size), nmemb, size) : NULL;
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-	return find_next() ? checked(next.realloc(old, size), 1, size) : NULL;
+	return find_next() ? checked(next.realloc(ptr, size), 1, size) : NULL;
 }
 
 #endif

@@ -70,8 +70,9 @@ static void parse_line(struct constraints *constraints, char *line, int pagemap)
 	const bool mapped_twice = strstr(line, " mapmax=");
 	struct binding binding = { .start = strtoull(line, &line, 16),
 				   .giant = page > HUGE_PAGE_BYTES };
-	const struct binding *last =
-		constraints->bindings.count ? vec_last(&constraints->bindings) : NULL;
+	const struct binding *last = constraints->bindings.items && constraints->bindings.count
+					     ? vec_last(&constraints->bindings)
+					     : NULL;
 	uint64_t resident = 0;
 
 	if (*line != ' ' || (last && binding.start <= last->start))

@@ -41,7 +41,7 @@ diagnose() {
 
 # obey SOURCE PID: runs the command that was advised, and measures into the file "after".
 obey() {
-	jq -r 'select(.view == "advice").rows[0].command' "$1" >command
+	jq -r 'select(.view == "advice").rows[0].command' "$1" >./command
 	bash -e command >command.out 2>command.err
 	look after "$2" "$1"
 }
@@ -157,7 +157,8 @@ scene_cached() {
 scene_ranking() {
 	start_load idler -c 1 -r 0 -p 100 -d 10 -m 64
 	start_load worker -c 0 -r 1 -p 60 -m 64
-	numatop --format json -s high -n 1 --interval 8 --view processes,advice -p idler,worker >report
+	# In the first interval the periods settle.
+	numatop --format json -s high -n 2 --interval 6 --view processes,advice -p idler,worker | tail -n 2 >report
 }
 
 refill() {
@@ -212,7 +213,7 @@ scene_slow_pages() {
 scene_sharing() {
 	start_placed load -f 0 -c 0 -c 1 -k "$1" -m 2
 	numatop --format json -n 1 -p "$(pid_of load)" --view processes,sharing >ibs
-	numatop --format json -n 1 -p "$(pid_of load)" --view processes,sharing --source timer >timer
+	numatop --format json -n 1 -p "$(pid_of load)" --view processes,sharing --source timer >./timer
 }
 
 # migrate_load [NUMATOP OPTION]...: ten intervals, into report and news.

@@ -199,7 +199,7 @@ static void run(struct load *load, struct thread *threads)
 
 int main(int argc, char **argv)
 {
-	struct thread threads[MOST_THREADS];
+	struct thread threads[MOST_THREADS] = { 0 };
 	struct load load = { .pattern = "all" };
 	size_t mib = 128;
 	bool huge = false;
