@@ -70,12 +70,11 @@ static void parse_line(struct constraints *constraints, char *line, int pagemap)
 	const bool mapped_twice = strstr(line, " mapmax=");
 	struct binding binding = { .start = strtoull(line, &line, 16),
 				   .giant = page > HUGE_PAGE_BYTES };
-	const struct binding *last = constraints->bindings.items && constraints->bindings.count
-					     ? vec_last(&constraints->bindings)
-					     : NULL;
+	const bool first = !constraints->bindings.count;
+	const struct binding *last = first ? &binding : vec_last(&constraints->bindings);
 	uint64_t resident = 0;
 
-	if (*line != ' ' || (last && binding.start <= last->start))
+	if (*line != ' ' || (!first && binding.start <= last->start))
 		return;
 	parse_policy(&binding, line + 1);
 	while ((line = strstr(line, " N"))) {
@@ -87,7 +86,7 @@ static void parse_line(struct constraints *constraints, char *line, int pagemap)
 	}
 	binding.shared = mapped_twice && is_mostly_shared(pagemap, binding.start, resident);
 	constraints->shared_bytes += binding.shared ? resident : 0;
-	if (last && last->policy == binding.policy && last->shared == binding.shared &&
+	if (!first && last->policy == binding.policy && last->shared == binding.shared &&
 	    last->giant == binding.giant && idset_equal(&last->nodes, &binding.nodes))
 		idset_free(&binding.nodes);
 	else
