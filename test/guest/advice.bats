@@ -61,7 +61,8 @@ no_advice() {
 
 @test "shared pages are interleaved, which spreads the load and keeps the share" {
 	cured_with_both even shared shared '^numatop --migrate --interleave -p ' 45 55
-	shows command.err 'moved 6[0-9.]+ MiB to node 1'
+	# Half is 64 MiB, and it may stop once no node serves over 60%.
+	shows command.err 'moved (4[0-9]|5[0-9]|6[0-4])\.[0-9] MiB to node 1'
 	expect after 'all_rows("advice") | is([])'
 }
 
