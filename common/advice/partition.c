@@ -96,8 +96,8 @@ static size_t find_starts(const struct visit *visits, size_t count, size_t nodes
 	return best_of(paths, nodes + 1).start;
 }
 
-void partition_area(struct parts *parts, const struct visit *visits, size_t count,
-		    const struct mapping *mapping, size_t nodes)
+static void partition_area(struct parts *parts, const struct visit *visits, size_t count,
+			   const struct mapping *mapping, size_t nodes)
 {
 	AUTO_FREE size_t *earlier = xcalloc(count, sizeof(size_t));
 	uint64_t end = mapping->end;
@@ -116,6 +116,24 @@ void partition_area(struct parts *parts, const struct visit *visits, size_t coun
 			vec_add(&parts->list, part);
 		end = part.start;
 	}
+}
+
+void partition(struct parts *parts, const struct visits *visits, const struct snapshot *snapshot)
+{
+	struct intmap areas = { 0 };
+
+	vec_each(area, &snapshot->areas)
+		intmap_put(&areas, area->serial, area);
+	for (size_t at = 0, count; at < visits->list.count; at += count) {
+		const struct visit *first = &visits->list.items[at];
+		const struct snap_area *area = intmap_get(&areas, first->area);
+
+		count = visits_of_area(visits, first);
+		if (area)
+			partition_area(parts, first, count, &area->mapping,
+				       snapshot->topology.nodes.count);
+	}
+	intmap_clear(&areas, NULL);
 }
 
 void part_takers(const struct part *part, const struct topology *topology, struct idset *users)

@@ -24,9 +24,11 @@ struct parts {
 	VEC(struct part) list;
 };
 
-/* Appends the parts of one area, whose visits are to pieces of HUGE_PAGE_BYTES. */
-void partition_area(struct parts *parts, const struct visit *visits, size_t count,
-		    const struct mapping *mapping, size_t nodes);
+/*
+ * Appends the parts of each visited area that is in the snapshot, one process after another. The
+ * visits are to pieces of HUGE_PAGE_BYTES.
+ */
+void partition(struct parts *parts, const struct visits *visits, const struct snapshot *snapshot);
 /* Whether so large a share of so many samples makes an owner. */
 bool partition_is_sure(double share, double count);
 /* Adds the ids of the nodes to put it on: its owner, or if shared its main users, if they have

@@ -137,9 +137,7 @@ static bool may_move_everything(const struct study *study, int node)
 	if (!study->constraints)
 		return true;
 	vec_each(binding, &study->constraints->bindings)
-		if (binding->policy == POLICY_INTERLEAVED || binding->giant ||
-		    (binding->policy == POLICY_BOUND &&
-		     !idset_has(&binding->nodes, node_of(study, node)->id)))
+		if (binding->giant || binding_opposes(binding, node_of(study, node)->id))
 			return false;
 	return study->constraints->shared_bytes <= HARMLESS_SHARED_BYTES &&
 	       study->remote_by_grip[GRIP_SHARED] <= HARMLESS_SHARED * study->total &&

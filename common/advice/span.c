@@ -73,8 +73,8 @@ uint64_t span_of_process(const struct snapshot *snapshot, size_t process, bool s
 						 MIN(start + size, mapping->end), cell->count,
 						 cell->key.area };
 
-		if (snapshot->threads.items[cell->key.thread].process == process &&
-		    stretch.start < stretch.end && (!slow_only || (node && !node_has_cpus(node))))
+		if (cell_owner(snapshot, cell) == process && stretch.start < stretch.end &&
+		    (!slow_only || (node && !node_has_cpus(node))))
 			vec_add(&stretches, stretch);
 	}
 	vec_sort(&stretches, compare_stretches);

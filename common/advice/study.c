@@ -26,7 +26,7 @@ static bool keeps_off(const struct study *study, const struct binding *binding,
 {
 	return study->constraints && node_has_memory(node) &&
 	       (!idset_has(&study->constraints->mems, node->id) ||
-		(binding->policy != POLICY_DEFAULT && !idset_has(&binding->nodes, node->id)));
+		binding_opposes(binding, node->id));
 }
 
 static enum grip grip_of(const struct study *study, const struct cell *cell)
@@ -57,10 +57,9 @@ static void collect_flows(struct study *study)
 	const struct snapshot *snapshot = study->snapshot;
 
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
-		const enum locality locality =
-			snapshot->threads.items[cell->key.thread].process == study->process
-				? cell_locality(snapshot, cell)
-				: NEITHER;
+		const enum locality locality = cell_owner(snapshot, cell) == study->process
+						       ? cell_locality(snapshot, cell)
+						       : NEITHER;
 
 		if (locality != NEITHER)
 			vec_add(&study->flows,
@@ -141,25 +140,19 @@ static void berth_thread(struct study *study, const struct flow *first, const st
 
 static void find_parts(struct study *study)
 {
-	struct visits *visits = &study->visits;
-	struct intmap areas = { 0 };
+	size_t kept = 0;
 
-	visits->piece_bytes = HUGE_PAGE_BYTES;
-	visits_add_process(visits, study->snapshot, study->process);
-	vec_each(area, &study->snapshot->areas)
-		intmap_put(&areas, area->serial, area);
-	for (size_t at = 0, count; at < visits->list.count; at += count) {
-		const struct visit *first = &visits->list.items[at];
-		const struct snap_area *area = intmap_get(&areas, first->area);
+	study->visits.piece_bytes = HUGE_PAGE_BYTES;
+	visits_add_process(&study->visits, study->snapshot, study->process);
+	partition(&study->parts, &study->visits, study->snapshot);
+	vec_each(part, &study->parts.list) {
 		const struct binding *binding =
-			constraints_binding(study->constraints, area->mapping.start);
+			constraints_binding(study->constraints, part->start);
 
-		count = visits_of_area(visits, first);
 		if (binding->policy != POLICY_INTERLEAVED && !binding->shared && !binding->giant)
-			partition_area(&study->parts, first, count, &area->mapping,
-				       node_count(study));
+			study->parts.list.items[kept++] = *part;
 	}
-	intmap_clear(&areas, NULL);
+	study->parts.list.count = kept;
 }
 
 void study_start(struct study *study, const struct snapshot *snapshot, size_t process,
@@ -222,7 +215,7 @@ bool study_is_bound(const struct study *study, const struct part *part)
 
 	part_takers(part, &study->snapshot->topology, &takers);
 	idset_each(id, &takers)
-		bound |= binding->policy == POLICY_BOUND && !idset_has(&binding->nodes, id);
+		bound |= binding_opposes(binding, id);
 	idset_free(&takers);
 	return bound;
 }
@@ -286,7 +279,7 @@ static const struct mapping *heaviest_segment(const struct study *study)
 	AUTO_FREE double *weights = xcalloc(snapshot->areas.count, sizeof(double));
 
 	vec_each(cell, &snapshot->cells[BY_BAND])
-		if (snapshot->threads.items[cell->key.thread].process == study->process &&
+		if (cell_owner(snapshot, cell) == study->process &&
 		    cell_locality(snapshot, cell) == REMOTE && grip_of(study, cell) == GRIP_SHARED)
 			weights[cell->key.area] += cell->weight;
 	return &snapshot->areas.items[largest(weights, snapshot->areas.count)].mapping;

@@ -108,7 +108,7 @@ void visits_add_process(struct visits *visits, const struct snapshot *snapshot, 
 	fade(visits, snapshot);
 	visits->until_ns = snapshot->until_ns;
 	vec_each(cell, &snapshot->cells[BY_SPOT]) {
-		const size_t owner = snapshot->threads.items[cell->key.thread].process;
+		const size_t owner = cell_owner(snapshot, cell);
 
 		if ((process == ANY_PROCESS || process == owner) && takes(visits, snapshot, cell))
 			vec_add(&visits->list,

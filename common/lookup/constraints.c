@@ -19,7 +19,7 @@ uint64_t node_bytes_of(const struct node_bytes *bytes, int node)
 	return node >= 0 && (size_t)node < bytes->by_id.count ? bytes->by_id.items[node] : 0;
 }
 
-static void add_bytes(struct node_bytes *bytes, unsigned long node, uint64_t more)
+void node_bytes_add(struct node_bytes *bytes, unsigned long node, uint64_t more)
 {
 	if (node >= IDSET_LIMIT)
 		return;
@@ -81,7 +81,7 @@ static void parse_line(struct constraints *constraints, char *line, int pagemap)
 		const unsigned long node = strtoul(line + 2, &line, 10);
 		const uint64_t bytes = *line == '=' ? strtoull(line + 1, NULL, 10) * page : 0;
 
-		add_bytes(&constraints->resident, node, bytes);
+		node_bytes_add(&constraints->resident, node, bytes);
 		resident += bytes;
 	}
 	binding.shared = mapped_twice && is_mostly_shared(pagemap, binding.start, resident);
@@ -138,8 +138,8 @@ static void read_machine(struct constraints *constraints, const char *root)
 
 	file_list_numbered(&found, "node", NODES, root);
 	vec_each(node, &found.list)
-		add_bytes(&constraints->room, (unsigned long)*node,
-			  constraints_read_room(root, (int)*node));
+		node_bytes_add(&constraints->room, (unsigned long)*node,
+			       constraints_read_room(root, (int)*node));
 	file_list_numbered(&found, "index", "%s/sys/devices/system/cpu/cpu%d/cache", root, cpu);
 	vec_each(index, &found.list) {
 		const uint64_t kilobytes = (uint64_t)file_number(
@@ -201,4 +201,10 @@ const struct binding *constraints_binding(const struct constraints *constraints,
 		*(constraints->bindings.items[middle].start <= address ? &low : &high) = middle;
 	}
 	return &constraints->bindings.items[low];
+}
+
+bool binding_opposes(const struct binding *binding, int node)
+{
+	return binding->policy == POLICY_INTERLEAVED ||
+	       (binding->policy == POLICY_BOUND && !idset_has(&binding->nodes, node));
 }

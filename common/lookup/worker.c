@@ -42,7 +42,7 @@ static void *run(void *argument)
 		worker->work(worker->context, job);
 		pthread_mutex_lock(&worker->lock);
 		vec_add(&worker->done, job);
-		if (!worker->stopping &&
+		if (!worker->stopping && worker->done_fd >= 0 &&
 		    (!worker->waiting.count || clock_now() > reported_at + REPORT_EVERY_NS)) {
 			eventfd_write(worker->done_fd, 1);
 			reported_at = clock_now();

@@ -8,7 +8,8 @@
 
 struct worker;
 
-/* It adds to the eventfd `done_fd` when it runs out of jobs, and now and then before that. */
+/* It adds to the eventfd `done_fd`, unless that is -1, when it runs out of jobs and now and then
+ * before. */
 struct worker *worker_new(void (*work)(void *context, void *job), void *context, int done_fd);
 /*
  * Gives every job still in hand to `release`. Returns false, having done nothing more, if one job

@@ -6,8 +6,6 @@
 #include "common/util/clock.h"
 
 #include <math.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 /* Of an interval. The rest is to spare, so that the work is over when the next snapshot comes. */
 #define WORKING_SHARE 0.9
@@ -22,16 +20,12 @@ struct intent {
 	int user;
 };
 
-struct intents {
-	VEC(struct intent) list;
-};
-
 /* A process that has had pages to move. */
 struct patient {
 	uint64_t serial;
 	bool exited, has_news;
 	struct report report;
-	struct intents intents;
+	VEC(struct intent) intents;
 	double weight[2], count; /* Of the latest snapshot. */
 
 	/* While `busy` is set, only the worker uses the rest. */
@@ -48,7 +42,6 @@ struct migrator {
 	struct intmap patients; /* By serial number. */
 
 	struct worker *worker;
-	int done_fd;
 	bool busy;
 	VEC(struct patient *) round; /* Those that have orders. */
 	struct shift shift;
@@ -77,8 +70,7 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 	migrator->settings = *settings;
 	migrator->visits.piece_bytes = HUGE_PAGE_BYTES;
 	migrator->shift = (struct shift){ &migrator->settings };
-	migrator->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	migrator->worker = worker_new(work, migrator, migrator->done_fd);
+	migrator->worker = worker_new(work, migrator, -1);
 	return migrator;
 }
 
@@ -118,7 +110,7 @@ static void patient_free(void *object)
 
 	mover_close(&patient->mover);
 	orders_free(&patient->orders);
-	vec_free(&patient->intents.list);
+	vec_free(&patient->intents);
 	idset_free(&patient->moves.to);
 	idset_free(&patient->report.moves.to);
 	free(patient);
@@ -146,12 +138,9 @@ static void measure(struct migrator *migrator, const struct snapshot *snapshot)
 	struct patient *patient;
 
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
-		const struct snap_task *process =
-			&snapshot->processes
-				 .items[snapshot->threads.items[cell->key.thread].process];
 		const enum locality locality = cell_locality(snapshot, cell);
 
-		patient = intmap_get(&migrator->patients, process->serial);
+		patient = intmap_get(&migrator->patients, cell_process(snapshot, cell)->serial);
 		if (patient && locality != NEITHER) {
 			patient->weight[locality] += cell->weight;
 			patient->count += (double)cell->count;
@@ -188,7 +177,7 @@ static bool was_intended(const struct patient *patient, const struct part *part)
 {
 	const uint64_t middle = MAX(part->visits[part->count / 2].address, part->start);
 
-	vec_each(intent, &patient->intents.list)
+	vec_each(intent, &patient->intents)
 		if (middle >= intent->start && middle < intent->end)
 			return intent->tenure == part->tenure &&
 			       (part->tenure == PART_SHARED || intent->user == part->user);
@@ -197,64 +186,52 @@ static bool was_intended(const struct patient *patient, const struct part *part)
 
 /* A part moves only when two snapshots in a row agree on it. */
 static void plan(struct migrator *migrator, const struct snapshot *snapshot,
-		 const struct snap_task *process, const struct parts *parts)
+		 const struct snap_task *process, const struct part *first, const struct part *end)
 {
 	struct patient *patient = intmap_get(&migrator->patients, process->serial);
-	struct intents intents = { 0 };
+	struct orders orders = { 0 }, premature = { 0 };
 
-	vec_each(part, &parts->list) {
-		struct orders trial = { 0 };
-
-		orders_add_part(&trial, part, &snapshot->topology, migrator->settings.interleave);
-		if (part->tenure != PART_UNDECIDED)
-			vec_add(&intents.list, (struct intent){ part->start, part->end,
-								part->tenure, part->user });
-		if (trial.list.count)
-			patient = patient_of(migrator, process);
-		if (trial.list.count && was_intended(patient, part))
-			orders_add_part(&patient->orders, part, &snapshot->topology,
-					migrator->settings.interleave);
-		orders_free(&trial);
-	}
-	if (!patient) {
-		vec_free(&intents.list);
+	for (const struct part *part = first; part < end; part++)
+		orders_add_part(patient && was_intended(patient, part) ? &orders : &premature, part,
+				&snapshot->topology, migrator->settings.interleave);
+	if (orders.list.count || premature.list.count)
+		patient = patient_of(migrator, process);
+	orders_free(&premature);
+	if (!patient)
 		return;
-	}
-	vec_free(&patient->intents.list);
-	patient->intents = intents;
-	orders_sort(&patient->orders);
-	if (patient->orders.list.count)
+	patient->intents.count = 0;
+	for (const struct part *part = first; part < end; part++)
+		if (part->tenure != PART_UNDECIDED)
+			vec_add(&patient->intents, (struct intent){ part->start, part->end,
+								    part->tenure, part->user });
+	orders_sort(&orders);
+	patient->orders = orders;
+	if (orders.list.count)
 		vec_add(&migrator->round, patient);
 }
 
 static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 {
-	const struct visits *visits = &migrator->visits;
-	struct intmap processes = { 0 }, areas = { 0 };
+	struct intmap processes = { 0 };
 	struct parts parts = { 0 };
+	const struct part *first;
 
 	vec_each(process, &snapshot->processes)
 		if (!process->exited && migrator_includes(migrator, process->serial))
 			intmap_put(&processes, process->serial, process);
-	vec_each(area, &snapshot->areas)
-		intmap_put(&areas, area->serial, area);
-	for (size_t at = 0, count; at < visits->list.count; at += count) {
-		const struct visit *first = &visits->list.items[at];
-		const struct snap_task *process = intmap_get(&processes, first->process);
-		const struct snap_area *area = intmap_get(&areas, first->area);
+	partition(&parts, &migrator->visits, snapshot);
+	first = parts.list.items;
+	vec_each(part, &parts.list) {
+		const struct snap_task *process = intmap_get(&processes, part->visits->process);
 
-		count = visits_of_area(visits, first);
-		if (process && area)
-			partition_area(&parts, first, count, &area->mapping,
-				       snapshot->topology.nodes.count);
-		if (process &&
-		    (at + count == visits->list.count || first[count].process != first->process)) {
-			plan(migrator, snapshot, process, &parts);
-			parts.list.count = 0;
-		}
+		if (part < vec_last(&parts.list) &&
+		    part[1].visits->process == part->visits->process)
+			continue;
+		if (process)
+			plan(migrator, snapshot, process, first, part + 1);
+		first = part + 1;
 	}
 	vec_free(&parts.list);
-	intmap_clear(&areas, NULL);
 	intmap_clear(&processes, NULL);
 }
 
@@ -339,7 +316,7 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	intmap_clear(&migrator->included, NULL);
 	visits_free(&migrator->visits);
 	vec_free(&migrator->round);
-	close(migrator->done_fd);
+	vec_free(&migrator->shift.promised.by_id);
 	free(migrator);
 	return true;
 }

@@ -111,8 +111,9 @@ static bool changes_direction(union past past, const struct piece *piece)
 
 /* OUTCOME_MOVED if nothing is against it. */
 static enum outcome objection(const struct mover *mover, const struct piece *piece,
-			      const struct migration_settings *settings)
+			      const struct shift *shift)
 {
+	const struct migration_settings *settings = shift->settings;
 	const struct binding *binding = constraints_binding(mover->constraints, piece->start);
 	const union past past = past_of(mover, piece);
 	struct idset targets = { 0 };
@@ -130,11 +131,10 @@ static enum outcome objection(const struct mover *mover, const struct piece *pie
 	idset_each(node, &targets) {
 		if (!idset_has(&mover->constraints->mems, node))
 			outcome = OUTCOME_FORBIDDEN;
-		else if (!settings->force &&
-			 (binding->policy == POLICY_INTERLEAVED ||
-			  (binding->policy == POLICY_BOUND && !idset_has(&binding->nodes, node))))
+		else if (!settings->force && binding_opposes(binding, node))
 			outcome = OUTCOME_BOUND;
-		else if (constraints_read_room("", node) < piece->count * PAGE_BYTES)
+		else if (constraints_read_room("", node) <
+			 node_bytes_of(&shift->promised, node) + piece->count * PAGE_BYTES)
 			outcome = OUTCOME_NO_ROOM;
 	}
 	idset_free(&targets);
@@ -178,11 +178,13 @@ static void move_strays(const struct mover *mover, struct piece *piece, bool for
 	}
 }
 
-static void pretend(const struct piece *piece, struct moves *moves)
+static void pretend(const struct piece *piece, struct shift *shift, struct moves *moves)
 {
 	moves->bytes[OUTCOME_MOVED] += piece->count * PAGE_BYTES;
-	for (size_t i = 0; i < piece->count; i++)
+	for (size_t i = 0; i < piece->count; i++) {
 		idset_add(&moves->to, piece->targets[i]);
+		node_bytes_add(&shift->promised, (unsigned long)piece->targets[i], PAGE_BYTES);
+	}
 }
 
 /* The rate's credit does not build up. */
@@ -209,14 +211,14 @@ static bool do_piece(struct mover *mover, struct piece *piece, struct shift *shi
 		moves->error = EPERM;
 	if (status)
 		return false;
-	outcome = piece->count ? objection(mover, piece, settings) : OUTCOME_RESTING;
+	outcome = piece->count ? objection(mover, piece, shift) : OUTCOME_RESTING;
 	if (outcome != OUTCOME_MOVED) {
 		moves->bytes[outcome] += piece->count * PAGE_BYTES;
 		charge(shift, start, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used));
 		return true;
 	}
 	if (settings->dry_run)
-		pretend(piece, moves);
+		pretend(piece, shift, moves);
 	else
 		move_strays(mover, piece, settings->force, moves);
 	remember(mover, piece, moves->bytes[OUTCOME_MOVED] - moved == piece->count * PAGE_BYTES);

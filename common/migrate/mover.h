@@ -43,11 +43,12 @@ struct mover {
 	struct intmap pieces; /* When each was last moved, where to, and how often. */
 };
 
-/* The time that all movers share. */
+/* The time and the room that all movers share. */
 struct shift {
 	const struct migration_settings *settings;
-	uint64_t until;	  /* No piece is begun after this. */
-	uint64_t next_at; /* When the rate allows the next. */
+	uint64_t until;		    /* No piece is begun after this. */
+	uint64_t next_at;	    /* When the rate allows the next. */
+	struct node_bytes promised; /* The room that a dry run would have used up. */
 };
 
 void mover_open(struct mover *mover, int pid);

@@ -9,12 +9,12 @@ bool report_add(struct report *report, const struct moves *moves)
 	struct moves *sum = &report->moves;
 	bool news = moves->bytes[OUTCOME_MOVED] || (moves->error && moves->error != sum->error);
 
-	sum->bytes[OUTCOME_MOVED] += moves->bytes[OUTCOME_MOVED];
-	for (int outcome = OUTCOME_FAILED; outcome < OUTCOMES; outcome++) {
+	for (int outcome = 0; outcome < OUTCOMES; outcome++) {
 		news |= moves->bytes[outcome] && !sum->bytes[outcome];
-		sum->bytes[outcome] = moves->bytes[outcome];
+		sum->bytes[outcome] = moves->bytes[outcome] +
+				      (outcome < OUTCOME_NO_ROOM ? sum->bytes[outcome] : 0);
 	}
-	sum->error = moves->error;
+	sum->error = moves->error ? moves->error : sum->error;
 	idset_merge(&sum->to, &moves->to);
 	return news;
 }

@@ -6,7 +6,7 @@
 struct report {
 	int pid;
 	char name[NAME_SIZE];
-	struct moves moves;	      /* What was left is as of the latest try. */
+	struct moves moves; /* Moves and failures add up. What was left is as of the latest try. */
 	double before_pct, after_pct; /* NAN until they are measured. */
 };
 

@@ -76,6 +76,18 @@ double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_
 /* The index of a process, or SIZE_MAX. */
 size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
 
+/* The index of a cell's process. */
+static inline size_t cell_owner(const struct snapshot *snapshot, const struct cell *cell)
+{
+	return snapshot->threads.items[cell->key.thread].process;
+}
+
+static inline const struct snap_task *cell_process(const struct snapshot *snapshot,
+						   const struct cell *cell)
+{
+	return &snapshot->processes.items[cell_owner(snapshot, cell)];
+}
+
 enum locality { LOCAL, REMOTE, NEITHER };
 
 /* The one definition of local and remote. */

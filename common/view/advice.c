@@ -24,7 +24,7 @@
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	const struct snap_task *process = table_cell_process(table, cell);
+	const struct snap_task *process = cell_process(table->snapshot, cell);
 	struct row *row;
 
 	/* Nothing can be done for one that has gone, but a recording is read for its causes. */

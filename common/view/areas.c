@@ -3,7 +3,7 @@
 
 static uint64_t key_of(const struct table *table, const struct cell *cell)
 {
-	return hash_mix(table_cell_process(table, cell)->serial << 32,
+	return hash_mix(cell_process(table->snapshot, cell)->serial << 32,
 			table->snapshot->areas.items[cell->key.area].serial);
 }
 
@@ -15,7 +15,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	if (!op_is_memory(cell->key.op))
 		return NULL;
 	row = table_row(table, key_of(table, cell));
-	row->process = table_cell_process(table, cell);
+	row->process = cell_process(table->snapshot, cell);
 	row->area = area;
 	row->start = area->mapping.start;
 	row->end = area->mapping.end;

@@ -84,7 +84,7 @@ static size_t add_chain(struct table *table, const struct snap_task *process, st
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	const struct snap_task *process = table_cell_process(table, cell);
+	const struct snap_task *process = cell_process(table->snapshot, cell);
 	const uint64_t stack = sites_key(table, cell), wanted = table->query.focus.function;
 	struct chain_finder *finder = table->scratch;
 	size_t known = intmap_get_index(&finder->rows, stack);

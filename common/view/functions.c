@@ -8,7 +8,7 @@ struct line_finder {
 
 static struct row *find_line(struct table *table, const struct cell *cell)
 {
-	const struct snap_task *process = table_cell_process(table, cell);
+	const struct snap_task *process = cell_process(table->snapshot, cell);
 	const uint64_t stack = sites_key(table, cell), wanted = table->query.focus.function;
 	struct line_finder *finder = table->scratch;
 	size_t known = intmap_get_index(&finder->rows, stack);

@@ -8,8 +8,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	const uint64_t *keys = table->scratch;
 
-	return table_find_row(
-		table, keys[table_cell_process(table, cell) - table->snapshot->processes.items]);
+	return table_find_row(table, keys[cell_owner(table->snapshot, cell)]);
 }
 
 static void fill(struct table *table)

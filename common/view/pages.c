@@ -135,7 +135,7 @@ static double add_row(struct table *table, const struct candidate *page)
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	const uint64_t process = table_cell_process(table, cell)->serial;
+	const uint64_t process = cell_process(table->snapshot, cell)->serial;
 	struct row *row = NULL;
 
 	if (spot_size(cell->key.spot) > PAGE_BYTES || cell->key.flags & SAMPLE_INEXACT)

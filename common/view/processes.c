@@ -3,7 +3,7 @@
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	return table_find_row(table, table_cell_process(table, cell)->serial);
+	return table_find_row(table, cell_process(table->snapshot, cell)->serial);
 }
 
 static void fill(struct table *table)

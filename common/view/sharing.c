@@ -39,7 +39,7 @@ static uint64_t line_of(const struct table *table, const struct cell *cell)
 	const struct touch *touch = touch_of(table, cell);
 
 	return touch->phys ? touch->phys / CACHE_LINE_BYTES
-			   : hash_mix(table_cell_process(table, cell)->serial << 32,
+			   : hash_mix(cell_process(table->snapshot, cell)->serial << 32,
 				      touch->address / CACHE_LINE_BYTES);
 }
 
@@ -141,14 +141,14 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 	const struct snap_task *thread = &snapshot->threads.items[cell->key.thread];
 	struct row *row;
 
-	sites_of_frame(sites, table, table_cell_process(table, cell), &touch->code);
+	sites_of_frame(sites, table, cell_process(table->snapshot, cell), &touch->code);
 	row = table_row(table,
 			hash_mix(hash_mix(hash_mix(thread->serial << 16 | cell->key.place, 0),
 					  touch->address),
 				 sites->list.items[0].line));
 	if (!row->process) {
 		site_label_by_address(sites->list.items, table);
-		row->process = table_cell_process(table, cell);
+		row->process = cell_process(table->snapshot, cell);
 		row->thread = thread;
 		row->area = &snapshot->areas.items[cell->key.area];
 		row->node = cell->key.place == CELL_NO_NODE ? NO_NODE : cell->key.place;

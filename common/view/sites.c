@@ -73,7 +73,7 @@ void sites_of_cell(struct sites *sites, const struct table *table, const struct 
 
 	sites->list.count = 0;
 	for (size_t i = 0; i < MIN(stack->depth, frames); i++)
-		add_frame(sites, table, table_cell_process(table, cell),
+		add_frame(sites, table, cell_process(table->snapshot, cell),
 			  &snapshot->frames.items[stack->first + i]);
 	if (!sites->list.count)
 		add_site(sites, &(struct frame){ 0 },
@@ -89,7 +89,7 @@ void sites_of_frame(struct sites *sites, const struct table *table, const struct
 
 uint64_t sites_key(const struct table *table, const struct cell *cell)
 {
-	return table_cell_process(table, cell)->serial << 32 | cell->key.stack;
+	return cell_process(table->snapshot, cell)->serial << 32 | cell->key.stack;
 }
 
 void site_label_by_address(struct named_site *named, const struct table *table)

@@ -47,13 +47,6 @@ bool table_wants_cell(const struct table *table, const struct cell *cell)
 			  snapshot->areas.items[cell->key.area].serial == area));
 }
 
-const struct snap_task *table_cell_process(const struct table *table, const struct cell *cell)
-{
-	const struct snapshot *snapshot = table->snapshot;
-
-	return &snapshot->processes.items[snapshot->threads.items[cell->key.thread].process];
-}
-
 void table_fold(struct table *table, enum table_kind kind, row_finder *find)
 {
 	const struct snapshot *snapshot = table->snapshot;

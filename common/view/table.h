@@ -111,7 +111,6 @@ double *table_numbers(const struct table *table, size_t count);
 bool table_wants_process(const struct table *table, const struct snap_task *process);
 bool table_wants_thread(const struct table *table, const struct snap_task *thread);
 bool table_wants_cell(const struct table *table, const struct cell *cell);
-const struct snap_task *table_cell_process(const struct table *table, const struct cell *cell);
 /* The thread in focus, or else the process. One that is in no snapshot is made up, as idle. */
 const struct snap_task *table_focus_task(const struct table *table);
 void row_set_run_time(struct row *row, const struct snap_task *task, int cpus);

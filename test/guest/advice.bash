@@ -277,6 +277,7 @@ scene_killed() {
 scene_no_room() {
 	start_placed load -f 1 -c 0
 	fill_node 0
+	attempt dry numatop --migrate --dry-run -n 6 --interval 1 -p "$(pid_of load)"
 	migrate_load
 	stop_load load
 	stop_load hog

@@ -153,7 +153,11 @@ OFFSETS='def number: ltrimstr("0x") | explode | reduce .[] as $c (0; . * 16 + ($
 
 @test "pages on a node without CPUs are marked as slow" {
 	scene uneven slow_pages
-	expect report '.[-1].rows[:50] | map([.node, .tier]) | unique | is([[3, "slow"]])'
+	# The load's other pages, and the kernel's, may be remote too.
+	expect report "$OFFSETS"'rows_with_offsets | (map(select(.offset >= 0 and .offset < 0.25))
+		| (length | above(55)), (map([.node, .tier]) | unique | is([[3, "slow"]]))),
+		(map(select(.node != 3 and .tier != "remote")) | is([]))' \
+		--arg buffer "$(start_of load.truth buffer)"
 }
 
 # shared_line PATTERN ROWS: each row is [kind, offset, node].

@@ -69,6 +69,9 @@ came_home() {
 @test "a full node takes what it has room for, and nobody is harmed" {
 	scene even no_room
 	shows news 'left [1-9][0-9.]+ MiB for want of room'
+	# Of 128 MiB, about 40 are free.
+	shows dry.err 'would move [1-4]?[0-9]\.[0-9] MiB.*left [1-9][0-9.]+ MiB for want of room'
+	lacks dry.err 'would move ([5-9][0-9]|[0-9]{3})\.'
 	placements '.[0] | add / 10 | between(0; 60)'
 	shows load.truth 'checksum right'
 	shows hog.truth 'checksum right'

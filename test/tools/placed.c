@@ -4,18 +4,19 @@
  *	-m MIB		the size of its buffer (128)
  *	-f NODE		where the pages are put; without it, wherever its policy says
  *	-H		use transparent huge pages
- *	-c NODE		start a thread on this node; may be repeated. Without one it only holds
- *memory -k PATTERN	all	each thread reads the whole buffer at random (the default) parts
- *each reads a part of its own tenth	nine rounds in ten read the buffer's seventh tenth cached
- *each reads its first 256 KiB
+ *	-c NODE		start a thread on this node; may be repeated, or left out
+ *	-k PATTERN	all	each thread reads the whole buffer at random (the default)
+ *			parts	each reads a part of its own
+ *			tenth	nine rounds in ten read the buffer's seventh tenth
+ *			cached	each reads its first 256 KiB
  *			kernel	each has the kernel read a file of that size, in page cache on -f
  *			false	each adds to a counter of its own, and they are in one cache line
  *			padded	the same, with each counter in a line of its own
  *			true	each adds to the same counter
  *
- * Prints "pid N", "buffer 0xSTART" and "ready". On SIGUSR1 it prints "placement", and for each
- *tenth of the buffer the percentage that is on node 0. On SIGTERM it prints "checksum right" or
- * "checksum wrong": the threads keep writing to the buffer, and count what they add.
+ * Prints "pid N", "buffer 0xSTART" and "ready". On SIGUSR1 it prints "placement", and for
+ * each tenth of the buffer the percentage that is on node 0. On SIGTERM it prints "checksum
+ * right" or "checksum wrong": the threads keep writing to the buffer, and count what they add.
  */
 #include "test/mgen/frame.h"
 #include "test/mgen/random.h"

@@ -280,8 +280,7 @@ static void plan(struct orders *orders)
 	struct parts parts = { 0 };
 
 	visits_add(&visits, snapshot);
-	partition_area(&parts, visits.list.items, visits.list.count,
-		       &vec_last(&snapshot->areas)->mapping, 2);
+	partition(&parts, &visits, snapshot);
 	vec_each(part, &parts.list)
 		orders_add_part(orders, part, &snapshot->topology, false);
 	orders_sort(orders);
