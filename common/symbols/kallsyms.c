@@ -39,9 +39,8 @@ static bool parse_line(char *at, struct entry *entry)
 	return true;
 }
 
-static void load(struct names *names)
+void kallsyms_parse(struct names *names, char *text)
 {
-	AUTO_FREE char *text = file_read("/proc/kallsyms");
 	VEC(struct entry) entries = { 0 };
 	struct entry entry;
 
@@ -63,8 +62,10 @@ static void load(struct names *names)
 const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address)
 {
 	if (clock_now() >= kallsyms->stale_at) {
+		AUTO_FREE char *text = file_read("/proc/kallsyms");
+
 		names_free(&kallsyms->names);
-		load(&kallsyms->names);
+		kallsyms_parse(&kallsyms->names, text);
 		kallsyms->stale_at = clock_now() + REFRESH_NS;
 	}
 	return names_find(&kallsyms->names, address);

@@ -8,6 +8,8 @@ struct kallsyms {
 	uint64_t stale_at;
 };
 
+/* Cuts up the text, which may be NULL. */
+void kallsyms_parse(struct names *names, char *text);
 /* NULL if unknown, as it always is while the kernel hides its addresses. */
 const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address);
 void kallsyms_free(struct kallsyms *kallsyms);
