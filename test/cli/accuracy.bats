@@ -11,20 +11,20 @@ split_is_found() {
 	local side share
 
 	start_mgen -k "$1" -p 20 -t 2
-	start_monitor -s high -p "$LOAD" --view areas --interval 0.25
-	wait_until holds '.[1:] | rows | total(.samples) >= 6000'
+	start_monitor -s high -p "$LOAD" --view areas,processes --interval 0.25
+	wait_until holds 'view("areas")[1:] | rows | total(.samples) >= 6000'
 	stop_monitor
 	kill -TERM "$LOAD"
 	reap "$LOAD"
 
 	for side in local remote; do
-		share=$(figure '.[1:] | map((.rows | total(.local + .remote)) as $weight |
+		share=$(figure 'view("areas")[1:] | map((.rows | total(.local + .remote)) as $weight |
 				{$weight, share: (.rows | total(select(.start == $start) | .access_pct))}) |
 			total(.weight * .share) / total(.weight)' --arg start "$(buffer_start "$side")")
 		echo "$1, $side buffer: $share, truth: $(mgen_says time_pct)"
 		near "$share" "$(mgen_says time_pct | sed -E "s/.*$side ([0-9.]+).*/\1/")" 3
 	done
-	holds 'total(.samples.memory) > 0.8 * total(.samples.total)'
+	holds 'view("processes") | rows | total(.samples * (.memory_time_pct // 0)) / total(.samples) > 80'
 }
 
 # rows_are_sane COMMAND...: one that works on its data until it is ended.
