@@ -71,7 +71,6 @@ enum sample_flag {
 	SAMPLE_INEXACT = 1 << 3, /* The address names the right mapping, not the right page. */
 	SAMPLE_HITM = 1 << 4,
 	SAMPLE_MODIFIES = 1 << 5, /* A load that also writes what it has read. */
-
 };
 
 struct sample {
@@ -81,11 +80,12 @@ struct sample {
 	const void *stack;     /* A copy of the top of the user stack, which comes with `regs`. */
 	uint32_t stack_size;
 	uint32_t latency; /* Core cycles; 0 if not measured. */
-	int16_t node;	  /* Where the page lives. */
+	/* Not a byte: loading it would wait for the stores to its neighbours. */
+	enum op op;
+	int16_t node; /* Where the page lives. */
 	uint16_t depth;
 	uint8_t reg_count;
 	uint8_t measure; /* enum measure */
-	uint8_t op;	 /* enum op */
 	uint8_t level;	 /* enum level */
 	uint8_t flags;	 /* enum sample_flag */
 };

@@ -130,8 +130,10 @@ static uint32_t note_usage(struct model *model, const struct cell *cell, double 
 	else if (cell->key.measure == MEASURE_CYCLES && clock_hz > 0)
 		ns = cell->weight / clock_hz * NS_PER_S;
 	thread->task.usage.listed = thread->process->task.usage.listed = true;
-	thread->task.usage.sampled_ns += ns;
-	thread->process->task.usage.sampled_ns += ns;
+	if (ns > 0) {
+		thread->task.usage.sampled_ns += ns;
+		thread->process->task.usage.sampled_ns += ns;
+	}
 	if (!thread->process->task.usage.spokesman)
 		thread->process->task.usage.spokesman = thread->task.slot + 1;
 	return thread->process->task.usage.spokesman - 1;
@@ -150,16 +152,24 @@ static void note_blind_counters(struct model *model, const struct cell *cell, co
 			    1);
 }
 
+static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
+{
+	const float coverage = cpu->report.coverage[sample->key.measure];
+
+	/* Most have no need of the division, which is slow. */
+	return coverage != 1 && coverage > 0 ? (double)sample->period / coverage
+					     : (double)sample->period;
+}
+
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
-static void settle(struct model *model)
+OUT_OF_LOOP static void settle(struct model *model)
 {
 	struct fact_batch batch;
 
 	batch.count = 0;
 	vec_each(sample, &model->open) {
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
-		const double coverage = cpu->report.coverage[sample->key.measure];
-		const double weight = (double)sample->period / (coverage > 0 ? coverage : 1);
+		const double weight = weight_of(sample, cpu);
 		uint64_t *details = batch.details[batch.count];
 		struct cell *cell = &batch.cells[batch.count++];
 
@@ -269,7 +279,7 @@ static void fold_sample(struct model *model, const struct event *event)
 	if (model->open.count >= (model->origin.foreign || model->facts.crowded
 					  ? HASTY_SAMPLES_LIMIT
 					  : OPEN_SAMPLES_LIMIT) ||
-	    facts_are_full(&model->facts))
+	    (model->facts.depth != DEPTH_SUMS && facts_are_full(&model->facts)))
 		settle(model);
 }
 
@@ -391,7 +401,7 @@ static void describe_nodes(struct model *model, struct snapshot *snapshot)
 	}
 }
 
-void model_tidy(struct model *model)
+OUT_OF_LOOP void model_tidy(struct model *model)
 {
 	AUTO_FREE bool *needed = NULL;
 

@@ -224,7 +224,7 @@ static void apply_runtime(struct tasks *tasks, const struct event *event)
 	}
 }
 
-void tasks_apply(struct tasks *tasks, const struct event *event)
+OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_FORK:

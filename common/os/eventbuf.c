@@ -41,19 +41,21 @@ struct event *eventbuf_vacancy(struct eventbuf *buffer)
 	return vacancy;
 }
 
-void eventbuf_keep(struct eventbuf *buffer)
+void eventbuf_keep(struct eventbuf *buffer, struct event *vacancy)
 {
-	struct event *event = &buffer->events.items[buffer->events.count++];
-	const struct sample *sample = &event->sample;
+	const struct sample *sample = &vacancy->sample;
 
-	if (event->type != EVENT_SAMPLE || sample->chain || sample->regs || sample->stack)
-		copy_payload(&buffer->payload, event);
+	if (vacancy->type != EVENT_SAMPLE || sample->chain || sample->regs || sample->stack)
+		copy_payload(&buffer->payload, vacancy);
+	buffer->events.count++;
 }
 
 void eventbuf_add(struct eventbuf *buffer, const struct event *event)
 {
-	*eventbuf_vacancy(buffer) = *event;
-	eventbuf_keep(buffer);
+	struct event *vacancy = eventbuf_vacancy(buffer);
+
+	*vacancy = *event;
+	eventbuf_keep(buffer, vacancy);
 }
 
 size_t eventbuf_bytes(const struct eventbuf *buffer)

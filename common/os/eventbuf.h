@@ -13,7 +13,7 @@ struct eventbuf {
 void eventbuf_add(struct eventbuf *buffer, const struct event *event);
 /* The same without a copy: the caller fills in the vacancy, and may then keep it. */
 struct event *eventbuf_vacancy(struct eventbuf *buffer);
-void eventbuf_keep(struct eventbuf *buffer);
+void eventbuf_keep(struct eventbuf *buffer, struct event *vacancy);
 size_t eventbuf_bytes(const struct eventbuf *buffer);
 void eventbuf_reset(struct eventbuf *buffer);
 void eventbuf_free(struct eventbuf *buffer);

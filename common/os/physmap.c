@@ -51,6 +51,18 @@ static int compare_edges(const void *a, const void *b)
 	return COMPARE(((const struct edge *)a)->address, ((const struct edge *)b)->address);
 }
 
+static void fill_slices(struct physmap *map)
+{
+	while (map->ranges.count &&
+	       (vec_last(&map->ranges)->end - 1) >> map->slice_shift >= PHYSMAP_SLICES)
+		map->slice_shift++;
+	vec_each(range, &map->ranges)
+		for (uint64_t slice = range->start >> map->slice_shift;
+		     slice < range->end >> map->slice_shift; slice++)
+			if (slice << map->slice_shift >= range->start)
+				map->slices[slice] = (int16_t)(range->node + 1);
+}
+
 /* A block can straddle two nodes and spans can overlap: such addresses get no node. */
 void physmap_settle(struct physmap *map, struct claims *claims)
 {
@@ -77,6 +89,7 @@ void physmap_settle(struct physmap *map, struct claims *claims)
 		squares += (int64_t)edge->step * (int16_t)edge->node * (int16_t)edge->node;
 	}
 	vec_free(&claims->edges);
+	fill_slices(map);
 }
 
 void physmap_read(struct physmap *map, const char *root, const struct topology *topology)
@@ -93,6 +106,7 @@ void physmap_read(struct physmap *map, const char *root, const struct topology *
 void physmap_free(struct physmap *map)
 {
 	vec_free(&map->ranges);
+	*map = (struct physmap){ 0 };
 }
 
 static int compare_address(const void *key, const void *item)
@@ -105,8 +119,11 @@ static int compare_address(const void *key, const void *item)
 
 int physmap_node(const struct physmap *map, uint64_t address)
 {
+	const uint64_t slice = address >> map->slice_shift;
 	const struct phys_range *range = NULL;
 
+	if (address && slice < PHYSMAP_SLICES && map->slices[slice])
+		return map->slices[slice] - 1;
 	if (address && map->ranges.count)
 		range = bsearch(&address, map->ranges.items, map->ranges.count, sizeof(*range),
 				compare_address);

@@ -8,8 +8,13 @@ struct phys_range {
 	int node; /* NO_NODE where several nodes claim it. */
 };
 
+#define PHYSMAP_SLICES 256
+
 struct physmap {
 	VEC(struct phys_range) ranges; /* Ascending and disjoint. */
+	/* For equal slices of all addresses, the node plus one; 0 where it takes a search. */
+	int16_t slices[PHYSMAP_SLICES];
+	unsigned int slice_shift;
 };
 
 /* Where a node's claim on physical addresses starts or stops. */

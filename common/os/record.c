@@ -338,23 +338,29 @@ static struct cursor body_of(const struct perf_event_header *record)
 	return (struct cursor){ .at = words + 1, .end = words + MAX(record->size / 8, 1) };
 }
 
+int record_parse_sample(const struct record_format *format, const struct perf_event_header *record,
+			struct event *event)
+{
+	struct cursor cursor = body_of(record);
+
+	event->type = EVENT_SAMPLE;
+	clear_sample(&event->sample);
+	classify(format, record->misc, read_sample(&cursor, format->attr, event), &event->sample);
+	return cursor.overrun ? -EINVAL : 1;
+}
+
 int record_parse(const struct record_format *format, const struct perf_event_header *record,
 		 struct event *event)
 {
 	struct cursor cursor = body_of(record);
 
-	if (record->type == PERF_RECORD_SAMPLE) {
-		event->type = EVENT_SAMPLE;
-		clear_sample(&event->sample);
-		classify(format, record->misc, read_sample(&cursor, format->attr, event),
-			 &event->sample);
-	} else {
-		memset(event, 0, sizeof(*event));
-		event->cpu = NO_CPU;
-		read_trailer(&cursor, format->attr, event);
-		if (!read_other(&cursor, format, record, event))
-			return 0;
-	}
+	if (record->type == PERF_RECORD_SAMPLE)
+		return record_parse_sample(format, record, event);
+	memset(event, 0, sizeof(*event));
+	event->cpu = NO_CPU;
+	read_trailer(&cursor, format->attr, event);
+	if (!read_other(&cursor, format, record, event))
+		return 0;
 	return cursor.overrun ? -EINVAL : 1;
 }
 

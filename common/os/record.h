@@ -18,6 +18,9 @@ struct record_format {
  */
 int record_parse(const struct record_format *format, const struct perf_event_header *record,
 		 struct event *event);
+/* The same for a record that is known to be a sample. */
+int record_parse_sample(const struct record_format *format, const struct perf_event_header *record,
+			struct event *event);
 
 /* The id of the record's event, where every event has PERF_SAMPLE_IDENTIFIER. */
 uint64_t record_identifier(const struct perf_event_header *record);

@@ -37,10 +37,13 @@ static bool take_record(void *context, const struct perf_event_header *record)
 {
 	struct sampler *sampler = context;
 	const struct record_format format = pf_format(sampler->current, record);
+	struct event *event;
+
 	if (eventbuf_bytes(sampler->filling) > sampler->buffer_limit)
 		return false;
-	if (record_parse(&format, record, eventbuf_vacancy(sampler->filling)) > 0)
-		eventbuf_keep(sampler->filling);
+	event = eventbuf_vacancy(sampler->filling);
+	if (record_parse(&format, record, event) > 0)
+		eventbuf_keep(sampler->filling, event);
 	return true;
 }
 

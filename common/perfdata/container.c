@@ -7,7 +7,6 @@
 
 #define SECTION_LIMIT ((uint64_t)16 << 20)
 #define ATTR_LIMIT 4096
-#define FETCH_AHEAD 1024
 /* What perf's highest level of compression needs: 128 MiB. */
 #define ZSTD_WINDOW_LOG 27
 
@@ -218,9 +217,6 @@ static const struct perf_event_header *next_stored(struct container *container)
 	if (!record)
 		return stop(container, "is cut short");
 	container->consumed = size;
-	/* The kernel's copy does not leave the window in the nearer caches. */
-	for (size_t line = 0; line < 3; line++)
-		__builtin_prefetch((const char *)record + FETCH_AHEAD + 64 * line);
 	return aligned(container, record, size);
 }
 
@@ -298,4 +294,24 @@ const struct perf_event_header *container_next(struct container *container)
 		if (!record || record->type < RECORD_ATTR || !digest(container, record, stored))
 			return record;
 	}
+}
+
+struct bytes container_ahead(const struct container *container)
+{
+	const struct input *input = &container->input;
+	struct bytes ahead = { input->buffer + input->start, input->stop - input->start, false };
+
+	if (container->zstd)
+		return (struct bytes){ container->unpacked + container->start,
+				       container->stop - container->start, false };
+	bytes_take(&ahead, container->consumed);
+	return ahead;
+}
+
+void container_pass(struct container *container, size_t size)
+{
+	if (container->zstd)
+		container->start += size;
+	else
+		container->consumed += size;
 }

@@ -32,3 +32,26 @@ int container_open(struct container *container, int fd, int quit_fd, struct erro
 void container_close(struct container *container);
 /* Aligned, and valid until the next call. NULL at the end: see `damage` and `input.error`. */
 const struct perf_event_header *container_next(struct container *container);
+
+/*
+ * For a tight loop over samples, which most records are: the bytes after the last record that are
+ * in memory already. Take samples from them, and then say how many bytes that was.
+ */
+struct bytes container_ahead(const struct container *container);
+void container_pass(struct container *container, size_t size);
+
+/* NULL unless a whole, aligned sample comes next. */
+static inline const struct perf_event_header *container_take_sample(struct bytes *ahead)
+{
+	const struct perf_event_header *record = (const void *)ahead->at;
+
+	if (ahead->left < sizeof(*record) || (uintptr_t)record % 8 ||
+	    record->type != PERF_RECORD_SAMPLE || record->size < sizeof(*record) ||
+	    record->size > ahead->left)
+		return NULL;
+	/* The kernel's copy does not leave the window in the nearer caches. */
+	for (size_t line = 0; line < 3; line++)
+		__builtin_prefetch(ahead->at + 1024 + 64 * line);
+	bytes_take(ahead, record->size);
+	return record;
+}

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* The most that can be looked at in one piece. */
-#define INPUT_WINDOW ((size_t)256 << 10)
+#define INPUT_WINDOW ((size_t)128 << 10)
 
 struct input {
 	int fd;

@@ -2,11 +2,9 @@
 
 #include <pthread.h>
 
-/* The events were written on another CPU. */
-#define FETCH_AHEAD 16
-
 struct relay {
-	struct sink sink;
+	relay_taker *take;
+	void *context;
 	pthread_t thread;
 
 	pthread_mutex_t lock;
@@ -15,19 +13,6 @@ struct relay {
 	unsigned long sent, taken;
 	bool ended;
 };
-
-static void pass_on(struct sink sink, const struct sequence *batch)
-{
-	struct event *const *events = batch->events.items;
-
-	for (size_t i = 0, count = batch->events.count; i < count; i++) {
-		const struct event *later = events[MIN(i + FETCH_AHEAD, count - 1)];
-
-		__builtin_prefetch(later);
-		__builtin_prefetch(&later->sample.latency);
-		sink_put(&sink, events[i]);
-	}
-}
 
 static void *run(void *context)
 {
@@ -41,7 +26,7 @@ static void *run(void *context)
 			continue;
 		}
 		pthread_mutex_unlock(&relay->lock);
-		pass_on(relay->sink, relay->batches[relay->taken % REORDER_LIFE]);
+		relay->take(relay->context, relay->batches[relay->taken % REORDER_LIFE]);
 		pthread_mutex_lock(&relay->lock);
 		relay->taken++;
 		pthread_cond_signal(&relay->changed);
@@ -50,11 +35,12 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct relay *relay_new(struct sink sink)
+struct relay *relay_new(relay_taker *take, void *context)
 {
 	struct relay *relay = xcalloc(1, sizeof(*relay));
 
-	relay->sink = sink;
+	relay->take = take;
+	relay->context = context;
 	pthread_mutex_init(&relay->lock, NULL);
 	pthread_cond_init(&relay->changed, NULL);
 	/* A thread fails to start for want of memory. */

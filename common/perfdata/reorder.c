@@ -5,12 +5,16 @@
 #define WORTHWHILE_BYTES ((size_t)256 << 10)
 
 /* An event is copied only if it has to wait through a second release, which few do. */
-static struct sequence *release_until(struct reorder *queue, uint64_t time)
+OUT_OF_LOOP static struct sequence *release_until(struct reorder *queue, uint64_t time)
 {
 	struct eventbuf *full = &queue->buffers[queue->filling], *next;
 	struct sequence *batch = &queue->batches[queue->filling];
+	/* These spare a look at events that have left the cache. */
+	const bool all_due = queue->latest_waiting <= time, none_due = queue->earliest_new > time;
 	struct event **going, **waiting;
 
+	queue->latest_waiting = queue->latest;
+	queue->earliest_new = UINT64_MAX;
 	queue->only_samples = !queue->holds_others;
 	queue->holds_others &= queue->latest_other > time;
 	queue->filling = (queue->filling + 1) % REORDER_BUFFERS;
@@ -20,15 +24,18 @@ static struct sequence *release_until(struct reorder *queue, uint64_t time)
 	going = batch->events.items;
 	vec_each(event, &queue->waiting.events) {
 		/* Half of the room is freed, whatever the times are. */
-		if ((*event)->time <= time || eventbuf_bytes(next) > BUFFER_BYTES_LIMIT / 2)
+		if (all_due || (*event)->time <= time ||
+		    eventbuf_bytes(next) > BUFFER_BYTES_LIMIT / 2)
 			*going++ = *event;
 		else
 			eventbuf_add(next, *event);
 	}
+	if (next->events.count)
+		queue->earliest_new = 0;
 	vec_reserve(&queue->waiting.events, full->events.count + 1);
 	waiting = queue->waiting.events.items;
 	vec_each(event, &full->events) {
-		if (event->time <= time)
+		if (!none_due && event->time <= time)
 			*going++ = event;
 		else
 			*waiting++ = event;
@@ -63,13 +70,13 @@ struct event *reorder_vacancy(struct reorder *queue)
 	return eventbuf_vacancy(&queue->buffers[queue->filling]);
 }
 
-struct sequence *reorder_keep(struct reorder *queue)
+struct sequence *reorder_keep(struct reorder *queue, struct event *event)
 {
 	struct eventbuf *buffer = &queue->buffers[queue->filling];
-	const struct event *event = &buffer->events.items[buffer->events.count];
 
-	eventbuf_keep(buffer);
+	eventbuf_keep(buffer, event);
 	queue->latest = MAX(queue->latest, event->time);
+	queue->earliest_new = MIN(queue->earliest_new, event->time);
 	if (event->type != EVENT_SAMPLE) {
 		queue->holds_others = true;
 		queue->latest_other = MAX(queue->latest_other, event->time);

@@ -18,6 +18,8 @@ struct reorder {
 	size_t filling;
 	struct sequence waiting; /* Those of the buffer before it that have yet to go. */
 	uint64_t latest, safe;
+	uint64_t latest_waiting,
+		earliest_new; /* Bounds on those, and on the buffer being filled. */
 
 	/* Most batches hold only samples, and then need no second look. */
 	bool only_samples; /* In the last one. */
@@ -29,7 +31,7 @@ struct reorder {
 struct event *reorder_vacancy(struct reorder *queue);
 
 /* These three return the batch of events that may now go, or NULL. */
-struct sequence *reorder_keep(struct reorder *queue);
+struct sequence *reorder_keep(struct reorder *queue, struct event *event);
 /* perf has been round all CPUs: what came before the round ahead of this one is complete. */
 struct sequence *reorder_end_round(struct reorder *queue);
 struct sequence *reorder_end(struct reorder *queue);

@@ -10,6 +10,8 @@
 #define PROGRESS_EVERY 65536
 /* Of forks, mappings and the like. */
 #define TIDY_EVERY 32768
+/* A batch was written on another CPU. */
+#define FETCH_AHEAD 16
 #define NAMED_EVENTS 6
 #define RECORD_WITH \
 	"Record with 'perf mem record -a --phys-data -g', or with 'numatop --record FILE'."
@@ -105,10 +107,8 @@ static void report_progress(const struct replay *replay)
 					container->size);
 }
 
-static void deliver(void *context, const struct event *event)
+static void deliver(struct replay *replay, const struct event *event)
 {
-	struct replay *replay = context;
-
 	if (event->type == EVENT_SAMPLE) {
 		replay->start = replay->sampled ? MIN(replay->start, event->time) : event->time;
 		replay->latest = replay->sampled ? MAX(replay->latest, event->time) : event->time;
@@ -123,13 +123,26 @@ static void deliver(void *context, const struct event *event)
 		model_tidy(replay->model);
 }
 
+HOT_LOOP static void deliver_batch(void *replay, const struct sequence *batch)
+{
+	struct event *const *events = batch->events.items;
+
+	for (size_t i = 0, count = batch->events.count; i < count; i++) {
+		const struct event *later = events[MIN(i + FETCH_AHEAD, count - 1)];
+
+		__builtin_prefetch(later);
+		__builtin_prefetch(&later->sample.latency);
+		deliver(replay, events[i]);
+	}
+}
+
 /* Where nothing ends an interval but the end of the file, another thread can do the folding. */
 static void deliver_the_rest(struct replay *replay)
 {
 	struct relay *relay;
 
 	model_of(replay);
-	relay = relay_new((struct sink){ deliver, replay });
+	relay = relay_new(deliver_batch, replay);
 	for (const struct sequence *batch; (batch = translator_next_batch(&replay->translator));) {
 		relay_send(relay, batch);
 		report_progress(replay);

@@ -88,7 +88,7 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 }
 
 /* Not until its first record, because a pipe names its PMUs after its events. */
-static void examine(struct translator *translator, struct file_event *event)
+OUT_OF_LOOP static void examine(struct translator *translator, struct file_event *event)
 {
 	const struct catalog *catalog = &translator->container.catalog;
 	const char *pmu = intmap_get(&catalog->pmus, event->attr.type);
@@ -137,32 +137,19 @@ static void locate(struct translator *translator, struct event *event)
 						 : physmap_node(physmap, sample->phys));
 }
 
-/* Returns whether it gave an event. */
-static bool parse(struct translator *translator, const struct perf_event_header *record,
-		  struct event *event)
+/* These two return whether they gave an event. */
+static bool parse_sample(struct translator *translator, const struct perf_event_header *record,
+			 struct event *event)
 {
 	struct file_event *source = catalog_event_of(&translator->container.catalog, record);
-	const bool sample = record->type == PERF_RECORD_SAMPLE;
-	int status = -1;
 
-	if (translator->ours && !sample)
-		return false;
-	if (source && sample && !source->examined)
+	if (source && !source->examined)
 		examine(translator, source);
-	if (source)
-		status = record_parse(sample ? &source->format
-					     : &(struct record_format){ &source->attr },
-				      record, event);
-	if (status > 0 && sample && translator->ours &&
-	    !note_unpack_sample(&event->sample, event->sample.transaction))
-		status = -1;
-	translator->unreadable += status < 0;
-	/* The totals that perf adds at the end have no time, and repeat what the kernel said. */
-	if (status > 0 && record->type == PERF_RECORD_LOST_SAMPLES && !event->time)
+	if (!source || record_parse_sample(&source->format, record, event) < 0 ||
+	    (translator->ours && !note_unpack_sample(&event->sample, event->sample.transaction))) {
+		translator->unreadable++;
 		return false;
-	if (status <= 0 || !sample)
-		return status > 0;
-
+	}
 	source->samples++;
 	if (translator->ours)
 		return true;
@@ -174,6 +161,18 @@ static bool parse(struct translator *translator, const struct perf_event_header 
 	lighten(&event->sample, translator->sums_only);
 	locate(translator, event);
 	return true;
+}
+
+static bool parse_other(struct translator *translator, const struct perf_event_header *record,
+			struct event *event)
+{
+	const struct file_event *source = catalog_event_of(&translator->container.catalog, record);
+	const int status =
+		source ? record_parse(&(struct record_format){ &source->attr }, record, event) : -1;
+
+	translator->unreadable += status < 0;
+	/* The totals that perf adds at the end have no time, and repeat what the kernel said. */
+	return status > 0 && (record->type != PERF_RECORD_LOST_SAMPLES || event->time);
 }
 
 /*
@@ -242,7 +241,33 @@ static void take_batch(struct translator *translator, struct sequence *batch)
 	batch->events.count = count;
 }
 
-/* Reads one record. Returns whether it gave a note that need not wait its turn. */
+/* For a file of perf's. Returns the batch that the record releases, or NULL. */
+static struct sequence *queue_record(struct translator *translator,
+				     const struct perf_event_header *record)
+{
+	struct event *event = reorder_vacancy(&translator->queue);
+	const bool parsed = record->type == PERF_RECORD_SAMPLE
+				    ? parse_sample(translator, record, event)
+				    : parse_other(translator, record, event);
+
+	return parsed ? reorder_keep(&translator->queue, event) : NULL;
+}
+
+/* The same for the samples that come next. A replay spends most of its time here. */
+HOT_LOOP static struct sequence *queue_samples(struct translator *translator)
+{
+	struct bytes ahead = container_ahead(&translator->container);
+	const size_t size = ahead.left;
+	const struct perf_event_header *record;
+	struct sequence *batch = NULL;
+
+	while (!batch && (record = container_take_sample(&ahead)))
+		batch = queue_record(translator, record);
+	container_pass(&translator->container, size - ahead.left);
+	return batch;
+}
+
+/* Reads at least one record. Returns whether it gave a note that need not wait its turn. */
 static bool advance(struct translator *translator)
 {
 	const struct perf_event_header *record = container_next(&translator->container);
@@ -256,13 +281,13 @@ static bool advance(struct translator *translator)
 		return take_note(translator, record);
 	} else if (record->type == RECORD_FINISHED_ROUND) {
 		batch = reorder_end_round(queue);
-	} else if (record->type < RECORD_ATTR &&
-		   parse(translator, record,
-			 translator->ours ? &translator->note.event : reorder_vacancy(queue))) {
+	} else if (record->type < RECORD_ATTR && translator->ours) {
 		translator->note.kind = NOTE_EVENT;
-		if (translator->ours)
-			return true;
-		batch = reorder_keep(queue);
+		return record->type == PERF_RECORD_SAMPLE &&
+		       parse_sample(translator, record, &translator->note.event);
+	} else if (record->type < RECORD_ATTR) {
+		batch = queue_record(translator, record);
+		batch = batch ? batch : queue_samples(translator);
 	}
 	if (batch)
 		take_batch(translator, batch);

@@ -15,6 +15,9 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+/* A loop over samples takes in all that it calls, but for what is seldom called or big. */
+#define HOT_LOOP __attribute__((flatten))
+#define OUT_OF_LOOP __attribute__((noinline))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 /* Once, at the start: keeps one interval's memory for the next, which then faults none of it in. */

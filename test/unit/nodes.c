@@ -1,6 +1,7 @@
 /* Nodes, and the physical addresses that they own, from sysfs. */
 #include "common/os/nodes.h"
 #include "common/os/physmap.h"
+#include "test/mgen/random.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"
 
@@ -200,5 +201,31 @@ TEST(zones_serve_where_there_are_no_blocks)
 	ck_assert_int_eq(physmap_node(&map, 4096 * MIB), 2);
 	ck_assert_int_eq(physmap_node(&map, 6144 * MIB - 1), 2);
 	ck_assert_int_eq(physmap_node(&map, 6144 * MIB), NO_NODE);
+	physmap_free(&map);
+}
+
+TEST(ranges_of_any_length_hold_their_first_and_last_address)
+{
+	uint64_t random = 1, starts[40], ends[40], at = 0;
+	struct claims claims = { 0 };
+	struct physmap map = { 0 };
+
+	for (int node = 0; node < 40; node++) {
+		random = random_next(random);
+		starts[node] = at + 2 + random_below(random, 64 * MIB);
+		random = random_next(random);
+		ends[node] = at =
+			starts[node] + 1 + random_below(random, (node % 2 ? 1 : 2048) * MIB);
+		physmap_claim(&claims, node, starts[node], ends[node] - starts[node]);
+	}
+	physmap_settle(&map, &claims);
+	for (int node = 0; node < 40; node++) {
+		ck_assert_int_eq(physmap_node(&map, starts[node] - 1), NO_NODE);
+		ck_assert_int_eq(physmap_node(&map, starts[node]), node);
+		ck_assert_int_eq(physmap_node(&map, (starts[node] + ends[node]) / 2), node);
+		ck_assert_int_eq(physmap_node(&map, ends[node] - 1), node);
+		ck_assert_int_eq(physmap_node(&map, ends[node]), NO_NODE);
+	}
+	ck_assert_int_eq(physmap_node(&map, UINT64_MAX), NO_NODE);
 	physmap_free(&map);
 }
