@@ -57,7 +57,6 @@ survives() {
 }
 
 @test "targets that die while they are read" {
-	! is_sanitized || skip "takes too long under a sanitizer"
 	survives die 150
 	holds '[.[] | select(.view == "processes").rows[] | select(.comm // "" | startswith("c"))]
 		| length > 10 and all(.comm == "c\(.pid)")'
