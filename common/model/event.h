@@ -8,8 +8,6 @@
 
 #define NO_NODE (-1)
 #define NO_CPU (-1)
-/* The pid or tid of a task that was sampled after the kernel had released its ids. */
-#define NO_TASK (-1)
 #define NAME_SIZE 64
 #define PAGE_BYTES UINT64_C(4096)
 #define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
@@ -176,7 +174,8 @@ enum event_type {
 struct event {
 	uint64_t time;
 	enum event_type type;
-	int pid, tid, cpu;
+	int pid, tid; /* -1 for a task that was sampled after the kernel had released its ids. */
+	int cpu;
 	union {
 		struct sample sample;
 		struct {

@@ -1,10 +1,8 @@
-/* Which instruction touched which byte, each pair kept once. Only the sharing view asks for them.
- */
+/* Which instruction touched which byte, each pair kept once, for the sharing view. */
 #pragma once
 
 #include "common/model/stacks.h"
 
-#define TOUCH_NONE 0
 #define CACHE_LINE_BYTES 64
 
 struct touch {
