@@ -15,7 +15,7 @@ void meter_take(struct meter *meter, struct event *event, bool ticks)
 {
 	struct meter_event *counted;
 
-	meter->records++;
+	meter->records += event->type != EVENT_OVERFLOW;
 	switch (event->type) {
 	case EVENT_SAMPLE:
 		counted = &meter->events[event->sample.measure];

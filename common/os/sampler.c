@@ -28,10 +28,18 @@ struct sampler {
 	VEC(const struct pf_stream *) streams;
 	struct eventbuf *filling, buffers[2];
 	const struct pf_stream *current;
+	bool begun; /* A record has been taken from it in this pass. */
 	unsigned long asked, answered;
 	bool stopping;
 	struct ring_scratch scratch;
 };
+
+static void note_overflow(struct sampler *sampler, uint64_t time)
+{
+	eventbuf_add(sampler->filling, &(struct event){ .type = EVENT_OVERFLOW,
+							.time = time,
+							.cpu = sampler->current->where.cpu });
+}
 
 static bool take_record(void *context, const struct perf_event_header *record)
 {
@@ -42,18 +50,25 @@ static bool take_record(void *context, const struct perf_event_header *record)
 	if (eventbuf_bytes(sampler->filling) > sampler->buffer_limit)
 		return false;
 	event = eventbuf_vacancy(sampler->filling);
-	if (record_parse(&format, record, event) > 0)
+	if (record_parse(&format, record, event) > 0) {
 		eventbuf_keep(sampler->filling, event);
+		/*
+		 * A ring that is too full for a sample may still take a short record, and tell of
+		 * its loss with that. Only a loss that comes first is from before the last pass.
+		 */
+		if (record->type == PERF_RECORD_LOST && sampler->begun)
+			note_overflow(sampler, event->time - 1);
+	}
+	sampler->begun = true;
 	return true;
 }
 
 static void drain(struct sampler *sampler, const struct pf_stream *stream)
 {
-	if (ring_is_full(&stream->ring))
-		eventbuf_add(sampler->filling, &(struct event){ .type = EVENT_OVERFLOW,
-								.time = clock_now(),
-								.cpu = stream->where.cpu });
 	sampler->current = stream;
+	sampler->begun = false;
+	if (ring_is_full(&stream->ring))
+		note_overflow(sampler, clock_now());
 	ring_drain(&stream->ring, &(struct ring_reader){ take_record, sampler, &sampler->scratch });
 }
 
