@@ -26,7 +26,7 @@ static uint32_t next_candidate(const struct cells *cells, uint32_t hash, uint32_
 	return at & mask;
 }
 
-static void make_room(struct cells *cells, size_t more)
+OUT_OF_LOOP static void make_room(struct cells *cells, size_t more)
 {
 	uint32_t mask;
 
@@ -67,7 +67,7 @@ static void merge(struct cells *cells, const struct cell *cell, uint32_t hash, u
 }
 
 /* The tables outgrow the caches, so a batch's slots and cells are all asked for before any use. */
-void cells_merge(struct cells *cells, const struct cell *batch, size_t count)
+OUT_OF_LOOP HOT_LOOP void cells_merge(struct cells *cells, const struct cell *batch, size_t count)
 {
 	uint32_t hashes[CELLS_BATCH], starts[CELLS_BATCH], mask;
 

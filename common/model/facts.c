@@ -104,7 +104,7 @@ static void add_crowded_stacks(struct facts *facts, const struct fact_batch *bat
 	cells_merge(&facts->tables[BY_STACK], cells, count);
 }
 
-void facts_add(struct facts *facts, struct fact_batch *batch)
+OUT_OF_LOOP void facts_add(struct facts *facts, struct fact_batch *batch)
 {
 	if (facts->touches.list.count)
 		add_to_some(facts, batch, BY_TOUCH);
@@ -224,7 +224,7 @@ static void prune_touches(struct facts *facts)
 	touches_free(&old);
 }
 
-void facts_prune(struct facts *facts)
+OUT_OF_LOOP void facts_prune(struct facts *facts)
 {
 	const size_t limit = limit_of(facts), comfortable = limit / 4 * 3;
 

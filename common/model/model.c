@@ -56,7 +56,7 @@ struct model {
 
 static struct cpu *cpu_at(struct model *model, int cpu)
 {
-	while (model->cpus.count <= (size_t)cpu) {
+	while (RARELY(model->cpus.count <= (size_t)cpu)) {
 		struct cpu fresh = { .node = NO_NODE };
 
 		for (int measure = 0; measure < MEASURE_COUNT; measure++)
@@ -162,7 +162,7 @@ static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
 }
 
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
-OUT_OF_LOOP static void settle(struct model *model)
+OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 {
 	struct fact_batch batch;
 

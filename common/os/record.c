@@ -10,6 +10,14 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define HEAD_WORDS 9
+/* What a memory event's samples nearly always have, and what they seldom have. */
+#define USUAL_FIELDS                                                              \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
+	 PERF_SAMPLE_DATA_SRC)
+#define RARE_FIELDS                                                                 \
+	(PERF_SAMPLE_READ | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_BRANCH_STACK |      \
+	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_TRANSACTION | \
+	 PERF_SAMPLE_REGS_INTR)
 /* Older kernel headers lack these. */
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_HW_INDEX (1U << 17)
@@ -25,7 +33,7 @@ static const uint64_t *take_words(struct cursor *cursor, uint64_t count)
 {
 	const uint64_t *words = cursor->at;
 
-	if (count > (uint64_t)(cursor->end - cursor->at)) {
+	if (RARELY(count > (uint64_t)(cursor->end - cursor->at))) {
 		cursor->overrun = true;
 		cursor->at = cursor->end;
 		return NULL;
@@ -140,14 +148,13 @@ static uint64_t next_if(const uint64_t **at, uint64_t present)
 }
 
 /* The fields up to the period have a word each, so one check of the record's size does for all. */
-static void read_head(struct cursor *cursor, const struct perf_event_attr *attr,
+static void read_head(struct cursor *cursor, const struct perf_event_attr *attr, uint64_t type,
 		      struct event *event)
 {
-	const uint64_t type = attr->sample_type;
 	uint64_t padded[HEAD_WORDS], task, cpu, period;
 	const uint64_t *start = cursor->at, *at;
 
-	if (cursor->end - cursor->at < HEAD_WORDS)
+	if (RARELY(cursor->end - cursor->at < HEAD_WORDS))
 		start = memcpy(memset(padded, 0, sizeof(padded)), start,
 			       (size_t)(cursor->end - start) * 8);
 	at = start;
@@ -171,13 +178,12 @@ static void read_head(struct cursor *cursor, const struct perf_event_attr *attr,
 
 /* The fields come in this order, which is not that of their flags. */
 static struct raw read_sample(struct cursor *cursor, const struct perf_event_attr *attr,
-			      struct event *event)
+			      uint64_t type, struct event *event)
 {
-	const uint64_t type = attr->sample_type;
 	struct sample *sample = &event->sample;
 	struct raw raw = { 0 };
 
-	read_head(cursor, attr, event);
+	read_head(cursor, attr, type, event);
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(cursor, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
@@ -216,16 +222,16 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 			  !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
 
 	sample->measure = format->measure;
-	if (sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER)))
+	if (RARELY(sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER))))
 		sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
 	else
 		sample->regs = NULL;
 	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL)
 		sample->flags |= SAMPLE_KERNEL;
-	if (format->measure != MEASURE_MEMORY || format->resolved)
+	if (RARELY(format->measure != MEASURE_MEMORY || format->resolved))
 		return;
 
-	if (tick) {
+	if (RARELY(tick)) {
 		/* The resolver works out its address, if it has the registers. */
 		sample->op = OP_UNRESOLVED;
 		return;
@@ -338,14 +344,22 @@ static struct cursor body_of(const struct perf_event_header *record)
 	return (struct cursor){ .at = words + 1, .end = words + MAX(record->size / 8, 1) };
 }
 
-int record_parse_sample(const struct record_format *format, const struct perf_event_header *record,
-			struct event *event)
+HOT_LOOP int record_parse_sample(const struct record_format *format,
+				 const struct perf_event_header *record, struct event *event)
 {
+	const uint64_t type = format->attr->sample_type;
 	struct cursor cursor = body_of(record);
+	struct raw raw;
 
 	event->type = EVENT_SAMPLE;
 	clear_sample(&event->sample);
-	classify(format, record->misc, read_sample(&cursor, format->attr, event), &event->sample);
+	/* Both give the same, but in the second the compiler drops the tests of twelve fields. */
+	if (RARELY((type & (USUAL_FIELDS | RARE_FIELDS)) != USUAL_FIELDS))
+		raw = read_sample(&cursor, format->attr, type, event);
+	else
+		raw = read_sample(&cursor, format->attr,
+				  (type | USUAL_FIELDS) & ~(uint64_t)RARE_FIELDS, event);
+	classify(format, record->misc, raw, &event->sample);
 	return cursor.overrun ? -EINVAL : 1;
 }
 

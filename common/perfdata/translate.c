@@ -99,7 +99,7 @@ OUT_OF_LOOP static void examine(struct translator *translator, struct file_event
 	event->examined = true;
 	event->format = (struct record_format){ &event->attr, MEASURE_MEMORY,
 						.resolved = translator->ours };
-	if (translator->ours)
+	if (RARELY(translator->ours))
 		return;
 	translator->platform->recognise(&recorded, &origin, &event->format.raw);
 	event->wanted = event->format.raw.read || event->attr.sample_type & PERF_SAMPLE_DATA_SRC;
@@ -127,9 +127,9 @@ static void locate(struct translator *translator, struct event *event)
 	const struct physmap *physmap = &translator->container.catalog.physmap;
 	struct sample *sample = &event->sample;
 
-	if (!translator->settled)
+	if (RARELY(!translator->settled))
 		translator_topology(translator);
-	if (event->cpu == NO_CPU)
+	if (RARELY(event->cpu == NO_CPU))
 		event->cpu = translator->default_cpu;
 	if (op_is_memory(sample->op))
 		sample->node = (int16_t)(translator->sole_node != NO_NODE
@@ -143,7 +143,7 @@ static bool parse_sample(struct translator *translator, const struct perf_event_
 {
 	struct file_event *source = catalog_event_of(&translator->container.catalog, record);
 
-	if (source && !source->examined)
+	if (RARELY(source && !source->examined))
 		examine(translator, source);
 	if (!source || record_parse_sample(&source->format, record, event) < 0 ||
 	    (translator->ours && !note_unpack_sample(&event->sample, event->sample.transaction))) {
@@ -151,10 +151,10 @@ static bool parse_sample(struct translator *translator, const struct perf_event_
 		return false;
 	}
 	source->samples++;
-	if (translator->ours)
+	if (RARELY(translator->ours))
 		return true;
 	/* A sample of another event is counted, and belongs to no task. */
-	if (!source->wanted)
+	if (RARELY(!source->wanted))
 		*event = (struct event){ .time = event->time,
 					 .cpu = event->cpu,
 					 .sample.period = 1 };
