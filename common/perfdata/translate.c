@@ -99,7 +99,7 @@ OUT_OF_LOOP static void examine(struct translator *translator, struct file_event
 	event->examined = true;
 	event->format = (struct record_format){ &event->attr, MEASURE_MEMORY,
 						.resolved = translator->ours };
-	if (RARELY(translator->ours))
+	if (translator->ours)
 		return;
 	translator->platform->recognise(&recorded, &origin, &event->format.raw);
 	event->wanted = event->format.raw.read || event->attr.sample_type & PERF_SAMPLE_DATA_SRC;

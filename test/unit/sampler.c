@@ -7,14 +7,16 @@
 
 #include <sys/eventfd.h>
 
-/* A ring's contents: s is a sample, and L tells of 90 lost records. All but the last fill it. */
+/*
+ * A ring's contents: s is a sample, and L tells of 90 lost records, which were lost in an earlier
+ * interval if it comes first. All but the last fill the ring.
+ */
 static const struct {
 	const char *records;
 	double coverage;
 } rings[] = {
-	{ "sssssssssL", 10.0 / 100 }, { "Lsssssssss", 1 }, /* That loss was in an earlier interval.
-							    */
-	{ "LssssssssL", 10.0 / 100 }, { "sssssssLsL", 10.0 / 190 }, { "sLs", 3.0 / 93 },
+	{ "sssssssssL", 10.0 / 100 }, { "Lsssssssss", 1 }, { "LssssssssL", 10.0 / 100 },
+	{ "sssssssLsL", 10.0 / 190 }, { "sLs", 3.0 / 93 },
 };
 
 static void write_records(struct ring *ring, const char *records)
