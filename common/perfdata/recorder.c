@@ -298,6 +298,9 @@ static struct file_id identify(struct recorder *recorder, const struct event *ev
 	const struct file_id *known = intmap_get(&recorder->build_ids, key);
 	struct file_id id;
 
+	/* The vDSO has a build-id, but no inode to remember it by. */
+	if (!event->mapping.file)
+		return symbols_identify(event->pid, &event->mapping);
 	if (known)
 		return *known;
 	id = symbols_identify(event->pid, &event->mapping);
@@ -314,7 +317,7 @@ static void take(void *context, const struct event *event)
 		put_sample(recorder, event);
 		return;
 	}
-	if (event->type == EVENT_MAP && event->mapping.file)
+	if (event->type == EVENT_MAP)
 		note.event.mapping.id = identify(recorder, event);
 	put_note(recorder, &note);
 	put_for_perf(recorder, &note.event);

@@ -10,12 +10,17 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+static bool is_vdso(const char *name)
+{
+	return strcmp(name, "[vdso]") == 0;
+}
+
 const char *locate_name(const struct mapping *mapping, enum purpose purpose)
 {
 	if (purpose == FOR_VARIABLES)
 		return mapping->file;
 	/* A 32-bit task has a different vDSO from ours. */
-	if (strcmp(mapping->name, "[vdso]") == 0)
+	if (is_vdso(mapping->name))
 		return mapping->start > UINT32_MAX ? mapping->name : NULL;
 	return mapping->inode && mapping->name[0] == '/' ? mapping->name : NULL;
 }
@@ -89,7 +94,7 @@ bool locate_binary(struct foreign *file, int pid, const struct mapping *mapping,
 	AUTO_FREE char *program = xasprintf("/proc/%d/exe", pid);
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
 
-	if (strcmp(name, "[vdso]") == 0)
+	if (is_vdso(name))
 		return copy_own_vdso(file);
 	return open_link(file, entry, mapping) || open_link(file, program, mapping) ||
 	       open_path(file, root, name, mapping) || open_path(file, "/", name, mapping) ||
@@ -109,18 +114,28 @@ struct file_id locate_read_id(const struct foreign *file)
 	return id;
 }
 
-static bool open_with_id(struct foreign *file, const char *root, const char *path,
-			 const struct file_id *wanted)
+/* Closes the file if it has another build-id. */
+static bool confirm_id(const struct foreign *file, const struct file_id *wanted)
 {
-	struct file_id id;
+	const struct file_id id = locate_read_id(file);
 
-	if (!root || !foreign_open(file, root, path, LINKS_INSIDE_ROOT, IMAGE_FILE_LIMIT))
-		return false;
-	id = locate_read_id(file);
 	if (!wanted->size || file_id_equal(&id, wanted))
 		return true;
 	close(file->fd);
 	return false;
+}
+
+static bool open_with_id(struct foreign *file, const char *root, const char *path,
+			 const struct file_id *wanted)
+{
+	return root && foreign_open(file, root, path, LINKS_INSIDE_ROOT, IMAGE_FILE_LIMIT) &&
+	       confirm_id(file, wanted);
+}
+
+static bool open_local(struct foreign *file, const char *path, const struct file_id *wanted)
+{
+	return is_vdso(path) ? copy_own_vdso(file) && confirm_id(file, wanted)
+			     : open_with_id(file, "/", path, wanted);
 }
 
 bool locate_by_id(struct foreign *file, const char *symfs, const struct mapping *mapping,
@@ -138,6 +153,6 @@ bool locate_by_id(struct foreign *file, const char *symfs, const struct mapping 
 	if (open_with_id(file, symfs, path, &mapping->id))
 		return true;
 	return mapping->id.size && (open_with_id(file, symfs, kept, &mapping->id) ||
-				    open_with_id(file, "/", path, &mapping->id) ||
+				    open_local(file, path, &mapping->id) ||
 				    open_with_id(file, getenv("HOME"), kept, &mapping->id));
 }

@@ -31,10 +31,11 @@ struct symbols *symbols_new_recorded(const char *symfs)
 
 struct file_id symbols_identify(int pid, const struct mapping *mapping)
 {
+	const char *name = locate_name(mapping, mapping->file ? FOR_VARIABLES : FOR_CODE);
 	struct file_id id = { 0 };
 	struct foreign file;
 
-	if (locate_binary(&file, pid, mapping, mapping->file)) {
+	if (name && locate_binary(&file, pid, mapping, name)) {
 		id = locate_read_id(&file);
 		close(file.fd);
 	}

@@ -32,7 +32,7 @@ void symbols_free(struct symbols *symbols);
  * this machine's kernel or /proc. `symfs`, which may be NULL, has to outlive it.
  */
 struct symbols *symbols_new_recorded(const char *symfs);
-/* The build-id of a mapping's file in a live process. */
+/* The build-id of a mapping's file, or of the vDSO, in a live process. */
 struct file_id symbols_identify(int pid, const struct mapping *mapping);
 
 /*

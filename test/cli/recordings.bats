@@ -246,8 +246,8 @@ record() {
 }
 
 @test "a recording replays to the live figures" {
-	# Where pages are now, and the vDSO's names, are looked up live and are not recorded.
-	local comparable='select(all(.rows[]; .module != "[vdso]")) | del(.rows[] | .resident, .page_nodes)'
+	# Where pages are now is looked up in the process, and is not recorded.
+	local comparable='del(.rows[] | .resident, .page_nodes)'
 
 	record --view $ALL_VIEWS
 	replay data --view $ALL_VIEWS --interval 0.01
@@ -311,6 +311,21 @@ record() {
 	install -D original "archive/.debug/.build-id/${id:0:2}/${id:2}/elf"
 	replay data --view functions --symfs archive
 	holds "$named"
+}
+
+@test "the vDSO has names in a replay on the kernel that made the recording, and on no other" {
+	local named='rows | any(.module == "[vdso]" and (.function // "" | test("getcpu$")))'
+
+	cc -O1 -o caller "$ROOT/test/fixtures/vdso.c"
+	spawn ./caller
+	start_monitor -p "$PID" --record data --view functions
+	wait_until holds "$named"
+	stop_monitor || (($? == 143))
+	replay data --view functions
+	holds "$named"
+	LC_ALL=C sed -E 's/("name":"\[vdso\]"[^}]*"build_id":")[0-9a-f]{8}/\100000000/g' data >other
+	replay other --view functions
+	holds "(rows | any(.module == \"[vdso]\")) and ($named | not)"
 }
 
 # The counts are perf script's. The run time and the intervals are what the live run printed.
