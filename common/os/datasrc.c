@@ -1,5 +1,8 @@
 #include "common/os/datasrc.h"
 
+#include "common/util/alloc.h"
+#include "common/util/intmap.h"
+
 #include <linux/perf_event.h>
 
 /* Numbers that older kernel headers lack. */
@@ -7,6 +10,12 @@ enum { NUMBER_UNCACHED = 0x8, NUMBER_CXL = 0x9, NUMBER_IO = 0xa, HOPS_SAME_NODE 
 
 struct fields {
 	unsigned int op, flags, snoop, lock, tlb, number, remote, hops;
+};
+
+struct meaning {
+	uint64_t word;
+	enum op op;
+	uint8_t level, flags;
 };
 
 static struct fields split(uint64_t word)
@@ -70,21 +79,37 @@ static enum op op_of(const struct fields *f)
 	return f->op & PERF_MEM_OP_STORE ? OP_STORE : OP_OTHER;
 }
 
+OUT_OF_LOOP static struct meaning meaning_of(uint64_t word)
+{
+	const struct fields f = split(word);
+	struct meaning meaning = { word, op_of(&f) };
+
+	if (meaning.op == OP_OTHER)
+		return meaning;
+	meaning.level = level_of(&f);
+	if (level_is_memory(meaning.level) &&
+	    (f.remote || f.flags & (PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2)))
+		meaning.flags |= SAMPLE_SAID_REMOTE;
+	if (f.tlb & PERF_MEM_TLB_MISS)
+		meaning.flags |= SAMPLE_TLB_MISS;
+	if (f.snoop & PERF_MEM_SNOOP_HITM)
+		meaning.flags |= SAMPLE_HITM;
+	if (meaning.op == OP_LOAD && (f.op & PERF_MEM_OP_STORE || f.lock & PERF_MEM_LOCK_LOCKED))
+		meaning.flags |= SAMPLE_MODIFIES;
+	return meaning;
+}
+
+/* A machine gives few different words, in an order that no branch predictor can follow. */
 void datasrc_decode(struct sample *sample)
 {
-	const struct fields f = split(sample->data_src);
+	/* A zeroed entry is right for the word 0. */
+	static _Thread_local struct meaning recent[256];
+	const uint64_t word = sample->data_src;
+	struct meaning *meaning = &recent[hash_mix(0, word) % ARRAY_SIZE(recent)];
 
-	sample->op = op_of(&f);
-	if (sample->op == OP_OTHER)
-		return;
-	sample->level = level_of(&f);
-	if (level_is_memory(sample->level) &&
-	    (f.remote || f.flags & (PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2)))
-		sample->flags |= SAMPLE_SAID_REMOTE;
-	if (f.tlb & PERF_MEM_TLB_MISS)
-		sample->flags |= SAMPLE_TLB_MISS;
-	if (f.snoop & PERF_MEM_SNOOP_HITM)
-		sample->flags |= SAMPLE_HITM;
-	if (sample->op == OP_LOAD && (f.op & PERF_MEM_OP_STORE || f.lock & PERF_MEM_LOCK_LOCKED))
-		sample->flags |= SAMPLE_MODIFIES;
+	if (RARELY(meaning->word != word))
+		*meaning = meaning_of(word);
+	sample->op = meaning->op;
+	sample->level = meaning->level;
+	sample->flags |= meaning->flags;
 }

@@ -103,3 +103,15 @@ TEST(a_page_walk_and_a_modified_line_are_flagged)
 	ck_assert_int_eq(decode(load | UINT64_C(0x14) << 26).flags, SAMPLE_TLB_MISS);
 	ck_assert_int_eq(decode(load | UINT64_C(0x10) << 19).flags, SAMPLE_HITM);
 }
+
+/* The highest bits are reserved. There are far more of these words than the decoder remembers. */
+TEST(a_word_keeps_its_meaning_whatever_came_before)
+{
+	for (uint64_t noise = 0; noise < 2048; noise++) {
+		const size_t row = noise % ARRAY_SIZE(intel);
+
+		assert_load(intel[row].word | noise << 52, intel[row].level, intel[row].remote);
+		assert_load(intel[0].word, intel[0].level, intel[0].remote);
+		ck_assert_int_eq(decode(0).op, OP_OTHER);
+	}
+}
