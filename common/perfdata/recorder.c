@@ -21,7 +21,8 @@ struct recorder {
 	VEC(uint64_t) words;
 	size_t record; /* Where the one being written starts. */
 	uint64_t round_start, round_end;
-	struct intmap build_ids; /* Of struct file_id, by device and inode; for one interval. */
+	/* Of struct file_id, by device, inode and name; for one interval. */
+	struct intmap build_ids;
 };
 
 static void put(struct recorder *recorder, uint64_t word)
@@ -294,16 +295,19 @@ static void put_for_perf(struct recorder *recorder, const struct event *event)
 
 static struct file_id identify(struct recorder *recorder, const struct event *event)
 {
-	const uint64_t key = hash_mix(event->mapping.device, event->mapping.inode);
-	const struct file_id *known = intmap_get(&recorder->build_ids, key);
-	struct file_id id;
+	const struct mapping *mapping = &event->mapping;
+	const char *name = symbols_file(mapping);
+	const struct file_id *known;
+	struct file_id id = { 0 };
+	uint64_t key;
 
-	/* The vDSO has a build-id, but no inode to remember it by. */
-	if (!event->mapping.file)
-		return symbols_identify(event->pid, &event->mapping);
+	if (!name)
+		return id;
+	key = hash_text(hash_mix(mapping->device, mapping->inode), name);
+	known = intmap_get(&recorder->build_ids, key);
 	if (known)
 		return *known;
-	id = symbols_identify(event->pid, &event->mapping);
+	id = symbols_identify(event->pid, mapping);
 	intmap_put(&recorder->build_ids, key, xmemdup(&id, sizeof(id)));
 	return id;
 }

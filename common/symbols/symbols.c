@@ -29,9 +29,14 @@ struct symbols *symbols_new_recorded(const char *symfs)
 	return symbols;
 }
 
+const char *symbols_file(const struct mapping *mapping)
+{
+	return mapping->file ? mapping->file : locate_name(mapping, FOR_CODE);
+}
+
 struct file_id symbols_identify(int pid, const struct mapping *mapping)
 {
-	const char *name = locate_name(mapping, mapping->file ? FOR_VARIABLES : FOR_CODE);
+	const char *name = symbols_file(mapping);
 	struct file_id id = { 0 };
 	struct foreign file;
 

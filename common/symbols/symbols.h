@@ -32,7 +32,9 @@ void symbols_free(struct symbols *symbols);
  * this machine's kernel or /proc. `symfs`, which may be NULL, has to outlive it.
  */
 struct symbols *symbols_new_recorded(const char *symfs);
-/* The build-id of a mapping's file, or of the vDSO, in a live process. */
+/* The file, or "[vdso]", that has a mapping's code or variables; NULL if none has. */
+const char *symbols_file(const struct mapping *mapping);
+/* That file's build-id, in a live process. */
 struct file_id symbols_identify(int pid, const struct mapping *mapping);
 
 /*
