@@ -28,14 +28,14 @@ enum toggle { TOGGLE_DEFAULT, TOGGLE_OFF, TOGGLE_ON };
 enum modes { MODES_BOTH, MODES_USER, MODES_KERNEL };
 
 /* What a view needs while it is open. A source that cannot give it carries on without. */
-struct appetite {
+struct extra_events {
 	bool every_level; /* Cache hits too, where the hardware would filter them out. */
 	bool cache_events;
 };
 
 /* What is asked of the events. All zero is the default. */
-struct wishes {
-	struct appetite appetite;
+struct event_settings {
+	struct extra_events extras;
 	uint32_t stack_bytes; /* To copy with each sample, for unwinding; 0 for frame pointers. */
 
 	/* It is an error if the source lacks one of these. */
@@ -61,7 +61,7 @@ struct plan {
 /* For --probe: something that a source may or may not offer. */
 struct feature {
 	const char *source, *name;
-	struct wishes wishes;
+	struct event_settings settings;
 	unsigned int ability; /* That the plan must then have, or 0. */
 };
 
@@ -92,15 +92,15 @@ struct recipe {
 };
 
 /* How far a tick's address can be trusted. */
-enum aim {
-	AIM_EXACT,
-	AIM_NEIGHBOUR, /* The load replaced its pointer: this is the next one it will follow. */
-	AIM_BASE,      /* The load replaced its index: this is the start of the array. */
+enum address_precision {
+	ADDRESS_EXACT,
+	ADDRESS_NEIGHBOUR, /* The load replaced its pointer: this is the next one it will follow. */
+	ADDRESS_BASE,	   /* The load replaced its index: this is the start of the array. */
 };
 
 struct access {
 	enum op op;
-	enum aim aim;
+	enum address_precision precision;
 	uint64_t address;
 	unsigned int back; /* How far before the IP its instruction starts. */
 	bool modifies;	   /* A load that also writes. */
@@ -124,9 +124,9 @@ struct platform {
 	/*
 	 * Chooses the events of a source from the sys/ and proc/ under `root`, and opens nothing.
 	 * If the machine lacks the source, returns -ENODEV with the likely cause and remedy;
-	 * if the source lacks something in `wishes`, -ENOTSUP.
+	 * if the source lacks something in `settings`, -ENOTSUP.
 	 */
-	int (*plan)(const char *source, const char *root, const struct wishes *wishes,
+	int (*plan)(const char *source, const char *root, const struct event_settings *settings,
 		    struct plan *plan, struct error *error);
 	void (*plan_traffic)(const char *root, struct traffic_plan *plan);
 	/* Known faults of this kernel and processor, a line each. The caller frees it. */

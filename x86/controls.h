@@ -15,9 +15,10 @@ enum control {
 #define LDLAT_BIAS "--ldlat drops fast loads, local ones first: shares and latencies read high."
 
 /* Fails with -ENOTSUP if a control is asked for that this kind of source never has. */
-int controls_check(const struct wishes *wishes, unsigned int offered, struct error *error);
+int controls_check(const struct event_settings *settings, unsigned int offered,
+		   struct error *error);
 /* Fixes the period if that is asked for. It has to be one that every kernel accepts. */
-int controls_set_period(const struct wishes *wishes, struct event_plan *event, uint64_t least,
-			struct error *error);
+int controls_set_period(const struct event_settings *settings, struct event_plan *event,
+			uint64_t least, struct error *error);
 /* Samples only the mode that is asked for, if any. */
-void controls_set_modes(const struct wishes *wishes, struct plan *plan);
+void controls_set_modes(const struct event_settings *settings, struct plan *plan);

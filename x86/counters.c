@@ -48,7 +48,8 @@ struct core_pmus counters_find_pmus(const char *root)
 	return (struct core_pmus){ pmu_type(&plain) >= 0 ? plain : (struct pmu){ 0 } };
 }
 
-void counters_plan(const struct machine *machine, const struct wishes *wishes, struct plan *plan)
+void counters_plan(const struct machine *machine, const struct event_settings *settings,
+		   struct plan *plan)
 {
 	const struct core_pmus pmus = counters_find_pmus(machine->root);
 	AUTO_FREE char *others = pmus.other.name ? pmu_read(&pmus.other, "cpus") : NULL;
@@ -59,6 +60,6 @@ void counters_plan(const struct machine *machine, const struct wishes *wishes, s
 	plan_generic(plan, MEASURE_CYCLES, "cycles", PERF_COUNT_HW_CPU_CYCLES, 1000003, &pmus);
 	plan_generic(plan, MEASURE_INSTRUCTIONS, "instructions", PERF_COUNT_HW_INSTRUCTIONS, 200003,
 		     &pmus);
-	zen_plan_counters(machine, wishes, plan);
+	zen_plan_counters(machine, settings, plan);
 	intel_plan_counters(machine, plan);
 }

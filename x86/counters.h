@@ -1,8 +1,8 @@
 /* The core counters that run beside any source. */
 #pragma once
 
-#include "common/os/pmu.h"
 #include "common/platform.h"
+#include "common/sys/pmu.h"
 #include "x86/cpu.h"
 
 /* A name is NULL where there is no such PMU. Only a hybrid processor has the other. */
@@ -13,6 +13,7 @@ struct core_pmus {
 struct core_pmus counters_find_pmus(const char *root);
 
 /* Adds whichever counters the processor and the kernel have. */
-void counters_plan(const struct machine *machine, const struct wishes *wishes, struct plan *plan);
+void counters_plan(const struct machine *machine, const struct event_settings *settings,
+		   struct plan *plan);
 /* An event of the core PMU, by its code. */
 struct event_plan counters_raw(const char *name, uint64_t config);

@@ -1,6 +1,6 @@
 #include "x86/cpu.h"
 
-#include "common/os/nodes.h"
+#include "common/sys/nodes.h"
 #include "common/util/file.h"
 
 static enum vendor vendor_of(const char *text)

@@ -1,6 +1,6 @@
 #include "x86/ibs.h"
 
-#include "common/os/datasrc.h"
+#include "common/perf/datasrc.h"
 
 #include <linux/perf_event.h>
 #include <string.h>

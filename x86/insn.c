@@ -8,9 +8,9 @@
 struct formula {
 	uint64_t displacement;
 	uint8_t base, index, scale;
-	uint8_t op;  /* enum op */
-	uint8_t aim; /* enum aim */
-	bool narrow; /* A 32-bit address. */
+	uint8_t op;	   /* enum op */
+	uint8_t precision; /* enum aim */
+	bool narrow;	   /* A 32-bit address. */
 	uint8_t back;
 	bool modifies;
 };
@@ -115,18 +115,18 @@ static void allow_for_overwrite(const struct insn *insn, const ZydisDecodedOpera
 
 	if (lost_index) {
 		formula->index = NO_REG;
-		formula->aim = AIM_BASE;
+		formula->precision = ADDRESS_BASE;
 	}
 	if (!lost_base)
 		return;
 	if (formula->index != NO_REG && formula->scale == 1) {
 		formula->base = NO_REG;
-		formula->aim = AIM_BASE;
+		formula->precision = ADDRESS_BASE;
 	} else if (loads_pointer) {
 		*formula = (struct formula){ .base = formula->base,
 					     .index = NO_REG,
 					     .op = formula->op,
-					     .aim = AIM_NEIGHBOUR };
+					     .precision = ADDRESS_NEIGHBOUR };
 	} else {
 		formula->op = OP_UNRESOLVED;
 	}
@@ -269,7 +269,8 @@ struct access insn_locate(const struct recipe *recipe, const uint64_t *regs)
 		address += regs[formula.index] * formula.scale;
 	if (formula.narrow)
 		address = (uint32_t)address;
-	return (struct access){ formula.op, formula.aim, address, formula.back, formula.modifies };
+	return (struct access){ formula.op, formula.precision, address, formula.back,
+				formula.modifies };
 }
 
 void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input)

@@ -43,9 +43,10 @@ static int read_code(const struct pmu *pmu, uint32_t least_latency, struct event
 	return status;
 }
 
-static void describe_filter(const struct wishes *wishes, uint32_t least, struct origin *origin)
+static void describe_filter(const struct event_settings *settings, uint32_t least,
+			    struct origin *origin)
 {
-	if (!wishes->least_latency)
+	if (!settings->least_latency)
 		origin->abilities |= CAN_FILTER;
 	if (least)
 		snprintf(origin->filter, sizeof(origin->filter), "loads slower than %u cycles",
@@ -57,12 +58,12 @@ static void describe_filter(const struct wishes *wishes, uint32_t least, struct 
 		strcpy(origin->bias, LDLAT_BIAS);
 }
 
-int intel_plan_pebs(const struct machine *machine, const struct wishes *wishes, struct plan *plan,
-		    struct error *error)
+int intel_plan_pebs(const struct machine *machine, const struct event_settings *settings,
+		    struct plan *plan, struct error *error)
 {
 	const struct core_pmus pmus = counters_find_pmus(machine->root);
-	const uint32_t usual = wishes->appetite.every_level ? 0 : DEFAULT_LDLAT;
-	const uint32_t least = wishes->least_latency ? wishes->least_latency : usual;
+	const uint32_t usual = settings->extras.every_level ? 0 : DEFAULT_LDLAT;
+	const uint32_t least = settings->least_latency ? settings->least_latency : usual;
 	struct event_plan *event = &plan->events[MEASURE_MEMORY];
 	struct event_code code, other = { 0 };
 	int status;
@@ -89,10 +90,10 @@ int intel_plan_pebs(const struct machine *machine, const struct wishes *wishes, 
 		.period_step = 1,
 		.peak_rate = 5e7,
 	};
-	describe_filter(wishes, least, &plan->origin);
-	controls_set_modes(wishes, plan);
-	status = controls_check(wishes, CONTROL_LDLAT | CONTROL_SWFILT | CONTROL_PERIOD, error);
-	return status ? status : controls_set_period(wishes, event, 1, error);
+	describe_filter(settings, least, &plan->origin);
+	controls_set_modes(settings, plan);
+	status = controls_check(settings, CONTROL_LDLAT | CONTROL_SWFILT | CONTROL_PERIOD, error);
+	return status ? status : controls_set_period(settings, event, 1, error);
 }
 
 void intel_plan_counters(const struct machine *machine, struct plan *plan)

@@ -4,7 +4,7 @@
 #include "common/platform.h"
 #include "x86/cpu.h"
 
-int intel_plan_pebs(const struct machine *machine, const struct wishes *wishes, struct plan *plan,
-		    struct error *error);
+int intel_plan_pebs(const struct machine *machine, const struct event_settings *settings,
+		    struct plan *plan, struct error *error);
 /* Adds the counters for loads from DRAM, where the codes are known. */
 void intel_plan_counters(const struct machine *machine, struct plan *plan);

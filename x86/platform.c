@@ -22,7 +22,7 @@ static void ask_for_stack(struct perf_event_attr *attr, uint32_t bytes)
 	attr->exclude_callchain_user = 1;
 }
 
-static int plan_source(const char *source, const char *root, const struct wishes *wishes,
+static int plan_source(const char *source, const char *root, const struct event_settings *settings,
 		       struct plan *plan, struct error *error)
 {
 	const struct machine machine = { root, cpu_identify(root) };
@@ -30,23 +30,23 @@ static int plan_source(const char *source, const char *root, const struct wishes
 
 	*plan = (struct plan){ 0 };
 	if (strcmp(source, "ibs") == 0)
-		status = zen_plan_op(&machine, wishes, plan, error);
+		status = zen_plan_op(&machine, settings, plan, error);
 	else if (strcmp(source, "ibs-fetch") == 0)
-		status = zen_plan_fetch(&machine, wishes, plan, error);
+		status = zen_plan_fetch(&machine, settings, plan, error);
 	else if (strcmp(source, "pebs") == 0)
-		status = intel_plan_pebs(&machine, wishes, plan, error);
-	else if ((status = controls_check(wishes, 0, error)) == 0)
+		status = intel_plan_pebs(&machine, settings, plan, error);
+	else if ((status = controls_check(settings, 0, error)) == 0)
 		timer_plan(plan);
 	if (status)
 		return status;
-	counters_plan(&machine, wishes, plan);
-	for (int measure = 0; wishes->stack_bytes && measure < MEASURE_COUNT; measure++)
-		ask_for_stack(&plan->events[measure].attr, wishes->stack_bytes);
-	if (wishes->stack_bytes && !*plan->origin.retuned)
+	counters_plan(&machine, settings, plan);
+	for (int measure = 0; settings->stack_bytes && measure < MEASURE_COUNT; measure++)
+		ask_for_stack(&plan->events[measure].attr, settings->stack_bytes);
+	if (settings->stack_bytes && !*plan->origin.retuned)
 		snprintf(plan->origin.retuned, sizeof(plan->origin.retuned),
 			 "Each sample copies up to %u bytes of stack for unwinding, which costs "
 			 "more.",
-			 wishes->stack_bytes);
+			 settings->stack_bytes);
 	return 0;
 }
 
@@ -95,11 +95,11 @@ static const struct feature features[] = {
 	{ "ibs", "l3missonly", { .l3_misses_only = TOGGLE_ON } },
 	{ "ibs", "ldlat", { .least_latency = 128 } },
 	{ "ibs", "swfilt", { .modes = MODES_USER } },
-	{ "ibs", "cache events", { .appetite.cache_events = true }, CAN_WATCH_CACHES },
+	{ "ibs", "cache events", { .extras.cache_events = true }, CAN_WATCH_CACHES },
 	{ "ibs-fetch", "l3missonly", { .l3_misses_only = TOGGLE_ON } },
 	{ "ibs-fetch", "swfilt", { .modes = MODES_USER } },
 	{ "pebs", "ldlat", { .least_latency = 128 } },
-	{ "timer", "cache events", { .appetite.cache_events = true }, CAN_WATCH_CACHES },
+	{ "timer", "cache events", { .extras.cache_events = true }, CAN_WATCH_CACHES },
 	{ 0 },
 };
 

@@ -1,6 +1,6 @@
 #include "x86/uncore.h"
 
-#include "common/os/pmu.h"
+#include "common/sys/pmu.h"
 #include "x86/zen.h"
 
 /* A counter by the values of two of its PMU's fields. */

@@ -1,6 +1,6 @@
 #include "x86/zen.h"
 
-#include "common/os/pmu.h"
+#include "common/sys/pmu.h"
 #include "x86/controls.h"
 #include "x86/counters.h"
 #include "x86/ibs.h"
@@ -47,7 +47,7 @@ static const struct need need_cnt_ctl = { "cnt_ctl", "3.7", 0 },
 /* A plan under way. */
 struct draft {
 	const struct machine *machine;
-	const struct wishes *wishes;
+	const struct event_settings *settings;
 	struct pmu pmu;
 	struct plan *plan;
 	struct event_plan *event;
@@ -121,17 +121,17 @@ static void allow_for_unseen(const struct draft *draft)
 
 static int plan_l3_filter(const struct draft *draft)
 {
-	const struct wishes *wishes = draft->wishes;
+	const struct event_settings *settings = draft->settings;
 	struct origin *origin = &draft->plan->origin;
-	bool on = wishes->l3_misses_only == TOGGLE_ON;
+	bool on = settings->l3_misses_only == TOGGLE_ON;
 
 	if (on && insist(draft, &need_l3missonly, 1))
 		return -ENOTSUP;
-	if (!wishes->l3_misses_only &&
+	if (!settings->l3_misses_only &&
 	    pmu_set(&draft->pmu, &draft->event->attr, need_l3missonly.field,
-		    !wishes->appetite.every_level) == 0) {
+		    !settings->extras.every_level) == 0) {
 		origin->abilities |= CAN_FILTER;
-		on = !wishes->appetite.every_level;
+		on = !settings->extras.every_level;
 		if (!on)
 			strcpy(origin->retuned, "For this view, cache hits are sampled too, so "
 						"fewer samples reach memory.");
@@ -158,28 +158,28 @@ static int plan_unit(const struct draft *draft, unsigned int controls, double pe
 		.peak_rate = peak_rate,
 	};
 	draft->plan->raw.quirks = ibs_quirks(&draft->machine->cpu);
-	status = controls_check(draft->wishes,
+	status = controls_check(draft->settings,
 				controls | CONTROL_L3MISSONLY | CONTROL_SWFILT | CONTROL_PERIOD,
 				draft->error);
 	if (status == 0)
 		status = plan_l3_filter(draft);
-	if (status == 0 && draft->wishes->modes) {
+	if (status == 0 && draft->settings->modes) {
 		status = insist(draft, &need_swfilt, 1);
 		allow_for_unseen(draft);
 	}
-	controls_set_modes(draft->wishes, draft->plan);
+	controls_set_modes(draft->settings, draft->plan);
 	return status;
 }
 
 /* Counting cycles favours slow ops, and a period is then no number of accesses. */
 static int plan_counting(const struct draft *draft)
 {
-	const enum toggle wish = draft->wishes->count_ops;
+	const enum toggle wanted = draft->settings->count_ops;
 	struct origin *origin = &draft->plan->origin;
 
-	if (wish == TOGGLE_ON && insist(draft, &need_cnt_ctl, 1))
+	if (wanted == TOGGLE_ON && insist(draft, &need_cnt_ctl, 1))
 		return -ENOTSUP;
-	if (wish != TOGGLE_OFF &&
+	if (wanted != TOGGLE_OFF &&
 	    pmu_set(&draft->pmu, &draft->event->attr, need_cnt_ctl.field, 1) == 0)
 		origin->abilities |= CAN_SCALE;
 	else
@@ -189,7 +189,7 @@ static int plan_counting(const struct draft *draft)
 
 static int plan_latency_filter(const struct draft *draft)
 {
-	const uint32_t least = draft->wishes->least_latency;
+	const uint32_t least = draft->settings->least_latency;
 	struct origin *origin = &draft->plan->origin;
 
 	if (!least)
@@ -214,11 +214,11 @@ static int plan_latency_filter(const struct draft *draft)
 	return 0;
 }
 
-int zen_plan_op(const struct machine *machine, const struct wishes *wishes, struct plan *plan,
-		struct error *error)
+int zen_plan_op(const struct machine *machine, const struct event_settings *settings,
+		struct plan *plan, struct error *error)
 {
 	const struct draft draft = {
-		machine, wishes, { machine->root, "ibs_op" }, plan, &plan->events[MEASURE_MEMORY],
+		machine, settings, { machine->root, "ibs_op" }, plan, &plan->events[MEASURE_MEMORY],
 		error
 	};
 	int status;
@@ -234,14 +234,15 @@ int zen_plan_op(const struct machine *machine, const struct wishes *wishes, stru
 		status = plan_counting(&draft);
 	if (status == 0)
 		status = plan_latency_filter(&draft);
-	return status ? status : controls_set_period(wishes, draft.event, IBS_LEAST_PERIOD, error);
+	return status ? status
+		      : controls_set_period(settings, draft.event, IBS_LEAST_PERIOD, error);
 }
 
-int zen_plan_fetch(const struct machine *machine, const struct wishes *wishes, struct plan *plan,
-		   struct error *error)
+int zen_plan_fetch(const struct machine *machine, const struct event_settings *settings,
+		   struct plan *plan, struct error *error)
 {
 	const struct draft draft = { machine,
-				     wishes,
+				     settings,
 				     { machine->root, "ibs_fetch" },
 				     plan,
 				     &plan->events[MEASURE_MEMORY],
@@ -262,7 +263,7 @@ int zen_plan_fetch(const struct machine *machine, const struct wishes *wishes, s
 	if (!*plan->origin.filter)
 		snprintf(plan->origin.filter, sizeof(plan->origin.filter), "fetches that miss %s",
 			 plan->raw.quirks & IBS_NO_ICACHE_MISS ? "L2" : "L1");
-	return controls_set_period(wishes, draft.event, IBS_PERIOD_STEP, error);
+	return controls_set_period(settings, draft.event, IBS_PERIOD_STEP, error);
 }
 
 /* Raw codes, because older kernels map the generic cache events to those from before Zen. */
@@ -293,7 +294,7 @@ static void plan_cache_events(struct plan *plan, uint64_t fills)
 	       "For the cache view, more counters take turns, and fewer accesses are sampled.");
 }
 
-void zen_plan_counters(const struct machine *machine, const struct wishes *wishes,
+void zen_plan_counters(const struct machine *machine, const struct event_settings *settings,
 		       struct plan *plan)
 {
 	/* A code that the processor does not know opens all the same, and counts something else. */
@@ -309,6 +310,6 @@ void zen_plan_counters(const struct machine *machine, const struct wishes *wishe
 	if (generation >= 4 && machine_has_cpuless_memory(machine))
 		plan->events[MEASURE_CXL_FILLS] = counters_raw("CXL fills", FROM_CXL | fills);
 	plan->origin.abilities |= CAN_WATCH_CACHES;
-	if (wishes->appetite.cache_events)
+	if (settings->extras.cache_events)
 		plan_cache_events(plan, fills);
 }

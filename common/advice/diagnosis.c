@@ -17,7 +17,7 @@
 #define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
 
 struct inquiry {
-	struct study study;
+	struct analysis analysis;
 	struct arena *text;
 	int home, far; /* Ids. */
 };
@@ -25,9 +25,9 @@ struct inquiry {
 /* Each returns whether the cause is its own, even if it then has nothing to advise. */
 typedef bool examiner(const struct inquiry *inquiry, struct diagnosis *diagnosis);
 
-static double percent(const struct study *study, double weight)
+static double percent(const struct analysis *analysis, double weight)
 {
-	return 100 * weight / study->total;
+	return 100 * weight / analysis->total;
 }
 
 static double mebibytes(uint64_t bytes)
@@ -35,16 +35,17 @@ static double mebibytes(uint64_t bytes)
 	return (double)bytes / (1 << 20);
 }
 
-static bool helps(const struct study *study, struct remedy remedy)
+static bool helps(const struct analysis *analysis, struct remedy remedy)
 {
-	return remedy.possible && study->remote - remedy.remote >= LEAST_GAIN * study->total;
+	return remedy.possible && analysis->remote - remedy.remote >= LEAST_GAIN * analysis->total;
 }
 
 /* The first that helps, unless the second does clearly better. */
-static struct remedy better(const struct study *study, struct remedy first, struct remedy second)
+static struct remedy better(const struct analysis *analysis, struct remedy first,
+			    struct remedy second)
 {
-	return helps(study, first) && !(second.possible &&
-					first.remote - second.remote >= LEAST_GAIN * study->total)
+	return helps(analysis, first) && !(second.possible && first.remote - second.remote >=
+								      LEAST_GAIN * analysis->total)
 		       ? first
 		       : second;
 }
@@ -53,27 +54,28 @@ static bool conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis,
 		     struct remedy remedy, const char *evidence)
 {
 	*diagnosis = (struct diagnosis){ cause, evidence, remedy.command,
-					 percent(&inquiry->study, remedy.remote) };
+					 percent(&inquiry->analysis, remedy.remote) };
 	return true;
 }
 
 /* What is remote, and neither the kernel's nor meant to be. */
-static double own_remote(const struct study *study)
+static double own_remote(const struct analysis *analysis)
 {
-	return study->remote_by_grip[GRIP_FREE] + study->remote_by_grip[GRIP_BOUND] +
-	       study->remote_by_grip[GRIP_SHARED];
+	return analysis->remote_by_mobility[MOBILITY_FREE] +
+	       analysis->remote_by_mobility[MOBILITY_BOUND] +
+	       analysis->remote_by_mobility[MOBILITY_SHARED];
 }
 
-static double busy_share(const struct study *study, int node)
+static double busy_share(const struct analysis *analysis, int node)
 {
-	const struct snap_node *figures = &study->snapshot->nodes[node];
+	const struct snap_node *figures = &analysis->snapshot->nodes[node];
 
 	return figures->known_ns > 0 ? figures->busy_ns / figures->known_ns : 0;
 }
 
 static const char *crowding(const struct inquiry *inquiry)
 {
-	const double busy = busy_share(&inquiry->study, inquiry->study.far);
+	const double busy = busy_share(&inquiry->analysis, inquiry->analysis.far);
 
 	return busy < BUSY_NODE
 		       ? ""
@@ -83,57 +85,58 @@ static const char *crowding(const struct inquiry *inquiry)
 
 static bool examine_wandering(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
+	const struct analysis *analysis = &inquiry->analysis;
 	struct remedy remedy;
 
-	if (study->wandered <= own_remote(study) / 2)
+	if (analysis->wandered <= own_remote(analysis) / 2)
 		return false;
-	remedy = better(study, remedy_move_threads(study, study->far, inquiry->text),
-			remedy_berth_threads(study, inquiry->text));
-	remedy = better(study, remedy, remedy_gather(study, study->home, inquiry->text));
-	return helps(study, remedy) &&
+	remedy = better(analysis, remedy_move_threads(analysis, analysis->far, inquiry->text),
+			remedy_pin_threads(analysis, inquiry->text));
+	remedy = better(analysis, remedy, remedy_gather(analysis, analysis->home, inquiry->text));
+	return helps(analysis, remedy) &&
 	       conclude(inquiry, diagnosis, "wandering", remedy,
 			arena_printf(inquiry->text,
 				     "Threads that ran on several nodes, away from their "
 				     "pages, made %.0f%% of its remote accesses: pin them.",
-				     100 * study->wandered / study->remote));
+				     100 * analysis->wandered / analysis->remote));
 }
 
 static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
+	const struct analysis *analysis = &inquiry->analysis;
 	const bool cpuset =
-		study->constraints && !idset_has(&study->constraints->mems, inquiry->home);
+		analysis->constraints && !idset_has(&analysis->constraints->mems, inquiry->home);
 	const bool of_task =
-		cpuset || constraints_binding(study->constraints, 0)->policy == POLICY_BOUND;
-	const double bound = study->remote_by_grip[GRIP_BOUND];
+		cpuset || constraints_binding(analysis->constraints, 0)->policy == POLICY_BOUND;
+	const double bound = analysis->remote_by_mobility[MOBILITY_BOUND];
 	struct remedy remedy;
 	const char *step, *restart;
 
 	/* A task's policy holds for what the kernel allocates for it too. */
-	if (bound <= own_remote(study) / 2 ||
-	    (!of_task && bound <= study->remote_by_grip[GRIP_KERNEL]))
+	if (bound <= own_remote(analysis) / 2 ||
+	    (!of_task && bound <= analysis->remote_by_mobility[MOBILITY_KERNEL]))
 		return false;
-	remedy = better(study, remedy_move_threads(study, study->far, inquiry->text),
-			remedy_berth_threads(study, inquiry->text));
+	remedy = better(analysis, remedy_move_threads(analysis, analysis->far, inquiry->text),
+			remedy_pin_threads(analysis, inquiry->text));
 	step = arena_printf(inquiry->text, "move the threads.%s", crowding(inquiry));
-	if (!helps(study, remedy)) {
-		remedy = cpuset ? remedy_widen_cpuset(study, study->home, inquiry->text)
-				: remedy_force(study, inquiry->text);
+	if (!helps(analysis, remedy)) {
+		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home, inquiry->text)
+				: remedy_force(analysis, inquiry->text);
 		step = cpuset ? "its threads cannot go there, so widen the cpuset."
 			      : "its threads cannot go there, so the command helps only for a "
 				"while.";
 	}
-	if (!helps(study, remedy)) {
-		remedy = remedy_look(study, "areas,nodes", inquiry->text);
+	if (!helps(analysis, remedy)) {
+		remedy = remedy_look(analysis, "areas,nodes", inquiry->text);
 		step = "and no move of its threads or pages is both allowed and a gain.";
 	}
 	if (cpuset)
 		restart = "In a systemd unit the setting is AllowedMemoryNodes=.";
 	else if (!of_task)
 		restart = "The program sets that policy itself, with mbind().";
-	else if (study->home_share >= ONE_NODE &&
-		 remedy_room(study, study->home) > remedy_bytes_away(study, study->home))
+	else if (analysis->home_share >= ONE_NODE &&
+		 remedy_room(analysis, analysis->home) >
+			 remedy_bytes_away(analysis, analysis->home))
 		restart = arena_printf(inquiry->text,
 				       "Or restart it under numactl --cpunodebind=%d --membind=%d "
 				       "(systemd: NUMAPolicy=bind NUMAMask=%d).",
@@ -147,48 +150,49 @@ static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diag
 			"%s binds its pages to node %d, away from the threads that make %.0f%% of "
 			"its accesses. Moved pages do not last, as new ones go back; %s %s",
 			cpuset ? "Its cpuset" : "A memory policy", inquiry->far,
-			percent(study, bound), step, restart));
+			percent(analysis, bound), step, restart));
 }
 
 static bool examine_kernel(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
-	const double kernel = study->remote_by_grip[GRIP_KERNEL];
+	const struct analysis *analysis = &inquiry->analysis;
+	const double kernel = analysis->remote_by_mobility[MOBILITY_KERNEL];
 	double share;
 	int node;
 
-	if (kernel <= study->remote / 2 || kernel < LEAST_GAIN * study->total)
+	if (kernel <= analysis->remote / 2 || kernel < LEAST_GAIN * analysis->total)
 		return false;
-	node = study_server(study, GRIP_KERNEL, &share);
+	node = analysis_server(analysis, MOBILITY_KERNEL, &share);
 	return conclude(inquiry, diagnosis, "kernel",
-			remedy_look(study, "functions", inquiry->text),
+			remedy_look(analysis, "functions", inquiry->text),
 			arena_printf(inquiry->text,
 				     "%.0f%% of its remote accesses are to the kernel's memory, "
 				     "such as socket buffers and the page cache, and %.0f%% of "
 				     "those go to node %d. Moving the process's pages will not "
 				     "help; the command shows which kernel code makes them.",
-				     100 * kernel / study->remote, 100 * share,
-				     snapshot_node(study->snapshot, (size_t)node)->id));
+				     100 * kernel / analysis->remote, 100 * share,
+				     snapshot_node(analysis->snapshot, (size_t)node)->id));
 }
 
 /* Whichever process its pages went to, they would leave another. */
 static bool examine_segment(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
+	const struct analysis *analysis = &inquiry->analysis;
 	double made, served;
 	int node;
 
-	if (study->remote_by_grip[GRIP_SHARED] <= own_remote(study) / 2)
+	if (analysis->remote_by_mobility[MOBILITY_SHARED] <= own_remote(analysis) / 2)
 		return false;
-	node = study_segment(study, &made, &served);
+	node = analysis_segment(analysis, &made, &served);
 	if (made < MOST_PAGES && served >= MOST_PAGES)
-		conclude(inquiry, diagnosis, "shared", remedy_look(study, "areas", inquiry->text),
+		conclude(inquiry, diagnosis, "shared",
+			 remedy_look(analysis, "areas", inquiry->text),
 			 arena_printf(inquiry->text,
 				      "Several nodes use memory that it shares with other "
 				      "processes, and node %d serves %.0f%% of those accesses. "
 				      "Restart them under numactl --interleave=all: that spreads "
 				      "the load, and does not lower their remote share.",
-				      snapshot_node(study->snapshot, (size_t)node)->id,
+				      snapshot_node(analysis->snapshot, (size_t)node)->id,
 				      100 * served));
 	return made < MOST_PAGES;
 }
@@ -196,88 +200,91 @@ static bool examine_segment(const struct inquiry *inquiry, struct diagnosis *dia
 static bool conclude_full(const struct inquiry *inquiry, struct diagnosis *diagnosis,
 			  uint64_t needed)
 {
-	const struct study *study = &inquiry->study;
-	const struct remedy threads = remedy_move_threads(study, study->far, inquiry->text);
+	const struct analysis *analysis = &inquiry->analysis;
+	const struct remedy threads = remedy_move_threads(analysis, analysis->far, inquiry->text);
 	const bool has_memory =
-		node_has_memory(snapshot_node(study->snapshot, (size_t)study->home));
+		node_has_memory(snapshot_node(analysis->snapshot, (size_t)analysis->home));
 	const char *state =
 		has_memory
 			? arena_printf(
 				  inquiry->text,
 				  "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere",
-				  mebibytes(remedy_room(study, study->home)), mebibytes(needed))
+				  mebibytes(remedy_room(analysis, analysis->home)),
+				  mebibytes(needed))
 			: "has no memory";
 	const char *step =
 		has_memory ? "free memory there, since the threads cannot go to their pages."
 			   : "and they cannot go to their pages.";
 
-	if (helps(study, threads))
+	if (helps(analysis, threads))
 		step = arena_printf(inquiry->text, "move the threads to node %d%s.%s", inquiry->far,
 				    has_memory ? ", or free memory" : "", crowding(inquiry));
 	return conclude(inquiry, diagnosis, "node-full",
-			helps(study, threads) ? threads
-					      : remedy_look(study, "nodes", inquiry->text),
+			helps(analysis, threads) ? threads
+						 : remedy_look(analysis, "nodes", inquiry->text),
 			arena_printf(inquiry->text, "Its threads run on node %d, which %s; %s",
 				     inquiry->home, state, step));
 }
 
 static bool examine_slow_tier(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
+	const struct analysis *analysis = &inquiry->analysis;
 	struct remedy remedy;
 	uint64_t hot;
 
-	if (study->slow <= own_remote(study) / 2)
+	if (analysis->slow <= own_remote(analysis) / 2)
 		return false;
-	hot = span_of_process(study->snapshot, study->process, true);
-	remedy = remedy_migrate(study, hot, inquiry->text);
-	if (!helps(study, remedy))
-		remedy = remedy_interleave(study, inquiry->text);
-	if (!remedy.possible || !remedy_room(study, study->home))
+	hot = span_of_process(analysis->snapshot, analysis->process, true);
+	remedy = remedy_migrate(analysis, hot, inquiry->text);
+	if (!helps(analysis, remedy))
+		remedy = remedy_interleave(analysis, inquiry->text);
+	if (!remedy.possible || !remedy_room(analysis, analysis->home))
 		return conclude_full(inquiry, diagnosis, hot);
-	return helps(study, remedy) &&
+	return helps(analysis, remedy) &&
 	       conclude(inquiry, diagnosis, "slow-tier", remedy,
 			arena_printf(inquiry->text,
 				     "%.0f%% of its accesses go to about %.0f MiB on node %d, "
 				     "which has no CPUs: promote those pages.",
-				     percent(study, study->slow), mebibytes(hot), inquiry->far));
+				     percent(analysis, analysis->slow), mebibytes(hot),
+				     inquiry->far));
 }
 
 /* Pinned threads were put there on purpose, so they move only to spare a large copy. */
-static bool threads_are_cheaper(const struct study *study)
+static bool threads_are_cheaper(const struct analysis *analysis)
 {
-	const struct node *home = snapshot_node(study->snapshot, (size_t)study->home),
-			  *far = snapshot_node(study->snapshot, (size_t)study->far);
+	const struct node *home = snapshot_node(analysis->snapshot, (size_t)analysis->home),
+			  *far = snapshot_node(analysis->snapshot, (size_t)analysis->far);
 	bool pinned = true;
 
-	if (!study->constraints || study->constraints->cpuset.pinned_apart ||
-	    (1 - busy_share(study, study->far)) * idset_count(&far->cpus) <
-		    BUSY_NODE * study->cores)
+	if (!analysis->constraints || analysis->constraints->cpuset.pinned_apart ||
+	    (1 - busy_share(analysis, analysis->far)) * idset_count(&far->cpus) <
+		    BUSY_NODE * analysis->cores)
 		return false;
-	idset_each(cpu, &study->constraints->cpuset.affinity)
+	idset_each(cpu, &analysis->constraints->cpuset.affinity)
 		pinned &= idset_has(&home->cpus, cpu);
-	return !pinned || remedy_bytes_away(study, study->home) > CHEAP_BYTES;
+	return !pinned || remedy_bytes_away(analysis, analysis->home) > CHEAP_BYTES;
 }
 
 static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
+	const struct analysis *analysis = &inquiry->analysis;
 	struct remedy threads, pages, remedy;
 	const char *step = "the pages.";
 
-	if (study->home_share < ONE_NODE)
+	if (analysis->home_share < ONE_NODE)
 		return false;
-	threads = remedy_move_threads(study, study->far, inquiry->text);
-	pages = better(study, remedy_move_pages(study, study->home, inquiry->text),
-		       remedy_migrate(study, UINT64_MAX, inquiry->text));
-	if (!pages.possible || !remedy_room(study, study->home))
-		return conclude_full(inquiry, diagnosis, remedy_bytes_away(study, study->home));
-	remedy = threads_are_cheaper(study) ? better(study, threads, pages)
-					    : better(study, pages, threads);
-	if (!helps(study, remedy))
+	threads = remedy_move_threads(analysis, analysis->far, inquiry->text);
+	pages = better(analysis, remedy_move_pages(analysis, analysis->home, inquiry->text),
+		       remedy_migrate(analysis, UINT64_MAX, inquiry->text));
+	if (!pages.possible || !remedy_room(analysis, analysis->home))
+		return conclude_full(inquiry, diagnosis,
+				     remedy_bytes_away(analysis, analysis->home));
+	remedy = threads_are_cheaper(analysis) ? better(analysis, threads, pages)
+					       : better(analysis, pages, threads);
+	if (!helps(analysis, remedy))
 		return true;
 	if (remedy.command && remedy.command == threads.command)
-		step = helps(study, pages)
+		step = helps(analysis, pages)
 			       ? "the threads, which is cheaper than moving the pages."
 			       : arena_printf(
 					 inquiry->text,
@@ -287,46 +294,48 @@ static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *di
 			arena_printf(inquiry->text,
 				     "Its threads run on node %d, and %.0f%% of their accesses go "
 				     "to pages on node %d: move %s",
-				     inquiry->home, percent(study, study->far_remote), inquiry->far,
-				     step));
+				     inquiry->home, percent(analysis, analysis->far_remote),
+				     inquiry->far, step));
 }
 
 static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
-	const struct remedy migrate = remedy_migrate(study, UINT64_MAX, inquiry->text);
-	const struct remedy threads = remedy_berth_threads(study, inquiry->text);
+	const struct analysis *analysis = &inquiry->analysis;
+	const struct remedy migrate = remedy_migrate(analysis, UINT64_MAX, inquiry->text);
+	const struct remedy threads = remedy_pin_threads(analysis, inquiry->text);
 	struct idset owners = { 0 };
 	AUTO_FREE char *list = NULL;
 	bool several;
 
-	if (study->remote - study_if_migrated(study, false) < LEAST_GAIN * study->total)
+	if (analysis->remote - analysis_if_migrated(analysis, false) < LEAST_GAIN * analysis->total)
 		return false;
-	vec_each(part, &study->parts.list)
-		if (part->tenure == PART_OWNED)
-			idset_add(&owners, snapshot_node(study->snapshot, (size_t)part->user)->id);
+	vec_each(part, &analysis->parts.list)
+		if (part->ownership == PART_OWNED)
+			idset_add(&owners,
+				  snapshot_node(analysis->snapshot, (size_t)part->user)->id);
 	list = idset_format(&owners);
 	several = idset_count(&owners) > 1;
 	idset_free(&owners);
 	if (!migrate.possible)
 		return conclude(
 			inquiry, diagnosis, "node-full",
-			helps(study, threads) ? threads
-					      : remedy_look(study, "areas,nodes", inquiry->text),
+			helps(analysis, threads)
+				? threads
+				: remedy_look(analysis, "areas,nodes", inquiry->text),
 			arena_printf(inquiry->text,
 				     "Its threads on nodes %s use separate parts of its memory, "
 				     "and some of those nodes have no room for theirs; %s.",
 				     list,
-				     helps(study, threads) ? "move the threads, or free memory"
-							   : "free memory there"));
-	if (several && study->far_share >= MOST_PAGES)
+				     helps(analysis, threads) ? "move the threads, or free memory"
+							      : "free memory there"));
+	if (several && analysis->far_share >= MOST_PAGES)
 		return conclude(
 			inquiry, diagnosis, "first-touch", migrate,
 			arena_printf(inquiry->text,
 				     "Its threads on nodes %s use separate parts of its memory, "
 				     "but node %d serves %.0f%% of the accesses, as if one thread "
 				     "had initialised it all: move each part to its user.",
-				     list, inquiry->far, 100 * study->far_share));
+				     list, inquiry->far, 100 * analysis->far_share));
 	return conclude(inquiry, diagnosis, "misplaced", migrate,
 			arena_printf(inquiry->text,
 				     "Its threads on node%s %s make most accesses to parts of its "
@@ -336,17 +345,17 @@ static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagn
 
 static bool examine_shared(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 {
-	const struct study *study = &inquiry->study;
-	const struct remedy remedy = remedy_interleave(study, inquiry->text);
+	const struct analysis *analysis = &inquiry->analysis;
+	const struct remedy remedy = remedy_interleave(analysis, inquiry->text);
 	double shared = 0, on_far = 0;
 
-	vec_each(part, &study->parts.list) {
-		for (size_t i = 0; part->tenure == PART_SHARED && i < part->count; i++) {
-			shared += part->visits[i].weight;
-			on_far += (part->visits[i].mem_node == study->far) * part->visits[i].weight;
+	vec_each(part, &analysis->parts.list) {
+		for (size_t i = 0; part->ownership == PART_SHARED && i < part->count; i++) {
+			shared += part->uses[i].weight;
+			on_far += (part->uses[i].mem_node == analysis->far) * part->uses[i].weight;
 		}
 	}
-	return remedy.possible && shared >= study->total / 2 && on_far >= MOST_PAGES * shared &&
+	return remedy.possible && shared >= analysis->total / 2 && on_far >= MOST_PAGES * shared &&
 	       conclude(inquiry, diagnosis, "shared", remedy,
 			arena_printf(inquiry->text,
 				     "Threads on several nodes use the same pages, and node %d "
@@ -373,16 +382,16 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 					       examine_kernel,	examine_slow_tier, examine_one_node,
 					       examine_parts,	examine_shared };
 	struct inquiry inquiry = { .text = text };
-	const struct study *study = &inquiry.study;
+	const struct analysis *analysis = &inquiry.analysis;
 	struct diagnosis diagnosis = { 0 };
 	double kernel_pct;
 
 	if (lives_in_cache(snapshot, process, constraints))
 		return diagnosis;
-	study_start(&inquiry.study, snapshot, process, constraints);
-	inquiry.home = snapshot_node(snapshot, (size_t)study->home)->id;
-	inquiry.far = snapshot_node(snapshot, (size_t)study->far)->id;
-	if (own_remote(study) < LEAST_GAIN * study->total)
+	analysis_start(&inquiry.analysis, snapshot, process, constraints);
+	inquiry.home = snapshot_node(snapshot, (size_t)analysis->home)->id;
+	inquiry.far = snapshot_node(snapshot, (size_t)analysis->far)->id;
+	if (own_remote(analysis) < LEAST_GAIN * analysis->total)
 		examine_kernel(&inquiry, &diagnosis);
 	else
 		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](&inquiry, &diagnosis);
@@ -394,12 +403,12 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 			text,
 			"%s The command replaces the affinity of each thread, and they differ now.",
 			diagnosis.evidence);
-	kernel_pct = percent(study, study->remote_by_grip[GRIP_KERNEL]);
+	kernel_pct = percent(analysis, analysis->remote_by_mobility[MOBILITY_KERNEL]);
 	if (diagnosis.cause && strcmp(diagnosis.cause, "kernel") != 0 &&
 	    kernel_pct >= NOTABLE_KERNEL_PCT)
 		diagnosis.evidence = arena_printf(
 			text, "%s The prediction leaves in the %.0f points that are the kernel's.",
 			diagnosis.evidence, kernel_pct);
-	study_free(&inquiry.study);
+	analysis_free(&inquiry.analysis);
 	return diagnosis;
 }

@@ -1,8 +1,8 @@
 /* Why a process's accesses are remote, and what to do about it. It reads no file and no clock. */
 #pragma once
 
-#include "common/lookup/constraints.h"
 #include "common/model/snapshot.h"
+#include "common/sys/constraints.h"
 
 struct diagnosis {
 	const char *cause; /* NULL if there is nothing to advise. */

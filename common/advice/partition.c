@@ -34,26 +34,24 @@ static void judge(struct part *part, size_t nodes)
 	AUTO_FREE double *weights = xcalloc(nodes, sizeof(double));
 	double weight = 0, square = 0, share, count;
 
-	for (const struct visit *visit = part->visits; visit < part->visits + part->count;
-	     visit++) {
-		weights[visit->place] += visit->weight;
-		weight += visit->weight;
-		square += visit->square;
-		part->user =
-			weights[visit->place] > weights[part->user] ? visit->place : part->user;
+	for (const struct page_use *use = part->uses; use < part->uses + part->count; use++) {
+		weights[use->place] += use->weight;
+		weight += use->weight;
+		square += use->square;
+		part->user = weights[use->place] > weights[part->user] ? use->place : part->user;
 	}
 	share = fmin(weights[part->user] / weight, 1);
 	count = weight * weight / square;
 	if (partition_is_sure(share, count))
-		part->tenure = PART_OWNED;
+		part->ownership = PART_OWNED;
 	else if (bound(share, count, SHARED_SIGMAS) < OWNER_SHARE)
-		part->tenure = PART_SHARED;
+		part->ownership = PART_SHARED;
 }
 
 /* The best account of the pieces so far that ends with one node as owner, or with none. */
 struct path {
 	double score;
-	size_t start; /* The first visit of its last part. */
+	size_t start; /* The first use of its last part. */
 };
 
 static struct path best_of(const struct path *paths, size_t count)
@@ -69,19 +67,19 @@ static struct path best_of(const struct path *paths, size_t count)
  * Viterbi's algorithm. Returns where the last part starts, and sets `earlier[i]` to where the part
  * before one that starts at i does.
  */
-static size_t find_starts(const struct visit *visits, size_t count, size_t nodes, size_t *earlier)
+static size_t find_starts(const struct page_use *usage, size_t count, size_t nodes, size_t *earlier)
 {
 	AUTO_FREE struct path *paths = xcalloc(nodes + 1, sizeof(*paths));
 	double samples = 0, weight = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		samples += visits[i].count;
-		weight += visits[i].weight;
+		samples += usage[i].count;
+		weight += usage[i].weight;
 	}
 	for (size_t i = 0; i < count; i++) {
-		const double amount = visits[i].weight / weight * samples;
+		const double amount = usage[i].weight / weight * samples;
 		const struct path best = best_of(paths, nodes + 1);
-		const bool new_piece = i && visits[i].address != visits[i - 1].address;
+		const bool new_piece = i && usage[i].address != usage[i - 1].address;
 
 		earlier[i] = best.start;
 		for (size_t node = 0; node <= nodes; node++) {
@@ -90,25 +88,25 @@ static size_t find_starts(const struct visit *visits, size_t count, size_t nodes
 			if (node < nodes)
 				paths[node].score +=
 					amount *
-					(node == visits[i].place ? OWN_SAMPLE : OTHER_SAMPLE);
+					(node == usage[i].place ? OWN_SAMPLE : OTHER_SAMPLE);
 		}
 	}
 	return best_of(paths, nodes + 1).start;
 }
 
-static void partition_area(struct parts *parts, const struct visit *visits, size_t count,
+static void partition_area(struct parts *parts, const struct page_use *usage, size_t count,
 			   const struct mapping *mapping, size_t nodes)
 {
 	AUTO_FREE size_t *earlier = xcalloc(count, sizeof(size_t));
 	uint64_t end = mapping->end;
 
-	for (size_t first = find_starts(visits, count, nodes, earlier); count;
+	for (size_t first = find_starts(usage, count, nodes, earlier); count;
 	     count = first, first = earlier[first]) {
 		/* Two parts meet half way between their samples. */
-		const uint64_t gap = first ? visits[first].address - visits[first - 1].address : 0;
+		const uint64_t gap = first ? usage[first].address - usage[first - 1].address : 0;
 		const uint64_t start =
-			first ? visits[first].address - (gap / 2 & -HUGE_PAGE_BYTES) : 0;
-		struct part part = { CLAMP(start, mapping->start, end), end, visits + first,
+			first ? usage[first].address - (gap / 2 & -HUGE_PAGE_BYTES) : 0;
+		struct part part = { CLAMP(start, mapping->start, end), end, usage + first,
 				     count - first };
 
 		judge(&part, nodes);
@@ -118,17 +116,17 @@ static void partition_area(struct parts *parts, const struct visit *visits, size
 	}
 }
 
-void partition(struct parts *parts, const struct visits *visits, const struct snapshot *snapshot)
+void partition(struct parts *parts, const struct page_usage *usage, const struct snapshot *snapshot)
 {
 	struct intmap areas = { 0 };
 
 	vec_each(area, &snapshot->areas)
 		intmap_put(&areas, area->serial, area);
-	for (size_t at = 0, count; at < visits->list.count; at += count) {
-		const struct visit *first = &visits->list.items[at];
+	for (size_t at = 0, count; at < usage->list.count; at += count) {
+		const struct page_use *first = &usage->list.items[at];
 		const struct snap_area *area = intmap_get(&areas, first->area);
 
-		count = visits_of_area(visits, first);
+		count = page_usage_of_area(usage, first);
 		if (area)
 			partition_area(parts, first, count, &area->mapping,
 				       snapshot->topology.nodes.count);
@@ -136,15 +134,16 @@ void partition(struct parts *parts, const struct visits *visits, const struct sn
 	intmap_clear(&areas, NULL);
 }
 
-void part_takers(const struct part *part, const struct topology *topology, struct idset *users)
+void part_destinations(const struct part *part, const struct topology *topology,
+		       struct idset *users)
 {
 	AUTO_FREE double *weights = xcalloc(topology->nodes.count, sizeof(double));
 
-	for (const struct visit *visit = part->visits; visit < part->visits + part->count; visit++)
-		weights[visit->place] += visit->weight;
+	for (const struct page_use *use = part->uses; use < part->uses + part->count; use++)
+		weights[use->place] += use->weight;
 	for (size_t node = 0; node < topology->nodes.count; node++)
-		if ((part->tenure == PART_SHARED ? weights[node] > weights[part->user] / 5
-						 : (int)node == part->user) &&
+		if ((part->ownership == PART_SHARED ? weights[node] > weights[part->user] / 5
+						    : (int)node == part->user) &&
 		    node_has_memory(&topology->nodes.items[node]))
 			idset_add(users, topology->nodes.items[node].id);
 }

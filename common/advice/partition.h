@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "common/advice/visits.h"
+#include "common/advice/page_usage.h"
 
-enum tenure {
+enum ownership {
 	PART_UNDECIDED,
 	PART_OWNED,  /* One node surely makes most of its accesses. */
 	PART_SHARED, /* None does. */
@@ -14,9 +14,9 @@ enum tenure {
 
 struct part {
 	uint64_t start, end;
-	const struct visit *visits;
+	const struct page_use *uses;
 	size_t count;
-	enum tenure tenure;
+	enum ownership ownership;
 	int user; /* The index of the node that uses it most. */
 };
 
@@ -25,12 +25,14 @@ struct parts {
 };
 
 /*
- * Appends the parts of each visited area that is in the snapshot, one process after another. The
- * visits are to pieces of HUGE_PAGE_BYTES.
+ * Appends the parts of each sampled area that is in the snapshot, one process after another. The
+ * uses are of pieces of HUGE_PAGE_BYTES.
  */
-void partition(struct parts *parts, const struct visits *visits, const struct snapshot *snapshot);
+void partition(struct parts *parts, const struct page_usage *usage,
+	       const struct snapshot *snapshot);
 /* Whether so large a share of so many samples makes an owner. */
 bool partition_is_sure(double share, double count);
 /* Adds the ids of the nodes to put it on: its owner, or if shared its main users, if they have
  * memory. */
-void part_takers(const struct part *part, const struct topology *topology, struct idset *users);
+void part_destinations(const struct part *part, const struct topology *topology,
+		       struct idset *users);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/advice/study.h"
+#include "common/advice/analysis.h"
 
 struct remedy {
 	bool possible;
@@ -13,21 +13,22 @@ struct remedy {
 };
 
 /* Of its resident memory, what is on other nodes. */
-uint64_t remedy_bytes_away(const struct study *study, int node);
-uint64_t remedy_room(const struct study *study, int node);
+uint64_t remedy_bytes_away(const struct analysis *analysis, int node);
+uint64_t remedy_room(const struct analysis *analysis, int node);
 
-struct remedy remedy_move_threads(const struct study *study, int node, struct arena *text);
+struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *text);
 /* Each thread to the node of its own pages, where that is sure. */
-struct remedy remedy_berth_threads(const struct study *study, struct arena *text);
-struct remedy remedy_move_pages(const struct study *study, int node, struct arena *text);
+struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *text);
+struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *text);
 /* Both threads and pages. */
-struct remedy remedy_gather(const struct study *study, int node, struct arena *text);
+struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *text);
 /* Lets the cpuset have the node, and moves the pages there. */
-struct remedy remedy_widen_cpuset(const struct study *study, int node, struct arena *text);
+struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *text);
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
-struct remedy remedy_migrate(const struct study *study, uint64_t most_bytes, struct arena *text);
-struct remedy remedy_interleave(const struct study *study, struct arena *text);
+struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_bytes,
+			     struct arena *text);
+struct remedy remedy_interleave(const struct analysis *analysis, struct arena *text);
 /* Against its policy; but not if that would also move much that is shared or interleaved. */
-struct remedy remedy_force(const struct study *study, struct arena *text);
+struct remedy remedy_force(const struct analysis *analysis, struct arena *text);
 /* Changes nothing, and prints these views of the process. */
-struct remedy remedy_look(const struct study *study, const char *views, struct arena *text);
+struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *text);

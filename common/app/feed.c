@@ -134,10 +134,10 @@ void feed_refresh(struct feed *feed)
 	}
 }
 
-void feed_attend(struct feed *feed, const struct attention *attention, bool paused)
+void feed_request(struct feed *feed, const struct collect_request *request, bool paused)
 {
-	feed->accumulate = attention->accumulate;
+	feed->accumulate = request->accumulate;
 	feed->paused = paused;
 	if (feed->live)
-		live_attend(feed->live, attention);
+		live_request(feed->live, request);
 }

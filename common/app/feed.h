@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/app/options.h"
-#include "common/os/live.h"
+#include "common/collect/live.h"
 #include "common/perfdata/replay.h"
 
 /* It has one of the two. */
@@ -31,4 +31,4 @@ int feed_fd(const struct feed *feed);
 int feed_take(struct feed *feed, struct snapshot **snapshot, struct error *error);
 /* On to the next snapshot, now. */
 void feed_refresh(struct feed *feed);
-void feed_attend(struct feed *feed, const struct attention *attention, bool paused);
+void feed_request(struct feed *feed, const struct collect_request *request, bool paused);

@@ -5,16 +5,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static int check_apart(const struct run *run, const struct outlet *input, struct error *error)
+static int check_apart(const struct run *run, const struct outfile *input, struct error *error)
 {
-	const struct outlet *files[] = { &run->dump, &run->log_file, &run->recording, input };
+	const struct outfile *files[] = { &run->dump, &run->log_file, &run->recording, input };
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		if (output_is_file(&run->output, files[i]))
 			return error_set(error, EINVAL,
 					 "--output names the same file as another option.");
 		for (size_t j = 0; j < i; j++)
-			if (outlet_same_file(files[i], files[j]))
+			if (outfile_same_file(files[i], files[j]))
 				return error_set(error, EINVAL, "Two options both name '%s'.",
 						 files[j]->path);
 	}
@@ -25,14 +25,14 @@ int run_open_files(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
 	/* Only to tell whether it is about to be written over. */
-	struct outlet input = { .fd = -1 };
-	int status = outlet_open(&run->dump, options->dump_path, "dump", error);
+	struct outfile input = { .fd = -1 };
+	int status = outfile_open(&run->dump, options->dump_path, "dump", error);
 
 	if (status == 0)
-		status = outlet_open(&run->log_file, options->log_path, "writing", error);
+		status = outfile_open(&run->log_file, options->log_path, "writing", error);
 	if (status == 0)
-		status = outlet_open_private(&run->recording, options->record_path, "recording",
-					     error);
+		status = outfile_open_private(&run->recording, options->record_path, "recording",
+					      error);
 	if (status == 0)
 		status = output_open(&run->output, options, error);
 	if (options->input_path)
@@ -48,11 +48,12 @@ int run_open_files(struct run *run, struct error *error)
 
 int run_begin_files(struct run *run, struct error *error)
 {
-	struct outlet *files[] = { &run->dump, &run->log_file, &run->recording, &run->output.file };
+	struct outfile *files[] = { &run->dump, &run->log_file, &run->recording,
+				    &run->output.file };
 	int status = 0;
 
 	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(files); i++)
-		status = outlet_begin(files[i], error);
+		status = outfile_begin(files[i], error);
 	run->log.fd = run->log_file.fd;
 	if (run->recorder)
 		recorder_set_file(run->recorder, status ? -1 : run->recording.fd);
@@ -62,7 +63,7 @@ int run_begin_files(struct run *run, struct error *error)
 int run_close_files(struct run *run, int status, bool stopped, struct error *error)
 {
 	const int code = run->recorder && stopped ? recorder_free(run->recorder) : 0;
-	struct outlet *files[] = { &run->dump, &run->log_file, &run->recording };
+	struct outfile *files[] = { &run->dump, &run->log_file, &run->recording };
 	struct error later;
 	int closed;
 
@@ -70,7 +71,7 @@ int run_close_files(struct run *run, int status, bool stopped, struct error *err
 		status = error_set(error, code, "Cannot write to '%s'. %s.", run->recording.path,
 				   strerror(code));
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		closed = outlet_close(files[i], status ? &later : error);
+		closed = outfile_close(files[i], status ? &later : error);
 		status = status ? status : closed;
 	}
 	closed = output_close(&run->output, status ? &later : error);

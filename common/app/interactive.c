@@ -52,7 +52,7 @@ static int take_key(struct session *session, int key)
 
 	if (status == 0 && run->dump.fd >= 0) {
 		print_dump_key(membuf_open(&buffer), key);
-		status = outlet_send(&run->dump, &buffer, run->signals.quit, session->error);
+		status = outfile_send(&run->dump, &buffer, run->signals.quit, session->error);
 	}
 	if (status)
 		return status;
@@ -134,12 +134,13 @@ static int present(struct session *session)
 	const struct query *query = &browser_window(&screen->browser)->query;
 
 	screen_draw(screen);
-	feed_attend(&session->run->feed,
-		    &(struct attention){ screen->accumulating,
-					 { query->view->every_level, query->view->cache_events },
-					 query->focus.pid,
-					 query->view->depth },
-		    screen->paused && screen->browser.shown);
+	feed_request(
+		&session->run->feed,
+		&(struct collect_request){ screen->accumulating,
+					   { query->view->every_level, query->view->cache_events },
+					   query->focus.pid,
+					   query->view->depth },
+		screen->paused && screen->browser.shown);
 	return dump_window(session, false);
 }
 

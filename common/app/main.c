@@ -1,6 +1,6 @@
 #include "common/app/run.h"
 #include "common/app/selftest.h"
-#include "common/ui/print_survey.h"
+#include "common/ui/print_probe.h"
 #include "x86/platform.h"
 
 #include <errno.h>
@@ -18,17 +18,17 @@ static void fill_standard_descriptors(void)
 
 static int probe(const struct options *options, int *exit_status, struct error *error)
 {
-	struct survey survey;
-	const int status =
-		survey_run(&survey, &x86_platform, options->sysroot ? options->sysroot : "",
-			   &options->wishes, error);
+	struct capabilities capabilities;
+	const int status = capabilities_probe(&capabilities, &x86_platform,
+					      options->sysroot ? options->sysroot : "",
+					      &options->settings, error);
 
 	if (status == 0) {
-		selftest_run(&survey, &x86_platform);
-		print_survey(stdout, &survey, options->format);
-		*exit_status = survey.chosen ? 0 : EXIT_NO_SOURCE;
+		selftest_run(&capabilities, &x86_platform);
+		print_probe(stdout, &capabilities, options->format);
+		*exit_status = capabilities.chosen ? 0 : EXIT_NO_SOURCE;
 	}
-	survey_free(&survey);
+	capabilities_free(&capabilities);
 	return status;
 }
 

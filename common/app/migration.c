@@ -62,8 +62,8 @@ int migration_take(struct run *run, const struct snapshot *snapshot)
 		free(membuf_close(&news));
 		return 0;
 	}
-	return outlet_send(&(struct outlet){ STDERR_FILENO }, &news, run->signals.quit, &ignored) ==
-			       -EINTR
+	return outfile_send(&(struct outfile){ STDERR_FILENO }, &news, run->signals.quit,
+			    &ignored) == -EINTR
 		       ? -EINTR
 		       : 0;
 }
@@ -77,6 +77,6 @@ bool migration_end(struct run *run)
 	if (!run->migrator)
 		return true;
 	stopped = migrator_free(run->migrator, membuf_open(&totals));
-	outlet_send(&(struct outlet){ STDERR_FILENO }, &totals, run->signals.quit, &ignored);
+	outfile_send(&(struct outfile){ STDERR_FILENO }, &totals, run->signals.quit, &ignored);
 	return stopped;
 }

@@ -228,11 +228,12 @@ static int take_call_graph(struct options *options, const char *text, struct err
 			error, EINVAL,
 			"Invalid --call-graph '%s'. Give fp, dwarf, or dwarf,BYTES up to %d.", text,
 			MOST_STACK_BYTES);
-	options->wishes.stack_bytes = (uint32_t)bytes / 8 * 8;
+	options->settings.stack_bytes = (uint32_t)bytes / 8 * 8;
 	return 0;
 }
 
-static int take_control(struct wishes *wishes, int code, const char *text, struct error *error)
+static int take_control(struct event_settings *settings, int code, const char *text,
+			struct error *error)
 {
 	static const struct {
 		const char *name, *choices[3];
@@ -247,14 +248,15 @@ static int take_control(struct wishes *wishes, int code, const char *text, struc
 				 controls[control].name, text, controls[control].choices[0],
 				 controls[control].choices[1]);
 	if (code == OPT_SWFILT)
-		wishes->modes = (enum modes)choice;
+		settings->modes = (enum modes)choice;
 	else
-		*(code == OPT_CNT_CTL ? &wishes->count_ops : &wishes->l3_misses_only) =
+		*(code == OPT_CNT_CTL ? &settings->count_ops : &settings->l3_misses_only) =
 			(enum toggle)choice;
 	return 0;
 }
 
-static int take_amount(struct wishes *wishes, int code, const char *text, struct error *error)
+static int take_amount(struct event_settings *settings, int code, const char *text,
+		       struct error *error)
 {
 	const double amount = number_in(text, 1, code == OPT_LDLAT ? UINT16_MAX : INT_MAX);
 
@@ -264,9 +266,9 @@ static int take_amount(struct wishes *wishes, int code, const char *text, struct
 				 code == OPT_LDLAT ? "ldlat" : "period", text,
 				 code == OPT_LDLAT ? UINT16_MAX : INT_MAX);
 	if (code == OPT_LDLAT)
-		wishes->least_latency = (uint32_t)amount;
+		settings->least_latency = (uint32_t)amount;
 	else
-		wishes->period = (uint64_t)amount;
+		settings->period = (uint64_t)amount;
 	return 0;
 }
 
@@ -297,10 +299,10 @@ static int take(struct options *options, int code, const char *text, struct erro
 	case OPT_L3MISSONLY:
 	case OPT_CNT_CTL:
 	case OPT_SWFILT:
-		return take_control(&options->wishes, code, text, error);
+		return take_control(&options->settings, code, text, error);
 	case OPT_LDLAT:
 	case OPT_PERIOD:
-		return take_amount(&options->wishes, code, text, error);
+		return take_amount(&options->settings, code, text, error);
 	case OPT_CGROUP:
 		return scope_set_cgroup(&options->scope, text, error);
 	case OPT_GROUP:
@@ -430,10 +432,10 @@ static int check_sysroot(const struct options *options, struct error *error)
 
 static int check_files(const struct options *options, struct error *error)
 {
-	const struct wishes *wishes = &options->wishes;
-	const bool sampling = strcmp(options->source, "auto") != 0 || wishes->stack_bytes ||
-			      wishes->l3_misses_only || wishes->count_ops || wishes->modes ||
-			      wishes->least_latency || wishes->period;
+	const struct event_settings *settings = &options->settings;
+	const bool sampling = strcmp(options->source, "auto") != 0 || settings->stack_bytes ||
+			      settings->l3_misses_only || settings->count_ops || settings->modes ||
+			      settings->least_latency || settings->period;
 	const bool live = options->command || options->scope.cgroup || options->record_path ||
 			  options->duration_s;
 
@@ -469,8 +471,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	vec_each(view, &options->views) {
 		if (options->grouping && *view == &view_processes)
 			*view = &view_groups;
-		options->wishes.appetite.every_level |= (*view)->every_level;
-		options->wishes.appetite.cache_events |= (*view)->cache_events;
+		options->settings.extras.every_level |= (*view)->every_level;
+		options->settings.extras.cache_events |= (*view)->cache_events;
 		options->depth = MAX(options->depth, (*view)->depth);
 	}
 	status = check_files(options, error);

@@ -1,8 +1,8 @@
 /* The command line. */
 #pragma once
 
+#include "common/collect/scope.h"
 #include "common/migrate/migrator.h"
-#include "common/os/scope.h"
 #include "common/platform.h"
 #include "common/ui/print.h"
 #include "common/ui/print_folded.h"
@@ -26,7 +26,7 @@ struct options {
 	double duration_s;
 
 	const char *source;
-	struct wishes wishes;
+	struct event_settings settings;
 	double budget_scale;
 	bool all_cpus;
 	struct scope scope;

@@ -11,12 +11,12 @@ int output_open(struct output *output, const struct options *options, struct err
 {
 	output->options = options;
 	if (options->format != FORMAT_PROMETHEUS || !options->output_path)
-		return outlet_open(&output->file, options->output_path, "output", error);
+		return outfile_open(&output->file, options->output_path, "output", error);
 	output->textfile = options->output_path;
 	return textfile_check(output->textfile, error);
 }
 
-bool output_is_file(const struct output *output, const struct outlet *other)
+bool output_is_file(const struct output *output, const struct outfile *other)
 {
 	const char *path = output->options->output_path;
 	struct stat ours, theirs;
@@ -85,8 +85,8 @@ int output_send(struct output *output, const struct snapshot *snapshot, struct m
 	int status;
 
 	if (!output->textfile)
-		return outlet_send(&(struct outlet){ output_fd(output), options->output_path },
-				   buffer, quit_fd, error);
+		return outfile_send(&(struct outfile){ output_fd(output), options->output_path },
+				    buffer, quit_fd, error);
 	status = textfile_replace(output->textfile, buffer, error);
 	if (status == 0)
 		output->perishable = !is_result;
@@ -97,5 +97,5 @@ int output_close(struct output *output, struct error *error)
 {
 	if (output->perishable)
 		unlink(output->textfile);
-	return outlet_close(&output->file, error);
+	return outfile_close(&output->file, error);
 }

@@ -3,7 +3,7 @@
 #include "common/app/formats.h"
 #include "common/app/migration.h"
 #include "common/lookup/lookups.h"
-#include "common/os/nodes.h"
+#include "common/sys/nodes.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
 
@@ -29,7 +29,7 @@ int run_dump(struct run *run, const struct table *table, struct error *error)
 	if (run->dump.fd < 0)
 		return 0;
 	print_dump(membuf_open(&buffer), table);
-	return outlet_send(&run->dump, &buffer, run->signals.quit, error);
+	return outfile_send(&run->dump, &buffer, run->signals.quit, error);
 }
 
 static int raise_file_limit(struct rlimit *before, struct error *error)
@@ -112,8 +112,8 @@ static struct live_schedule schedule_for(const struct options *options)
 		.interval_ns = (uint64_t)(options->interval_s * NS_PER_S),
 		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
 		.count = options->iterations,
-		.attention.appetite = options->wishes.appetite,
-		.attention.depth = options->depth,
+		.request.extras = options->settings.extras,
+		.request.depth = options->depth,
 		.until_empty = options->batch && options->scope.pids.count &&
 			       !options->scope.names.count && !options->scope.cgroup &&
 			       !options->command,
@@ -127,17 +127,17 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	const struct live_schedule schedule = schedule_for(options);
 	const struct collector_config config = { platform,
 						 options->source,
-						 options->wishes,
+						 options->settings,
 						 scope,
 						 options->budget_scale,
 						 options->all_cpus,
 						 &run->log,
-						 recorder_witness(run->recorder) };
+						 recorder_observer(run->recorder) };
 	struct collector *collector;
 	int status = 0;
 
 	if (options->command)
-		status = command_prepare(&run->command, options->command, &run->heritage,
+		status = command_prepare(&run->command, options->command, &run->inherited,
 					 !options->batch, error);
 	scope->command = run->command.pid;
 	if (status == 0)
@@ -185,9 +185,9 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;
 	bool stopped;
-	int status = raise_file_limit(&run.heritage.open_files, error);
+	int status = raise_file_limit(&run.inherited.open_files, error);
 
-	sigprocmask(SIG_SETMASK, NULL, &run.heritage.signal_mask);
+	sigprocmask(SIG_SETMASK, NULL, &run.inherited.signal_mask);
 	if (status == 0 && !options->batch)
 		status = terminal_check(error);
 	/* Before signals are diverted: opening a FIFO waits for its reader. */
@@ -205,7 +205,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 
 	stopped = migration_end(&run);
 	stopped &= !run.lookups || lookups_free(run.lookups);
-	visits_free(&run.pages);
+	page_usage_free(&run.pages);
 	stopped &= feed_close(&run.feed);
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "common/app/feed.h"
-#include "common/app/outlet.h"
+#include "common/app/outfile.h"
 #include "common/app/output.h"
 #include "common/app/signals.h"
-#include "common/os/command.h"
+#include "common/collect/command.h"
 #include "common/perfdata/recorder.h"
 
 enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
@@ -13,16 +13,16 @@ enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
 struct run {
 	const struct options *options;
 	struct signals signals;
-	struct heritage heritage;
+	struct inherited inherited;
 	struct command command;
-	struct outlet dump, log_file, recording;
+	struct outfile dump, log_file, recording;
 	struct output output;
 	struct log log;
 	struct recorder *recorder; /* Or NULL. */
 	struct feed feed;	   /* Empty for a capture. */
 	struct lookups *lookups;   /* NULL for a capture. */
 	struct migrator *migrator; /* NULL until pages are to be moved. */
-	struct visits pages;	   /* For that view. */
+	struct page_usage pages;   /* For that view. */
 };
 
 /*

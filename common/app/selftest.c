@@ -1,8 +1,8 @@
 #include "common/app/selftest.h"
 
-#include "common/os/affinity.h"
-#include "common/os/collector.h"
-#include "common/os/course.h"
+#include "common/collect/collector.h"
+#include "common/probe/chase.h"
+#include "common/sys/affinity.h"
 #include "common/util/clock.h"
 #include "common/view/table.h"
 
@@ -16,32 +16,32 @@
 #define TOLERANCE_PCT 5
 
 struct trial {
-	struct course courses[2]; /* LOCAL, and REMOTE if there is another node with memory. */
+	struct chase chases[2]; /* LOCAL, and REMOTE if there is another node with memory. */
 	int count;
 	struct {
 		double samples, remote_pct, cycles;
 	} seen[2];
 };
 
-/* Pins us to a node that has memory, and lays a course there and on another. */
-static bool lay_courses(struct trial *trial, const struct topology *topology,
-			const struct idset *allowed)
+/* Pins us to a node that has memory, and builds a pointer chase there and on another. */
+static bool build_chases(struct trial *trial, const struct topology *topology,
+			 const struct idset *allowed)
 {
 	const bool several = topology_sole_memory(topology) == NO_NODE;
 	const struct node *home = NULL;
 
 	vec_each(node, &topology->nodes)
 		if (!home && node_has_memory(node) && affinity_pin(&node->cpus, allowed) == 0 &&
-		    course_lay(&trial->courses[LOCAL], node->id, several))
+		    chase_build(&trial->chases[LOCAL], node->id, several))
 			home = node;
 	trial->count = !!home;
 	vec_each(node, &topology->nodes)
 		if (trial->count == 1 && node != home && node_has_memory(node))
-			trial->count += course_lay(&trial->courses[REMOTE], node->id, true);
+			trial->count += chase_build(&trial->chases[REMOTE], node->id, true);
 	return home;
 }
 
-/* Returns whether each course has enough samples. */
+/* Returns whether each chase has enough samples. */
 static bool look(struct trial *trial, struct snapshot *snapshot)
 {
 	struct table areas;
@@ -52,7 +52,7 @@ static bool look(struct trial *trial, struct snapshot *snapshot)
 		for (int side = 0; side < trial->count; side++) {
 			const struct value cycles = column_read(COL_LATENCY_CYCLES, &areas, row);
 
-			if (row->start != (uintptr_t)trial->courses[side].pages)
+			if (row->start != (uintptr_t)trial->chases[side].pages)
 				continue;
 			trial->seen[side].samples =
 				(double)(row->tally.count[LOCAL] + row->tally.count[REMOTE]);
@@ -73,7 +73,7 @@ static void load(struct trial *trial, struct collector *collector, const struct 
 	for (int slice = 1; slice <= MOST_SLICES; slice++) {
 		for (const uint64_t end = clock_now() + SLICE_NS; clock_now() < end;)
 			for (int side = 0; side < trial->count; side++)
-				course_run(&trial->courses[side], platform);
+				chase_run(&trial->chases[side], platform);
 		collector_round(collector);
 		if (slice % SLICES_PER_LOOK == 0 &&
 		    look(trial, collector_snapshot(collector, true)))
@@ -102,29 +102,29 @@ static void judge(const struct trial *trial, struct self_test *result)
 	fclose(out);
 }
 
-void selftest_run(struct survey *survey, const struct platform *platform)
+void selftest_run(struct capabilities *capabilities, const struct platform *platform)
 {
 	const struct log log = { .fd = -1 };
 	struct scope scope = { 0 };
 	/* With the default events: a filter that the user chose could hide these very loads. */
 	const struct collector_config config = { .platform = platform,
-						 .source = survey->chosen,
+						 .source = capabilities->chosen,
 						 .scope = &scope,
 						 .budget_scale = 4,
 						 .log = &log };
-	struct self_test *result = &survey->self_test;
+	struct self_test *result = &capabilities->self_test;
 	struct collector *collector;
 	struct idset allowed = { 0 };
 	struct trial trial = { 0 };
 	struct error error;
 
-	if (survey->capture || !survey->chosen)
+	if (capabilities->capture || !capabilities->chosen)
 		return;
 	result->ran = true;
 	vec_add(&scope.pids, getpid());
 	affinity_get(0, &allowed);
 	if (collector_open(&collector, &config, &error) == 0) {
-		if (lay_courses(&trial, &survey->topology, &allowed)) {
+		if (build_chases(&trial, &capabilities->topology, &allowed)) {
 			load(&trial, collector, platform);
 			judge(&trial, result);
 		} else {
@@ -135,8 +135,8 @@ void selftest_run(struct survey *survey, const struct platform *platform)
 	} else {
 		memcpy(result->summary, error.text, sizeof(result->summary));
 	}
-	course_free(&trial.courses[LOCAL]);
-	course_free(&trial.courses[REMOTE]);
+	chase_free(&trial.chases[LOCAL]);
+	chase_free(&trial.chases[REMOTE]);
 	idset_free(&allowed);
 	scope_free(&scope);
 }

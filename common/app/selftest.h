@@ -1,6 +1,6 @@
 /* For --probe: samples this process while it makes loads whose nodes are known. */
 #pragma once
 
-#include "common/os/survey.h"
+#include "common/probe/capabilities.h"
 
-void selftest_run(struct survey *survey, const struct platform *platform);
+void selftest_run(struct capabilities *capabilities, const struct platform *platform);

@@ -1,6 +1,6 @@
 #include "common/app/textfile.h"
 
-#include "common/app/outlet.h"
+#include "common/app/outfile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,18 +36,18 @@ int textfile_check(const char *path, struct error *error)
 int textfile_replace(const char *path, struct membuf *buffer, struct error *error)
 {
 	AUTO_FREE char *draft = xasprintf(DRAFT, path);
-	const struct outlet outlet = { mkostemp(draft, O_CLOEXEC), path };
+	const struct outfile outfile = { mkostemp(draft, O_CLOEXEC), path };
 	int status;
 
-	if (outlet.fd < 0) {
+	if (outfile.fd < 0) {
 		status = failure(path, error);
 		free(membuf_close(buffer));
 		return status;
 	}
-	status = outlet_send(&outlet, buffer, -1, error);
-	if (status == 0 && fchmod(outlet.fd, 0644))
+	status = outfile_send(&outfile, buffer, -1, error);
+	if (status == 0 && fchmod(outfile.fd, 0644))
 		status = failure(path, error);
-	if (close(outlet.fd) && status == 0)
+	if (close(outfile.fd) && status == 0)
 		status = failure(path, error);
 	if (status == 0 && rename(draft, path))
 		status = failure(path, error);

@@ -1,8 +1,8 @@
 #include "common/lookup/lookups.h"
 
-#include "common/lookup/worker.h"
 #include "common/util/clock.h"
 #include "common/util/intmap.h"
+#include "common/util/worker.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -13,12 +13,12 @@
 /* An answer that took long is renewed only after this many times as long. */
 #define REST_FACTOR 50
 #define UNUSED_SNAPSHOTS 8
-#define STOP_PATIENCE_NS (300 * NS_PER_MS)
+#define STOP_TIMEOUT_NS (300 * NS_PER_MS)
 /* To give up on resctrl's thread is to leave a group behind. */
-#define CACHE_PATIENCE_NS (10 * NS_PER_S)
+#define CACHE_TIMEOUT_NS (10 * NS_PER_S)
 
 /* A slow debug file, a slow process and a slow resctrl each hold up only their own kind. */
-enum desk { DESK_NAMES, DESK_PAGES, DESK_CACHE, DESK_COUNT };
+enum lane { LANE_NAMES, LANE_PAGES, LANE_CACHE, LANE_COUNT };
 
 struct job {
 	uint64_t key, cost_ns;
@@ -26,7 +26,7 @@ struct job {
 	struct answer answer;
 };
 
-struct entry {
+struct cached_answer {
 	uint64_t key;
 	struct job *job; /* The one that gave the answer; NULL before the first. */
 	uint64_t renew_at;
@@ -36,8 +36,8 @@ struct entry {
 
 struct lookups {
 	int quit_fd, done_fd;
-	struct oracle oracle;
-	struct worker *workers[DESK_COUNT];
+	struct lookup_state state;
+	struct worker *workers[LANE_COUNT];
 	struct intmap entries;
 	unsigned long snapshot;
 	size_t pending;
@@ -50,15 +50,15 @@ struct lookups *lookups_new(int quit_fd)
 
 	lookups->quit_fd = quit_fd;
 	lookups->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	lookups->oracle.resctrl.root = RESCTRL_ROOT;
+	lookups->state.resctrl.root = RESCTRL_ROOT;
 	lookups->snapshot = 1;
 	return lookups;
 }
 
 void lookups_use_recording(struct lookups *lookups, const char *symfs)
 {
-	lookups->oracle.recorded = true;
-	lookups->oracle.symfs = symfs;
+	lookups->state.recorded = true;
+	lookups->state.symfs = symfs;
 }
 
 static void job_free(void *object)
@@ -75,7 +75,7 @@ static void job_free(void *object)
 
 static void entry_free(void *object)
 {
-	struct entry *entry = object;
+	struct cached_answer *entry = object;
 
 	if (entry)
 		job_free(entry->job);
@@ -84,40 +84,40 @@ static void entry_free(void *object)
 
 bool lookups_free(struct lookups *lookups)
 {
-	bool stopped[DESK_COUNT];
+	bool stopped[LANE_COUNT];
 
-	for (int desk = 0; desk < DESK_COUNT; desk++)
-		stopped[desk] =
-			!lookups->workers[desk] ||
-			worker_free(lookups->workers[desk], job_free,
-				    desk == DESK_CACHE ? CACHE_PATIENCE_NS : STOP_PATIENCE_NS);
-	if (stopped[DESK_CACHE])
-		resctrl_release(&lookups->oracle.resctrl);
-	if (stopped[DESK_NAMES] && lookups->oracle.symbols)
-		symbols_free(lookups->oracle.symbols);
+	for (int lane = 0; lane < LANE_COUNT; lane++)
+		stopped[lane] =
+			!lookups->workers[lane] ||
+			worker_free(lookups->workers[lane], job_free,
+				    lane == LANE_CACHE ? CACHE_TIMEOUT_NS : STOP_TIMEOUT_NS);
+	if (stopped[LANE_CACHE])
+		resctrl_release(&lookups->state.resctrl);
+	if (stopped[LANE_NAMES] && lookups->state.symbols)
+		symbols_free(lookups->state.symbols);
 	intmap_clear(&lookups->entries, entry_free);
 	close(lookups->done_fd);
-	if (!stopped[DESK_NAMES] || !stopped[DESK_PAGES] || !stopped[DESK_CACHE])
+	if (!stopped[LANE_NAMES] || !stopped[LANE_PAGES] || !stopped[LANE_CACHE])
 		return false;
 	free(lookups);
 	return true;
 }
 
-static void work(void *oracle, void *object)
+static void work(void *state, void *object)
 {
 	const uint64_t start = clock_now();
 	struct job *job = object;
 
-	question_answer(oracle, &job->question, &job->answer);
+	question_answer(state, &job->question, &job->answer);
 	job->cost_ns = clock_now() - start;
 }
 
 static void post(struct lookups *lookups, uint64_t key, const struct question *question)
 {
 	const enum subject subject = question->subject;
-	const enum desk desk = subject == ABOUT_CACHE_USE   ? DESK_CACHE
-			       : subject >= ABOUT_PLACEMENT ? DESK_PAGES
-							    : DESK_NAMES;
+	const enum lane lane = subject == ABOUT_CACHE_USE   ? LANE_CACHE
+			       : subject >= ABOUT_PLACEMENT ? LANE_PAGES
+							    : LANE_NAMES;
 	struct job *job = xcalloc(1, sizeof(*job));
 	struct mapping *mapping = &job->question.mapping;
 
@@ -125,10 +125,10 @@ static void post(struct lookups *lookups, uint64_t key, const struct question *q
 	job->question = *question;
 	mapping->name = mapping->name ? xstrdup(mapping->name) : NULL;
 	mapping->file = mapping->file ? xstrdup(mapping->file) : NULL;
-	if (!lookups->workers[desk])
-		lookups->workers[desk] = worker_new(work, &lookups->oracle, lookups->done_fd);
+	if (!lookups->workers[lane])
+		lookups->workers[lane] = worker_new(work, &lookups->state, lookups->done_fd);
 	lookups->pending++;
-	worker_post(lookups->workers[desk], job);
+	worker_post(lookups->workers[lane], job);
 }
 
 /* What a file says does not change; generated code, placement and cache use do. */
@@ -146,7 +146,7 @@ static uint64_t life_of(const struct job *job)
 
 static void take_in(struct lookups *lookups, struct job *job)
 {
-	struct entry *entry = intmap_get(&lookups->entries, job->key);
+	struct cached_answer *entry = intmap_get(&lookups->entries, job->key);
 	/* The pages of a process that has gone stay where they were last seen. */
 	const bool worse = entry && entry->job && entry->job->answer.residency.known &&
 			   !job->answer.residency.known;
@@ -169,14 +169,14 @@ void lookups_collect(struct lookups *lookups)
 	eventfd_t ignored;
 
 	eventfd_read(lookups->done_fd, &ignored);
-	for (int desk = 0; desk < DESK_COUNT; desk++)
+	for (int lane = 0; lane < LANE_COUNT; lane++)
 		for (struct job *job;
-		     lookups->workers[desk] && (job = worker_take(lookups->workers[desk]));)
+		     lookups->workers[lane] && (job = worker_take(lookups->workers[lane]));)
 			take_in(lookups, job);
 }
 
 /* Only this question is out, so collecting outdates no answer that is in use. */
-static void await(struct lookups *lookups, const struct entry *entry)
+static void await(struct lookups *lookups, const struct cached_answer *entry)
 {
 	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 },
 				  { lookups->done_fd, POLLIN, 0 } };
@@ -188,7 +188,7 @@ static void await(struct lookups *lookups, const struct entry *entry)
 const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 				 const struct question *question)
 {
-	struct entry *entry;
+	struct cached_answer *entry;
 
 	key = hash_mix(hash_mix(0, key), question->subject);
 	entry = intmap_get(&lookups->entries, key);
@@ -213,7 +213,7 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 void lookups_advance(struct lookups *lookups)
 {
 	VEC(uint64_t) unused = { 0 };
-	const struct entry *entry;
+	const struct cached_answer *entry;
 
 	lookups->snapshot++;
 	intmap_each(entry, &lookups->entries)

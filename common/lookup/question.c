@@ -14,7 +14,7 @@ static char *copy_or_null(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
-static void name_address(struct oracle *oracle, const struct question *question,
+static void name_address(struct lookup_state *state, const struct question *question,
 			 struct answer *answer)
 {
 	const struct location location = { question->pid, question->address,
@@ -22,42 +22,43 @@ static void name_address(struct oracle *oracle, const struct question *question,
 	struct source_line lines[DEEPEST_INLINING];
 	size_t count;
 
-	if (!oracle->symbols)
-		oracle->symbols =
-			oracle->recorded ? symbols_new_recorded(oracle->symfs) : symbols_new();
+	if (!state->symbols)
+		state->symbols =
+			state->recorded ? symbols_new_recorded(state->symfs) : symbols_new();
 	if (question->subject == ABOUT_VARIABLE) {
-		answer->variable = copy_or_null(symbols_variable(oracle->symbols, &location));
+		answer->variable = copy_or_null(symbols_variable(state->symbols, &location));
 		return;
 	}
-	count = symbols_code(oracle->symbols, &location, lines, ARRAY_SIZE(lines));
+	count = symbols_code(state->symbols, &location, lines, ARRAY_SIZE(lines));
 	for (size_t i = 0; i < count; i++)
 		vec_add(&answer->lines,
 			(struct source_line){ copy_or_null(lines[i].function),
 					      copy_or_null(lines[i].file), lines[i].line });
 }
 
-void question_answer(struct oracle *oracle, const struct question *question, struct answer *answer)
+void question_answer(struct lookup_state *state, const struct question *question,
+		     struct answer *answer)
 {
 	switch (question->subject) {
 	case ABOUT_CODE:
 	case ABOUT_VARIABLE:
-		name_address(oracle, question, answer);
+		name_address(state, question, answer);
 		break;
 	case ABOUT_PLACEMENT:
 	case ABOUT_RUNS:
-		if (!oracle->recorded)
+		if (!state->recorded)
 			residency_read(&answer->residency, question->pid, question->mapping.start,
 				       question->mapping.end,
 				       question->subject == ABOUT_RUNS ? RUNS_PAGES
 								       : PLACEMENT_PAGES);
 		break;
 	case ABOUT_PAGE:
-		if (!oracle->recorded)
+		if (!state->recorded)
 			answer->page = page_ask(question->pid, question->address);
 		break;
 	case ABOUT_CONSTRAINTS:
 	case ABOUT_SMALL_CONSTRAINTS:
-		if (!oracle->recorded)
+		if (!state->recorded)
 			answer->constraints = constraints_read(
 				"", question->pid,
 				question->subject == ABOUT_CONSTRAINTS ? UINT64_MAX
@@ -65,15 +66,15 @@ void question_answer(struct oracle *oracle, const struct question *question, str
 		break;
 	case ABOUT_CACHE_USE:
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));
-		if (oracle->recorded)
+		if (state->recorded)
 			*answer->cache_use = (struct cache_use){
 				NAN, NAN, NAN, { "A recording does not hold these figures." }
 			};
 		else if (question->pid)
-			resctrl_read(&oracle->resctrl, question->pid, question->tid,
+			resctrl_read(&state->resctrl, question->pid, question->tid,
 				     answer->cache_use);
 		else
-			resctrl_release(&oracle->resctrl);
+			resctrl_release(&state->resctrl);
 		break;
 	}
 }

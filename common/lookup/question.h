@@ -1,11 +1,11 @@
 /* One thing that a view wants to know and a snapshot does not hold, and the finding of it. */
 #pragma once
 
-#include "common/lookup/constraints.h"
-#include "common/lookup/page.h"
-#include "common/lookup/resctrl.h"
-#include "common/lookup/residency.h"
 #include "common/symbols/symbols.h"
+#include "common/sys/constraints.h"
+#include "common/sys/page.h"
+#include "common/sys/resctrl.h"
+#include "common/sys/residency.h"
 
 enum subject {
 	ABOUT_CODE,
@@ -30,18 +30,19 @@ struct answer {
 	VEC(struct source_line) lines; /* Innermost first. */
 	const char *variable;
 	struct residency residency;
-	struct page_facts page;
+	struct page_info page;
 	struct constraints *constraints; /* NULL if they cannot be read. */
 	struct cache_use *cache_use;
 };
 
 /* What is kept between questions. Each member is used by one thread. */
-struct oracle {
+struct lookup_state {
 	bool recorded; /* Only names can be found then. */
 	const char *symfs;
 	struct symbols *symbols;
 	struct resctrl resctrl;
 };
 
-void question_answer(struct oracle *oracle, const struct question *question, struct answer *answer);
+void question_answer(struct lookup_state *state, const struct question *question,
+		     struct answer *answer);
 void answer_free(struct answer *answer);

@@ -1,27 +1,27 @@
 #include "common/migrate/migrator.h"
 
-#include "common/lookup/worker.h"
 #include "common/migrate/report.h"
-#include "common/os/procfs.h"
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
+#include "common/util/worker.h"
 
 #include <math.h>
 
 /* Of an interval. The rest is to spare, so that the work is over when the next snapshot comes. */
 #define WORKING_SHARE 0.9
-#define STOP_PATIENCE_NS (2 * NS_PER_S)
+#define STOP_TIMEOUT_NS (2 * NS_PER_S)
 /* Fewer give no share worth telling. */
 #define FEWEST_SAMPLES 20
 
 /* A part that was to move, by the last snapshot. */
 struct intent {
 	uint64_t start, end;
-	enum tenure tenure;
+	enum ownership ownership;
 	int user;
 };
 
 /* A process that has had pages to move. */
-struct patient {
+struct managed_process {
 	uint64_t serial;
 	bool exited, has_news;
 	struct report report;
@@ -36,30 +36,30 @@ struct patient {
 
 struct migrator {
 	struct migration_settings settings;
-	bool everyone, had_patients;
+	bool everyone, had_work;
 	struct intmap included;
-	struct visits visits;
-	struct intmap patients; /* By serial number. */
+	struct page_usage usage;
+	struct intmap processes; /* By serial number. */
 
 	struct worker *worker;
 	bool busy;
-	VEC(struct patient *) round; /* Those that have orders. */
-	struct shift shift;
+	VEC(struct managed_process *) round; /* Those that have orders. */
+	struct move_budget budget;
 };
 
 /* Each process gets an equal part of the time that is left. */
 static void work(void *context, void *job)
 {
 	struct migrator *migrator = context;
-	const uint64_t until = migrator->shift.until;
+	const uint64_t until = migrator->budget.until;
 
 	(void)job;
 	for (size_t i = 0; i < migrator->round.count; i++) {
-		struct patient *patient = migrator->round.items[i];
+		struct managed_process *managed = migrator->round.items[i];
 		const uint64_t now = MIN(clock_now(), until);
 
-		migrator->shift.until = now + (until - now) / (migrator->round.count - i);
-		mover_run(&patient->mover, &patient->orders, &migrator->shift, &patient->moves);
+		migrator->budget.until = now + (until - now) / (migrator->round.count - i);
+		mover_run(&managed->mover, &managed->orders, &migrator->budget, &managed->moves);
 	}
 }
 
@@ -68,8 +68,8 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 	struct migrator *migrator = xcalloc(1, sizeof(*migrator));
 
 	migrator->settings = *settings;
-	migrator->visits.piece_bytes = HUGE_PAGE_BYTES;
-	migrator->shift = (struct shift){ &migrator->settings };
+	migrator->usage.piece_bytes = HUGE_PAGE_BYTES;
+	migrator->budget = (struct move_budget){ &migrator->settings };
 	migrator->worker = worker_new(work, migrator, -1);
 	return migrator;
 }
@@ -82,10 +82,10 @@ void migrator_include_all(struct migrator *migrator)
 /* The map holds the exceptions to `everyone`. */
 void migrator_include(struct migrator *migrator, uint64_t process, bool included)
 {
-	struct patient *patient = intmap_get(&migrator->patients, process);
+	struct managed_process *managed = intmap_get(&migrator->processes, process);
 
-	if (patient)
-		__atomic_store_n(&patient->mover.halted, !included, __ATOMIC_RELAXED);
+	if (managed)
+		__atomic_store_n(&managed->mover.halted, !included, __ATOMIC_RELAXED);
 	if (included != migrator->everyone)
 		intmap_put(&migrator->included, process, migrator);
 	else
@@ -97,90 +97,90 @@ bool migrator_includes(const struct migrator *migrator, uint64_t process)
 	return migrator->everyone != !!intmap_get(&migrator->included, process);
 }
 
-static void tell(const struct migrator *migrator, const struct patient *patient, FILE *out)
+static void tell(const struct migrator *migrator, const struct managed_process *managed, FILE *out)
 {
-	AUTO_FREE char *line = report_format(&patient->report, migrator->settings.dry_run);
+	AUTO_FREE char *line = report_format(&managed->report, migrator->settings.dry_run);
 
 	fprintf(out, "numatop: %s\n", line);
 }
 
-static void patient_free(void *object)
+static void managed_free(void *object)
 {
-	struct patient *patient = object;
+	struct managed_process *managed = object;
 
-	mover_close(&patient->mover);
-	orders_free(&patient->orders);
-	vec_free(&patient->intents);
-	idset_free(&patient->moves.to);
-	idset_free(&patient->report.moves.to);
-	free(patient);
+	mover_close(&managed->mover);
+	orders_free(&managed->orders);
+	vec_free(&managed->intents);
+	idset_free(&managed->moves.to);
+	idset_free(&managed->report.moves.to);
+	free(managed);
 }
 
-static struct patient *patient_of(struct migrator *migrator, const struct snap_task *process)
+static struct managed_process *manage(struct migrator *migrator, const struct snap_task *process)
 {
-	struct patient *patient = intmap_get(&migrator->patients, process->serial);
+	struct managed_process *managed = intmap_get(&migrator->processes, process->serial);
 
-	if (!patient) {
-		patient = xcalloc(1, sizeof(*patient));
-		patient->serial = process->serial;
-		patient->report =
+	if (!managed) {
+		managed = xcalloc(1, sizeof(*managed));
+		managed->serial = process->serial;
+		managed->report =
 			(struct report){ process->id, .before_pct = NAN, .after_pct = NAN };
-		mover_open(&patient->mover, process->id);
-		intmap_put(&migrator->patients, process->serial, patient);
-		migrator->had_patients = true;
+		mover_open(&managed->mover, process->id);
+		intmap_put(&migrator->processes, process->serial, managed);
+		migrator->had_work = true;
 	}
-	snprintf(patient->report.name, sizeof(patient->report.name), "%s", process->name);
-	return patient;
+	snprintf(managed->report.name, sizeof(managed->report.name), "%s", process->name);
+	return managed;
 }
 
 static void measure(struct migrator *migrator, const struct snapshot *snapshot)
 {
-	struct patient *patient;
+	struct managed_process *managed;
 
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
 		const enum locality locality = cell_locality(snapshot, cell);
 
-		patient = intmap_get(&migrator->patients, cell_process(snapshot, cell)->serial);
-		if (patient && locality != NEITHER) {
-			patient->weight[locality] += cell->weight;
-			patient->count += (double)cell->count;
+		managed = intmap_get(&migrator->processes, cell_process(snapshot, cell)->serial);
+		if (managed && locality != NEITHER) {
+			managed->weight[locality] += cell->weight;
+			managed->count += (double)cell->count;
 		}
 	}
-	intmap_each(patient, &migrator->patients) {
-		struct report *report = &patient->report;
+	intmap_each(managed, &migrator->processes) {
+		struct report *report = &managed->report;
 
-		if (patient->count < FEWEST_SAMPLES)
+		if (managed->count < FEWEST_SAMPLES)
 			continue;
-		report->after_pct = 100 * patient->weight[REMOTE] /
-				    (patient->weight[LOCAL] + patient->weight[REMOTE]);
+		report->after_pct = 100 * managed->weight[REMOTE] /
+				    (managed->weight[LOCAL] + managed->weight[REMOTE]);
 		report->before_pct =
 			isnan(report->before_pct) ? report->after_pct : report->before_pct;
-		patient->weight[LOCAL] = patient->weight[REMOTE] = patient->count = 0;
+		managed->weight[LOCAL] = managed->weight[REMOTE] = managed->count = 0;
 	}
 }
 
 static void collect(struct migrator *migrator)
 {
 	vec_each(each, &migrator->round) {
-		struct patient *patient = *each;
+		struct managed_process *managed = *each;
 
-		patient->has_news = report_add(&patient->report, &patient->moves);
-		idset_free(&patient->moves.to);
-		patient->moves = (struct moves){ 0 };
-		orders_free(&patient->orders);
+		managed->has_news = report_add(&managed->report, &managed->moves);
+		idset_free(&managed->moves.to);
+		managed->moves = (struct moves){ 0 };
+		orders_free(&managed->orders);
 	}
 	migrator->round.count = 0;
 	migrator->busy = false;
 }
 
-static bool was_intended(const struct patient *patient, const struct part *part)
+static bool was_intended(const struct managed_process *managed, const struct part *part)
 {
-	const uint64_t middle = MAX(part->visits[part->count / 2].address, part->start);
+	const uint64_t middle = MAX(part->uses[part->count / 2].address, part->start);
 
-	vec_each(intent, &patient->intents)
+	vec_each(intent, &managed->intents)
 		if (middle >= intent->start && middle < intent->end)
-			return intent->tenure == part->tenure &&
-			       (part->tenure == PART_SHARED || intent->user == part->user);
+			return intent->ownership == part->ownership &&
+			       (part->ownership == PART_SHARED || intent->user == part->user);
 	return false;
 }
 
@@ -188,26 +188,26 @@ static bool was_intended(const struct patient *patient, const struct part *part)
 static void plan(struct migrator *migrator, const struct snapshot *snapshot,
 		 const struct snap_task *process, const struct part *first, const struct part *end)
 {
-	struct patient *patient = intmap_get(&migrator->patients, process->serial);
+	struct managed_process *managed = intmap_get(&migrator->processes, process->serial);
 	struct orders orders = { 0 }, premature = { 0 };
 
 	for (const struct part *part = first; part < end; part++)
-		orders_add_part(patient && was_intended(patient, part) ? &orders : &premature, part,
+		orders_add_part(managed && was_intended(managed, part) ? &orders : &premature, part,
 				&snapshot->topology, migrator->settings.interleave);
 	if (orders.list.count || premature.list.count)
-		patient = patient_of(migrator, process);
+		managed = manage(migrator, process);
 	orders_free(&premature);
-	if (!patient)
+	if (!managed)
 		return;
-	patient->intents.count = 0;
+	managed->intents.count = 0;
 	for (const struct part *part = first; part < end; part++)
-		if (part->tenure != PART_UNDECIDED)
-			vec_add(&patient->intents, (struct intent){ part->start, part->end,
-								    part->tenure, part->user });
+		if (part->ownership != PART_UNDECIDED)
+			vec_add(&managed->intents, (struct intent){ part->start, part->end,
+								    part->ownership, part->user });
 	orders_sort(&orders);
-	patient->orders = orders;
+	managed->orders = orders;
 	if (orders.list.count)
-		vec_add(&migrator->round, patient);
+		vec_add(&migrator->round, managed);
 }
 
 static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
@@ -219,13 +219,12 @@ static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 	vec_each(process, &snapshot->processes)
 		if (!process->exited && migrator_includes(migrator, process->serial))
 			intmap_put(&processes, process->serial, process);
-	partition(&parts, &migrator->visits, snapshot);
+	partition(&parts, &migrator->usage, snapshot);
 	first = parts.list.items;
 	vec_each(part, &parts.list) {
-		const struct snap_task *process = intmap_get(&processes, part->visits->process);
+		const struct snap_task *process = intmap_get(&processes, part->uses->process);
 
-		if (part < vec_last(&parts.list) &&
-		    part[1].visits->process == part->visits->process)
+		if (part < vec_last(&parts.list) && part[1].uses->process == part->uses->process)
 			continue;
 		if (process)
 			plan(migrator, snapshot, process, first, part + 1);
@@ -239,32 +238,32 @@ static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 static void tell_news(struct migrator *migrator, FILE *news)
 {
 	VEC(uint64_t) gone = { 0 };
-	struct patient *patient;
+	struct managed_process *managed;
 
-	intmap_each(patient, &migrator->patients) {
-		if (patient->has_news || patient->exited)
-			tell(migrator, patient, news);
-		if (patient->exited)
-			vec_add(&gone, patient->serial);
-		patient->has_news = false;
+	intmap_each(managed, &migrator->processes) {
+		if (managed->has_news || managed->exited)
+			tell(migrator, managed, news);
+		if (managed->exited)
+			vec_add(&gone, managed->serial);
+		managed->has_news = false;
 	}
 	vec_each(serial, &gone)
-		patient_free(intmap_remove(&migrator->patients, *serial));
+		managed_free(intmap_remove(&migrator->processes, *serial));
 	vec_free(&gone);
 }
 
 void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, FILE *news)
 {
 	const uint64_t length_ns =
-		snapshot->until_ns - MAX(migrator->visits.until_ns, snapshot->from_ns);
+		snapshot->until_ns - MAX(migrator->usage.until_ns, snapshot->from_ns);
 	const bool done = !migrator->busy || worker_take(migrator->worker);
 
-	visits_add(&migrator->visits, snapshot);
+	page_usage_add(&migrator->usage, snapshot);
 	vec_each(process, &snapshot->processes) {
-		struct patient *patient = intmap_get(&migrator->patients, process->serial);
+		struct managed_process *managed = intmap_get(&migrator->processes, process->serial);
 
-		if (patient)
-			patient->exited = process->exited;
+		if (managed)
+			managed->exited = process->exited;
 	}
 	if (done) {
 		collect(migrator);
@@ -275,16 +274,16 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 		tell_news(migrator, news);
 	if (!done || !migrator->round.count || snapshot->last)
 		return;
-	migrator->shift.until = clock_now() + (uint64_t)(WORKING_SHARE * (double)length_ns);
+	migrator->budget.until = clock_now() + (uint64_t)(WORKING_SHARE * (double)length_ns);
 	migrator->busy = true;
 	worker_post(migrator->worker, migrator);
 }
 
 char *migrator_status(const struct migrator *migrator, uint64_t process)
 {
-	const struct patient *patient = intmap_get(&migrator->patients, process);
+	const struct managed_process *managed = intmap_get(&migrator->processes, process);
 
-	return patient ? report_format(&patient->report, migrator->settings.dry_run)
+	return managed ? report_format(&managed->report, migrator->settings.dry_run)
 		       : xstrdup("Migrating: nothing to move so far.");
 }
 
@@ -295,28 +294,28 @@ static void keep_job(void *job)
 
 bool migrator_free(struct migrator *migrator, FILE *totals)
 {
-	struct patient *patient;
+	struct managed_process *managed;
 	bool stopped;
 
-	intmap_each(patient, &migrator->patients)
-		__atomic_store_n(&patient->mover.halted, true, __ATOMIC_RELAXED);
-	stopped = worker_free(migrator->worker, keep_job, STOP_PATIENCE_NS);
+	intmap_each(managed, &migrator->processes)
+		__atomic_store_n(&managed->mover.halted, true, __ATOMIC_RELAXED);
+	stopped = worker_free(migrator->worker, keep_job, STOP_TIMEOUT_NS);
 	if (stopped && migrator->busy)
 		collect(migrator);
-	intmap_each(patient, &migrator->patients)
-		tell(migrator, patient, totals);
-	if (!migrator->had_patients)
+	intmap_each(managed, &migrator->processes)
+		tell(migrator, managed, totals);
+	if (!migrator->had_work)
 		fprintf(totals, "numatop: There was nothing to move%s.\n",
 			procfs_may_inspect()
 				? ""
 				: " in your own processes; those of others take CAP_SYS_PTRACE");
 	if (!stopped)
 		return false;
-	intmap_clear(&migrator->patients, patient_free);
+	intmap_clear(&migrator->processes, managed_free);
 	intmap_clear(&migrator->included, NULL);
-	visits_free(&migrator->visits);
+	page_usage_free(&migrator->usage);
 	vec_free(&migrator->round);
-	vec_free(&migrator->shift.promised.by_id);
+	vec_free(&migrator->budget.promised.by_id);
 	free(migrator);
 	return true;
 }

@@ -1,6 +1,6 @@
 #include "common/migrate/mover.h"
 
-#include "common/lookup/page.h"
+#include "common/sys/page.h"
 #include "common/util/clock.h"
 
 #include <errno.h>
@@ -111,9 +111,9 @@ static bool changes_direction(union past past, const struct piece *piece)
 
 /* OUTCOME_MOVED if nothing is against it. */
 static enum outcome objection(const struct mover *mover, const struct piece *piece,
-			      const struct shift *shift)
+			      const struct move_budget *budget)
 {
-	const struct migration_settings *settings = shift->settings;
+	const struct migration_settings *settings = budget->settings;
 	const struct binding *binding = constraints_binding(mover->constraints, piece->start);
 	const union past past = past_of(mover, piece);
 	struct idset targets = { 0 };
@@ -134,7 +134,7 @@ static enum outcome objection(const struct mover *mover, const struct piece *pie
 		else if (!settings->force && binding_opposes(binding, node))
 			outcome = OUTCOME_BOUND;
 		else if (constraints_read_room("", node) <
-			 node_bytes_of(&shift->promised, node) + piece->count * PAGE_BYTES)
+			 node_bytes_of(&budget->promised, node) + piece->count * PAGE_BYTES)
 			outcome = OUTCOME_NO_ROOM;
 	}
 	idset_free(&targets);
@@ -178,26 +178,26 @@ static void move_strays(const struct mover *mover, struct piece *piece, bool for
 	}
 }
 
-static void pretend(const struct piece *piece, struct shift *shift, struct moves *moves)
+static void pretend(const struct piece *piece, struct move_budget *budget, struct moves *moves)
 {
 	moves->bytes[OUTCOME_MOVED] += piece->count * PAGE_BYTES;
 	for (size_t i = 0; i < piece->count; i++) {
 		idset_add(&moves->to, piece->targets[i]);
-		node_bytes_add(&shift->promised, (unsigned long)piece->targets[i], PAGE_BYTES);
+		node_bytes_add(&budget->promised, (unsigned long)piece->targets[i], PAGE_BYTES);
 	}
 }
 
 /* The rate's credit does not build up. */
-static void charge(struct shift *shift, uint64_t start, uint64_t ns)
+static void charge(struct move_budget *budget, uint64_t start, uint64_t ns)
 {
-	shift->next_at = MAX(shift->next_at, start) + ns;
+	budget->next_at = MAX(budget->next_at, start) + ns;
 }
 
 /* Returns false if the process cannot be worked on. */
-static bool do_piece(struct mover *mover, struct piece *piece, struct shift *shift,
+static bool do_piece(struct mover *mover, struct piece *piece, struct move_budget *budget,
 		     struct moves *moves)
 {
-	const struct migration_settings *settings = shift->settings;
+	const struct migration_settings *settings = budget->settings;
 	const uint64_t moved = moves->bytes[OUTCOME_MOVED], start = clock_now(),
 		       used = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	enum outcome outcome;
@@ -211,32 +211,32 @@ static bool do_piece(struct mover *mover, struct piece *piece, struct shift *shi
 		moves->error = EPERM;
 	if (status)
 		return false;
-	outcome = piece->count ? objection(mover, piece, shift) : OUTCOME_RESTING;
+	outcome = piece->count ? objection(mover, piece, budget) : OUTCOME_RESTING;
 	if (outcome != OUTCOME_MOVED) {
 		moves->bytes[outcome] += piece->count * PAGE_BYTES;
-		charge(shift, start, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used));
+		charge(budget, start, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used));
 		return true;
 	}
 	if (settings->dry_run)
-		pretend(piece, shift, moves);
+		pretend(piece, budget, moves);
 	else
 		move_strays(mover, piece, settings->force, moves);
 	remember(mover, piece, moves->bytes[OUTCOME_MOVED] - moved == piece->count * PAGE_BYTES);
-	charge(shift, start,
+	charge(budget, start,
 	       (uint64_t)((double)(piece->count * PAGE_BYTES) / settings->bytes_per_s * NS_PER_S));
 	return true;
 }
 
 /* Returns false if the shift ends first. */
-static bool await_turn(const struct mover *mover, const struct shift *shift)
+static bool await_turn(const struct mover *mover, const struct move_budget *budget)
 {
-	for (uint64_t now; (now = clock_now()) < shift->until &&
+	for (uint64_t now; (now = clock_now()) < budget->until &&
 			   !__atomic_load_n(&mover->halted, __ATOMIC_RELAXED);) {
 		struct timespec nap;
 
-		if (now + SHORTEST_NAP_NS >= shift->next_at)
+		if (now + SHORTEST_NAP_NS >= budget->next_at)
 			return true;
-		nap = ns_timespec(MIN(shift->next_at - now, NAP_NS));
+		nap = ns_timespec(MIN(budget->next_at - now, NAP_NS));
 		nanosleep(&nap, NULL);
 	}
 	return false;
@@ -253,11 +253,11 @@ static void renew_constraints(struct mover *mover)
 	mover->renew_at = start + REST_FACTOR * (clock_now() - start);
 }
 
-void mover_run(struct mover *mover, const struct orders *orders, struct shift *shift,
+void mover_run(struct mover *mover, const struct orders *orders, struct move_budget *budget,
 	       struct moves *moves)
 {
 	struct intmap done = { 0 };
-	bool going = orders->list.count && await_turn(mover, shift);
+	bool going = orders->list.count && await_turn(mover, budget);
 
 	if (going)
 		renew_constraints(mover);
@@ -270,8 +270,8 @@ void mover_run(struct mover *mover, const struct orders *orders, struct shift *s
 			if (intmap_get(&done, at))
 				continue;
 			intmap_put(&done, at, mover);
-			going = await_turn(mover, shift) &&
-				do_piece(mover, &(struct piece){ order, at, end }, shift, moves);
+			going = await_turn(mover, budget) &&
+				do_piece(mover, &(struct piece){ order, at, end }, budget, moves);
 		}
 	}
 	intmap_clear(&done, NULL);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/lookup/constraints.h"
 #include "common/migrate/orders.h"
+#include "common/sys/constraints.h"
 
 struct migration_settings {
 	bool dry_run;
@@ -44,7 +44,7 @@ struct mover {
 };
 
 /* The time and the room that all movers share. */
-struct shift {
+struct move_budget {
 	const struct migration_settings *settings;
 	uint64_t until;		    /* No piece is begun after this. */
 	uint64_t next_at;	    /* When the rate allows the next. */
@@ -54,5 +54,5 @@ struct shift {
 void mover_open(struct mover *mover, int pid);
 void mover_close(struct mover *mover);
 /* Adds to `moves`. */
-void mover_run(struct mover *mover, const struct orders *orders, struct shift *shift,
+void mover_run(struct mover *mover, const struct orders *orders, struct move_budget *budget,
 	       struct moves *moves);

@@ -35,24 +35,24 @@ static bool is_even(const struct heat *heat, const struct order *order, uint64_t
 static void add_ranges(struct orders *orders, const struct part *part, uint64_t size,
 		       const struct topology *topology)
 {
-	const struct visit *visit = part->visits, *end = visit + part->count;
+	const struct page_use *use = part->uses, *end = use + part->count;
 
-	while (visit < end) {
-		const uint64_t start = visit->address & -size;
+	while (use < end) {
+		const uint64_t start = use->address & -size;
 		struct order order = { MAX(start, part->start), MIN(start + size, part->end),
 				       topology->nodes.items[part->user].id };
 		struct heat heat = { 0 };
 
-		for (; visit < end && visit->address - start < size; visit++) {
-			if (visit->place != part->user || visit->mem_node == part->user)
+		for (; use < end && use->address - start < size; use++) {
+			if (use->place != part->user || use->mem_node == part->user)
 				continue;
-			heat.weight += visit->weight;
-			heat.count += visit->count;
-			heat.fresh += visit->fresh;
-			heat.slow += node_has_cpus(&topology->nodes.items[visit->mem_node])
+			heat.weight += use->weight;
+			heat.count += use->count;
+			heat.fresh += use->fresh;
+			heat.slow += node_has_cpus(&topology->nodes.items[use->mem_node])
 					     ? 0
-					     : visit->count;
-			heat.quarters[(visit->address - start) / (size / GROWTH)] += visit->count;
+					     : use->count;
+			heat.quarters[(use->address - start) / (size / GROWTH)] += use->count;
 		}
 		/* What is cold belongs in a slow tier, and does not come along. */
 		if (heat.fresh == 0 || order.start >= order.end ||
@@ -71,12 +71,11 @@ static void add_spread(struct orders *orders, const struct part *part,
 	struct order order = { part->start, part->end, NO_NODE };
 	double all = 0, most = 0;
 
-	part_takers(part, topology, &order.nodes);
-	for (const struct visit *visit = part->visits; visit < part->visits + part->count;
-	     visit++) {
-		all += visit->fresh;
-		served[visit->mem_node] += visit->fresh;
-		most = fmax(most, served[visit->mem_node]);
+	part_destinations(part, topology, &order.nodes);
+	for (const struct page_use *use = part->uses; use < part->uses + part->count; use++) {
+		all += use->fresh;
+		served[use->mem_node] += use->fresh;
+		most = fmax(most, served[use->mem_node]);
 	}
 	if (idset_count(&order.nodes) > 1 && most * idset_count(&order.nodes) > UNEVEN * all)
 		vec_add(&orders->list, order);
@@ -89,9 +88,9 @@ void orders_add_part(struct orders *orders, const struct part *part,
 {
 	const struct node *user = &topology->nodes.items[part->user];
 
-	if (part->tenure == PART_SHARED && interleave)
+	if (part->ownership == PART_SHARED && interleave)
 		add_spread(orders, part, topology);
-	if (part->tenure != PART_OWNED || !node_has_memory(user))
+	if (part->ownership != PART_OWNED || !node_has_memory(user))
 		return;
 	for (uint64_t size = HUGE_PAGE_BYTES; size; size *= GROWTH) {
 		add_ranges(orders, part, size, topology);

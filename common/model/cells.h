@@ -1,5 +1,5 @@
 /*
- * The fact table. A cell sums all samples that agree in everything a view can group by, so every
+ * A cell sums all samples that agree in everything a view can group by, so every
  * view is a fold over the same cells, and their totals agree.
  */
 #pragma once

@@ -42,7 +42,7 @@ struct model {
 	uint64_t elapsed_ns;
 
 	/* One interval, or several while they accumulate. */
-	struct facts facts;
+	struct aggregates aggregates;
 	struct snap_node *nodes;
 	struct span {
 		struct sample_counts counts;
@@ -74,7 +74,7 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 	model->origin = *origin;
 	topology_copy(&model->topology, topology);
 	tasks_init(&model->tasks);
-	facts_reset(&model->facts);
+	aggregates_reset(&model->aggregates);
 	model->nodes = xcalloc(count, sizeof(*model->nodes));
 	model->probe_ns = xcalloc(count * count, sizeof(double));
 	for (size_t i = 0; i < count * count; i++)
@@ -93,7 +93,7 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 
 void model_set_depth(struct model *model, enum depth depth)
 {
-	model->facts.depth = depth;
+	model->aggregates.depth = depth;
 }
 
 void model_set_origin(struct model *model, const struct origin *origin)
@@ -112,7 +112,7 @@ void model_free(struct model *model)
 	topology_free(&model->topology);
 	tasks_free(&model->tasks);
 	vec_free(&model->open);
-	facts_free(&model->facts);
+	aggregates_free(&model->aggregates);
 	vec_free(&model->cpus);
 	free(model->probe_ns);
 	free(model->nodes);
@@ -134,16 +134,16 @@ static uint32_t note_usage(struct model *model, const struct cell *cell, double 
 		thread->task.usage.sampled_ns += ns;
 		thread->process->task.usage.sampled_ns += ns;
 	}
-	if (!thread->process->task.usage.spokesman)
-		thread->process->task.usage.spokesman = thread->task.slot + 1;
-	return thread->process->task.usage.spokesman - 1;
+	if (!thread->process->task.usage.representative)
+		thread->process->task.usage.representative = thread->task.slot + 1;
+	return thread->process->task.usage.representative - 1;
 }
 
 static void note_blind_counters(struct model *model, const struct cell *cell, const struct cpu *cpu)
 {
 	for (unsigned int blind = cpu->idle_measures & model->origin.abilities & CAN_COUNT_ANY;
 	     blind; blind &= blind - 1)
-		cells_merge(&model->facts.tables[BY_BAND],
+		cells_merge(&model->aggregates.tables[BY_BAND],
 			    &(struct cell){ .key = { .thread = cell->key.thread,
 						     .place = cell->key.place,
 						     .mem_node = CELL_NO_NODE,
@@ -164,7 +164,7 @@ static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
 OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 {
-	struct fact_batch batch;
+	struct cell_batch batch;
 
 	batch.count = 0;
 	vec_each(sample, &model->open) {
@@ -187,19 +187,20 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 		details[BY_STACK] = sample->stack;
 		details[BY_SPOT] = sample->key.spot;
 		details[BY_TOUCH] = sample->touch;
-		batch.spokesmen[batch.count - 1] = note_usage(model, cell, cpu->report.clock_hz);
+		batch.representatives[batch.count - 1] =
+			note_usage(model, cell, cpu->report.clock_hz);
 		note_blind_counters(model, cell, cpu);
 		if (batch.count == CELLS_BATCH)
-			facts_add(&model->facts, &batch);
+			aggregates_add(&model->aggregates, &batch);
 	}
-	facts_add(&model->facts, &batch);
+	aggregates_add(&model->aggregates, &batch);
 	model->open.count = 0;
-	if (model->facts.crowded && model->open.capacity > HASTY_SAMPLES_LIMIT)
+	if (model->aggregates.crowded && model->open.capacity > HASTY_SAMPLES_LIMIT)
 		vec_free(&model->open);
-	model->facts.crowded |= model->span.counts.total > CROWD_SAMPLES &&
-				model->tasks.by_tid.count > CROWD_THREADS &&
-				model->facts.tables[BY_BAND].list.count > CROWD_CELLS;
-	facts_prune(&model->facts);
+	model->aggregates.crowded |= model->span.counts.total > CROWD_SAMPLES &&
+				     model->tasks.by_tid.count > CROWD_THREADS &&
+				     model->aggregates.tables[BY_BAND].list.count > CROWD_CELLS;
+	aggregates_prune(&model->aggregates);
 }
 
 /* Returns whether the sample belongs to a task, and so in the tables. */
@@ -224,13 +225,13 @@ static bool count_sample(struct sample_counts *counts, const struct event *event
 static void add_details(struct model *model, const struct process *process,
 			const struct sample *sample, struct open_sample *open)
 {
-	struct facts *facts = &model->facts;
-	const bool pooled = facts_would_pool(facts, sample->op, sample->level);
+	struct aggregates *aggregates = &model->aggregates;
+	const bool pooled = aggregates_would_pool(aggregates, sample->op, sample->level);
 	const struct area *area;
 
 	if (!pooled)
 		open->stack =
-			stacks_of_sample(&facts->stacks, &model->tasks.areas, process, sample);
+			stacks_of_sample(&aggregates->stacks, &model->tasks.areas, process, sample);
 	if (!op_is_memory(sample->op))
 		return;
 	open->key.area = space_find(&process->space, sample->addr);
@@ -239,9 +240,9 @@ static void add_details(struct model *model, const struct process *process,
 	area = areas_get(&model->tasks.areas, open->key.area);
 	/* Where there may be global variables, each byte is a spot of its own. */
 	open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : PAGE_BYTES);
-	if (facts->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT))
+	if (aggregates->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT))
 		open->touch = touches_add(
-			&facts->touches,
+			&aggregates->touches,
 			&(struct touch){ sample->addr,
 					 sample->phys,
 					 { sample->ip, space_find(&process->space, sample->ip) } });
@@ -268,7 +269,7 @@ static void fold_sample(struct model *model, const struct event *event)
 			 .op = sample->op },
 		.period = sample->period,
 	};
-	if (model->facts.depth != DEPTH_SUMS)
+	if (model->aggregates.depth != DEPTH_SUMS)
 		add_details(model, thread->process, sample, open);
 	if (op_is_memory(sample->op)) {
 		open->key.mem_node = (uint16_t)topology_find(&model->topology, sample->node);
@@ -276,10 +277,10 @@ static void fold_sample(struct model *model, const struct event *event)
 		open->key.flags = sample->flags;
 		open->latency = sample->latency;
 	}
-	if (model->open.count >= (model->origin.foreign || model->facts.crowded
+	if (model->open.count >= (model->origin.foreign || model->aggregates.crowded
 					  ? HASTY_SAMPLES_LIMIT
 					  : OPEN_SAMPLES_LIMIT) ||
-	    (model->facts.depth != DEPTH_SUMS && facts_are_full(&model->facts)))
+	    (model->aggregates.depth != DEPTH_SUMS && aggregates_are_full(&model->aggregates)))
 		settle(model);
 }
 
@@ -407,7 +408,7 @@ OUT_OF_LOOP void model_tidy(struct model *model)
 
 	settle(model);
 	tasks_collect(&model->tasks);
-	needed = facts_needed_areas(&model->facts, &model->tasks.areas);
+	needed = aggregates_needed_areas(&model->aggregates, &model->tasks.areas);
 	areas_collect(&model->tasks.areas, needed);
 }
 
@@ -452,14 +453,14 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 			(model->origin.abilities & CAN_TELL_LEVEL ? CAN_TELL_NS : 0);
 	if (!(span->ran & CAN_SAMPLE))
 		snapshot->coverage = 0;
-	snapshot_fill(snapshot, &model->tasks, &model->facts, end->accumulate);
+	snapshot_fill(snapshot, &model->tasks, &model->aggregates, end->accumulate);
 
 	if (!end->accumulate) {
 		/* The next interval will be much like this one. */
-		model->facts.crowded &= span->counts.total > CROWD_SAMPLES;
+		model->aggregates.crowded &= span->counts.total > CROWD_SAMPLES;
 		*span = (struct span){ 0 };
 		memset(model->nodes, 0, model->topology.nodes.count * sizeof(*model->nodes));
-		facts_reset(&model->facts);
+		aggregates_reset(&model->aggregates);
 		tasks_reset_usage(&model->tasks);
 	}
 	tasks_collect(&model->tasks);

@@ -131,24 +131,25 @@ static void order_by_band(struct snapshot *snapshot)
 		first[starts[gathered[i].key.band]++] = gathered[i];
 }
 
-void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct facts *facts, bool keep)
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggregates *aggregates,
+		   bool keep)
 {
-	AUTO_FREE bool *needed = facts_needed_areas(facts, &tasks->areas);
+	AUTO_FREE bool *needed = aggregates_needed_areas(aggregates, &tasks->areas);
 	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
 	AUTO_FREE uint32_t *areas = NULL;
 
 	areas = copy_areas(snapshot, &tasks->areas, needed);
 	areas_collect(&tasks->areas, needed);
 
-	vec_copy(&snapshot->stacks, &facts->stacks.list);
-	vec_copy(&snapshot->frames, &facts->stacks.frames);
+	vec_copy(&snapshot->stacks, &aggregates->stacks.list);
+	vec_copy(&snapshot->frames, &aggregates->stacks.frames);
 	vec_each(frame, &snapshot->frames)
 		frame->area = areas[frame->area];
-	vec_copy(&snapshot->touches, &facts->touches.list);
+	vec_copy(&snapshot->touches, &aggregates->touches.list);
 	vec_each(touch, &snapshot->touches)
 		touch->code.area = areas[touch->code.area];
 	for (int kind = 0; kind < TABLE_KINDS; kind++) {
-		struct cells *table = &facts->tables[kind];
+		struct cells *table = &aggregates->tables[kind];
 
 		snapshot->cells[kind].count = snapshot->cells[kind].capacity = table->list.count;
 		snapshot->cells[kind].items =

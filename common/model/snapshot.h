@@ -1,7 +1,7 @@
 /* What the model knew at the end of an interval. It never changes, and shares nothing. */
 #pragma once
 
-#include "common/model/facts.h"
+#include "common/model/aggregates.h"
 #include "common/model/origin.h"
 #include "common/model/topology.h"
 #include "common/util/arena.h"
@@ -63,10 +63,11 @@ struct snapshot {
 };
 
 /*
- * Copies the listed tasks, the facts, and the areas they name; then frees the spent areas. Unless
- * it is to `keep` them, it takes the cells themselves, and the facts have to be reset.
+ * Copies the listed tasks, the aggregates, and the areas they name; then frees the spent areas.
+ * Unless it is to `keep` them, it takes the cells themselves, and the aggregates have to be reset.
  */
-void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct facts *facts, bool keep);
+void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggregates *aggregates,
+		   bool keep);
 
 /* Counting is not atomic: one thread holds all references. Both accept NULL. */
 struct snapshot *snapshot_hold(struct snapshot *snapshot);

@@ -257,14 +257,14 @@ OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
 	}
 }
 
-static void visit_usage(struct tasks *tasks, void (*visit)(struct task_usage *usage))
+static void visit_usage(struct tasks *tasks, void (*use)(struct task_usage *usage))
 {
 	const struct pool *pools[] = { &tasks->processes, &tasks->threads };
 
 	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
 		vec_each(object, &pools[i]->objects)
 			if (*object)
-				visit(&((struct task *)*object)->usage);
+				use(&((struct task *)*object)->usage);
 }
 
 static void doubt(struct task_usage *usage)

@@ -23,8 +23,9 @@ struct task {
 	struct task_usage {
 		bool listed; /* It has a row. */
 		bool timed, partial;
-		uint32_t spokesman; /* Of a process: the slot of its first listed thread, plus one.
-				     */
+		uint32_t representative; /* Of a process: the slot of its first listed thread, plus
+					  * one.
+					  */
 		uint64_t samples, run_ns;
 		double sampled_ns; /* Its run time as the samples tell it. */
 	} usage;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/model/topology.h"
-#include "common/os/physmap.h"
-#include "common/os/record.h"
+#include "common/perf/record.h"
 #include "common/perfdata/bytes.h"
+#include "common/sys/physmap.h"
 #include "common/util/arena.h"
 #include "common/util/intmap.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/os/ring.h"
+#include "common/perf/ring.h"
 #include "common/perfdata/catalog.h"
 #include "common/perfdata/input.h"
 

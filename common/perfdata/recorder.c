@@ -336,7 +336,7 @@ static void end_interval(void *context, const struct interval_end *end)
 	intmap_clear(&recorder->build_ids, free);
 }
 
-struct witness recorder_witness(struct recorder *recorder)
+struct observer recorder_observer(struct recorder *recorder)
 {
-	return (struct witness){ recorder, describe, begin_round, take, end_interval, flush };
+	return (struct observer){ recorder, describe, begin_round, take, end_interval, flush };
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/os/witness.h"
+#include "common/collect/observer.h"
 
 struct recorder;
 
@@ -14,5 +14,5 @@ void recorder_set_file(struct recorder *recorder, int fd);
 /* Returns the errno of the first write that failed, or 0. The file stays the caller's. */
 int recorder_free(struct recorder *recorder);
 
-/* Accepts NULL, for no witness. */
-struct witness recorder_witness(struct recorder *recorder);
+/* Accepts NULL, for no observer. */
+struct observer recorder_observer(struct recorder *recorder);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/os/eventbuf.h"
+#include "common/perf/eventbuf.h"
 
 /* A batch stays valid until this many more have been released, for another thread to work on. */
 #define REORDER_LIFE 4

@@ -1,8 +1,8 @@
 /* Turns a perf.data, perf's or our own, into snapshots. It reads nothing of this machine. */
 #pragma once
 
+#include "common/collect/scope.h"
 #include "common/model/snapshot.h"
-#include "common/os/scope.h"
 #include "common/platform.h"
 
 struct replay_config {

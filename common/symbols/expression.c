@@ -5,7 +5,7 @@
 
 #define OPS_LIMIT 32
 
-bool expression_read(const struct frame *frame, uint64_t address, uint64_t *value)
+bool expression_read(const struct unwind_frame *frame, uint64_t address, uint64_t *value)
 {
 	const struct unwind_input *input = frame->input;
 	const uint64_t at = address - input->stack_address;
@@ -16,7 +16,7 @@ bool expression_read(const struct frame *frame, uint64_t address, uint64_t *valu
 	return true;
 }
 
-static bool from_register(const struct frame *frame, uint64_t number, uint64_t offset,
+static bool from_register(const struct unwind_frame *frame, uint64_t number, uint64_t offset,
 			  uint64_t *value)
 {
 	if (number >= UNWIND_REGS)
@@ -25,7 +25,7 @@ static bool from_register(const struct frame *frame, uint64_t number, uint64_t o
 	return true;
 }
 
-static bool operand(const struct frame *frame, const Dwarf_Op *op, uint64_t *value)
+static bool operand(const struct unwind_frame *frame, const Dwarf_Op *op, uint64_t *value)
 {
 	switch (op->atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
@@ -72,7 +72,8 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-bool expression_value(const struct frame *frame, const Dwarf_Op *ops, size_t count, uint64_t *value)
+bool expression_value(const struct unwind_frame *frame, const Dwarf_Op *ops, size_t count,
+		      uint64_t *value)
 {
 	uint64_t stack[OPS_LIMIT];
 	size_t depth = 0;
@@ -97,7 +98,7 @@ bool expression_value(const struct frame *frame, const Dwarf_Op *ops, size_t cou
 	return true;
 }
 
-bool expression_contents(const struct frame *frame, const Dwarf_Op *ops, size_t count,
+bool expression_contents(const struct unwind_frame *frame, const Dwarf_Op *ops, size_t count,
 			 uint64_t *value)
 {
 	uint64_t address;

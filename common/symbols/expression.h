@@ -5,16 +5,16 @@
 
 #include <elfutils/libdw.h>
 
-struct frame {
+struct unwind_frame {
 	const struct unwind_input *input;
 	uint64_t regs[UNWIND_REGS];
 	uint64_t cfa;
 };
 
 /* Each fails if it needs memory outside the copy, or an operation that is not known. */
-bool expression_read(const struct frame *frame, uint64_t address, uint64_t *value);
-bool expression_value(const struct frame *frame, const Dwarf_Op *ops, size_t count,
+bool expression_read(const struct unwind_frame *frame, uint64_t address, uint64_t *value);
+bool expression_value(const struct unwind_frame *frame, const Dwarf_Op *ops, size_t count,
 		      uint64_t *value);
 /* The contents of the register or the memory that the expression describes. */
-bool expression_contents(const struct frame *frame, const Dwarf_Op *ops, size_t count,
+bool expression_contents(const struct unwind_frame *frame, const Dwarf_Op *ops, size_t count,
 			 uint64_t *value);

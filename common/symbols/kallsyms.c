@@ -9,7 +9,7 @@
 /* Modules and BPF programs come and go. */
 #define REFRESH_NS (60 * NS_PER_S)
 
-struct entry {
+struct kernel_symbol {
 	uint64_t address;
 	const char *name; /* NULL for what only ends the function before it. */
 };
@@ -17,7 +17,7 @@ struct entry {
 /* Of aliases, the one with the fewest leading underscores comes last, and gets the range. */
 static int compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct kernel_symbol *a = left, *b = right;
 
 	if (a->address != b->address)
 		return COMPARE(a->address, b->address);
@@ -27,9 +27,9 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* "address type name", and for a module a tab and its name. */
-static bool parse_line(char *at, struct entry *entry)
+static bool parse_line(char *at, struct kernel_symbol *entry)
 {
-	*entry = (struct entry){ .address = strtoull(at, &at, 16) };
+	*entry = (struct kernel_symbol){ .address = strtoull(at, &at, 16) };
 	if (!address_is_kernel(entry->address) || strnlen(at, 4) < 4)
 		return false;
 	at[strcspn(at, "\t")] = 0;
@@ -41,8 +41,8 @@ static bool parse_line(char *at, struct entry *entry)
 
 void kallsyms_parse(struct names *names, char *text)
 {
-	VEC(struct entry) entries = { 0 };
-	struct entry entry;
+	VEC(struct kernel_symbol) entries = { 0 };
+	struct kernel_symbol entry;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
 		if (parse_line(line, &entry))

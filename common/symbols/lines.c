@@ -11,20 +11,20 @@
 #define LIBDW_BYTES_PER_LINE 64
 
 /* A function's code, or a copy of it inlined into `caller`. */
-struct scope {
+struct inline_scope {
 	Dwarf_Die die;
 	size_t caller;
 };
 
-struct unit {
+struct compile_unit {
 	Dwarf_Die die;
 	bool indexed;
-	VEC(struct scope) scopes; /* Callers come first, so the innermost wins in `spans`. */
+	VEC(struct inline_scope) scopes; /* Callers come first, so the innermost wins in `spans`. */
 	struct spans spans;
 };
 
 struct lines {
-	VEC(struct unit) units;
+	VEC(struct compile_unit) units;
 	struct spans spans;
 	size_t bytes;
 };
@@ -52,9 +52,10 @@ struct lines *lines_new(Dwarf *dwarf)
 	/* Asking for the sub-DIE would have libdw open split DWARF files, unchecked. */
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
 		if (die.cu && add_ranges(&lines->spans, &die, lines->units.count))
-			vec_add(&lines->units, (struct unit){ .die = die });
+			vec_add(&lines->units, (struct compile_unit){ .die = die });
 	spans_seal(&lines->spans);
-	lines->bytes = spans_bytes(&lines->spans) + lines->units.capacity * sizeof(struct unit);
+	lines->bytes =
+		spans_bytes(&lines->spans) + lines->units.capacity * sizeof(struct compile_unit);
 	return lines;
 }
 
@@ -72,7 +73,7 @@ void lines_free(struct lines *lines)
 }
 
 /* Returns the scope that the entry's children are in. */
-static size_t add_scope(struct unit *unit, struct scope scope)
+static size_t add_scope(struct compile_unit *unit, struct inline_scope scope)
 {
 	const int tag = dwarf_tag(&scope.die);
 
@@ -86,9 +87,9 @@ static size_t add_scope(struct unit *unit, struct scope scope)
 	return unit->scopes.count - 1;
 }
 
-static void index_unit(struct lines *lines, struct unit *unit)
+static void index_unit(struct lines *lines, struct compile_unit *unit)
 {
-	struct scope path[NESTING_LIMIT] = { { .caller = NO_SPAN } };
+	struct inline_scope path[NESTING_LIMIT] = { { .caller = NO_SPAN } };
 	int depth = dwarf_child(&unit->die, &path[0].die) == 0 ? 0 : -1;
 	const char *reached = unit->die.addr;
 	Dwarf_Lines *table;
@@ -110,7 +111,8 @@ static void index_unit(struct lines *lines, struct unit *unit)
 	spans_seal(&unit->spans);
 	unit->indexed = true;
 	dwarf_getsrclines(&unit->die, &table, &rows);
-	lines->bytes += spans_bytes(&unit->spans) + unit->scopes.capacity * sizeof(struct scope) +
+	lines->bytes += spans_bytes(&unit->spans) +
+			unit->scopes.capacity * sizeof(struct inline_scope) +
 			rows * LIBDW_BYTES_PER_LINE;
 }
 
@@ -126,7 +128,7 @@ static const char *function_name(Dwarf_Die *die)
 	return name;
 }
 
-static struct source_line call_site(struct unit *unit, Dwarf_Die *inlined)
+static struct source_line call_site(struct compile_unit *unit, Dwarf_Die *inlined)
 {
 	struct source_line site = { 0 };
 	Dwarf_Attribute attribute;
@@ -147,7 +149,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 {
 	size_t at = spans_find(&lines->spans, address), count = 0;
 	struct source_line place = { 0 };
-	struct unit *unit;
+	struct compile_unit *unit;
 	Dwarf_Line *row;
 
 	if (at == NO_SPAN)
@@ -166,7 +168,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 	if (at == NO_SPAN && place.file)
 		found[count++] = place;
 	while (at != NO_SPAN && count < most) {
-		struct scope *scope = &unit->scopes.items[at];
+		struct inline_scope *scope = &unit->scopes.items[at];
 
 		place.function = function_name(&scope->die);
 		found[count++] = place;

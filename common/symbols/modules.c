@@ -17,7 +17,7 @@ struct cached_module {
 	size_t bytes;
 };
 
-struct binding {
+struct module_binding {
 	uint64_t key, retry_at;
 };
 
@@ -39,13 +39,13 @@ static uint64_t file_key(const struct stat *status, enum purpose purpose)
 	return hash_words(words, ARRAY_SIZE(words));
 }
 
-static struct binding *find_binding(struct modules *modules, int pid, const struct mapping *mapping,
-				    enum purpose purpose)
+static struct module_binding *find_binding(struct modules *modules, int pid,
+					   const struct mapping *mapping, enum purpose purpose)
 {
 	const uint64_t words[] = { purpose, (uint64_t)pid, mapping->device, mapping->inode,
 				   mapping->start };
 	const uint64_t key = hash_words(words, ARRAY_SIZE(words));
-	struct binding *binding = intmap_get(&modules->bindings, key);
+	struct module_binding *binding = intmap_get(&modules->bindings, key);
 
 	if (binding)
 		return binding;
@@ -135,7 +135,7 @@ struct module *modules_get(struct modules *modules, int pid, const struct mappin
 {
 	const char *name = mapping ? locate_name(mapping, purpose) : NULL;
 	struct cached_module *cached;
-	struct binding *binding;
+	struct module_binding *binding;
 
 	if (!name)
 		return NULL;

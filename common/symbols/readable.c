@@ -20,7 +20,7 @@
 #undef xmemdup
 #undef xstrdup
 
-struct output {
+struct demangled {
 	char text[NAME_LIMIT + 1];
 	size_t length;
 	jmp_buf full;
@@ -31,7 +31,7 @@ typedef int demangler(const char *symbol, int options, demangle_callbackref put,
 /* Back-references let a short symbol expand exponentially, and libiberty cannot be told to stop. */
 static void put(const char *text, size_t length, void *context)
 {
-	struct output *output = context;
+	struct demangled *output = context;
 	const size_t taken = MIN(length, NAME_LIMIT - output->length);
 
 	if (taken)
@@ -42,7 +42,7 @@ static void put(const char *text, size_t length, void *context)
 		longjmp(output->full, 1);
 }
 
-static bool demangle(demangler *language, const char *symbol, struct output *output)
+static bool demangle(demangler *language, const char *symbol, struct demangled *output)
 {
 	output->length = 0;
 	if (setjmp(output->full))
@@ -55,7 +55,7 @@ const char *readable_name(struct arena *arena, const char *symbol)
 	static const char *const suffixes[] = { "@",	      ".constprop.", ".isra.", ".part.",
 						".lto_priv.", ".llvm.",	     ".cold." };
 	char *name = arena_printf(arena, "%.*s", NAME_LIMIT, symbol), *last;
-	struct output output;
+	struct demangled output;
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		char *suffix = strstr(name, suffixes[i]);

@@ -37,7 +37,8 @@ static Dwarf_Frame *find_rules(struct unwinder *unwinder, const struct unwind_in
 	return NULL;
 }
 
-static bool restore(Dwarf_Frame *rules, int number, const struct frame *frame, uint64_t *value)
+static bool restore(Dwarf_Frame *rules, int number, const struct unwind_frame *frame,
+		    uint64_t *value)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
@@ -46,10 +47,10 @@ static bool restore(Dwarf_Frame *rules, int number, const struct frame *frame, u
 	       expression_contents(frame, ops, count, value);
 }
 
-static bool step_by_rules(struct frame *frame, Dwarf_Frame *rules, bool *interrupted)
+static bool step_by_rules(struct unwind_frame *frame, Dwarf_Frame *rules, bool *interrupted)
 {
 	const int return_column = dwarf_frame_info(rules, NULL, NULL, interrupted);
-	struct frame caller = *frame;
+	struct unwind_frame caller = *frame;
 	Dwarf_Op *ops;
 	size_t count;
 
@@ -69,7 +70,7 @@ static bool step_by_rules(struct frame *frame, Dwarf_Frame *rules, bool *interru
 }
 
 /* The register may hold anything, so the result counts only if it points into code. */
-static bool step_by_frame_pointer(struct frame *frame)
+static bool step_by_frame_pointer(struct unwind_frame *frame)
 {
 	const uint64_t record = frame->regs[FRAME_POINTER];
 	const struct mapping *mapping;
@@ -86,7 +87,7 @@ static bool step_by_frame_pointer(struct frame *frame)
 size_t unwinder_run(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *chain,
 		    size_t most)
 {
-	struct frame frame = { .input = input };
+	struct unwind_frame frame = { .input = input };
 	bool interrupted = true;
 	size_t count = 0;
 

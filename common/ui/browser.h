@@ -23,7 +23,7 @@ struct browser {
 	struct table table;	/* Of the top window; valid while `shown` is set. */
 	struct table nodes;	/* For the header; valid while `latest` is set. */
 	char *hint;		/* On the process that most needs advice, or NULL. */
-	struct visits *pages;
+	struct page_usage *pages;
 };
 
 /* `first` gives a view, a grouping, the lookups and the pages. */

@@ -7,7 +7,7 @@
 #define LEAST_FOOTNOTE 12
 #define PARAGRAPH_INDENT 4
 
-struct candidate {
+struct column_candidate {
 	const struct slot *slot;
 	int width, wanted; /* Text can make do with less than it wants. */
 	bool shown;
@@ -31,8 +31,8 @@ bool grid_offers(const struct table *table, const struct slot *slot)
 	       column_exists(slot->column, table->snapshot->origin.abilities);
 }
 
-static struct candidate measure(const struct table *table, const struct slot *slot, size_t first,
-				size_t end)
+static struct column_candidate measure(const struct table *table, const struct slot *slot,
+				       size_t first, size_t end)
 {
 	const int least =
 		MAX(column_get(slot->column)->width,
@@ -45,8 +45,8 @@ static struct candidate measure(const struct table *table, const struct slot *sl
 
 		wanted = MAX(wanted, text_width(text));
 	}
-	return (struct candidate){ slot, column_is_text(slot->column) ? least : wanted, wanted,
-				   false };
+	return (struct column_candidate){ slot, column_is_text(slot->column) ? least : wanted,
+					  wanted, false };
 }
 
 static enum rank rank_of(const struct table *table, const struct slot *slot)
@@ -55,7 +55,7 @@ static enum rank rank_of(const struct table *table, const struct slot *slot)
 }
 
 /* Gives cut text up to `most` more columns each. Returns the room that is left. */
-static int widen_text(struct candidate *candidates, size_t count, int room, int most)
+static int widen_text(struct column_candidate *candidates, size_t count, int room, int most)
 {
 	for (size_t i = 0; i < count; i++) {
 		const int more = MIN(MIN(candidates[i].wanted - candidates[i].width, most), room);
@@ -70,7 +70,7 @@ static int widen_text(struct candidate *candidates, size_t count, int room, int 
 
 static void lay_out(struct grid *grid, const struct table *table, size_t first, size_t end)
 {
-	struct candidate candidates[COL_COUNT];
+	struct column_candidate candidates[COL_COUNT];
 	int room = COLS + 1, x = 0;
 	size_t count = 0;
 

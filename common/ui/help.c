@@ -24,21 +24,21 @@ static const char *const keys[][2] = {
 	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
 };
 
-struct line {
+struct help_line {
 	const char *term, *text;
 	int length;
 };
 
 struct page {
-	VEC(struct line) lines;
+	VEC(struct help_line) lines;
 	struct arena text;
 };
 
 static void add_heading(struct page *page, const char *heading)
 {
 	if (page->lines.count)
-		vec_add(&page->lines, (struct line){ "", "", 0 });
-	vec_add(&page->lines, (struct line){ heading, NULL, 0 });
+		vec_add(&page->lines, (struct help_line){ "", "", 0 });
+	vec_add(&page->lines, (struct help_line){ heading, NULL, 0 });
 }
 
 /* With no term the text takes the whole width. */
@@ -49,7 +49,7 @@ static void add_entry(struct page *page, const char *term, const char *text)
 	while (*text) {
 		const size_t length = text_wrap(text, room);
 
-		vec_add(&page->lines, (struct line){ term, text, (int)length });
+		vec_add(&page->lines, (struct help_line){ term, text, (int)length });
 		text += length + (text[length] == ' ');
 		term = term ? "" : NULL;
 	}
@@ -93,7 +93,7 @@ void help_draw(const struct terminal *terminal, const struct table *table, int *
 	compose(&page, table);
 	*first = CLAMP(*first, 0, MAX((int)page.lines.count - height, 0));
 	for (int y = 0; y < height && *first + y < (int)page.lines.count; y++) {
-		const struct line *line = &page.lines.items[*first + y];
+		const struct help_line *line = &page.lines.items[*first + y];
 		struct pen pen = pen_at(terminal, y);
 
 		if (!line->text) {

@@ -5,7 +5,7 @@
 #define PERCENT 1e-2
 #define NANOSECONDS 1e-9
 
-static const struct subject subjects[] = {
+static const struct metric_subject subjects[] = {
 	{ &view_processes, "process", { COL_PID, COL_COMM }, true },
 	{ &view_groups, "group", { COL_GROUP }, true },
 	{ &view_nodes, "node", { COL_NODE } },
@@ -48,7 +48,7 @@ static const struct metric metrics[COL_COUNT] = {
 };
 /* clang-format on */
 
-const struct subject *metrics_subject(const struct view *view)
+const struct metric_subject *metrics_subject(const struct view *view)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(subjects); i++)
 		if (subjects[i].view == view)

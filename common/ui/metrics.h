@@ -6,7 +6,7 @@
 #define SUBJECT_LABELS 2
 
 /* What a view's series are about. */
-struct subject {
+struct metric_subject {
 	const struct view *view;
 	const char *name;		       /* Its metrics start with numatop_NAME_. */
 	enum column_id labels[SUBJECT_LABELS]; /* Named by their keys; COL_NONE for none. */
@@ -21,5 +21,5 @@ struct metric {
 };
 
 /* NULL if the view is not exported. */
-const struct subject *metrics_subject(const struct view *view);
+const struct metric_subject *metrics_subject(const struct view *view);
 const struct metric *metrics_of_column(enum column_id id);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-struct amount {
+struct folded_amount {
 	uint64_t samples;
 	double periods, size;
 };
@@ -14,9 +14,9 @@ struct chain {
 	double size;
 };
 
-static struct amount amount_of(const struct tally *tally, enum weight weight)
+static struct folded_amount amount_of(const struct tally *tally, enum weight weight)
 {
-	struct amount amount = { 0 };
+	struct folded_amount amount = { 0 };
 
 	for (int side = LOCAL; side <= REMOTE; side++) {
 		if (weight == (side == LOCAL ? WEIGHT_REMOTE : WEIGHT_LOCAL))
@@ -30,9 +30,9 @@ static struct amount amount_of(const struct tally *tally, enum weight weight)
 }
 
 /* For each row, what is left of it without the chains that go on to a caller. */
-static struct amount *amounts_ending(const struct table *table, enum weight weight)
+static struct folded_amount *amounts_ending(const struct table *table, enum weight weight)
 {
-	struct amount *amounts = xcalloc(table->all.count, sizeof(*amounts));
+	struct folded_amount *amounts = xcalloc(table->all.count, sizeof(*amounts));
 
 	for (size_t i = 0; i < table->all.count; i++) {
 		const struct row *row = &table->all.items[i];
@@ -94,9 +94,9 @@ static void put_chains(FILE *out, const struct chain *chains, size_t count, doub
 
 void print_folded(FILE *out, const struct table *table, enum weight weight)
 {
-	AUTO_FREE struct amount *amounts = NULL;
+	AUTO_FREE struct folded_amount *amounts = NULL;
 	VEC(struct chain) chains = { 0 };
-	struct amount total;
+	struct folded_amount total;
 
 	if (weight == WEIGHT_DEFAULT)
 		weight = table->snapshot->topology.nodes.count == 1 ? WEIGHT_ALL : WEIGHT_REMOTE;

@@ -7,13 +7,13 @@
 #include <math.h>
 
 /* The rows that have one set of labels, summed. */
-struct series {
+struct exported_series {
 	char *labels;
 	struct row row;
 };
 
 struct series_set {
-	VEC(struct series) list;
+	VEC(struct exported_series) list;
 	struct intmap index; /* By the hash of the labels. */
 };
 
@@ -131,7 +131,7 @@ static void add_row(struct series_set *set, const struct table *table, const str
 		return;
 	}
 	intmap_put_index(&set->index, hash_text(0, labels), set->list.count);
-	vec_add(&set->list, (struct series){ labels, *row });
+	vec_add(&set->list, (struct exported_series){ labels, *row });
 }
 
 /* NAN if not measured. */

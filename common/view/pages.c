@@ -1,5 +1,5 @@
 /* The pages that have lately served the most remote accesses. */
-#include "common/advice/visits.h"
+#include "common/advice/page_usage.h"
 #include "common/lookup/lookups.h"
 #include "common/view/table.h"
 
@@ -9,9 +9,9 @@
 /* A daemon may have moved the hottest since they were sampled. */
 #define MOST_ASKED 2048
 
-/* Adjacent visits: those to one page, or to the 2 MiB that a huge page would take. */
+/* Adjacent uses: those of one page, or of the 2 MiB that a huge page would take. */
 struct candidate {
-	struct visit *first, *end;
+	struct page_use *first, *end;
 	double weight;
 	const struct snap_task *process;
 	uint64_t size;
@@ -39,8 +39,8 @@ static uint64_t key_of(uint64_t process, uint64_t address, uint64_t size)
 	return hash_mix(hash_mix(0, process), spot_make(address, size));
 }
 
-static struct page_facts ask(const struct table *table, const struct snap_task *process,
-			     uint64_t address)
+static struct page_info ask(const struct table *table, const struct snap_task *process,
+			    uint64_t address)
 {
 	const struct answer *answer = NULL;
 
@@ -48,15 +48,15 @@ static struct page_facts ask(const struct table *table, const struct snap_task *
 		answer = lookups_ask(
 			table->query.lookups, key_of(process->serial, address, PAGE_BYTES),
 			&(struct question){ ABOUT_PAGE, process->id, .address = address });
-	return answer ? answer->page : (struct page_facts){ .node = NO_NODE };
+	return answer ? answer->page : (struct page_info){ .node = NO_NODE };
 }
 
-/* Groups the visits by the page that holds them: `sizes` has the larger pages, by key. */
-static void group(struct candidates *found, const struct visits *visits,
+/* Groups the uses by the page that holds them: `sizes` has the larger pages, by key. */
+static void group(struct candidates *found, const struct page_usage *usage,
 		  const struct intmap *processes, uint64_t least, const struct intmap *sizes)
 {
-	vec_each(visit, &visits->list) {
-		const struct snap_task *process = intmap_get(processes, visit->process);
+	vec_each(use, &usage->list) {
+		const struct snap_task *process = intmap_get(processes, use->process);
 		struct candidate *last = found->list.count ? vec_last(&found->list) : NULL;
 		uint64_t size = least;
 
@@ -64,16 +64,15 @@ static void group(struct candidates *found, const struct visits *visits,
 			continue;
 		for (uint64_t large = HUGE_PAGE_BYTES; large <= GIANT_PAGE_BYTES;
 		     large *= GIANT_PAGE_BYTES / HUGE_PAGE_BYTES)
-			size = intmap_get(sizes, key_of(visit->process, visit->address, large))
-				       ? large
-				       : size;
-		if (last && last->end == visit && last->process == process && last->size == size &&
-		    last->first->address / size == visit->address / size) {
+			size = intmap_get(sizes, key_of(use->process, use->address, large)) ? large
+											    : size;
+		if (last && last->end == use && last->process == process && last->size == size &&
+		    last->first->address / size == use->address / size) {
 			last->end++;
-			last->weight += visit->weight;
+			last->weight += use->weight;
 		} else {
-			vec_add(&found->list, (struct candidate){ visit, visit + 1, visit->weight,
-								  process, size });
+			vec_add(&found->list,
+				(struct candidate){ use, use + 1, use->weight, process, size });
 		}
 	}
 }
@@ -99,25 +98,25 @@ static void note_huge_pages(const struct table *table, struct candidates *candid
 static double add_row(struct table *table, const struct candidate *page)
 {
 	const struct topology *topology = &table->snapshot->topology;
-	const struct page_facts now = ask(table, page->process, page->first->address);
+	const struct page_info now = ask(table, page->process, page->first->address);
 	double *by_node = table_numbers(table, topology->nodes.count), weight = 0;
-	const struct visit *latest = page->first;
+	const struct page_use *latest = page->first;
 	struct row *row;
 	int node, user = 0;
 
-	for (const struct visit *visit = page->first; visit < page->end; visit++)
-		if (visit->fresh > latest->fresh ||
-		    (visit->fresh == latest->fresh && visit->count > latest->count))
-			latest = visit;
+	for (const struct page_use *use = page->first; use < page->end; use++)
+		if (use->fresh > latest->fresh ||
+		    (use->fresh == latest->fresh && use->count > latest->count))
+			latest = use;
 	/* What it served before it was moved or freed no longer counts. */
 	node = now.known ? topology_find(topology, now.node) : latest->mem_node;
-	for (struct visit *visit = page->first; visit < page->end; visit++) {
+	for (struct page_use *use = page->first; use < page->end; use++) {
 		/* An answer can be older than the latest samples. */
-		if (visit->mem_node != node && !visit->fresh)
-			visit->count = visit->weight = 0;
-		by_node[visit->place] += visit->mem_node == node ? visit->weight : 0;
-		weight += visit->mem_node == node ? visit->weight : 0;
-		user = by_node[visit->place] > by_node[user] ? visit->place : user;
+		if (use->mem_node != node && !use->fresh)
+			use->count = use->weight = 0;
+		by_node[use->place] += use->mem_node == node ? use->weight : 0;
+		weight += use->mem_node == node ? use->weight : 0;
+		user = by_node[use->place] > by_node[user] ? use->place : user;
 	}
 	if (weight == 0)
 		return page->weight;
@@ -146,7 +145,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	return row;
 }
 
-static void add_rows(struct table *table, const struct visits *visits)
+static void add_rows(struct table *table, const struct page_usage *usage)
 {
 	struct intmap processes = { 0 }, sizes = { 0 };
 	struct candidates candidates = { 0 };
@@ -158,11 +157,11 @@ static void add_rows(struct table *table, const struct visits *visits)
 		    (!process->exited || table->snapshot->origin.recorded))
 			intmap_put(&processes, process->serial, process);
 	/* Of all pages, only these can turn out to be among the hottest by being huge. */
-	group(&candidates, visits, &processes, HUGE_PAGE_BYTES, &sizes);
+	group(&candidates, usage, &processes, HUGE_PAGE_BYTES, &sizes);
 	note_huge_pages(table, &candidates, &sizes);
-	group(&candidates, visits, &processes, PAGE_BYTES, &sizes);
+	group(&candidates, usage, &processes, PAGE_BYTES, &sizes);
 	note_huge_pages(table, &candidates, &sizes);
-	group(&candidates, visits, &processes, PAGE_BYTES, &sizes);
+	group(&candidates, usage, &processes, PAGE_BYTES, &sizes);
 	vec_each(candidate, &candidates.list)
 		total += candidate->weight;
 	keep_hottest(&candidates, MOST_ASKED);
@@ -177,14 +176,14 @@ static void add_rows(struct table *table, const struct visits *visits)
 
 static void fill(struct table *table)
 {
-	struct visits own = { 0 }, *visits = table->query.pages ? table->query.pages : &own;
+	struct page_usage own = { 0 }, *usage = table->query.pages ? table->query.pages : &own;
 
-	visits->piece_bytes = PAGE_BYTES;
-	visits->pages = true;
-	visits_add(visits, table->snapshot);
-	add_rows(table, visits);
+	usage->piece_bytes = PAGE_BYTES;
+	usage->pages = true;
+	page_usage_add(usage, table->snapshot);
+	add_rows(table, usage);
 	table_fold(table, BY_SPOT, find_row);
-	visits_free(&own);
+	page_usage_free(&own);
 }
 
 static void describe(const struct table *table, FILE *out)

@@ -7,7 +7,7 @@
 struct history;
 struct intmap;
 struct lookups;
-struct visits;
+struct page_usage;
 
 enum grouping { GROUP_NONE, GROUP_COMM, GROUP_CGROUP, GROUP_CONTAINER, GROUPINGS };
 
@@ -43,6 +43,6 @@ struct query {
 	struct lookups *lookups;
 	const struct history *history;
 	/* What the pages view keeps from one snapshot to the next, zeroed at first; or NULL. */
-	struct visits *pages;
+	struct page_usage *pages;
 	bool unasked; /* The user did not open it, so it must not hold up a large process. */
 };

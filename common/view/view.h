@@ -1,7 +1,7 @@
 /* A view is data: a list of columns, and a function that fills rows from a snapshot. */
 #pragma once
 
-#include "common/model/facts.h"
+#include "common/model/aggregates.h"
 #include "common/view/column.h"
 
 #include <stdio.h>

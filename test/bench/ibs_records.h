@@ -1,7 +1,7 @@
 /* IBS op records as a kernel before 6.1 writes them, with nothing decoded. */
 #pragma once
 
-#include "common/os/pfwrapper.h"
+#include "common/perf/pfwrapper.h"
 #include "common/util/intmap.h"
 
 #define CODE UINT64_C(0x400000)

@@ -16,16 +16,16 @@
 #include <unistd.h>
 #include <utmp.h>
 
-enum { ROWS = 50, COLUMNS = 200, PATIENCE_MS = 30000, QUIET_MS = 3, REST_MS = 10, OVERLAP = 256 };
+enum { ROWS = 50, COLUMNS = 200, TIMEOUT_MS = 30000, QUIET_MS = 3, REST_MS = 10, OVERLAP = 256 };
 
-struct terminal {
+struct pty {
 	int master, slave;
 	const char *wanted;
 	bool seen;
 	char output[1 << 16]; /* The last OVERLAP bytes stay, for a text that two reads divide. */
 };
 
-static pid_t start(struct terminal *terminal, char **command)
+static pid_t start(struct pty *terminal, char **command)
 {
 	pid_t child;
 
@@ -52,7 +52,7 @@ static bool is_readable(int fd, int timeout_ms)
 }
 
 /* Returns whether there was any in time. */
-static bool read_output(struct terminal *terminal, int timeout_ms)
+static bool read_output(struct pty *terminal, int timeout_ms)
 {
 	char *output = terminal->output;
 	ssize_t got;
@@ -83,7 +83,7 @@ static const char *bytes_of(const char *key)
 	return key;
 }
 
-static double time_key(struct terminal *terminal, const char *key)
+static double time_key(struct pty *terminal, const char *key)
 {
 	const char *bytes = bytes_of(key);
 	uint64_t pressed, drawn;
@@ -95,7 +95,7 @@ static double time_key(struct terminal *terminal, const char *key)
 		err(EXIT_FAILURE, "cannot press %s", key);
 	/* What comes while the key is still unread is a refresh that was under way. */
 	do {
-		if (!read_output(terminal, PATIENCE_MS))
+		if (!read_output(terminal, TIMEOUT_MS))
 			errx(EXIT_FAILURE, "key %s changed nothing", key);
 	} while (is_readable(terminal->slave, 0));
 	do
@@ -104,22 +104,22 @@ static double time_key(struct terminal *terminal, const char *key)
 	return (double)(drawn - pressed) / NS_PER_MS;
 }
 
-static void await_text(struct terminal *terminal, const char *text)
+static void await_text(struct pty *terminal, const char *text)
 {
-	const uint64_t deadline = clock_now() + PATIENCE_MS * NS_PER_MS;
+	const uint64_t deadline = clock_now() + TIMEOUT_MS * NS_PER_MS;
 
 	terminal->wanted = text;
 	while (!terminal->seen)
-		if (!read_output(terminal, PATIENCE_MS) || clock_now() > deadline)
+		if (!read_output(terminal, TIMEOUT_MS) || clock_now() > deadline)
 			errx(EXIT_FAILURE, "the screen never showed '%s'", text);
 	terminal->seen = false;
 }
 
-static void press_keys(struct terminal *terminal, const char *keys, const char *end)
+static void press_keys(struct pty *terminal, const char *keys, const char *end)
 {
 	const uint64_t seconds = strtoull(end, NULL, 10);
 	const uint64_t deadline =
-		clock_now() + (seconds ? seconds * NS_PER_S : PATIENCE_MS * NS_PER_MS);
+		clock_now() + (seconds ? seconds * NS_PER_S : TIMEOUT_MS * NS_PER_MS);
 
 	terminal->wanted = seconds ? NULL : end;
 	while (!terminal->seen && clock_now() < deadline) {
@@ -135,7 +135,7 @@ static void press_keys(struct terminal *terminal, const char *keys, const char *
 /* After an error, the program ends because its terminal has hung up. */
 int main(int argc, char **argv)
 {
-	struct terminal terminal = { 0 };
+	struct pty terminal = { 0 };
 	pid_t child;
 
 	if (argc < 5)

@@ -7,11 +7,11 @@
  *
  * Prints one line of KEY=VALUE. It fails unless every sample that went into a ring is in the views.
  */
+#include "common/collect/budget.h"
+#include "common/collect/live.h"
 #include "common/model/model.h"
-#include "common/os/affinity.h"
-#include "common/os/budget.h"
-#include "common/os/live.h"
-#include "common/os/rig.h"
+#include "common/perf/streams.h"
+#include "common/sys/affinity.h"
 #include "common/util/clock.h"
 #include "common/view/table.h"
 #include "test/bench/ibs_records.h"
@@ -39,7 +39,7 @@ struct giant {
 	uint64_t cpus, nodes, threads, rate, intervals;
 	struct topology topology;
 	struct pf_stream *streams;
-	struct rig rig;
+	struct streams collected;
 	struct model *model;
 
 	uint64_t start, draws, written, memory, lost, kernel_ns;
@@ -131,7 +131,7 @@ static void *be_kernel(void *context)
 
 static size_t fold_round(struct giant *giant, struct sequence *events)
 {
-	rig_collect(&giant->rig, events);
+	streams_collect(&giant->collected, events);
 	vec_each(event, &events->events) {
 		(*event)->sample.node = (int16_t)((*event)->sample.phys >> NODE_SHIFT);
 		model_take(giant->model, *event);
@@ -185,7 +185,7 @@ static void build_machine(struct giant *giant, const struct idset *allowed)
 			(struct node){ .id = (int)node, .socket = (int)node / 4 });
 		if (sampler_new(&sampler, allowed, allowed, giant->nodes))
 			errx(1, "cannot start a sampler");
-		intmap_put(&giant->rig.samplers, node, sampler);
+		intmap_put(&giant->collected.samplers, node, sampler);
 	}
 	for (uint64_t cpu = 0; cpu < giant->cpus; cpu++) {
 		struct pf_stream *stream = &giant->streams[cpu];
@@ -203,7 +203,7 @@ static void build_machine(struct giant *giant, const struct idset *allowed)
 		if (stream->sideband.fd < 0)
 			err(1, "eventfd");
 		idset_add(&giant->topology.nodes.items[node].cpus, (int)cpu);
-		sampler_add(intmap_get(&giant->rig.samplers, node), stream);
+		sampler_add(intmap_get(&giant->collected.samplers, node), stream);
 	}
 }
 
@@ -313,6 +313,6 @@ int main(int argc, char **argv)
 	build_machine(&giant, &allowed);
 	start_processes(&giant);
 	run(&giant);
-	rig_close(&giant.rig);
+	streams_close(&giant.collected);
 	return 0;
 }

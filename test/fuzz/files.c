@@ -2,12 +2,12 @@
  * libFuzzer: any bytes as one file of a machine that is otherwise sound, through all that reads
  * sysfs and /proc. The first byte chooses the file.
  */
-#include "common/lookup/constraints.h"
 #include "common/model/model.h"
-#include "common/os/maps.h"
-#include "common/os/nodes.h"
-#include "common/os/physmap.h"
-#include "common/os/procfs.h"
+#include "common/sys/constraints.h"
+#include "common/sys/maps.h"
+#include "common/sys/nodes.h"
+#include "common/sys/physmap.h"
+#include "common/sys/procfs.h"
 #include "common/util/text.h"
 #include "test/fuzz/fuzz.h"
 #include "x86/platform.h"
@@ -117,9 +117,9 @@ static void read_hardware(void)
 	struct plan plan;
 
 	for (const struct feature *feature = x86_platform.features; feature->name; feature++)
-		x86_platform.plan(feature->source, root, &feature->wishes, &plan, &error);
+		x86_platform.plan(feature->source, root, &feature->settings, &plan, &error);
 	for (const char *const *source = x86_platform.sources; *source; source++)
-		x86_platform.plan(*source, root, &(struct wishes){ 0 }, &plan, &error);
+		x86_platform.plan(*source, root, &(struct event_settings){ 0 }, &plan, &error);
 	x86_platform.plan_traffic(root, &traffic);
 	vec_free(&traffic.counters);
 	free(x86_platform.warn(root));

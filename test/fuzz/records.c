@@ -1,13 +1,13 @@
 /* libFuzzer: any bytes as a ring of records in any layout, and as raw IBS registers. */
-#include "common/os/eventbuf.h"
-#include "common/os/record.h"
-#include "common/os/ring.h"
+#include "common/perf/eventbuf.h"
+#include "common/perf/record.h"
+#include "common/perf/ring.h"
 #include "test/fuzz/fuzz.h"
 #include "x86/ibs.h"
 
 #define RING_BYTES 4096
 
-struct layout {
+struct record_layout {
 	uint64_t sample_type, read_format, branches, user_regs, interrupt_regs;
 	uint16_t tail;
 	uint8_t reader, quirks;
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct perf_event_mmap_page control = { 0 };
 	struct perf_event_attr attr;
 	struct drain drain = { { &attr } };
-	struct layout layout;
+	struct record_layout layout;
 
 	ibs_read_op(size % 8, data, size, &(struct sample){ 0 });
 	ibs_read_fetch(size % 8, data, size, &(struct sample){ 0 });

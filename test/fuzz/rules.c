@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					    .stack_address = STACK,
 					    .stack_size = size };
 	AUTO_FREE Dwarf_Op *ops = xcalloc(count, sizeof(*ops));
-	struct frame frame = { &input, .cfa = STACK + size / 2 };
+	struct unwind_frame frame = { &input, .cfa = STACK + size / 2 };
 	uint64_t value;
 
 	for (size_t i = 0; i < UNWIND_REGS; i++)

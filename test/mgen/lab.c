@@ -28,48 +28,49 @@ static __thread long thread_word;
 			 : "rax", "cc", "memory")
 /* clang-format on */
 
-static PROFILED void load_local(struct cursor *cursor, long n)
+static PROFILED void load_local(struct pattern_cursor *cursor, long n)
 {
 	LOOP("mov (%[base],%[at]), %%rax", n, cursor, global_word);
 }
 
-static PROFILED void load_remote(struct cursor *cursor, long n)
+static PROFILED void load_remote(struct pattern_cursor *cursor, long n)
 {
 	LOOP("mov (%[base],%[at]), %%rax", n, cursor, global_word);
 }
 
-static PROFILED void compute(struct cursor *cursor, long n)
+static PROFILED void compute(struct pattern_cursor *cursor, long n)
 {
 	LOOP("imul %[n], %%rax", n, cursor, global_word);
 }
 
-static PROFILED void store_remote(struct cursor *cursor, long n)
+static PROFILED void store_remote(struct pattern_cursor *cursor, long n)
 {
 	LOOP("mov %[n], (%[base],%[at])", n, cursor, global_word);
 }
 
-static PROFILED void load_stack(struct cursor *cursor, long n)
+static PROFILED void load_stack(struct pattern_cursor *cursor, long n)
 {
 	long stack_word = 0;
 
 	LOOP("mov %[word], %%rax", n, cursor, stack_word);
 }
 
-static PROFILED void load_thread_local(struct cursor *cursor, long n)
+static PROFILED void load_thread_local(struct pattern_cursor *cursor, long n)
 {
 	LOOP("mov %[word], %%rax", n, cursor, thread_word);
 }
 
-static PROFILED void load_global(struct cursor *cursor, long n)
+static PROFILED void load_global(struct pattern_cursor *cursor, long n)
 {
 	LOOP("mov %[word], %%rax", n, cursor, global_word);
 }
 
-void lab_round(struct cursor cursors[SIDES], const struct options *options, uint64_t loads[SIDES])
+void lab_round(struct pattern_cursor cursors[SIDES], const struct mgen_options *options,
+	       uint64_t loads[SIDES])
 {
 	const long remote = options->remote_pct * STEP;
 	const long local = 100 * STEP - remote;
-	struct cursor unused = cursors[LOCAL];
+	struct pattern_cursor unused = cursors[LOCAL];
 
 	if (local)
 		load_local(&cursors[LOCAL], local);

@@ -8,6 +8,7 @@
 #include "pattern.h"
 
 /* Runs one round, and adds the loads it made from each buffer to @loads. */
-void lab_round(struct cursor cursors[SIDES], const struct options *options, uint64_t loads[SIDES]);
+void lab_round(struct pattern_cursor cursors[SIDES], const struct mgen_options *options,
+	       uint64_t loads[SIDES]);
 
 #endif

@@ -28,7 +28,7 @@
 #include "stop.h"
 #include "team.h"
 
-static struct buffer make_buffer(const struct options *options, const char *name, int node)
+static struct buffer make_buffer(const struct mgen_options *options, const char *name, int node)
 {
 	const struct buffer buffer = place_buffer(node, options->buffer_size, options->huge_pages);
 
@@ -39,7 +39,7 @@ static struct buffer make_buffer(const struct options *options, const char *name
 	return buffer;
 }
 
-static void print_truth(enum pattern_kind kind, const struct tally *tally)
+static void print_truth(enum pattern_kind kind, const struct load_counts *tally)
 {
 	const double local_ns = (double)tally->cpu_ns[LOCAL];
 	const double remote_ns = (double)tally->cpu_ns[REMOTE];
@@ -58,7 +58,7 @@ static double seconds_since(clockid_t clock, int64_t start)
 	return (double)(clock_ns(clock) - start) / NS_PER_S;
 }
 
-static void run(const struct options *options, const struct buffer buffers[SIDES])
+static void run(const struct mgen_options *options, const struct buffer buffers[SIDES])
 {
 	struct team *team = team_new(options, buffers);
 
@@ -69,7 +69,7 @@ static void run(const struct options *options, const struct buffer buffers[SIDES
 
 	const int64_t wall_start = clock_ns(CLOCK_MONOTONIC);
 	const int64_t cpu_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	const struct tally tally = team_run(team);
+	const struct load_counts tally = team_run(team);
 
 	printf("cpu_seconds %.6f\n", seconds_since(CLOCK_PROCESS_CPUTIME_ID, cpu_start));
 	printf("wall_seconds %.6f\n", seconds_since(CLOCK_MONOTONIC, wall_start));
@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 	if (numa_available() < 0)
 		errx(EXIT_FAILURE, "this kernel has no NUMA support");
 
-	const struct options options = options_parse(argc, argv);
+	const struct mgen_options options = options_parse(argc, argv);
 	struct buffer buffers[SIDES];
 
 	if (options.name)

@@ -70,9 +70,9 @@ static const struct pattern *parse_pattern(const char *name)
 	return pattern;
 }
 
-struct options options_parse(int argc, char **argv)
+struct mgen_options options_parse(int argc, char **argv)
 {
-	struct options options = {
+	struct mgen_options options = {
 		.pattern = pattern_find("lab"),
 		.remote_node = numa_max_node() > 0 ? 1 : 0,
 		.remote_pct = 25,

@@ -8,7 +8,7 @@
 
 struct pattern;
 
-struct options {
+struct mgen_options {
 	const struct pattern *pattern;
 	const char *name; /* NULL keeps the program's */
 	int cpu_node;
@@ -26,6 +26,6 @@ struct options {
 };
 
 /* Exits with the usage text if the command line is wrong, or asks for it. */
-struct options options_parse(int argc, char **argv);
+struct mgen_options options_parse(int argc, char **argv);
 
 #endif

@@ -40,7 +40,7 @@ static void fill_ascending(const struct buffer *buffer)
 }
 
 /* Each load overwrites its own address register. */
-static PROFILED void chase(struct cursor *cursor)
+static PROFILED void chase(struct pattern_cursor *cursor)
 {
 	void **link = (void **)(cursor->base + cursor->offset);
 
@@ -50,7 +50,7 @@ static PROFILED void chase(struct cursor *cursor)
 	cursor->offset = (char *)link - cursor->base;
 }
 
-static PROFILED void gather(struct cursor *cursor)
+static PROFILED void gather(struct pattern_cursor *cursor)
 {
 	const uint64_t *words = (const uint64_t *)cursor->base;
 	const size_t count = cursor->size / sizeof(*words);
@@ -66,7 +66,7 @@ static PROFILED void gather(struct cursor *cursor)
 	cursor->result = sum;
 }
 
-static PROFILED void scatter(struct cursor *cursor)
+static PROFILED void scatter(struct pattern_cursor *cursor)
 {
 	uint64_t *words = (uint64_t *)cursor->base;
 	const size_t count = cursor->size / sizeof(*words);
@@ -80,7 +80,7 @@ static PROFILED void scatter(struct cursor *cursor)
 	cursor->random = random;
 }
 
-static PROFILED void search(struct cursor *cursor)
+static PROFILED void search(struct pattern_cursor *cursor)
 {
 	const uint64_t *words = (const uint64_t *)cursor->base;
 	const size_t count = cursor->size / sizeof(*words);
@@ -107,7 +107,7 @@ static PROFILED void search(struct cursor *cursor)
 	cursor->result = sum;
 }
 
-static PROFILED void stream(struct cursor *cursor)
+static PROFILED void stream(struct pattern_cursor *cursor)
 {
 	const uint64_t *words = (const uint64_t *)(cursor->base + cursor->offset);
 	uint64_t sum = 0;
@@ -120,7 +120,7 @@ static PROFILED void stream(struct cursor *cursor)
 }
 
 /* Copies a block to the same place in the buffer's other half. */
-static PROFILED void copy(struct cursor *cursor)
+static PROFILED void copy(struct pattern_cursor *cursor)
 {
 	/* A length that the compiler cannot see makes it call libc, and not expand the copy. */
 	const volatile size_t length = BLOCK;
@@ -130,7 +130,7 @@ static PROFILED void copy(struct cursor *cursor)
 	cursor->offset = (cursor->offset + BLOCK) % cursor->size;
 }
 
-static PROFILED void alu(struct cursor *cursor)
+static PROFILED void alu(struct pattern_cursor *cursor)
 {
 	uint64_t random = cursor->random;
 
@@ -161,11 +161,11 @@ const struct pattern *pattern_find(const char *name)
 	return NULL;
 }
 
-struct cursor pattern_cursor(const struct buffer *buffer, uint64_t seed)
+struct pattern_cursor pattern_cursor(const struct buffer *buffer, uint64_t seed)
 {
 	const uint64_t random = random_next(random_next(seed));
 
-	return (struct cursor){
+	return (struct pattern_cursor){
 		.base = buffer->base,
 		.size = buffer->size,
 		.offset = random_below(random, buffer->size / BLOCK) * BLOCK,

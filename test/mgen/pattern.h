@@ -8,7 +8,7 @@
 #include "place.h"
 
 /* One thread's progress through one buffer. */
-struct cursor {
+struct pattern_cursor {
 	char *base;
 	size_t size;
 	size_t offset;
@@ -28,13 +28,13 @@ struct pattern {
 	/* Lays out a buffer's contents, if they matter. */
 	void (*prepare)(const struct buffer *buffer);
 	/* PATTERN_TIMED: a fixed amount of work, some tens of microseconds of it. */
-	void (*round)(struct cursor *cursor);
+	void (*round)(struct pattern_cursor *cursor);
 };
 
 /* NULL if there is no such pattern. */
 const struct pattern *pattern_find(const char *name);
 
 /* Different seeds give different starting points and random sequences. */
-struct cursor pattern_cursor(const struct buffer *buffer, uint64_t seed);
+struct pattern_cursor pattern_cursor(const struct buffer *buffer, uint64_t seed);
 
 #endif

@@ -8,25 +8,25 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-struct worker {
+struct team_member {
 	struct team *team;
 	int index;
 	pthread_t thread;
 	pid_t tid;
-	struct tally tally;
+	struct load_counts tally;
 };
 
 struct team {
-	const struct options *options;
+	const struct mgen_options *options;
 	const struct buffer *buffers;
 	pthread_barrier_t named;
 	pthread_barrier_t released;
-	struct worker workers[];
+	struct team_member workers[];
 };
 
 static void *worker_main(void *argument)
 {
-	struct worker *worker = argument;
+	struct team_member *worker = argument;
 	struct team *team = worker->team;
 	char name[32];
 
@@ -39,7 +39,7 @@ static void *worker_main(void *argument)
 	return NULL;
 }
 
-struct team *team_new(const struct options *options, const struct buffer buffers[SIDES])
+struct team *team_new(const struct mgen_options *options, const struct buffer buffers[SIDES])
 {
 	struct team *team = calloc(1, sizeof(*team) + options->threads * sizeof(team->workers[0]));
 
@@ -50,9 +50,9 @@ struct team *team_new(const struct options *options, const struct buffer buffers
 	pthread_barrier_init(&team->named, NULL, options->threads + 1);
 	pthread_barrier_init(&team->released, NULL, options->threads + 1);
 	for (int i = 0; i < options->threads; i++) {
-		struct worker *worker = &team->workers[i];
+		struct team_member *worker = &team->workers[i];
 
-		*worker = (struct worker){ .team = team, .index = i };
+		*worker = (struct team_member){ .team = team, .index = i };
 		errno = pthread_create(&worker->thread, NULL, worker_main, worker);
 		if (errno)
 			err(EXIT_FAILURE, "cannot start thread %d of %d", i + 1, options->threads);
@@ -73,16 +73,16 @@ pid_t team_tid(const struct team *team, int index)
 	return team->workers[index].tid;
 }
 
-struct tally team_run(struct team *team)
+struct load_counts team_run(struct team *team)
 {
-	struct tally total = { 0 };
+	struct load_counts total = { 0 };
 
 	if (!team->options->threads)
 		return work_run(team->options, team->buffers, 0);
 
 	pthread_barrier_wait(&team->released);
 	for (int i = 0; i < team->options->threads; i++) {
-		const struct worker *worker = &team->workers[i];
+		const struct team_member *worker = &team->workers[i];
 
 		pthread_join(worker->thread, NULL);
 		for (int side = 0; side < SIDES; side++) {

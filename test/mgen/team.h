@@ -9,12 +9,12 @@
 struct team;
 
 /* Returns once every thread has its name and is waiting for team_run(). */
-struct team *team_new(const struct options *options, const struct buffer buffers[SIDES]);
+struct team *team_new(const struct mgen_options *options, const struct buffer buffers[SIDES]);
 void team_free(struct team *team);
 
 pid_t team_tid(const struct team *team, int index);
 
 /* Lets the threads work, or works itself if there are none, and returns the total. Call once. */
-struct tally team_run(struct team *team);
+struct load_counts team_run(struct team *team);
 
 #endif

@@ -14,9 +14,9 @@ enum { SLICE_MIN_NS = 500000, SLICE_SPREAD_NS = 1 << 21 };
 #define MAX_CATCH_UP_NS (50 * NS_PER_MS)
 
 struct work {
-	const struct options *options;
-	struct cursor cursors[SIDES];
-	struct tally tally;
+	const struct mgen_options *options;
+	struct pattern_cursor cursors[SIDES];
+	struct load_counts tally;
 	uint64_t rounds_left;
 	uint64_t random;
 	int64_t deadline;
@@ -89,7 +89,8 @@ static PROFILED void descend(struct work *work, int depth)
 	KEEP_FRAME();
 }
 
-struct tally work_run(const struct options *options, const struct buffer buffers[SIDES], int index)
+struct load_counts work_run(const struct mgen_options *options, const struct buffer buffers[SIDES],
+			    int index)
 {
 	const int64_t start = clock_ns(CLOCK_MONOTONIC);
 	const int64_t duration = (int64_t)(options->seconds * NS_PER_S);

@@ -8,12 +8,13 @@
 #include "place.h"
 
 /* What went to each buffer: loads for the lab pattern, thread CPU time for the timed ones. */
-struct tally {
+struct load_counts {
 	uint64_t loads[SIDES];
 	int64_t cpu_ns[SIDES];
 };
 
 /* Returns when the time or the rounds are used up, or a stop is requested. */
-struct tally work_run(const struct options *options, const struct buffer buffers[SIDES], int index);
+struct load_counts work_run(const struct mgen_options *options, const struct buffer buffers[SIDES],
+			    int index);
 
 #endif

@@ -5,9 +5,9 @@
  * Prints a JSON object that counts the samples, those that differ, and each case that was met.
  * "flags-only" is for Linux 6.1 to 6.5, which describe most levels by their flags alone.
  */
-#include "common/os/datasrc.h"
-#include "common/os/pmu.h"
-#include "common/os/ring.h"
+#include "common/perf/datasrc.h"
+#include "common/perf/ring.h"
+#include "common/sys/pmu.h"
 #include "x86/ibs.h"
 
 #include <err.h>

@@ -48,7 +48,7 @@ struct load {
 	bool stopping;
 };
 
-struct thread {
+struct load_thread {
 	struct load *load;
 	pthread_t id;
 	int node;
@@ -89,7 +89,7 @@ static bool is(const struct load *load, const char *pattern)
 	return strcmp(load->pattern, pattern) == 0;
 }
 
-static void do_round(struct thread *thread, uint64_t round, uint64_t *random)
+static void do_round(struct load_thread *thread, uint64_t round, uint64_t *random)
 {
 	const struct load *load = thread->load;
 	const size_t part = load->count / (size_t)load->threads;
@@ -119,7 +119,7 @@ static void do_round(struct thread *thread, uint64_t round, uint64_t *random)
 
 static void *work(void *context)
 {
-	struct thread *thread = context;
+	struct load_thread *thread = context;
 	uint64_t random = random_next(thread->index);
 
 	for (uint64_t round = 0; !__atomic_load_n(&thread->load->stopping, __ATOMIC_RELAXED);
@@ -173,7 +173,7 @@ static bool checksum_is_right(const struct load *load, uint64_t added)
 	return !added;
 }
 
-static void run(struct load *load, struct thread *threads)
+static void run(struct load *load, struct load_thread *threads)
 {
 	uint64_t added = 0;
 	sigset_t signals;
@@ -183,7 +183,7 @@ static void run(struct load *load, struct thread *threads)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	for (struct thread *thread = threads; thread < threads + load->threads; thread++)
+	for (struct load_thread *thread = threads; thread < threads + load->threads; thread++)
 		if (numa_run_on_node(thread->node) ||
 		    pthread_create(&thread->id, NULL, work, thread))
 			errx(1, "cannot start a thread on node %d", thread->node);
@@ -191,7 +191,7 @@ static void run(struct load *load, struct thread *threads)
 	while (fflush(stdout) == 0 && sigwait(&signals, &number) == 0 && number == SIGUSR1)
 		print_placement(load);
 	__atomic_store_n(&load->stopping, true, __ATOMIC_RELAXED);
-	for (struct thread *thread = threads; thread < threads + load->threads; thread++) {
+	for (struct load_thread *thread = threads; thread < threads + load->threads; thread++) {
 		pthread_join(thread->id, NULL);
 		added += thread->added;
 	}
@@ -200,7 +200,7 @@ static void run(struct load *load, struct thread *threads)
 
 int main(int argc, char **argv)
 {
-	struct thread threads[MOST_THREADS] = { 0 };
+	struct load_thread threads[MOST_THREADS] = { 0 };
 	struct load load = { .pattern = "all" };
 	size_t mib = 128;
 	bool huge = false;
@@ -217,8 +217,8 @@ int main(int argc, char **argv)
 			load.pattern = optarg;
 		else if (option == 'c' && load.threads < MOST_THREADS)
 			threads[load.threads] =
-				(struct thread){ &load, .node = (int)strtol(optarg, NULL, 10),
-						 .index = (size_t)load.threads };
+				(struct load_thread){ &load, .node = (int)strtol(optarg, NULL, 10),
+						      .index = (size_t)load.threads };
 		else
 			return 2;
 		load.threads += option == 'c';

@@ -8,9 +8,9 @@
  *   run COMMAND       changes the world between requests
  *   damage SEED FILE  corrupts the file's first contents in place, and forgets all that is cached
  */
-#include "common/os/maps.h"
 #include "common/symbols/symbols.h"
 #include "common/symbols/unwind.h"
+#include "common/sys/maps.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 

@@ -276,16 +276,16 @@ TEST(stray_samples_do_not_take_a_loop_out_of_the_cache)
 static void plan(struct orders *orders)
 {
 	const struct snapshot *snapshot = scene_close();
-	struct visits visits = { HUGE_PAGE_BYTES };
+	struct page_usage usage = { HUGE_PAGE_BYTES };
 	struct parts parts = { 0 };
 
-	visits_add(&visits, snapshot);
-	partition(&parts, &visits, snapshot);
+	page_usage_add(&usage, snapshot);
+	partition(&parts, &usage, snapshot);
 	vec_each(part, &parts.list)
 		orders_add_part(orders, part, &snapshot->topology, false);
 	orders_sort(orders);
 	vec_free(&parts.list);
-	visits_free(&visits);
+	page_usage_free(&usage);
 }
 
 TEST(a_sparsely_sampled_hot_tenth_is_ordered_first_and_the_whole_mapping_at_last)

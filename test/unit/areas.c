@@ -1,6 +1,6 @@
 /* From a maps file and mapping events to the rows of the areas view. */
 #include "common/model/areas.h"
-#include "common/os/maps.h"
+#include "common/sys/maps.h"
 #include "test/unit/scene.h"
 
 static void show(void)

@@ -1,4 +1,4 @@
-#include "common/os/meter.h"
+#include "common/collect/meter.h"
 #include "common/util/clock.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"
@@ -23,7 +23,8 @@ static struct plan plan_of(const char *source, bool counters)
 	tree_put("11\n", TREE_PMU "/ibs_op/type");
 	if (counters)
 		tree_put("4\n", TREE_PMU "/cpu/type");
-	ck_assert_int_eq(x86_platform.plan(source, root, &(struct wishes){ 0 }, &plan, &error), 0);
+	ck_assert_int_eq(
+		x86_platform.plan(source, root, &(struct event_settings){ 0 }, &plan, &error), 0);
 	return plan;
 }
 

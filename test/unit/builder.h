@@ -1,8 +1,8 @@
 /* Fixture: perf records as the kernel writes them, and a ring to hold them. */
 #pragma once
 
-#include "common/os/record.h"
-#include "common/os/ring.h"
+#include "common/perf/record.h"
+#include "common/perf/ring.h"
 #include "common/util/alloc.h"
 
 /* Two 32-bit fields in one word. */

@@ -1,5 +1,5 @@
 /* The encodings are those of the kernel's arch/x86/events/amd/ibs.c and intel/ds.c. */
-#include "common/os/datasrc.h"
+#include "common/perf/datasrc.h"
 #include "test/unit/builder.h"
 #include "test/unit/unit.h"
 

@@ -113,8 +113,9 @@ static const struct {
 TEST_EACH(errata_go_by_family_and_model, errata)
 {
 	machine_zen(errata[_i].vendor, errata[_i].family, errata[_i].model, 0);
-	ck_assert_uint_eq(machine_plan("ibs", (struct wishes){ 0 }).raw.quirks, errata[_i].quirks);
-	ck_assert_uint_eq(machine_plan("ibs-fetch", (struct wishes){ 0 }).raw.quirks,
+	ck_assert_uint_eq(machine_plan("ibs", (struct event_settings){ 0 }).raw.quirks,
+			  errata[_i].quirks);
+	ck_assert_uint_eq(machine_plan("ibs-fetch", (struct event_settings){ 0 }).raw.quirks,
 			  errata[_i].quirks);
 }
 
@@ -129,7 +130,7 @@ static void start_record(union built *record, uint64_t addr, bool has_addr)
 
 static struct event parse(const char *source, const union built *record)
 {
-	const struct plan plan = machine_plan(source, (struct wishes){ 0 });
+	const struct plan plan = machine_plan(source, (struct event_settings){ 0 });
 	const struct perf_event_attr attr =
 		pf_attr(&plan.events[MEASURE_MEMORY], (struct pf_where){ 0, -1 }, 4096);
 	struct event event;

@@ -14,7 +14,7 @@ struct tick {
 	const char *bytes, *text;
 	enum op op;
 	uint64_t address;
-	enum aim aim;
+	enum address_precision precision;
 };
 
 static void assert_tick(const struct tick *tick, size_t padding)
@@ -41,9 +41,9 @@ static void assert_tick(const struct tick *tick, size_t padding)
 	recipe = insn_decode(&(struct code){ IP, exact + ip, ip, size - ip });
 	access = insn_locate(&recipe, regs);
 	ck_assert_msg(access.op == tick->op && access.address == tick->address &&
-			      access.aim == tick->aim,
+			      access.precision == tick->precision,
 		      "%s: op %d, address %#lx, aim %d", tick->text, access.op, access.address,
-		      access.aim);
+		      access.precision);
 }
 
 /* clang-format off */
@@ -72,11 +72,11 @@ static const struct tick forms[] = {
 };
 
 static const struct tick overwrites[] = {
-	{ "48 8b 40 08 |" ADD, "mov rax, [rax+8]", OP_LOAD, REG(RAX), AIM_NEIGHBOUR },
+	{ "48 8b 40 08 |" ADD, "mov rax, [rax+8]", OP_LOAD, REG(RAX), ADDRESS_NEIGHBOUR },
 	{ ADD "| 48 8b 40 08", "the same, yet to run", OP_LOAD, REG(RAX) + 8 },
-	{ "48 8b 04 c7 |" ADD, "mov rax, [rdi+rax*8]", OP_LOAD, REG(RDI), AIM_BASE },
-	{ "8b 04 87 |" ADD, "mov eax, [rdi+rax*4]", OP_LOAD, REG(RDI), AIM_BASE },
-	{ "0f b6 04 38 |" ADD, "movzx eax, byte [rax+rdi]", OP_LOAD, REG(RDI), AIM_BASE },
+	{ "48 8b 04 c7 |" ADD, "mov rax, [rdi+rax*8]", OP_LOAD, REG(RDI), ADDRESS_BASE },
+	{ "8b 04 87 |" ADD, "mov eax, [rdi+rax*4]", OP_LOAD, REG(RDI), ADDRESS_BASE },
+	{ "0f b6 04 38 |" ADD, "movzx eax, byte [rax+rdi]", OP_LOAD, REG(RDI), ADDRESS_BASE },
 	{ "8b 00 |" ADD, "mov eax, [rax]", OP_UNRESOLVED },
 	{ "48 03 00 |" ADD, "add rax, [rax]", OP_UNRESOLVED },
 	{ "48 3b 00 |" ADD, "cmp rax, [rax]", OP_LOAD, REG(RAX) },

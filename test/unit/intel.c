@@ -52,7 +52,7 @@ TEST_EACH(the_default_events_are_exact, generations)
 
 	machine_bare(INTEL, 6, (int)cpu->model);
 	machine_add_core("cpu", TYPE_CPU, cpu->loads, cpu->leader);
-	plan = machine_plan("pebs", (struct wishes){ .appetite.cache_events = true });
+	plan = machine_plan("pebs", (struct event_settings){ .extras.cache_events = true });
 	assert_attr(&plan, MEASURE_MEMORY, 1, pebs_attr(TYPE_CPU, cpu->config, 64));
 	ck_assert_uint_eq(pf_event_on(&plan, MEASURE_MEMORY, 1).leader, cpu->leader);
 	assert_counter(&plan, MEASURE_LMA, cpu->local);
@@ -77,7 +77,7 @@ TEST(each_kind_of_core_in_a_hybrid_gets_its_own_events)
 	machine_add_core("cpu_atom", TYPE_ATOM, ATOM_LOADS, false);
 	tree_put("0-15\n", TREE_PMU "/cpu_core/cpus");
 	tree_put("16-23\n", TREE_PMU "/cpu_atom/cpus");
-	plan = machine_plan("pebs", (struct wishes){ .least_latency = 30 });
+	plan = machine_plan("pebs", (struct event_settings){ .least_latency = 30 });
 	assert_attr(&plan, MEASURE_MEMORY, 15, pebs_attr(TYPE_CPU, 0x01cd, 30));
 	assert_attr(&plan, MEASURE_MEMORY, 16, pebs_attr(TYPE_ATOM, 0x05d0, 30));
 	ck_assert_uint_eq(pf_event_on(&plan, MEASURE_MEMORY, 15).leader, 0x8203);
@@ -87,7 +87,7 @@ TEST(each_kind_of_core_in_a_hybrid_gets_its_own_events)
 		    (struct perf_event_attr){ .config = 0x800000001 });
 	assert_counter(&plan, MEASURE_RMA, 0);
 
-	plan = machine_plan("timer", (struct wishes){ 0 });
+	plan = machine_plan("timer", (struct event_settings){ 0 });
 	ck_assert_uint_eq(pf_event_on(&plan, MEASURE_MEMORY, 16).attr.type, PERF_TYPE_SOFTWARE);
 }
 
@@ -96,12 +96,12 @@ TEST(the_latency_threshold_follows_the_view_and_the_user)
 	struct plan plan;
 
 	start_skylake();
-	plan = machine_plan("pebs", (struct wishes){ .appetite.every_level = true });
+	plan = machine_plan("pebs", (struct event_settings){ .extras.every_level = true });
 	assert_attr(&plan, MEASURE_MEMORY, 0, pebs_attr(TYPE_CPU, 0x01cd, 3));
 	ck_assert(!*plan.origin.filter && !*plan.origin.bias && *plan.origin.retuned);
 
-	plan = machine_plan("pebs",
-			    (struct wishes){ .appetite.every_level = true, .least_latency = 300 });
+	plan = machine_plan("pebs", (struct event_settings){ .extras.every_level = true,
+							     .least_latency = 300 });
 	assert_attr(&plan, MEASURE_MEMORY, 0, pebs_attr(TYPE_CPU, 0x01cd, 300));
 	ck_assert_str_eq(plan.origin.filter, "loads slower than 300 cycles");
 	ck_assert(*plan.origin.bias && !*plan.origin.retuned);
@@ -113,7 +113,7 @@ TEST(one_mode_and_a_fixed_period_need_no_more_than_pebs)
 	struct plan plan;
 
 	start_skylake();
-	plan = machine_plan("pebs", (struct wishes){ .modes = MODES_USER, .period = 7 });
+	plan = machine_plan("pebs", (struct event_settings){ .modes = MODES_USER, .period = 7 });
 	wanted.exclude_kernel = 1;
 	assert_attr(&plan, MEASURE_MEMORY, 0, wanted);
 	ck_assert(!(plan.origin.abilities & CAN_TELL_MODE));
@@ -126,19 +126,22 @@ TEST(what_pebs_lacks_is_an_error)
 	struct error error;
 
 	start_skylake();
-	error = machine_refusal("pebs", (struct wishes){ .l3_misses_only = TOGGLE_ON }, ENOTSUP);
+	error = machine_refusal("pebs", (struct event_settings){ .l3_misses_only = TOGGLE_ON },
+				ENOTSUP);
 	assert_has(error.text, "lacks --l3missonly");
-	error = machine_refusal("pebs", (struct wishes){ .count_ops = TOGGLE_ON }, ENOTSUP);
+	error = machine_refusal("pebs", (struct event_settings){ .count_ops = TOGGLE_ON }, ENOTSUP);
 	assert_has(error.text, "lacks --cnt-ctl");
 
 	machine_bare(INTEL, 6, 173);
 	machine_add_core("cpu", TYPE_CPU, NULL, false);
-	ck_assert_pstr_eq(machine_refusal("pebs", (struct wishes){ 0 }, ENODEV).cause, "kernel");
+	ck_assert_pstr_eq(machine_refusal("pebs", (struct event_settings){ 0 }, ENODEV).cause,
+			  "kernel");
 	tree_add_cpuinfo(INTEL, 6, 173, "hypervisor");
-	ck_assert_pstr_eq(machine_refusal("pebs", (struct wishes){ 0 }, ENODEV).cause,
+	ck_assert_pstr_eq(machine_refusal("pebs", (struct event_settings){ 0 }, ENODEV).cause,
 			  "hypervisor");
 	machine_zen(AMD, 0x19, 0x11, 0);
-	ck_assert_pstr_eq(machine_refusal("pebs", (struct wishes){ 0 }, ENODEV).cause, "vendor");
+	ck_assert_pstr_eq(machine_refusal("pebs", (struct event_settings){ 0 }, ENODEV).cause,
+			  "vendor");
 }
 
 static const struct {
@@ -160,7 +163,7 @@ TEST_EACH(both_weight_forms_and_both_remote_encodings_are_read, sources)
 	struct plan plan;
 
 	start_skylake();
-	plan = machine_plan("pebs", (struct wishes){ 0 });
+	plan = machine_plan("pebs", (struct event_settings){ 0 });
 	attr = pf_attr(&plan.events[MEASURE_MEMORY], (struct pf_where){ 0, -1 }, 101);
 	for (int split = 1; split >= 0; split--) {
 		union built record;

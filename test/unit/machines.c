@@ -54,22 +54,22 @@ void machine_add_core(const char *name, int type, const char *loads, bool aux)
 		tree_put("event=0x03,umask=0x82\n", TREE_PMU "/%s/events/mem-loads-aux", name);
 }
 
-struct plan machine_plan(const char *source, struct wishes wishes)
+struct plan machine_plan(const char *source, struct event_settings settings)
 {
 	struct error error = { "" };
 	struct plan plan;
 
-	ck_assert_msg(x86_platform.plan(source, root, &wishes, &plan, &error) == 0, "%s",
+	ck_assert_msg(x86_platform.plan(source, root, &settings, &plan, &error) == 0, "%s",
 		      error.text);
 	return plan;
 }
 
-struct error machine_refusal(const char *source, struct wishes wishes, int code)
+struct error machine_refusal(const char *source, struct event_settings settings, int code)
 {
 	struct error error = { "" };
 	struct plan plan;
 
-	ck_assert_int_eq(x86_platform.plan(source, root, &wishes, &plan, &error), -code);
+	ck_assert_int_eq(x86_platform.plan(source, root, &settings, &plan, &error), -code);
 	return error;
 }
 

@@ -1,7 +1,7 @@
 /* Fixture: the PMUs of each vendor as sysfs shows them, in a new tree, and the plans for it. */
 #pragma once
 
-#include "common/os/pfwrapper.h"
+#include "common/perf/pfwrapper.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"
 
@@ -25,9 +25,9 @@ const char *machine_zen(const char *vendor, int family, int model, unsigned int 
 /* A core PMU of Intel's. `loads` is its mem-loads event, or NULL. */
 void machine_add_core(const char *name, int type, const char *loads, bool aux);
 
-struct plan machine_plan(const char *source, struct wishes wishes);
+struct plan machine_plan(const char *source, struct event_settings settings);
 /* Asserts that planning fails with -code. */
-struct error machine_refusal(const char *source, struct wishes wishes, int code);
+struct error machine_refusal(const char *source, struct event_settings settings, int code);
 
 /* Compares every byte of an event's attr on a CPU: `wanted` and what all events have. */
 void assert_attr(const struct plan *plan, enum measure measure, int cpu,

@@ -1,6 +1,6 @@
 /* Nodes, and the physical addresses that they own, from sysfs. */
-#include "common/os/nodes.h"
-#include "common/os/physmap.h"
+#include "common/sys/nodes.h"
+#include "common/sys/physmap.h"
 #include "test/mgen/random.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"

@@ -1,5 +1,5 @@
 /* The pages and sharing views. */
-#include "common/advice/visits.h"
+#include "common/advice/page_usage.h"
 #include "test/unit/scene.h"
 
 #define HEAP UINT64_C(0x7f0000000000)
@@ -13,7 +13,7 @@ static void start(void)
 
 TEST(a_page_cools_by_half_in_ten_seconds_and_a_local_one_has_no_row)
 {
-	struct visits pages = { 0 };
+	struct page_usage pages = { 0 };
 
 	start();
 	scene_loads(80, .addr = HEAP + 8, .node = 1);
@@ -35,12 +35,12 @@ TEST(a_page_cools_by_half_in_ten_seconds_and_a_local_one_has_no_row)
 	assert_figure(1, COL_HOTNESS, 40);
 	assert_figure(1, COL_SAMPLES, 0);
 	assert_shown(1, COL_PAGE_SIZE, "~4K");
-	visits_free(&pages);
+	page_usage_free(&pages);
 }
 
 TEST(accumulated_samples_count_once)
 {
-	struct visits pages = { 0 };
+	struct page_usage pages = { 0 };
 
 	start();
 	for (uint64_t page = 0; page < 2; page++) {
@@ -49,12 +49,12 @@ TEST(accumulated_samples_count_once)
 		scene_show(view_pages, .pages = &pages);
 	}
 	assert_figure(0, COL_HOTNESS, 50);
-	visits_free(&pages);
+	page_usage_free(&pages);
 }
 
 TEST(the_hottest_page_outlasts_a_million_others)
 {
-	struct visits pages = { 0 };
+	struct page_usage pages = { 0 };
 
 	start();
 	for (uint64_t page = 1; page <= 1000000; page++) {
@@ -66,7 +66,7 @@ TEST(the_hottest_page_outlasts_a_million_others)
 	}
 	assert_shown(0, COL_ADDR, "7F0000000000");
 	ck_assert_uint_le(pages.list.count, 65536);
-	visits_free(&pages);
+	page_usage_free(&pages);
 }
 
 static void show_sharing(void)

@@ -1,6 +1,6 @@
 /* The events that x86/ chooses for a machine. */
-#include "common/os/pfwrapper.h"
-#include "common/os/pmu.h"
+#include "common/perf/pfwrapper.h"
+#include "common/sys/pmu.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"
 #include "x86/platform.h"
@@ -33,8 +33,9 @@ static struct plan plan_of(const char *source, const char *root)
 	struct error error = { "" };
 	struct plan plan;
 
-	ck_assert_msg(x86_platform.plan(source, root, &(struct wishes){ 0 }, &plan, &error) == 0,
-		      "%s", error.text);
+	ck_assert_msg(
+		x86_platform.plan(source, root, &(struct event_settings){ 0 }, &plan, &error) == 0,
+		"%s", error.text);
 	return plan;
 }
 
@@ -129,8 +130,9 @@ TEST_EACH(a_missing_ibs_is_explained_and_the_timer_remains, absences)
 	struct error error;
 	struct plan plan;
 
-	ck_assert_int_eq(x86_platform.plan("ibs", root, &(struct wishes){ 0 }, &plan, &error),
-			 -ENODEV);
+	ck_assert_int_eq(
+		x86_platform.plan("ibs", root, &(struct event_settings){ 0 }, &plan, &error),
+		-ENODEV);
 	assert_has(error.text, absences[_i].cause);
 	plan = plan_of("timer", root);
 	ck_assert_uint_eq(plan.events[MEASURE_MEMORY].attr.type, PERF_TYPE_SOFTWARE);

@@ -1,4 +1,4 @@
-#include "common/os/procfs.h"
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
 #include "test/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "common/lookup/resctrl.h"
+#include "common/sys/resctrl.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "test/unit/tree.h"

@@ -1,5 +1,5 @@
 /* From a ring to one ordered run of events. */
-#include "common/os/eventbuf.h"
+#include "common/perf/eventbuf.h"
 #include "test/unit/builder.h"
 #include "test/unit/unit.h"
 

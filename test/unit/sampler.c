@@ -1,6 +1,6 @@
 /* What a sampler thread makes of a ring that has lost records. */
-#include "common/os/sampler.h"
-#include "common/os/meter.h"
+#include "common/perf/sampler.h"
+#include "common/collect/meter.h"
 #include "common/util/clock.h"
 #include "test/unit/builder.h"
 #include "test/unit/unit.h"

@@ -1,5 +1,5 @@
 /* The memory controllers' counters, and the bandwidth that their gains come to. */
-#include "common/os/traffic.h"
+#include "common/perf/traffic.h"
 
 #include "test/unit/machines.h"
 #include "test/unit/scene.h"

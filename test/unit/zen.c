@@ -1,7 +1,7 @@
 /* IBS and the counters on each generation of Zen, and what each control does to the figures. */
 #include "x86/zen.h"
 
-#include "common/os/budget.h"
+#include "common/collect/budget.h"
 #include "test/unit/machines.h"
 #include "test/unit/scene.h"
 
@@ -10,7 +10,7 @@
 #define OP_FIELDS (ADDRESS_FIELDS | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_RAW)
 #define RAND_EN 0x0200000000000000
 #define RAND_EN_L3 0x0a00000000000000
-#define CACHE_VIEW ((struct wishes){ .appetite.cache_events = true })
+#define CACHE_VIEW ((struct event_settings){ .extras.cache_events = true })
 
 static const struct {
 	const char *vendor;
@@ -44,7 +44,7 @@ TEST_EACH(the_default_events_are_exact, generations)
 	struct plan plan;
 
 	start_generation(_i);
-	plan = machine_plan("ibs", (struct wishes){ 0 });
+	plan = machine_plan("ibs", (struct event_settings){ 0 });
 	assert_attr(&plan, MEASURE_MEMORY, 3,
 		    (struct perf_event_attr){
 			    .type = TYPE_OP, .config = cpu->op, .sample_type = OP_FIELDS });
@@ -55,7 +55,7 @@ TEST_EACH(the_default_events_are_exact, generations)
 	for (int measure = MEASURE_CXL_FILLS; measure < MEASURE_COUNT; measure++)
 		assert_counter(&plan, measure, 0);
 
-	plan = machine_plan("ibs-fetch", (struct wishes){ 0 });
+	plan = machine_plan("ibs-fetch", (struct event_settings){ 0 });
 	assert_attr(&plan, MEASURE_MEMORY, 3,
 		    (struct perf_event_attr){ .type = TYPE_FETCH,
 					      .config = cpu->fetch,
@@ -121,16 +121,16 @@ enum { BIASED = 1, UNSCALED = 2, ONE_MODE = 4, RETUNED = 8 };
 
 static const struct control {
 	long model;
-	struct wishes wishes;
+	struct event_settings settings;
 	uint64_t config, config1, config2;
 	const char *filter;
 	unsigned long effects;
 } controls[] = {
 	{ ZEN5, { .period = 0 }, 0x90000, 0, 0, "L3 misses" },
 	{ ZEN5, { .l3_misses_only = TOGGLE_OFF }, 0x80000, 0, 0, "" },
-	{ ZEN5, { .appetite.every_level = true }, 0x80000, 0, 0, "", RETUNED },
+	{ ZEN5, { .extras.every_level = true }, 0x80000, 0, 0, "", RETUNED },
 	{ ZEN5,
-	  { .appetite.every_level = true, .l3_misses_only = TOGGLE_ON },
+	  { .extras.every_level = true, .l3_misses_only = TOGGLE_ON },
 	  0x90000,
 	  0,
 	  0,
@@ -148,7 +148,7 @@ static const struct control {
 	  BIASED | UNSCALED },
 	/* With ldlat the driver forces the L3 filter, on Zen 5 only. */
 	{ ZEN5,
-	  { .least_latency = 128, .appetite.every_level = true },
+	  { .least_latency = 128, .extras.every_level = true },
 	  0x80000,
 	  128,
 	  0,
@@ -169,16 +169,16 @@ TEST_EACH(each_control_sets_its_bits_and_no_others, controls)
 	struct plan plan;
 
 	machine_zen(AMD, 0x1a, (int)control->model, HAS_ALL);
-	plan = machine_plan("ibs", control->wishes);
-	assert_attr(
-		&plan, MEASURE_MEMORY, 0,
-		(struct perf_event_attr){ .type = TYPE_OP,
-					  .config = control->config,
-					  .config1 = control->config1,
-					  .config2 = control->config2,
-					  .sample_type = OP_FIELDS,
-					  .exclude_kernel = control->wishes.modes == MODES_USER,
-					  .exclude_user = control->wishes.modes == MODES_KERNEL });
+	plan = machine_plan("ibs", control->settings);
+	assert_attr(&plan, MEASURE_MEMORY, 0,
+		    (struct perf_event_attr){
+			    .type = TYPE_OP,
+			    .config = control->config,
+			    .config1 = control->config1,
+			    .config2 = control->config2,
+			    .sample_type = OP_FIELDS,
+			    .exclude_kernel = control->settings.modes == MODES_USER,
+			    .exclude_user = control->settings.modes == MODES_KERNEL });
 	assert_counter(&plan, MEASURE_RMA, 0x4044);
 	ck_assert_str_eq(plan.origin.filter, control->filter);
 	ck_assert_int_eq(!*plan.origin.retuned, !(control->effects & RETUNED));
@@ -193,7 +193,7 @@ TEST_EACH(a_skewed_figure_is_marked_or_withheld, controls)
 	struct plan plan;
 
 	machine_zen(AMD, 0x1a, (int)control->model, HAS_ALL);
-	plan = machine_plan("ibs", control->wishes);
+	plan = machine_plan("ibs", control->settings);
 	scene_start_from(plan.origin);
 	scene_loads(3, .node = 0, .latency = 300);
 	scene_loads(1, .node = 1, .latency = 700, .flags = SAMPLE_KERNEL);
@@ -233,9 +233,9 @@ TEST(fetch_sampling_takes_the_controls_that_it_has)
 	struct plan plan;
 
 	machine_zen(AMD, 0x1a, ZEN5, HAS_ALL);
-	plan = machine_plan(
-		"ibs-fetch",
-		(struct wishes){ .l3_misses_only = TOGGLE_OFF, .modes = MODES_USER, .period = 16 });
+	plan = machine_plan("ibs-fetch", (struct event_settings){ .l3_misses_only = TOGGLE_OFF,
+								  .modes = MODES_USER,
+								  .period = 16 });
 	assert_attr(&plan, MEASURE_MEMORY, 0,
 		    (struct perf_event_attr){ .type = TYPE_FETCH,
 					      .config = RAND_EN,
@@ -252,7 +252,7 @@ TEST(where_icache_misses_are_not_told_the_filter_says_so)
 	struct plan plan;
 
 	machine_zen(AMD, 0x19, 0x01, 0);
-	plan = machine_plan("ibs-fetch", (struct wishes){ 0 });
+	plan = machine_plan("ibs-fetch", (struct event_settings){ 0 });
 	ck_assert_str_eq(plan.origin.filter, "fetches that miss L2");
 }
 
@@ -260,7 +260,7 @@ static const struct {
 	const char *source;
 	int family, model;
 	unsigned int formats;
-	struct wishes wishes;
+	struct event_settings settings;
 	const char *words, *cause;
 } refusals[] = {
 	{ "ibs",
@@ -335,7 +335,7 @@ TEST_EACH(a_control_that_is_lacking_or_out_of_range_is_an_error, refusals)
 	struct error error;
 
 	machine_zen(AMD, refusal->family, refusal->model, refusal->formats);
-	error = machine_refusal(refusal->source, refusal->wishes, ENOTSUP);
+	error = machine_refusal(refusal->source, refusal->settings, ENOTSUP);
 	assert_has(error.text, refusal->words);
 	ck_assert_pstr_eq(error.cause, refusal->cause);
 }
@@ -347,7 +347,7 @@ TEST(a_fixed_period_stays_under_any_load)
 	struct pace pace;
 
 	machine_zen(AMD, 0x1a, ZEN5, HAS_ALL);
-	plan = machine_plan("ibs", (struct wishes){ .period = 144, .modes = MODES_USER });
+	plan = machine_plan("ibs", (struct event_settings){ .period = 144, .modes = MODES_USER });
 	pace = pace_start(&plan.events[MEASURE_MEMORY], 300);
 	ck_assert(!pace_update(&pace, &plan.events[MEASURE_MEMORY], 300, &storm));
 	ck_assert_uint_eq(pace.period, 144);
@@ -360,7 +360,7 @@ TEST(interrupts_that_the_driver_drops_do_not_shorten_the_period)
 	struct pace pace;
 
 	machine_zen(AMD, 0x19, 0x01, HAS_SWFILT);
-	plan = machine_plan("ibs", (struct wishes){ .modes = MODES_KERNEL });
+	plan = machine_plan("ibs", (struct event_settings){ .modes = MODES_KERNEL });
 	pace = pace_start(&plan.events[MEASURE_MEMORY], 320);
 	for (int step = 0; step < 20; step++)
 		pace_update(&pace, &plan.events[MEASURE_MEMORY], 320, &silence);
@@ -377,7 +377,7 @@ TEST_TIMES(the_budget_holds_with_every_counter, 4)
 	tree_add_node(0, "0-3", 1024);
 	tree_add_node(1, "", 1024);
 	plan = machine_plan(_i & 2 ? "ibs" : "timer",
-			    (struct wishes){ .appetite.cache_events = caches });
+			    (struct event_settings){ .extras.cache_events = caches });
 	for (int cpus = 4; cpus <= 1024; cpus *= 4) {
 		const struct budget budget = { 1, false, cpus };
 		double sum = 0;

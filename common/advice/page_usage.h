@@ -1,0 +1,33 @@
+/* Which node has lately used which piece of each process's memory. Older samples fade. */
+#pragma once
+
+#include "common/model/snapshot.h"
+
+#define PAGE_USAGE_HALF_LIFE_S 10
+
+/* The local or remote samples from one node to one piece, while it was on one node. */
+struct page_use {
+	uint64_t process, area; /* Serial numbers. */
+	uint64_t address;
+	uint16_t place, mem_node; /* Indexes. */
+	uint32_t fresh;		  /* Its samples in the latest snapshot. */
+	double count, weight, square;
+};
+
+/* It starts zeroed, but for the first two members. */
+struct page_usage {
+	uint64_t piece_bytes;	   /* A power of two. */
+	bool pages;		   /* Only remote samples, whose address is exact. */
+	VEC(struct page_use) list; /* By process, area, address and place. */
+	uint64_t until_ns;
+};
+
+/* Does nothing with a snapshot that it has had. Past a cap, the faintest uses are forgotten. */
+void page_usage_add(struct page_usage *usage, const struct snapshot *snapshot);
+/* The same for one process of a snapshot, by its index. */
+void page_usage_add_process(struct page_usage *usage, const struct snapshot *snapshot,
+			    size_t process);
+void page_usage_free(struct page_usage *usage);
+
+/* How many of the uses from `first` on are to the same area of the same process. */
+size_t page_usage_of_area(const struct page_usage *usage, const struct page_use *first);

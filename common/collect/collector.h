@@ -1,0 +1,51 @@
+/*
+ * A live run's chain of stages, from the rings to the model:
+ * streams (samplers) -> pacer -> tracker -> resolver -> model. One thread at a time drives it.
+ */
+#pragma once
+
+#include "common/collect/observer.h"
+#include "common/collect/scope.h"
+#include "common/model/model.h"
+#include "common/platform.h"
+#include "common/util/log.h"
+
+struct collector_config {
+	const struct platform *platform;
+	const char *source;
+	struct event_settings settings;
+	const struct scope *scope;
+	double budget_scale;
+	bool all_cpus; /* The nohz_full ones too. */
+	const struct log *log;
+	struct observer observer; /* Zeroed if there is none. */
+};
+
+struct collector;
+
+/* Opens everything that can fail, and samples nothing yet. -ENO_SOURCE if no source works. */
+int collector_open(struct collector **result, const struct collector_config *config,
+		   struct error *error);
+void collector_free(struct collector *collector);
+const struct origin *collector_origin(const struct collector *collector);
+
+void collector_begin(struct collector *collector);
+/*
+ * Moves all that has been sampled into the model. Returns false if a ring had overflowed: the
+ * kernel's count of the loss comes with the next round, so the interval should wait for it.
+ */
+bool collector_round(struct collector *collector);
+/* How many events the last round brought. */
+size_t collector_round_events(const struct collector *collector);
+/* Ends the interval, just after a round. It is marked as the last if the recording has failed. */
+struct snapshot *collector_snapshot(struct collector *collector, bool accumulate);
+/* For a run that stops in the middle of an interval: gives the recording that interval's end. */
+void collector_conclude(struct collector *collector);
+
+/* Lists every thread of this process, sampled or not; 0 for none. The depth is never less than
+ * usual. */
+void collector_focus(struct collector *collector, int pid, enum depth depth);
+/* Would this change the events? */
+bool collector_would_retune(const struct collector *collector, struct extra_events extras);
+/* Changes them, just after a snapshot that does not accumulate. */
+void collector_retune(struct collector *collector, struct extra_events extras);

@@ -1,0 +1,386 @@
+#include "common/collect/tracker.h"
+
+#include "common/sys/affinity.h"
+#include "common/util/clock.h"
+#include "common/util/file.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static struct target *find(const struct tracker *tracker, int pid)
+{
+	return intmap_get(&tracker->targets, (uint32_t)pid);
+}
+
+static void tell(const struct tracker *tracker, const struct target *target, enum event_type type)
+{
+	sink_put(&tracker->sink, &(struct event){ .type = type,
+						  .time = clock_now(),
+						  .pid = target->pid,
+						  .tid = type == EVENT_NAME ? target->pid : 0,
+						  .name = target->name });
+}
+
+static bool belongs(const struct tracker *tracker, const struct target *target)
+{
+	return !target->foreign && (!scope_is_narrow(tracker->scope) || target->chosen ||
+				    target->member || scope_has_name(tracker->scope, target->name));
+}
+
+static void admit(struct tracker *tracker, struct target *target)
+{
+	target->in_scope = tracker->changed = true;
+	if (target->run_ns || target->found_at < tracker->interval_start)
+		target_set_baseline(target);
+	tell(tracker, target, EVENT_NAME);
+}
+
+static void store(struct tracker *tracker, struct target *target)
+{
+	target_free(find(tracker, target->pid));
+	intmap_put(&tracker->targets, (uint32_t)target->pid, target);
+}
+
+/* For a process whose fork was not seen. */
+static struct target *discover(struct tracker *tracker, int pid)
+{
+	const struct scope *scope = tracker->scope;
+	const struct proc_brief brief = procfs_brief(pid);
+	struct target *target = target_new(pid, clock_now(), false);
+
+	procfs_name(pid, pid, target->name);
+	target->thread_count = brief.threads;
+	target->foreign = tracker->own_only && brief.threads && brief.owner != geteuid();
+	target->family = pid == scope->command;
+	if (scope->command && tracker->interval_start && !target->family) {
+		const struct target *parent = find(tracker, procfs_status_number(pid, "PPid"));
+
+		target->family = parent && parent->family;
+	}
+	/* Once the run has begun, a wanted pid that turns up is another process. */
+	target->chosen = target->family || (!tracker->interval_start && scope_has_pid(scope, pid));
+	target->member = numbers_have(&tracker->members, pid);
+	store(tracker, target);
+	if (belongs(tracker, target))
+		admit(tracker, target);
+	return target;
+}
+
+void tracker_rescan(struct tracker *tracker)
+{
+	struct numbers pids = { 0 };
+
+	file_list_numbered(&pids, "", "/proc");
+	vec_each(pid, &pids.list)
+		if (!find(tracker, (int)*pid))
+			discover(tracker, (int)*pid);
+	vec_free(&pids.list);
+}
+
+static void reconsider(struct tracker *tracker, struct target *target)
+{
+	if (belongs(tracker, target) && !target->in_scope)
+		admit(tracker, target);
+	else if (!belongs(tracker, target) && target->in_scope)
+		tell(tracker, target, EVENT_EXIT);
+	target->in_scope = belongs(tracker, target);
+}
+
+void tracker_follow_cgroup(struct tracker *tracker)
+{
+	struct target *target;
+
+	if (!tracker->scope->cgroup)
+		return;
+	scope_read_cgroup(tracker->scope, &tracker->members);
+	intmap_each(target, &tracker->targets) {
+		const bool member = numbers_have(&tracker->members, target->pid);
+
+		/* One that has exited keeps its place, for its last samples. */
+		if (member == target->member ||
+		    (!member && (target->leader_exited || !procfs_brief(target->pid).threads)))
+			continue;
+		target->member = member;
+		target->located_at = 0;
+		reconsider(tracker, target);
+	}
+}
+
+static int check_pid(const struct tracker *tracker, int pid, struct error *error)
+{
+	const struct target *target = find(tracker, pid);
+	const int process = target ? pid : procfs_status_number(pid, "Tgid");
+
+	if (!process)
+		return error_set(error, ESRCH, "No process has PID %d.", pid);
+	if (!target)
+		return error_set(error, ESRCH,
+				 "%d is a thread of process %d. Use -p %d --view threads.", pid,
+				 process, process);
+	if (target->foreign)
+		return error_set(error, EPERM, "Process %d belongs to another user. Run as root.",
+				 pid);
+	return 0;
+}
+
+static int check_name(const struct tracker *tracker, const char *name, struct error *error)
+{
+	const struct target *target;
+
+	intmap_each(target, &tracker->targets)
+		if (target->in_scope && scope_name_matches(name, target->name))
+			return 0;
+	return error_set(error, ESRCH, "No process%s is named '%s'.",
+			 tracker->own_only ? " of yours" : "", name);
+}
+
+int tracker_start(struct tracker *tracker, struct error *error)
+{
+	int status = 0;
+
+	if (!procfs_is_ours())
+		return error_set(error, EXDEV,
+				 "/proc is missing, or belongs to another PID namespace. Mount it, "
+				 "as 'unshare --mount-proc' does.");
+	tracker_follow_cgroup(tracker);
+	tracker_rescan(tracker);
+	vec_each(pid, &tracker->scope->pids)
+		status = status ? status : check_pid(tracker, *pid, error);
+	vec_each(name, &tracker->scope->names)
+		status = status ? status : check_name(tracker, *name, error);
+	return status;
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	intmap_clear(&tracker->targets, target_free);
+	vec_free(&tracker->members.list);
+}
+
+void tracker_begin(struct tracker *tracker)
+{
+	struct target *target;
+
+	/* Read again, because the first look can take a while on a large machine. */
+	tracker->interval_start = clock_now();
+	intmap_each(target, &tracker->targets)
+		if (target->in_scope)
+			target->run_ns = target->woke_ns = procfs_process_runtime(target->pid);
+}
+
+static struct target *take_fork(struct tracker *tracker, const struct event *event)
+{
+	struct target *parent = find(tracker, event->parent.pid);
+	struct target *target = find(tracker, event->pid);
+
+	if (target && target->found_at >= event->time)
+		return target;
+	target = target_new(event->pid, event->time, true);
+	if (parent) {
+		memcpy(target->name, parent->name, sizeof(target->name));
+		target->family = target->chosen = parent->family;
+		target->member = parent->member;
+		/* A child that is gone before it can be read is taken to be in its parent's cgroup.
+		 */
+		if (parent->in_scope)
+			target_locate(parent, event->time, &tracker->sink);
+		/* By the time that its own name could be read, it may be running another program.
+		 */
+		if (parent->in_scope && event->parent.tid != parent->pid)
+			target_introduce(parent, target_thread(parent, event->parent.tid),
+					 &tracker->sink);
+		target_thread(target, target->pid)->named = parent->in_scope;
+	}
+	target->in_scope = belongs(tracker, target);
+	store(tracker, target);
+	return target;
+}
+
+static void take_name(struct tracker *tracker, struct target *target, const struct event *event)
+{
+	if (event->tid == event->pid) {
+		snprintf(target->name, sizeof(target->name), "%s", event->name);
+		reconsider(tracker, target);
+	}
+	if (event->type == EVENT_EXEC) {
+		target->leader_exited = false;
+		target->located_at = 0;
+		target_thread(target, event->tid)->exited = false;
+	}
+	if (target->in_scope)
+		target_thread(target, event->tid)->named = true;
+}
+
+static void take_exit(struct tracker *tracker, struct target *target, const struct event *event)
+{
+	struct target_thread *thread = intmap_get(&target->threads, (uint32_t)event->tid);
+
+	if (thread)
+		thread->exited = true;
+	target->recount = true;
+	target->leader_exited |= event->tid == event->pid;
+	/* Its clock can be read only until its parent reaps it. */
+	if (event->tid == event->pid && target->in_scope)
+		target_report(target, &tracker->sink, target->pid == tracker->focus,
+			      clock_now() - tracker->interval_start);
+}
+
+static void take_task_event(struct tracker *tracker, struct target *target,
+			    const struct event *event)
+{
+	struct target_thread *thread;
+
+	switch (event->type) {
+	case EVENT_SAMPLE:
+		if (!target->in_scope || event->tid <= 0)
+			break;
+		thread = target_thread(target, event->tid);
+		target_introduce(target, thread, &tracker->sink);
+		target_locate(target, event->time, &tracker->sink);
+		target->sampled = thread->sampled = true;
+		break;
+	case EVENT_FORK:
+		if (event->tid != event->pid)
+			target_thread_born(target, event->tid);
+		break;
+	case EVENT_NAME:
+	case EVENT_EXEC:
+		take_name(tracker, target, event);
+		break;
+	case EVENT_EXIT:
+		take_exit(tracker, target, event);
+		break;
+	default:
+		break;
+	}
+	if (event->type == EVENT_FORK || event->type == EVENT_EXEC)
+		tracker->changed |= target->in_scope;
+}
+
+bool tracker_take(struct tracker *tracker, const struct event *event)
+{
+	bool wanted = event->type != EVENT_SAMPLE || !scope_is_narrow(tracker->scope);
+
+	tracker->missed |= event->type == EVENT_LOST;
+	if (event->pid > 0) {
+		struct target *target = event->type == EVENT_FORK && event->tid == event->pid
+						? take_fork(tracker, event)
+						: find(tracker, event->pid);
+
+		if (!target)
+			target = discover(tracker, event->pid);
+		take_task_event(tracker, target, event);
+		wanted = target->in_scope;
+	} else if (event->type > EVENT_SAMPLE && event->type <= EVENT_MAP) {
+		wanted = false; /* A task outside our PID namespace. */
+	}
+	if (wanted)
+		sink_put(&tracker->sink, event);
+	return wanted;
+}
+
+void tracker_refresh(struct tracker *tracker, struct target *target)
+{
+	struct target_thread *thread;
+	char name[NAME_SIZE];
+
+	target->recount = true;
+	intmap_each(thread, &target->threads)
+		thread->named = false;
+	if (procfs_name(target->pid, target->pid, name) && strcmp(name, target->name) != 0)
+		tracker_take(tracker, &(struct event){ .type = EVENT_NAME,
+						       .time = clock_now(),
+						       .pid = target->pid,
+						       .tid = target->pid,
+						       .name = name });
+}
+
+static void forget_threads(struct tracker *tracker, struct target *target)
+{
+	struct target_thread *thread;
+	VEC(int) gone = { 0 };
+
+	intmap_each(thread, &target->threads) {
+		thread->sampled = false;
+		if (thread->exited)
+			vec_add(&gone, thread->tid);
+	}
+	vec_each(tid, &gone) {
+		free(intmap_remove(&target->threads, (uint32_t)*tid));
+		if (target->in_scope)
+			sink_put(&tracker->sink, &(struct event){ .type = EVENT_EXIT,
+								  .time = clock_now(),
+								  .pid = target->pid,
+								  .tid = *tid });
+	}
+	vec_free(&gone);
+}
+
+/* Returns whether the process lives on. */
+static bool close_target(struct tracker *tracker, struct target *target, uint64_t length_ns)
+{
+	bool alive = true;
+
+	if (tracker->missed)
+		tracker_refresh(tracker, target);
+	if (target->in_scope)
+		alive = target_report(target, &tracker->sink,
+				      scope_is_narrow(tracker->scope) ||
+					      target->pid == tracker->focus,
+				      length_ns);
+	else if (tracker->own_only)
+		alive = procfs_process_runtime(target->pid) != RUNTIME_UNKNOWN;
+	if (target->recount || target->leader_exited)
+		target->thread_count = procfs_brief(target->pid).threads;
+	if (target->recount || target->sampled)
+		forget_threads(tracker, target);
+	target->recount = target->sampled = false;
+	/* A leader that has exited is still counted as a thread. */
+	return alive && target->thread_count > target->leader_exited;
+}
+
+struct census tracker_end_interval(struct tracker *tracker)
+{
+	const uint64_t now = clock_now();
+	struct census census = { 0 };
+	VEC(int) gone = { 0 };
+	struct target *target;
+
+	if (tracker->missed)
+		tracker_rescan(tracker);
+	intmap_each(target, &tracker->targets) {
+		if (!close_target(tracker, target, now - tracker->interval_start)) {
+			vec_add(&gone, target->pid);
+		} else if (target->in_scope) {
+			census.processes++;
+			census.threads += (uint32_t)target->thread_count;
+		}
+	}
+	vec_each(pid, &gone) {
+		target = intmap_remove(&tracker->targets, (uint32_t)*pid);
+		if (target->in_scope)
+			tell(tracker, target, EVENT_EXIT);
+		target_free(target);
+	}
+	vec_free(&gone);
+	tracker->missed = false;
+	tracker->interval_start = now;
+	return census;
+}
+
+void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough)
+{
+	const struct target_thread *thread;
+	const struct target *target;
+
+	intmap_each(target, &tracker->targets) {
+		if (!target->in_scope)
+			continue;
+		affinity_get(target->pid, cpus);
+		intmap_each(thread, &target->threads) {
+			if (idset_count(cpus) >= enough)
+				return;
+			affinity_get(thread->tid, cpus);
+		}
+	}
+}

@@ -1,0 +1,42 @@
+/*
+ * Follows the machine's processes: passes on the events of those in scope, and adds their names
+ * and run times. After its first look at /proc it learns of changes from the events themselves.
+ */
+#pragma once
+
+#include "common/collect/scope.h"
+#include "common/collect/target.h"
+#include "common/util/idset.h"
+
+struct tracker {
+	const struct scope *scope;
+	struct sink sink;
+	bool own_only; /* Without privilege. */
+	struct intmap targets;
+	struct numbers members; /* Of the scope's cgroup, at the last look. */
+	int focus; /* A process to report in full, as those in a narrow scope are; or 0. */
+	uint64_t interval_start;
+	bool changed; /* The scope has gained a task or run a new program. Its reader resets it. */
+	bool missed;  /* Records were lost, so /proc has to be read again. */
+};
+
+/* Reads /proc. Fails if the scope names a process that does not exist or cannot be watched. */
+int tracker_start(struct tracker *tracker, struct error *error);
+void tracker_free(struct tracker *tracker);
+
+/* Takes events in order of time. Returns whether the event was passed on. */
+bool tracker_take(struct tracker *tracker, const struct event *event);
+/* Looks for new processes. */
+void tracker_rescan(struct tracker *tracker);
+/* Looks at who is in the scope's cgroup, since no event tells of a move. */
+void tracker_follow_cgroup(struct tracker *tracker);
+/* Reads a process's names again, after a time in which its events went unseen. */
+void tracker_refresh(struct tracker *tracker, struct target *target);
+
+/* Run times count from now. */
+void tracker_begin(struct tracker *tracker);
+/* Reports run times and exits, and counts the tasks in scope. */
+struct census tracker_end_interval(struct tracker *tracker);
+
+/* Adds the CPUs on which the scope's threads may run, and stops once it has `enough`. */
+void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough);

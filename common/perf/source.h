@@ -1,0 +1,16 @@
+/* Choosing a source by trying it, and saying why the others did not open. */
+#pragma once
+
+#include "common/perf/pfwrapper.h"
+
+struct source {
+	struct plan plan;
+	bool per_thread; /* We lack the privilege to watch whole CPUs. */
+};
+
+/* Opens the plan's events on one CPU, or else on this thread. The caller closes `stream`. */
+int source_try(struct source *source, struct pf_stream *stream, struct error *error);
+
+/* `name` is a source or "auto". Returns -ENO_SOURCE if that is "auto" and nothing works. */
+int source_choose(struct source *source, const struct platform *platform, const char *name,
+		  const struct event_settings *settings, struct error *error);

@@ -1,0 +1,174 @@
+#include "common/probe/latency.h"
+
+#include "common/probe/chase.h"
+#include "common/sys/affinity.h"
+#include "common/util/clock.h"
+
+#include <pthread.h>
+
+#define ROUNDS 5
+/* One run can be spoilt whole by something that takes the CPU, so a result is the median of these.
+ */
+#define RUNS 3
+#define FIRST_PAIRS 256
+#define LATER_PAIRS 4
+#define PAUSE_NS (NS_PER_S / 2)
+
+struct latency_probe {
+	const struct platform *platform;
+	struct topology topology;
+	struct idset allowed;
+	struct chase *chases; /* Beside the nodes. */
+	double (*runs)[RUNS]; /* The latest of each pair, or 0. */
+	size_t next_pair;
+	pthread_t thread;
+
+	pthread_mutex_t lock;
+	pthread_cond_t wake;
+	VEC(struct event) results;
+	uint64_t asked_at;
+	bool asked, stopping;
+};
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static double median_time(const struct chase *chase, const struct platform *platform)
+{
+	double times[ROUNDS];
+
+	for (size_t round = 0; round < ROUNDS; round++)
+		times[round] = chase_run(chase, platform);
+	qsort(times, ROUNDS, sizeof(*times), compare_times);
+	return times[ROUNDS / 2];
+}
+
+static double steadied(double *runs, const struct chase *chase, const struct platform *platform)
+{
+	double sorted[RUNS];
+
+	do {
+		memmove(runs + 1, runs, (RUNS - 1) * sizeof(*runs));
+		runs[0] = median_time(chase, platform);
+	} while (runs[RUNS - 1] == 0 && runs[0] > 0);
+	memcpy(sorted, runs, sizeof(sorted));
+	qsort(sorted, RUNS, sizeof(*sorted), compare_times);
+	return sorted[RUNS / 2];
+}
+
+/* Returns whether the pair can be measured at all. */
+static bool measure(struct latency_probe *probe, size_t from, size_t to)
+{
+	const struct node *cpu_node = &probe->topology.nodes.items[from];
+	const struct node *mem_node = &probe->topology.nodes.items[to];
+	struct chase *chase = &probe->chases[to];
+	const bool several = topology_sole_memory(&probe->topology) == NO_NODE;
+	struct event result = { .type = EVENT_PROBE, .probe = { cpu_node->id, mem_node->id, 0 } };
+
+	if (!node_has_memory(mem_node) || affinity_pin(&cpu_node->cpus, &probe->allowed))
+		return false;
+	if (chase->pages && several && !chase_is_on(chase, mem_node->id))
+		chase_free(chase);
+	if (!chase->pages && !chase_build(chase, mem_node->id, several))
+		return true;
+
+	result.probe.ns = steadied(probe->runs[from * probe->topology.nodes.count + to], chase,
+				   probe->platform);
+	result.time = clock_now();
+	pthread_mutex_lock(&probe->lock);
+	vec_add(&probe->results, result);
+	pthread_mutex_unlock(&probe->lock);
+	return true;
+}
+
+static void measure_next(struct latency_probe *probe)
+{
+	const size_t count = probe->topology.nodes.count, pairs = count * count;
+	size_t wanted = probe->next_pair < pairs ? FIRST_PAIRS : LATER_PAIRS;
+
+	for (size_t tried = 0; wanted && tried < pairs; tried++, probe->next_pair++)
+		wanted -=
+			measure(probe, probe->next_pair / count % count, probe->next_pair % count);
+}
+
+static void *run(void *context)
+{
+	struct latency_probe *probe = context;
+
+	pthread_setname_np(pthread_self(), "numatop-probe");
+	for (;;) {
+		bool stopping;
+
+		measure_next(probe);
+		pthread_mutex_lock(&probe->lock);
+		while (!probe->asked && !probe->stopping)
+			pthread_cond_wait(&probe->wake, &probe->lock);
+		probe->asked = false;
+		stopping = probe->stopping;
+		pthread_mutex_unlock(&probe->lock);
+		if (stopping)
+			return NULL;
+	}
+}
+
+static void release(struct latency_probe *probe)
+{
+	for (size_t i = 0; i < probe->topology.nodes.count; i++)
+		chase_free(&probe->chases[i]);
+	free(probe->chases);
+	free(probe->runs);
+	topology_free(&probe->topology);
+	idset_free(&probe->allowed);
+	vec_free(&probe->results);
+	free(probe);
+}
+
+struct latency_probe *latency_start(const struct platform *platform,
+				    const struct topology *topology, const struct idset *allowed)
+{
+	struct latency_probe *probe = xcalloc(1, sizeof(*probe));
+
+	probe->platform = platform;
+	topology_copy(&probe->topology, topology);
+	idset_merge(&probe->allowed, allowed);
+	probe->chases = xcalloc(topology->nodes.count, sizeof(*probe->chases));
+	probe->runs = xcalloc(topology->nodes.count * topology->nodes.count, sizeof(*probe->runs));
+	pthread_mutex_init(&probe->lock, NULL);
+	pthread_cond_init(&probe->wake, NULL);
+	if (pthread_create(&probe->thread, NULL, run, probe) == 0)
+		return probe;
+	release(probe);
+	return NULL;
+}
+
+void latency_stop(struct latency_probe *probe)
+{
+	if (!probe)
+		return;
+	pthread_mutex_lock(&probe->lock);
+	probe->stopping = true;
+	pthread_mutex_unlock(&probe->lock);
+	pthread_cond_signal(&probe->wake);
+	pthread_join(probe->thread, NULL);
+	release(probe);
+}
+
+void latency_harvest(struct latency_probe *probe, const struct sink *sink)
+{
+	const uint64_t now = clock_now();
+
+	if (!probe)
+		return;
+	pthread_mutex_lock(&probe->lock);
+	vec_each(result, &probe->results)
+		sink_put(sink, result);
+	probe->results.count = 0;
+	if (now - probe->asked_at >= PAUSE_NS) {
+		probe->asked_at = now;
+		probe->asked = true;
+	}
+	pthread_mutex_unlock(&probe->lock);
+	pthread_cond_signal(&probe->wake);
+}

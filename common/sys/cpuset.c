@@ -1,0 +1,122 @@
+#include "common/sys/cpuset.h"
+
+#include "common/sys/nodes.h"
+#include "common/util/file.h"
+
+#define CGROUPS "%s/sys/fs/cgroup"
+#define MOST_THREADS 256
+
+/* The folder of a task's cgroup in the hierarchy that has the cpusets; NULL if it has none. */
+static char *find_cgroup(const char *root, long tid, bool *unified)
+{
+	AUTO_FREE char *text = file_read("%s/proc/%ld/cgroup", root, tid);
+	const char *path = NULL;
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *id = strsep(&line, ":"), *controllers = strsep(&line, ":");
+
+		*unified = !line || !strstr(controllers, "cpuset");
+		if (!*unified)
+			return xasprintf(CGROUPS "/cpuset%s", root, line);
+		path = line && strcmp(id, "0") == 0 ? line : path;
+	}
+	return path ? xasprintf(CGROUPS "%s", root, path) : NULL;
+}
+
+static void keep_if(struct idset *set, const struct idset *other, bool member)
+{
+	struct idset kept = { 0 };
+
+	idset_each(id, set)
+		if (idset_has(other, id) == member)
+			idset_add(&kept, id);
+	idset_free(set);
+	*set = kept;
+}
+
+/* A cgroup that has no cpuset of its own is under the nearest above it. */
+static void confine(struct cpuset *cpuset, const char *root, long tid, const struct idset *affinity)
+{
+	const size_t top = (size_t)snprintf(NULL, 0, CGROUPS, root);
+	bool unified = true;
+	AUTO_FREE char *folder = find_cgroup(root, tid, &unified), *list = NULL;
+	struct idset cpus = { 0 };
+
+	/* One outside our cgroup namespace cannot be read, and so allows only what is known to
+	 * work. */
+	if (folder && strstr(folder, "/..")) {
+		keep_if(&cpuset->cpus, affinity, true);
+		return;
+	}
+	for (; folder && !list && strlen(folder) >= top; *strrchr(folder, '/') = 0)
+		list = file_read(unified ? "%s/cpuset.cpus.effective" : "%s/cpuset.effective_cpus",
+				 folder);
+	idset_parse_start(&cpus, list);
+	if (list)
+		keep_if(&cpuset->cpus, &cpus, true);
+	idset_free(&cpus);
+}
+
+static void read_affinity(struct idset *affinity, const char *root, long tid)
+{
+	AUTO_FREE char *status = file_read("%s/proc/%ld/status", root, tid);
+
+	/* The first line holds the name, which could imitate any key. */
+	idset_parse_start(affinity,
+			  file_field(status ? strchr(status, '\n') : NULL, "Cpus_allowed_list"));
+}
+
+static void read_threads(struct cpuset *cpuset, const char *root, int pid)
+{
+	struct numbers tids = { 0 };
+
+	file_list_numbered(&tids, "", "%s/proc/%d/task", root, pid);
+	for (size_t i = 0; i < MIN(tids.list.count, MOST_THREADS); i++) {
+		struct idset affinity = { 0 };
+
+		read_affinity(&affinity, root, tids.list.items[i]);
+		if (idset_count(&affinity) && !idset_equal(&affinity, &cpuset->affinity)) {
+			cpuset->pinned_apart = true;
+			confine(cpuset, root, tids.list.items[i], &affinity);
+		}
+		idset_free(&affinity);
+	}
+	vec_free(&tids.list);
+}
+
+static void read_folder(struct cpuset *cpuset, const char *root, int pid)
+{
+	bool unified = true;
+	AUTO_FREE char *folder = find_cgroup(root, pid, &unified);
+	const bool own = folder && unified && !strstr(folder, "/..") &&
+			 file_exists("%s/cpuset.mems", folder);
+	AUTO_FREE char *mems = own ? file_read("%s/../cpuset.mems.effective", folder) : NULL;
+
+	idset_parse_start(&cpuset->parent_mems, mems);
+	cpuset->folder = mems ? xstrdup(folder) : NULL;
+}
+
+void cpuset_read(struct cpuset *cpuset, const char *root, int pid)
+{
+	struct idset isolated = { 0 };
+	bool only_isolated = true;
+
+	read_affinity(&cpuset->affinity, root, pid);
+	nodes_read_cpus(&cpuset->cpus, root, "online");
+	nodes_read_cpus(&isolated, root, "isolated");
+	idset_each(cpu, &cpuset->affinity)
+		only_isolated &= idset_has(&isolated, cpu);
+	keep_if(&cpuset->cpus, only_isolated ? &cpuset->affinity : &isolated, only_isolated);
+	idset_free(&isolated);
+	confine(cpuset, root, pid, &cpuset->affinity);
+	read_threads(cpuset, root, pid);
+	read_folder(cpuset, root, pid);
+}
+
+void cpuset_free(struct cpuset *cpuset)
+{
+	idset_free(&cpuset->affinity);
+	idset_free(&cpuset->cpus);
+	idset_free(&cpuset->parent_mems);
+	free(cpuset->folder);
+}

@@ -1,0 +1,175 @@
+#include "common/sys/maps.h"
+
+#include "common/util/clock.h"
+#include "common/util/file.h"
+
+/* "start-end rwxp offset major:minor inode   name" */
+static bool parse_line(char *at, struct region *region)
+{
+	struct mapping *mapping = &region->mapping;
+
+	*region = (struct region){ .node = NO_NODE };
+	mapping->start = strtoull(at, &at, 16);
+	if (*at != '-')
+		return false;
+	mapping->end = strtoull(at + 1, &at, 16);
+	if (strnlen(at, 6) < 6 || mapping->end <= mapping->start)
+		return false;
+	region->readable = at[1] == 'r';
+	mapping->executable = at[3] == 'x';
+	mapping->offset = strtoull(at + 5, &at, 16);
+	mapping->device = (uint32_t)strtoul(at, &at, 16) << 20;
+	if (*at != ':')
+		return false;
+	mapping->device |= (uint32_t)strtoul(at + 1, &at, 16);
+	mapping->inode = strtoull(at, &at, 10);
+	mapping->name = at + strspn(at, " ");
+	return true;
+}
+
+static bool same_mapping(const struct mapping *a, const struct mapping *b)
+{
+	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
+	       a->inode == b->inode && a->executable == b->executable &&
+	       strcmp(a->name, b->name) == 0;
+}
+
+/* A file's mappings are adjacent but for gaps, and its .bss runs on into an anonymous one. */
+static void find_file(struct mapping *mapping, const struct mapping *last)
+{
+	if (*mapping->name == '/') {
+		const bool goes_on =
+			last && last->name == mapping->name && last->inode == mapping->inode;
+
+		mapping->file = mapping->name;
+		if (goes_on || !mapping->offset)
+			mapping->base = goes_on ? last->base : mapping->start;
+	} else if (last && *last->name == '/' && last->end == mapping->start &&
+		   !mapping->executable && last->start != last->base &&
+		   (!*mapping->name || strcmp(mapping->name, "[heap]") == 0)) {
+		mapping->file = last->file;
+		mapping->base = last->base;
+		mapping->inode = last->inode;
+		mapping->device = last->device;
+	}
+}
+
+static void parse(struct maps *maps, char *text)
+{
+	for (char *line; (line = strsep(&text, "\n"));) {
+		const struct mapping *last =
+			maps->regions.count ? &vec_last(&maps->regions)->mapping : NULL;
+		struct region region;
+
+		/* A process that maps while it is read can make lines overlap. */
+		if (!parse_line(line, &region) || (last && region.mapping.start < last->end))
+			continue;
+		if (last && strcmp(last->name, region.mapping.name) == 0)
+			region.mapping.name = last->name;
+		else
+			region.mapping.name = arena_text(&maps->names, region.mapping.name);
+		find_file(&region.mapping, last);
+		vec_add(&maps->regions, region);
+	}
+}
+
+static void put(const struct sink *sink, enum event_type type, int pid, uint64_t time,
+		const struct mapping *mapping)
+{
+	sink_put(sink,
+		 &(struct event){ .type = type, .time = time, .pid = pid, .mapping = *mapping });
+}
+
+/* The heir is announced over the old mapping, so that a heap that has grown keeps its row. */
+static void hand_over(const struct mapping *old, struct region *heir, int pid, uint64_t time,
+		      const struct sink *sink)
+{
+	struct mapping rest = *old;
+
+	if (!heir->announced)
+		put(sink, EVENT_MAP, pid, time, &heir->mapping);
+	heir->announced = true;
+
+	if (heir->mapping.start > old->start)
+		rest.end = heir->mapping.start;
+	else
+		rest.start = heir->mapping.end;
+	if (rest.start < rest.end)
+		put(sink, EVENT_UNMAP, pid, time, &rest);
+}
+
+void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink)
+{
+	struct maps fresh = { .read_at = clock_now() };
+
+	parse(&fresh, text);
+	vec_each(old, &maps->regions) {
+		struct region *low = maps_find(&fresh, old->mapping.start);
+		struct region *high = maps_find(&fresh, old->mapping.end - 1);
+		struct region *heir = low ? low : high;
+
+		if (!old->announced)
+			continue;
+		if (low && same_mapping(&low->mapping, &old->mapping)) {
+			low->announced = true;
+			low->node = old->node;
+			low->queried_at = old->queried_at;
+		} else if (heir) {
+			hand_over(&old->mapping, heir, pid, fresh.read_at, sink);
+		} else {
+			put(sink, EVENT_UNMAP, pid, fresh.read_at, &old->mapping);
+		}
+	}
+	/* Call chains need all of the code. */
+	vec_each(region, &fresh.regions)
+		if (region->mapping.executable)
+			maps_announce(region, &(struct event){ .pid = pid, .time = fresh.read_at },
+				      sink);
+	maps_free(maps);
+	*maps = fresh;
+}
+
+void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink)
+{
+	const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	/* Through a thread, because a leader that has exited has no mappings. */
+	AUTO_FREE char *text = file_read("/proc/%d/task/%d/maps", pid, tid);
+
+	if (!text || !*text) {
+		free(text);
+		text = file_read("/proc/%d/maps", pid);
+	}
+	if (text && *text)
+		maps_update(maps, text, pid, sink);
+	maps->read_at = clock_now();
+	maps->cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+void maps_free(struct maps *maps)
+{
+	vec_free(&maps->regions);
+	arena_free(&maps->names);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	const uint64_t address = *(const uint64_t *)key;
+	const struct mapping *mapping = &((const struct region *)item)->mapping;
+
+	return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+struct region *maps_find(const struct maps *maps, uint64_t address)
+{
+	if (!maps->regions.count)
+		return NULL;
+	return bsearch(&address, maps->regions.items, maps->regions.count, sizeof(struct region),
+		       compare_address);
+}
+
+void maps_announce(struct region *region, const struct event *cause, const struct sink *sink)
+{
+	if (!region->announced)
+		put(sink, EVENT_MAP, cause->pid, cause->time, &region->mapping);
+	region->announced = true;
+}

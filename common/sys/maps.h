@@ -1,0 +1,28 @@
+/* A process's mappings as /proc last gave them. The model is told only of those that are used. */
+#pragma once
+
+#include "common/model/event.h"
+#include "common/util/arena.h"
+
+struct region {
+	struct mapping mapping;
+	bool readable, announced;
+	int node;	     /* Where all of its pages seemed to be, or NO_NODE. */
+	uint64_t queried_at; /* When that was looked at, or 0. */
+};
+
+struct maps {
+	VEC(struct region) regions; /* Ascending. */
+	struct arena names;
+	uint64_t read_at, cost_ns;
+};
+
+/* Replaces the regions by those in the text of a maps file, and withdraws the ones that changed. */
+void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink);
+/* The same from /proc. A process that has gone keeps the regions that it had. */
+void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink);
+void maps_free(struct maps *maps);
+
+struct region *maps_find(const struct maps *maps, uint64_t address);
+/* Tells the sink of a region, unless that has been done. `cause` gives the task and the time. */
+void maps_announce(struct region *region, const struct event *cause, const struct sink *sink);

@@ -1,0 +1,61 @@
+#include "common/sys/page.h"
+
+#include "common/util/alloc.h"
+
+#include <fcntl.h>
+#include <linux/kernel-page-flags.h>
+#include <numaif.h>
+#include <unistd.h>
+
+#define FRAME_MASK ((UINT64_C(1) << 55) - 1)
+
+int pagemap_open(const char *root, int pid)
+{
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/pagemap", root, pid);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+uint64_t pagemap_word(int fd, uint64_t index)
+{
+	uint64_t word;
+
+	return pread(fd, &word, sizeof(word), (off_t)(index * sizeof(word))) == sizeof(word) ? word
+											     : 0;
+}
+
+/* It is aligned alike in both address spaces, and a smaller page would start half way through it.
+ */
+static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t bytes)
+{
+	const uint64_t frames = bytes / PAGE_BYTES, head = frame - frame % frames;
+
+	return frame % frames == address / PAGE_BYTES % frames &&
+	       pagemap_word(flags, head) >> KPF_COMPOUND_HEAD & 1 &&
+	       pagemap_word(flags, head + frames / 2) >> KPF_COMPOUND_TAIL & 1;
+}
+
+static uint64_t size_of(int pid, uint64_t address)
+{
+	const int map = pagemap_open("", pid);
+	const int flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+	const uint64_t entry = pagemap_word(map, address / PAGE_BYTES), frame = entry & FRAME_MASK;
+	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? PAGE_BYTES : 0;
+
+	if (size && is_in_page_of(flags, address, frame, HUGE_PAGE_BYTES))
+		size = is_in_page_of(flags, address, frame, GIANT_PAGE_BYTES) ? GIANT_PAGE_BYTES
+									      : HUGE_PAGE_BYTES;
+	close(flags);
+	close(map);
+	return size;
+}
+
+struct page_info page_ask(int pid, uint64_t address)
+{
+	void *page = (void *)address;
+	int node;
+
+	if (move_pages(pid, 1, &page, NULL, &node, 0))
+		return (struct page_info){ .node = NO_NODE };
+	return (struct page_info){ true, MAX(node, NO_NODE), size_of(pid, address) };
+}

@@ -1,0 +1,20 @@
+/* The page that holds one address of a process. Asking moves nothing, and faults nothing in. */
+#pragma once
+
+#include "common/model/event.h"
+
+struct page_info {
+	bool known;    /* The process could be asked. */
+	int node;      /* An id; NO_NODE if it is not resident. */
+	uint64_t size; /* 0 if unknown: only root may see how pages are put together. */
+};
+
+struct page_info page_ask(int pid, uint64_t address);
+
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
+
+/* A descriptor, or -1. */
+int pagemap_open(const char *root, int pid);
+/* Also of kpageflags. 0 if it cannot be read. */
+uint64_t pagemap_word(int fd, uint64_t index);

@@ -1,0 +1,131 @@
+#include "common/sys/physmap.h"
+
+#include "common/util/file.h"
+
+#include <unistd.h>
+
+void physmap_claim(struct claims *claims, int node, uint64_t start, uint64_t size)
+{
+	vec_add(&claims->edges, (struct edge){ start, node, 1 });
+	vec_add(&claims->edges, (struct edge){ start + size, node, -1 });
+}
+
+static void read_blocks(struct claims *claims, const char *root, const struct topology *topology)
+{
+	AUTO_FREE char *text = file_read("%s/sys/devices/system/memory/block_size_bytes", root);
+	const uint64_t size = text ? strtoull(text, NULL, 16) : 0;
+	struct numbers blocks = { 0 };
+
+	vec_each(node, &topology->nodes) {
+		if (!size)
+			break;
+		file_list_numbered(&blocks, "memory", "%s/sys/devices/system/node/node%d", root,
+				   node->id);
+		vec_each(block, &blocks.list)
+			physmap_claim(claims, node->id, (uint64_t)*block * size, size);
+	}
+	vec_free(&blocks.list);
+}
+
+static void read_zones(struct claims *claims, const char *root)
+{
+	AUTO_FREE char *text = file_read("%s/proc/zoneinfo", root);
+	const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t spanned = 0;
+	int node = NO_NODE;
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		line += strspn(line, " ");
+		if (strncmp(line, "Node ", 5) == 0)
+			node = (int)strtol(line + 5, NULL, 10);
+		else if (strncmp(line, "spanned ", 8) == 0)
+			spanned = strtoull(line + 8, NULL, 10);
+		else if (strncmp(line, "start_pfn:", 10) == 0)
+			physmap_claim(claims, node, strtoull(line + 10, NULL, 10) * page,
+				      spanned * page);
+	}
+}
+
+static int compare_edges(const void *a, const void *b)
+{
+	return COMPARE(((const struct edge *)a)->address, ((const struct edge *)b)->address);
+}
+
+static void fill_slices(struct physmap *map)
+{
+	while (map->ranges.count &&
+	       (vec_last(&map->ranges)->end - 1) >> map->slice_shift >= PHYSMAP_SLICES)
+		map->slice_shift++;
+	vec_each(range, &map->ranges)
+		for (uint64_t slice = range->start >> map->slice_shift;
+		     slice < range->end >> map->slice_shift; slice++)
+			if (slice << map->slice_shift >= range->start)
+				map->slices[slice] = (int16_t)(range->node + 1);
+}
+
+/* A block can straddle two nodes and spans can overlap: such addresses get no node. */
+void physmap_settle(struct physmap *map, struct claims *claims)
+{
+	int64_t count = 0, sum = 0, squares = 0;
+	uint64_t start = 0;
+
+	vec_sort(&claims->edges, compare_edges);
+	vec_each(edge, &claims->edges) {
+		if (count > 0 && edge->address > start) {
+			/* All claimants are one node exactly when their ids do not vary. */
+			const int node =
+				sum * sum == count * squares ? (int)(sum / count) : NO_NODE;
+			struct phys_range *last = map->ranges.count ? vec_last(&map->ranges) : NULL;
+
+			if (last && last->end == start && last->node == node)
+				last->end = edge->address;
+			else
+				vec_add(&map->ranges,
+					(struct phys_range){ start, edge->address, node });
+		}
+		start = edge->address;
+		count += edge->step;
+		sum += (int64_t)edge->step * (int16_t)edge->node;
+		squares += (int64_t)edge->step * (int16_t)edge->node * (int16_t)edge->node;
+	}
+	vec_free(&claims->edges);
+	fill_slices(map);
+}
+
+void physmap_read(struct physmap *map, const char *root, const struct topology *topology)
+{
+	struct claims claims = { 0 };
+
+	*map = (struct physmap){ 0 };
+	read_blocks(&claims, root, topology);
+	if (!claims.edges.count)
+		read_zones(&claims, root);
+	physmap_settle(map, &claims);
+}
+
+void physmap_free(struct physmap *map)
+{
+	vec_free(&map->ranges);
+	*map = (struct physmap){ 0 };
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	const uint64_t address = *(const uint64_t *)key;
+	const struct phys_range *range = item;
+
+	return address < range->start ? -1 : address >= range->end;
+}
+
+int physmap_node(const struct physmap *map, uint64_t address)
+{
+	const uint64_t slice = address >> map->slice_shift;
+	const struct phys_range *range = NULL;
+
+	if (address && slice < PHYSMAP_SLICES && map->slices[slice])
+		return map->slices[slice] - 1;
+	if (address && map->ranges.count)
+		range = bsearch(&address, map->ranges.items, map->ranges.count, sizeof(*range),
+				compare_address);
+	return range ? range->node : NO_NODE;
+}
