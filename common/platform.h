@@ -141,8 +141,7 @@ struct platform {
 	struct recipe (*decode)(const struct code *code);
 	/* `regs` are those of the plan's sample_regs_user. */
 	struct access (*locate)(const struct recipe *recipe, const uint64_t *regs);
-	/* Sets the registers and the stack's address from the same. */
-	void (*prepare_unwind)(const uint64_t *regs, struct unwind_input *input);
+	const struct register_layout *registers;
 
 	/* Evicts lines from every cache, and returns when that is done. */
 	void (*flush)(void *const *lines, size_t count);

@@ -50,7 +50,7 @@ enum { FETCH_CTL, FETCH_LINEAR, FETCH_PHYSICAL, FETCH_REGISTERS };
 #define SOURCE_IO 7
 
 /* By DataSrc: what it means, what with RmtNode, and whether the line can have been modified. */
-static const struct source {
+static const struct data_source {
 	uint64_t local, remote;
 	bool snooped;
 } old_sources[8] = {
@@ -93,14 +93,14 @@ static bool unpack(const void *raw, size_t size, uint32_t *caps, uint64_t *regis
 	return true;
 }
 
-static const struct source *source_of(const struct reading *reading)
+static const struct data_source *source_of(const struct reading *reading)
 {
 	return &(reading->caps & CAPS_ZEN4 ? zen4_sources : old_sources)[reading->source];
 }
 
 static uint64_t level_of(const struct reading *reading)
 {
-	const struct source *source = source_of(reading);
+	const struct data_source *source = source_of(reading);
 
 	if (reading->data3 & UNCACHED && reading->source != SOURCE_IO)
 		return HIT(PERF_MEM_LVL_UNC, 8);

@@ -9,7 +9,7 @@ struct formula {
 	uint64_t displacement;
 	uint8_t base, index, scale;
 	uint8_t op;	   /* enum op */
-	uint8_t precision; /* enum aim */
+	uint8_t precision; /* enum address_precision */
 	bool narrow;	   /* A 32-bit address. */
 	uint8_t back;
 	bool modifies;
@@ -273,12 +273,10 @@ struct access insn_locate(const struct recipe *recipe, const uint64_t *regs)
 				formula.modifies };
 }
 
-void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input)
-{
-	static const uint8_t by_dwarf_number[UNWIND_REGS] = { 0,  3,  2,  1,  4,  5,  6,  7, 9,
-							      10, 11, 12, 13, 14, 15, 16, 8 };
-
-	for (size_t i = 0; i < UNWIND_REGS; i++)
-		input->regs[i] = regs[by_dwarf_number[i]];
-	input->stack_address = regs[slot_of(ZYDIS_REGISTER_RSP)];
-}
+const struct register_layout insn_registers = {
+	.count = 17,
+	.stack_pointer = 7,
+	.frame_pointer = 6,
+	.calls_push = true,
+	.in_sample = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 },
+};

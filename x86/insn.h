@@ -12,4 +12,5 @@
  */
 struct recipe insn_decode(const struct code *code);
 struct access insn_locate(const struct recipe *recipe, const uint64_t *regs);
-void insn_prepare_unwind(const uint64_t *regs, struct unwind_input *input);
+
+extern const struct register_layout insn_registers;

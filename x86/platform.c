@@ -114,6 +114,6 @@ const struct platform x86_platform = {
 	.recognise = recorded_recognise,
 	.decode = timer_decode,
 	.locate = insn_locate,
-	.prepare_unwind = insn_prepare_unwind,
+	.registers = &insn_registers,
 	.flush = flush,
 };

@@ -1,6 +1,7 @@
 #include "common/advice/analysis.h"
 
 #include "common/util/clock.h"
+#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -144,7 +145,7 @@ static void find_parts(struct analysis *analysis)
 {
 	size_t kept = 0;
 
-	analysis->usage.piece_bytes = HUGE_PAGE_BYTES;
+	analysis->usage.piece_bytes = huge_page_bytes();
 	page_usage_add_process(&analysis->usage, analysis->snapshot, analysis->process);
 	partition(&analysis->parts, &analysis->usage, analysis->snapshot);
 	vec_each(part, &analysis->parts.list) {

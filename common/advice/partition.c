@@ -1,5 +1,7 @@
 #include "common/advice/partition.h"
 
+#include "common/util/pagesize.h"
+
 #include <math.h>
 
 /*
@@ -105,7 +107,7 @@ static void partition_area(struct parts *parts, const struct page_use *usage, si
 		/* Two parts meet half way between their samples. */
 		const uint64_t gap = first ? usage[first].address - usage[first - 1].address : 0;
 		const uint64_t start =
-			first ? usage[first].address - (gap / 2 & -HUGE_PAGE_BYTES) : 0;
+			first ? usage[first].address - (gap / 2 & -huge_page_bytes()) : 0;
 		struct part part = { CLAMP(start, mapping->start, end), end, usage + first,
 				     count - first };
 

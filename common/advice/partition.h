@@ -26,7 +26,7 @@ struct parts {
 
 /*
  * Appends the parts of each sampled area that is in the snapshot, one process after another. The
- * uses are of pieces of HUGE_PAGE_BYTES.
+ * uses are of pieces of huge_page_bytes().
  */
 void partition(struct parts *parts, const struct page_usage *usage,
 	       const struct snapshot *snapshot);

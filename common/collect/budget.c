@@ -1,6 +1,7 @@
 #include "common/collect/budget.h"
 
 #include "common/util/clock.h"
+#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -85,7 +86,7 @@ size_t budget_ring_bytes(const struct budget *budget)
 	while ((double)bytes < wanted)
 		bytes *= 2;
 	/* Each ring has a control page too. */
-	while (bytes > 4096 && (bytes + 4096) * (size_t)budget->cpus > ALL_RINGS)
+	while (bytes > page_bytes() && (bytes + page_bytes()) * (size_t)budget->cpus > ALL_RINGS)
 		bytes /= 2;
 	return bytes;
 }

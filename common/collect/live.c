@@ -1,11 +1,7 @@
 #include "common/collect/live.h"
 
 #include "common/util/clock.h"
-
-#include <errno.h>
-#include <pthread.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#include "common/util/mailbox.h"
 
 /* Pages have to be looked up before they are unmapped, and code before its process ends. */
 #define ROUND_NS (100 * NS_PER_MS)
@@ -15,7 +11,7 @@
 #define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 
 struct live_commands {
-	bool refresh, finish, stop;
+	bool refresh, finish;
 	struct collect_request request;
 };
 
@@ -23,14 +19,12 @@ struct live {
 	struct collector *collector;
 	struct live_schedule schedule;
 	pthread_t thread;
-	int ready_fd;
-
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	struct live_commands commands;
-	struct snapshot *ready;
+	struct mailbox inbox;	  /* Of struct live_commands. It is closed to stop the thread. */
+	struct mailbox snapshots; /* It holds one at most. */
+	struct live_commands sent;
 
 	/* The thread's own. */
+	struct live_commands commands;
 	uint64_t interval_start, interval_end, deadline, rest_ns;
 	unsigned long count;
 	bool accumulating;
@@ -42,24 +36,24 @@ uint64_t live_rest_ns(size_t events, uint64_t last_ns)
 					  : CLAMP(2 * last_ns, ROUND_NS / 10, ROUND_NS);
 }
 
-/* Sleeps until the next round is due. Returns false if the last snapshot has not been taken. */
-static bool rest(struct live *live, struct live_commands *commands)
+/* Sleeps until the next round is due, or until there are new commands. */
+static void rest(struct live *live)
 {
 	const uint64_t now = clock_now();
 	const uint64_t round = now + live->rest_ns;
 	/* An interval's end takes the place of a round that would fall just before it. */
 	const bool ends = live->interval_end > now && live->interval_end < round + ROUND_NS / 4;
-	const struct timespec until = ns_timespec(ends ? live->interval_end : round);
-	bool vacant;
+	uint64_t until = ends ? live->interval_end : round;
+	bool refresh = false;
 
-	pthread_mutex_lock(&live->lock);
-	if (!live->commands.stop && !(live->commands.finish && !live->ready))
-		pthread_cond_timedwait(&live->wake, &live->lock, &until);
-	*commands = live->commands;
-	live->commands.refresh = false;
-	vacant = !live->ready;
-	pthread_mutex_unlock(&live->lock);
-	return vacant;
+	if (live->commands.finish && mailbox_is_empty(&live->snapshots))
+		until = NO_WAIT;
+	for (struct live_commands *news; (news = mailbox_take(&live->inbox, until)); free(news)) {
+		live->commands = *news;
+		refresh |= news->refresh;
+		until = NO_WAIT;
+	}
+	live->commands.refresh = refresh;
 }
 
 static void schedule_end(struct live *live, uint64_t end)
@@ -70,17 +64,10 @@ static void schedule_end(struct live *live, uint64_t end)
 	live->interval_end = end + sliver >= live->deadline ? live->deadline : end;
 }
 
-static void publish(struct live *live, struct snapshot *snapshot)
-{
-	pthread_mutex_lock(&live->lock);
-	live->ready = snapshot;
-	eventfd_write(live->ready_fd, 1);
-	pthread_mutex_unlock(&live->lock);
-}
-
 /* Returns whether that was the last interval. */
-static bool end_interval(struct live *live, const struct live_commands *commands)
+static bool end_interval(struct live *live)
 {
+	const struct live_commands *commands = &live->commands;
 	const struct live_schedule *schedule = &live->schedule;
 	const uint64_t now = clock_now();
 	/* Keep to the beat, unless this interval was off it. */
@@ -96,7 +83,7 @@ static bool end_interval(struct live *live, const struct live_commands *commands
 	live->accumulating = commands->request.accumulate;
 	schedule_end(live, (punctual ? live->interval_end : now) + schedule->interval_ns);
 	snapshot->last = last;
-	publish(live, snapshot);
+	mailbox_post(&live->snapshots, snapshot);
 	return last;
 }
 
@@ -124,26 +111,25 @@ static void *run(void *context)
 
 	pthread_setname_np(pthread_self(), "numatop-collect");
 	for (;;) {
-		struct live_commands commands;
-		const bool vacant = rest(live, &commands);
+		const struct live_commands *commands = &live->commands;
 		bool complete;
 
-		if (commands.stop) {
+		rest(live);
+		if (mailbox_is_closed(&live->inbox)) {
 			collector_conclude(live->collector);
 			return NULL;
 		}
 		complete = collector_round(live->collector);
 		live->rest_ns =
 			live_rest_ns(collector_round_events(live->collector), live->rest_ns);
-		if (apply_request(live, &commands.request))
-			commands.refresh = true;
-		if (commands.refresh)
+		if (apply_request(live, &commands->request) || commands->refresh)
 			live->interval_end =
 				MIN(live->interval_end, live->interval_start + SHORTEST_REFRESH_NS);
-		if (!vacant || (!commands.finish && clock_now() < live->interval_end))
+		if (!mailbox_is_empty(&live->snapshots) ||
+		    (!commands->finish && clock_now() < live->interval_end))
 			continue;
 		postponed = !complete && !postponed;
-		if (!postponed && end_interval(live, &commands))
+		if (!postponed && end_interval(live))
 			return NULL;
 	}
 }
@@ -151,8 +137,9 @@ static void *run(void *context)
 static void release(struct live *live)
 {
 	collector_free(live->collector);
-	snapshot_release(live->ready);
-	close(live->ready_fd);
+	snapshot_release(live_take(live));
+	mailbox_free(&live->snapshots, NULL);
+	mailbox_free(&live->inbox, free);
 	free(live);
 }
 
@@ -160,25 +147,23 @@ int live_start(struct live **result, struct collector *collector,
 	       const struct live_schedule *schedule, struct error *error)
 {
 	struct live *live = xcalloc(1, sizeof(*live));
-	pthread_condattr_t monotonic;
 	int code;
 
 	live->collector = collector;
 	live->schedule = *schedule;
-	live->commands.request = schedule->request;
+	live->sent.request = live->commands.request = schedule->request;
 	collector_focus(collector, schedule->request.pid, schedule->request.depth);
-	pthread_mutex_init(&live->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&live->wake, &monotonic);
+	mailbox_init(&live->inbox);
+	mailbox_init(&live->snapshots);
 
 	live->interval_start = clock_now();
 	live->deadline =
 		schedule->duration_ns ? live->interval_start + schedule->duration_ns : UINT64_MAX;
 	schedule_end(live, live->interval_start + schedule->first_ns);
 
-	live->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	code = live->ready_fd < 0 ? errno : pthread_create(&live->thread, NULL, run, live);
+	code = -mailbox_make_pollable(&live->snapshots);
+	if (code == 0)
+		code = pthread_create(&live->thread, NULL, run, live);
 	if (code) {
 		release(live);
 		return error_set(error, code, "Cannot start the collector. %s.", strerror(code));
@@ -187,21 +172,13 @@ int live_start(struct live **result, struct collector *collector,
 	return 0;
 }
 
-static void command(struct live *live, bool *flag, bool value)
-{
-	pthread_mutex_lock(&live->lock);
-	*flag = value;
-	pthread_mutex_unlock(&live->lock);
-	pthread_cond_signal(&live->wake);
-}
-
 bool live_stop(struct live *live)
 {
 	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + STOP_TIMEOUT_NS);
 
 	if (!live)
 		return true;
-	command(live, &live->commands.stop, true);
+	mailbox_close(&live->inbox);
 	/* It may be waiting for a watched process's lock, and then ends with the program. */
 	if (pthread_timedjoin_np(live->thread, NULL, &until))
 		return false;
@@ -211,35 +188,40 @@ bool live_stop(struct live *live)
 
 int live_fd(const struct live *live)
 {
-	return live->ready_fd;
+	return live->snapshots.fd;
 }
 
 struct snapshot *live_take(struct live *live)
 {
-	struct snapshot *snapshot;
-	eventfd_t ignored;
+	return mailbox_take(&live->snapshots, NO_WAIT);
+}
 
-	pthread_mutex_lock(&live->lock);
-	eventfd_read(live->ready_fd, &ignored);
-	snapshot = live->ready;
-	live->ready = NULL;
-	pthread_mutex_unlock(&live->lock);
-	return snapshot;
+static void send_commands(struct live *live, bool refresh)
+{
+	live->sent.refresh = refresh;
+	mailbox_post(&live->inbox, xmemdup(&live->sent, sizeof(live->sent)));
 }
 
 void live_refresh(struct live *live)
 {
-	command(live, &live->commands.refresh, true);
+	send_commands(live, true);
 }
 
 void live_finish(struct live *live)
 {
-	command(live, &live->commands.finish, true);
+	live->sent.finish = true;
+	send_commands(live, false);
 }
 
 void live_request(struct live *live, const struct collect_request *request)
 {
-	pthread_mutex_lock(&live->lock);
-	live->commands.request = *request;
-	pthread_mutex_unlock(&live->lock);
+	const struct collect_request *last = &live->sent.request;
+
+	if (request->accumulate == last->accumulate && request->pid == last->pid &&
+	    request->depth == last->depth &&
+	    request->extras.every_level == last->extras.every_level &&
+	    request->extras.cache_events == last->extras.cache_events)
+		return;
+	live->sent.request = *request;
+	send_commands(live, false);
 }

@@ -1,5 +1,4 @@
-/* The thread that drives a collector, and hands a snapshot to the terminal's thread.
- */
+/* The thread that drives a collector, and hands a snapshot to the terminal's thread. */
 #pragma once
 
 #include "common/collect/collector.h"

@@ -1,8 +1,9 @@
 #include "common/collect/recipes.h"
 
+#include "common/util/pagesize.h"
+
 #include <sys/uio.h>
 
-#define PAGE 4096
 #define RECIPES_LIMIT 16384
 
 const struct recipe *recipes_cached(const struct recipes *recipes, uint64_t ip)
@@ -13,7 +14,7 @@ const struct recipe *recipes_cached(const struct recipes *recipes, uint64_t ip)
 /* Reads up to the first page that is not there, and returns how much that was. */
 static size_t peek(int task, uint64_t address, void *buffer, size_t size)
 {
-	const size_t first = MIN(size, PAGE - address % PAGE);
+	const size_t first = MIN(size, page_bytes() - address % page_bytes());
 	const struct iovec ours = { buffer, size };
 	const struct iovec theirs[] = { { (void *)address, first },
 					{ (void *)(address + first), size - first } };
@@ -25,7 +26,7 @@ static size_t peek(int task, uint64_t address, void *buffer, size_t size)
 static bool read_code(struct code *code, uint8_t *buffer, int task)
 {
 	/* The page before may not be mapped. */
-	const size_t tries[] = { CODE_BEFORE, MIN(CODE_BEFORE, code->ip % PAGE) };
+	const size_t tries[] = { CODE_BEFORE, MIN(CODE_BEFORE, code->ip % page_bytes()) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tries); i++) {
 		const size_t got = peek(task, code->ip - tries[i], buffer, tries[i] + CODE_AFTER);

@@ -150,6 +150,8 @@ static void unwind(struct resolver *resolver, struct program *program, struct sa
 	uint64_t *chain = arena_alloc(
 		&resolver->chains, ((size_t)sample->depth + 1 + DEEPEST_UNWIND) * sizeof(*chain));
 	struct unwind_input input = { .pid = program->pid,
+				      .layout = resolver->platform->registers,
+				      .regs = sample->regs,
 				      .stack = sample->stack,
 				      .stack_size = sample->stack_size,
 				      .find = find_mapping,
@@ -157,7 +159,6 @@ static void unwind(struct resolver *resolver, struct program *program, struct sa
 
 	if (!resolver->unwinder)
 		resolver->unwinder = unwinder_new();
-	resolver->platform->prepare_unwind(sample->regs, &input);
 	if (sample->depth)
 		memcpy(chain, sample->chain, sample->depth * sizeof(*chain));
 	chain[sample->depth++] = PERF_CONTEXT_USER;

@@ -70,12 +70,22 @@ bool scope_is_narrow(const struct scope *scope)
 	return scope->pids.count || scope->names.count || scope->cgroup || scope->command;
 }
 
-bool scope_has_pid(const struct scope *scope, int pid)
+bool scope_admits(const struct scope *scope, unsigned int reasons)
+{
+	return reasons || !scope_is_narrow(scope);
+}
+
+unsigned int scope_reasons_of_pid(const struct scope *scope, int pid)
 {
 	vec_each(wanted, &scope->pids)
 		if (*wanted == pid)
-			return true;
-	return false;
+			return SCOPE_BY_PID;
+	return 0;
+}
+
+unsigned int scope_reasons_of_child(unsigned int parents)
+{
+	return parents & ~(unsigned int)SCOPE_BY_PID;
 }
 
 bool scope_name_matches(const char *wanted, const char *name)
@@ -84,10 +94,11 @@ bool scope_name_matches(const char *wanted, const char *name)
 	       (strlen(name) == KEPT_NAME_BYTES && strncmp(wanted, name, KEPT_NAME_BYTES) == 0);
 }
 
-bool scope_has_name(const struct scope *scope, const char *name)
+unsigned int scope_reasons_after_rename(const struct scope *scope, unsigned int reasons,
+					const char *name)
 {
 	vec_each(wanted, &scope->names)
 		if (scope_name_matches(*wanted, name))
-			return true;
-	return false;
+			return reasons | SCOPE_BY_NAME;
+	return reasons & ~(unsigned int)SCOPE_BY_NAME;
 }

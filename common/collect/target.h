@@ -16,10 +16,8 @@ struct target {
 	int pid;
 	uint64_t found_at;
 	char name[NAME_SIZE];
-	bool chosen;  /* By its pid, or for being part of the command. */
-	bool family;  /* The command, or a descendant. */
-	bool member;  /* Of the scope's cgroup. */
-	bool foreign; /* Another user's, when we may watch only our own. */
+	unsigned int reasons; /* enum scope_reason */
+	bool foreign;	      /* Another user's, when we may watch only our own. */
 	bool in_scope;
 	uint64_t located_at; /* When its cgroup was read, or 0. */
 

@@ -23,8 +23,7 @@ static void tell(const struct tracker *tracker, const struct target *target, enu
 
 static bool belongs(const struct tracker *tracker, const struct target *target)
 {
-	return !target->foreign && (!scope_is_narrow(tracker->scope) || target->chosen ||
-				    target->member || scope_has_name(tracker->scope, target->name));
+	return !target->foreign && scope_admits(tracker->scope, target->reasons);
 }
 
 static void admit(struct tracker *tracker, struct target *target)
@@ -41,6 +40,15 @@ static void store(struct tracker *tracker, struct target *target)
 	intmap_put(&tracker->targets, (uint32_t)target->pid, target);
 }
 
+static bool is_of_command(const struct tracker *tracker, int pid)
+{
+	const struct target *parent = NULL;
+
+	if (tracker->scope->command && tracker->interval_start)
+		parent = find(tracker, procfs_ids(pid).parent);
+	return pid == tracker->scope->command || (parent && parent->reasons & SCOPE_BY_COMMAND);
+}
+
 /* For a process whose fork was not seen. */
 static struct target *discover(struct tracker *tracker, int pid)
 {
@@ -51,15 +59,14 @@ static struct target *discover(struct tracker *tracker, int pid)
 	procfs_name(pid, pid, target->name);
 	target->thread_count = brief.threads;
 	target->foreign = tracker->own_only && brief.threads && brief.owner != geteuid();
-	target->family = pid == scope->command;
-	if (scope->command && tracker->interval_start && !target->family) {
-		const struct target *parent = find(tracker, procfs_status_number(pid, "PPid"));
-
-		target->family = parent && parent->family;
-	}
+	target->reasons = scope_reasons_after_rename(scope, 0, target->name);
+	if (is_of_command(tracker, pid))
+		target->reasons |= SCOPE_BY_COMMAND;
 	/* Once the run has begun, a wanted pid that turns up is another process. */
-	target->chosen = target->family || (!tracker->interval_start && scope_has_pid(scope, pid));
-	target->member = numbers_have(&tracker->members, pid);
+	if (!tracker->interval_start)
+		target->reasons |= scope_reasons_of_pid(scope, pid);
+	if (numbers_have(&tracker->members, pid))
+		target->reasons |= SCOPE_BY_CGROUP;
 	store(tracker, target);
 	if (belongs(tracker, target))
 		admit(tracker, target);
@@ -97,10 +104,10 @@ void tracker_follow_cgroup(struct tracker *tracker)
 		const bool member = numbers_have(&tracker->members, target->pid);
 
 		/* One that has exited keeps its place, for its last samples. */
-		if (member == target->member ||
+		if (member == !!(target->reasons & SCOPE_BY_CGROUP) ||
 		    (!member && (target->leader_exited || !procfs_brief(target->pid).threads)))
 			continue;
-		target->member = member;
+		target->reasons ^= SCOPE_BY_CGROUP;
 		target->located_at = 0;
 		reconsider(tracker, target);
 	}
@@ -109,7 +116,7 @@ void tracker_follow_cgroup(struct tracker *tracker)
 static int check_pid(const struct tracker *tracker, int pid, struct error *error)
 {
 	const struct target *target = find(tracker, pid);
-	const int process = target ? pid : procfs_status_number(pid, "Tgid");
+	const int process = target ? pid : procfs_ids(pid).pid;
 
 	if (!process)
 		return error_set(error, ESRCH, "No process has PID %d.", pid);
@@ -178,8 +185,7 @@ static struct target *take_fork(struct tracker *tracker, const struct event *eve
 	target = target_new(event->pid, event->time, true);
 	if (parent) {
 		memcpy(target->name, parent->name, sizeof(target->name));
-		target->family = target->chosen = parent->family;
-		target->member = parent->member;
+		target->reasons = scope_reasons_of_child(parent->reasons);
 		/* A child that is gone before it can be read is taken to be in its parent's cgroup.
 		 */
 		if (parent->in_scope)
@@ -200,6 +206,8 @@ static void take_name(struct tracker *tracker, struct target *target, const stru
 {
 	if (event->tid == event->pid) {
 		snprintf(target->name, sizeof(target->name), "%s", event->name);
+		target->reasons =
+			scope_reasons_after_rename(tracker->scope, target->reasons, target->name);
 		reconsider(tracker, target);
 	}
 	if (event->type == EVENT_EXEC) {

@@ -5,8 +5,6 @@
 #include "common/util/worker.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #define RESCTRL_ROOT "/sys/fs/resctrl"
 #define RENEW_NS NS_PER_S
@@ -35,7 +33,8 @@ struct cached_answer {
 };
 
 struct lookups {
-	int quit_fd, done_fd;
+	int quit_fd;
+	struct mailbox answered;
 	struct lookup_state state;
 	struct worker *workers[LANE_COUNT];
 	struct intmap entries;
@@ -49,7 +48,8 @@ struct lookups *lookups_new(int quit_fd)
 	struct lookups *lookups = xcalloc(1, sizeof(*lookups));
 
 	lookups->quit_fd = quit_fd;
-	lookups->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	mailbox_init(&lookups->answered);
+	mailbox_make_pollable(&lookups->answered);
 	lookups->state.resctrl.root = RESCTRL_ROOT;
 	lookups->snapshot = 1;
 	return lookups;
@@ -96,9 +96,9 @@ bool lookups_free(struct lookups *lookups)
 	if (stopped[LANE_NAMES] && lookups->state.symbols)
 		symbols_free(lookups->state.symbols);
 	intmap_clear(&lookups->entries, entry_free);
-	close(lookups->done_fd);
 	if (!stopped[LANE_NAMES] || !stopped[LANE_PAGES] || !stopped[LANE_CACHE])
 		return false;
+	mailbox_free(&lookups->answered, job_free);
 	free(lookups);
 	return true;
 }
@@ -125,8 +125,10 @@ static void post(struct lookups *lookups, uint64_t key, const struct question *q
 	job->question = *question;
 	mapping->name = mapping->name ? xstrdup(mapping->name) : NULL;
 	mapping->file = mapping->file ? xstrdup(mapping->file) : NULL;
+	/* A thread fails to start for want of memory. */
 	if (!lookups->workers[lane])
-		lookups->workers[lane] = worker_new(work, &lookups->state, lookups->done_fd);
+		lookups->workers[lane] = xcheck(
+			worker_new("numatop-lookup", work, &lookups->state, &lookups->answered));
 	lookups->pending++;
 	worker_post(lookups->workers[lane], job);
 }
@@ -166,20 +168,15 @@ static void take_in(struct lookups *lookups, struct job *job)
 
 void lookups_collect(struct lookups *lookups)
 {
-	eventfd_t ignored;
-
-	eventfd_read(lookups->done_fd, &ignored);
-	for (int lane = 0; lane < LANE_COUNT; lane++)
-		for (struct job *job;
-		     lookups->workers[lane] && (job = worker_take(lookups->workers[lane]));)
-			take_in(lookups, job);
+	for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));)
+		take_in(lookups, job);
 }
 
 /* Only this question is out, so collecting outdates no answer that is in use. */
 static void await(struct lookups *lookups, const struct cached_answer *entry)
 {
 	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 },
-				  { lookups->done_fd, POLLIN, 0 } };
+				  { lookups->answered.fd, POLLIN, 0 } };
 
 	while (entry->pending && poll(ready, ARRAY_SIZE(ready), 100) >= 0 && !ready[0].revents)
 		lookups_collect(lookups);
@@ -226,7 +223,7 @@ void lookups_advance(struct lookups *lookups)
 
 int lookups_fd(const struct lookups *lookups)
 {
-	return lookups->done_fd;
+	return lookups->answered.fd;
 }
 
 bool lookups_are_pending(const struct lookups *lookups)

@@ -3,6 +3,7 @@
 #include "common/migrate/report.h"
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
+#include "common/util/pagesize.h"
 #include "common/util/worker.h"
 
 #include <math.h>
@@ -42,6 +43,7 @@ struct migrator {
 	struct intmap processes; /* By serial number. */
 
 	struct worker *worker;
+	struct mailbox finished;
 	bool busy;
 	VEC(struct managed_process *) round; /* Those that have orders. */
 	struct move_budget budget;
@@ -68,9 +70,11 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 	struct migrator *migrator = xcalloc(1, sizeof(*migrator));
 
 	migrator->settings = *settings;
-	migrator->usage.piece_bytes = HUGE_PAGE_BYTES;
+	migrator->usage.piece_bytes = huge_page_bytes();
 	migrator->budget = (struct move_budget){ &migrator->settings };
-	migrator->worker = worker_new(work, migrator, -1);
+	mailbox_init(&migrator->finished);
+	/* A thread fails to start for want of memory. */
+	migrator->worker = xcheck(worker_new("numatop-mover", work, migrator, &migrator->finished));
 	return migrator;
 }
 
@@ -256,7 +260,7 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 {
 	const uint64_t length_ns =
 		snapshot->until_ns - MAX(migrator->usage.until_ns, snapshot->from_ns);
-	const bool done = !migrator->busy || worker_take(migrator->worker);
+	const bool done = !migrator->busy || mailbox_take(&migrator->finished, NO_WAIT);
 
 	page_usage_add(&migrator->usage, snapshot);
 	vec_each(process, &snapshot->processes) {
@@ -287,11 +291,6 @@ char *migrator_status(const struct migrator *migrator, uint64_t process)
 		       : xstrdup("Migrating: nothing to move so far.");
 }
 
-static void keep_job(void *job)
-{
-	(void)job;
-}
-
 bool migrator_free(struct migrator *migrator, FILE *totals)
 {
 	struct managed_process *managed;
@@ -299,7 +298,7 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 
 	intmap_each(managed, &migrator->processes)
 		__atomic_store_n(&managed->mover.halted, true, __ATOMIC_RELAXED);
-	stopped = worker_free(migrator->worker, keep_job, STOP_TIMEOUT_NS);
+	stopped = worker_free(migrator->worker, NULL, STOP_TIMEOUT_NS);
 	if (stopped && migrator->busy)
 		collect(migrator);
 	intmap_each(managed, &migrator->processes)
@@ -315,7 +314,8 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	intmap_clear(&migrator->included, NULL);
 	page_usage_free(&migrator->usage);
 	vec_free(&migrator->round);
-	vec_free(&migrator->budget.promised.by_id);
+	mailbox_free(&migrator->finished, NULL);
+	node_bytes_free(&migrator->budget.promised);
 	free(migrator);
 	return true;
 }

@@ -2,13 +2,15 @@
 
 #include "common/sys/page.h"
 #include "common/util/clock.h"
+#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <numaif.h>
 #include <unistd.h>
 
-#define PIECE_PAGES (HUGE_PAGE_BYTES / PAGE_BYTES)
+/* A huge page, where pages are of 4 KiB. */
+#define PIECE_PAGES 512
 /* A piece that has moved stays for a minute, and four times as long after each change of mind. */
 #define FIRST_REST_S UINT64_C(60)
 #define MOST_CHANGES 7
@@ -19,7 +21,7 @@
 #define SHORTEST_NAP_NS (2 * NS_PER_MS)
 #define SPREAD 0xffff
 
-/* The pages of one order within one aligned 2 MiB. */
+/* The pages of one order within one aligned range of PIECE_PAGES. */
 struct piece {
 	const struct order *order;
 	uint64_t start, end;
@@ -67,13 +69,13 @@ static int nth_of(const struct idset *nodes, uint64_t n)
 static int find_strays(const struct mover *mover, struct piece *piece)
 {
 	const struct order *order = piece->order;
-	const size_t count = (piece->end - piece->start) / PAGE_BYTES;
+	const size_t count = (piece->end - piece->start) / page_bytes();
 	/* To move any part of a huge page is to move it all. */
 	const uint64_t size = order->node == NO_NODE ? page_ask(mover->pid, piece->start).size : 0;
-	const uint64_t stripe = size ? size : HUGE_PAGE_BYTES;
+	const uint64_t stripe = size ? size : huge_page_bytes();
 
 	for (size_t i = 0; i < count; i++)
-		piece->pages[i] = (void *)(piece->start + i * PAGE_BYTES);
+		piece->pages[i] = (void *)(piece->start + i * page_bytes());
 	if (move_pages(mover->pid, count, piece->pages, NULL, piece->nodes, 0))
 		return -errno;
 	for (size_t i = 0; i < count; i++) {
@@ -106,7 +108,7 @@ static bool changes_direction(union past past, const struct piece *piece)
 {
 	return past.word &&
 	       (past.node != destination_of(piece) ||
-		(past.arrived && piece->count * PAGE_BYTES * 2 > piece->end - piece->start));
+		(past.arrived && piece->count * page_bytes() * 2 > piece->end - piece->start));
 }
 
 /* OUTCOME_MOVED if nothing is against it. */
@@ -134,7 +136,7 @@ static enum outcome objection(const struct mover *mover, const struct piece *pie
 		else if (!settings->force && binding_opposes(binding, node))
 			outcome = OUTCOME_BOUND;
 		else if (constraints_read_room("", node) <
-			 node_bytes_of(&budget->promised, node) + piece->count * PAGE_BYTES)
+			 node_bytes_of(&budget->promised, node) + piece->count * page_bytes())
 			outcome = OUTCOME_NO_ROOM;
 	}
 	idset_free(&targets);
@@ -167,12 +169,12 @@ static void move_strays(const struct mover *mover, struct piece *piece, bool for
 		return;
 	for (size_t i = 0; i < piece->count; i++) {
 		if (piece->nodes[i] == piece->targets[i]) {
-			moves->bytes[OUTCOME_MOVED] += PAGE_BYTES;
+			moves->bytes[OUTCOME_MOVED] += page_bytes();
 			idset_add(&moves->to, piece->targets[i]);
 		} else if (statuses[i] == -EACCES) {
-			moves->bytes[OUTCOME_SHARED] += PAGE_BYTES;
+			moves->bytes[OUTCOME_SHARED] += page_bytes();
 		} else if (piece->nodes[i] >= 0) {
-			moves->bytes[OUTCOME_FAILED] += PAGE_BYTES;
+			moves->bytes[OUTCOME_FAILED] += page_bytes();
 			moves->error = statuses[i] < 0 ? -statuses[i] : code;
 		}
 	}
@@ -180,10 +182,10 @@ static void move_strays(const struct mover *mover, struct piece *piece, bool for
 
 static void pretend(const struct piece *piece, struct move_budget *budget, struct moves *moves)
 {
-	moves->bytes[OUTCOME_MOVED] += piece->count * PAGE_BYTES;
+	moves->bytes[OUTCOME_MOVED] += piece->count * page_bytes();
 	for (size_t i = 0; i < piece->count; i++) {
 		idset_add(&moves->to, piece->targets[i]);
-		node_bytes_add(&budget->promised, (unsigned long)piece->targets[i], PAGE_BYTES);
+		node_bytes_add(&budget->promised, (unsigned long)piece->targets[i], page_bytes());
 	}
 }
 
@@ -213,7 +215,7 @@ static bool do_piece(struct mover *mover, struct piece *piece, struct move_budge
 		return false;
 	outcome = piece->count ? objection(mover, piece, budget) : OUTCOME_RESTING;
 	if (outcome != OUTCOME_MOVED) {
-		moves->bytes[outcome] += piece->count * PAGE_BYTES;
+		moves->bytes[outcome] += piece->count * page_bytes();
 		charge(budget, start, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used));
 		return true;
 	}
@@ -221,13 +223,14 @@ static bool do_piece(struct mover *mover, struct piece *piece, struct move_budge
 		pretend(piece, budget, moves);
 	else
 		move_strays(mover, piece, settings->force, moves);
-	remember(mover, piece, moves->bytes[OUTCOME_MOVED] - moved == piece->count * PAGE_BYTES);
+	remember(mover, piece, moves->bytes[OUTCOME_MOVED] - moved == piece->count * page_bytes());
 	charge(budget, start,
-	       (uint64_t)((double)(piece->count * PAGE_BYTES) / settings->bytes_per_s * NS_PER_S));
+	       (uint64_t)((double)(piece->count * page_bytes()) / settings->bytes_per_s *
+			  NS_PER_S));
 	return true;
 }
 
-/* Returns false if the shift ends first. */
+/* Returns false if the time ends first. */
 static bool await_turn(const struct mover *mover, const struct move_budget *budget)
 {
 	for (uint64_t now; (now = clock_now()) < budget->until &&
@@ -266,7 +269,7 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 	vec_each(order, &orders->list) {
 		for (uint64_t at = order->start, end;
 		     going && mover->constraints && at < order->end; at = end) {
-			end = MIN((at | (HUGE_PAGE_BYTES - 1)) + 1, order->end);
+			end = MIN((at | (PIECE_PAGES * page_bytes() - 1)) + 1, order->end);
 			if (intmap_get(&done, at))
 				continue;
 			intmap_put(&done, at, mover);

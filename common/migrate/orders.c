@@ -1,5 +1,7 @@
 #include "common/migrate/orders.h"
 
+#include "common/util/pagesize.h"
+
 #include <math.h>
 
 /* From a huge page to the whole part, each size of range is this many times the last. */
@@ -56,7 +58,7 @@ static void add_ranges(struct orders *orders, const struct part *part, uint64_t 
 		}
 		/* What is cold belongs in a slow tier, and does not come along. */
 		if (heat.fresh == 0 || order.start >= order.end ||
-		    (size > HUGE_PAGE_BYTES && heat.slow > heat.count / 2 &&
+		    (size > huge_page_bytes() && heat.slow > heat.count / 2 &&
 		     !is_even(&heat, &order, size)))
 			continue;
 		order.urgency = urgency_of(heat.weight, heat.count, order.end - order.start);
@@ -92,7 +94,7 @@ void orders_add_part(struct orders *orders, const struct part *part,
 		add_spread(orders, part, topology);
 	if (part->ownership != PART_OWNED || !node_has_memory(user))
 		return;
-	for (uint64_t size = HUGE_PAGE_BYTES; size; size *= GROWTH) {
+	for (uint64_t size = huge_page_bytes(); size; size *= GROWTH) {
 		add_ranges(orders, part, size, topology);
 		if (part->start / size == (part->end - 1) / size)
 			break;

@@ -1,5 +1,7 @@
 #include "common/model/aggregates.h"
 
+#include "common/util/pagesize.h"
+
 #define CELLS_LIMIT ((size_t)1 << 16)
 #define FRAMES_LIMIT ((size_t)1 << 19)
 /* A light spot grows to a huge page, and on by this factor. */
@@ -240,7 +242,7 @@ OUT_OF_LOOP void aggregates_prune(struct aggregates *aggregates)
 	}
 	if (aggregates->tables[BY_SPOT].list.count <= limit)
 		return;
-	for (uint64_t size = HUGE_PAGE_BYTES;
+	for (uint64_t size = huge_page_bytes();
 	     size && size <= LARGEST_SPOT && aggregates->tables[BY_SPOT].list.count > comfortable;
 	     size *= SPOT_GROWTH)
 		prune_spots(aggregates, size);

@@ -9,9 +9,6 @@
 #define NO_NODE (-1)
 #define NO_CPU (-1)
 #define NAME_SIZE 64
-#define PAGE_BYTES UINT64_C(4096)
-#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
-#define GIANT_PAGE_BYTES (UINT64_C(1) << 30)
 
 /* What a perf event counts. Every source has the first; the others are core counters. */
 enum measure {

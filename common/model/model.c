@@ -1,6 +1,7 @@
 #include "common/model/model.h"
 
 #include "common/util/clock.h"
+#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -239,7 +240,7 @@ static void add_details(struct model *model, const struct process *process,
 		return;
 	area = areas_get(&model->tasks.areas, open->key.area);
 	/* Where there may be global variables, each byte is a spot of its own. */
-	open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : PAGE_BYTES);
+	open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : page_bytes());
 	if (aggregates->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT))
 		open->touch = touches_add(
 			&aggregates->touches,

@@ -1,6 +1,7 @@
 #include "common/perf/pfwrapper.h"
 
 #include "common/util/idset.h"
+#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -12,11 +13,6 @@
 /* Events that share a ring must agree on these, which end every record that is not a sample. */
 #define IDENTITY_FIELDS \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
-
-static size_t page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
 
 static struct perf_event_attr with_basics(struct perf_event_attr attr)
 {
@@ -155,13 +151,13 @@ int pf_poll_fd(const struct pf_stream *stream)
 int pf_map(struct pf_stream *stream)
 {
 	const int owner = pf_poll_fd(stream);
-	char *pages = mmap(NULL, page_size() + stream->ring.size, PROT_READ | PROT_WRITE,
+	char *pages = mmap(NULL, page_bytes() + stream->ring.size, PROT_READ | PROT_WRITE,
 			   MAP_SHARED, owner, 0);
 
 	if (pages == MAP_FAILED)
 		return -errno;
 	stream->ring.control = (void *)pages;
-	stream->ring.data = pages + page_size();
+	stream->ring.data = pages + page_bytes();
 
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
 		struct pf_event *event = &stream->events[measure];
@@ -180,7 +176,7 @@ void pf_close(struct pf_stream *stream)
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		close_event(&stream->events[measure]);
 	if (stream->ring.control)
-		munmap(stream->ring.control, page_size() + stream->ring.size);
+		munmap(stream->ring.control, page_bytes() + stream->ring.size);
 	stream->ring.control = NULL;
 	close_event(&stream->leader);
 	close_event(&stream->sideband);

@@ -2,11 +2,10 @@
 
 #include "common/sys/affinity.h"
 #include "common/util/clock.h"
+#include "common/util/mailbox.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 /*
@@ -18,19 +17,20 @@
 
 struct sampler {
 	pthread_t thread;
-	int epoll, doorbell;
+	int epoll;
 	struct idset cpus, allowed;
 	size_t buffer_limit;
 
+	/* Each request gets a reply, after a pass that began later than the request. */
+	struct mailbox requests, replies;
+	size_t unanswered;
+
 	/* Held for a whole pass over the rings, and wanted by the collector ten times a second. */
 	pthread_mutex_t lock;
-	pthread_cond_t drained;
 	VEC(const struct pf_stream *) streams;
 	struct eventbuf *filling, buffers[2];
 	const struct pf_stream *current;
 	bool begun; /* A record has been taken from it in this pass. */
-	unsigned long asked, answered;
-	bool stopping;
 	struct ring_scratch scratch;
 };
 
@@ -75,22 +75,23 @@ static void drain(struct sampler *sampler, const struct pf_stream *stream)
 static void *run(void *context)
 {
 	struct sampler *sampler = context;
-	bool stopping = false;
 
 	pthread_setname_np(pthread_self(), "numatop-sampler");
 	affinity_pin(&sampler->cpus, &sampler->allowed);
-	while (!stopping) {
+	while (!mailbox_is_closed(&sampler->requests)) {
 		struct epoll_event ready[64];
+		size_t requests = 0;
 
 		epoll_wait(sampler->epoll, ready, ARRAY_SIZE(ready), -1);
+		while (mailbox_take(&sampler->requests, NO_WAIT))
+			requests++;
 		/* A node's rings fill at much the same rate, and an empty one costs one load. */
 		pthread_mutex_lock(&sampler->lock);
 		vec_each(stream, &sampler->streams)
 			drain(sampler, *stream);
-		sampler->answered = sampler->asked;
-		stopping = sampler->stopping;
 		pthread_mutex_unlock(&sampler->lock);
-		pthread_cond_signal(&sampler->drained);
+		for (; requests; requests--)
+			mailbox_post(&sampler->replies, sampler);
 	}
 	return NULL;
 }
@@ -106,7 +107,8 @@ static int watch(const struct sampler *sampler, int fd)
 static void release(struct sampler *sampler)
 {
 	close(sampler->epoll);
-	close(sampler->doorbell);
+	mailbox_free(&sampler->requests, NULL);
+	mailbox_free(&sampler->replies, NULL);
 	idset_free(&sampler->cpus);
 	idset_free(&sampler->allowed);
 	vec_free(&sampler->streams);
@@ -119,7 +121,6 @@ int sampler_new(struct sampler **result, const struct idset *node_cpus, const st
 		size_t nodes)
 {
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
-	pthread_condattr_t monotonic;
 	int code;
 
 	idset_merge(&sampler->cpus, node_cpus);
@@ -131,13 +132,12 @@ int sampler_new(struct sampler **result, const struct idset *node_cpus, const st
 			    sampler->buffer_limit / sizeof(struct event) + 16);
 	sampler->filling = &sampler->buffers[0];
 	pthread_mutex_init(&sampler->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&sampler->drained, &monotonic);
+	mailbox_init(&sampler->requests);
+	mailbox_init(&sampler->replies);
 
 	sampler->epoll = epoll_create1(EPOLL_CLOEXEC);
-	sampler->doorbell = eventfd(0, EFD_CLOEXEC);
-	if (sampler->epoll < 0 || sampler->doorbell < 0 || watch(sampler, sampler->doorbell))
+	if (sampler->epoll < 0 || mailbox_make_pollable(&sampler->requests) ||
+	    watch(sampler, sampler->requests.fd))
 		code = errno;
 	else
 		code = pthread_create(&sampler->thread, NULL, run, sampler);
@@ -152,10 +152,7 @@ void sampler_free(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	pthread_mutex_lock(&sampler->lock);
-	sampler->stopping = true;
-	pthread_mutex_unlock(&sampler->lock);
-	eventfd_write(sampler->doorbell, 1);
+	mailbox_close(&sampler->requests);
 	pthread_join(sampler->thread, NULL);
 	release(sampler);
 }
@@ -194,21 +191,20 @@ void sampler_request(struct sampler *sampler)
 	pthread_mutex_lock(&sampler->lock);
 	vec_each(stream, &sampler->streams)
 		work = work || !ring_is_empty(&(*stream)->ring);
-	sampler->asked += work;
 	pthread_mutex_unlock(&sampler->lock);
-	if (work)
-		eventfd_write(sampler->doorbell, 1);
+	if (!work)
+		return;
+	sampler->unanswered++;
+	mailbox_post(&sampler->requests, sampler);
 }
 
 struct eventbuf *sampler_collect(struct sampler *sampler, uint64_t deadline)
 {
-	const struct timespec until = ns_timespec(deadline);
 	struct eventbuf *full;
 
+	while (sampler->unanswered && mailbox_take(&sampler->replies, deadline))
+		sampler->unanswered--;
 	pthread_mutex_lock(&sampler->lock);
-	while (sampler->answered != sampler->asked &&
-	       pthread_cond_timedwait(&sampler->drained, &sampler->lock, &until) == 0)
-		continue;
 	full = sampler->filling;
 	sampler->filling = &sampler->buffers[full == sampler->buffers];
 	eventbuf_reset(sampler->filling);

@@ -1,6 +1,7 @@
 #include "common/perf/source.h"
 
 #include "common/util/file.h"
+#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -41,7 +42,7 @@ static int explain(const struct source *source, int code, struct error *error)
 int source_try(struct source *source, struct pf_stream *stream, struct error *error)
 {
 	const struct plan *plan = &source->plan;
-	const size_t ring_bytes = (size_t)sysconf(_SC_PAGESIZE);
+	const size_t ring_bytes = page_bytes();
 	uint64_t periods[MEASURE_COUNT];
 	int status;
 

@@ -2,6 +2,7 @@
 
 #include "common/util/clock.h"
 #include "common/util/file.h"
+#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -145,8 +146,7 @@ static int explain_locked_memory(const struct streams *streams, const struct top
 				 struct error *error)
 {
 	const size_t rings = streams->source->per_thread ? 1 : (size_t)topology_cpu_count(topology);
-	const size_t needed =
-		rings * (smallest_ring(streams) + (size_t)sysconf(_SC_PAGESIZE)) >> 10;
+	const size_t needed = rings * (smallest_ring(streams) + page_bytes()) >> 10;
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);

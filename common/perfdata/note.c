@@ -34,7 +34,7 @@ struct member {
 #define NAME MEMBER("name", TEXT, event.name)
 #define RANGE MEMBER("start", U64, event.mapping.start), MEMBER("end", U64, event.mapping.end)
 
-static const struct shape {
+static const struct note_shape {
 	const char *name;
 	enum note_kind kind;
 	enum event_type type;
@@ -188,7 +188,8 @@ static void from_json(const struct member *member, void *field, json_object *val
 
 char *note_format(const struct note *note)
 {
-	for (const struct shape *shape = shapes; shape < shapes + ARRAY_SIZE(shapes); shape++) {
+	for (const struct note_shape *shape = shapes; shape < shapes + ARRAY_SIZE(shapes);
+	     shape++) {
 		json_object *object;
 		char *text;
 
@@ -215,7 +216,7 @@ json_object *note_parse(struct note *note, const char *text)
 	const char *name = json_object_get_string(json_object_object_get(object, "note"));
 
 	memset(note, 0, sizeof(*note));
-	for (const struct shape *shape = shapes; name && shape < shapes + ARRAY_SIZE(shapes);
+	for (const struct note_shape *shape = shapes; name && shape < shapes + ARRAY_SIZE(shapes);
 	     shape++) {
 		if (strcmp(shape->name, name) != 0)
 			continue;

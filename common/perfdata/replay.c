@@ -1,8 +1,8 @@
 #include "common/perfdata/replay.h"
 
 #include "common/model/model.h"
-#include "common/perfdata/relay.h"
 #include "common/perfdata/translate.h"
+#include "common/util/worker.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct replay {
 	struct replay_config config;
 	struct translator translator;
 	struct model *model;
-	struct intmap named;	  /* The pids whose name is in scope. */
+	struct intmap reasons;	  /* By pid, for being in scope; where there are any. */
 	const struct event *held; /* It belongs to the next interval. */
 	uint64_t events, changes, memory_samples;
 	bool done;
@@ -57,7 +57,7 @@ void replay_free(struct replay *replay)
 		return;
 	translator_free(&replay->translator);
 	model_free(replay->model);
-	intmap_clear(&replay->named, NULL);
+	intmap_clear(&replay->reasons, NULL);
 	free(replay);
 }
 
@@ -76,26 +76,38 @@ static struct model *model_of(struct replay *replay)
 	return replay->model;
 }
 
+/* Unlike a live run, a recording can begin before the process with a wanted pid does. */
+static unsigned int reasons_of(const struct replay *replay, int pid)
+{
+	const size_t known = intmap_get_index(&replay->reasons, (uint32_t)pid);
+
+	return (known == SIZE_MAX ? 0 : (unsigned int)known) |
+	       scope_reasons_of_pid(replay->config.scope, pid);
+}
+
+static void follow_process(struct replay *replay, const struct event *event)
+{
+	const unsigned int reasons =
+		event->type == EVENT_FORK
+			? scope_reasons_of_child(reasons_of(replay, event->parent.pid))
+			: scope_reasons_after_rename(replay->config.scope, 0, event->name);
+
+	if (reasons)
+		intmap_put_index(&replay->reasons, (uint32_t)event->pid, reasons);
+	else
+		intmap_remove(&replay->reasons, (uint32_t)event->pid);
+}
+
+/* Every process's names and mappings go on to the model, since it may come into scope later. */
 static bool in_scope(struct replay *replay, const struct event *event)
 {
-	const struct scope *scope = replay->config.scope;
-	const uint64_t pid = (uint32_t)event->pid;
-	bool named;
-
-	if (!scope_is_narrow(scope))
+	if (!scope_is_narrow(replay->config.scope))
 		return true;
 	if (event->type == EVENT_SAMPLE || event->type == EVENT_RUNTIME)
-		return scope_has_pid(scope, event->pid) || intmap_get(&replay->named, pid);
-	if (event->tid != event->pid || event->type < EVENT_FORK || event->type > EVENT_EXEC)
-		return event->type != EVENT_CENSUS;
-	named = event->type == EVENT_FORK
-			? intmap_get(&replay->named, (uint32_t)event->parent.pid) != NULL
-			: scope_has_name(scope, event->name);
-	if (named)
-		intmap_put(&replay->named, pid, replay);
-	else
-		intmap_remove(&replay->named, pid);
-	return true;
+		return scope_admits(replay->config.scope, reasons_of(replay, event->pid));
+	if (event->tid == event->pid && event->type >= EVENT_FORK && event->type <= EVENT_EXEC)
+		follow_process(replay, event);
+	return event->type != EVENT_CENSUS;
 }
 
 static void report_progress(const struct replay *replay)
@@ -123,8 +135,9 @@ static void deliver(struct replay *replay, const struct event *event)
 		model_tidy(replay->model);
 }
 
-HOT_LOOP static void deliver_batch(void *replay, const struct sequence *batch)
+HOT_LOOP static void deliver_batch(void *replay, void *job)
 {
+	const struct sequence *batch = job;
 	struct event *const *events = batch->events.items;
 
 	for (size_t i = 0, count = batch->events.count; i < count; i++) {
@@ -139,15 +152,27 @@ HOT_LOOP static void deliver_batch(void *replay, const struct sequence *batch)
 /* Where nothing ends an interval but the end of the file, another thread can do the folding. */
 static void deliver_the_rest(struct replay *replay)
 {
-	struct relay *relay;
+	struct mailbox delivered;
+	struct worker *folder;
+	size_t in_hand = 0;
 
 	model_of(replay);
-	relay = relay_new(deliver_batch, replay);
-	for (const struct sequence *batch; (batch = translator_next_batch(&replay->translator));) {
-		relay_send(relay, batch);
+	mailbox_init(&delivered);
+	/* A thread fails to start for want of memory. */
+	folder = xcheck(worker_new("numatop-fold", deliver_batch, replay, &delivered));
+	for (struct sequence *batch; (batch = translator_next_batch(&replay->translator));) {
+		worker_post(folder, batch);
+		/* The oldest batch's memory is about to be used again. */
+		if (++in_hand == REORDER_LIFE) {
+			mailbox_take(&delivered, NO_DEADLINE);
+			in_hand--;
+		}
 		report_progress(replay);
 	}
-	relay_free(relay);
+	for (; in_hand; in_hand--)
+		mailbox_take(&delivered, NO_DEADLINE);
+	worker_free(folder, NULL, NO_DEADLINE);
+	mailbox_free(&delivered, NULL);
 }
 
 static struct snapshot *close_interval(struct replay *replay, struct interval_end end,

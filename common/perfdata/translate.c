@@ -310,7 +310,7 @@ struct event *translator_next(struct translator *translator, const struct interv
 	return translator->batch->events.items[translator->next++];
 }
 
-const struct sequence *translator_next_batch(struct translator *translator)
+struct sequence *translator_next_batch(struct translator *translator)
 {
 	struct sequence *batch;
 

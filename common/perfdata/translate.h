@@ -35,7 +35,7 @@ struct event *translator_next(struct translator *translator, const struct interv
  * Instead of that, for a file of perf's: all events that are ready, which last as reorder.h says;
  * or NULL at the end of the file.
  */
-const struct sequence *translator_next_batch(struct translator *translator);
+struct sequence *translator_next_batch(struct translator *translator);
 /* Call it only after either has returned. */
 const struct topology *translator_topology(struct translator *translator);
 void translator_free(struct translator *translator);

@@ -2,37 +2,40 @@
 
 #include "common/util/clock.h"
 #include "common/util/intmap.h"
+#include "common/util/pagesize.h"
 
 #include <numaif.h>
 #include <sys/mman.h>
 
-#define PAGE ((size_t)4096)
 #define LINE 64
+#define MOST_NODES 4096
 /* A page with no access at each end keeps it a mapping of its own. */
-#define MAPPED_BYTES ((CHASE_LINES + 2) * PAGE)
+#define MAPPED_BYTES ((CHASE_LINES + 2) * page_bytes())
 
 bool chase_build(struct chase *chase, int node, bool check)
 {
-	unsigned long nodes[4096 / 8 / sizeof(long)] = { 0 };
+	unsigned long nodes[MOST_NODES / 8 / sizeof(long)] = { 0 };
 	char *mapped = mmap(NULL, MAPPED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (mapped == MAP_FAILED)
 		return false;
-	chase->pages = mapped + PAGE;
-	if (mprotect(chase->pages, CHASE_LINES * PAGE, PROT_READ | PROT_WRITE)) {
+	chase->pages = mapped + page_bytes();
+	if (mprotect(chase->pages, CHASE_LINES * page_bytes(), PROT_READ | PROT_WRITE)) {
 		chase_free(chase);
 		return false;
 	}
 	/* Preferred, not bound: a full node must not start reclaim for our sake. */
 	nodes[node / 64] = 1UL << node % 64;
-	mbind(chase->pages, CHASE_LINES * PAGE, MPOL_PREFERRED, nodes, (unsigned long)node + 2, 0);
+	mbind(chase->pages, CHASE_LINES * page_bytes(), MPOL_PREFERRED, nodes,
+	      (unsigned long)node + 2, 0);
 
 	for (size_t i = 0; i < CHASE_LINES; i++) {
 		const uint64_t random = hash_mix(hash_mix(0, i), i);
 		const size_t other = (random >> 8) % (i + 1);
 
 		chase->lines[i] = chase->lines[other];
-		chase->lines[other] = chase->pages + i * PAGE + random % (PAGE / LINE) * LINE;
+		chase->lines[other] =
+			chase->pages + i * page_bytes() + random % (page_bytes() / LINE) * LINE;
 	}
 	for (size_t i = 0; i < CHASE_LINES; i++)
 		*(void **)chase->lines[i] = chase->lines[(i + 1) % CHASE_LINES];
@@ -56,7 +59,7 @@ bool chase_is_on(struct chase *chase, int node)
 void chase_free(struct chase *chase)
 {
 	if (chase->pages)
-		munmap(chase->pages - PAGE, MAPPED_BYTES);
+		munmap(chase->pages - page_bytes(), MAPPED_BYTES);
 	chase->pages = NULL;
 }
 

@@ -3,8 +3,7 @@
 #include "common/probe/chase.h"
 #include "common/sys/affinity.h"
 #include "common/util/clock.h"
-
-#include <pthread.h>
+#include "common/util/worker.h"
 
 #define ROUNDS 5
 /* One run can be spoilt whole by something that takes the CPU, so a result is the median of these.
@@ -21,13 +20,10 @@ struct latency_probe {
 	struct chase *chases; /* Beside the nodes. */
 	double (*runs)[RUNS]; /* The latest of each pair, or 0. */
 	size_t next_pair;
-	pthread_t thread;
 
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	VEC(struct event) results;
+	struct worker *worker;
+	struct mailbox results; /* Of struct event. */
 	uint64_t asked_at;
-	bool asked, stopping;
 };
 
 static int compare_times(const void *a, const void *b)
@@ -77,40 +73,20 @@ static bool measure(struct latency_probe *probe, size_t from, size_t to)
 	result.probe.ns = steadied(probe->runs[from * probe->topology.nodes.count + to], chase,
 				   probe->platform);
 	result.time = clock_now();
-	pthread_mutex_lock(&probe->lock);
-	vec_add(&probe->results, result);
-	pthread_mutex_unlock(&probe->lock);
+	mailbox_post(&probe->results, xmemdup(&result, sizeof(result)));
 	return true;
 }
 
-static void measure_next(struct latency_probe *probe)
+static void measure_next(void *context, void *job)
 {
+	struct latency_probe *probe = context;
 	const size_t count = probe->topology.nodes.count, pairs = count * count;
 	size_t wanted = probe->next_pair < pairs ? FIRST_PAIRS : LATER_PAIRS;
 
+	(void)job;
 	for (size_t tried = 0; wanted && tried < pairs; tried++, probe->next_pair++)
 		wanted -=
 			measure(probe, probe->next_pair / count % count, probe->next_pair % count);
-}
-
-static void *run(void *context)
-{
-	struct latency_probe *probe = context;
-
-	pthread_setname_np(pthread_self(), "numatop-probe");
-	for (;;) {
-		bool stopping;
-
-		measure_next(probe);
-		pthread_mutex_lock(&probe->lock);
-		while (!probe->asked && !probe->stopping)
-			pthread_cond_wait(&probe->wake, &probe->lock);
-		probe->asked = false;
-		stopping = probe->stopping;
-		pthread_mutex_unlock(&probe->lock);
-		if (stopping)
-			return NULL;
-	}
 }
 
 static void release(struct latency_probe *probe)
@@ -121,7 +97,7 @@ static void release(struct latency_probe *probe)
 	free(probe->runs);
 	topology_free(&probe->topology);
 	idset_free(&probe->allowed);
-	vec_free(&probe->results);
+	mailbox_free(&probe->results, free);
 	free(probe);
 }
 
@@ -135,23 +111,21 @@ struct latency_probe *latency_start(const struct platform *platform,
 	idset_merge(&probe->allowed, allowed);
 	probe->chases = xcalloc(topology->nodes.count, sizeof(*probe->chases));
 	probe->runs = xcalloc(topology->nodes.count * topology->nodes.count, sizeof(*probe->runs));
-	pthread_mutex_init(&probe->lock, NULL);
-	pthread_cond_init(&probe->wake, NULL);
-	if (pthread_create(&probe->thread, NULL, run, probe) == 0)
-		return probe;
-	release(probe);
-	return NULL;
+	mailbox_init(&probe->results);
+	probe->worker = worker_new("numatop-probe", measure_next, probe, NULL);
+	if (!probe->worker) {
+		release(probe);
+		return NULL;
+	}
+	worker_post(probe->worker, probe);
+	return probe;
 }
 
 void latency_stop(struct latency_probe *probe)
 {
 	if (!probe)
 		return;
-	pthread_mutex_lock(&probe->lock);
-	probe->stopping = true;
-	pthread_mutex_unlock(&probe->lock);
-	pthread_cond_signal(&probe->wake);
-	pthread_join(probe->thread, NULL);
+	worker_free(probe->worker, NULL, NO_DEADLINE);
 	release(probe);
 }
 
@@ -161,14 +135,10 @@ void latency_harvest(struct latency_probe *probe, const struct sink *sink)
 
 	if (!probe)
 		return;
-	pthread_mutex_lock(&probe->lock);
-	vec_each(result, &probe->results)
+	for (struct event *result; (result = mailbox_take(&probe->results, NO_WAIT)); free(result))
 		sink_put(sink, result);
-	probe->results.count = 0;
-	if (now - probe->asked_at >= PAUSE_NS) {
+	if (now - probe->asked_at >= PAUSE_NS && !worker_has_backlog(probe->worker)) {
 		probe->asked_at = now;
-		probe->asked = true;
+		worker_post(probe->worker, probe);
 	}
-	pthread_mutex_unlock(&probe->lock);
-	pthread_cond_signal(&probe->wake);
 }

@@ -8,7 +8,7 @@
 bool expression_read(const struct unwind_frame *frame, uint64_t address, uint64_t *value)
 {
 	const struct unwind_input *input = frame->input;
-	const uint64_t at = address - input->stack_address;
+	const uint64_t at = address - frame->stack_address;
 
 	if (input->stack_size < sizeof(*value) || at > input->stack_size - sizeof(*value))
 		return false;
@@ -19,7 +19,7 @@ bool expression_read(const struct unwind_frame *frame, uint64_t address, uint64_
 static bool from_register(const struct unwind_frame *frame, uint64_t number, uint64_t offset,
 			  uint64_t *value)
 {
-	if (number >= UNWIND_REGS)
+	if (number >= frame->input->layout->count)
 		return false;
 	*value = frame->regs[number] + offset;
 	return true;

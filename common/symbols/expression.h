@@ -9,6 +9,7 @@ struct unwind_frame {
 	const struct unwind_input *input;
 	uint64_t regs[UNWIND_REGS];
 	uint64_t cfa;
+	uint64_t stack_address; /* Where the copy was taken from. */
 };
 
 /* Each fails if it needs memory outside the copy, or an operation that is not known. */

@@ -3,8 +3,6 @@
 #include "common/symbols/expression.h"
 #include "common/symbols/modules.h"
 
-enum { FRAME_POINTER = 6, STACK_POINTER = 7, INSTRUCTION_POINTER = UNWIND_REGS - 1 };
-
 struct unwinder {
 	struct modules modules;
 };
@@ -49,6 +47,7 @@ static bool restore(Dwarf_Frame *rules, int number, const struct unwind_frame *f
 
 static bool step_by_rules(struct unwind_frame *frame, Dwarf_Frame *rules, bool *interrupted)
 {
+	const struct register_layout *layout = frame->input->layout;
 	const int return_column = dwarf_frame_info(rules, NULL, NULL, interrupted);
 	struct unwind_frame caller = *frame;
 	Dwarf_Op *ops;
@@ -56,14 +55,14 @@ static bool step_by_rules(struct unwind_frame *frame, Dwarf_Frame *rules, bool *
 
 	if (dwarf_frame_cfa(rules, &ops, &count) != 0 ||
 	    !expression_value(frame, ops, count, &frame->cfa) ||
-	    !restore(rules, return_column, frame, &caller.regs[INSTRUCTION_POINTER]))
+	    !restore(rules, return_column, frame, &caller.regs[layout->count - 1]))
 		return false;
-	caller.regs[STACK_POINTER] = frame->cfa;
+	caller.regs[layout->stack_pointer] = frame->cfa;
 	/*
 	 * A register that cannot be restored keeps its value: in an epilogue the rules still point
 	 * to the slot that it was popped from, which is below the copy.
 	 */
-	for (int number = 0; number < INSTRUCTION_POINTER; number++)
+	for (int number = 0; number < layout->count - 1; number++)
 		restore(rules, number, frame, &caller.regs[number]);
 	*frame = caller;
 	return true;
@@ -72,30 +71,35 @@ static bool step_by_rules(struct unwind_frame *frame, Dwarf_Frame *rules, bool *
 /* The register may hold anything, so the result counts only if it points into code. */
 static bool step_by_frame_pointer(struct unwind_frame *frame)
 {
-	const uint64_t record = frame->regs[FRAME_POINTER];
+	const struct register_layout *layout = frame->input->layout;
+	const uint64_t record = frame->regs[layout->frame_pointer];
 	const struct mapping *mapping;
 
-	if (record < frame->regs[STACK_POINTER] ||
-	    !expression_read(frame, record, &frame->regs[FRAME_POINTER]) ||
-	    !expression_read(frame, record + 8, &frame->regs[INSTRUCTION_POINTER]))
+	if (record < frame->regs[layout->stack_pointer] ||
+	    !expression_read(frame, record, &frame->regs[layout->frame_pointer]) ||
+	    !expression_read(frame, record + 8, &frame->regs[layout->count - 1]))
 		return false;
-	frame->regs[STACK_POINTER] = record + 16;
-	mapping = frame->input->find(frame->input->context, frame->regs[INSTRUCTION_POINTER] - 1);
+	frame->regs[layout->stack_pointer] = record + 16;
+	mapping = frame->input->find(frame->input->context, frame->regs[layout->count - 1] - 1);
 	return mapping && mapping->executable;
 }
 
 size_t unwinder_run(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *chain,
 		    size_t most)
 {
+	const struct register_layout *layout = input->layout;
 	struct unwind_frame frame = { .input = input };
 	bool interrupted = true;
 	size_t count = 0;
 
-	memcpy(frame.regs, input->regs, sizeof(frame.regs));
+	for (size_t number = 0; number < layout->count; number++)
+		frame.regs[number] = input->regs[layout->in_sample[number]];
+	frame.stack_address = frame.regs[layout->stack_pointer];
 	while (count < most) {
-		const uint64_t ip = frame.regs[INSTRUCTION_POINTER];
-		/* Every call pushes something, but an interrupted function may have popped it. */
-		const uint64_t lowest = frame.regs[STACK_POINTER] + !interrupted;
+		const uint64_t ip = frame.regs[layout->count - 1];
+		/* An interrupted function may have popped what its call pushed. */
+		const uint64_t lowest =
+			frame.regs[layout->stack_pointer] + (layout->calls_push && !interrupted);
 		Dwarf_Frame *rules;
 		bool stepped;
 
@@ -106,9 +110,9 @@ size_t unwinder_run(struct unwinder *unwinder, const struct unwind_input *input,
 		stepped = rules ? step_by_rules(&frame, rules, &interrupted)
 				: step_by_frame_pointer(&frame);
 		free(rules);
-		if (!stepped || !frame.regs[INSTRUCTION_POINTER] ||
-		    address_is_kernel(frame.regs[INSTRUCTION_POINTER]) ||
-		    frame.regs[STACK_POINTER] < lowest)
+		if (!stepped || !frame.regs[layout->count - 1] ||
+		    address_is_kernel(frame.regs[layout->count - 1]) ||
+		    frame.regs[layout->stack_pointer] < lowest)
 			break;
 	}
 	return count;

@@ -5,13 +5,21 @@
 
 #include <stddef.h>
 
-#define UNWIND_REGS 17
+/* At most. */
+#define UNWIND_REGS 33
+
+/* An architecture's registers, by their DWARF numbers. The last is the instruction pointer. */
+struct register_layout {
+	uint8_t count, stack_pointer, frame_pointer;
+	bool calls_push;		/* A call leaves its return address on the stack. */
+	uint8_t in_sample[UNWIND_REGS]; /* Where each is among the registers of a sample. */
+};
 
 struct unwind_input {
 	int pid;
-	uint64_t regs[UNWIND_REGS]; /* By DWARF number; the last is the instruction pointer. */
-	uint64_t stack_address;
-	const void *stack;
+	const struct register_layout *layout;
+	const uint64_t *regs; /* As in a sample. */
+	const void *stack;    /* From the stack pointer up. */
 	size_t stack_size;
 	/* The process's mapping that holds an address, or NULL. */
 	const struct mapping *(*find)(void *context, uint64_t address);

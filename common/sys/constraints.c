@@ -1,10 +1,10 @@
 #include "common/sys/constraints.h"
 
 #include "common/sys/page.h"
-
+#include "common/sys/status.h"
 #include "common/util/file.h"
+#include "common/util/pagesize.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #define NODES "%s/sys/devices/system/node"
@@ -14,39 +14,6 @@
 #define FEW_BYTES (UINT64_C(1) << 20)
 #define PROBED_PAGES 32
 
-uint64_t node_bytes_of(const struct node_bytes *bytes, int node)
-{
-	return node >= 0 && (size_t)node < bytes->by_id.count ? bytes->by_id.items[node] : 0;
-}
-
-void node_bytes_add(struct node_bytes *bytes, unsigned long node, uint64_t more)
-{
-	if (node >= IDSET_LIMIT)
-		return;
-	vec_extend(&bytes->by_id, node + 1);
-	bytes->by_id.items[node] += more;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* "MODE[=FLAGS][:NODES]", where two of the modes have a space in their names. */
-static void parse_policy(struct binding *binding, const char *text)
-{
-	const bool interleaved = starts_with(text, "interleave") || starts_with(text, "weighted ");
-
-	if (starts_with(text, "weighted ") || starts_with(text, "prefer ("))
-		text = strchr(text, ' ') + 1;
-	text += strcspn(text, ": ");
-	if (*text != ':')
-		return;
-	idset_parse_start(&binding->nodes, text + 1);
-	binding->policy =
-		interleaved && idset_count(&binding->nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
-}
-
 /* One page that a child has yet to copy is enough for "mapmax", so ask of a spread of them. */
 static bool is_mostly_shared(int pagemap, uint64_t start, uint64_t bytes)
 {
@@ -54,7 +21,7 @@ static bool is_mostly_shared(int pagemap, uint64_t start, uint64_t bytes)
 
 	for (uint64_t i = 0; bytes >= FEW_BYTES && i < PROBED_PAGES; i++) {
 		const uint64_t entry =
-			pagemap_word(pagemap, (start + i * (bytes / PROBED_PAGES)) / PAGE_BYTES);
+			pagemap_word(pagemap, (start + i * (bytes / PROBED_PAGES)) / page_bytes());
 
 		if (entry & PAGEMAP_PRESENT)
 			balance += entry & PAGEMAP_EXCLUSIVE ? -1 : 1;
@@ -62,60 +29,51 @@ static bool is_mostly_shared(int pagemap, uint64_t start, uint64_t bytes)
 	return balance >= 0;
 }
 
-/* The kernel escapes each space and equals sign in a file's name. */
-static void parse_line(struct constraints *constraints, char *line, int pagemap)
+static bool is_alike(const struct binding *a, const struct binding *b)
 {
-	const char *size = strstr(line, " kernelpagesize_kB=");
-	const uint64_t page = size ? strtoull(strchr(size, '=') + 1, NULL, 10) << 10 : PAGE_BYTES;
-	const bool mapped_twice = strstr(line, " mapmax=");
-	struct binding binding = { .start = strtoull(line, &line, 16),
-				   .giant = page > HUGE_PAGE_BYTES };
-	const bool first = !constraints->bindings.count;
-	const struct binding *last = first ? &binding : vec_last(&constraints->bindings);
-	uint64_t resident = 0;
+	return a->policy == b->policy && a->shared == b->shared && a->giant == b->giant &&
+	       idset_equal(&a->nodes, &b->nodes);
+}
 
-	if (*line != ' ' || (!first && binding.start <= last->start))
+static void add_mapping(struct constraints *constraints, const struct numa_mapping *mapping,
+			int pagemap)
+{
+	const struct binding *last =
+		constraints->bindings.count ? vec_last(&constraints->bindings) : NULL;
+	const uint64_t resident = node_bytes_total(&mapping->resident);
+	struct binding binding = { mapping->start, mapping->policy,
+				   .giant = mapping->page_bytes > huge_page_bytes() };
+
+	if (last && mapping->start <= last->start)
 		return;
-	parse_policy(&binding, line + 1);
-	while ((line = strstr(line, " N"))) {
-		const unsigned long node = strtoul(line + 2, &line, 10);
-		const uint64_t bytes = *line == '=' ? strtoull(line + 1, NULL, 10) * page : 0;
-
-		node_bytes_add(&constraints->resident, node, bytes);
-		resident += bytes;
-	}
-	binding.shared = mapped_twice && is_mostly_shared(pagemap, binding.start, resident);
+	idset_merge(&binding.nodes, &mapping->nodes);
+	binding.shared =
+		mapping->mapped_twice && is_mostly_shared(pagemap, mapping->start, resident);
+	node_bytes_merge(&constraints->resident, &mapping->resident);
 	constraints->shared_bytes += binding.shared ? resident : 0;
-	if (!first && last->policy == binding.policy && last->shared == binding.shared &&
-	    last->giant == binding.giant && idset_equal(&last->nodes, &binding.nodes))
+	if (last && is_alike(last, &binding))
 		idset_free(&binding.nodes);
 	else
 		vec_add(&constraints->bindings, binding);
 }
 
-/* So short a read walks only the first mapping, which is the program's. */
-static char *read_if_interleaved(const char *root, int pid)
-{
-	AUTO_FREE char *path = xasprintf("%s/proc/%d/numa_maps", root, pid);
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char start[48] = "";
-	const bool got = read(fd, start, sizeof(start) - 1) > 0;
-
-	close(fd);
-	start[strcspn(start, "/\n")] = 0;
-	return got && strstr(start, "interleave") ? xstrdup(start) : NULL;
-}
-
+/* Returns whether enough is known. */
 static bool read_bindings(struct constraints *constraints, const char *root, int pid, bool whole)
 {
-	AUTO_FREE char *maps = whole ? file_read("%s/proc/%d/numa_maps", root, pid)
-				     : read_if_interleaved(root, pid);
-	const int pagemap = pagemap_open(root, pid);
+	AUTO_FREE char *text = whole ? numa_maps_read(root, pid) : numa_maps_read_start(root, pid);
+	struct numa_mapping mapping;
+	int pagemap;
 
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
-		parse_line(constraints, line, pagemap);
+	if (!text || (!whole && !strstr(text, "interleave")))
+		return false;
+	pagemap = pagemap_open(root, pid);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		if (numa_maps_parse(&mapping, line))
+			add_mapping(constraints, &mapping, pagemap);
+		numa_mapping_free(&mapping);
+	}
 	close(pagemap);
-	return maps;
+	return true;
 }
 
 uint64_t constraints_read_room(const char *root, int node)
@@ -153,23 +111,22 @@ static void read_machine(struct constraints *constraints, const char *root)
 
 struct constraints *constraints_read(const char *root, int pid, uint64_t most_bytes)
 {
-	AUTO_FREE char *status = file_read("%s/proc/%d/status", root, pid);
-	/* The first line holds the name, which could imitate any key. */
-	const char *fields = status ? strchr(status, '\n') : NULL;
-	const char *mems = file_field(fields, "Mems_allowed_list");
 	struct constraints *constraints = xcalloc(1, sizeof(*constraints));
+	struct task_status status;
 
-	if (!fields ||
-	    !read_bindings(constraints, root, pid, file_kilobytes(fields, "VmRSS") <= most_bytes)) {
+	if (!status_read(&status, root, pid) ||
+	    !read_bindings(constraints, root, pid, status.resident_bytes <= most_bytes)) {
+		status_free(&status);
 		constraints_free(constraints);
 		return NULL;
 	}
-	cpuset_read(&constraints->cpuset, root, pid);
+	cpuset_read(&constraints->cpuset, root, pid, &status.cpus_allowed);
 	read_machine(constraints, root);
-	idset_parse_start(&constraints->mems, mems);
-	/* A kernel without cpusets has no such line. */
-	for (size_t node = 0; !mems && node < constraints->room.by_id.count; node++)
-		idset_add(&constraints->mems, (int)node);
+	idset_merge(&constraints->mems, &status.mems_allowed);
+	if (!idset_count(&status.mems_allowed))
+		for (size_t node = 0; node < constraints->room.by_id.count; node++)
+			idset_add(&constraints->mems, (int)node);
+	status_free(&status);
 	return constraints;
 }
 
@@ -182,9 +139,8 @@ void constraints_free(struct constraints *constraints)
 	vec_free(&constraints->bindings);
 	cpuset_free(&constraints->cpuset);
 	idset_free(&constraints->mems);
-
-	vec_free(&constraints->resident.by_id);
-	vec_free(&constraints->room.by_id);
+	node_bytes_free(&constraints->resident);
+	node_bytes_free(&constraints->room);
 	free(constraints);
 }
 
@@ -198,7 +154,10 @@ const struct binding *constraints_binding(const struct constraints *constraints,
 	while (high - low > 1) {
 		const size_t middle = (low + high) / 2;
 
-		*(constraints->bindings.items[middle].start <= address ? &low : &high) = middle;
+		if (constraints->bindings.items[middle].start <= address)
+			low = middle;
+		else
+			high = middle;
 	}
 	return &constraints->bindings.items[low];
 }

@@ -2,27 +2,20 @@
 #pragma once
 
 #include "common/sys/cpuset.h"
-
-#include <stdint.h>
-
-enum policy { POLICY_DEFAULT, POLICY_BOUND, POLICY_INTERLEAVED };
+#include "common/sys/numa_maps.h"
 
 /* It holds for the mappings from `start` up to the next binding. Nodes are ids here. */
 struct binding {
 	uint64_t start;
-	enum policy policy; /* A preference counts as a binding. */
+	enum policy policy;
 	struct idset nodes;
 	bool shared; /* Other processes map most of the same pages. */
 	bool giant; /* Its pages are of 1 GiB: too large for a rate limit, and from a fixed pool. */
 };
 
-struct node_bytes {
-	VEC(uint64_t) by_id;
-};
-
 struct constraints {
-	VEC(struct binding)
-	bindings; /* Ascending. The first is the program's, and so the task's. */
+	/* Ascending. The first is the program's, and so the task's. */
+	VEC(struct binding) bindings;
 	struct cpuset cpuset;
 	struct idset mems; /* What that allows. */
 
@@ -47,5 +40,3 @@ const struct binding *constraints_binding(const struct constraints *constraints,
  */
 bool binding_opposes(const struct binding *binding, int node);
 uint64_t constraints_read_room(const char *root, int node);
-uint64_t node_bytes_of(const struct node_bytes *bytes, int node);
-void node_bytes_add(struct node_bytes *bytes, unsigned long node, uint64_t more);

@@ -1,6 +1,7 @@
 #include "common/sys/cpuset.h"
 
 #include "common/sys/nodes.h"
+#include "common/sys/status.h"
 #include "common/util/file.h"
 
 #define CGROUPS "%s/sys/fs/cgroup"
@@ -57,29 +58,21 @@ static void confine(struct cpuset *cpuset, const char *root, long tid, const str
 	idset_free(&cpus);
 }
 
-static void read_affinity(struct idset *affinity, const char *root, long tid)
-{
-	AUTO_FREE char *status = file_read("%s/proc/%ld/status", root, tid);
-
-	/* The first line holds the name, which could imitate any key. */
-	idset_parse_start(affinity,
-			  file_field(status ? strchr(status, '\n') : NULL, "Cpus_allowed_list"));
-}
-
 static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 {
 	struct numbers tids = { 0 };
 
 	file_list_numbered(&tids, "", "%s/proc/%d/task", root, pid);
 	for (size_t i = 0; i < MIN(tids.list.count, MOST_THREADS); i++) {
-		struct idset affinity = { 0 };
+		struct task_status status;
+		const struct idset *affinity = &status.cpus_allowed;
 
-		read_affinity(&affinity, root, tids.list.items[i]);
-		if (idset_count(&affinity) && !idset_equal(&affinity, &cpuset->affinity)) {
+		status_read(&status, root, (int)tids.list.items[i]);
+		if (idset_count(affinity) && !idset_equal(affinity, &cpuset->affinity)) {
 			cpuset->pinned_apart = true;
-			confine(cpuset, root, tids.list.items[i], &affinity);
+			confine(cpuset, root, tids.list.items[i], affinity);
 		}
-		idset_free(&affinity);
+		status_free(&status);
 	}
 	vec_free(&tids.list);
 }
@@ -96,12 +89,12 @@ static void read_folder(struct cpuset *cpuset, const char *root, int pid)
 	cpuset->folder = mems ? xstrdup(folder) : NULL;
 }
 
-void cpuset_read(struct cpuset *cpuset, const char *root, int pid)
+void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct idset *affinity)
 {
 	struct idset isolated = { 0 };
 	bool only_isolated = true;
 
-	read_affinity(&cpuset->affinity, root, pid);
+	idset_merge(&cpuset->affinity, affinity);
 	nodes_read_cpus(&cpuset->cpus, root, "online");
 	nodes_read_cpus(&isolated, root, "isolated");
 	idset_each(cpu, &cpuset->affinity)

@@ -13,6 +13,6 @@ struct cpuset {
 	struct idset parent_mems; /* The nodes that this one may be given. */
 };
 
-/* Fills a zeroed one from the sys/ and proc/ under `root`. */
-void cpuset_read(struct cpuset *cpuset, const char *root, int pid);
+/* Fills a zeroed one from the sys/ and proc/ under `root`, given the first thread's affinity. */
+void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct idset *affinity);
 void cpuset_free(struct cpuset *cpuset);

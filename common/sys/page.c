@@ -1,6 +1,7 @@
 #include "common/sys/page.h"
 
 #include "common/util/alloc.h"
+#include "common/util/pagesize.h"
 
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
@@ -28,9 +29,9 @@ uint64_t pagemap_word(int fd, uint64_t index)
  */
 static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t bytes)
 {
-	const uint64_t frames = bytes / PAGE_BYTES, head = frame - frame % frames;
+	const uint64_t frames = bytes / page_bytes(), head = frame - frame % frames;
 
-	return frame % frames == address / PAGE_BYTES % frames &&
+	return frame % frames == address / page_bytes() % frames &&
 	       pagemap_word(flags, head) >> KPF_COMPOUND_HEAD & 1 &&
 	       pagemap_word(flags, head + frames / 2) >> KPF_COMPOUND_TAIL & 1;
 }
@@ -39,12 +40,13 @@ static uint64_t size_of(int pid, uint64_t address)
 {
 	const int map = pagemap_open("", pid);
 	const int flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
-	const uint64_t entry = pagemap_word(map, address / PAGE_BYTES), frame = entry & FRAME_MASK;
-	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? PAGE_BYTES : 0;
+	const uint64_t entry = pagemap_word(map, address / page_bytes()),
+		       frame = entry & FRAME_MASK;
+	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? page_bytes() : 0;
 
-	if (size && is_in_page_of(flags, address, frame, HUGE_PAGE_BYTES))
-		size = is_in_page_of(flags, address, frame, GIANT_PAGE_BYTES) ? GIANT_PAGE_BYTES
-									      : HUGE_PAGE_BYTES;
+	if (size && is_in_page_of(flags, address, frame, huge_page_bytes()))
+		size = is_in_page_of(flags, address, frame, giant_page_bytes()) ? giant_page_bytes()
+										: huge_page_bytes();
 	close(flags);
 	close(map);
 	return size;

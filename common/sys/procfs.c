@@ -1,5 +1,6 @@
 #include "common/sys/procfs.h"
 
+#include "common/sys/status.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
@@ -17,10 +18,11 @@ bool procfs_is_ours(void)
 
 bool procfs_may_inspect(void)
 {
-	AUTO_FREE char *text = file_read("/proc/self/status");
-	const char *field = file_field(text ? strchr(text, '\n') : NULL, "CapEff");
+	struct task_status status;
+	const bool known = status_read(&status, "", getpid());
 
-	return !field || strtoull(field, NULL, 16) >> CAP_SYS_PTRACE & 1;
+	status_free(&status);
+	return !known || status.capabilities >> CAP_SYS_PTRACE & 1;
 }
 
 struct proc_brief procfs_brief(int pid)
@@ -61,13 +63,13 @@ char *procfs_cgroup(int pid)
 	return best ? xstrdup(best) : NULL;
 }
 
-int procfs_status_number(int tid, const char *key)
+struct proc_ids procfs_ids(int tid)
 {
-	AUTO_FREE char *text = file_read("/proc/%d/status", tid);
-	/* The first line holds the name, which could imitate any key. */
-	const char *field = text ? file_field(strchr(text, '\n'), key) : NULL;
+	struct task_status status;
 
-	return field ? (int)strtol(field, NULL, 10) : 0;
+	status_read(&status, "", tid);
+	status_free(&status);
+	return (struct proc_ids){ status.pid, status.parent };
 }
 
 uint64_t procfs_process_runtime(int pid)

@@ -10,6 +10,11 @@ struct proc_brief {
 	unsigned int owner;
 };
 
+/* Of a thread's process, and of the parent of that; 0 if there is no such thread. */
+struct proc_ids {
+	int pid, parent;
+};
+
 /* Whether its pids are those that perf events will give us. */
 bool procfs_is_ours(void);
 
@@ -20,8 +25,7 @@ struct proc_brief procfs_brief(int pid);
 bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
 /* Its path in the unified hierarchy, or else its most specific one. The caller frees it. */
 char *procfs_cgroup(int pid);
-/* A number from the task's status file, such as "PPid"; 0 if there is none. */
-int procfs_status_number(int tid, const char *key);
+struct proc_ids procfs_ids(int tid);
 
 /* Scheduler run time in nanoseconds, or RUNTIME_UNKNOWN. The first opens no file. */
 uint64_t procfs_process_runtime(int pid);

@@ -1,6 +1,7 @@
 #include "common/sys/residency.h"
 
 #include "common/util/intmap.h"
+#include "common/util/pagesize.h"
 
 #include <numaif.h>
 
@@ -9,10 +10,8 @@
 
 static void add(struct residency *residency, uint64_t start, uint64_t end, int node)
 {
-	if (node >= 0) {
-		vec_extend(&residency->bytes, (size_t)node + 1);
-		residency->bytes.items[node] += end - start;
-	}
+	if (node >= 0)
+		node_bytes_add(&residency->bytes, (unsigned long)node, end - start);
 	if (residency->runs.count == RUNS_LIMIT && vec_last(&residency->runs)->node != node)
 		vec_last(&residency->runs)->node = MIXED_NODES;
 	if (residency->runs.count == RUNS_LIMIT ||
@@ -25,9 +24,9 @@ static void add(struct residency *residency, uint64_t start, uint64_t end, int n
 void residency_read(struct residency *residency, int pid, uint64_t start, uint64_t end,
 		    uint64_t most_pages)
 {
-	const uint64_t step = howmany((end - start) / PAGE_BYTES, most_pages) * PAGE_BYTES;
+	const uint64_t step = howmany((end - start) / page_bytes(), most_pages) * page_bytes();
 
-	*residency = (struct residency){ .known = step, .exact = step == PAGE_BYTES };
+	*residency = (struct residency){ .known = step, .exact = step == page_bytes() };
 	for (uint64_t at = start; residency->known && at < end;) {
 		const size_t count = MIN(howmany(end - at, step), BATCH);
 		void *pages[BATCH];
@@ -49,5 +48,5 @@ void residency_read(struct residency *residency, int pid, uint64_t start, uint64
 void residency_free(struct residency *residency)
 {
 	vec_free(&residency->runs);
-	vec_free(&residency->bytes);
+	node_bytes_free(&residency->bytes);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/model/event.h"
-#include "common/util/alloc.h"
+#include "common/sys/node_bytes.h"
 
 /* The rest of a range that changes node too often to list. */
 #define MIXED_NODES (-2)
@@ -16,7 +16,7 @@ struct residency {
 	bool known;
 	bool exact;		   /* Every page was asked for. */
 	VEC(struct page_run) runs; /* Ascending; they cover the range. */
-	VEC(uint64_t) bytes;	   /* By node id. */
+	struct node_bytes bytes;
 };
 
 /*

@@ -170,7 +170,7 @@ static void draw_footnote(struct pen pen, const struct table *table, const struc
 static int draw_paragraphs(const struct terminal *terminal, const struct table *table,
 			   const struct row *row, int top, int bottom)
 {
-	VEC(struct line {
+	VEC(struct paragraph_line {
 		enum column_id id;
 		bool first;
 		char *text;
@@ -183,8 +183,9 @@ static int draw_paragraphs(const struct terminal *terminal, const struct table *
 		for (const char *rest = text; *rest; rest += *rest == ' ') {
 			const size_t length = text_wrap(rest, COLS - PARAGRAPH_INDENT);
 
-			vec_add(&lines, (struct line){ *id, rest == text,
-						       xasprintf("%.*s", (int)length, rest) });
+			vec_add(&lines,
+				(struct paragraph_line){ *id, rest == text,
+							 xasprintf("%.*s", (int)length, rest) });
 			rest += length;
 		}
 	}

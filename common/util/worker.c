@@ -2,101 +2,68 @@
 
 #include "common/util/clock.h"
 
-#include <pthread.h>
-#include <sys/eventfd.h>
-
-#define REPORT_EVERY_NS (250 * NS_PER_MS)
+#define ANNOUNCE_EVERY_NS (250 * NS_PER_MS)
 
 struct worker {
+	const char *name;
 	void (*work)(void *context, void *job);
 	void *context;
-	int done_fd;
+	struct mailbox jobs, *done;
 	pthread_t thread;
-
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	VEC(void *) waiting, done;
-	size_t next; /* In `waiting`. */
-	bool stopping;
 };
 
 static void *run(void *argument)
 {
 	struct worker *worker = argument;
-	uint64_t reported_at = 0;
+	uint64_t silent_since = 0;
 
-	pthread_setname_np(pthread_self(), "numatop-lookup");
-	pthread_mutex_lock(&worker->lock);
-	while (!worker->stopping) {
-		void *job;
-
-		if (!worker->waiting.count) {
-			pthread_cond_wait(&worker->wake, &worker->lock);
-			reported_at = clock_now();
-			continue;
-		}
-		job = worker->waiting.items[worker->next++];
-		if (worker->next == worker->waiting.count)
-			worker->next = worker->waiting.count = 0;
-		pthread_mutex_unlock(&worker->lock);
+	pthread_setname_np(pthread_self(), worker->name);
+	for (void *job; (job = mailbox_take(&worker->jobs, NO_DEADLINE));) {
+		silent_since = silent_since ? silent_since : clock_now();
 		worker->work(worker->context, job);
-		pthread_mutex_lock(&worker->lock);
-		vec_add(&worker->done, job);
-		if (!worker->stopping && worker->done_fd >= 0 &&
-		    (!worker->waiting.count || clock_now() > reported_at + REPORT_EVERY_NS)) {
-			eventfd_write(worker->done_fd, 1);
-			reported_at = clock_now();
+		if (!worker->done)
+			continue;
+		if (worker_has_backlog(worker) && clock_now() < silent_since + ANNOUNCE_EVERY_NS) {
+			mailbox_post_quietly(worker->done, job);
+		} else {
+			mailbox_post(worker->done, job);
+			silent_since = 0;
 		}
 	}
-	pthread_mutex_unlock(&worker->lock);
 	return NULL;
 }
 
-struct worker *worker_new(void (*work)(void *context, void *job), void *context, int done_fd)
+struct worker *worker_new(const char *name, void (*work)(void *context, void *job), void *context,
+			  struct mailbox *done)
 {
 	struct worker *worker = xcalloc(1, sizeof(*worker));
 
-	*worker = (struct worker){ .work = work, .context = context, .done_fd = done_fd };
-	pthread_mutex_init(&worker->lock, NULL);
-	pthread_cond_init(&worker->wake, NULL);
-	/* A thread fails to start for want of memory. */
-	return xcheck(pthread_create(&worker->thread, NULL, run, worker) ? NULL : worker);
+	*worker = (struct worker){ .name = name, .work = work, .context = context, .done = done };
+	mailbox_init(&worker->jobs);
+	if (pthread_create(&worker->thread, NULL, run, worker) == 0)
+		return worker;
+	free(worker);
+	return NULL;
 }
 
 bool worker_free(struct worker *worker, void (*release)(void *job), uint64_t timeout_ns)
 {
 	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + timeout_ns);
 
-	pthread_mutex_lock(&worker->lock);
-	worker->stopping = true;
-	pthread_mutex_unlock(&worker->lock);
-	pthread_cond_signal(&worker->wake);
-	if (pthread_timedjoin_np(worker->thread, NULL, &until))
+	mailbox_close(&worker->jobs);
+	if (pthread_timedjoin_np(worker->thread, NULL, timeout_ns == NO_DEADLINE ? NULL : &until))
 		return false;
-	for (size_t i = worker->next; i < worker->waiting.count; i++)
-		release(worker->waiting.items[i]);
-	vec_each(job, &worker->done)
-		release(*job);
-	vec_free(&worker->waiting);
-	vec_free(&worker->done);
+	mailbox_free(&worker->jobs, release);
 	free(worker);
 	return true;
 }
 
 void worker_post(struct worker *worker, void *job)
 {
-	pthread_mutex_lock(&worker->lock);
-	vec_add(&worker->waiting, job);
-	pthread_mutex_unlock(&worker->lock);
-	pthread_cond_signal(&worker->wake);
+	mailbox_post(&worker->jobs, job);
 }
 
-void *worker_take(struct worker *worker)
+bool worker_has_backlog(struct worker *worker)
 {
-	void *job;
-
-	pthread_mutex_lock(&worker->lock);
-	job = worker->done.count ? worker->done.items[--worker->done.count] : NULL;
-	pthread_mutex_unlock(&worker->lock);
-	return job;
+	return !mailbox_is_empty(&worker->jobs);
 }

@@ -1,22 +1,23 @@
-/* A thread that does jobs in order, and hands them back. */
+/* A thread that does jobs in the order in which they were posted. */
 #pragma once
 
-#include "common/util/alloc.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/util/mailbox.h"
 
 struct worker;
 
-/* It adds to the eventfd `done_fd`, unless that is -1, when it runs out of jobs and now and then
- * before. */
-struct worker *worker_new(void (*work)(void *context, void *job), void *context, int done_fd);
 /*
- * Gives every job still in hand to `release`. Returns false, having done nothing more, if one job
- * is taking too long to wait for: its context has to stay as it is until the program ends.
+ * Each finished job goes to `done`, unless that is NULL. A thread that polls `done` is woken when
+ * the worker runs out of jobs, and now and then before. Returns NULL if the thread cannot start.
+ */
+struct worker *worker_new(const char *name, void (*work)(void *context, void *job), void *context,
+			  struct mailbox *done);
+/*
+ * Hands the jobs that were not begun to `release`, unless that is NULL. Returns false, having done
+ * nothing more, if one job is taking longer than the timeout: the context and `done` then have to
+ * stay as they are until the program ends.
  */
 bool worker_free(struct worker *worker, void (*release)(void *job), uint64_t timeout_ns);
 
 void worker_post(struct worker *worker, void *job);
-/* A finished job, or NULL. */
-void *worker_take(struct worker *worker);
+/* Whether a job has yet to be begun. */
+bool worker_has_backlog(struct worker *worker);

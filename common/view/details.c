@@ -165,8 +165,7 @@ struct value detail_page_nodes(const struct table *table, const struct row *row,
 		return unknown;
 	bytes = table_numbers(table, topology->nodes.count);
 	for (size_t i = 0; i < topology->nodes.count; i++)
-		if ((size_t)topology->nodes.items[i].id < residency->bytes.count)
-			bytes[i] = (double)residency->bytes.items[topology->nodes.items[i].id];
+		bytes[i] = (double)node_bytes_of(&residency->bytes, topology->nodes.items[i].id);
 	value = percentages(table, bytes, topology->nodes.count);
 	value.estimated = value.known && !residency->exact;
 	return value;
@@ -179,8 +178,7 @@ struct value detail_resident(const struct table *table, const struct row *row, i
 
 	if (!residency)
 		return unknown;
-	vec_each(bytes, &residency->bytes)
-		value.number += (double)*bytes;
+	value.number = (double)node_bytes_total(&residency->bytes);
 	value.estimated = !residency->exact;
 	return value;
 }

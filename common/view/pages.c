@@ -1,6 +1,7 @@
 /* The pages that have lately served the most remote accesses. */
 #include "common/advice/page_usage.h"
 #include "common/lookup/lookups.h"
+#include "common/util/pagesize.h"
 #include "common/view/table.h"
 
 #include <math.h>
@@ -46,7 +47,7 @@ static struct page_info ask(const struct table *table, const struct snap_task *p
 
 	if (table->query.lookups)
 		answer = lookups_ask(
-			table->query.lookups, key_of(process->serial, address, PAGE_BYTES),
+			table->query.lookups, key_of(process->serial, address, page_bytes()),
 			&(struct question){ ABOUT_PAGE, process->id, .address = address });
 	return answer ? answer->page : (struct page_info){ .node = NO_NODE };
 }
@@ -62,8 +63,8 @@ static void group(struct candidates *found, const struct page_usage *usage,
 
 		if (!process)
 			continue;
-		for (uint64_t large = HUGE_PAGE_BYTES; large <= GIANT_PAGE_BYTES;
-		     large *= GIANT_PAGE_BYTES / HUGE_PAGE_BYTES)
+		for (uint64_t large = huge_page_bytes(); large <= giant_page_bytes();
+		     large *= pages_per_table())
 			size = intmap_get(sizes, key_of(use->process, use->address, large)) ? large
 											    : size;
 		if (last && last->end == use && last->process == process && last->size == size &&
@@ -85,7 +86,7 @@ static void note_huge_pages(const struct table *table, struct candidates *candid
 		const uint64_t size =
 			ask(table, candidate->process, candidate->first->address).size;
 
-		if (size > PAGE_BYTES)
+		if (size > page_bytes())
 			intmap_put_index(
 				sizes,
 				key_of(candidate->process->serial, candidate->first->address, size),
@@ -137,10 +138,10 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	const uint64_t process = cell_process(table->snapshot, cell)->serial;
 	struct row *row = NULL;
 
-	if (spot_size(cell->key.spot) > PAGE_BYTES || cell->key.flags & SAMPLE_INEXACT)
+	if (spot_size(cell->key.spot) > page_bytes() || cell->key.flags & SAMPLE_INEXACT)
 		return NULL;
-	for (uint64_t size = PAGE_BYTES; !row && size <= GIANT_PAGE_BYTES;
-	     size *= HUGE_PAGE_BYTES / PAGE_BYTES)
+	for (uint64_t size = page_bytes(); !row && size <= giant_page_bytes();
+	     size *= pages_per_table())
 		row = table_find_row(table, key_of(process, spot_start(cell->key.spot), size));
 	return row;
 }
@@ -157,11 +158,11 @@ static void add_rows(struct table *table, const struct page_usage *usage)
 		    (!process->exited || table->snapshot->origin.recorded))
 			intmap_put(&processes, process->serial, process);
 	/* Of all pages, only these can turn out to be among the hottest by being huge. */
-	group(&candidates, usage, &processes, HUGE_PAGE_BYTES, &sizes);
+	group(&candidates, usage, &processes, huge_page_bytes(), &sizes);
 	note_huge_pages(table, &candidates, &sizes);
-	group(&candidates, usage, &processes, PAGE_BYTES, &sizes);
+	group(&candidates, usage, &processes, page_bytes(), &sizes);
 	note_huge_pages(table, &candidates, &sizes);
-	group(&candidates, usage, &processes, PAGE_BYTES, &sizes);
+	group(&candidates, usage, &processes, page_bytes(), &sizes);
 	vec_each(candidate, &candidates.list)
 		total += candidate->weight;
 	keep_hottest(&candidates, MOST_ASKED);
@@ -178,7 +179,7 @@ static void fill(struct table *table)
 {
 	struct page_usage own = { 0 }, *usage = table->query.pages ? table->query.pages : &own;
 
-	usage->piece_bytes = PAGE_BYTES;
+	usage->piece_bytes = page_bytes();
 	usage->pages = true;
 	page_usage_add(usage, table->snapshot);
 	add_rows(table, usage);

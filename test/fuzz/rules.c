@@ -2,6 +2,7 @@
 #include "common/symbols/expression.h"
 #include "common/util/alloc.h"
 #include "test/fuzz/fuzz.h"
+#include "x86/insn.h"
 
 #define STACK UINT64_C(0x7ffc00000000)
 #define OP_BYTES 3
@@ -9,11 +10,11 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const size_t count = size / OP_BYTES;
-	const struct unwind_input input = { .stack = data,
-					    .stack_address = STACK,
+	const struct unwind_input input = { .layout = &insn_registers,
+					    .stack = data,
 					    .stack_size = size };
 	AUTO_FREE Dwarf_Op *ops = xcalloc(count, sizeof(*ops));
-	struct unwind_frame frame = { &input, .cfa = STACK + size / 2 };
+	struct unwind_frame frame = { &input, .cfa = STACK + size / 2, .stack_address = STACK };
 	uint64_t value;
 
 	for (size_t i = 0; i < UNWIND_REGS; i++)

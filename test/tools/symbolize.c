@@ -13,6 +13,7 @@
 #include "common/sys/maps.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
+#include "x86/insn.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -73,17 +74,22 @@ static void print_code(struct tool *tool, uint64_t address, bool with_places, FI
 
 static void print_chain(struct tool *tool, const char *path, FILE *out)
 {
-	struct unwind_input input = { .pid = tool->pid, .find = find, .context = &tool->maps };
+	uint64_t regs[UNWIND_REGS];
+	const size_t regs_size = insn_registers.count * sizeof(*regs);
+	struct unwind_input input = { tool->pid, &insn_registers, regs, .find = find,
+				      .context = &tool->maps };
 	uint64_t chain[MOST_FRAMES];
 	size_t size, count;
 	AUTO_FREE char *bytes = read_bytes(path, &size);
 
-	if (size < sizeof(input.regs))
+	if (size < regs_size)
 		errx(1, "%s is too short", path);
-	memcpy(input.regs, bytes, sizeof(input.regs));
-	input.stack_address = input.regs[7];
-	input.stack = bytes + sizeof(input.regs);
-	input.stack_size = size - sizeof(input.regs);
+	/* The file has them by DWARF number. */
+	for (size_t i = 0; i < insn_registers.count; i++)
+		memcpy(&regs[insn_registers.in_sample[i]], bytes + i * sizeof(*regs),
+		       sizeof(*regs));
+	input.stack = bytes + regs_size;
+	input.stack_size = size - regs_size;
 	count = unwinder_run(tool->unwinder, &input, chain, MOST_FRAMES);
 	for (size_t i = 0; i < count; i++) {
 		fputs(i ? " < " : "", out);

@@ -2,6 +2,7 @@
 #include "common/advice/diagnosis.h"
 #include "common/advice/span.h"
 #include "common/migrate/orders.h"
+#include "common/util/pagesize.h"
 #include "test/mgen/random.h"
 #include "test/unit/scene.h"
 #include "test/unit/tree.h"
@@ -276,7 +277,7 @@ TEST(stray_samples_do_not_take_a_loop_out_of_the_cache)
 static void plan(struct orders *orders)
 {
 	const struct snapshot *snapshot = scene_close();
-	struct page_usage usage = { HUGE_PAGE_BYTES };
+	struct page_usage usage = { huge_page_bytes() };
 	struct parts parts = { 0 };
 
 	page_usage_add(&usage, snapshot);

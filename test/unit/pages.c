@@ -1,5 +1,6 @@
 /* The pages and sharing views. */
 #include "common/advice/page_usage.h"
+#include "common/util/pagesize.h"
 #include "test/unit/scene.h"
 
 #define HEAP UINT64_C(0x7f0000000000)
@@ -44,7 +45,7 @@ TEST(accumulated_samples_count_once)
 
 	start();
 	for (uint64_t page = 0; page < 2; page++) {
-		scene_loads(10, .addr = HEAP + page * PAGE_BYTES, .node = 1);
+		scene_loads(10, .addr = HEAP + page * page_bytes(), .node = 1);
 		scene_accumulate();
 		scene_show(view_pages, .pages = &pages);
 	}
@@ -58,7 +59,7 @@ TEST(the_hottest_page_outlasts_a_million_others)
 
 	start();
 	for (uint64_t page = 1; page <= 1000000; page++) {
-		scene_loads(1, .addr = HEAP + (page % 1000 ? page : 0) * PAGE_BYTES, .node = 1);
+		scene_loads(1, .addr = HEAP + (page % 1000 ? page : 0) * page_bytes(), .node = 1);
 		if (page % 50000)
 			continue;
 		scene_close();

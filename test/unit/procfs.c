@@ -21,7 +21,7 @@ TEST_EACH(a_name_is_read_whole_and_imitates_nothing, names)
 	ck_assert_int_eq(prctl(PR_SET_NAME, names[_i]), 0);
 	ck_assert(procfs_name(getpid(), gettid(), name));
 	ck_assert_str_eq(name, names[_i]);
-	ck_assert_int_eq(procfs_status_number(getpid(), "PPid"), getppid());
+	ck_assert_int_eq(procfs_ids(getpid()).parent, getppid());
 }
 
 TEST(run_time_agrees_with_the_clock_of_the_process)

@@ -15,7 +15,7 @@ static const struct ibs_sample load = { .pid = 7,
 					.phys = 0x123000 };
 
 /* In the order of perf_event_open(2), for the attr of the test below. */
-static const struct field {
+static const struct sample_field {
 	uint64_t flag;
 	size_t count;
 	uint64_t words[10];

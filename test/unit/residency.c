@@ -23,15 +23,6 @@ static char *reserve(size_t size)
 	return base;
 }
 
-static uint64_t resident_bytes(const struct residency *residency)
-{
-	uint64_t sum = 0;
-
-	vec_each(bytes, &residency->bytes)
-		sum += *bytes;
-	return sum;
-}
-
 TEST(a_page_past_four_gibibytes_is_found_and_none_is_faulted_in)
 {
 	char *base = reserve(5 * GIB);
@@ -46,7 +37,7 @@ TEST(a_page_past_four_gibibytes_is_found_and_none_is_faulted_in)
 	ck_assert_int_eq(residency.runs.items[0].node, NO_NODE);
 	ck_assert_uint_eq(residency.runs.items[1].start, page);
 	ck_assert_uint_eq(residency.runs.items[2].end, start + 5 * GIB);
-	ck_assert_uint_eq(resident_bytes(&residency), PAGE);
+	ck_assert_uint_eq(node_bytes_total(&residency.bytes), PAGE);
 	ck_assert_int_eq(mincore(base, PAGE, &present), 0);
 	ck_assert_int_eq(present & 1, 0);
 	residency_free(&residency);
@@ -60,7 +51,7 @@ TEST(a_spread_of_pages_stands_for_a_large_range)
 	memset(base, 1, 256 * PAGE);
 	residency_read(&residency, getpid(), (uint64_t)base, (uint64_t)base + 1024 * PAGE, 16);
 	ck_assert(residency.known && !residency.exact);
-	ck_assert_uint_eq(resident_bytes(&residency), 256 * PAGE);
+	ck_assert_uint_eq(node_bytes_total(&residency.bytes), 256 * PAGE);
 	residency_free(&residency);
 	residency_read(&residency, 4194304, PAGE, 2 * PAGE, 16);
 	ck_assert(!residency.known);

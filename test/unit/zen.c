@@ -119,7 +119,7 @@ TEST(the_first_and_last_model_of_each_range_is_of_its_generation)
 enum { ZEN5 = 0x02, ZEN6 = 0x50 };
 enum { BIASED = 1, UNSCALED = 2, ONE_MODE = 4, RETUNED = 8 };
 
-static const struct control {
+static const struct control_case {
 	long model;
 	struct event_settings settings;
 	uint64_t config, config1, config2;
@@ -165,7 +165,7 @@ static const struct control {
 
 TEST_EACH(each_control_sets_its_bits_and_no_others, controls)
 {
-	const struct control *control = &controls[_i];
+	const struct control_case *control = &controls[_i];
 	struct plan plan;
 
 	machine_zen(AMD, 0x1a, (int)control->model, HAS_ALL);
@@ -186,7 +186,7 @@ TEST_EACH(each_control_sets_its_bits_and_no_others, controls)
 
 TEST_EACH(a_skewed_figure_is_marked_or_withheld, controls)
 {
-	const struct control *control = &controls[_i];
+	const struct control_case *control = &controls[_i];
 	const enum column_id shares[] = { COL_REMOTE_PCT, COL_CROSS_SOCKET_PCT, COL_LATENCY_CYCLES,
 					  COL_REMOTE_CYCLES, COL_P99_CYCLES };
 	const struct table *levels;

@@ -1,0 +1,36 @@
+#include "common/sys/node_bytes.h"
+
+#include "common/util/idset.h"
+
+uint64_t node_bytes_of(const struct node_bytes *bytes, int node)
+{
+	return node >= 0 && (size_t)node < bytes->by_id.count ? bytes->by_id.items[node] : 0;
+}
+
+uint64_t node_bytes_total(const struct node_bytes *bytes)
+{
+	uint64_t total = 0;
+
+	vec_each(each, &bytes->by_id)
+		total += *each;
+	return total;
+}
+
+void node_bytes_add(struct node_bytes *bytes, unsigned long node, uint64_t more)
+{
+	if (node >= IDSET_LIMIT)
+		return;
+	vec_extend(&bytes->by_id, node + 1);
+	bytes->by_id.items[node] += more;
+}
+
+void node_bytes_merge(struct node_bytes *bytes, const struct node_bytes *more)
+{
+	for (size_t node = 0; node < more->by_id.count; node++)
+		node_bytes_add(bytes, node, more->by_id.items[node]);
+}
+
+void node_bytes_free(struct node_bytes *bytes)
+{
+	vec_free(&bytes->by_id);
+}

@@ -1,0 +1,74 @@
+#include "common/sys/numa_maps.h"
+
+#include "common/util/file.h"
+#include "common/util/pagesize.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* "MODE[=FLAGS][:NODES]", where two of the modes have a space in their names. */
+static void parse_policy(struct numa_mapping *mapping, const char *text)
+{
+	const bool interleaved = starts_with(text, "interleave") || starts_with(text, "weighted ");
+
+	if (starts_with(text, "weighted ") || starts_with(text, "prefer ("))
+		text = strchr(text, ' ') + 1;
+	text += strcspn(text, ": ");
+	if (*text != ':')
+		return;
+	idset_parse_start(&mapping->nodes, text + 1);
+	mapping->policy =
+		interleaved && idset_count(&mapping->nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
+}
+
+/* The kernel escapes each space and equals sign in a file's name. */
+bool numa_maps_parse(struct numa_mapping *mapping, const char *line)
+{
+	const char *size = strstr(line, " kernelpagesize_kB=");
+	char *at;
+
+	*mapping = (struct numa_mapping){
+		.start = strtoull(line, &at, 16),
+		.page_bytes = size ? strtoull(strchr(size, '=') + 1, NULL, 10) << 10 : page_bytes(),
+		.mapped_twice = strstr(line, " mapmax="),
+	};
+	if (*at != ' ')
+		return false;
+	parse_policy(mapping, at + 1);
+	while ((at = strstr(at, " N"))) {
+		const unsigned long node = strtoul(at + 2, &at, 10);
+
+		if (*at == '=')
+			node_bytes_add(&mapping->resident, node,
+				       strtoull(at + 1, NULL, 10) * mapping->page_bytes);
+	}
+	return true;
+}
+
+void numa_mapping_free(struct numa_mapping *mapping)
+{
+	idset_free(&mapping->nodes);
+	node_bytes_free(&mapping->resident);
+}
+
+char *numa_maps_read(const char *root, int pid)
+{
+	return file_read("%s/proc/%d/numa_maps", root, pid);
+}
+
+char *numa_maps_read_start(const char *root, int pid)
+{
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/numa_maps", root, pid);
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char start[48] = "";
+	const bool got = read(fd, start, sizeof(start) - 1) > 0;
+
+	close(fd);
+	start[strcspn(start, "/\n")] = 0;
+	return got ? xstrdup(start) : NULL;
+}

@@ -1,0 +1,29 @@
+/* /proc/PID/numa_maps: each mapping's policy, and how much of it is on each node. */
+#pragma once
+
+#include "common/sys/node_bytes.h"
+#include "common/util/idset.h"
+
+/* A preference counts as a binding, and so does interleaving over one node. */
+enum policy { POLICY_DEFAULT, POLICY_BOUND, POLICY_INTERLEAVED };
+
+struct numa_mapping {
+	uint64_t start;
+	enum policy policy;
+	struct idset nodes; /* The policy's. */
+	uint64_t page_bytes;
+	bool mapped_twice; /* At least one of its pages is. */
+	struct node_bytes resident;
+};
+
+/* Returns false, with nothing to free, for a line that does not describe a mapping. */
+bool numa_maps_parse(struct numa_mapping *mapping, const char *line);
+void numa_mapping_free(struct numa_mapping *mapping);
+
+/*
+ * The file's text, or NULL; the caller frees it. The kernel walks the process's page tables to
+ * write it, and holds the mmap lock meanwhile.
+ */
+char *numa_maps_read(const char *root, int pid);
+/* Only the start of the first line, with the task's own policy. That walks one small mapping. */
+char *numa_maps_read_start(const char *root, int pid);

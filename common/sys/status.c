@@ -1,0 +1,31 @@
+#include "common/sys/status.h"
+
+#include "common/util/file.h"
+
+static uint64_t number_of(const char *fields, const char *key, int base)
+{
+	const char *field = file_field(fields, key);
+
+	return field ? strtoull(field, NULL, base) : 0;
+}
+
+bool status_read(struct task_status *status, const char *root, int tid)
+{
+	AUTO_FREE char *text = file_read("%s/proc/%d/status", root, tid);
+	/* The first line holds the name, which could imitate any key. */
+	const char *fields = text ? strchr(text, '\n') : NULL;
+
+	*status = (struct task_status){ .pid = (int)number_of(fields, "Tgid", 10),
+					.parent = (int)number_of(fields, "PPid", 10),
+					.resident_bytes = file_kilobytes(fields, "VmRSS"),
+					.capabilities = number_of(fields, "CapEff", 16) };
+	idset_parse_start(&status->cpus_allowed, file_field(fields, "Cpus_allowed_list"));
+	idset_parse_start(&status->mems_allowed, file_field(fields, "Mems_allowed_list"));
+	return fields;
+}
+
+void status_free(struct task_status *status)
+{
+	idset_free(&status->cpus_allowed);
+	idset_free(&status->mems_allowed);
+}

@@ -1,0 +1,18 @@
+/* What /proc/TID/status says of a task. */
+#pragma once
+
+#include "common/util/idset.h"
+
+#include <stdint.h>
+
+/* What the file does not give is 0 or empty. A kernel without cpusets gives no `mems_allowed`. */
+struct task_status {
+	int pid, parent;
+	uint64_t resident_bytes;
+	uint64_t capabilities; /* The effective ones. */
+	struct idset cpus_allowed, mems_allowed;
+};
+
+/* From the proc/ under `root`. Returns false, with nothing to free, if the task has gone. */
+bool status_read(struct task_status *status, const char *root, int tid);
+void status_free(struct task_status *status);
