@@ -16,14 +16,14 @@
 #define NOTABLE_KERNEL_PCT 5
 #define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
 
-struct inquiry {
+struct diagnosis_context {
 	struct analysis analysis;
 	struct arena *text;
 	int home, far; /* Ids. */
 };
 
 /* Each returns whether the cause is its own, even if it then has nothing to advise. */
-typedef bool examiner(const struct inquiry *inquiry, struct diagnosis *diagnosis);
+typedef bool examiner(const struct diagnosis_context *context, struct diagnosis *diagnosis);
 
 static double percent(const struct analysis *analysis, double weight)
 {
@@ -50,11 +50,11 @@ static struct remedy better(const struct analysis *analysis, struct remedy first
 		       : second;
 }
 
-static bool conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis, const char *cause,
-		     struct remedy remedy, const char *evidence)
+static bool conclude(const struct diagnosis_context *context, struct diagnosis *diagnosis,
+		     const char *cause, struct remedy remedy, const char *evidence)
 {
-	*diagnosis = (struct diagnosis){ cause, evidence, remedy.command,
-					 percent(&inquiry->analysis, remedy.remote) };
+	*diagnosis = (struct diagnosis){ cause, evidence, remedy.actions,
+					 percent(&context->analysis, remedy.remote) };
 	return true;
 }
 
@@ -73,39 +73,39 @@ static double busy_share(const struct analysis *analysis, int node)
 	return figures->known_ns > 0 ? figures->busy_ns / figures->known_ns : 0;
 }
 
-static const char *crowding(const struct inquiry *inquiry)
+static const char *crowding(const struct diagnosis_context *context)
 {
-	const double busy = busy_share(&inquiry->analysis, inquiry->analysis.far);
+	const double busy = busy_share(&context->analysis, context->analysis.far);
 
 	return busy < BUSY_NODE
 		       ? ""
-		       : arena_printf(inquiry->text, " Node %d's CPUs are %.0f%% busy already.",
-				      inquiry->far, 100 * busy);
+		       : arena_printf(context->text, " Node %d's CPUs are %.0f%% busy already.",
+				      context->far, 100 * busy);
 }
 
-static bool examine_wandering(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_wandering(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
+	const struct analysis *analysis = &context->analysis;
 	struct remedy remedy;
 
 	if (analysis->wandered <= own_remote(analysis) / 2)
 		return false;
-	remedy = better(analysis, remedy_move_threads(analysis, analysis->far, inquiry->text),
-			remedy_pin_threads(analysis, inquiry->text));
-	remedy = better(analysis, remedy, remedy_gather(analysis, analysis->home, inquiry->text));
+	remedy = better(analysis, remedy_move_threads(analysis, analysis->far, context->text),
+			remedy_pin_threads(analysis, context->text));
+	remedy = better(analysis, remedy, remedy_gather(analysis, analysis->home, context->text));
 	return helps(analysis, remedy) &&
-	       conclude(inquiry, diagnosis, "wandering", remedy,
-			arena_printf(inquiry->text,
+	       conclude(context, diagnosis, "wandering", remedy,
+			arena_printf(context->text,
 				     "Threads that ran on several nodes, away from their "
 				     "pages, made %.0f%% of its remote accesses: pin them.",
 				     100 * analysis->wandered / analysis->remote));
 }
 
-static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_policy(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
+	const struct analysis *analysis = &context->analysis;
 	const bool cpuset =
-		analysis->constraints && !idset_has(&analysis->constraints->mems, inquiry->home);
+		analysis->constraints && !idset_has(&analysis->constraints->mems, context->home);
 	const bool of_task =
 		cpuset || constraints_binding(analysis->constraints, 0)->policy == POLICY_BOUND;
 	const double bound = analysis->remote_by_mobility[MOBILITY_BOUND];
@@ -116,18 +116,18 @@ static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diag
 	if (bound <= own_remote(analysis) / 2 ||
 	    (!of_task && bound <= analysis->remote_by_mobility[MOBILITY_KERNEL]))
 		return false;
-	remedy = better(analysis, remedy_move_threads(analysis, analysis->far, inquiry->text),
-			remedy_pin_threads(analysis, inquiry->text));
-	step = arena_printf(inquiry->text, "move the threads.%s", crowding(inquiry));
+	remedy = better(analysis, remedy_move_threads(analysis, analysis->far, context->text),
+			remedy_pin_threads(analysis, context->text));
+	step = arena_printf(context->text, "move the threads.%s", crowding(context));
 	if (!helps(analysis, remedy)) {
-		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home, inquiry->text)
-				: remedy_force(analysis, inquiry->text);
+		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home, context->text)
+				: remedy_force(analysis, context->text);
 		step = cpuset ? "its threads cannot go there, so widen the cpuset."
 			      : "its threads cannot go there, so the command helps only for a "
 				"while.";
 	}
 	if (!helps(analysis, remedy)) {
-		remedy = remedy_look(analysis, "areas,nodes", inquiry->text);
+		remedy = remedy_look(analysis, "areas,nodes", context->text);
 		step = "and no move of its threads or pages is both allowed and a gain.";
 	}
 	if (cpuset)
@@ -137,25 +137,25 @@ static bool examine_policy(const struct inquiry *inquiry, struct diagnosis *diag
 	else if (analysis->home_share >= ONE_NODE &&
 		 remedy_room(analysis, analysis->home) >
 			 remedy_bytes_away(analysis, analysis->home))
-		restart = arena_printf(inquiry->text,
+		restart = arena_printf(context->text,
 				       "Or restart it under numactl --cpunodebind=%d --membind=%d "
 				       "(systemd: NUMAPolicy=bind NUMAMask=%d).",
-				       inquiry->home, inquiry->home, inquiry->home);
+				       context->home, context->home, context->home);
 	else
 		restart = "Or restart it under numactl --localalloc (systemd: NUMAPolicy=local).";
 	return conclude(
-		inquiry, diagnosis, "policy", remedy,
+		context, diagnosis, "policy", remedy,
 		arena_printf(
-			inquiry->text,
+			context->text,
 			"%s binds its pages to node %d, away from the threads that make %.0f%% of "
 			"its accesses. Moved pages do not last, as new ones go back; %s %s",
-			cpuset ? "Its cpuset" : "A memory policy", inquiry->far,
+			cpuset ? "Its cpuset" : "A memory policy", context->far,
 			percent(analysis, bound), step, restart));
 }
 
-static bool examine_kernel(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_kernel(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
+	const struct analysis *analysis = &context->analysis;
 	const double kernel = analysis->remote_by_mobility[MOBILITY_KERNEL];
 	double share;
 	int node;
@@ -163,9 +163,9 @@ static bool examine_kernel(const struct inquiry *inquiry, struct diagnosis *diag
 	if (kernel <= analysis->remote / 2 || kernel < LEAST_GAIN * analysis->total)
 		return false;
 	node = analysis_server(analysis, MOBILITY_KERNEL, &share);
-	return conclude(inquiry, diagnosis, "kernel",
-			remedy_look(analysis, "functions", inquiry->text),
-			arena_printf(inquiry->text,
+	return conclude(context, diagnosis, "kernel",
+			remedy_look(analysis, "functions", context->text),
+			arena_printf(context->text,
 				     "%.0f%% of its remote accesses are to the kernel's memory, "
 				     "such as socket buffers and the page cache, and %.0f%% of "
 				     "those go to node %d. Moving the process's pages will not "
@@ -175,9 +175,9 @@ static bool examine_kernel(const struct inquiry *inquiry, struct diagnosis *diag
 }
 
 /* Whichever process its pages went to, they would leave another. */
-static bool examine_segment(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_segment(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
+	const struct analysis *analysis = &context->analysis;
 	double made, served;
 	int node;
 
@@ -185,9 +185,9 @@ static bool examine_segment(const struct inquiry *inquiry, struct diagnosis *dia
 		return false;
 	node = analysis_segment(analysis, &made, &served);
 	if (made < MOST_PAGES && served >= MOST_PAGES)
-		conclude(inquiry, diagnosis, "shared",
-			 remedy_look(analysis, "areas", inquiry->text),
-			 arena_printf(inquiry->text,
+		conclude(context, diagnosis, "shared",
+			 remedy_look(analysis, "areas", context->text),
+			 arena_printf(context->text,
 				      "Several nodes use memory that it shares with other "
 				      "processes, and node %d serves %.0f%% of those accesses. "
 				      "Restart them under numactl --interleave=all: that spreads "
@@ -197,17 +197,17 @@ static bool examine_segment(const struct inquiry *inquiry, struct diagnosis *dia
 	return made < MOST_PAGES;
 }
 
-static bool conclude_full(const struct inquiry *inquiry, struct diagnosis *diagnosis,
+static bool conclude_full(const struct diagnosis_context *context, struct diagnosis *diagnosis,
 			  uint64_t needed)
 {
-	const struct analysis *analysis = &inquiry->analysis;
-	const struct remedy threads = remedy_move_threads(analysis, analysis->far, inquiry->text);
+	const struct analysis *analysis = &context->analysis;
+	const struct remedy threads = remedy_move_threads(analysis, analysis->far, context->text);
 	const bool has_memory =
 		node_has_memory(snapshot_node(analysis->snapshot, (size_t)analysis->home));
 	const char *state =
 		has_memory
 			? arena_printf(
-				  inquiry->text,
+				  context->text,
 				  "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere",
 				  mebibytes(remedy_room(analysis, analysis->home)),
 				  mebibytes(needed))
@@ -217,36 +217,36 @@ static bool conclude_full(const struct inquiry *inquiry, struct diagnosis *diagn
 			   : "and they cannot go to their pages.";
 
 	if (helps(analysis, threads))
-		step = arena_printf(inquiry->text, "move the threads to node %d%s.%s", inquiry->far,
-				    has_memory ? ", or free memory" : "", crowding(inquiry));
-	return conclude(inquiry, diagnosis, "node-full",
+		step = arena_printf(context->text, "move the threads to node %d%s.%s", context->far,
+				    has_memory ? ", or free memory" : "", crowding(context));
+	return conclude(context, diagnosis, "node-full",
 			helps(analysis, threads) ? threads
-						 : remedy_look(analysis, "nodes", inquiry->text),
-			arena_printf(inquiry->text, "Its threads run on node %d, which %s; %s",
-				     inquiry->home, state, step));
+						 : remedy_look(analysis, "nodes", context->text),
+			arena_printf(context->text, "Its threads run on node %d, which %s; %s",
+				     context->home, state, step));
 }
 
-static bool examine_slow_tier(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_slow_tier(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
+	const struct analysis *analysis = &context->analysis;
 	struct remedy remedy;
 	uint64_t hot;
 
 	if (analysis->slow <= own_remote(analysis) / 2)
 		return false;
 	hot = span_of_process(analysis->snapshot, analysis->process, true);
-	remedy = remedy_migrate(analysis, hot, inquiry->text);
+	remedy = remedy_migrate(analysis, hot, context->text);
 	if (!helps(analysis, remedy))
-		remedy = remedy_interleave(analysis, inquiry->text);
+		remedy = remedy_interleave(analysis, context->text);
 	if (!remedy.possible || !remedy_room(analysis, analysis->home))
-		return conclude_full(inquiry, diagnosis, hot);
+		return conclude_full(context, diagnosis, hot);
 	return helps(analysis, remedy) &&
-	       conclude(inquiry, diagnosis, "slow-tier", remedy,
-			arena_printf(inquiry->text,
+	       conclude(context, diagnosis, "slow-tier", remedy,
+			arena_printf(context->text,
 				     "%.0f%% of its accesses go to about %.0f MiB on node %d, "
 				     "which has no CPUs: promote those pages.",
 				     percent(analysis, analysis->slow), mebibytes(hot),
-				     inquiry->far));
+				     context->far));
 }
 
 /* Pinned threads were put there on purpose, so they move only to spare a large copy. */
@@ -265,44 +265,44 @@ static bool threads_are_cheaper(const struct analysis *analysis)
 	return !pinned || remedy_bytes_away(analysis, analysis->home) > CHEAP_BYTES;
 }
 
-static bool examine_one_node(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_one_node(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
+	const struct analysis *analysis = &context->analysis;
 	struct remedy threads, pages, remedy;
 	const char *step = "the pages.";
 
 	if (analysis->home_share < ONE_NODE)
 		return false;
-	threads = remedy_move_threads(analysis, analysis->far, inquiry->text);
-	pages = better(analysis, remedy_move_pages(analysis, analysis->home, inquiry->text),
-		       remedy_migrate(analysis, UINT64_MAX, inquiry->text));
+	threads = remedy_move_threads(analysis, analysis->far, context->text);
+	pages = better(analysis, remedy_move_pages(analysis, analysis->home, context->text),
+		       remedy_migrate(analysis, UINT64_MAX, context->text));
 	if (!pages.possible || !remedy_room(analysis, analysis->home))
-		return conclude_full(inquiry, diagnosis,
+		return conclude_full(context, diagnosis,
 				     remedy_bytes_away(analysis, analysis->home));
 	remedy = threads_are_cheaper(analysis) ? better(analysis, threads, pages)
 					       : better(analysis, pages, threads);
 	if (!helps(analysis, remedy))
 		return true;
-	if (remedy.command && remedy.command == threads.command)
+	if (remedy.actions && remedy.actions->kind == ACTION_PIN_PROCESSES)
 		step = helps(analysis, pages)
 			       ? "the threads, which is cheaper than moving the pages."
 			       : arena_printf(
-					 inquiry->text,
+					 context->text,
 					 "the threads, since those pages are not free to move.%s",
-					 crowding(inquiry));
-	return conclude(inquiry, diagnosis, "misplaced", remedy,
-			arena_printf(inquiry->text,
+					 crowding(context));
+	return conclude(context, diagnosis, "misplaced", remedy,
+			arena_printf(context->text,
 				     "Its threads run on node %d, and %.0f%% of their accesses go "
 				     "to pages on node %d: move %s",
-				     inquiry->home, percent(analysis, analysis->far_remote),
-				     inquiry->far, step));
+				     context->home, percent(analysis, analysis->far_remote),
+				     context->far, step));
 }
 
-static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_parts(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
-	const struct remedy migrate = remedy_migrate(analysis, UINT64_MAX, inquiry->text);
-	const struct remedy threads = remedy_pin_threads(analysis, inquiry->text);
+	const struct analysis *analysis = &context->analysis;
+	const struct remedy migrate = remedy_migrate(analysis, UINT64_MAX, context->text);
+	const struct remedy threads = remedy_pin_threads(analysis, context->text);
 	struct idset owners = { 0 };
 	AUTO_FREE char *list = NULL;
 	bool several;
@@ -318,11 +318,11 @@ static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagn
 	idset_free(&owners);
 	if (!migrate.possible)
 		return conclude(
-			inquiry, diagnosis, "node-full",
+			context, diagnosis, "node-full",
 			helps(analysis, threads)
 				? threads
-				: remedy_look(analysis, "areas,nodes", inquiry->text),
-			arena_printf(inquiry->text,
+				: remedy_look(analysis, "areas,nodes", context->text),
+			arena_printf(context->text,
 				     "Its threads on nodes %s use separate parts of its memory, "
 				     "and some of those nodes have no room for theirs; %s.",
 				     list,
@@ -330,23 +330,23 @@ static bool examine_parts(const struct inquiry *inquiry, struct diagnosis *diagn
 							      : "free memory there"));
 	if (several && analysis->far_share >= MOST_PAGES)
 		return conclude(
-			inquiry, diagnosis, "first-touch", migrate,
-			arena_printf(inquiry->text,
+			context, diagnosis, "first-touch", migrate,
+			arena_printf(context->text,
 				     "Its threads on nodes %s use separate parts of its memory, "
 				     "but node %d serves %.0f%% of the accesses, as if one thread "
 				     "had initialised it all: move each part to its user.",
-				     list, inquiry->far, 100 * analysis->far_share));
-	return conclude(inquiry, diagnosis, "misplaced", migrate,
-			arena_printf(inquiry->text,
+				     list, context->far, 100 * analysis->far_share));
+	return conclude(context, diagnosis, "misplaced", migrate,
+			arena_printf(context->text,
 				     "Its threads on node%s %s make most accesses to parts of its "
 				     "memory that are on other nodes: move each part to its user.",
 				     several ? "s" : "", list));
 }
 
-static bool examine_shared(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+static bool examine_shared(const struct diagnosis_context *context, struct diagnosis *diagnosis)
 {
-	const struct analysis *analysis = &inquiry->analysis;
-	const struct remedy remedy = remedy_interleave(analysis, inquiry->text);
+	const struct analysis *analysis = &context->analysis;
+	const struct remedy remedy = remedy_interleave(analysis, context->text);
 	double shared = 0, on_far = 0;
 
 	vec_each(part, &analysis->parts.list) {
@@ -356,13 +356,13 @@ static bool examine_shared(const struct inquiry *inquiry, struct diagnosis *diag
 		}
 	}
 	return remedy.possible && shared >= analysis->total / 2 && on_far >= MOST_PAGES * shared &&
-	       conclude(inquiry, diagnosis, "shared", remedy,
-			arena_printf(inquiry->text,
+	       conclude(context, diagnosis, "shared", remedy,
+			arena_printf(context->text,
 				     "Threads on several nodes use the same pages, and node %d "
 				     "serves %.0f%% of those accesses. Interleaving spreads that "
 				     "load, and does not lower the remote share; numactl "
 				     "--interleave does it from the start.",
-				     inquiry->far, 100 * on_far / shared));
+				     context->far, 100 * on_far / shared));
 }
 
 /* A tick cannot tell a hit from a miss, and where its pages live is nothing to a loop that hits. */
@@ -381,24 +381,24 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 	static examiner *const examiners[] = { examine_segment, examine_wandering, examine_policy,
 					       examine_kernel,	examine_slow_tier, examine_one_node,
 					       examine_parts,	examine_shared };
-	struct inquiry inquiry = { .text = text };
-	const struct analysis *analysis = &inquiry.analysis;
+	struct diagnosis_context context = { .text = text };
+	const struct analysis *analysis = &context.analysis;
 	struct diagnosis diagnosis = { 0 };
 	double kernel_pct;
 
 	if (lives_in_cache(snapshot, process, constraints))
 		return diagnosis;
-	analysis_start(&inquiry.analysis, snapshot, process, constraints);
-	inquiry.home = snapshot_node(snapshot, (size_t)analysis->home)->id;
-	inquiry.far = snapshot_node(snapshot, (size_t)analysis->far)->id;
+	analysis_start(&context.analysis, snapshot, process, constraints);
+	context.home = snapshot_node(snapshot, (size_t)analysis->home)->id;
+	context.far = snapshot_node(snapshot, (size_t)analysis->far)->id;
 	if (own_remote(analysis) < LEAST_GAIN * analysis->total)
-		examine_kernel(&inquiry, &diagnosis);
+		examine_kernel(&context, &diagnosis);
 	else
-		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](&inquiry, &diagnosis);
+		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](&context, &diagnosis);
 		     i++)
 			continue;
-	if (diagnosis.command && strstr(diagnosis.command, "taskset -a") == diagnosis.command &&
-	    constraints && constraints->cpuset.pinned_apart)
+	if (diagnosis.actions && diagnosis.actions->kind == ACTION_PIN_PROCESSES && constraints &&
+	    constraints->cpuset.pinned_apart)
 		diagnosis.evidence = arena_printf(
 			text,
 			"%s The command replaces the affinity of each thread, and they differ now.",
@@ -409,6 +409,6 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 		diagnosis.evidence = arena_printf(
 			text, "%s The prediction leaves in the %.0f points that are the kernel's.",
 			diagnosis.evidence, kernel_pct);
-	analysis_free(&inquiry.analysis);
+	analysis_free(&context.analysis);
 	return diagnosis;
 }

@@ -95,9 +95,13 @@ static void forget(struct page_usage *usage)
 		for (size_t i = 0; counts[i] > least; i++)
 			ties--;
 	}
-	vec_each(use, &usage->list)
-		if (use->count > least || (use->count == least && ties && ties--))
+	vec_each(use, &usage->list) {
+		const bool tie = use->count == least && ties;
+
+		ties -= tie;
+		if (use->count > least || tie)
 			usage->list.items[kept++] = *use;
+	}
 	usage->list.count = kept;
 }
 

@@ -1,8 +1,5 @@
 #include "common/advice/remedy.h"
 
-#include "common/util/text.h"
-
-#include <errno.h>
 #include <math.h>
 
 /* Run time advances in scheduler ticks, so it can read a little over. */
@@ -18,36 +15,23 @@
 
 static const struct remedy impossible = { 0 };
 
-static int pid_of(const struct analysis *analysis)
-{
-	return analysis->snapshot->processes.items[analysis->process].id;
-}
-
 static const struct node *node_of(const struct analysis *analysis, int node)
 {
 	return snapshot_node(analysis->snapshot, (size_t)node);
 }
 
-static struct remedy offer(const struct analysis *analysis, double remote, const char *command)
+static struct remedy offer(const struct analysis *analysis, double remote,
+			   const struct action *actions)
 {
-	return (struct remedy){ true, analysis->constraints ? command : NULL, remote };
+	return (struct remedy){ true, analysis->constraints ? actions : NULL, remote };
 }
 
-static const char *keep(struct arena *text, char *allocated)
+static const struct action *on_process(const struct analysis *analysis, struct action action,
+				       struct arena *arena)
 {
-	const char *copy = arena_text(text, allocated);
-
-	free(allocated);
-	return copy;
-}
-
-/* As the user called us, but from any folder. */
-static const char *our_name(struct arena *text)
-{
-	AUTO_FREE char *path =
-		strchr(program_invocation_name, '/') ? realpath("/proc/self/exe", NULL) : NULL;
-
-	return path ? keep(text, text_quote(path)) : "numatop";
+	action.tasks = &analysis->snapshot->processes.items[analysis->process].id;
+	action.task_count = 1;
+	return action_keep(arena, action);
 }
 
 uint64_t remedy_bytes_away(const struct analysis *analysis, int node)
@@ -71,65 +55,70 @@ uint64_t remedy_room(const struct analysis *analysis, int node)
 		       : 0;
 }
 
-/* The node's CPUs that the process may have, as a list; NULL if they cannot do so much work. */
-static const char *cpus_for(const struct analysis *analysis, int node, double cores,
-			    struct arena *text)
+/* The node's CPUs that the process may have; none if they cannot do so much work. */
+static struct idset cpus_for(const struct analysis *analysis, int node, double cores)
 {
 	struct idset cpus = { 0 };
-	const char *list = NULL;
 
 	idset_each(cpu, &node_of(analysis, node)->cpus)
 		if (!analysis->constraints || idset_has(&analysis->constraints->cpuset.cpus, cpu))
 			idset_add(&cpus, cpu);
-	if (idset_count(&cpus) && CROWDING * idset_count(&cpus) >= cores)
-		list = keep(text, idset_format(&cpus));
-	idset_free(&cpus);
-	return list;
+	if (CROWDING * idset_count(&cpus) < cores)
+		idset_free(&cpus);
+	return cpus;
 }
 
-struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *text)
+/* NULL if the node cannot take them. */
+static const struct action *move_threads(const struct analysis *analysis, int node,
+					 const struct action *next, struct arena *arena)
 {
-	const char *cpus = cpus_for(analysis, node, analysis->cores, text);
+	const struct action action = { ACTION_PIN_PROCESSES,
+				       .cpus = cpus_for(analysis, node, analysis->cores),
+				       .next = next };
 
-	if (!cpus)
-		return impossible;
-	return offer(analysis, analysis_if_threads_moved(analysis, node),
-		     arena_printf(text, "taskset -apc %s %d", cpus, pid_of(analysis)));
+	return idset_count(&action.cpus) ? on_process(analysis, action, arena) : NULL;
 }
 
-struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *text)
+struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena)
+{
+	const struct action *action = move_threads(analysis, node, NULL, arena);
+
+	return action ? offer(analysis, analysis_if_threads_moved(analysis, node), action)
+		      : impossible;
+}
+
+struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena)
 {
 	AUTO_FREE double *cores = xcalloc(analysis->snapshot->topology.nodes.count, sizeof(double));
-	const char *command = NULL;
+	const struct action *first = NULL;
 
 	vec_each(pin, &analysis->pins)
 		cores[pin->node] += pin->cores;
 	if (!analysis->pins.count || analysis->pins.count > MOST_THREADS_NAMED)
 		return impossible;
-	vec_each(pin, &analysis->pins) {
-		const char *cpus = cpus_for(analysis, pin->node, cores[pin->node], text);
+	for (size_t i = analysis->pins.count; i-- > 0;) {
+		const struct thread_pin *pin = &analysis->pins.items[i];
+		const struct action action = { ACTION_PIN_THREADS, &pin->tid, 1,
+					       cpus_for(analysis, pin->node, cores[pin->node]),
+					       .next = first };
 
-		if (!cpus)
+		if (!idset_count(&action.cpus))
 			return impossible;
-		command = arena_printf(text, "%s%staskset -pc %s %d", command ? command : "",
-				       command ? "; " : "", cpus, pin->tid);
+		first = action_keep(arena, action);
 	}
-	return offer(analysis, analysis->remote_if_pinned, command);
+	return offer(analysis, analysis->remote_if_pinned, first);
 }
 
-static const char *migratepages(const struct analysis *analysis, int node, struct arena *text)
+static const struct action *move_all_pages(const struct analysis *analysis, int node,
+					   struct arena *arena)
 {
-	struct idset from = { 0 };
-	const char *list;
+	struct action action = { ACTION_MOVE_ALL_PAGES, .to = node_of(analysis, node)->id };
 
 	vec_each(other, &analysis->snapshot->topology.nodes)
 		if (analysis->constraints && other != node_of(analysis, node) &&
 		    node_bytes_of(&analysis->constraints->resident, other->id))
-			idset_add(&from, other->id);
-	list = keep(text, idset_format(&from));
-	idset_free(&from);
-	return arena_printf(text, "migratepages %d %s %d", pid_of(analysis), list,
-			    node_of(analysis, node)->id);
+			idset_add(&action.nodes, other->id);
+	return on_process(analysis, action, arena);
 }
 
 /* migratepages moves every page, whatever its policy and whoever else uses it. */
@@ -145,7 +134,7 @@ static bool may_move_everything(const struct analysis *analysis, int node)
 	       remedy_bytes_away(analysis, node);
 }
 
-struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *text)
+struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *arena)
 {
 	if (!may_move_everything(analysis, node) ||
 	    remedy_room(analysis, node) <= remedy_bytes_away(analysis, node))
@@ -153,45 +142,37 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node, struc
 	return offer(
 		analysis,
 		analysis_if_pages_moved(analysis, node, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
-		migratepages(analysis, node, text));
+		move_all_pages(analysis, node, arena));
 }
 
-struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *text)
+struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *arena)
 {
-	const struct remedy threads = remedy_move_threads(analysis, node, text),
-			    pages = remedy_move_pages(analysis, node, text);
+	const struct remedy pages = remedy_move_pages(analysis, node, arena);
+	const struct action *both = move_threads(analysis, node, pages.actions, arena);
 
-	if (!threads.possible || !pages.possible)
-		return impossible;
-	return offer(analysis, analysis_if_gathered(analysis, node),
-		     threads.command
-			     ? arena_printf(text, "%s && %s", threads.command, pages.command)
-			     : NULL);
+	return pages.possible && both ? offer(analysis, analysis_if_gathered(analysis, node), both)
+				      : impossible;
 }
 
 /* It keeps the nodes that it has, since others in the cgroup may need them. */
-struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *text)
+struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *arena)
 {
 	const struct constraints *constraints = analysis->constraints;
 	const int id = node_of(analysis, node)->id;
-	struct idset mems = { 0 };
-	const char *list, *file;
+	struct action action = { ACTION_SET_CPUSET_NODES };
 
 	if (!constraints || !constraints->cpuset.folder || idset_has(&constraints->mems, id) ||
 	    !idset_has(&constraints->cpuset.parent_mems, id) ||
 	    !may_move_everything(analysis, node) ||
 	    node_bytes_of(&constraints->room, id) <= remedy_bytes_away(analysis, node))
 		return impossible;
-	idset_merge(&mems, &constraints->mems);
-	idset_add(&mems, id);
-	list = keep(text, idset_format(&mems));
-	idset_free(&mems);
-	file = keep(text,
-		    text_quote(arena_printf(text, "%s/cpuset.mems", constraints->cpuset.folder)));
+	idset_merge(&action.nodes, &constraints->mems);
+	idset_add(&action.nodes, id);
+	action.folder = arena_text(arena, constraints->cpuset.folder);
+	action.next = move_all_pages(analysis, node, arena);
 	return offer(analysis,
 		     analysis_if_pages_moved(analysis, node, (1 << MOBILITY_INTERLEAVED) - 1),
-		     arena_printf(text, "echo %s >%s && %s", list, file,
-				  migratepages(analysis, node, text)));
+		     on_process(analysis, action, arena));
 }
 
 /* About what each node would have to take: the parts' sizes, by the share of remote in their
@@ -217,32 +198,27 @@ static void add_intake(const struct analysis *analysis, const struct part *part,
 	idset_free(&destinations);
 }
 
-enum manner { MANNER_PLAIN, MANNER_INTERLEAVE, MANNER_FORCE };
-
 /* Mappings are often far larger than what is resident in them. */
 static double resident_share(const struct analysis *analysis)
 {
-	double mapped = 0, resident = 0;
+	double mapped = 0;
 
 	vec_each(part, &analysis->parts.list)
 		mapped += (double)(part->end - part->start);
-	vec_each(bytes, &analysis->constraints->resident.by_id)
-		resident += (double)*bytes;
-	return fmin(resident / mapped, 1);
+	return fmin((double)node_bytes_total(&analysis->constraints->resident) / mapped, 1);
 }
 
-static struct remedy migrate(const struct analysis *analysis, enum manner manner,
-			     uint64_t most_bytes, struct arena *text)
+static struct remedy migrate(const struct analysis *analysis, enum migrate_mode mode,
+			     uint64_t most_bytes, struct arena *arena)
 {
-	static const char *const flags[] = { "", " --interleave", " --force" };
 	const size_t nodes = analysis->snapshot->topology.nodes.count;
 	AUTO_FREE double *intake = xcalloc(nodes, sizeof(double));
 	uint64_t bytes = 0;
 
 	vec_each(part, &analysis->parts.list)
 		if ((part->ownership == PART_OWNED ||
-		     (manner == MANNER_INTERLEAVE && part->ownership == PART_SHARED)) &&
-		    (manner == MANNER_FORCE || !analysis_is_bound(analysis, part)))
+		     (mode == MIGRATE_INTERLEAVE && part->ownership == PART_SHARED)) &&
+		    (mode == MIGRATE_FORCE || !analysis_is_bound(analysis, part)))
 			add_intake(analysis, part, intake);
 	for (int node = 0; analysis->constraints && node < (int)nodes; node++) {
 		const uint64_t needed =
@@ -254,38 +230,39 @@ static struct remedy migrate(const struct analysis *analysis, enum manner manner
 		bytes += needed;
 	}
 	return offer(analysis,
-		     manner == MANNER_INTERLEAVE
+		     mode == MIGRATE_INTERLEAVE
 			     ? analysis_if_interleaved(analysis)
-			     : analysis_if_migrated(analysis, manner == MANNER_FORCE),
-		     arena_printf(text, "%s --migrate%s -p %d -t %d >/dev/null", our_name(text),
-				  flags[manner], pid_of(analysis),
-				  MIGRATE_SECONDS + (int)(bytes / MIGRATE_BYTES_PER_S)));
+			     : analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
+		     on_process(analysis,
+				(struct action){ ACTION_MIGRATE, .mode = mode,
+						 .seconds = MIGRATE_SECONDS +
+							    (int)(bytes / MIGRATE_BYTES_PER_S) },
+				arena));
 }
 
 struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_bytes,
-			     struct arena *text)
+			     struct arena *arena)
 {
-	return migrate(analysis, MANNER_PLAIN, most_bytes, text);
+	return migrate(analysis, MIGRATE_PLAIN, most_bytes, arena);
 }
 
-struct remedy remedy_interleave(const struct analysis *analysis, struct arena *text)
+struct remedy remedy_interleave(const struct analysis *analysis, struct arena *arena)
 {
-	return migrate(analysis, MANNER_INTERLEAVE, UINT64_MAX, text);
+	return migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX, arena);
 }
 
-struct remedy remedy_force(const struct analysis *analysis, struct arena *text)
+struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
 {
 	if (analysis->remote_by_mobility[MOBILITY_SHARED] +
 			    analysis->remote_by_mobility[MOBILITY_INTERLEAVED] >
 		    HARMLESS_SHARED * analysis->total ||
 	    (analysis->constraints && analysis->constraints->shared_bytes > HARMLESS_SHARED_BYTES))
 		return impossible;
-	return migrate(analysis, MANNER_FORCE, UINT64_MAX, text);
+	return migrate(analysis, MIGRATE_FORCE, UINT64_MAX, arena);
 }
 
-struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *text)
+struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena)
 {
 	return offer(analysis, analysis->remote,
-		     arena_printf(text, "%s -b -n 1 -p %d --view %s", our_name(text),
-				  pid_of(analysis), views));
+		     on_process(analysis, (struct action){ ACTION_SHOW, .views = views }, arena));
 }

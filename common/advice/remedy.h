@@ -1,34 +1,35 @@
 /*
  * The things that can be done for a process. Each checks what its cpuset allows and what the nodes
- * can hold, and gives no command otherwise. Nodes are indexes. Text goes into the arena.
+ * can hold, and gives no actions otherwise. Nodes are indexes. Actions go into the arena.
  */
 #pragma once
 
+#include "common/advice/action.h"
 #include "common/advice/analysis.h"
 
 struct remedy {
 	bool possible;
-	const char *command; /* Also NULL where the process's constraints are unknown. */
-	double remote;	     /* The weight that would be remote after it. */
+	const struct action *actions; /* Also NULL where the process's constraints are unknown. */
+	double remote;		      /* The weight that would be remote after it. */
 };
 
 /* Of its resident memory, what is on other nodes. */
 uint64_t remedy_bytes_away(const struct analysis *analysis, int node);
 uint64_t remedy_room(const struct analysis *analysis, int node);
 
-struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *text);
+struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena);
 /* Each thread to the node of its own pages, where that is sure. */
-struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *text);
-struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *text);
+struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena);
+struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *arena);
 /* Both threads and pages. */
-struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *text);
+struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *arena);
 /* Lets the cpuset have the node, and moves the pages there. */
-struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *text);
+struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *arena);
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
 struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_bytes,
-			     struct arena *text);
-struct remedy remedy_interleave(const struct analysis *analysis, struct arena *text);
+			     struct arena *arena);
+struct remedy remedy_interleave(const struct analysis *analysis, struct arena *arena);
 /* Against its policy; but not if that would also move much that is shared or interleaved. */
-struct remedy remedy_force(const struct analysis *analysis, struct arena *text);
+struct remedy remedy_force(const struct analysis *analysis, struct arena *arena);
 /* Changes nothing, and prints these views of the process. */
-struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *text);
+struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena);

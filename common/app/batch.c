@@ -1,6 +1,5 @@
 /* Batch mode: each snapshot goes to the output, and to the dump. */
 #include "common/app/migration.h"
-#include "common/lookup/lookups.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,7 +16,7 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 		const struct query query = run_query(run, *view);
 		struct table table;
 
-		table_build(&table, snapshot, &query);
+		supply_build_complete(&run->supply, &table, snapshot, &query, run->signals.quit);
 		output_table(&run->output, out, &table);
 		status = status ? status : run_dump(run, &table, error);
 		table_free(&table);
@@ -50,7 +49,7 @@ int run_batch(struct run *run, struct error *error)
 		status = feed_take(&run->feed, &snapshot, error);
 		if (snapshot && status == 0) {
 			last = snapshot->last;
-			lookups_advance(run->lookups);
+			lookups_advance(run->supply.lookups);
 			status = migration_take(run, snapshot);
 			status = status ? status : run_print(run, snapshot, error);
 		}

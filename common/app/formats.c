@@ -60,7 +60,7 @@ static int settle_folded(struct options *options, struct error *error)
 {
 	if (!options->views.count)
 		vec_add(&options->views, &view_callchains);
-	if (options->views.count > 1 || options->views.items[0] != &view_callchains)
+	if (options->views.count > 1 || options->views.items[0]->shape != SHAPE_TREE)
 		return error_set(error, EINVAL, "--format folded has only the view callchains.");
 	return 0;
 }

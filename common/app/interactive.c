@@ -1,6 +1,5 @@
 /* The one loop that owns the terminal: keys, signals and new snapshots. */
 #include "common/app/migration.h"
-#include "common/lookup/lookups.h"
 #include "common/ui/screen.h"
 
 #include <errno.h>
@@ -26,7 +25,7 @@ static int dump_window(struct session *session, bool urgent)
 	const struct browser *browser = &session->screen.browser;
 
 	if (!session->dump_due || !browser->shown ||
-	    (!urgent && lookups_are_pending(session->run->lookups)))
+	    (!urgent && lookups_are_pending(session->run->supply.lookups)))
 		return 0;
 	session->dump_due = false;
 	return run_dump(session->run, &browser->table, session->error);
@@ -134,13 +133,10 @@ static int present(struct session *session)
 	const struct query *query = &browser_window(&screen->browser)->query;
 
 	screen_draw(screen);
-	feed_request(
-		&session->run->feed,
-		&(struct collect_request){ screen->accumulating,
-					   { query->view->every_level, query->view->cache_events },
-					   query->focus.pid,
-					   query->view->depth },
-		screen->paused && screen->browser.shown);
+	feed_request(&session->run->feed,
+		     &(struct collect_request){ screen->accumulating, query->view->needs.events,
+						query->focus.pid, query->view->needs.depth },
+		     screen->paused && screen->browser.shown);
 	return dump_window(session, false);
 }
 
@@ -152,12 +148,13 @@ static int take_turn(struct session *session)
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
 				  [OTHER] = { run->signals.other, POLLIN, 0 },
 				  [SNAPSHOT] = { feed_fd(&run->feed), POLLIN, 0 },
-				  [ANSWERS] = { lookups_fd(run->lookups), POLLIN, 0 },
+				  [ANSWERS] = { lookups_fd(run->supply.lookups), POLLIN, 0 },
 				  [INPUT] = { session->input, POLLIN, 0 },
 				  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
 
 	if (status)
 		return status;
+	lookups_fetch(run->supply.lookups);
 	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : -1);
 	if (ready[QUIT].revents || ready[OUTPUT].revents)
 		return -EINTR;
@@ -175,7 +172,7 @@ int run_screen(struct run *run, struct error *error)
 {
 	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
 	const struct query first = run_query(run, run->options->views.items[0]);
-	int status = screen_open(&session.screen, &first, error);
+	int status = screen_open(&session.screen, &first, &run->supply, error);
 
 	session.screen.migrator = run->migrator;
 

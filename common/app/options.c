@@ -423,7 +423,7 @@ static int check_sysroot(const struct options *options, struct error *error)
 	if (options->command || scope_is_narrow(&options->scope))
 		return error_set(error, EINVAL, "A --sysroot has no processes to watch.");
 	vec_each(view, &options->views)
-		if (options->mode == MODE_MONITOR && *view != &view_nodes)
+		if (options->mode == MODE_MONITOR && !(*view)->needs.samples_optional)
 			return error_set(
 				error, EINVAL,
 				"--sysroot samples nothing. Use it with --probe or --view nodes.");
@@ -469,11 +469,11 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		vec_add(&options->views, &view_processes);
 	options->depth = DEPTH_SUMS;
 	vec_each(view, &options->views) {
-		if (options->grouping && *view == &view_processes)
-			*view = &view_groups;
-		options->settings.extras.every_level |= (*view)->every_level;
-		options->settings.extras.cache_events |= (*view)->cache_events;
-		options->depth = MAX(options->depth, (*view)->depth);
+		if (options->grouping && (*view)->grouped)
+			*view = (*view)->grouped;
+		options->settings.extras.every_level |= (*view)->needs.events.every_level;
+		options->settings.extras.cache_events |= (*view)->needs.events.cache_events;
+		options->depth = MAX(options->depth, (*view)->needs.depth);
 	}
 	status = check_files(options, error);
 	if (status == 0)

@@ -2,7 +2,6 @@
 
 #include "common/app/formats.h"
 #include "common/app/migration.h"
-#include "common/lookup/lookups.h"
 #include "common/sys/nodes.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
@@ -14,12 +13,9 @@
 /* Enough to get as far as working out what sampling this machine takes. */
 #define FEWEST_FILES 16
 
-struct query run_query(struct run *run, const struct view *view)
+struct query run_query(const struct run *run, const struct view *view)
 {
-	return (struct query){ .view = view,
-			       .focus.grouping = run->options->grouping,
-			       .lookups = run->lookups,
-			       .pages = &run->pages };
+	return (struct query){ .view = view, .focus.grouping = run->options->grouping };
 }
 
 int run_dump(struct run *run, const struct table *table, struct error *error)
@@ -48,17 +44,18 @@ static int raise_file_limit(struct rlimit *before, struct error *error)
 static int check_view(const struct options *options, const struct origin *origin,
 		      struct error *error)
 {
-	if (options->views.count > 1 || options->views.items[0] != &view_cache ||
-	    origin->abilities >> MEASURE_L1D_MISSES & 1)
-		return formats_check_origin(options, origin, error);
-	return error_set(error, ENOTSUP, CACHE_VIEW_NEEDS);
+	const struct view *view = options->views.items[0];
+
+	if (options->views.count == 1 && view->needs.ability & ~origin->abilities)
+		return error_set(error, ENOTSUP, "%s", view->if_unable);
+	return formats_check_origin(options, origin, error);
 }
 
 static int run_loop(struct run *run, struct error *error)
 {
-	run->lookups = lookups_new(run->options->batch ? run->signals.quit : -1);
+	run->supply.lookups = lookups_new();
 	if (run->options->input_path)
-		lookups_use_recording(run->lookups, run->options->symfs);
+		lookups_use_recording(run->supply.lookups, run->options->symfs);
 	if (run->options->migrate)
 		migrator_include_all(migration_begin(run));
 	return run->options->batch ? run_batch(run, error) : run_screen(run, error);
@@ -204,8 +201,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 		status = 0;
 
 	stopped = migration_end(&run);
-	stopped &= !run.lookups || lookups_free(run.lookups);
-	page_usage_free(&run.pages);
+	stopped &= supply_free(&run.supply);
 	stopped &= feed_close(&run.feed);
 	*exit_status = command_finish(&run.command);
 	signals_close(&run.signals);

@@ -7,6 +7,7 @@
 #include "common/app/signals.h"
 #include "common/collect/command.h"
 #include "common/perfdata/recorder.h"
+#include "common/view/supply.h"
 
 enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
 
@@ -20,9 +21,8 @@ struct run {
 	struct log log;
 	struct recorder *recorder; /* Or NULL. */
 	struct feed feed;	   /* Empty for a capture. */
-	struct lookups *lookups;   /* NULL for a capture. */
+	struct supply supply;	   /* It has no look-ups for a capture. */
 	struct migrator *migrator; /* NULL until pages are to be moved. */
-	struct page_usage pages;   /* For that view. */
 };
 
 /*
@@ -45,7 +45,7 @@ int run_conclude(int status, int exit_status, struct error *error);
 int run_batch(struct run *run, struct error *error);
 int run_screen(struct run *run, struct error *error);
 
-struct query run_query(struct run *run, const struct view *view);
+struct query run_query(const struct run *run, const struct view *view);
 /* Prints a snapshot in every view that was asked for. */
 int run_print(struct run *run, const struct snapshot *snapshot, struct error *error);
 /* Appends to the dump, if there is one. */

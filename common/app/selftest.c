@@ -47,7 +47,7 @@ static bool look(struct trial *trial, struct snapshot *snapshot)
 	struct table areas;
 	int enough = 0;
 
-	table_build(&areas, snapshot, &(struct query){ .view = &view_areas });
+	table_build(&areas, snapshot, &(struct query){ .view = &view_areas }, NULL);
 	vec_each(row, &areas.all) {
 		for (int side = 0; side < trial->count; side++) {
 			const struct value cycles = column_read(COL_LATENCY_CYCLES, &areas, row);

@@ -71,10 +71,10 @@ static int open_stages(struct collector *collector, struct error *error)
 	const struct topology *topology = &collector->topology;
 	int status;
 
-	if (!collector->source.per_thread &&
+	if (collector->source.attachment == ATTACH_CPUS &&
 	    traffic_open(&collector->traffic, config->platform, "") == 0)
 		collector->source.plan.origin.abilities |= CAN_METER_TRAFFIC;
-	if (!collector->source.per_thread && !procfs_may_inspect() &&
+	if (collector->source.attachment == ATTACH_CPUS && !procfs_may_inspect() &&
 	    !*collector->source.plan.origin.retuned)
 		strcpy(collector->source.plan.origin.retuned,
 		       "Without CAP_SYS_PTRACE, other users' code and mappings cannot be read.");
@@ -86,9 +86,10 @@ static int open_stages(struct collector *collector, struct error *error)
 		collector->sink = (struct sink){ record_and_fold, collector };
 	}
 	resolver_start(&collector->resolver, config->platform, topology, collector->sink);
-	collector->tracker = (struct tracker){ .scope = config->scope,
-					       .sink = resolver_sink(&collector->resolver),
-					       .own_only = collector->source.per_thread };
+	collector->tracker =
+		(struct tracker){ .scope = config->scope,
+				  .sink = resolver_sink(&collector->resolver),
+				  .own_only = collector->source.attachment == ATTACH_THREADS };
 	collector->streams =
 		(struct streams){ .source = &collector->source, .allowed = &collector->allowed };
 	collector->follower = (struct follower){ .streams = &collector->streams,
@@ -111,11 +112,12 @@ int collector_open(struct collector **result, const struct collector_config *con
 		   struct error *error)
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
-	int status;
+	int status = 0;
 
 	collector->config = *config;
-	status = source_choose(&collector->source, config->platform, config->source,
-			       &config->settings, error);
+	if (config->source)
+		status = source_choose(&collector->source, config->platform, config->source,
+				       &config->settings, error);
 	if (status == 0)
 		status = nodes_read(&collector->topology, "", error);
 	if (status == 0) {
@@ -158,7 +160,7 @@ static void sample_scope(struct collector *collector)
 	struct idset cpus = { 0 };
 
 	collector->tracker.changed = false;
-	if (collector->source.per_thread) {
+	if (collector->source.attachment == ATTACH_THREADS) {
 		follower_look(&collector->follower);
 		return;
 	}
@@ -223,7 +225,7 @@ bool collector_round(struct collector *collector)
 		collector->polled_at = now;
 		follow_hotplug(collector);
 		tracker_follow_cgroup(&collector->tracker);
-		if (collector->source.per_thread)
+		if (collector->source.attachment != ATTACH_CPUS)
 			tracker_rescan(&collector->tracker);
 	}
 	if (poll_due || collector->tracker.changed)
@@ -247,6 +249,8 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	struct snapshot *snapshot;
 
 	collector->interval_start = now;
+	/* With no events, only /proc tells of new processes and names. */
+	collector->tracker.missed |= collector->source.attachment == ATTACH_NOTHING;
 	census.census = tracker_end_interval(&collector->tracker);
 	census.census.unsampled_threads = collector->follower.refused;
 	census.census.balancing = nodes_read_balancing("");
@@ -297,7 +301,7 @@ bool collector_would_retune(const struct collector *collector, struct extra_even
 	const struct extra_events now = collector->config.settings.extras;
 
 	/* A recording has one set of events. */
-	return !collector->source.per_thread && !collector->config.observer.context &&
+	return collector->source.attachment == ATTACH_CPUS && !collector->config.observer.context &&
 	       ((extras.every_level != now.every_level && abilities & CAN_FILTER) ||
 		(extras.cache_events != now.cache_events && abilities & CAN_WATCH_CACHES));
 }

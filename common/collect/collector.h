@@ -12,7 +12,7 @@
 
 struct collector_config {
 	const struct platform *platform;
-	const char *source;
+	const char *source; /* NULL to sample nothing: the snapshots then have no cells. */
 	struct event_settings settings;
 	const struct scope *scope;
 	double budget_scale;

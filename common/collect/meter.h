@@ -17,6 +17,7 @@ struct meter_event {
 
 struct meter {
 	int node;
+	bool known; /* It is online, or has been. */
 	bool online, on;
 	bool steady;			/* It has been on for the whole interval. */
 	uint64_t worked_at, strayed_at; /* The last sample in scope, and the last outside. */

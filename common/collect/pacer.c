@@ -48,24 +48,26 @@ void pacer_free(struct pacer *pacer)
 
 static struct pf_stream *stream_of(const struct pacer *pacer, const struct meter *meter)
 {
-	if (pacer->streams->source->per_thread)
+	if (pacer->streams->source->attachment != ATTACH_CPUS)
 		return NULL;
 	return streams_get(pacer->streams, (int)(meter - pacer->meters.items));
 }
 
 static void bring_online(struct pacer *pacer, int cpu, const struct node *node)
 {
-	const bool per_thread = pacer->streams->source->per_thread;
+	const enum attachment attachment = pacer->streams->source->attachment;
 	struct meter *meter = &pacer->meters.items[cpu];
-	const bool closed = !per_thread && !stream_of(pacer, meter);
+	const bool closed = attachment == ATTACH_CPUS && !stream_of(pacer, meter);
 
 	if (closed && streams_reattach(pacer->streams, cpu, node) == 0)
 		log_write(pacer->log, LOG_NOTABLE, "CPU %d is sampled again", cpu);
 	if (meter->online && !closed)
 		return;
-	*meter = (struct meter){
-		.node = node->id, .online = true, .on = per_thread, .rest = meter->rest
-	};
+	*meter = (struct meter){ .node = node->id,
+				 .known = true,
+				 .online = true,
+				 .on = attachment == ATTACH_THREADS,
+				 .rest = meter->rest };
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
 		meter->events[measure].pace = first_pace(pacer, measure);
 		if (plan_of(pacer)->events[measure].name)
@@ -246,8 +248,8 @@ void pacer_end_interval(struct pacer *pacer, const struct sink *sink)
 		struct meter *meter = &pacer->meters.items[cpu];
 		struct event event = { .type = EVENT_CPU, .time = now, .cpu = cpu };
 
-		if (!meter->online && !meter->events[MEASURE_MEMORY].pace.period)
-			continue; /* It has never been online. */
+		if (!meter->known)
+			continue;
 		event.report = meter_report(meter, stream_of(pacer, meter), cpuload_get(&load, cpu),
 					    pacer->interval_start, now);
 		if (meter->on && !event.report.sampled)

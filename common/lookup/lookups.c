@@ -33,7 +33,8 @@ struct cached_answer {
 };
 
 struct lookups {
-	int quit_fd;
+	VEC(struct job *) noted;
+	VEC(struct job *) awaited; /* Answered, and not yet collected. */
 	struct mailbox answered;
 	struct lookup_state state;
 	struct worker *workers[LANE_COUNT];
@@ -43,11 +44,10 @@ struct lookups {
 	uint64_t cache_key; /* Of the last question about cache use, or 0. */
 };
 
-struct lookups *lookups_new(int quit_fd)
+struct lookups *lookups_new(void)
 {
 	struct lookups *lookups = xcalloc(1, sizeof(*lookups));
 
-	lookups->quit_fd = quit_fd;
 	mailbox_init(&lookups->answered);
 	mailbox_make_pollable(&lookups->answered);
 	lookups->state.resctrl.root = RESCTRL_ROOT;
@@ -96,6 +96,12 @@ bool lookups_free(struct lookups *lookups)
 	if (stopped[LANE_NAMES] && lookups->state.symbols)
 		symbols_free(lookups->state.symbols);
 	intmap_clear(&lookups->entries, entry_free);
+	vec_each(job, &lookups->noted)
+		job_free(*job);
+	vec_free(&lookups->noted);
+	vec_each(job, &lookups->awaited)
+		job_free(*job);
+	vec_free(&lookups->awaited);
 	if (!stopped[LANE_NAMES] || !stopped[LANE_PAGES] || !stopped[LANE_CACHE])
 		return false;
 	mailbox_free(&lookups->answered, job_free);
@@ -112,12 +118,8 @@ static void work(void *state, void *object)
 	job->cost_ns = clock_now() - start;
 }
 
-static void post(struct lookups *lookups, uint64_t key, const struct question *question)
+static void note(struct lookups *lookups, uint64_t key, const struct question *question)
 {
-	const enum subject subject = question->subject;
-	const enum lane lane = subject == ABOUT_CACHE_USE   ? LANE_CACHE
-			       : subject >= ABOUT_PLACEMENT ? LANE_PAGES
-							    : LANE_NAMES;
 	struct job *job = xcalloc(1, sizeof(*job));
 	struct mapping *mapping = &job->question.mapping;
 
@@ -125,12 +127,29 @@ static void post(struct lookups *lookups, uint64_t key, const struct question *q
 	job->question = *question;
 	mapping->name = mapping->name ? xstrdup(mapping->name) : NULL;
 	mapping->file = mapping->file ? xstrdup(mapping->file) : NULL;
-	/* A thread fails to start for want of memory. */
-	if (!lookups->workers[lane])
-		lookups->workers[lane] = xcheck(
-			worker_new("numatop-lookup", work, &lookups->state, &lookups->answered));
 	lookups->pending++;
-	worker_post(lookups->workers[lane], job);
+	vec_add(&lookups->noted, job);
+}
+
+static enum lane lane_of(enum subject subject)
+{
+	if (subject == ABOUT_CACHE_USE)
+		return LANE_CACHE;
+	return subject >= ABOUT_PLACEMENT ? LANE_PAGES : LANE_NAMES;
+}
+
+void lookups_fetch(struct lookups *lookups)
+{
+	vec_each(job, &lookups->noted) {
+		struct worker **worker = &lookups->workers[lane_of((*job)->question.subject)];
+
+		/* A thread fails to start for want of memory. */
+		if (!*worker)
+			*worker = xcheck(worker_new("numatop-lookup", work, &lookups->state,
+						    &lookups->answered));
+		worker_post(*worker, *job);
+	}
+	lookups->noted.count = 0;
 }
 
 /* What a file says does not change; generated code, placement and cache use do. */
@@ -168,18 +187,25 @@ static void take_in(struct lookups *lookups, struct job *job)
 
 void lookups_collect(struct lookups *lookups)
 {
+	vec_each(job, &lookups->awaited)
+		take_in(lookups, *job);
+	lookups->awaited.count = 0;
 	for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));)
 		take_in(lookups, job);
 }
 
-/* Only this question is out, so collecting outdates no answer that is in use. */
-static void await(struct lookups *lookups, const struct cached_answer *entry)
+bool lookups_await(struct lookups *lookups, int quit_fd)
 {
-	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 },
-				  { lookups->answered.fd, POLLIN, 0 } };
+	struct pollfd ready[] = { { quit_fd, POLLIN, 0 }, { lookups->answered.fd, POLLIN, 0 } };
 
-	while (entry->pending && poll(ready, ARRAY_SIZE(ready), 100) >= 0 && !ready[0].revents)
-		lookups_collect(lookups);
+	lookups_fetch(lookups);
+	while (lookups->awaited.count < lookups->pending) {
+		if (poll(ready, ARRAY_SIZE(ready), 100) < 0 || ready[0].revents)
+			return false;
+		for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));)
+			vec_add(&lookups->awaited, job);
+	}
+	return true;
 }
 
 const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
@@ -197,11 +223,9 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 	if (entry->asked_in != lookups->snapshot && !entry->pending &&
 	    clock_now() >= entry->renew_at) {
 		entry->pending = true;
-		post(lookups, key, question);
+		note(lookups, key, question);
 		if (question->subject == ABOUT_CACHE_USE)
 			lookups->cache_key = key;
-		if (lookups->quit_fd >= 0)
-			await(lookups, entry);
 	}
 	entry->asked_in = lookups->snapshot;
 	return entry->job ? &entry->job->answer : NULL;
@@ -237,5 +261,5 @@ void lookups_release_cache(struct lookups *lookups)
 		return;
 	entry_free(intmap_remove(&lookups->entries, lookups->cache_key));
 	lookups->cache_key = 0;
-	post(lookups, 0, &(struct question){ .subject = ABOUT_CACHE_USE });
+	note(lookups, 0, &(struct question){ .subject = ABOUT_CACHE_USE });
 }

@@ -1,6 +1,6 @@
 /*
- * Answers for the views, found on other threads and kept. Nothing is looked up, and no thread is
- * started, until a view asks. One thread makes all of these calls.
+ * Answers for the views, found on other threads and kept. A view notes its questions as it reads
+ * the answers, and the loop has them looked up. One thread makes all of these calls.
  */
 #pragma once
 
@@ -8,11 +8,7 @@
 
 struct lookups;
 
-/*
- * With `quit_fd` at -1 a question never waits. Otherwise it waits for its answer, until that
- * descriptor becomes readable.
- */
-struct lookups *lookups_new(int quit_fd);
+struct lookups *lookups_new(void);
 /* Before any question: the processes are in a recording. `symfs` may be NULL. */
 void lookups_use_recording(struct lookups *lookups, const char *symfs);
 /* Returns false if a look-up is taking too long to wait for, and its thread still runs. */
@@ -20,11 +16,15 @@ bool lookups_free(struct lookups *lookups);
 
 /*
  * `key` stands for the question within its subject. Returns the answer, an outdated one while it
- * is being renewed, or NULL. An answer lasts until either of the next two calls.
+ * is being renewed, or NULL. An answer lasts until lookups_collect() or lookups_advance().
  */
 const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 				 const struct question *question);
 
+/* Starts on the questions that have been noted. */
+void lookups_fetch(struct lookups *lookups);
+/* The same, and waits for every answer. Returns false if `quit_fd` becomes readable first. */
+bool lookups_await(struct lookups *lookups, int quit_fd);
 /* Takes in the answers that lookups_fd() has announced. */
 void lookups_collect(struct lookups *lookups);
 /* For each new snapshot: lets answers age, and forgets those that nobody asks for. */

@@ -50,9 +50,10 @@ int source_try(struct source *source, struct pf_stream *stream, struct error *er
 		periods[measure] = plan->events[measure].max_period;
 	status =
 		pf_open(stream, plan, (struct pf_where){ sched_getcpu(), -1 }, periods, ring_bytes);
-	source->per_thread =
-		(status == -EACCES || status == -EPERM) && plan->origin.abilities & CAN_TELL_TIME;
-	if (source->per_thread)
+	source->attachment = ATTACH_CPUS;
+	if ((status == -EACCES || status == -EPERM) && plan->origin.abilities & CAN_TELL_TIME)
+		source->attachment = ATTACH_THREADS;
+	if (source->attachment == ATTACH_THREADS)
 		status = pf_open(stream, plan, (struct pf_where){ -1, gettid() }, periods,
 				 ring_bytes);
 	return status ? explain(source, -status, error) : 0;
@@ -77,7 +78,7 @@ static int try_named(struct source *source, const struct platform *platform, con
 		else
 			plan->events[measure].name = NULL;
 	}
-	plan->origin.unprivileged = source->per_thread;
+	plan->origin.unprivileged = source->attachment == ATTACH_THREADS;
 	pf_close(&stream);
 	return 0;
 }

@@ -3,9 +3,16 @@
 
 #include "common/perf/pfwrapper.h"
 
+/* What a source's events are opened on. */
+enum attachment {
+	ATTACH_NOTHING, /* There is no source. */
+	ATTACH_THREADS, /* We lack the privilege to watch whole CPUs. */
+	ATTACH_CPUS,
+};
+
 struct source {
 	struct plan plan;
-	bool per_thread; /* We lack the privilege to watch whole CPUs. */
+	enum attachment attachment;
 };
 
 /* Opens the plan's events on one CPU, or else on this thread. The caller closes `stream`. */

@@ -104,7 +104,7 @@ static int make_room_for_files(const struct streams *streams, const struct topol
 	rlim_t needed = SPARE_FILES + FILES_PER_SAMPLER * topology->nodes.count;
 	struct rlimit limit = { 0 };
 
-	needed += streams->source->per_thread
+	needed += streams->source->attachment == ATTACH_THREADS
 			  ? 1
 			  : (rlim_t)cpus * (events + 1 +
 					    !!streams->source->plan.events[MEASURE_MEMORY].leader);
@@ -126,7 +126,7 @@ static int attach_all(struct streams *streams, const struct topology *topology)
 
 	vec_each(node, &topology->nodes) {
 		idset_each(cpu, &node->cpus) {
-			if (streams->source->per_thread) {
+			if (streams->source->attachment == ATTACH_THREADS) {
 				/* Only to learn whether a ring fits. */
 				status = streams_attach(streams, (struct pf_where){ -1, gettid() },
 							node);
@@ -145,7 +145,9 @@ static int attach_all(struct streams *streams, const struct topology *topology)
 static int explain_locked_memory(const struct streams *streams, const struct topology *topology,
 				 struct error *error)
 {
-	const size_t rings = streams->source->per_thread ? 1 : (size_t)topology_cpu_count(topology);
+	const size_t rings = streams->source->attachment == ATTACH_THREADS
+				     ? 1
+				     : (size_t)topology_cpu_count(topology);
 	const size_t needed = rings * (smallest_ring(streams) + page_bytes()) >> 10;
 	struct rlimit limit = { 0 };
 
@@ -160,12 +162,15 @@ static int explain_locked_memory(const struct streams *streams, const struct top
 
 int streams_open(struct streams *streams, const struct topology *topology, struct error *error)
 {
-	int status = make_room_for_files(streams, topology, error);
+	int status;
 
+	if (streams->source->attachment == ATTACH_NOTHING)
+		return 0;
+	status = make_room_for_files(streams, topology, error);
 	if (status)
 		return status;
 	streams->nodes = topology->nodes.count;
-	if (streams->source->per_thread)
+	if (streams->source->attachment == ATTACH_THREADS)
 		streams->ring_bytes = MAX(THREAD_RING, 2 * smallest_ring(streams));
 	while ((status = attach_all(streams, topology)) == -EPERM &&
 	       streams->ring_bytes > smallest_ring(streams)) {

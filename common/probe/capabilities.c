@@ -18,7 +18,7 @@ static void try_source(struct source_finding *finding)
 	struct pf_stream stream;
 
 	finding->verdict.error = -source_try(&source, &stream, &finding->verdict.reason);
-	finding->per_thread = source.per_thread;
+	finding->per_thread = source.attachment == ATTACH_THREADS;
 	if (finding->verdict.error) {
 		finding->verdict.available = false;
 		finding->events[MEASURE_MEMORY] =
@@ -36,7 +36,7 @@ static void try_source(struct source_finding *finding)
 			continue;
 		if (stream.events[measure].fd < 0)
 			*event = (struct event_finding){ STATE_REFUSED,
-							 source.per_thread
+							 source.attachment == ATTACH_THREADS
 								 ? EACCES
 								 : stream.events[measure].error };
 		else

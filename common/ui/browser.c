@@ -1,6 +1,5 @@
 #include "common/ui/browser.h"
 
-#include "common/lookup/lookups.h"
 #include "common/view/advice.h"
 
 #define DEFAULT_RANKING 4
@@ -31,21 +30,10 @@ static void restore_selection(struct browser *browser)
 	window->cursor.selected = MIN(window->cursor.selected, MAX(table->rows.count, 1) - 1);
 }
 
-static bool has_exited(const struct snapshot *snapshot, const struct focus *focus)
-{
-	const size_t process = snapshot_find_process(snapshot, focus->process);
-
-	if (process == SIZE_MAX)
-		return false;
-	vec_each(thread, &snapshot->threads)
-		if (thread->serial == focus->thread)
-			return thread->exited;
-	return snapshot->processes.items[process].exited;
-}
-
 bool browser_focus_has_exited(const struct browser *browser)
 {
-	return browser->shown && has_exited(browser->shown, &browser_window(browser)->query.focus);
+	return browser->shown &&
+	       focus_has_exited(&browser_window(browser)->query.focus, browser->shown);
 }
 
 bool browser_process(const struct browser *browser, struct focus *process)
@@ -61,7 +49,7 @@ bool browser_process(const struct browser *browser, struct focus *process)
 		snprintf(process->name, sizeof(process->name), "%s", row->process->name);
 	}
 	return process->process &&
-	       !has_exited(browser->shown, &(struct focus){ .process = process->process });
+	       !focus_has_exited(&(struct focus){ .process = process->process }, browser->shown);
 }
 
 /* The stack of windows moves as it grows, so these are set on each use. */
@@ -70,9 +58,7 @@ static const struct query *query_of(struct browser *browser)
 	struct window *window = browser_window(browser);
 
 	window->query.folds = &window->folds;
-	window->query.lookups = browser->lookups;
 	window->query.history = &browser->history;
-	window->query.pages = browser->pages;
 	return &window->query;
 }
 
@@ -85,8 +71,8 @@ static void renew_hint(struct browser *browser)
 	if (!browser->shown || browser->windows.count > 1)
 		return;
 	table_build(&advice, browser->shown,
-		    &(struct query){
-			    .view = &view_advice, .lookups = browser->lookups, .unasked = true });
+		    &(struct query){ .view = &view_advice, .unasked = true },
+		    &(struct view_inputs){ browser->supply->lookups });
 	browser->hint = advice_hint(&advice);
 	table_free(&advice);
 }
@@ -94,7 +80,6 @@ static void renew_hint(struct browser *browser)
 /* A task that has exited leaves its last figures up. */
 static void rebuild(struct browser *browser)
 {
-	const struct view *view = browser_window(browser)->query.view;
 	struct snapshot *snapshot =
 		snapshot_hold(browser_focus_has_exited(browser) ? browser->shown : browser->latest);
 
@@ -102,25 +87,15 @@ static void rebuild(struct browser *browser)
 	snapshot_release(browser->shown);
 	browser->shown = snapshot;
 	renew_hint(browser);
-	if (view != &view_occupancy && view != &view_bandwidth)
-		lookups_release_cache(browser->lookups);
 	if (!snapshot)
 		return;
-	table_build(&browser->table, snapshot, query_of(browser));
+	supply_build(browser->supply, &browser->table, snapshot, query_of(browser));
 	restore_selection(browser);
 }
 
 static enum column_id ranked_column(const struct view *view, int ranking)
 {
-	const bool normalised = view == &view_normalised;
-	const enum column_id columns[] = { normalised ? COL_RPI : COL_RMA,
-					   normalised ? COL_LPI : COL_LMA, COL_RMA_PER_LMA, COL_CPI,
-					   COL_CPU_PCT };
-
-	return normalised || view == &view_processes || view == &view_groups ||
-			       view == &view_threads
-		       ? columns[ranking]
-		       : COL_NONE;
+	return view->rank_keys ? view->rank_keys[ranking] : COL_NONE;
 }
 
 static void push(struct browser *browser, const struct view *view, const struct focus *focus)
@@ -134,19 +109,17 @@ static void push(struct browser *browser, const struct view *view, const struct 
 	}
 	vec_add(&browser->windows, (struct window){ .query = { .view = view, .focus = *focus } });
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
-	if (view == &view_callchains && several_nodes && !focus->area && !focus->function)
+	if (view->shape == SHAPE_TREE && several_nodes && !focus->area && !focus->function)
 		browser_window(browser)->query.event = CHAIN_RMA;
-	if (view != &view_threads)
+	if (!view->lists_threads)
 		browser_window(browser)->query.sort = ranked_column(view, browser->ranking);
 }
 
-void browser_init(struct browser *browser, const struct query *first)
+void browser_init(struct browser *browser, const struct query *first, struct supply *supply)
 {
-	*browser = (struct browser){ .ranking = DEFAULT_RANKING,
-				     .lookups = first->lookups,
-				     .pages = first->pages };
+	*browser = (struct browser){ .ranking = DEFAULT_RANKING, .supply = supply };
 	push(browser, first->focus.grouping ? &view_groups : &view_processes, &first->focus);
-	if (first->view != &view_processes && first->view != &view_groups)
+	if (!first->view->is_home)
 		push(browser, first->view, &(struct focus){ 0 });
 }
 
@@ -175,11 +148,11 @@ static void note_history(struct browser *browser)
 	struct table home;
 
 	history_advance(&browser->history);
-	if (browser->windows.count == 1 || view == &view_threads || view == &view_processes)
+	if (view->needs.history)
 		history_note(&browser->history, &browser->table);
 	if (browser->windows.count == 1)
 		return;
-	table_build(&home, browser->latest, &browser->windows.items[0].query);
+	table_build(&home, browser->latest, &browser->windows.items[0].query, NULL);
 	history_note(&browser->history, &home);
 	table_free(&home);
 }
@@ -189,15 +162,15 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 	table_free(&browser->nodes);
 	snapshot_release(browser->latest);
 	browser->latest = snapshot_hold(snapshot);
-	table_build(&browser->nodes, snapshot, &(struct query){ .view = &view_nodes });
-	lookups_advance(browser->lookups);
+	table_build(&browser->nodes, snapshot, &(struct query){ .view = &view_nodes }, NULL);
+	lookups_advance(browser->supply->lookups);
 	rebuild(browser);
 	note_history(browser);
 }
 
 void browser_learn(struct browser *browser)
 {
-	lookups_collect(browser->lookups);
+	lookups_collect(browser->supply->lookups);
 	rebuild(browser);
 }
 
@@ -247,12 +220,12 @@ bool browser_rank(struct browser *browser, int ranking)
 
 	if (!ranked_column(top->query.view, ranking))
 		return false;
-	if (top->query.view != &view_threads)
+	if (!top->query.view->lists_threads)
 		browser->ranking = ranking;
 	vec_each(window, &browser->windows) {
 		const struct view *view = window->query.view;
 
-		if (window != top && (view == &view_threads || !ranked_column(view, ranking)))
+		if (window != top && (view->lists_threads || !ranked_column(view, ranking)))
 			continue;
 		window->query.sort =
 			ranked_column(view, window == top ? ranking : browser->ranking);
@@ -267,7 +240,7 @@ bool browser_choose_event(struct browser *browser, enum chain_event event)
 	struct query *query = &browser_window(browser)->query;
 
 	/* Counters do not say which area they counted. */
-	if (query->view != &view_callchains || query->focus.area)
+	if (query->view->shape != SHAPE_TREE || query->focus.area)
 		return false;
 	query->event = event;
 	rebuild(browser);

@@ -4,6 +4,7 @@
 #include "common/ui/grid.h"
 #include "common/ui/routes.h"
 #include "common/view/history.h"
+#include "common/view/supply.h"
 
 struct window {
 	struct query query;
@@ -15,7 +16,7 @@ struct window {
 
 struct browser {
 	VEC(struct window) windows;
-	struct lookups *lookups;
+	struct supply *supply;
 	struct history history;
 	int ranking; /* The last of the keys 1 to 5, less one. */
 	struct snapshot *latest;
@@ -23,11 +24,10 @@ struct browser {
 	struct table table;	/* Of the top window; valid while `shown` is set. */
 	struct table nodes;	/* For the header; valid while `latest` is set. */
 	char *hint;		/* On the process that most needs advice, or NULL. */
-	struct page_usage *pages;
 };
 
-/* `first` gives a view, a grouping, the lookups and the pages. */
-void browser_init(struct browser *browser, const struct query *first);
+/* `first` gives a view and a grouping. */
+void browser_init(struct browser *browser, const struct query *first, struct supply *supply);
 void browser_free(struct browser *browser);
 /* Takes a reference of its own. */
 void browser_show(struct browser *browser, struct snapshot *snapshot);

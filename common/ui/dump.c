@@ -26,8 +26,7 @@ static void add_dump_field(struct fields *fields, const struct table *table,
 	const struct view *view = table->query.view;
 	const char *title = slot_title(table, slot);
 	const enum column_id sort = table->query.sort ? table->query.sort : view->sort;
-	const bool marked =
-		(view == &view_processes || view == &view_normalised) && slot->column == sort;
+	const bool marked = view->dump_style == DUMP_MARKS_SORT && slot->column == sort;
 
 	vec_each(field, &fields->list)
 		if (field->slot->column == slot->column)
@@ -43,7 +42,7 @@ static void add_dump_field(struct fields *fields, const struct table *table,
 static void put_list(FILE *out, const struct table *table)
 {
 	const struct view *view = table->query.view;
-	struct fields fields = { .untitled = view == &view_area_runs };
+	struct fields fields = { .untitled = view->dump_style == DUMP_SUBTITLE_FOR_TITLES };
 
 	for (const struct slot *slot = view->legacy; slot && slot->column; slot++)
 		add_dump_field(&fields, table, slot);
@@ -56,13 +55,11 @@ static void put_list(FILE *out, const struct table *table)
 /* The area in focus, as the window of all areas has it. */
 static void put_area(FILE *out, const struct table *table)
 {
-	struct query query = { .view = &view_areas,
-			       .focus = table->query.focus,
-			       .lookups = table->query.lookups };
+	struct query query = { .view = &view_areas, .focus = table->query.focus };
 	struct table areas;
 
 	query.focus.area = 0;
-	table_build(&areas, table->snapshot, &query);
+	table_build(&areas, table->snapshot, &query, &table->inputs);
 	areas.rows.count = 0;
 	vec_each(row, &areas.all)
 		if (row->area->serial == table->query.focus.area)
@@ -72,11 +69,16 @@ static void put_area(FILE *out, const struct table *table)
 	table_free(&areas);
 }
 
+static double ends_here(const struct row *row)
+{
+	return ((const struct chain_row *)row->payload)->ends_here;
+}
+
 static int compare_chains(const void *left, const void *right)
 {
 	const struct row *a = *(const struct row *const *)left,
 			 *b = *(const struct row *const *)right;
-	const int order = COMPARE(b->own[OWN_ENDS_HERE], a->own[OWN_ENDS_HERE]);
+	const int order = COMPARE(ends_here(b), ends_here(a));
 
 	return order ? order : COMPARE(a, b);
 }
@@ -103,7 +105,7 @@ static void put_chains(FILE *out, const struct table *table)
 	if (table->query.focus.area)
 		put_area(out, table);
 	vec_each(row, &table->all)
-		if (row->own[OWN_ENDS_HERE] > 0)
+		if (ends_here(row) > 0)
 			vec_add(&ends, row);
 	vec_sort(&ends, compare_chains);
 	fputs(ends.count ? "Call-chain list:\n\n" : "<- Detecting call-chain ... -> \n", out);
@@ -121,7 +123,7 @@ void print_dump(FILE *out, const struct table *table)
 	AUTO_FREE char *summary = table_summary(table);
 
 	fprintf(out, "\n*** %s\n", summary);
-	if (view == &view_area_runs)
+	if (view->dump_style == DUMP_SUBTITLE_FOR_TITLES)
 		fprintf(out, "*** %s\n", table->subtitle);
 	if (view->shape == SHAPE_UPRIGHT)
 		put_upright(out, table);

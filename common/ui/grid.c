@@ -20,7 +20,7 @@ bool grid_offers(const struct table *table, const struct slot *slot)
 		table->query.focus.process &&
 		(slot->column == COL_PID ||
 		 (slot->column == COL_COMM && table->query.view->slots[0].column == COL_PID &&
-		  table->query.view != &view_threads));
+		  !table->query.view->lists_threads));
 	/* With one node these can say nothing. */
 	const bool idle = table->snapshot->topology.nodes.count == 1 &&
 			  (slot->column == COL_TREND || slot->column == COL_MARGIN ||

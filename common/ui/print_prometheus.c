@@ -108,7 +108,7 @@ static void merge_row(struct row *sum, const struct row *row)
 {
 	tally_merge(&sum->tally, &row->tally);
 	sum->tally.p50 = sum->tally.p99 = 0;
-	sum->own[OWN_MEMBERS] += row->own[OWN_MEMBERS];
+	sum->members += row->members;
 	if (!isnan(row->run_ns))
 		sum->run_ns = fmax(sum->run_ns, 0) + row->run_ns;
 }

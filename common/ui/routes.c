@@ -21,7 +21,7 @@ static const struct route routes[] = {
 	{ &view_areas, KEY_RETURN, &view_area_runs, CARRY_AREA, "Pages" },
 	{ &view_areas, 'f', &view_functions, CARRY_AREA, "Code" },
 	{ &view_areas, 'c', &view_callchains, CARRY_AREA, "Chains" },
-	{ &view_areas, 'd', &view_distribution, CARRY_TASK, "By node" },
+	{ &view_areas, 'd', &view_distribution, CARRY_TASK, "By node", .row_optional = true },
 	{ &view_functions, KEY_RETURN, &view_lines, CARRY_FUNCTION, "Lines" },
 	{ &view_functions, 'c', &view_callchains, CARRY_FUNCTION, "Callers" },
 	{ &view_lines, 'c', &view_callchains, CARRY_FOCUS, "Callers" },
@@ -50,8 +50,7 @@ static bool is_taken(const struct view *from, int key)
 
 const struct route *route_next(const struct view *from, const struct route *previous)
 {
-	/* The two process windows have the same ways out. */
-	const struct view *kind = from == &view_normalised ? &view_processes : from;
+	const struct view *kind = from->twin ? from->twin : from;
 
 	for (const struct route *route = previous ? previous + 1 : routes;
 	     route < routes + ARRAY_SIZE(routes); route++)
@@ -87,13 +86,13 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		 struct focus *focus)
 {
 	*focus = route->carry == CARRY_NOTHING ? (struct focus){ 0 } : table->query.focus;
-	if (route->to == &view_threads) {
+	if (route->to->lists_threads) {
 		focus->thread = 0;
 		focus->tid = 0;
 	}
 	if (route->carry == CARRY_TASK_FOCUS)
 		focus->area = focus->function = 0;
-	if (route->carry <= CARRY_FOCUS || (!row && route->to == &view_distribution))
+	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
 	if (!row)
 		return false;

@@ -23,6 +23,7 @@ struct route {
 	const struct view *to;
 	enum carry carry;
 	const char *label;
+	bool row_optional; /* With no row, it carries the focus alone. */
 };
 
 /* The routes out of a view, in the order of the key bar: pass NULL, then the one returned. */

@@ -1,15 +1,15 @@
 #include "common/ui/screen.h"
 
-#include "common/lookup/lookups.h"
 #include "common/ui/header.h"
 #include "common/ui/heatmap.h"
 #include "common/ui/help.h"
 #include "common/util/text.h"
 
-int screen_open(struct screen *screen, const struct query *first, struct error *error)
+int screen_open(struct screen *screen, const struct query *first, struct supply *supply,
+		struct error *error)
 {
 	*screen = (struct screen){ 0 };
-	browser_init(&screen->browser, first);
+	browser_init(&screen->browser, first, supply);
 	return terminal_open(&screen->terminal, error);
 }
 
@@ -45,7 +45,7 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 		draw_hint(screen, pen, KEY_RETURN, "Enter", "Fold");
 	if (query->view->shape == SHAPE_TREE && !query->focus.area)
 		draw_hint(screen, pen, '5', "1-5", "RMA/LMA/Cycle/IR/Access");
-	if (query->view == &view_advice)
+	if (query->view->offers_migration)
 		draw_hint(screen, pen, 'x', "X", "Migrate");
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
 		draw_hint(screen, pen, route->key, route_key_name(route).text, route->label);
@@ -128,7 +128,7 @@ static int draw_summary(const struct screen *screen, int y)
 	if (browser_focus_has_exited(browser))
 		pen_put(&pen, INK_RAISED, "Exited. ");
 	pen_put(&pen, INK_STRONG, summary);
-	if (lookups_are_pending(browser->lookups) && table->query.view != &view_areas)
+	if (lookups_are_pending(browser->supply->lookups) && !table->query.view->renews_answers)
 		pen_put_right(&pen, INK_FAINT, "...");
 	if (table->subtitle)
 		draw_line(screen, y++, INK_STRONG, table->subtitle);

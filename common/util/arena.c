@@ -27,6 +27,11 @@ void *arena_alloc(struct arena *arena, size_t size)
 	}
 }
 
+void *arena_zeroed(struct arena *arena, size_t size)
+{
+	return memset(arena_alloc(arena, size), 0, size);
+}
+
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
 	return size ? memcpy(arena_alloc(arena, size), data, size) : NULL;

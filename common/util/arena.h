@@ -16,6 +16,7 @@ struct arena {
 
 /* Aligned to 8 bytes, and not zeroed. */
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+void *arena_zeroed(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_text(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3);

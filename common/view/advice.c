@@ -22,6 +22,11 @@
 #define USUAL_GHZ 3.0
 #define LOCAL_DISTANCE 10
 
+static struct advice_row *advice_of(const struct row *row)
+{
+	return row->payload;
+}
+
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	const struct snap_task *process = cell_process(table->snapshot, cell);
@@ -67,16 +72,17 @@ static void estimate_losses(struct table *table)
 						     : cell->cycles / USUAL_GHZ;
 
 		if (row)
-			row->own[OWN_RANK] += waited * (1 - 1 / slowness(snapshot, cell));
+			advice_of(row)->lost_ns += waited * (1 - 1 / slowness(snapshot, cell));
 	}
 	vec_each(row, &table->all) {
 		const double waited = row->tally.latency[LOCAL].ns + row->tally.latency[REMOTE].ns;
 
 		if (waited > row->run_ns)
-			row->own[OWN_RANK] *= row->run_ns / waited;
-		row->own[OWN_LOST] = ticks || waited > 0
-					     ? row->own[OWN_RANK] / (snapshot->seconds * NS_PER_S)
-					     : NAN;
+			advice_of(row)->lost_ns *= row->run_ns / waited;
+		advice_of(row)->lost_cores =
+			ticks || waited > 0
+				? advice_of(row)->lost_ns / (snapshot->seconds * NS_PER_S)
+				: NAN;
 	}
 }
 
@@ -84,8 +90,9 @@ static int compare_losses(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return a->own[OWN_RANK] != b->own[OWN_RANK] ? COMPARE(b->own[OWN_RANK], a->own[OWN_RANK])
-						    : COMPARE(a->key, b->key);
+	return advice_of(a)->lost_ns != advice_of(b)->lost_ns
+		       ? COMPARE(advice_of(b)->lost_ns, advice_of(a)->lost_ns)
+		       : COMPARE(a->key, b->key);
 }
 
 static bool is_surely_remote(const struct tally *tally)
@@ -101,9 +108,9 @@ static bool advise(struct table *table, struct row *row)
 	const struct question question = { query->unasked ? ABOUT_SMALL_CONSTRAINTS
 							  : ABOUT_CONSTRAINTS,
 					   row->process->id };
-	const bool live = query->lookups && !table->snapshot->origin.recorded;
+	const bool live = table->inputs.lookups && !table->snapshot->origin.recorded;
 	const struct answer *answer =
-		live ? lookups_ask(query->lookups, row->key, &question) : NULL;
+		live ? lookups_ask(table->inputs.lookups, row->key, &question) : NULL;
 	struct diagnosis diagnosis;
 
 	if (live && !answer) {
@@ -113,15 +120,15 @@ static bool advise(struct table *table, struct row *row)
 	diagnosis =
 		diagnose(table->snapshot, (size_t)(row->process - table->snapshot->processes.items),
 			 answer ? answer->constraints : NULL, table->text);
-	if (diagnosis.cause && !diagnosis.command)
+	if (diagnosis.cause && !diagnosis.actions)
 		table->notice = live ? "Where a process's memory policy cannot be read, the cause "
 				       "may be wrong, and there is no command."
 				     : "A recording holds no memory policies or cpusets, so a "
 				       "cause may be wrong, and there is no command.";
 	row->label = diagnosis.cause;
-	row->evidence = diagnosis.evidence;
-	row->command = diagnosis.command;
-	row->own[OWN_PREDICTED] = diagnosis.predicted_pct;
+	advice_of(row)->evidence = diagnosis.evidence;
+	advice_of(row)->actions = diagnosis.actions;
+	advice_of(row)->predicted_pct = diagnosis.predicted_pct;
 	return diagnosis.cause;
 }
 
@@ -134,9 +141,13 @@ static void fill(struct table *table)
 	table_fold(table, BY_BAND, find_row);
 	estimate_losses(table);
 	vec_sort(&table->all, compare_losses);
-	vec_each(row, &table->all)
-		if (is_surely_remote(&row->tally) && left && left-- && advise(table, row))
+	vec_each(row, &table->all) {
+		if (!left || !is_surely_remote(&row->tally))
+			continue;
+		left--;
+		if (advise(table, row))
 			table->all.items[kept++] = *row;
+	}
 	table->all.count = kept;
 	intmap_clear(&table->index, NULL);
 }
@@ -148,7 +159,7 @@ char *advice_hint(const struct table *advice)
 
 	if (!row)
 		return NULL;
-	cause = row->command ? xasprintf(": %s", row->label) : xstrdup("");
+	cause = advice_of(row)->actions ? xasprintf(": %s", row->label) : xstrdup("");
 	return xasprintf("%s (%d) is %.0f%% remote%s. W says why, and what to do.",
 			 row->process->name, row->process->id,
 			 column_read(COL_REMOTE_PCT, advice, row).number, cause);
@@ -169,7 +180,10 @@ const struct view view_advice = {
 		{ COL_MARGIN, RANK_MAIN }, { COL_PREDICTED_PCT }, { COL_SAMPLES, RANK_MAIN },
 		{ COL_KERNEL_PCT, RANK_USUAL }, { COL_CORES, RANK_EXTRA }, SLOTS_OF_SUMS,
 		{ COL_EVIDENCE, RANK_DATA }, { COL_COMMAND, RANK_DATA }, { 0 } },
-	.paragraphs = (const enum column_id[]){ COL_EVIDENCE, COL_COMMAND, 0 },
+	.paragraphs = COLUMNS(COL_EVIDENCE, COL_COMMAND),
+	.needs.lookups = true,
+	.payload_size = sizeof(struct advice_row),
+	.offers_migration = true,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "Nothing to advise: no process with enough samples would gain from a move.",

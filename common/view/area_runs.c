@@ -70,8 +70,8 @@ static void fill(struct table *table)
 	const struct answer *answer = NULL;
 
 	table->subtitle = table_area_title(table);
-	if (table->query.lookups && focus->end)
-		answer = lookups_ask(table->query.lookups, hash_mix(focus->area << 32, focus->end),
+	if (table->inputs.lookups && focus->end)
+		answer = lookups_ask(table->inputs.lookups, hash_mix(focus->area << 32, focus->end),
 				     &question);
 	if (table->snapshot->origin.recorded)
 		table->notice =
@@ -107,6 +107,9 @@ const struct view view_area_runs = {
 		{ COL_START, .width = 16 }, { COL_SIZE, .width = 8 }, { COL_PAGE_NODE, .width = 8 },
 		{ COL_ACCESS_PCT, .width = 11 }, { COL_LATENCY_NS, .width = 11 }, { 0 } },
 	.sort = COL_ACCESS_PCT,
+	.identity = COLUMNS(COL_PAGE_NODE),
+	.needs.lookups = true,
+	.dump_style = DUMP_SUBTITLE_FOR_TITLES,
 	.fill = fill,
 	.describe = describe,
 };

@@ -94,8 +94,11 @@ const struct view view_areas = {
 	.legacy = (const struct slot[]){
 		{ COL_START, .width = 16 }, { COL_SIZE, .width = 8 }, { COL_ACCESS_PCT, .width = 11 },
 		{ COL_LATENCY_NS, .width = 11 }, { COL_NAME, .width = 34 }, { 0 } },
-	.footnote = (const enum column_id[]){ COL_ACCESS_NODES, COL_PAGE_NODES, COL_RESIDENT, COL_NAME, 0 },
+	.footnote = COLUMNS(COL_ACCESS_NODES, COL_PAGE_NODES, COL_RESIDENT, COL_NAME),
 	.sort = COL_ACCESS_PCT,
+	.identity = COLUMNS(COL_NAME),
+	.needs.lookups = true,
+	.renews_answers = true,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No memory access was sampled in this interval.",

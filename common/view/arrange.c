@@ -34,14 +34,20 @@ static int id_of(const struct snap_task *task)
 	return task ? task->id : 0;
 }
 
+/* Rows for nodes keep the order that they were made in. */
+static uint64_t tie_weight(const struct row *row)
+{
+	return row->node == NO_NODE && row->mem_node == NO_NODE ? row->tally.samples : 0;
+}
+
 static int break_tie(const struct row *a, const struct row *b)
 {
 	if (id_of(a->process) != id_of(b->process))
 		return COMPARE(id_of(a->process), id_of(b->process));
 	if (id_of(a->thread) != id_of(b->thread))
 		return COMPARE(id_of(a->thread), id_of(b->thread));
-	if (a->node == NO_NODE && a->mem_node == NO_NODE && a->tally.samples != b->tally.samples)
-		return COMPARE(b->tally.samples, a->tally.samples);
+	if (tie_weight(a) != tie_weight(b))
+		return COMPARE(tie_weight(b), tie_weight(a));
 	return COMPARE(a, b);
 }
 
@@ -53,7 +59,7 @@ static int compare(const void *left, const void *right, void *direction)
 
 	if (a->value.known != b->value.known)
 		return a->value.known ? -1 : 1;
-	if (a->value.known && a->value.text)
+	if (a->value.known && a->value.text && b->value.text)
 		order = strcmp(a->value.text, b->value.text);
 	else if (a->value.known && a->value.address != b->value.address)
 		order = COMPARE(a->value.address, b->value.address);
@@ -175,7 +181,7 @@ void table_arrange(struct table *table, const struct query *query)
 	table->sorted_by = sort_column(table);
 	direction = rises(table->sorted_by) != query->reversed ? 1 : -1;
 	vec_each(row, &table->all)
-		if (tree ? row->own[OWN_SHARE] > 0 : matches(table, row))
+		if (tree ? !row->hidden : matches(table, row))
 			items[count++] =
 				(struct sortable){ table->sorted_by ? column_read(table->sorted_by,
 										  table, row)

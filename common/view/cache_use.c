@@ -1,5 +1,5 @@
 /* One task's share of the last-level cache, and its memory bandwidth, from resctrl. */
-#include "common/lookup/lookups.h"
+#include "common/sys/resctrl.h"
 #include "common/view/table.h"
 
 #include <math.h>
@@ -12,34 +12,37 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 
 static void fill(struct table *table)
 {
-	const struct focus *focus = &table->query.focus;
-	const struct question question = { ABOUT_CACHE_USE, focus->pid, focus->tid };
+	static const struct cache_use unknown = { NAN, NAN, NAN };
+	const struct cache_use *use = table->inputs.cache_use ? table->inputs.cache_use : &unknown;
 	const struct snap_task *task = table_focus_task(table);
-	const struct cache_use *use = &(struct cache_use){ NAN, NAN, NAN, { "" } };
-	const struct answer *answer = NULL;
+	const double seconds = table->snapshot->seconds;
 	struct row *row = table_row(table, 0);
 
 	row->process = row->thread = task;
 	row_set_run_time(row, task, topology_cpu_count(&table->snapshot->topology));
 	table_fold(table, BY_BAND, find_row);
-
-	if (table->query.lookups && !task->exited)
-		answer = lookups_ask(table->query.lookups,
-				     hash_mix(focus->process << 32, focus->thread), &question);
-	if (answer)
-		use = answer->cache_use;
 	if (*use->problem.text)
 		table->notice = use->problem.text;
-	row->own[OWN_OCCUPANCY] = use->occupancy;
-	row->own[OWN_TOTAL_BYTES] = use->total_rate * table->snapshot->seconds;
-	row->own[OWN_LOCAL_BYTES] = use->local_rate * table->snapshot->seconds;
+	*(struct cache_use_row *)row->payload =
+		(struct cache_use_row){ use->occupancy, use->total_rate * seconds,
+					use->local_rate * seconds };
 }
 
-static void describe(const struct table *table, FILE *out)
+static void describe(const struct table *table, const char *figure, FILE *out)
 {
 	fprintf(out, "Monitoring a %s with %s (", table->query.focus.tid ? "thread" : "process",
-		table->query.view == &view_occupancy ? "LLC occupancy" : "memory bandwidth");
+		figure);
 	describe_interval(table, out);
+}
+
+static void describe_occupancy(const struct table *table, FILE *out)
+{
+	describe(table, "LLC occupancy", out);
+}
+
+static void describe_bandwidth(const struct table *table, FILE *out)
+{
+	describe(table, "memory bandwidth", out);
 }
 
 /* clang-format off */
@@ -52,8 +55,10 @@ const struct view view_occupancy = {
 		{ COL_TASK_ID, .width = 10, .prefix = "*" }, { COL_COMM, .width = 15 },
 		{ COL_RMA, .width = 11 }, { COL_LMA, .width = 11 }, { COL_LLC_OCCUPANCY, .width = 21 },
 		{ COL_CPU_PCT, .width = 11 }, { 0 } },
+	.needs.cache_use = true,
+	.payload_size = sizeof(struct cache_use_row),
 	.fill = fill,
-	.describe = describe,
+	.describe = describe_occupancy,
 };
 
 const struct view view_bandwidth = {
@@ -67,7 +72,9 @@ const struct view view_bandwidth = {
 		{ COL_RMA, .width = 10 }, { COL_LMA, .width = 10 },
 		{ COL_BANDWIDTH_TOTAL, .width = 14, .suffix = "MB" },
 		{ COL_BANDWIDTH_LOCAL, .width = 14, .suffix = "MB" }, { COL_CPU_PCT, .width = 10 }, { 0 } },
+	.needs.cache_use = true,
+	.payload_size = sizeof(struct cache_use_row),
 	.fill = fill,
-	.describe = describe,
+	.describe = describe_bandwidth,
 };
 /* clang-format on */

@@ -145,13 +145,16 @@ static void sum_up(struct table *table, enum measure measure)
 	const double total = amount_of(table, measure, &table->total.tally).weight;
 
 	vec_each(row, &table->all)
-		row->own[OWN_ENDS_HERE] = amount_of(table, measure, &row->tally).weight;
+		((struct chain_row *)row->payload)->ends_here =
+			amount_of(table, measure, &row->tally).weight;
 	for (size_t i = table->all.count; i-- > 0;) {
 		struct row *row = &table->all.items[i];
 		const struct amount amount = amount_of(table, measure, &row->tally);
+		struct chain_row *chain = row->payload;
 
-		row->own[OWN_SHARE] = total > 0 ? 100 * amount.weight / total : 0;
-		row->own[OWN_MEMBERS] = amount.samples;
+		chain->share_pct = total > 0 ? 100 * amount.weight / total : 0;
+		row->hidden = chain->share_pct <= 0;
+		chain->samples = amount.samples;
 		if (row->parent)
 			tally_merge(&table->all.items[row->parent - 1].tally, &row->tally);
 	}
@@ -207,6 +210,9 @@ const struct view view_callchains = {
 	.footnote = site_footnote,
 	.sort = COL_EVENT_PCT,
 	.shape = SHAPE_TREE,
+	.identity = COLUMNS(COL_FUNCTION, COL_SOURCE),
+	.needs.lookups = true,
+	.payload_size = sizeof(struct chain_row),
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "That event was not sampled in this interval.",

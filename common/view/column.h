@@ -144,6 +144,7 @@ struct column {
 	unsigned int needs; /* It exists if the source has any of these abilities; 0 for always. */
 	enum column_id stand_in; /* What to sort by when it does not exist. */
 	const char *help;
+	bool looks_up; /* Reading it notes a question for the look-ups. */
 };
 
 const struct column *column_get(enum column_id id);

@@ -1,5 +1,6 @@
 #include "common/view/details.h"
 
+#include "common/advice/shell.h"
 #include "common/lookup/lookups.h"
 #include "common/view/history.h"
 
@@ -12,14 +13,19 @@
 
 static const struct value unknown = { 0 };
 
-struct value detail_own(const struct table *table, const struct row *row, int variant)
+struct value detail_payload(const struct table *table, const struct row *row, int variant)
 {
-	return value_of(row->own[variant]);
+	return value_of(*(const double *)((const char *)row->payload + variant));
 }
 
-struct value detail_own_sampled(const struct table *table, const struct row *row, int variant)
+struct value detail_members(const struct table *table, const struct row *row, int variant)
 {
-	struct value value = detail_own(table, row, variant);
+	return value_of(row->members);
+}
+
+struct value detail_sampled(const struct table *table, const struct row *row, int variant)
+{
+	struct value value = detail_payload(table, row, variant);
 
 	value.estimated = *table->snapshot->origin.bias;
 	return value;
@@ -27,7 +33,7 @@ struct value detail_own_sampled(const struct table *table, const struct row *row
 
 struct value detail_estimate(const struct table *table, const struct row *row, int variant)
 {
-	struct value value = detail_own(table, row, variant);
+	struct value value = detail_payload(table, row, variant);
 
 	value.estimated = true;
 	return value;
@@ -35,12 +41,17 @@ struct value detail_estimate(const struct table *table, const struct row *row, i
 
 struct value detail_evidence(const struct table *table, const struct row *row, int variant)
 {
-	return value_of_text(row->evidence);
+	const struct advice_row *advice = row->payload;
+
+	return value_of_text(advice->evidence);
 }
 
 struct value detail_command(const struct table *table, const struct row *row, int variant)
 {
-	return value_of_text(row->command);
+	const struct advice_row *advice = row->payload;
+	AUTO_FREE char *command = shell_command(advice->actions);
+
+	return value_of_text(command ? arena_text(table->text, command) : NULL);
 }
 
 /* Weights as percentages of their sum. It sorts by the largest. */
@@ -89,10 +100,10 @@ static const struct answer *ask_about_area(const struct table *table, const stru
 {
 	const struct snap_area *area = row->area;
 
-	if (!table->query.lookups || !row->end)
+	if (!table->inputs.lookups || !row->end)
 		return NULL;
 	return lookups_ask(
-		table->query.lookups, hash_mix(area->serial << 32, address),
+		table->inputs.lookups, hash_mix(area->serial << 32, address),
 		&(struct question){ subject, row->process->id, 0, address, area->mapping });
 }
 

@@ -3,9 +3,9 @@
 
 #include "common/view/figures.h"
 
-/* The variant of the first three is an enum own. */
-figure_reader detail_own, detail_own_sampled, detail_estimate, detail_strip, detail_trend;
-figure_reader detail_evidence, detail_command;
+/* The variant of the first three is the offset of a double in the row's payload. */
+figure_reader detail_payload, detail_sampled, detail_estimate, detail_strip, detail_trend;
+figure_reader detail_members, detail_evidence, detail_command;
 figure_reader detail_area_name, detail_variable, detail_access_nodes, detail_page_nodes,
 	detail_resident;
 figure_reader detail_mem_node, detail_distance, detail_pair_ns;

@@ -30,6 +30,7 @@ const struct view view_distribution = {
 		{ COL_PAGE_NODE, .width = 5 }, { COL_ACCESS_PCT, .width = 15 },
 		{ COL_LATENCY_NS, .width = 15 }, { 0 } },
 	.sort = COL_PAGE_NODE,
+	.identity = COLUMNS(COL_PAGE_NODE),
 	.fill = fill,
 	.describe = describe,
 };

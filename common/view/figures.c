@@ -309,8 +309,10 @@ struct value figure_clock(const struct table *table, const struct row *row, int 
 
 struct value figure_served_pct(const struct table *table, const struct row *row, int variant)
 {
+	const struct node_row *node = row->payload;
+
 	return sampled(table, &table->total,
-		       100 * ratio(row->own[OWN_SERVED], tally_accesses(&table->total.tally)));
+		       100 * ratio(node->served, tally_accesses(&table->total.tally)));
 }
 
 struct value figure_memory(const struct table *table, const struct row *row, int offset)

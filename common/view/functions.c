@@ -62,9 +62,10 @@ static void fill_functions(struct table *table)
 	for (const struct row *line = lines; count--; line++) {
 		struct row *row = table_row(table, hash_mix(line->process->serial, line->function));
 		const double weight = tally_accesses(&line->tally) + line->tally.memory * 1e-9;
+		struct function_row *function = row->payload;
 
-		if (weight > row->own[OWN_SHARE]) {
-			row->own[OWN_SHARE] = weight;
+		if (weight > function->best_line) {
+			function->best_line = weight;
 			row->site = line->site;
 		}
 		row->process = line->process;
@@ -97,6 +98,9 @@ const struct view view_functions = {
 	.slots = slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
+	.identity = COLUMNS(COL_FUNCTION),
+	.needs.lookups = true,
+	.payload_size = sizeof(struct function_row),
 	.fill = fill_functions,
 	.describe = describe,
 	.if_empty = "No memory access was sampled in this interval.",
@@ -107,6 +111,8 @@ const struct view view_lines = {
 	.slots = slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
+	.identity = COLUMNS(COL_FUNCTION, COL_SOURCE),
+	.needs.lookups = true,
 	.fill = fill_lines,
 	.describe = describe,
 	.if_empty = "This function was not sampled in this interval.",

@@ -25,7 +25,7 @@ static void fill(struct table *table)
 
 		row->label = label;
 		row->cpus = cpus;
-		row->own[OWN_MEMBERS]++;
+		row->members++;
 		row->estimated |= process->estimated;
 		if (!isnan(process->run_ns))
 			row->run_ns = fmax(row->run_ns, 0) + process->run_ns;
@@ -53,7 +53,10 @@ const struct view view_groups = {
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { 0 } },
 	.sort = COL_CPU_PCT,
-	.depth = DEPTH_SUMS,
+	.identity = COLUMNS(COL_GROUP),
+	.needs = { .depth = DEPTH_SUMS, .history = true },
+	.rank_keys = rank_keys_of_tasks,
+	.is_home = true,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",

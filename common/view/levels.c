@@ -68,29 +68,32 @@ static void add_rows(struct table *table)
 	}
 }
 
+/* These are sums until finish() divides them. */
 static void add_cell(struct row *row, const struct cell *cell)
 {
 	const double bin = 2 * log2(cell->cycles / cell->weight / FIRST_BIN_CYCLES);
+	struct level_row *level = row->payload;
 
-	row->own[OWN_TLB_MISSES] += cell->key.flags & SAMPLE_TLB_MISS ? cell->weight : 0;
-	row->own[OWN_CYCLES] += cell->cycles;
+	level->tlb_miss_pct += cell->key.flags & SAMPLE_TLB_MISS ? cell->weight : 0;
+	level->cycles += cell->cycles;
 	if (cell->cycles > 0)
 		row->strip[(size_t)CLAMP(bin, 0, STRIP_BINS - 1)] += cell->weight;
 }
 
 static void finish(struct table *table, struct row *row)
 {
+	struct level_row *level = row->payload;
 	double timed = 0;
 
 	for (size_t bin = 0; bin < STRIP_BINS; bin++)
 		timed += row->strip[bin];
-	row->own[OWN_CYCLES] = timed > 0 ? row->own[OWN_CYCLES] / timed : NAN;
-	row->own[OWN_TLB_MISSES] =
-		row->tally.memory > 0 ? 100 * row->own[OWN_TLB_MISSES] / row->tally.memory : NAN;
+	level->cycles = timed > 0 ? level->cycles / timed : NAN;
+	level->tlb_miss_pct =
+		row->tally.memory > 0 ? 100 * level->tlb_miss_pct / row->tally.memory : NAN;
 	/* A filter skews each level's share of the loads beyond repair. */
-	row->own[OWN_SHARE] = table->total.tally.memory > 0 && !*table->snapshot->origin.filter
-				      ? 100 * row->tally.memory / table->total.tally.memory
-				      : NAN;
+	level->share_pct = table->total.tally.memory > 0 && !*table->snapshot->origin.filter
+				   ? 100 * row->tally.memory / table->total.tally.memory
+				   : NAN;
 }
 
 static void fill(struct table *table)
@@ -134,8 +137,9 @@ const struct view view_levels = {
 		{ COL_P99_NS, RANK_EXTRA }, { COL_HISTOGRAM }, { COL_LOCAL, RANK_DATA },
 		{ COL_REMOTE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA }, { COL_ACCESS_PCT, RANK_DATA },
 		{ COL_LATENCY_CYCLES, RANK_DATA }, { 0 } },
-	.every_level = true,
-	.depth = DEPTH_SUMS,
+	.identity = COLUMNS(COL_LEVEL),
+	.needs = { .events.every_level = true, .depth = DEPTH_SUMS },
+	.payload_size = sizeof(struct level_row),
 	.fill = fill,
 	.describe = describe,
 };

@@ -45,7 +45,8 @@ const struct view view_matrix = {
 		{ COL_PAIR_NS }, { COL_DISTANCE }, { COL_LOCAL, RANK_DATA }, { COL_REMOTE, RANK_DATA },
 		{ COL_REMOTE_PCT, RANK_DATA }, { COL_LATENCY_CYCLES, RANK_DATA }, { 0 } },
 	.shape = SHAPE_MATRIX,
-	.depth = DEPTH_SUMS,
+	.identity = COLUMNS(COL_CPU_NODE, COL_MEM_NODE),
+	.needs.depth = DEPTH_SUMS,
 	.fill = fill,
 	.describe = describe,
 };

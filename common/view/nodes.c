@@ -73,7 +73,9 @@ const struct view view_nodes = {
 		{ COL_RMA, .width = 11 }, { COL_LMA, .width = 11 }, { COL_RMA_PER_LMA, .width = 11 },
 		{ COL_CPU_PCT, .width = 12 }, { 0 } },
 	.sort = COL_NODE,
-	.depth = DEPTH_SUMS,
+	.identity = COLUMNS(COL_NODE),
+	.needs = { .samples_optional = true, .depth = DEPTH_SUMS },
+	.payload_size = sizeof(struct node_row),
 	.fill = fill_all,
 	.describe = describe_all,
 };
@@ -104,6 +106,7 @@ const struct view view_node = {
 	.slots = detail_slots,
 	.sort = COL_NODE,
 	.shape = SHAPE_UPRIGHT,
+	.identity = COLUMNS(COL_NODE),
 	.fill = fill_one,
 	.describe = describe_one,
 };

@@ -12,7 +12,7 @@
 
 /* Adjacent uses: those of one page, or of the 2 MiB that a huge page would take. */
 struct candidate {
-	struct page_use *first, *end;
+	const struct page_use *first, *end;
 	double weight;
 	const struct snap_task *process;
 	uint64_t size;
@@ -45,9 +45,9 @@ static struct page_info ask(const struct table *table, const struct snap_task *p
 {
 	const struct answer *answer = NULL;
 
-	if (table->query.lookups)
+	if (table->inputs.lookups)
 		answer = lookups_ask(
-			table->query.lookups, key_of(process->serial, address, page_bytes()),
+			table->inputs.lookups, key_of(process->serial, address, page_bytes()),
 			&(struct question){ ABOUT_PAGE, process->id, .address = address });
 	return answer ? answer->page : (struct page_info){ .node = NO_NODE };
 }
@@ -111,10 +111,11 @@ static double add_row(struct table *table, const struct candidate *page)
 			latest = use;
 	/* What it served before it was moved or freed no longer counts. */
 	node = now.known ? topology_find(topology, now.node) : latest->mem_node;
-	for (struct page_use *use = page->first; use < page->end; use++) {
+	for (const struct page_use *use = page->first; use < page->end; use++) {
 		/* An answer can be older than the latest samples. */
 		if (use->mem_node != node && !use->fresh)
-			use->count = use->weight = 0;
+			vec_add(&table->outdated_uses,
+				(size_t)(use - table->inputs.pages->list.items));
 		by_node[use->place] += use->mem_node == node ? use->weight : 0;
 		weight += use->mem_node == node ? use->weight : 0;
 		user = by_node[use->place] > by_node[user] ? use->place : user;
@@ -129,7 +130,7 @@ static double add_row(struct table *table, const struct candidate *page)
 	row->node = user;
 	row->mem_node = node;
 	row->label = node_has_cpus(&topology->nodes.items[node]) ? "remote" : "slow";
-	row->own[OWN_SHARE] = weight;
+	((struct page_row *)row->payload)->hotness_pct = weight;
 	return page->weight - weight;
 }
 
@@ -169,7 +170,7 @@ static void add_rows(struct table *table, const struct page_usage *usage)
 	for (size_t i = 0; i < candidates.list.count && table->all.count < MOST_ROWS; i++)
 		total -= add_row(table, &candidates.list.items[i]);
 	vec_each(row, &table->all)
-		row->own[OWN_SHARE] *= 100 / total;
+		((struct page_row *)row->payload)->hotness_pct *= 100 / total;
 	vec_free(&candidates.list);
 	intmap_clear(&sizes, NULL);
 	intmap_clear(&processes, NULL);
@@ -177,14 +178,9 @@ static void add_rows(struct table *table, const struct page_usage *usage)
 
 static void fill(struct table *table)
 {
-	struct page_usage own = { 0 }, *usage = table->query.pages ? table->query.pages : &own;
-
-	usage->piece_bytes = page_bytes();
-	usage->pages = true;
-	page_usage_add(usage, table->snapshot);
-	add_rows(table, usage);
+	if (table->inputs.pages)
+		add_rows(table, table->inputs.pages);
 	table_fold(table, BY_SPOT, find_row);
-	page_usage_free(&own);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -204,6 +200,9 @@ const struct view view_pages = {
 		{ COL_MARGIN, RANK_DETAIL }, { COL_LATENCY_NS, RANK_USUAL },
 		{ COL_LATENCY_CYCLES, RANK_DETAIL }, { 0 } },
 	.sort = COL_HOTNESS,
+	.identity = COLUMNS(COL_PAGE_NODE, COL_USER_NODE),
+	.needs = { .lookups = true, .page_usage = true },
+	.payload_size = sizeof(struct page_row),
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No access to a remote page was sampled.",

@@ -41,7 +41,7 @@ static void fill_cache(struct table *table)
 	const struct origin *origin = &table->snapshot->origin;
 
 	if (!(origin->abilities & CAN_WATCH_CACHES) || origin->unprivileged)
-		table->notice = CACHE_VIEW_NEEDS;
+		table->notice = table->query.view->if_unable;
 	else
 		fill(table);
 }
@@ -68,7 +68,11 @@ const struct view view_processes = {
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RMA, COL_LMA),
 	.sort = COL_CPU_PCT,
-	.depth = DEPTH_SUMS,
+	.needs = { .depth = DEPTH_SUMS, .history = true },
+	.grouped = &view_groups,
+	.rank_keys = rank_keys_of_tasks,
+	.dump_style = DUMP_MARKS_SORT,
+	.is_home = true,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",
@@ -82,6 +86,9 @@ const struct view view_normalised = {
 		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RPI, COL_LPI),
 	.sort = COL_CPU_PCT,
+	.twin = &view_processes,
+	.rank_keys = COLUMNS(COL_RPI, COL_LPI, COL_RMA_PER_LMA, COL_CPI, COL_CPU_PCT),
+	.dump_style = DUMP_MARKS_SORT,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",
@@ -101,7 +108,8 @@ const struct view view_cache = {
 		CACHE_SLOTS(REMOTE_CACHE_FILLS, RANK_USUAL), { COL_RPI, RANK_EXTRA }, { COL_LPI, RANK_EXTRA },
 		{ COL_RMA, RANK_DATA }, { COL_LMA, RANK_DATA }, { COL_CXL_FILLS, RANK_EXTRA }, { 0 } },
 	.sort = COL_CPU_PCT,
-	.cache_events = true,
+	.needs = { .ability = 1U << MEASURE_L1D_MISSES, .events.cache_events = true },
+	.if_unable = "The cache view needs the counters of AMD Zen, sampled or recorded as root.",
 	.fill = fill_cache,
 	.describe = describe_cache,
 	.if_empty = "No process in scope ran in this interval.",

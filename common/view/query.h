@@ -6,8 +6,7 @@
 
 struct history;
 struct intmap;
-struct lookups;
-struct page_usage;
+struct snapshot;
 
 enum grouping { GROUP_NONE, GROUP_COMM, GROUP_CGROUP, GROUP_CONTAINER, GROUPINGS };
 
@@ -27,6 +26,8 @@ struct focus {
 	char title[128];     /* The function or the group. */
 };
 
+bool focus_has_exited(const struct focus *focus, const struct snapshot *snapshot);
+
 struct query {
 	const struct view *view;
 	struct focus focus;
@@ -39,10 +40,6 @@ struct query {
 	 */
 	const struct intmap *folds;
 
-	/* Each may be NULL, and its columns are then not measured. */
-	struct lookups *lookups;
-	const struct history *history;
-	/* What the pages view keeps from one snapshot to the next, zeroed at first; or NULL. */
-	struct page_usage *pages;
+	const struct history *history; /* Or NULL. */
 	bool unasked; /* The user did not open it, so it must not hold up a large process. */
 };

@@ -139,6 +139,7 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 	const struct snapshot *snapshot = table->snapshot;
 	const struct touch *touch = touch_of(table, cell);
 	const struct snap_task *thread = &snapshot->threads.items[cell->key.thread];
+	struct sharing_row *sharing;
 	struct row *row;
 
 	sites_of_frame(sites, table, cell_process(table->snapshot, cell), &touch->code);
@@ -146,6 +147,7 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 			hash_mix(hash_mix(hash_mix(thread->serial << 16 | cell->key.place, 0),
 					  touch->address),
 				 sites->list.items[0].line));
+	sharing = row->payload;
 	if (!row->process) {
 		site_label_by_address(sites->list.items, table);
 		row->process = cell_process(table->snapshot, cell);
@@ -156,13 +158,13 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 		row->end = row->start + CACHE_LINE_BYTES;
 		row->label = kinds[line->kinds];
 		row->site = sites->list.items[0].site;
-		row->own[OWN_OFFSET] = (double)(touch->address - row->start);
+		sharing->offset = (double)(touch->address - row->start);
 		if (row->area->mapping.file)
 			row->hits = arena_copy(table->text, &(struct hit){ touch->address, 1 },
 					       sizeof(struct hit));
 	}
-	row->own[OWN_WRITES] += writes(cell) ? (double)cell->count : 0;
-	row->own[OWN_HITM] += cell->key.flags & SAMPLE_HITM ? (double)cell->count : 0;
+	sharing->writes += writes(cell) ? (double)cell->count : 0;
+	sharing->hitm += cell->key.flags & SAMPLE_HITM ? (double)cell->count : 0;
 	tally_add(&row->tally, snapshot, cell);
 	tally_add(&table->total.tally, snapshot, cell);
 }
@@ -170,10 +172,10 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
+	const struct sharing_row *x = a->payload, *y = b->payload;
 
-	return a->own[OWN_OFFSET] != b->own[OWN_OFFSET]
-		       ? COMPARE(a->own[OWN_OFFSET], b->own[OWN_OFFSET])
-		       : COMPARE(b->tally.samples, a->tally.samples);
+	return x->offset != y->offset ? COMPARE(x->offset, y->offset)
+				      : COMPARE(b->tally.samples, a->tally.samples);
 }
 
 static void add_line(struct table *table, const struct line *line)
@@ -234,9 +236,10 @@ const struct view view_sharing = {
 		{ COL_FUNCTION, RANK_MAIN }, { COL_VARIABLE, RANK_USUAL }, { COL_FILE, RANK_DATA },
 		{ COL_LINE, RANK_DATA }, { COL_MODULE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA },
 		SLOTS_OF_SUMS, { 0 } },
-	.footnote = (const enum column_id[]){ COL_VARIABLE, COL_FUNCTION, COL_FILE, 0 },
-	.every_level = true,
-	.depth = DEPTH_TOUCHES,
+	.footnote = COLUMNS(COL_VARIABLE, COL_FUNCTION, COL_FILE),
+	.identity = COLUMNS(COL_VARIABLE, COL_OFFSET, COL_FUNCTION, COL_SOURCE),
+	.needs = { .events.every_level = true, .depth = DEPTH_TOUCHES, .lookups = true },
+	.payload_size = sizeof(struct sharing_row),
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No line was seen to be shared. The A key accumulates more samples.",

@@ -35,8 +35,8 @@ static void add_frame(struct sites *sites, const struct table *table,
 
 	if (frame->area >= AREA_FIRST)
 		question.mapping = area->mapping;
-	if (table->query.lookups && frame->area != AREA_UNKNOWN) {
-		answer = lookups_ask(table->query.lookups,
+	if (table->inputs.lookups && frame->area != AREA_UNKNOWN) {
+		answer = lookups_ask(table->inputs.lookups,
 				     hash_mix(area->serial << 32, frame->address), &question);
 		if (!answer) {
 			add_site(sites, frame,

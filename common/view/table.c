@@ -22,7 +22,10 @@ struct row *table_row(struct table *table, uint64_t key)
 	intmap_put_index(&table->index, key, table->all.count);
 	vec_add(&table->all,
 		(struct row){ .key = key, .node = NO_NODE, .mem_node = NO_NODE, .run_ns = NAN });
-	return vec_last(&table->all);
+	row = vec_last(&table->all);
+	if (table->query.view->payload_size)
+		row->payload = arena_zeroed(table->text, table->query.view->payload_size);
+	return row;
 }
 
 bool table_wants_process(const struct table *table, const struct snap_task *process)
@@ -72,7 +75,7 @@ void table_fold(struct table *table, enum table_kind kind, row_finder *find)
 
 double *table_numbers(const struct table *table, size_t count)
 {
-	return memset(arena_alloc(table->text, count * sizeof(double)), 0, count * sizeof(double));
+	return arena_zeroed(table->text, count * sizeof(double));
 }
 
 const struct snap_task *table_focus_task(const struct table *table)
@@ -99,7 +102,7 @@ void table_count_served(struct table *table)
 
 		if (row && table_wants_cell(table, cell) &&
 		    cell_locality(table->snapshot, cell) != NEITHER)
-			row->own[OWN_SERVED] += cell->weight;
+			((struct node_row *)row->payload)->served += cell->weight;
 	}
 }
 
@@ -113,6 +116,35 @@ void row_set_run_time(struct row *row, const struct snap_task *task, int cpus)
 bool row_has_exited(const struct row *row)
 {
 	return row->thread ? row->thread->exited : row->process && row->process->exited;
+}
+
+uint64_t row_identity(const struct table *table, const struct row *row)
+{
+	uint64_t hash = hash_text(0, row->process ? row->process->name : "");
+
+	for (; row; row = row->parent ? &table->all.items[row->parent - 1] : NULL) {
+		for (const enum column_id *id = table->query.view->identity; id && *id; id++) {
+			struct value value = column_read(*id, table, row);
+			AUTO_FREE char *text = NULL;
+
+			value.lead = NULL;
+			text = column_format(*id, value);
+			hash = hash_text(hash_mix(hash, *id), text);
+		}
+	}
+	return hash;
+}
+
+bool focus_has_exited(const struct focus *focus, const struct snapshot *snapshot)
+{
+	const size_t process = snapshot_find_process(snapshot, focus->process);
+
+	if (process == SIZE_MAX)
+		return false;
+	vec_each(thread, &snapshot->threads)
+		if (thread->serial == focus->thread)
+			return thread->exited;
+	return snapshot->processes.items[process].exited;
 }
 
 static void choose_processes(struct table *table)
@@ -133,10 +165,13 @@ static void choose_processes(struct table *table)
 	}
 }
 
-void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query)
+void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query,
+		 const struct view_inputs *inputs)
 {
 	*table = (struct table){ .snapshot = snapshot, .query = *query, .total.node = NO_NODE };
 	table->text = xcalloc(1, sizeof(*table->text));
+	if (inputs)
+		table->inputs = *inputs;
 	choose_processes(table);
 	query->view->fill(table);
 	table_arrange(table, query);
@@ -146,6 +181,7 @@ void table_free(struct table *table)
 {
 	vec_free(&table->all);
 	vec_free(&table->rows);
+	vec_free(&table->outdated_uses);
 	intmap_clear(&table->index, NULL);
 	if (table->text)
 		arena_free(table->text);

@@ -2,30 +2,11 @@
 #pragma once
 
 #include "common/util/intmap.h"
+#include "common/view/payloads.h"
 #include "common/view/query.h"
 #include "common/view/tally.h"
 
 #define STRIP_BINS 16
-
-/* Figures that a view works out for itself. No view uses two that share a place. */
-enum own {
-	OWN_SERVED = 0, /* The weight of the accesses to this node's memory. */
-	OWN_SHARE = 0,
-	OWN_MEMBERS = 1,
-	OWN_CYCLES = 1,
-	OWN_TLB_MISSES = 2,
-	OWN_ENDS_HERE = 2, /* The weight of the chains that go no further. */
-	OWN_OCCUPANCY = 0,
-	OWN_TOTAL_BYTES = 1,
-	OWN_LOCAL_BYTES = 2,
-	OWN_OFFSET = 0,
-	OWN_WRITES = 1,
-	OWN_HITM = 2,
-	OWN_PREDICTED = 0,
-	OWN_LOST = 1,
-	OWN_RANK = 2,
-	OWN_COUNT = 3
-};
 
 /* A place in the code. */
 struct site {
@@ -50,34 +31,44 @@ struct row {
 	uint64_t start, end; /* An address range; `end` is 0 for none. */
 	const char *label;
 	struct site site;
-	const char *evidence, *command;
 	uint64_t function; /* Identifies the sampled function, for a focus. */
 
 	double run_ns; /* NAN if not measured. */
 	int cpus;      /* What its CPU% is a share of. */
 	bool estimated;
 	struct tally tally;
-	double own[OWN_COUNT];
-	double *strip;	 /* STRIP_BINS weights, or NULL. */
-	double *by_node; /* The weight of its accesses to each node, or NULL. */
+	unsigned int members; /* The processes of a group. */
+	void *payload;	      /* The view's own: see payloads.h. */
+	double *strip;	      /* STRIP_BINS weights, or NULL. */
+	double *by_node;      /* The weight of its accesses to each node, or NULL. */
 	const struct hit *hits;
 
 	/* In a tree. */
 	size_t parent; /* Its position plus one, or 0. Parents are made first. */
 	int depth;
-	bool has_children, open;
+	bool hidden, has_children, open;
 	const char *lead;
+};
+
+/* What a view gets beside the snapshot. Each may be NULL, and its columns are then not measured. */
+struct view_inputs {
+	struct lookups *lookups;
+	const struct page_usage *pages;
+	const struct cache_use *cache_use;
 };
 
 struct table {
 	const struct snapshot *snapshot;
 	struct query query;
+	struct view_inputs inputs;
 	enum column_id sorted_by;
 	VEC(struct row) all;	      /* As filled. */
 	VEC(const struct row *) rows; /* Those that are shown, in order. */
 	struct row total;
 	/* Not escaped; NULL for none. The notice says why figures are missing. */
 	const char *subtitle, *notice;
+	/* Positions in inputs.pages: uses of a page from before it was moved or freed. */
+	VEC(size_t) outdated_uses;
 
 	struct intmap index;
 	bool *wanted;	    /* For each process: it is in focus. */
@@ -85,14 +76,17 @@ struct table {
 	struct arena *text; /* Readers allocate here too. */
 };
 
-/* The snapshot has to outlive the table. */
-void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query);
+/* The snapshot and what the inputs point to have to outlive the table. `inputs` may be NULL. */
+void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query,
+		 const struct view_inputs *inputs);
 /* Applies another sort order, search or folding to the same rows. */
 void table_arrange(struct table *table, const struct query *query);
 void table_free(struct table *table);
 /* Escaped; the caller frees it. */
 char *table_summary(const struct table *table);
 bool row_has_exited(const struct row *row);
+/* Equal for rows that stand for the same thing, in any two runs. Rows of one table may share it. */
+uint64_t row_identity(const struct table *table, const struct row *row);
 
 /* For fill functions. */
 
@@ -103,7 +97,7 @@ struct row *table_find_row(struct table *table, uint64_t key);
 typedef struct row *row_finder(struct table *table, const struct cell *cell);
 /* Adds each cell that is in focus to the row that `find` gives it, if any. */
 void table_fold(struct table *table, enum table_kind kind, row_finder *find);
-/* For a table with a row for each node, keyed by its index: sets OWN_SERVED. */
+/* For a table with a row for each node, keyed by its index: fills struct node_row. */
 void table_count_served(struct table *table);
 /* Zeroed, and freed with the table. */
 double *table_numbers(const struct table *table, size_t count);

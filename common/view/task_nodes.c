@@ -58,6 +58,8 @@ const struct view view_task_nodes = {
 		{ 0 } },
 	.legacy = (const struct slot[]){ { COL_NODE, .width = 5 }, LEGACY_SLOTS_OF_TASK, { 0 } },
 	.sort = COL_NODE,
+	.identity = COLUMNS(COL_NODE),
+	.payload_size = sizeof(struct node_row),
 	.fill = fill,
 	.describe = describe,
 };

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+const enum column_id rank_keys_of_tasks[RANK_KEYS] = { COL_RMA, COL_LMA, COL_RMA_PER_LMA, COL_CPI,
+						       COL_CPU_PCT };
+
 const struct view *const *view_list(void)
 {
 	static const struct view *const views[] = {

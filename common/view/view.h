@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/aggregates.h"
+#include "common/platform.h"
 #include "common/view/column.h"
 
 #include <stdio.h>
@@ -33,6 +34,23 @@ enum shape {
 	SHAPE_MATRIX,  /* A row for each pair of nodes, which the screen draws as a heat map. */
 };
 
+/* What a view needs while it is open. The loop supplies it: see supply.h. */
+struct view_needs {
+	bool samples_optional; /* It has something to show with no source. */
+	unsigned int ability;  /* Without this one it is empty, and `if_unable` says why. */
+	struct extra_events events;
+	enum depth depth; /* Of the model. */
+	bool lookups;	  /* Names, the nodes of pages, or a process's policies. */
+	bool page_usage;
+	bool cache_use; /* Of the task in focus. */
+	bool history;
+};
+
+/* Where NumaTOP's dump of a window differs from the usual. */
+enum dump_style { DUMP_USUAL, DUMP_MARKS_SORT, DUMP_SUBTITLE_FOR_TITLES };
+
+#define RANK_KEYS 5
+
 struct view {
 	const char *name; /* For --view and JSON. */
 	const struct slot *slots;
@@ -44,14 +62,30 @@ struct view {
 	const enum column_id *footnote;
 	/* Columns of text too long for a row, which follow it; or NULL. */
 	const enum column_id *paragraphs;
-	bool every_level; /* It needs the samples that the hardware would filter out. */
-	bool cache_events;
-	enum depth depth; /* What it needs of the model. */
+	/*
+	 * The columns that, with the name of its process, tell a row from the others in any run. A
+	 * row's pid and addresses change from run to run. NULL for none.
+	 */
+	const enum column_id *identity;
+	struct view_needs needs;
+	size_t payload_size; /* Of its type in payloads.h, or 0. */
 	void (*fill)(struct table *table);
 	/* The summary line, without escaping. The dump's readers know it by its words. */
 	void (*describe)(const struct table *table, FILE *out);
-	const char *if_empty;
+	const char *if_empty, *if_unable;
+
+	const struct view *grouped; /* What stands for it under --group, or NULL. */
+	const struct view *twin;    /* The view whose ways out it shares, or NULL. */
+	/* What NumaTOP's keys 1 to 5 sort by, or NULL. */
+	const enum column_id *rank_keys;
+	enum dump_style dump_style;
+	bool is_home;
+	bool lists_threads;    /* Of one process, if one is in focus. It keeps its own order. */
+	bool offers_migration; /* In the key bar. */
+	bool renews_answers;   /* So often that a mark for look-ups under way would flicker. */
 };
+
+extern const enum column_id rank_keys_of_tasks[RANK_KEYS];
 
 extern const struct view view_processes, view_normalised, view_groups, view_task_nodes,
 	view_threads;
@@ -61,12 +95,11 @@ extern const struct view view_nodes, view_node, view_matrix, view_levels;
 extern const struct view view_cache, view_occupancy, view_bandwidth;
 extern const struct view view_pages, view_sharing, view_advice;
 
-#define CACHE_VIEW_NEEDS \
-	"The cache view needs the counters of AMD Zen, sampled or recorded as root."
-
 /* Those that --view offers; the list ends with NULL. */
 const struct view *const *view_list(void);
 const struct view *view_find(const char *name);
+
+#define COLUMNS(...) ((const enum column_id[]){ __VA_ARGS__, COL_NONE })
 
 /* What every view that groups samples carries, beside the columns that it places itself. */
 /* clang-format off */

@@ -239,7 +239,7 @@ static uint64_t build_view(const struct snapshot *snapshot, const struct view *v
 	uint64_t samples = 0;
 	struct table table;
 
-	table_build(&table, snapshot, &(struct query){ .view = view, .unasked = unasked });
+	table_build(&table, snapshot, &(struct query){ .view = view, .unasked = unasked }, NULL);
 	vec_each(row, &table.all)
 		samples += row->tally.samples;
 	for (size_t i = 0; i < ARRAY_SIZE(whole); i++)

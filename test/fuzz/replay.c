@@ -2,6 +2,7 @@
 #include "common/perfdata/replay.h"
 #include "common/ui/print.h"
 #include "common/util/clock.h"
+#include "common/view/supply.h"
 #include "test/fuzz/fuzz.h"
 #include "x86/platform.h"
 
@@ -14,6 +15,7 @@
 
 static void show(struct snapshot *snapshot)
 {
+	struct supply supply = { 0 };
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
@@ -22,12 +24,13 @@ static void show(struct snapshot *snapshot)
 	     *view && snapshot->topology.nodes.count <= MOST_NODES; view++) {
 		struct table table;
 
-		table_build(&table, snapshot, &(struct query){ .view = *view });
+		supply_build(&supply, &table, snapshot, &(struct query){ .view = *view });
 		table.rows.count = MIN(table.rows.count, 4);
 		print_json(out, &table);
 		print_dump(out, &table);
 		table_free(&table);
 	}
+	supply_free(&supply);
 	free(membuf_close(&buffer));
 	snapshot_release(snapshot);
 }

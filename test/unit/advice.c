@@ -1,5 +1,6 @@
 /* From samples and a constructed /proc to a cause, a command and a prediction. */
 #include "common/advice/diagnosis.h"
+#include "common/advice/shell.h"
 #include "common/advice/span.h"
 #include "common/migrate/orders.h"
 #include "common/util/pagesize.h"
@@ -63,9 +64,10 @@ static struct diagnosis conclusion(void)
 static void assert_advice(const char *cause, const char *command, double predicted)
 {
 	const struct diagnosis diagnosis = conclusion();
+	AUTO_FREE char *spelt = shell_command(diagnosis.actions);
 
 	ck_assert_pstr_eq(diagnosis.cause, cause);
-	assert_has(diagnosis.command, command);
+	assert_has(spelt, command);
 	ck_assert_double_eq_tol(diagnosis.predicted_pct, predicted, 1);
 }
 
@@ -342,4 +344,22 @@ TEST(a_large_process_is_not_walked_unasked)
 	constraints = constraints_read(root, SCENE_PID, 127 * MIB);
 	ck_assert_int_eq(constraints_binding(constraints, HEAP)->policy, POLICY_INTERLEAVED);
 	constraints_free(constraints);
+}
+
+TEST(actions_on_several_processes_are_spelt_in_order_and_a_folder_stays_text)
+{
+	const int pids[] = { 7, 9 };
+	const struct action migrate = { ACTION_MIGRATE, pids, 2, .mode = MIGRATE_FORCE,
+					.seconds = 30 };
+	struct action pin = { ACTION_PIN_PROCESSES, pids, 2, .next = &migrate };
+	struct action widen = { ACTION_SET_CPUSET_NODES, .folder = "/a'$(b)" };
+	AUTO_FREE char *command = NULL;
+
+	idset_parse_list(&pin.cpus, "2-3");
+	idset_parse_list(&widen.nodes, "0,2");
+	widen.next = action_keep(&text, pin);
+	command = shell_command(action_keep(&text, widen));
+	assert_has(command, "echo 0,2 >'/a'\\''$(b)/cpuset.mems' && "
+			    "taskset -apc 2-3 7; taskset -apc 2-3 9 && ");
+	assert_has(command, " --migrate --force -p 7,9 -t 30 >/dev/null");
 }

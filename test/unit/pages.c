@@ -14,21 +14,19 @@ static void start(void)
 
 TEST(a_page_cools_by_half_in_ten_seconds_and_a_local_one_has_no_row)
 {
-	struct page_usage pages = { 0 };
-
 	start();
 	scene_loads(80, .addr = HEAP + 8, .node = 1);
 	for (int second = 0; second < 10; second++) {
 		scene_close();
-		scene_show(view_pages, .pages = &pages);
+		scene_show(view_pages);
 		scene_loads(500, .addr = HEAP + 0x5000, .node = 0);
 	}
 	scene_loads(60, .addr = HEAP + 0x1008, .node = 1);
 	scene_loads(99, .addr = HEAP + 0x2008, .node = 1, .flags = SAMPLE_INEXACT);
 	scene_close();
-	scene_show(view_pages, .pages = &pages);
+	scene_show(view_pages);
 	/* The screen builds a table again whenever a name comes in. */
-	scene_show(view_pages, .pages = &pages);
+	scene_show(view_pages);
 	ck_assert_uint_eq(scene_rows(), 2);
 	assert_shown(0, COL_ADDR, "7F0000001000");
 	assert_figure(0, COL_HOTNESS, 60);
@@ -36,38 +34,31 @@ TEST(a_page_cools_by_half_in_ten_seconds_and_a_local_one_has_no_row)
 	assert_figure(1, COL_HOTNESS, 40);
 	assert_figure(1, COL_SAMPLES, 0);
 	assert_shown(1, COL_PAGE_SIZE, "~4K");
-	page_usage_free(&pages);
 }
 
 TEST(accumulated_samples_count_once)
 {
-	struct page_usage pages = { 0 };
-
 	start();
 	for (uint64_t page = 0; page < 2; page++) {
 		scene_loads(10, .addr = HEAP + page * page_bytes(), .node = 1);
 		scene_accumulate();
-		scene_show(view_pages, .pages = &pages);
+		scene_show(view_pages);
 	}
 	assert_figure(0, COL_HOTNESS, 50);
-	page_usage_free(&pages);
 }
 
 TEST(the_hottest_page_outlasts_a_million_others)
 {
-	struct page_usage pages = { 0 };
-
 	start();
 	for (uint64_t page = 1; page <= 1000000; page++) {
 		scene_loads(1, .addr = HEAP + (page % 1000 ? page : 0) * page_bytes(), .node = 1);
 		if (page % 50000)
 			continue;
 		scene_close();
-		scene_show(view_pages, .pages = &pages);
+		scene_show(view_pages);
 	}
 	assert_shown(0, COL_ADDR, "7F0000000000");
-	ck_assert_uint_le(pages.list.count, 65536);
-	page_usage_free(&pages);
+	ck_assert_uint_le(scene_show(view_pages)->inputs.pages->list.count, 65536);
 }
 
 static void show_sharing(void)

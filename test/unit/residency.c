@@ -1,11 +1,10 @@
-#include "common/lookup/lookups.h"
+#include "common/sys/residency.h"
 #include "common/ui/print.h"
 #include "common/util/text.h"
 #include "test/unit/scene.h"
 
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,15 +56,14 @@ TEST(a_spread_of_pages_stands_for_a_large_range)
 	ck_assert(!residency.known);
 }
 
-static void assert_runs(struct lookups *lookups, struct focus focus, const char *first)
+static void assert_runs(struct focus focus, const char *first)
 {
 	AUTO_FREE char *wanted =
 		xasprintf("process(%d)\n%16" PRIX64 "%8s", focus.pid, focus.start, first);
 	AUTO_FREE char *text = NULL;
 	struct membuf buffer;
 
-	print_dump(membuf_open(&buffer),
-		   scene_show(view_area_runs, .focus = focus, .lookups = lookups));
+	print_dump(membuf_open(&buffer), scene_show(view_area_runs, .focus = focus));
 	text = membuf_close(&buffer);
 	assert_has(text, wanted);
 	assert_figure(0, COL_ACCESS_PCT, 100);
@@ -75,23 +73,22 @@ TEST(a_child_has_its_own_pages_in_an_inherited_area)
 {
 	char *base = reserve(16 * PAGE);
 	const uint64_t start = (uint64_t)base, end = start + 16 * PAGE;
-	const int parent = getpid(), child = fork(), never = eventfd(0, 0);
+	const int parent = getpid(), child = fork();
 	struct focus focus[2];
-	struct lookups *lookups;
 	const struct table *table;
 
 	if (!child)
 		_exit(raise(SIGSTOP));
 	waitpid(child, NULL, WUNTRACED);
 	memset(base, 1, 4 * PAGE);
-	lookups = lookups_new(never);
 	scene_start(WITH_IBS);
+	scene_use_lookups();
 	scene_event(EVENT_MAP, .pid = parent, .mapping = { start, end, .name = "" });
 	scene_fork(child, parent);
 	scene_loads(2, .pid = parent, .addr = start);
 	scene_loads(1, .pid = child, .addr = start);
 	scene_close();
-	table = scene_show(view_areas, .lookups = lookups);
+	table = scene_show(view_areas);
 	assert_figure(0, COL_RESIDENT, 4 * PAGE);
 	assert_figure(1, COL_RESIDENT, 0);
 	for (int i = 0; i < 2; i++)
@@ -100,10 +97,8 @@ TEST(a_child_has_its_own_pages_in_an_inherited_area)
 					   .pid = i ? child : parent,
 					   .start = start,
 					   .end = end };
-	assert_runs(lookups, focus[0], "16K");
-	assert_runs(lookups, focus[1], "64K");
+	assert_runs(focus[0], "16K");
+	assert_runs(focus[1], "64K");
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
-	lookups_free(lookups);
-	close(never);
 }

@@ -1,6 +1,7 @@
 #include "test/unit/scene.h"
 
 #include "common/util/clock.h"
+#include "common/view/supply.h"
 
 /* 2027-01-05T10:00:02Z */
 #define WALL_NS (1799143202 * NS_PER_S)
@@ -10,6 +11,7 @@ static struct scene {
 	unsigned int abilities;
 	uint64_t now;
 	struct snapshot *snapshot;
+	struct supply supply;
 	struct table table;
 	char *text;
 } scene;
@@ -51,6 +53,7 @@ void scene_end(void)
 {
 	table_free(&scene.table);
 	snapshot_release(scene.snapshot);
+	supply_free(&scene.supply);
 	model_free(scene.model);
 	free(scene.text);
 	scene = (struct scene){ 0 };
@@ -66,6 +69,11 @@ void scene_put(struct event event)
 void scene_wait(uint64_t ns)
 {
 	scene.now += ns;
+}
+
+void scene_use_lookups(void)
+{
+	scene.supply.lookups = lookups_new();
 }
 
 void scene_depth(enum depth depth)
@@ -155,7 +163,7 @@ const struct snapshot *scene_accumulate(void)
 const struct table *scene_query(struct query query)
 {
 	table_free(&scene.table);
-	table_build(&scene.table, scene.snapshot, &query);
+	supply_build_complete(&scene.supply, &scene.table, scene.snapshot, &query, -1);
 	return &scene.table;
 }
 

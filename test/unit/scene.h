@@ -52,6 +52,8 @@ void scene_feed(int count, struct scene_sample sample);
 void scene_put(struct event event);
 #define scene_event(kind, ...) scene_put((struct event){ .type = (kind), __VA_ARGS__ })
 void scene_wait(uint64_t ns);
+/* The views then ask the real machine. */
+void scene_use_lookups(void);
 void scene_depth(enum depth depth);
 struct sink scene_sink(void);
 void scene_name(int pid, const char *name);

@@ -1,0 +1,35 @@
+/* One thing to do to a set of tasks. Advice is a list of these; shell.h spells it as a command. */
+#pragma once
+
+#include "common/util/arena.h"
+#include "common/util/idset.h"
+
+enum action_kind {
+	ACTION_PIN_PROCESSES, /* Each thread of them, to `cpus`. */
+	ACTION_PIN_THREADS,
+	ACTION_SET_CPUSET_NODES, /* Of the cgroup in `folder`, to `nodes`. */
+	ACTION_MOVE_ALL_PAGES,	 /* From `nodes` to `to`. */
+	ACTION_MIGRATE,		 /* The hot pages to their users, by running --migrate. */
+	ACTION_SHOW,		 /* Changes nothing, and prints `views`. */
+};
+
+enum migrate_mode { MIGRATE_PLAIN, MIGRATE_INTERLEAVE, MIGRATE_FORCE };
+
+/* Nodes are ids here. */
+struct action {
+	enum action_kind kind;
+	const int *tasks; /* Pids, or for ACTION_PIN_THREADS, thread ids. */
+	size_t task_count;
+
+	struct idset cpus, nodes;
+	int to;
+	const char *folder;
+	enum migrate_mode mode;
+	int seconds; /* For which --migrate has to run. */
+	const char *views;
+
+	const struct action *next; /* To be done after it, or NULL. */
+};
+
+/* A copy in the arena, with its tasks and its sets. It takes over the sets, and frees them. */
+const struct action *action_keep(struct arena *arena, struct action action);

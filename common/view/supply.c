@@ -1,0 +1,83 @@
+#include "common/view/supply.h"
+
+#include "common/util/pagesize.h"
+
+/* Asking puts the task into a resctrl group of ours, until a view that has no use for it. */
+static const struct cache_use *
+watch_cache_use(struct lookups *lookups, const struct snapshot *snapshot, const struct query *query)
+{
+	const struct focus *focus = &query->focus;
+	const struct answer *answer = NULL;
+
+	if (!query->view->needs.cache_use)
+		lookups_release_cache(lookups);
+	else if (!focus_has_exited(focus, snapshot))
+		answer = lookups_ask(lookups, hash_mix(focus->process << 32, focus->thread),
+				     &(struct question){ ABOUT_CACHE_USE, focus->pid, focus->tid });
+	return answer ? answer->cache_use : NULL;
+}
+
+static void build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
+		  const struct query *query)
+{
+	const struct view_needs *needs = &query->view->needs;
+	struct view_inputs inputs = { .lookups = needs->lookups ? supply->lookups : NULL };
+
+	if (needs->page_usage) {
+		supply->pages.piece_bytes = page_bytes();
+		supply->pages.pages = true;
+		page_usage_add(&supply->pages, snapshot);
+		inputs.pages = &supply->pages;
+	}
+	if (supply->lookups)
+		inputs.cache_use = watch_cache_use(supply->lookups, snapshot, query);
+	table_build(table, snapshot, query, &inputs);
+}
+
+static void forget_outdated(struct supply *supply, const struct table *table)
+{
+	vec_each(position, &table->outdated_uses) {
+		struct page_use *use = &supply->pages.list.items[*position];
+
+		use->count = use->weight = 0;
+	}
+}
+
+void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
+		  const struct query *query)
+{
+	build(supply, table, snapshot, query);
+	forget_outdated(supply, table);
+}
+
+/* Some columns ask only when they are read, so that the screen asks only of the rows in sight. */
+static void read_lazy_columns(const struct table *table)
+{
+	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
+		if (column_get(slot->column)->looks_up)
+			vec_each(row, &table->rows)
+				column_read(slot->column, table, *row);
+}
+
+/* An answer can lead to more questions, but each is asked only once for a snapshot. */
+void supply_build_complete(struct supply *supply, struct table *table,
+			   const struct snapshot *snapshot, const struct query *query, int quit_fd)
+{
+	build(supply, table, snapshot, query);
+	while (supply->lookups) {
+		read_lazy_columns(table);
+		if (!lookups_are_pending(supply->lookups) ||
+		    !lookups_await(supply->lookups, quit_fd))
+			break;
+		table_free(table);
+		lookups_collect(supply->lookups);
+		build(supply, table, snapshot, query);
+	}
+	forget_outdated(supply, table);
+}
+
+bool supply_free(struct supply *supply)
+{
+	page_usage_free(&supply->pages);
+	return !supply->lookups || lookups_free(supply->lookups);
+}

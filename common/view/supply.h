@@ -1,0 +1,24 @@
+/*
+ * Gives views what they say they need beyond a snapshot. A view only reads: whatever lasts from one
+ * snapshot to the next, or touches the machine, is done here. One thread makes all of these calls.
+ */
+#pragma once
+
+#include "common/advice/page_usage.h"
+#include "common/lookup/lookups.h"
+#include "common/view/table.h"
+
+/* It starts zeroed, but for `lookups`. With those at NULL, nothing is looked up. */
+struct supply {
+	struct lookups *lookups;
+	struct page_usage pages;
+};
+
+/* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */
+void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
+		  const struct query *query);
+/* The same, but waits until all is known, or until `quit_fd` becomes readable. */
+void supply_build_complete(struct supply *supply, struct table *table,
+			   const struct snapshot *snapshot, const struct query *query, int quit_fd);
+/* Returns false as lookups_free() does. */
+bool supply_free(struct supply *supply);
