@@ -38,6 +38,13 @@ record() {
 	replays_alike "$FIXTURES/version1.data" 0.01
 }
 
+@test "so does the one of two nodes, which has IBS, counters and something in every view" {
+	needs_release
+	xz -d <"$FIXTURES/two-nodes.data.xz" >data
+	fills data "${VIEWS[@]}"
+	replays_alike data 1
+}
+
 @test "a fresh recording replays as in the release" {
 	needs_release
 	record

@@ -24,3 +24,15 @@ scene_numatop_records() {
 		--view processes,threads,areas,functions,callchains,nodes,matrix,levels \
 		-- sh -c "$TWO_LOADS" >live
 }
+
+# Something for every view: a misplaced load that also hits each cache, and a falsely shared line.
+# test/fixtures/two-nodes.data.xz is this scene's file.
+scene_every_view() {
+	start_placed sharer -f 0 -c 0 -c 1 -k false -m 2
+	start_load far -c 1 -r 0 -p 90 -m 64 -a
+	join_cgroup shop "$(pid_of far)"
+	start_monitor live -s high -p "$(pid_of sharer),$(pid_of far)" --record data \
+		--view processes,levels,cache
+	record_accesses far "$FEW_SAMPLES"
+	stop_monitor
+}

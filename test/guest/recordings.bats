@@ -3,11 +3,12 @@
 # Files that perf and numatop record in the guest, read on the host.
 
 load host
+load ../compat/compare
 
 NUMATOP=$(realpath "${BUILD:-build}")/numatop
 
 setup_file() {
-	boot zen4 -- perf_records numatop_records
+	boot zen4 -- perf_records numatop_records every_view
 }
 
 # Each of these two prints a line for each memory sample: its pid, and local, remote or neither.
@@ -93,8 +94,15 @@ agrees() {
 			"the live rows") | length)' --slurpfile live live.json
 }
 
-# A folder that has mgen where the guest had it.
+@test "a recording that fills every view replays as in the release" {
+	scene zen4 every_view
+	needs_release
+	fills data "${VIEWS[@]}"
+	replays_alike data 1 --symfs "$(symfs)"
+}
+
+# A folder that has the loads where the guest had them.
 symfs() {
-	install -D "${NUMATOP%/*}/mgen" "$BATS_TEST_TMPDIR/tmp/bin/mgen"
+	install -D -t "$BATS_TEST_TMPDIR/tmp/bin" "${NUMATOP%/*}"/{mgen,tool-placed}
 	echo "$BATS_TEST_TMPDIR"
 }
