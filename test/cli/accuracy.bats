@@ -30,10 +30,19 @@ split_is_found() {
 # rows_are_sane COMMAND...: one that works on its data until it is ended.
 rows_are_sane() {
 	spawn "$@" >/dev/null
-	local pid=$PID
+	local pid=$PID before ran
 
+	# It runs only while it is watched, so the kernel's count of its time is ours too.
+	let_run "$pid" 0.1
+	freeze "$pid"
+	before=$(run_time "/proc/$pid/stat")
 	start_monitor -s high -p "$pid" --view processes,areas --interval 0.25
+	kill -CONT "$pid"
 	wait_until holds "view(\"processes\") | rows($pid) | total(.samples) >= 800"
+	freeze "$pid"
+	ran=$(jq -n "$(run_time "/proc/$pid/stat") - $before")
+	wait_until holds 'view("processes") | total(.interval_s * .cpus_online * (.rows | total(.cpu_pct)) / 100)
+		/ $ran | between(0.8; 1.2)' --argjson ran "$ran"
 	stop_monitor
 	figure 'view("processes") | "\(total(.samples.total)) samples, \(total(.samples.memory)) memory,"
 		+ " \(total(.samples.unresolved)) unresolved"'
@@ -41,8 +50,6 @@ rows_are_sane() {
 	holds 'view("processes") | total(.samples.memory) > 0.25 * total(.samples.total)'
 	holds 'all(.samples | .memory + .unresolved <= .total)'
 	holds "rows | all(.pid == $pid and .local + .remote <= .samples)"
-	holds 'view("processes") | total(.interval_s * .rows[0].cpu_pct) / total(.interval_s) |
-		between(0.01; 110)'
 	holds 'view("areas") | rows | map(select(.name != "[unknown]")) |
 		all((.start | test("^0x[0-9a-f]+000$")) and .size % 4096 == 0)'
 	holds 'view("areas") | all(.rows | total(.access_pct) <= 100.5)'
@@ -96,7 +103,7 @@ rows_are_sane() {
 @test "Python gives sane rows" {
 	local python
 
-	python=$(python3 -c 'import sys; print(sys.executable)') || skip "needs python3"
+	python=$(python3 -c 'import sys; print(sys.executable)')
 	# It keeps its objects. Python unmaps the arenas of freed ones, and how many of those are gone
 	# before they are looked up, to be listed as [unknown], is a matter of timing.
 	rows_are_sane "$python" -c 'words = {str(i): i for i in range(100000)}
@@ -104,7 +111,6 @@ while True: sorted(words, key=lambda word: -words[word])'
 }
 
 @test "Node.js gives sane rows" {
-	command -v node || skip "needs node"
 	rows_are_sane node -e 'for (const m = new Map();;) m.set(Math.random() * 5e5 | 0, [m.size])'
 }
 

@@ -134,7 +134,7 @@ line_of() {
 	cp "$(type -P true)" mayfly
 	numatop --source timer --format json -s high --interval 1000 --group comm -- \
 		bash -c 'for _ in {1..100}; do ./mayfly; done' >out
-	holds 'rows | map(select(.group == "mayfly")) | length == 1 and (.[0].processes | between(2; 100))'
+	holds 'rows | map(select(.group == "mayfly")) | length == 1 and .[0].processes == 100'
 }
 
 @test "--cgroup takes in the groups below it, and follows who joins and leaves" {

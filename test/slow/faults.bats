@@ -60,6 +60,9 @@ survives() {
 	survives die 150
 	holds '[.[] | select(.view == "processes").rows[] | select(.comm // "" | startswith("c"))]
 		| length > 10 and all(.comm == "c\(.pid)")'
+	# On a busy machine a few of the 150 are killed before they take their name.
+	holds 'any(.samples.lost > 0) or
+		(view("processes") | rows | map(select(.comm == "c\(.pid)").pid) | unique | length > 110)'
 }
 
 needs_namespaces() {
