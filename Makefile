@@ -28,10 +28,12 @@ UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
-	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]))
+	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
+	test/fixtures/skid.c)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
-SCRIPTS := .ci/run contrib/numatop.bash-completion test/guest/guest test/guest/build-kernel \
-	test/guest/stage test/guest/demo test/bench/run test/fuzz/run test/slow/soak \
+SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/build-release \
+	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
+	test/bench/run test/fuzz/run test/slow/soak \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
 DOCS := README $(wildcard docs/*.md) contrib/numatop.rules.yml
 TARGET = $(DESTDIR)$(PREFIX)
@@ -39,7 +41,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: all deps have-packages run programs check check-sanitize check-threads check-slow \
-	check-guest soak fuzz bench demo lint format install uninstall dist deb clean
+	check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/numatop
@@ -79,20 +81,26 @@ $(BUILD)/mgen: $(wildcard test/mgen/*.[ch]) | have-packages
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fno-omit-frame-pointer -pthread -o $@ \
 		$(filter %.c,$^) -lnuma
 
-programs: $(BUILD)/numatop $(BUILD)/unit $(BUILD)/mgen $(BENCH) $(TOOLS)
+$(BUILD)/skid: test/fixtures/skid.c | have-packages
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $< -lnuma
+
+programs: $(BUILD)/numatop $(BUILD)/unit $(BUILD)/mgen $(BUILD)/skid $(BENCH) $(TOOLS)
 
 run:
 	@$(MAKE) --no-print-directory deps DEPS=build
 	@$(MAKE) -s $(PARALLEL) all
 	@if [ -t 1 ]; then $(BUILD)/numatop $(ARGS); else $(BUILD)/numatop -n 3 --interval 1 $(ARGS); fi
 
+CHECK_SUITES := test/cli test/compat
 check: deps
 	@$(MAKE) -s $(PARALLEL) programs
 	$(BUILD)/unit
-	BUILD=$(BUILD) bats --print-output-on-failure test/cli
+	BUILD=$(BUILD) bats --print-output-on-failure $(CHECK_SUITES)
 
 check-sanitize:
-	$(MAKE) check BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
+	$(MAKE) check BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING= \
+		RELEASE_BUILD=$(BUILD) $(if $(ALL_TESTS),,CHECK_SUITES=test/cli)
 
 # ThreadSanitizer needs a fixed layout of memory, and a finding ends the program with status 66.
 # At exit a slow look-up is left behind on purpose.
@@ -116,8 +124,13 @@ check-guest:
 	@$(MAKE) --no-print-directory deps DEPS='build test guest'
 	@$(MAKE) -s $(PARALLEL) programs
 	test/guest/build-kernel 6.12
-	test/guest/build-kernel 6.1
+	$(if $(ALL_TESTS),test/guest/build-kernel 6.1)
 	BUILD=$(BUILD) bats --print-output-on-failure test/guest
+
+# One after another, since tests that measure must not compete for the CPUs.
+check-all:
+	@set -e; for target in check lint check-sanitize check-threads check-slow fuzz check-guest; do \
+		$(MAKE) --no-print-directory $$target ALL_TESTS=1; done
 
 # A fixed number of inputs, or new ones for FUZZ_SECONDS. ARGS may name more folders of seeds.
 fuzz:

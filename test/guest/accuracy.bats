@@ -4,7 +4,12 @@
 
 load host
 
-IBS_MACHINES=(zen4 zen3 zen4-6.1 zen3-6.1)
+IBS_MACHINES=(zen4 zen3)
+COUNTING_MACHINES=(zen4 zen3)
+if has_linux_6_1; then
+	IBS_MACHINES+=(zen4-6.1 zen3-6.1)
+	COUNTING_MACHINES+=(zen3-6.1)
+fi
 
 setup_file() {
 	local shares=('share 0' 'share 25' 'share 75' 'share 100')
@@ -12,10 +17,13 @@ setup_file() {
 
 	boot zen4 --ibs zen4 -- "${ibs[@]}" counters default_rate redis
 	boot zen3 --ibs zen3 -- "${ibs[@]}" counters
-	boot zen4-6.1 --ibs zen4 --kernel 6.1 -- "${ibs[@]}"
-	boot zen3-6.1 --ibs zen3 --kernel 6.1 -- "${ibs[@]}" counters
-	boot timer --ibs off -- "${shares[@]}" fallback
-	boot no-counters --no-core-pmu -- estimates
+	if has_linux_6_1; then
+		boot zen4-6.1 --ibs zen4 --kernel 6.1 -- "${ibs[@]}"
+		boot zen3-6.1 --ibs zen3 --kernel 6.1 -- "${ibs[@]}" counters
+	fi
+	# With QEMU's signature hidden, the timer decodes backwards as it does on hardware.
+	boot timer --ibs off --cpu EPYC-Milan,tcg-cpuid=off -- "${shares[@]}" skid fallback
+	boot no-counters --no-core-pmu -- estimates skid
 }
 
 # shares_are_true MACHINE SOURCE
@@ -47,15 +55,39 @@ latency_is_true() {
 }
 
 @test "the remote share is within 3 points in Linux 6.1's encoding of Zen 4 IBS" {
+	needs_linux_6_1
 	shares_are_true zen4-6.1 ibs
 }
 
 @test "the remote share is within 3 points in Linux 6.1's encoding of Zen 3 IBS" {
+	needs_linux_6_1
 	shares_are_true zen3-6.1 ibs
 }
 
 @test "the remote share is within 3 points with the timer" {
 	shares_are_true timer timer
+}
+
+@test "a tick that lands after a load finds its node, its area and its line" {
+	local side line
+	local -A remote_pct=([near]=0 [far]=100)
+
+	scene timer skid
+	# Three loads in four are remote. The host's caches move the share of the time.
+	expect report 'rows("skid") | (total(accesses) | above(500)), (mean(.remote_pct) | near(75; 8))'
+	for side in near far; do
+		line=$(grep -n -A 2 "void read_$side(" "$BATS_TEST_DIRNAME/../fixtures/skid.c" | grep READ_ALL)
+		expect report '(area($start), of_function("read_" + $side) | mean(.remote_pct) | near($share; 0.001)),
+			(of_function("read_" + $side) | map(.line) | unique | is([$line]))' --arg side $side \
+			--arg start "$(start_of skid.truth $side)" --argjson share "${remote_pct[$side]}" \
+			--argjson line "${line%%-*}"
+	done
+}
+
+@test "where QEMU shows itself, the timer does not decode backwards" {
+	scene no-counters skid
+	expect report '(view("processes") | total(.samples.total) | above(2999)),
+		(rows("skid") | total(accesses) | between(0; 30))'
 }
 
 @test "the remote share is within 3 points at the default rate" {
@@ -138,7 +170,7 @@ latency_is_true() {
 @test "RMA and LMA are within 10% of perf stat, and CPI is the model's 1" {
 	local machine
 
-	for machine in zen4 zen3 zen3-6.1; do
+	for machine in "${COUNTING_MACHINES[@]}"; do
 		scene "$machine" counters
 		fills_are_true report alone rma 10
 		fills_are_true report alone lma 10
@@ -150,7 +182,7 @@ latency_is_true() {
 @test "two workloads on one CPU are each charged their own RMA and LMA" {
 	local machine
 
-	for machine in zen4 zen3 zen3-6.1; do
+	for machine in "${COUNTING_MACHINES[@]}"; do
 		scene "$machine" counters
 		fills_are_true report far rma 10
 		fills_are_true report near lma 10

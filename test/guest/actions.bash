@@ -90,6 +90,18 @@ start_rival() {
 	via="perf $* --" start_load rival -k sleep
 }
 
+# Until stop_profile, perf samples the cycles of CPU 0 on a spare counter.
+start_profile() {
+	via='perf record -q -N -B -e cycles -c 5000000 -C 0 -o /tmp/profile --' \
+		start_load profiler -k sleep
+}
+
+# Leaves the file "profile", with each sample's pid, address and function.
+stop_profile() {
+	stop_load profiler
+	perf script -i /tmp/profile -F pid,ip,sym >profile
+}
+
 # [via=PREFIX] start_monitor FILE [NUMATOP OPTION]...
 # What is recorded goes to FILE. The first line is not: in that interval the periods settle.
 start_monitor() {
@@ -192,6 +204,8 @@ open_screen() {
 	socket=/tmp/tmux.$BASHPID.$RANDOM
 	tmux -S "$socket" -f /dev/null new-session -d -x 160 -y 40 "$@"
 	trap 'tmux -S "$socket" kill-server 2>/dev/null || true' EXIT
+	# Each look starts tmux, which QEMU translates anew if its address has changed.
+	tune randomize_va_space 0
 }
 
 close_screen() {

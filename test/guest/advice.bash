@@ -97,15 +97,15 @@ setup_shared() {
 	start_placed load -f 0 -c 0 -c 1
 }
 
-# fill_node NODE: leaves it about 40 MiB.
+# fill_node NODE MIB: leaves it about that much free.
 fill_node() {
 	holds "/sys/devices/system/node/node$1/meminfo" 'MemFree: +([0-9]+)'
-	start_placed hog -f "$1" -m $((BASH_REMATCH[1] / 1024 - 40))
+	start_placed hog -f "$1" -m $((BASH_REMATCH[1] / 1024 - $2))
 }
 
 setup_full() {
 	start_placed load -f 1 -c 0
-	fill_node 0
+	fill_node 0 40
 }
 
 setup_memoryless() {
@@ -274,11 +274,19 @@ scene_killed() {
 	stop_load load
 }
 
+# Appends node 0's free memory and idle page cache, in MiB, to the file "spare".
+note_spare() {
+	holds /sys/devices/system/node/node0/meminfo 'MemFree: +([0-9]+).*Inactive\(file\): +([0-9]+)'
+	echo $(((BASH_REMATCH[1] + BASH_REMATCH[2]) / 1024)) >>spare
+}
+
 scene_no_room() {
 	start_placed load -f 1 -c 0
-	fill_node 0
+	fill_node 0 80
+	note_spare
 	attempt dry numatop --migrate --dry-run -n 6 --interval 1 -p "$(pid_of load)"
 	migrate_load
+	note_spare
 	stop_load load
 	stop_load hog
 }

@@ -13,10 +13,12 @@ setup_file() {
 	boot zen4 --ibs zen4 --random-registers 1 -- "$COMPARE"
 	boot zen3 --ibs zen3 --random-registers 2 -- "$COMPARE"
 	boot zen2 --ibs zen3 --cpu EPYC-Rome --random-registers 3 -- "$COMPARE"
-	boot zen4-6.1 --ibs zen4 --kernel 6.1 --random-registers 4 -- "$COMPARE flags-only"
-	boot zen3-6.1 --ibs zen3 --kernel 6.1 --random-registers 5 -- "$COMPARE flags-only"
+	if has_linux_6_1; then
+		boot zen4-6.1 --ibs zen4 --kernel 6.1 --random-registers 4 -- "$COMPARE flags-only"
+		boot zen3-6.1 --ibs zen3 --kernel 6.1 --random-registers 5 -- "$COMPARE flags-only"
+	fi
 	boot zen4-raw --ibs zen4 --raw-only -- "${raw[@]}"
-	boot zen3-raw --ibs zen3 --kernel 6.1 --raw-only -- "${raw[@]}"
+	boot zen3-raw --ibs zen3 --kernel "$OLDEST_KERNEL" --raw-only -- "${raw[@]}"
 }
 
 # met KIND CASE...: the cases of that kind were these, and no others.
@@ -71,6 +73,7 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 }
 
 @test "Zen 4 registers decode as in Linux 6.1, at every level" {
+	needs_linux_6_1
 	scene zen4-6.1 "$COMPARE flags-only"
 	decoders_agree
 	met load "${ANY_OP_61[@]}" "${ANY_ZEN_61[@]}" "${PMEM_AND_CXL[@]}" 42/0/0/0 402/0/0/0
@@ -79,6 +82,7 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 }
 
 @test "Zen 3 registers decode as in Linux 6.1, errata included" {
+	needs_linux_6_1
 	scene zen3-6.1 "$COMPARE flags-only"
 	decoders_agree
 	met load "${ANY_OP_61[@]}" "${ANY_ZEN_61[@]}" 442/0/0/0

@@ -10,7 +10,7 @@ setup_file() {
 	boot zen4 --ibs zen4 -- 'filtered on' 'filtered off' count_control features \
 		'fetches 0' 'fetches 1' "$EVERY_FETCH" caches
 	boot tiers --ibs zen4 --cpuless-node -- tiers
-	boot zen3 --ibs zen3 --kernel 6.1 -- features 'fetches 1'
+	boot zen3 --ibs zen3 --kernel "$OLDEST_KERNEL" -- features 'fetches 1'
 	boot off --ibs off -- features
 }
 

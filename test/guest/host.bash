@@ -1,5 +1,17 @@
 # The host's half of the tests: it boots guests, and checks the files that their scenes leave.
 
+# Linux 6.1 is built only for make check-all, which sets ALL_TESTS.
+OLDEST_KERNEL=6.12
+[[ ! ${ALL_TESTS-} ]] || OLDEST_KERNEL=6.1
+
+has_linux_6_1() {
+	[[ $OLDEST_KERNEL == 6.1 ]]
+}
+
+needs_linux_6_1() {
+	has_linux_6_1 || skip 'runs in make check-all'
+}
+
 # boot MACHINE [GUEST OPTION]... -- SCENE...
 # A scene is a function of scenes.bash and its arguments, as one word.
 boot() {

@@ -1,11 +1,13 @@
 #!/usr/bin/env bats
 # The emulated machine itself.
 
+load host
+
 @test "PCI is set up on one CPU, and the command has them all" {
 	local kernel console=$BATS_TEST_TMPDIR/console
 
-	for kernel in 6.1 6.12; do
-		run "$BATS_TEST_DIRNAME/guest" --kernel $kernel --nodes 3 --cpus-per-node 4 \
+	for kernel in $(printf '%s\n' "$OLDEST_KERNEL" 6.12 | uniq); do
+		run "$BATS_TEST_DIRNAME/guest" --kernel "$kernel" --nodes 3 --cpus-per-node 4 \
 			--node-mib 256 --timeout 600 --console "$console" -- nproc 3>&-
 		echo "$kernel: $output"
 		((status == 0))

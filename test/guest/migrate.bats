@@ -7,7 +7,9 @@ setup_file() {
 	boot even -- 'migrate ibs 0' 'migrate timer 1' 'migrate ibs 0 -H' sparse hot_first contested \
 		killed no_room restraint
 	# Here the kernel will not say where a page is while NUMA balancing has it marked.
-	boot old --kernel 6.1 --ibs zen3 -- 'migrate ibs 1'
+	if has_linux_6_1; then
+		boot old --kernel 6.1 --ibs zen3 -- 'migrate ibs 1'
+	fi
 }
 
 # placements FILTER: over an array of the accounts, each ten percentages on node 0.
@@ -37,6 +39,10 @@ came_home() {
 # The kernel may move them all first.
 @test "so it does beside the kernel's balancing" {
 	came_home even 'migrate timer 1'
+}
+
+@test "so it does beside the balancing of Linux 6.1" {
+	needs_linux_6_1
 	came_home old 'migrate ibs 1'
 }
 
@@ -67,12 +73,17 @@ came_home() {
 }
 
 @test "a full node takes what it has room for, and nobody is harmed" {
+	local room
+
 	scene even no_room
+	# Of the buffer's 128 MiB about 50 fit, since 32 MiB of the node are kept free.
+	room=$(($(head -n 1 spare) - 32))
+	expect spare '(.[0] | between(60; 128)), (.[1] | near(32; 8))'
+	placements ".[0] | add / 1000 * 128 | near($room; 12)"
 	shows news 'left [1-9][0-9.]+ MiB for want of room'
-	# Of 128 MiB, about 40 are free.
-	shows dry.err 'would move [1-4]?[0-9]\.[0-9] MiB.*left [1-9][0-9.]+ MiB for want of room'
-	lacks dry.err 'would move ([5-9][0-9]|[0-9]{3})\.'
-	placements '.[0] | add / 10 | between(0; 60)'
+	shows dry.err 'would move .*left [1-9][0-9.]+ MiB for want of room'
+	sed -nE 's/.*would move ([0-9.]+) MiB.*/\1/p' dry.err >promised
+	expect promised "max | near($room; 12)"
 	shows load.truth 'checksum right'
 	shows hog.truth 'checksum right'
 }

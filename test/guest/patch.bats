@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The patch in kernel-patches/, against the trees that build-kernel leaves. They are only read.
 
+load host
+
 SOURCE=arch/x86/events/amd/core.c
 OBJECT=${SOURCE%.c}.o
 
@@ -72,6 +74,7 @@ passes_checkpatch() {
 }
 
 @test "on 6.1 the patch applies, compiles cleanly and changes just the two codes" {
+	needs_linux_6_1
 	maps_node_loads 6.1
 }
 
@@ -80,6 +83,7 @@ passes_checkpatch() {
 }
 
 @test "the patch passes the strict checkpatch of 6.1" {
+	needs_linux_6_1
 	passes_checkpatch 6.1
 }
 

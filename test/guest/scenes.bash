@@ -65,6 +65,21 @@ scene_estimates() {
 	numatop --probe >probe
 }
 
+# Until the timer has taken enough samples, whether or not they are of memory.
+scene_skid() {
+	local seen=0
+
+	skid >skid.truth &
+	await holds skid.truth ready
+	start_monitor report -s high --source timer -p $! --view processes,areas,functions
+	while ((seen < 3000 && SECONDS < PATIENCE_S)); do
+		record_lines 3
+		[[ $line =~ \"total\":([0-9]+) ]]
+		seen=$((seen + BASH_REMATCH[1]))
+	done
+	stop_monitor
+}
+
 scene_fallback() {
 	attempt auto numatop --format json -n 1 --interval 0.2
 	attempt ibs numatop --source ibs -n 1
@@ -343,7 +358,10 @@ scene_tour() {
 	start_load mgen -p 75 -a -t 1
 	join_cgroup tour "$(pid_of mgen)"
 	open_screen numatop -s high -p mgen --interval 1 -d dump
+	capture waiting ' mgen '
+	start_profile
 	hold_figures mgen "$SURE_SHARE"
+	stop_profile
 	visit normalised i RPI
 	press b
 	tour_process

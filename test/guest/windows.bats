@@ -6,7 +6,7 @@ load host
 
 # The host can move a share 4 points, and when it is busy, interrupts are up to a fifth of the
 # accesses, all local.
-MOST='between(50; 88)'
+MOST='between(55; 88)'
 REST='between(10; 40)'
 
 setup_file() {
@@ -28,12 +28,20 @@ is_whole() {
 	figure "$1" "$2" SAMPLES "is($samples)"
 }
 
+# by_perf FUNCTION-REGEX [AMONG-REGEX]: their percentage of the cycles that perf sampled in mgen
+# while the screen accumulated. In the model that is their share of instructions and of fills too.
+by_perf() {
+	awk -v pid="$pid" -v part="^($1)\$" -v whole="^(${2-.*})\$" '
+		$1 == pid && $3 ~ whole { all++; some += $3 ~ part }
+		END { print 100 * some / all }' profile
+}
+
 @test "the home window has the remote share, and the next has fills per instruction" {
 	figure held "^ *$pid mgen" REMOTE% "$MOST"
 	figure held mgen CPI 'near(1; 0.3)'
 	is_whole normalised mgen
-	figure normalised mgen 'RPI(K)' 'between(50; 600)'
-	figure normalised mgen 'LPI(K)' 'between(10; 200)'
+	figure normalised mgen 'RPI(K)' "between(50; 600), near(10 * $(by_perf '.*_remote'); 100)"
+	figure normalised mgen 'LPI(K)' "between(10; 200), above(4 * $(by_perf load_local))"
 }
 
 @test "a process and its thread are shown on the node that they run on" {
@@ -75,13 +83,18 @@ is_whole() {
 }
 
 @test "call chains follow the chosen event" {
+	local window
+
 	# Stores fill too.
-	figure rma_chains load_remote SHARE% 'between(30; 85)'
+	figure rma_chains load_remote SHARE% \
+		"between(30; 85), near($(by_perf load_remote '.*_remote'); 15)"
 	figure rma_chains load_remote REMOTE% 'is(100)'
 	figure lma_chains load_local SHARE% 'above(50)'
-	# This function reaches no memory. On a busy host interrupts take most of the time.
-	figure cycle_chains compute SHARE% 'between(0.3; 60)'
-	figure ir_chains compute SHARE% 'between(0.3; 60)'
+	for window in cycle_chains ir_chains; do
+		figure $window load_remote SHARE% "within($(by_perf load_remote); 45)"
+		figure $window compute SHARE% "within($(by_perf compute); 50)"
+	done
+	# This function reaches no memory.
 	figure cycle_chains compute REMOTE% 'is("-")'
 }
 
