@@ -71,3 +71,13 @@ make_stubs() {
 		"systemctl mask --runtime $servers" install \
 		"systemctl unmask --runtime $servers" "systemctl disable --now $servers")"
 }
+
+@test "CI fails on a skip that it does not expect" {
+	local reason
+
+	for reason in 'needs a virtual machine:0' 'needs perf:1' 'needs a virtual:1' ':1'; do
+		printf '%s "skips" {\n\tskip "%s"\n}\n' @test "${reason%:*}" >skipping.bats
+		bats --tap skipping.bats >said
+		run "-${reason#*:}" "$ROOT/.ci/check-skips" <said
+	done
+}

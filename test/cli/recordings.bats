@@ -259,7 +259,6 @@ record() {
 }
 
 @test "perf reads a recording, and counts the same" {
-	command -v perf >/dev/null || skip "needs perf"
 	record
 	replay data
 	perf script -i data -G -F pid,addr,ip,sym >samples
