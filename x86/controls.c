@@ -28,6 +28,8 @@ int controls_set_period(const struct event_settings *settings, struct event_plan
 {
 	if (!settings->period)
 		return 0;
+	if (settings->period < least && event->period_step == 1)
+		return error_set(error, ENOTSUP, "--period has to be at least %" PRIu64, least);
 	if (settings->period < least || settings->period % event->period_step)
 		return error_set(error, ENOTSUP,
 				 "--period has to be a multiple of %" PRIu64 ", from %" PRIu64,

@@ -38,13 +38,21 @@ static void plan_generic(struct plan *plan, enum measure measure, const char *na
 	}
 }
 
+bool counters_have_cpus(const struct pmu *pmu)
+{
+	AUTO_FREE char *cpus = pmu_read(pmu, "cpus");
+
+	return cpus && *cpus;
+}
+
 struct core_pmus counters_find_pmus(const char *root)
 {
 	const struct pmu plain = { root, "cpu" }, big = { root, "cpu_core" },
 			 small = { root, "cpu_atom" };
 
 	if (pmu_type(&big) >= 0)
-		return (struct core_pmus){ big, pmu_type(&small) >= 0 ? small : (struct pmu){ 0 } };
+		return (struct core_pmus){ big,
+					   counters_have_cpus(&small) ? small : (struct pmu){ 0 } };
 	return (struct core_pmus){ pmu_type(&plain) >= 0 ? plain : (struct pmu){ 0 } };
 }
 

@@ -11,6 +11,8 @@ struct core_pmus {
 };
 
 struct core_pmus counters_find_pmus(const char *root);
+/* A hybrid processor has a PMU for each kind of core, even for a kind that is turned off. */
+bool counters_have_cpus(const struct pmu *pmu);
 
 /* Adds whichever counters the processor and the kernel have. */
 void counters_plan(const struct machine *machine, const struct event_settings *settings,

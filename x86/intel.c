@@ -7,11 +7,30 @@
 
 /* No load from memory is this fast, so it skews nothing, and it spares most cache hits. */
 #define DEFAULT_LDLAT 64
-#define MOST_PRECISE 3
+/*
+ * Level 2 gives the load's own IP. Level 3 adds nothing that we use, and from Golden Cove on it
+ * needs counter 0, which cannot count this event.
+ */
+#define PRECISE_LEVEL 2
 
 #define NODE_READ_MISSES                                               \
 	(PERF_COUNT_HW_CACHE_NODE | PERF_COUNT_HW_CACHE_OP_READ << 8 | \
 	 PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
+
+/* `models` are of family 6. */
+static bool is_one_of(const struct cpu_id *cpu, const uint8_t *models, size_t count)
+{
+	return cpu->vendor == VENDOR_INTEL && cpu->family == 6 && cpu->model > 0 &&
+	       cpu->model <= UINT8_MAX && memchr(models, cpu->model, count);
+}
+
+/* The kernel refuses shorter periods on Nehalem and Haswell, because of their errata. */
+static uint64_t least_period(const struct cpu_id *cpu)
+{
+	static const uint8_t limited[] = { 26, 30, 46, 60, 63, 69, 70 };
+
+	return is_one_of(cpu, limited, sizeof(limited)) ? 32 : 1;
+}
 
 static int explain_absence(const struct machine *machine, struct error *error)
 {
@@ -68,6 +87,11 @@ int intel_plan_pebs(const struct machine *machine, const struct event_settings *
 	struct event_code code, other = { 0 };
 	int status;
 
+	/* A plan has codes for two PMUs, and neither would open on the CPUs of a third. */
+	if (counters_have_cpus(&(struct pmu){ machine->root, "cpu_lowpower" }))
+		return error_blame(
+			error_set(error, ENODEV, "numatop cannot sample three kinds of core"),
+			error, "processor", NULL);
 	if (read_code(&pmus.main, least, &code) ||
 	    (pmus.other.name && read_code(&pmus.other, least, &other)))
 		return explain_absence(machine, error);
@@ -80,7 +104,7 @@ int intel_plan_pebs(const struct machine *machine, const struct event_settings *
 		.attr = { .type = code.type,
 			  .config = code.config,
 			  .config1 = code.config1,
-			  .precise_ip = MOST_PRECISE,
+			  .precise_ip = PRECISE_LEVEL,
 			  .sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT_STRUCT |
 					 PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR },
 		.leader = code.leader,
@@ -93,7 +117,8 @@ int intel_plan_pebs(const struct machine *machine, const struct event_settings *
 	describe_filter(settings, least, &plan->origin);
 	controls_set_modes(settings, plan);
 	status = controls_check(settings, CONTROL_LDLAT | CONTROL_SWFILT | CONTROL_PERIOD, error);
-	return status ? status : controls_set_period(settings, event, 1, error);
+	return status ? status
+		      : controls_set_period(settings, event, least_period(&machine->cpu), error);
 }
 
 void intel_plan_counters(const struct machine *machine, struct plan *plan)
@@ -112,13 +137,9 @@ void intel_plan_counters(const struct machine *machine, struct plan *plan)
 		  0x02d3 },	     /* Skylake to Granite Rapids */
 		{ { 175 }, 0x01d3 }, /* Sierra Forest */
 	};
-	const struct cpu_id *cpu = &machine->cpu;
 
-	if (cpu->vendor != VENDOR_INTEL || cpu->family != 6 || cpu->model <= 0 ||
-	    cpu->model > UINT8_MAX)
-		return;
 	for (size_t i = 0; i < ARRAY_SIZE(generations); i++) {
-		if (!memchr(generations[i].models, cpu->model, sizeof(generations[i].models)))
+		if (!is_one_of(&machine->cpu, generations[i].models, sizeof(generations[i].models)))
 			continue;
 		if (generations[i].local)
 			plan->events[MEASURE_LMA] =

@@ -168,6 +168,9 @@ int pf_map(struct pf_stream *stream)
 		event->error = errno;
 		close_event(event);
 	}
+	/* From Linux 6.16, only the leader reports that its group is throttled. */
+	if (stream->leader.fd >= 0 && ioctl(stream->leader.fd, PERF_EVENT_IOC_SET_OUTPUT, owner))
+		return -errno;
 	return -stream->events[MEASURE_MEMORY].error;
 }
 

@@ -1,5 +1,6 @@
 #include "common/perf/source.h"
 
+#include "common/sys/nodes.h"
 #include "common/util/file.h"
 #include "common/util/pagesize.h"
 
@@ -39,23 +40,61 @@ static int explain(const struct source *source, int code, struct error *error)
 			   error, "kernel", NULL);
 }
 
-int source_try(struct source *source, struct pf_stream *stream, struct error *error)
+/* Opens with the longest periods and the smallest ring. */
+static int open_trial(struct pf_stream *stream, const struct plan *plan, struct pf_where where)
 {
-	const struct plan *plan = &source->plan;
-	const size_t ring_bytes = page_bytes();
 	uint64_t periods[MEASURE_COUNT];
-	int status;
 
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		periods[measure] = plan->events[measure].max_period;
-	status =
-		pf_open(stream, plan, (struct pf_where){ sched_getcpu(), -1 }, periods, ring_bytes);
+	return pf_open(stream, plan, where, periods, page_bytes());
+}
+
+/* On a hybrid processor, an online CPU whose kind of core is not that of `cpu`. Otherwise -1. */
+static int find_unlike_cpu(const struct plan *plan, int cpu)
+{
+	struct idset others = { 0 }, online = { 0 };
+	int found;
+
+	idset_parse_list(&others, plan->other_cpus);
+	if (idset_has(&others, cpu)) {
+		nodes_read_cpus(&online, "", "online");
+		found = idset_next(&online, 0);
+		while (found >= 0 && idset_has(&others, found))
+			found = idset_next(&online, found + 1);
+	} else {
+		found = idset_next(&others, 0);
+	}
+	idset_free(&others);
+	idset_free(&online);
+	return found;
+}
+
+/* Each kind of core has its own PMU, and one can refuse what the other accepts. */
+static int open_on_each_kind(struct pf_stream *stream, const struct plan *plan)
+{
+	const int cpu = sched_getcpu(), unlike = find_unlike_cpu(plan, cpu);
+
+	if (unlike >= 0) {
+		const int status = open_trial(stream, plan, (struct pf_where){ unlike, -1 });
+
+		if (status)
+			return status;
+		pf_close(stream);
+	}
+	return open_trial(stream, plan, (struct pf_where){ cpu, -1 });
+}
+
+int source_try(struct source *source, struct pf_stream *stream, struct error *error)
+{
+	const struct plan *plan = &source->plan;
+	int status = open_on_each_kind(stream, plan);
+
 	source->attachment = ATTACH_CPUS;
-	if ((status == -EACCES || status == -EPERM) && plan->origin.abilities & CAN_TELL_TIME)
+	if ((status == -EACCES || status == -EPERM) && plan->origin.abilities & CAN_TELL_TIME) {
 		source->attachment = ATTACH_THREADS;
-	if (source->attachment == ATTACH_THREADS)
-		status = pf_open(stream, plan, (struct pf_where){ -1, gettid() }, periods,
-				 ring_bytes);
+		status = open_trial(stream, plan, (struct pf_where){ -1, gettid() });
+	}
 	return status ? explain(source, -status, error) : 0;
 }
 

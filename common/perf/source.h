@@ -15,7 +15,10 @@ struct source {
 	enum attachment attachment;
 };
 
-/* Opens the plan's events on one CPU, or else on this thread. The caller closes `stream`. */
+/*
+ * Opens the plan's events on this CPU, or else on this thread. On a hybrid processor they have to
+ * open on the other kind of core too. The caller closes `stream`.
+ */
 int source_try(struct source *source, struct pf_stream *stream, struct error *error);
 
 /* `name` is a source or "auto". Returns -ENO_SOURCE if that is "auto" and nothing works. */

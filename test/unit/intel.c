@@ -13,7 +13,7 @@ static struct perf_event_attr pebs_attr(uint32_t type, uint64_t config, uint64_t
 	return (struct perf_event_attr){ .type = type,
 					 .config = config,
 					 .config1 = ldlat,
-					 .precise_ip = 3,
+					 .precise_ip = 2,
 					 .sample_type =
 						 ADDRESS_FIELDS | PERF_SAMPLE_WEIGHT_STRUCT };
 }
