@@ -64,10 +64,12 @@ int zen_generation(const struct cpu_id *cpu)
 		return 0;
 	switch (cpu->family) {
 	case 0x17:
-		return row <= 2 ? 1 : 2;
+		return row <= 2 || row == 5 ? 1 : 2;
 	case 0x19:
-		return row == 0 || row == 2 || row == 4 || row == 5 ? 3 : 4;
+		return row == 0 || (row >= 2 && row <= 5) ? 3 : 4;
 	case 0x1a:
+		if (cpu->model >= 0xd0 && cpu->model <= 0xd7)
+			return 5;
 		return row <= 2 || row == 4 || row == 6 || row == 7 ? 5 : 6;
 	default:
 		return 0;
@@ -266,16 +268,24 @@ int zen_plan_fetch(const struct machine *machine, const struct event_settings *s
 	return controls_set_period(settings, draft.event, IBS_PERIOD_STEP, error);
 }
 
+/* Requests to L2 from the data cache. The kinds of request differ between generations. */
+static uint64_t l1d_miss_code(int generation)
+{
+	if (generation <= 2)
+		return 0xc860;
+	return generation <= 4 ? 0xe860 : 0xe060;
+}
+
 /* Raw codes, because older kernels map the generic cache events to those from before Zen. */
-static void plan_cache_events(struct plan *plan, uint64_t fills)
+static void plan_cache_events(struct plan *plan, int generation, uint64_t fills)
 {
 	static const struct {
 		enum measure measure;
 		const char *name;
 		uint64_t config;
 	} events[] = {
-		{ MEASURE_L1D_ACCESSES, "L1D accesses", 0x0040 },
-		{ MEASURE_L1D_MISSES, "L1D misses", 0xc860 },
+		/* Dispatched loads and stores. Event 0x40 is not listed after Zen 3. */
+		{ MEASURE_L1D_ACCESSES, "L1D accesses", 0x0729 },
 		/* AMD calls the L1I's own events, 0x80 and 0x81, unreliable. */
 		{ MEASURE_L1I_MISSES, "L1I misses", 0x1060 },
 		{ MEASURE_DTLB_L1_MISSES, "L1 dTLB misses", 0xff45 },
@@ -288,6 +298,7 @@ static void plan_cache_events(struct plan *plan, uint64_t fills)
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		plan->events[events[i].measure] = counters_raw(events[i].name, events[i].config);
+	plan->events[MEASURE_L1D_MISSES] = counters_raw("L1D misses", l1d_miss_code(generation));
 	plan->events[MEASURE_REMOTE_CACHE_FILLS] =
 		counters_raw("remote cache fills", FROM_REMOTE_CACHE | fills);
 	strcpy(plan->origin.retuned,
@@ -311,5 +322,5 @@ void zen_plan_counters(const struct machine *machine, const struct event_setting
 		plan->events[MEASURE_CXL_FILLS] = counters_raw("CXL fills", FROM_CXL | fills);
 	plan->origin.abilities |= CAN_WATCH_CACHES;
 	if (settings->extras.cache_events)
-		plan_cache_events(plan, fills);
+		plan_cache_events(plan, generation, fills);
 }
