@@ -134,8 +134,8 @@ void intel_plan_counters(const struct machine *machine, struct plan *plan)
 		{ { 63, 79 }, 0x01d3, 0x04d3 },			 /* Haswell, Broadwell */
 		{ { 85, 106, 108, 143, 207, 173, 174 },
 		  0x01d3,
-		  0x02d3 },	     /* Skylake to Granite Rapids */
-		{ { 175 }, 0x01d3 }, /* Sierra Forest */
+		  0x02d3 },			  /* Skylake to Granite Rapids */
+		{ { 175, 221 }, 0x01d3, 0x02d3 }, /* Sierra Forest, Clearwater Forest */
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(generations); i++) {

@@ -6,10 +6,11 @@
 #include <linux/perf_event.h>
 
 /* Numbers that older kernel headers lack. */
-enum { NUMBER_UNCACHED = 0x8, NUMBER_CXL = 0x9, NUMBER_IO = 0xa, HOPS_SAME_NODE = 1 };
+enum { NUMBER_L2_MISS_BUFFER = 0x5, NUMBER_UNCACHED = 0x8, NUMBER_CXL = 0x9, NUMBER_IO = 0xa };
+enum { HOPS_SAME_NODE = 1 };
 
 struct datasrc_fields {
-	unsigned int op, flags, snoop, lock, tlb, number, remote, hops;
+	unsigned int op, flags, snoop, lock, tlb, number, remote, forwarded, hops;
 };
 
 struct meaning {
@@ -28,6 +29,7 @@ static struct datasrc_fields split(uint64_t word)
 		.tlb = word >> 26 & 0x7f,
 		.number = word >> 33 & 0xf,
 		.remote = word >> 37 & 1,
+		.forwarded = word >> 38 & 1,
 		.hops = word >> 43 & 7,
 	};
 }
@@ -43,9 +45,13 @@ static enum level other_cache(const struct datasrc_fields *f)
 /* Before Linux 6.6 AMD fills only the flags; from Skylake on, remote DRAM is only a number. */
 static enum level level_of(const struct datasrc_fields *f)
 {
-	if (f->flags & (PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2) ||
-	    f->number == PERF_MEM_LVLNUM_RAM)
+	const bool from_snoop = f->forwarded || f->snoop & PERF_MEM_SNOOP_HITM;
+
+	if (f->flags & (PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2))
 		return LEVEL_DRAM;
+	/* On Sierra Forest the kernel also gives this number to lines that a remote cache sent. */
+	if (f->number == PERF_MEM_LVLNUM_RAM)
+		return f->remote && from_snoop ? LEVEL_REMOTE_CACHE : LEVEL_DRAM;
 	if (f->number == NUMBER_CXL)
 		return LEVEL_CXL;
 	if (f->number == PERF_MEM_LVLNUM_PMEM)
@@ -57,11 +63,13 @@ static enum level level_of(const struct datasrc_fields *f)
 	if (f->flags & (PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2) ||
 	    f->number == PERF_MEM_LVLNUM_ANY_CACHE || f->remote)
 		return other_cache(f);
+	/* On Lion Cove a load that misses L3 can find its line in another cluster of cores. */
 	if (f->flags & PERF_MEM_LVL_MISS)
-		return LEVEL_UNKNOWN;
+		return from_snoop ? LEVEL_PEER_CACHE : LEVEL_UNKNOWN;
 	if (f->flags & PERF_MEM_LVL_L1 || f->number == PERF_MEM_LVLNUM_L1)
 		return LEVEL_L1;
-	if (f->flags & PERF_MEM_LVL_LFB || f->number == PERF_MEM_LVLNUM_LFB)
+	if (f->flags & PERF_MEM_LVL_LFB || f->number == PERF_MEM_LVLNUM_LFB ||
+	    f->number == NUMBER_L2_MISS_BUFFER)
 		return LEVEL_FILL_BUFFER;
 	if (f->flags & PERF_MEM_LVL_L2 || f->number == PERF_MEM_LVLNUM_L2)
 		return LEVEL_L2;

@@ -7,7 +7,7 @@
 enum { NA = 1, HIT = 2, MISS = 4, L1 = 8, LFB = 0x10, L2 = 0x20, L3 = 0x40, LOC_RAM = 0x80,
        REM_RAM1 = 0x100, REM_RAM2 = 0x200, REM_CCE1 = 0x400, REM_CCE2 = 0x800, IO = 0x1000,
        UNC = 0x2000 };
-enum { N_L1 = 1, N_L2, N_L3, N_UNC = 8, N_CXL, N_IO, N_CACHE, N_LFB, N_RAM, N_PMEM, N_NA };
+enum { N_L1 = 1, N_L2, N_L3, N_MHB = 5, N_UNC = 8, N_CXL, N_IO, N_CACHE, N_LFB, N_RAM, N_PMEM, N_NA };
 
 /* A load that hit the L1 TLB, with no snoop and no lock. */
 #define LOAD(flags, number, remote, hops) \
@@ -58,6 +58,8 @@ static const struct {
 	/* Skylake to Granite Rapids, and Sierra Forest. */
 	{ LOAD(HIT, N_RAM, 1, 0), LEVEL_DRAM, true },
 	{ LOAD(HIT, N_CACHE, 1, 0), LEVEL_REMOTE_CACHE },
+	/* Lion Cove. */
+	{ LOAD(HIT, N_MHB, 0, 0), LEVEL_FILL_BUFFER },
 };
 /* clang-format on */
 
@@ -87,6 +89,21 @@ TEST_EACH(both_amd_encodings_give_the_same_level, amd)
 TEST_EACH(intel_encodings_give_their_level, intel)
 {
 	assert_load(intel[_i].word, intel[_i].level, intel[_i].remote);
+}
+
+TEST(a_line_that_another_cache_sent_is_not_from_memory)
+{
+	const uint64_t forwarded = UINT64_C(1) << 38, modified = PERF_MEM_S(SNOOP, HITM);
+
+	/* Sierra Forest's sources 0x0c and 0x0d. */
+	assert_load(LOAD(HIT, N_RAM, 1, 0) | forwarded, LEVEL_REMOTE_CACHE, false);
+	ck_assert_int_eq(decode(LOAD(HIT, N_RAM, 1, 0) | modified).level, LEVEL_REMOTE_CACHE);
+	ck_assert_int_eq(decode(LOAD(HIT, N_RAM, 1, 0) | modified).flags, SAMPLE_HITM);
+	/* Its 0x07, and Lion Cove's 0x0f. */
+	assert_load(LOAD(L3 | HIT, N_L3, 0, 0) | forwarded, LEVEL_L3, false);
+	ck_assert_int_eq(decode(LOAD(L3 | MISS, N_L3, 0, 0) | modified).level, LEVEL_PEER_CACHE);
+	/* Up to Broadwell, a snoop that hits a shared line leaves DRAM to send it. */
+	assert_load(LOAD(REM_RAM1 | HIT, N_L3, 1, 0) | PERF_MEM_S(SNOOP, HIT), LEVEL_DRAM, true);
 }
 
 TEST(stores_and_prefetches_are_not_loads)

@@ -1,6 +1,7 @@
 /* PEBS and the counters on each generation of Intel's. */
 #include "test/unit/builder.h"
 #include "test/unit/machines.h"
+#include "x86/recorded.h"
 
 #include <errno.h>
 
@@ -41,7 +42,8 @@ static const struct {
 	{ 143, LOADS, 0x01cd, 0x8203, 0x01d3, 0x02d3 }, /* Sapphire Rapids */
 	{ 207, LOADS, 0x01cd, 0x8203, 0x01d3, 0x02d3 }, /* Emerald Rapids */
 	{ 173, LOADS, 0x01cd, 0, 0x01d3, 0x02d3 },	/* Granite Rapids */
-	{ 175, ATOM_LOADS, 0x05d0, 0, 0x01d3 },		/* Sierra Forest */
+	{ 175, ATOM_LOADS, 0x05d0, 0, 0x01d3, 0x02d3 }, /* Sierra Forest */
+	{ 221, ATOM_LOADS, 0x05d0, 0, 0x01d3, 0x02d3 }, /* Clearwater Forest */
 	{ 254, LOADS, 0x01cd },				/* Unknown */
 };
 
@@ -183,4 +185,28 @@ TEST_EACH(both_weight_forms_and_both_remote_encodings_are_read, sources)
 		ck_assert_int_eq(event.sample.flags, sources[_i].remote ? SAMPLE_SAID_REMOTE : 0);
 		attr.sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
 	}
+}
+
+static const struct {
+	uint64_t config, config1;
+	const char *filter;
+} recorded[] = {
+	{ 0x01cd, 30, "loads slower than 30 cycles" },
+	{ 0x100b, 30, "loads slower than 30 cycles" },
+	{ 0x05d0, 30, "loads slower than 30 cycles" },
+	{ 0x01cd, 3, "" },
+	{ 0x012a, 0x730004477, "" }, /* Off-core responses */
+};
+
+TEST_EACH(a_recording_has_a_threshold_only_with_a_load_latency_event, recorded)
+{
+	const struct perf_event_attr attr =
+		pebs_attr(TYPE_CPU, recorded[_i].config, recorded[_i].config1);
+	struct origin origin = { "" };
+
+	recorded_recognise(&(struct recorded_event){ &attr, "cpu", "GenuineIntel,6,143,8" },
+			   &origin, &(struct raw_reader){ 0 });
+	ck_assert_str_eq(origin.source, "pebs");
+	ck_assert_str_eq(origin.filter, recorded[_i].filter);
+	ck_assert_str_eq(origin.bias, "");
 }
