@@ -1,6 +1,8 @@
 #include "common/sys/physmap.h"
 
+#include "common/sys/nodes.h"
 #include "common/util/file.h"
+#include "common/util/intmap.h"
 
 #include <unistd.h>
 
@@ -92,15 +94,110 @@ void physmap_settle(struct physmap *map, struct claims *claims)
 	fill_slices(map);
 }
 
-void physmap_read(struct physmap *map, const char *root, const struct topology *topology)
+static void settle_zones(struct physmap *map, const char *root)
+{
+	struct claims claims = { 0 };
+
+	read_zones(&claims, root);
+	physmap_settle(map, &claims);
+}
+
+static bool has_shared_range(const struct physmap *map)
+{
+	vec_each(range, &map->ranges)
+		if (range->node == NO_NODE)
+			return true;
+	return false;
+}
+
+/* Claims each part of a range that the zones of only one node span. */
+static void claim_by_zones(struct claims *claims, const struct phys_range *range,
+			   const struct physmap *zones)
+{
+	vec_each(span, &zones->ranges) {
+		const uint64_t start = MAX(span->start, range->start);
+		const uint64_t end = MIN(span->end, range->end);
+
+		if (span->node != NO_NODE && start < end)
+			physmap_claim(claims, span->node, start, end - start);
+	}
+}
+
+/* A block is as large as 2 GiB, and the boundary between two nodes can be inside one. */
+static void divide_shared_blocks(struct physmap *map, const char *root)
+{
+	struct physmap zones = { 0 };
+	struct claims claims = { 0 };
+
+	settle_zones(&zones, root);
+	vec_each(range, &map->ranges) {
+		if (range->node == NO_NODE)
+			claim_by_zones(&claims, range, &zones);
+		else
+			physmap_claim(&claims, range->node, range->start,
+				      range->end - range->start);
+	}
+	physmap_free(&zones);
+	physmap_free(map);
+	physmap_settle(map, &claims);
+}
+
+static void read_ranges(struct physmap *map, const char *root, const struct topology *topology)
 {
 	struct claims claims = { 0 };
 
 	*map = (struct physmap){ 0 };
 	read_blocks(&claims, root, topology);
-	if (!claims.edges.count)
-		read_zones(&claims, root);
+	if (!claims.edges.count) {
+		settle_zones(map, root);
+		return;
+	}
 	physmap_settle(map, &claims);
+	if (has_shared_range(map))
+		divide_shared_blocks(map, root);
+}
+
+/* The width that the kernel reports leaves out the bits that memory encryption takes. */
+static uint64_t read_tag_bits(const char *root)
+{
+	AUTO_FREE char *text = file_read("%s/proc/cpuinfo", root);
+	const char *sizes = file_field(text, "address sizes");
+	const long width = sizes ? strtol(sizes, NULL, 10) : 0;
+
+	return width >= 32 && width < 64 ? UINT64_MAX << width : 0;
+}
+
+/* It covers the nodes that have appeared since the topology was read, too. */
+static uint64_t hash_sizes(const char *root)
+{
+	struct numbers nodes = { 0 };
+	uint64_t hash = 0;
+
+	file_list_numbered(&nodes, "node", "%s/sys/devices/system/node", root);
+	vec_each(node, &nodes.list)
+		hash = hash_mix(hash_mix(hash, (uint64_t)*node),
+				nodes_read_memory(root, (int)*node).total);
+	vec_free(&nodes.list);
+	return hash;
+}
+
+void physmap_read(struct physmap *map, const char *root, const struct topology *topology)
+{
+	/* This comes first, so that the next refresh sees a change made while we read. */
+	const uint64_t sizes_hash = hash_sizes(root);
+
+	read_ranges(map, root, topology);
+	map->tag_bits = read_tag_bits(root);
+	map->sizes_hash = sizes_hash;
+}
+
+bool physmap_refresh(struct physmap *map, const char *root, const struct topology *topology)
+{
+	if (hash_sizes(root) == map->sizes_hash)
+		return false;
+	physmap_free(map);
+	physmap_read(map, root, topology);
+	return true;
 }
 
 void physmap_free(struct physmap *map)
@@ -117,8 +214,9 @@ static int compare_address(const void *key, const void *item)
 	return address < range->start ? -1 : address >= range->end;
 }
 
-int physmap_node(const struct physmap *map, uint64_t address)
+int physmap_node(const struct physmap *map, uint64_t tagged)
 {
+	const uint64_t address = tagged & ~map->tag_bits;
 	const uint64_t slice = address >> map->slice_shift;
 	const struct phys_range *range = NULL;
 

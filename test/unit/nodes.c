@@ -6,6 +6,7 @@
 #include "test/unit/unit.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define MIB (UINT64_C(1) << 20)
 
@@ -181,6 +182,104 @@ TEST(memory_blocks_place_a_physical_address)
 	ck_assert_int_eq(physmap_node(&map, 5120 * MIB), 33);
 	ck_assert_int_eq(physmap_node(&map, 5248 * MIB), 0);
 	ck_assert_int_eq(physmap_node(&map, 5376 * MIB), NO_NODE);
+	physmap_free(&map);
+}
+
+/* Three blocks of 2 GiB, of which the second is in both nodes. */
+static const char *start_two_nodes(void)
+{
+	const char *root = tree_new();
+
+	tree_add_node(0, "0", 3 << 20);
+	tree_add_node(1, "1", 3 << 20);
+	tree_put("80000000\n", "sys/devices/system/memory/block_size_bytes");
+	for (int block = 0; block < 2; block++) {
+		tree_put("", TREE_NODE "/node0/memory%d", block);
+		tree_put("", TREE_NODE "/node1/memory%d", block + 1);
+	}
+	return root;
+}
+
+TEST(zones_divide_a_block_that_is_in_two_nodes)
+{
+	const char *root = start_two_nodes();
+	struct physmap map;
+
+	/* Node 0 spans up to 3 GiB, and node 1 from 2.75 GiB to 5 GiB. */
+	tree_put("Node 0, zone    DMA32\n        spanned  786431\n  start_pfn:           1\n"
+		 "Node 1, zone   Normal\n        spanned  589824\n  start_pfn:           720896\n",
+		 "proc/zoneinfo");
+	map = read_physmap(root);
+	ck_assert_int_eq(physmap_node(&map, 2048 * MIB), 0);
+	ck_assert_int_eq(physmap_node(&map, 2816 * MIB - 1), 0);
+	ck_assert_int_eq(physmap_node(&map, 2816 * MIB), NO_NODE);
+	ck_assert_int_eq(physmap_node(&map, 3072 * MIB - 1), NO_NODE);
+	ck_assert_int_eq(physmap_node(&map, 3072 * MIB), 1);
+	/* A block of one node is that node's, whatever the zones span. */
+	ck_assert_int_eq(physmap_node(&map, 6144 * MIB - 1), 1);
+	physmap_free(&map);
+}
+
+TEST(the_map_follows_memory_that_goes_online_and_offline)
+{
+	const char *root = start_two_nodes();
+	AUTO_FREE char *link = xasprintf("%s/" TREE_NODE "/node1/memory2", root);
+	struct topology topology = read_nodes(root);
+	struct physmap map = read_physmap(root);
+
+	ck_assert(!physmap_refresh(&map, root, &topology));
+	ck_assert_int_eq(physmap_node(&map, 8192 * MIB), NO_NODE);
+
+	tree_put("", TREE_NODE "/node1/memory4");
+	tree_add_node(1, "1", 5 << 20);
+	ck_assert(physmap_refresh(&map, root, &topology));
+	ck_assert_int_eq(physmap_node(&map, 8192 * MIB), 1);
+
+	/* A block changes its node, and the machine's total stays the same. */
+	ck_assert_int_eq(physmap_node(&map, 4096 * MIB), 1);
+	ck_assert_int_eq(unlink(link), 0);
+	tree_put("", TREE_NODE "/node0/memory2");
+	tree_add_node(0, "0", 5 << 20);
+	tree_add_node(1, "1", 3 << 20);
+	ck_assert(physmap_refresh(&map, root, &topology));
+	ck_assert_int_eq(physmap_node(&map, 4096 * MIB), 0);
+
+	/* A new node is noticed at once, and placed when the topology has it. */
+	tree_add_node(2, "", 2 << 20);
+	tree_put("", TREE_NODE "/node2/memory8");
+	ck_assert(physmap_refresh(&map, root, &topology));
+	ck_assert_int_eq(physmap_node(&map, 16384 * MIB), NO_NODE);
+	ck_assert(!physmap_refresh(&map, root, &topology));
+	physmap_free(&map);
+	map = read_physmap(root);
+	ck_assert_int_eq(physmap_node(&map, 16384 * MIB), 2);
+	physmap_free(&map);
+	topology_free(&topology);
+}
+
+static const struct {
+	const char *cpuinfo;
+	long bit, node;
+} tags[] = {
+	{ "address sizes\t: 43 bits physical, 48 bits virtual\n", 47, 1 },
+	{ "address sizes\t: 46 bits physical, 57 bits virtual\n", 51, 1 },
+	/* Without encryption, it is an address where no node has memory. */
+	{ "address sizes\t: 48 bits physical, 48 bits virtual\n", 47, NO_NODE },
+	{ "address sizes\t: 0 bits physical\n", 47, NO_NODE },
+	{ "", 47, NO_NODE },
+};
+
+TEST_EACH(the_encryption_bit_is_no_part_of_an_address, tags)
+{
+	const char *root = start_two_nodes();
+	const uint64_t tag = UINT64_C(1) << tags[_i].bit;
+	struct physmap map;
+
+	tree_put(tags[_i].cpuinfo, "proc/cpuinfo");
+	map = read_physmap(root);
+	ck_assert_int_eq(physmap_node(&map, 4096 * MIB), 1);
+	ck_assert_int_eq(physmap_node(&map, 4096 * MIB | tag), tags[_i].node);
+	ck_assert_int_eq(physmap_node(&map, tag), NO_NODE);
 	physmap_free(&map);
 }
 
