@@ -49,6 +49,12 @@ struct cpu_id cpu_identify(const char *root)
 	return cpu;
 }
 
+bool cpu_is_intel_model(const struct cpu_id *cpu, const uint8_t *models, size_t count)
+{
+	return cpu->vendor == VENDOR_INTEL && cpu->family == 6 && cpu->model > 0 &&
+	       cpu->model <= UINT8_MAX && memchr(models, cpu->model, count);
+}
+
 bool machine_has_cpuless_memory(const struct machine *machine)
 {
 	struct topology topology;

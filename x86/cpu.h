@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 enum vendor { VENDOR_OTHER, VENDOR_AMD, VENDOR_HYGON, VENDOR_INTEL };
 
@@ -15,6 +17,8 @@ struct cpu_id {
 struct cpu_id cpu_identify(const char *root);
 /* From "AuthenticAMD,25,17,1", as perf records it. */
 struct cpu_id cpu_parse_perf_id(const char *text);
+/* Whether it is Intel's, of family 6, and one of `models`. A 0 among them matches nothing. */
+bool cpu_is_intel_model(const struct cpu_id *cpu, const uint8_t *models, size_t count);
 
 /* This machine if `root` is "", or else a capture. */
 struct machine {

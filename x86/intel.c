@@ -17,19 +17,12 @@
 	(PERF_COUNT_HW_CACHE_NODE | PERF_COUNT_HW_CACHE_OP_READ << 8 | \
 	 PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 
-/* `models` are of family 6. */
-static bool is_one_of(const struct cpu_id *cpu, const uint8_t *models, size_t count)
-{
-	return cpu->vendor == VENDOR_INTEL && cpu->family == 6 && cpu->model > 0 &&
-	       cpu->model <= UINT8_MAX && memchr(models, cpu->model, count);
-}
-
 /* The kernel refuses shorter periods on Nehalem and Haswell, because of their errata. */
 static uint64_t least_period(const struct cpu_id *cpu)
 {
 	static const uint8_t limited[] = { 26, 30, 46, 60, 63, 69, 70 };
 
-	return is_one_of(cpu, limited, sizeof(limited)) ? 32 : 1;
+	return cpu_is_intel_model(cpu, limited, sizeof(limited)) ? 32 : 1;
 }
 
 static int explain_absence(const struct machine *machine, struct error *error)
@@ -139,7 +132,8 @@ void intel_plan_counters(const struct machine *machine, struct plan *plan)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(generations); i++) {
-		if (!is_one_of(&machine->cpu, generations[i].models, sizeof(generations[i].models)))
+		if (!cpu_is_intel_model(&machine->cpu, generations[i].models,
+					sizeof(generations[i].models)))
 			continue;
 		if (generations[i].local)
 			plan->events[MEASURE_LMA] =

@@ -3,6 +3,9 @@
 #include "common/sys/pmu.h"
 #include "x86/zen.h"
 
+#define CAS_COUNT 0x05
+#define CAS_COUNT_SUBCHANNEL_1 0x06
+
 /* A counter by the values of two of its PMU's fields. */
 struct unit_code {
 	uint64_t event;
@@ -50,6 +53,13 @@ static bool add_named(struct traffic_plan *plan, const struct pmu *pmu, const ch
 	return true;
 }
 
+/* Intel's read and write commands, from Sapphire Rapids on. */
+static bool add_cas(struct traffic_plan *plan, const struct pmu *pmu, uint64_t event)
+{
+	return add_code(plan, pmu, (struct unit_code){ event, "umask", 0xcf, DIRECTION_READ }) &&
+	       add_code(plan, pmu, (struct unit_code){ event, "umask", 0xf0, DIRECTION_WRITE });
+}
+
 static bool add_umc(struct traffic_plan *plan, const struct pmu *pmu, const struct cpu_id *cpu)
 {
 	(void)cpu;
@@ -59,14 +69,18 @@ static bool add_umc(struct traffic_plan *plan, const struct pmu *pmu, const stru
 
 static bool add_imc(struct traffic_plan *plan, const struct pmu *pmu, const struct cpu_id *cpu)
 {
-	/* From Granite Rapids on, each controller has two subchannels. */
-	if (add_named(plan, pmu, "") ||
-	    (add_named(plan, pmu, "_sch0") && add_named(plan, pmu, "_sch1")))
-		return true;
-	/* Linux 6.1 has no names for the events of Sapphire and Emerald Rapids. */
-	return cpu->family == 6 && (cpu->model == 143 || cpu->model == 207) &&
-	       add_code(plan, pmu, (struct unit_code){ 0x05, "umask", 0xcf, DIRECTION_READ }) &&
-	       add_code(plan, pmu, (struct unit_code){ 0x05, "umask", 0xf0, DIRECTION_WRITE });
+	static const uint8_t one_channel[] = { 143, 207 }; /* Sapphire and Emerald Rapids */
+	/* Granite Rapids, Sierra Forest, Grand Ridge and Clearwater Forest */
+	static const uint8_t two_subchannels[] = { 173, 174, 175, 182, 221 };
+
+	/* Here many kernels give the name cas_count_read to the first subchannel alone. */
+	if (cpu_is_intel_model(cpu, two_subchannels, sizeof(two_subchannels)))
+		return add_cas(plan, pmu, CAS_COUNT) && add_cas(plan, pmu, CAS_COUNT_SUBCHANNEL_1);
+	/* Linux 6.1 has no names for these events. */
+	if (cpu_is_intel_model(cpu, one_channel, sizeof(one_channel)))
+		return add_cas(plan, pmu, CAS_COUNT);
+	return add_named(plan, pmu, "") ||
+	       (add_named(plan, pmu, "_sch0") && add_named(plan, pmu, "_sch1"));
 }
 
 /* For the PMUs of which each controller has one. Returns whether every one of them was planned. */
