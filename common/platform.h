@@ -72,9 +72,11 @@ struct traffic_counter {
 	uint64_t config;
 	int cpu; /* It stands for the socket or die that it is in. */
 	enum direction direction;
+	unsigned int bytes;   /* For each count. */
+	bool for_other_nodes; /* Its memory may be in nodes of that socket that have no CPUs. */
 };
 
-/* The memory controllers' counters. Each counts transfers of 64 bytes. */
+/* The memory controllers' counters. */
 struct traffic_plan {
 	const char *pmu; /* NULL if there are none. */
 	VEC(struct traffic_counter) counters;

@@ -3,6 +3,9 @@
 #include "common/sys/pmu.h"
 #include "x86/zen.h"
 
+#define LINE_BYTES 64
+#define HBM_BURST_BYTES 32
+
 #define CAS_COUNT 0x05
 #define CAS_COUNT_SUBCHANNEL_1 0x06
 
@@ -24,8 +27,8 @@ static bool add_attr(struct traffic_plan *plan, const struct pmu *pmu,
 
 	idset_parse_list(&cpus, list ? list : "");
 	idset_each(cpu, &cpus)
-		vec_add(&plan->counters,
-			(struct traffic_counter){ attr->type, attr->config, cpu, direction });
+		vec_add(&plan->counters, (struct traffic_counter){ attr->type, attr->config, cpu,
+								   direction, LINE_BYTES });
 	idset_free(&cpus);
 	return plan->counters.count > before;
 }
@@ -83,6 +86,13 @@ static bool add_imc(struct traffic_plan *plan, const struct pmu *pmu, const stru
 	       (add_named(plan, pmu, "_sch0") && add_named(plan, pmu, "_sch1"));
 }
 
+static bool add_hbm_channel(struct traffic_plan *plan, const struct pmu *pmu,
+			    const struct cpu_id *cpu)
+{
+	(void)cpu;
+	return add_cas(plan, pmu, CAS_COUNT);
+}
+
 /* For the PMUs of which each controller has one. Returns whether every one of them was planned. */
 static bool add_each(struct traffic_plan *plan, const struct machine *machine, const char *family,
 		     bool (*add)(struct traffic_plan *, const struct pmu *, const struct cpu_id *))
@@ -104,6 +114,47 @@ static bool add_each(struct traffic_plan *plan, const struct machine *machine, c
 	else
 		plan->counters.count = 0;
 	return whole;
+}
+
+static bool has_units(const struct machine *machine, const char *family)
+{
+	AUTO_FREE char *prefix = xasprintf("%s_", family);
+	struct numbers units = { 0 };
+	bool found;
+
+	pmu_list(&units, machine->root, prefix);
+	found = units.list.count;
+	vec_free(&units.list);
+	return found;
+}
+
+/* The PMUs of Xeon Max's high-bandwidth memory, or NULL. Linux 6.1 knows them only by number. */
+static const char *find_hbm(const struct machine *machine)
+{
+	static const uint8_t xeon_max[] = { 143 };
+
+	if (!cpu_is_intel_model(&machine->cpu, xeon_max, sizeof(xeon_max)))
+		return NULL;
+	if (has_units(machine, "uncore_hbm"))
+		return "uncore_hbm";
+	return has_units(machine, "uncore_type_14") ? "uncore_type_14" : NULL;
+}
+
+/* The machine may have no DDR at all. If it has, one kind alone would give too low a figure. */
+static void add_hbm_and_ddr(struct traffic_plan *plan, const struct machine *machine,
+			    const char *hbm)
+{
+	const bool flat_mode = machine_has_cpuless_memory(machine);
+
+	if (!add_each(plan, machine, hbm, add_hbm_channel))
+		return;
+	vec_each(counter, &plan->counters) {
+		counter->bytes = HBM_BURST_BYTES;
+		counter->for_other_nodes = flat_mode;
+	}
+	if (has_units(machine, "uncore_imc"))
+		plan->pmu = add_each(plan, machine, "uncore_imc", add_imc) ? "uncore_imc and HBM"
+									   : NULL;
 }
 
 /* The data fabric has an event for each channel. Zen 4 divides it by the socket that asked. */
@@ -154,8 +205,11 @@ static void add_fabric(struct traffic_plan *plan, const struct machine *machine)
 void uncore_plan(const char *root, struct traffic_plan *plan)
 {
 	const struct machine machine = { root, cpu_identify(root) };
+	const char *hbm = find_hbm(&machine);
 
-	if (!add_each(plan, &machine, "amd_umc", add_umc) &&
-	    !add_each(plan, &machine, "uncore_imc", add_imc))
+	if (hbm)
+		add_hbm_and_ddr(plan, &machine, hbm);
+	else if (!add_each(plan, &machine, "amd_umc", add_umc) &&
+		 !add_each(plan, &machine, "uncore_imc", add_imc))
 		add_fabric(plan, &machine);
 }

@@ -1,4 +1,4 @@
-/* The memory controllers' counters: amd_umc, else amd_df, or uncore_imc. */
+/* The memory controllers' counters: amd_umc, else amd_df, or uncore_imc and uncore_hbm. */
 #pragma once
 
 #include "common/platform.h"

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <unistd.h>
 
-#define BYTES_PER_COUNT 64
-
 int traffic_open(struct traffic_meter *meter, const struct platform *platform, const char *root)
 {
 	struct traffic_plan plan = { 0 };
@@ -55,7 +53,7 @@ static void add(struct traffic *sum, const struct traffic_gauge *gauge)
 {
 	const struct pf_reading *gain = &gauge->gain;
 	const double bytes = gain->running_ns
-				     ? BYTES_PER_COUNT * (double)gain->count *
+				     ? gauge->counter.bytes * (double)gain->count *
 					       (double)gain->enabled_ns / (double)gain->running_ns
 				     : NAN;
 
@@ -92,6 +90,10 @@ static bool socket_is_divided(const struct traffic_meter *meter, const struct to
 {
 	struct traffic ignored;
 
+	for (size_t i = 0; i < meter->gauges.count; i++)
+		if (meter->gauges.items[i].counter.for_other_nodes && homes[i] != NO_NODE &&
+		    topology->nodes.items[homes[i]].socket == socket)
+			return true;
 	for (int i = 0; i < (int)topology->nodes.count; i++) {
 		const struct node *node = &topology->nodes.items[i];
 

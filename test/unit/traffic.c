@@ -35,6 +35,15 @@ static void assert_plan(const char *root, const char *pmu, size_t count)
 	ck_assert_uint_eq(plan.counters.count, count);
 }
 
+static size_t count_sized(unsigned int bytes, bool for_other_nodes)
+{
+	size_t found = 0;
+
+	vec_each(counter, &plan.counters)
+		found += counter->bytes == bytes && counter->for_other_nodes == for_other_nodes;
+	return found;
+}
+
 static void assert_planned(int times, uint64_t config, int cpu, enum direction direction)
 {
 	int found = 0;
@@ -65,6 +74,7 @@ TEST(the_fabric_of_zen_4_and_5_has_twelve_channels)
 
 	add_unit("amd_df", "0\n", DF_EVENT, DF_UMASK);
 	assert_plan(root, "amd_df", 48);
+	ck_assert_uint_eq(count_sized(64, false), 48);
 	assert_planned(1, 0x0700fe1f, 0, DIRECTION_READ);
 	assert_planned(1, 0x0b00fe5f, 0, DIRECTION_READ);
 	assert_planned(1, 0x10700ff1f, 0, DIRECTION_WRITE);
@@ -159,17 +169,46 @@ TEST_EACH(intel_controllers_are_counted_once_each, controllers)
 		assert_planned(2, cpu->configs[i], 28, i % 2 ? DIRECTION_WRITE : DIRECTION_READ);
 }
 
+static const char *const hbm_names[] = { "uncore_hbm", "uncore_type_14" };
+
+TEST_EACH(xeon_max_counts_its_hbm_in_every_mode, hbm_names)
+{
+	const char *root = machine_bare(INTEL, 6, 143);
+
+	tree_add_node(0, "0-55", 1024);
+	for (int unit = 0; unit < 3; unit++) {
+		AUTO_FREE char *name = xasprintf("%s_%d", hbm_names[_i], unit);
+
+		add_unit(name, "0\n", "config:0-7\n", "config:8-15\n");
+	}
+	assert_plan(root, hbm_names[_i], 6);
+	assert_planned(3, 0xcf05, 0, DIRECTION_READ);
+	assert_planned(3, 0xf005, 0, DIRECTION_WRITE);
+	ck_assert_uint_eq(count_sized(32, false), 6);
+
+	/* As a cache in front of DDR, and then as a node of its own. */
+	add_unit("uncore_imc_0", "0\n", "config:0-7\n", "config:8-15\n");
+	assert_plan(root, "uncore_imc and HBM", 8);
+	ck_assert(count_sized(32, false) == 6 && count_sized(64, false) == 2);
+	tree_add_node(1, "", 1024);
+	assert_plan(root, "uncore_imc and HBM", 8);
+	ck_assert(count_sized(32, true) == 6 && count_sized(64, false) == 2);
+
+	add_unit("uncore_imc_1", "\n", "config:0-7\n", "config:8-15\n");
+	assert_plan(root, NULL, 0);
+}
+
 static const struct scene_node four_nodes[] = { { 0, "0", 0 }, { 1, "1", 0 }, { 2, "2", 1 },
 						{ 3, "3", 1 }, { 4, "", 1 },  { 0 } };
 
 /* It had a counter for `percent` of the interval. */
-#define GAUGE(on, way, counted, percent)                                            \
-	{                                                                           \
-		.counter = { .cpu = (on), .direction = DIRECTION_##way }, .gain = { \
-			counted,                                                    \
-			100,                                                        \
-			percent                                                     \
-		}                                                                   \
+#define GAUGE(on, way, counted, percent)                                                         \
+	{                                                                                        \
+		.counter = { .cpu = (on), .direction = DIRECTION_##way, .bytes = 64 }, .gain = { \
+			counted,                                                                 \
+			100,                                                                     \
+			percent                                                                  \
+		}                                                                                \
 	}
 #define REPORT(...)                                     \
 	report((struct traffic_gauge[]){ __VA_ARGS__ }, \
@@ -237,4 +276,17 @@ TEST(a_socket_is_not_summed_without_a_die_whose_cpu_went_offline)
 	assert_unmeasured(node("0"), COL_SOCKET_RATE);
 	assert_unmeasured(node("1"), COL_SOCKET_RATE);
 	assert_figure(node("2"), COL_DRAM_RATE, 64 * 7);
+}
+
+TEST_TIMES(hbm_counts_at_its_own_size_and_not_for_a_node_that_it_is_outside_of, 2)
+{
+	struct traffic_gauge hbm = GAUGE(0, READ, 1000, 100);
+
+	hbm.counter.bytes = 32;
+	hbm.counter.for_other_nodes = _i;
+	scene_start(WITH_IBS | CAN_METER_TRAFFIC);
+	REPORT(hbm, GAUGE(0, READ, 10, 100), GAUGE(2, READ, 7, 100));
+	assert_figure(node("0"), _i ? COL_SOCKET_RATE : COL_DRAM_RATE, 32 * 1000 + 64 * 10);
+	assert_unmeasured(node("0"), _i ? COL_DRAM_RATE : COL_SOCKET_RATE);
+	assert_figure(node("1"), COL_DRAM_RATE, 64 * 7);
 }
