@@ -198,19 +198,20 @@ static int control_event(int fd, unsigned long request, void *argument)
 
 /* These three take the place of the C library's in the test program. */
 
-long syscall(long number, ...)
+/* Like the real one, it reads six arguments however many were passed. */
+__attribute__((no_sanitize("address"))) long syscall(long sysno, ...)
 {
 	long (*const real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
 	va_list list;
 	long words[6];
 
-	va_start(list, number);
+	va_start(list, sysno);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
-	if (kernel.version && number == SYS_perf_event_open)
+	if (kernel.version && sysno == SYS_perf_event_open)
 		return open_event((const void *)words[0], (int)words[2], (int)words[3]);
-	return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+	return real(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
 int ioctl(int fd, unsigned long request, ...)
