@@ -21,7 +21,12 @@ struct event_plan {
 	uint64_t leader;
 	struct event_code other; /* On the plan's other CPUs. */
 	uint64_t min_period, max_period, period_step;
-	double peak_rate; /* Occurrences in a busy second, at most: it sets the first period. */
+	double peak_rate; /* Occurrences in a busy second, at most. */
+	/*
+	 * What the first period assumes instead, or 0. Where a filter can make the event a thousand
+	 * times rarer, one sample of too long a period would outweigh the rest of its interval.
+	 */
+	double first_rate;
 };
 
 enum toggle { TOGGLE_DEFAULT, TOGGLE_OFF, TOGGLE_ON };
@@ -55,6 +60,7 @@ struct plan {
 	struct origin origin;
 	struct event_plan events[MEASURE_COUNT];
 	struct raw_reader raw;
+	bool data_mappings;   /* The kernel is to report those too, and not only code. */
 	char other_cpus[256]; /* On a hybrid processor, the list of those with the second PMU. */
 };
 

@@ -18,17 +18,16 @@ groups:
 
       - alert: NumatopRemoteTime
         expr: |
-          numatop_process_remote_ratio{source="timer", pid!="[other]"}
-            - numatop_process_remote_margin_ratio > 0.5
+          numatop_process_remote_stall_ratio{source="timer", pid!="[other]"} > 0.25
+          and numatop_process_remote_margin_ratio < 0.2
           and numatop_process_cpu_cores > 0.5
-          and numatop_process_memory_time_ratio > 0.3
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: >-
-            At least {{ $value | humanizePercentage }} of the time that
-            {{ $labels.comm }} ({{ $labels.pid }}) spends on memory is on remote pages.
+            {{ $labels.comm }} ({{ $labels.pid }}) spends about {{ $value | humanizePercentage }}
+            of its time waiting for remote memory.
 
       - alert: NumatopLosingSamples
         expr: rate(numatop_lost_records_total[10m]) > 0.05 * rate(numatop_samples_total[10m])

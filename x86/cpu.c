@@ -55,6 +55,18 @@ bool cpu_is_intel_model(const struct cpu_id *cpu, const uint8_t *models, size_t 
 	       cpu->model <= UINT8_MAX && memchr(models, cpu->model, count);
 }
 
+size_t machine_node_count(const struct machine *machine)
+{
+	struct topology topology;
+	struct error ignored;
+	size_t count;
+
+	nodes_read(&topology, machine->root, &ignored);
+	count = topology.nodes.count;
+	topology_free(&topology);
+	return count;
+}
+
 bool machine_has_cpuless_memory(const struct machine *machine)
 {
 	struct topology topology;

@@ -26,4 +26,5 @@ struct machine {
 	struct cpu_id cpu;
 };
 
+size_t machine_node_count(const struct machine *machine);
 bool machine_has_cpuless_memory(const struct machine *machine);

@@ -106,7 +106,10 @@ int intel_plan_pebs(const struct machine *machine, const struct event_settings *
 		.max_period = INT32_MAX,
 		.period_step = 1,
 		.peak_rate = 5e7,
+		.first_rate = least ? 2e6 : 0,
 	};
+	plan->origin.misses_guests =
+		file_number(0, "%s/sys/module/kvm_intel/refcnt", machine->root) > 0;
 	describe_filter(settings, least, &plan->origin);
 	controls_set_modes(settings, plan);
 	status = controls_check(settings, CONTROL_LDLAT | CONTROL_SWFILT | CONTROL_PERIOD, error);

@@ -19,7 +19,16 @@ static void ask_for_stack(struct perf_event_attr *attr, uint32_t bytes)
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = INSN_REGS_MASK;
 	attr->sample_stack_user = bytes;
-	attr->exclude_callchain_user = 1;
+	/* With IBS, only the chain says where the copied stack belongs. */
+	attr->exclude_callchain_user = !(attr->sample_type & PERF_SAMPLE_RAW);
+}
+
+/* With no L3 filter, about one sample in 250 is of a load from memory. */
+static bool may_be_thin(const struct machine *machine, const struct event_settings *settings,
+			const struct plan *plan)
+{
+	return !*plan->origin.filter && !(plan->origin.abilities & CAN_FILTER) &&
+	       !settings->period && !settings->modes && machine_node_count(machine) > 1;
 }
 
 static int plan_source(const char *source, const char *root, const struct event_settings *settings,
@@ -47,6 +56,8 @@ static int plan_source(const char *source, const char *root, const struct event_
 			 "Each sample copies up to %u bytes of stack for unwinding, which costs "
 			 "more.",
 			 settings->stack_bytes);
+	if (plan->raw.read == ibs_read_op && may_be_thin(&machine, settings, plan))
+		plan->events[MEASURE_TICKS] = timer_event("added ticks");
 	return 0;
 }
 

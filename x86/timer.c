@@ -5,13 +5,10 @@
 
 #include <cpuid.h>
 
-void timer_plan(struct plan *plan)
+struct event_plan timer_event(const char *name)
 {
-	plan->origin = (struct origin){ .source = "timer",
-					.measures = "time at memory instructions",
-					.abilities = CAN_TELL_TIME };
-	plan->events[MEASURE_MEMORY] = (struct event_plan){
-		.name = "cpu-clock",
+	return (struct event_plan){
+		.name = name,
 		.attr = { .type = PERF_TYPE_SOFTWARE,
 			  .config = PERF_COUNT_SW_CPU_CLOCK,
 			  .exclude_idle = 1,
@@ -22,6 +19,14 @@ void timer_plan(struct plan *plan)
 		.period_step = 1,
 		.peak_rate = NS_PER_S,
 	};
+}
+
+void timer_plan(struct plan *plan)
+{
+	plan->origin = (struct origin){ .source = "timer",
+					.measures = "time at memory instructions",
+					.abilities = CAN_TELL_TIME };
+	plan->events[MEASURE_MEMORY] = timer_event("cpu-clock");
 }
 
 /* QEMU's emulator takes interrupts before a block of code, not after a stalled load. */

@@ -3,5 +3,6 @@
 
 #include "common/platform.h"
 
+struct event_plan timer_event(const char *name);
 void timer_plan(struct plan *plan);
 struct recipe timer_decode(const struct code *code);

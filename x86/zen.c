@@ -19,6 +19,7 @@
 #define IBS_PEAK_OPS 4e9
 #define IBS_PEAK_FETCHES 1e9
 #define IBS_PEAK_MISSES 2e8
+#define IBS_FIRST_MISSES 1e7
 #define INTERRUPTS_PER_S 320
 
 /* The hardware compares a latency in steps of the least, and the driver does the rest. */
@@ -138,8 +139,10 @@ static int plan_l3_filter(const struct draft *draft)
 			strcpy(origin->retuned, "For this view, cache hits are sampled too, so "
 						"fewer samples reach memory.");
 	}
-	if (on)
+	if (on) {
 		strcpy(origin->filter, "L3 misses");
+		draft->event->first_rate = IBS_FIRST_MISSES;
+	}
 	return 0;
 }
 
@@ -210,6 +213,7 @@ static int plan_latency_filter(const struct draft *draft)
 	snprintf(origin->filter, sizeof(origin->filter), "%s slower than %u cycles",
 		 *origin->filter ? "L3 misses" : "loads", least);
 	strcpy(origin->bias, LDLAT_BIAS);
+	draft->event->first_rate = IBS_FIRST_MISSES;
 	origin->abilities &= ~(unsigned int)CAN_SCALE;
 	if (least % LEAST_LDLAT)
 		allow_for_unseen(draft);

@@ -44,9 +44,8 @@ static enum mobility mobility_of(const struct analysis *analysis, const struct c
 		return MOBILITY_INTERLEAVED;
 	if (keeps_off(analysis, binding, place))
 		return MOBILITY_BOUND;
-	return (binding->shared || binding->giant) && cell->key.area != AREA_UNKNOWN
-		       ? MOBILITY_SHARED
-		       : MOBILITY_FREE;
+	return (binding->shared || binding->giant) && cell->key.area >= AREA_FIRST ? MOBILITY_SHARED
+										   : MOBILITY_FREE;
 }
 
 static int compare_flows(const void *a, const void *b)

@@ -14,7 +14,6 @@
 #define CHEAP_BYTES (UINT64_C(256) << 20)
 #define BUSY_NODE 0.7
 #define NOTABLE_KERNEL_PCT 5
-#define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
 
 struct diagnosis_context {
 	struct analysis analysis;
@@ -365,16 +364,6 @@ static bool examine_shared(const struct diagnosis_context *context, struct diagn
 				     context->far, 100 * on_far / shared));
 }
 
-/* A tick cannot tell a hit from a miss, and where its pages live is nothing to a loop that hits. */
-static bool lives_in_cache(const struct snapshot *snapshot, size_t process,
-			   const struct constraints *constraints)
-{
-	return snapshot->origin.abilities & CAN_TELL_TIME &&
-	       span_of_process(snapshot, process, false) <= (constraints && constraints->cache_bytes
-								     ? constraints->cache_bytes
-								     : USUAL_CACHE_BYTES);
-}
-
 struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 			  const struct constraints *constraints, struct arena *text)
 {
@@ -386,8 +375,6 @@ struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
 	struct diagnosis diagnosis = { 0 };
 	double kernel_pct;
 
-	if (lives_in_cache(snapshot, process, constraints))
-		return diagnosis;
 	analysis_start(&context.analysis, snapshot, process, constraints);
 	context.home = snapshot_node(snapshot, (size_t)analysis->home)->id;
 	context.far = snapshot_node(snapshot, (size_t)analysis->far)->id;

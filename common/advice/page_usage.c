@@ -53,6 +53,19 @@ static bool takes(const struct page_usage *usage, const struct snapshot *snapsho
 	       cell->key.place != CELL_NO_NODE && cell->key.mem_node != CELL_NO_NODE;
 }
 
+static void add_use(struct page_usage *usage, const struct snapshot *snapshot,
+		    const struct cell *cell)
+{
+	const struct snap_area *area = &snapshot->areas.items[cell->key.area];
+
+	vec_add(&usage->list,
+		(struct page_use){ cell_process(snapshot, cell)->serial, area->serial,
+				   MAX(spot_start(cell->key.spot), area->mapping.start) &
+					   -usage->piece_bytes,
+				   cell->key.place, cell->key.mem_node, (uint32_t)cell->count,
+				   (double)cell->count, cell->weight, cell->square });
+}
+
 static void merge(struct page_usage *usage)
 {
 	struct page_use *sum = usage->list.items;
@@ -108,23 +121,23 @@ static void forget(struct page_usage *usage)
 void page_usage_add_process(struct page_usage *usage, const struct snapshot *snapshot,
 			    size_t process)
 {
+	static const enum table_kind kinds[] = { BY_SPOT, BY_ADDED_TICK };
+	AUTO_FREE bool *by_ticks = NULL;
+
 	if (usage->until_ns && snapshot->until_ns <= usage->until_ns)
 		return;
 	fade(usage, snapshot);
 	usage->until_ns = snapshot->until_ns;
-	vec_each(cell, &snapshot->cells[BY_SPOT]) {
-		const size_t owner = cell_owner(snapshot, cell);
+	by_ticks = snapshot_prefers_ticks(snapshot);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		vec_each(cell, &snapshot->cells[kinds[i]]) {
+			const size_t owner = cell_owner(snapshot, cell);
 
-		if ((process == ANY_PROCESS || process == owner) && takes(usage, snapshot, cell))
-			vec_add(&usage->list,
-				(struct page_use){
-					snapshot->processes.items[owner].serial,
-					snapshot->areas.items[cell->key.area].serial,
-					MAX(spot_start(cell->key.spot),
-					    snapshot->areas.items[cell->key.area].mapping.start) &
-						-usage->piece_bytes,
-					cell->key.place, cell->key.mem_node, (uint32_t)cell->count,
-					(double)cell->count, cell->weight, cell->square });
+			if ((process == ANY_PROCESS || process == owner) && cell->key.spot &&
+			    (by_ticks[owner] && !usage->pages) == (kinds[i] == BY_ADDED_TICK) &&
+			    takes(usage, snapshot, cell))
+				add_use(usage, snapshot, cell);
+		}
 	}
 	merge(usage);
 	forget(usage);

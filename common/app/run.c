@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define FIRST_SCREEN_S 0.5
+#define FIRST_SCREEN_S 0.125
 /* Enough to get as far as working out what sampling this machine takes. */
 #define FEWEST_FILES 16
 
@@ -129,7 +129,8 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 						 options->budget_scale,
 						 options->all_cpus,
 						 &run->log,
-						 recorder_observer(run->recorder) };
+						 recorder_observer(run->recorder),
+						 options->interval_s };
 	struct collector *collector;
 	int status = 0;
 
@@ -203,7 +204,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 	stopped = migration_end(&run);
 	stopped &= supply_free(&run.supply);
 	stopped &= feed_close(&run.feed);
-	*exit_status = command_finish(&run.command);
+	*exit_status = command_finish(&run.command, signals_interruption(&run.signals));
 	signals_close(&run.signals);
 	status = run_close_files(&run, status, stopped, error);
 	/* A thread that is stuck could wake to find what it uses gone. */

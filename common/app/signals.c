@@ -44,3 +44,14 @@ int signals_next(const struct signals *signals)
 
 	return read(signals->other, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
 }
+
+enum interruption signals_interruption(const struct signals *signals)
+{
+	struct signalfd_siginfo info;
+
+	while (read(signals->quit, &info, sizeof(info)) == sizeof(info))
+		if (info.ssi_signo == SIGINT)
+			return info.ssi_code == SI_KERNEL ? INTERRUPTED_BY_TERMINAL
+							  : INTERRUPTED_BY_PROCESS;
+	return NOT_INTERRUPTED;
+}

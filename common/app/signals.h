@@ -1,6 +1,7 @@
 /* Signals arrive as readable descriptors, in one thread. Open them before any other is started. */
 #pragma once
 
+#include "common/collect/command.h"
 #include "common/util/error.h"
 
 #include <signal.h>
@@ -13,5 +14,7 @@ struct signals {
 
 int signals_open(struct signals *signals, bool screen, struct error *error);
 void signals_close(const struct signals *signals);
+/* Whether the program was told to end by SIGINT, and by whom. It takes the signal. */
+enum interruption signals_interruption(const struct signals *signals);
 /* The next of the other signals, or 0. */
 int signals_next(const struct signals *signals);

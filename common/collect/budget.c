@@ -9,6 +9,9 @@
 #define PER_CPU 500.0
 #define PER_MACHINE 50000.0
 #define PER_IDLE_CPU 25.0
+/* A hardware sample is taken to cost 3 us, so a CPU with this many loses under 1%. */
+#define PER_BURSTING_CPU 3000.0
+#define ADDED_TICKS 173.0
 
 #define IDLE_SHARE 0.2 /* Of the machine's budget, at most. */
 /* Of a CPU's budget: for each core counter, for all of them, and for all with the cache events. */
@@ -49,7 +52,7 @@ static double share_of(const struct plan *plan, enum measure measure, bool broad
 		is_clock(&plan->events[MEASURE_MEMORY]) ? BROAD_CLOCK_SHARE : BROAD_SHARE;
 	double counters = 0, each;
 
-	for (int counter = MEASURE_RMA; counter < MEASURE_COUNT; counter++)
+	for (int counter = MEASURE_RMA; counter < MEASURE_TICKS; counter++)
 		counters += !!plan->events[counter].name;
 	each = fmin(COUNTER_SHARE, most / fmax(counters, 1));
 	return measure == MEASURE_MEMORY ? fmin(1 - counters * each, broad ? cap : 1) : each;
@@ -62,18 +65,43 @@ static double idle_cpu_rate(const struct budget *budget)
 
 double budget_idle_rate(const struct budget *budget, const struct plan *plan, enum measure measure)
 {
-	return idle_cpu_rate(budget) * share_of(plan, measure, false);
+	return measure == MEASURE_TICKS ? ADDED_TICKS
+					: idle_cpu_rate(budget) * share_of(plan, measure, false);
+}
+
+/* What the idle CPUs leave of the machine's budget. */
+static double left_for(const struct budget *budget, int sharers)
+{
+	return PER_MACHINE * budget->scale - (budget->cpus - sharers) * idle_cpu_rate(budget);
 }
 
 double budget_rate(const struct budget *budget, const struct plan *plan, enum measure measure,
 		   int active)
 {
 	const int sharers = CLAMP(active, 1, budget->cpus);
-	const double left =
-		PER_MACHINE * budget->scale - (budget->cpus - sharers) * idle_cpu_rate(budget);
 
-	return fmin(PER_CPU * budget->scale, left / sharers) *
+	/* Their period never changes, since a tick does not carry a changed one. */
+	if (measure == MEASURE_TICKS)
+		return ADDED_TICKS;
+	return fmin(PER_CPU * budget->scale, left_for(budget, sharers) / sharers) *
 	       share_of(plan, measure, !budget->narrow);
+}
+
+double budget_unspent(const struct budget *budget, int active)
+{
+	const int sharers = CLAMP(active, 1, budget->cpus);
+
+	return fmax(left_for(budget, sharers) - sharers * PER_CPU * budget->scale, 0);
+}
+
+double budget_most_burst(const struct budget *budget)
+{
+	/* Copying a stack makes a sample several times dearer. */
+	if (budget->stack_bytes)
+		return 0;
+	return fmax(PER_BURSTING_CPU * fmin(budget->scale, 1) - PER_CPU * budget->scale -
+			    ADDED_TICKS,
+		    0);
 }
 
 size_t budget_ring_bytes(const struct budget *budget)
@@ -117,8 +145,10 @@ static uint64_t period_for(const struct event_plan *event, double occurrences, d
 
 struct pace pace_start(const struct event_plan *event, double rate)
 {
-	return (struct pace){ .period = period_for(event, event->peak_rate, rate),
-			      .occurrences = event->peak_rate,
+	const double occurrences = event->first_rate > 0 ? event->first_rate : event->peak_rate;
+
+	return (struct pace){ .period = period_for(event, occurrences, rate),
+			      .occurrences = occurrences,
 			      .horizon_s = FIRST_HORIZON_S };
 }
 

@@ -15,6 +15,10 @@ double budget_rate(const struct budget *budget, const struct plan *plan, enum me
 		   int active);
 /* The same on any other CPU: just enough to notice that work has come. */
 double budget_idle_rate(const struct budget *budget, const struct plan *plan, enum measure measure);
+/* Of the machine's budget, what the CPUs' own do not add up to. */
+double budget_unspent(const struct budget *budget, int active);
+/* The most that one CPU may take of that. */
+double budget_most_burst(const struct budget *budget);
 size_t budget_ring_bytes(const struct budget *budget);
 
 /* Follows how often one event occurs on one CPU, which differs a hundredfold between programs. */

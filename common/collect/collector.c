@@ -1,6 +1,7 @@
 #include "common/collect/collector.h"
 
 #include "common/collect/follower.h"
+#include "common/collect/haste.h"
 #include "common/collect/pacer.h"
 #include "common/collect/resolver.h"
 #include "common/perf/traffic.h"
@@ -33,6 +34,8 @@ struct collector {
 	struct resolver resolver;
 	struct latency_probe *probe;
 	struct traffic_meter traffic;
+	bool meters_traffic;
+	struct haste haste;
 	struct model *model;
 	struct sink sink;
 };
@@ -57,12 +60,28 @@ static void read_cpu_sets(struct collector *collector)
 	idset_free(&ours);
 }
 
-static void record_and_fold(void *context, const struct event *event)
+static void take_resolved(void *context, const struct event *event)
 {
 	struct collector *collector = context;
+	const struct observer *observer = &collector->config.observer;
 
-	collector->config.observer.take(collector->config.observer.context, event);
+	if (observer->context)
+		observer->take(observer->context, event);
+	governor_take(&collector->pacer.governor, event);
 	model_take(collector->model, event);
+}
+
+/* What holds for every plan of this run. */
+static void complete_plan(struct collector *collector)
+{
+	struct plan *plan = &collector->source.plan;
+
+	if (collector->source.attachment != ATTACH_CPUS)
+		return;
+	plan->origin.abilities |= collector->meters_traffic ? CAN_METER_TRAFFIC : 0;
+	plan->origin.no_ptrace = !procfs_may_inspect();
+	/* For the whole machine, programs that map at a high rate would fill the rings. */
+	plan->data_mappings = scope_is_narrow(collector->config.scope);
 }
 
 static int open_stages(struct collector *collector, struct error *error)
@@ -71,21 +90,19 @@ static int open_stages(struct collector *collector, struct error *error)
 	const struct topology *topology = &collector->topology;
 	int status;
 
-	if (collector->source.attachment == ATTACH_CPUS &&
-	    traffic_open(&collector->traffic, config->platform, "") == 0)
-		collector->source.plan.origin.abilities |= CAN_METER_TRAFFIC;
-	if (collector->source.attachment == ATTACH_CPUS && !procfs_may_inspect() &&
-	    !*collector->source.plan.origin.retuned)
-		strcpy(collector->source.plan.origin.retuned,
-		       "Without CAP_SYS_PTRACE, other users' code and mappings cannot be read.");
+	if (collector->source.attachment == ATTACH_CPUS)
+		collector->meters_traffic =
+			traffic_open(&collector->traffic, config->platform, "") == 0;
+	complete_plan(collector);
 	collector->model = model_new(topology, &collector->source.plan.origin);
-	collector->sink = model_sink(collector->model);
-	if (config->observer.context) {
+	collector->sink = (struct sink){ take_resolved, collector };
+	if (config->observer.context)
 		config->observer.describe(config->observer.context, &collector->source.plan,
 					  topology);
-		collector->sink = (struct sink){ record_and_fold, collector };
-	}
-	resolver_start(&collector->resolver, config->platform, topology, collector->sink);
+	collector->resolver =
+		(struct resolver){ config->platform, topology, collector->source.plan.data_mappings,
+				   collector->sink };
+	collector->haste.narrow = scope_is_narrow(config->scope);
 	collector->tracker =
 		(struct tracker){ .scope = config->scope,
 				  .sink = resolver_sink(&collector->resolver),
@@ -98,6 +115,7 @@ static int open_stages(struct collector *collector, struct error *error)
 	collector->pacer = (struct pacer){
 		.streams = &collector->streams,
 		.log = config->log,
+		.governor = { .topology = topology, .interval_s = config->interval_s },
 		.budget = { config->budget_scale, scope_is_narrow(config->scope),
 			    MAX(topology_cpu_count(topology), 1), config->settings.stack_bytes },
 	};
@@ -205,7 +223,7 @@ void collector_begin(struct collector *collector)
 
 bool collector_round(struct collector *collector)
 {
-	const uint64_t now = clock_now();
+	const uint64_t now = clock_now(), used = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	const bool poll_due = now >= collector->polled_at + POLL_EVERY_NS;
 	const struct observer *observer = &collector->config.observer;
 
@@ -220,6 +238,13 @@ bool collector_round(struct collector *collector)
 	}
 	resolver_end_round(&collector->resolver);
 	pacer_step(&collector->pacer);
+	haste_after_round(&collector->haste,
+			  &(struct round_report){ collector->events.events.count,
+						  collector->resolver.samples,
+						  collector->resolver.late,
+						  clock_read(CLOCK_PROCESS_CPUTIME_ID) - used },
+			  now);
+	collector->resolver.samples = collector->resolver.late = 0;
 
 	if (poll_due) {
 		collector->polled_at = now;
@@ -235,9 +260,9 @@ bool collector_round(struct collector *collector)
 	return !collector->pacer.overflowed;
 }
 
-size_t collector_round_events(const struct collector *collector)
+uint64_t collector_rest_ns(const struct collector *collector)
 {
-	return collector->events.events.count;
+	return collector->haste.rest_ns;
 }
 
 struct snapshot *collector_snapshot(struct collector *collector, bool accumulate)
@@ -253,21 +278,25 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	collector->tracker.missed |= collector->source.attachment == ATTACH_NOTHING;
 	census.census = tracker_end_interval(&collector->tracker);
 	census.census.unsampled_threads = collector->follower.refused;
+	if (collector->source.attachment == ATTACH_THREADS)
+		census.census.watched_ns = follower_take_watched_ns(&collector->follower);
 	census.census.balancing = nodes_read_balancing("");
 	sink_put(&collector->sink, &census);
 	pacer_end_interval(&collector->pacer, &collector->sink);
-	vec_each(node, &collector->topology.nodes)
-		sink_put(
-			&collector->sink,
-			&(struct event){ .type = EVENT_MEMORY,
-					 .time = now,
-					 .memory = { node->id, nodes_read_memory("", node->id) } });
+	vec_each(node, &collector->topology.nodes) {
+		/* Memory can come online on a node that had none. */
+		node->memory = nodes_read_memory("", node->id);
+		sink_put(&collector->sink, &(struct event){ .type = EVENT_MEMORY,
+							    .time = now,
+							    .memory = { node->id, node->memory } });
+	}
 	traffic_read(&collector->traffic);
 	traffic_report(&collector->traffic, &collector->topology, &collector->sink);
 	latency_harvest(collector->probe, &collector->sink);
-	resolver_expire(&collector->resolver);
+	resolver_tidy(&collector->resolver);
 
 	snapshot = model_close(collector->model, &end);
+	governor_review(&collector->pacer.governor, snapshot);
 	if (collector->config.observer.context) {
 		collector->config.observer.end_interval(collector->config.observer.context, &end);
 		snapshot->last =
@@ -293,6 +322,7 @@ void collector_focus(struct collector *collector, int pid, enum depth depth)
 {
 	model_set_depth(collector->model, MAX(depth, DEPTH_USUAL));
 	collector->tracker.focus = pid;
+	collector->pacer.governor.thrifty = !pid && depth == DEPTH_SUMS;
 }
 
 bool collector_would_retune(const struct collector *collector, struct extra_events extras)
@@ -321,8 +351,8 @@ void collector_retune(struct collector *collector, struct extra_events extras)
 	pacer_close_all(&collector->pacer);
 	memcpy(source.plan.origin.caveat, collector_origin(collector)->caveat,
 	       sizeof(source.plan.origin.caveat));
-	source.plan.origin.abilities |= collector_origin(collector)->abilities & CAN_METER_TRAFFIC;
 	collector->source = source;
+	complete_plan(collector);
 	pacer_init(&collector->pacer);
 	model_set_origin(collector->model, collector_origin(collector));
 	pacer_set_online(&collector->pacer, &collector->topology);

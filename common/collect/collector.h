@@ -19,6 +19,7 @@ struct collector_config {
 	bool all_cpus; /* The nohz_full ones too. */
 	const struct log *log;
 	struct observer observer; /* Zeroed if there is none. */
+	double interval_s;	  /* The usual length of an interval. */
 };
 
 struct collector;
@@ -35,8 +36,8 @@ void collector_begin(struct collector *collector);
  * kernel's count of the loss comes with the next round, so the interval should wait for it.
  */
 bool collector_round(struct collector *collector);
-/* How many events the last round brought. */
-size_t collector_round_events(const struct collector *collector);
+/* How long to wait before the next round. */
+uint64_t collector_rest_ns(const struct collector *collector);
 /* Ends the interval, just after a round. It is marked as the last if the recording has failed. */
 struct snapshot *collector_snapshot(struct collector *collector, bool accumulate);
 /* For a run that stops in the middle of an interval: gives the recording that interval's end. */

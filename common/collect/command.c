@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define TERMINATE_TIMEOUT_MS 1000
+#define INTERRUPT_TIMEOUT_MS 5000
 
 static _Noreturn void run_child(char *const *argv, const struct inherited *inherited, int gate,
 				int output)
@@ -38,14 +38,29 @@ static int failure(const struct command *command, int code, struct error *error)
 	return error_set(error, code, "Cannot run '%s'. %s.", command->name, strerror(code));
 }
 
+/* On disk, since there can be any amount of it, and /tmp is often in memory. */
+static int hold_output(struct command *command, struct error *error)
+{
+	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+	AUTO_FREE char *path = xasprintf("%s/numatop-XXXXXX", folder);
+
+	command->output = mkostemp(path, O_CLOEXEC | O_APPEND);
+	if (command->output < 0)
+		return error_set(error, errno,
+				 "Cannot keep the command's output in '%s'. %s. Set TMPDIR.",
+				 folder, strerror(errno));
+	unlink(path);
+	return 0;
+}
+
 int command_prepare(struct command *command, char *const *argv, const struct inherited *inherited,
 		    bool under_screen, struct error *error)
 {
 	int ends[2], pid;
 
 	*command = (struct command){ .name = argv[0], .gate = -1, .output = -1 };
-	if (under_screen && (command->output = memfd_create("output", MFD_CLOEXEC)) < 0)
-		return failure(command, errno, error);
+	if (under_screen && hold_output(command, error))
+		return -EIO;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return failure(command, errno, error);
 	/* An inherited SIG_IGN would have the kernel reap it, status and all. */
@@ -92,23 +107,32 @@ static void print_held_output(int fd)
 	close(fd);
 }
 
-int command_finish(struct command *command)
+static bool ends_within(const struct command *command, int milliseconds)
 {
-	const bool ended = command_has_ended(command);
-	int status = 0;
+	for (int waited = 0; waited < milliseconds && !command_has_ended(command); waited += 10)
+		usleep(10000);
+	return command_has_ended(command);
+}
+
+int command_finish(struct command *command, enum interruption interruption)
+{
+	bool ended = command_has_ended(command);
+	int status = SIGTERM;
 
 	if (!command->pid)
 		return 0;
 	close(command->gate);
+	if (!ended && interruption == INTERRUPTED_BY_PROCESS)
+		kill(command->pid, SIGINT);
+	if (!ended && interruption)
+		ended = ends_within(command, INTERRUPT_TIMEOUT_MS);
 	if (!ended)
 		kill(command->pid, SIGTERM);
-	for (int waited = 0;
-	     waited < TERMINATE_TIMEOUT_MS && !waitpid(command->pid, &status, WNOHANG);
-	     waited += 10)
-		usleep(10000);
+	if (ends_within(command, TERMINATE_TIMEOUT_MS))
+		waitpid(command->pid, &status, 0);
 	if (command->output >= 0)
 		print_held_output(command->output);
-	if (!ended)
+	if (!ended && !interruption)
 		return 0;
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -24,10 +24,14 @@ int command_prepare(struct command *command, char *const *argv, const struct inh
 		    bool under_screen, struct error *error);
 int command_release(struct command *command, struct error *error);
 
+/* Ctrl-C reaches the command by itself; a SIGINT from another process may not have. */
+enum interruption { NOT_INTERRUPTED, INTERRUPTED_BY_TERMINAL, INTERRUPTED_BY_PROCESS };
+
 /* Does not reap it, so that its run time can still be read. */
 bool command_has_ended(const struct command *command);
 /*
- * Reaps it and prints its held output. Returns its exit status as a shell would; one that is
- * still running is sent SIGTERM, and gives 0.
+ * Reaps it and prints its held output. Returns its exit status as a shell would. One that is
+ * still running is sent SIGTERM, and gives 0; but after an interruption it first gets time to end
+ * by itself, and its status counts either way.
  */
-int command_finish(struct command *command);
+int command_finish(struct command *command, enum interruption interruption);

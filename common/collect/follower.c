@@ -29,6 +29,13 @@ static const struct node *next_node(struct follower *follower)
 	return node;
 }
 
+static uint64_t watched_ns(const struct follower *follower, long tid)
+{
+	const struct pf_stream *stream = streams_get(follower->streams, (int)tid);
+
+	return stream ? pf_read(&stream->events[MEASURE_MEMORY]).running_ns : 0;
+}
+
 static bool attach(struct follower *follower, struct followed *process, int tid)
 {
 	int status = streams_attach(follower->streams, (struct pf_where){ -1, tid },
@@ -55,8 +62,10 @@ static void set_threads(struct follower *follower, struct followed *process, str
 	vec_each(tid, &process->tids.list) {
 		while (at < wanted->list.count && wanted->list.items[at] < *tid)
 			at++;
-		if (at == wanted->list.count || wanted->list.items[at] != *tid)
+		if (at == wanted->list.count || wanted->list.items[at] != *tid) {
+			follower->closed_ns += watched_ns(follower, *tid);
 			streams_detach(follower->streams, (int)*tid);
+		}
 	}
 	vec_each(tid, &wanted->list)
 		if (streams_get(follower->streams, (int)*tid) ||
@@ -128,6 +137,18 @@ void follower_look(struct follower *follower)
 	follower->refused = 0;
 	intmap_each(process, &follower->followed)
 		follower->refused += process->refused;
+}
+
+uint64_t follower_take_watched_ns(struct follower *follower)
+{
+	const uint64_t before = follower->reported_ns;
+	const struct followed *process;
+
+	follower->reported_ns = follower->closed_ns;
+	intmap_each(process, &follower->followed)
+		vec_each(tid, &process->tids.list)
+			follower->reported_ns += watched_ns(follower, *tid);
+	return MAX(follower->reported_ns, before + 1) - before;
 }
 
 void follower_free(struct follower *follower)

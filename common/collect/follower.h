@@ -14,8 +14,12 @@ struct follower {
 	struct intmap followed; /* By pid. */
 	uint32_t refused;	/* Threads that a limit kept out at the last look. */
 	size_t turn;
+	uint64_t closed_ns,
+		reported_ns; /* Run time with an event: of the closed ones, and of all. */
 };
 
 /* Looks at which processes have run since the last look, and follows their threads. */
 void follower_look(struct follower *follower);
+/* For how long threads have run with an event since the last call. Never 0. */
+uint64_t follower_take_watched_ns(struct follower *follower);
 void follower_free(struct follower *follower);

@@ -3,10 +3,9 @@
 #include "common/util/clock.h"
 #include "common/util/mailbox.h"
 
-/* Pages have to be looked up before they are unmapped, and code before its process ends. */
-#define ROUND_NS (100 * NS_PER_MS)
-/* Past this the samplers' buffers would outgrow the caches, and rounds come sooner. */
-#define BUSY_ROUND_EVENTS 8192
+#define SLIVER_NS (100 * NS_PER_MS)
+/* After a short first interval, each is this many times the last, up to the usual length. */
+#define INTERVAL_GROWTH 4
 #define SHORTEST_REFRESH_NS (500 * NS_PER_MS)
 #define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 
@@ -25,24 +24,18 @@ struct live {
 
 	/* The thread's own. */
 	struct live_commands commands;
-	uint64_t interval_start, interval_end, deadline, rest_ns;
+	uint64_t interval_start, interval_end, deadline, length_ns;
 	unsigned long count;
 	bool accumulating;
 };
-
-uint64_t live_rest_ns(size_t events, uint64_t last_ns)
-{
-	return events > BUSY_ROUND_EVENTS ? ROUND_NS / 10
-					  : CLAMP(2 * last_ns, ROUND_NS / 10, ROUND_NS);
-}
 
 /* Sleeps until the next round is due, or until there are new commands. */
 static void rest(struct live *live)
 {
 	const uint64_t now = clock_now();
-	const uint64_t round = now + live->rest_ns;
+	const uint64_t rest_ns = collector_rest_ns(live->collector), round = now + rest_ns;
 	/* An interval's end takes the place of a round that would fall just before it. */
-	const bool ends = live->interval_end > now && live->interval_end < round + ROUND_NS / 4;
+	const bool ends = live->interval_end > now && live->interval_end < round + rest_ns / 4;
 	uint64_t until = ends ? live->interval_end : round;
 	bool refresh = false;
 
@@ -59,7 +52,7 @@ static void rest(struct live *live)
 static void schedule_end(struct live *live, uint64_t end)
 {
 	/* No sliver of an interval before the deadline. */
-	const uint64_t sliver = MIN(ROUND_NS, live->schedule.interval_ns / 4);
+	const uint64_t sliver = MIN(SLIVER_NS, live->schedule.interval_ns / 4);
 
 	live->interval_end = end + sliver >= live->deadline ? live->deadline : end;
 }
@@ -81,7 +74,8 @@ static bool end_interval(struct live *live)
 
 	live->interval_start = now;
 	live->accumulating = commands->request.accumulate;
-	schedule_end(live, (punctual ? live->interval_end : now) + schedule->interval_ns);
+	live->length_ns = MIN(INTERVAL_GROWTH * live->length_ns, schedule->interval_ns);
+	schedule_end(live, (punctual ? live->interval_end : now) + live->length_ns);
 	snapshot->last = last;
 	mailbox_post(&live->snapshots, snapshot);
 	return last;
@@ -120,8 +114,6 @@ static void *run(void *context)
 			return NULL;
 		}
 		complete = collector_round(live->collector);
-		live->rest_ns =
-			live_rest_ns(collector_round_events(live->collector), live->rest_ns);
 		if (apply_request(live, &commands->request) || commands->refresh)
 			live->interval_end =
 				MIN(live->interval_end, live->interval_start + SHORTEST_REFRESH_NS);
@@ -151,6 +143,7 @@ int live_start(struct live **result, struct collector *collector,
 
 	live->collector = collector;
 	live->schedule = *schedule;
+	live->length_ns = schedule->first_ns;
 	live->sent.request = live->commands.request = schedule->request;
 	collector_focus(collector, schedule->request.pid, schedule->request.depth);
 	mailbox_init(&live->inbox);

@@ -40,6 +40,3 @@ void live_refresh(struct live *live);
 /* End it now, as the last. */
 void live_finish(struct live *live);
 void live_request(struct live *live, const struct collect_request *request);
-
-/* How long to rest after a round that brought so many events, given the last rest or 0. */
-uint64_t live_rest_ns(size_t events, uint64_t last_ns);

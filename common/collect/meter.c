@@ -63,7 +63,7 @@ float meter_coverage(const struct meter *meter, enum measure measure, struct pf_
 		share *= (double)gain.running_ns / (double)gain.enabled_ns;
 	/* A counter's own total also covers the part of a period that each change of it discards.
 	 */
-	if (measure != MEASURE_MEMORY && meter->steady && gain.count &&
+	if (measure != MEASURE_MEMORY && measure != MEASURE_TICKS && meter->steady && gain.count &&
 	    event->samples >= SAMPLES_TO_TRUST_COUNT)
 		share *= (double)event->periods / (double)gain.count;
 	else if (meter->lost)
@@ -87,7 +87,7 @@ struct cpu_report meter_report(struct meter *meter, const struct pf_stream *stre
 	struct cpu_report report = {
 		.node = meter->node,
 		.online = meter->online,
-		.sampled = meter->on,
+		.sampled = meter->on || meter->was_on,
 		.busy_ns = cpuload_busy_ns(meter->rest, rest),
 		.known_ns = cpuload_span_ns(meter->rest, rest),
 	};
@@ -117,6 +117,6 @@ struct cpu_report meter_report(struct meter *meter, const struct pf_stream *stre
 	meter->rest = rest;
 	meter->records = meter->lost = 0;
 	meter->overflowed = false;
-	meter->steady = meter->on;
+	meter->steady = meter->was_on = meter->on;
 	return report;
 }

@@ -19,6 +19,8 @@ struct meter {
 	int node;
 	bool known; /* It is online, or has been. */
 	bool online, on;
+	bool was_on;			/* At some time in this interval. */
+	bool ticking;			/* MEASURE_TICKS is on too. */
 	bool steady;			/* It has been on for the whole interval. */
 	uint64_t worked_at, strayed_at; /* The last sample in scope, and the last outside. */
 	struct meter_event events[MEASURE_COUNT];

@@ -9,6 +9,7 @@
 /* /proc/stat is costly on a large machine, so once the periods have settled it is read less. */
 #define SETTLING_NS NS_PER_S
 #define LOAD_EVERY_NS (NS_PER_S / 2)
+#define GOVERN_EVERY_NS (NS_PER_S / 2)
 
 static const struct plan *plan_of(const struct pacer *pacer)
 {
@@ -34,6 +35,8 @@ void pacer_init(struct pacer *pacer)
 {
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		pacer->streams->periods[measure] = first_pace(pacer, measure).period;
+	pacer->governor.plan = plan_of(pacer);
+	pacer->governor.budget = &pacer->budget;
 	if (!pacer->streams->ring_bytes)
 		pacer->streams->ring_bytes = budget_ring_bytes(&pacer->budget);
 	if (!pacer->clock_hz && plan_of(pacer)->origin.abilities & CAN_TELL_LEVEL)
@@ -42,6 +45,7 @@ void pacer_init(struct pacer *pacer)
 
 void pacer_free(struct pacer *pacer)
 {
+	governor_free(&pacer->governor);
 	vec_free(&pacer->meters);
 	vec_free(&pacer->load.cpus);
 }
@@ -94,7 +98,7 @@ void pacer_set_online(struct pacer *pacer, const struct topology *topology)
 		log_write(pacer->log, LOG_NOTABLE, "CPU %d went offline", cpu);
 		if (stream_of(pacer, meter))
 			streams_detach(pacer->streams, cpu);
-		meter->online = meter->on = meter->steady = false;
+		meter->online = meter->on = meter->was_on = meter->steady = false;
 	}
 	pacer->budget.cpus = MAX(idset_count(&online), 1);
 	idset_free(&online);
@@ -117,7 +121,10 @@ void pacer_set_sampled(struct pacer *pacer, const struct idset *cpus)
 		if (!stream || meter->on == wanted)
 			continue;
 		pf_switch(stream, wanted);
+		pf_switch_one(stream, MEASURE_TICKS, false);
 		meter->on = wanted;
+		meter->was_on |= wanted;
+		meter->ticking = false;
 		meter->steady = false;
 		meter->worked_at = clock_now();
 	}
@@ -180,9 +187,10 @@ static void step_event(struct pacer *pacer, struct meter *meter, enum measure me
 	/* A clock wakes an idle CPU. A counter costs nothing there, only under others' work. */
 	const bool wasteful = (uses_ticks(pacer) && measure == MEASURE_MEMORY) ||
 			      is_recent(meter->strayed_at, now);
-	const double rate = wasteful && !is_recent(meter->worked_at, now)
-				    ? budget_idle_rate(&pacer->budget, plan, measure)
-				    : budget_rate(&pacer->budget, plan, measure, active);
+	const double rate =
+		wasteful && !is_recent(meter->worked_at, now)
+			? budget_idle_rate(&pacer->budget, plan, measure)
+			: governor_rate(&pacer->governor, stream->where.cpu, measure, active);
 	const uint64_t before = event->pace.period;
 
 	if (stream->events[measure].fd < 0 ||
@@ -214,6 +222,10 @@ void pacer_step(struct pacer *pacer)
 		cpuload_read(&load);
 	vec_each(meter, &pacer->meters)
 		active += meter->on && is_recent(meter->worked_at, now);
+	if (now >= pacer->governed_at + GOVERN_EVERY_NS) {
+		pacer->governed_at = now;
+		governor_step(&pacer->governor, active);
+	}
 
 	vec_each(meter, &pacer->meters) {
 		const int cpu = (int)(meter - pacer->meters.items);
@@ -228,6 +240,11 @@ void pacer_step(struct pacer *pacer)
 			if (meter->on && stream_of(pacer, meter))
 				step_event(pacer, meter, measure, active, now);
 			*step = (struct pace_step){ 0 };
+		}
+		if (meter->on && stream_of(pacer, meter) &&
+		    meter->ticking != governor_wants_ticks(&pacer->governor, cpu)) {
+			meter->ticking = !meter->ticking;
+			pf_switch_one(stream_of(pacer, meter), MEASURE_TICKS, meter->ticking);
 		}
 	}
 	pacer->stepped_at = now;

@@ -1,6 +1,7 @@
 /* Keeps every CPU's events within the budget, and follows CPUs as they come and go. */
 #pragma once
 
+#include "common/collect/governor.h"
 #include "common/collect/meter.h"
 #include "common/perf/streams.h"
 #include "common/util/log.h"
@@ -8,10 +9,11 @@
 struct pacer {
 	struct streams *streams;
 	struct budget budget;
+	struct governor governor;
 	const struct log *log;
 	VEC(struct meter) meters; /* By CPU. */
 	struct cpuload load;	  /* At the last step that read it. */
-	uint64_t started_at, stepped_at, loaded_at, interval_start;
+	uint64_t started_at, stepped_at, loaded_at, governed_at, interval_start;
 	double clock_hz; /* For CPUs whose own has not been measured. */
 	bool overflowed; /* A ring was found full. Its reader resets it. */
 };

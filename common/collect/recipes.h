@@ -1,4 +1,4 @@
-/* Each instruction of a process is read and decoded once. A zeroed cache is empty. */
+/* How to compute the address at each sampled instruction of a process. A zeroed cache is empty. */
 #pragma once
 
 #include "common/platform.h"
@@ -8,10 +8,23 @@
 struct recipes {
 	struct intmap by_ip;
 	struct arena memory;
+	uint64_t batch; /* Count it up for each batch of ticks. */
 };
 
-const struct recipe *recipes_cached(const struct recipes *recipes, uint64_t ip);
-/* Reads the code from the tick's task and keeps the recipe. NULL if it cannot be read. */
-const struct recipe *recipes_learn(struct recipes *recipes, const struct platform *platform,
-				   const struct event *tick);
+struct known_code {
+	struct recipe recipe;
+	uint64_t bytes_hash, read_in; /* The latter is a batch. */
+	bool constant;		      /* Only a new mapping can change it. */
+	bool changed; /* Since it was last read, so a tick of this batch may be from either version.
+		       */
+};
+
+/* NULL if the code has to be read: it is new, or can change and was not read for this batch. */
+const struct known_code *recipes_find(const struct recipes *recipes, uint64_t ip);
+/*
+ * Reads the code from the tick's task. If that fails, it returns what was read last; or NULL,
+ * with errno set.
+ */
+const struct known_code *recipes_read(struct recipes *recipes, const struct platform *platform,
+				      const struct event *tick, bool constant);
 void recipes_clear(struct recipes *recipes);

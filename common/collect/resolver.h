@@ -1,41 +1,36 @@
 /*
- * The stage that may block on a watched process. It gives each tick its address, and each memory
- * sample its mapping and its page's node, working on one process's samples at a time.
+ * The stage that completes samples, one process's at a time: see program.h. A process that blocks
+ * this work holds up the others only briefly. Until it lets go, its samples pass on as they are.
  */
 #pragma once
 
-#include "common/perf/eventbuf.h"
-#include "common/platform.h"
-#include "common/sys/physmap.h"
-#include "common/util/intmap.h"
-
-struct program;
+#include "common/collect/resolver_thread.h"
 
 struct resolver {
 	const struct platform *platform;
+	const struct topology *topology;
+	bool follows_mappings;
 	struct sink sink;
-	struct physmap physmap;
-	int sole_node; /* The id of the only node that has memory, or NO_NODE. */
 
-	struct intmap programs; /* By pid. */
-	struct intmap replaced; /* By pid: the last fork or exec of this round. */
+	struct resolver_thread *thread; /* Made on first use. */
+	struct intmap blocked;		/* By pid, the thread that it has blocked. */
+	struct intmap programs;		/* By pid. */
+	struct intmap replaced;		/* By pid: the last fork or exec of this round. */
 	VEC(struct program *) waiting;
-	VEC(void *) pages;
-	VEC(int) nodes;
-	struct unwinder *unwinder; /* Made on first use. */
-	struct arena chains;	   /* The unwound ones of the batch at hand. */
+
+	/* Since its reader reset them: see `late` in struct program. */
+	size_t samples, late;
 };
 
-void resolver_start(struct resolver *resolver, const struct platform *platform,
-		    const struct topology *topology, struct sink sink);
+/* It starts zeroed, but for the first four members. */
 void resolver_free(struct resolver *resolver);
 struct sink resolver_sink(struct resolver *resolver);
 
-/*
- * A round's events go to the sink between these two calls, and what they point to has to last
- * until the second.
- */
+/* A round's events go to the sink between these two calls. */
 void resolver_begin_round(struct resolver *resolver, const struct sequence *events);
 void resolver_end_round(struct resolver *resolver);
-/* Drops what is cached for processes that have not been sampled for a while. */
-void resolver_expire(struct resolver *resolver);
+/*
+ * Once an interval: drops what is cached for processes that have not been sampled for a while, and
+ * follows memory that has gone online or offline.
+ */
+void resolver_tidy(struct resolver *resolver);

@@ -104,6 +104,7 @@ bool lookups_free(struct lookups *lookups)
 	vec_free(&lookups->awaited);
 	if (!stopped[LANE_NAMES] || !stopped[LANE_PAGES] || !stopped[LANE_CACHE])
 		return false;
+	physmap_free(&lookups->state.physmap);
 	mailbox_free(&lookups->answered, job_free);
 	free(lookups);
 	return true;

@@ -1,5 +1,7 @@
 #include "common/lookup/question.h"
 
+#include "common/sys/nodes.h"
+
 #include <math.h>
 
 #define DEEPEST_INLINING 16
@@ -36,6 +38,31 @@ static void name_address(struct lookup_state *state, const struct question *ques
 					      copy_or_null(lines[i].file), lines[i].line });
 }
 
+/* Only pages that NUMA balancing has marked are placed by their frames. */
+static const struct physmap *physmap_of(struct lookup_state *state)
+{
+	struct topology topology;
+	struct error ignored;
+
+	if (state->physmap.ranges.count || nodes_read_balancing("") != BALANCING_ON ||
+	    nodes_read(&topology, "", &ignored))
+		return &state->physmap;
+	physmap_read(&state->physmap, "", &topology);
+	topology_free(&topology);
+	return &state->physmap;
+}
+
+static void find_pages(struct lookup_state *state, const struct question *question,
+		       struct residency *residency)
+{
+	const bool runs = question->subject == ABOUT_RUNS;
+
+	residency_read(residency, question->pid, question->mapping.start, question->mapping.end,
+		       runs ? RUNS_PAGES : PLACEMENT_PAGES, physmap_of(state));
+	if (!runs)
+		residency_settle(residency, question->pid, PLACEMENT_PAGES, SMALL_PROCESS_BYTES);
+}
+
 void question_answer(struct lookup_state *state, const struct question *question,
 		     struct answer *answer)
 {
@@ -47,14 +74,12 @@ void question_answer(struct lookup_state *state, const struct question *question
 	case ABOUT_PLACEMENT:
 	case ABOUT_RUNS:
 		if (!state->recorded)
-			residency_read(&answer->residency, question->pid, question->mapping.start,
-				       question->mapping.end,
-				       question->subject == ABOUT_RUNS ? RUNS_PAGES
-								       : PLACEMENT_PAGES);
+			find_pages(state, question, &answer->residency);
 		break;
 	case ABOUT_PAGE:
 		if (!state->recorded)
-			answer->page = page_ask(question->pid, question->address);
+			answer->page =
+				page_ask(question->pid, question->address, physmap_of(state));
 		break;
 	case ABOUT_CONSTRAINTS:
 	case ABOUT_SMALL_CONSTRAINTS:

@@ -40,6 +40,7 @@ struct lookup_state {
 	bool recorded; /* Only names can be found then. */
 	const char *symfs;
 	struct symbols *symbols;
+	struct physmap physmap;
 	struct resctrl resctrl;
 };
 

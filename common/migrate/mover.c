@@ -71,7 +71,8 @@ static int find_strays(const struct mover *mover, struct piece *piece)
 	const struct order *order = piece->order;
 	const size_t count = (piece->end - piece->start) / page_bytes();
 	/* To move any part of a huge page is to move it all. */
-	const uint64_t size = order->node == NO_NODE ? page_ask(mover->pid, piece->start).size : 0;
+	const uint64_t size =
+		order->node == NO_NODE ? page_ask(mover->pid, piece->start, NULL).size : 0;
 	const uint64_t stripe = size ? size : huge_page_bytes();
 
 	for (size_t i = 0; i < count; i++)

@@ -254,6 +254,8 @@ bool *aggregates_needed_areas(const struct aggregates *aggregates, const struct 
 
 	vec_each(cell, &aggregates->tables[BY_BAND].list)
 		needed[cell->key.area] = true;
+	vec_each(cell, &aggregates->tables[BY_ADDED_TICK].list)
+		needed[cell->key.area] = true;
 	vec_each(frame, &aggregates->stacks.frames)
 		needed[frame->area] = true;
 	vec_each(touch, &aggregates->touches.list)

@@ -8,11 +8,13 @@
 #include "common/model/touches.h"
 
 enum table_kind {
-	BY_BAND,   /* Every sample, by latency. */
-	BY_STACK,  /* Every sample, by call chain. */
-	BY_SPOT,   /* Memory samples in a mapping, by address; it may be an inexact one. */
-	BY_TOUCH,  /* Those whose address is exact, by that and their instruction. */
-	BY_THREAD, /* What is pooled in the others, by nothing but thread and node. */
+	BY_BAND,       /* Every sample, by latency. */
+	BY_STACK,      /* Every sample, by call chain. */
+	BY_SPOT,       /* Memory samples in a mapping, by address; it may be an inexact one. */
+	BY_TOUCH,      /* Those whose address is exact, by that and their instruction. */
+	BY_THREAD,     /* What is pooled in the others, by nothing but thread and node. */
+	BY_ADDED_TICK, /* MEASURE_TICKS, by address. No other table has those: their unit differs.
+			*/
 	TABLE_KINDS
 };
 

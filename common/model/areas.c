@@ -26,6 +26,7 @@ void areas_init(struct areas *areas)
 	*areas = (struct areas){ 0 };
 	area_new(areas, &(struct mapping){ .name = "[unknown]" });
 	area_new(areas, &(struct mapping){ .name = "[kernel]" });
+	area_new(areas, &(struct mapping){ .name = "[guest]" });
 }
 
 void areas_collect(struct areas *areas, const bool *needed)
@@ -158,6 +159,8 @@ uint32_t space_find(const struct space *space, uint64_t address)
 
 	if (address_is_kernel(address))
 		return AREA_KERNEL;
+	if (address == GUEST_ADDRESS)
+		return AREA_GUEST;
 	at = search(space, address);
 	if (at < space->areas.count && space->areas.items[at]->mapping.start <= address)
 		return space->areas.items[at]->id;

@@ -35,5 +35,5 @@ void space_map(struct space *space, struct areas *areas, const struct mapping *m
 void space_unmap(struct space *space, struct areas *areas, uint64_t start, uint64_t end);
 void space_copy(struct space *space, struct areas *areas, const struct space *parent);
 void space_clear(struct space *space);
-/* The id of the area that holds an address; AREA_KERNEL or AREA_UNKNOWN if none does. */
+/* The id of the area that holds an address; one below AREA_FIRST if none does. */
 uint32_t space_find(const struct space *space, uint64_t address);

@@ -8,7 +8,7 @@
 #include "common/util/alloc.h"
 
 /* Areas that every process has without mapping them. Real ones follow. */
-enum { AREA_UNKNOWN, AREA_KERNEL, AREA_FIRST };
+enum { AREA_UNKNOWN, AREA_KERNEL, AREA_GUEST, AREA_FIRST };
 
 #define CELL_NO_NODE UINT16_MAX
 
@@ -40,7 +40,7 @@ struct cell {
 	double weight;
 	double square; /* Of the periods: unequal ones make a share less certain. */
 	double cycles; /* Latency. */
-	double ns;     /* The same in time; 0 if the clock is unknown. */
+	double ns; /* The same in time, or 0 if the clock is unknown. For ticks, the stall time. */
 };
 
 struct cells {

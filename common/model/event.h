@@ -29,6 +29,8 @@ enum measure {
 	MEASURE_ITLB_WALKS,
 	MEASURE_BRANCHES,
 	MEASURE_MISPREDICTS,
+	/* A timer beside a hardware source, on the CPUs where that has too few samples. */
+	MEASURE_TICKS,
 	MEASURE_COUNT
 };
 
@@ -80,9 +82,10 @@ struct sample {
 	int16_t node; /* Where the page lives. */
 	uint16_t depth;
 	uint8_t reg_count;
-	uint8_t measure; /* enum measure */
-	uint8_t level;	 /* enum level */
-	uint8_t flags;	 /* enum sample_flag */
+	uint8_t measure;  /* enum measure */
+	uint8_t level;	  /* enum level */
+	uint8_t flags;	  /* enum sample_flag */
+	bool array_start; /* With SAMPLE_INEXACT: the address lacks its index. */
 };
 
 static inline bool op_is_memory(enum op op)
@@ -99,6 +102,9 @@ static inline bool address_is_kernel(uint64_t address)
 {
 	return address >> 63;
 }
+
+/* Stands for every address in a virtual machine, whose address spaces we cannot see. */
+#define GUEST_ADDRESS (UINT64_C(1) << 62)
 
 struct mapping {
 	uint64_t start, end, offset, inode;
@@ -145,6 +151,7 @@ struct census {
 	uint32_t processes, threads; /* In scope. */
 	uint32_t unsampled_threads;  /* Wanted, but a limit kept them from having an event. */
 	enum balancing balancing;
+	uint64_t watched_ns; /* Without privilege, how long threads ran with an event; or 0. */
 };
 
 enum event_type {

@@ -1,5 +1,6 @@
 #include "common/model/model.h"
 
+#include "common/model/stalls.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
 
@@ -19,16 +20,21 @@
 #define CROWD_THREADS 1024
 #define CROWD_CELLS 32768
 
+/* Where the size of the last-level cache is not known. */
+#define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
+
 struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
 	uint64_t period;
 	uint32_t latency, stack, touch;
+	float missed; /* For a tick, the chance that it waited for memory. */
 };
 
 struct cpu {
-	struct cpu_report report;   /* The latest. */
-	int node;		    /* An index. */
-	unsigned int idle_measures; /* Those with no coverage. */
+	struct cpu_report report;	  /* The latest. */
+	int node;			  /* An index. */
+	const struct shared_cache *cache; /* Or NULL. */
+	unsigned int idle_measures;	  /* Those with no coverage. */
 };
 
 struct model {
@@ -39,6 +45,9 @@ struct model {
 	struct census census;
 	struct tasks tasks;
 	VEC(struct open_sample) open;
+	VEC(struct stall_tick) ticks; /* One for each open sample of LEVEL_TICK. */
+	struct stalls stalls;
+	uint64_t latest_tick;
 
 	uint64_t elapsed_ns;
 
@@ -47,7 +56,7 @@ struct model {
 	struct snap_node *nodes;
 	struct span {
 		struct sample_counts counts;
-		uint64_t length_ns;
+		uint64_t length_ns, watched_ns;
 		unsigned int intervals;
 		bool marked;		/* Its last interval has been counted already. */
 		unsigned int ran;	/* The measures that ran on some CPU. */
@@ -58,7 +67,9 @@ struct model {
 static struct cpu *cpu_at(struct model *model, int cpu)
 {
 	while (RARELY(model->cpus.count <= (size_t)cpu)) {
-		struct cpu fresh = { .node = NO_NODE };
+		struct cpu fresh = { .node = NO_NODE,
+				     .cache = topology_find_cache(&model->topology,
+								  (int)model->cpus.count) };
 
 		for (int measure = 0; measure < MEASURE_COUNT; measure++)
 			fresh.report.coverage[measure] = 1;
@@ -94,7 +105,9 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 
 void model_set_depth(struct model *model, enum depth depth)
 {
-	model->aggregates.depth = depth;
+	/* To tell a stall takes addresses. */
+	model->aggregates.depth =
+		model->origin.abilities & CAN_TELL_TIME ? MAX(depth, DEPTH_USUAL) : depth;
 }
 
 void model_set_origin(struct model *model, const struct origin *origin)
@@ -113,6 +126,8 @@ void model_free(struct model *model)
 	topology_free(&model->topology);
 	tasks_free(&model->tasks);
 	vec_free(&model->open);
+	vec_free(&model->ticks);
+	stalls_free(&model->stalls);
 	aggregates_free(&model->aggregates);
 	vec_free(&model->cpus);
 	free(model->probe_ns);
@@ -162,11 +177,26 @@ static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
 					     : (double)sample->period;
 }
 
+static void estimate_stalls(struct model *model)
+{
+	struct stall_tick *tick = model->ticks.items;
+
+	if (!model->ticks.count)
+		return;
+	vec_each(sample, &model->open)
+		if (sample->key.level == LEVEL_TICK)
+			tick++->missed = &sample->missed;
+	stalls_estimate(&model->stalls, model->ticks.items, model->ticks.count, model->latest_tick);
+	stalls_expire(&model->stalls, model->latest_tick);
+	model->ticks.count = 0;
+}
+
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
 OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 {
 	struct cell_batch batch;
 
+	estimate_stalls(model);
 	batch.count = 0;
 	vec_each(sample, &model->open) {
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
@@ -182,7 +212,9 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 			model->span.estimated += weight;
 		}
 		cell->key.place = (uint16_t)cpu->node;
-		if (cpu->report.clock_hz > 0)
+		if (sample->key.level == LEVEL_TICK)
+			cell->ns = weight * sample->missed;
+		else if (cpu->report.clock_hz > 0)
 			cell->ns = cell->cycles / cpu->report.clock_hz * NS_PER_S;
 		details[BY_BAND] = cells_band(sample->latency);
 		details[BY_STACK] = sample->stack;
@@ -191,6 +223,9 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 		batch.representatives[batch.count - 1] =
 			note_usage(model, cell, cpu->report.clock_hz);
 		note_blind_counters(model, cell, cpu);
+		if (sample->key.measure == MEASURE_TICKS)
+			cells_merge(&model->aggregates.tables[BY_ADDED_TICK],
+				    &batch.cells[--batch.count], 1);
 		if (batch.count == CELLS_BATCH)
 			aggregates_add(&model->aggregates, &batch);
 	}
@@ -230,7 +265,7 @@ static void add_details(struct model *model, const struct process *process,
 	const bool pooled = aggregates_would_pool(aggregates, sample->op, sample->level);
 	const struct area *area;
 
-	if (!pooled)
+	if (!pooled && sample->measure != MEASURE_TICKS)
 		open->stack =
 			stacks_of_sample(&aggregates->stacks, &model->tasks.areas, process, sample);
 	if (!op_is_memory(sample->op))
@@ -241,12 +276,34 @@ static void add_details(struct model *model, const struct process *process,
 	area = areas_get(&model->tasks.areas, open->key.area);
 	/* Where there may be global variables, each byte is a spot of its own. */
 	open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : page_bytes());
-	if (aggregates->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT))
+	if (aggregates->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT) &&
+	    sample->measure != MEASURE_TICKS)
 		open->touch = touches_add(
 			&aggregates->touches,
 			&(struct touch){ sample->addr,
 					 sample->phys,
 					 { sample->ip, space_find(&process->space, sample->ip) } });
+}
+
+static void note_tick(struct model *model, const struct event *event, const struct process *process,
+		      const struct cell_key *key)
+{
+	const struct cpu *cpu = cpu_at(model, key->place);
+	const uint64_t end = areas_get(&model->tasks.areas, key->area)->mapping.end;
+
+	model->latest_tick = MAX(model->latest_tick, event->time);
+	vec_add(&model->ticks,
+		(struct stall_tick){
+			.process = process->task.serial,
+			.cache_bytes = cpu->cache ? cpu->cache->bytes : USUAL_CACHE_BYTES,
+			.cache = (uint32_t)(cpu->cache ? idset_next(&cpu->cache->cpus, 0)
+						       : ~cpu->node),
+			.area = key->area,
+			.address = event->sample.addr,
+			.period = event->sample.period,
+			.array_bytes =
+				event->sample.array_start && end ? end - event->sample.addr : 0,
+		});
 }
 
 static void fold_sample(struct model *model, const struct event *event)
@@ -277,6 +334,10 @@ static void fold_sample(struct model *model, const struct event *event)
 		open->key.level = sample->level;
 		open->key.flags = sample->flags;
 		open->latency = sample->latency;
+		if (sample->level == LEVEL_TICK)
+			note_tick(model, event, thread->process, &open->key);
+	} else if (sample->op == OP_UNRESOLVED) {
+		open->key.flags = sample->flags & SAMPLE_KERNEL;
 	}
 	if (model->open.count >= (model->origin.foreign || model->aggregates.crowded
 					  ? HASTY_SAMPLES_LIMIT
@@ -357,6 +418,7 @@ void model_take(struct model *model, const struct event *event)
 		break;
 	case EVENT_CENSUS:
 		model->census = event->census;
+		model->span.watched_ns += event->census.watched_ns;
 		break;
 	default:
 		tasks_apply(&model->tasks, event);
@@ -422,6 +484,18 @@ void model_mark(struct model *model)
 		model->span.ran |= cpu->report.sampled ? ~cpu->idle_measures : 0;
 }
 
+/* The two clocks are read at slightly different times, so a small shortfall means nothing. */
+static double watched_share(const struct snapshot *snapshot, uint64_t watched_ns)
+{
+	double run_ns = 0;
+
+	vec_each(process, &snapshot->processes)
+		run_ns += fmax(process->run_ns, 0);
+	return watched_ns && (double)watched_ns < 0.9 * run_ns - 20 * NS_PER_MS
+		       ? (double)watched_ns / run_ns
+		       : 1;
+}
+
 struct snapshot *model_close(struct model *model, const struct interval_end *end)
 {
 	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
@@ -455,6 +529,8 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	if (!(span->ran & CAN_SAMPLE))
 		snapshot->coverage = 0;
 	snapshot_fill(snapshot, &model->tasks, &model->aggregates, end->accumulate);
+	snapshot->watched = watched_share(snapshot, span->watched_ns);
+	snapshot->coverage *= snapshot->watched;
 
 	if (!end->accumulate) {
 		/* The next interval will be much like this one. */

@@ -10,7 +10,8 @@ enum ability {
 	CAN_COUNT_LMA = 1 << MEASURE_LMA,
 	CAN_COUNT_CYCLES = 1 << MEASURE_CYCLES,
 	CAN_COUNT_INSTRUCTIONS = 1 << MEASURE_INSTRUCTIONS,
-	CAN_COUNT_ANY = (1 << MEASURE_COUNT) - 1 - CAN_SAMPLE,
+	CAN_ADD_TICKS = 1 << MEASURE_TICKS,
+	CAN_COUNT_ANY = (1 << MEASURE_COUNT) - 1 - CAN_SAMPLE - CAN_ADD_TICKS,
 	CAN_TELL_LEVEL = 1 << 20, /* Samples say what served them, and how soon. */
 	CAN_TELL_TIME = 1 << 21,  /* Samples are ticks, and a period is nanoseconds. */
 	CAN_SCALE = 1 << 22,	  /* Samples times period estimates a number of accesses. */
@@ -32,7 +33,9 @@ struct origin {
 	char retuned[96];  /* How a view or a missing privilege changes the samples, or "". */
 	char bias[112];	   /* How a setting skews the shares and latencies, or "". */
 	unsigned int abilities;
-	bool unprivileged; /* Only the user mode of one user's processes was watched. */
-	bool recorded;	   /* It comes from a file, and its processes are not this machine's. */
-	bool foreign;	   /* perf wrote that file. */
+	bool unprivileged;  /* Only the user mode of one user's processes was watched. */
+	bool no_ptrace;	    /* Other users' code and mappings could not be read. */
+	bool misses_guests; /* There are virtual machines, and the source is off while they run. */
+	bool recorded;	    /* It comes from a file, and its processes are not this machine's. */
+	bool foreign;	    /* perf wrote that file. */
 };

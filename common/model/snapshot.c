@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define SCANT_ACCESSES_PER_S 6
+
 static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task)
 {
 	const struct task_usage *usage = &task->usage;
@@ -228,4 +230,25 @@ enum locality cell_locality(const struct snapshot *snapshot, const struct cell *
 	if (!from_memory || key->level == LEVEL_BEYOND)
 		return NEITHER;
 	return key->flags & SAMPLE_SAID_REMOTE ? REMOTE : LOCAL;
+}
+
+bool *snapshot_prefers_ticks(const struct snapshot *snapshot)
+{
+	AUTO_FREE double *accesses = xcalloc(snapshot->processes.count, sizeof(double));
+	AUTO_FREE double *stalls = xcalloc(snapshot->processes.count, sizeof(double));
+	bool *prefers = xcalloc(snapshot->processes.count, sizeof(bool));
+
+	if (!snapshot->cells[BY_ADDED_TICK].count)
+		return prefers;
+	vec_each(cell, &snapshot->cells[BY_BAND])
+		if (cell_locality(snapshot, cell) != NEITHER)
+			accesses[cell_owner(snapshot, cell)] += (double)cell->count;
+	vec_each(cell, &snapshot->cells[BY_ADDED_TICK])
+		if (cell_locality(snapshot, cell) != NEITHER)
+			stalls[cell_owner(snapshot, cell)] +=
+				(double)cell->count * cell->ns / cell->weight;
+	for (size_t i = 0; i < snapshot->processes.count; i++)
+		prefers[i] = accesses[i] < SCANT_ACCESSES_PER_S * snapshot->seconds &&
+			     stalls[i] > 2 * accesses[i];
+	return prefers;
 }

@@ -46,6 +46,8 @@ struct snapshot {
 	struct origin origin;
 	struct sample_counts counts;
 	double coverage; /* The share of the time for which the source could sample. */
+	double watched;	 /* Of that, the part for which threads had an event. Totals are not scaled
+			    by it. */
 	struct census census;
 
 	struct topology topology;
@@ -93,5 +95,10 @@ enum locality { LOCAL, REMOTE, NEITHER };
 
 /* The one definition of local and remote. */
 enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell);
+/*
+ * For each process, whether the added ticks tell more of where it waits for memory than the
+ * source's own samples do. The caller frees it.
+ */
+bool *snapshot_prefers_ticks(const struct snapshot *snapshot);
 /* By its index; NULL for CELL_NO_NODE. */
 const struct node *snapshot_node(const struct snapshot *snapshot, size_t index);

@@ -20,6 +20,14 @@ int topology_find_cpu(const struct topology *topology, int cpu)
 	return NO_NODE;
 }
 
+const struct shared_cache *topology_find_cache(const struct topology *topology, int cpu)
+{
+	vec_each(cache, &topology->caches)
+		if (idset_has(&cache->cpus, cpu))
+			return cache;
+	return NULL;
+}
+
 bool node_has_cpus(const struct node *node)
 {
 	return idset_next(&node->cpus, 0) >= 0;
@@ -64,6 +72,10 @@ void topology_copy(struct topology *copy, const struct topology *topology)
 						     .memory = node->memory });
 		idset_merge(&vec_last(&copy->nodes)->cpus, &node->cpus);
 	}
+	vec_each(cache, &topology->caches) {
+		vec_add(&copy->caches, (struct shared_cache){ .bytes = cache->bytes });
+		idset_merge(&vec_last(&copy->caches)->cpus, &cache->cpus);
+	}
 	copy->distances = xmemdup(topology->distances, count * count * sizeof(int));
 }
 
@@ -72,6 +84,9 @@ void topology_free(struct topology *topology)
 	vec_each(node, &topology->nodes)
 		idset_free(&node->cpus);
 	vec_free(&topology->nodes);
+	vec_each(cache, &topology->caches)
+		idset_free(&cache->cpus);
+	vec_free(&topology->caches);
 	free(topology->distances);
 	topology->distances = NULL;
 }

@@ -13,9 +13,16 @@ struct node {
 	struct node_memory memory;
 };
 
+/* A last-level cache. */
+struct shared_cache {
+	struct idset cpus;
+	uint64_t bytes;
+};
+
 struct topology {
 	VEC(struct node) nodes; /* By ascending id. */
 	int *distances;		/* The firmware's, [from * count + to] by index; 0 if unknown. */
+	VEC(struct shared_cache) caches; /* Those that are known. */
 };
 
 /* Each returns an index, or NO_NODE. */
@@ -23,6 +30,8 @@ int topology_find(const struct topology *topology, int id);
 int topology_find_cpu(const struct topology *topology, int cpu);
 /* The one node that has memory, if there is only one. */
 int topology_sole_memory(const struct topology *topology);
+/* NULL if it is not known. */
+const struct shared_cache *topology_find_cache(const struct topology *topology, int cpu);
 
 int topology_cpu_count(const struct topology *topology);
 bool node_has_cpus(const struct node *node);

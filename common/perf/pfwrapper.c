@@ -122,6 +122,7 @@ int pf_open(struct pf_stream *stream, const struct plan *plan, struct pf_where w
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY });
 	add_sideband(on_cpu ? &stream->sideband.attr : &stream->events[MEASURE_MEMORY].attr,
 		     ring_bytes);
+	stream->sideband.attr.mmap_data = plan->data_mappings;
 
 	status = open_source(stream, pf_event_on(plan, MEASURE_MEMORY, where.cpu).leader);
 	if (status == 0 && on_cpu)
@@ -196,6 +197,11 @@ void pf_switch(const struct pf_stream *stream, bool on)
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		switch_event(&stream->events[measure], on);
 	switch_event(&stream->leader, on);
+}
+
+void pf_switch_one(const struct pf_stream *stream, enum measure measure, bool on)
+{
+	switch_event(&stream->events[measure], on);
 }
 
 int pf_set_period(const struct pf_stream *stream, enum measure measure, uint64_t period)

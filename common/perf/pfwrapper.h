@@ -57,6 +57,7 @@ void pf_close(struct pf_stream *stream);
 /* Readable when the ring is a quarter full. */
 int pf_poll_fd(const struct pf_stream *stream);
 void pf_switch(const struct pf_stream *stream, bool on);
+void pf_switch_one(const struct pf_stream *stream, enum measure measure, bool on);
 int pf_set_period(const struct pf_stream *stream, enum measure measure, uint64_t period);
 /* All zero for an event that is not open. */
 struct pf_reading pf_read(const struct pf_event *event);

@@ -218,17 +218,18 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 		     struct sample *sample)
 {
 	const unsigned int mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const bool tick = format->measure == MEASURE_MEMORY && !format->raw.read &&
-			  !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC);
+	const bool tick = format->measure == MEASURE_TICKS ||
+			  (format->measure == MEASURE_MEMORY && !format->raw.read &&
+			   !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC));
 
 	sample->measure = format->measure;
 	if (RARELY(sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER))))
 		sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
 	else
 		sample->regs = NULL;
-	if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL)
+	if (mode == PERF_RECORD_MISC_KERNEL)
 		sample->flags |= SAMPLE_KERNEL;
-	if (RARELY(format->measure != MEASURE_MEMORY || format->resolved))
+	if (RARELY((format->measure != MEASURE_MEMORY && !tick) || format->resolved))
 		return;
 
 	if (RARELY(tick)) {
@@ -246,6 +247,16 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 		clear_sample(sample);
 		sample->period = period;
 	}
+}
+
+/* A guest's addresses mean nothing in the process that runs it. Its physical ones are the host's.
+ */
+static void hide_guest(struct sample *sample)
+{
+	sample->ip = sample->ip ? GUEST_ADDRESS : 0;
+	sample->addr = sample->addr ? GUEST_ADDRESS : 0;
+	sample->chain = sample->regs = sample->stack = NULL;
+	sample->stack_size = sample->depth = sample->reg_count = 0;
 }
 
 /* Cuts the sample_id fields off the end of any other record. */
@@ -348,6 +359,7 @@ HOT_LOOP int record_parse_sample(const struct record_format *format,
 				 const struct perf_event_header *record, struct event *event)
 {
 	const uint64_t type = format->attr->sample_type;
+	const unsigned int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct word_reader reader = body_of(record);
 	struct raw raw;
 
@@ -360,6 +372,8 @@ HOT_LOOP int record_parse_sample(const struct record_format *format,
 		raw = read_sample(&reader, format->attr,
 				  (type | USUAL_FIELDS) & ~(uint64_t)RARE_FIELDS, event);
 	classify(format, record->misc, raw, &event->sample);
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		hide_guest(&event->sample);
 	return reader.overrun ? -EINVAL : 1;
 }
 

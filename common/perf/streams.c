@@ -99,8 +99,9 @@ static int make_room_for_files(const struct streams *streams, const struct topol
 			       struct error *error)
 {
 	const int cpus = topology_cpu_count(topology);
-	const rlim_t events = (rlim_t)__builtin_popcount(streams->source->plan.origin.abilities &
-							 (CAN_SAMPLE | CAN_COUNT_ANY));
+	const rlim_t events =
+		(rlim_t)__builtin_popcount(streams->source->plan.origin.abilities &
+					   (CAN_SAMPLE | CAN_COUNT_ANY | CAN_ADD_TICKS));
 	rlim_t needed = SPARE_FILES + FILES_PER_SAMPLER * topology->nodes.count;
 	struct rlimit limit = { 0 };
 

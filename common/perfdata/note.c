@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-_Static_assert(MEASURE_MISPREDICTS == 15 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
+_Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
 		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
 		       CAN_TELL_MODE == 1 << 26,
 	       "recordings store these numbers: add new ones at the end");
@@ -45,11 +45,15 @@ static const struct note_shape {
 		MEMBER("fills", CHARS, start.origin.fills), MEMBER("caveat", CHARS, start.origin.caveat),
 		MEMBER("filter", CHARS, start.origin.filter), MEMBER("retuned", CHARS, start.origin.retuned),
 		MEMBER("bias", CHARS, start.origin.bias), MEMBER("abilities", U32, start.origin.abilities),
-		MEMBER("unprivileged", FLAG, start.origin.unprivileged)) },
+		MEMBER("unprivileged", FLAG, start.origin.unprivileged),
+		MEMBER("no_ptrace", FLAG, start.origin.no_ptrace),
+		MEMBER("misses_guests", FLAG, start.origin.misses_guests)) },
 	{ "node", NOTE_NODE, .members = MEMBERS(MEMBER("node", I32, node.node.id),
 		MEMBER("socket", I32, node.node.socket), MEMBER("cpus", TEXT, node.cpus),
 		MEMBER("distances", TEXT, node.distances), MEMBER("known", FLAG, node.node.memory.known),
 		MEMBER("total", U64, node.node.memory.total), MEMBER("free", U64, node.node.memory.free)) },
+	{ "cache", NOTE_CACHE, .members = MEMBERS(MEMBER("cpus", TEXT, cache.cpus),
+		MEMBER("bytes", U64, cache.bytes)) },
 	{ "interval", NOTE_INTERVAL, .members = MEMBERS(MEMBER("length_ns", U64, interval.length_ns),
 		MEMBER("wall_ns", U64, interval.wall_ns)) },
 	{ "fork", NOTE_EVENT, EVENT_FORK, MEMBERS(TASK, MEMBER("parent_pid", I32, event.parent.pid),
@@ -88,7 +92,8 @@ static const struct note_shape {
 	{ "census", NOTE_EVENT, EVENT_CENSUS, MEMBERS(TIME, MEMBER("processes", U32, event.census.processes),
 		MEMBER("threads", U32, event.census.threads),
 		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
-		MEMBER("balancing", U32, event.census.balancing)) },
+		MEMBER("balancing", U32, event.census.balancing),
+		MEMBER("watched_ns", U64, event.census.watched_ns)) },
 };
 /* clang-format on */
 
@@ -234,7 +239,7 @@ uint64_t note_pack_sample(const struct sample *sample)
 {
 	return (uint16_t)sample->node | (uint64_t)sample->measure << 16 |
 	       (uint64_t)sample->op << 24 | (uint64_t)sample->level << 32 |
-	       (uint64_t)sample->flags << 40;
+	       (uint64_t)sample->flags << 40 | (uint64_t)sample->array_start << 48;
 }
 
 bool note_unpack_sample(struct sample *sample, uint64_t word)
@@ -244,6 +249,7 @@ bool note_unpack_sample(struct sample *sample, uint64_t word)
 	sample->op = (uint8_t)(word >> 24);
 	sample->level = (uint8_t)(word >> 32);
 	sample->flags = (uint8_t)(word >> 40) & (2 * SAMPLE_MODIFIES - 1);
+	sample->array_start = word >> 48 & 1;
 	return sample->measure < MEASURE_COUNT && sample->op <= OP_PREFETCH &&
 	       sample->level < LEVEL_COUNT;
 }

@@ -14,6 +14,7 @@ enum note_kind {
 	NOTE_UNKNOWN, /* From a later version, or damaged. */
 	NOTE_START,
 	NOTE_NODE,
+	NOTE_CACHE,
 	NOTE_EVENT,
 	NOTE_INTERVAL,
 };
@@ -29,6 +30,10 @@ struct note {
 			struct node node;
 			const char *cpus, *distances; /* As sysfs has them. */
 		} node;
+		struct {
+			const char *cpus;
+			uint64_t bytes;
+		} cache;
 		struct event event; /* Any but a sample. */
 		struct interval_end interval;
 	};

@@ -183,6 +183,11 @@ static void describe(void *context, const struct plan *plan, const struct topolo
 		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin } });
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		put_node(recorder, topology, i);
+	vec_each(cache, &topology->caches) {
+		AUTO_FREE char *cpus = idset_format(&cache->cpus);
+
+		put_note(recorder, &(struct note){ NOTE_CACHE, .cache = { cpus, cache->bytes } });
+	}
 }
 
 static void begin_round(void *context, uint64_t now)

@@ -3,6 +3,7 @@
 #include "common/perfdata/format.h"
 
 #define NODES_LIMIT 4096
+#define CACHE_BYTES_LIMIT (UINT64_C(1) << 40)
 
 static void read_distances(struct translator *translator)
 {
@@ -64,6 +65,18 @@ static void add_node(struct translator *translator, const struct note *note)
 	vec_add(&translator->distances, xstrdup(note->node.distances));
 }
 
+static void add_cache(struct translator *translator, const struct note *note)
+{
+	struct topology *topology = &translator->container.catalog.topology;
+	struct shared_cache cache = { .bytes = note->cache.bytes };
+
+	if (translator->settled || !cache.bytes || cache.bytes > CACHE_BYTES_LIMIT ||
+	    topology->caches.count >= NODES_LIMIT / 4)
+		return;
+	idset_parse_list(&cache.cpus, note->cache.cpus);
+	vec_add(&topology->caches, cache);
+}
+
 /* Returns whether translator->note is now one to hand on. */
 static bool take_note(struct translator *translator, const struct perf_event_header *record)
 {
@@ -81,6 +94,8 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 		translator->ended = translator->version > RECORDING_VERSION;
 	} else if (note->kind == NOTE_NODE) {
 		add_node(translator, note);
+	} else if (note->kind == NOTE_CACHE) {
+		add_cache(translator, note);
 	} else if (note->kind == NOTE_EVENT && note->event.type == EVENT_CPU) {
 		return translator->ours && note->event.cpu >= 0 && note->event.cpu < IDSET_LIMIT;
 	}

@@ -91,21 +91,12 @@ uint64_t constraints_read_room(const char *root, int node)
 
 static void read_machine(struct constraints *constraints, const char *root)
 {
-	const int cpu = MAX(idset_next(&constraints->cpuset.affinity, 0), 0);
 	struct numbers found = { 0 };
 
 	file_list_numbered(&found, "node", NODES, root);
 	vec_each(node, &found.list)
 		node_bytes_add(&constraints->room, (unsigned long)*node,
 			       constraints_read_room(root, (int)*node));
-	file_list_numbered(&found, "index", "%s/sys/devices/system/cpu/cpu%d/cache", root, cpu);
-	vec_each(index, &found.list) {
-		const uint64_t kilobytes = (uint64_t)file_number(
-			0, "%s/sys/devices/system/cpu/cpu%d/cache/index%ld/size", root, cpu,
-			*index);
-
-		constraints->cache_bytes = MAX(constraints->cache_bytes, kilobytes << 10);
-	}
 	vec_free(&found.list);
 }
 

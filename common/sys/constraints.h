@@ -22,7 +22,6 @@ struct constraints {
 	struct node_bytes resident;
 	uint64_t shared_bytes;
 	struct node_bytes room; /* Free memory and idle page cache, less a reserve. */
-	uint64_t cache_bytes;	/* The last level's; 0 if unknown. */
 };
 
 /*

@@ -3,6 +3,11 @@
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
 /* "start-end rwxp offset major:minor inode   name" */
 static bool parse_line(char *at, struct region *region)
 {
@@ -16,6 +21,7 @@ static bool parse_line(char *at, struct region *region)
 	if (strnlen(at, 6) < 6 || mapping->end <= mapping->start)
 		return false;
 	region->readable = at[1] == 'r';
+	region->constant = at[2] != 'w' && at[4] == 'p';
 	mapping->executable = at[3] == 'x';
 	mapping->offset = strtoull(at + 5, &at, 16);
 	mapping->device = (uint32_t)strtoul(at, &at, 16) << 20;
@@ -24,6 +30,8 @@ static bool parse_line(char *at, struct region *region)
 	mapping->device |= (uint32_t)strtoul(at + 1, &at, 16);
 	mapping->inode = strtoull(at, &at, 10);
 	mapping->name = at + strspn(at, " ");
+	/* A deleted file can be the shared memory through which a JIT writes its code. */
+	region->constant &= mapping->inode && !strstr(mapping->name, "(deleted)");
 	return true;
 }
 
@@ -38,8 +46,8 @@ static bool same_mapping(const struct mapping *a, const struct mapping *b)
 static void find_file(struct mapping *mapping, const struct mapping *last)
 {
 	if (*mapping->name == '/') {
-		const bool goes_on =
-			last && last->name == mapping->name && last->inode == mapping->inode;
+		const bool goes_on = last && strcmp(last->name, mapping->name) == 0 &&
+				     last->inode == mapping->inode;
 
 		mapping->file = mapping->name;
 		if (goes_on || !mapping->offset)
@@ -145,26 +153,101 @@ void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink)
 	maps->cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
+/* The position of the first region that ends after `address`. */
+static size_t first_after(const struct maps *maps, uint64_t address)
+{
+	size_t low = 0, high = maps->regions.count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (maps->regions.items[middle].mapping.end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Puts `count` regions in the place of those from `first` up to `end`. */
+static size_t splice(struct maps *maps, size_t first, size_t end, const struct region *regions,
+		     size_t count)
+{
+	const size_t after = maps->regions.count - end;
+
+	vec_reserve(&maps->regions, first + count + after);
+	if (first + count != end)
+		memmove(&maps->regions.items[first + count], &maps->regions.items[end],
+			after * sizeof(*regions));
+	for (size_t i = 0; i < count; i++)
+		maps->regions.items[first + i] = regions[i];
+	maps->regions.count = first + count + after;
+	return first + count == end ? 0 : after;
+}
+
+size_t maps_insert(struct maps *maps, const struct event *event, const struct sink *sink)
+{
+	struct region fresh = { event->mapping, .readable = true, .node = NO_NODE }, parts[3];
+	const struct region *old = maps->regions.items;
+	const size_t first = first_after(maps, fresh.mapping.start);
+	size_t end = first, count = 0;
+	bool announced = false;
+
+	for (; end < maps->regions.count && old[end].mapping.start < fresh.mapping.end; end++)
+		announced |= old[end].announced;
+	if (fresh.mapping.end <= fresh.mapping.start ||
+	    (end > first && same_mapping(&old[first].mapping, &fresh.mapping)))
+		return 0;
+	if (end > first && old[first].mapping.start < fresh.mapping.start) {
+		parts[count] = old[first];
+		parts[count++].mapping.end = fresh.mapping.start;
+	}
+	fresh.mapping.name = arena_text(&maps->names, fresh.mapping.name);
+	find_file(&fresh.mapping, count	  ? &parts[0].mapping
+				  : first ? &old[first - 1].mapping
+					  : NULL);
+	if (announced || fresh.mapping.executable)
+		maps_announce(&fresh, event, sink);
+	parts[count++] = fresh;
+	if (end > first && old[end - 1].mapping.end > fresh.mapping.end) {
+		parts[count] = old[end - 1];
+		parts[count].mapping.offset += fresh.mapping.end - parts[count].mapping.start;
+		parts[count++].mapping.start = fresh.mapping.end;
+	}
+	return splice(maps, first, end, parts, count);
+}
+
+struct region *maps_check(struct maps *maps, struct region *region, const struct event *cause,
+			  const struct sink *sink)
+{
+	const struct mapping *mapping = &region->mapping;
+	const size_t at = (size_t)(region - maps->regions.items);
+	AUTO_FREE char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, cause->pid,
+					 mapping->start, mapping->end);
+	char name[PATH_MAX] = "";
+	const bool answered = readlink(link, name, sizeof(name) - 1) >= 0 || errno == ENOENT;
+
+	region->checked_at = cause->time;
+	if (!answered || (*mapping->name == '/' ? strcmp(name, mapping->name) == 0 : !*name))
+		return region;
+	put(sink, EVENT_UNMAP, cause->pid, cause->time, mapping);
+	splice(maps, at, at + 1, NULL, 0);
+	return NULL;
+}
+
 void maps_free(struct maps *maps)
 {
 	vec_free(&maps->regions);
 	arena_free(&maps->names);
 }
 
-static int compare_address(const void *key, const void *item)
-{
-	const uint64_t address = *(const uint64_t *)key;
-	const struct mapping *mapping = &((const struct region *)item)->mapping;
-
-	return address < mapping->start ? -1 : address >= mapping->end;
-}
-
 struct region *maps_find(const struct maps *maps, uint64_t address)
 {
-	if (!maps->regions.count)
-		return NULL;
-	return bsearch(&address, maps->regions.items, maps->regions.count, sizeof(struct region),
-		       compare_address);
+	const size_t at = first_after(maps, address);
+
+	return at < maps->regions.count && maps->regions.items[at].mapping.start <= address
+		       ? &maps->regions.items[at]
+		       : NULL;
 }
 
 void maps_announce(struct region *region, const struct event *cause, const struct sink *sink)

@@ -7,6 +7,8 @@
 struct region {
 	struct mapping mapping;
 	bool readable, announced;
+	bool constant;	     /* A private copy of a file that nothing here may write to. */
+	uint64_t checked_at; /* By maps_check(). */
 	int node;	     /* Where all of its pages seemed to be, or NO_NODE. */
 	uint64_t queried_at; /* When that was looked at, or 0. */
 };
@@ -21,6 +23,16 @@ struct maps {
 void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink);
 /* The same from /proc. A process that has gone keeps the regions that it had. */
 void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink);
+/*
+ * Takes in the kernel's record of a new mapping. Returns how many regions had to make room.
+ */
+size_t maps_insert(struct maps *maps, const struct event *event, const struct sink *sink);
+/*
+ * Asks whether a file is still mapped there, which costs the same however many mappings there are.
+ * Returns the region; or NULL, having withdrawn it.
+ */
+struct region *maps_check(struct maps *maps, struct region *region, const struct event *cause,
+			  const struct sink *sink);
 void maps_free(struct maps *maps);
 
 struct region *maps_find(const struct maps *maps, uint64_t address);

@@ -1,5 +1,6 @@
 #include "common/sys/nodes.h"
 
+#include "common/sys/caches.h"
 #include "common/util/file.h"
 
 #include <errno.h>
@@ -94,15 +95,29 @@ static void read_distances(struct topology *topology, const char *root)
 	}
 }
 
+/* With node interleaving in the firmware, one node spans the sockets, and then has none. */
+static int read_socket(const struct node *node, const char *root)
+{
+	int socket = NO_SOCKET;
+
+	idset_each(cpu, &node->cpus) {
+		const int own = (int)file_number(
+			socket, CPU_DIR "/cpu%d/topology/physical_package_id", root, cpu);
+
+		if (socket != NO_SOCKET && own != socket)
+			return NO_SOCKET;
+		socket = own;
+	}
+	return socket;
+}
+
 static void read_sockets(struct topology *topology, const char *root)
 {
 	const size_t count = topology->nodes.count;
 	struct node *nodes = topology->nodes.items;
 
 	for (size_t i = 0; i < count; i++)
-		nodes[i].socket =
-			(int)file_number(NO_SOCKET, CPU_DIR "/cpu%d/topology/physical_package_id",
-					 root, idset_next(&nodes[i].cpus, 0));
+		nodes[i].socket = read_socket(&nodes[i], root);
 	for (size_t i = 0; i < count; i++) {
 		int nearest = INT_MAX;
 
@@ -160,5 +175,6 @@ int nodes_read(struct topology *topology, const char *root, struct error *error)
 		node->memory = nodes_read_memory(root, node->id);
 	read_distances(topology, root);
 	read_sockets(topology, root);
+	caches_read(topology, root);
 	return 0;
 }

@@ -1,14 +1,12 @@
 #include "common/sys/page.h"
 
+#include "common/sys/page_nodes.h"
 #include "common/util/alloc.h"
 #include "common/util/pagesize.h"
 
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
-#include <numaif.h>
 #include <unistd.h>
-
-#define FRAME_MASK ((UINT64_C(1) << 55) - 1)
 
 int pagemap_open(const char *root, int pid)
 {
@@ -41,7 +39,7 @@ static uint64_t size_of(int pid, uint64_t address)
 	const int map = pagemap_open("", pid);
 	const int flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
 	const uint64_t entry = pagemap_word(map, address / page_bytes()),
-		       frame = entry & FRAME_MASK;
+		       frame = entry & PAGEMAP_FRAME;
 	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? page_bytes() : 0;
 
 	if (size && is_in_page_of(flags, address, frame, huge_page_bytes()))
@@ -52,12 +50,12 @@ static uint64_t size_of(int pid, uint64_t address)
 	return size;
 }
 
-struct page_info page_ask(int pid, uint64_t address)
+struct page_info page_ask(int pid, uint64_t address, const struct physmap *physmap)
 {
 	void *page = (void *)address;
 	int node;
 
-	if (move_pages(pid, 1, &page, NULL, &node, 0))
+	if (page_nodes_query(pid, physmap, 1, &page, &node) || node == UNKNOWN_NODE)
 		return (struct page_info){ .node = NO_NODE };
-	return (struct page_info){ true, MAX(node, NO_NODE), size_of(pid, address) };
+	return (struct page_info){ true, node, size_of(pid, address) };
 }

@@ -1,7 +1,7 @@
 /* The page that holds one address of a process. Asking moves nothing, and faults nothing in. */
 #pragma once
 
-#include "common/model/event.h"
+#include "common/sys/physmap.h"
 
 struct page_info {
 	bool known;    /* The process could be asked. */
@@ -9,9 +9,11 @@ struct page_info {
 	uint64_t size; /* 0 if unknown: only root may see how pages are put together. */
 };
 
-struct page_info page_ask(int pid, uint64_t address);
+/* `physmap` may be NULL: see page_nodes.h. */
+struct page_info page_ask(int pid, uint64_t address, const struct physmap *physmap);
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
 #define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
 
 /* A descriptor, or -1. */

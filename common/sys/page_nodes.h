@@ -2,9 +2,20 @@
 #pragma once
 
 #include "common/sys/maps.h"
+#include "common/sys/physmap.h"
 
-/* Sets each of `nodes` to a node id, or to NO_NODE if the page is not resident or not ours to see.
+/* Beside NO_NODE, which is for a page that is not resident. */
+#define UNKNOWN_NODE (-3)
+
+/*
+ * Sets each of `nodes` to a node id, NO_NODE or UNKNOWN_NODE. `physmap` may be NULL. Returns 0, or
+ * a negative errno if the task cannot be asked; no node is known then.
  */
-void page_nodes_query(const struct event *task, size_t count, void **pages, int *nodes);
+int page_nodes_query(int task, const struct physmap *physmap, size_t count, void **pages,
+		     int *nodes);
+/* The same for the task of an event. */
+int page_nodes_of_task(const struct event *task, const struct physmap *physmap, size_t count,
+		       void **pages, int *nodes);
 /* The one node that holds all of a region, going by a spread of its pages; else NO_NODE. */
-int page_nodes_of_region(const struct event *task, struct region *region);
+int page_nodes_of_region(const struct event *task, struct region *region,
+			 const struct physmap *physmap);

@@ -72,6 +72,14 @@ struct proc_ids procfs_ids(int tid)
 	return (struct proc_ids){ status.pid, status.parent };
 }
 
+bool procfs_is_asleep(int pid, int tid)
+{
+	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+
+	return name_end && (strncmp(name_end, ") S", 3) == 0 || strncmp(name_end, ") D", 3) == 0);
+}
+
 uint64_t procfs_process_runtime(int pid)
 {
 	/* The kernel's id for the clock, made here to spare clock_getcpuclockid()'s system call. */

@@ -27,6 +27,9 @@ bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
 char *procfs_cgroup(int pid);
 struct proc_ids procfs_ids(int tid);
 
+/* Whether it waits for something other than a CPU. */
+bool procfs_is_asleep(int pid, int tid);
+
 /* Scheduler run time in nanoseconds, or RUNTIME_UNKNOWN. The first opens no file. */
 uint64_t procfs_process_runtime(int pid);
 uint64_t procfs_thread_runtime(int pid, int tid);

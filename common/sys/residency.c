@@ -1,12 +1,15 @@
 #include "common/sys/residency.h"
 
+#include "common/sys/numa_maps.h"
+#include "common/sys/page_nodes.h"
+#include "common/sys/status.h"
 #include "common/util/intmap.h"
 #include "common/util/pagesize.h"
 
-#include <numaif.h>
-
 #define BATCH 512
 #define RUNS_LIMIT 4096
+/* With fewer resident pages among those asked for, their number is a guess. */
+#define FEWEST_FOUND 32
 
 static void add(struct residency *residency, uint64_t start, uint64_t end, int node)
 {
@@ -22,7 +25,7 @@ static void add(struct residency *residency, uint64_t start, uint64_t end, int n
 }
 
 void residency_read(struct residency *residency, int pid, uint64_t start, uint64_t end,
-		    uint64_t most_pages)
+		    uint64_t most_pages, const struct physmap *physmap)
 {
 	const uint64_t step = howmany((end - start) / page_bytes(), most_pages) * page_bytes();
 
@@ -39,10 +42,47 @@ void residency_read(struct residency *residency, int pid, uint64_t start, uint64
 			pages[i] = (void *)(from +
 					    hash_mix(hash_mix(0, from), 0) % MIN(step, end - from));
 		}
-		residency->known = move_pages(pid, count, pages, NULL, nodes, 0) == 0;
-		for (size_t i = 0; residency->known && i < count; i++, at += step)
-			add(residency, at, MIN(at + step, end), MAX(nodes[i], NO_NODE));
+		residency->known = page_nodes_query(pid, physmap, count, pages, nodes) == 0;
+		for (size_t i = 0; residency->known && i < count; i++, at += step) {
+			residency->known = nodes[i] != UNKNOWN_NODE;
+			add(residency, at, MIN(at + step, end), nodes[i]);
+		}
 	}
+}
+
+/* Returns whether the process has a mapping that starts there. */
+static bool read_exactly(struct residency *residency, int pid, uint64_t start)
+{
+	AUTO_FREE char *text = numa_maps_read("", pid);
+	struct numa_mapping mapping;
+	bool found = false;
+
+	for (char *rest = text, *line; !found && (line = strsep(&rest, "\n"));) {
+		found = numa_maps_parse(&mapping, line) && mapping.start == start;
+		if (found)
+			node_bytes_merge(&residency->bytes, &mapping.resident);
+		numa_mapping_free(&mapping);
+	}
+	return found;
+}
+
+void residency_settle(struct residency *residency, int pid, uint64_t most_pages,
+		      uint64_t most_bytes)
+{
+	struct task_status status;
+	uint64_t start, size;
+
+	if (!residency->known || residency->exact)
+		return;
+	start = residency->runs.items[0].start;
+	size = vec_last(&residency->runs)->end - start;
+	if (node_bytes_total(&residency->bytes) >= size / most_pages * FEWEST_FOUND)
+		return;
+	node_bytes_free(&residency->bytes);
+	residency->known = residency->exact = status_read(&status, "", pid) &&
+					      status.resident_bytes <= most_bytes &&
+					      read_exactly(residency, pid, start);
+	status_free(&status);
 }
 
 void residency_free(struct residency *residency)

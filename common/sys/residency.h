@@ -1,8 +1,8 @@
 /* Which nodes a range of a process's memory lives on. It moves nothing, and faults nothing in. */
 #pragma once
 
-#include "common/model/event.h"
 #include "common/sys/node_bytes.h"
+#include "common/sys/physmap.h"
 
 /* The rest of a range that changes node too often to list. */
 #define MIXED_NODES (-2)
@@ -24,5 +24,11 @@ struct residency {
  * counts at its own size; and in small batches, so the process's lock is never held for long.
  */
 void residency_read(struct residency *residency, int pid, uint64_t start, uint64_t end,
-		    uint64_t most_pages);
+		    uint64_t most_pages, const struct physmap *physmap);
+/*
+ * A spread of pages can miss all that a sparse mapping holds. Where it found few, this takes the
+ * bytes from numa_maps; or makes them unknown, if more than `most_bytes` would have to be walked.
+ */
+void residency_settle(struct residency *residency, int pid, uint64_t most_pages,
+		      uint64_t most_bytes);
 void residency_free(struct residency *residency);

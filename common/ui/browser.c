@@ -57,6 +57,7 @@ static const struct query *query_of(struct browser *browser)
 {
 	struct window *window = browser_window(browser);
 
+	window->query.on_screen = true;
 	window->query.folds = &window->folds;
 	window->query.history = &browser->history;
 	return &window->query;
@@ -70,7 +71,7 @@ static void renew_hint(struct browser *browser)
 	browser->hint = NULL;
 	if (!browser->shown || browser->windows.count > 1)
 		return;
-	table_build(&advice, browser->shown,
+	table_build(&advice, evidence_add(&browser->supply->evidence, browser->shown),
 		    &(struct query){ .view = &view_advice, .unasked = true },
 		    &(struct view_inputs){ browser->supply->lookups });
 	browser->hint = advice_hint(&advice);
@@ -162,8 +163,11 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 	table_free(&browser->nodes);
 	snapshot_release(browser->latest);
 	browser->latest = snapshot_hold(snapshot);
-	table_build(&browser->nodes, snapshot, &(struct query){ .view = &view_nodes }, NULL);
+	table_build(&browser->nodes, snapshot,
+		    &(struct query){ .view = &view_nodes, .on_screen = true }, NULL);
 	lookups_advance(browser->supply->lookups);
+	/* It is gathered whichever window is open. */
+	evidence_add(&browser->supply->evidence, snapshot);
 	rebuild(browser);
 	note_history(browser);
 }

@@ -46,9 +46,8 @@ static void put_list(FILE *out, const struct table *table)
 
 	for (const struct slot *slot = view->legacy; slot && slot->column; slot++)
 		add_dump_field(&fields, table, slot);
-	for (const struct slot *slot = view->slots; slot->column; slot++)
-		if (slot_is_printed(slot))
-			add_dump_field(&fields, table, slot);
+	for (const struct slot *slot = NULL; (slot = fields_next_slot(table, slot));)
+		add_dump_field(&fields, table, slot);
 	fields_print(out, &fields, table);
 }
 

@@ -3,9 +3,38 @@
 #include "common/ui/print.h"
 #include "common/util/text.h"
 
-bool slot_is_printed(const struct slot *slot)
+static bool is_printed(const struct slot *slot)
 {
 	return slot->rank <= RANK_USUAL && !slot->screen_only;
+}
+
+/* A script takes text that has spaces from the end of the line, so nothing may follow that. */
+static bool has_room_for_more(const struct view *view)
+{
+	bool room = true;
+
+	for (const struct slot *slot = view->slots; slot->column; slot++)
+		if (is_printed(slot) && !slot->added)
+			room = !column_is_text(slot->column);
+	return room;
+}
+
+const struct slot *fields_next_slot(const struct table *table, const struct slot *previous)
+{
+	const struct view *view = table->query.view;
+	const struct slot *slot = previous ? previous + 1 : view->slots;
+
+	if (!previous || !previous->added) {
+		for (; slot->column; slot++)
+			if (is_printed(slot) && !slot->added)
+				return slot;
+		slot = view->slots;
+	}
+	for (; slot->column && has_room_for_more(view); slot++)
+		if (is_printed(slot) && slot->added &&
+		    column_exists(slot->column, table->snapshot->origin.abilities))
+			return slot;
+	return NULL;
 }
 
 static void put_padded(FILE *out, const struct field *field, const char *text, bool first,

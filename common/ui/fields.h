@@ -16,7 +16,7 @@ struct fields {
 	bool untitled;
 };
 
-/* Text has the same columns with every source, so that a script finds each in one place. */
-bool slot_is_printed(const struct slot *slot);
+/* The columns of text, in their order: pass NULL, then the one returned. */
+const struct slot *fields_next_slot(const struct table *table, const struct slot *previous);
 /* Prints the titles and the rows, and frees the fields. */
 void fields_print(FILE *out, struct fields *fields, const struct table *table);

@@ -22,10 +22,13 @@ bool grid_offers(const struct table *table, const struct slot *slot)
 		 (slot->column == COL_COMM && table->query.view->slots[0].column == COL_PID &&
 		  !table->query.view->lists_threads));
 	/* With one node these can say nothing. */
-	const bool idle = table->snapshot->topology.nodes.count == 1 &&
-			  (slot->column == COL_TREND || slot->column == COL_MARGIN ||
-			   slot->column == COL_CROSS_SOCKET_PCT ||
-			   column_get(slot->column)->unit == UNIT_SPLIT);
+	const bool idle =
+		table->snapshot->topology.nodes.count == 1 &&
+		(slot->column == COL_TREND || slot->column == COL_MARGIN ||
+		 slot->column == COL_CROSS_SOCKET_PCT || slot->column == COL_REMOTE_STALL_PCT ||
+		 slot->column == COL_UNPLACED || slot->column == COL_FILLS_REMOTE_PCT ||
+		 (slot->column == COL_PROBE_NS && table->query.view->shape != SHAPE_UPRIGHT) ||
+		 column_get(slot->column)->unit == UNIT_SPLIT);
 
 	return slot->rank < RANK_DATA && !repeats && !idle &&
 	       column_exists(slot->column, table->snapshot->origin.abilities);

@@ -27,6 +27,9 @@ static void draw_title(const struct terminal *terminal, const struct snapshot *s
 	pen_printf(&pen, INK_PLAIN, ": %s", origin->measures);
 	if (origin->abilities & CAN_COUNT_RMA)
 		pen_printf(&pen, INK_PLAIN, "; RMA, LMA: %s", origin->fills);
+	if (snapshot->topology.nodes.count == 1 && !isnan(snapshot_probe_ns(snapshot, 0, 0)))
+		pen_printf(&pen, INK_PLAIN, "; a miss costs %.0f ns",
+			   snapshot_probe_ns(snapshot, 0, 0));
 	pen.end = COLS;
 	strftime(clock, sizeof(clock), "%T", localtime_r(&seconds, &calendar));
 	if (origin->recorded)
@@ -93,7 +96,14 @@ static void draw_node(struct pen *pen, const struct table *nodes, const struct r
 	draw_percent(pen, roomy ? "CPU" : "cpu", bar - 2 * roomy,
 		     column_read(COL_CPU_PCT, nodes, row));
 	draw_memory(pen, bar + 2 * roomy, roomy, &node->memory);
-	draw_percent(pen, roomy ? "remote" : "rem", bar, column_read(COL_REMOTE_PCT, nodes, row));
+	if (!(nodes->snapshot->origin.abilities & CAN_TELL_TIME))
+		draw_percent(pen, roomy ? "remote" : "rem", bar,
+			     column_read(COL_REMOTE_PCT, nodes, row));
+	else if (topology->nodes.count > 1)
+		draw_percent(pen, roomy ? "r.stall" : "r.st", bar,
+			     column_read(COL_REMOTE_STALL_PCT, nodes, row));
+	else
+		draw_percent(pen, "stall", bar, column_read(COL_STALL_PCT, nodes, row));
 }
 
 static int draw_nodes(const struct terminal *terminal, const struct table *nodes, int top)

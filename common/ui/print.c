@@ -69,18 +69,17 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 void print_text(FILE *out, const struct table *table)
 {
 	AUTO_FREE char *summary = table_summary(table);
+	AUTO_FREE char *notice = table->notice ? text_escape(table->notice) : NULL;
 	struct fields fields = { 0 };
 
 	fprintf(out, "%s\n", summary);
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
-		if (slot_is_printed(slot))
-			vec_add(&fields.list,
-				(struct field){ slot, xstrdup(slot_title(table, slot)),
-						column_get(slot->column)->width,
-						column_is_left_aligned(slot->column) });
+	for (const struct slot *slot = NULL; (slot = fields_next_slot(table, slot));)
+		vec_add(&fields.list, (struct field){ slot, xstrdup(slot_title(table, slot)),
+						      column_get(slot->column)->width,
+						      column_is_left_aligned(slot->column) });
 	fields_print(out, &fields, table);
-	if (table->notice)
-		fprintf(out, "%s\n", table->notice);
+	if (notice)
+		fprintf(out, "%s\n", notice);
 	else if (!table->rows.count && table->query.view->paragraphs)
 		fprintf(out, "%s\n", table->query.view->if_empty);
 	fputc('\n', out);

@@ -6,15 +6,22 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* JSON has "source" at two levels, and a record has only one. */
+static void put_keys(FILE *out, const struct view *view, bool added)
+{
+	for (const struct slot *slot = view->slots; slot->column; slot++)
+		if (!slot->screen_only && slot->added == added)
+			fprintf(out, ",%s%s", column_get(slot->column)->key,
+				slot->column == COL_SOURCE ? "_line" : "");
+}
+
 void print_csv_header(FILE *out, const struct view *view)
 {
 	fputs("time,source,view,interval_s", out);
-	/* JSON has "source" at two levels, and a record has only one. */
-	for (const struct slot *slot = view->slots; slot->column; slot++)
-		if (!slot->screen_only)
-			fprintf(out, ",%s%s", column_get(slot->column)->key,
-				slot->column == COL_SOURCE ? "_line" : "");
-	fputs(",estimated\r\n", out);
+	put_keys(out, view, false);
+	fputs(",estimated", out);
+	put_keys(out, view, true);
+	fputs("\r\n", out);
 }
 
 /* Quotes do not stop a spreadsheet from running a formula, but an apostrophe does. */
@@ -60,26 +67,34 @@ static void put_value(FILE *out, enum column_id id, struct value value)
 		fprintf(out, "%.*f", column_data_decimals(id), value.number);
 }
 
+static void put_values(FILE *out, const struct view *view, const struct value *values, bool added)
+{
+	for (const struct slot *slot = view->slots; slot->column; slot++, values++) {
+		if (slot->screen_only || slot->added != added)
+			continue;
+		fputc(',', out);
+		if (values->known)
+			put_value(out, slot->column, *values);
+	}
+}
+
 static void put_row(FILE *out, const struct table *table, const struct row *row)
 {
-	enum column_id estimated[COL_COUNT];
-	size_t estimates = 0;
+	const struct view *view = table->query.view;
+	struct value values[COL_COUNT];
+	const char *gap = "";
 
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
-		struct value value;
-
-		if (slot->screen_only)
-			continue;
-		value = column_read(slot->column, table, row);
-		fputc(',', out);
-		if (value.known)
-			put_value(out, slot->column, value);
-		if (value.known && value.estimated)
-			estimated[estimates++] = slot->column;
-	}
+	for (size_t i = 0; view->slots[i].column; i++)
+		values[i] = column_read(view->slots[i].column, table, row);
+	put_values(out, view, values, false);
 	fputc(',', out);
-	for (size_t i = 0; i < estimates; i++)
-		fprintf(out, "%s%s", i ? " " : "", column_get(estimated[i])->key);
+	for (size_t i = 0; view->slots[i].column; i++) {
+		if (values[i].known && values[i].estimated && !view->slots[i].screen_only) {
+			fprintf(out, "%s%s", gap, column_get(view->slots[i].column)->key);
+			gap = " ";
+		}
+	}
+	put_values(out, view, values, true);
 	fputs("\r\n", out);
 }
 

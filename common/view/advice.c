@@ -11,6 +11,10 @@
 #define FEWEST_SAMPLES 50
 /* The remote share has to be above this by more than its margin. */
 #define LEAST_REMOTE 0.15
+/* With ticks, its remote stalls also have to take this much of its run time. */
+#define LEAST_REMOTE_STALL 0.03
+/* Of its fills, for a process with too few samples to be named. */
+#define SUSPECT_PCT 30
 /* Each has its page tables walked. */
 #define MOST_ROWS 32
 #define MOST_UNASKED 3
@@ -33,7 +37,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	struct row *row;
 
 	/* Nothing can be done for one that has gone, but a recording is read for its causes. */
-	if (!op_is_memory(cell->key.op) || (process->exited && !table->snapshot->origin.recorded))
+	if (process->exited && !table->snapshot->origin.recorded)
 		return NULL;
 	row = table_row(table, process->serial);
 	row->process = process;
@@ -60,16 +64,13 @@ static double slowness(const struct snapshot *snapshot, const struct cell *cell)
 static void estimate_losses(struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	const bool ticks = snapshot->origin.abilities & CAN_TELL_TIME;
 
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
 		struct row *row =
 			cell_locality(snapshot, cell) == REMOTE && table_wants_cell(table, cell)
 				? find_row(table, cell)
 				: NULL;
-		const double waited = ticks	     ? cell->weight
-				      : cell->ns > 0 ? cell->ns
-						     : cell->cycles / USUAL_GHZ;
+		const double waited = cell->ns > 0 ? cell->ns : cell->cycles / USUAL_GHZ;
 
 		if (row)
 			advice_of(row)->lost_ns += waited * (1 - 1 / slowness(snapshot, cell));
@@ -80,7 +81,7 @@ static void estimate_losses(struct table *table)
 		if (waited > row->run_ns)
 			advice_of(row)->lost_ns *= row->run_ns / waited;
 		advice_of(row)->lost_cores =
-			ticks || waited > 0
+			row->tally.ticks || waited > 0
 				? advice_of(row)->lost_ns / (snapshot->seconds * NS_PER_S)
 				: NAN;
 	}
@@ -95,10 +96,43 @@ static int compare_losses(const void *left, const void *right)
 		       : COMPARE(a->key, b->key);
 }
 
-static bool is_surely_remote(const struct tally *tally)
+/* Of ticks, only the stalls count: where its pages are is nothing to a loop that hits the cache. */
+static bool is_surely_remote(const struct row *row)
 {
-	return tally_effective_count(tally) >= FEWEST_SAMPLES &&
-	       tally->weight[REMOTE] / tally_accesses(tally) - tally_margin(tally) >= LEAST_REMOTE;
+	const struct tally *tally = &row->tally;
+	const double stall_ns = tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE];
+	double count = tally_effective_count(tally),
+	       share = tally->weight[REMOTE] / tally_accesses(tally);
+
+	if (tally->ticks) {
+		if (tally->stall_ns[REMOTE] < LEAST_REMOTE_STALL * fmax(row->run_ns, tally->memory))
+			return false;
+		count *= stall_ns / tally_accesses(tally);
+		share = tally->stall_ns[REMOTE] / stall_ns;
+	}
+	return count >= FEWEST_SAMPLES && share - wilson_margin(share, count) >= LEAST_REMOTE;
+}
+
+/* The counters can tell that a process is remote long before the samples tell why. */
+static void name_suspect(struct table *table)
+{
+	const struct row *suspect = NULL;
+
+	vec_each(row, &table->all) {
+		const struct value fills = column_read(COL_FILLS_REMOTE_PCT, table, row);
+
+		if (fills.known && !fills.thin && fills.number >= SUSPECT_PCT &&
+		    tally_effective_count(&row->tally) < FEWEST_SAMPLES &&
+		    (!suspect ||
+		     row->tally.counter[MEASURE_RMA] > suspect->tally.counter[MEASURE_RMA]))
+			suspect = row;
+	}
+	if (suspect)
+		table->suspicion = arena_printf(
+			table->text,
+			"%s (%d) looks %.0f%% remote by its fills. Too few samples yet to say why.",
+			suspect->process->name, suspect->process->id,
+			column_read(COL_FILLS_REMOTE_PCT, table, suspect).number);
 }
 
 /* Returns whether the process has a row. */
@@ -125,6 +159,12 @@ static bool advise(struct table *table, struct row *row)
 				       "may be wrong, and there is no command."
 				     : "A recording holds no memory policies or cpusets, so a "
 				       "cause may be wrong, and there is no command.";
+	if (diagnosis.cause && row->tally.ticks &&
+	    !(table->snapshot->origin.abilities & CAN_TELL_TIME))
+		diagnosis.evidence = arena_printf(
+			table->text,
+			"%s IBS had too few samples, so the shares are of a timer's ticks.",
+			diagnosis.evidence);
 	row->label = diagnosis.cause;
 	advice_of(row)->evidence = diagnosis.evidence;
 	advice_of(row)->actions = diagnosis.actions;
@@ -141,14 +181,17 @@ static void fill(struct table *table)
 	table_fold(table, BY_BAND, find_row);
 	estimate_losses(table);
 	vec_sort(&table->all, compare_losses);
+	name_suspect(table);
 	vec_each(row, &table->all) {
-		if (!left || !is_surely_remote(&row->tally))
+		if (!left || !is_surely_remote(row))
 			continue;
 		left--;
 		if (advise(table, row))
 			table->all.items[kept++] = *row;
 	}
 	table->all.count = kept;
+	if (!table->notice)
+		table->notice = table->suspicion;
 	intmap_clear(&table->index, NULL);
 }
 
@@ -158,8 +201,13 @@ char *advice_hint(const struct table *advice)
 	AUTO_FREE char *cause = NULL;
 
 	if (!row)
-		return NULL;
+		return advice->suspicion ? xstrdup(advice->suspicion) : NULL;
 	cause = advice_of(row)->actions ? xasprintf(": %s", row->label) : xstrdup("");
+	if (column_read(COL_REMOTE_STALL_PCT, advice, row).known)
+		return xasprintf(
+			"%s (%d) waits %.0f%% of its time for remote memory%s. W says why.",
+			row->process->name, row->process->id,
+			column_read(COL_REMOTE_STALL_PCT, advice, row).number, cause);
 	return xasprintf("%s (%d) is %.0f%% remote%s. W says why, and what to do.",
 			 row->process->name, row->process->id,
 			 column_read(COL_REMOTE_PCT, advice, row).number, cause);
@@ -176,12 +224,13 @@ static void describe(const struct table *table, FILE *out)
 const struct view view_advice = {
 	.name = "advice",
 	.slots = (const struct slot[]){
-		{ COL_PID }, { COL_COMM }, { COL_CAUSE }, { COL_LOST }, { COL_REMOTE_PCT },
+		{ COL_PID }, { COL_COMM }, { COL_CAUSE }, { COL_LOST }, SLOTS_OF_STALLS(RANK_MAIN),
+		{ COL_REMOTE_PCT },
 		{ COL_MARGIN, RANK_MAIN }, { COL_PREDICTED_PCT }, { COL_SAMPLES, RANK_MAIN },
 		{ COL_KERNEL_PCT, RANK_USUAL }, { COL_CORES, RANK_EXTRA }, SLOTS_OF_SUMS,
 		{ COL_EVIDENCE, RANK_DATA }, { COL_COMMAND, RANK_DATA }, { 0 } },
 	.paragraphs = COLUMNS(COL_EVIDENCE, COL_COMMAND),
-	.needs.lookups = true,
+	.needs = { .lookups = true, .evidence = true },
 	.payload_size = sizeof(struct advice_row),
 	.offers_migration = true,
 	.fill = fill,

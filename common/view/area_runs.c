@@ -101,7 +101,8 @@ static void describe(const struct table *table, FILE *out)
 const struct view view_area_runs = {
 	.name = "area-runs",
 	.slots = (const struct slot[]){
-		{ COL_START }, { COL_SIZE }, { COL_PAGE_NODE }, { COL_ACCESS_PCT }, SLOTS_OF_SHARES,
+		{ COL_START }, { COL_SIZE }, { COL_PAGE_NODE }, { COL_ACCESS_PCT },
+		SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES,
 		SLOTS_OF_LATENCY, { 0 } },
 	.legacy = (const struct slot[]){
 		{ COL_START, .width = 16 }, { COL_SIZE, .width = 8 }, { COL_PAGE_NODE, .width = 8 },

@@ -201,6 +201,7 @@ const struct view view_callchains = {
 	.name = "callchains",
 	.slots = (const struct slot[]){
 		{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_EVENT_PCT }, { COL_EVENT_SAMPLES },
+		SLOTS_OF_STALLS(RANK_USUAL),
 		{ COL_REMOTE_PCT }, { COL_MARGIN, RANK_EXTRA }, { COL_SAMPLES, RANK_EXTRA },
 		{ COL_LOCAL, RANK_DETAIL }, { COL_REMOTE, RANK_DETAIL }, { COL_KERNEL_PCT, RANK_DATA },
 		{ COL_CROSS_SOCKET_PCT, RANK_DATA }, { COL_REMOTE_CACHE, RANK_DATA },

@@ -91,7 +91,7 @@ struct value detail_trend(const struct table *table, const struct row *row, int 
 	for (size_t i = 0; series && i < HISTORY_LENGTH; i++)
 		value.number += fmax(series[i], 0);
 	if (series)
-		value.alarm = alarm_for(series[HISTORY_LENGTH - 1]);
+		value.alarm = column_read(COL_REMOTE_PCT, table, row).alarm;
 	return value;
 }
 

@@ -24,7 +24,8 @@ static void describe(const struct table *table, FILE *out)
 const struct view view_distribution = {
 	.name = "distribution",
 	.slots = (const struct slot[]){
-		{ COL_PAGE_NODE }, { COL_ACCESS_PCT }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
+		{ COL_PAGE_NODE }, { COL_ACCESS_PCT },
+		SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, { 0 } },
 	.legacy = (const struct slot[]){
 		{ COL_PAGE_NODE, .width = 5 }, { COL_ACCESS_PCT, .width = 15 },

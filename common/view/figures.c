@@ -12,14 +12,17 @@
 #define THIN_COUNTER 10
 #define RAISED_PCT 20
 #define HIGH_PCT 50
+/* Of run time, spent waiting for remote memory. */
+#define RAISED_STALL_PCT 10
+#define HIGH_STALL_PCT 25
 /* A task that ran this long with no sample of any kind ran on CPUs that are not sampled. */
 #define UNSEEN_RUN_NS (250.0 * NS_PER_MS)
 
 static const struct value unknown = { 0 };
 
-static double ratio(double part, double whole)
+static double ratio(double part, double tally)
 {
-	return whole > 0 ? part / whole : NAN;
+	return tally > 0 ? part / tally : NAN;
 }
 
 static bool has(const struct table *table, unsigned int ability)
@@ -37,7 +40,7 @@ static struct value sampled(const struct table *table, const struct row *row, do
 	return value;
 }
 
-enum alarm alarm_for(double remote_pct)
+static enum alarm alarm_for(double remote_pct)
 {
 	if (remote_pct >= HIGH_PCT)
 		return ALARM_HIGH;
@@ -94,12 +97,50 @@ struct value figure_count(const struct table *table, const struct row *row, int 
 	return value_of((double)row->tally.count[variant]);
 }
 
+struct value figure_unplaced(const struct table *table, const struct row *row, int variant)
+{
+	return value_of((double)row->tally.unplaced);
+}
+
+static double fill_samples(const struct tally *tally)
+{
+	return (double)tally->counter_samples[MEASURE_RMA] + tally->counter_samples[MEASURE_LMA];
+}
+
+struct value figure_fills_remote_pct(const struct table *table, const struct row *row, int variant)
+{
+	const struct value rma = figure_counter(table, row, MEASURE_RMA);
+	const struct value lma = figure_counter(table, row, MEASURE_LMA);
+	struct value value = value_of(100 * ratio(rma.number, rma.number + lma.number));
+
+	/* Fills that were estimated from the samples tell nothing that those do not. */
+	value.known &= rma.known && lma.known && !rma.estimated && !lma.estimated;
+	value.thin = fill_samples(&row->tally) < THIN_SHARE;
+	return value;
+}
+
+/* While the samples are too few, the screen shows the counters' share, if that is sounder. */
+static bool shows_fills(const struct table *table, const struct row *row)
+{
+	const double samples = tally_effective_count(&row->tally);
+
+	return table->query.on_screen && samples < THIN_SHARE &&
+	       fill_samples(&row->tally) >= fmax(THIN_COUNTER, 2 * samples) &&
+	       figure_fills_remote_pct(table, row, 0).known;
+}
+
 struct value figure_remote_pct(const struct table *table, const struct row *row, int variant)
 {
 	struct value value = sampled(
 		table, row, 100 * ratio(row->tally.weight[REMOTE], tally_accesses(&row->tally)));
 
-	value.alarm = alarm_for(value.number);
+	if (shows_fills(table, row)) {
+		value = figure_fills_remote_pct(table, row, 0);
+		value.estimated = true;
+	}
+	/* Where its pages are is nothing to a loop that hits the cache. */
+	value.alarm = has(table, CAN_TELL_TIME) ? figure_stall_pct(table, row, REMOTE).alarm
+						: alarm_for(value.number);
 	return value;
 }
 
@@ -108,7 +149,27 @@ struct value figure_margin(const struct table *table, const struct row *row, int
 	/* With one node the share is no estimate. */
 	const double scale = table->snapshot->topology.nodes.count == 1 ? 0 : 100;
 
-	return sampled(table, row, scale * tally_margin(&row->tally));
+	return shows_fills(table, row) ? unknown
+				       : sampled(table, row, scale * tally_margin(&row->tally));
+}
+
+struct value figure_stall_pct(const struct table *table, const struct row *row, int variant)
+{
+	const struct tally *tally = &row->tally;
+	const double *ns = tally->stall_ns;
+	/* Stalls on pages whose node is unknown are taken to divide like the others. */
+	const double all = ns[LOCAL] + ns[REMOTE] + ns[NEITHER];
+	const double remote = ns[REMOTE] > 0 ? all * ns[REMOTE] / (ns[LOCAL] + ns[REMOTE]) : 0;
+	struct value value = value_of(
+		100 * ratio(variant == REMOTE ? remote : all, tally->counter[MEASURE_MEMORY]));
+
+	value.thin = tally->counter_samples[MEASURE_MEMORY] < THIN_SHARE;
+	if (variant != REMOTE)
+		return value;
+	value.known &= ns[LOCAL] + ns[REMOTE] > 0 || ns[NEITHER] == 0;
+	if (value.number >= RAISED_STALL_PCT)
+		value.alarm = value.number >= HIGH_STALL_PCT ? ALARM_HIGH : ALARM_RAISED;
+	return value;
 }
 
 struct value figure_cross_socket_pct(const struct table *table, const struct row *row, int variant)

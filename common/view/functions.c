@@ -36,7 +36,31 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	return row;
 }
 
-static void fill_lines(struct table *table)
+/* A stall is a share of all the time in a row's code, and not only of that at memory instructions.
+ */
+static void add_other_ticks(struct table *table, bool by_function)
+{
+	struct sites sites = { 0 };
+
+	if (!(table->snapshot->origin.abilities & CAN_TELL_TIME))
+		return;
+	vec_each(cell, &table->snapshot->cells[BY_STACK]) {
+		struct row *row;
+
+		if (op_is_memory(cell->key.op) || cell->key.measure != MEASURE_MEMORY ||
+		    !table_wants_cell(table, cell))
+			continue;
+		sites_of_cell(&sites, table, cell, 1);
+		row = table_find_row(table, hash_mix(cell_process(table->snapshot, cell)->serial,
+						     by_function ? sites.list.items[0].function
+								 : sites.list.items[0].line));
+		if (row)
+			tally_add(&row->tally, table->snapshot, cell);
+	}
+	vec_free(&sites.list);
+}
+
+static void fold_lines(struct table *table)
 {
 	struct line_finder finder = { 0 };
 
@@ -48,13 +72,19 @@ static void fill_lines(struct table *table)
 		table->subtitle = table_area_title(table);
 }
 
+static void fill_lines(struct table *table)
+{
+	fold_lines(table);
+	add_other_ticks(table, false);
+}
+
 /* A function's row shows its line with the most accesses, or with none, the most samples. */
 static void fill_functions(struct table *table)
 {
 	struct row *lines;
 	size_t count;
 
-	fill_lines(table);
+	fold_lines(table);
 	lines = table->all.items;
 	count = table->all.count;
 	memset(&table->all, 0, sizeof(table->all));
@@ -73,6 +103,7 @@ static void fill_functions(struct table *table)
 		tally_merge(&row->tally, &line->tally);
 	}
 	free(lines);
+	add_other_ticks(table, true);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -87,7 +118,8 @@ static void describe(const struct table *table, FILE *out)
 
 /* clang-format off */
 static const struct slot slots[] = {
-	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_ACCESS_PCT }, SLOTS_OF_SHARES,
+	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_ACCESS_PCT },
+		SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES,
 	SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_FUNCTION }, { COL_MODULE, RANK_EXTRA },
 	{ COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, { COL_LINE, RANK_DATA }, { 0 },
 };

@@ -49,7 +49,8 @@ const struct view view_groups = {
 	.name = "groups",
 	.slots = (const struct slot[]){
 		{ COL_GROUP }, { COL_PROCESSES }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL },
-		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
+		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
+		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { 0 } },
 	.sort = COL_CPU_PCT,

@@ -136,7 +136,7 @@ const struct view view_levels = {
 		{ COL_LATENCY_NS, RANK_MAIN }, { COL_TLB_MISS_PCT }, { COL_P50_NS, RANK_EXTRA },
 		{ COL_P99_NS, RANK_EXTRA }, { COL_HISTOGRAM }, { COL_LOCAL, RANK_DATA },
 		{ COL_REMOTE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA }, { COL_ACCESS_PCT, RANK_DATA },
-		{ COL_LATENCY_CYCLES, RANK_DATA }, { 0 } },
+		{ COL_LATENCY_CYCLES, RANK_DATA }, SLOTS_OF_STALLS(RANK_DATA), { 0 } },
 	.identity = COLUMNS(COL_LEVEL),
 	.needs = { .events.every_level = true, .depth = DEPTH_SUMS },
 	.payload_size = sizeof(struct level_row),

@@ -43,7 +43,8 @@ const struct view view_matrix = {
 	.slots = (const struct slot[]){
 		{ COL_CPU_NODE }, { COL_MEM_NODE }, { COL_ACCESS_PCT }, { COL_SAMPLES }, { COL_LATENCY_NS },
 		{ COL_PAIR_NS }, { COL_DISTANCE }, { COL_LOCAL, RANK_DATA }, { COL_REMOTE, RANK_DATA },
-		{ COL_REMOTE_PCT, RANK_DATA }, { COL_LATENCY_CYCLES, RANK_DATA }, { 0 } },
+		{ COL_REMOTE_PCT, RANK_DATA }, { COL_LATENCY_CYCLES, RANK_DATA },
+		SLOTS_OF_STALLS(RANK_USUAL), { 0 } },
 	.shape = SHAPE_MATRIX,
 	.identity = COLUMNS(COL_CPU_NODE, COL_MEM_NODE),
 	.needs.depth = DEPTH_SUMS,

@@ -10,6 +10,7 @@
 static void note_gaps(struct notes *notes, const struct snapshot *snapshot)
 {
 	const struct sample_counts *counts = &snapshot->counts;
+	const double sampled = snapshot->coverage / snapshot->watched;
 	const char *cause = "another profiler";
 
 	if (counts->lost || counts->throttled)
@@ -17,10 +18,14 @@ static void note_gaps(struct notes *notes, const struct snapshot *snapshot)
 	if (snapshot->coverage == 0 && notes_sampled_cpus(snapshot))
 		vec_add(&notes->lines, xasprintf("No samples: another profiler holds the %s unit.",
 						 snapshot->origin.source));
-	else if (snapshot->coverage > 0 && snapshot->coverage < FULL_COVERAGE)
+	else if (sampled > 0 && sampled < FULL_COVERAGE)
 		vec_add(&notes->lines,
 			xasprintf("Only %.0f%% of the time was sampled (%s); totals are scaled up.",
-				  100 * snapshot->coverage, cause));
+				  100 * sampled, cause));
+	if (snapshot->watched < 1)
+		vec_add(&notes->lines, xasprintf("Only %.0f%% of the run time was sampled: brief "
+						 "threads and setuid programs need root.",
+						 100 * snapshot->watched));
 	if (snapshot->census.unsampled_threads)
 		vec_add(&notes->lines,
 			xasprintf("%u threads are not sampled: raise 'ulimit -l' and 'ulimit -n'.",
@@ -73,6 +78,15 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	notes->pressing = notes->lines.count;
 	if (*snapshot->origin.retuned)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));
+	if (snapshot->origin.no_ptrace)
+		vec_add(&notes->lines, xstrdup("Without CAP_SYS_PTRACE, other users' code and "
+					       "mappings cannot be read."));
+	if (snapshot->origin.misses_guests)
+		vec_add(&notes->lines, xstrdup("PEBS is off while a virtual machine runs: its "
+					       "loads are counted, but not sampled."));
+	if (snapshot->cells[BY_ADDED_TICK].count)
+		vec_add(&notes->lines, xstrdup("Where IBS has too few samples, advice and "
+					       "migration use a timer's ticks."));
 	if (snapshot->cells[BY_THREAD].count)
 		vec_add(&notes->lines, xstrdup("So many samples that cache hits and stores are not "
 					       "traced to code, or a thread's to its data."));

@@ -198,7 +198,7 @@ const struct view view_pages = {
 		{ COL_TIER }, { COL_USER_NODE }, { COL_HOTNESS }, { COL_REMOTE, RANK_MAIN },
 		{ COL_LOCAL, RANK_USUAL }, { COL_SAMPLES, RANK_USUAL }, { COL_REMOTE_PCT, RANK_EXTRA },
 		{ COL_MARGIN, RANK_DETAIL }, { COL_LATENCY_NS, RANK_USUAL },
-		{ COL_LATENCY_CYCLES, RANK_DETAIL }, { 0 } },
+		{ COL_LATENCY_CYCLES, RANK_DETAIL }, SLOTS_OF_STALLS(RANK_EXTRA), { 0 } },
 	.sort = COL_HOTNESS,
 	.identity = COLUMNS(COL_PAGE_NODE, COL_USER_NODE),
 	.needs = { .lookups = true, .page_usage = true },

@@ -62,7 +62,8 @@ const struct view view_processes = {
 	.name = "processes",
 	.slots = (const struct slot[]){
 		{ COL_PID }, { COL_COMM }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL },
-		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
+		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
+		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DATA }, { COL_LPI, RANK_DATA },
 		{ COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
@@ -83,7 +84,8 @@ const struct view view_normalised = {
 	.slots = (const struct slot[]){
 		{ COL_PID }, { COL_COMM }, { COL_CPU_PCT }, { COL_RPI }, { COL_LPI },
 		{ COL_RMA_PER_LMA, RANK_MAIN }, { COL_CPI, RANK_MAIN }, { COL_CORES, RANK_USUAL },
-		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY, { 0 } },
+		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
+		SLOTS_OF_LATENCY, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RPI, COL_LPI),
 	.sort = COL_CPU_PCT,
 	.twin = &view_processes,

@@ -41,5 +41,6 @@ struct query {
 	const struct intmap *folds;
 
 	const struct history *history; /* Or NULL. */
+	bool on_screen;
 	bool unasked; /* The user did not open it, so it must not hold up a large process. */
 };

@@ -235,7 +235,7 @@ const struct view view_sharing = {
 		{ COL_SAMPLES }, { COL_WRITES }, { COL_HITM, RANK_USUAL }, { COL_SOURCE },
 		{ COL_FUNCTION, RANK_MAIN }, { COL_VARIABLE, RANK_USUAL }, { COL_FILE, RANK_DATA },
 		{ COL_LINE, RANK_DATA }, { COL_MODULE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA },
-		SLOTS_OF_SUMS, { 0 } },
+		SLOTS_OF_SUMS, SLOTS_OF_STALLS(RANK_DATA), { 0 } },
 	.footnote = COLUMNS(COL_VARIABLE, COL_FUNCTION, COL_FILE),
 	.identity = COLUMNS(COL_VARIABLE, COL_OFFSET, COL_FUNCTION, COL_SOURCE),
 	.needs = { .events.every_level = true, .depth = DEPTH_TOUCHES, .lookups = true },

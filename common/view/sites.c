@@ -35,7 +35,7 @@ static void add_frame(struct sites *sites, const struct table *table,
 
 	if (frame->area >= AREA_FIRST)
 		question.mapping = area->mapping;
-	if (table->inputs.lookups && frame->area != AREA_UNKNOWN) {
+	if (table->inputs.lookups && frame->area != AREA_UNKNOWN && frame->area != AREA_GUEST) {
 		answer = lookups_ask(table->inputs.lookups,
 				     hash_mix(area->serial << 32, frame->address), &question);
 		if (!answer) {

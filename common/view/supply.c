@@ -31,7 +31,8 @@ static void build(struct supply *supply, struct table *table, const struct snaps
 	}
 	if (supply->lookups)
 		inputs.cache_use = watch_cache_use(supply->lookups, snapshot, query);
-	table_build(table, snapshot, query, &inputs);
+	table_build(table, needs->evidence ? evidence_add(&supply->evidence, snapshot) : snapshot,
+		    query, &inputs);
 }
 
 static void forget_outdated(struct supply *supply, const struct table *table)
@@ -78,6 +79,7 @@ void supply_build_complete(struct supply *supply, struct table *table,
 
 bool supply_free(struct supply *supply)
 {
+	evidence_free(&supply->evidence);
 	page_usage_free(&supply->pages);
 	return !supply->lookups || lookups_free(supply->lookups);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/advice/evidence.h"
 #include "common/advice/page_usage.h"
 #include "common/lookup/lookups.h"
 #include "common/view/table.h"
@@ -12,6 +13,7 @@
 struct supply {
 	struct lookups *lookups;
 	struct page_usage pages;
+	struct evidence evidence;
 };
 
 /* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */

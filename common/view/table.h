@@ -67,6 +67,7 @@ struct table {
 	struct row total;
 	/* Not escaped; NULL for none. The notice says why figures are missing. */
 	const char *subtitle, *notice;
+	const char *suspicion; /* Of the advice view, on a process that has too few samples. */
 	/* Positions in inputs.pages: uses of a page from before it was moved or freed. */
 	VEC(size_t) outdated_uses;
 

@@ -51,6 +51,10 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	}
 	tally->counter[measure] += cell->weight;
 	tally->counter_samples[measure] += (uint32_t)cell->count;
+	/* No source but the timer leaves a sample unresolved, and that one is blind to the kernel.
+	 */
+	if (cell->key.op == OP_UNRESOLVED && !(cell->key.flags & SAMPLE_KERNEL))
+		tally->unseen += cell->weight;
 	if (!op_is_memory(cell->key.op))
 		return;
 	tally->samples += cell->count;
@@ -58,14 +62,24 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	if (cell->key.level == LEVEL_REMOTE_CACHE && cell->key.op == OP_LOAD)
 		tally->remote_cache += cell->count;
 	locality = cell_locality(snapshot, cell);
-	if (locality != NEITHER)
+	if (cell->key.level == LEVEL_TICK) {
+		tally->ticks = true;
+		tally->stall_ns[locality] += cell->ns;
+	}
+	if (locality != NEITHER) {
 		add_access(tally, snapshot, cell, locality);
+	} else if (cell->key.level == LEVEL_TICK || cell->key.level == LEVEL_BEYOND) {
+		tally->unplaced += cell->count;
+		tally->unseen += cell->weight;
+	}
 }
 
 void tally_merge(struct tally *tally, const struct tally *more)
 {
 	tally->samples += more->samples;
 	tally->remote_cache += more->remote_cache;
+	tally->unplaced += more->unplaced;
+	tally->unseen += more->unseen;
 	tally->memory += more->memory;
 	tally->square += more->square;
 	tally->socket_known += more->socket_known;
@@ -74,6 +88,9 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	tally->probed += more->probed;
 	tally->probe_ns += more->probe_ns;
 	tally->blind |= more->blind;
+	tally->ticks |= more->ticks;
+	for (int side = LOCAL; side <= NEITHER; side++)
+		tally->stall_ns[side] += more->stall_ns[side];
 	for (int side = LOCAL; side <= REMOTE; side++) {
 		tally->count[side] += more->count[side];
 		tally->weight[side] += more->weight[side];
@@ -111,13 +128,22 @@ double tally_effective_count(const struct tally *tally)
 	return tally->square > 0 ? pow(tally_accesses(tally), 2) / tally->square : 0;
 }
 
+double wilson_margin(double share, double count)
+{
+	const double z = 1.96;
+
+	if (count <= 0)
+		return NAN;
+	return z * sqrt(share * (1 - share) / count + z * z / (4 * count * count)) /
+	       (1 + z * z / count);
+}
+
 double tally_margin(const struct tally *tally)
 {
-	const double z = 1.96, n = tally_effective_count(tally);
-	double share;
+	const double share = tally->weight[REMOTE] / tally_accesses(tally);
+	const double unseen = tally->unseen / (tally_accesses(tally) + tally->unseen);
+	const double margin =
+		wilson_margin(share, tally_effective_count(tally)) + unseen * MAX(share, 1 - share);
 
-	if (n <= 0)
-		return NAN;
-	share = tally->weight[REMOTE] / tally_accesses(tally);
-	return z * sqrt(share * (1 - share) / n + z * z / (4 * n * n)) / (1 + z * z / n);
+	return margin > 1 ? 1 : margin;
 }

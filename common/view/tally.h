@@ -12,11 +12,13 @@ struct latency_sum {
 struct tally {
 	/* Raw counts. */
 	uint64_t samples; /* Memory samples. */
-	uint64_t count[2], remote_cache;
+	uint64_t count[2], remote_cache, unplaced;
 
 	/* Weighted by period. */
 	double memory;
 	double weight[2], square;
+	double unseen; /* Samples that may be local or remote, and that could not be placed. */
+	double stall_ns[NEITHER + 1]; /* Of ticks. */
 	double socket_known, cross_socket, kernel_remote;
 	double probed, probe_ns;
 	struct latency_sum latency[2];
@@ -25,6 +27,7 @@ struct tally {
 	/* Every sample, by event. */
 	double counter[MEASURE_COUNT];
 	uint32_t counter_samples[MEASURE_COUNT];
+	bool ticks;	    /* Its memory samples are. */
 	unsigned int blind; /* The counters that were off for some of this row's work. */
 };
 
@@ -38,5 +41,7 @@ void tally_rank(struct tally *tally, const struct snapshot *snapshot, const stru
 double tally_accesses(const struct tally *tally);
 /* How many equal samples would give a share as certain as these do. */
 double tally_effective_count(const struct tally *tally);
-/* Half the width of the 95% Wilson interval of the remote share, or NAN. */
+/* Half the width of the 95% Wilson interval of a share of so many samples, or NAN. */
+double wilson_margin(double share, double count);
+/* That of the remote share, and as much again as the unseen samples could change it. */
 double tally_margin(const struct tally *tally);

@@ -53,7 +53,8 @@ const struct view view_task_nodes = {
 	.name = "task-nodes",
 	.slots = (const struct slot[]){
 		{ COL_NODE }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL }, { COL_SERVED_PCT, RANK_MAIN },
-		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
+		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
+		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_EXTRA }, { COL_LPI, RANK_EXTRA },
 		{ 0 } },
 	.legacy = (const struct slot[]){ { COL_NODE, .width = 5 }, LEGACY_SLOTS_OF_TASK, { 0 } },

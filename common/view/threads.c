@@ -44,7 +44,8 @@ const struct view view_threads = {
 	.name = "threads",
 	.slots = (const struct slot[]){
 		{ COL_PID, RANK_USUAL }, { COL_TID }, { COL_COMM }, { COL_CPU_PCT },
-		{ COL_MEMORY_TIME_PCT, RANK_MAIN }, SLOTS_OF_SHARES, SLOTS_OF_LATENCY,
+		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
+		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DETAIL },
 		{ COL_LPI, RANK_DETAIL }, { COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },

@@ -25,6 +25,7 @@ struct slot {
 	const char *title; /* Where it differs from the column's own. */
 	const char *prefix, *suffix;
 	bool screen_only;
+	bool added; /* Scripts know the others by their places, so in text and CSV it comes last. */
 };
 
 enum shape {
@@ -42,6 +43,7 @@ struct view_needs {
 	enum depth depth; /* Of the model. */
 	bool lookups;	  /* Names, the nodes of pages, or a process's policies. */
 	bool page_usage;
+	bool evidence;	/* Earlier samples too, of the processes that have few. */
 	bool cache_use; /* Of the task in focus. */
 	bool history;
 };
@@ -103,6 +105,9 @@ const struct view *view_find(const char *name);
 
 /* What every view that groups samples carries, beside the columns that it places itself. */
 /* clang-format off */
+#define SLOTS_OF_STALLS(rank) \
+	{ COL_STALL_PCT, rank, .added = true }, { COL_REMOTE_STALL_PCT, rank, .added = true }, \
+	{ COL_UNPLACED, MAX(rank, RANK_DETAIL), .added = true }
 #define SLOTS_OF_SHARES \
 	{ COL_REMOTE_PCT, RANK_VITAL }, { COL_MARGIN, RANK_MAIN }, { COL_SAMPLES, RANK_MAIN }, \
 	{ COL_LOCAL, RANK_EXTRA }, { COL_REMOTE, RANK_EXTRA }, { COL_KERNEL_PCT, RANK_EXTRA }, \
@@ -120,7 +125,8 @@ const struct view *view_find(const char *name);
 	{ COL_P50_CYCLES, RANK_DATA }, { COL_P99_CYCLES, RANK_DATA }
 #define SLOTS_OF_COUNTERS \
 	{ COL_RMA, RANK_MAIN }, { COL_LMA, RANK_MAIN }, { COL_RMA_PER_LMA, RANK_USUAL }, \
-	{ COL_CPI, RANK_MAIN }, { COL_CXL_FILLS, RANK_EXTRA }
+	{ COL_FILLS_REMOTE_PCT, RANK_EXTRA, .added = true }, { COL_CPI, RANK_MAIN }, \
+	{ COL_CXL_FILLS, RANK_EXTRA }
 /* How NumaTOP's windows on one process or thread end. */
 #define LEGACY_SLOTS_OF_TASK \
 	{ COL_RPI, .width = 10 }, { COL_LPI, .width = 10 }, { COL_RMA, .width = 11 }, \

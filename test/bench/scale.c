@@ -8,7 +8,7 @@
  * Prints one line of KEY=VALUE. It fails unless every sample that went into a ring is in the views.
  */
 #include "common/collect/budget.h"
-#include "common/collect/live.h"
+#include "common/collect/haste.h"
 #include "common/model/model.h"
 #include "common/perf/streams.h"
 #include "common/sys/affinity.h"
@@ -143,7 +143,7 @@ static void *collect(void *context)
 {
 	struct giant *giant = context;
 	struct sequence events = { 0 };
-	uint64_t rest = 0;
+	struct haste haste = { 0 };
 
 	for (uint64_t interval = 1; interval <= giant->intervals; interval++) {
 		const bool last = interval == giant->intervals;
@@ -154,7 +154,11 @@ static void *collect(void *context)
 			over = last ? __atomic_load_n(&giant->kernel_done, __ATOMIC_ACQUIRE)
 				    : clock_now() >= giant->start + interval * INTERVAL_NS;
 			if (!over) {
-				rest = live_rest_ns(fold_round(giant, &events), rest);
+				const uint64_t rest = haste_after_round(
+					&haste,
+					&(struct round_report){ fold_round(giant, &events) },
+					clock_now());
+
 				sleep_until(MIN(clock_now() + rest,
 						giant->start + interval * INTERVAL_NS));
 			}

@@ -58,7 +58,7 @@ start_cache_load() {
 
 scene_caches() {
 	start_monitor report -s high --view processes,cache
-	start_cache_load l1d 0 r0040 rc860 -H
+	start_cache_load l1d 0 r0729 re860 -H
 	start_cache_load dtlb 1 rff45 rf045
 	record_accesses l1d 4000
 	stop_load l1d

@@ -128,8 +128,8 @@ feature_is() {
 
 @test "the cache view is within 30% of perf stat, though its events take turns" {
 	scene zen4 caches
-	cache_event_is_true l1d l1d_accesses r0040
-	cache_event_is_true l1d l1d_misses rc860
+	cache_event_is_true l1d l1d_accesses r0729
+	cache_event_is_true l1d l1d_misses re860
 	cache_event_is_true dtlb dtlb_l1_misses rff45
 	cache_event_is_true dtlb dtlb_walks rf045
 	cache_event_is_true dtlb instructions instructions

@@ -271,9 +271,13 @@ TEST(stray_samples_do_not_take_a_loop_out_of_the_cache)
 	start(WITH_TIMER, "default");
 	loads(500, 0, 4, .node = 1);
 	loads(5, 0, 4096, .node = 1);
-	ck_assert_ptr_null(conclusion().cause);
+	scene_close();
+	scene_show(view_advice);
+	ck_assert_uint_eq(scene_rows(), 0);
 	loads(500, 0, 128, .node = 1, .flags = SAMPLE_INEXACT);
-	assert_advice("misplaced", "migratepages", 0);
+	scene_close();
+	scene_show(view_advice);
+	assert_shown(0, COL_CAUSE, "misplaced");
 }
 
 static void plan(struct orders *orders)

@@ -328,3 +328,19 @@ TEST(ranges_of_any_length_hold_their_first_and_last_address)
 	ck_assert_int_eq(physmap_node(&map, UINT64_MAX), NO_NODE);
 	physmap_free(&map);
 }
+
+TEST(a_node_that_spans_two_sockets_names_neither)
+{
+	const char *root = tree_new();
+	struct topology topology;
+	struct error error;
+
+	tree_add_node(0, "0-1", 1024);
+	tree_add_node(1, "2-3", 1024);
+	for (int cpu = 0; cpu < 4; cpu++)
+		tree_put(cpu ? "1" : "0", TREE_CPU "/cpu%d/topology/physical_package_id", cpu);
+	ck_assert_int_eq(nodes_read(&topology, root, &error), 0);
+	ck_assert_int_eq(topology.nodes.items[0].socket, NO_SOCKET);
+	ck_assert_int_eq(topology.nodes.items[1].socket, 1);
+	topology_free(&topology);
+}

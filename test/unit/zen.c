@@ -408,7 +408,7 @@ TEST_TIMES(the_budget_holds_with_every_counter, 4)
 				events++;
 			}
 		}
-		ck_assert_int_eq(events, caches ? MEASURE_COUNT : 6);
+		ck_assert_int_eq(events, caches ? MEASURE_TICKS : 6);
 		ck_assert_double_le(sum, fmin(500, 50000.0 / cpus) + 1e-6);
 	}
 	ck_assert_double_ge(budget_rate(&(struct budget){ 1, false, 4 }, &plan, MEASURE_MEMORY, 4),

@@ -1,0 +1,268 @@
+#include "common/collect/governor.h"
+
+#include "common/util/clock.h"
+
+#include <math.h>
+
+/* What is left of a CPU's activity after each step. */
+#define FADE 0.75
+
+/* A CPU is nominated if this share of its fills or ticks is remote, on so many samples. */
+#define NOMINEE_SHARE 0.1
+#define NOMINEE_SAMPLES 4
+/* Samples from memory a second: with fewer, a nominee gets a burst; with fewer still, ticks too. */
+#define AMPLE_ACCESSES 50
+#define SCANT_ACCESSES 3
+
+/* A margin of 3 points at 95% takes this many samples for each unit of variance. */
+#define SAMPLES_PER_VARIANCE 4160
+/* A share near 0 or 100% could change, and that has to show. */
+#define LEAST_VARIANCE 0.06
+/* To tell a stall from a hit takes many ticks, whatever the margin. */
+#define LEAST_RATE 67
+#define FEWEST_TO_JUDGE 100
+/* With less of its time at memory instructions, a process's remote share is of no interest. */
+#define NOTABLE_MEMORY_TIME 0.1
+/* Beyond twice the margin, in a share or in its use of CPUs. */
+#define NOTABLE_CHANGE 0.1
+
+struct process_need {
+	double rate; /* On a CPU that it keeps busy; INFINITY for the usual rate. */
+	double remote, stall, cores;
+};
+
+struct process_sums {
+	double samples, weight, stall_ns;
+	double accesses, by_locality[2];
+};
+
+void governor_free(struct governor *governor)
+{
+	intmap_clear(&governor->needs, free);
+	vec_free(&governor->cpus);
+}
+
+static double usual_rate(const struct governor *governor)
+{
+	return budget_rate(governor->budget, governor->plan, MEASURE_MEMORY, governor->active);
+}
+
+static void take_tick(const struct governor *governor, struct cpu_activity *activity,
+		      const struct event *event)
+{
+	const int node = topology_find(governor->topology, event->sample.node);
+
+	if (op_is_memory(event->sample.op) && node != NO_NODE)
+		activity->ticks[node == topology_find_cpu(governor->topology, event->cpu)
+					? LOCAL
+					: REMOTE]++;
+}
+
+void governor_take(struct governor *governor, const struct event *event)
+{
+	const struct sample *sample = &event->sample;
+	const struct process_need *need;
+	struct cpu_activity *activity;
+
+	if (event->type != EVENT_SAMPLE || event->pid <= 0 ||
+	    (size_t)event->cpu >= governor->cpus.count)
+		return;
+	activity = &governor->cpus.items[event->cpu].activity;
+	if (sample->measure == MEASURE_MEMORY) {
+		need = intmap_get(&governor->needs, (uint32_t)event->pid);
+		activity->samples++;
+		activity->accesses += sample->op == OP_LOAD && level_is_memory(sample->level);
+		activity->judged++;
+		activity->wanted += fmin(need ? need->rate : INFINITY, usual_rate(governor));
+	} else if (sample->measure == MEASURE_RMA || sample->measure == MEASURE_LMA) {
+		activity->fills[sample->measure == MEASURE_RMA ? REMOTE : LOCAL] +=
+			(double)sample->period;
+		activity->remote_fill_samples += sample->measure == MEASURE_RMA;
+	} else if (sample->measure == MEASURE_TICKS) {
+		take_tick(governor, activity, event);
+	}
+}
+
+static bool counts_fills(const struct governor *governor)
+{
+	return governor->plan->origin.abilities & CAN_COUNT_RMA;
+}
+
+static bool looks_remote(const struct governor *governor, const struct cpu_activity *activity)
+{
+	const double *seen = counts_fills(governor) ? activity->fills : activity->ticks;
+	const double samples =
+		counts_fills(governor) ? activity->remote_fill_samples : seen[REMOTE];
+
+	return samples >= NOMINEE_SAMPLES &&
+	       seen[REMOTE] >= NOMINEE_SHARE * (seen[LOCAL] + seen[REMOTE]);
+}
+
+/* Of the source's samples. One that has yet to come is allowed for. */
+static double yield_of(const struct cpu_activity *activity)
+{
+	return (activity->accesses + 0.5) / (activity->samples + 1);
+}
+
+/* Interrupts a second that would give it enough samples from memory. */
+static double wanted_burst(const struct governor *governor, const struct cpu_activity *activity)
+{
+	if (!(governor->plan->origin.abilities & CAN_TELL_LEVEL) ||
+	    !looks_remote(governor, activity))
+		return 0;
+	return CLAMP(AMPLE_ACCESSES / yield_of(activity) - usual_rate(governor), 0,
+		     budget_most_burst(governor->budget));
+}
+
+static bool wants_ticks(const struct governor *governor, const struct governed_cpu *cpu)
+{
+	/* Once they run they stay on for longer, so that chance does not flip them. */
+	const double scant = cpu->ticks ? 2 * SCANT_ACCESSES : SCANT_ACCESSES;
+
+	if (!(governor->plan->origin.abilities & CAN_ADD_TICKS) || cpu->activity.samples < 1)
+		return false;
+	if (!counts_fills(governor))
+		return yield_of(&cpu->activity) * usual_rate(governor) < AMPLE_ACCESSES;
+	return looks_remote(governor, &cpu->activity) &&
+	       yield_of(&cpu->activity) * (usual_rate(governor) + cpu->burst) < scant;
+}
+
+static void fade(struct cpu_activity *activity)
+{
+	activity->samples *= FADE;
+	activity->accesses *= FADE;
+	activity->judged *= FADE;
+	activity->wanted *= FADE;
+	activity->remote_fill_samples *= FADE;
+	for (int side = LOCAL; side <= REMOTE; side++) {
+		activity->fills[side] *= FADE;
+		activity->ticks[side] *= FADE;
+	}
+}
+
+void governor_step(struct governor *governor, int active)
+{
+	const double tick_rate =
+		budget_rate(governor->budget, governor->plan, MEASURE_TICKS, active);
+	double unspent = budget_unspent(governor->budget, active), bursts = 0;
+
+	governor->active = active;
+	vec_each(node, &governor->topology->nodes)
+		idset_each(cpu, &node->cpus)
+			vec_extend(&governor->cpus, (size_t)cpu + 1);
+	vec_each(cpu, &governor->cpus) {
+		const struct cpu_activity *activity = &cpu->activity;
+
+		cpu->burst = wanted_burst(governor, activity);
+		cpu->ticks = wants_ticks(governor, cpu) && unspent >= tick_rate;
+		cpu->scale =
+			governor->thrifty && cpu->burst == 0 && activity->judged >= 1
+				? fmin(activity->wanted / activity->judged / usual_rate(governor),
+				       1)
+				: 1;
+		unspent -= cpu->ticks ? tick_rate : 0;
+		bursts += cpu->burst;
+	}
+	vec_each(cpu, &governor->cpus) {
+		if (bursts > unspent)
+			cpu->burst *= unspent / bursts;
+		fade(&cpu->activity);
+	}
+}
+
+double governor_rate(const struct governor *governor, int cpu, enum measure measure, int active)
+{
+	const double usual = budget_rate(governor->budget, governor->plan, measure, active);
+	const struct governed_cpu *governed =
+		(size_t)cpu < governor->cpus.count ? &governor->cpus.items[cpu] : NULL;
+
+	if (!governed || measure == MEASURE_TICKS)
+		return usual;
+	return usual * governed->scale + (measure == MEASURE_MEMORY ? governed->burst : 0);
+}
+
+bool governor_wants_ticks(const struct governor *governor, int cpu)
+{
+	return (size_t)cpu < governor->cpus.count && governor->cpus.items[cpu].ticks;
+}
+
+static double samples_for(double share)
+{
+	return SAMPLES_PER_VARIANCE * fmax(share * (1 - share), LEAST_VARIANCE);
+}
+
+static struct process_need need_of(const struct governor *governor, const struct snapshot *snapshot,
+				   const struct snap_task *process, const struct process_sums *sums)
+{
+	const bool ticks = snapshot->origin.abilities & CAN_TELL_TIME;
+	const double yield = sums->accesses / sums->samples;
+	struct process_need need = {
+		.remote = sums->by_locality[REMOTE] /
+			  fmax(sums->by_locality[LOCAL] + sums->by_locality[REMOTE], 1),
+		.stall = ticks ? sums->stall_ns / sums->weight : 0,
+		.cores = fmin(process->run_ns / (snapshot->seconds * NS_PER_S), 1),
+	};
+	double samples = ticks ? samples_for(need.stall) : 0;
+
+	if (!ticks || (snapshot->topology.nodes.count > 1 && yield >= NOTABLE_MEMORY_TIME))
+		samples = fmax(samples, samples_for(need.remote) / yield);
+	need.rate = fmax(samples / (need.cores * governor->interval_s), LEAST_RATE);
+	return need;
+}
+
+static bool has_changed(const struct process_need *before, const struct process_need *now)
+{
+	return fabs(now->remote - before->remote) > NOTABLE_CHANGE ||
+	       fabs(now->stall - before->stall) > NOTABLE_CHANGE ||
+	       fabs(now->cores - before->cores) > 2 * NOTABLE_CHANGE;
+}
+
+static struct process_sums *sum_processes(const struct snapshot *snapshot)
+{
+	struct process_sums *all = xcalloc(snapshot->processes.count, sizeof(*all));
+
+	vec_each(cell, &snapshot->cells[BY_BAND]) {
+		struct process_sums *sums = &all[cell_owner(snapshot, cell)];
+		const enum locality locality = cell_locality(snapshot, cell);
+
+		if (cell->key.measure != MEASURE_MEMORY)
+			continue;
+		sums->samples += (double)cell->count;
+		sums->weight += cell->weight;
+		sums->stall_ns += cell->ns;
+		if (locality != NEITHER) {
+			sums->accesses += (double)cell->count;
+			sums->by_locality[locality] += cell->weight;
+		}
+	}
+	return all;
+}
+
+void governor_review(struct governor *governor, const struct snapshot *snapshot)
+{
+	AUTO_FREE struct process_sums *sums = NULL;
+	struct intmap needs = { 0 };
+
+	if (governor->budget->narrow)
+		return;
+	sums = sum_processes(snapshot);
+	for (size_t i = 0; i < snapshot->processes.count; i++) {
+		const struct snap_task *process = &snapshot->processes.items[i];
+		const struct process_need *before =
+			intmap_get(&governor->needs, (uint32_t)process->id);
+		struct process_need need;
+
+		if (process->exited || sums[i].samples < FEWEST_TO_JUDGE ||
+		    intmap_get(&needs, (uint32_t)process->id))
+			continue;
+		need = need_of(governor, snapshot, process, &sums[i]);
+		if (before && has_changed(before, &need))
+			need.rate = INFINITY;
+		intmap_put(&needs, (uint32_t)process->id, xmemdup(&need, sizeof(need)));
+	}
+	intmap_clear(&governor->needs, free);
+	governor->needs = needs;
+	/* What was seen under the earlier needs must not hold the rate back. */
+	vec_each(cpu, &governor->cpus)
+		cpu->activity.wanted = cpu->activity.judged = 0;
+}

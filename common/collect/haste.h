@@ -1,0 +1,28 @@
+/*
+ * How long the collector rests between rounds. Pages have to be looked up before they are unmapped,
+ * and code before its process ends; so where that often comes too late, rounds come sooner.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct round_report {
+	size_t events;
+	size_t samples, late; /* That were resolved: see `late` in struct program. */
+	uint64_t cost_ns;     /* In CPU time. */
+};
+
+/* It starts zeroed, but for `narrow`. */
+struct haste {
+	bool narrow; /* The scope is. */
+	uint64_t rest_ns, until;
+	double cost_ns;
+
+	uint64_t counted_from;
+	size_t samples, late, late_rounds;
+};
+
+/* Sets and returns `rest_ns`. */
+uint64_t haste_after_round(struct haste *haste, const struct round_report *round, uint64_t now);

@@ -1,0 +1,264 @@
+#include "common/collect/program.h"
+
+#include "common/sys/page_nodes.h"
+#include "common/util/clock.h"
+
+#include <errno.h>
+
+/* Reading maps takes the process's mmap lock: leave this many times its cost before the next. */
+#define REST_AFTER_MISS 200
+#define REST_WHEN_STALE 2000
+#define MAPS_LIFE_NS (2 * NS_PER_S)
+/* Regions moved aside for the new mappings of one batch, at most. */
+#define MOST_SHIFTED (UINT64_C(1) << 20)
+#define DEEPEST_UNWIND 127
+
+/* The resolving of one program's pending events. */
+struct pass {
+	struct program *program;
+	struct program_tools *tools;
+	struct sink sink;
+	VEC(size_t) unplaced; /* Positions in `resolved`, of samples whose node is to be asked. */
+	uint64_t shifted;
+};
+
+void program_free(void *object)
+{
+	struct program *program = object;
+
+	if (!program)
+		return;
+	eventbuf_free(&program->pending);
+	eventbuf_free(&program->resolved);
+	maps_free(&program->maps);
+	recipes_clear(&program->recipes);
+	free(program);
+}
+
+/* Returns whether it did. */
+static bool reread_maps(struct pass *pass, const struct event *event, uint64_t life_ns,
+			uint64_t rest)
+{
+	struct maps *maps = &pass->program->maps;
+
+	if (!pass->program->reachable ||
+	    (maps->read_at && event->time <= maps->read_at + MAX(life_ns, rest * maps->cost_ns)))
+		return false;
+	maps_read(maps, event->pid, event->tid, &pass->sink);
+	return true;
+}
+
+static struct region *find_region(struct pass *pass, const struct event *event, uint64_t address)
+{
+	struct program *program = pass->program;
+	struct region *region = maps_find(&program->maps, address);
+
+	/* The maps are overdue, because they are dear to read. One file is cheap to check. */
+	if (region && program->reachable && !pass->tools->follows_mappings &&
+	    event->time > MAX(program->maps.read_at, region->checked_at) + MAPS_LIFE_NS / 4 &&
+	    REST_WHEN_STALE * program->maps.cost_ns > MAPS_LIFE_NS)
+		region = maps_check(&program->maps, region, event, &pass->sink);
+	/* An access to a range that allowed none means that it has been opened up since. */
+	if (!region || !region->readable) {
+		/* A program that is starting maps a lot, so its first misses are answered at once.
+		 */
+		program->misses += reread_maps(
+			pass, event, 0, MIN(program->misses * program->misses, REST_AFTER_MISS));
+		region = maps_find(&program->maps, address);
+	}
+	return region;
+}
+
+static const struct recipe *find_recipe(struct pass *pass, const struct event *tick)
+{
+	struct program *program = pass->program;
+	const struct known_code *known = recipes_find(&program->recipes, tick->sample.ip);
+
+	if (!known && program->reachable) {
+		const struct region *region = find_region(pass, tick, tick->sample.ip);
+
+		known = recipes_read(&program->recipes, pass->tools->platform, tick,
+				     region && region->constant);
+		if (!known && errno == EPERM)
+			return NULL;
+	}
+	program->late += !known || known->changed;
+	return known && !known->changed ? &known->recipe : NULL;
+}
+
+static void locate_tick(struct pass *pass, struct event *tick)
+{
+	const struct recipe *recipe = find_recipe(pass, tick);
+	struct access access = { .op = OP_UNRESOLVED };
+	struct sample *sample = &tick->sample;
+
+	if (recipe)
+		access = pass->tools->platform->locate(recipe, sample->regs);
+	if (op_is_memory(access.op) && (!access.address || address_is_kernel(access.address)))
+		access = (struct access){ .op = OP_UNRESOLVED };
+	sample->op = access.op;
+	sample->addr = access.address;
+	sample->level = LEVEL_TICK;
+	sample->ip -= access.back;
+	sample->array_start = access.precision == ADDRESS_BASE;
+	if (access.modifies)
+		sample->flags |= SAMPLE_MODIFIES;
+	if (access.precision != ADDRESS_EXACT)
+		sample->flags |= SAMPLE_INEXACT;
+}
+
+static const struct mapping *find_mapping(void *maps, uint64_t address)
+{
+	const struct region *region = maps_find(maps, address);
+
+	return region ? &region->mapping : NULL;
+}
+
+/*
+ * The kernel's part of the chain stays, and the user's is worked out from the copied stack. The
+ * caller frees the new chain.
+ */
+static uint64_t *unwind(struct pass *pass, struct sample *sample)
+{
+	const struct register_layout *layout = pass->tools->platform->registers;
+	uint64_t *chain = xcalloc((size_t)sample->depth + 1 + DEEPEST_UNWIND, sizeof(*chain));
+	AUTO_FREE uint64_t *regs = xmemdup(sample->regs, sample->reg_count * sizeof(*regs));
+	const struct unwind_input input = { .pid = pass->program->pid,
+					    .layout = layout,
+					    .regs = regs,
+					    .stack = sample->stack,
+					    .stack_size = sample->stack_size,
+					    .find = find_mapping,
+					    .context = &pass->program->maps };
+	size_t depth = 0;
+
+	for (; depth < sample->depth && sample->chain[depth] != PERF_CONTEXT_USER; depth++)
+		chain[depth] = sample->chain[depth];
+	/*
+	 * IBS puts the sampled op's address among the registers of the later interrupt. The stack
+	 * is the interrupt's, and only the chain says where that landed.
+	 */
+	if (depth + 1 < sample->depth)
+		regs[layout->in_sample[layout->count - 1]] = sample->chain[depth + 1];
+	if (!pass->tools->unwinder)
+		pass->tools->unwinder = unwinder_new();
+	chain[depth++] = PERF_CONTEXT_USER;
+	depth += unwinder_run(pass->tools->unwinder, &input, chain + depth, DEEPEST_UNWIND);
+	sample->depth = (uint16_t)depth;
+	sample->chain = chain;
+	return chain;
+}
+
+int program_known_node(const struct program_tools *tools, const struct sample *sample)
+{
+	if (!op_is_memory(sample->op))
+		return NO_NODE;
+	if (tools->sole_node != NO_NODE)
+		return tools->sole_node;
+	return sample->level == LEVEL_TICK ? NO_NODE : physmap_node(&tools->physmap, sample->phys);
+}
+
+/* Returns whether the page's node has yet to be asked for. */
+static bool place(struct pass *pass, struct event *event)
+{
+	struct sample *sample = &event->sample;
+	const bool in_process = !address_is_kernel(sample->addr) && sample->addr != GUEST_ADDRESS;
+	struct region *region = in_process ? find_region(pass, event, sample->addr) : NULL;
+
+	if (sample->flags & SAMPLE_INEXACT && !(region && region->readable)) {
+		sample->op = OP_UNRESOLVED;
+		return false;
+	}
+	if (region)
+		maps_announce(region, event, &pass->sink);
+	pass->program->late += in_process && !region && pass->program->maps.regions.count;
+	sample->node = (int16_t)program_known_node(pass->tools, sample);
+	if (sample->node != NO_NODE || !in_process || !pass->program->reachable)
+		return false;
+	if (sample->array_start)
+		sample->node = (int16_t)page_nodes_of_region(event, region, &pass->tools->physmap);
+	return !sample->array_start;
+}
+
+static void resolve_sample(struct pass *pass, struct event event)
+{
+	struct sample *sample = &event.sample;
+	AUTO_FREE uint64_t *chain = NULL;
+
+	if (sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL))
+		locate_tick(pass, &event);
+	if (sample->stack && sample->regs)
+		chain = unwind(pass, sample);
+	if (op_is_memory(sample->op) && place(pass, &event))
+		vec_add(&pass->unplaced, pass->program->resolved.events.count);
+	sample->regs = sample->stack = NULL;
+	sample->stack_size = sample->reg_count = 0;
+	sink_put(&pass->sink, &event);
+}
+
+static void ask_for_nodes(struct pass *pass)
+{
+	struct event *events = pass->program->resolved.events.items;
+	const size_t count = pass->unplaced.count;
+	AUTO_FREE void **pages = xcalloc(count, sizeof(void *));
+	AUTO_FREE int *nodes = xcalloc(count, sizeof(*nodes));
+	int status;
+
+	for (size_t i = 0; i < count; i++)
+		pages[i] = (void *)events[pass->unplaced.items[i]].sample.addr;
+	status = page_nodes_of_task(&events[*vec_last(&pass->unplaced)], &pass->tools->physmap,
+				    count, pages, nodes);
+	for (size_t i = 0; i < count; i++) {
+		events[pass->unplaced.items[i]].sample.node = (int16_t)MAX(nodes[i], NO_NODE);
+		pass->program->late += nodes[i] < 0 && status != -EPERM;
+	}
+	pass->unplaced.count = 0;
+}
+
+static void take_mapping(struct pass *pass, const struct event *event)
+{
+	struct program *program = pass->program;
+	const struct region *old = maps_find(&program->maps, event->mapping.start);
+
+	/* New code where there was other code. */
+	if (event->mapping.executable && (event->mapping.inode || (old && old->mapping.inode)))
+		recipes_clear(&program->recipes);
+	if (pass->shifted > MOST_SHIFTED)
+		return;
+	pass->shifted += maps_insert(&program->maps, event, &pass->sink);
+	/* So many mappings come so fast that to read them all again is cheaper. */
+	if (pass->shifted > MOST_SHIFTED)
+		maps_update(&program->maps, NULL, program->pid, &pass->sink);
+}
+
+static void keep(void *resolved, const struct event *event)
+{
+	eventbuf_add(resolved, event);
+}
+
+/*
+ * /proc tells of the present, and the samples are from the past. Where the kernel's records keep
+ * the maps up to date, /proc is read last, and only to learn what has been unmapped.
+ */
+void program_resolve(struct program *program, struct program_tools *tools)
+{
+	struct pass pass = { program, tools, { keep, &program->resolved } };
+	const struct event *last = NULL;
+
+	vec_each(event, &program->pending.events)
+		last = event->type == EVENT_SAMPLE ? event : last;
+	program->recipes.batch++;
+	if (last && (!tools->follows_mappings || !program->maps.read_at))
+		reread_maps(&pass, last, MAPS_LIFE_NS, REST_WHEN_STALE);
+	vec_each(event, &program->pending.events) {
+		if (event->type == EVENT_SAMPLE)
+			resolve_sample(&pass, *event);
+		else
+			take_mapping(&pass, event);
+	}
+	if (pass.unplaced.count)
+		ask_for_nodes(&pass);
+	if (last && tools->follows_mappings)
+		reread_maps(&pass, last, MAPS_LIFE_NS, REST_WHEN_STALE);
+	vec_free(&pass.unplaced);
+}

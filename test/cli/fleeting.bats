@@ -1,0 +1,199 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # Code for jq and for inner shells is in single quotes.
+# Tasks, mappings and code that change under the monitor, and what it says of what it cannot see.
+
+# shellcheck source=test/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=test/cli/screen.bash
+source "$BATS_TEST_DIRNAME/screen.bash"
+
+FLEETING=$PROGRAMS/tool-fleeting
+
+# start_fleeting MODE [NUMBER]...: sets LOAD. What it prints goes to the file "truth".
+start_fleeting() {
+	spawn "${AS[@]}" "$FLEETING" "$@" >truth
+	LOAD=$PID
+	wait_until grep -qx ready truth
+}
+
+needs_userfaultfd() {
+	local code=0
+
+	needs_root
+	timeout 0.2 "$FLEETING" beside-absent >/dev/null || code=$?
+	((code != 3)) || skip "needs userfaultfd"
+}
+
+# gather SAMPLES: until the areas of LOAD have so many.
+gather() {
+	wait_until holds "rows($LOAD) | total(.samples) >= $1"
+}
+
+# share_in REGEX: the percentage of LOAD's memory samples in the areas of that name.
+share_in() {
+	figure "rows($LOAD) | 100 * (map(select(.name | test(\$name))) | total(.samples)) / total(.samples)" \
+		--arg name "$1"
+}
+
+@test "files that take turns at one address each get their own samples" {
+	needs_root
+	start_fleeting files 70
+	start_monitor -p "$LOAD" -s high --view areas
+	gather 4000
+	kill "$LOAD"
+	reap "$LOAD"
+	near "$(share_in '/b$')" "$(sed -n 's/^b_pct //p' truth)" 5
+	# Each turn of 70 ms is an area, and no interval of 100 ms can lie within one.
+	holds 'map(select(.rows | total(.samples) > 150) | [.rows[].name | select(test("/[ab]$"))] | unique)
+		| (map(select(length == 2)) | length) > 0.9 * length'
+}
+
+# The kernel reports the new mapping only in a narrow scope.
+replaced_file_is_forgotten() {
+	local before
+
+	needs_root
+	start_fleeting once 3000 60000
+	start_monitor -s high --view areas "${@/#LOAD/$LOAD}"
+	wait_until grep -qx switched truth
+	holds "rows($LOAD) | any(.name | test(\"/a\$\"))"
+	let_run "$LOAD" 1
+	before=$(wc -l <out)
+	wait_until holds ".[$before:] | rows($LOAD) | total(.samples) >= 500"
+	holds ".[$before:] | rows($LOAD) | all(.name | test(\"/a\$\") | not)"
+}
+
+@test "a file that has been replaced is not named, however many mappings there are" {
+	replaced_file_is_forgotten -p LOAD
+	holds ".[-3:] | rows($LOAD) | any(.name | test(\"/b\$\"))"
+}
+
+@test "nor is it when the whole machine is watched" {
+	replaced_file_is_forgotten
+}
+
+@test "samples in brief mappings are in known areas" {
+	needs_root
+	start_fleeting fresh 20
+	start_monitor -p "$LOAD" -s high --view areas
+	gather 2000
+	near "$(share_in unknown)" 0 2
+	near "$(share_in anon)" 100 5
+}
+
+@test "ticks are not decoded with code that has been rewritten" {
+	local in_file
+
+	for in_file in 0 1; do
+		start_fleeting rewritten 500 "$in_file"
+		start_monitor -p "$LOAD" -s high --view areas
+		gather 4000
+		near "$(share_in /idle)" 0 2
+		near "$(share_in /hot)" 100 3
+		stop_monitor
+		kill -KILL "$LOAD"
+	done
+}
+
+@test "code beside a page that never comes is decoded" {
+	needs_userfaultfd
+	start_fleeting beside-absent
+	start_monitor -p "$LOAD" -s high
+	gather 500
+	holds '(map(.samples.unresolved) | add) < 0.1 * (map(.samples.total) | add)'
+}
+
+@test "a process that blocks the reading of its code holds up no other" {
+	local steady
+
+	needs_userfaultfd
+	start_mgen -k gather -m 4
+	steady=$LOAD
+	start_fleeting blocking
+	start_monitor -p "$steady,$LOAD" -s high
+	# It has blocked a thread, for good.
+	wait_until sh -c 'test "$(cat /proc/$1/task/*/comm | grep -c numatop-resolve)" = 2' - "$MONITOR"
+	wait_until holds "rows($steady) | total(.samples) >= 2000"
+	holds 'map(.samples.unresolved) | add > 200'
+	# Two threads have at most 2000 ticks a second each, and a round can be late.
+	holds 'all(.samples.total <= 4000 * (.interval_s + 0.25))'
+	stop_monitor
+}
+
+@test "the resident part of a sparse mapping is found" {
+	start_fleeting sparse
+	start_monitor -p "$LOAD" --view areas
+	gather 20
+	near "$(figure '[rows[] | select(.size > 1e12).resident] | last / 1048576')" 65 3
+}
+
+@test "the CPUs of a process that exits still count as sampled in that interval" {
+	needs_root
+	start_mgen -k gather -m 4 -s 1
+	numatop --source timer --format json --interval 2.5 -p "$LOAD" >out
+	holds 'map(select(.samples.total > 0)) | length > 0 and all(.cpus_sampled > 0)'
+}
+
+@test "threads that are too brief to follow without privilege lower the coverage" {
+	become_user
+	install -m 755 "$FLEETING" .
+	FLEETING=./tool-fleeting
+	start_fleeting threads 1000
+	numatop --format json -n 2 --interval 1 -p "$LOAD" >out
+	holds '.[1] | .samples.coverage_pct < 30 and any(.notes[]; test("of the run time was sampled"))'
+	kill -KILL "$LOAD"
+	start_mgen -k gather -m 4
+	numatop --format json -n 2 --interval 1 -p "$LOAD" >out
+	holds '.[1].samples.coverage_pct == 100'
+}
+
+@test "so does a setuid command" {
+	become_user
+	chmod u+s mgen
+	numatop --format json --interval 1 -- ./mgen -k gather -m 4 -s 2.5 | grep '^{' >out
+	holds '.[1].samples | .total == 0 and .coverage_pct < 10'
+}
+
+@test "the lack of CAP_SYS_PTRACE is told beside the cost of unwinding" {
+	needs_root
+	AS=(setpriv --bounding-set -sys_ptrace)
+	brief --format json --call-graph dwarf >out
+	holds '.[0].notes | any(test("CAP_SYS_PTRACE")) and any(test("unwinding"))'
+}
+
+@test "an interrupted command's status is the exit status" {
+	local code=0
+
+	# A shell starts its background jobs with SIGINT ignored.
+	spawn env --default-signal=INT "$NUMATOP" -b -- \
+		perl -e '$SIG{INT} = sub { select(undef, undef, undef, 0.3); exit 7 }; open(F, ">ready"); sleep 600' >out
+	wait_until test -e ready
+	kill -INT "$PID"
+	reap "$PID" || code=$?
+	same "$code" 7
+}
+
+@test "so it is after Ctrl-C, however soon the command dies of it" {
+	local run
+
+	for run in 1 2 3 4 5; do
+		tmux -S tmux new-session -d -s "$run" \
+			"trap : INT; '$NUMATOP' -b -- sh -c ': >ready.$run; exec sleep 600'; echo \$? >status.$run"
+		wait_until test -e "ready.$run"
+		tmux -S tmux send-keys -t "$run" C-c
+		wait_until test -s "status.$run"
+		same "$(<"status.$run")" 130
+	done
+}
+
+@test "what a command writes under the screen waits in a file, and none of it is lost" {
+	local held
+
+	mkdir held
+	tmux -S tmux new-session -d -x 80 -y 24 "TMPDIR=held script -qec \"'$NUMATOP' -- sh -c \
+		'head -c 3000000 /dev/zero | tr -c x =; readlink /proc/self/fd/2 >where'\" shown; : >ended"
+	wait_until test -e ended
+	held=$(<where)
+	[[ $held == "$PWD/held/numatop-"*' (deleted)' ]] || fail "It was held in $held"
+	same "$(grep -ao '=\{1000,\}' shown | tr -d '\n' | wc -c)" 3000000
+}

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154,SC2034 # actions.bash sets and reads line, report and monitor.
+# The scenes of thin.bats.
+
+# With the default rate and interval, and not told whom to watch. The limits are those to be met.
+scene_thin() {
+	start_placed load -f 1 -c 0 -m 64
+	numatop --format json --view processes,advice -n 10 >report
+	numatop --format json --migrate -p "$(pid_of load)" -n 1000 >moving 2>news &
+	await holds news 'before, [0-9]\.[0-9]% now'
+	kill $!
+	wait $!
+	placement load
+	stop_load load
+}
+
+scene_thin_screen() {
+	start_placed load -f 1 -c 0 -m 64
+	open_screen
+	visit named '' 'tool-placed .* ~(9[0-9]|100)\.[0-9]' 'tool-placed \([0-9]+\) looks (9[0-9]|100)% remote'
+	visit explained '' 'tool-placed \([0-9]+\) is (9[0-9]|100)% remote: misplaced'
+}
+
+scene_thin_share() {
+	start_load mgen -p 25 -m 128
+	numatop --format json -p "$(pid_of mgen)" -n 2 --interval 10 >report
+	stop_load mgen
+}
+
+scene_thin_local() {
+	start_placed load -f 0 -c 0 -m 64
+	numatop --format json --view processes,advice -n 3 >report
+}
+
+scene_thin_ticks() {
+	start_placed load -f 1 -c 0 -m 128
+	numatop --format json --view processes,advice -n 5 >report
+	numatop --format json --migrate -p "$(pid_of load)" -n 6 >moving 2>news
+	placement load
+	stop_load load
+}
+
+# Processes that miss seldom, so that the first period has far to fall.
+scene_first_interval() {
+	local i
+	for i in 1 2 3 4; do
+		start_load "mgen$i" -p 25 -m 16
+	done
+	numatop --format json --group cgroup -n 2 --interval 4 --record recording >report
+	numatop --format json --group cgroup -i recording --interval 4 >replayed
+}
+
+# measure_fleeting MODE NUMBER [SECONDS]: one line with the truth and what the timer made of it.
+measure_fleeting() {
+	tool-fleeting "$1" "$2" >load.truth &
+	echo $! >load.job
+	await holds load.truth ready
+	numatop --format json --source timer --group comm -p tool-fleeting -n 2 --interval "${3:-2}" >lines
+	stop_load load
+	holds load.truth 'remote_pct ([0-9.]+)'
+	echo "{ \"truth\": ${BASH_REMATCH[1]}, \"lines\": [$(paste -sd, lines)] }" >>report
+	rm load.truth
+}
+
+scene_fleeting() {
+	measure_fleeting "$@"
+}
+
+scene_seeded() {
+	local seed
+	for ((seed = 1; seed <= $1; seed++)); do
+		measure_fleeting mixed "$seed" 0.5
+	done
+}
+
+scene_hot_remote() {
+	tool-fleeting hot-remote >load.truth &
+	await holds load.truth ready
+	numatop --format json --source timer --view processes,advice -n 3 >report
+	open_screen --source timer
+	visit waiting a ACCUMULATING 'interval: ([3-9]|[1-9][0-9])'
+	tmux capture-pane -ep >coloured
+}
+
+# The kernel marks each page many times a second, and moves none, as no other node has its user.
+scene_marked() {
+	start_placed load -f 0 -c 0 -m 128
+	tune numa_balancing 1
+	await holds /proc/vmstat 'numa_pte_updates [0-9]{5}'
+	numatop --format json --source timer --view areas -p "$(pid_of load)" -s high -n 8 --interval 1 >report
+	tune numa_balancing 0
+}

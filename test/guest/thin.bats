@@ -1,0 +1,117 @@
+#!/usr/bin/env bats
+# Figures and advice where samples are as few as on silicon, and where tasks and mappings are brief.
+# shellcheck disable=SC2016 # jq has variables too.
+
+load host
+
+SEEDS=20
+[[ ! ${ALL_TESTS-} ]] || SEEDS=100
+
+setup_file() {
+	boot realistic --ibs zen3 --realistic -- thin thin_screen thin_share thin_local
+	boot scant --ibs zen3 --memory-ppm 100 -- thin_ticks
+	boot filtered --ibs zen4 --realistic -- first_interval 'fleeting children 20' \
+		'fleeting buffers 10' "seeded $SEEDS" hot_remote
+	if has_linux_6_1; then
+		boot no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
+		boot old --kernel 6.1 --ibs off -- marked
+	fi
+}
+
+# When each line of the view ended, in seconds from the start.
+ELAPSED='def elapsed($name): [foreach view($name)[] as $line (0; . + $line.interval_s; $line + { at: . })];'
+
+is_home() {
+	shows load.truth '^placement( (9[0-9]|100)){10}$'
+	shows load.truth 'checksum right'
+}
+
+@test "a remote thread is named within 4 s, explained within 20 s, and home within 60 s" {
+	scene realistic thin
+	expect report "$ELAPSED"'
+		(elapsed("processes") | map(select(.rows[] | .comm == "tool-placed" and .fills_remote_pct > 90))
+		 | .[0].at | between(0; 4)),
+		(elapsed("advice") | map(select(.rows[0].cause == "misplaced")) | .[0].at | between(0; 20)),
+		(view("processes")[-1].samples | .memory / .total | above(0.5)),
+		(rows("tool-placed") | total(accesses) / total(.samples) | between(0.002; 0.008))'
+	expect moving 'total(.interval_s) | between(0; 60)'
+	is_home
+}
+
+@test "the screen shows the counters' share, marked, until the samples explain it" {
+	scene realistic thin_screen
+}
+
+@test "the share of few samples is within its margin, and that of the fills within 3 points" {
+	scene realistic thin_share
+	expect report '.[1].rows[0] | (.remote_margin_pct | between(3; 15)) as $shown
+		| .remote_margin_pct as $margin
+		| $shown, (.remote_pct | near($truth; 2 * $margin)), (.fills_remote_pct | near($truth; 3))' \
+		--argjson truth "$(true_share mgen.truth)"
+}
+
+@test "local work gets no burst, and no advice" {
+	scene realistic thin_local
+	expect report '(view("processes")[1:] | total(.samples.total) / total(.interval_s) | between(50; 700)),
+		(all_rows("advice") | is([]))'
+}
+
+by_ticks() {
+	scene "$1" thin_ticks
+	expect report '(view("advice")[-1].rows[0] | (.cause | is("misplaced")),
+		(.evidence | check(test("ticks"); "about ticks"))), noted("use a timer")'
+	is_home
+}
+
+@test "where even a burst is too thin, ticks supply the addresses" {
+	by_ticks scant
+}
+
+@test "so they do with no counters" {
+	needs_linux_6_1
+	by_ticks no-counters
+}
+
+@test "the first interval is as good as the second, live and recorded" {
+	local file
+	scene filtered first_interval
+	for file in report replayed; do
+		expect "$file" 'map(.rows[0]) | (.[0].remote_pct - .[1].remote_pct | near(0; 10)),
+			(.[0].remote_margin_pct / .[1].remote_margin_pct | between(0.5; 1.4))'
+	done
+}
+
+# Of the second interval, since it takes a few rounds to learn that look-ups have to come sooner.
+FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");'
+
+@test "brief children and mappings are mostly placed, and the margin covers the rest" {
+	local kind
+	for kind in 'children 20' 'buffers 10'; do
+		scene filtered "fleeting $kind"
+		expect report "$FLEETING"'.[0] | .truth as $truth | own | .remote_margin_pct as $margin
+			| (.remote_pct | near($truth; $margin), near($truth; 25)), (.unplaced | between(0; 1e6))'
+	done
+}
+
+@test "the truth is inside the margin in nine of ten seeded runs" {
+	scene filtered "seeded $SEEDS"
+	expect report "$FLEETING"'map(.truth as $truth | own | .error = ((.remote_pct // 1000) - $truth | fabs))
+		| (length | is($seeds)),
+		  (map(select(.error <= .remote_margin_pct)) | length | between(0.9 * $seeds; $seeds)),
+		  (map(.remote_margin_pct) | median | between(0; 35))' --argjson seeds "$SEEDS"
+}
+
+@test "a hot remote table beside local work in memory raises no colour, hint or advice" {
+	scene filtered hot_remote
+	expect report '(all_rows("advice") | is([])), (rows("tool-fleeting")[1:][]
+		| (.remote_pct | near(50; 12)), (.stall_pct | near(50; 12)), (.remote_stall_pct | between(0; 3)))'
+	shows coloured 'STALL%'
+	lacks coloured $'remote memory:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
+}
+
+@test "pages that NUMA balancing has marked are resident and placed" {
+	needs_linux_6_1
+	scene old marked
+	expect report 'all_rows("areas") | map(select(.size >= 134217728))
+		| (map(.resident) | min | above(133000000)), (total(.unplaced) / total(.samples) | between(0; 0.01))'
+}

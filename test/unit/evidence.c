@@ -1,0 +1,108 @@
+/* Advice on a process that has a few samples in each interval. */
+#include "test/unit/scene.h"
+
+#define HEAP UINT64_C(0x7f0000000000)
+#define MIB (UINT64_C(1) << 20)
+
+static void start(unsigned int abilities)
+{
+	scene_start(abilities);
+	scene_map(HEAP, HEAP + 512 * MIB, "");
+}
+
+/* Returns the rows of advice after an interval in which one load in 250 reaches memory. */
+static size_t interval(int loads, int cpu, int node)
+{
+	static uint64_t offset;
+
+	for (int i = 0; i < loads; i++)
+		scene_loads(1, .addr = HEAP + (offset += 37 * MIB) % (512 * MIB), .cpu = cpu,
+			    .node = node, .latency = 300);
+	scene_loads(250 * MAX(loads, 1), .addr = HEAP, .cpu = cpu, .level = LEVEL_L1);
+	scene_close();
+	scene_show(view_advice);
+	return scene_rows();
+}
+
+static void gather_until_advised(void)
+{
+	for (int i = 0; i < 4; i++)
+		ck_assert_uint_eq(interval(12, 0, 1), 0);
+	ck_assert_uint_eq(interval(12, 0, 1), 1);
+}
+
+TEST(samples_add_up_over_intervals_and_still_stand_for_one)
+{
+	start(WITH_IBS);
+	gather_until_advised();
+	scene_show(view_advice);
+	assert_shown(0, COL_CAUSE, "misplaced");
+	assert_figure(0, COL_REMOTE, 60);
+	assert_figure(0, COL_RMA, 12 * SCENE_PERIOD);
+	scene_show(view_processes);
+	assert_figure(0, COL_REMOTE, 12);
+}
+
+TEST(they_are_forgotten_when_the_threads_move)
+{
+	start(WITH_IBS);
+	gather_until_advised();
+	ck_assert_uint_eq(interval(0, 0, 1), 1);
+	ck_assert_uint_eq(interval(0, 2, 1), 0);
+}
+
+TEST(they_are_forgotten_when_the_pages_move)
+{
+	start(WITH_IBS);
+	gather_until_advised();
+	ck_assert_uint_eq(interval(2, 0, 0), 0);
+}
+
+TEST(they_are_forgotten_when_the_fills_turn_local)
+{
+	start(WITH_COUNTERS);
+	gather_until_advised();
+	scene_samples(50, .measure = MEASURE_RMA);
+	ck_assert_uint_eq(interval(0, 0, 1), 1);
+	scene_samples(50, .measure = MEASURE_LMA);
+	ck_assert_uint_eq(interval(0, 0, 1), 0);
+}
+
+TEST(they_are_forgotten_after_a_minute)
+{
+	start(WITH_IBS);
+	gather_until_advised();
+	for (int second = 0; second < 55; second++)
+		ck_assert_uint_eq(interval(0, 0, 1), 1);
+	for (int second = 0; second < 5; second++)
+		interval(0, 0, 1);
+	ck_assert_uint_eq(scene_rows(), 0);
+}
+
+TEST(the_fills_name_a_process_before_its_samples_can)
+{
+	start(WITH_COUNTERS);
+	scene_name(SCENE_PID, "till");
+	scene_samples(80, .measure = MEASURE_RMA);
+	scene_samples(20, .measure = MEASURE_LMA);
+	ck_assert_uint_eq(interval(2, 0, 0), 0);
+	assert_has(scene_show(view_advice)->notice, "till (100) looks 80% remote");
+	scene_show(view_processes);
+	assert_figure(0, COL_FILLS_REMOTE_PCT, 80);
+	assert_figure(0, COL_REMOTE_PCT, 0);
+	scene_show(view_processes, .on_screen = true);
+	assert_shown(0, COL_REMOTE_PCT, "~80.0");
+}
+
+TEST(added_ticks_stand_in_for_samples_in_advice_alone)
+{
+	start(WITH_IBS | CAN_ADD_TICKS);
+	for (uint64_t i = 0; i < 170; i++)
+		scene_loads(1, .measure = MEASURE_TICKS, .level = LEVEL_TICK, .node = 1,
+			    .addr = HEAP + i * 37 * MIB % (512 * MIB), .period = 5000000);
+	ck_assert_uint_eq(interval(1, 0, 1), 1);
+	assert_has(scene_text(0, COL_EVIDENCE), "timer's ticks");
+	scene_show(view_processes);
+	assert_figure(0, COL_REMOTE, 1);
+	assert_figure(0, COL_SAMPLES, 251);
+}
