@@ -66,7 +66,7 @@ struct model {
 
 static struct cpu *cpu_at(struct model *model, int cpu)
 {
-	while (RARELY(model->cpus.count <= (size_t)cpu)) {
+	while (model->cpus.count <= (size_t)cpu) {
 		struct cpu fresh = { .node = NO_NODE,
 				     .cache = topology_find_cache(&model->topology,
 								  (int)model->cpus.count) };
@@ -172,9 +172,7 @@ static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
 {
 	const float coverage = cpu->report.coverage[sample->key.measure];
 
-	/* Most have no need of the division, which is slow. */
-	return coverage != 1 && coverage > 0 ? (double)sample->period / coverage
-					     : (double)sample->period;
+	return coverage > 0 ? (double)sample->period / coverage : (double)sample->period;
 }
 
 static void estimate_stalls(struct model *model)

@@ -115,7 +115,7 @@ void datasrc_decode(struct sample *sample)
 	const uint64_t word = sample->data_src;
 	struct meaning *meaning = &recent[hash_mix(0, word) % ARRAY_SIZE(recent)];
 
-	if (RARELY(meaning->word != word))
+	if (meaning->word != word)
 		*meaning = meaning_of(word);
 	sample->op = meaning->op;
 	sample->level = meaning->level;

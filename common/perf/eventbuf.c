@@ -1,8 +1,5 @@
 #include "common/perf/eventbuf.h"
 
-/* Another CPU was the last to read a buffer. */
-#define FETCH_AHEAD 8
-
 static void copy_payload(struct arena *payload, struct event *event)
 {
 	struct sample *sample = &event->sample;
@@ -32,13 +29,8 @@ static void copy_payload(struct arena *payload, struct event *event)
 
 struct event *eventbuf_vacancy(struct eventbuf *buffer)
 {
-	struct event *vacancy;
-
-	vec_reserve(&buffer->events, buffer->events.count + FETCH_AHEAD + 1);
-	vacancy = &buffer->events.items[buffer->events.count];
-	__builtin_prefetch(&vacancy[FETCH_AHEAD], 1);
-	__builtin_prefetch(&vacancy[FETCH_AHEAD].sample.stack, 1);
-	return vacancy;
+	vec_reserve(&buffer->events, buffer->events.count + 1);
+	return &buffer->events.items[buffer->events.count];
 }
 
 void eventbuf_keep(struct eventbuf *buffer, struct event *vacancy)

@@ -10,14 +10,6 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define HEAD_WORDS 9
-/* What a memory event's samples nearly always have, and what they seldom have. */
-#define USUAL_FIELDS                                                              \
-	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
-	 PERF_SAMPLE_DATA_SRC)
-#define RARE_FIELDS                                                                 \
-	(PERF_SAMPLE_READ | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_BRANCH_STACK |      \
-	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_TRANSACTION | \
-	 PERF_SAMPLE_REGS_INTR)
 /* Older kernel headers lack these. */
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_HW_INDEX (1U << 17)
@@ -33,7 +25,7 @@ static const uint64_t *take_words(struct word_reader *reader, uint64_t count)
 {
 	const uint64_t *words = reader->at;
 
-	if (RARELY(count > (uint64_t)(reader->end - reader->at))) {
+	if (count > (uint64_t)(reader->end - reader->at)) {
 		reader->overrun = true;
 		reader->at = reader->end;
 		return NULL;
@@ -148,13 +140,14 @@ static uint64_t next_if(const uint64_t **at, uint64_t present)
 }
 
 /* The fields up to the period have a word each, so one check of the record's size does for all. */
-static void read_head(struct word_reader *reader, const struct perf_event_attr *attr, uint64_t type,
+static void read_head(struct word_reader *reader, const struct perf_event_attr *attr,
 		      struct event *event)
 {
+	const uint64_t type = attr->sample_type;
 	uint64_t padded[HEAD_WORDS], task, cpu, period;
 	const uint64_t *start = reader->at, *at;
 
-	if (RARELY(reader->end - reader->at < HEAD_WORDS))
+	if (reader->end - reader->at < HEAD_WORDS)
 		start = memcpy(memset(padded, 0, sizeof(padded)), start,
 			       (size_t)(reader->end - start) * 8);
 	at = start;
@@ -178,12 +171,13 @@ static void read_head(struct word_reader *reader, const struct perf_event_attr *
 
 /* The fields come in this order, which is not that of their flags. */
 static struct raw read_sample(struct word_reader *reader, const struct perf_event_attr *attr,
-			      uint64_t type, struct event *event)
+			      struct event *event)
 {
+	const uint64_t type = attr->sample_type;
 	struct sample *sample = &event->sample;
 	struct raw raw = { 0 };
 
-	read_head(reader, attr, type, event);
+	read_head(reader, attr, event);
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(reader, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
@@ -223,16 +217,16 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 			   !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC));
 
 	sample->measure = format->measure;
-	if (RARELY(sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER))))
+	if (sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER)))
 		sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
 	else
 		sample->regs = NULL;
 	if (mode == PERF_RECORD_MISC_KERNEL)
 		sample->flags |= SAMPLE_KERNEL;
-	if (RARELY((format->measure != MEASURE_MEMORY && !tick) || format->resolved))
+	if ((format->measure != MEASURE_MEMORY && !tick) || format->resolved)
 		return;
 
-	if (RARELY(tick)) {
+	if (tick) {
 		/* The resolver works out its address, if it has the registers. */
 		sample->op = OP_UNRESOLVED;
 		return;
@@ -358,19 +352,13 @@ static struct word_reader body_of(const struct perf_event_header *record)
 HOT_LOOP int record_parse_sample(const struct record_format *format,
 				 const struct perf_event_header *record, struct event *event)
 {
-	const uint64_t type = format->attr->sample_type;
 	const unsigned int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct word_reader reader = body_of(record);
 	struct raw raw;
 
 	event->type = EVENT_SAMPLE;
 	clear_sample(&event->sample);
-	/* Both give the same, but in the second the compiler drops the tests of twelve fields. */
-	if (RARELY((type & (USUAL_FIELDS | RARE_FIELDS)) != USUAL_FIELDS))
-		raw = read_sample(&reader, format->attr, type, event);
-	else
-		raw = read_sample(&reader, format->attr,
-				  (type | USUAL_FIELDS) & ~(uint64_t)RARE_FIELDS, event);
+	raw = read_sample(&reader, format->attr, event);
 	classify(format, record->misc, raw, &event->sample);
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		hide_guest(&event->sample);

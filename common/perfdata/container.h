@@ -49,9 +49,6 @@ static inline const struct perf_event_header *container_take_sample(struct bytes
 	    record->type != PERF_RECORD_SAMPLE || record->size < sizeof(*record) ||
 	    record->size > ahead->left)
 		return NULL;
-	/* The kernel's copy does not leave the window in the nearer caches. */
-	for (size_t line = 0; line < 3; line++)
-		__builtin_prefetch(ahead->at + 1024 + 64 * line);
 	bytes_take(ahead, record->size);
 	return record;
 }

@@ -77,11 +77,11 @@ struct sequence *reorder_keep(struct reorder *queue, struct event *event)
 	eventbuf_keep(buffer, event);
 	queue->latest = MAX(queue->latest, event->time);
 	queue->earliest_new = MIN(queue->earliest_new, event->time);
-	if (RARELY(event->type != EVENT_SAMPLE)) {
+	if (event->type != EVENT_SAMPLE) {
 		queue->holds_others = true;
 		queue->latest_other = MAX(queue->latest_other, event->time);
 	}
-	return RARELY(eventbuf_bytes(buffer) > BUFFER_BYTES_LIMIT)
+	return eventbuf_bytes(buffer) > BUFFER_BYTES_LIMIT
 		       ? release_until(queue, middle_time(buffer))
 		       : NULL;
 }

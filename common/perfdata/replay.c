@@ -10,8 +10,6 @@
 #define PROGRESS_EVERY 65536
 /* Of forks, mappings and the like. */
 #define TIDY_EVERY 32768
-/* A batch was written on another CPU. */
-#define FETCH_AHEAD 16
 #define NAMED_EVENTS 6
 #define RECORD_WITH \
 	"Record with 'perf mem record -a --phys-data -g', or with 'numatop --record FILE'."
@@ -138,15 +136,9 @@ static void deliver(struct replay *replay, const struct event *event)
 HOT_LOOP static void deliver_batch(void *replay, void *job)
 {
 	const struct sequence *batch = job;
-	struct event *const *events = batch->events.items;
 
-	for (size_t i = 0, count = batch->events.count; i < count; i++) {
-		const struct event *later = events[MIN(i + FETCH_AHEAD, count - 1)];
-
-		__builtin_prefetch(later);
-		__builtin_prefetch(&later->sample.latency);
-		deliver(replay, events[i]);
-	}
+	vec_each(event, &batch->events)
+		deliver(replay, *event);
 }
 
 /* Where nothing ends an interval but the end of the file, another thread can do the folding. */

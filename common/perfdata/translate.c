@@ -142,9 +142,9 @@ static void locate(struct translator *translator, struct event *event)
 	const struct physmap *physmap = &translator->container.catalog.physmap;
 	struct sample *sample = &event->sample;
 
-	if (RARELY(!translator->settled))
+	if (!translator->settled)
 		translator_topology(translator);
-	if (RARELY(event->cpu == NO_CPU))
+	if (event->cpu == NO_CPU)
 		event->cpu = translator->default_cpu;
 	if (op_is_memory(sample->op))
 		sample->node = (int16_t)(translator->sole_node != NO_NODE
@@ -158,7 +158,7 @@ static bool parse_sample(struct translator *translator, const struct perf_event_
 {
 	struct file_event *source = catalog_event_of(&translator->container.catalog, record);
 
-	if (RARELY(source && !source->examined))
+	if (source && !source->examined)
 		examine(translator, source);
 	if (!source || record_parse_sample(&source->format, record, event) < 0 ||
 	    (translator->ours && !note_unpack_sample(&event->sample, event->sample.transaction))) {
@@ -166,10 +166,10 @@ static bool parse_sample(struct translator *translator, const struct perf_event_
 		return false;
 	}
 	source->samples++;
-	if (RARELY(translator->ours))
+	if (translator->ours)
 		return true;
 	/* A sample of another event is counted, and belongs to no task. */
-	if (RARELY(!source->wanted))
+	if (!source->wanted)
 		*event = (struct event){ .time = event->time,
 					 .cpu = event->cpu,
 					 .sample.period = 1 };

@@ -18,7 +18,6 @@
 /* A loop over samples takes in all that it calls, but for what is seldom called or big. */
 #define HOT_LOOP __attribute__((flatten))
 #define OUT_OF_LOOP __attribute__((noinline))
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 /* Once, at the start: keeps one interval's memory for the next, which then faults none of it in. */
@@ -52,10 +51,10 @@ void free_indirect(void *address);
 	}
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
-	__attribute__((returns_nonnull, cold));
+	__attribute__((returns_nonnull));
 
 #define vec_reserve(vec, needed)                                                            \
-	(RARELY((needed) > (vec)->capacity)                                                 \
+	((needed) > (vec)->capacity                                                         \
 		 ? (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (needed), \
 						  sizeof(*(vec)->items)))                   \
 		 : (void)0)

@@ -16,9 +16,9 @@ scene_thin() {
 
 scene_thin_screen() {
 	start_placed load -f 1 -c 0 -m 64
-	open_screen
-	visit named '' 'tool-placed .* ~(9[0-9]|100)\.[0-9]' 'tool-placed \([0-9]+\) looks (9[0-9]|100)% remote'
-	visit explained '' 'tool-placed \([0-9]+\) is (9[0-9]|100)% remote: misplaced'
+	open_screen numatop
+	capture named 'tool-placed .* ~(9[0-9]|100)\.[0-9]' 'tool-placed \([0-9]+\) looks (9[0-9]|100)% remote'
+	capture explained 'tool-placed \([0-9]+\) is (9[0-9]|100)% remote: misplaced'
 }
 
 scene_thin_share() {
@@ -77,9 +77,9 @@ scene_hot_remote() {
 	tool-fleeting hot-remote >load.truth &
 	await holds load.truth ready
 	numatop --format json --source timer --view processes,advice -n 3 >report
-	open_screen --source timer
-	visit waiting a ACCUMULATING 'interval: ([3-9]|[1-9][0-9])'
-	tmux capture-pane -ep >coloured
+	open_screen numatop --source timer
+	capture waiting tool-fleeting
+	visit shown a ACCUMULATING 'interval: ([3-9]|[1-9][0-9])'
 }
 
 # The kernel marks each page many times a second, and moves none, as no other node has its user.

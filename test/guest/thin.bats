@@ -12,8 +12,8 @@ setup_file() {
 	boot scant --ibs zen3 --memory-ppm 100 -- thin_ticks
 	boot filtered --ibs zen4 --realistic -- first_interval 'fleeting children 20' \
 		'fleeting buffers 10' "seeded $SEEDS" hot_remote
+	boot no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
 	if has_linux_6_1; then
-		boot no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
 		boot old --kernel 6.1 --ibs off -- marked
 	fi
 }
@@ -68,7 +68,6 @@ by_ticks() {
 }
 
 @test "so they do with no counters" {
-	needs_linux_6_1
 	by_ticks no-counters
 }
 
@@ -105,8 +104,8 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");'
 	scene filtered hot_remote
 	expect report '(all_rows("advice") | is([])), (rows("tool-fleeting")[1:][]
 		| (.remote_pct | near(50; 12)), (.stall_pct | near(50; 12)), (.remote_stall_pct | between(0; 3)))'
-	shows coloured 'STALL%'
-	lacks coloured $'remote memory:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
+	shows shown 'STALL%'
+	lacks shown.ansi $'remote memory:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
 }
 
 @test "pages that NUMA balancing has marked are resident and placed" {
