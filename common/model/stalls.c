@@ -96,7 +96,19 @@ static void remember(struct tick_history *history, const struct stall_tick *tick
 struct tick_range {
 	size_t first, end; /* In the history. */
 	size_t ticks;	   /* Those that smaller ranges have not explained. */
+	size_t hot_pages;
 };
+
+static float chance_of_hit(const struct tick_range *range, uint64_t size,
+			   const struct density_verdict *verdict)
+{
+	/* Among pages that are mostly hot, one with few ticks was unlucky. */
+	if (2 * range->hot_pages * page_bytes() > size)
+		return 1;
+	return range->ticks < DENSITY_COUNTS
+		       ? verdict->hit[range->ticks]
+		       : (float)((double)range->ticks >= verdict->least_ticks);
+}
 
 /* Raises `hit`, which is beside the history, for the ticks in dense ranges of one size. */
 static void judge_ranges(const struct tick_history *history, uint64_t size, uint64_t cache_bytes,
@@ -108,10 +120,13 @@ static void judge_ranges(const struct tick_history *history, uint64_t size, uint
 	struct density_verdict verdict;
 
 	for (size_t i = 0; i < history->list.count; i++) {
-		if (!i || (list[i].address ^ list[i - 1].address) >= size)
+		const uint64_t step = i ? list[i].address ^ list[i - 1].address : UINT64_MAX;
+
+		if (step >= size)
 			vec_add(&ranges, (struct tick_range){ i });
 		vec_last(&ranges)->end = i + 1;
 		vec_last(&ranges)->ticks += hit[i] < 0.5;
+		vec_last(&ranges)->hot_pages += hit[i] >= 0.5 && step >= page_bytes();
 	}
 	vec_each(range, &ranges) {
 		histogram.ranges[MIN(range->ticks, DENSITY_COUNTS)]++;
@@ -119,9 +134,7 @@ static void judge_ranges(const struct tick_history *history, uint64_t size, uint
 	}
 	verdict = density_judge(&histogram);
 	vec_each(range, &ranges) {
-		const float chance = range->ticks < DENSITY_COUNTS
-					     ? verdict.hit[range->ticks]
-					     : (float)((double)range->ticks >= verdict.least_ticks);
+		const float chance = chance_of_hit(range, size, &verdict);
 
 		for (size_t i = range->first; i < range->end; i++) {
 			hit[i] = MAX(hit[i], chance);
