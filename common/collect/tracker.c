@@ -186,11 +186,13 @@ static struct target *take_fork(struct tracker *tracker, const struct event *eve
 	if (parent) {
 		memcpy(target->name, parent->name, sizeof(target->name));
 		target->reasons = scope_reasons_of_child(parent->reasons);
-		/* A child that is gone before it can be read is taken to be in its parent's cgroup.
+		/*
+		 * A child that is gone before it can be read is taken to be in its parent's cgroup.
 		 */
 		if (parent->in_scope)
 			target_locate(parent, event->time, &tracker->sink);
-		/* By the time that its own name could be read, it may be running another program.
+		/*
+		 * By the time that its own name could be read, it may be running another program.
 		 */
 		if (parent->in_scope && event->parent.tid != parent->pid)
 			target_introduce(parent, target_thread(parent, event->parent.tid),
@@ -343,6 +345,9 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 	if (target->recount || target->sampled)
 		forget_threads(tracker, target);
 	target->recount = target->sampled = false;
+	/* The kernel closes a task's events when it runs a setuid program, and reports an exit. */
+	if (tracker->own_only && target->leader_exited && procfs_is_alive(target->pid, target->pid))
+		return alive;
 	/* A leader that has exited is still counted as a thread. */
 	return alive && target->thread_count > target->leader_exited;
 }

@@ -72,12 +72,22 @@ struct proc_ids procfs_ids(int tid)
 	return (struct proc_ids){ status.pid, status.parent };
 }
 
-bool procfs_is_asleep(int pid, int tid)
+static bool has_state(int pid, int tid, const char *states)
 {
 	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
 	const char *name_end = stat ? strrchr(stat, ')') : NULL;
 
-	return name_end && (strncmp(name_end, ") S", 3) == 0 || strncmp(name_end, ") D", 3) == 0);
+	return name_end && name_end[1] && name_end[2] && strchr(states, name_end[2]);
+}
+
+bool procfs_is_asleep(int pid, int tid)
+{
+	return has_state(pid, tid, "SD");
+}
+
+bool procfs_is_alive(int pid, int tid)
+{
+	return has_state(pid, tid, "RSDTt");
 }
 
 uint64_t procfs_process_runtime(int pid)

@@ -29,6 +29,8 @@ struct proc_ids procfs_ids(int tid);
 
 /* Whether it waits for something other than a CPU. */
 bool procfs_is_asleep(int pid, int tid);
+/* Neither gone nor a zombie. */
+bool procfs_is_alive(int pid, int tid);
 
 /* Scheduler run time in nanoseconds, or RUNTIME_UNKNOWN. The first opens no file. */
 uint64_t procfs_process_runtime(int pid);
