@@ -7,11 +7,11 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=test/cli/screen.bash
 source "$BATS_TEST_DIRNAME/screen.bash"
 
-# A sleeper, then a process that waits for memory. Sets SLEEPER, CHASER and SCOPE.
+# start_pair [MGEN OPTION]...: a sleeper, then a process that chases pointers. Sets SLEEPER, CHASER and SCOPE.
 start_pair() {
 	start_mgen -k sleep -m 1 -n sleeper
 	SLEEPER=$LOAD
-	start_mgen -k chase -t 1 -n chaser
+	start_mgen -k chase -t 1 -n chaser "$@"
 	CHASER=$LOAD
 	SCOPE=$SLEEPER,$CHASER
 }
@@ -27,7 +27,7 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	start_pair
 	open_screen 80x24 -p "$SCOPE"
 	see '^numatop +timer: time at memory instructions' \
-		'^N(ode )?[0-9]+ +(CPU|cpu)\[[| ]*[0-9]+%\] mem(ory)?\[.*\] rem(ote)?\[.*\]' \
+		'^N(ode )?[0-9]+ +(CPU|cpu)\[[| ]*[0-9]+%\] mem(ory)?\[.*\] (stall|r\.stall|r\.st)\[.*\]' \
 		'^[1-9][0-9]* samples: [1-9][0-9]* memory, [0-9]+ unresolved, 0 lost' \
 		"CPUs [1-9][0-9]*/$(getconf _NPROCESSORS_ONLN)" 'balancing (on|off|unknown)' \
 		'^Monitoring 2 processes and 3 threads \(interval: 0\.2s\)' '^Q Quit'
@@ -35,11 +35,10 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 }
 
 @test "the home window has each process's figures, the busiest first" {
-	start_pair
+	start_pair -m 256 -p 0
 	open_screen 80x24 -p "$SCOPE"
 	eventually rows_are "$CHASER" "$SLEEPER"
-	eventually cell_near "$CHASER" MEMTIME% 100 10
-	eventually cell_near "$CHASER" 'MISS(ns)' 515 485
+	eventually cell_near "$CHASER" STALL% 100 10
 	eventually cell_near "$SLEEPER" CPU% 0 0
 	see "^ *$CHASER chaser " "^ *$SLEEPER sleeper .* -"
 	quit
@@ -49,14 +48,15 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	needs_one_node
 	start_pair
 	open_screen 80x24 -p "$SCOPE"
-	see '^One node'
+	see '^One node' 'a miss costs [1-9][0-9]{1,2} ns'
+	lacks screen 'MISS\(ns\)|R\.STALL%'
 	eventually cell_near "$CHASER" REMOTE% 0 0
 	quit
 }
 
 @test "columns that the source cannot fill are hidden, however wide the terminal" {
 	open_screen 200x50 -p $$
-	see 'PID +PROC .*MEMTIME%.*MISS\(ns\)'
+	see 'PID +PROC .*STALL%.*MEMTIME%'
 	lacks screen 'LAT\(ns\)'
 	if [[ ! -e /sys/bus/event_source/devices/cpu ]]; then
 		lacks screen 'RMA|LMA|CPI'
@@ -77,14 +77,19 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	start_sleepers 60
 	open_screen 80x24 -p "$SCOPE" -d dump
 	eventually has_size 24
-	narrow=$(titles)
 	resize 200x50
 	eventually has_size 50
-	eventually has_more_titles "$narrow"
 	resize 80x24
 	eventually has_size 24
 	quit
 	same "$(grep -c ' sleeper ' dump)" $((60 * $(grep -c '^\*\*\*' dump)))
+
+	open_screen 80x24 --view nodes
+	see MEM.FREE
+	narrow=$(titles)
+	resize 200x50
+	eventually has_more_titles "$narrow"
+	quit
 }
 
 @test "a terminal that is too small gets a notice until it grows" {

@@ -36,7 +36,7 @@ stalls_are_true() {
 	local zipper counter
 
 	start_mgen -k chase -m 512 -p 0
-	spawn gzip -9 < <(base64 /dev/urandom) >/dev/null
+	spawn bash -c 'exec gzip -9 < <(base64 /dev/urandom) >/dev/null'
 	zipper=$PID
 	spawn python3 -c $'i = 0\nwhile True: i += 1'
 	counter=$PID
@@ -52,6 +52,9 @@ stalls_are_true() {
 
 	needs_root
 	start_mgen -k chase -m 4
+	# A CPU's rate follows all that runs on it, so the load takes one for itself.
+	taskset -apc "$(taskset -cp "$LOAD" | grep -oE '[0-9]+$')" "$LOAD" >/dev/null
+	renice -n -20 -p "$(mgen_says tid)" >/dev/null
 	numatop --source timer --format json --interval 4 -n 2 -p "$LOAD" >narrow 3>&- &
 	numatop --source timer --format json --interval 4 -n 2 >out
 	wait $!

@@ -88,10 +88,26 @@ every_output_alike() {
 	done
 }
 
+# advises_as_much ARGUMENT...: each interval has the causes that the release finds in it. It may
+# have more, since the release judges an interval by its own samples alone.
+advises_as_much() {
+	run_into old "$RELEASE" "$@" --format json --view advice
+	run_into new "$NUMATOP" "$@" --format json --view advice
+	jq -ne --slurpfile old old.out --slurpfile new new.out '
+		def causes: map([.rows[] | [.pid, .cause]]);
+		($old | length > 0 and length == ($new | length))
+		and ([($old, $new) | causes] | transpose | all(.[0] - .[1] == []))' >/dev/null
+}
+
 # replays_alike FILE SECONDS [ARGUMENT]...: whole, and in intervals of that length.
 replays_alike() {
+	local stepped=(-i "$1" --interval "$2" "${@:3}") others
+
 	every_output_alike -i "$1" "${@:3}"
-	every_output_alike -i "$1" --interval "$2" "${@:3}"
+	advises_as_much "${stepped[@]}"
+	mapfile -t others < <(printf '%s\n' "${VIEWS[@]}" | grep -vx advice)
+	local VIEWS=("${others[@]}")
+	every_output_alike "${stepped[@]}"
 }
 
 # fills FILE VIEW...: the release has rows in each, so that comparing them means something.

@@ -209,17 +209,17 @@ edited() {
 	needs_release
 	generate -g 64
 	edited json 's/"pid":/"new":1,&/g; s/"lost":/"new":1,&/'
-	edited csv 's/$/,new/'
+	edited csv 's/\r/,new\r/'
 	edited text '/^ +(PID|10[0-3]) /s/$/ NEW/'
 	edited prometheus '1i numatop_new 1'
-	EXACT=1 run -1 edited csv 's/$/,new/'
+	EXACT=1 run -1 edited csv 's/\r/,new\r/'
 
 	run -1 edited json 's/"cpi":null,//'
 	run -1 edited json 's/"local":8,/"local":9,/'
 	run -1 edited json 's/"rows":\[\{[^}]*\},/"rows":[/'
 	run -1 edited json 'p'
 	run -1 edited csv 's/^/new,/'
-	run -1 edited csv '2s/$/,new/'
+	run -1 edited csv '2s/\r/,new\r/'
 	run -1 edited csv '$d'
 	run -1 edited text 's/^ +(PID|10[0-3]) / NEW&/'
 	run -1 edited text '/^ +100 /s/$/ more/'

@@ -3,7 +3,7 @@
 #   json        keys, in any object
 #   csv         columns after the old ones
 #   text        the same, in piped text and in the dump
-#   prometheus  lines
+#   prometheus  lines, and other words of help
 #   folded      none
 
 def lines: split("\n");
@@ -27,7 +27,9 @@ def pairs: [($old | lines), ($new | lines)] | transpose[] | { was: .[0], is: .[1
 
 def changed: "was: \(.was // "(no line)")\n is: \(.is // "(no line)")";
 
-def has_grown($separator): .was as $was | $was != null and (.is // "" | startswith($was + $separator));
+# A record of CSV ends in a carriage return.
+def has_grown($separator):
+	.was as $was | $was != null and (.is // "" | startswith(($was | rtrimstr("\r")) + $separator));
 
 def is_kept($may_grow; $separator): .was == .is or ($may_grow and has_grown($separator));
 
@@ -46,10 +48,12 @@ def text_changes:
 		else . end;
 		.may_grow as $may_grow | $pair | select(is_kept($may_grow; " ") | not) | changed);
 
+def metrics: lines | map(if startswith("# HELP ") then split(" ")[:3] | join(" ") else . end);
+
 # The old lines are all there, in their order.
 def prometheus_changes:
-	($old | lines) as $wanted
-	| reduce ($new | lines[]) as $line (0; if $wanted[.] == $line then . + 1 else . end)
+	($old | metrics) as $wanted
+	| reduce ($new | metrics[]) as $line (0; if $wanted[.] == $line then . + 1 else . end)
 	| $wanted[.] // empty | "gone: \(.)";
 
 limit(5;
