@@ -8,7 +8,8 @@
 #define OP_CNT_CTL (UINT64_C(1) << 19)
 #define OP_LDLAT 0xfff
 #define PEBS_LDLAT 0xffff
-/* The threshold in sysfs, which filters nothing; and the highest that no load from memory is under.
+/*
+ * The threshold in sysfs, which filters nothing; and the highest that no load from memory is under.
  */
 #define NO_LDLAT 3
 #define HARMLESS_LDLAT 64

@@ -11,7 +11,8 @@ int zen_plan_op(const struct machine *machine, const struct event_settings *sett
 		struct plan *plan, struct error *error);
 int zen_plan_fetch(const struct machine *machine, const struct event_settings *settings,
 		   struct plan *plan, struct error *error);
-/* Adds the counters for fills, and the cache events if they are wanted, where the codes are known.
+/*
+ * Adds the counters for fills, and the cache events if they are wanted, where the codes are known.
  */
 void zen_plan_counters(const struct machine *machine, const struct event_settings *settings,
 		       struct plan *plan);

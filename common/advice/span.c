@@ -2,7 +2,8 @@
 
 #include "common/util/pagesize.h"
 
-/* Between two pages that were each sampled more often than this, a page in use would have been too.
+/*
+ * Between two pages that were each sampled more often than this, a page in use would have been too.
  */
 #define RARE 2
 /* A few stray samples must not stretch it: a gap counts for so many times the ninth decile. */

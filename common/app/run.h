@@ -32,7 +32,8 @@ struct run {
 int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
 		struct error *error);
 
-/* The first leaves what they hold, the second empties them, and the third keeps an earlier error.
+/*
+ * The first leaves what they hold, the second empties them, and the third keeps an earlier error.
  */
 int run_open_files(struct run *run, struct error *error);
 int run_begin_files(struct run *run, struct error *error);

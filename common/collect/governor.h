@@ -10,8 +10,8 @@
 /* What has lately been seen on one CPU. Older samples fade. */
 struct cpu_activity {
 	double samples, accesses; /* Of the source; and of those, the loads from memory. */
-	double judged, wanted; /* Samples since the last review, and the rates that their processes
-				  need. */
+	/* Samples since the last review, and the sum of the rates that their processes need. */
+	double judged, wanted;
 	double fills[2], ticks[2]; /* By enum locality. */
 	double remote_fill_samples;
 };

@@ -61,7 +61,8 @@ float meter_coverage(const struct meter *meter, enum measure measure, struct pf_
 		return 0;
 	if (gain.enabled_ns)
 		share *= (double)gain.running_ns / (double)gain.enabled_ns;
-	/* A counter's own total also covers the part of a period that each change of it discards.
+	/*
+	 * A counter's own total also covers the part of a period that each change of it discards.
 	 */
 	if (measure != MEASURE_MEMORY && measure != MEASURE_TICKS && meter->steady && gain.count &&
 	    event->samples >= SAMPLES_TO_TRUST_COUNT)

@@ -11,7 +11,8 @@ struct observer {
 	void (*begin_round)(void *context, uint64_t now);
 	void (*take)(void *context, const struct event *event);
 	void (*end_interval)(void *context, const struct interval_end *end);
-	/* After each round and each interval. Returns false once it has failed, which ends the run.
+	/*
+	 * After each round and each interval. Returns false once it has failed, which ends the run.
 	 */
 	bool (*flush)(void *context);
 };

@@ -60,7 +60,8 @@ static struct region *find_region(struct pass *pass, const struct event *event, 
 		region = maps_check(&program->maps, region, event, &pass->sink);
 	/* An access to a range that allowed none means that it has been opened up since. */
 	if (!region || !region->readable) {
-		/* A program that is starting maps a lot, so its first misses are answered at once.
+		/*
+		 * A program that is starting maps a lot, so its first misses are answered at once.
 		 */
 		program->misses += reread_maps(
 			pass, event, 0, MIN(program->misses * program->misses, REST_AFTER_MISS));

@@ -15,8 +15,8 @@ struct known_code {
 	struct recipe recipe;
 	uint64_t bytes_hash, read_in; /* The latter is a batch. */
 	bool constant;		      /* Only a new mapping can change it. */
-	bool changed; /* Since it was last read, so a tick of this batch may be from either version.
-		       */
+	/* Since it was last read, so a tick of this batch may be from either version. */
+	bool changed;
 };
 
 /* NULL if the code has to be read: it is new, or can change and was not read for this batch. */

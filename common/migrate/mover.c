@@ -14,7 +14,8 @@
 /* A piece that has moved stays for a minute, and four times as long after each change of mind. */
 #define FIRST_REST_S UINT64_C(60)
 #define MOST_CHANGES 7
-/* Reading policies and looking for pages take the mmap lock: leave this many times the cost free.
+/*
+ * Reading policies and looking for pages take the mmap lock: leave this many times the cost free.
  */
 #define REST_FACTOR 10
 #define NAP_NS (20 * NS_PER_MS)
@@ -156,7 +157,8 @@ static void remember(struct mover *mover, const struct piece *piece, bool arrive
 	intmap_put_index(&mover->pieces, piece->start, past.word);
 }
 
-/* The call's own report is partial after a failure, and for the tails of huge pages: so ask again.
+/*
+ * The call's own report is partial after a failure, and for the tails of huge pages: so ask again.
  */
 static void move_strays(const struct mover *mover, struct piece *piece, bool force,
 			struct moves *moves)

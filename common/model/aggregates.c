@@ -82,7 +82,8 @@ static void pool(struct aggregates *aggregates, struct cell_batch *batch)
 	cells_merge(&aggregates->tables[BY_THREAD], own, count);
 }
 
-/* No view asks of a pooled sample's stack what served it, nor for that of one that touched nothing.
+/*
+ * No view asks of a pooled sample's stack what served it, nor for that of one that touched nothing.
  */
 static void add_crowded_stacks(struct aggregates *aggregates, const struct cell_batch *batch)
 {

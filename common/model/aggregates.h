@@ -13,8 +13,7 @@ enum table_kind {
 	BY_SPOT,       /* Memory samples in a mapping, by address; it may be an inexact one. */
 	BY_TOUCH,      /* Those whose address is exact, by that and their instruction. */
 	BY_THREAD,     /* What is pooled in the others, by nothing but thread and node. */
-	BY_ADDED_TICK, /* MEASURE_TICKS, by address. No other table has those: their unit differs.
-			*/
+	BY_ADDED_TICK, /* MEASURE_TICKS, by address; no other table has their unit. */
 	TABLE_KINDS
 };
 

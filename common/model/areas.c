@@ -1,6 +1,7 @@
 #include "common/model/areas.h"
 
-/* Past this many in all, a child starts with none: forks multiply them at no cost to their maker.
+/*
+ * Past this many in all, a child starts with none: forks multiply them at no cost to their maker.
  */
 #define INHERITED_AREAS_LIMIT 262144
 

@@ -11,7 +11,8 @@
  * this many, five seconds of the whole budget, they go by those of the interval before.
  */
 #define OPEN_SAMPLES_LIMIT 262144
-/* Where there are no reports to wait for, or too many samples, so few that they stay in the cache.
+/*
+ * Where there are no reports to wait for, or too many samples, so few that they stay in the cache.
  */
 #define HASTY_SAMPLES_LIMIT 512
 

@@ -25,7 +25,8 @@ void model_set_origin(struct model *model, const struct origin *origin);
 void model_take(struct model *model, const struct event *event);
 struct sink model_sink(struct model *model);
 
-/* Applies the CPUs' reports and forgets exited tasks, as the end of an interval would, but goes on.
+/*
+ * Applies the CPUs' reports and forgets exited tasks, as the end of an interval would, but goes on.
  */
 void model_mark(struct model *model);
 /* The same for a long stretch that has no reports. */

@@ -108,7 +108,8 @@ static uint32_t *copy_areas(struct snapshot *snapshot, const struct areas *areas
 	return indexes;
 }
 
-/* Gathers the local and remote cells at the end. There are few bands, so places can be counted out.
+/*
+ * Gathers the local and remote cells at the end. There are few bands, so places can be counted out.
  */
 static void order_by_band(struct snapshot *snapshot)
 {

@@ -243,7 +243,8 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 	}
 }
 
-/* A guest's addresses mean nothing in the process that runs it. Its physical ones are the host's.
+/*
+ * A guest's addresses mean nothing in the process that runs it. Its physical ones are the host's.
  */
 static void hide_guest(struct sample *sample)
 {

@@ -17,7 +17,8 @@ struct container {
 	const char *damage; /* Why the records ended early, or NULL. */
 	uint64_t consumed;  /* Of the last record, which has yet to be skipped. */
 
-	/* One zstd stream runs through all compressed records, and a record can span two of them.
+	/*
+	 * One zstd stream runs through all compressed records, and a record can span two of them.
 	 */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;

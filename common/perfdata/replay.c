@@ -253,7 +253,8 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 	return 0;
 }
 
-/* Our own intervals are never divided, since run times and counters are known only at their ends.
+/*
+ * Our own intervals are never divided, since run times and counters are known only at their ends.
  */
 static bool take_mark(struct replay *replay, const struct interval_end *mark)
 {

@@ -11,7 +11,8 @@ struct replay_config {
 	const struct scope *scope;
 	uint64_t interval_ns; /* 0 for one snapshot of the whole file. */
 	int quit_fd;	      /* Reading stops with -EINTR when it is readable; or -1. */
-	/* Called now and then with the bytes read so far, and in all (0 if unknown). May be NULL.
+	/*
+	 * Called now and then with the bytes read so far, and in all (0 if unknown). May be NULL.
 	 */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;

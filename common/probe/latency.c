@@ -6,7 +6,8 @@
 #include "common/util/worker.h"
 
 #define ROUNDS 5
-/* One run can be spoilt whole by something that takes the CPU, so a result is the median of these.
+/*
+ * One run can be spoilt whole by something that takes the CPU, so a result is the median of these.
  */
 #define RUNS 3
 #define FIRST_PAIRS 256

@@ -35,7 +35,8 @@ void constraints_free(struct constraints *constraints);
 
 /* Never NULL. Without `constraints` everything has the default policy. */
 const struct binding *constraints_binding(const struct constraints *constraints, uint64_t address);
-/* Whether a policy is against putting its pages on this node; one that interleaves is against any.
+/*
+ * Whether a policy is against putting its pages on this node; one that interleaves is against any.
  */
 bool binding_opposes(const struct binding *binding, int node);
 uint64_t constraints_read_room(const char *root, int node);

@@ -6,7 +6,8 @@
 struct cpuset {
 	struct idset affinity; /* Of its first thread. */
 	bool pinned_apart;     /* Some other thread has another. */
-	/* What the cpusets of all its threads allow, less isolated CPUs unless it has only those.
+	/*
+	 * What the cpusets of all its threads allow, less isolated CPUs unless it has only those.
 	 */
 	struct idset cpus;
 	char *folder;		  /* Of its own cpuset, in the unified hierarchy; or NULL. */

@@ -23,7 +23,8 @@ uint64_t pagemap_word(int fd, uint64_t index)
 											     : 0;
 }
 
-/* It is aligned alike in both address spaces, and a smaller page would start half way through it.
+/*
+ * It is aligned alike in both address spaces, and a smaller page would start half way through it.
  */
 static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t bytes)
 {

@@ -21,7 +21,8 @@ struct mailbox {
 };
 
 void mailbox_init(struct mailbox *box);
-/* Gives it its `fd`, for a thread that waits for other things too. Returns 0 or a negative errno.
+/*
+ * Gives it its `fd`, for a thread that waits for other things too. Returns 0 or a negative errno.
  */
 int mailbox_make_pollable(struct mailbox *box);
 /* Hands the items that are left to `release`, unless that is NULL. */

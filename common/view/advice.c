@@ -1,4 +1,5 @@
-/* The processes that lose time to remote memory: why, and what to do. The greatest loss is first.
+/*
+ * The processes that lose time to remote memory: why, and what to do. The greatest loss is first.
  */
 #include "common/view/advice.h"
 

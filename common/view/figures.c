@@ -20,9 +20,9 @@
 
 static const struct value unknown = { 0 };
 
-static double ratio(double part, double tally)
+static double ratio(double part, double whole)
 {
-	return tally > 0 ? part / tally : NAN;
+	return whole > 0 ? part / whole : NAN;
 }
 
 static bool has(const struct table *table, unsigned int ability)

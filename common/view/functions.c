@@ -36,8 +36,7 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	return row;
 }
 
-/* A stall is a share of all the time in a row's code, and not only of that at memory instructions.
- */
+/* A stall is a share of all the time in a row's code, not only of that at memory instructions. */
 static void add_other_ticks(struct table *table, bool by_function)
 {
 	struct sites sites = { 0 };

@@ -36,7 +36,8 @@ struct query {
 	enum column_id sort; /* COL_NONE for the view's own order. */
 	bool reversed;
 	char search[64];
-	/* By row key, whether the user has opened (1) or closed (0) it. NULL opens the whole tree.
+	/*
+	 * By row key, whether the user has opened (1) or closed (0) it. NULL opens the whole tree.
 	 */
 	const struct intmap *folds;
 

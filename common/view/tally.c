@@ -51,8 +51,7 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	}
 	tally->counter[measure] += cell->weight;
 	tally->counter_samples[measure] += (uint32_t)cell->count;
-	/* No source but the timer leaves a sample unresolved, and that one is blind to the kernel.
-	 */
+	/* Only the timer leaves samples unresolved, and it is blind to the kernel. */
 	if (cell->key.op == OP_UNRESOLVED && !(cell->key.flags & SAMPLE_KERNEL))
 		tally->unseen += cell->weight;
 	if (!op_is_memory(cell->key.op))

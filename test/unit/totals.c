@@ -1,4 +1,5 @@
-/* Whatever happens, in whatever order, the rows of every view add up to the samples that went in.
+/*
+ * Whatever happens, in whatever order, the rows of every view add up to the samples that went in.
  */
 #include "test/mgen/random.h"
 #include "test/unit/scene.h"
