@@ -13,6 +13,8 @@
 #define STOP_TIMEOUT_NS (2 * NS_PER_S)
 /* Fewer give no share worth telling. */
 #define FEWEST_SAMPLES 20
+/* A smaller change of the share is no news. */
+#define NOTABLE_POINTS 10
 
 /* A part that was to move, by the last snapshot. */
 struct intent {
@@ -27,7 +29,9 @@ struct managed_process {
 	bool exited, has_news;
 	struct report report;
 	VEC(struct intent) intents;
-	double weight[2], count; /* Of the latest snapshot. */
+	double weight[2], count; /* Of the samples since its share was last worked out. */
+	double told_pct;
+	bool has_moved; /* In the latest snapshot, so earlier samples are out of date. */
 
 	/* While `busy` is set, only the worker uses the rest. */
 	struct mover mover;
@@ -137,6 +141,29 @@ static struct managed_process *manage(struct migrator *migrator, const struct sn
 	return managed;
 }
 
+static void forget_samples(struct managed_process *managed)
+{
+	managed->weight[LOCAL] = managed->weight[REMOTE] = managed->count = 0;
+}
+
+static void update_share(struct managed_process *managed)
+{
+	struct report *report = &managed->report;
+
+	if (managed->count >= FEWEST_SAMPLES) {
+		report->after_pct = 100 * managed->weight[REMOTE] /
+				    (managed->weight[LOCAL] + managed->weight[REMOTE]);
+		if (isnan(report->before_pct) && !report->moves.bytes[OUTCOME_MOVED])
+			report->before_pct = managed->told_pct = report->after_pct;
+		managed->has_news |=
+			!isnan(report->before_pct) && report->moves.bytes[OUTCOME_MOVED] &&
+			!(fabs(report->after_pct - managed->told_pct) < NOTABLE_POINTS);
+	}
+	if (managed->count >= FEWEST_SAMPLES || managed->has_moved)
+		forget_samples(managed);
+	managed->has_moved = false;
+}
+
 static void measure(struct migrator *migrator, const struct snapshot *snapshot)
 {
 	struct managed_process *managed;
@@ -150,17 +177,8 @@ static void measure(struct migrator *migrator, const struct snapshot *snapshot)
 			managed->count += (double)cell->count;
 		}
 	}
-	intmap_each(managed, &migrator->processes) {
-		struct report *report = &managed->report;
-
-		if (managed->count < FEWEST_SAMPLES)
-			continue;
-		report->after_pct = 100 * managed->weight[REMOTE] /
-				    (managed->weight[LOCAL] + managed->weight[REMOTE]);
-		report->before_pct =
-			isnan(report->before_pct) ? report->after_pct : report->before_pct;
-		managed->weight[LOCAL] = managed->weight[REMOTE] = managed->count = 0;
-	}
+	intmap_each(managed, &migrator->processes)
+		update_share(managed);
 }
 
 static void collect(struct migrator *migrator)
@@ -168,6 +186,12 @@ static void collect(struct migrator *migrator)
 	vec_each(each, &migrator->round) {
 		struct managed_process *managed = *each;
 
+		managed->has_moved =
+			managed->moves.bytes[OUTCOME_MOVED] && !migrator->settings.dry_run;
+		if (managed->has_moved) {
+			managed->report.after_pct = NAN;
+			forget_samples(managed);
+		}
 		managed->has_news = report_add(&managed->report, &managed->moves);
 		idset_free(&managed->moves.to);
 		managed->moves = (struct moves){ 0 };
@@ -245,8 +269,10 @@ static void tell_news(struct migrator *migrator, FILE *news)
 	struct managed_process *managed;
 
 	intmap_each(managed, &migrator->processes) {
-		if (managed->has_news || managed->exited)
+		if (managed->has_news || managed->exited) {
 			tell(migrator, managed, news);
+			managed->told_pct = managed->report.after_pct;
+		}
 		if (managed->exited)
 			vec_add(&gone, managed->serial);
 		managed->has_news = false;

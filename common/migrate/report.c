@@ -53,8 +53,11 @@ char *report_format(const struct report *report, bool dry_run)
 			fprintf(out, "; left %.1f MiB %s", mebibytes(moves->bytes[outcome]),
 				reasons[outcome]);
 	if (!isnan(report->before_pct))
-		fprintf(out, "; remote %.1f%% before, %.1f%% now", report->before_pct,
-			report->after_pct);
+		fprintf(out, "; remote %.1f%% before, ", report->before_pct);
+	if (!isnan(report->before_pct) && isnan(report->after_pct))
+		fputs("too few samples since", out);
+	else if (!isnan(report->before_pct))
+		fprintf(out, "%.1f%% now", report->after_pct);
 	fputc('.', out);
 	return membuf_close(&buffer);
 }
