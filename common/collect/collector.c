@@ -102,7 +102,7 @@ static int open_stages(struct collector *collector, struct error *error)
 	collector->resolver =
 		(struct resolver){ config->platform, topology, collector->source.plan.data_mappings,
 				   collector->sink };
-	collector->haste.narrow = scope_is_narrow(config->scope);
+	collector->haste = (struct haste){ scope_is_narrow(config->scope), config->budget_scale };
 	collector->tracker =
 		(struct tracker){ .scope = config->scope,
 				  .sink = resolver_sink(&collector->resolver),

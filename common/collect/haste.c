@@ -41,7 +41,7 @@ uint64_t haste_after_round(struct haste *haste, const struct round_report *round
 				 : CLAMP(2 * haste->rest_ns, BUSY_REST_NS, USUAL_REST_NS);
 	if (now < haste->until) {
 		const double affordable =
-			haste->cost_ns / (haste->narrow ? NARROW_LOAD : BROAD_LOAD);
+			haste->cost_ns / haste->scale / (haste->narrow ? NARROW_LOAD : BROAD_LOAD);
 
 		haste->rest_ns = CLAMP((uint64_t)affordable, SHORTEST_REST_NS, haste->rest_ns);
 	}

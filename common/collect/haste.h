@@ -14,9 +14,10 @@ struct round_report {
 	uint64_t cost_ns;     /* In CPU time. */
 };
 
-/* It starts zeroed, but for `narrow`. */
+/* It starts zeroed, but for the first two members. */
 struct haste {
-	bool narrow; /* The scope is. */
+	bool narrow;  /* The scope is. */
+	double scale; /* Of the budget. */
 	uint64_t rest_ns, until;
 	double cost_ns;
 

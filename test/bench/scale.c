@@ -143,7 +143,7 @@ static void *collect(void *context)
 {
 	struct giant *giant = context;
 	struct sequence events = { 0 };
-	struct haste haste = { 0 };
+	struct haste haste = { .scale = 1 };
 
 	for (uint64_t interval = 1; interval <= giant->intervals; interval++) {
 		const bool last = interval == giant->intervals;

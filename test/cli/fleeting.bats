@@ -81,6 +81,15 @@ replaced_file_is_forgotten() {
 	near "$(share_in anon)" 100 5
 }
 
+# Half of its time is in them. At ten look-ups a second, nine tenths of that would be too late.
+@test "the ticks of children that live for 20 ms are mostly resolved" {
+	needs_root
+	start_fleeting children 20
+	start_monitor -p "$LOAD,tool-fleeting" -s high --interval 0.5
+	wait_until holds '.[2:] | total(.samples.total) >= 3000'
+	holds '.[2:] | total(.samples.unresolved) / total(.samples.total) < 0.25'
+}
+
 @test "ticks are not decoded with code that has been rewritten" {
 	local in_file
 

@@ -23,6 +23,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <numa.h>
 #include <numaif.h>
 #include <pthread.h>
 #include <sched.h>
@@ -78,7 +79,8 @@ static char *map_on(int node, void *at, size_t size, int flags)
 {
 	char *base = map(at, size, flags, -1);
 
-	if (mbind(base, size, MPOL_PREFERRED, &(unsigned long){ 1UL << node }, 3, 0))
+	if (node <= numa_max_node() &&
+	    mbind(base, size, MPOL_PREFERRED, &(unsigned long){ 1UL << node }, 3, 0))
 		err(1, "mbind");
 	return memset(base, 1, size);
 }

@@ -123,7 +123,7 @@ TEST(a_narrow_scope_keeps_its_rate)
 TEST(rounds_come_sooner_while_look_ups_keep_coming_too_late)
 {
 	const struct round_report calm = { 50, 50, 0, 100000 }, late = { 50, 50, 20, 100000 };
-	struct haste haste = { .narrow = true };
+	struct haste haste = { .narrow = true, .scale = 1 };
 	uint64_t now = 10 * NS_PER_S;
 
 	for (int round = 0; round < 30; round++)
