@@ -7,9 +7,14 @@
 /* What is left of a CPU's activity after each step. */
 #define FADE 0.75
 
-/* A CPU is nominated if this share of its fills or ticks is remote, on so many samples. */
+/* A CPU or process is nominated if this share of its fills or ticks is remote, on so many samples.
+ */
 #define NOMINEE_SHARE 0.1
 #define NOMINEE_SAMPLES 4
+/* A CPU is also nominated if this share of its samples is of nominated processes. */
+#define SHARE_OF_NOMINEES 0.25
+/* A process that has faded to this much of one sample is forgotten. */
+#define FORGOTTEN 0.1
 /* Samples from memory a second: with fewer, a nominee gets a burst; with fewer still, ticks too. */
 #define AMPLE_ACCESSES 50
 #define SCANT_ACCESSES 3
@@ -31,6 +36,12 @@ struct process_need {
 	double remote, stall, cores;
 };
 
+struct process_remoteness {
+	uint32_t pid;
+	double samples;
+	struct remoteness recent;
+};
+
 struct process_sums {
 	double samples, weight, stall_ns;
 	double accesses, by_locality[2];
@@ -39,6 +50,7 @@ struct process_sums {
 void governor_free(struct governor *governor)
 {
 	intmap_clear(&governor->needs, free);
+	intmap_clear(&governor->remoteness, free);
 	vec_free(&governor->cpus);
 }
 
@@ -47,55 +59,91 @@ static double usual_rate(const struct governor *governor)
 	return budget_rate(governor->budget, governor->plan, MEASURE_MEMORY, governor->active);
 }
 
-static void take_tick(const struct governor *governor, struct cpu_activity *activity,
-		      const struct event *event)
-{
-	const int node = topology_find(governor->topology, event->sample.node);
-
-	if (op_is_memory(event->sample.op) && node != NO_NODE)
-		activity->ticks[node == topology_find_cpu(governor->topology, event->cpu)
-					? LOCAL
-					: REMOTE]++;
-}
-
-void governor_take(struct governor *governor, const struct event *event)
-{
-	const struct sample *sample = &event->sample;
-	const struct process_need *need;
-	struct cpu_activity *activity;
-
-	if (event->type != EVENT_SAMPLE || event->pid <= 0 ||
-	    (size_t)event->cpu >= governor->cpus.count)
-		return;
-	activity = &governor->cpus.items[event->cpu].activity;
-	if (sample->measure == MEASURE_MEMORY) {
-		need = intmap_get(&governor->needs, (uint32_t)event->pid);
-		activity->samples++;
-		activity->accesses += sample->op == OP_LOAD && level_is_memory(sample->level);
-		activity->judged++;
-		activity->wanted += fmin(need ? need->rate : INFINITY, usual_rate(governor));
-	} else if (sample->measure == MEASURE_RMA || sample->measure == MEASURE_LMA) {
-		activity->fills[sample->measure == MEASURE_RMA ? REMOTE : LOCAL] +=
-			(double)sample->period;
-		activity->remote_fill_samples += sample->measure == MEASURE_RMA;
-	} else if (sample->measure == MEASURE_TICKS) {
-		take_tick(governor, activity, event);
-	}
-}
-
 static bool counts_fills(const struct governor *governor)
 {
 	return governor->plan->origin.abilities & CAN_COUNT_RMA;
 }
 
-static bool looks_remote(const struct governor *governor, const struct cpu_activity *activity)
+static bool looks_remote(const struct remoteness *seen)
 {
-	const double *seen = counts_fills(governor) ? activity->fills : activity->ticks;
-	const double samples =
-		counts_fills(governor) ? activity->remote_fill_samples : seen[REMOTE];
+	return seen->remote_samples >= NOMINEE_SAMPLES &&
+	       seen->weight[REMOTE] >= NOMINEE_SHARE * (seen->weight[LOCAL] + seen->weight[REMOTE]);
+}
 
-	return samples >= NOMINEE_SAMPLES &&
-	       seen[REMOTE] >= NOMINEE_SHARE * (seen[LOCAL] + seen[REMOTE]);
+/*
+ * The local threads of a remote process need a burst as well. Their few samples would otherwise
+ * weigh so much that neither its share nor the users of its pages could be told.
+ */
+static bool is_nominated(const struct cpu_activity *activity)
+{
+	return looks_remote(&activity->remoteness) ||
+	       activity->of_nominees > SHARE_OF_NOMINEES * activity->latest;
+}
+
+/* Of a sample that nominates; NEITHER for any other. */
+static enum locality side_of(const struct governor *governor, const struct event *event)
+{
+	const struct sample *sample = &event->sample;
+	int node;
+
+	if (sample->measure == MEASURE_RMA || sample->measure == MEASURE_LMA)
+		return sample->measure == MEASURE_RMA ? REMOTE : LOCAL;
+	if (sample->measure != MEASURE_TICKS || counts_fills(governor) || !op_is_memory(sample->op))
+		return NEITHER;
+	node = topology_find(governor->topology, sample->node);
+	if (node == NO_NODE)
+		return NEITHER;
+	return node == topology_find_cpu(governor->topology, event->cpu) ? LOCAL : REMOTE;
+}
+
+static void add_side(struct remoteness *seen, enum locality side, uint64_t period)
+{
+	seen->weight[side] += (double)period;
+	seen->remote_samples += side == REMOTE;
+}
+
+static void take_side(struct governor *governor, const struct event *event, enum locality side)
+{
+	const uint32_t pid = (uint32_t)event->pid;
+	struct process_remoteness *process = intmap_get(&governor->remoteness, pid);
+
+	if (!process) {
+		process = xcalloc(1, sizeof(*process));
+		process->pid = pid;
+		intmap_put(&governor->remoteness, pid, process);
+	}
+	process->samples++;
+	add_side(&process->recent, side, event->sample.period);
+	add_side(&governor->cpus.items[event->cpu].activity.remoteness, side, event->sample.period);
+}
+
+static void take_sample(struct governor *governor, const struct event *event)
+{
+	const uint32_t pid = (uint32_t)event->pid;
+	const struct process_need *need = intmap_get(&governor->needs, pid);
+	const struct process_remoteness *process = intmap_get(&governor->remoteness, pid);
+	struct cpu_activity *activity = &governor->cpus.items[event->cpu].activity;
+
+	activity->samples++;
+	activity->accesses += event->sample.op == OP_LOAD && level_is_memory(event->sample.level);
+	activity->latest++;
+	activity->of_nominees += process && looks_remote(&process->recent);
+	activity->judged++;
+	activity->wanted += fmin(need ? need->rate : INFINITY, usual_rate(governor));
+}
+
+void governor_take(struct governor *governor, const struct event *event)
+{
+	enum locality side;
+
+	if (event->type != EVENT_SAMPLE || event->pid <= 0 ||
+	    (size_t)event->cpu >= governor->cpus.count)
+		return;
+	side = side_of(governor, event);
+	if (side != NEITHER)
+		take_side(governor, event, side);
+	else if (event->sample.measure == MEASURE_MEMORY)
+		take_sample(governor, event);
 }
 
 /* Of the source's samples. One that has yet to come is allowed for. */
@@ -107,8 +155,7 @@ static double yield_of(const struct cpu_activity *activity)
 /* Interrupts a second that would give it enough samples from memory. */
 static double wanted_burst(const struct governor *governor, const struct cpu_activity *activity)
 {
-	if (!(governor->plan->origin.abilities & CAN_TELL_LEVEL) ||
-	    !looks_remote(governor, activity))
+	if (!(governor->plan->origin.abilities & CAN_TELL_LEVEL) || !is_nominated(activity))
 		return 0;
 	return CLAMP(AMPLE_ACCESSES / yield_of(activity) - usual_rate(governor), 0,
 		     budget_most_burst(governor->budget));
@@ -123,21 +170,42 @@ static bool wants_ticks(const struct governor *governor, const struct governed_c
 		return false;
 	if (!counts_fills(governor))
 		return yield_of(&cpu->activity) * usual_rate(governor) < AMPLE_ACCESSES;
-	return looks_remote(governor, &cpu->activity) &&
+	return is_nominated(&cpu->activity) &&
 	       yield_of(&cpu->activity) * (usual_rate(governor) + cpu->burst) < scant;
 }
 
-static void fade(struct cpu_activity *activity)
+static void fade_remoteness(struct remoteness *seen)
+{
+	seen->weight[LOCAL] *= FADE;
+	seen->weight[REMOTE] *= FADE;
+	seen->remote_samples *= FADE;
+}
+
+static void fade_processes(struct governor *governor)
+{
+	struct intmap kept = { 0 };
+	struct process_remoteness *process;
+
+	intmap_each(process, &governor->remoteness) {
+		fade_remoteness(&process->recent);
+		process->samples *= FADE;
+		if (process->samples > FORGOTTEN)
+			intmap_put(&kept, process->pid, process);
+		else
+			free(process);
+	}
+	intmap_clear(&governor->remoteness, NULL);
+	governor->remoteness = kept;
+}
+
+static void fade_cpu(struct cpu_activity *activity)
 {
 	activity->samples *= FADE;
 	activity->accesses *= FADE;
 	activity->judged *= FADE;
 	activity->wanted *= FADE;
-	activity->remote_fill_samples *= FADE;
-	for (int side = LOCAL; side <= REMOTE; side++) {
-		activity->fills[side] *= FADE;
-		activity->ticks[side] *= FADE;
-	}
+	activity->latest = activity->of_nominees = 0;
+	fade_remoteness(&activity->remoteness);
 }
 
 void governor_step(struct governor *governor, int active)
@@ -166,8 +234,9 @@ void governor_step(struct governor *governor, int active)
 	vec_each(cpu, &governor->cpus) {
 		if (bursts > unspent)
 			cpu->burst *= unspent / bursts;
-		fade(&cpu->activity);
+		fade_cpu(&cpu->activity);
 	}
+	fade_processes(governor);
 }
 
 double governor_rate(const struct governor *governor, int cpu, enum measure measure, int active)

@@ -7,13 +7,20 @@
 #include "common/collect/budget.h"
 #include "common/model/snapshot.h"
 
+/* The recent fills of a CPU or a process; without counters, its ticks. */
+struct remoteness {
+	double weight[2]; /* By enum locality. */
+	double remote_samples;
+};
+
 /* What has lately been seen on one CPU. Older samples fade. */
 struct cpu_activity {
 	double samples, accesses; /* Of the source; and of those, the loads from memory. */
 	/* Samples since the last review, and the sum of the rates that their processes need. */
 	double judged, wanted;
-	double fills[2], ticks[2]; /* By enum locality. */
-	double remote_fill_samples;
+	/* Samples since the last step, and how many of them were in processes that look remote. */
+	double latest, of_nominees;
+	struct remoteness remoteness;
 };
 
 struct governed_cpu {
@@ -30,8 +37,8 @@ struct governor {
 	const struct topology *topology;
 	double interval_s;
 
-	bool thrifty;	     /* Nothing but sums are being shown, so the rate may fall. */
-	struct intmap needs; /* By pid. */
+	bool thrifty; /* Nothing but sums are being shown, so the rate may fall. */
+	struct intmap needs, remoteness; /* By pid. */
 	VEC(struct governed_cpu) cpus;
 	int active;
 };

@@ -47,8 +47,8 @@ TEST(only_remote_work_with_few_samples_from_memory_gets_a_burst)
 {
 	start("ibs", 4, false, 2);
 	for (int cpu = 0; cpu < 3; cpu++) {
-		feed(20, cpu, 7, cpu == 1 ? MEASURE_LMA : MEASURE_RMA, 0);
-		feed(160, cpu, 7, MEASURE_MEMORY, cpu == 2 ? LEVEL_DRAM : LEVEL_L1);
+		feed(20, cpu, 7 + cpu, cpu == 1 ? MEASURE_LMA : MEASURE_RMA, 0);
+		feed(160, cpu, 7 + cpu, MEASURE_MEMORY, cpu == 2 ? LEVEL_DRAM : LEVEL_L1);
 	}
 	governor_step(&governor, 4);
 	ck_assert_double_gt(rate_on(0, 4), 2500);
@@ -65,6 +65,25 @@ TEST(only_remote_work_with_few_samples_from_memory_gets_a_burst)
 		governor_step(&governor, 4);
 	assert_near(rate_on(0, 4), 320);
 	ck_assert(!governor_wants_ticks(&governor, 0));
+}
+
+/* Both processes have one remote thread. In pid 8 it makes only 2% of the fills. */
+TEST(the_local_threads_of_a_remote_process_get_a_burst_too)
+{
+	start("ibs", 4, false, 2);
+	for (int cpu = 0; cpu < 4; cpu++)
+		feed(cpu == 3 ? 980 : 20, cpu, 7 + cpu / 2, cpu % 2 ? MEASURE_LMA : MEASURE_RMA, 0);
+	for (int cpu = 0; cpu < 4; cpu++)
+		feed(160, cpu, 7 + cpu / 2, MEASURE_MEMORY, LEVEL_L1);
+	governor_step(&governor, 4);
+	ck_assert_double_gt(rate_on(0, 4), 2500);
+	assert_near(rate_on(1, 4), rate_on(0, 4));
+	assert_near(rate_on(2, 4), rate_on(0, 4));
+	assert_near(rate_on(3, 4), 320);
+	for (int step = 0; step < 40; step++)
+		governor_step(&governor, 4);
+	assert_near(rate_on(1, 4), 320);
+	ck_assert_uint_eq(governor.remoteness.count, 0);
 }
 
 static const int machine_sizes[] = { 4, 32, 96, 768 };
