@@ -27,6 +27,21 @@ scene_thin_share() {
 	stop_load mgen
 }
 
+# thin_cause SETUP: as scene_cause, at the default rate and interval. The counters give the result.
+scene_thin_cause() {
+	local meanwhile=:
+	"setup_$1"
+	numatop --format json --view advice -p "$(pid_of load)" >report &
+	await holds report '"cause"'
+	kill $!
+	wait $!
+	$meanwhile
+	jq -rn 'first(inputs.rows[].command)' report >./command
+	bash -e command >command.out 2>command.err
+	numatop --format json -p "$(pid_of load)" -n 1 --interval 4 >after
+	stop_load load
+}
+
 scene_thin_local() {
 	start_placed load -f 0 -c 0 -m 64
 	numatop --format json --view processes,advice -n 3 >report
@@ -51,11 +66,12 @@ scene_first_interval() {
 }
 
 # measure_fleeting MODE NUMBER [SECONDS]: one line with the truth and what the timer made of it.
+# Under emulation a look-up is many times dearer, so it gets the higher budget.
 measure_fleeting() {
 	tool-fleeting "$1" "$2" >load.truth &
 	echo $! >load.job
 	await holds load.truth ready
-	numatop --format json --source timer --group comm -p tool-fleeting -n 2 --interval "${3:-2}" >lines
+	numatop --format json --source timer -s high --group comm -p tool-fleeting -n 2 --interval "${3:-2}" >lines
 	stop_load load
 	holds load.truth 'remote_pct ([0-9.]+)'
 	echo "{ \"truth\": ${BASH_REMATCH[1]}, \"lines\": [$(paste -sd, lines)] }" >>report

@@ -5,10 +5,18 @@
 load host
 
 SEEDS=20
-[[ ! ${ALL_TESTS-} ]] || SEEDS=100
+# Each has a setup in advice.bash.
+CAUSES=(first_touch:first-touch policy:policy)
+if [[ ${ALL_TESTS-} ]]; then
+	SEEDS=100
+	CAUSES+=(wandering:wandering shared:shared full:node-full)
+fi
 
 setup_file() {
-	boot realistic --ibs zen3 --realistic -- thin thin_screen thin_share thin_local
+	local setups=("${CAUSES[@]%:*}")
+
+	boot realistic --ibs zen3 --realistic -- thin thin_screen thin_share thin_local \
+		"${setups[@]/#/thin_cause }"
 	boot scant --ibs zen3 --memory-ppm 100 -- thin_ticks
 	boot filtered --ibs zen4 --realistic -- first_interval 'fleeting children 20' \
 		'fleeting buffers 10' "seeded $SEEDS" hot_remote
@@ -50,25 +58,35 @@ is_home() {
 		--argjson truth "$(true_share mgen.truth)"
 }
 
+@test "each cause is found from few samples, and its command does what was predicted" {
+	local cause predicted
+	for cause in "${CAUSES[@]}"; do
+		scene realistic "thin_cause ${cause%:*}"
+		expect report 'all_rows("advice")[0].cause | is($cause)' --arg cause "${cause#*:}"
+		predicted=$(jq -n 'first(inputs.rows[].predicted_remote_pct)' report)
+		expect after "rows(\"tool-placed\")[0].fills_remote_pct | near($predicted; 10)"
+		shows load.truth 'checksum right'
+	done
+}
+
 @test "local work gets no burst, and no advice" {
 	scene realistic thin_local
 	expect report '(view("processes")[1:] | total(.samples.total) / total(.interval_s) | between(50; 700)),
 		(all_rows("advice") | is([]))'
 }
 
-by_ticks() {
-	scene "$1" thin_ticks
+@test "where even a burst is too thin, ticks supply the addresses" {
+	scene scant thin_ticks
 	expect report '(view("advice")[-1].rows[0] | (.cause | is("misplaced")),
 		(.evidence | check(test("ticks"); "about ticks"))), noted("use a timer")'
 	is_home
 }
 
-@test "where even a burst is too thin, ticks supply the addresses" {
-	by_ticks scant
-}
-
-@test "so they do with no counters" {
-	by_ticks no-counters
+@test "with no counters, ticks nominate the CPU for a burst" {
+	scene no-counters thin_ticks
+	expect report '(view("advice")[-1].rows[0].cause | is("misplaced")),
+		(view("processes")[-1] | .samples.total / .interval_s | between(1500; 3500))'
+	is_home
 }
 
 @test "the first interval is as good as the second, live and recorded" {
