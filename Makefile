@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wvla -Wno-missing-field-initializers
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fcf-protection
-PACKAGES := ncursesw numa json-c libdw libelf libzstd
+PACKAGES := ncursesw numa json-c libdw libelf libzstd hwloc
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread -fPIE $(CPPFLAGS) $(CFLAGS)

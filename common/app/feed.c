@@ -58,7 +58,8 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 					      quit_fd,
 					      show_progress,
 					      feed,
-					      options->batch ? options->depth : DEPTH_TOUCHES };
+					      options->batch ? options->depth : DEPTH_TOUCHES,
+					      options_accept_no_source(options) };
 	/* On the screen it plays at the speed at which it was recorded. */
 	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
 					 ns_timespec(1) };

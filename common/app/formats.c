@@ -77,10 +77,11 @@ static int settle_prometheus(struct options *options, struct error *error)
 		if (!metrics_subject(*view))
 			return error_set(error, EINVAL,
 					 "--format prometheus has no view %s. "
-					 "Give processes, nodes or matrix.",
+					 "Give processes, nodes, matrix, placement or devices.",
 					 (*view)->name);
 		for (const struct view **earlier = options->views.items; earlier < view; earlier++)
-			if (*earlier == *view)
+			if (*earlier == *view || (*earlier)->grouped == *view ||
+			    *earlier == (*view)->grouped)
 				return error_set(
 					error, EINVAL,
 					"--view names %s twice, and a series cannot repeat.",

@@ -131,12 +131,12 @@ static int present(struct session *session)
 {
 	struct screen *screen = &session->screen;
 	const struct query *query = &browser_window(&screen->browser)->query;
+	struct collect_request request = { screen->accumulating, query->view->needs.events,
+					   query->focus.pid, query->view->needs.depth };
 
 	screen_draw(screen);
-	feed_request(&session->run->feed,
-		     &(struct collect_request){ screen->accumulating, query->view->needs.events,
-						query->focus.pid, query->view->needs.depth },
-		     screen->paused && screen->browser.shown);
+	run_add_needs(session->run, query, &request.machine);
+	feed_request(&session->run->feed, &request, screen->paused && screen->browser.shown);
 	return dump_window(session, false);
 }
 
@@ -172,7 +172,9 @@ int run_screen(struct run *run, struct error *error)
 {
 	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
 	const struct query first = run_query(run, run->options->views.items[0]);
-	int status = screen_open(&session.screen, &first, &run->supply, error);
+	int status =
+		screen_open(&session.screen, run->no_source ? &view_placement : &view_processes,
+			    &first, &run->supply, error);
 
 	session.screen.migrator = run->migrator;
 

@@ -55,7 +55,7 @@ static const struct flag {
 	{ 'p', "pid", "PID|NAME[,...]", "Watch only these processes" },
 	{ OPT_CGROUP, "cgroup", "PATH", "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", "The first window, or what batch mode prints" },
-	{ OPT_GROUP, "group", "KIND", "Sum processes by comm, cgroup or container" },
+	{ OPT_GROUP, "group", "KIND", "Sum by comm, cgroup, container, service, user or pod" },
 	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
 	{ OPT_FORMAT, "format", "NAME", "text, json, csv, folded or prometheus; implies -b" },
 	{ OPT_WEIGHT, "weight", "KIND", "For folded: remote, local, all or latency" },
@@ -64,7 +64,7 @@ static const struct flag {
 	{ 'n', "iterations", "N", "Stop after N intervals" },
 	{ OPT_INTERVAL, "interval", "SECONDS", "Their length (2, or 5 with -d)" },
 	{ 't', NULL, "SECONDS", "Stop after this long" },
-	{ OPT_SOURCE, "source", "NAME", "auto (the default), ibs, ibs-fetch, pebs or timer" },
+	{ OPT_SOURCE, "source", "NAME", "auto (default), ibs, ibs-fetch, pebs, timer or none" },
 	{ 's', NULL, "high|normal|low", "Sample 4 times as often, as usual, or a quarter" },
 	{ OPT_CALL_GRAPH, "call-graph", "fp|dwarf",
 	  "Follow frame pointers, or unwind; see the manual" },
@@ -87,7 +87,7 @@ static const struct flag {
 	{ 'f', NULL, "FILE", "Write the log to FILE" },
 	{ 'l', NULL, "0|1|2", "Log nothing, notable events, or everything" },
 	{ OPT_PROBE, "probe", NULL, "Say what this machine offers, what it lacks and why" },
-	{ OPT_SYSROOT, "sysroot", "DIR", "Read a capture, for --probe or --view nodes" },
+	{ OPT_SYSROOT, "sysroot", "DIR", "Read a capture, for --probe, nodes or devices" },
 	{ 'h', NULL, NULL, "Print this on stderr" },
 	{ OPT_HELP, "help", NULL, "Print this on stdout" },
 	{ OPT_VERSION, "version", NULL, "Print the version" },
@@ -142,6 +142,7 @@ static int take_views(struct options *options, const char *list, struct error *e
 	AUTO_FREE char *copy = xstrdup(list);
 
 	options->views.count = 0;
+	options->views_given = true;
 	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
 		if (!view_find(name))
 			return error_set(error, EINVAL,
@@ -181,7 +182,8 @@ static int take_number(struct options *options, int code, const char *text, stru
 
 static int take_choice(struct options *options, int code, const char *text, struct error *error)
 {
-	static const char *const sources[] = { "auto", "ibs", "ibs-fetch", "pebs", "timer", NULL };
+	static const char *const sources[] = { "auto",	"ibs",	"ibs-fetch", "pebs",
+					       "timer", "none", NULL };
 	int choice;
 
 	switch (code) {
@@ -204,10 +206,10 @@ static int take_choice(struct options *options, int code, const char *text, stru
 	default:
 		choice = position_in(text, sources);
 		if (choice < 0)
-			return error_set(
-				error, EINVAL,
-				"Invalid --source '%s'. Give auto, ibs, ibs-fetch, pebs or timer.",
-				text);
+			return error_set(error, EINVAL,
+					 "Invalid --source '%s'. Give auto, ibs, ibs-fetch, pebs, "
+					 "timer or none.",
+					 text);
 		options->source = sources[choice];
 		return 0;
 	}
@@ -277,8 +279,9 @@ static int take_grouping(struct options *options, const char *text, struct error
 	for (options->grouping = GROUP_NONE; options->grouping < GROUPINGS; options->grouping++)
 		if (strcmp(text, grouping_name(options->grouping)) == 0)
 			return 0;
-	return error_set(error, EINVAL, "Invalid --group '%s'. Give comm, cgroup or container.",
-			 text);
+	return error_set(
+		error, EINVAL,
+		"Invalid --group '%s'. Give comm, cgroup, container, service, user or pod.", text);
 }
 
 static int take_path(const char **path, int code, const char *text, struct error *error)
@@ -423,19 +426,23 @@ static int check_sysroot(const struct options *options, struct error *error)
 	if (options->command || scope_is_narrow(&options->scope))
 		return error_set(error, EINVAL, "A --sysroot has no processes to watch.");
 	vec_each(view, &options->views)
-		if (options->mode == MODE_MONITOR && !(*view)->needs.samples_optional)
-			return error_set(
-				error, EINVAL,
-				"--sysroot samples nothing. Use it with --probe or --view nodes.");
+		if (options->mode == MODE_MONITOR && !(*view)->in_captures)
+			return error_set(error, EINVAL,
+					 "--sysroot samples nothing. Use it with --probe or --view "
+					 "nodes or devices.");
 	return 0;
+}
+
+static bool chooses_events(const struct event_settings *settings)
+{
+	return settings->stack_bytes || settings->l3_misses_only || settings->count_ops ||
+	       settings->modes || settings->least_latency || settings->period;
 }
 
 static int check_files(const struct options *options, struct error *error)
 {
-	const struct event_settings *settings = &options->settings;
-	const bool sampling = strcmp(options->source, "auto") != 0 || settings->stack_bytes ||
-			      settings->l3_misses_only || settings->count_ops || settings->modes ||
-			      settings->least_latency || settings->period;
+	const bool sampling =
+		strcmp(options->source, "auto") != 0 || chooses_events(&options->settings);
 	const bool live = options->command || options->scope.cgroup || options->record_path ||
 			  options->duration_s;
 
@@ -455,6 +462,48 @@ static int check_files(const struct options *options, struct error *error)
 	return 0;
 }
 
+void options_use_no_source(struct options *options)
+{
+	if (!options->views_given && options->format != FORMAT_FOLDED)
+		options->views.items[0] =
+			options->grouping ? &view_group_placement : &view_placement;
+}
+
+bool options_accept_no_source(const struct options *options)
+{
+	vec_each(view, &options->views)
+		if ((*view)->needs.samples == SAMPLES_OPTIONAL && options->views_given)
+			return !options->migrate;
+	return false;
+}
+
+static int settle_no_source(struct options *options, struct error *error)
+{
+	if (options->migrate || chooses_events(&options->settings))
+		return error_set(error, EINVAL,
+				 "--source none samples nothing, so it takes no --migrate or "
+				 "choice of events.");
+	options_use_no_source(options);
+	return 0;
+}
+
+static void settle_views(struct options *options)
+{
+	if (!options->views.count)
+		vec_add(&options->views, &view_processes);
+	vec_each(view, &options->views)
+		if (*view == &view_groups && !options->grouping)
+			options->grouping = GROUP_SERVICE;
+	options->depth = DEPTH_SUMS;
+	vec_each(view, &options->views) {
+		if (options->grouping && (*view)->grouped)
+			*view = (*view)->grouped;
+		options->settings.extras.every_level |= (*view)->needs.events.every_level;
+		options->settings.extras.cache_events |= (*view)->needs.events.cache_events;
+		options->depth = MAX(options->depth, (*view)->needs.depth);
+	}
+}
+
 int options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	int status;
@@ -465,19 +514,12 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		status = formats_settle(options, error);
 	if (status || options->mode > MODE_PROBE)
 		return status;
-	if (!options->views.count)
-		vec_add(&options->views, &view_processes);
-	options->depth = DEPTH_SUMS;
-	vec_each(view, &options->views) {
-		if (options->grouping && (*view)->grouped)
-			*view = (*view)->grouped;
-		options->settings.extras.every_level |= (*view)->needs.events.every_level;
-		options->settings.extras.cache_events |= (*view)->needs.events.cache_events;
-		options->depth = MAX(options->depth, (*view)->needs.depth);
-	}
+	settle_views(options);
 	status = check_files(options, error);
 	if (status == 0)
 		status = migration_settle(options, error);
+	if (status == 0 && strcmp(options->source, "none") == 0)
+		status = settle_no_source(options, error);
 	if (status)
 		return status;
 	if (!options->interval_s && !options->input_path)

@@ -18,6 +18,7 @@ struct options {
 	size_t top;		 /* How many processes get series of their own. */
 	const char *output_path; /* NULL for stdout. */
 	VEC(const struct view *) views;
+	bool views_given; /* They are not the default. */
 	enum depth depth; /* The most that any of them needs. */
 	enum grouping grouping;
 
@@ -42,5 +43,9 @@ struct options {
 };
 
 int options_parse(struct options *options, int argc, char **argv, struct error *error);
+/* For a run with no source: placement takes the place of the default view. */
+void options_use_no_source(struct options *options);
+/* Whether a view was asked for that needs no source. */
+bool options_accept_no_source(const struct options *options);
 void options_free(struct options *options);
 void options_print_help(FILE *out);

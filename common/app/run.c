@@ -2,7 +2,9 @@
 
 #include "common/app/formats.h"
 #include "common/app/migration.h"
+#include "common/inventory/devices.h"
 #include "common/sys/nodes.h"
+#include "common/sys/vmstat.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
 
@@ -16,6 +18,25 @@
 struct query run_query(const struct run *run, const struct view *view)
 {
 	return (struct query){ .view = view, .focus.grouping = run->options->grouping };
+}
+
+void run_add_needs(const struct run *run, const struct query *query,
+		   struct machine_request *request)
+{
+	const struct view *view = query->view;
+	const struct focus *focus = &query->focus;
+	const bool grouped = focus->grouping && !focus->process;
+	const unsigned int parts = view_inventory_parts(view, grouped && view->sums_groups);
+	struct inventory_request *inventory = &request->inventory;
+
+	request->node_states |= view->needs.node_states;
+	inventory->batch = run->options->batch;
+	inventory->focus = focus->pid;
+	inventory->parts |= grouped ? grouping_needs(focus->grouping) : 0;
+	if (!inventory->batch || !view->needs.inventory_is_minor)
+		inventory->parts |= parts;
+	else if (run->options->format != FORMAT_PROMETHEUS)
+		inventory->background_parts |= parts;
 }
 
 int run_dump(struct run *run, const struct table *table, struct error *error)
@@ -45,7 +66,16 @@ static int check_view(const struct options *options, const struct origin *origin
 		      struct error *error)
 {
 	const struct view *view = options->views.items[0];
+	bool works = false;
 
+	vec_each(each, &options->views)
+		works |= view_works_with(*each, origin);
+	if (!works)
+		return error_set(
+			error, ENOTSUP,
+			"The view %s needs samples, and the source is none. Give --view placement, "
+			"devices, nodes, threads or areas.",
+			view->name);
 	if (options->views.count == 1 && view->needs.ability & ~origin->abilities)
 		return error_set(error, ENOTSUP, "%s", view->if_unable);
 	return formats_check_origin(options, origin, error);
@@ -61,16 +91,50 @@ static int run_loop(struct run *run, struct error *error)
 	return run->options->batch ? run_batch(run, error) : run_screen(run, error);
 }
 
-static int play(struct run *run, const struct platform *platform, struct error *error)
+static int play(struct run *run, struct options *options, const struct platform *platform,
+		struct error *error)
 {
-	int status =
-		feed_open_recording(&run->feed, run->options, platform, run->signals.quit, error);
+	int status = feed_open_recording(&run->feed, options, platform, run->signals.quit, error);
 
+	run->no_source = status == 0 && origin_is_none(&run->feed.next->origin);
+	if (run->no_source)
+		options_use_no_source(options);
 	if (status == 0)
 		status = check_view(run->options, &run->feed.next->origin, error);
 	if (status == 0)
 		status = run_begin_files(run, error);
 	return status ? status : run_loop(run, error);
+}
+
+static struct machine_request first_request(const struct run *run)
+{
+	struct machine_request request = { 0 };
+
+	vec_each(view, &run->options->views) {
+		const struct query query = run_query(run, *view);
+
+		run_add_needs(run, &query, &request);
+	}
+	return request;
+}
+
+static void read_capture(const struct run *run, const struct topology *topology,
+			 const struct sink *sink)
+{
+	const char *root = run->options->sysroot;
+	struct inventory *inventory = inventory_new();
+	struct vmstat vmstat = { 0 };
+
+	sink_put(sink, &(struct event){ .type = EVENT_CENSUS,
+					.census.balancing = nodes_read_balancing(root) });
+	vmstat_report(&vmstat, root, topology, sink);
+	vmstat_free(&vmstat);
+	inventory->parts = first_request(run).inventory.parts & INVENTORY_DEVICES;
+	if (inventory->parts) {
+		devices_find(inventory, root, topology);
+		sink_put(sink, &(struct event){ .type = EVENT_INVENTORY, .inventory = inventory });
+	}
+	inventory_release(inventory);
 }
 
 static int show_capture(struct run *run, struct error *error)
@@ -79,13 +143,14 @@ static int show_capture(struct run *run, struct error *error)
 	struct snapshot *snapshot;
 	struct topology topology;
 	struct model *model;
+	struct sink sink;
 	int status = nodes_read(&topology, root, error);
 
 	if (status)
 		return status;
 	model = model_new(&topology, &(struct origin){ 0 });
-	model_take(model, &(struct event){ .type = EVENT_CENSUS,
-					   .census.balancing = nodes_read_balancing(root) });
+	sink = model_sink(model);
+	read_capture(run, &topology, &sink);
 	snapshot =
 		model_close(model, &(struct interval_end){ .wall_ns = clock_read(CLOCK_REALTIME) });
 	status = run_begin_files(run, error);
@@ -97,8 +162,9 @@ static int show_capture(struct run *run, struct error *error)
 	return status;
 }
 
-static struct live_schedule schedule_for(const struct options *options)
+static struct live_schedule schedule_for(const struct run *run)
 {
+	const struct options *options = run->options;
 	/* Someone is waiting for the first screen; but counted intervals are all of one length. */
 	const bool hurry = !options->batch && !options->iterations;
 
@@ -111,6 +177,7 @@ static struct live_schedule schedule_for(const struct options *options)
 		.count = options->iterations,
 		.request.extras = options->settings.extras,
 		.request.depth = options->depth,
+		.request.machine = first_request(run),
 		.until_empty = options->batch && options->scope.pids.count &&
 			       !options->scope.names.count && !options->scope.cgroup &&
 			       !options->command,
@@ -121,7 +188,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 		 struct error *error)
 {
 	const struct options *options = run->options;
-	const struct live_schedule schedule = schedule_for(options);
+	const struct live_schedule schedule = schedule_for(run);
 	const struct collector_config config = { platform,
 						 options->source,
 						 options->settings,
@@ -130,7 +197,9 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 						 options->all_cpus,
 						 &run->log,
 						 recorder_observer(run->recorder),
-						 options->interval_s };
+						 options->interval_s,
+						 options_accept_no_source(options),
+						 schedule.request.machine };
 	struct collector *collector;
 	int status = 0;
 
@@ -140,9 +209,16 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	scope->command = run->command.pid;
 	if (status == 0)
 		status = collector_open(&collector, &config, error);
+	if (status == -ENO_SOURCE) {
+		const struct error cause = *error;
+
+		return error_set(error, ENO_SOURCE, "%s --source none shows placement without one.",
+				 cause.text);
+	}
 	if (status)
 		return status;
 
+	run->no_source = origin_is_none(collector_origin(collector));
 	status = check_view(options, collector_origin(collector), error);
 	if (status == 0)
 		collector_begin(collector);
@@ -170,7 +246,7 @@ int run_conclude(int status, int exit_status, struct error *error)
 	return status == -ENO_SOURCE ? EXIT_NO_SOURCE : EXIT_ERROR;
 }
 
-int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
+int run_monitor(struct options *options, const struct platform *platform, int *exit_status,
 		struct error *error)
 {
 	struct run run = { .options = options,
@@ -194,7 +270,7 @@ int run_monitor(const struct options *options, const struct platform *platform, 
 	if (status == 0)
 		status = signals_open(&run.signals, !options->batch, error);
 	if (status == 0 && options->input_path)
-		status = play(&run, platform, error);
+		status = play(&run, options, platform, error);
 	else if (status == 0)
 		status = options->sysroot ? show_capture(&run, error)
 					  : watch(&run, platform, &scope, error);

@@ -23,13 +23,14 @@ struct run {
 	struct feed feed;	   /* Empty for a capture. */
 	struct supply supply;	   /* It has no look-ups for a capture. */
 	struct migrator *migrator; /* NULL until pages are to be moved. */
+	bool no_source;
 };
 
 /*
  * Sets everything up in an order that truncates no file unless the run starts, and sees it
  * through. On success `exit_status` is the command's, or 0.
  */
-int run_monitor(const struct options *options, const struct platform *platform, int *exit_status,
+int run_monitor(struct options *options, const struct platform *platform, int *exit_status,
 		struct error *error);
 
 /*
@@ -47,6 +48,9 @@ int run_batch(struct run *run, struct error *error);
 int run_screen(struct run *run, struct error *error);
 
 struct query run_query(const struct run *run, const struct view *view);
+/* Adds what a view needs to be read of the machine. */
+void run_add_needs(const struct run *run, const struct query *query,
+		   struct machine_request *request);
 /* Prints a snapshot in every view that was asked for. */
 int run_print(struct run *run, const struct snapshot *snapshot, struct error *error);
 /* Appends to the dump, if there is one. */

@@ -9,10 +9,12 @@
 #include "common/sys/affinity.h"
 #include "common/sys/nodes.h"
 #include "common/sys/procfs.h"
+#include "common/sys/vmstat.h"
 #include "common/util/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 /* How often to look for what no event reports: affinity, hotplug, and unfollowed processes. */
 #define POLL_EVERY_NS (NS_PER_S / 2)
@@ -36,6 +38,10 @@ struct collector {
 	struct traffic_meter traffic;
 	bool meters_traffic;
 	struct haste haste;
+	struct scanner scanner;
+	struct vmstat vmstat;
+	bool wants_node_states, has_news;
+	bool concluding; /* The run is ending, and cannot wait for a scan. */
 	struct model *model;
 	struct sink sink;
 };
@@ -106,7 +112,8 @@ static int open_stages(struct collector *collector, struct error *error)
 	collector->tracker =
 		(struct tracker){ .scope = config->scope,
 				  .sink = resolver_sink(&collector->resolver),
-				  .own_only = collector->source.attachment == ATTACH_THREADS };
+				  .own_only = collector->source.plan.origin.unprivileged,
+				  .no_events = collector->source.attachment == ATTACH_NOTHING };
 	collector->streams =
 		(struct streams){ .source = &collector->source, .allowed = &collector->allowed };
 	collector->follower = (struct follower){ .streams = &collector->streams,
@@ -126,16 +133,33 @@ static int open_stages(struct collector *collector, struct error *error)
 	return status ? status : tracker_start(&collector->tracker, error);
 }
 
+static int choose_source(struct collector *collector, struct error *error)
+{
+	const struct collector_config *config = &collector->config;
+	struct origin *origin = &collector->source.plan.origin;
+	const bool none = strcmp(config->source, "none") == 0;
+	const int status = none ? 0
+				: source_choose(&collector->source, config->platform,
+						config->source, &config->settings, error);
+
+	if (!none && (status != -ENO_SOURCE || !config->source_optional))
+		return status;
+	collector->source = (struct source){ .plan.origin = { "none", "nothing is sampled" } };
+	origin->unprivileged = geteuid() && !procfs_may_inspect();
+	origin->no_ptrace = !geteuid() && !procfs_may_inspect();
+	if (!none)
+		memcpy(origin->caveat, error->text, sizeof(origin->caveat) - 1);
+	return 0;
+}
+
 int collector_open(struct collector **result, const struct collector_config *config,
 		   struct error *error)
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
-	int status = 0;
+	int status;
 
 	collector->config = *config;
-	if (config->source)
-		status = source_choose(&collector->source, config->platform, config->source,
-				       &config->settings, error);
+	status = choose_source(collector, error);
 	if (status == 0)
 		status = nodes_read(&collector->topology, "", error);
 	if (status == 0) {
@@ -152,6 +176,8 @@ int collector_open(struct collector **result, const struct collector_config *con
 void collector_free(struct collector *collector)
 {
 	latency_stop(collector->probe);
+	scanner_free(&collector->scanner);
+	vmstat_free(&collector->vmstat);
 	traffic_close(&collector->traffic);
 	follower_free(&collector->follower);
 	streams_close(&collector->streams);
@@ -211,14 +237,57 @@ void collector_begin(struct collector *collector)
 {
 	const struct collector_config *config = &collector->config;
 
-	collector->probe =
-		latency_start(config->platform, &collector->topology, &collector->allowed);
+	if (collector->source.attachment != ATTACH_NOTHING)
+		collector->probe =
+			latency_start(config->platform, &collector->topology, &collector->allowed);
+	collector_request(collector, &config->machine);
 	pacer_set_online(&collector->pacer, &collector->topology);
 	sample_scope(collector);
 	collector->interval_start = clock_now();
 	tracker_begin(&collector->tracker);
 	pacer_begin(&collector->pacer);
 	traffic_read(&collector->traffic);
+	if (collector->wants_node_states)
+		vmstat_report(&collector->vmstat, "", &collector->topology, NULL);
+}
+
+/* Names and threads alone are for the rows that have figures, and idle processes have none. */
+static void start_scan(struct collector *collector)
+{
+	const struct inventory_request *request = &collector->scanner.request;
+	struct numbers pids = { 0 };
+
+	if (request->focus)
+		vec_add(&pids.list, request->focus);
+	else
+		tracker_list(&collector->tracker, &pids,
+			     !((request->parts | request->background_parts) & INVENTORY_MEMORY));
+	scanner_start(&collector->scanner, &collector->topology, &pids);
+	vec_free(&pids.list);
+}
+
+static void collect_inventory(struct collector *collector, bool wait)
+{
+	const bool was_lacking = scanner_is_lacking(&collector->scanner);
+	struct inventory *inventory = scanner_collect(&collector->scanner, wait);
+
+	if (!inventory)
+		return;
+	collector->has_news |= was_lacking && collector->scanner.request.parts;
+	sink_put(&collector->sink, &(struct event){ .type = EVENT_INVENTORY,
+						    .time = clock_now(),
+						    .inventory = inventory });
+}
+
+/* Someone who has just opened a view does not wait for the end of the interval. */
+static void scan_if_awaited(struct collector *collector)
+{
+	const struct scanner *scanner = &collector->scanner;
+
+	collect_inventory(collector, false);
+	if (!scanner->request.batch && scanner->request.parts && scanner_is_lacking(scanner) &&
+	    scanner_is_due(scanner))
+		start_scan(collector);
 }
 
 bool collector_round(struct collector *collector)
@@ -255,6 +324,7 @@ bool collector_round(struct collector *collector)
 	}
 	if (poll_due || collector->tracker.changed)
 		sample_scope(collector);
+	scan_if_awaited(collector);
 	if (observer->context)
 		observer->flush(observer->context);
 	return !collector->pacer.overflowed;
@@ -274,8 +344,6 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	struct snapshot *snapshot;
 
 	collector->interval_start = now;
-	/* With no events, only /proc tells of new processes and names. */
-	collector->tracker.missed |= collector->source.attachment == ATTACH_NOTHING;
 	census.census = tracker_end_interval(&collector->tracker);
 	census.census.unsampled_threads = collector->follower.refused;
 	if (collector->source.attachment == ATTACH_THREADS)
@@ -294,6 +362,12 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	traffic_report(&collector->traffic, &collector->topology, &collector->sink);
 	latency_harvest(collector->probe, &collector->sink);
 	resolver_tidy(&collector->resolver);
+	if (collector->wants_node_states)
+		vmstat_report(&collector->vmstat, "", &collector->topology, &collector->sink);
+	if (!collector->concluding && scanner_is_due(&collector->scanner))
+		start_scan(collector);
+	collect_inventory(collector, !collector->concluding);
+	collector->has_news = false;
 
 	snapshot = model_close(collector->model, &end);
 	governor_review(&collector->pacer.governor, snapshot);
@@ -314,6 +388,7 @@ void collector_conclude(struct collector *collector)
 {
 	if (!collector->config.observer.context)
 		return;
+	collector->concluding = true;
 	collector_round(collector);
 	snapshot_release(collector_snapshot(collector, false));
 }
@@ -323,6 +398,29 @@ void collector_focus(struct collector *collector, int pid, enum depth depth)
 	model_set_depth(collector->model, MAX(depth, DEPTH_USUAL));
 	collector->tracker.focus = pid;
 	collector->pacer.governor.thrifty = !pid && depth == DEPTH_SUMS;
+}
+
+void collector_request(struct collector *collector, const struct machine_request *request)
+{
+	const bool recording = collector->config.observer.context;
+	struct inventory_request inventory = request->inventory;
+
+	if (recording) {
+		inventory.background_parts |= INVENTORY_RECORDED;
+		inventory.focus = 0;
+	}
+	scanner_request(&collector->scanner, &inventory);
+	collector->tracker.all_threads = inventory.parts & INVENTORY_THREADS;
+	collector->has_news |=
+		request->node_states && !collector->wants_node_states && collector->interval_start;
+	collector->wants_node_states = request->node_states || recording;
+	if (!collector->wants_node_states)
+		vmstat_free(&collector->vmstat);
+}
+
+bool collector_has_news(const struct collector *collector)
+{
+	return collector->has_news;
 }
 
 bool collector_would_retune(const struct collector *collector, struct extra_events extras)

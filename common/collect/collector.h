@@ -6,20 +6,29 @@
 
 #include "common/collect/observer.h"
 #include "common/collect/scope.h"
+#include "common/inventory/scanner.h"
 #include "common/model/model.h"
 #include "common/platform.h"
 #include "common/util/log.h"
 
+/* What is to be read of the machine, beside the samples. */
+struct machine_request {
+	struct inventory_request inventory;
+	bool node_states;
+};
+
 struct collector_config {
 	const struct platform *platform;
-	const char *source; /* NULL to sample nothing: the snapshots then have no cells. */
+	const char *source; /* With "none" the snapshots have no cells. */
 	struct event_settings settings;
 	const struct scope *scope;
 	double budget_scale;
 	bool all_cpus; /* The nohz_full ones too. */
 	const struct log *log;
-	struct observer observer; /* Zeroed if there is none. */
-	double interval_s;	  /* The usual length of an interval. */
+	struct observer observer;	/* Zeroed if there is none. */
+	double interval_s;		/* The usual length of an interval. */
+	bool source_optional;		/* Where "auto" finds no source, carry on with none. */
+	struct machine_request machine; /* To begin with. */
 };
 
 struct collector;
@@ -46,6 +55,10 @@ void collector_conclude(struct collector *collector);
 /* Lists every thread of this process, sampled or not; 0 for none. The depth is never less than
  * usual. */
 void collector_focus(struct collector *collector, int pid, enum depth depth);
+/* Changes what is read of the machine. For a recording, all of it is read now and then. */
+void collector_request(struct collector *collector, const struct machine_request *request);
+/* Whether something is ready that was asked for, and that the last snapshot lacked. */
+bool collector_has_news(const struct collector *collector);
 /* Would this change the events? */
 bool collector_would_retune(const struct collector *collector, struct extra_events extras);
 /* Changes them, just after a snapshot that does not accumulate. */

@@ -87,6 +87,7 @@ static bool apply_request(struct live *live, const struct collect_request *reque
 	const bool retune = collector_would_retune(live->collector, request->extras);
 
 	collector_focus(live->collector, request->pid, request->depth);
+	collector_request(live->collector, &request->machine);
 	if (!retune && (!live->accumulating || request->accumulate))
 		return false;
 	snapshot_release(collector_snapshot(live->collector, false));
@@ -114,7 +115,8 @@ static void *run(void *context)
 			return NULL;
 		}
 		complete = collector_round(live->collector);
-		if (apply_request(live, &commands->request) || commands->refresh)
+		if (apply_request(live, &commands->request) || commands->refresh ||
+		    (collector_has_news(live->collector) && !live->schedule.count))
 			live->interval_end =
 				MIN(live->interval_end, live->interval_start + SHORTEST_REFRESH_NS);
 		if (!mailbox_is_empty(&live->snapshots) ||
@@ -206,12 +208,21 @@ void live_finish(struct live *live)
 	send_commands(live, false);
 }
 
+static bool is_same_machine_request(const struct machine_request *a,
+				    const struct machine_request *b)
+{
+	return a->node_states == b->node_states && a->inventory.parts == b->inventory.parts &&
+	       a->inventory.background_parts == b->inventory.background_parts &&
+	       a->inventory.focus == b->inventory.focus;
+}
+
 void live_request(struct live *live, const struct collect_request *request)
 {
 	const struct collect_request *last = &live->sent.request;
 
 	if (request->accumulate == last->accumulate && request->pid == last->pid &&
 	    request->depth == last->depth &&
+	    is_same_machine_request(&request->machine, &last->machine) &&
 	    request->extras.every_level == last->extras.every_level &&
 	    request->extras.cache_events == last->extras.cache_events)
 		return;

@@ -9,6 +9,7 @@ struct collect_request {
 	struct extra_events extras;
 	int pid; /* The process in focus, or 0. */
 	enum depth depth;
+	struct machine_request machine;
 };
 
 struct live_schedule {

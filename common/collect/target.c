@@ -78,6 +78,21 @@ void target_set_baseline(struct target *target)
 		thread->run_ns = procfs_thread_runtime(target->pid, thread->tid);
 }
 
+bool target_poll_threads(struct target *target, bool wanted)
+{
+	struct target_thread *thread;
+
+	if (procfs_process_runtime(target->pid) == target->run_ns)
+		return false;
+	if (wanted) {
+		meet_all_threads(target);
+		return true;
+	}
+	intmap_each(thread, &target->threads)
+		thread->run_ns = RUNTIME_UNKNOWN;
+	return false;
+}
+
 void target_introduce(struct target *target, struct target_thread *thread, const struct sink *sink)
 {
 	char name[NAME_SIZE];
@@ -149,6 +164,7 @@ bool target_report(struct target *target, const struct sink *sink, bool in_full,
 	const bool idle = reading == target->run_ns;
 	struct event event;
 
+	target->active = !idle || target->sampled;
 	if (idle && !in_full && !target->sampled)
 		return reading != RUNTIME_UNKNOWN;
 	event = advance(&target->run_ns, reading, target->pid, 0);

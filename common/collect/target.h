@@ -25,6 +25,7 @@ struct target {
 	uint64_t woke_ns; /* The reading of the last look for activity. */
 	bool newborn;	  /* Seen since its fork, so its clock has had no other threads. */
 	bool threaded;	  /* It has had a second thread; until then its clock is its thread's. */
+	bool active;	  /* It had run, at the last report. */
 	bool sampled, leader_exited, recount;
 	int thread_count;
 	struct intmap threads; /* Those that have been met, by tid. */
@@ -39,6 +40,11 @@ void target_set_baseline(struct target *target);
 struct target_thread *target_thread(struct target *target, int tid);
 void target_thread_born(struct target *target, int tid);
 
+/*
+ * For a run without events, before a report. If the process has run and its threads are `wanted`,
+ * finds the new ones and returns true. If they are not, their run times become unknown.
+ */
+bool target_poll_threads(struct target *target, bool wanted);
 /*
  * Tells the sink the run time since the last report: of the process, and of its sampled threads,
  * or of all of them if `in_full`. Nothing ran longer than `most_ns` on one CPU. Returns false if

@@ -329,15 +329,15 @@ static void forget_threads(struct tracker *tracker, struct target *target)
 /* Returns whether the process lives on. */
 static bool close_target(struct tracker *tracker, struct target *target, uint64_t length_ns)
 {
+	bool in_full = scope_is_narrow(tracker->scope) || target->pid == tracker->focus;
 	bool alive = true;
 
 	if (tracker->missed)
 		tracker_refresh(tracker, target);
+	if (target->in_scope && tracker->no_events)
+		in_full |= target_poll_threads(target, in_full || tracker->all_threads);
 	if (target->in_scope)
-		alive = target_report(target, &tracker->sink,
-				      scope_is_narrow(tracker->scope) ||
-					      target->pid == tracker->focus,
-				      length_ns);
+		alive = target_report(target, &tracker->sink, in_full, length_ns);
 	else if (tracker->own_only)
 		alive = procfs_process_runtime(target->pid) != RUNTIME_UNKNOWN;
 	if (target->recount || target->leader_exited)
@@ -355,10 +355,11 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 struct census tracker_end_interval(struct tracker *tracker)
 {
 	const uint64_t now = clock_now();
-	struct census census = { 0 };
+	struct census census = { .narrow = scope_is_narrow(tracker->scope) };
 	VEC(int) gone = { 0 };
 	struct target *target;
 
+	tracker->missed |= tracker->no_events;
 	if (tracker->missed)
 		tracker_rescan(tracker);
 	intmap_each(target, &tracker->targets) {
@@ -379,6 +380,17 @@ struct census tracker_end_interval(struct tracker *tracker)
 	tracker->missed = false;
 	tracker->interval_start = now;
 	return census;
+}
+
+void tracker_list(const struct tracker *tracker, struct numbers *pids, bool only_active)
+{
+	const bool all = !only_active || scope_is_narrow(tracker->scope);
+	const struct target *target;
+
+	intmap_each(target, &tracker->targets)
+		if (target->in_scope && (all || target->active))
+			vec_add(&pids->list, target->pid);
+	numbers_sort(pids);
 }
 
 void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough)

@@ -11,7 +11,9 @@
 struct tracker {
 	const struct scope *scope;
 	struct sink sink;
-	bool own_only; /* Without privilege. */
+	bool own_only;	  /* Without privilege. */
+	bool no_events;	  /* There is no source, so only /proc tells of changes. */
+	bool all_threads; /* With no source: report every thread of the processes that ran. */
 	struct intmap targets;
 	struct numbers members; /* Of the scope's cgroup, at the last look. */
 	int focus; /* A process to report in full, as those in a narrow scope are; or 0. */
@@ -38,5 +40,10 @@ void tracker_begin(struct tracker *tracker);
 /* Reports run times and exits, and counts the tasks in scope. */
 struct census tracker_end_interval(struct tracker *tracker);
 
+/*
+ * Adds the pids in scope, ascending. With `only_active`, a whole machine's are only those that ran
+ * in the last interval.
+ */
+void tracker_list(const struct tracker *tracker, struct numbers *pids, bool only_active);
 /* Adds the CPUs on which the scope's threads may run, and stops once it has `enough`. */
 void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough);

@@ -81,6 +81,10 @@ void question_answer(struct lookup_state *state, const struct question *question
 			answer->page =
 				page_ask(question->pid, question->address, physmap_of(state));
 		break;
+	case ABOUT_MAPPINGS:
+		if (!state->recorded)
+			maps_load(&answer->maps, question->pid);
+		break;
 	case ABOUT_CONSTRAINTS:
 	case ABOUT_SMALL_CONSTRAINTS:
 		if (!state->recorded)
@@ -113,6 +117,7 @@ void answer_free(struct answer *answer)
 	vec_free(&answer->lines);
 	free((char *)answer->variable);
 	residency_free(&answer->residency);
+	maps_free(&answer->maps);
 	free(answer->cache_use);
 	constraints_free(answer->constraints);
 }

@@ -3,6 +3,7 @@
 
 #include "common/symbols/symbols.h"
 #include "common/sys/constraints.h"
+#include "common/sys/maps.h"
 #include "common/sys/page.h"
 #include "common/sys/resctrl.h"
 #include "common/sys/residency.h"
@@ -13,6 +14,7 @@ enum subject {
 	ABOUT_PLACEMENT, /* From a spread of an area's pages. */
 	ABOUT_RUNS,	 /* From all of them. */
 	ABOUT_PAGE,
+	ABOUT_MAPPINGS,
 	ABOUT_CONSTRAINTS,
 	ABOUT_SMALL_CONSTRAINTS, /* Unknown for a process that would take long. */
 	ABOUT_CACHE_USE,	 /* With pid 0: it is no longer wanted. */
@@ -31,6 +33,7 @@ struct answer {
 	const char *variable;
 	struct residency residency;
 	struct page_info page;
+	struct maps maps;
 	struct constraints *constraints; /* NULL if they cannot be read. */
 	struct cache_use *cache_use;
 };

@@ -152,6 +152,7 @@ struct census {
 	uint32_t unsampled_threads;  /* Wanted, but a limit kept them from having an event. */
 	enum balancing balancing;
 	uint64_t watched_ns; /* Without privilege, how long threads ran with an event; or 0. */
+	bool narrow;	     /* The scope is not the whole machine. */
 };
 
 enum event_type {
@@ -173,7 +174,12 @@ enum event_type {
 	EVENT_TRAFFIC,
 	EVENT_PROBE,
 	EVENT_CENSUS,
+	EVENT_NODE_STATE,
+	EVENT_INVENTORY, /* Whoever keeps it takes a reference. */
 };
+
+struct inventory;
+struct node_state;
 
 struct event {
 	uint64_t time;
@@ -207,6 +213,8 @@ struct event {
 			double ns;
 		} probe;
 		struct census census;
+		const struct node_state *node_state;
+		struct inventory *inventory;
 	};
 };
 

@@ -51,12 +51,14 @@ struct model {
 	uint64_t latest_tick;
 
 	uint64_t elapsed_ns;
+	uint64_t reported_at; /* When the nodes were last read. */
 
 	/* One interval, or several while they accumulate. */
 	struct aggregates aggregates;
 	struct snap_node *nodes;
 	struct span {
 		struct sample_counts counts;
+		struct node_state machine;
 		uint64_t length_ns, watched_ns;
 		unsigned int intervals;
 		bool marked;		/* Its last interval has been counted already. */
@@ -368,6 +370,7 @@ static void fold_node(struct model *model, const struct event *event)
 	if (event->type == EVENT_MEMORY) {
 		const int node = topology_find(topology, event->memory.node);
 
+		model->reported_at = event->time;
 		if (node != NO_NODE)
 			topology->nodes.items[node].memory = event->memory.figures;
 	} else {
@@ -393,6 +396,16 @@ static void fold_traffic(struct model *model, const struct event *event)
 				 sum->total + more->total, more->whole_socket };
 }
 
+static void fold_node_state(struct model *model, const struct node_state *state)
+{
+	const int index = topology_find(&model->topology, state->node);
+
+	if (state->node == NO_NODE)
+		node_state_add(&model->span.machine, state);
+	else if (index != NO_NODE)
+		node_state_add(&model->nodes[index].state, state);
+}
+
 void model_take(struct model *model, const struct event *event)
 {
 	switch (event->type) {
@@ -414,6 +427,9 @@ void model_take(struct model *model, const struct event *event)
 		break;
 	case EVENT_TRAFFIC:
 		fold_traffic(model, event);
+		break;
+	case EVENT_NODE_STATE:
+		fold_node_state(model, event->node_state);
 		break;
 	case EVENT_CENSUS:
 		model->census = event->census;
@@ -518,6 +534,7 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 		.counts = span->counts,
 		.coverage = span->estimated > 0 ? span->seen / span->estimated : 1,
 		.census = model->census,
+		.machine = span->machine,
 	};
 	describe_nodes(model, snapshot);
 	snapshot->origin.abilities &= span->ran | ~(unsigned int)CAN_COUNT_ANY;
@@ -528,6 +545,9 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	if (!(span->ran & CAN_SAMPLE))
 		snapshot->coverage = 0;
 	snapshot_fill(snapshot, &model->tasks, &model->aggregates, end->accumulate);
+	if (snapshot->inventory && model->reported_at > snapshot->inventory->time)
+		snapshot->inventory_age_s =
+			(double)(model->reported_at - snapshot->inventory->time) / NS_PER_S;
 	snapshot->watched = watched_share(snapshot, span->watched_ns);
 	snapshot->coverage *= snapshot->watched;
 

@@ -39,3 +39,9 @@ struct origin {
 	bool recorded;	    /* It comes from a file, and its processes are not this machine's. */
 	bool foreign;	    /* perf wrote that file. */
 };
+
+/* Whether it is a run with --source none. A capture has no source at all. */
+static inline bool origin_is_none(const struct origin *origin)
+{
+	return *origin->source && !(origin->abilities & CAN_SAMPLE);
+}

@@ -24,7 +24,7 @@ static struct snap_task copy_task(struct snapshot *snapshot, const struct task *
 	return copy;
 }
 
-static void copy_process(struct snapshot *snapshot, const struct process *process)
+static struct snap_task copy_process(struct snapshot *snapshot, const struct process *process)
 {
 	struct snap_task copy = copy_task(snapshot, &process->task);
 
@@ -42,7 +42,10 @@ static void copy_process(struct snapshot *snapshot, const struct process *proces
 	}
 	if (process->cgroup)
 		copy.cgroup = arena_text(&snapshot->text, process->cgroup);
-	vec_add(&snapshot->processes, copy);
+	if (process->names)
+		copy.names = process_names_copy(process->names, &snapshot->text);
+	copy.entry = process->entry;
+	return copy;
 }
 
 static void copy_thread(struct snapshot *snapshot, const struct thread *thread, uint32_t process)
@@ -72,7 +75,11 @@ static uint32_t *copy_tasks(struct snapshot *snapshot, const struct tasks *tasks
 
 		if (process && process->task.usage.listed) {
 			processes[process->task.slot] = (uint32_t)snapshot->processes.count;
-			copy_process(snapshot, process);
+			vec_add(&snapshot->processes, copy_process(snapshot, process));
+		} else if (process && process->entry && !process->task.exited) {
+			vec_add(&snapshot->idle, copy_process(snapshot, process));
+			vec_last(&snapshot->idle)->run_ns = 0;
+			vec_last(&snapshot->idle)->estimated = false;
 		}
 	}
 	vec_each(object, &tasks->threads.objects) {
@@ -141,6 +148,7 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggreg
 	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
 	AUTO_FREE uint32_t *areas = NULL;
 
+	snapshot->inventory = inventory_hold(tasks->inventory);
 	areas = copy_areas(snapshot, &tasks->areas, needed);
 	areas_collect(&tasks->areas, needed);
 
@@ -180,6 +188,8 @@ void snapshot_release(struct snapshot *snapshot)
 	topology_free(&snapshot->topology);
 	free(snapshot->nodes);
 	free(snapshot->probe_ns);
+	inventory_release(snapshot->inventory);
+	vec_free(&snapshot->idle);
 	vec_free(&snapshot->processes);
 	vec_free(&snapshot->threads);
 	vec_free(&snapshot->areas);
@@ -207,6 +217,14 @@ size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial)
 		if (snapshot->processes.items[i].serial == serial)
 			return i;
 	return SIZE_MAX;
+}
+
+const struct snap_task *snapshot_any_process(const struct snapshot *snapshot, size_t position)
+{
+	if (position < snapshot->processes.count)
+		return &snapshot->processes.items[position];
+	position -= snapshot->processes.count;
+	return position < snapshot->idle.count ? &snapshot->idle.items[position] : NULL;
 }
 
 const struct node *snapshot_node(const struct snapshot *snapshot, size_t index)

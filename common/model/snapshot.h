@@ -1,7 +1,9 @@
-/* What the model knew at the end of an interval. It never changes, and shares nothing. */
+/* What the model knew at the end of an interval. It never changes, and shares only its inventory.
+ */
 #pragma once
 
 #include "common/model/aggregates.h"
+#include "common/model/node_state.h"
 #include "common/model/origin.h"
 #include "common/model/topology.h"
 #include "common/util/arena.h"
@@ -15,6 +17,9 @@ struct snap_task {
 	double run_ns;	    /* NAN if not measured. */
 	bool estimated;	    /* It ended early, and run_ns comes from its samples. */
 	bool exited;
+	/* Of a process. Each is NULL if unknown. */
+	const struct process_names *names;
+	const struct inventory_process *entry;
 };
 
 struct snap_area {
@@ -29,6 +34,7 @@ struct snap_node {
 	struct traffic traffic;
 	unsigned int
 		traffic_intervals; /* In how many of the snapshot's intervals it was measured. */
+	struct node_state state;
 };
 
 struct sample_counts {
@@ -53,6 +59,11 @@ struct snapshot {
 	struct topology topology;
 	struct snap_node *nodes; /* Beside topology.nodes. */
 	double *probe_ns;	 /* [CPU node * count + memory node]; NAN if not measured. */
+	struct node_state machine;
+
+	struct inventory *inventory; /* The latest, or NULL. */
+	double inventory_age_s;	     /* At the end of the interval. */
+	VEC(struct snap_task) idle;  /* Its processes in scope that are not among those below. */
 
 	/* Cells refer to these by index. */
 	VEC(struct snap_task) processes, threads;
@@ -78,6 +89,10 @@ void snapshot_release(struct snapshot *snapshot);
 double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_t mem_node);
 /* The index of a process, or SIZE_MAX. */
 size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
+
+/* For going through both lists: those that ran come first, and then the idle ones. NULL at the end.
+ */
+const struct snap_task *snapshot_any_process(const struct snapshot *snapshot, size_t position);
 
 /* The index of a cell's process. */
 static inline size_t cell_owner(const struct snapshot *snapshot, const struct cell *cell)

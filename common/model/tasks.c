@@ -1,5 +1,6 @@
 #include "common/model/tasks.h"
 
+#include "common/model/cgroup_path.h"
 #include "common/util/clock.h"
 
 /*
@@ -20,6 +21,7 @@ static void process_clear(struct process *process)
 {
 	space_clear(&process->space);
 	free(process->cgroup);
+	free(process->names);
 }
 
 void tasks_free(struct tasks *tasks)
@@ -32,6 +34,7 @@ void tasks_free(struct tasks *tasks)
 	pool_free(&tasks->areas.pool);
 	intmap_clear(&tasks->by_pid, NULL);
 	intmap_clear(&tasks->by_tid, NULL);
+	inventory_release(tasks->inventory);
 }
 
 static uint64_t thread_key(const struct process *process, int tid)
@@ -156,6 +159,30 @@ static void set_cgroup(struct process *process, const char *path)
 	process->cgroup = copy;
 }
 
+static void set_names(struct process *process, const struct process_names *names)
+{
+	struct process_names *copy = process_names_clone(names);
+
+	free(process->names);
+	process->names = copy;
+}
+
+/* A new process has its parent's names, and is then often moved to a unit or container of its own.
+ */
+static void apply_cgroup(struct process *process, const char *path)
+{
+	struct arena scratch = { 0 };
+	struct service service;
+
+	set_cgroup(process, path);
+	if (!process->names)
+		return;
+	service = cgroup_path_parse(path, &scratch).service;
+	if (service.kind && service.key != process->names->service.key)
+		set_names(process, NULL);
+	arena_free(&scratch);
+}
+
 static void apply_fork(struct tasks *tasks, const struct event *event)
 {
 	const struct process *parent =
@@ -176,6 +203,8 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 		inherit_name(&process->task, name, event->time);
 		if (parent && !process->cgroup)
 			set_cgroup(process, parent->cgroup);
+		if (parent && !process->names)
+			set_names(process, parent->names);
 		if (parent && parent != process && !process->loaded && !process->space.areas.count)
 			space_copy(&process->space, &tasks->areas, &parent->space);
 	}
@@ -197,10 +226,13 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 		process->task.usage.partial = true;
 		process_new(tasks, event)->after_exec = true;
 		set_cgroup(tasks_process(tasks, event), process->cgroup);
+		set_names(tasks_process(tasks, event), process->names);
 	} else {
 		space_clear(&process->space);
 		process->loaded = true;
 	}
+	process->entry = NULL;
+	process_names_after_exec(tasks_process(tasks, event)->names);
 	/* An exec by another thread ends the leader and takes over its id. */
 	tasks_thread(tasks, event)->task.exited = false;
 	apply_name(tasks, event);
@@ -222,6 +254,44 @@ static void apply_runtime(struct tasks *tasks, const struct event *event)
 		usage->listed = true;
 		tasks_process(tasks, event)->task.usage.listed = true;
 	}
+}
+
+/* NULL if it is out of scope, or may have come to run another program while it was read. */
+static struct process *find_listed(const struct tasks *tasks, const struct inventory_process *entry,
+				   uint64_t time)
+{
+	struct process *process = generation_at(&tasks->by_pid, (uint32_t)entry->pid, time);
+
+	if (!process || !entry->in_scope || process->task.next ||
+	    (process->task.named_at > time && strcmp(process->task.name, entry->name) != 0))
+		return NULL;
+	return process;
+}
+
+/* Once the whole scope has exited, what was last known of it says more than an empty list. */
+static void apply_inventory(struct tasks *tasks, struct inventory *inventory)
+{
+	bool wanted = !inventory_has(tasks->inventory, inventory->parts, inventory->focus);
+
+	vec_each(entry, &inventory->processes)
+		wanted |= entry->in_scope;
+	if (!wanted)
+		return;
+	vec_each(object, &tasks->processes.objects)
+		if (*object)
+			((struct process *)*object)->entry = NULL;
+	vec_each(entry, &inventory->processes) {
+		struct process *process = find_listed(tasks, entry, inventory->time);
+
+		if (process)
+			process->entry = entry;
+		if (process && entry->cgroup)
+			set_cgroup(process, entry->cgroup);
+		if (process && inventory->parts & INVENTORY_NAMES)
+			set_names(process, &entry->names);
+	}
+	inventory_release(tasks->inventory);
+	tasks->inventory = inventory_hold(inventory);
 }
 
 OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
@@ -247,7 +317,10 @@ OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
 			    event->mapping.start, event->mapping.end);
 		break;
 	case EVENT_CGROUP:
-		set_cgroup(tasks_process(tasks, event), event->name);
+		apply_cgroup(tasks_process(tasks, event), event->name);
+		break;
+	case EVENT_INVENTORY:
+		apply_inventory(tasks, event->inventory);
 		break;
 	case EVENT_RUNTIME:
 		apply_runtime(tasks, event);

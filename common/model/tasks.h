@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/areas.h"
+#include "common/model/inventory.h"
 #include "common/util/intmap.h"
 
 /* What a process and a thread have in common. */
@@ -34,7 +35,9 @@ struct task {
 struct process {
 	struct task task;
 	struct space space;
-	char *cgroup;	 /* NULL if unknown. */
+	char *cgroup;		     /* NULL if unknown. */
+	struct process_names *names; /* From an inventory, or else its parent's; or NULL. */
+	const struct inventory_process *entry; /* In the latest inventory, or NULL. */
 	bool loaded;	 /* An exec has replaced the mappings that it was forked with. */
 	bool after_exec; /* Its run time is read from a clock that `previous` also ran on. */
 };
@@ -50,6 +53,7 @@ struct tasks {
 	struct thread *recent[256]; /* By the low bits of the id; it spares most look-ups. */
 	struct areas areas;
 	uint64_t serial;
+	struct inventory *inventory; /* The latest, or NULL. */
 };
 
 void tasks_init(struct tasks *tasks);
@@ -59,7 +63,7 @@ void tasks_free(struct tasks *tasks);
 struct process *tasks_process(struct tasks *tasks, const struct event *event);
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
 
-/* Takes a fork, name, exec, exit, mapping, cgroup or run time. */
+/* Takes a fork, name, exec, exit, mapping, cgroup, run time or inventory. */
 void tasks_apply(struct tasks *tasks, const struct event *event);
 
 /* Marks every run time as partial. */

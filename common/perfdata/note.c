@@ -33,6 +33,10 @@ struct member {
 #define TASK TIME, MEMBER("pid", I32, event.pid), MEMBER("tid", I32, event.tid)
 #define NAME MEMBER("name", TEXT, event.name)
 #define RANGE MEMBER("start", U64, event.mapping.start), MEMBER("end", U64, event.mapping.end)
+#define COUNT(key, counter) MEMBER(key, REAL, state.counts[counter])
+#define POOL(number) MEMBER("pool" #number "_page", U64, state.pools[number].page_bytes), \
+	MEMBER("pool" #number "_total", U64, state.pools[number].total), \
+	MEMBER("pool" #number "_free", U64, state.pools[number].free)
 
 static const struct note_shape {
 	const char *name;
@@ -94,6 +98,16 @@ static const struct note_shape {
 		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
 		MEMBER("balancing", U32, event.census.balancing),
 		MEMBER("watched_ns", U64, event.census.watched_ns)) },
+	{ "node_state", NOTE_EVENT, EVENT_NODE_STATE, MEMBERS(TIME, MEMBER("node", I32, state.node),
+		MEMBER("anonymous", REAL, state.anonymous), MEMBER("slab", REAL, state.slab),
+		MEMBER("page_cache", REAL, state.page_cache), MEMBER("shared", REAL, state.shared),
+		MEMBER("tier", REAL, state.tier), MEMBER("zone_reclaim_mode", REAL, state.zone_reclaim_mode),
+		COUNT("numa_miss", VM_NUMA_MISS), COUNT("numa_foreign", VM_NUMA_FOREIGN),
+		COUNT("promoted", VM_PROMOTED), COUNT("demoted", VM_DEMOTED),
+		COUNT("hint_faults", VM_HINT_FAULTS), COUNT("local_hint_faults", VM_LOCAL_HINT_FAULTS),
+		COUNT("migrated", VM_MIGRATED), COUNT("reclaimed", VM_RECLAIMED),
+		COUNT("directly_reclaimed", VM_DIRECTLY_RECLAIMED), COUNT("swapped_in", VM_SWAPPED_IN),
+		COUNT("swapped_out", VM_SWAPPED_OUT), POOL(0), POOL(1), POOL(2), POOL(3)) },
 };
 /* clang-format on */
 
@@ -215,6 +229,16 @@ char *note_format(const struct note *note)
 	return NULL;
 }
 
+static void complete_state(struct note *note)
+{
+	struct node_state *state = &note->state;
+
+	state->intervals = 1;
+	while (state->pool_count < MOST_HUGE_POOLS && state->pools[state->pool_count].page_bytes)
+		state->pool_count++;
+	note->event.node_state = state;
+}
+
 json_object *note_parse(struct note *note, const char *text)
 {
 	json_object *object = json_tokener_parse(text);
@@ -232,6 +256,8 @@ json_object *note_parse(struct note *note, const char *text)
 			from_json(member, (char *)note + member->offset,
 				  json_object_object_get(object, member->key));
 	}
+	if (note->kind == NOTE_EVENT && note->event.type == EVENT_NODE_STATE)
+		complete_state(note);
 	return object;
 }
 

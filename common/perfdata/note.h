@@ -37,6 +37,7 @@ struct note {
 		struct event event; /* Any but a sample. */
 		struct interval_end interval;
 	};
+	struct node_state state; /* What the event points to, if it is an EVENT_NODE_STATE. */
 };
 
 /* The caller frees it. NULL for an event that the model has no use for. */

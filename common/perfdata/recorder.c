@@ -1,6 +1,7 @@
 #include "common/perfdata/recorder.h"
 
 #include "common/perfdata/format.h"
+#include "common/perfdata/inventory_notes.h"
 #include "common/perfdata/note.h"
 #include "common/symbols/symbols.h"
 
@@ -116,16 +117,20 @@ int recorder_free(struct recorder *recorder)
 	return error;
 }
 
-static void put_note(struct recorder *recorder, const struct note *note)
+static void put_note_text(void *recorder, const char *text)
 {
-	AUTO_FREE char *text = note_format(note);
-
-	if (!text)
-		return;
 	open_record(recorder, RECORD_EVENT_TYPE, 0);
 	put(recorder, NOTE_MAGIC);
 	put_text(recorder, text);
 	close_record(recorder);
+}
+
+static void put_note(struct recorder *recorder, const struct note *note)
+{
+	AUTO_FREE char *text = note_format(note);
+
+	if (text)
+		put_note_text(recorder, text);
 }
 
 /* With the size that perf has known since Linux 4.1, since it refuses an attr that is larger than
@@ -320,12 +325,17 @@ static struct file_id identify(struct recorder *recorder, const struct event *ev
 static void take(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
-	struct note note = { NOTE_EVENT, .event = *event };
+	struct note note;
 
 	if (event->type == EVENT_SAMPLE) {
 		put_sample(recorder, event);
 		return;
 	}
+	note = (struct note){ NOTE_EVENT, .event = *event };
+	if (event->type == EVENT_INVENTORY)
+		inventory_notes_write(event->inventory, put_note_text, recorder);
+	if (event->type == EVENT_NODE_STATE)
+		note.state = *event->node_state;
 	if (event->type == EVENT_MAP)
 		note.event.mapping.id = identify(recorder, event);
 	put_note(recorder, &note);

@@ -21,6 +21,7 @@ struct replay {
 	struct intmap reasons;	  /* By pid, for being in scope; where there are any. */
 	const struct event *held; /* It belongs to the next interval. */
 	uint64_t events, changes, memory_samples;
+	bool scope_listed; /* An inventory has had a process in a narrow scope. */
 	bool done;
 	struct error warning;
 
@@ -96,6 +97,16 @@ static void follow_process(struct replay *replay, const struct event *event)
 		intmap_remove(&replay->reasons, (uint32_t)event->pid);
 }
 
+/* Nobody else has seen it yet, so it may still change. */
+static void narrow_inventory(struct replay *replay, struct inventory *inventory)
+{
+	vec_each(process, &inventory->processes) {
+		process->in_scope &=
+			scope_admits(replay->config.scope, reasons_of(replay, process->pid));
+		replay->scope_listed |= process->in_scope;
+	}
+}
+
 /* Every process's names and mappings go on to the model, since it may come into scope later. */
 static bool in_scope(struct replay *replay, const struct event *event)
 {
@@ -103,6 +114,8 @@ static bool in_scope(struct replay *replay, const struct event *event)
 		return true;
 	if (event->type == EVENT_SAMPLE || event->type == EVENT_RUNTIME)
 		return scope_admits(replay->config.scope, reasons_of(replay, event->pid));
+	if (event->type == EVENT_INVENTORY)
+		narrow_inventory(replay, event->inventory);
 	if (event->tid == event->pid && event->type >= EVENT_FORK && event->type <= EVENT_EXEC)
 		follow_process(replay, event);
 	return event->type != EVENT_CENSUS;
@@ -223,6 +236,8 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 {
 	const struct translator *translator = &replay->translator;
 	const struct container *container = &translator->container;
+	const bool samples_optional =
+		replay->config.samples_optional || origin_is_none(&translator->origin);
 	struct interval_end end = replay->marked;
 
 	replay->done = true;
@@ -233,7 +248,8 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 		return error_set(error, ENOTSUP,
 				 "'%s' is in version %d of the format. It takes a later numatop.",
 				 replay->config.name, translator->version);
-	if (!replay->memory_samples && (!translator->ours || scope_is_narrow(replay->config.scope)))
+	if (!replay->memory_samples && !(samples_optional && replay->scope_listed) &&
+	    (!translator->ours || scope_is_narrow(replay->config.scope)))
 		return refuse_contents(replay, error);
 	if (container->damage || (translator->ours && replay->sampled))
 		error_set(&replay->warning, 0, "Warning: '%s' %s. What is whole is shown.",

@@ -17,6 +17,7 @@ struct replay_config {
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 	enum depth depth;
+	bool samples_optional; /* A scope that has no samples is no error. */
 };
 
 struct replay;

@@ -1,6 +1,7 @@
 #include "common/perfdata/translate.h"
 
 #include "common/perfdata/format.h"
+#include "common/perfdata/inventory_notes.h"
 
 #define NODES_LIMIT 4096
 #define CACHE_BYTES_LIMIT (UINT64_C(1) << 40)
@@ -49,6 +50,8 @@ void translator_free(struct translator *translator)
 		free(*text);
 	vec_free(&translator->distances);
 	json_object_put(translator->json);
+	inventory_release(translator->inventory);
+	inventory_release(translator->partial_inventory);
 }
 
 static void add_node(struct translator *translator, const struct note *note)
@@ -77,6 +80,20 @@ static void add_cache(struct translator *translator, const struct note *note)
 	vec_add(&topology->caches, cache);
 }
 
+/* The last note of an inventory becomes its event. */
+static void add_to_inventory(struct translator *translator)
+{
+	struct inventory *whole =
+		inventory_notes_read(&translator->partial_inventory, translator->json);
+
+	if (!whole)
+		return;
+	inventory_release(translator->inventory);
+	translator->inventory = whole;
+	translator->note = (struct note){ NOTE_EVENT, .event = { whole->time, EVENT_INVENTORY,
+								 .inventory = whole } };
+}
+
 /* Returns whether translator->note is now one to hand on. */
 static bool take_note(struct translator *translator, const struct perf_event_header *record)
 {
@@ -96,6 +113,8 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 		add_node(translator, note);
 	} else if (note->kind == NOTE_CACHE) {
 		add_cache(translator, note);
+	} else if (note->kind == NOTE_UNKNOWN && translator->ours) {
+		add_to_inventory(translator);
 	} else if (note->kind == NOTE_EVENT && note->event.type == EVENT_CPU) {
 		return translator->ours && note->event.cpu >= 0 && note->event.cpu < IDSET_LIMIT;
 	}

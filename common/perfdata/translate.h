@@ -23,7 +23,8 @@ struct translator {
 	int sole_node, default_cpu;
 	VEC(char *) distances; /* Of our own nodes, until all are known. */
 	struct note note;
-	json_object *json; /* What the note points into. */
+	json_object *json;				 /* What the note points into. */
+	struct inventory *inventory, *partial_inventory; /* The last whole one, and the next. */
 };
 
 /*

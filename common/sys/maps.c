@@ -21,7 +21,9 @@ static bool parse_line(char *at, struct region *region)
 	if (strnlen(at, 6) < 6 || mapping->end <= mapping->start)
 		return false;
 	region->readable = at[1] == 'r';
-	region->constant = at[2] != 'w' && at[4] == 'p';
+	region->writable = at[2] == 'w';
+	region->shared = at[4] == 's';
+	region->constant = !region->writable && !region->shared;
 	mapping->executable = at[3] == 'x';
 	mapping->offset = strtoull(at + 5, &at, 16);
 	mapping->device = (uint32_t)strtoul(at, &at, 16) << 20;
@@ -151,6 +153,14 @@ void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink)
 		maps_update(maps, text, pid, sink);
 	maps->read_at = clock_now();
 	maps->cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+void maps_load(struct maps *maps, int tid)
+{
+	AUTO_FREE char *text = file_read("/proc/%d/maps", tid);
+
+	parse(maps, text);
+	maps->read_at = clock_now();
 }
 
 /* The position of the first region that ends after `address`. */

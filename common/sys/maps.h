@@ -7,10 +7,11 @@
 struct region {
 	struct mapping mapping;
 	bool readable, announced;
-	bool constant;	     /* A private copy of a file that nothing here may write to. */
-	uint64_t checked_at; /* By maps_check(). */
-	int node;	     /* Where all of its pages seemed to be, or NO_NODE. */
-	uint64_t queried_at; /* When that was looked at, or 0. */
+	bool writable, shared; /* Only where /proc gave the region. */
+	bool constant;	       /* A private copy of a file that nothing here may write to. */
+	uint64_t checked_at;   /* By maps_check(). */
+	int node;	       /* Where all of its pages seemed to be, or NO_NODE. */
+	uint64_t queried_at;   /* When that was looked at, or 0. */
 };
 
 struct maps {
@@ -23,6 +24,8 @@ struct maps {
 void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink);
 /* The same from /proc. A process that has gone keeps the regions that it had. */
 void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink);
+/* Fills zeroed maps from /proc, and tells nobody. They stay empty if the task cannot be read. */
+void maps_load(struct maps *maps, int tid);
 /*
  * Takes in the kernel's record of a new mapping. Returns how many regions had to make room.
  */

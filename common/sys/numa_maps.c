@@ -30,13 +30,19 @@ static void parse_policy(struct numa_mapping *mapping, const char *text)
 bool numa_maps_parse(struct numa_mapping *mapping, const char *line)
 {
 	const char *size = strstr(line, " kernelpagesize_kB=");
+	const char *file = strstr(line, " file="), *anonymous = strstr(line, " anon=");
 	char *at;
 
 	*mapping = (struct numa_mapping){
 		.start = strtoull(line, &at, 16),
 		.page_bytes = size ? strtoull(strchr(size, '=') + 1, NULL, 10) << 10 : page_bytes(),
 		.mapped_twice = strstr(line, " mapmax="),
+		.hugetlb = strstr(line, " huge"),
+		.file = file ? strchr(file, '=') + 1 : NULL,
 	};
+	if (anonymous)
+		mapping->anonymous_bytes =
+			strtoull(strchr(anonymous, '=') + 1, NULL, 10) * mapping->page_bytes;
 	if (*at != ' ')
 		return false;
 	parse_policy(mapping, at + 1);

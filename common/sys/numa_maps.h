@@ -1,8 +1,8 @@
 /* /proc/PID/numa_maps: each mapping's policy, and how much of it is on each node. */
 #pragma once
 
-#include "common/sys/node_bytes.h"
 #include "common/util/idset.h"
+#include "common/util/node_bytes.h"
 
 /* A preference counts as a binding, and so does interleaving over one node. */
 enum policy { POLICY_DEFAULT, POLICY_BOUND, POLICY_INTERLEAVED };
@@ -13,7 +13,10 @@ struct numa_mapping {
 	struct idset nodes; /* The policy's. */
 	uint64_t page_bytes;
 	bool mapped_twice; /* At least one of its pages is. */
+	bool hugetlb;
+	const char *file; /* In the line, escaped and followed by the rest of it; or NULL. */
 	struct node_bytes resident;
+	uint64_t anonymous_bytes; /* The part of that which no file holds. */
 };
 
 /* Returns false, with nothing to free, for a line that does not describe a mapping. */

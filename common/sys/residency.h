@@ -1,8 +1,8 @@
 /* Which nodes a range of a process's memory lives on. It moves nothing, and faults nothing in. */
 #pragma once
 
-#include "common/sys/node_bytes.h"
 #include "common/sys/physmap.h"
+#include "common/util/node_bytes.h"
 
 /* The rest of a range that changes node too often to list. */
 #define MIXED_NODES (-2)

@@ -9,6 +9,14 @@ static uint64_t number_of(const char *fields, const char *key, int base)
 	return field ? strtoull(field, NULL, base) : 0;
 }
 
+/* The second of the four on its line. */
+static unsigned int effective_user(const char *fields)
+{
+	const char *field = file_field(fields, "Uid");
+
+	return field ? (unsigned int)strtoul(field + strcspn(field, " \t\n"), NULL, 10) : 0;
+}
+
 bool status_read(struct task_status *status, const char *root, int tid)
 {
 	AUTO_FREE char *text = file_read("%s/proc/%d/status", root, tid);
@@ -17,7 +25,13 @@ bool status_read(struct task_status *status, const char *root, int tid)
 
 	*status = (struct task_status){ .pid = (int)number_of(fields, "Tgid", 10),
 					.parent = (int)number_of(fields, "PPid", 10),
+					.user = effective_user(fields),
 					.resident_bytes = file_kilobytes(fields, "VmRSS"),
+					.anonymous_bytes = file_kilobytes(fields, "RssAnon"),
+					.file_bytes = file_kilobytes(fields, "RssFile"),
+					.shared_bytes = file_kilobytes(fields, "RssShmem"),
+					.hugetlb_bytes = file_kilobytes(fields, "HugetlbPages"),
+					.table_bytes = file_kilobytes(fields, "VmPTE"),
 					.capabilities = number_of(fields, "CapEff", 16) };
 	idset_parse_start(&status->cpus_allowed, file_field(fields, "Cpus_allowed_list"));
 	idset_parse_start(&status->mems_allowed, file_field(fields, "Mems_allowed_list"));

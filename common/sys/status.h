@@ -8,8 +8,11 @@
 /* What the file does not give is 0 or empty. A kernel without cpusets gives no `mems_allowed`. */
 struct task_status {
 	int pid, parent;
+	unsigned int user; /* The effective id. */
 	uint64_t resident_bytes;
-	uint64_t capabilities; /* The effective ones. */
+	uint64_t anonymous_bytes, file_bytes, shared_bytes; /* The three parts of that. */
+	uint64_t hugetlb_bytes, table_bytes;		    /* These are not part of it. */
+	uint64_t capabilities;				    /* The effective ones. */
 	struct idset cpus_allowed, mems_allowed;
 };
 

@@ -108,6 +108,8 @@ static void push(struct browser *browser, const struct view *view, const struct 
 		memmove(&browser->windows.items[1], &browser->windows.items[2],
 			(--browser->windows.count - 1) * sizeof(struct window));
 	}
+	if (focus->grouping && !focus->group && !focus->process && view->grouped)
+		view = view->grouped;
 	vec_add(&browser->windows, (struct window){ .query = { .view = view, .focus = *focus } });
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
 	if (view->shape == SHAPE_TREE && several_nodes && !focus->area && !focus->function)
@@ -116,12 +118,13 @@ static void push(struct browser *browser, const struct view *view, const struct 
 		browser_window(browser)->query.sort = ranked_column(view, browser->ranking);
 }
 
-void browser_init(struct browser *browser, const struct query *first, struct supply *supply)
+void browser_init(struct browser *browser, const struct view *home, const struct query *first,
+		  struct supply *supply)
 {
-	*browser = (struct browser){ .ranking = DEFAULT_RANKING, .supply = supply };
-	push(browser, first->focus.grouping ? &view_groups : &view_processes, &first->focus);
-	if (!first->view->is_home)
-		push(browser, first->view, &(struct focus){ 0 });
+	*browser = (struct browser){ .home = home, .ranking = DEFAULT_RANKING, .supply = supply };
+	push(browser, home, &first->focus);
+	if (first->view != browser_window(browser)->query.view)
+		push(browser, first->view, &first->focus);
 }
 
 static void pop_to(struct browser *browser, size_t depth)
@@ -151,7 +154,7 @@ static void note_history(struct browser *browser)
 	history_advance(&browser->history);
 	if (view->needs.history)
 		history_note(&browser->history, &browser->table);
-	if (browser->windows.count == 1)
+	if (browser->windows.count == 1 || !browser->home->needs.history)
 		return;
 	table_build(&home, browser->latest, &browser->windows.items[0].query, NULL);
 	history_note(&browser->history, &home);
@@ -164,7 +167,8 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 	snapshot_release(browser->latest);
 	browser->latest = snapshot_hold(snapshot);
 	table_build(&browser->nodes, snapshot,
-		    &(struct query){ .view = &view_nodes, .on_screen = true }, NULL);
+		    &(struct query){ .view = &view_nodes, .on_screen = true, .unasked = true },
+		    NULL);
 	lookups_advance(browser->supply->lookups);
 	/* It is gathered whichever window is open. */
 	evidence_add(&browser->supply->evidence, snapshot);
@@ -251,14 +255,30 @@ bool browser_choose_event(struct browser *browser, enum chain_event event)
 	return true;
 }
 
+bool browser_regroups_in_place(const struct browser *browser)
+{
+	const struct view *view = browser_window(browser)->query.view;
+
+	return browser->windows.count == 1 || view == &view_placement ||
+	       view == view_placement.grouped;
+}
+
 bool browser_regroup(struct browser *browser)
 {
-	struct window *home = browser->windows.items;
-	const enum grouping grouping = (home->query.focus.grouping + 1) % GROUPINGS;
+	const bool reopen = browser_regroups_in_place(browser) && browser->windows.count > 1 &&
+			    browser->home != &view_placement;
+	const struct snapshot *latest = browser->latest;
+	/* A recording without an inventory does not know services, users or pods. */
+	const int groupings =
+		latest && latest->origin.recorded && !latest->inventory ? GROUP_SERVICE : GROUPINGS;
+	const int next = (int)browser->windows.items[0].query.focus.grouping + 1;
+	const struct focus focus = { .grouping =
+					     next < groupings ? (enum grouping)next : GROUP_NONE };
 
 	pop_to(browser, 0);
-	push(browser, grouping ? &view_groups : &view_processes,
-	     &(struct focus){ .grouping = grouping });
+	push(browser, browser->home, &focus);
+	if (reopen)
+		push(browser, &view_placement, &focus);
 	rebuild(browser);
 	return true;
 }

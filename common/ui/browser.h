@@ -16,6 +16,7 @@ struct window {
 
 struct browser {
 	VEC(struct window) windows;
+	const struct view *home; /* Without a grouping. */
 	struct supply *supply;
 	struct history history;
 	int ranking; /* The last of the keys 1 to 5, less one. */
@@ -27,7 +28,8 @@ struct browser {
 };
 
 /* `first` gives a view and a grouping. */
-void browser_init(struct browser *browser, const struct query *first, struct supply *supply);
+void browser_init(struct browser *browser, const struct view *home, const struct query *first,
+		  struct supply *supply);
 void browser_free(struct browser *browser);
 /* Takes a reference of its own. */
 void browser_show(struct browser *browser, struct snapshot *snapshot);
@@ -41,6 +43,9 @@ const struct row *browser_row(const struct browser *browser);
 bool browser_process(const struct browser *browser, struct focus *process);
 bool browser_focus_has_exited(const struct browser *browser);
 
+/* Whether the G key would leave the same kind of window open. */
+bool browser_regroups_in_place(const struct browser *browser);
+
 /* Each returns whether anything changed. */
 bool browser_go(struct browser *browser, const struct route *route);
 bool browser_back(struct browser *browser);
@@ -48,7 +53,7 @@ bool browser_home(struct browser *browser);
 /* NumaTOP's sort orders: 0 to 4 for RMA, LMA, their ratio, CPI and CPU. */
 bool browser_rank(struct browser *browser, int ranking);
 bool browser_choose_event(struct browser *browser, enum chain_event event);
-/* On to the next way to group the home window. */
+/* On to the next way to group. It leads home, unless the window itself has a grouped form. */
 bool browser_regroup(struct browser *browser);
 /* Opens or closes the selected row of a tree. Closing a closed one goes to its parent. */
 void browser_fold(struct browser *browser, bool open);

@@ -8,14 +8,18 @@
 
 static void put_upright(FILE *out, const struct table *table)
 {
+	const unsigned int abilities = table->snapshot->origin.abilities;
+
 	vec_each(row, &table->rows) {
 		for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
 			AUTO_FREE char *text =
 				slot_format(slot, column_read(slot->column, table, *row));
 
-			fprintf(out, "%-*s %*s\n", LABEL_WIDTH, slot_title(table, slot),
-				VALUE_WIDTH, text);
+			if (!slot->added || column_exists(slot->column, abilities))
+				fprintf(out, "%-*s %*s\n", LABEL_WIDTH, slot_title(table, slot),
+					VALUE_WIDTH, text);
 		}
+		fields_print_paragraphs(out, table, *row);
 	}
 }
 
@@ -36,7 +40,7 @@ static void add_dump_field(struct fields *fields, const struct table *table,
 							 strchr(title, '%') ? "%" : ""),
 					       slot->width ? slot->width - !!fields->list.count
 							   : column_get(slot->column)->width,
-					       false });
+					       slot->column == COL_CMDLINE });
 }
 
 static void put_list(FILE *out, const struct table *table)

@@ -31,7 +31,7 @@ const struct slot *fields_next_slot(const struct table *table, const struct slot
 		slot = view->slots;
 	}
 	for (; slot->column && has_room_for_more(view); slot++)
-		if (is_printed(slot) && slot->added &&
+		if (is_printed(slot) && slot->added && (table->groups || !slot->if_grouped) &&
 		    column_exists(slot->column, table->snapshot->origin.abilities))
 			return slot;
 	return NULL;
@@ -48,12 +48,13 @@ static void put_padded(FILE *out, const struct field *field, const char *text, b
 		fputc('\n', out);
 }
 
-static void put_paragraphs(FILE *out, const struct table *table, const struct row *row)
+void fields_print_paragraphs(FILE *out, const struct table *table, const struct row *row)
 {
 	for (const enum column_id *id = table->query.view->paragraphs; id && *id; id++) {
 		AUTO_FREE char *text = column_format(*id, column_read(*id, table, row));
 
-		fprintf(out, "  %s: %s\n", column_get(*id)->title, text);
+		if (column_exists(*id, table->snapshot->origin.abilities))
+			fprintf(out, "  %s: %s\n", column_get(*id)->title, text);
 	}
 }
 
@@ -78,7 +79,7 @@ void fields_print(FILE *out, struct fields *fields, const struct table *table)
 			put_padded(out, &fields->list.items[i % count], texts.items[i],
 				   i % count == 0, i % count == count - 1);
 		if (i >= count && i % count == count - 1)
-			put_paragraphs(out, table, table->rows.items[i / count - 1]);
+			fields_print_paragraphs(out, table, table->rows.items[i / count - 1]);
 		free(texts.items[i]);
 	}
 	vec_free(&texts);

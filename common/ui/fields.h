@@ -20,3 +20,5 @@ struct fields {
 const struct slot *fields_next_slot(const struct table *table, const struct slot *previous);
 /* Prints the titles and the rows, and frees the fields. */
 void fields_print(FILE *out, struct fields *fields, const struct table *table);
+/* The long texts that follow a row. */
+void fields_print_paragraphs(FILE *out, const struct table *table, const struct row *row);

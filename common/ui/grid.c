@@ -5,13 +5,44 @@
 
 #define UPRIGHT_WIDTH 39
 #define LEAST_FOOTNOTE 12
-#define PARAGRAPH_INDENT 4
 
 struct column_candidate {
 	const struct slot *slot;
 	int width, wanted; /* Text can make do with less than it wants. */
 	bool shown;
 };
+
+/* A group takes the place of the process, but not among areas, most of which are one process's. */
+static bool suits_grouping(const struct table *table, const struct slot *slot)
+{
+	const struct focus *focus = &table->query.focus;
+	const struct view *view = table->query.view;
+	const bool of_process = slot->column == COL_PID || slot->column == COL_COMM;
+
+	if (slot->if_grouped)
+		return table->groups && !focus->process &&
+		       !(focus->group && slot->column == COL_GROUP);
+	return !of_process || !table_is_grouped(table) || view == &view_areas ||
+	       view->slots[0].column == COL_GROUP;
+}
+
+static bool has_vcpus(const struct table *table)
+{
+	vec_each(process, &table->snapshot->processes)
+		if (process->entry && table_wants_process(table, process))
+			vec_each(thread, &process->entry->threads)
+				if (thread->is_vcpu)
+					return true;
+	return false;
+}
+
+/* The dump and piped text give a node's memory in GiB, and the screen in a unit that fits. */
+static char *format_cell(const struct slot *slot, struct value value)
+{
+	if (column_get(slot->column)->unit == UNIT_GIB)
+		return value_format(value, UNIT_BYTES, 0);
+	return slot_format(slot, value);
+}
 
 bool grid_offers(const struct table *table, const struct slot *slot)
 {
@@ -27,10 +58,13 @@ bool grid_offers(const struct table *table, const struct slot *slot)
 		(slot->column == COL_TREND || slot->column == COL_MARGIN ||
 		 slot->column == COL_CROSS_SOCKET_PCT || slot->column == COL_REMOTE_STALL_PCT ||
 		 slot->column == COL_UNPLACED || slot->column == COL_FILLS_REMOTE_PCT ||
+		 slot->column == COL_RESIDENT_BY_NODE || slot->column == COL_THREAD_NODE ||
+		 slot->column == COL_HINT_FAULTS || slot->column == COL_MIGRATED ||
 		 (slot->column == COL_PROBE_NS && table->query.view->shape != SHAPE_UPRIGHT) ||
 		 column_get(slot->column)->unit == UNIT_SPLIT);
 
-	return slot->rank < RANK_DATA && !repeats && !idle &&
+	return slot->rank < RANK_DATA && !repeats && !idle && suits_grouping(table, slot) &&
+	       (slot->column != COL_VCPU || has_vcpus(table)) &&
 	       column_exists(slot->column, table->snapshot->origin.abilities);
 }
 
@@ -44,7 +78,7 @@ static struct column_candidate measure(const struct table *table, const struct s
 
 	for (size_t i = first; i < end; i++) {
 		AUTO_FREE char *text =
-			slot_format(slot, column_read(slot->column, table, table->rows.items[i]));
+			format_cell(slot, column_read(slot->column, table, table->rows.items[i]));
 
 		wanted = MAX(wanted, text_width(text));
 	}
@@ -131,6 +165,15 @@ static void draw_titles(const struct grid *grid, struct pen pen, const struct ta
 	pen_fill(&pen, INK_HEADING, COLS);
 }
 
+static void draw_node_bar(struct pen *pen, struct value value, const char *text)
+{
+	for (int cell = 0; text[cell]; cell++) {
+		const bool local = value.local[value_bar_node(value, cell)];
+
+		pen_printf(pen, local ? INK_LOCAL_HEAT + 1 : INK_REMOTE_HEAT + 2, "%c", text[cell]);
+	}
+}
+
 static void draw_row(const struct grid *grid, struct pen pen, const struct table *table,
 		     const struct row *row, bool selected)
 {
@@ -139,14 +182,20 @@ static void draw_row(const struct grid *grid, struct pen pen, const struct table
 	for (const struct grid_column *column = grid->columns; column < grid->columns + grid->count;
 	     column++) {
 		const struct value value = column_read(column->slot->column, table, row);
-		AUTO_FREE char *text = slot_format(column->slot, value);
+		AUTO_FREE char *text = format_cell(column->slot, value);
+		const enum unit unit = column_get(column->slot->column)->unit;
 		enum ink ink = row_has_exited(row) ? INK_FAINT : ink_for(value);
 
 		/* Reversed, an alarm would lose its colour and bars would hang upside down. */
 		if (selected && ink != INK_HIGH && ink != INK_RAISED &&
-		    !(value.series && column_get(column->slot->column)->unit != UNIT_SPLIT))
+		    !(value.series && !unit_is_by_node(unit)))
 			ink = INK_SELECTED;
-		draw_cell(&pen, column, gap, ink, text);
+		if (unit == UNIT_BAR && value.known && value.local) {
+			pen_fill(&pen, gap, column->x);
+			draw_node_bar(&pen, value, text);
+		} else {
+			draw_cell(&pen, column, gap, ink, text);
+		}
 	}
 	pen_fill(&pen, gap, COLS);
 }
@@ -164,8 +213,10 @@ static void draw_footnote(struct pen pen, const struct table *table, const struc
 		pen_printf(&pen, INK_LABEL, "%s ", title);
 		if (text_width(text) <= room)
 			pen_printf(&pen, INK_PLAIN, "%s  ", text);
-		else
+		else if (column_get(*id)->unit == UNIT_PATH)
 			pen_printf(&pen, INK_PLAIN, "..%s", text_tail(text, room - 2));
+		else
+			pen_printf(&pen, INK_PLAIN, "%.*s..", (int)text_fit(text, room - 2), text);
 	}
 }
 
@@ -178,13 +229,15 @@ static int draw_paragraphs(const struct terminal *terminal, const struct table *
 		bool first;
 		char *text;
 	}) lines = { 0 };
-	int start;
+	int start, indent = 0;
 
+	for (const enum column_id *id = table->query.view->paragraphs; *id; id++)
+		indent = MAX(indent, text_width(column_get(*id)->title) + 1);
 	for (const enum column_id *id = table->query.view->paragraphs; *id; id++) {
 		AUTO_FREE char *text = column_format(*id, column_read(*id, table, row));
 
 		for (const char *rest = text; *rest; rest += *rest == ' ') {
-			const size_t length = text_wrap(rest, COLS - PARAGRAPH_INDENT);
+			const size_t length = text_wrap(rest, COLS - indent);
 
 			vec_add(&lines,
 				(struct paragraph_line){ *id, rest == text,
@@ -197,7 +250,7 @@ static int draw_paragraphs(const struct terminal *terminal, const struct table *
 		struct pen pen = pen_at(terminal, start + (int)(line - lines.items));
 
 		if (pen.y < bottom) {
-			pen_printf(&pen, INK_LABEL, "%-*s", PARAGRAPH_INDENT,
+			pen_printf(&pen, INK_LABEL, "%-*s", indent,
 				   line->first ? column_get(line->id)->title : "");
 			pen_put(&pen, line->id == COL_COMMAND ? INK_STRONG : INK_PLAIN, line->text);
 		}
@@ -215,7 +268,7 @@ static void draw_upright(const struct terminal *terminal, const struct table *ta
 
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
 		const struct value value = column_read(slot->column, table, table->rows.items[0]);
-		AUTO_FREE char *text = slot_format(slot, value);
+		AUTO_FREE char *text = format_cell(slot, value);
 		struct pen pen = pen_at(terminal, top + line % (bottom - top));
 
 		if (!grid_offers(table, slot))
@@ -237,7 +290,7 @@ void grid_draw(struct grid *grid, const struct terminal *terminal, const struct 
 	if (table->query.view->paragraphs && count)
 		bottom = draw_paragraphs(terminal, table, table->rows.items[cursor->selected],
 					 top + 3, bottom) -
-			 1;
+			 (table->query.view->shape != SHAPE_UPRIGHT);
 	height = (size_t)MAX(bottom - top - 1 - footnote, 1);
 	*grid = (struct grid){ .top = top + 1, .height = (int)height };
 	if (table->query.view->shape == SHAPE_UPRIGHT) {

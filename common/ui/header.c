@@ -70,12 +70,14 @@ static void draw_percent(struct pen *pen, const char *label, int width, struct v
 static void draw_memory(struct pen *pen, int width, bool roomy, const struct node_memory *memory)
 {
 	const double used = (double)(memory->total - memory->free), total = (double)memory->total;
+	AUTO_FREE char *used_text = value_format(value_of(used), UNIT_BYTES, 0);
+	AUTO_FREE char *total_text = value_format(value_of(total), UNIT_BYTES, 0);
 	char text[48] = "none";
 
 	if (!memory->known)
 		strcpy(text, "-");
 	else if (memory->total && roomy)
-		snprintf(text, sizeof(text), "%.1f/%.1fG", used / (1 << 30), total / (1 << 30));
+		snprintf(text, sizeof(text), "%s/%s", used_text, total_text);
 	else if (memory->total)
 		snprintf(text, sizeof(text), "%.0f%%", 100 * used / total);
 	draw_bar(pen, roomy ? "memory" : "mem", width, total > 0 ? used / total : NAN, INK_GOOD,
@@ -89,13 +91,16 @@ static void draw_node(struct pen *pen, const struct table *nodes, const struct r
 	const int digits = snprintf(NULL, 0, "%d", vec_last(&topology->nodes)->id);
 	const bool roomy = width >= ROOMY_NODE;
 	const int start = pen->x;
+	const bool sampled = !origin_is_none(&nodes->snapshot->origin);
 	int bar;
 
 	pen_printf(pen, INK_STRONG, "%s%-*d ", roomy ? "Node " : "N", digits, node->id);
-	bar = (width - (pen->x - start)) / 3;
+	bar = (width - (pen->x - start)) / (sampled ? 3 : 2);
 	draw_percent(pen, roomy ? "CPU" : "cpu", bar - 2 * roomy,
 		     column_read(COL_CPU_PCT, nodes, row));
 	draw_memory(pen, bar + 2 * roomy, roomy, &node->memory);
+	if (!sampled)
+		return;
 	if (!(nodes->snapshot->origin.abilities & CAN_TELL_TIME))
 		draw_percent(pen, roomy ? "remote" : "rem", bar,
 			     column_read(COL_REMOTE_PCT, nodes, row));
@@ -135,6 +140,12 @@ static void draw_counts(const struct terminal *terminal, const struct snapshot *
 			  format_balancing(snapshot->census.balancing));
 	struct pen pen = pen_at(terminal, y);
 
+	if (origin_is_none(&snapshot->origin)) {
+		pen_printf(&pen, INK_PLAIN, "%d CPUs, balancing %s",
+			   topology_cpu_count(&snapshot->topology),
+			   format_balancing(snapshot->census.balancing));
+		return;
+	}
 	pen_put(&pen, snapshot->counts.lost || snapshot->counts.throttled ? INK_RAISED : INK_PLAIN,
 		counts);
 	pen_printf(&pen, INK_PLAIN, "; %s", machine);

@@ -18,7 +18,7 @@ static const char *const keys[][2] = {
 	  "Sort by the column to the left or right, or click its title; reverse the order." },
 	{ "/", "Search. Enter keeps the search, and Esc drops it." },
 	{ "Left, Right, Enter", "Fold and unfold call chains." },
-	{ "G", "Group by command name, cgroup or container, or not at all." },
+	{ "G", "Group by command name, cgroup, container, service, user or pod, or not at all." },
 	{ "X", "Start or stop moving the selected process's hot pages to the nodes that use them. "
 	       "It asks first." },
 	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
@@ -64,21 +64,26 @@ static void compose(struct page *page, const struct table *table)
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
 		if (grid_offers(table, slot))
 			add_entry(page, slot_title(table, slot), column_get(slot->column)->help);
+	for (const enum column_id *id = table->query.view->paragraphs; id && *id; id++)
+		add_entry(page, column_get(*id)->title, column_get(*id)->help);
 	add_entry(page, "-  ~  dim",
 		  "Not measured; an estimate; from few samples, or a task that has exited.");
 
 	add_heading(page, "Keys");
 	for (const struct route *route = NULL; (route = route_next(table->query.view, route));)
-		add_entry(page, arena_text(&page->text, route_key_name(route).text), route->label);
+		if (view_works_with(route->to, origin))
+			add_entry(page, arena_text(&page->text, route_key_name(route).text),
+				  route->label);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		add_entry(page, keys[i][0], keys[i][1]);
 
 	add_heading(page, "This run");
-	add_entry(page, NULL,
-		  arena_printf(&page->text,
-			       "The source is %s: a share is a share of %s. The manual page "
-			       "numatop(8) has the details.",
-			       origin->source, origin->measures));
+	add_entry(
+		page, NULL,
+		arena_printf(&page->text,
+			     "The source is %s: %s%s. The manual page numatop(8) has the details.",
+			     origin->source, origin_is_none(origin) ? "" : "a share is a share of ",
+			     origin->measures));
 	notes_collect(&notes, table->snapshot);
 	vec_each(note, &notes.lines)
 		add_entry(page, NULL, arena_text(&page->text, *note));

@@ -13,11 +13,20 @@ struct metric_subject {
 	bool capped;			       /* Nothing else bounds its rows. */
 };
 
+enum metric_kind {
+	METRIC_OF_SUMS,	   /* Where rows are merged, it is read from their summed samples. */
+	METRIC_ADDITIVE,   /* There, it is the sum of theirs. */
+	METRIC_OF_ONE_ROW, /* There, it is left out. */
+	METRIC_OF_MACHINE, /* Every row has the same, which is exported once as
+			      numatop_machine_NAME. */
+};
+
 struct metric {
 	const char *name; /* NULL if the column is not exported. */
 	double scale;	  /* From the column's unit to the base unit. */
 	bool per_second;
 	const char *help; /* Where the column's own does not fit. */
+	enum metric_kind kind;
 };
 
 /* NULL if the view is not exported. */

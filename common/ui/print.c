@@ -59,6 +59,9 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 		fprintf(out, "\n%s; %d of %d CPUs sampled; NUMA balancing %s\n", counts,
 			notes_sampled_cpus(snapshot), topology_cpu_count(&snapshot->topology),
 			format_balancing(snapshot->census.balancing));
+	} else if (origin_is_none(origin)) {
+		fprintf(out, "%s  source none: %s; NUMA balancing %s\n", time ? time : "-",
+			origin->measures, format_balancing(snapshot->census.balancing));
 	}
 	notes_collect(&notes, snapshot);
 	vec_each(line, &notes.lines)

@@ -39,15 +39,15 @@ static void put_text(FILE *out, const char *text)
 	fputc('"', out);
 }
 
-static void put_series(FILE *out, struct value value, bool by_node)
+static void put_series(FILE *out, enum column_id id, struct value value)
 {
 	for (size_t i = 0; i < value.count; i++) {
 		if (i)
 			fputc(' ', out);
-		if (by_node)
+		if (unit_is_by_node(column_get(id)->unit))
 			fprintf(out, "%d=", value.nodes->nodes.items[i].id);
 		if (isfinite(value.series[i]))
-			fprintf(out, "%.2f", value.series[i]);
+			fprintf(out, "%.*f", column_data_decimals(id), value.series[i]);
 	}
 }
 
@@ -58,7 +58,7 @@ static void put_value(FILE *out, enum column_id id, struct value value)
 	if (column_is_text(id))
 		put_text(out, value.text);
 	else if (value.series)
-		put_series(out, value, unit == UNIT_SPLIT);
+		put_series(out, id, value);
 	else if (unit == UNIT_ADDRESS)
 		fprintf(out, "0x%" PRIx64, value.address);
 	else if (unit == UNIT_FLAG)
@@ -101,13 +101,13 @@ static void put_row(FILE *out, const struct table *table, const struct row *row)
 void print_csv(FILE *out, const struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	const bool sampled = snapshot->origin.abilities & CAN_SAMPLE;
+	const bool is_run = *snapshot->origin.source;
 	AUTO_FREE char *time = format_time(snapshot->wall_ns);
 
 	vec_each(row, &table->rows) {
-		fprintf(out, "%s,%s,%s,", snapshot->wall_ns ? time : "",
-			sampled ? snapshot->origin.source : "", table->query.view->name);
-		if (sampled)
+		fprintf(out, "%s,%s,%s,", snapshot->wall_ns ? time : "", snapshot->origin.source,
+			table->query.view->name);
+		if (is_run)
 			fprintf(out, "%.3f", snapshot->seconds);
 		put_row(out, table, *row);
 	}

@@ -5,15 +5,18 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void add_series(json_object *object, const char *key, struct value value, bool by_node)
+static void add_series(json_object *object, enum column_id column, struct value value)
 {
+	const char *key = column_get(column)->key;
+	const bool by_node = unit_is_by_node(column_get(column)->unit);
 	json_object *series = by_node ? json_add_object(object, key) : json_add_array(object, key);
 	char id[16];
 
 	for (size_t i = 0; i < value.count; i++) {
 		if (by_node)
 			snprintf(id, sizeof(id), "%d", value.nodes->nodes.items[i].id);
-		json_add_number(series, by_node ? id : NULL, value.series[i], 2);
+		json_add_number(series, by_node ? id : NULL, value.series[i],
+				column_data_decimals(column));
 	}
 }
 
@@ -25,7 +28,7 @@ static void add_value(json_object *object, enum column_id id, struct value value
 	if (!value.known || column_is_text(id)) {
 		json_add_text(object, column->key, value.known ? value.text : NULL);
 	} else if (value.series) {
-		add_series(object, column->key, value, column->unit == UNIT_SPLIT);
+		add_series(object, id, value);
 	} else if (column->unit == UNIT_ADDRESS) {
 		snprintf(address, sizeof(address), "0x%" PRIx64, value.address);
 		json_add_text(object, column->key, address);
@@ -92,15 +95,17 @@ static void add_sampling(json_object *root, const struct table *table)
 void print_json(FILE *out, const struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	const bool sampled = snapshot->origin.abilities & CAN_SAMPLE;
+	const bool is_run = *snapshot->origin.source;
 	AUTO_FREE char *time = format_time(snapshot->wall_ns);
 	json_object *root = json_start();
 
 	json_add_text(root, "time", time);
-	json_add_number(root, "interval_s", sampled ? snapshot->seconds : NAN, 3);
-	json_add_text(root, "source", sampled ? snapshot->origin.source : NULL);
+	json_add_number(root, "interval_s", is_run ? snapshot->seconds : NAN, 3);
+	json_add_text(root, "source", is_run ? snapshot->origin.source : NULL);
 	json_add_text(root, "view", table->query.view->name);
 	add_sampling(root, table);
+	if (snapshot->inventory && view_inventory_parts(table->query.view, table_is_grouped(table)))
+		json_add_number(root, "inventory_age_s", snapshot->inventory_age_s, 3);
 	json_open_list(out, root, "rows");
 	vec_each(row, &table->rows)
 		json_put_item(out, row_object(table, *row), row == table->rows.items);

@@ -10,6 +10,7 @@
 struct exported_series {
 	char *labels;
 	struct row row;
+	VEC(const struct row *) parts;
 };
 
 struct series_set {
@@ -60,10 +61,10 @@ void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 		{ "throttles_total", "counter", (double)totals->throttled,
 		  "Times that the kernel throttled an event." },
 	};
+	/* The first two are of the interval, and the rest of the samples. */
+	const size_t count = origin_is_none(&snapshot->origin) ? 2 : ARRAY_SIZE(figures);
 
-	if (!(snapshot->origin.abilities & CAN_SAMPLE))
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+	for (size_t i = 0; *snapshot->origin.source && i < count; i++) {
 		if (!isfinite(figures[i].number))
 			continue;
 		put_family(out, figures[i].name, figures[i].type, figures[i].help);
@@ -128,14 +129,17 @@ static void add_row(struct series_set *set, const struct table *table, const str
 	if (at < set->list.count) {
 		merge_row(&set->list.items[at].row, row);
 		free(labels);
-		return;
+	} else {
+		at = set->list.count;
+		intmap_put_index(&set->index, hash_text(0, labels), at);
+		vec_add(&set->list, (struct exported_series){ labels, *row });
 	}
-	intmap_put_index(&set->index, hash_text(0, labels), set->list.count);
-	vec_add(&set->list, (struct exported_series){ labels, *row });
+	vec_add(&set->list.items[at].parts, row);
 }
 
-/* NAN if not measured. */
-static double number_of(enum column_id id, const struct table *table, const struct row *row)
+/* NAN if not measured. `node` is an index, for a figure that has a part for each. */
+static double number_of_row(enum column_id id, const struct table *table, const struct row *row,
+			    size_t node)
 {
 	const struct metric *metric = metrics_of_column(id);
 	const struct value value = column_read(id, table, row);
@@ -143,19 +147,55 @@ static double number_of(enum column_id id, const struct table *table, const stru
 	/* Fills that were estimated from loads are another quantity, and no label would say so. */
 	if (!value.known || (metric->per_second && value.estimated))
 		return NAN;
-	return value.number * metric->scale / (metric->per_second ? table->snapshot->seconds : 1);
+	return (value.series ? value.series[node] : value.number) * metric->scale /
+	       (metric->per_second ? table->snapshot->seconds : 1);
+}
+
+static double number_of(enum column_id id, const struct table *table,
+			const struct exported_series *series, size_t node)
+{
+	const enum metric_kind kind = metrics_of_column(id)->kind;
+	double sum = NAN;
+
+	if (kind == METRIC_OF_ONE_ROW && series->parts.count > 1)
+		return NAN;
+	if (kind != METRIC_ADDITIVE)
+		return number_of_row(id, table, &series->row, node);
+	vec_each(part, &series->parts) {
+		const double number = number_of_row(id, table, *part, node);
+
+		sum = isnan(number) ? sum : fmax(sum, 0) + number;
+	}
+	return sum;
+}
+
+/* The caller frees them. */
+static char *labels_in_column(enum column_id id, const struct table *table,
+			      const struct exported_series *series, size_t node)
+{
+	if (unit_is_by_node(column_get(id)->unit))
+		return xasprintf("%s,node=\"%d\"", series->labels,
+				 table->snapshot->topology.nodes.items[node].id);
+	return xstrdup(metrics_of_column(id)->kind == METRIC_OF_MACHINE ? "" : series->labels);
 }
 
 static void put_column(FILE *out, const struct table *table, enum column_id id,
 		       const struct series_set *set)
 {
 	const struct metric *metric = metrics_of_column(id);
-	AUTO_FREE char *name =
-		xasprintf("%s_%s", metrics_subject(table->query.view)->name, metric->name);
+	const bool of_machine = metric->kind == METRIC_OF_MACHINE;
+	const size_t nodes =
+		unit_is_by_node(column_get(id)->unit) ? table->snapshot->topology.nodes.count : 1;
+	const size_t count = of_machine ? MIN(set->list.count, 1) : set->list.count * nodes;
+	AUTO_FREE char *name = xasprintf(
+		"%s_%s", of_machine ? "machine" : metrics_subject(table->query.view)->name,
+		metric->name);
 	bool begun = false;
 
-	vec_each(series, &set->list) {
-		const double number = number_of(id, table, &series->row);
+	for (size_t i = 0; i < count; i++) {
+		const struct exported_series *series = &set->list.items[i / nodes];
+		const double number = number_of(id, table, series, i % nodes);
+		AUTO_FREE char *labels = labels_in_column(id, table, series, i % nodes);
 
 		if (!isfinite(number))
 			continue;
@@ -163,7 +203,7 @@ static void put_column(FILE *out, const struct table *table, enum column_id id,
 			put_family(out, name, "gauge",
 				   metric->help ? metric->help : column_get(id)->help);
 		begun = true;
-		put_sample(out, name, table->snapshot, series->labels, number);
+		put_sample(out, name, table->snapshot, labels, number);
 	}
 }
 
@@ -177,8 +217,10 @@ void print_prometheus(FILE *out, const struct table *table, size_t top)
 	for (const struct slot *slot = view->slots; slot->column; slot++)
 		if (metrics_of_column(slot->column)->name)
 			put_column(out, table, slot->column, &set);
-	vec_each(series, &set.list)
+	vec_each(series, &set.list) {
 		free(series->labels);
+		vec_free(&series->parts);
+	}
 	vec_free(&set.list);
 	intmap_clear(&set.index, NULL);
 }

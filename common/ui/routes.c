@@ -29,13 +29,22 @@ static const struct route routes[] = {
 	{ &view_nodes, KEY_RETURN, &view_node, CARRY_NODE, "Detail" },
 	{ &view_advice, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Open" },
 	{ &view_advice, 'l', &view_areas, CARRY_TASK, "Data" },
+	{ &view_placement, KEY_RETURN, &view_placement_nodes, CARRY_TASK, "Open" },
+	{ &view_placement, 'l', &view_areas, CARRY_TASK, "Data" },
+	{ &view_placement, 't', &view_threads, CARRY_TASK, "Threads" },
+	{ &view_group_placement, KEY_RETURN, &view_placement, CARRY_GROUP, "Members" },
+	{ &view_group_placement, 'l', &view_areas, CARRY_GROUP, "Data" },
+	{ &view_placement_nodes, KEY_RETURN, &view_threads, CARRY_FOCUS, "Threads" },
+	{ &view_placement_nodes, 'l', &view_areas, CARRY_FOCUS, "Data" },
 	{ NULL, 'w', &view_advice, CARRY_TASK_FOCUS, "Why" },
 	{ NULL, 'n', &view_nodes, CARRY_NOTHING, "Nodes" },
+	{ NULL, 'u', &view_placement, CARRY_TASK_FOCUS, "Where" },
 	{ NULL, 'm', &view_matrix, CARRY_TASK_FOCUS, "Matrix" },
 	{ NULL, 'v', &view_levels, CARRY_TASK_FOCUS, "Levels" },
 	{ NULL, 'e', &view_cache, CARRY_TASK_FOCUS, "Cache" },
 	{ NULL, 'p', &view_pages, CARRY_TASK_FOCUS, "Hot pages" },
 	{ NULL, 's', &view_sharing, CARRY_TASK_FOCUS, "Sharing" },
+	{ NULL, 'd', &view_devices, CARRY_NOTHING, "Devices" },
 	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
 	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
 };
@@ -55,7 +64,7 @@ const struct route *route_next(const struct view *from, const struct route *prev
 	for (const struct route *route = previous ? previous + 1 : routes;
 	     route < routes + ARRAY_SIZE(routes); route++)
 		if ((route->from ? route->from == kind : !is_taken(kind, route->key)) &&
-		    route->to != from)
+		    route->to != from && (route->from || route->to->grouped != from))
 			return route;
 	return NULL;
 }
@@ -82,22 +91,38 @@ static void narrow_to_task(struct focus *focus, const struct row *row)
 	}
 }
 
+/* A row that sums several processes leads to a window on all of them, where that can sum them too.
+ */
+static bool stays_with_group(const struct route *route, const struct row *row)
+{
+	if (route->carry == CARRY_AREA && route->to->shape == SHAPE_TREE)
+		return false;
+	return route->carry == CARRY_GROUP || (row->members > 1 && route->to->sums_groups);
+}
+
 bool route_focus(const struct route *route, const struct table *table, const struct row *row,
 		 struct focus *focus)
 {
-	*focus = route->carry == CARRY_NOTHING ? (struct focus){ 0 } : table->query.focus;
+	*focus = table->query.focus;
+	if (route->carry == CARRY_NOTHING)
+		*focus = (struct focus){ .grouping = focus->grouping };
 	if (route->to->lists_threads) {
 		focus->thread = 0;
 		focus->tid = 0;
 	}
 	if (route->carry == CARRY_TASK_FOCUS)
-		focus->area = focus->function = 0;
+		focus->area = focus->segment = focus->function = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
 	if (!row)
 		return false;
-	narrow_to_task(focus, row);
+	if (stays_with_group(route, row))
+		focus->group =
+			route->carry == CARRY_GROUP ? row->key : table_owner(table, row->process);
+	else
+		narrow_to_task(focus, row);
 	if (route->carry == CARRY_AREA) {
+		focus->segment = focus->process || !row->end ? 0 : segment_key(&row->area->mapping);
 		focus->area = row->area->serial;
 		focus->start = row->start;
 		focus->end = row->end;
@@ -106,10 +131,8 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->function = row->function;
 		snprintf(focus->title, sizeof(focus->title), "%s", row->site.label);
 	}
-	if (route->carry == CARRY_GROUP) {
-		focus->group = row->key;
-		snprintf(focus->title, sizeof(focus->title), "%s", row->label);
-	}
+	if (route->carry == CARRY_GROUP)
+		snprintf(focus->title, sizeof(focus->title), "%s", row->group);
 	if (route->carry == CARRY_NODE)
 		focus->node = table->snapshot->topology.nodes.items[row->node].id;
 	return true;

@@ -5,11 +5,11 @@
 #include "common/ui/help.h"
 #include "common/util/text.h"
 
-int screen_open(struct screen *screen, const struct query *first, struct supply *supply,
-		struct error *error)
+int screen_open(struct screen *screen, const struct view *home, const struct query *first,
+		struct supply *supply, struct error *error)
 {
 	*screen = (struct screen){ 0 };
-	browser_init(&screen->browser, first, supply);
+	browser_init(&screen->browser, home, first, supply);
 	return terminal_open(&screen->terminal, error);
 }
 
@@ -35,6 +35,7 @@ static void draw_hint(struct screen *screen, struct pen *pen, int key, const cha
 static void draw_commands(struct screen *screen, struct pen *pen)
 {
 	const struct query *query = &browser_window(&screen->browser)->query;
+	const struct snapshot *shown = screen->browser.shown;
 	const bool home = screen->browser.windows.count == 1;
 
 	draw_hint(screen, pen, 'q', "Q", "Quit");
@@ -45,10 +46,14 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 		draw_hint(screen, pen, KEY_RETURN, "Enter", "Fold");
 	if (query->view->shape == SHAPE_TREE && !query->focus.area)
 		draw_hint(screen, pen, '5', "1-5", "RMA/LMA/Cycle/IR/Access");
+	if (!home && browser_regroups_in_place(&screen->browser))
+		draw_hint(screen, pen, 'g', "G", "Group");
 	if (query->view->offers_migration)
 		draw_hint(screen, pen, 'x', "X", "Migrate");
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
-		draw_hint(screen, pen, route->key, route_key_name(route).text, route->label);
+		if (!shown || view_works_with(route->to, &shown->origin))
+			draw_hint(screen, pen, route->key, route_key_name(route).text,
+				  route->label);
 	draw_hint(screen, pen, home ? 'g' : 'h', home ? "G" : "H", home ? "Group" : "Home");
 	if (screen->grid.count) {
 		draw_hint(screen, pen, '/', "/", "Search");

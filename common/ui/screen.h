@@ -35,8 +35,8 @@ enum request {
 	REQUEST_QUIT,
 };
 
-int screen_open(struct screen *screen, const struct query *first, struct supply *supply,
-		struct error *error);
+int screen_open(struct screen *screen, const struct view *home, const struct query *first,
+		struct supply *supply, struct error *error);
 void screen_close(struct screen *screen);
 void screen_draw(struct screen *screen);
 

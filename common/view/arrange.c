@@ -86,7 +86,8 @@ static bool rises(enum column_id id)
 {
 	return column_is_text(id) || id == COL_PID || id == COL_TID ||
 	       column_get(id)->unit == UNIT_ADDRESS || id == COL_NODE || id == COL_PAGE_NODE ||
-	       id == COL_CPU_NODE || id == COL_MEM_NODE;
+	       id == COL_CPU_NODE || id == COL_MEM_NODE || id == COL_THREAD_NODE ||
+	       id == COL_DEVICE_NODE;
 }
 
 /* A row's place among the sorted rows of a tree. Each link is a position plus one, or 0. */

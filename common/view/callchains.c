@@ -59,7 +59,7 @@ static struct amount amount_of(const struct table *table, enum measure measure,
 static size_t add_chain(struct table *table, const struct snap_task *process, struct sites *sites)
 {
 	const uint64_t function = sites->list.items[0].function;
-	uint64_t key = process->serial;
+	uint64_t key = table_owner(table, process);
 	size_t parent = 0;
 
 	for (size_t depth = 0; depth < sites->list.count; depth++) {
@@ -71,12 +71,12 @@ static size_t add_chain(struct table *table, const struct snap_task *process, st
 		if (!row->process) {
 			if (depth)
 				site_label_by_address(named, table);
-			row->process = process;
 			row->site = named->site;
 			row->function = function;
 			row->parent = parent;
 			row->depth = (int)depth;
 		}
+		row_add_process(table, row, process);
 		parent = (size_t)(row - table->all.items) + 1;
 	}
 	return parent;
@@ -200,7 +200,8 @@ static void describe(const struct table *table, FILE *out)
 const struct view view_callchains = {
 	.name = "callchains",
 	.slots = (const struct slot[]){
-		{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_EVENT_PCT }, { COL_EVENT_SAMPLES },
+		{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, SLOTS_OF_GROUP,
+		{ COL_EVENT_PCT }, { COL_EVENT_SAMPLES },
 		SLOTS_OF_STALLS(RANK_USUAL),
 		{ COL_REMOTE_PCT }, { COL_MARGIN, RANK_EXTRA }, { COL_SAMPLES, RANK_EXTRA },
 		{ COL_LOCAL, RANK_DETAIL }, { COL_REMOTE, RANK_DETAIL }, { COL_KERNEL_PCT, RANK_DATA },
@@ -213,6 +214,7 @@ const struct view view_callchains = {
 	.shape = SHAPE_TREE,
 	.identity = COLUMNS(COL_FUNCTION, COL_SOURCE),
 	.needs.lookups = true,
+	.sums_groups = true,
 	.payload_size = sizeof(struct chain_row),
 	.fill = fill,
 	.describe = describe,

@@ -10,6 +10,8 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define MOST_HITS 4096
+/* Twice the largest heap that malloc gives a thread. */
+#define LEAST_GUEST_RAM (UINT64_C(128) << 20)
 
 static const struct value unknown = { 0 };
 
@@ -20,7 +22,44 @@ struct value detail_payload(const struct table *table, const struct row *row, in
 
 struct value detail_members(const struct table *table, const struct row *row, int variant)
 {
-	return value_of(row->members);
+	return row->members ? value_of(row->members) : unknown;
+}
+
+struct value detail_text(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(*(const char *const *)((const char *)row->payload + variant));
+}
+
+struct value detail_group(const struct table *table, const struct row *row, int variant)
+{
+	if (row->group || !row->process)
+		return value_of_text(row->group);
+	return value_of_text(table_group_label(table, row->process));
+}
+
+static bool is_guest_ram(const struct row *row)
+{
+	const struct mapping *mapping = &row->area->mapping;
+
+	return process_is_qemu(row->process->name) && !mapping->executable &&
+	       mapping->end - mapping->start >= LEAST_GUEST_RAM &&
+	       strcmp(mapping->name, "[heap]") != 0 &&
+	       strncmp(mapping->name, "/dev/vfio", 9) != 0 && !strstr(mapping->name, "anon_inode:");
+}
+
+struct value detail_area_kind(const struct table *table, const struct row *row, int variant)
+{
+	const char *name = row->area->mapping.name;
+
+	if (!row->end)
+		return unknown;
+	if (is_guest_ram(row))
+		return value_of_text("guest-ram");
+	if (segment_name_is_shared(name))
+		return value_of_text("shared");
+	if (strncmp(name, "/anon_hugepage", 14) == 0 || strncmp(name, "/dev/hugepages", 14) == 0)
+		return value_of_text("huge");
+	return value_of_text(*name == '/' ? "file" : "private");
 }
 
 struct value detail_sampled(const struct table *table, const struct row *row, int variant)
@@ -144,11 +183,17 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 struct value detail_area_name(const struct table *table, const struct row *row, int variant)
 {
 	const struct value variable = detail_variable(table, row, 0);
+	struct value value = value_of_text(row->label);
 
-	if (!variable.known)
-		return value_of_text(row->label);
-	return value_of_text(
-		arena_printf(table->text, "%s:%s", row->area->mapping.file, variable.text));
+	if (variable.known)
+		value.text =
+			arena_printf(table->text, "%s:%s", row->area->mapping.file, variable.text);
+	/* In text, no column can be added after this one. */
+	if (row->members > 1 && row->end && !table->query.on_screen)
+		value.lead = arena_printf(table->text, "%u processes: ", row->members);
+	else if (row->area && is_guest_ram(row))
+		value.lead = "guest RAM: ";
+	return value;
 }
 
 struct value detail_access_nodes(const struct table *table, const struct row *row, int variant)
@@ -158,11 +203,19 @@ struct value detail_access_nodes(const struct table *table, const struct row *ro
 
 static const struct residency *residency_of(const struct table *table, const struct row *row)
 {
-	/* The pid of a process that has gone may be another's by now. */
-	const struct answer *answer =
-		row->process->exited ? NULL : ask_about_area(table, row, ABOUT_PLACEMENT, 0);
+	const struct answer *answer;
 
+	if (row->residency)
+		return row->residency;
+	/* The pid of a process that has gone may be another's by now. */
+	answer = row->process->exited ? NULL : ask_about_area(table, row, ABOUT_PLACEMENT, 0);
 	return answer && answer->residency.known ? &answer->residency : NULL;
+}
+
+/* What is looked up for a row of several processes is what one of them has mapped. */
+static bool is_estimate(const struct row *row, const struct residency *residency)
+{
+	return !residency->exact || (row->members > 1 && !row->residency);
 }
 
 struct value detail_page_nodes(const struct table *table, const struct row *row, int variant)
@@ -178,7 +231,7 @@ struct value detail_page_nodes(const struct table *table, const struct row *row,
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		bytes[i] = (double)node_bytes_of(&residency->bytes, topology->nodes.items[i].id);
 	value = percentages(table, bytes, topology->nodes.count);
-	value.estimated = value.known && !residency->exact;
+	value.estimated = value.known && is_estimate(row, residency);
 	return value;
 }
 
@@ -190,7 +243,7 @@ struct value detail_resident(const struct table *table, const struct row *row, i
 	if (!residency)
 		return unknown;
 	value.number = (double)node_bytes_total(&residency->bytes);
-	value.estimated = !residency->exact;
+	value.estimated = is_estimate(row, residency);
 	return value;
 }
 

@@ -28,8 +28,8 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	}
 	if (wanted)
 		site_label_by_address(leaf, table);
-	row = table_row(table, hash_mix(process->serial, leaf->line));
-	row->process = process;
+	row = table_row(table, hash_mix(table_owner(table, process), leaf->line));
+	row_add_process(table, row, process);
 	row->site = leaf->site;
 	row->function = leaf->function;
 	intmap_put_index(&finder->rows, stack, (size_t)(row - table->all.items) + 1);
@@ -50,9 +50,10 @@ static void add_other_ticks(struct table *table, bool by_function)
 		    !table_wants_cell(table, cell))
 			continue;
 		sites_of_cell(&sites, table, cell, 1);
-		row = table_find_row(table, hash_mix(cell_process(table->snapshot, cell)->serial,
-						     by_function ? sites.list.items[0].function
-								 : sites.list.items[0].line));
+		row = table_find_row(
+			table, hash_mix(table_owner(table, cell_process(table->snapshot, cell)),
+					by_function ? sites.list.items[0].function
+						    : sites.list.items[0].line));
 		if (row)
 			tally_add(&row->tally, table->snapshot, cell);
 	}
@@ -77,6 +78,26 @@ static void fill_lines(struct table *table)
 	add_other_ticks(table, false);
 }
 
+/* A line's row shows one of its processes, and the function's has to count them all. */
+static void add_members(struct table *table)
+{
+	struct sites sites = { 0 };
+
+	vec_each(cell, &table->snapshot->cells[BY_STACK]) {
+		const struct snap_task *process = cell_process(table->snapshot, cell);
+		struct row *row;
+
+		if (!op_is_memory(cell->key.op) || !table_wants_cell(table, cell))
+			continue;
+		sites_of_cell(&sites, table, cell, 1);
+		row = table_find_row(
+			table, hash_mix(table_owner(table, process), sites.list.items[0].function));
+		if (row)
+			row_add_process(table, row, process);
+	}
+	vec_free(&sites.list);
+}
+
 /* A function's row shows its line with the most accesses, or with none, the most samples. */
 static void fill_functions(struct table *table)
 {
@@ -88,8 +109,10 @@ static void fill_functions(struct table *table)
 	count = table->all.count;
 	memset(&table->all, 0, sizeof(table->all));
 	intmap_clear(&table->index, NULL);
+	intmap_clear(&table->members, NULL);
 	for (const struct row *line = lines; count--; line++) {
-		struct row *row = table_row(table, hash_mix(line->process->serial, line->function));
+		struct row *row = table_row(
+			table, hash_mix(table_owner(table, line->process), line->function));
 		const double weight = tally_accesses(&line->tally) + line->tally.memory * 1e-9;
 		struct function_row *function = row->payload;
 
@@ -97,11 +120,13 @@ static void fill_functions(struct table *table)
 			function->best_line = weight;
 			row->site = line->site;
 		}
-		row->process = line->process;
+		row_add_process(table, row, line->process);
 		row->function = line->function;
 		tally_merge(&row->tally, &line->tally);
 	}
 	free(lines);
+	if (table_is_grouped(table))
+		add_members(table);
 	add_other_ticks(table, true);
 }
 
@@ -117,7 +142,7 @@ static void describe(const struct table *table, FILE *out)
 
 /* clang-format off */
 static const struct slot slots[] = {
-	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, { COL_ACCESS_PCT },
+	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, SLOTS_OF_GROUP, { COL_ACCESS_PCT },
 		SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES,
 	SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_FUNCTION }, { COL_MODULE, RANK_EXTRA },
 	{ COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, { COL_LINE, RANK_DATA }, { 0 },
@@ -131,6 +156,7 @@ const struct view view_functions = {
 	.sort = COL_ACCESS_PCT,
 	.identity = COLUMNS(COL_FUNCTION),
 	.needs.lookups = true,
+	.sums_groups = true,
 	.payload_size = sizeof(struct function_row),
 	.fill = fill_functions,
 	.describe = describe,
@@ -144,6 +170,7 @@ const struct view view_lines = {
 	.sort = COL_ACCESS_PCT,
 	.identity = COLUMNS(COL_FUNCTION, COL_SOURCE),
 	.needs.lookups = true,
+	.sums_groups = true,
 	.fill = fill_lines,
 	.describe = describe,
 	.if_empty = "This function was not sampled in this interval.",

@@ -1,68 +1,78 @@
 #include "common/view/grouping.h"
 
-#define CONTAINER_ID_DIGITS 64
-#define SHORT_ID_DIGITS 12
+#include "common/model/cgroup_path.h"
+
+#define UNKNOWN "[unknown]"
+#define HOST "[host]"
 
 const char *grouping_name(enum grouping grouping)
 {
-	static const char *const names[GROUPINGS] = { "none", "comm", "cgroup", "container" };
+	static const char *const names[GROUPINGS] = { "none",	 "comm", "cgroup", "container",
+						      "service", "user", "pod" };
 
 	return names[grouping];
 }
 
-/* Up to the next slash, less systemd's suffix and its escape for a dash. */
-static const char *unit_name(const char *start, struct arena *arena)
+unsigned int grouping_needs(enum grouping grouping)
 {
-	char *name = arena_printf(arena, "%.*s", (int)strcspn(start, "/"), start);
-	char *suffix = strrchr(name, '.');
-
-	if (suffix && (strcmp(suffix, ".scope") == 0 || strcmp(suffix, ".service") == 0))
-		*suffix = 0;
-	for (char *dash; (dash = strstr(name, "\\x2d"));) {
-		*dash = '-';
-		memmove(dash + 1, dash + 4, strlen(dash + 4) + 1);
-	}
-	return name;
+	return grouping >= GROUP_CONTAINER ? INVENTORY_NAMES : 0;
 }
 
-/*
- * Docker, containerd, CRI-O and Podman put a container's id in its cgroup's name; LXC and
- * systemd-machined put its name there. The innermost counts.
+static struct process_group group_with_key(uint64_t key, const char *label)
+{
+	return (struct process_group){ key | UINT64_C(1) << 63, *label ? label : UNKNOWN };
+}
+
+static struct process_group group_of_label(const char *label)
+{
+	return group_with_key(hash_text(0, label && *label ? label : UNKNOWN), label ? label : "");
+}
+
+/* A process that no inventory has listed still has its cgroup, which tells a unit or a container.
  */
-static const char *container_of(const char *cgroup, struct arena *arena)
+static struct process_group service_of(const struct snap_task *process, struct arena *arena)
 {
-	static const char *const prefixes[] = { "/lxc.payload.", "/lxc/", "/machine-",
-						"/systemd-nspawn@" };
-	const char *label = "[host]";
+	struct service service = process->names ? process->names->service : (struct service){ 0 };
 
-	for (const char *at = cgroup; *at;) {
-		const size_t digits = strspn(at, "0123456789abcdef");
+	if (!service.kind)
+		service = cgroup_path_parse(process->cgroup, arena).service;
+	if (!service.kind)
+		service = service_of_lone_process(process->id, process->name);
+	return group_with_key(service.key, service.name);
+}
 
-		if (digits == CONTAINER_ID_DIGITS)
-			label = arena_printf(arena, "%.*s", SHORT_ID_DIGITS, at);
-		for (size_t i = 0; *at == '/' && i < ARRAY_SIZE(prefixes); i++) {
-			const size_t length = strlen(prefixes[i]);
+/* The key comes from the id, so that it is the same whether the name is known yet or not. */
+static struct process_group
+container_or_pod_of(enum grouping grouping, const struct snap_task *process, struct arena *arena)
+{
+	const struct cgroup_parts parts = cgroup_path_parse(process->cgroup, arena);
+	const char *id = grouping == GROUP_POD ? parts.pod_uid : parts.container, *name = NULL;
 
-			if (strncmp(at, prefixes[i], length) == 0)
-				label = unit_name(at + length, arena);
-		}
-		at += MAX(digits, 1);
+	if (process->names)
+		name = grouping == GROUP_POD ? process->names->pod : process->names->container;
+	if (id)
+		return group_with_key(hash_text(0, id), name ? name : id);
+	if (name)
+		return group_of_label(name);
+	return group_of_label(process->cgroup ? HOST : NULL);
+}
+
+struct process_group grouping_of(enum grouping grouping, const struct snap_task *process,
+				 struct arena *arena)
+{
+	switch (grouping) {
+	case GROUP_COMM:
+		return group_of_label(process->name);
+	case GROUP_CGROUP:
+		return group_of_label(process->cgroup);
+	case GROUP_SERVICE:
+		return service_of(process, arena);
+	case GROUP_USER:
+		return group_of_label(process->names ? process->names->user : NULL);
+	case GROUP_CONTAINER:
+	case GROUP_POD:
+		return container_or_pod_of(grouping, process, arena);
+	default:
+		return (struct process_group){ process->serial, process->name };
 	}
-	return label;
-}
-
-const char *grouping_label(enum grouping grouping, const struct snap_task *process,
-			   struct arena *arena)
-{
-	if (grouping == GROUP_COMM)
-		return *process->name ? process->name : "[unknown]";
-	if (!process->cgroup)
-		return "[unknown]";
-	return grouping == GROUP_CGROUP ? process->cgroup : container_of(process->cgroup, arena);
-}
-
-uint64_t grouping_key(const char *label)
-{
-	/* The top bit keeps it apart from every task's serial number, and from 0. */
-	return hash_text(0, label) | UINT64_C(1) << 63;
 }

@@ -1,36 +1,23 @@
-/* Processes by command name, cgroup or container, so that a storm of short ones is one row. */
-#include "common/view/grouping.h"
+/* Processes by command name, service or another grouping, so that a storm of short ones is one row.
+ */
 #include "common/view/table.h"
-
-#include <math.h>
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	const uint64_t *keys = table->scratch;
-
-	return table_find_row(table, keys[cell_owner(table->snapshot, cell)]);
+	return table_find_row(table, table_owner(table, cell_process(table->snapshot, cell)));
 }
 
 static void fill(struct table *table)
 {
-	const struct snapshot *snapshot = table->snapshot;
-	AUTO_FREE uint64_t *keys = xcalloc(snapshot->processes.count, sizeof(*keys));
-	const int cpus = topology_cpu_count(&snapshot->topology);
+	const int cpus = topology_cpu_count(&table->snapshot->topology);
 
-	for (size_t i = 0; i < snapshot->processes.count; i++) {
-		const struct snap_task *process = &snapshot->processes.items[i];
-		const char *label =
-			grouping_label(table->query.focus.grouping, process, table->text);
-		struct row *row = table_row(table, keys[i] = grouping_key(label));
+	vec_each(process, &table->snapshot->processes) {
+		struct row *row = table_row(table, table_owner(table, process));
 
-		row->label = label;
-		row->cpus = cpus;
-		row->members++;
-		row->estimated |= process->estimated;
-		if (!isnan(process->run_ns))
-			row->run_ns = fmax(row->run_ns, 0) + process->run_ns;
+		row_add_process(table, row, process);
+		row_add_run_time(row, process, cpus);
+		row->process = NULL;
 	}
-	table->scratch = keys;
 	table_fold(table, BY_BAND, find_row);
 }
 
@@ -57,7 +44,7 @@ const struct view view_groups = {
 	.identity = COLUMNS(COL_GROUP),
 	.needs = { .depth = DEPTH_SUMS, .history = true },
 	.rank_keys = rank_keys_of_tasks,
-	.is_home = true,
+	.sums_groups = true,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",

@@ -91,7 +91,7 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 		vec_add(&notes->lines, xstrdup("So many samples that cache hits and stores are not "
 					       "traced to code, or a thread's to its data."));
 	note_memoryless(notes, &snapshot->topology);
-	if (snapshot->topology.nodes.count == 1)
+	if (snapshot->topology.nodes.count == 1 && !origin_is_none(&snapshot->origin))
 		vec_add(&notes->lines, xstrdup("One node: nothing is remote, but the figures show "
 					       "who waits for memory."));
 	if (!snapshot->topology.nodes.count)
@@ -101,8 +101,9 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 		vec_add(&notes->lines, xstrdup("The probe finds remote memory no slower: these "
 					       "nodes may not be real ones."));
 	if (snapshot->origin.unprivileged)
-		vec_add(&notes->lines, xstrdup("Not privileged: only your own processes are "
-					       "watched, in user mode."));
+		vec_add(&notes->lines,
+			xasprintf("Not privileged: only your own processes are watched%s.",
+				  origin_is_none(&snapshot->origin) ? "" : ", in user mode"));
 	if (*snapshot->origin.caveat)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.caveat));
 }

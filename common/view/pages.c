@@ -194,7 +194,8 @@ static void describe(const struct table *table, FILE *out)
 const struct view view_pages = {
 	.name = "pages",
 	.slots = (const struct slot[]){
-		{ COL_PID }, { COL_COMM, RANK_USUAL }, { COL_ADDR }, { COL_PAGE_SIZE }, { COL_PAGE_NODE },
+		{ COL_PID }, { COL_COMM, RANK_USUAL }, SLOT_OF_GROUP(RANK_USUAL),
+		{ COL_ADDR }, { COL_PAGE_SIZE }, { COL_PAGE_NODE },
 		{ COL_TIER }, { COL_USER_NODE }, { COL_HOTNESS }, { COL_REMOTE, RANK_MAIN },
 		{ COL_LOCAL, RANK_USUAL }, { COL_SAMPLES, RANK_USUAL }, { COL_REMOTE_PCT, RANK_EXTRA },
 		{ COL_MARGIN, RANK_DETAIL }, { COL_LATENCY_NS, RANK_USUAL },

@@ -1,9 +1,30 @@
 /* What each kind of view adds to its rows. A figure that was not measured is NAN. */
 #pragma once
 
+#include "common/model/inventory.h"
+
 /* The views with a row for each node. */
 struct node_row {
-	double served; /* The weight of the accesses to its memory. */
+	double served;	     /* The weight of the accesses to its memory. */
+	const char *largest; /* The services that hold most of its memory, or NULL. */
+};
+
+/* Each text is NULL if it is unknown, or differs within a group. */
+struct placement_row {
+	/* Bytes by node index, for each kind of memory and then for all; NULL if unknown. */
+	const double *resident[MEMORY_KINDS + 1];
+	bool estimated;
+	const bool *runs_there; /* By node index; NULL if unknown. */
+	double threads;
+	const char *runs_on, *cpus_allowed, *mems_allowed, *policy, *thread_policies;
+	const char *user, *service, *service_kind, *container, *pod, *command_line;
+};
+
+struct device_row {
+	const struct device *device;
+	const char *name, *kind, *pci, *driver, *irq_nodes, *user_nodes, *user_names;
+	double node;
+	double irqs_cross, users_cross; /* 1 or 0. */
 };
 
 struct function_row {

@@ -3,7 +3,7 @@
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	return table_find_row(table, cell_process(table->snapshot, cell)->serial);
+	return table_find_row(table, table_owner(table, cell_process(table->snapshot, cell)));
 }
 
 static void fill(struct table *table)
@@ -15,9 +15,9 @@ static void fill(struct table *table)
 
 		if (!table_wants_process(table, process))
 			continue;
-		row = table_row(table, process->serial);
-		row->process = process;
-		row_set_run_time(row, process, cpus);
+		row = table_row(table, table_owner(table, process));
+		row_add_process(table, row, process);
+		row_add_run_time(row, process, cpus);
 	}
 	table_fold(table, BY_BAND, find_row);
 	if (table->query.focus.group)
@@ -73,7 +73,6 @@ const struct view view_processes = {
 	.grouped = &view_groups,
 	.rank_keys = rank_keys_of_tasks,
 	.dump_style = DUMP_MARKS_SORT,
-	.is_home = true,
 	.fill = fill,
 	.describe = describe,
 	.if_empty = "No process in scope ran in this interval.",
@@ -101,7 +100,7 @@ const struct view view_normalised = {
 const struct view view_cache = {
 	.name = "cache",
 	.slots = (const struct slot[]){
-		{ COL_PID }, { COL_COMM }, { COL_CPU_PCT }, { COL_CPI, RANK_USUAL },
+		{ COL_PID }, { COL_COMM }, SLOTS_OF_GROUP, { COL_CPU_PCT }, { COL_CPI, RANK_USUAL },
 		{ COL_INSTRUCTIONS, RANK_EXTRA }, CACHE_SLOTS(L1D_ACCESSES, RANK_USUAL),
 		CACHE_SLOTS(L1D_MISSES, RANK_MAIN), CACHE_SLOTS(L1I_MISSES, RANK_MAIN),
 		CACHE_SLOTS(DTLB_L1_MISSES, RANK_MAIN), CACHE_SLOTS(DTLB_WALKS, RANK_MAIN),
@@ -112,6 +111,7 @@ const struct view view_cache = {
 	.sort = COL_CPU_PCT,
 	.needs = { .ability = 1U << MEASURE_L1D_MISSES, .events.cache_events = true },
 	.if_unable = "The cache view needs the counters of AMD Zen, sampled or recorded as root.",
+	.sums_groups = true,
 	.fill = fill_cache,
 	.describe = describe_cache,
 	.if_empty = "No process in scope ran in this interval.",

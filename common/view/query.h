@@ -8,7 +8,17 @@ struct history;
 struct intmap;
 struct snapshot;
 
-enum grouping { GROUP_NONE, GROUP_COMM, GROUP_CGROUP, GROUP_CONTAINER, GROUPINGS };
+enum grouping {
+	GROUP_NONE,
+	GROUP_COMM,
+	GROUP_CGROUP,
+	GROUP_CONTAINER,
+	/* These mean nothing without an inventory. */
+	GROUP_SERVICE,
+	GROUP_USER,
+	GROUP_POD,
+	GROUPINGS
+};
 
 /* What call chains are weighed by. */
 enum chain_event { CHAIN_ACCESS, CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTRUCTIONS };
@@ -16,6 +26,7 @@ enum chain_event { CHAIN_ACCESS, CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTR
 /* What a window is about. Serial numbers and keys, or 0 for all. */
 struct focus {
 	uint64_t process, thread, area, function, group;
+	uint64_t segment; /* With an area: the same segment in the group's other processes too. */
 	enum grouping grouping;
 	int node; /* An id, for the views about one node. */
 

@@ -230,7 +230,8 @@ static void describe(const struct table *table, FILE *out)
 const struct view view_sharing = {
 	.name = "sharing",
 	.slots = (const struct slot[]){
-		{ COL_PID, RANK_USUAL }, { COL_ADDR, .title = "LINE" }, { COL_SHARING }, { COL_OFFSET },
+		{ COL_PID, RANK_USUAL }, SLOT_OF_GROUP(RANK_EXTRA),
+		{ COL_ADDR, .title = "LINE" }, { COL_SHARING }, { COL_OFFSET },
 		{ COL_TID }, { COL_COMM, RANK_EXTRA }, { COL_CPU_NODE, .title = "NODE" },
 		{ COL_SAMPLES }, { COL_WRITES }, { COL_HITM, RANK_USUAL }, { COL_SOURCE },
 		{ COL_FUNCTION, RANK_MAIN }, { COL_VARIABLE, RANK_USUAL }, { COL_FILE, RANK_DATA },

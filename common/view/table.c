@@ -1,10 +1,12 @@
 #include "common/view/table.h"
 
 #include "common/util/text.h"
-#include "common/view/grouping.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+/* An inventory that is older than this is said to be. */
+#define NOTABLE_AGE_S 5
 
 struct row *table_find_row(struct table *table, uint64_t key)
 {
@@ -28,26 +30,88 @@ struct row *table_row(struct table *table, uint64_t key)
 	return row;
 }
 
+/* As snapshot_any_process() counts. */
+static size_t position_of(const struct snapshot *snapshot, const struct snap_task *process)
+{
+	const size_t at =
+		((uintptr_t)process - (uintptr_t)snapshot->processes.items) / sizeof(*process);
+
+	if (at < snapshot->processes.count)
+		return at;
+	return snapshot->processes.count + (size_t)(process - snapshot->idle.items);
+}
+
+bool table_is_grouped(const struct table *table)
+{
+	return table->groups && !table->query.focus.process && table->query.view->sums_groups;
+}
+
+uint64_t table_owner(const struct table *table, const struct snap_task *process)
+{
+	return table_is_grouped(table) ? table->groups[position_of(table->snapshot, process)].key
+				       : process->serial;
+}
+
+const char *table_group_label(const struct table *table, const struct snap_task *process)
+{
+	return table->groups ? table->groups[position_of(table->snapshot, process)].label : NULL;
+}
+
+void row_add_process(struct table *table, struct row *row, const struct snap_task *process)
+{
+	const struct snap_task *shown = row->process;
+	const uint64_t pair = hash_mix(hash_mix(0, row->key), process->serial);
+
+	if (!shown || (shown->exited == process->exited ? process->id < shown->id : shown->exited))
+		row->process = process;
+	if (!table_is_grouped(table) || intmap_get(&table->members, pair))
+		return;
+	intmap_put(&table->members, pair, table);
+	row->members++;
+	/* Until an inventory has listed a container's process, that knows only the container's id.
+	 */
+	if (!row->group || process->names)
+		row->group = table_group_label(table, process);
+}
+
+const struct inventory *table_inventory(struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const unsigned int parts = view_inventory_parts(table->query.view, table_is_grouped(table));
+
+	if (!inventory_has(snapshot->inventory, parts, table->query.focus.pid)) {
+		table->notice = snapshot->origin.recorded
+					? "This recording does not hold these figures."
+					: "The machine is still being read.";
+		return NULL;
+	}
+	if (snapshot->inventory_age_s > NOTABLE_AGE_S)
+		table->notice = arena_printf(
+			table->text,
+			"These figures were read %.0f s before the end of the interval.",
+			snapshot->inventory_age_s);
+	return snapshot->inventory;
+}
+
 bool table_wants_process(const struct table *table, const struct snap_task *process)
 {
-	return table->wanted[process - table->snapshot->processes.items];
+	return table->wanted[position_of(table->snapshot, process)];
 }
 
 bool table_wants_thread(const struct table *table, const struct snap_task *thread)
 {
-	return table_wants_process(table, &table->snapshot->processes.items[thread->process]) &&
+	return table->wanted[thread->process] &&
 	       (!table->query.focus.thread || table->query.focus.thread == thread->serial);
 }
 
 bool table_wants_cell(const struct table *table, const struct cell *cell)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	const uint64_t area = table->query.focus.area;
 
 	return table_wants_thread(table, &snapshot->threads.items[cell->key.thread]) &&
 	       !(table->query.focus.thread && cell->key.flags & CELL_POOLED) &&
-	       (!area || (op_is_memory(cell->key.op) &&
-			  snapshot->areas.items[cell->key.area].serial == area));
+	       (!table->wanted_areas ||
+		(op_is_memory(cell->key.op) && table->wanted_areas[cell->key.area]));
 }
 
 void table_fold(struct table *table, enum table_kind kind, row_finder *find)
@@ -76,6 +140,19 @@ void table_fold(struct table *table, enum table_kind kind, row_finder *find)
 double *table_numbers(const struct table *table, size_t count)
 {
 	return arena_zeroed(table->text, count * sizeof(double));
+}
+
+const char *table_id_list(const struct table *table, const struct idset *set)
+{
+	AUTO_FREE char *list = idset_format(set);
+
+	return *list ? arena_text(table->text, list) : NULL;
+}
+
+void table_add_notice(struct table *table, const char *sentence)
+{
+	table->notice = table->notice ? arena_printf(table->text, "%s %s", table->notice, sentence)
+				      : sentence;
 }
 
 const struct snap_task *table_focus_task(const struct table *table)
@@ -113,6 +190,14 @@ void row_set_run_time(struct row *row, const struct snap_task *task, int cpus)
 	row->cpus = cpus;
 }
 
+void row_add_run_time(struct row *row, const struct snap_task *task, int cpus)
+{
+	if (!isnan(task->run_ns))
+		row->run_ns = fmax(row->run_ns, 0) + task->run_ns;
+	row->estimated |= task->estimated;
+	row->cpus = cpus;
+}
+
 bool row_has_exited(const struct row *row)
 {
 	return row->thread ? row->thread->exited : row->process && row->process->exited;
@@ -120,8 +205,10 @@ bool row_has_exited(const struct row *row)
 
 uint64_t row_identity(const struct table *table, const struct row *row)
 {
-	uint64_t hash = hash_text(0, row->process ? row->process->name : "");
+	uint64_t hash = hash_text(0, row->process && !row->group ? row->process->name : "");
 
+	if (row->group)
+		hash = hash_text(hash, row->group);
 	for (; row; row = row->parent ? &table->all.items[row->parent - 1] : NULL) {
 		for (const enum column_id *id = table->query.view->identity; id && *id; id++) {
 			struct value value = column_read(*id, table, row);
@@ -149,19 +236,39 @@ bool focus_has_exited(const struct focus *focus, const struct snapshot *snapshot
 
 static void choose_processes(struct table *table)
 {
+	const struct snapshot *snapshot = table->snapshot;
 	const struct focus *focus = &table->query.focus;
+	const size_t count = snapshot->processes.count + snapshot->idle.count;
 
-	table->wanted = arena_alloc(table->text, table->snapshot->processes.count);
-	for (size_t i = 0; i < table->snapshot->processes.count; i++) {
-		const struct snap_task *process = &table->snapshot->processes.items[i];
+	table->wanted = arena_alloc(table->text, count);
+	if (focus->grouping)
+		table->groups = arena_alloc(table->text, (count + 1) * sizeof(*table->groups));
+	for (size_t i = 0; i < count; i++) {
+		const struct snap_task *process = snapshot_any_process(snapshot, i);
 
+		if (table->groups)
+			table->groups[i] = grouping_of(focus->grouping, process, table->text);
 		if (focus->process)
 			table->wanted[i] = focus->process == process->serial;
 		else
-			table->wanted[i] =
-				!focus->group ||
-				focus->group == grouping_key(grouping_label(focus->grouping,
-									    process, table->text));
+			table->wanted[i] = !focus->group ||
+					   (table->groups && focus->group == table->groups[i].key);
+	}
+}
+
+static void choose_areas(struct table *table)
+{
+	const struct focus *focus = &table->query.focus;
+
+	if (!focus->area)
+		return;
+	table->wanted_areas = arena_alloc(table->text, table->snapshot->areas.count + 1);
+	for (size_t i = 0; i < table->snapshot->areas.count; i++) {
+		const struct snap_area *area = &table->snapshot->areas.items[i];
+
+		table->wanted_areas[i] =
+			area->serial == focus->area ||
+			(focus->segment && segment_key(&area->mapping) == focus->segment);
 	}
 }
 
@@ -173,7 +280,11 @@ void table_build(struct table *table, const struct snapshot *snapshot, const str
 	if (inputs)
 		table->inputs = *inputs;
 	choose_processes(table);
-	query->view->fill(table);
+	choose_areas(table);
+	if (view_works_with(query->view, &snapshot->origin))
+		query->view->fill(table);
+	else
+		table->notice = "This view needs samples, and there is no source.";
 	table_arrange(table, query);
 }
 
@@ -183,6 +294,7 @@ void table_free(struct table *table)
 	vec_free(&table->rows);
 	vec_free(&table->outdated_uses);
 	intmap_clear(&table->index, NULL);
+	intmap_clear(&table->members, NULL);
 	if (table->text)
 		arena_free(table->text);
 	free(table->text);
@@ -236,6 +348,9 @@ const char *table_area_title(const struct table *table)
 	AUTO_FREE char *size =
 		column_format(COL_SIZE, value_of((double)(focus->end - focus->start)));
 
+	if (focus->segment)
+		return arena_printf(table->text, "Shared memory area(%s), in all of its processes",
+				    size);
 	return arena_printf(table->text, "Memory area(%" PRIX64 ", %s), %s(%d)", focus->start, size,
 			    focus->tid ? "thread" : "process",
 			    focus->tid ? focus->tid : focus->pid);

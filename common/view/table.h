@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/util/intmap.h"
+#include "common/view/grouping.h"
 #include "common/view/payloads.h"
 #include "common/view/query.h"
 #include "common/view/tally.h"
@@ -37,11 +38,13 @@ struct row {
 	int cpus;      /* What its CPU% is a share of. */
 	bool estimated;
 	struct tally tally;
-	unsigned int members; /* The processes of a group. */
+	const char *group;    /* Its label, in a row that sums a group's processes. */
+	unsigned int members; /* How many of them. */
 	void *payload;	      /* The view's own: see payloads.h. */
 	double *strip;	      /* STRIP_BINS weights, or NULL. */
 	double *by_node;      /* The weight of its accesses to each node, or NULL. */
 	const struct hit *hits;
+	const struct residency *residency; /* Of an area, where that is not to be looked up. */
 
 	/* In a tree. */
 	size_t parent; /* Its position plus one, or 0. Parents are made first. */
@@ -72,9 +75,12 @@ struct table {
 	VEC(size_t) outdated_uses;
 
 	struct intmap index;
-	bool *wanted;	    /* For each process: it is in focus. */
-	void *scratch;	    /* The fill function's own. */
-	struct arena *text; /* Readers allocate here too. */
+	bool *wanted; /* For each process, and then each idle one: it is in focus. */
+	struct process_group *groups; /* Beside that; NULL without a grouping. */
+	bool *wanted_areas;	      /* For each area; NULL if none is in focus. */
+	struct intmap members;	      /* The pairs of a row and a process that have been counted. */
+	void *scratch;		      /* The fill function's own. */
+	struct arena *text;	      /* Readers allocate here too. */
 };
 
 /* The snapshot and what the inputs point to have to outlive the table. `inputs` may be NULL. */
@@ -102,6 +108,26 @@ void table_fold(struct table *table, enum table_kind kind, row_finder *find);
 void table_count_served(struct table *table);
 /* Zeroed, and freed with the table. */
 double *table_numbers(const struct table *table, size_t count);
+/* As "0-3,8"; NULL for an empty set. */
+const char *table_id_list(const struct table *table, const struct idset *set);
+/* Puts a sentence after those that the notice has. */
+void table_add_notice(struct table *table, const char *sentence);
+
+/* Whether its rows sum the processes of each group. */
+bool table_is_grouped(const struct table *table);
+/* For a row's key: that of the process's group if the table is grouped, and else its own. */
+uint64_t table_owner(const struct table *table, const struct snap_task *process);
+/* NULL without a grouping. */
+const char *table_group_label(const struct table *table, const struct snap_task *process);
+/* Says whose row it is. Of several processes, the row shows the living one with the lowest pid. */
+void row_add_process(struct table *table, struct row *row, const struct snap_task *process);
+/* Adds the run time of a group's process. */
+void row_add_run_time(struct row *row, const struct snap_task *task, int cpus);
+/*
+ * The snapshot's inventory, if it has what the view needs; or else NULL. It sets the notice if
+ * there is none, or if it is old.
+ */
+const struct inventory *table_inventory(struct table *table);
 
 bool table_wants_process(const struct table *table, const struct snap_task *process);
 bool table_wants_thread(const struct table *table, const struct snap_task *thread);

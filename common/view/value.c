@@ -48,7 +48,7 @@ static void put_bars(FILE *out, struct value value, bool trend)
 }
 
 /* The largest parts, in the order of their nodes. */
-static void put_split(FILE *out, struct value value)
+static void put_split(FILE *out, struct value value, bool in_bytes)
 {
 	const char *space = "";
 
@@ -60,8 +60,40 @@ static void put_split(FILE *out, struct value value)
 				  (value.series[j] == value.series[i] && j < i);
 		if (value.series[i] < 0.5 || larger >= NODES_IN_A_SPLIT)
 			continue;
-		fprintf(out, "%s%d:%.0f%%", space, value.nodes->nodes.items[i].id, value.series[i]);
+		fprintf(out, "%s%d:", space, value.nodes->nodes.items[i].id);
+		if (in_bytes)
+			put_bytes(out, value.series[i]);
+		else
+			fprintf(out, "%.0f%%", value.series[i]);
 		space = ",";
+	}
+	if (in_bytes && !*space)
+		put_bytes(out, 0);
+}
+
+bool unit_is_by_node(enum unit unit)
+{
+	return unit == UNIT_SPLIT || unit == UNIT_AMOUNTS || unit == UNIT_BAR;
+}
+
+size_t value_bar_node(struct value value, int cell)
+{
+	double left = value.number * (cell + 0.5) / BAR_CELLS;
+	size_t node = 0;
+
+	while (node + 1 < value.count && left >= value.series[node])
+		left -= value.series[node++];
+	return node;
+}
+
+static void put_node_bar(FILE *out, struct value value)
+{
+	static const char symbols[] = "0123456789abcdefghijklmnopqrstuvwxyz+";
+
+	for (int cell = 0; value.number > 0 && cell < BAR_CELLS; cell++) {
+		const int id = value.nodes->nodes.items[value_bar_node(value, cell)].id;
+
+		fputc(symbols[MIN((size_t)id, strlen(symbols) - 1)], out);
 	}
 }
 
@@ -77,11 +109,15 @@ static char *format_long(struct value value, enum unit unit)
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
-	fputs(value.estimated ? "~" : "", out);
+	fputs(value.estimated && unit != UNIT_BAR ? "~" : "", out);
 	if (unit == UNIT_BYTES)
 		put_bytes(out, value.number);
-	else if (unit == UNIT_SPLIT)
-		put_split(out, value);
+	else if (unit == UNIT_BAR)
+		put_node_bar(out, value);
+	else if (unit_is_by_node(unit))
+		put_split(out, value, unit == UNIT_AMOUNTS);
+	else if (unit == UNIT_IDS)
+		fprintf(out, "%zu", value.count);
 	else
 		put_bars(out, value, unit == UNIT_TREND);
 	return membuf_close(&buffer);

@@ -15,9 +15,12 @@ enum unit {
 	UNIT_FLAG,
 	UNIT_ADDRESS,
 	/* The rest are aligned to the left. */
-	UNIT_STRIP, /* A series of percentages; people see bars, scaled to the highest. */
-	UNIT_TREND, /* The same, scaled to 100. */
-	UNIT_SPLIT, /* A percentage for each node; people see "0:75%,1:25%". */
+	UNIT_STRIP,   /* A series of percentages; people see bars, scaled to the highest. */
+	UNIT_TREND,   /* The same, scaled to 100. */
+	UNIT_SPLIT,   /* A percentage for each node; people see "0:75%,1:25%". */
+	UNIT_AMOUNTS, /* Bytes for each node; people see "0:1.5G,1:300M". */
+	UNIT_BAR,     /* The same; people see a bar, in which each cell has its node's id. */
+	UNIT_IDS,     /* A series of pids. */
 	UNIT_TEXT,
 	UNIT_PATH, /* Text whose end matters most. */
 };
@@ -38,11 +41,18 @@ struct value {
 	const char *lead; /* What people see before the text, such as a tree's indentation. */
 	const double *series; /* NAN where there is a gap. */
 	size_t count;
-	const struct topology *nodes; /* For a split. */
+	const struct topology *nodes; /* For a figure that has a part for each node. */
+	const bool *local; /* Beside those parts: the row runs on that node. May be NULL. */
 };
+
+#define BAR_CELLS 10
 
 /* Not measured if `number` is NAN, or `text` NULL. */
 struct value value_of(double number);
 struct value value_of_text(const char *text);
 /* Inert text that the caller frees: "-" if it was not measured. */
 char *value_format(struct value value, enum unit unit, int decimals);
+/* For UNIT_BAR: the index of the node that one of the cells stands for. */
+size_t value_bar_node(struct value value, int cell);
+/* Whether it has a part for each node. */
+bool unit_is_by_node(enum unit unit);

@@ -8,9 +8,10 @@ const enum column_id rank_keys_of_tasks[RANK_KEYS] = { COL_RMA, COL_LMA, COL_RMA
 const struct view *const *view_list(void)
 {
 	static const struct view *const views[] = {
-		&view_processes, &view_threads, &view_areas,  &view_functions, &view_callchains,
-		&view_nodes,	 &view_matrix,	&view_levels, &view_cache,     &view_pages,
-		&view_sharing,	 &view_advice,	NULL
+		&view_processes,  &view_threads, &view_areas,	&view_functions,
+		&view_callchains, &view_nodes,	 &view_matrix,	&view_levels,
+		&view_cache,	  &view_pages,	 &view_sharing, &view_advice,
+		&view_placement,  &view_devices, &view_groups,	NULL
 	};
 
 	return views;
@@ -23,4 +24,14 @@ const struct view *view_find(const char *name)
 	while (*view && strcmp((*view)->name, name) != 0)
 		view++;
 	return *view;
+}
+
+bool view_works_with(const struct view *view, const struct origin *origin)
+{
+	return view->needs.samples != SAMPLES_REQUIRED || !origin_is_none(origin);
+}
+
+unsigned int view_inventory_parts(const struct view *view, bool grouped)
+{
+	return view->needs.inventory | (grouped ? view->needs.grouped_inventory : 0);
 }

@@ -26,6 +26,7 @@ struct slot {
 	const char *prefix, *suffix;
 	bool screen_only;
 	bool added; /* Scripts know the others by their places, so in text and CSV it comes last. */
+	bool if_grouped; /* People see it only under a grouping. */
 };
 
 enum shape {
@@ -35,10 +36,20 @@ enum shape {
 	SHAPE_MATRIX,  /* A row for each pair of nodes, which the screen draws as a heat map. */
 };
 
+enum sample_need {
+	SAMPLES_REQUIRED,
+	SAMPLES_EXPECTED, /* It has something to show with no source. */
+	SAMPLES_OPTIONAL, /* To ask for it is to accept no source, if none works. */
+};
+
 /* What a view needs while it is open. The loop supplies it: see supply.h. */
 struct view_needs {
-	bool samples_optional; /* It has something to show with no source. */
-	unsigned int ability;  /* Without this one it is empty, and `if_unable` says why. */
+	enum sample_need samples;
+	/* Sets of enum inventory_part. The second is added where it sums groups. */
+	unsigned int inventory, grouped_inventory;
+	bool inventory_is_minor; /* Batch mode renews it only now and then. */
+	bool node_states;
+	unsigned int ability; /* Without this one it is empty, and `if_unable` says why. */
 	struct extra_events events;
 	enum depth depth; /* Of the model. */
 	bool lookups;	  /* Names, the nodes of pages, or a process's policies. */
@@ -81,8 +92,10 @@ struct view {
 	/* What NumaTOP's keys 1 to 5 sort by, or NULL. */
 	const enum column_id *rank_keys;
 	enum dump_style dump_style;
-	bool is_home;
-	bool lists_threads;    /* Of one process, if one is in focus. It keeps its own order. */
+	bool sums_groups;   /* Under --group, rows that are alike in a group's processes become one.
+			     */
+	bool in_captures;   /* It has something to show of a --sysroot. */
+	bool lists_threads; /* Of one process, if one is in focus. It keeps its own order. */
 	bool offers_migration; /* In the key bar. */
 	bool renews_answers;   /* So often that a mark for look-ups under way would flicker. */
 };
@@ -96,10 +109,13 @@ extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;
 extern const struct view view_cache, view_occupancy, view_bandwidth;
 extern const struct view view_pages, view_sharing, view_advice;
+extern const struct view view_placement, view_group_placement, view_placement_nodes, view_devices;
 
 /* Those that --view offers; the list ends with NULL. */
 const struct view *const *view_list(void);
 const struct view *view_find(const char *name);
+bool view_works_with(const struct view *view, const struct origin *origin);
+unsigned int view_inventory_parts(const struct view *view, bool grouped);
 
 #define COLUMNS(...) ((const enum column_id[]){ __VA_ARGS__, COL_NONE })
 
@@ -108,6 +124,9 @@ const struct view *view_find(const char *name);
 #define SLOTS_OF_STALLS(rank) \
 	{ COL_STALL_PCT, rank, .added = true }, { COL_REMOTE_STALL_PCT, rank, .added = true }, \
 	{ COL_UNPLACED, MAX(rank, RANK_DETAIL), .added = true }
+#define SLOT_OF_GROUP(rank) { COL_GROUP, rank, .added = true, .if_grouped = true }
+#define SLOTS_OF_GROUP \
+	SLOT_OF_GROUP(RANK_MAIN), { COL_PROCESSES, RANK_MAIN, .added = true, .if_grouped = true }
 #define SLOTS_OF_SHARES \
 	{ COL_REMOTE_PCT, RANK_VITAL }, { COL_MARGIN, RANK_MAIN }, { COL_SAMPLES, RANK_MAIN }, \
 	{ COL_LOCAL, RANK_EXTRA }, { COL_REMOTE, RANK_EXTRA }, { COL_KERNEL_PCT, RANK_EXTRA }, \

@@ -84,6 +84,12 @@ starts_with() {
 	press g
 	see 'by container'
 	press g
+	see 'by service'
+	press g
+	see 'by user' "^$(id -un) +40 "
+	press g
+	see 'by pod'
+	press g
 	see '^Monitoring 40 processes and'
 	quit
 }

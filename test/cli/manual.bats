@@ -17,7 +17,7 @@ views() {
 }
 
 @test "so are its views" {
-	same "$(sed -n '/^.Sh WINDOWS AND VIEWS/,/^.Sh ADVICE/s/^\.It Cm //p' "$MANUAL" | grep -vx groups | sort | xargs)" \
+	same "$(sed -n '/^.Sh WINDOWS AND VIEWS/,/^.Sh PLACEMENT/s/^\.It Cm //p' "$MANUAL" | sort | xargs)" \
 		"$(views | sort | xargs)"
 }
 
@@ -57,7 +57,7 @@ completes() {
 @test "completion offers options, views, choices that are taken, and only plain names" {
 	local option choice
 	same "$(completes --mig)" '--migrate --migrate-rate'
-	same "$(completes --view nodes,p)" 'nodes,processes nodes,pages'
+	same "$(completes --view nodes,p)" 'nodes,processes nodes,pages nodes,placement'
 	for option in --format --source --group --weight --call-graph --l3missonly --cnt-ctl --swfilt -s -l; do
 		for choice in $(completes "$option" ''); do
 			numatop "$option" "$choice" --version >/dev/null

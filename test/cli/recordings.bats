@@ -246,8 +246,8 @@ record() {
 }
 
 @test "a recording replays to the live figures" {
-	# Where pages are now is looked up in the process, and is not recorded.
-	local comparable='del(.rows[] | .resident, .page_nodes)'
+	# Where pages are now is looked up in the process, and is not recorded. Nor are unsampled areas.
+	local comparable='del(.rows[] | .resident, .page_nodes) | del(select(.view == "areas").rows[] | select(.samples == 0))'
 
 	record --view $ALL_VIEWS
 	replay data --view $ALL_VIEWS --interval 0.01

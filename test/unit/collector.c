@@ -9,7 +9,8 @@
 TEST(with_no_source_a_snapshot_still_has_run_times_names_and_nodes)
 {
 	struct scope scope = { 0 };
-	const struct collector_config config = { &x86_platform, .scope = &scope, .budget_scale = 1,
+	const struct collector_config config = { &x86_platform, "none", .scope = &scope,
+						 .budget_scale = 1,
 						 .log = &(struct log){ .fd = -1 } };
 	struct collector *collector;
 	struct snapshot *snapshot;

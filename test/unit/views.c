@@ -190,7 +190,7 @@ TEST_EACH(a_container_is_named_from_its_cgroup, containers)
 	const struct snap_task process = { .cgroup = containers[_i][0] };
 	struct arena arena = { 0 };
 
-	ck_assert_str_eq(grouping_label(GROUP_CONTAINER, &process, &arena), containers[_i][1]);
+	ck_assert_str_eq(grouping_of(GROUP_CONTAINER, &process, &arena).label, containers[_i][1]);
 	arena_free(&arena);
 }
 

@@ -1,4 +1,4 @@
-#include "common/sys/node_bytes.h"
+#include "common/util/node_bytes.h"
 
 #include "common/util/idset.h"
 
@@ -33,4 +33,17 @@ void node_bytes_merge(struct node_bytes *bytes, const struct node_bytes *more)
 void node_bytes_free(struct node_bytes *bytes)
 {
 	vec_free(&bytes->by_id);
+}
+
+void node_bytes_raise(struct node_bytes *bytes, const struct node_bytes *other)
+{
+	vec_extend(&bytes->by_id, other->by_id.count);
+	for (size_t node = 0; node < other->by_id.count; node++)
+		bytes->by_id.items[node] = MAX(bytes->by_id.items[node], other->by_id.items[node]);
+}
+
+void node_bytes_scale(struct node_bytes *bytes, double factor)
+{
+	vec_each(each, &bytes->by_id)
+		*each = (uint64_t)((double)*each * factor + 0.5);
 }

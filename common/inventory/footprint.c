@@ -1,0 +1,169 @@
+/* The exact footprint of a small process, and the last resorts for a large one. */
+#include "common/inventory/footprint.h"
+
+#include "common/inventory/shared_parts.h"
+#include "common/sys/numa_maps.h"
+#include "common/util/intmap.h"
+#include "common/util/pagesize.h"
+
+/* An empty page table is walked too, but some thirty times as fast as a full one. */
+#define MOST_TABLE_BYTES (UINT64_C(8) << 20)
+/* A cgroup stands for a process that has this share of its memory. */
+#define LEAST_CGROUP_SHARE 0.8
+
+const struct maps *footprint_maps(struct measured_process *process)
+{
+	if (!process->maps.read_at)
+		maps_load(&process->maps, process->tid);
+	return &process->maps;
+}
+
+bool footprint_is_small(const struct task_status *status)
+{
+	return status->resident_bytes + status->hugetlb_bytes / pages_per_table() <=
+		       FOOTPRINT_WALK_BYTES &&
+	       status->table_bytes <= MOST_TABLE_BYTES;
+}
+
+static enum memory_kind kind_of(const struct numa_mapping *mapping)
+{
+	if (mapping->hugetlb)
+		return MEMORY_HUGE;
+	if (!mapping->file)
+		return MEMORY_PRIVATE;
+	return segment_name_is_shared(mapping->file) ? MEMORY_SHARED : MEMORY_FILE;
+}
+
+/* A private mapping of a file also holds the copies that were written to. Moves those to `copies`.
+ */
+static void take_copies(struct numa_mapping *mapping, struct node_bytes *copies)
+{
+	const uint64_t total = node_bytes_total(&mapping->resident);
+
+	if (!total)
+		return;
+	node_bytes_merge(copies, &mapping->resident);
+	node_bytes_scale(copies, (double)MIN(mapping->anonymous_bytes, total) / (double)total);
+	for (size_t node = 0; node < copies->by_id.count; node++)
+		mapping->resident.by_id.items[node] -=
+			MIN(copies->by_id.items[node], mapping->resident.by_id.items[node]);
+}
+
+static void add_part(struct footprint *footprint, struct measured_process *process,
+		     const struct numa_mapping *mapping, uint64_t small_key)
+{
+	const enum memory_kind kind = kind_of(mapping);
+	const uint64_t bytes = node_bytes_total(&mapping->resident);
+	const struct region *region;
+
+	if (kind == MEMORY_PRIVATE)
+		return;
+	if (kind == MEMORY_FILE && bytes < SMALL_PART_BYTES) {
+		if (bytes && mapping->mapped_twice)
+			shared_parts_add_small(footprint, small_key, &mapping->resident);
+		return;
+	}
+	region = maps_find(footprint_maps(process), mapping->start);
+	if (region)
+		shared_parts_add_mapping(footprint, &region->mapping, kind, &mapping->resident);
+}
+
+static void add_mapping(struct footprint *footprint, struct measured_process *process,
+			struct numa_mapping *mapping, uint64_t small_key)
+{
+	const enum memory_kind kind = kind_of(mapping);
+	struct node_bytes copies = { 0 };
+
+	if (kind != MEMORY_HUGE && mapping->anonymous_bytes)
+		take_copies(mapping, &copies);
+	node_bytes_merge(&footprint->resident[MEMORY_PRIVATE], &copies);
+	node_bytes_merge(&footprint->resident[kind], &mapping->resident);
+	if (process->wants_parts && mapping->mapped_twice && copies.by_id.count)
+		shared_parts_add_forked(footprint, process, mapping->start, &copies);
+	if (process->wants_parts)
+		add_part(footprint, process, mapping, small_key);
+	node_bytes_free(&copies);
+}
+
+void footprint_parse(struct footprint *footprint, struct measured_process *process, char *text)
+{
+	uint64_t last_file = 0, place = 0;
+
+	for (char *line; (line = strsep(&text, "\n"));) {
+		struct numa_mapping mapping;
+
+		if (!numa_maps_parse(&mapping, line))
+			continue;
+		if (process->wants_parts && mapping.file) {
+			AUTO_FREE char *path =
+				xasprintf("%.*s", (int)strcspn(mapping.file, " "), mapping.file);
+
+			place = hash_text(0, path) == last_file ? place + 1 : 0;
+			last_file = hash_text(0, path);
+		}
+		add_mapping(footprint, process, &mapping, hash_mix(last_file, place));
+		numa_mapping_free(&mapping);
+		footprint->known = true;
+	}
+}
+
+/* "anon N0=123 N1=456", in bytes. */
+static void parse_cgroup_line(struct node_bytes *bytes, const char *text, const char *name)
+{
+	const size_t length = strlen(name);
+
+	for (const char *line = text; line; line = strchr(line, '\n')) {
+		char *at;
+
+		line += *line == '\n';
+		if (strncmp(line, name, length) != 0)
+			continue;
+		for (at = (char *)line + length; strncmp(at, " N", 2) == 0;) {
+			const unsigned long node = strtoul(at + 2, &at, 10);
+
+			if (*at == '=')
+				node_bytes_add(bytes, node, strtoull(at + 1, &at, 10));
+		}
+	}
+}
+
+static void divide(struct node_bytes *bytes, uint64_t total, const struct node_bytes *like)
+{
+	if (!total || !node_bytes_total(like))
+		return;
+	node_bytes_merge(bytes, like);
+	node_bytes_scale(bytes, (double)total / (double)node_bytes_total(like));
+}
+
+void footprint_from_cgroup(struct footprint *footprint, const struct task_status *status,
+			   const char *numa_stat)
+{
+	struct node_bytes anonymous = { 0 }, mapped = { 0 };
+	double share;
+
+	parse_cgroup_line(&anonymous, numa_stat, "anon");
+	parse_cgroup_line(&mapped, numa_stat, "file_mapped");
+	share = (double)status->resident_bytes /
+		(double)MAX(node_bytes_total(&anonymous) + node_bytes_total(&mapped), 1);
+	/* A process that has more than its cgroup has brought it along from another. */
+	if (share >= LEAST_CGROUP_SHARE && share <= 1 / LEAST_CGROUP_SHARE &&
+	    !status->hugetlb_bytes) {
+		divide(&footprint->resident[MEMORY_PRIVATE], status->anonymous_bytes, &anonymous);
+		divide(&footprint->resident[MEMORY_SHARED], status->shared_bytes, &mapped);
+		divide(&footprint->resident[MEMORY_FILE], status->file_bytes,
+		       node_bytes_total(&mapped) ? &mapped : &anonymous);
+		footprint->known = footprint->estimated = true;
+	}
+	node_bytes_free(&anonymous);
+	node_bytes_free(&mapped);
+}
+
+void footprint_on_one_node(struct footprint *footprint, const struct task_status *status, int node)
+{
+	const uint64_t totals[MEMORY_KINDS] = { status->anonymous_bytes, status->shared_bytes,
+						status->file_bytes, status->hugetlb_bytes };
+
+	for (int kind = 0; kind < MEMORY_KINDS; kind++)
+		node_bytes_add(&footprint->resident[kind], (unsigned long)node, totals[kind]);
+	footprint->known = footprint->estimated = true;
+}

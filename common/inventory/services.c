@@ -1,0 +1,156 @@
+#include "common/inventory/services.h"
+
+#include "common/inventory/containers.h"
+#include "common/model/cgroup_path.h"
+#include "common/sys/procfs.h"
+
+/* A union-find over the positions of the inventory's processes. A set's root is its oldest. */
+struct process_sets {
+	struct scan *scan;
+	size_t *links;
+	struct intmap first_with_key; /* A position, for each thing that processes can share. */
+};
+
+static size_t root_of(const struct process_sets *sets, size_t at)
+{
+	while (sets->links[at] != at) {
+		sets->links[at] = sets->links[sets->links[at]];
+		at = sets->links[at];
+	}
+	return at;
+}
+
+static void join(struct process_sets *sets, size_t one, size_t other)
+{
+	const struct task_stat *stats = sets->scan->stats.items;
+	const struct inventory_process *processes = sets->scan->inventory->processes.items;
+	const size_t a = root_of(sets, one), b = root_of(sets, other);
+	bool a_is_older = stats[a].started < stats[b].started;
+
+	/* Start times are coarse, and pids wrap around. */
+	if (stats[a].started == stats[b].started)
+		a_is_older = processes[b].parent == processes[a].pid ||
+			     (a < b && processes[a].parent != processes[b].pid);
+	if (a_is_older)
+		sets->links[b] = a;
+	else
+		sets->links[a] = b;
+}
+
+static void join_by_key(struct process_sets *sets, size_t at, uint64_t key)
+{
+	const size_t first = intmap_get_index(&sets->first_with_key, key);
+
+	if (first == SIZE_MAX)
+		intmap_put_index(&sets->first_with_key, key, at);
+	else
+		join(sets, first, at);
+}
+
+/* The rings of io_uring and perf all have one inode, and so have the users of a device. */
+static bool is_shared_memory(const struct region *region)
+{
+	const char *name = region->mapping.name;
+	const bool is_device = strncmp(name, "/dev/", 5) == 0 && !segment_name_is_shared(name) &&
+			       !strstr(name, "huge");
+
+	return region->shared && region->writable && !is_device && !strstr(name, "anon_inode:");
+}
+
+/* A key with its own pid joins it to its children, and one with its parent's to its siblings. */
+static void join_by_shared_memory(struct process_sets *sets, size_t at)
+{
+	const struct inventory_process *process = &sets->scan->inventory->processes.items[at];
+	struct maps maps = { 0 };
+
+	if (!scan_may_read(sets->scan, process->pid))
+		return;
+	maps_load(&maps, process->pid);
+	vec_each(region, &maps.regions) {
+		const struct mapping *mapping = &region->mapping;
+		uint64_t file;
+
+		if (!is_shared_memory(region))
+			continue;
+		file = hash_mix(hash_text(mapping->device, mapping->name), mapping->inode);
+		join_by_key(sets, at, hash_mix(file, (uint64_t)process->pid));
+		join_by_key(sets, at, hash_mix(file, (uint64_t)process->parent));
+	}
+	maps_free(&maps);
+}
+
+static void join_service(struct process_sets *sets, size_t at)
+{
+	const struct scan *scan = sets->scan;
+	const struct inventory_process *processes = scan->inventory->processes.items;
+	const struct inventory_process *parent =
+		inventory_find_process(scan->inventory, processes[at].parent);
+	const struct task_stat *stat = &scan->stats.items[at];
+
+	if (processes[at].names.service.kind)
+		join_by_key(sets, at, processes[at].names.service.key);
+	else if (parent && !parent->names.service.kind && stat->only_forked && stat->stack &&
+		 stat->stack == scan_stat(scan, parent)->stack)
+		join(sets, (size_t)(parent - processes), at);
+	else
+		join_by_shared_memory(sets, at);
+}
+
+static void read_cgroup(struct inventory_process *process, struct container_names *known)
+{
+	AUTO_FREE char *path = procfs_cgroup(process->pid);
+	const struct cgroup_parts parts = cgroup_path_parse(path, known->text);
+	const char *container =
+		parts.container_id ? containers_name(known, parts.container_id) : NULL;
+	const char *pod = parts.pod_uid ? containers_pod_name(known, parts.pod_uid) : NULL;
+	struct process_names *names = &process->names;
+
+	process->cgroup = path ? arena_text(known->text, path) : NULL;
+	names->service = parts.service;
+	names->container = container ? container : parts.container;
+	names->pod = pod ? pod : parts.pod_uid;
+	if (names->container)
+		names->service.name = names->container;
+	if (process->in_kernel)
+		names->service = (struct service){ SERVICE_KERNEL, SERVICE_KERNEL, 0, "[kernel]" };
+}
+
+static void name_services(const struct process_sets *sets)
+{
+	struct inventory_process *processes = sets->scan->inventory->processes.items;
+	const size_t count = sets->scan->inventory->processes.count;
+	AUTO_FREE size_t *sizes = xcalloc(count, sizeof(*sizes));
+
+	for (size_t at = 0; at < count; at++)
+		sizes[root_of(sets, at)]++;
+	for (size_t at = 0; at < count; at++) {
+		const size_t root = root_of(sets, at);
+		struct service *service = &processes[at].names.service;
+
+		if (!service->kind)
+			*service =
+				service_of_lone_process(processes[root].pid, processes[root].name);
+		if (service->kind == SERVICE_PROCESS && sizes[root] > 1)
+			service->kind = SERVICE_TREE;
+		service->root = processes[root].pid;
+	}
+}
+
+void services_find(struct scan *scan)
+{
+	const size_t count = scan->inventory->processes.count;
+	struct container_names known = { "", &scan->inventory->text };
+	struct process_sets sets = { scan, xcalloc(count, sizeof(size_t)) };
+
+	for (size_t at = 0; at < count; at++) {
+		sets.links[at] = at;
+		if (scan_may_read(scan, 0))
+			read_cgroup(&scan->inventory->processes.items[at], &known);
+	}
+	for (size_t at = 0; at < count; at++)
+		join_service(&sets, at);
+	name_services(&sets);
+	containers_free(&known);
+	intmap_clear(&sets.first_with_key, NULL);
+	free(sets.links);
+}

@@ -1,0 +1,100 @@
+#include "common/inventory/threads.h"
+
+#include "common/sys/affinity.h"
+#include "common/sys/policy.h"
+
+#include <fnmatch.h>
+
+/* A thread is busy if it has run at least this share of what the busiest has. */
+#define BUSY_SHARE 0.1
+
+struct thread_activity {
+	bool running;
+	uint64_t ticks; /* Since the last inventory, or else since it began. */
+};
+
+struct thread_activities {
+	VEC(struct thread_activity) list; /* Beside the process's threads. */
+	uint64_t most_ticks;
+	bool any_running, has_baseline;
+};
+
+static void add_thread(struct scan *scan, struct inventory_process *process, int tid,
+		       struct thread_activities *activities)
+{
+	const struct inventory_thread *before =
+		inventory_find_thread(inventory_find_process(scan->previous, process->pid), tid);
+	struct task_stat stat = *scan_stat(scan, process);
+	struct inventory_thread thread = { .tid = tid, .name = process->name };
+	struct thread_activity activity;
+	const struct topology *topology = &scan->topology;
+	int node;
+
+	if ((tid != process->pid && !task_stat_read(&stat, process->pid, tid)) || stat.state == 'Z')
+		return;
+	node = topology_find_cpu(topology, stat.cpu);
+	thread.node = node == NO_NODE ? NO_NODE : topology->nodes.items[node].id;
+	thread.ticks = stat.ticks;
+	if (tid != process->pid)
+		thread.name = arena_text(&scan->inventory->text, stat.name);
+	/* With debug-threads=on, as under libvirt, QEMU names them "CPU 0/KVM" and so on. */
+	thread.is_vcpu = stat.ran_guest || (process_is_qemu(process->name) &&
+					    fnmatch("CPU [0-9]*/*", stat.name, 0) == 0);
+	affinity_get(tid, &thread.affinity);
+	idset_merge(&process->cpus_allowed, &thread.affinity);
+	vec_add(&process->threads, thread);
+
+	activity = (struct thread_activity){ stat.state == 'R', stat.ticks };
+	activity.ticks -= before ? MIN(before->ticks, stat.ticks) : 0;
+	vec_add(&activities->list, activity);
+	activities->most_ticks = MAX(activities->most_ticks, activity.ticks);
+	activities->any_running |= activity.running;
+	activities->has_baseline |= before != NULL;
+}
+
+/* What a thread ran in all its life counts only for want of anything better. */
+static bool is_busy(const struct thread_activities *all, const struct thread_activity *own)
+{
+	if (all->any_running && (!all->has_baseline || !all->most_ticks))
+		return own->running;
+	return own->running || (double)own->ticks >= BUSY_SHARE * (double)all->most_ticks;
+}
+
+void threads_read(struct scan *scan, struct inventory_process *process)
+{
+	struct thread_activities activities = { 0 };
+	struct numbers tids = { 0 };
+
+	if (scan_stat(scan, process)->threads > 1)
+		file_list_numbered(&tids, "", "/proc/%d/task", process->pid);
+	else
+		vec_add(&tids.list, process->pid);
+	vec_each(tid, &tids.list)
+		if (scan_may_read(scan, 0))
+			add_thread(scan, process, (int)*tid, &activities);
+	for (size_t i = 0; i < activities.list.count; i++)
+		if (process->threads.items[i].node != NO_NODE &&
+		    is_busy(&activities, &activities.list.items[i]))
+			idset_add(&process->runs_on, process->threads.items[i].node);
+	vec_free(&activities.list);
+	vec_free(&tids.list);
+}
+
+void threads_read_policies(struct scan *scan, struct inventory_process *process)
+{
+	const struct inventory_thread *first = inventory_find_thread(process, process->pid);
+
+	first = first ? first : process->threads.items;
+	vec_each(thread, &process->threads) {
+		AUTO_FREE char *policy = NULL;
+
+		if (thread == first && process->policy)
+			thread->policy = process->policy;
+		else if (scan_may_read(scan, process->pid))
+			policy = policy_read(process->pid, thread->tid);
+		if (policy)
+			thread->policy = arena_text(&scan->inventory->text, policy);
+		if (thread == first)
+			process->policy = thread->policy;
+	}
+}

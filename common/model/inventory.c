@@ -1,0 +1,135 @@
+#include "common/model/inventory.h"
+
+#include "common/util/intmap.h"
+
+#define SEARCH(vec, wanted, compare)                                                           \
+	((vec)->count                                                                          \
+		 ? bsearch(wanted, (vec)->items, (vec)->count, sizeof(*(vec)->items), compare) \
+		 : NULL)
+
+struct inventory *inventory_new(void)
+{
+	return inventory_hold(xcalloc(1, sizeof(struct inventory)));
+}
+
+struct inventory *inventory_hold(struct inventory *inventory)
+{
+	if (inventory)
+		atomic_fetch_add(&inventory->references, 1);
+	return inventory;
+}
+
+void footprint_free(struct footprint *footprint)
+{
+	for (int kind = 0; kind < MEMORY_KINDS; kind++)
+		node_bytes_free(&footprint->resident[kind]);
+	vec_each(part, &footprint->parts)
+		node_bytes_free(&part->bytes);
+	vec_free(&footprint->parts);
+	footprint->known = footprint->estimated = false;
+}
+
+static void process_free(struct inventory_process *process)
+{
+	idset_free(&process->runs_on);
+	idset_free(&process->cpus_allowed);
+	idset_free(&process->mems_allowed);
+	vec_each(thread, &process->threads)
+		idset_free(&thread->affinity);
+	vec_free(&process->threads);
+	footprint_free(&process->footprint);
+}
+
+void inventory_release(struct inventory *inventory)
+{
+	if (!inventory || atomic_fetch_sub(&inventory->references, 1) > 1)
+		return;
+	vec_each(process, &inventory->processes)
+		process_free(process);
+	vec_free(&inventory->processes);
+	vec_each(segment, &inventory->segments)
+		node_bytes_free(&segment->bytes);
+	vec_free(&inventory->segments);
+	vec_each(device, &inventory->devices) {
+		idset_free(&device->irq_nodes);
+		vec_free(&device->users);
+	}
+	vec_free(&inventory->devices);
+	arena_free(&inventory->text);
+	free(inventory);
+}
+
+/* A process and a thread both start with their id. */
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+/* A segment starts with its key. */
+static int compare_keys(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void inventory_sort(struct inventory *inventory)
+{
+	vec_sort(&inventory->processes, compare_ids);
+	vec_each(process, &inventory->processes)
+		vec_sort(&process->threads, compare_ids);
+	vec_sort(&inventory->segments, compare_keys);
+}
+
+bool inventory_has(const struct inventory *inventory, unsigned int parts, int pid)
+{
+	return inventory && !(parts & ~inventory->parts) &&
+	       (!inventory->focus || inventory->focus == pid);
+}
+
+const struct inventory_process *inventory_find_process(const struct inventory *inventory, int pid)
+{
+	return inventory ? SEARCH(&inventory->processes, &pid, compare_ids) : NULL;
+}
+
+const struct inventory_thread *inventory_find_thread(const struct inventory_process *process,
+						     int tid)
+{
+	return process ? SEARCH(&process->threads, &tid, compare_ids) : NULL;
+}
+
+const struct segment *inventory_find_segment(const struct inventory *inventory, uint64_t key)
+{
+	return inventory ? SEARCH(&inventory->segments, &key, compare_keys) : NULL;
+}
+
+uint64_t segment_key(const struct mapping *mapping)
+{
+	const uint64_t file = hash_mix(hash_text(mapping->device, mapping->name), mapping->inode);
+
+	return hash_mix(hash_mix(file, mapping->offset), mapping->end - mapping->start);
+}
+
+bool segment_name_is_shared(const char *name)
+{
+	/* A private mapping of /dev/zero keeps that name, without "(deleted)". */
+	static const char *const prefixes[] = { "/dev/zero ", "/dev/zero\\040", "/SYSV",
+						"/dev/shm/",  "/memfd:",	"[anon_shmem:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+void footprint_total(const struct footprint *footprint, struct node_bytes *total)
+{
+	for (int kind = 0; kind < MEMORY_KINDS; kind++)
+		node_bytes_merge(total, &footprint->resident[kind]);
+}
+
+const char *device_kind_name(enum device_kind kind)
+{
+	static const char *const names[DEVICE_KINDS] = { "nic",	 "infiniband", "nvme",
+							 "disk", "gpu",	       "accelerator" };
+
+	return kind < DEVICE_KINDS ? names[kind] : NULL;
+}

@@ -1,0 +1,54 @@
+#include "common/sys/task_stat.h"
+
+#include "common/util/file.h"
+
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
+#define PF_KTHREAD 0x200000
+
+/* As proc(5) numbers them. */
+enum stat_field {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_USER_TIME = 14,
+	STAT_SYSTEM_TIME = 15,
+	STAT_THREADS = 20,
+	STAT_STARTED = 22,
+	STAT_STACK = 28,
+	STAT_CPU = 39,
+	STAT_GUEST_TIME = 43,
+};
+
+bool task_stat_parse(struct task_stat *stat, const char *text)
+{
+	/* The name can hold anything, so the fields count from its last bracket. */
+	const char *name = text ? strchr(text, '(') : NULL, *at = name ? strrchr(name, ')') : NULL;
+	uint64_t fields[STAT_GUEST_TIME + 1] = { 0 };
+	int field = STAT_PARENT;
+
+	*stat = (struct task_stat){ .cpu = NO_CPU };
+	if (!at || !at[1] || !at[2])
+		return false;
+	memcpy(stat->name, name + 1, MIN((size_t)(at - name - 1), sizeof(stat->name) - 1));
+	stat->state = at[2];
+	for (at += 2; field <= STAT_GUEST_TIME && (at = strchr(at, ' ')); field++)
+		fields[field] = strtoull(++at, NULL, 10);
+	stat->parent = (int)fields[STAT_PARENT];
+	stat->threads = (int)fields[STAT_THREADS];
+	stat->cpu = field > STAT_CPU ? (int)fields[STAT_CPU] : NO_CPU;
+	stat->in_kernel = fields[STAT_FLAGS] & PF_KTHREAD;
+	stat->exiting = fields[STAT_FLAGS] & PF_EXITING;
+	stat->ran_guest = fields[STAT_GUEST_TIME];
+	stat->only_forked = fields[STAT_FLAGS] & PF_FORKNOEXEC;
+	stat->ticks = fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME];
+	stat->started = fields[STAT_STARTED];
+	stat->stack = fields[STAT_STACK];
+	return true;
+}
+
+bool task_stat_read(struct task_stat *stat, int pid, int tid)
+{
+	AUTO_FREE char *text = file_read("/proc/%d/task/%d/stat", pid, tid);
+
+	return task_stat_parse(stat, text);
+}

@@ -1,0 +1,22 @@
+/* What a task's stat file says. Reading it does not take the mmap lock. */
+#pragma once
+
+#include "common/model/event.h"
+
+struct task_stat {
+	char name[NAME_SIZE];
+	char state; /* R while it runs, Z once it has exited, and so on. */
+	int parent, threads;
+	int cpu;	  /* Where it last ran, or NO_CPU. */
+	bool exiting;	  /* It has begun to exit, or is a zombie. */
+	bool in_kernel;	  /* It is one of the kernel's own threads. */
+	bool ran_guest;	  /* It has spent time in a virtual machine. */
+	bool only_forked; /* It has not run a program of its own. */
+	uint64_t ticks;	  /* Its run time. */
+	uint64_t started; /* In ticks since the boot. */
+	uint64_t stack;	  /* Where its stack starts, which a fork keeps; 0 if we may not know. */
+};
+
+/* Both return false if there is no such text, or it is not a stat file's. */
+bool task_stat_parse(struct task_stat *stat, const char *text);
+bool task_stat_read(struct task_stat *stat, int pid, int tid);
