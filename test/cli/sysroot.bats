@@ -42,3 +42,71 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 		contains probe "^Nodes: +$(figure 'rows | length')\$"
 	done
 }
+
+# add_pci ADDRESS CLASS NODE [DRIVER]: sets DEVICE, its folder.
+add_pci() {
+	DEVICE=capture/sys/devices/pci0000:00/$1
+	mkdir -p "$DEVICE" capture/sys/bus/pci/devices
+	ln -s "../../../devices/pci0000:00/$1" capture/sys/bus/pci/devices/
+	echo "$2" >"$DEVICE/class"
+	[[ $3 == absent ]] || echo "$3" >"$DEVICE/numa_node"
+	[[ -z ${4-} ]] || ln -s "../../../bus/pci/drivers/$4" "$DEVICE/driver"
+}
+
+# add_interface CLASS NAME: to that device.
+add_interface() {
+	mkdir -p "$DEVICE/$1/$2" "capture/sys/class/$1"
+	ln -s "../../${DEVICE#capture/sys/}/$1/$2" "capture/sys/class/$1/"
+}
+
+# add_irq NUMBER CPUS
+add_irq() {
+	mkdir -p "$DEVICE/msi_irqs" "capture/proc/irq/$1"
+	touch "$DEVICE/msi_irqs/$1"
+	echo "$2" >"capture/proc/irq/$1/effective_affinity_list"
+}
+
+@test "a capture's devices have their nodes, and what is missing costs only its own figure" {
+	local system=capture/sys/devices/system i
+
+	mkdir -p $system/cpu/cpu{0,1}/topology $system/node/node{0,1} capture/proc
+	echo 0-1 | tee $system/cpu/online $system/node/online >capture/proc/cpuinfo
+	for i in 0 1; do
+		echo $((i + 1)) | tee $system/node/node$i/cpumap $system/cpu/cpu$i/topology/{core,package}_cpus >/dev/null
+	done
+	add_pci 0000:00:01.0 0x020000 1 ice
+	add_interface net $'eth\e[2J'
+	add_irq 30 0
+	add_irq 31 1
+	add_pci 0000:00:02.0 0x020700 0 mlx5_core
+	add_interface infiniband mlx5_0
+	add_irq 40 0
+	add_pci 0000:00:03.0 0x030200 -1 nvidia
+	add_irq 50 1
+	add_pci 0000:00:04.0 0x120000 absent
+	add_pci 0000:00:05.0 0x010802 1 vfio-pci
+	add_pci 0000:00:06.0 0x0c0330 0 xhci_hcd
+	add_pci 0000:00:07.0 0x010601 0 ahci
+	add_pci 0000:00:08.0 0x010802 0 nvme
+	add_interface block nvme1c2n3
+	numatop --sysroot capture --view devices --format json >out 2>stderr
+	same "$(<stderr)" ''
+	holds 'rows | sort_by(.pci) | map([.name, .kind, .node, .irq_nodes, .crosses, .users]) == [
+		["eth\u001b[2J", "nic", 1, "0-1", "irqs", null], ["mlx5_0", "infiniband", 0, "0", "no", null],
+		["0000:00:03.0", "gpu", null, "1", null, null], ["0000:00:04.0", "accelerator", null, null, null, null],
+		["0000:00:05.0", "nvme", 1, null, null, null], ["nvme1n3", "nvme", 0, null, null, null]]'
+	numatop --sysroot capture --view devices --format prometheus >prom
+	promtool check metrics <prom
+	contains prom '^numatop_device_irqs_cross\{source="none",name="eth\\\\x1b\[2J",kind="nic"\} 1$'
+	lacks prom 'kind="gpu"'
+}
+
+@test "the devices of a real machine are where its own files say" {
+	local archive=$ROOT/../shared/data/devices/intel-2node.tar.gz
+
+	[[ -f $archive ]] || skip "there are no captures beside this checkout"
+	tar -xzf "$archive"
+	numatop --sysroot . --view devices --format json >out
+	holds 'rows | map({ (.name): [.kind, .node] }) | add | [.eth0, .sda, .mlx4_0, .nvme0n1]
+		== [["nic", 0], ["disk", 0], ["infiniband", 1], ["nvme", null]]'
+}

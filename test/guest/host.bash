@@ -130,3 +130,28 @@ on_screen() {
 load_line() {
 	grep -n -A 2 "void $1(" "$BATS_TEST_DIRNAME/../mgen/lab.c" | awk -F - '/LOOP/ { print $1 }'
 }
+
+# Leaves cluster.tar beside the programs: a PostgreSQL cluster with pgbench's tables. To make one in
+# the guest would take minutes.
+make_cluster() {
+	local archive=${BUILD:-build}/cluster.tar programs=(/usr/lib/postgresql/*/bin) folder as=()
+
+	[[ ! $archive -nt ${programs[-1]}/postgres ]] || return 0
+	folder=$(mktemp -d)
+	if ((EUID == 0)); then
+		chown postgres "$folder"
+		as=(setpriv --reuid postgres --regid postgres --clear-groups)
+	fi
+	(
+		cd "$folder" || exit
+		export PATH=${programs[-1]}:$PATH
+		"${as[@]}" initdb -N -U postgres -A trust --no-locale --wal-segsize=1 data
+		"${as[@]}" pg_ctl -D data -l log -o "-h '' -k $folder -c fsync=off -c max_wal_size=4" start
+		"${as[@]}" pgbench -h "$folder" -U postgres -q -i -s 2 --unlogged-tables postgres || touch failed
+		"${as[@]}" pg_ctl -D data stop
+		[[ ! -e failed ]]
+	) 3>&-
+	tar -cf "$archive.new" -C "$folder/data" .
+	mv "$archive.new" "$archive"
+	rm -r "$folder"
+}
