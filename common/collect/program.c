@@ -184,7 +184,7 @@ static bool place(struct pass *pass, struct event *event)
 static void resolve_sample(struct pass *pass, struct event event)
 {
 	struct sample *sample = &event.sample;
-	AUTO_FREE uint64_t *chain = NULL;
+	uint64_t *chain = NULL;
 
 	if (sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL))
 		locate_tick(pass, &event);
@@ -195,6 +195,7 @@ static void resolve_sample(struct pass *pass, struct event event)
 	sample->regs = sample->stack = NULL;
 	sample->stack_size = sample->reg_count = 0;
 	sink_put(&pass->sink, &event);
+	free(chain);
 }
 
 static void ask_for_nodes(struct pass *pass)

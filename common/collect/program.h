@@ -38,4 +38,4 @@ struct program {
 void program_resolve(struct program *program, struct program_tools *tools);
 /* The node of a sample's page, as far as it is known without asking the process. */
 int program_known_node(const struct program_tools *tools, const struct sample *sample);
-void program_free(void *program);
+void program_free(void *object);

@@ -216,6 +216,7 @@ needs_one_node() {
 # become_user [SETPRIV_OPTION]...: the helpers now run numatop and mgen as a user who owns nothing
 # else, because the kernel charges locked memory per user. The copies are named relative to the
 # working folder, whose parents that user may not enter.
+# shellcheck disable=SC2120 # Most callers have no options.
 become_user() {
 	local id=$((40000 + BASHPID % 20000))
 

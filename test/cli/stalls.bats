@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # STALL% on this machine's own caches, against loads that time themselves. test/bench/stalls.bash
 # has every combination.
+# shellcheck disable=SC2016 # Code for jq is in single quotes.
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"

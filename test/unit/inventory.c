@@ -343,8 +343,9 @@ TEST(damaged_notes_of_an_inventory_cost_only_their_own_figures)
 		"{\"note\":\"inventory\",\"parts\":31}",
 		"{\"note\":\"thread\"}",
 		"{\"note\":\"device_users\",\"pids\":[1]}",
-		"{\"note\":\"process\",\"pid\":100,\"in_scope\":1,\"known\":1,\"private\":[4096,-1]"
-		"}",
+		("{\"note\":\"process\",\"pid\":100,\"in_scope\":1,\"known\":1,\"private\":[4096,-"
+		 "1]"
+		 "}"),
 		"{\"note\":\"process\",\"pid\":101,\"service_kind\":99,\"name\":3,\"huge\":\"x\"}",
 		"{\"note\":\"shared_parts\",\"parts\":[[1,9,5],[],7]}",
 		"{\"note\":\"device\",\"kind\":99,\"node\":-7}",

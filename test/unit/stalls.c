@@ -34,7 +34,7 @@ static double figure_of(enum column_id column)
 }
 
 /* Each size of hot set, together and scattered, with each share of the ticks on cold data. */
-TEST_TIMES(the_stalls_are_the_ticks_outside_the_hot_set, 3 * 2 * 6)
+TEST_TIMES(the_stalls_are_the_ticks_outside_the_hot_set, 3UL * 2 * 6)
 {
 	const uint64_t pages = UINT64_C(4) << 4 * (_i % 3), cold_pct = (uint64_t)_i / 6 * 20;
 	const uint64_t spacing = _i / 3 % 2 ? COLD_BYTES / pages - 4096 : 4096;
