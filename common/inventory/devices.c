@@ -28,16 +28,38 @@ struct device_search {
 	const struct topology *topology;
 };
 
+/* Returns whether the kernel has that list. */
+static bool read_irq_cpus(const char *root, long irq, const char *kind, struct idset *cpus)
+{
+	AUTO_FREE char *list = file_read("%s/proc/irq/%ld/%s_affinity_list", root, irq, kind);
+
+	idset_parse_start(cpus, list);
+	return list;
+}
+
+/*
+ * An interrupt that is not in use has no effective CPU, and an old kernel has no list of them.
+ * After a change of affinity, the old CPU stays effective until the interrupt next fires.
+ */
+static struct idset irq_cpus(const char *root, long irq)
+{
+	struct idset effective = { 0 }, allowed = { 0 };
+	const bool known = read_irq_cpus(root, irq, "effective", &effective);
+	const int first = idset_next(&effective, 0);
+
+	if (read_irq_cpus(root, irq, "smp", &allowed) &&
+	    (!known || (first >= 0 && !idset_has(&allowed, first)))) {
+		idset_free(&effective);
+		return allowed;
+	}
+	idset_free(&allowed);
+	return effective;
+}
+
 static void add_irq_nodes(const struct device_search *search, struct device *device, long irq)
 {
-	AUTO_FREE char *list =
-		file_read("%s/proc/irq/%ld/effective_affinity_list", search->root, irq);
-	struct idset cpus = { 0 };
+	struct idset cpus = irq_cpus(search->root, irq);
 
-	/* An interrupt that is not in use has an empty list; an old kernel has none. */
-	if (!list)
-		list = file_read("%s/proc/irq/%ld/smp_affinity_list", search->root, irq);
-	idset_parse_start(&cpus, list);
 	idset_each(cpu, &cpus) {
 		const int node = topology_find_cpu(search->topology, cpu);
 

@@ -80,9 +80,12 @@ add_irq() {
 	add_irq 31 1
 	add_pci 0000:00:02.0 0x020700 0 mlx5_core
 	add_interface infiniband mlx5_0
-	add_irq 40 0
+	add_irq 40 1
+	# It has not fired since it was moved.
+	echo 0 >capture/proc/irq/40/smp_affinity_list
 	add_pci 0000:00:03.0 0x030200 -1 nvidia
 	add_irq 50 1
+	echo 0-1 >capture/proc/irq/50/smp_affinity_list
 	add_pci 0000:00:04.0 0x120000 absent
 	add_pci 0000:00:05.0 0x010802 1 vfio-pci
 	add_pci 0000:00:06.0 0x0c0330 0 xhci_hcd

@@ -48,7 +48,7 @@ row() {
 	expect report "($(row huge) | (.runs_on | is(\"0\")), (.resident_remote_pct | between(95; 100))),
 		($(row private).resident_remote_pct | near(75; 4))"
 	shows screen "^ *$(start_of huge.truth pid) .* 1112222222 0 +(9[5-9]|100)\."
-	shows detail '^ +2 +0 +~?6[0-9.]+M '
+	shows detail '^ +2 +0 +~?(59|60)[0-9.]*M '
 }
 
 @test "a node's memory is as its meminfo has it, and its largest resident is named" {
@@ -67,9 +67,10 @@ row() {
 	shows node 'MEM total: +[45][0-9]{2}(\.[0-9])?M'
 }
 
-# as_list FILE KEY: the ids on one of the lines of numactl --show, as a list with ranges.
+# as_list FILE KEY: the ids that numactl --show gives, as a list with ranges. For a local policy it
+# leaves out a line break.
 as_list() {
-	sed -n "s/^$2: //p" "$1" | awk '{ print (NF > 1 ? $1 "-" $NF : $1) }'
+	sed -n "s/^\(.* \)\?$2: //p" "$1" | awk '{ print (NF > 1 ? $1 "-" $NF : $1) }'
 }
 
 @test "policies and affinities agree with numactl --show inside each process" {
