@@ -34,6 +34,9 @@ def between($low; $high):
 def above($low): check(type == "number" and . > $low; "above \($low)");
 def near($value; $points): between($value - $points; $value + $points);
 def within($value; $percent): near($value; $value * $percent / 100);
+# Of a row. One margin is missed by chance in one run of twenty.
+def near_by_margin($truth; $margins):
+	.remote_margin_pct as $margin | .remote_pct | near($truth; $margins * $margin);
 def noted($pattern): [.[].notes[]] | unique | check(any(test($pattern)); "noting /\($pattern)/");
 
 # Selections in the other views.

@@ -61,8 +61,8 @@ scene_first_interval() {
 	for i in 1 2 3 4; do
 		start_load "mgen$i" -p 25 -m 16
 	done
-	numatop --format json --group cgroup -n 2 --interval 4 --record recording >report
-	numatop --format json --group cgroup -i recording --interval 4 >replayed
+	numatop --format json --group cgroup -n 2 --interval 8 --record recording >report
+	numatop --format json --group cgroup -i recording --interval 8 >replayed
 }
 
 # measure_fleeting MODE NUMBER [SECONDS]: one line with the truth and what the timer made of it.

@@ -4,11 +4,11 @@
 
 load host
 
-SEEDS=20
+# With fewer, chance alone would often put a tenth of them outside the margin.
+SEEDS=100
 # Each has a setup in advice.bash.
 CAUSES=(first_touch:first-touch policy:policy)
 if [[ ${ALL_TESTS-} ]]; then
-	SEEDS=100
 	CAUSES+=(wandering:wandering shared:shared full:node-full)
 fi
 
@@ -52,9 +52,8 @@ is_home() {
 
 @test "the share of few samples is within its margin, and that of the fills within 3 points" {
 	scene realistic thin_share
-	expect report '.[1].rows[0] | (.remote_margin_pct | between(3; 15)) as $shown
-		| .remote_margin_pct as $margin
-		| $shown, (.remote_pct | near($truth; 2 * $margin)), (.fills_remote_pct | near($truth; 3))' \
+	expect report '.[1].rows[0] | (.remote_margin_pct | between(3; 15)), near_by_margin($truth; 2),
+		(.fills_remote_pct | near($truth; 3))' \
 		--argjson truth "$(true_share mgen.truth)"
 }
 
@@ -93,20 +92,22 @@ is_home() {
 	local file
 	scene filtered first_interval
 	for file in report replayed; do
-		expect "$file" 'map(.rows[0]) | (.[0].remote_pct - .[1].remote_pct | near(0; 10)),
-			(.[0].remote_margin_pct / .[1].remote_margin_pct | between(0.5; 1.4))'
+		expect "$file" 'map(.rows[0])
+			| (.[] | (.remote_margin_pct | between(0; 15)), near_by_margin(25; 2)),
+			  (.[0].remote_margin_pct / .[1].remote_margin_pct | between(0.5; 1.4))'
 	done
 }
 
 # Of the second interval, since it takes a few rounds to learn that look-ups have to come sooner.
 FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");'
 
+# All that is unseen is remote here, so the truth lies at the edge of the margin.
 @test "brief children and mappings are mostly placed, and the margin covers the rest" {
 	local kind
 	for kind in 'children 20' 'buffers 10'; do
 		scene filtered "fleeting $kind"
-		expect report "$FLEETING"'.[0] | .truth as $truth | own | .remote_margin_pct as $margin
-			| (.remote_pct | near($truth; $margin), near($truth; 25)), (.unplaced | between(0; 1e6))'
+		expect report "$FLEETING"'.[0] | .truth as $truth | own
+			| near_by_margin($truth; 1.25), (.remote_pct | near($truth; 25)), (.unplaced | between(0; 1e6))'
 	done
 }
 
