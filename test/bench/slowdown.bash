@@ -62,13 +62,13 @@ slowdown_rows() {
 # A virtual machine's noise is larger than the targets. So the cost of an interrupt is measured at a
 # high rate, and multiplied by the usual one.
 bench_slowdown() {
-	local -r high_hertz=10000
+	local -r high_hertz=2000 # What -s high gives a narrow scope.
 	local lost slower floor pid input median low high interrupt_us hertz
 	load_start "$build/mgen" -k sleep -S "$sleepers"
 	coproc gaps { exec "$build/bench-gaps"; }
 	pid=$! input=${gaps[1]}
 	read -r _ <&"${gaps[0]}" || die "bench-gaps did not start"
-	measure_gaps 6 0.5 --period $((10 ** 9 / high_hertz))
+	measure_gaps "$pairs" 0.5 -s high -p bench-gaps
 	read -r median low high < <(median_interval "${lost[@]}")
 	interrupt_us=$(calc %.2f "$median * 1e4 / $high_hertz")
 	row "cost of an interrupt" "$interrupt_us us" \
