@@ -1,6 +1,7 @@
 /*
  * bench-lockwait MIB: holds that much memory in small pages, and times its own waits for its mmap
- * lock, which it takes for writing every 100 microseconds.
+ * lock, which it takes for writing every 100 microseconds. It changes the last page of that memory,
+ * so that it also waits where the kernel locks only the mapping that is being read.
  *
  * Prints "ready". On SIGUSR1 it prints the longest wait since the last, in milliseconds. The time
  * for which it was ready to run and had no CPU is left out.
@@ -62,14 +63,15 @@ int main(int argc, char **argv)
 	madvise(memory, size, MADV_NOHUGEPAGE);
 	for (size_t at = 0; at < size; at += page_bytes())
 		memory[at] = 1;
-	page = map_bytes(page_bytes());
+	page = memory + size - page_bytes();
 	sigemptyset(&report);
 	sigaddset(&report, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &report, NULL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts("ready");
 	for (unsigned long round = 0;; round++) {
-		const double ms = time_lock_ms(page, round % 2 ? PROT_READ : PROT_NONE, schedstat);
+		const double ms =
+			time_lock_ms(page, PROT_READ | (round % 2 ? PROT_WRITE : 0), schedstat);
 
 		longest = ms > longest ? ms : longest;
 		if (sigtimedwait(&report, NULL, &pause) == SIGUSR1) {
