@@ -109,6 +109,9 @@ static int open_stages(struct collector *collector, struct error *error)
 		(struct resolver){ config->platform, topology, collector->source.plan.data_mappings,
 				   collector->sink };
 	collector->haste = (struct haste){ scope_is_narrow(config->scope), config->budget_scale };
+	/* Hardware events have periods to be adjusted, and a recording has to be kept written. */
+	collector->haste.may_slow = !collector->haste.narrow && !config->observer.context &&
+				    collector->source.plan.origin.abilities & CAN_TELL_TIME;
 	collector->tracker =
 		(struct tracker){ .scope = config->scope,
 				  .sink = resolver_sink(&collector->resolver),

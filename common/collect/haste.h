@@ -14,11 +14,12 @@ struct round_report {
 	uint64_t cost_ns;     /* In CPU time. */
 };
 
-/* It starts zeroed, but for the first two members. */
+/* It starts zeroed, but for the first three members. */
 struct haste {
-	bool narrow;  /* The scope is. */
-	double scale; /* Of the budget. */
-	uint64_t rest_ns, until;
+	bool narrow;   /* The scope is. */
+	double scale;  /* Of the budget. */
+	bool may_slow; /* Nothing needs a round each tenth of a second. */
+	uint64_t rest_ns, until, wary_until;
 	double cost_ns;
 
 	uint64_t counted_from;

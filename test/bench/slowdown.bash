@@ -54,7 +54,7 @@ slowdown_rows() {
 	taken=$(calc %.2f "$hertz * $interrupt_us / 1e4 + $own_pct")
 	row "time taken at --interval $1" "$taken%" "$hertz/s on a CPU; own $(calc %.2f "$own_pct")%" \
 		"< $3%" "$(verdict "$taken < $3")"
-	measure_gaps "$pairs" 3 --interval "$1"
+	measure_gaps "$pairs" $(($1 < settling ? settling : $1 + 1)) --interval "$1"
 	interval_row "  measured directly" "${lost[@]}"
 	interval_row "  by throughput" "${slower[@]}"
 }

@@ -155,3 +155,19 @@ TEST(rounds_come_sooner_while_look_ups_keep_coming_too_late)
 		now += haste_after_round(&haste, &calm, now);
 	ck_assert_uint_eq(haste.rest_ns, 100 * NS_PER_MS);
 }
+
+TEST(rounds_come_later_while_they_find_little_and_miss_nothing)
+{
+	const struct round_report few = { 10, 10 }, many = { 200, 200 }, late = { 10, 10, 1 };
+	struct haste haste = { .scale = 1, .may_slow = true };
+	uint64_t now = 10 * NS_PER_S;
+
+	for (int round = 0; round < 10; round++)
+		now += haste_after_round(&haste, &few, now);
+	ck_assert_uint_eq(haste.rest_ns, 250 * NS_PER_MS);
+	ck_assert_uint_eq(haste_after_round(&haste, &many, now), 100 * NS_PER_MS);
+	ck_assert_uint_gt(haste_after_round(&haste, &few, now), 100 * NS_PER_MS);
+	haste_after_round(&haste, &late, now);
+	ck_assert_uint_eq(haste_after_round(&haste, &few, now + 4 * NS_PER_S), 100 * NS_PER_MS);
+	ck_assert_uint_gt(haste_after_round(&haste, &few, now + 6 * NS_PER_S), 100 * NS_PER_MS);
+}
