@@ -110,12 +110,12 @@ struct access {
 	enum op op;
 	enum address_precision precision;
 	uint64_t address;
-	unsigned int back; /* How far before the IP its instruction starts. */
-	bool modifies;	   /* A load that also writes. */
+	int back;      /* How far before the IP its instruction starts; negative if after it. */
+	bool modifies; /* A load that also writes. */
 };
 
 /* The code around a tick. */
-#define CODE_BEFORE 48
+#define CODE_BEFORE 112
 #define CODE_AFTER 128
 
 struct code {

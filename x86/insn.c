@@ -3,6 +3,8 @@
 #include <Zydis/Zydis.h>
 
 #define NO_REG 0xff
+/* Decoding has all but surely fallen into step after this many bytes. */
+#define VOTING_BYTES 48
 
 /* address = displacement + regs[base] + regs[index] * scale */
 struct formula {
@@ -11,7 +13,7 @@ struct formula {
 	uint8_t op;	   /* enum op */
 	uint8_t precision; /* enum address_precision */
 	bool narrow;	   /* A 32-bit address. */
-	uint8_t back;
+	int8_t back;
 	bool modifies;
 };
 
@@ -187,10 +189,10 @@ static bool decode_full(const ZydisDecoder *decoder, const struct code *code, si
  */
 static size_t vote_on_predecessor(const ZydisDecoder *decoder, const struct code *code)
 {
-	size_t last[CODE_BEFORE + 1] = { 0 }, votes[ZYDIS_MAX_INSTRUCTION_LENGTH + 1] = { 0 };
+	size_t last[VOTING_BYTES + 1] = { 0 }, votes[ZYDIS_MAX_INSTRUCTION_LENGTH + 1] = { 0 };
 	size_t winner = 0;
 
-	for (size_t back = 1; back <= MIN(code->before, CODE_BEFORE); back++) {
+	for (size_t back = 1; back <= MIN(code->before, VOTING_BYTES); back++) {
 		ZydisDecodedInstruction info;
 
 		if (!decode_brief(decoder, code, -(ptrdiff_t)back, &info) || info.length > back)
@@ -205,6 +207,12 @@ static size_t vote_on_predecessor(const ZydisDecoder *decoder, const struct code
 	return winner;
 }
 
+static bool jumps_to_ip(const ZydisDecodedInstruction *info, ptrdiff_t at)
+{
+	return is_branch(info) && info->raw.imm[0].is_relative &&
+	       at + info->length + info->raw.imm[0].value.s == 0;
+}
+
 /* At the top of a loop the last instruction to run was the branch, not the one above. */
 static bool starts_a_loop(const ZydisDecoder *decoder, const struct code *code)
 {
@@ -214,11 +222,61 @@ static bool starts_a_loop(const ZydisDecoder *decoder, const struct code *code)
 		if (!decode_brief(decoder, code, at, &info) ||
 		    info.meta.category == ZYDIS_CATEGORY_RET)
 			break;
-		if (is_branch(&info) && info.raw.imm[0].is_relative &&
-		    at + info.length + info.raw.imm[0].value.s == 0)
+		if (jumps_to_ip(&info, at))
 			return true;
 	}
 	return false;
+}
+
+/* Intel's cores run such a load and the conditional jump after it as one operation. */
+static bool fuses_with_jump(const struct insn *insn)
+{
+	const ZydisMnemonic name = insn->info.mnemonic;
+	const ZydisDecodedOperand *operand = memory_operand(insn);
+
+	return (name == ZYDIS_MNEMONIC_CMP || name == ZYDIS_MNEMONIC_TEST ||
+		name == ZYDIS_MNEMONIC_ADD || name == ZYDIS_MNEMONIC_SUB ||
+		name == ZYDIS_MNEMONIC_AND) &&
+	       operand && !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
+	       operand->mem.base != ZYDIS_REGISTER_RIP && !insn->info.raw.imm[0].size;
+}
+
+/* Whether a conditional jump starts `at` bytes from the IP, and has a load fused with it. */
+static bool find_fused_at(const ZydisDecoder *decoder, const struct code *code, ptrdiff_t at,
+			  struct insn *load)
+{
+	const struct code jump = { code->ip + (uint64_t)at, code->at + at,
+				   code->before + (size_t)at, code->after - (size_t)at };
+	ZydisDecodedInstruction info;
+	size_t back;
+
+	if (!decode_brief(decoder, code, at, &info) ||
+	    info.meta.category != ZYDIS_CATEGORY_COND_BR ||
+	    (at + info.length != 0 && !jumps_to_ip(&info, at)))
+		return false;
+	back = vote_on_predecessor(decoder, &jump);
+	return back && decode_full(decoder, &jump, back, load) && fuses_with_jump(load);
+}
+
+/*
+ * A tick that waited for a fused load falls on either side of its jump. `back` is the length of the
+ * instruction before the IP. The nearest pair that leads to the IP is taken.
+ */
+static bool find_fused(const ZydisDecoder *decoder, const struct code *code, size_t back,
+		       struct insn *load)
+{
+	for (size_t far = 1; back && far < MAX(code->before, code->after); far++)
+		if ((far >= back && far < code->before &&
+		     find_fused_at(decoder, code, -(ptrdiff_t)far, load)) ||
+		    (far < code->after && find_fused_at(decoder, code, (ptrdiff_t)far, load)))
+			return true;
+	return false;
+}
+
+/* A loop's limit on the stack is cached, and a load at the IP is then the likelier to be slow. */
+static bool outweighs(const struct insn *fused, const struct insn *here)
+{
+	return !memory_operand(here) || memory_operand(fused)->mem.base != ZYDIS_REGISTER_RSP;
 }
 
 static struct formula choose(const struct code *code)
@@ -226,6 +284,7 @@ static struct formula choose(const struct code *code)
 	struct insn here, previous;
 	struct formula formula;
 	ZydisDecoder decoder;
+	bool follows_access;
 	size_t back;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -236,11 +295,14 @@ static struct formula choose(const struct code *code)
 		return formula_of(&here);
 
 	back = vote_on_predecessor(&decoder, code);
-	if (!back || !decode_full(&decoder, code, back, &previous) || is_branch(&previous.info) ||
-	    !memory_operand(&previous) || starts_a_loop(&decoder, code))
+	follows_access = back && decode_full(&decoder, code, back, &previous) &&
+			 !is_branch(&previous.info) && memory_operand(&previous) &&
+			 !starts_a_loop(&decoder, code);
+	if (!follows_access &&
+	    !(find_fused(&decoder, code, back, &previous) && outweighs(&previous, &here)))
 		return formula_of(&here);
 	formula = formula_of(&previous);
-	formula.back = (uint8_t)back;
+	formula.back = (int8_t)(code->ip - previous.address);
 	return formula;
 }
 

@@ -100,7 +100,7 @@ static void locate_tick(struct pass *pass, struct event *tick)
 	sample->op = access.op;
 	sample->addr = access.address;
 	sample->level = LEVEL_TICK;
-	sample->ip -= access.back;
+	sample->ip -= (uint64_t)access.back;
 	sample->array_start = access.precision == ADDRESS_BASE;
 	if (access.modifies)
 		sample->flags |= SAMPLE_MODIFIES;

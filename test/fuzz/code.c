@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	recipe = insn_decode(
 		&(struct code){ 0x401000, data + 1 + before, before, size - 1 - before });
 	access = insn_locate(&recipe, regs);
-	if (access.op > OP_PREFETCH || access.back > before)
+	if (access.op > OP_PREFETCH || access.back > (int)before || -access.back >= CODE_AFTER)
 		abort();
 	return 0;
 }

@@ -111,6 +111,23 @@ static const struct tick choices[] = {
 	{ "49 8b 00 |" ADD, "mov rax, [r8], whose end is mov eax, [rax]", OP_LOAD, REG(R8) },
 	{ "b1 41 8b 03 |" ADD, "mov eax, [rbx], after what looks like a prefix", OP_LOAD, REG(RBX) },
 };
+
+#define CMP "48 39 34 c7 " /* cmp [rdi+rax*8], rsi */
+#define COMPARED OP_LOAD, REG(RDI) + REG(RAX) * 8
+static const struct tick fusions[] = {
+	{ CMP "72 10 |" ADD, "a jump that was not taken", COMPARED },
+	{ CMP "72 06" " " ADD ADD "|" ADD, "one that was taken", COMPARED },
+	{ CMP "0f 82 04 00 00 00" " " ADD "c3 | 48 8b 0e", "a long one, to a load", COMPARED },
+	{ "|" ADD CMP "75 f7", "one back to the head of a loop", COMPARED },
+	{ "48 23 03 74 10 |" ADD, "and rax, [rbx]", OP_LOAD, REG(RBX) },
+	{ CMP "72 03" " " ADD ADD "|" ADD, "a jump to another place", OP_OTHER },
+	{ CMP "eb 03" " " ADD "|" ADD, "an unconditional one", OP_OTHER },
+	{ CMP ADD "72 10 |" ADD, "an instruction between them", OP_OTHER },
+	{ "48 83 3b 00 74 10 |" ADD, "cmp [rbx], 0, which is not fused", OP_OTHER },
+	{ "48 01 03 74 10 |" ADD, "nor is add [rbx], rax", OP_OTHER },
+	{ CMP "72 03 48 8b 03 |" ADD, "a load just before the IP", OP_LOAD, REG(RBX) },
+	{ "| 48 8b 0e 48 3b 04 24 75 f7", "a loop's limit on the stack", OP_LOAD, REG(RSI) },
+};
 /* clang-format on */
 
 TEST_EACH(each_form_of_address_is_computed, forms)
@@ -131,6 +148,11 @@ TEST_EACH(stack_and_string_steps_are_undone, steps)
 TEST_EACH(the_instruction_that_ran_last_is_chosen, choices)
 {
 	assert_tick(&choices[_i], CODE_BEFORE);
+}
+
+TEST_EACH(a_load_that_is_fused_with_a_jump_is_found_from_either_side, fusions)
+{
+	assert_tick(&fusions[_i], CODE_BEFORE);
 }
 
 TEST(the_edges_of_a_mapping_are_not_crossed)
