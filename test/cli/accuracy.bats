@@ -52,7 +52,8 @@ rows_are_sane() {
 	holds "rows | all(.pid == $pid and .local + .remote <= .samples)"
 	holds 'view("areas") | rows | map(select(.name != "[unknown]")) |
 		all((.start | test("^0x[0-9a-f]+000$")) and .size % 4096 == 0)'
-	holds 'view("areas") | all(.rows | total(.access_pct) <= 100.5)'
+	# Each share is rounded to two decimals.
+	holds 'view("areas") | all(.rows | total(.access_pct) <= 100.01 + 0.005 * length)'
 	holds '(view("areas") | rows | total(select(.start).samples)) >
 		0.8 * (view("processes") | rows | total(.samples))'
 	holds 'view("areas") | rows | any(.samples > 0 and (.name | test("heap|anon")))'

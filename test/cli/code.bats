@@ -131,9 +131,10 @@ line_of() {
 }
 
 @test "a storm of short processes is one row" {
-	cp "$(type -P true)" mayfly
+	# Each has to run for longer than a tick's period, or it may leave no figure and have no row.
+	cp "$(type -P awk)" mayfly
 	numatop --source timer --format json -s high --interval 1000 --group comm -- \
-		bash -c 'for _ in {1..100}; do ./mayfly; done' >out
+		bash -c 'for _ in {1..100}; do ./mayfly "BEGIN { while (i < 100000) i++ }"; done' >out
 	holds 'rows | map(select(.group == "mayfly")) | length == 1 and .[0].processes == 100'
 }
 
