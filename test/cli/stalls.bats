@@ -15,7 +15,9 @@ stalls_are_true() {
 	wait_until holds 'rows[2:] | total(.samples) >= 4000'
 	stop_monitor
 	near "$(figure 'rows[2:] | total(.stall_pct * .cores) / total(.cores)')" "$4" 5
-	holds 'rows[2:] | all(.remote_stall_pct == 0) and total(.memory_time_pct) / length > 60'
+	holds 'rows[2:] | all(.remote_stall_pct == 0)'
+	# So the time at memory instructions would not have passed for it.
+	holds "rows[2:] | total(.memory_time_pct) / length > $4 + 10"
 }
 
 @test "a chase that is half in a hot set stalls for half of its time" {
