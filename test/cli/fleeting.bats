@@ -119,7 +119,8 @@ replaced_file_is_forgotten() {
 	start_mgen -k gather -m 4
 	steady=$LOAD
 	start_fleeting blocking
-	start_monitor -p "$steady,$LOAD" -s high
+	# The leak check at exit has to stop every thread, which a blocked one does not allow.
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 start_monitor -p "$steady,$LOAD" -s high
 	# It has blocked a thread, for good.
 	wait_until sh -c 'test "$(cat /proc/$1/task/*/comm | grep -c numatop-resolve)" = 2' - "$MONITOR"
 	wait_until holds "rows($steady) | total(.samples) >= 2000"
@@ -133,7 +134,8 @@ replaced_file_is_forgotten() {
 	start_fleeting sparse
 	start_monitor -p "$LOAD" --view areas
 	gather 20
-	near "$(figure '[rows[] | select(.size > 1e12).resident] | last / 1048576')" 65 3
+	# A sanitizer's own mappings are larger still.
+	near "$(figure '[rows[] | select(.size | between(1e12; 1.2e12)).resident] | last / 1048576')" 65 3
 }
 
 @test "the CPUs of a process that exits still count as sampled in that interval" {
