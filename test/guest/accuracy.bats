@@ -6,7 +6,7 @@ load host
 
 IBS_MACHINES=(zen4 zen3)
 COUNTING_MACHINES=(zen4 zen3)
-if has_linux_6_1; then
+if has_all_tests; then
 	IBS_MACHINES+=(zen4-6.1 zen3-6.1)
 	COUNTING_MACHINES+=(zen3-6.1)
 fi
@@ -17,7 +17,7 @@ setup_file() {
 
 	boot zen4 --ibs zen4 -- "${ibs[@]}" counters default_rate redis
 	boot zen3 --ibs zen3 -- "${ibs[@]}" counters
-	if has_linux_6_1; then
+	if has_all_tests; then
 		boot zen4-6.1 --ibs zen4 --kernel 6.1 -- "${ibs[@]}"
 		boot zen3-6.1 --ibs zen3 --kernel 6.1 -- "${ibs[@]}" counters
 	fi
@@ -55,12 +55,12 @@ latency_is_true() {
 }
 
 @test "the remote share is within 3 points in Linux 6.1's encoding of Zen 4 IBS" {
-	needs_linux_6_1
+	needs_all_tests
 	shares_are_true zen4-6.1 ibs
 }
 
 @test "the remote share is within 3 points in Linux 6.1's encoding of Zen 3 IBS" {
-	needs_linux_6_1
+	needs_all_tests
 	shares_are_true zen3-6.1 ibs
 }
 

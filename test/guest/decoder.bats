@@ -7,13 +7,16 @@ load host
 # The rarest case is one sample in 500.
 COMPARE='compared 10000'
 
+RAW_SHARES=(25 100)
+! has_all_tests || RAW_SHARES+=(0 75)
+
 setup_file() {
-	local raw=('compared 1000' 'share 0' 'share 25' 'share 75' 'share 100')
+	local raw=('compared 1000' "${RAW_SHARES[@]/#/share }")
 
 	boot zen4 --ibs zen4 --random-registers 1 -- "$COMPARE"
 	boot zen3 --ibs zen3 --random-registers 2 -- "$COMPARE"
 	boot zen2 --ibs zen3 --cpu EPYC-Rome --random-registers 3 -- "$COMPARE"
-	if has_linux_6_1; then
+	if has_all_tests; then
 		boot zen4-6.1 --ibs zen4 --kernel 6.1 --random-registers 4 -- "$COMPARE flags-only"
 		boot zen3-6.1 --ibs zen3 --kernel 6.1 --random-registers 5 -- "$COMPARE flags-only"
 	fi
@@ -73,7 +76,7 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 }
 
 @test "Zen 4 registers decode as in Linux 6.1, at every level" {
-	needs_linux_6_1
+	needs_all_tests
 	scene zen4-6.1 "$COMPARE flags-only"
 	decoders_agree
 	met load "${ANY_OP_61[@]}" "${ANY_ZEN_61[@]}" "${PMEM_AND_CXL[@]}" 42/0/0/0 402/0/0/0
@@ -82,7 +85,7 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 }
 
 @test "Zen 3 registers decode as in Linux 6.1, errata included" {
-	needs_linux_6_1
+	needs_all_tests
 	scene zen3-6.1 "$COMPARE flags-only"
 	decoders_agree
 	met load "${ANY_OP_61[@]}" "${ANY_ZEN_61[@]}" 442/0/0/0
@@ -103,7 +106,7 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 	local machine percent
 
 	for machine in zen4-raw zen3-raw; do
-		for percent in 0 25 75 100; do
+		for percent in "${RAW_SHARES[@]}"; do
 			scene "$machine" "share $percent"
 			expect report 'map(.source) | unique | is(["ibs"])'
 			share_is_true report mgen
@@ -115,7 +118,7 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 	local machine percent
 
 	for machine in zen4-raw zen3-raw; do
-		for percent in 0 25 75 100; do
+		for percent in "${RAW_SHARES[@]}"; do
 			scene "$machine" "share $percent"
 			expect report 'rows("mgen") | mean(.remote_pct) as $share
 				| (mean(.latency_cycles) | within(200 + 4.4 * $share; 2)),

@@ -1,16 +1,16 @@
 # The host's half of the tests: it boots guests, and checks the files that their scenes leave.
 
-# Linux 6.1 is built only for make check-all, which sets ALL_TESTS.
+# make check-all sets ALL_TESTS. It adds Linux 6.1, and the tests that take minutes.
+has_all_tests() {
+	[[ ${ALL_TESTS-} ]]
+}
+
+needs_all_tests() {
+	has_all_tests || skip 'runs in make check-all'
+}
+
 OLDEST_KERNEL=6.12
-[[ ! ${ALL_TESTS-} ]] || OLDEST_KERNEL=6.1
-
-has_linux_6_1() {
-	[[ $OLDEST_KERNEL == 6.1 ]]
-}
-
-needs_linux_6_1() {
-	has_linux_6_1 || skip 'runs in make check-all'
-}
+! has_all_tests || OLDEST_KERNEL=6.1
 
 # boot MACHINE [GUEST OPTION]... -- SCENE...
 # A scene is a function of scenes.bash and its arguments, as one word.

@@ -7,7 +7,7 @@ setup_file() {
 	boot even -- 'migrate ibs 0' 'migrate timer 1' 'migrate ibs 0 -H' sparse hot_first contested \
 		killed no_room restraint
 	# Here the kernel will not say where a page is while NUMA balancing has it marked.
-	if has_linux_6_1; then
+	if has_all_tests; then
 		boot old --kernel 6.1 --ibs zen3 -- 'migrate ibs 1'
 	fi
 }
@@ -42,7 +42,7 @@ came_home() {
 }
 
 @test "so it does beside the balancing of Linux 6.1" {
-	needs_linux_6_1
+	needs_all_tests
 	came_home old 'migrate ibs 1'
 }
 

@@ -74,7 +74,7 @@ passes_checkpatch() {
 }
 
 @test "on 6.1 the patch applies, compiles cleanly and changes just the two codes" {
-	needs_linux_6_1
+	needs_all_tests
 	maps_node_loads 6.1
 }
 
@@ -83,7 +83,7 @@ passes_checkpatch() {
 }
 
 @test "the patch passes the strict checkpatch of 6.1" {
-	needs_linux_6_1
+	needs_all_tests
 	passes_checkpatch 6.1
 }
 

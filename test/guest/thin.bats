@@ -8,7 +8,7 @@ load host
 SEEDS=100
 # Each has a setup in advice.bash.
 CAUSES=(first_touch:first-touch policy:policy)
-if [[ ${ALL_TESTS-} ]]; then
+if has_all_tests; then
 	CAUSES+=(wandering:wandering shared:shared full:node-full)
 fi
 
@@ -19,9 +19,10 @@ setup_file() {
 		"${setups[@]/#/thin_cause }"
 	boot scant --ibs zen3 --memory-ppm 100 -- thin_ticks
 	boot filtered --ibs zen4 --realistic -- first_interval 'fleeting children 20' \
-		'fleeting buffers 10' "seeded $SEEDS" hot_remote
+		'fleeting buffers 10' hot_remote
 	boot no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
-	if has_linux_6_1; then
+	if has_all_tests; then
+		boot seeded --ibs zen4 --realistic -- "seeded $SEEDS"
 		boot old --kernel 6.1 --ibs off -- marked
 	fi
 }
@@ -112,7 +113,8 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");'
 }
 
 @test "the truth is inside the margin in nine of ten seeded runs" {
-	scene filtered "seeded $SEEDS"
+	needs_all_tests
+	scene seeded "seeded $SEEDS"
 	expect report "$FLEETING"'map(.truth as $truth | own | .error = ((.remote_pct // 1000) - $truth | fabs))
 		| (length | is($seeds)),
 		  (map(select(.error <= .remote_margin_pct)) | length | between(0.9 * $seeds; $seeds)),
@@ -128,7 +130,7 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");'
 }
 
 @test "pages that NUMA balancing has marked are resident and placed" {
-	needs_linux_6_1
+	needs_all_tests
 	scene old marked
 	expect report 'all_rows("areas") | map(select(.size >= 134217728))
 		| (map(.resident) | min | above(133000000)), (total(.unplaced) / total(.samples) | between(0; 0.01))'
