@@ -9,7 +9,7 @@ needs_all_tests() {
 	has_all_tests || skip 'runs in make check-all'
 }
 
-OLDEST_KERNEL=6.12
+export OLDEST_KERNEL=6.12
 ! has_all_tests || OLDEST_KERNEL=6.1
 
 # boot MACHINE [GUEST OPTION]... -- SCENE...

@@ -449,7 +449,7 @@ scene_split() {
 
 	open_screen numatop -s high -p split --interval 1
 	hold_figures split "$ROUGH_SHARE"
-	visit areas l 'PAGES ON.*PAGES ON'
+	visit areas l 'PAGES ON ~0:'
 	trap_lookups "$(screen_pid)"
 	freeze_lookups 1
 	visit asking Enter 'Break down'

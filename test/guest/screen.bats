@@ -21,7 +21,7 @@ setup() {
 	local node
 
 	for node in 0 1 2 3; do
-		shows colour "^Node $node CPU\[.*%\] memory\[.*G\] remote\[.*\]"
+		shows colour "^Node $node CPU\[.*%\] memory\[.*M\] remote\[.*\]"
 	done
 	shows colour '^Node 0 .*remote\[\|{0,5} +[0-9]+%\]'
 	shows colour "^Node 1 .*remote\[\|{20,} *$HIGH_SHARE%\]"
