@@ -105,6 +105,14 @@ static int widen_text(struct column_candidate *candidates, size_t count, int roo
 	return room;
 }
 
+/* On a wide screen, one long path must not take the room of the usual columns. */
+static int text_allowance(enum rank rank)
+{
+	if (rank == RANK_MAIN)
+		return MIN(COLS / 5, 20);
+	return rank == RANK_DETAIL ? COLS : COLS / 5;
+}
+
 static void lay_out(struct grid *grid, const struct table *table, size_t first, size_t end)
 {
 	struct column_candidate candidates[COL_COUNT];
@@ -123,8 +131,7 @@ static void lay_out(struct grid *grid, const struct table *table, size_t first, 
 			}
 		}
 		if (rank >= RANK_MAIN)
-			room = widen_text(candidates, count, room,
-					  rank == RANK_DETAIL ? COLS : COLS / 5);
+			room = widen_text(candidates, count, room, text_allowance(rank));
 	}
 
 	grid->count = 0;

@@ -374,6 +374,9 @@ scene_tour() {
 	visit by_name g 'by command name'
 	visit by_cgroup g 'by cgroup'
 	visit by_container g 'by container'
+	visit waiting g 'by service'
+	visit waiting g 'by user'
+	visit waiting g 'by pod'
 	visit waiting g 'processes and'
 	tour_levels
 	press q
@@ -449,7 +452,7 @@ scene_split() {
 
 	open_screen numatop -s high -p split --interval 1
 	hold_figures split "$ROUGH_SHARE"
-	visit areas l 'PAGES ON ~0:'
+	visit areas l 'PAGES ON.*PAGES ON'
 	trap_lookups "$(screen_pid)"
 	freeze_lookups 1
 	visit asking Enter 'Break down'
