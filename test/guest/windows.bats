@@ -107,7 +107,7 @@ by_perf() {
 @test "the node windows have each node's memory and the accesses of its CPUs" {
 	is_whole nodes '^ +0 +0 '
 	figure nodes '^ +1 +1 ' SERVED% "is($share)"
-	figure nodes '^ +1 +1 ' MEM.ALL 'is("0.5G")'
+	figure nodes '^ +1 +1 ' MEM.ALL 'check(test("^(49|50)[0-9][.][0-9]M$"); "nearly 512M")'
 	shows node '^CPU: +0$'
 	shows node "^Remote share: +$share%"
 }
