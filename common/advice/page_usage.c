@@ -7,6 +7,7 @@
 #define MOST_USES 65536
 /* One sample, five half-lives on. */
 #define FAINTEST 0.03
+#define SMALL_BYTES (1 << 20)
 #define ANY_PROCESS SIZE_MAX
 
 static int compare_uses(const void *left, const void *right)
@@ -53,17 +54,24 @@ static bool takes(const struct page_usage *usage, const struct snapshot *snapsho
 	       cell->key.place != CELL_NO_NODE && cell->key.mem_node != CELL_NO_NODE;
 }
 
+bool mapping_is_small(const struct mapping *mapping)
+{
+	return mapping->end - mapping->start < SMALL_BYTES && *mapping->name != '/';
+}
+
 static void add_use(struct page_usage *usage, const struct snapshot *snapshot,
 		    const struct cell *cell)
 {
 	const struct snap_area *area = &snapshot->areas.items[cell->key.area];
+	const bool small =
+		!usage->pages && cell->key.area >= AREA_FIRST && mapping_is_small(&area->mapping);
 
 	vec_add(&usage->list,
-		(struct page_use){ cell_process(snapshot, cell)->serial, area->serial,
-				   MAX(spot_start(cell->key.spot), area->mapping.start) &
-					   -usage->piece_bytes,
-				   cell->key.place, cell->key.mem_node, (uint32_t)cell->count,
-				   (double)cell->count, cell->weight, cell->square });
+		(struct page_use){
+			cell_process(snapshot, cell)->serial, small ? SMALL_AREAS : area->serial,
+			MAX(spot_start(cell->key.spot), area->mapping.start) & -usage->piece_bytes,
+			cell->key.place, cell->key.mem_node, (uint32_t)cell->count,
+			(double)cell->count, cell->weight, cell->square });
 }
 
 static void merge(struct page_usage *usage)

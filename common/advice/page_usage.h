@@ -5,6 +5,9 @@
 
 #define PAGE_USAGE_HALF_LIFE_S 10
 
+/* In place of an area's serial number: all of a process's small areas, each too small to judge. */
+#define SMALL_AREAS UINT64_MAX
+
 /* The local or remote samples from one node to one piece, while it was on one node. */
 struct page_use {
 	uint64_t process, area; /* Serial numbers. */
@@ -29,5 +32,7 @@ void page_usage_add_process(struct page_usage *usage, const struct snapshot *sna
 			    size_t process);
 void page_usage_free(struct page_usage *usage);
 
+/* Whether it counts among SMALL_AREAS, unless single pages are being followed. */
+bool mapping_is_small(const struct mapping *mapping);
 /* How many of the uses from `first` on are to the same area of the same process. */
 size_t page_usage_of_area(const struct page_usage *usage, const struct page_use *first);

@@ -1,5 +1,6 @@
 #include "common/advice/partition.h"
 
+#include "common/model/inventory.h"
 #include "common/util/pagesize.h"
 
 #include <math.h>
@@ -16,6 +17,8 @@
 #define OWNER_SHARE 0.7
 #define OWNER_SIGMAS 3.0
 #define SHARED_SIGMAS (-2.0)
+/* Small areas are judged together, up to a gap of this size between their samples. */
+#define WIDEST_GAP (UINT64_C(64) << 20)
 
 /* Wilson's lower bound, or with negative `sigmas` the upper. */
 static double bound(double share, double count, double sigmas)
@@ -118,21 +121,145 @@ static void partition_area(struct parts *parts, const struct page_use *usage, si
 	}
 }
 
+static void partition_small_areas(struct parts *parts, const struct page_use *usage, size_t count,
+				  size_t nodes)
+{
+	for (size_t first = 0, end = 1; first < count; end++) {
+		if (end < count && usage[end].address - usage[end - 1].address <= WIDEST_GAP)
+			continue;
+		partition_area(parts, usage + first, end - first,
+			       &(struct mapping){ usage[first].address,
+						  usage[end - 1].address + huge_page_bytes() },
+			       nodes);
+		first = end;
+	}
+}
+
+/* A file or shared memory, at the addresses of the first process that was seen to use it. */
+struct common_area {
+	const struct mapping *mapping;
+	VEC(struct page_use) uses;
+	struct parts parts;
+};
+
+static void common_area_free(void *object)
+{
+	struct common_area *common = object;
+
+	vec_free(&common->uses);
+	vec_free(&common->parts.list);
+	free(common);
+}
+
+static void pool_uses(struct intmap *commons, const struct page_use *usage, size_t count,
+		      const struct mapping *mapping)
+{
+	struct common_area *common = intmap_get(commons, segment_key(mapping));
+
+	if (!common) {
+		common = xcalloc(1, sizeof(*common));
+		common->mapping = mapping;
+		intmap_put(commons, segment_key(mapping), common);
+	}
+	for (size_t i = 0; i < count; i++) {
+		vec_add(&common->uses, usage[i]);
+		vec_last(&common->uses)->address = (MAX(usage[i].address, mapping->start) -
+						    mapping->start + common->mapping->start) &
+						   -huge_page_bytes();
+	}
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(((const struct page_use *)a)->address,
+		       ((const struct page_use *)b)->address);
+}
+
+/* Gives one process the parts in which it has uses. Both lists are gone through from the top. */
+static void share_out(struct parts *parts, const struct common_area *common,
+		      const struct page_use *usage, size_t count, const struct mapping *mapping)
+{
+	const uint64_t shift = mapping->start - common->mapping->start;
+
+	vec_each(whole, &common->parts.list) {
+		struct part part = *whole;
+		size_t first = count;
+
+		part.start += shift;
+		part.end += shift;
+		while (first && MAX(usage[first - 1].address, mapping->start) >= part.start)
+			first--;
+		part.uses = usage + first;
+		part.count = count - first;
+		if (part.count)
+			vec_add(&parts->list, part);
+		count = first;
+	}
+}
+
+static bool is_common(const struct mapping *mapping)
+{
+	return *mapping->name == '/';
+}
+
+/* Relatives have the mappings from before their fork at the same addresses. */
+static void mark_contests(struct part *first, const struct part *end)
+{
+	struct intmap users = { 0 };
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (struct part *part = first; part < end; part++) {
+			const size_t seen = intmap_get_index(&users, part->start);
+			const size_t user =
+				part->ownership == PART_SHARED ? CELL_NO_NODE : (size_t)part->user;
+
+			if (part->ownership == PART_UNDECIDED)
+				continue;
+			part->contested = seen != SIZE_MAX && seen != user;
+			intmap_put_index(&users, part->start,
+					 part->contested ? CELL_NO_NODE : user);
+		}
+	}
+	intmap_clear(&users, NULL);
+}
+
 void partition(struct parts *parts, const struct page_usage *usage, const struct snapshot *snapshot)
 {
-	struct intmap areas = { 0 };
+	const size_t nodes = snapshot->topology.nodes.count, before = parts->list.count;
+	struct intmap areas = { 0 }, commons = { 0 };
+	struct common_area *common;
 
 	vec_each(area, &snapshot->areas)
-		intmap_put(&areas, area->serial, area);
+		intmap_put(&areas, area->serial, &area->mapping);
 	for (size_t at = 0, count; at < usage->list.count; at += count) {
 		const struct page_use *first = &usage->list.items[at];
-		const struct snap_area *area = intmap_get(&areas, first->area);
+		const struct mapping *mapping = intmap_get(&areas, first->area);
 
 		count = page_usage_of_area(usage, first);
-		if (area)
-			partition_area(parts, first, count, &area->mapping,
-				       snapshot->topology.nodes.count);
+		if (mapping && is_common(mapping))
+			pool_uses(&commons, first, count, mapping);
 	}
+	intmap_each(common, &commons) {
+		vec_sort(&common->uses, compare_addresses);
+		partition_area(&common->parts, common->uses.items, common->uses.count,
+			       common->mapping, nodes);
+	}
+	for (size_t at = 0, count; at < usage->list.count; at += count) {
+		const struct page_use *first = &usage->list.items[at];
+		const struct mapping *mapping = intmap_get(&areas, first->area);
+
+		count = page_usage_of_area(usage, first);
+		if (first->area == SMALL_AREAS)
+			partition_small_areas(parts, first, count, nodes);
+		else if (mapping && is_common(mapping))
+			share_out(parts, intmap_get(&commons, segment_key(mapping)), first, count,
+				  mapping);
+		else if (mapping)
+			partition_area(parts, first, count, mapping, nodes);
+	}
+	if (parts->list.count > before)
+		mark_contests(&parts->list.items[before], vec_last(&parts->list) + 1);
+	intmap_clear(&commons, common_area_free);
 	intmap_clear(&areas, NULL);
 }
 

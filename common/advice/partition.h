@@ -18,6 +18,8 @@ struct part {
 	size_t count;
 	enum ownership ownership;
 	int user; /* The index of the node that uses it most. */
+	/* A relative by a fork, which may still share its pages, uses them from another node. */
+	bool contested;
 };
 
 struct parts {
@@ -26,7 +28,8 @@ struct parts {
 
 /*
  * Appends the parts of each sampled area that is in the snapshot, one process after another. The
- * uses are of pieces of huge_page_bytes().
+ * uses are of pieces of huge_page_bytes(). A file or shared memory is divided once, by the samples
+ * of all the processes that map it.
  */
 void partition(struct parts *parts, const struct page_usage *usage,
 	       const struct snapshot *snapshot);

@@ -129,7 +129,7 @@ static bool may_move_everything(const struct analysis *analysis, int node)
 	vec_each(binding, &analysis->constraints->bindings)
 		if (binding->giant || binding_opposes(binding, node_of(analysis, node)->id))
 			return false;
-	return analysis->constraints->shared_bytes <= HARMLESS_SHARED_BYTES &&
+	return node_bytes_total(&analysis->constraints->shared) <= HARMLESS_SHARED_BYTES &&
 	       analysis->remote_by_mobility[MOBILITY_SHARED] <= HARMLESS_SHARED * analysis->total &&
 	       remedy_bytes_away(analysis, node);
 }
@@ -256,7 +256,8 @@ struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
 	if (analysis->remote_by_mobility[MOBILITY_SHARED] +
 			    analysis->remote_by_mobility[MOBILITY_INTERLEAVED] >
 		    HARMLESS_SHARED * analysis->total ||
-	    (analysis->constraints && analysis->constraints->shared_bytes > HARMLESS_SHARED_BYTES))
+	    (analysis->constraints &&
+	     node_bytes_total(&analysis->constraints->shared) > HARMLESS_SHARED_BYTES))
 		return impossible;
 	return migrate(analysis, MIGRATE_FORCE, UINT64_MAX, arena);
 }

@@ -32,6 +32,7 @@ void run_add_needs(const struct run *run, const struct query *query,
 	request->node_states |= view->needs.node_states;
 	inventory->batch = run->options->batch;
 	inventory->focus = focus->pid;
+	inventory->parts |= run->options->migrate || run->migrator ? INVENTORY_NAMES : 0;
 	inventory->parts |= grouped ? grouping_needs(focus->grouping) : 0;
 	if (!inventory->batch || !view->needs.inventory_is_minor)
 		inventory->parts |= parts;

@@ -91,7 +91,7 @@ void threads_read_policies(struct scan *scan, struct inventory_process *process)
 		if (thread == first && process->policy)
 			thread->policy = process->policy;
 		else if (scan_may_read(scan, process->pid))
-			policy = policy_read(process->pid, thread->tid);
+			policy = policy_read("", process->pid, thread->tid);
 		if (policy)
 			thread->policy = arena_text(&scan->inventory->text, policy);
 		if (thread == first)

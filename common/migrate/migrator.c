@@ -1,20 +1,14 @@
 #include "common/migrate/migrator.h"
 
-#include "common/migrate/report.h"
+#include "common/migrate/ledger.h"
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
 #include "common/util/worker.h"
 
-#include <math.h>
-
 /* Of an interval. The rest is to spare, so that the work is over when the next snapshot comes. */
 #define WORKING_SHARE 0.9
 #define STOP_TIMEOUT_NS (2 * NS_PER_S)
-/* Fewer give no share worth telling. */
-#define FEWEST_SAMPLES 20
-/* A smaller change of the share is no news. */
-#define NOTABLE_POINTS 10
 
 /* A part that was to move, by the last snapshot. */
 struct intent {
@@ -25,13 +19,9 @@ struct intent {
 
 /* A process that has had pages to move. */
 struct managed_process {
-	uint64_t serial;
-	bool exited, has_news;
-	struct report report;
+	uint64_t serial, service;
+	bool exited;
 	VEC(struct intent) intents;
-	double weight[2], count; /* Of the samples since its share was last worked out. */
-	double told_pct;
-	bool has_moved; /* In the latest snapshot, so earlier samples are out of date. */
 
 	/* While `busy` is set, only the worker uses the rest. */
 	struct mover mover;
@@ -42,7 +32,9 @@ struct managed_process {
 struct migrator {
 	struct migration_settings settings;
 	bool everyone, had_work;
-	struct intmap included;
+	struct intmap exceptions; /* To `everyone`, by the key of a service or a serial number. */
+	struct intmap services;	  /* The key of each process in the latest snapshot, as an index. */
+	struct ledger ledger;
 	struct page_usage usage;
 	struct intmap processes; /* By serial number. */
 
@@ -74,6 +66,7 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 	struct migrator *migrator = xcalloc(1, sizeof(*migrator));
 
 	migrator->settings = *settings;
+	migrator->ledger.dry_run = settings->dry_run;
 	migrator->usage.piece_bytes = huge_page_bytes();
 	migrator->budget = (struct move_budget){ &migrator->settings };
 	mailbox_init(&migrator->finished);
@@ -87,29 +80,44 @@ void migrator_include_all(struct migrator *migrator)
 	migrator->everyone = true;
 }
 
-/* The map holds the exceptions to `everyone`. */
+static uint64_t service_of(const struct migrator *migrator, uint64_t process)
+{
+	const size_t key = intmap_get_index(&migrator->services, process);
+
+	return key == SIZE_MAX ? process : key;
+}
+
 void migrator_include(struct migrator *migrator, uint64_t process, bool included)
 {
-	struct managed_process *managed = intmap_get(&migrator->processes, process);
+	const uint64_t service = service_of(migrator, process);
+	struct managed_process *managed;
 
-	if (managed)
-		__atomic_store_n(&managed->mover.halted, !included, __ATOMIC_RELAXED);
+	intmap_each(managed, &migrator->processes)
+		if (managed->serial == process || managed->service == service)
+			__atomic_store_n(&managed->mover.halted, !included, __ATOMIC_RELAXED);
 	if (included != migrator->everyone)
-		intmap_put(&migrator->included, process, migrator);
+		intmap_put(&migrator->exceptions, service, migrator);
 	else
-		intmap_remove(&migrator->included, process);
+		intmap_remove(&migrator->exceptions, service);
 }
 
 bool migrator_includes(const struct migrator *migrator, uint64_t process)
 {
-	return migrator->everyone != !!intmap_get(&migrator->included, process);
+	return migrator->everyone !=
+	       !!intmap_get(&migrator->exceptions, service_of(migrator, process));
 }
 
-static void tell(const struct migrator *migrator, const struct managed_process *managed, FILE *out)
+/* A process can be picked before its service is known. */
+static void learn_services(struct migrator *migrator, const struct snapshot *snapshot)
 {
-	AUTO_FREE char *line = report_format(&managed->report, migrator->settings.dry_run);
+	const struct snap_task *process;
 
-	fprintf(out, "numatop: %s\n", line);
+	intmap_clear(&migrator->services, NULL);
+	for (size_t i = 0; (process = snapshot_any_process(snapshot, i)); i++) {
+		intmap_put_index(&migrator->services, process->serial, service_key_of(process));
+		if (intmap_remove(&migrator->exceptions, process->serial))
+			intmap_put(&migrator->exceptions, service_key_of(process), migrator);
+	}
 }
 
 static void managed_free(void *object)
@@ -120,7 +128,6 @@ static void managed_free(void *object)
 	orders_free(&managed->orders);
 	vec_free(&managed->intents);
 	idset_free(&managed->moves.to);
-	idset_free(&managed->report.moves.to);
 	free(managed);
 }
 
@@ -131,54 +138,13 @@ static struct managed_process *manage(struct migrator *migrator, const struct sn
 	if (!managed) {
 		managed = xcalloc(1, sizeof(*managed));
 		managed->serial = process->serial;
-		managed->report =
-			(struct report){ process->id, .before_pct = NAN, .after_pct = NAN };
+		managed->service = service_key_of(process);
+		ledger_join(&migrator->ledger, process);
 		mover_open(&managed->mover, process->id);
 		intmap_put(&migrator->processes, process->serial, managed);
 		migrator->had_work = true;
 	}
-	snprintf(managed->report.name, sizeof(managed->report.name), "%s", process->name);
 	return managed;
-}
-
-static void forget_samples(struct managed_process *managed)
-{
-	managed->weight[LOCAL] = managed->weight[REMOTE] = managed->count = 0;
-}
-
-static void update_share(struct managed_process *managed)
-{
-	struct report *report = &managed->report;
-
-	if (managed->count >= FEWEST_SAMPLES) {
-		report->after_pct = 100 * managed->weight[REMOTE] /
-				    (managed->weight[LOCAL] + managed->weight[REMOTE]);
-		if (isnan(report->before_pct) && !report->moves.bytes[OUTCOME_MOVED])
-			report->before_pct = managed->told_pct = report->after_pct;
-		managed->has_news |=
-			!isnan(report->before_pct) && report->moves.bytes[OUTCOME_MOVED] &&
-			!(fabs(report->after_pct - managed->told_pct) < NOTABLE_POINTS);
-	}
-	if (managed->count >= FEWEST_SAMPLES || managed->has_moved)
-		forget_samples(managed);
-	managed->has_moved = false;
-}
-
-static void measure(struct migrator *migrator, const struct snapshot *snapshot)
-{
-	struct managed_process *managed;
-
-	vec_each(cell, &snapshot->cells[BY_BAND]) {
-		const enum locality locality = cell_locality(snapshot, cell);
-
-		managed = intmap_get(&migrator->processes, cell_process(snapshot, cell)->serial);
-		if (managed && locality != NEITHER) {
-			managed->weight[locality] += cell->weight;
-			managed->count += (double)cell->count;
-		}
-	}
-	intmap_each(managed, &migrator->processes)
-		update_share(managed);
 }
 
 static void collect(struct migrator *migrator)
@@ -186,13 +152,7 @@ static void collect(struct migrator *migrator)
 	vec_each(each, &migrator->round) {
 		struct managed_process *managed = *each;
 
-		managed->has_moved =
-			managed->moves.bytes[OUTCOME_MOVED] && !migrator->settings.dry_run;
-		if (managed->has_moved) {
-			managed->report.after_pct = NAN;
-			forget_samples(managed);
-		}
-		managed->has_news = report_add(&managed->report, &managed->moves);
+		ledger_add(&migrator->ledger, managed->service, &managed->moves);
 		idset_free(&managed->moves.to);
 		managed->moves = (struct moves){ 0 };
 		orders_free(&managed->orders);
@@ -240,13 +200,20 @@ static void plan(struct migrator *migrator, const struct snapshot *snapshot,
 
 static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 {
+	struct numbers *inside = &migrator->budget.scope.inside;
+	const struct snap_task *each;
 	struct intmap processes = { 0 };
 	struct parts parts = { 0 };
 	const struct part *first;
 
-	vec_each(process, &snapshot->processes)
-		if (!process->exited && migrator_includes(migrator, process->serial))
-			intmap_put(&processes, process->serial, process);
+	inside->list.count = 0;
+	for (size_t i = 0; (each = snapshot_any_process(snapshot, i)); i++) {
+		if (each->exited || !migrator_includes(migrator, each->serial))
+			continue;
+		intmap_put(&processes, each->serial, (void *)each);
+		vec_add(&inside->list, each->id);
+	}
+	numbers_sort(inside);
 	partition(&parts, &migrator->usage, snapshot);
 	first = parts.list.items;
 	vec_each(part, &parts.list) {
@@ -262,23 +229,18 @@ static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 	intmap_clear(&processes, NULL);
 }
 
-/* One that has exited is told of a last time, and forgotten. */
-static void tell_news(struct migrator *migrator, FILE *news)
+static void forget_exited(struct migrator *migrator)
 {
-	VEC(uint64_t) gone = { 0 };
+	VEC(struct managed_process *) gone = { 0 };
 	struct managed_process *managed;
 
-	intmap_each(managed, &migrator->processes) {
-		if (managed->has_news || managed->exited) {
-			tell(migrator, managed, news);
-			managed->told_pct = managed->report.after_pct;
-		}
+	intmap_each(managed, &migrator->processes)
 		if (managed->exited)
-			vec_add(&gone, managed->serial);
-		managed->has_news = false;
+			vec_add(&gone, managed);
+	vec_each(each, &gone) {
+		ledger_leave(&migrator->ledger, (*each)->service);
+		managed_free(intmap_remove(&migrator->processes, (*each)->serial));
 	}
-	vec_each(serial, &gone)
-		managed_free(intmap_remove(&migrator->processes, *serial));
 	vec_free(&gone);
 }
 
@@ -289,6 +251,7 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 	const bool done = !migrator->busy || mailbox_take(&migrator->finished, NO_WAIT);
 
 	page_usage_add(&migrator->usage, snapshot);
+	learn_services(migrator, snapshot);
 	vec_each(process, &snapshot->processes) {
 		struct managed_process *managed = intmap_get(&migrator->processes, process->serial);
 
@@ -299,12 +262,16 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 		collect(migrator);
 		plan_all(migrator, snapshot);
 	}
-	measure(migrator, snapshot);
-	if (done)
-		tell_news(migrator, news);
+	ledger_measure(&migrator->ledger, snapshot);
+	if (done) {
+		forget_exited(migrator);
+		ledger_tell_news(&migrator->ledger, news);
+	}
 	if (!done || !migrator->round.count || snapshot->last)
 		return;
 	migrator->budget.until = clock_now() + (uint64_t)(WORKING_SHARE * (double)length_ns);
+	intmap_clear(&migrator->budget.left, NULL);
+	migrator->budget.scope.listed_at = clock_now() - length_ns;
 	migrator->busy = true;
 	worker_post(migrator->worker, migrator);
 }
@@ -312,9 +279,10 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 char *migrator_status(const struct migrator *migrator, uint64_t process)
 {
 	const struct managed_process *managed = intmap_get(&migrator->processes, process);
+	char *status = ledger_status(&migrator->ledger,
+				     managed ? managed->service : service_of(migrator, process));
 
-	return managed ? report_format(&managed->report, migrator->settings.dry_run)
-		       : xstrdup("Migrating: nothing to move so far.");
+	return status ? status : xstrdup("Migrating: nothing to move so far.");
 }
 
 bool migrator_free(struct migrator *migrator, FILE *totals)
@@ -327,8 +295,7 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	stopped = worker_free(migrator->worker, NULL, STOP_TIMEOUT_NS);
 	if (stopped && migrator->busy)
 		collect(migrator);
-	intmap_each(managed, &migrator->processes)
-		tell(migrator, managed, totals);
+	ledger_tell_all(&migrator->ledger, totals);
 	if (!migrator->had_work)
 		fprintf(totals, "numatop: There was nothing to move%s.\n",
 			procfs_may_inspect()
@@ -337,11 +304,13 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	if (!stopped)
 		return false;
 	intmap_clear(&migrator->processes, managed_free);
-	intmap_clear(&migrator->included, NULL);
+	intmap_clear(&migrator->exceptions, NULL);
+	intmap_clear(&migrator->services, NULL);
+	ledger_free(&migrator->ledger);
 	page_usage_free(&migrator->usage);
 	vec_free(&migrator->round);
 	mailbox_free(&migrator->finished, NULL);
-	node_bytes_free(&migrator->budget.promised);
+	move_budget_free(&migrator->budget);
 	free(migrator);
 	return true;
 }

@@ -1,6 +1,6 @@
 #include "common/migrate/mover.h"
 
-#include "common/sys/page.h"
+#include "common/sys/room.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
 
@@ -9,8 +9,14 @@
 #include <numaif.h>
 #include <unistd.h>
 
-/* A huge page, where pages are of 4 KiB. */
-#define PIECE_PAGES 512
+/*
+ * Each call interrupts every CPU, to drain its list of pages, so the calls are large: what the rate
+ * allows in an eighth of a second, up to this.
+ */
+#define MOST_CALL_BYTES (32 << 20)
+#define CALLS_PER_S 8
+/* A range this many times the size of all that is resident is not worth searching. */
+#define MOST_EMPTINESS 256
 /* A piece that has moved stays for a minute, and four times as long after each change of mind. */
 #define FIRST_REST_S UINT64_C(60)
 #define MOST_CHANGES 7
@@ -22,14 +28,7 @@
 #define SHORTEST_NAP_NS (2 * NS_PER_MS)
 #define SPREAD 0xffff
 
-/* The pages of one order within one aligned range of PIECE_PAGES. */
-struct piece {
-	const struct order *order;
-	uint64_t start, end;
-	void *pages[PIECE_PAGES];
-	int targets[PIECE_PAGES], nodes[PIECE_PAGES];
-	size_t count;
-};
+enum arrival { ARRIVED_NONE, ARRIVED_SOME, ARRIVED_ALL };
 
 /* A value of mover.pieces. */
 union past {
@@ -37,9 +36,32 @@ union past {
 		uint32_t second;
 		uint16_t node;
 		uint8_t changes;
-		bool arrived; /* All of it. */
+		uint8_t arrival;
 	};
 	size_t word;
+};
+
+/* A piece's pages in a call. */
+struct call_piece {
+	uint64_t start;
+	size_t count;
+	union past past; /* To be remembered, with its arrival. */
+};
+
+/* The pages for one move_pages(). */
+struct call {
+	VEC(void *) pages;
+	VEC(int) targets;
+	VEC(struct call_piece) pieces;
+	bool shared;
+};
+
+/* One mover_run(). */
+struct turn {
+	struct mover *mover;
+	struct move_budget *budget;
+	struct moves *moves;
+	struct call call;
 };
 
 void mover_open(struct mover *mover, int pid)
@@ -53,44 +75,17 @@ void mover_open(struct mover *mover, int pid)
 void mover_close(struct mover *mover)
 {
 	close(mover->folder);
-	constraints_free(mover->constraints);
+	address_space_free(&mover->space);
 	intmap_clear(&mover->pieces, NULL);
 }
 
-static int nth_of(const struct idset *nodes, uint64_t n)
+void move_budget_free(struct move_budget *budget)
 {
-	int node = idset_next(nodes, 0);
-
-	for (n %= (uint64_t)idset_count(nodes); n; n--)
-		node = idset_next(nodes, node + 1);
-	return node;
-}
-
-/* Leaves the resident pages that are not on their targets. Returns 0 or a negative errno. */
-static int find_strays(const struct mover *mover, struct piece *piece)
-{
-	const struct order *order = piece->order;
-	const size_t count = (piece->end - piece->start) / page_bytes();
-	/* To move any part of a huge page is to move it all. */
-	const uint64_t size =
-		order->node == NO_NODE ? page_ask(mover->pid, piece->start, NULL).size : 0;
-	const uint64_t stripe = size ? size : huge_page_bytes();
-
-	for (size_t i = 0; i < count; i++)
-		piece->pages[i] = (void *)(piece->start + i * page_bytes());
-	if (move_pages(mover->pid, count, piece->pages, NULL, piece->nodes, 0))
-		return -errno;
-	for (size_t i = 0; i < count; i++) {
-		const int target =
-			order->node != NO_NODE
-				? order->node
-				: nth_of(&order->nodes, (uintptr_t)piece->pages[i] / stripe);
-
-		piece->pages[piece->count] = piece->pages[i];
-		piece->targets[piece->count] = target;
-		piece->count += piece->nodes[i] >= 0 && piece->nodes[i] != target;
-	}
-	return 0;
+	node_bytes_free(&budget->promised);
+	node_bytes_free(&budget->promised_huge);
+	move_scope_free(&budget->scope);
+	intmap_clear(&budget->left, NULL);
+	intmap_clear(&budget->pretended, NULL);
 }
 
 static union past past_of(const struct mover *mover, const struct piece *piece)
@@ -108,88 +103,96 @@ static uint16_t destination_of(const struct piece *piece)
 /* Another process's mover, or the kernel, may have taken it back. */
 static bool changes_direction(union past past, const struct piece *piece)
 {
-	return past.word &&
-	       (past.node != destination_of(piece) ||
-		(past.arrived && piece->count * page_bytes() * 2 > piece->end - piece->start));
+	return past.word && (past.node != destination_of(piece) ||
+			     (past.arrival == ARRIVED_ALL &&
+			      piece->count * page_bytes() * 2 > piece->end - piece->start));
+}
+
+static bool has_room(const struct move_budget *budget, const struct piece *piece)
+{
+	const struct node_bytes *promised =
+		piece->huge ? &budget->promised_huge : &budget->promised;
+	struct idset targets = { 0 };
+	bool fits = true;
+
+	for (size_t i = 0; i < piece->count; i++)
+		idset_add(&targets, piece->targets[i]);
+	idset_each(node, &targets)
+		fits &= (piece->huge ? room_read_huge("", node) : room_read("", node)) >=
+			node_bytes_of(promised, node) + piece->count * page_bytes();
+	idset_free(&targets);
+	return fits;
 }
 
 /* OUTCOME_MOVED if nothing is against it. */
-static enum outcome objection(const struct mover *mover, const struct piece *piece,
-			      const struct move_budget *budget)
+static enum outcome objection(const struct turn *turn, const struct piece *piece)
 {
-	const struct migration_settings *settings = budget->settings;
-	const struct binding *binding = constraints_binding(mover->constraints, piece->start);
-	const union past past = past_of(mover, piece);
-	struct idset targets = { 0 };
-	enum outcome outcome = OUTCOME_MOVED;
+	const union past past = past_of(turn->mover, piece);
+	const bool lately = past.word && clock_now() / NS_PER_S <
+						 past.second + (FIRST_REST_S << 2 * past.changes);
 
-	if (binding->giant)
-		return OUTCOME_GIANT;
-	if (binding->shared && !settings->force)
-		return OUTCOME_SHARED;
-	if (changes_direction(past, piece) &&
-	    clock_now() / NS_PER_S < past.second + (FIRST_REST_S << 2 * past.changes))
+	if (lately && changes_direction(past, piece))
 		return OUTCOME_RESTING;
-	for (size_t i = 0; i < piece->count; i++)
-		idset_add(&targets, piece->targets[i]);
-	idset_each(node, &targets) {
-		if (!idset_has(&mover->constraints->mems, node))
-			outcome = OUTCOME_FORBIDDEN;
-		else if (!settings->force && binding_opposes(binding, node))
-			outcome = OUTCOME_BOUND;
-		else if (constraints_read_room("", node) <
-			 node_bytes_of(&budget->promised, node) + piece->count * page_bytes())
-			outcome = OUTCOME_NO_ROOM;
-	}
-	idset_free(&targets);
-	return outcome;
+	if (lately && past.arrival == ARRIVED_NONE)
+		return OUTCOME_STUCK;
+	if (!has_room(turn->budget, piece))
+		return piece->huge ? OUTCOME_NO_POOL : OUTCOME_NO_ROOM;
+	return OUTCOME_MOVED;
 }
 
-static void remember(struct mover *mover, const struct piece *piece, bool arrived)
+static void add_to_call(struct turn *turn, const struct piece *piece)
 {
-	union past past = past_of(mover, piece);
+	struct move_budget *budget = turn->budget;
+	union past past = past_of(turn->mover, piece);
 
 	if (changes_direction(past, piece) && past.changes < MOST_CHANGES)
 		past.changes++;
-	past.arrived = arrived;
 	past.node = destination_of(piece);
 	past.second = (uint32_t)(clock_now() / NS_PER_S);
-	intmap_put_index(&mover->pieces, piece->start, past.word);
+	vec_add(&turn->call.pieces, (struct call_piece){ piece->start, piece->count, past });
+	turn->call.shared |= piece->shared;
+	for (size_t i = 0; i < piece->count; i++) {
+		vec_add(&turn->call.pages, piece->pages[i]);
+		vec_add(&turn->call.targets, piece->targets[i]);
+		node_bytes_add(piece->huge ? &budget->promised_huge : &budget->promised,
+			       (unsigned long)piece->targets[i], page_bytes());
+	}
+}
+
+static bool is_alive(const struct mover *mover)
+{
+	return faccessat(mover->folder, "stat", F_OK, 0) == 0;
 }
 
 /*
- * The call's own report is partial after a failure, and for the tails of huge pages: so ask again.
+ * Sets `nodes` to where the pages are afterwards. The call's own report is partial after a failure,
+ * and for the tails of huge pages: so it asks again.
  */
-static void move_strays(const struct mover *mover, struct piece *piece, bool force,
-			struct moves *moves)
+static void move_call(const struct turn *turn, int *nodes)
 {
-	int statuses[PIECE_PAGES] = { 0 };
-	const long result = move_pages(mover->pid, piece->count, piece->pages, piece->targets,
-				       statuses, force ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE);
-	const int code = result < 0 ? errno : EBUSY;
+	const struct call *call = &turn->call;
+	const int task = turn->mover->space.constraints->task;
+	const size_t count = call->pages.count;
+	AUTO_FREE int *statuses = xcalloc(count, sizeof(int));
+	int code = ESRCH;
 
-	if (move_pages(mover->pid, piece->count, piece->pages, NULL, piece->nodes, 0))
-		return;
-	for (size_t i = 0; i < piece->count; i++) {
-		if (piece->nodes[i] == piece->targets[i]) {
-			moves->bytes[OUTCOME_MOVED] += page_bytes();
-			idset_add(&moves->to, piece->targets[i]);
-		} else if (statuses[i] == -EACCES) {
-			moves->bytes[OUTCOME_SHARED] += page_bytes();
-		} else if (piece->nodes[i] >= 0) {
-			moves->bytes[OUTCOME_FAILED] += page_bytes();
-			moves->error = statuses[i] < 0 ? -statuses[i] : code;
-		}
+	if (is_alive(turn->mover))
+		code = move_pages(task, count, call->pages.items, call->targets.items, statuses,
+				  call->shared ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE) < 0
+			       ? errno
+			       : EBUSY;
+	if (code == ESRCH || move_pages(task, count, call->pages.items, NULL, nodes, 0))
+		memset(nodes, -1, count * sizeof(*nodes));
+	for (size_t i = 0; i < count; i++) {
+		if (nodes[i] < 0 || nodes[i] == call->targets.items[i])
+			continue;
+		turn->moves->bytes[statuses[i] == -EACCES ? OUTCOME_SHARED : OUTCOME_FAILED] +=
+			page_bytes();
+		if (statuses[i] != -EACCES)
+			turn->moves->error = statuses[i] < 0 ? -statuses[i] : code;
 	}
-}
-
-static void pretend(const struct piece *piece, struct move_budget *budget, struct moves *moves)
-{
-	moves->bytes[OUTCOME_MOVED] += piece->count * page_bytes();
-	for (size_t i = 0; i < piece->count; i++) {
-		idset_add(&moves->to, piece->targets[i]);
-		node_bytes_add(&budget->promised, (unsigned long)piece->targets[i], page_bytes());
-	}
+	node_bytes_free(&turn->budget->promised);
+	node_bytes_free(&turn->budget->promised_huge);
 }
 
 /* The rate's credit does not build up. */
@@ -198,38 +201,79 @@ static void charge(struct move_budget *budget, uint64_t start, uint64_t ns)
 	budget->next_at = MAX(budget->next_at, start) + ns;
 }
 
-/* Returns false if the process cannot be worked on. */
-static bool do_piece(struct mover *mover, struct piece *piece, struct move_budget *budget,
-		     struct moves *moves)
+static void make_call(struct turn *turn)
 {
+	const struct migration_settings *settings = turn->budget->settings;
+	struct call *call = &turn->call;
+	AUTO_FREE int *nodes = xmemdup(call->targets.items, call->targets.count * sizeof(int));
+	size_t at = 0;
+
+	charge(turn->budget, clock_now(),
+	       (uint64_t)((double)(call->pages.count * page_bytes()) / settings->bytes_per_s *
+			  NS_PER_S));
+	if (!settings->dry_run)
+		move_call(turn, nodes);
+	vec_each(piece, &call->pieces) {
+		size_t arrived = 0;
+
+		for (const size_t end = at + piece->count; at < end; at++) {
+			if (nodes[at] != call->targets.items[at])
+				continue;
+			arrived++;
+			idset_add(&turn->moves->to, nodes[at]);
+		}
+		turn->moves->bytes[OUTCOME_MOVED] += arrived * page_bytes();
+		piece->past.arrival = arrived == piece->count ? ARRIVED_ALL
+				      : arrived		      ? ARRIVED_SOME
+							      : ARRIVED_NONE;
+		intmap_put_index(&turn->mover->pieces, piece->start, piece->past.word);
+	}
+	call->pages.count = call->targets.count = call->pieces.count = 0;
+	call->shared = false;
+}
+
+static bool is_first(struct intmap *seen, const struct piece *piece)
+{
+	if (!piece->identity)
+		return true;
+	if (intmap_get(seen, piece->identity))
+		return false;
+	intmap_put(seen, piece->identity, seen);
+	return true;
+}
+
+/* Returns false if the process cannot be worked on. */
+static bool do_piece(struct turn *turn, struct piece *piece)
+{
+	struct move_budget *budget = turn->budget;
 	const struct migration_settings *settings = budget->settings;
-	const uint64_t moved = moves->bytes[OUTCOME_MOVED], start = clock_now(),
-		       used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	const uint64_t start = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	enum outcome outcome;
 	int status;
 
 	/* A dry run would otherwise count the same pages in every interval. */
-	if (settings->dry_run && past_of(mover, piece).word)
+	if (settings->dry_run && past_of(turn->mover, piece).word)
 		return true;
-	status = faccessat(mover->folder, "stat", F_OK, 0) ? -ESRCH : find_strays(mover, piece);
+	status = strays_find(&turn->mover->space, piece, &budget->scope, settings->force);
 	if (status == -EPERM)
-		moves->error = EPERM;
+		turn->moves->error = EPERM;
 	if (status)
 		return false;
-	outcome = piece->count ? objection(mover, piece, budget) : OUTCOME_RESTING;
-	if (outcome != OUTCOME_MOVED) {
-		moves->bytes[outcome] += piece->count * page_bytes();
+	outcome = piece->count ? objection(turn, piece) : OUTCOME_RESTING;
+	if (outcome != OUTCOME_MOVED)
+		piece->left[outcome] += piece->count * page_bytes();
+	if (is_first(&budget->left, piece))
+		for (int i = 0; i < OUTCOMES; i++)
+			turn->moves->bytes[i] += piece->left[i];
+	if (outcome != OUTCOME_MOVED ||
+	    (settings->dry_run && !is_first(&budget->pretended, piece))) {
 		charge(budget, start, REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used));
 		return true;
 	}
-	if (settings->dry_run)
-		pretend(piece, budget, moves);
-	else
-		move_strays(mover, piece, settings->force, moves);
-	remember(mover, piece, moves->bytes[OUTCOME_MOVED] - moved == piece->count * page_bytes());
-	charge(budget, start,
-	       (uint64_t)((double)(piece->count * page_bytes()) / settings->bytes_per_s *
-			  NS_PER_S));
+	add_to_call(turn, piece);
+	if ((double)(turn->call.pages.count * page_bytes()) >=
+	    MIN(MOST_CALL_BYTES, settings->bytes_per_s / CALLS_PER_S))
+		make_call(turn);
 	return true;
 }
 
@@ -248,37 +292,52 @@ static bool await_turn(const struct mover *mover, const struct move_budget *budg
 	return false;
 }
 
-static void renew_constraints(struct mover *mover)
+/* Returns whether the process could be read. */
+static bool renew_target(struct mover *mover, struct moves *moves)
 {
 	const uint64_t start = clock_now();
 
-	if (start < mover->renew_at)
-		return;
-	constraints_free(mover->constraints);
-	mover->constraints = constraints_read("", mover->pid, UINT64_MAX);
-	mover->renew_at = start + REST_FACTOR * (clock_now() - start);
+	if (start >= mover->renew_at) {
+		address_space_read(&mover->space, mover->pid);
+		mover->renew_at = start + REST_FACTOR * (clock_now() - start);
+	}
+	if (!mover->space.constraints && is_alive(mover))
+		moves->error = EACCES;
+	return mover->space.constraints;
+}
+
+/* Returns whether to go on. `done` holds the starts of the pieces that have had their turn. */
+static bool do_order(struct turn *turn, const struct order *order, struct intmap *done)
+{
+	const uint64_t resident = node_bytes_total(&turn->mover->space.constraints->resident);
+
+	if ((order->end - order->start) / MOST_EMPTINESS > resident)
+		return true;
+	for (uint64_t at = order->start, end; at < order->end; at = end) {
+		end = MIN((at | (PIECE_PAGES * page_bytes() - 1)) + 1, order->end);
+		if (intmap_get(done, at | order->small_areas))
+			continue;
+		intmap_put(done, at | order->small_areas, done);
+		if (!await_turn(turn->mover, turn->budget) ||
+		    !do_piece(turn, &(struct piece){ order, at, end }))
+			return false;
+	}
+	return true;
 }
 
 void mover_run(struct mover *mover, const struct orders *orders, struct move_budget *budget,
 	       struct moves *moves)
 {
+	struct turn turn = { mover, budget, moves };
 	struct intmap done = { 0 };
-	bool going = orders->list.count && await_turn(mover, budget);
+	bool going = orders->list.count && await_turn(mover, budget) && renew_target(mover, moves);
 
-	if (going)
-		renew_constraints(mover);
-	if (going && !mover->constraints && faccessat(mover->folder, "stat", F_OK, 0) == 0)
-		moves->error = EACCES;
-	vec_each(order, &orders->list) {
-		for (uint64_t at = order->start, end;
-		     going && mover->constraints && at < order->end; at = end) {
-			end = MIN((at | (PIECE_PAGES * page_bytes() - 1)) + 1, order->end);
-			if (intmap_get(&done, at))
-				continue;
-			intmap_put(&done, at, mover);
-			going = await_turn(mover, budget) &&
-				do_piece(mover, &(struct piece){ order, at, end }, budget, moves);
-		}
-	}
+	vec_each(order, &orders->list)
+		going = going && do_order(&turn, order, &done);
+	if (turn.call.pages.count)
+		make_call(&turn);
+	vec_free(&turn.call.pages);
+	vec_free(&turn.call.targets);
+	vec_free(&turn.call.pieces);
 	intmap_clear(&done, NULL);
 }

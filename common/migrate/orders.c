@@ -89,15 +89,19 @@ void orders_add_part(struct orders *orders, const struct part *part,
 		     const struct topology *topology, bool interleave)
 {
 	const struct node *user = &topology->nodes.items[part->user];
+	const size_t first = orders->list.count;
 
 	if (part->ownership == PART_SHARED && interleave)
 		add_spread(orders, part, topology);
-	if (part->ownership != PART_OWNED || !node_has_memory(user))
-		return;
-	for (uint64_t size = huge_page_bytes(); size; size *= GROWTH) {
+	for (uint64_t size = huge_page_bytes();
+	     size && part->ownership == PART_OWNED && node_has_memory(user); size *= GROWTH) {
 		add_ranges(orders, part, size, topology);
 		if (part->start / size == (part->end - 1) / size)
 			break;
+	}
+	for (size_t i = first; i < orders->list.count; i++) {
+		orders->list.items[i].small_areas = part->uses->area == SMALL_AREAS;
+		orders->list.items[i].contested = part->contested;
 	}
 }
 

@@ -8,7 +8,8 @@ struct order {
 
 	int node; /* An id; or NO_NODE, to spread it over `nodes`. */
 	struct idset nodes;
-	double urgency; /* Remote weight for each byte, at the least. */
+	double urgency;		     /* Remote weight for each byte, at the least. */
+	bool small_areas, contested; /* As in its part. */
 };
 
 /* They overlap: a hot range comes early by itself, and later with what surrounds it. */

@@ -15,6 +15,7 @@ bool report_add(struct report *report, const struct moves *moves)
 				      (outcome < OUTCOME_NO_ROOM ? sum->bytes[outcome] : 0);
 	}
 	sum->error = moves->error ? moves->error : sum->error;
+	report->tried = true;
 	idset_merge(&sum->to, &moves->to);
 	return news;
 }
@@ -28,11 +29,13 @@ char *report_format(const struct report *report, bool dry_run)
 {
 	static const char *const reasons[OUTCOMES] = {
 		[OUTCOME_NO_ROOM] = "for want of room",
+		[OUTCOME_NO_POOL] = "for want of free huge pages",
 		[OUTCOME_FORBIDDEN] = "where its cpuset keeps it",
 		[OUTCOME_BOUND] = "where its memory policy put it (see --force)",
 		[OUTCOME_SHARED] = "that other processes map (see --force)",
 		[OUTCOME_GIANT] = "in pages of 1 GiB",
 		[OUTCOME_RESTING] = "that was moved lately",
+		[OUTCOME_STUCK] = "that the kernel could not move, as when a driver pins it",
 	};
 	const struct moves *moves = &report->moves;
 	AUTO_FREE char *name = text_escape(report->name), *nodes = idset_format(&moves->to);
@@ -41,6 +44,8 @@ char *report_format(const struct report *report, bool dry_run)
 
 	fprintf(out, "%s (%d): %s %.1f MiB", name, report->pid, dry_run ? "would move" : "moved",
 		mebibytes(moves->bytes[OUTCOME_MOVED]));
+	if (report->processes > 1)
+		fprintf(out, " of %u processes", report->processes);
 	if (*nodes)
 		fprintf(out, " to node%s %s", idset_count(&moves->to) > 1 ? "s" : "", nodes);
 	if (moves->bytes[OUTCOME_FAILED])
@@ -48,16 +53,22 @@ char *report_format(const struct report *report, bool dry_run)
 			strerror(moves->error));
 	else if (moves->error)
 		fprintf(out, "; failed (%s)", strerror(moves->error));
+	if (!moves->error && !memcmp(moves->bytes, (uint64_t[OUTCOMES]){ 0 }, sizeof(moves->bytes)))
+		fputs(report->tried
+			      ? "; no page was found away from the node that uses it"
+			      : "; two intervals in a row have yet to agree on what should move",
+		      out);
 	for (int outcome = OUTCOME_NO_ROOM; outcome < OUTCOMES; outcome++)
 		if (moves->bytes[outcome])
 			fprintf(out, "; left %.1f MiB %s", mebibytes(moves->bytes[outcome]),
 				reasons[outcome]);
-	if (!isnan(report->before_pct))
+	if (!isnan(report->before_pct) && moves->bytes[OUTCOME_MOVED] && !dry_run) {
 		fprintf(out, "; remote %.1f%% before, ", report->before_pct);
-	if (!isnan(report->before_pct) && isnan(report->after_pct))
-		fputs("too few samples since", out);
-	else if (!isnan(report->before_pct))
-		fprintf(out, "%.1f%% now", report->after_pct);
+		if (isnan(report->after_pct))
+			fputs("too few samples since", out);
+		else
+			fprintf(out, "%.1f%% now", report->after_pct);
+	}
 	fputc('.', out);
 	return membuf_close(&buffer);
 }

@@ -1,13 +1,15 @@
-/* What migration did for one process, in a sentence. */
+/* What migration did for one service, in a sentence. */
 #pragma once
 
 #include "common/migrate/mover.h"
 
 struct report {
 	int pid;
-	char name[NAME_SIZE];
+	char name[64];
 	struct moves moves; /* Moves and failures add up. What was left is as of the latest try. */
 	double before_pct, after_pct; /* NAN until they are measured. */
+	unsigned int processes;	      /* That have had pages to move. */
+	bool tried;
 };
 
 /* Returns whether there is anything new to tell. */

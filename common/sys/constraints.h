@@ -4,24 +4,35 @@
 #include "common/sys/cpuset.h"
 #include "common/sys/numa_maps.h"
 
+/* Whose policy a mapping is under. */
+enum policy_owner {
+	POLICY_OF_PROCESS, /* As numactl sets it. */
+	POLICY_OF_THREAD,  /* Another thread set its own, and the pages are where that puts them. */
+	POLICY_OF_MAPPING, /* From mbind(). */
+};
+
 /* It holds for the mappings from `start` up to the next binding. Nodes are ids here. */
 struct binding {
 	uint64_t start;
 	enum policy policy;
 	struct idset nodes;
+	enum policy_owner owner;
 	bool shared; /* Other processes map most of the same pages. */
+	bool huge;   /* Its pages are from a pool. */
 	bool giant; /* Its pages are of 1 GiB: too large for a rate limit, and from a fixed pool. */
 };
 
 struct constraints {
-	/* Ascending. The first is the program's, and so the task's. */
-	VEC(struct binding) bindings;
+	int task; /* The pid; or if the first thread has exited, another thread. */
+	VEC(struct binding) bindings; /* Ascending. */
+	struct binding own;	      /* The policy of `task`. */
 	struct cpuset cpuset;
 	struct idset mems; /* What that allows. */
 
 	struct node_bytes resident;
-	uint64_t shared_bytes;
-	struct node_bytes room; /* Free memory and idle page cache, less a reserve. */
+	struct node_bytes shared, huge; /* Parts of that, which can overlap. */
+	uint64_t pinned_bytes;
+	struct node_bytes room, huge_room; /* See room.h. */
 };
 
 /*
@@ -39,4 +50,3 @@ const struct binding *constraints_binding(const struct constraints *constraints,
  * Whether a policy is against putting its pages on this node; one that interleaves is against any.
  */
 bool binding_opposes(const struct binding *binding, int node);
-uint64_t constraints_read_room(const char *root, int node);

@@ -12,7 +12,7 @@ static bool starts_with(const char *text, const char *start)
 }
 
 /* "MODE[=FLAGS][:NODES]", where two of the modes have a space in their names. */
-static void parse_policy(struct numa_mapping *mapping, const char *text)
+enum policy numa_maps_parse_policy(const char *text, struct idset *nodes)
 {
 	const bool interleaved = starts_with(text, "interleave") || starts_with(text, "weighted ");
 
@@ -20,10 +20,9 @@ static void parse_policy(struct numa_mapping *mapping, const char *text)
 		text = strchr(text, ' ') + 1;
 	text += strcspn(text, ": ");
 	if (*text != ':')
-		return;
-	idset_parse_start(&mapping->nodes, text + 1);
-	mapping->policy =
-		interleaved && idset_count(&mapping->nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
+		return POLICY_DEFAULT;
+	idset_parse_start(nodes, text + 1);
+	return interleaved && idset_count(nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
 }
 
 /* The kernel escapes each space and equals sign in a file's name. */
@@ -45,7 +44,7 @@ bool numa_maps_parse(struct numa_mapping *mapping, const char *line)
 			strtoull(strchr(anonymous, '=') + 1, NULL, 10) * mapping->page_bytes;
 	if (*at != ' ')
 		return false;
-	parse_policy(mapping, at + 1);
+	mapping->policy = numa_maps_parse_policy(at + 1, &mapping->nodes);
 	while ((at = strstr(at, " N"))) {
 		const unsigned long node = strtoul(at + 2, &at, 10);
 

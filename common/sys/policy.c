@@ -20,9 +20,9 @@ char *policy_parse(const char *numa_maps)
 	return start < end ? xasprintf("%.*s", (int)(end - start), start) : NULL;
 }
 
-char *policy_read(int pid, int tid)
+char *policy_read(const char *root, int pid, int tid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/numa_maps", pid, tid);
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/task/%d/numa_maps", root, pid, tid);
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char text[MOST_BYTES + 1] = "";
 	size_t size = 0;

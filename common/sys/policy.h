@@ -9,7 +9,7 @@
  * The caller frees it.
  */
 char *policy_parse(const char *numa_maps);
-/* The same from /proc. It has the kernel walk only the mappings up to the program's. */
-char *policy_read(int pid, int tid);
+/* The same from proc/. It has the kernel walk only the mappings up to the program's. */
+char *policy_read(const char *root, int pid, int tid);
 /* The size of those mappings. A JVM has its heap there. */
 uint64_t policy_walked_bytes(const struct maps *maps);

@@ -32,10 +32,33 @@ bool status_read(struct task_status *status, const char *root, int tid)
 					.shared_bytes = file_kilobytes(fields, "RssShmem"),
 					.hugetlb_bytes = file_kilobytes(fields, "HugetlbPages"),
 					.table_bytes = file_kilobytes(fields, "VmPTE"),
+					.pinned_bytes = file_kilobytes(fields, "VmPin"),
 					.capabilities = number_of(fields, "CapEff", 16) };
 	idset_parse_start(&status->cpus_allowed, file_field(fields, "Cpus_allowed_list"));
 	idset_parse_start(&status->mems_allowed, file_field(fields, "Mems_allowed_list"));
 	return fields;
+}
+
+int status_read_living(struct task_status *status, const char *root, int pid)
+{
+	struct numbers tids = { 0 };
+	int task = status_read(status, root, pid) ? pid : 0;
+
+	if (task && !status->resident_bytes)
+		file_list_numbered(&tids, "", "%s/proc/%d/task", root, pid);
+	for (size_t i = 0; i < tids.list.count && task == pid; i++) {
+		struct task_status other;
+
+		if (status_read(&other, root, (int)tids.list.items[i]) && other.resident_bytes) {
+			status_free(status);
+			*status = other;
+			task = (int)tids.list.items[i];
+		} else {
+			status_free(&other);
+		}
+	}
+	vec_free(&tids.list);
+	return task;
 }
 
 void status_free(struct task_status *status)

@@ -12,10 +12,16 @@ struct task_status {
 	uint64_t resident_bytes;
 	uint64_t anonymous_bytes, file_bytes, shared_bytes; /* The three parts of that. */
 	uint64_t hugetlb_bytes, table_bytes;		    /* These are not part of it. */
+	uint64_t pinned_bytes;				    /* By a driver that accounts for it. */
 	uint64_t capabilities;				    /* The effective ones. */
 	struct idset cpus_allowed, mems_allowed;
 };
 
 /* From the proc/ under `root`. Returns false, with nothing to free, if the task has gone. */
 bool status_read(struct task_status *status, const char *root, int tid);
+/*
+ * A first thread that has exited has no memory to tell of or to work on. Returns the id of the
+ * thread that was read, or 0 as status_read() returns false.
+ */
+int status_read_living(struct task_status *status, const char *root, int pid);
 void status_free(struct task_status *status);

@@ -73,9 +73,9 @@ static void draw_question(struct screen *screen, struct pen *pen)
 	const struct focus *subject = &screen->subject;
 	AUTO_FREE char *name = text_escape(subject->name);
 
-	pen_printf(pen, INK_RAISED, "%s the hot pages of %.*s (%d)? ",
+	pen_printf(pen, INK_RAISED, "%s the hot pages of %.*s (%d) and its service? ",
 		   is_migrating(screen, subject->process) ? "Stop moving" : "Move",
-		   (int)text_fit(name, 20), name, subject->pid);
+		   (int)text_fit(name, 15), name, subject->pid);
 	draw_hint(screen, pen, 'y', "Y", "Yes");
 	draw_hint(screen, pen, KEY_ESCAPE, "Esc", "No");
 }

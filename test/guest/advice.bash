@@ -302,3 +302,39 @@ scene_restraint() {
 	attempt forced numatop --migrate --force -n 8 --interval 1 -p "$(pid_of load)"
 	placement load
 }
+
+# migrate_layout LAYOUT [LOAD OPTION]...: until it has moved, or has said why not.
+scene_migrate_layout() {
+	start_placed load -f 1 -c 0 -m 32 -l "$@"
+	migrate_load -s high -n 6 -p tool-placed
+	stop_load load
+}
+
+# First with one of its processes left out of the scope.
+scene_migrate_family() {
+	local children
+	start_placed load -f 1 -c 0 -c 0 -m 32 -l family
+	read -ra children <"/proc/$(pid_of load)/task/$(pid_of load)/children" || true
+	attempt part numatop --migrate -s high -n 5 --interval 1 -p "${children[0]}"
+	placement load
+	migrate_load -s high -n 6 -p tool-placed
+	stop_load load
+}
+
+note_pools() {
+	paste -s /sys/devices/system/node/node[01]/hugepages/hugepages-2048kB/nr_hugepages | xargs >>pools
+}
+
+# set_pools PAGES PAGES: for nodes 0 and 1, until the scene ends.
+set_pools() {
+	trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
+	echo "$1" >/sys/devices/system/node/node0/hugepages/hugepages-2048kB/nr_hugepages
+	echo "$2" >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages
+	note_pools
+}
+
+scene_migrate_pool() {
+	set_pools 8 16
+	scene_migrate_layout pool
+	note_pools
+}

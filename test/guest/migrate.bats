@@ -5,7 +5,8 @@ load host
 
 setup_file() {
 	boot even -- 'migrate ibs 0' 'migrate timer 1' 'migrate ibs 0 -H' sparse hot_first contested \
-		killed no_room restraint
+		killed no_room restraint 'migrate_layout '{sparse,small,leaderless,policy,low,pinned} \
+		migrate_family migrate_pool
 	# Here the kernel will not say where a page is while NUMA balancing has it marked.
 	if has_all_tests; then
 		boot old --kernel 6.1 --ibs zen3 -- 'migrate ibs 1'
@@ -93,4 +94,41 @@ came_home() {
 	placements '(.[:3] | map(max) | is([0, 0, 0])), (.[3] | min | is(100))'
 	shows bound.err 'moved 0\.0 MiB; left [0-9.]+ MiB where its memory policy put it'
 	shows dry.err 'would move 3[2-4]\.[0-9] MiB to node 0'
+}
+
+@test "a sparse heap, small mappings and a process whose first thread has exited come home" {
+	local layout
+
+	for layout in sparse small leaderless; do
+		scene even "migrate_layout $layout"
+		placements '.[0] | add / 10 | above(90)'
+		shows load.truth 'checksum right'
+	done
+}
+
+@test "what a thread's own policy or mbind binds stays, and so do pinned pages; the reason is given" {
+	local case
+
+	for case in 'policy:where its memory policy put it' 'low:where its memory policy put it' \
+		'pinned:that the kernel could not move'; do
+		scene even "migrate_layout ${case%:*}"
+		placements '.[0] | max | is(0)'
+		shows news "left 3[0-3]\.[0-9] MiB ${case#*:}"
+	done
+}
+
+@test "shared memory moves only if all its processes are in scope, and counts once" {
+	scene even migrate_family
+	placements '(.[0] | max | is(0)), (.[1] | min | is(100))'
+	shows part.err 'left 3[23]\.[0-9] MiB that other processes map'
+	tail -n 1 news >total
+	shows total "tool-placed \\($(sed -n 's/^pid //p' load.truth)\\): moved 3[23]\\.[0-9] MiB of 2 processes"
+	shows load.truth 'checksum right'
+}
+
+@test "huge pages move as far as the pool has room, and the pools stay as they were" {
+	scene even migrate_pool
+	placements '.[0] | add / 10 | near(50; 3)'
+	shows news 'left 16\.0 MiB for want of free huge pages'
+	[[ $(<pools) == $'8 16\n8 16' ]]
 }

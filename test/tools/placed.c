@@ -4,6 +4,15 @@
  *	-m MIB		the size of its buffer (128)
  *	-f NODE		where the pages are put; without it, wherever its policy says
  *	-H		use transparent huge pages
+ *	-l LAYOUT	sparse	the buffer is an island in 1 TiB, of which a child shares a page
+ *			small	it is many mappings of 8 KiB
+ *			low	mbind() keeps it on -f, below the program, as a JVM's heap can be
+ *			policy	each thread but the first binds its own memory to -f
+ *			pinned	the kernel holds on to its pages, as it does for a driver
+ *			pool	it is from the pool of huge pages
+ *			family	it is shared memory, and the threads are processes
+ *			file	it is a mapping of the file "placed.data"
+ *			leaderless	the first thread exits
  *	-c NODE		start a thread on this node; may be repeated, or left out
  *	-k PATTERN	all	each thread reads the whole buffer at random (the default)
  *			parts	each reads a part of its own
@@ -22,6 +31,7 @@
 #include "test/mgen/random.h"
 
 #include <err.h>
+#include <fcntl.h>
 #include <numa.h>
 #include <numaif.h>
 #include <pthread.h>
@@ -31,6 +41,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MIB ((size_t)1 << 20)
@@ -41,10 +54,10 @@
 #define PROBES 100
 
 struct load {
-	const char *pattern;
+	const char *pattern, *layout;
 	uint64_t *words;
 	size_t count;
-	int file, threads;
+	int file, threads, node;
 	bool stopping;
 };
 
@@ -89,6 +102,11 @@ static bool is(const struct load *load, const char *pattern)
 	return strcmp(load->pattern, pattern) == 0;
 }
 
+static bool has_layout(const struct load *load, const char *layout)
+{
+	return strcmp(load->layout, layout) == 0;
+}
+
 static void do_round(struct load_thread *thread, uint64_t round, uint64_t *random)
 {
 	const struct load *load = thread->load;
@@ -111,6 +129,8 @@ static void do_round(struct load_thread *thread, uint64_t round, uint64_t *rando
 		read_range(load->words, MIB / 4 / 8, random);
 	} else {
 		read_range(load->words, load->count, random);
+		if (has_layout(load, "file"))
+			return;
 		__atomic_add_fetch(&load->words[(*random >> 20) % load->count], 1,
 				   __ATOMIC_RELAXED);
 		thread->added++;
@@ -120,27 +140,99 @@ static void do_round(struct load_thread *thread, uint64_t round, uint64_t *rando
 static void *work(void *context)
 {
 	struct load_thread *thread = context;
+	const unsigned long nodes = 1UL << (thread->load->node & 63);
 	uint64_t random = random_next(thread->index);
 
+	if (has_layout(thread->load, "policy") && set_mempolicy(MPOL_BIND, &nodes, 64))
+		err(1, "set_mempolicy");
 	for (uint64_t round = 0; !__atomic_load_n(&thread->load->stopping, __ATOMIC_RELAXED);
 	     round++)
 		do_round(thread, round, &random);
 	return NULL;
 }
 
-static void fill(struct load *load, size_t bytes, int node, bool huge)
+/* Returns whether this is the child, which ends with its parent. */
+static bool fork_child(void)
 {
-	const unsigned long nodes = 1UL << (node & 63);
-	char *area = mmap(NULL, bytes + 4 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const pid_t pid = fork();
 
-	load->words = (uint64_t *)(area + 2 * MIB - (uintptr_t)area % (2 * MIB));
+	if (pid < 0)
+		err(1, "fork");
+	return pid == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
+}
+
+static char *map(void *address, size_t bytes, int access, int flags, int file)
+{
+	char *area = mmap(address, bytes, access, flags | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
+
+	if (area == MAP_FAILED)
+		err(1, "cannot map the buffer");
+	return area;
+}
+
+static char *map_buffer(const struct load *load, size_t bytes)
+{
+	const int both = PROT_READ | PROT_WRITE;
+	char *area;
+
+	if (has_layout(load, "family"))
+		return map(NULL, bytes, both, MAP_SHARED, -1);
+	if (has_layout(load, "pool"))
+		return map(NULL, bytes, both, MAP_PRIVATE | MAP_HUGETLB, -1);
+	if (has_layout(load, "low"))
+		return map((void *)0x600000000, bytes, both, MAP_PRIVATE, -1);
+	if (has_layout(load, "file")) {
+		const int file = open("placed.data", O_RDWR | O_CREAT, 0600);
+
+		if (file < 0 || ftruncate(file, (off_t)bytes))
+			err(1, "placed.data");
+		return map(NULL, bytes, both, MAP_SHARED, file);
+	}
+	if (has_layout(load, "sparse")) {
+		area = map(NULL, MIB * MIB, both, MAP_PRIVATE | MAP_NORESERVE, -1);
+		madvise(area, MIB * MIB, MADV_NOHUGEPAGE);
+		*area = 1;
+		if (fork_child())
+			pause();
+		return area + MIB * MIB / 2;
+	}
+	area = map(NULL, bytes + 4 * MIB, PROT_NONE, MAP_PRIVATE, -1);
+	area += 2 * MIB - (uintptr_t)area % (2 * MIB);
+	if (mprotect(area, bytes, both))
+		err(1, "mprotect");
+	return area;
+}
+
+/* A pipe that nobody reads keeps a reference to each page. */
+static void pin(char *buffer, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += MIB) {
+		int ends[2];
+
+		if (pipe(ends) || fcntl(ends[1], F_SETPIPE_SZ, MIB) < 0 ||
+		    vmsplice(ends[1], &(struct iovec){ buffer + at, MIB }, 1, 0) != MIB)
+			err(1, "cannot pin the buffer");
+	}
+}
+
+static void fill(struct load *load, size_t bytes, bool huge)
+{
+	const int node = load->node;
+	const unsigned long nodes = 1UL << (node & 63);
+	char *buffer = map_buffer(load, bytes);
+
+	load->words = (uint64_t *)buffer;
 	load->count = bytes / 8;
-	if (area == MAP_FAILED || mprotect(load->words, bytes, PROT_READ | PROT_WRITE) ||
-	    (node >= 0 && set_mempolicy(MPOL_BIND, &nodes, 64)))
+	if ((node >= 0 && set_mempolicy(MPOL_BIND, &nodes, 64)) ||
+	    (has_layout(load, "low") && mbind(buffer, bytes, MPOL_BIND, &nodes, 64, 0)))
 		err(1, "cannot place the buffer");
-	madvise(load->words, bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	madvise(buffer, bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < load->count; i += PAGE / 8)
 		load->words[i] = i;
+	for (size_t at = 0; has_layout(load, "small") && at < bytes; at += 4 * PAGE)
+		madvise(buffer + at, 2 * PAGE, MADV_DONTDUMP);
+	if (has_layout(load, "pinned"))
+		pin(buffer, bytes);
 	load->file = memfd_create("placed", 0);
 	if (is(load, "kernel") && write(load->file, load->words, bytes) != (ssize_t)bytes)
 		err(1, "cannot write the file");
@@ -173,57 +265,86 @@ static bool checksum_is_right(const struct load *load, uint64_t added)
 	return !added;
 }
 
-static void run(struct load *load, struct load_thread *threads)
+static void start(struct load_thread *thread)
 {
+	if (numa_run_on_node(thread->node))
+		errx(1, "cannot run on node %d", thread->node);
+	if (!has_layout(thread->load, "family")) {
+		if (pthread_create(&thread->id, NULL, work, thread))
+			errx(1, "cannot start a thread");
+	} else if (fork_child()) {
+		work(thread);
+		_exit(0);
+	}
+}
+
+static sigset_t signals;
+
+static void *run(void *context)
+{
+	struct load_thread *threads = context;
+	struct load *load = threads->load;
 	uint64_t added = 0;
-	sigset_t signals;
 	int number;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	for (struct load_thread *thread = threads; thread < threads + load->threads; thread++)
-		if (numa_run_on_node(thread->node) ||
-		    pthread_create(&thread->id, NULL, work, thread))
-			errx(1, "cannot start a thread on node %d", thread->node);
+	for (int i = 0; i < load->threads; i++)
+		start(&threads[i]);
 	printf("pid %d\nbuffer %p\nready\n", getpid(), (void *)load->words);
 	while (fflush(stdout) == 0 && sigwait(&signals, &number) == 0 && number == SIGUSR1)
 		print_placement(load);
 	__atomic_store_n(&load->stopping, true, __ATOMIC_RELAXED);
-	for (struct load_thread *thread = threads; thread < threads + load->threads; thread++) {
-		pthread_join(thread->id, NULL);
-		added += thread->added;
+	for (int i = 0; i < load->threads; i++) {
+		if (has_layout(load, "family"))
+			wait(NULL);
+		else
+			pthread_join(threads[i].id, NULL);
 	}
+	for (int i = 0; i < load->threads; i++)
+		added += threads[i].added;
 	printf("checksum %s\n", checksum_is_right(load, added) ? "right" : "wrong");
+	exit(0);
 }
 
 int main(int argc, char **argv)
 {
-	struct load_thread threads[MOST_THREADS] = { 0 };
-	struct load load = { .pattern = "all" };
+	struct {
+		struct load load;
+		struct load_thread threads[MOST_THREADS];
+	} *shared = (void *)map(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, -1);
+	struct load_thread *threads = shared->threads;
+	struct load *load = &shared->load;
+	pthread_t heir;
 	size_t mib = 128;
 	bool huge = false;
-	int node = -1;
 
-	for (int option; (option = getopt(argc, argv, "m:f:Hc:k:")) != -1;) {
+	*load = (struct load){ "all", "plain", .node = -1 };
+	threads->load = load;
+	for (int option; (option = getopt(argc, argv, "m:f:Hc:k:l:")) != -1;) {
 		if (option == 'm')
 			mib = strtoul(optarg, NULL, 10);
 		else if (option == 'f')
-			node = (int)strtol(optarg, NULL, 10);
+			load->node = (int)strtol(optarg, NULL, 10);
 		else if (option == 'H')
 			huge = true;
 		else if (option == 'k')
-			load.pattern = optarg;
-		else if (option == 'c' && load.threads < MOST_THREADS)
-			threads[load.threads] =
-				(struct load_thread){ &load, .node = (int)strtol(optarg, NULL, 10),
-						      .index = (size_t)load.threads };
+			load->pattern = optarg;
+		else if (option == 'l')
+			load->layout = optarg;
+		else if (option == 'c' && load->threads < MOST_THREADS)
+			threads[load->threads] =
+				(struct load_thread){ load, .node = (int)strtol(optarg, NULL, 10),
+						      .index = (size_t)load->threads };
 		else
 			return 2;
-		load.threads += option == 'c';
+		load->threads += option == 'c';
 	}
-	fill(&load, mib * MIB, node, huge);
-	run(&load, threads);
-	return 0;
+	fill(load, mib * MIB, huge);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	if (!has_layout(load, "leaderless"))
+		run(threads);
+	pthread_create(&heir, NULL, run, threads);
+	pthread_exit(NULL);
 }

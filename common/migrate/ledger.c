@@ -1,0 +1,189 @@
+#include "common/migrate/ledger.h"
+
+#include "common/model/process_names.h"
+
+#include <math.h>
+
+/* Fewer give no share worth telling. */
+#define FEWEST_SAMPLES 20
+/* A smaller change of the share is no news. */
+#define NOTABLE_POINTS 10
+
+struct account {
+	uint64_t service;
+	unsigned int living;
+	struct report report;
+	struct moves round;
+	bool in_round, has_news;
+	double weight[2], count; /* Of the samples since its share was last worked out. */
+	double told_pct;
+};
+
+static bool has_service(const struct snap_task *process)
+{
+	return process->names && process->names->service.kind != SERVICE_UNKNOWN;
+}
+
+uint64_t service_key_of(const struct snap_task *process)
+{
+	return has_service(process) ? process->names->service.key : process->serial;
+}
+
+void ledger_join(struct ledger *ledger, const struct snap_task *process)
+{
+	const uint64_t key = service_key_of(process);
+	struct account *account = intmap_get(&ledger->accounts, key);
+	const char *name = process->name;
+
+	if (!account) {
+		account = xcalloc(1, sizeof(*account));
+		*account = (struct account){ key, .report = { process->id, .before_pct = NAN,
+							      .after_pct = NAN } };
+		intmap_put(&ledger->accounts, key, account);
+	} else if (has_service(process) && process->names->service.root) {
+		account->report.pid = process->names->service.root;
+		name = process->names->service.name;
+	}
+	snprintf(account->report.name, sizeof(account->report.name), "%s", name);
+	account->report.processes++;
+	account->living++;
+}
+
+void ledger_leave(struct ledger *ledger, uint64_t service)
+{
+	struct account *account = intmap_get(&ledger->accounts, service);
+
+	account->living--;
+}
+
+void ledger_add(struct ledger *ledger, uint64_t service, const struct moves *moves)
+{
+	struct account *account = intmap_get(&ledger->accounts, service);
+
+	for (int outcome = 0; outcome < OUTCOMES; outcome++)
+		account->round.bytes[outcome] += moves->bytes[outcome];
+	idset_merge(&account->round.to, &moves->to);
+	account->round.error = moves->error ? moves->error : account->round.error;
+	account->in_round = true;
+}
+
+static void forget_samples(struct account *account)
+{
+	account->weight[LOCAL] = account->weight[REMOTE] = account->count = 0;
+}
+
+static void update_share(struct account *account)
+{
+	struct report *report = &account->report;
+
+	if (account->count < FEWEST_SAMPLES)
+		return;
+	report->after_pct =
+		100 * account->weight[REMOTE] / (account->weight[LOCAL] + account->weight[REMOTE]);
+	if (isnan(report->before_pct) && !report->moves.bytes[OUTCOME_MOVED])
+		report->before_pct = account->told_pct = report->after_pct;
+	account->has_news |= !isnan(report->before_pct) && report->moves.bytes[OUTCOME_MOVED] &&
+			     !(fabs(report->after_pct - account->told_pct) < NOTABLE_POINTS);
+	forget_samples(account);
+}
+
+static bool has_just_moved(const struct ledger *ledger, const struct account *account)
+{
+	return account->round.bytes[OUTCOME_MOVED] && !ledger->dry_run;
+}
+
+static void end_round(struct account *account)
+{
+	if (account->in_round)
+		account->has_news |= report_add(&account->report, &account->round);
+	idset_free(&account->round.to);
+	account->round = (struct moves){ 0 };
+	account->in_round = false;
+}
+
+/* Samples from before a move, or from while it went on, are not kept to be added to later ones. */
+void ledger_measure(struct ledger *ledger, const struct snapshot *snapshot)
+{
+	struct account *account;
+
+	intmap_each(account, &ledger->accounts) {
+		if (has_just_moved(ledger, account)) {
+			account->report.after_pct = NAN;
+			forget_samples(account);
+		}
+	}
+	vec_each(cell, &snapshot->cells[BY_BAND]) {
+		const enum locality locality = cell_locality(snapshot, cell);
+
+		account =
+			intmap_get(&ledger->accounts, service_key_of(cell_process(snapshot, cell)));
+		if (account && locality != NEITHER) {
+			account->weight[locality] += cell->weight;
+			account->count += (double)cell->count;
+		}
+	}
+	intmap_each(account, &ledger->accounts) {
+		const bool moved = has_just_moved(ledger, account);
+
+		end_round(account);
+		update_share(account);
+		if (moved)
+			forget_samples(account);
+	}
+}
+
+static void tell(const struct ledger *ledger, struct account *account, FILE *out)
+{
+	AUTO_FREE char *line = report_format(&account->report, ledger->dry_run);
+
+	fprintf(out, "numatop: %s\n", line);
+	account->told_pct = account->report.after_pct;
+	account->has_news = false;
+}
+
+static void account_free(void *object)
+{
+	struct account *account = object;
+
+	idset_free(&account->round.to);
+	idset_free(&account->report.moves.to);
+	free(account);
+}
+
+void ledger_tell_news(struct ledger *ledger, FILE *out)
+{
+	VEC(uint64_t) gone = { 0 };
+	struct account *account;
+
+	intmap_each(account, &ledger->accounts) {
+		if (account->has_news || !account->living)
+			tell(ledger, account, out);
+		if (!account->living)
+			vec_add(&gone, account->service);
+	}
+	vec_each(service, &gone)
+		account_free(intmap_remove(&ledger->accounts, *service));
+	vec_free(&gone);
+}
+
+void ledger_tell_all(struct ledger *ledger, FILE *out)
+{
+	struct account *account;
+
+	intmap_each(account, &ledger->accounts) {
+		end_round(account);
+		tell(ledger, account, out);
+	}
+}
+
+char *ledger_status(const struct ledger *ledger, uint64_t service)
+{
+	const struct account *account = intmap_get(&ledger->accounts, service);
+
+	return account ? report_format(&account->report, ledger->dry_run) : NULL;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	intmap_clear(&ledger->accounts, account_free);
+}

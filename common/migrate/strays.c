@@ -1,0 +1,171 @@
+#include "common/migrate/strays.h"
+
+#include "common/model/inventory.h"
+#include "common/sys/page.h"
+#include "common/sys/task_stat.h"
+#include "common/util/clock.h"
+#include "common/util/pagesize.h"
+
+#include <errno.h>
+#include <numaif.h>
+#include <unistd.h>
+
+/* Reading every process's mappings takes its mmap lock: leave this many times the cost free. */
+#define REST_FACTOR 50
+#define LEAST_REST_NS NS_PER_S
+
+void address_space_read(struct address_space *space, int pid)
+{
+	struct task_stat stat = { 0 };
+
+	address_space_free(space);
+	space->constraints = constraints_read("", pid, UINT64_MAX);
+	if (!space->constraints)
+		return;
+	maps_load(&space->maps, space->constraints->task);
+	task_stat_read(&stat, pid, space->constraints->task);
+	space->stack = stat.stack;
+	space->pagemap = pagemap_open("", space->constraints->task);
+}
+
+void address_space_free(struct address_space *space)
+{
+	if (!space->constraints)
+		return;
+	constraints_free(space->constraints);
+	maps_free(&space->maps);
+	close(space->pagemap);
+	*space = (struct address_space){ 0 };
+}
+
+void move_scope_free(struct move_scope *scope)
+{
+	vec_free(&scope->inside.list);
+	outsiders_free(&scope->outsiders);
+}
+
+/* Without CAP_SYS_NICE, which moving a shared page takes, everyone is an outsider. */
+static const struct outsiders *outsiders_of(struct move_scope *scope)
+{
+	const uint64_t start = clock_now();
+
+	if (start >= scope->renew_at) {
+		if (move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) == 0)
+			outsiders_read(&scope->outsiders, &scope->inside, start - scope->listed_at);
+		scope->renew_at = start + MAX(REST_FACTOR * (clock_now() - start), LEAST_REST_NS);
+	}
+	return &scope->outsiders;
+}
+
+static int nth_of(const struct idset *nodes, uint64_t n)
+{
+	int node = idset_next(nodes, 0);
+
+	for (n %= (uint64_t)idset_count(nodes); n; n--)
+		node = idset_next(nodes, node + 1);
+	return node;
+}
+
+struct stray {
+	const struct region *region;
+	const struct binding *binding;
+	int node; /* Where it should be. */
+	bool shared;
+};
+
+/* OUTCOME_MOVED if nothing is against it. */
+static enum outcome objection(const struct address_space *space, const struct order *order,
+			      const struct stray *stray, struct move_scope *scope, bool force)
+{
+	if (stray->binding->giant)
+		return OUTCOME_GIANT;
+	if (!idset_has(&space->constraints->mems, stray->node))
+		return OUTCOME_FORBIDDEN;
+	if (force)
+		return OUTCOME_MOVED;
+	if (stray->shared && (order->contested ||
+			      outsiders_may_map(outsiders_of(scope), stray->region, space->stack)))
+		return OUTCOME_SHARED;
+	return binding_opposes(stray->binding, stray->node) ? OUTCOME_BOUND : OUTCOME_MOVED;
+}
+
+/* Lists the resident pages, and returns how many. An empty range costs next to nothing. */
+static size_t find_resident(const struct address_space *space, struct piece *piece,
+			    bool shared[PIECE_PAGES])
+{
+	uint64_t entries[PIECE_PAGES];
+	const ssize_t got = pread(space->pagemap, entries,
+				  (piece->end - piece->start) / page_bytes() * sizeof(*entries),
+				  (off_t)(piece->start / page_bytes() * sizeof(*entries)));
+	size_t count = 0;
+
+	for (size_t i = 0; got > 0 && i < (size_t)got / sizeof(*entries); i++) {
+		piece->pages[count] = (void *)(piece->start + i * page_bytes());
+		shared[count] = !(entries[i] & PAGEMAP_EXCLUSIVE);
+		count += !!(entries[i] & PAGEMAP_PRESENT);
+	}
+	return count;
+}
+
+/* To move any part of a huge page is to move it all. */
+static uint64_t stripe_of(const struct address_space *space, const struct piece *piece)
+{
+	const uint64_t size =
+		piece->order->node == NO_NODE
+			? page_ask(space->constraints->task, (uintptr_t)piece->pages[0], NULL).size
+			: 0;
+
+	return size ? size : huge_page_bytes();
+}
+
+static uint64_t identity_of(const struct address_space *space, const struct mapping *mapping,
+			    uint64_t address)
+{
+	const uint64_t size = PIECE_PAGES * page_bytes();
+
+	return *mapping->name == '/'
+		       ? hash_mix(segment_key(mapping), (address - mapping->start) / size)
+		       : hash_mix(hash_mix(0, space->stack), address / size);
+}
+
+int strays_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
+		bool force)
+{
+	const struct order *order = piece->order;
+	bool shared[PIECE_PAGES];
+	int nodes[PIECE_PAGES];
+	const size_t count = find_resident(space, piece, shared);
+	uint64_t stripe;
+
+	if (!count)
+		return 0;
+	if (move_pages(space->constraints->task, count, piece->pages, NULL, nodes, 0))
+		return -errno;
+	stripe = stripe_of(space, piece);
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t address = (uintptr_t)piece->pages[i];
+		const struct stray stray = { maps_find(&space->maps, address),
+					     constraints_binding(space->constraints, address),
+					     order->node != NO_NODE
+						     ? order->node
+						     : nth_of(&order->nodes, address / stripe),
+					     shared[i] };
+		enum outcome outcome;
+
+		if (nodes[i] < 0 || nodes[i] == stray.node || !stray.region ||
+		    (order->small_areas && !mapping_is_small(&stray.region->mapping)))
+			continue;
+		if (stray.shared && !piece->identity)
+			piece->identity = identity_of(space, &stray.region->mapping, address);
+		outcome = objection(space, order, &stray, scope, force);
+		if (outcome != OUTCOME_MOVED) {
+			piece->left[outcome] += page_bytes();
+			continue;
+		}
+		piece->pages[piece->count] = piece->pages[i];
+		piece->targets[piece->count++] = stray.node;
+		piece->shared |= stray.shared;
+		piece->huge |= stray.binding->huge;
+	}
+	return 0;
+}

@@ -1,0 +1,66 @@
+/* A process whose pages are to move: which of them are astray, and which of those have to stay. */
+#pragma once
+
+#include "common/migrate/orders.h"
+#include "common/sys/constraints.h"
+#include "common/sys/mappers.h"
+
+/* A huge page, where pages are of 4 KiB. */
+#define PIECE_PAGES 512
+
+/* What became of the pages that were not where they should be. */
+enum outcome {
+	OUTCOME_MOVED,
+	OUTCOME_FAILED,
+	OUTCOME_NO_ROOM,
+	OUTCOME_NO_POOL,   /* Of free huge pages. */
+	OUTCOME_FORBIDDEN, /* By the cpuset. */
+	OUTCOME_BOUND,
+	OUTCOME_SHARED,
+	OUTCOME_GIANT,
+	OUTCOME_RESTING, /* It was moved elsewhere too lately. */
+	OUTCOME_STUCK,	 /* It failed too lately. */
+	OUTCOMES
+};
+
+/* The pages of one order within one aligned range of PIECE_PAGES. */
+struct piece {
+	const struct order *order;
+	uint64_t start, end;
+
+	/* Those that may move. */
+	void *pages[PIECE_PAGES];
+	int targets[PIECE_PAGES];
+	size_t count;
+	bool shared; /* Other processes map some of them. */
+	bool huge;   /* They are from a pool. */
+
+	uint64_t left[OUTCOMES]; /* The bytes of those that have to stay. */
+	uint64_t identity; /* If any are shared, the same in all that map them; otherwise 0. */
+};
+
+/* As of its last reading. A zeroed one has not been read. */
+struct address_space {
+	struct constraints *constraints; /* NULL if it could not be read; else the rest holds. */
+	struct maps maps;
+	uint64_t stack;
+	int pagemap;
+};
+
+/* Who else has a say in what moves. */
+struct move_scope {
+	struct numbers inside; /* The pids whose pages may move, ascending. */
+	uint64_t listed_at;    /* No later than when that was so. */
+	struct outsiders outsiders;
+	uint64_t renew_at;
+};
+
+void address_space_read(struct address_space *space, int pid);
+void address_space_free(struct address_space *space);
+/*
+ * Fills in the piece. With `force`, neither a policy nor another process keeps a page. Returns 0 or
+ * a negative errno.
+ */
+int strays_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
+		bool force);
+void move_scope_free(struct move_scope *scope);

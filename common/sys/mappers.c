@@ -1,0 +1,73 @@
+#include "common/sys/mappers.h"
+
+#include "common/sys/status.h"
+#include "common/sys/task_stat.h"
+#include "common/util/clock.h"
+
+#include <unistd.h>
+
+/* The inode of a System V segment is its id, which can be 0, and its name holds only its key. */
+static uint64_t file_key(const struct mapping *mapping)
+{
+	return hash_mix(hash_mix(0, mapping->device), mapping->inode);
+}
+
+/* A server that forks for each connection always has a child that is too new to be listed. */
+static bool is_newborn(const struct task_stat *stat, const struct numbers *inside, uint64_t since)
+{
+	return stat->only_forked && stat->started >= since && numbers_have(inside, stat->parent);
+}
+
+static void add_process(struct outsiders *outsiders, int pid, const struct numbers *inside,
+			uint64_t since)
+{
+	struct task_status status;
+	const int task = status_read_living(&status, "", pid);
+	struct maps maps = { 0 };
+	struct task_stat stat;
+
+	status_free(&status);
+	if (!task || !task_stat_read(&stat, pid, task) || stat.in_kernel || stat.exiting ||
+	    is_newborn(&stat, inside, since))
+		return;
+	maps_load(&maps, task);
+	if (!maps.regions.count && task_stat_read(&stat, pid, task) && !stat.exiting)
+		outsiders->complete = false;
+	intmap_put(&outsiders->stacks, stat.stack, outsiders);
+	vec_each(region, &maps.regions)
+		if (*region->mapping.name == '/')
+			intmap_put(&outsiders->files, file_key(&region->mapping), outsiders);
+	maps_free(&maps);
+}
+
+void outsiders_read(struct outsiders *outsiders, const struct numbers *inside, uint64_t age_ns)
+{
+	const uint64_t now = clock_read(CLOCK_BOOTTIME),
+		       since = (now - MIN(age_ns, now)) /
+			       (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	struct numbers pids = { 0 };
+
+	outsiders_free(outsiders);
+	outsiders->complete = file_list_numbered(&pids, "", "/proc") == 0;
+	vec_each(pid, &pids.list)
+		if (!numbers_have(inside, *pid))
+			add_process(outsiders, (int)*pid, inside, since);
+	vec_free(&pids.list);
+}
+
+void outsiders_free(struct outsiders *outsiders)
+{
+	intmap_clear(&outsiders->files, NULL);
+	intmap_clear(&outsiders->stacks, NULL);
+	outsiders->complete = false;
+}
+
+bool outsiders_may_map(const struct outsiders *outsiders, const struct region *region,
+		       uint64_t stack)
+{
+	if (!outsiders->complete)
+		return true;
+	if (*region->mapping.name != '/')
+		return intmap_get(&outsiders->stacks, stack);
+	return intmap_get(&outsiders->files, file_key(&region->mapping));
+}
