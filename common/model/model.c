@@ -23,6 +23,8 @@
 
 /* Where the size of the last-level cache is not known. */
 #define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
+/* No processor has more for each CPU, but a virtual machine is told of its host's whole cache. */
+#define MOST_CACHE_BYTES_PER_CPU (UINT64_C(12) << 20)
 
 struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
@@ -171,6 +173,14 @@ static void note_blind_counters(struct model *model, const struct cell *cell, co
 			    1);
 }
 
+static uint64_t usable_bytes(const struct shared_cache *cache)
+{
+	if (!cache)
+		return USUAL_CACHE_BYTES;
+	return MIN(cache->bytes, MAX(MOST_CACHE_BYTES_PER_CPU * (uint64_t)idset_count(&cache->cpus),
+				     USUAL_CACHE_BYTES));
+}
+
 static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
 {
 	const float coverage = cpu->report.coverage[sample->key.measure];
@@ -296,7 +306,7 @@ static void note_tick(struct model *model, const struct event *event, const stru
 	vec_add(&model->ticks,
 		(struct stall_tick){
 			.process = process->task.serial,
-			.cache_bytes = cpu->cache ? cpu->cache->bytes : USUAL_CACHE_BYTES,
+			.cache_bytes = usable_bytes(cpu->cache),
 			.cache = (uint32_t)(cpu->cache ? idset_next(&cpu->cache->cpus, 0)
 						       : ~cpu->node),
 			.area = key->area,

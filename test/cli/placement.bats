@@ -242,7 +242,9 @@ with_file() {
 	see 'by comm' '^tool-resident +3 '
 	press l
 	see "^ *$LOAD +3 [0-9A-F]+ +8M .*zero"
-	press b Enter
+	press b
+	see 'by comm' '^tool-resident +3 '
+	press Enter
 	see 'In the group tool-resident'
 	press Enter
 	see 'on each node' '^COMMAND +/' '^POLICIES +default'
