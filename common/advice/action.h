@@ -9,7 +9,7 @@ enum action_kind {
 	ACTION_PIN_THREADS,
 	ACTION_SET_CPUSET_NODES, /* Of the cgroup in `folder`, to `nodes`. */
 	ACTION_MOVE_ALL_PAGES,	 /* From `nodes` to `to`. */
-	ACTION_MIGRATE,		 /* The hot pages to their users, by running --migrate. */
+	ACTION_MIGRATE,		 /* Hot pages to their users on `nodes`, by running --migrate. */
 	ACTION_SHOW,		 /* Changes nothing, and prints `views`. */
 };
 

@@ -1,12 +1,13 @@
 #include "common/advice/analysis.h"
 
-#include "common/util/clock.h"
-#include "common/util/pagesize.h"
-
 #include <math.h>
 
 /* A thread that makes more than this of its accesses from its main node does not wander. */
 #define SETTLED_SHARE 0.9
+/* One that runs less than this is no model for a thread that runs all the time. */
+#define LEAST_MODEL_CORES 0.1
+/* The thread of a flow that stands for one out of scope. */
+#define UNSEEN UINT32_MAX
 
 static size_t node_count(const struct analysis *analysis)
 {
@@ -30,22 +31,115 @@ static bool keeps_off(const struct analysis *analysis, const struct binding *bin
 		binding_opposes(binding, node->id));
 }
 
-static enum mobility mobility_of(const struct analysis *analysis, const struct cell *cell)
+static const struct binding *binding_at(const struct analysis *analysis, int pid, uint64_t address)
+{
+	return constraints_binding(constraints_of(analysis->constraints, pid), address);
+}
+
+/* The kernel does not say which pages are pinned, so this is for most of them or none. */
+static bool is_pinned(const struct analysis *analysis)
+{
+	const struct constraints *constraints = analysis->constraints;
+
+	return constraints &&
+	       (constraints->move_failed ||
+		constraints->pinned_bytes > node_bytes_total(&constraints->resident) / 2);
+}
+
+static enum mobility mobility_of(const struct analysis *analysis, const struct cell *cell,
+				 const struct binding *binding)
 {
 	const struct node *place = snapshot_node(analysis->snapshot, cell->key.place);
-	const struct mapping *mapping = &analysis->snapshot->areas.items[cell->key.area].mapping;
-	const struct binding *binding = constraints_binding(analysis->constraints, mapping->start);
 
 	if (!place || cell->key.mem_node == CELL_NO_NODE)
 		return MOBILITY_UNKNOWN;
 	if (cell->key.area == AREA_KERNEL)
 		return MOBILITY_KERNEL;
-	if (binding->policy == POLICY_INTERLEAVED)
+	/* An interleave that leaves out the user's node is a binding to the others. */
+	if (binding->policy == POLICY_INTERLEAVED &&
+	    (idset_has(&binding->nodes, place->id) || !node_has_memory(place)))
 		return MOBILITY_INTERLEAVED;
+	if (is_pinned(analysis))
+		return MOBILITY_PINNED;
 	if (keeps_off(analysis, binding, place))
 		return MOBILITY_BOUND;
 	return (binding->shared || binding->giant) && cell->key.area >= AREA_FIRST ? MOBILITY_SHARED
 										   : MOBILITY_FREE;
+}
+
+static bool is_cached_file(const struct mapping *mapping, const struct binding *binding)
+{
+	return mapping_is_common(mapping) && !segment_name_is_shared(mapping->name) &&
+	       !binding->huge && !binding->giant;
+}
+
+static void keep_heavier(const struct cell **heaviest, const struct cell *cell)
+{
+	if (!*heaviest || cell->weight > (*heaviest)->weight)
+		*heaviest = cell;
+}
+
+double analysis_unseen_scale(const struct analysis *analysis)
+{
+	return 1 / fmax(analysis->workload->cores, LEAST_MODEL_CORES);
+}
+
+static void add_flow(struct analysis *analysis, const struct cell *cell, uint32_t thread)
+{
+	const struct snapshot *snapshot = analysis->snapshot;
+	const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
+	const struct binding *binding =
+		binding_at(analysis, cell_process(snapshot, cell)->id, mapping->start);
+	const struct flow flow = { thread,
+				   cell->key.place,
+				   cell->key.mem_node,
+				   mobility_of(analysis, cell, binding),
+				   thread == UNSEEN ? cell->key.place != cell->key.mem_node
+						    : cell_locality(snapshot, cell) == REMOTE,
+				   cell->weight,
+				   cell->square };
+
+	vec_add(&analysis->flows, flow);
+	if (!flow.remote || flow.mobility >= MOBILITY_INTERLEAVED)
+		return;
+	if (flow.mobility == MOBILITY_BOUND) {
+		analysis->bound_by[binding->owner] += flow.weight;
+	} else if (is_cached_file(mapping, binding)) {
+		analysis->cached += flow.weight;
+		if (thread != UNSEEN)
+			keep_heavier(&analysis->file, cell);
+	}
+	if (flow.mobility == MOBILITY_SHARED && thread != UNSEEN)
+		keep_heavier(&analysis->segment, cell);
+}
+
+void analysis_add_cell(struct analysis *analysis, const struct cell *cell)
+{
+	const double scale = analysis_unseen_scale(analysis);
+	struct cell copy = *cell;
+
+	if (cell_locality(analysis->snapshot, cell) == NEITHER)
+		return;
+	add_flow(analysis, cell, cell->key.thread);
+	if (!mapping_is_common(&analysis->snapshot->areas.items[cell->key.area].mapping))
+		return;
+	copy.weight *= scale;
+	copy.square *= scale * scale;
+	vec_each(node, &analysis->workload->unseen) {
+		copy.key.place = (uint16_t)*node;
+		add_flow(analysis, &copy, UNSEEN);
+	}
+}
+
+void analysis_add_part(struct analysis *analysis, const struct part *part, int pid)
+{
+	const struct binding *binding = binding_at(analysis, pid, part->start);
+
+	if (binding->policy == POLICY_INTERLEAVED || binding->shared || binding->giant ||
+	    is_pinned(analysis))
+		return;
+	vec_add(&analysis->parts.list, *part);
+	vec_add(&analysis->bindings, binding);
 }
 
 static int compare_flows(const void *a, const void *b)
@@ -53,28 +147,10 @@ static int compare_flows(const void *a, const void *b)
 	return COMPARE(((const struct flow *)a)->thread, ((const struct flow *)b)->thread);
 }
 
-static void collect_flows(struct analysis *analysis)
-{
-	const struct snapshot *snapshot = analysis->snapshot;
-
-	vec_each(cell, &snapshot->cells[BY_BAND]) {
-		const enum locality locality = cell_owner(snapshot, cell) == analysis->process
-						       ? cell_locality(snapshot, cell)
-						       : NEITHER;
-
-		if (locality != NEITHER)
-			vec_add(&analysis->flows,
-				(struct flow){ cell->key.thread, cell->key.place,
-					       cell->key.mem_node, mobility_of(analysis, cell),
-					       locality == REMOTE, cell->weight, cell->square });
-	}
-	vec_sort(&analysis->flows, compare_flows);
-}
-
 static void sum_flows(struct analysis *analysis)
 {
-	AUTO_FREE double *places = xcalloc(node_count(analysis), sizeof(double));
-	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
+	double *places = analysis->made_on = xcalloc(node_count(analysis), sizeof(double));
+	double *servers = analysis->served_by = xcalloc(node_count(analysis), sizeof(double));
 	AUTO_FREE double *remotes = xcalloc(node_count(analysis), sizeof(double));
 	double known = 0;
 
@@ -104,14 +180,10 @@ static bool is_remote_from(const struct flow *flow, int node)
 	return flow->mobility >= MOBILITY_KERNEL ? flow->remote : flow->mem_node != node;
 }
 
-static double cores_of(const struct snapshot *snapshot, const struct snap_task *task)
-{
-	return fmax(task->run_ns / (snapshot->seconds * NS_PER_S), 0);
-}
-
 static void pin_thread(struct analysis *analysis, const struct flow *first, const struct flow *end)
 {
-	const struct snap_task *thread = &analysis->snapshot->threads.items[first->thread];
+	const struct snap_task *thread =
+		first->thread == UNSEEN ? NULL : &analysis->snapshot->threads.items[first->thread];
 	AUTO_FREE double *places = xcalloc(node_count(analysis), sizeof(double));
 	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
 	double weight = 0, square = 0, remote = 0;
@@ -128,8 +200,8 @@ static void pin_thread(struct analysis *analysis, const struct flow *first, cons
 		remote += flow->remote * flow->weight;
 	}
 	node = largest(servers, node_count(analysis));
-	sure = weight > 0 && partition_is_sure(servers[node] / weight, weight * weight / square);
-	if (places[largest(places, node_count(analysis))] < SETTLED_SHARE * weight)
+	sure = thread && weight > 0 && partition_is_sure(servers[node] / weight, weight * weight / square);
+	if (thread && places[largest(places, node_count(analysis))] < SETTLED_SHARE * weight)
 		analysis->wandered += remote;
 	for (const struct flow *flow = first; flow < end; flow++)
 		analysis->remote_if_pinned +=
@@ -137,41 +209,38 @@ static void pin_thread(struct analysis *analysis, const struct flow *first, cons
 	if (sure && !thread->exited)
 		vec_add(&analysis->pins,
 			(struct thread_pin){ thread->id, node,
-					     cores_of(analysis->snapshot, thread) });
+					     isnan(thread->run_ns) ? analysis->cores * weight / analysis->total : task_cores(analysis->snapshot, thread),
+					     largest(places, node_count(analysis)) });
 }
 
-static void find_parts(struct analysis *analysis)
+static void place_cores(struct analysis *analysis)
 {
-	size_t kept = 0;
+	const struct workload *workload = analysis->workload;
+	double *cores = analysis->cores_on = xcalloc(node_count(analysis), sizeof(double));
+	double seen = 0;
 
-	analysis->usage.piece_bytes = huge_page_bytes();
-	page_usage_add_process(&analysis->usage, analysis->snapshot, analysis->process);
-	partition(&analysis->parts, &analysis->usage, analysis->snapshot);
-	vec_each(part, &analysis->parts.list) {
-		const struct binding *binding =
-			constraints_binding(analysis->constraints, part->start);
-
-		if (binding->policy != POLICY_INTERLEAVED && !binding->shared && !binding->giant)
-			analysis->parts.list.items[kept++] = *part;
-	}
-	analysis->parts.list.count = kept;
+	vec_each(flow, &analysis->flows)
+		if (flow->thread != UNSEEN && flow->place != CELL_NO_NODE)
+			seen += flow->weight;
+	vec_each(flow, &analysis->flows)
+		if (flow->thread != UNSEEN && flow->place != CELL_NO_NODE)
+			cores[flow->place] += workload->cores * flow->weight / seen;
+	vec_each(node, &workload->unseen)
+		cores[*node]++;
+	analysis->cores = workload->cores + (double)workload->unseen.count;
 }
 
-void analysis_start(struct analysis *analysis, const struct snapshot *snapshot, size_t process,
-		    const struct constraints *constraints)
+void analysis_sum_up(struct analysis *analysis)
 {
-	*analysis = (struct analysis){ snapshot, process, constraints,
-				       .cores = cores_of(snapshot,
-							 &snapshot->processes.items[process]) };
-	collect_flows(analysis);
+	vec_sort(&analysis->flows, compare_flows);
 	sum_flows(analysis);
+	place_cores(analysis);
 	for (size_t first = 0, end = 0; first < analysis->flows.count; first = end) {
 		while (end < analysis->flows.count &&
 		       analysis->flows.items[end].thread == analysis->flows.items[first].thread)
 			end++;
 		pin_thread(analysis, &analysis->flows.items[first], &analysis->flows.items[end]);
 	}
-	find_parts(analysis);
 }
 
 void analysis_free(struct analysis *analysis)
@@ -179,7 +248,10 @@ void analysis_free(struct analysis *analysis)
 	vec_free(&analysis->flows);
 	vec_free(&analysis->pins);
 	vec_free(&analysis->parts.list);
-	page_usage_free(&analysis->usage);
+	vec_free(&analysis->bindings);
+	free(analysis->cores_on);
+	free(analysis->made_on);
+	free(analysis->served_by);
 }
 
 double analysis_if_threads_moved(const struct analysis *analysis, int node)
@@ -213,7 +285,7 @@ double analysis_if_gathered(const struct analysis *analysis, int node)
 
 bool analysis_is_bound(const struct analysis *analysis, const struct part *part)
 {
-	const struct binding *binding = constraints_binding(analysis->constraints, part->start);
+	const struct binding *binding = analysis->bindings.items[part - analysis->parts.list.items];
 	struct idset destinations = { 0 };
 	bool bound = false;
 
@@ -276,23 +348,10 @@ int analysis_server(const struct analysis *analysis, enum mobility mobility, dou
 	return node;
 }
 
-static const struct mapping *heaviest_segment(const struct analysis *analysis)
-{
-	const struct snapshot *snapshot = analysis->snapshot;
-	AUTO_FREE double *weights = xcalloc(snapshot->areas.count, sizeof(double));
-
-	vec_each(cell, &snapshot->cells[BY_BAND])
-		if (cell_owner(snapshot, cell) == analysis->process &&
-		    cell_locality(snapshot, cell) == REMOTE &&
-		    mobility_of(analysis, cell) == MOBILITY_SHARED)
-			weights[cell->key.area] += cell->weight;
-	return &snapshot->areas.items[largest(weights, snapshot->areas.count)].mapping;
-}
-
 int analysis_segment(const struct analysis *analysis, double *made, double *served)
 {
 	const struct snapshot *snapshot = analysis->snapshot;
-	const struct mapping *segment = heaviest_segment(analysis);
+	const struct mapping *segment = &snapshot->areas.items[analysis->segment->key.area].mapping;
 	AUTO_FREE double *places = xcalloc(node_count(analysis), sizeof(double));
 	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
 	double weight = 0;

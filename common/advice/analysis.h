@@ -1,14 +1,15 @@
-/* One process's local and remote samples, summed in the ways that tell the causes apart. */
+/* One service's local and remote samples, summed in the ways that tell the causes apart. */
 #pragma once
 
 #include "common/advice/partition.h"
-#include "common/sys/constraints.h"
+#include "common/advice/workload.h"
 
 /* What could be done about a sample's page. */
 enum mobility {
 	MOBILITY_FREE,
 	MOBILITY_BOUND,	 /* A policy or a cpuset keeps it off the node that used it. */
-	MOBILITY_SHARED, /* Other processes map it too, or it is giant: only threads can move. */
+	MOBILITY_SHARED, /* Other services map it too, or it is giant: only threads can move. */
+	MOBILITY_PINNED, /* A driver holds on to it. */
 	MOBILITY_INTERLEAVED, /* It is remote by design. */
 	MOBILITY_KERNEL,
 	MOBILITY_UNKNOWN, /* Its node is. */
@@ -28,16 +29,25 @@ struct flow {
 struct thread_pin {
 	int tid, node;
 	double cores;
+	int from; /* Where it runs most now. */
 };
 
+/* For one node: its idle CPUs, and how the plan so far changes its room. Or a change to that. */
+struct node_capacity {
+	double cores, bytes, huge_bytes;
+};
+
+/* It starts zeroed, but for the first four members. */
 struct analysis {
 	const struct snapshot *snapshot;
-	size_t process;
+	const struct workload *workload;
 	const struct constraints *constraints; /* NULL if they are unknown. */
+	const struct node_capacity *capacity;  /* For each node. */
 
 	VEC(struct flow) flows; /* By thread. */
 	double total, remote, remote_by_mobility[MOBILITY_COUNT];
-	double cores; /* That it keeps busy. */
+	double cores, *cores_on; /* That it keeps busy, in all and on each node. */
+	double *made_on, *served_by; /* The weight of the accesses to its own memory, by node. */
 	int home;     /* The node on which it makes most accesses. */
 	double home_share;
 	int far;	   /* The node that serves most of its remote ones. */
@@ -46,15 +56,25 @@ struct analysis {
 	double slow;	   /* The weight of those that nodes without CPUs serve. */
 	double wandered;   /* The weight of the remote ones by threads that ran on several nodes. */
 
+	double cached;	   /* The weight of the remote ones to mapped files. */
+	/* Of the remote ones with MOBILITY_BOUND, by enum policy_owner. */
+	double bound_by[POLICY_OF_MAPPING + 1];
+	/* The cell with most weight among those to files, and to MOBILITY_SHARED; or NULL. */
+	const struct cell *file, *segment;
+
 	VEC(struct thread_pin) pins;
 	double remote_if_pinned;
 
-	struct page_usage usage;
 	struct parts parts; /* Of the areas whose pages are free to move. */
+	VEC(const struct binding *) bindings; /* Beside those. */
 };
 
-void analysis_start(struct analysis *analysis, const struct snapshot *snapshot, size_t process,
-		    const struct constraints *constraints);
+/* Each of the service's cells BY_BAND and each of its parts is added, before it is summed up. */
+void analysis_add_cell(struct analysis *analysis, const struct cell *cell);
+void analysis_add_part(struct analysis *analysis, const struct part *part, int pid);
+void analysis_sum_up(struct analysis *analysis);
+/* The weight of a running thread out of scope, as a multiple of all that is in scope. */
+double analysis_unseen_scale(const struct analysis *analysis);
 void analysis_free(struct analysis *analysis);
 
 /* Each of these is the weight that would be remote. */

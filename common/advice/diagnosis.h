@@ -1,18 +1,11 @@
-/* Why a process's accesses are remote, and what to do about it. It reads no file and no clock. */
+/* Why a service's accesses are remote, and what to do about it. docs/advice.md has the reasoning. */
 #pragma once
 
-#include "common/advice/action.h"
-#include "common/model/snapshot.h"
-#include "common/sys/constraints.h"
+#include "common/advice/analysis.h"
 
-struct diagnosis {
-	const char *cause; /* NULL if there is nothing to advise. */
-	const char *evidence;
-	const struct action *actions; /* NULL without the constraints. */
-	double predicted_pct;
-};
-
-/* For a process by its index. `constraints` may be NULL. The text and the actions go into the
- * arena. */
-struct diagnosis diagnose(const struct snapshot *snapshot, size_t process,
-			  const struct constraints *constraints, struct arena *text);
+/*
+ * If it advises a move, it sets `changes` to what that does to each node's room. Everything goes
+ * into the arena.
+ */
+struct diagnosis diagnose(const struct analysis *analysis, struct arena *text,
+			  const struct node_capacity **changes);

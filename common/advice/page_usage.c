@@ -8,7 +8,6 @@
 /* One sample, five half-lives on. */
 #define FAINTEST 0.03
 #define SMALL_BYTES (1 << 20)
-#define ANY_PROCESS SIZE_MAX
 
 static int compare_uses(const void *left, const void *right)
 {
@@ -54,9 +53,14 @@ static bool takes(const struct page_usage *usage, const struct snapshot *snapsho
 	       cell->key.place != CELL_NO_NODE && cell->key.mem_node != CELL_NO_NODE;
 }
 
+bool mapping_is_common(const struct mapping *mapping)
+{
+	return *mapping->name == '/';
+}
+
 bool mapping_is_small(const struct mapping *mapping)
 {
-	return mapping->end - mapping->start < SMALL_BYTES && *mapping->name != '/';
+	return mapping->end - mapping->start < SMALL_BYTES && !mapping_is_common(mapping);
 }
 
 static void add_use(struct page_usage *usage, const struct snapshot *snapshot,
@@ -74,7 +78,7 @@ static void add_use(struct page_usage *usage, const struct snapshot *snapshot,
 			(double)cell->count, cell->weight, cell->square });
 }
 
-static void merge(struct page_usage *usage)
+void page_usage_merge(struct page_usage *usage)
 {
 	struct page_use *sum = usage->list.items;
 
@@ -126,8 +130,7 @@ static void forget(struct page_usage *usage)
 	usage->list.count = kept;
 }
 
-void page_usage_add_process(struct page_usage *usage, const struct snapshot *snapshot,
-			    size_t process)
+void page_usage_add(struct page_usage *usage, const struct snapshot *snapshot)
 {
 	static const enum table_kind kinds[] = { BY_SPOT, BY_ADDED_TICK };
 	AUTO_FREE bool *by_ticks = NULL;
@@ -141,19 +144,14 @@ void page_usage_add_process(struct page_usage *usage, const struct snapshot *sna
 		vec_each(cell, &snapshot->cells[kinds[i]]) {
 			const size_t owner = cell_owner(snapshot, cell);
 
-			if ((process == ANY_PROCESS || process == owner) && cell->key.spot &&
+			if (cell->key.spot &&
 			    (by_ticks[owner] && !usage->pages) == (kinds[i] == BY_ADDED_TICK) &&
 			    takes(usage, snapshot, cell))
 				add_use(usage, snapshot, cell);
 		}
 	}
-	merge(usage);
+	page_usage_merge(usage);
 	forget(usage);
-}
-
-void page_usage_add(struct page_usage *usage, const struct snapshot *snapshot)
-{
-	page_usage_add_process(usage, snapshot, ANY_PROCESS);
 }
 
 void page_usage_free(struct page_usage *usage)

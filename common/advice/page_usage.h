@@ -27,11 +27,12 @@ struct page_usage {
 
 /* Does nothing with a snapshot that it has had. Past a cap, the faintest uses are forgotten. */
 void page_usage_add(struct page_usage *usage, const struct snapshot *snapshot);
-/* The same for one process of a snapshot, by its index. */
-void page_usage_add_process(struct page_usage *usage, const struct snapshot *snapshot,
-			    size_t process);
+/* Puts the list in order again, after uses have been appended to it. */
+void page_usage_merge(struct page_usage *usage);
 void page_usage_free(struct page_usage *usage);
 
+/* A file or shared memory, which other processes may map too. */
+bool mapping_is_common(const struct mapping *mapping);
 /* Whether it counts among SMALL_AREAS, unless single pages are being followed. */
 bool mapping_is_small(const struct mapping *mapping);
 /* How many of the uses from `first` on are to the same area of the same process. */

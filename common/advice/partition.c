@@ -197,11 +197,6 @@ static void share_out(struct parts *parts, const struct common_area *common,
 	}
 }
 
-static bool is_common(const struct mapping *mapping)
-{
-	return *mapping->name == '/';
-}
-
 /* Relatives have the mappings from before their fork at the same addresses. */
 static void mark_contests(struct part *first, const struct part *end)
 {
@@ -236,7 +231,7 @@ void partition(struct parts *parts, const struct page_usage *usage, const struct
 		const struct mapping *mapping = intmap_get(&areas, first->area);
 
 		count = page_usage_of_area(usage, first);
-		if (mapping && is_common(mapping))
+		if (mapping && mapping_is_common(mapping))
 			pool_uses(&commons, first, count, mapping);
 	}
 	intmap_each(common, &commons) {
@@ -251,7 +246,7 @@ void partition(struct parts *parts, const struct page_usage *usage, const struct
 		count = page_usage_of_area(usage, first);
 		if (first->area == SMALL_AREAS)
 			partition_small_areas(parts, first, count, nodes);
-		else if (mapping && is_common(mapping))
+		else if (mapping && mapping_is_common(mapping))
 			share_out(parts, intmap_get(&commons, segment_key(mapping)), first, count,
 				  mapping);
 		else if (mapping)

@@ -4,6 +4,8 @@
 
 /* Run time advances in scheduler ticks, so it can read a little over. */
 #define CROWDING 1.03
+/* Of a CPU: what monitors and the kernel use on a node, and would as soon use on another. */
+#define LOOSE_CORES 0.25
 /* Of the accesses: with more to shared pages, those are more than libraries. */
 #define HARMLESS_SHARED 0.05
 #define MOST_THREADS_NAMED 64
@@ -20,18 +22,34 @@ static const struct node *node_of(const struct analysis *analysis, int node)
 	return snapshot_node(analysis->snapshot, (size_t)node);
 }
 
-static struct remedy offer(const struct analysis *analysis, double remote,
-			   const struct action *actions)
+static int node_count(const struct analysis *analysis)
 {
-	return (struct remedy){ true, analysis->constraints ? actions : NULL, remote };
+	return (int)analysis->snapshot->topology.nodes.count;
 }
 
-static const struct action *on_process(const struct analysis *analysis, struct action action,
-				       struct arena *arena)
+static struct remedy new_move(const struct analysis *analysis, double remote, int node,
+			      struct arena *arena)
 {
-	action.tasks = &analysis->snapshot->processes.items[analysis->process].id;
-	action.task_count = 1;
-	return action_keep(arena, action);
+	return (struct remedy){
+		true, .remote = remote, .node = node,
+		.changes = arena_zeroed(arena, (size_t)node_count(analysis) *
+						       sizeof(struct node_capacity))
+	};
+}
+
+/* Puts it before the actions that the remedy has. It is for the whole service, unless it has tasks. */
+static void prepend(const struct analysis *analysis, struct remedy *remedy, struct action action,
+		    struct arena *arena)
+{
+	const struct action *kept;
+
+	if (!action.tasks && action.kind != ACTION_SET_CPUSET_NODES) {
+		action.tasks = analysis->workload->pids.items;
+		action.task_count = analysis->workload->pids.count;
+	}
+	action.next = remedy->actions;
+	kept = action_keep(arena, action);
+	remedy->actions = analysis->constraints ? kept : NULL;
 }
 
 uint64_t remedy_bytes_away(const struct analysis *analysis, int node)
@@ -44,114 +62,202 @@ uint64_t remedy_bytes_away(const struct analysis *analysis, int node)
 	return bytes;
 }
 
+static uint64_t huge_bytes_away(const struct analysis *analysis, int node)
+{
+	return node_bytes_total(&analysis->constraints->huge) -
+	       node_bytes_of(&analysis->constraints->huge, node_of(analysis, node)->id);
+}
+
+static uint64_t plain_room(const struct analysis *analysis, int node)
+{
+	const uint64_t room = node_bytes_of(&analysis->constraints->room, node_of(analysis, node)->id);
+
+	return (uint64_t)fmax((double)room + analysis->capacity[node].bytes, 0);
+}
+
+static uint64_t huge_room(const struct analysis *analysis, int node)
+{
+	const uint64_t room =
+		node_bytes_of(&analysis->constraints->huge_room, node_of(analysis, node)->id);
+
+	return (uint64_t)fmax((double)room + analysis->capacity[node].huge_bytes, 0);
+}
+
+/* Whatever its cpuset says. */
+static bool would_fit(const struct analysis *analysis, int node)
+{
+	const uint64_t huge = huge_bytes_away(analysis, node);
+	const uint64_t plain = remedy_bytes_away(analysis, node) -
+			       MIN(huge, remedy_bytes_away(analysis, node));
+
+	return huge <= huge_room(analysis, node) && plain <= plain_room(analysis, node);
+}
+
+static bool may_use(const struct analysis *analysis, int node)
+{
+	return node_has_memory(node_of(analysis, node)) &&
+	       (!analysis->constraints ||
+		idset_has(&analysis->constraints->mems, node_of(analysis, node)->id));
+}
+
+bool remedy_fits(const struct analysis *analysis, int node)
+{
+	return may_use(analysis, node) && (!analysis->constraints || would_fit(analysis, node));
+}
+
+/* Free huge pages are room for huge pages alone, and those have no other. */
 uint64_t remedy_room(const struct analysis *analysis, int node)
 {
-	if (!node_has_memory(node_of(analysis, node)))
+	uint64_t huge, plain;
+
+	if (!may_use(analysis, node))
 		return 0;
 	if (!analysis->constraints)
 		return UINT64_MAX;
-	return idset_has(&analysis->constraints->mems, node_of(analysis, node)->id)
-		       ? node_bytes_of(&analysis->constraints->room, node_of(analysis, node)->id)
-		       : 0;
+	huge = huge_bytes_away(analysis, node);
+	plain = plain_room(analysis, node);
+	if (huge)
+		plain = MIN(plain, remedy_bytes_away(analysis, node) - huge);
+	return plain + MIN(huge, huge_room(analysis, node));
 }
 
-/* The node's CPUs that the process may have; none if they cannot do so much work. */
-static struct idset cpus_for(const struct analysis *analysis, int node, double cores)
+struct idset remedy_cpus(const struct analysis *analysis, int node)
 {
 	struct idset cpus = { 0 };
 
 	idset_each(cpu, &node_of(analysis, node)->cpus)
 		if (!analysis->constraints || idset_has(&analysis->constraints->cpuset.cpus, cpu))
 			idset_add(&cpus, cpu);
-	if (CROWDING * idset_count(&cpus) < cores)
-		idset_free(&cpus);
 	return cpus;
 }
 
-/* NULL if the node cannot take them. */
-static const struct action *move_threads(const struct analysis *analysis, int node,
-					 const struct action *next, struct arena *arena)
+/* Whether nobody would lose CPU time, or its device, if so much more of its work ran there. */
+static bool can_run(const struct analysis *analysis, int node, double more)
 {
-	const struct action action = { ACTION_PIN_PROCESSES,
-				       .cpus = cpus_for(analysis, node, analysis->cores),
-				       .next = next };
+	const struct device *device = analysis->workload->device;
+	struct idset cpus = remedy_cpus(analysis, node);
+	const int count = idset_count(&cpus);
 
-	return idset_count(&action.cpus) ? on_process(analysis, action, arena) : NULL;
+	idset_free(&cpus);
+	if (device && device->node != node_of(analysis, node)->id && more > 0 &&
+	    device->node == node_of(analysis, analysis->home)->id)
+		return false;
+	return count && analysis->cores_on[node] + more <= CROWDING * count &&
+	       (more <= 0 || more <= analysis->capacity[node].cores + fmin(LOOSE_CORES, more / 2));
+}
+
+/* Returns false if the node cannot take them. */
+static bool move_threads(const struct analysis *analysis, int node, struct remedy *remedy,
+			 struct arena *arena)
+{
+	if (!can_run(analysis, node, analysis->cores - analysis->cores_on[node]))
+		return false;
+	for (int other = 0; other < node_count(analysis); other++)
+		remedy->changes[other].cores = analysis->cores_on[other];
+	remedy->changes[node].cores -= analysis->cores;
+	prepend(analysis, remedy,
+		(struct action){ ACTION_PIN_PROCESSES, .cpus = remedy_cpus(analysis, node) }, arena);
+	return true;
 }
 
 struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena)
 {
-	const struct action *action = move_threads(analysis, node, NULL, arena);
+	struct remedy remedy =
+		new_move(analysis, analysis_if_threads_moved(analysis, node), node, arena);
 
-	return action ? offer(analysis, analysis_if_threads_moved(analysis, node), action)
-		      : impossible;
+	return move_threads(analysis, node, &remedy, arena) ? remedy : impossible;
 }
 
 struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena)
 {
-	AUTO_FREE double *cores = xcalloc(analysis->snapshot->topology.nodes.count, sizeof(double));
-	const struct action *first = NULL;
+	struct remedy remedy = new_move(analysis, analysis->remote_if_pinned, NO_NODE, arena);
 
-	vec_each(pin, &analysis->pins)
-		cores[pin->node] += pin->cores;
-	if (!analysis->pins.count || analysis->pins.count > MOST_THREADS_NAMED)
+	if (!analysis->pins.count || analysis->pins.count > MOST_THREADS_NAMED ||
+	    analysis->workload->unseen.count)
 		return impossible;
+	vec_each(pin, &analysis->pins) {
+		remedy.changes[pin->from].cores += pin->cores;
+		remedy.changes[pin->node].cores -= pin->cores;
+	}
 	for (size_t i = analysis->pins.count; i-- > 0;) {
 		const struct thread_pin *pin = &analysis->pins.items[i];
-		const struct action action = { ACTION_PIN_THREADS, &pin->tid, 1,
-					       cpus_for(analysis, pin->node, cores[pin->node]),
-					       .next = first };
 
-		if (!idset_count(&action.cpus))
+		if (!can_run(analysis, pin->node, -remedy.changes[pin->node].cores))
 			return impossible;
-		first = action_keep(arena, action);
+		prepend(analysis, &remedy,
+			(struct action){ ACTION_PIN_THREADS, &pin->tid, 1,
+					 remedy_cpus(analysis, pin->node) },
+			arena);
 	}
-	return offer(analysis, analysis->remote_if_pinned, first);
+	return remedy;
 }
 
-static const struct action *move_all_pages(const struct analysis *analysis, int node,
-					   struct arena *arena)
+static void move_all_pages(const struct analysis *analysis, int node, struct remedy *remedy,
+			   struct arena *arena)
 {
 	struct action action = { ACTION_MOVE_ALL_PAGES, .to = node_of(analysis, node)->id };
 
-	vec_each(other, &analysis->snapshot->topology.nodes)
-		if (analysis->constraints && other != node_of(analysis, node) &&
-		    node_bytes_of(&analysis->constraints->resident, other->id))
-			idset_add(&action.nodes, other->id);
-	return on_process(analysis, action, arena);
+	for (int other = 0; analysis->constraints && other < node_count(analysis); other++) {
+		const int id = node_of(analysis, other)->id;
+		const double all = (double)node_bytes_of(&analysis->constraints->resident, id),
+			     huge = (double)node_bytes_of(&analysis->constraints->huge, id);
+
+		if (other == node || all == 0)
+			continue;
+		idset_add(&action.nodes, id);
+		remedy->changes[other].bytes += all - huge;
+		remedy->changes[other].huge_bytes += huge;
+		remedy->changes[node].bytes -= all - huge;
+		remedy->changes[node].huge_bytes -= huge;
+	}
+	prepend(analysis, remedy, action, arena);
+}
+
+static bool has_pages_that_stay(const struct constraints *constraints, int id)
+{
+	vec_each(binding, &constraints->bindings)
+		if (binding->giant || binding_opposes(binding, id))
+			return true;
+	return false;
 }
 
 /* migratepages moves every page, whatever its policy and whoever else uses it. */
 static bool may_move_everything(const struct analysis *analysis, int node)
 {
-	if (!analysis->constraints)
+	const struct constraints *constraints = analysis->constraints;
+
+	if (!constraints)
 		return true;
-	vec_each(binding, &analysis->constraints->bindings)
-		if (binding->giant || binding_opposes(binding, node_of(analysis, node)->id))
+	vec_each(other, &constraints->others)
+		if (has_pages_that_stay(*other, node_of(analysis, node)->id))
 			return false;
-	return node_bytes_total(&analysis->constraints->shared) <= HARMLESS_SHARED_BYTES &&
+	return !has_pages_that_stay(constraints, node_of(analysis, node)->id) &&
+	       node_bytes_total(&constraints->shared) <= HARMLESS_SHARED_BYTES &&
 	       analysis->remote_by_mobility[MOBILITY_SHARED] <= HARMLESS_SHARED * analysis->total &&
+	       analysis->remote_by_mobility[MOBILITY_PINNED] == 0 &&
 	       remedy_bytes_away(analysis, node);
 }
 
 struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *arena)
 {
-	if (!may_move_everything(analysis, node) ||
-	    remedy_room(analysis, node) <= remedy_bytes_away(analysis, node))
+	struct remedy remedy;
+
+	if (!may_move_everything(analysis, node) || !remedy_fits(analysis, node))
 		return impossible;
-	return offer(
+	remedy = new_move(
 		analysis,
 		analysis_if_pages_moved(analysis, node, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
-		move_all_pages(analysis, node, arena));
+		node, arena);
+	move_all_pages(analysis, node, &remedy, arena);
+	return remedy;
 }
 
 struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *arena)
 {
-	const struct remedy pages = remedy_move_pages(analysis, node, arena);
-	const struct action *both = move_threads(analysis, node, pages.actions, arena);
+	struct remedy remedy = remedy_move_pages(analysis, node, arena);
 
-	return pages.possible && both ? offer(analysis, analysis_if_gathered(analysis, node), both)
-				      : impossible;
+	remedy.remote = analysis_if_gathered(analysis, node);
+	return remedy.possible && move_threads(analysis, node, &remedy, arena) ? remedy : impossible;
 }
 
 /* It keeps the nodes that it has, since others in the cgroup may need them. */
@@ -160,19 +266,21 @@ struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, str
 	const struct constraints *constraints = analysis->constraints;
 	const int id = node_of(analysis, node)->id;
 	struct action action = { ACTION_SET_CPUSET_NODES };
+	struct remedy remedy;
 
 	if (!constraints || !constraints->cpuset.folder || idset_has(&constraints->mems, id) ||
 	    !idset_has(&constraints->cpuset.parent_mems, id) ||
-	    !may_move_everything(analysis, node) ||
-	    node_bytes_of(&constraints->room, id) <= remedy_bytes_away(analysis, node))
+	    !may_move_everything(analysis, node) || !would_fit(analysis, node))
 		return impossible;
+	remedy = new_move(analysis,
+			  analysis_if_pages_moved(analysis, node, (1 << MOBILITY_PINNED) - 1), node,
+			  arena);
+	move_all_pages(analysis, node, &remedy, arena);
 	idset_merge(&action.nodes, &constraints->mems);
 	idset_add(&action.nodes, id);
 	action.folder = arena_text(arena, constraints->cpuset.folder);
-	action.next = move_all_pages(analysis, node, arena);
-	return offer(analysis,
-		     analysis_if_pages_moved(analysis, node, (1 << MOBILITY_INTERLEAVED) - 1),
-		     on_process(analysis, action, arena));
+	prepend(analysis, &remedy, action, arena);
+	return remedy;
 }
 
 /* About what each node would have to take: the parts' sizes, by the share of remote in their
@@ -208,11 +316,27 @@ static double resident_share(const struct analysis *analysis)
 	return fmin((double)node_bytes_total(&analysis->constraints->resident) / mapped, 1);
 }
 
+static void claim_bytes(const struct analysis *analysis, int node, uint64_t bytes,
+			struct node_capacity *change)
+{
+	const uint64_t huge = MIN(MIN(huge_bytes_away(analysis, node), huge_room(analysis, node)),
+				  bytes);
+
+	change->huge_bytes = -(double)huge;
+	change->bytes = -(double)MIN(bytes, plain_room(analysis, node));
+}
+
 static struct remedy migrate(const struct analysis *analysis, enum migrate_mode mode,
 			     uint64_t most_bytes, struct arena *arena)
 {
-	const size_t nodes = analysis->snapshot->topology.nodes.count;
-	AUTO_FREE double *intake = xcalloc(nodes, sizeof(double));
+	AUTO_FREE double *intake = xcalloc((size_t)node_count(analysis), sizeof(double));
+	struct remedy remedy = new_move(analysis,
+					mode == MIGRATE_INTERLEAVE
+						? analysis_if_interleaved(analysis)
+						: analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
+					NO_NODE, arena);
+	const double resident = analysis->constraints ? resident_share(analysis) : 0;
+	struct idset takers = { 0 };
 	uint64_t bytes = 0;
 
 	vec_each(part, &analysis->parts.list)
@@ -220,24 +344,26 @@ static struct remedy migrate(const struct analysis *analysis, enum migrate_mode 
 		     (mode == MIGRATE_INTERLEAVE && part->ownership == PART_SHARED)) &&
 		    (mode == MIGRATE_FORCE || !analysis_is_bound(analysis, part)))
 			add_intake(analysis, part, intake);
-	for (int node = 0; analysis->constraints && node < (int)nodes; node++) {
-		const uint64_t needed =
-			(uint64_t)fmin(intake[node] * resident_share(analysis),
-				       (double)MIN(remedy_bytes_away(analysis, node), most_bytes));
+	for (int node = 0; analysis->constraints && node < node_count(analysis); node++) {
+		uint64_t needed;
 
+		if (intake[node] == 0)
+			continue;
+		needed = (uint64_t)fmin(intake[node] * resident,
+					(double)MIN(remedy_bytes_away(analysis, node), most_bytes));
 		if (needed > remedy_room(analysis, node))
 			return impossible;
+		claim_bytes(analysis, node, needed, &remedy.changes[node]);
 		bytes += needed;
 	}
-	return offer(analysis,
-		     mode == MIGRATE_INTERLEAVE
-			     ? analysis_if_interleaved(analysis)
-			     : analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
-		     on_process(analysis,
-				(struct action){ ACTION_MIGRATE, .mode = mode,
-						 .seconds = MIGRATE_SECONDS +
-							    (int)(bytes / MIGRATE_BYTES_PER_S) },
-				arena));
+	for (int node = 0; node < node_count(analysis); node++)
+		if (intake[node] > 0)
+			idset_add(&takers, node_of(analysis, node)->id);
+	prepend(analysis, &remedy,
+		(struct action){ ACTION_MIGRATE, .nodes = takers, .mode = mode,
+				 .seconds = MIGRATE_SECONDS + (int)(bytes / MIGRATE_BYTES_PER_S) },
+		arena);
+	return remedy;
 }
 
 struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_bytes,
@@ -264,6 +390,8 @@ struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
 
 struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena)
 {
-	return offer(analysis, analysis->remote,
-		     on_process(analysis, (struct action){ ACTION_SHOW, .views = views }, arena));
+	struct remedy remedy = { true, .remote = analysis->remote, .node = NO_NODE };
+
+	prepend(analysis, &remedy, (struct action){ ACTION_SHOW, .views = views }, arena);
+	return remedy;
 }

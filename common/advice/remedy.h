@@ -1,5 +1,5 @@
 /*
- * The things that can be done for a process. Each checks what its cpuset allows and what the nodes
+ * The things that can be done for a service. Each checks what its cpuset allows and what the nodes
  * can hold, and gives no actions otherwise. Nodes are indexes. Actions go into the arena.
  */
 #pragma once
@@ -9,13 +9,20 @@
 
 struct remedy {
 	bool possible;
-	const struct action *actions; /* Also NULL where the process's constraints are unknown. */
+	const struct action *actions; /* Also NULL where the service's constraints are unknown. */
 	double remote;		      /* The weight that would be remote after it. */
+	/* What it does to each node's room; NULL if it changes nothing. */
+	struct node_capacity *changes;
+	int node; /* On which it leaves the threads and their pages together; or NO_NODE. */
 };
 
 /* Of its resident memory, what is on other nodes. */
 uint64_t remedy_bytes_away(const struct analysis *analysis, int node);
 uint64_t remedy_room(const struct analysis *analysis, int node);
+/* Whether all of that would fit on the node, huge pages in its pool. */
+bool remedy_fits(const struct analysis *analysis, int node);
+/* The node's CPUs that it may have. The caller frees the set. */
+struct idset remedy_cpus(const struct analysis *analysis, int node);
 
 struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena);
 /* Each thread to the node of its own pages, where that is sure. */
@@ -31,5 +38,5 @@ struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_byte
 struct remedy remedy_interleave(const struct analysis *analysis, struct arena *arena);
 /* Against its policy; but not if that would also move much that is shared or interleaved. */
 struct remedy remedy_force(const struct analysis *analysis, struct arena *arena);
-/* Changes nothing, and prints these views of the process. */
+/* Changes nothing, and prints these views of the service. */
 struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena);

@@ -4,6 +4,9 @@
 
 #include <errno.h>
 
+/* More tasks get a loop. */
+#define MOST_REPEATS 3
+
 /* As the user called us, but from any folder. */
 static void put_our_name(FILE *out)
 {
@@ -24,16 +27,21 @@ static void put_pids(FILE *out, const struct action *action)
 static void put_for_each_task(FILE *out, const struct action *action)
 {
 	AUTO_FREE char *cpus = idset_format(&action->cpus), *nodes = idset_format(&action->nodes);
+	const bool loop = action->task_count > MOST_REPEATS;
 
-	for (size_t i = 0; i < action->task_count; i++) {
-		fputs(i ? "; " : "", out);
+	for (size_t i = 0; loop && i < action->task_count; i++)
+		fprintf(out, "%s %d", i ? "" : "for p in", action->tasks[i]);
+	for (size_t i = 0; i < (loop ? 1 : action->task_count); i++) {
+		AUTO_FREE char *task = loop ? xstrdup("$p") : xasprintf("%d", action->tasks[i]);
+
+		fputs(loop ? "; do " : i ? "; " : "", out);
 		if (action->kind == ACTION_MOVE_ALL_PAGES)
-			fprintf(out, "migratepages %d %s %d", action->tasks[i], nodes, action->to);
+			fprintf(out, "migratepages %s %s %d", task, nodes, action->to);
 		else
-			fprintf(out, "taskset -%spc %s %d",
-				action->kind == ACTION_PIN_PROCESSES ? "a" : "", cpus,
-				action->tasks[i]);
+			fprintf(out, "taskset -%spc %s %s",
+				action->kind == ACTION_PIN_PROCESSES ? "a" : "", cpus, task);
 	}
+	fputs(loop ? "; done" : "", out);
 }
 
 static void put_cpuset(FILE *out, const struct action *action)
@@ -86,7 +94,7 @@ char *shell_command(const struct action *actions)
 	for (const struct action *action = actions; action; action = action->next) {
 		put_action(out, action);
 		if (action->next)
-			fputs(action->next->kind == action->kind ? "; " : " && ", out);
+			fputs(action->next->kind == action->kind || action->task_count > 1 ? "; " : " && ", out);
 	}
 	return membuf_close(&buffer);
 }

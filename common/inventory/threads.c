@@ -35,6 +35,7 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 	node = topology_find_cpu(topology, stat.cpu);
 	thread.node = node == NO_NODE ? NO_NODE : topology->nodes.items[node].id;
 	thread.ticks = stat.ticks;
+	thread.running = stat.state == 'R';
 	if (tid != process->pid)
 		thread.name = arena_text(&scan->inventory->text, stat.name);
 	/* With debug-threads=on, as under libvirt, QEMU names them "CPU 0/KVM" and so on. */

@@ -70,6 +70,7 @@ static void job_free(void *object)
 	answer_free(&job->answer);
 	free((char *)job->question.mapping.name);
 	free((char *)job->question.mapping.file);
+	free((int *)job->question.pids);
 	free(job);
 }
 
@@ -128,6 +129,8 @@ static void note(struct lookups *lookups, uint64_t key, const struct question *q
 	job->question = *question;
 	mapping->name = mapping->name ? xstrdup(mapping->name) : NULL;
 	mapping->file = mapping->file ? xstrdup(mapping->file) : NULL;
+	if (question->pids)
+		job->question.pids = xmemdup(question->pids, question->pid_count * sizeof(int));
 	lookups->pending++;
 	vec_add(&lookups->noted, job);
 }

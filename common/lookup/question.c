@@ -1,5 +1,6 @@
 #include "common/lookup/question.h"
 
+#include "common/sys/failed_moves.h"
 #include "common/sys/nodes.h"
 
 #include <math.h>
@@ -63,6 +64,18 @@ static void find_pages(struct lookup_state *state, const struct question *questi
 		residency_settle(residency, question->pid, PLACEMENT_PAGES, SMALL_PROCESS_BYTES);
 }
 
+static struct constraints *find_constraints(const struct question *question)
+{
+	const bool asked = question->subject == ABOUT_CONSTRAINTS;
+	struct constraints *constraints = constraints_read_service(
+		"", question->pids, question->pid_count, asked ? UINT64_MAX : SMALL_PROCESS_BYTES);
+
+	if (constraints && asked)
+		constraints->move_failed =
+			failed_moves_check("", question->pid, &constraints->resident);
+	return constraints;
+}
+
 void question_answer(struct lookup_state *state, const struct question *question,
 		     struct answer *answer)
 {
@@ -88,10 +101,7 @@ void question_answer(struct lookup_state *state, const struct question *question
 	case ABOUT_CONSTRAINTS:
 	case ABOUT_SMALL_CONSTRAINTS:
 		if (!state->recorded)
-			answer->constraints = constraints_read(
-				"", question->pid,
-				question->subject == ABOUT_CONSTRAINTS ? UINT64_MAX
-								       : SMALL_PROCESS_BYTES);
+			answer->constraints = find_constraints(question);
 		break;
 	case ABOUT_CACHE_USE:
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));

@@ -25,6 +25,9 @@ struct question {
 	int pid, tid;
 	uint64_t address;
 	struct mapping mapping; /* Its name is NULL if there is none. */
+	/* For constraints: a service's processes, the busiest first. `pid` is their root. */
+	const int *pids;
+	size_t pid_count;
 };
 
 /* The member that belongs to the subject is set. */

@@ -1,19 +1,26 @@
 #include "common/sys/constraints.h"
 
+#include "common/sys/mappers.h"
 #include "common/sys/page.h"
 #include "common/sys/policy.h"
 #include "common/sys/room.h"
 #include "common/sys/status.h"
+#include "common/sys/task_stat.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "common/util/pagesize.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Each thread's policy costs a walk of the mappings below the program, such as a JVM's heap. */
 #define THREAD_POLICIES_NS (250 * NS_PER_MS)
 #define FEW_BYTES (UINT64_C(1) << 20)
 #define PROBED_PAGES 32
+/* Huge pages are interleaved too, so a smaller mapping may be on one node by design. */
+#define SPREAD_BYTES (UINT64_C(16) << 20)
+#define SERVICE_NS (500 * NS_PER_MS)
+#define PROBED_FILES 64
 
 /* One page that a child has yet to copy is enough for "mapmax", so ask of a spread of them. */
 static bool is_mostly_shared(int pagemap, uint64_t start, uint64_t bytes)
@@ -43,6 +50,9 @@ static bool is_alike(const struct binding *a, const struct binding *b)
 
 struct reading {
 	struct constraints *constraints;
+	const struct outsiders *outsiders; /* NULL if every other process is one. */
+	struct maps maps;
+	uint64_t stack;
 	int pagemap;
 	VEC(struct binding) thread_policies; /* Those that differ from the process's. */
 };
@@ -61,6 +71,13 @@ static bool explains(const struct binding *policy, const struct numa_mapping *ma
 						    : inside > total / 4;
 }
 
+/* Pages that were cached, or shared, before it mapped them are wherever they were put then. */
+static bool is_ignored(const struct binding *policy, const struct numa_mapping *mapping)
+{
+	return policy->policy == POLICY_INTERLEAVED && mapping->file &&
+	       node_bytes_total(&mapping->resident) >= SPREAD_BYTES && !explains(policy, mapping);
+}
+
 static struct binding binding_of(const struct reading *reading, const struct numa_mapping *mapping)
 {
 	const struct binding stated = { mapping->start, mapping->policy, mapping->nodes };
@@ -76,12 +93,18 @@ static struct binding binding_of(const struct reading *reading, const struct num
 			binding.owner = POLICY_OF_THREAD;
 		}
 	}
-	binding.policy = policy->policy;
-	idset_merge(&binding.nodes, &policy->nodes);
-	binding.shared =
-		mapping->mapped_twice && is_mostly_shared(reading->pagemap, mapping->start,
-							  node_bytes_total(&mapping->resident));
+	if (!is_ignored(policy, mapping)) {
+		binding.policy = policy->policy;
+		idset_merge(&binding.nodes, &policy->nodes);
+	}
 	return binding;
+}
+
+static bool may_have_outsiders(const struct reading *reading, const struct numa_mapping *mapping)
+{
+	const struct region *region = maps_find(&reading->maps, mapping->start);
+
+	return !region || outsiders_may_map(reading->outsiders, region, reading->stack);
 }
 
 static void add_mapping(const struct reading *reading, const struct numa_mapping *mapping)
@@ -95,6 +118,11 @@ static void add_mapping(const struct reading *reading, const struct numa_mapping
 		return;
 	binding = binding_of(reading, mapping);
 	node_bytes_merge(&constraints->resident, &mapping->resident);
+	if (mapping->mapped_twice && is_mostly_shared(reading->pagemap, mapping->start,
+						      node_bytes_total(&mapping->resident))) {
+		node_bytes_merge(&constraints->common, &mapping->resident);
+		binding.shared = may_have_outsiders(reading, mapping);
+	}
 	if (binding.shared)
 		node_bytes_merge(&constraints->shared, &mapping->resident);
 	if (binding.huge)
@@ -132,13 +160,15 @@ static void read_thread_policies(struct reading *reading, const char *root, int 
 }
 
 /* Returns whether enough is known. */
-static bool read_bindings(struct constraints *constraints, const char *root, int pid, bool whole)
+static bool read_bindings(struct constraints *constraints, const char *root, bool whole,
+			  const struct outsiders *outsiders)
 {
-	const int task = constraints->task;
+	const int pid = constraints->pid, task = constraints->task;
 	AUTO_FREE char *text =
 		whole ? numa_maps_read(root, task) : numa_maps_read_start(root, task);
 	AUTO_FREE char *own = policy_parse(text);
-	struct reading reading = { constraints };
+	struct reading reading = { constraints, outsiders };
+	struct task_stat stat;
 	struct numa_mapping mapping;
 
 	if (!text || (!whole && !strstr(text, "interleave")))
@@ -148,6 +178,10 @@ static bool read_bindings(struct constraints *constraints, const char *root, int
 				       &constraints->own.nodes);
 	if (whole)
 		read_thread_policies(&reading, root, pid);
+	if (whole && outsiders && task_stat_read(&stat, pid, task)) {
+		maps_load(&reading.maps, task);
+		reading.stack = stat.stack;
+	}
 	reading.pagemap = pagemap_open(root, task);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		if (numa_maps_parse(&mapping, line))
@@ -155,6 +189,7 @@ static bool read_bindings(struct constraints *constraints, const char *root, int
 		numa_mapping_free(&mapping);
 	}
 	close(reading.pagemap);
+	maps_free(&reading.maps);
 	vec_each(policy, &reading.thread_policies)
 		idset_free(&policy->nodes);
 	vec_free(&reading.thread_policies);
@@ -175,14 +210,34 @@ static void read_machine(struct constraints *constraints, const char *root)
 	vec_free(&found.list);
 }
 
-struct constraints *constraints_read(const char *root, int pid, uint64_t most_bytes)
+static bool has_sockets(const char *root, int task)
+{
+	struct numbers files = { 0 };
+	bool found = false;
+
+	file_list_numbered(&files, "", "%s/proc/%d/fd", root, task);
+	/* Under systemd the standard streams are sockets. */
+	for (size_t i = 3; i < MIN(files.list.count, PROBED_FILES) && !found; i++) {
+		AUTO_FREE char *path =
+			xasprintf("%s/proc/%d/fd/%ld", root, task, files.list.items[i]);
+		struct stat status;
+
+		found = stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
+	}
+	vec_free(&files.list);
+	return found;
+}
+
+static struct constraints *read_process(const char *root, int pid, uint64_t most_bytes,
+					const struct outsiders *outsiders)
 {
 	struct constraints *constraints = xcalloc(1, sizeof(*constraints));
 	struct task_status status;
 
+	constraints->pid = pid;
 	constraints->task = status_read_living(&status, root, pid);
 	if (!constraints->task ||
-	    !read_bindings(constraints, root, pid, status.resident_bytes <= most_bytes)) {
+	    !read_bindings(constraints, root, status.resident_bytes <= most_bytes, outsiders)) {
 		status_free(&status);
 		constraints_free(constraints);
 		return NULL;
@@ -198,10 +253,95 @@ struct constraints *constraints_read(const char *root, int pid, uint64_t most_by
 	return constraints;
 }
 
+struct constraints *constraints_read(const char *root, int pid, uint64_t most_bytes)
+{
+	return read_process(root, pid, most_bytes, NULL);
+}
+
+static void keep_common(struct idset *set, const struct idset *other)
+{
+	struct idset both = { 0 };
+
+	idset_each(id, set)
+		if (idset_has(other, id))
+			idset_add(&both, id);
+	idset_free(set);
+	*set = both;
+}
+
+/* It stands for `weight` processes. What they have in common counts once. */
+static void add_member(struct constraints *all, const struct constraints *one, double weight)
+{
+	for (int node = 0; node < (int)one->resident.by_id.count; node++) {
+		const uint64_t common = node_bytes_of(&one->common, node);
+		const uint64_t own = node_bytes_of(&one->resident, node) - common;
+
+		node_bytes_add(&all->resident, (unsigned long)node,
+			       (uint64_t)(weight * (double)own) + common -
+				       MIN(node_bytes_of(&all->common, node), common));
+		node_bytes_add(&all->huge, (unsigned long)node,
+			       MIN(node_bytes_of(&one->huge, node), own));
+	}
+	node_bytes_raise(&all->common, &one->common);
+	node_bytes_raise(&all->shared, &one->shared);
+	node_bytes_raise(&all->huge, &one->huge);
+	all->pinned_bytes += one->pinned_bytes;
+	all->cpuset.pinned_apart |= one->cpuset.pinned_apart ||
+				    !idset_equal(&one->cpuset.affinity, &all->cpuset.affinity);
+	keep_common(&all->cpuset.cpus, &one->cpuset.cpus);
+	keep_common(&all->mems, &one->mems);
+}
+
+struct constraints *constraints_read_service(const char *root, const int *pids, size_t count,
+					     uint64_t most_bytes)
+{
+	struct outsiders outsiders = { 0 };
+	struct numbers inside = { 0 };
+	struct constraints *all = NULL;
+	uint64_t until;
+	size_t tried = 0;
+
+	for (size_t i = 0; i < count; i++)
+		vec_add(&inside.list, pids[i]);
+	numbers_sort(&inside);
+	if (count > 1 && most_bytes == UINT64_MAX)
+		outsiders_read(&outsiders, &inside, SERVICE_NS * 20);
+	for (until = clock_now() + SERVICE_NS; tried < count && (tried < 2 || clock_now() < until);) {
+		struct constraints *one = read_process(root, pids[tried++], most_bytes,
+						       outsiders.complete ? &outsiders : NULL);
+
+		if (all && one)
+			vec_add(&all->others, one);
+		else if (one)
+			all = one;
+		else if (!all && file_exists("%s/proc/%d/task", root, pids[tried - 1]))
+			break;
+	}
+	for (size_t i = 0; all && i < all->others.count; i++)
+		add_member(all, all->others.items[i], (double)(count - 1) / (double)(tried - 1));
+	if (all)
+		all->has_sockets = has_sockets(root, all->task);
+	outsiders_free(&outsiders);
+	vec_free(&inside.list);
+	return all;
+}
+
+const struct constraints *constraints_of(const struct constraints *constraints, int pid)
+{
+	for (size_t i = 0; constraints && i < constraints->others.count; i++)
+		if (constraints->others.items[i]->pid == pid)
+			return constraints->others.items[i];
+	return constraints;
+}
+
 void constraints_free(struct constraints *constraints)
 {
 	if (!constraints)
 		return;
+	vec_each(other, &constraints->others)
+		constraints_free(*other);
+	vec_free(&constraints->others);
+	node_bytes_free(&constraints->common);
 	vec_each(binding, &constraints->bindings)
 		idset_free(&binding->nodes);
 	vec_free(&constraints->bindings);

@@ -85,5 +85,10 @@ void print_text(FILE *out, const struct table *table)
 		fprintf(out, "%s\n", notice);
 	else if (!table->rows.count && table->query.view->paragraphs)
 		fprintf(out, "%s\n", table->query.view->if_empty);
+	for (const struct silence *silence = table->silences; silence; silence = silence->next) {
+		AUTO_FREE char *name = text_escape(silence->name);
+
+		fprintf(out, "No advice for %s (%d). %s\n", name, silence->pid, silence->text);
+	}
 	fputc('\n', out);
 }

@@ -92,6 +92,22 @@ static void add_sampling(json_object *root, const struct table *table)
 	notes_free(&notes);
 }
 
+static void add_verdict(json_object *root, const struct table *table)
+{
+	json_object *list;
+
+	json_add_text(root, "verdict", table->verdict);
+	list = json_add_array(root, "unadvised");
+	for (const struct silence *silence = table->silences; silence; silence = silence->next) {
+		json_object *item = json_add_object(list, NULL);
+
+		json_add_number(item, "pid", silence->pid, 0);
+		json_add_text(item, "comm", silence->name);
+		json_add_text(item, "reason", silence->reason);
+		json_add_text(item, "text", silence->text);
+	}
+}
+
 void print_json(FILE *out, const struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
@@ -106,6 +122,8 @@ void print_json(FILE *out, const struct table *table)
 	add_sampling(root, table);
 	if (snapshot->inventory && view_inventory_parts(table->query.view, table_is_grouped(table)))
 		json_add_number(root, "inventory_age_s", snapshot->inventory_age_s, 3);
+	if (table->verdict)
+		add_verdict(root, table);
 	json_open_list(out, root, "rows");
 	vec_each(row, &table->rows)
 		json_put_item(out, row_object(table, *row), row == table->rows.items);

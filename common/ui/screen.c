@@ -160,6 +160,22 @@ static int draw_last_word(const struct screen *screen, int bottom)
 	return bottom;
 }
 
+/* Upwards from `bottom`, in at most so many lines. Returns the first that they took. */
+static int draw_silences(const struct screen *screen, int bottom, int room)
+{
+	const struct silence *first = screen->browser.table.silences;
+	int top = bottom;
+
+	for (const struct silence *each = first; each && bottom - top < room; each = each->next)
+		top--;
+	for (int y = top; y < bottom; y++, first = first->next) {
+		AUTO_FREE char *line = xasprintf("%s (%d): %s", first->name, first->pid, first->text);
+
+		draw_line(screen, y, INK_FAINT, line);
+	}
+	return top;
+}
+
 static void draw_window(struct screen *screen)
 {
 	const struct table *table = &screen->browser.table;
@@ -167,7 +183,8 @@ static void draw_window(struct screen *screen)
 	struct cursor *cursor = &browser_window(&screen->browser)->cursor;
 	const int top = draw_summary(
 		screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
-	const int bottom = draw_last_word(screen, LINES - 1);
+	const int last = draw_last_word(screen, LINES - 1);
+	const int bottom = draw_silences(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);
 
 	if (view->shape == SHAPE_MATRIX)
 		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);

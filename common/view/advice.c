@@ -1,19 +1,17 @@
 /*
- * The processes that lose time to remote memory: why, and what to do. The greatest loss is first.
+ * The services that lose time to remote memory: why, and what to do. The greatest loss is first.
  */
 #include "common/view/advice.h"
 
-#include "common/advice/diagnosis.h"
+#include "common/advice/plan.h"
 #include "common/lookup/lookups.h"
 #include "common/util/clock.h"
+#include "common/view/verdict.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #define FEWEST_SAMPLES 50
-/* The remote share has to be above this by more than its margin. */
-#define LEAST_REMOTE 0.15
-/* With ticks, its remote stalls also have to take this much of its run time. */
-#define LEAST_REMOTE_STALL 0.03
 /* Of its fills, for a process with too few samples to be named. */
 #define SUSPECT_PCT 30
 /* Each has its page tables walked. */
@@ -34,16 +32,49 @@ static struct advice_row *advice_of(const struct row *row)
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
-	const struct snap_task *process = cell_process(table->snapshot, cell);
+	const struct workloads *workloads = table->scratch;
+
+	return table_find_row(
+		table, workloads->list.items[workloads->of_process[cell_owner(table->snapshot, cell)]].key);
+}
+
+/* A row is named after the root of its service, which may be idle or out of scope. */
+static const struct snap_task *find_root(struct table *table, const struct workload *workload)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const int pid = workload->pids.count ? workload->pids.items[0] : workload->busiest->id;
+	struct snap_task root = *workload->busiest;
+
+	vec_each(process, &workload->processes)
+		if (snapshot->processes.items[*process].id == pid)
+			return &snapshot->processes.items[*process];
+	root.id = pid;
+	root.entry = inventory_find_process(snapshot->inventory, pid);
+	root.name = root.entry->name;
+	vec_each(idle, &snapshot->idle)
+		if (idle->id == pid)
+			return idle;
+	return arena_copy(table->text, &root, sizeof(root));
+}
+
+static void add_row(struct table *table, struct workload *workload)
+{
+	const struct snap_task *processes = table->snapshot->processes.items;
+	bool wanted = table->query.focus.pid && table->query.focus.pid == workload->service.root;
 	struct row *row;
 
-	/* Nothing can be done for one that has gone, but a recording is read for its causes. */
-	if (process->exited && !table->snapshot->origin.recorded)
-		return NULL;
-	row = table_row(table, process->serial);
-	row->process = process;
-	row_set_run_time(row, process, 0);
-	return row;
+	vec_each(process, &workload->processes)
+		wanted |= table_wants_process(table, &processes[*process]);
+	if (!wanted || (workload->busiest->id == getpid() && !table->snapshot->origin.recorded))
+		return;
+	row = table_row(table, workload->key);
+	row->process = find_root(table, workload);
+	advice_of(row)->workload = workload;
+	/* A focus on one of its processes is one on the service. */
+	vec_each(process, &workload->processes) {
+		table->wanted[*process] = true;
+		row_add_run_time(row, &processes[*process], 0);
+	}
 }
 
 /* How many times as long a cell's accesses take as local ones would. */
@@ -92,26 +123,11 @@ static int compare_losses(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
+	if (advice_of(a)->stage != advice_of(b)->stage)
+		return COMPARE(advice_of(a)->stage, advice_of(b)->stage);
 	return advice_of(a)->lost_ns != advice_of(b)->lost_ns
 		       ? COMPARE(advice_of(b)->lost_ns, advice_of(a)->lost_ns)
 		       : COMPARE(a->key, b->key);
-}
-
-/* Of ticks, only the stalls count: where its pages are is nothing to a loop that hits the cache. */
-static bool is_surely_remote(const struct row *row)
-{
-	const struct tally *tally = &row->tally;
-	const double stall_ns = tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE];
-	double count = tally_effective_count(tally),
-	       share = tally->weight[REMOTE] / tally_accesses(tally);
-
-	if (tally->ticks) {
-		if (tally->stall_ns[REMOTE] < LEAST_REMOTE_STALL * fmax(row->run_ns, tally->memory))
-			return false;
-		count *= stall_ns / tally_accesses(tally);
-		share = tally->stall_ns[REMOTE] / stall_ns;
-	}
-	return count >= FEWEST_SAMPLES && share - wilson_margin(share, count) >= LEAST_REMOTE;
 }
 
 /* The counters can tell that a process is remote long before the samples tell why. */
@@ -136,64 +152,145 @@ static void name_suspect(struct table *table)
 			column_read(COL_FILLS_REMOTE_PCT, table, suspect).number);
 }
 
-/* Returns whether the process has a row. */
-static bool advise(struct table *table, struct row *row)
+static bool is_to_examine(const struct table *table, const struct row *row)
 {
-	const struct query *query = &table->query;
-	const struct question question = { query->unasked ? ABOUT_SMALL_CONSTRAINTS
-							  : ABOUT_CONSTRAINTS,
-					   row->process->id };
-	const bool live = table->inputs.lookups && !table->snapshot->origin.recorded;
-	const struct answer *answer =
-		live ? lookups_ask(table->inputs.lookups, row->key, &question) : NULL;
-	struct diagnosis diagnosis;
+	const struct workload *workload = advice_of(row)->workload;
+	const enum standing standing = verdict_standing(table, row);
 
-	if (live && !answer) {
-		table->notice = "Reading memory policies and cpusets...";
+	/* Nothing can be done for one that has gone, but a recording is read for its causes. */
+	if (!workload->pids.count && !table->snapshot->origin.recorded)
 		return false;
+	return standing == STANDING_REMOTE ||
+	       (standing == STANDING_LOCAL && (workload->device || workload->unseen.count));
+}
+
+/* Returns false while the answer is still to come. */
+static bool ask_constraints(struct table *table, struct workload *workload)
+{
+	AUTO_FREE int *pids = xmemdup(workload->pids.items, workload->pids.count * sizeof(int));
+	const struct answer *answer;
+
+	if (!table->inputs.lookups || table->snapshot->origin.recorded)
+		return true;
+	for (size_t i = 1; i < workload->pids.count; i++) {
+		if (pids[i] == workload->busiest->id) {
+			pids[i] = pids[0];
+			pids[0] = workload->busiest->id;
+		}
 	}
-	diagnosis =
-		diagnose(table->snapshot, (size_t)(row->process - table->snapshot->processes.items),
-			 answer ? answer->constraints : NULL, table->text);
-	if (diagnosis.cause && !diagnosis.actions)
-		table->notice = live ? "Where a process's memory policy cannot be read, the cause "
-				       "may be wrong, and there is no command."
-				     : "A recording holds no memory policies or cpusets, so a "
-				       "cause may be wrong, and there is no command.";
-	if (diagnosis.cause && row->tally.ticks &&
-	    !(table->snapshot->origin.abilities & CAN_TELL_TIME))
-		diagnosis.evidence = arena_printf(
+	answer = lookups_ask(table->inputs.lookups, workload->key,
+			     &(struct question){ table->query.unasked ? ABOUT_SMALL_CONSTRAINTS
+								      : ABOUT_CONSTRAINTS,
+						 workload->pids.items[0], .pids = pids,
+						 .pid_count = workload->pids.count });
+	workload->constraints = answer ? answer->constraints : NULL;
+	return answer;
+}
+
+static void make_plan(struct table *table)
+{
+	size_t left = table->query.unasked ? MOST_UNASKED : MOST_ROWS;
+	VEC(struct workload *) chosen = { 0 };
+
+	vec_each(row, &table->all) {
+		struct workload *workload = advice_of(row)->workload;
+
+		if (!left || !is_to_examine(table, row))
+			continue;
+		left--;
+		if (!ask_constraints(table, workload)) {
+			table->notice = "Reading memory policies and cpusets...";
+			continue;
+		}
+		workload->least_gain = verdict_least_gain(row);
+		vec_add(&chosen, workload);
+	}
+	plan_make(table->snapshot, chosen.items, chosen.count, table->text);
+	vec_free(&chosen);
+}
+
+static void take_diagnosis(struct table *table, struct row *row)
+{
+	struct advice_row *advice = advice_of(row);
+	const struct workload *workload = advice->workload;
+	const struct diagnosis *diagnosis = &workload->diagnosis;
+	double *pids = table_numbers(table, workload->pids.count);
+
+	if (!diagnosis->actions)
+		table->notice = table->snapshot->origin.recorded || !table->inputs.lookups
+					? "A recording holds no memory policies or cpusets, so a "
+					  "cause may be wrong, and there is no command."
+					: "Where a process's memory policy cannot be read, the cause "
+					  "may be wrong, and there is no command.";
+	row->label = diagnosis->cause;
+	advice->evidence = diagnosis->evidence;
+	if (row->tally.ticks && !(table->snapshot->origin.abilities & CAN_TELL_TIME))
+		advice->evidence = arena_printf(
 			table->text,
 			"%s IBS had too few samples, so the shares are of a timer's ticks.",
-			diagnosis.evidence);
-	row->label = diagnosis.cause;
-	advice_of(row)->evidence = diagnosis.evidence;
-	advice_of(row)->actions = diagnosis.actions;
-	advice_of(row)->predicted_pct = diagnosis.predicted_pct;
-	return diagnosis.cause;
+			diagnosis->evidence);
+	advice->actions = diagnosis->actions;
+	advice->undo = diagnosis->undo;
+	advice->lasting = diagnosis->lasting;
+	advice->predicted_pct = diagnosis->predicted_pct;
+	advice->stage = diagnosis->stage;
+	for (size_t i = 0; i < workload->pids.count; i++)
+		pids[i] = workload->pids.items[i];
+	advice->pids = pids;
+	advice->pid_count = workload->pids.count;
+}
+
+/* Leaves the rows that have advice. Returns whether the others are known to need none. */
+static bool keep_advised(struct table *table)
+{
+	size_t kept = 0;
+	bool sure = table->snapshot->coverage > 0;
+
+	verdict_note_idle(table);
+	for (size_t i = table->all.count; i-- > 0;) {
+		struct row *row = &table->all.items[i];
+
+		if (advice_of(row)->workload->diagnosis.cause)
+			take_diagnosis(table, row);
+		else
+			sure &= verdict_explain(table, row);
+		advice_of(row)->workload = NULL;
+	}
+	vec_each(row, &table->all)
+		if (row->label)
+			table->all.items[kept++] = *row;
+	table->all.count = kept;
+	vec_sort(&table->all, compare_losses);
+	intmap_clear(&table->index, NULL);
+	return sure;
 }
 
 static void fill(struct table *table)
 {
-	size_t kept = 0, left = table->query.unasked ? MOST_UNASKED : MOST_ROWS;
+	struct workloads workloads;
+	bool sure;
 
+	table->verdict = "healthy";
 	if (table->snapshot->topology.nodes.count < 2)
 		return;
+	workloads_find(&workloads, table->snapshot);
+	table->scratch = &workloads;
+	vec_each(workload, &workloads.list)
+		add_row(table, workload);
 	table_fold(table, BY_BAND, find_row);
 	estimate_losses(table);
 	vec_sort(&table->all, compare_losses);
 	name_suspect(table);
-	vec_each(row, &table->all) {
-		if (!left || !is_surely_remote(row))
-			continue;
-		left--;
-		if (advise(table, row))
-			table->all.items[kept++] = *row;
-	}
-	table->all.count = kept;
+	make_plan(table);
+	sure = keep_advised(table);
+	if (table->all.count || !sure)
+		table->verdict = table->all.count ? "findings" : "unknown";
 	if (!table->notice)
 		table->notice = table->suspicion;
-	intmap_clear(&table->index, NULL);
+	if (!table->notice && !table->all.count && !sure)
+		table->notice = "No verdict yet: not every busy service could be judged.";
+	table->scratch = NULL;
+	workloads_free(&workloads);
 }
 
 char *advice_hint(const struct table *advice)
@@ -229,13 +326,16 @@ const struct view view_advice = {
 		{ COL_REMOTE_PCT },
 		{ COL_MARGIN, RANK_MAIN }, { COL_PREDICTED_PCT }, { COL_SAMPLES, RANK_MAIN },
 		{ COL_KERNEL_PCT, RANK_USUAL }, { COL_CORES, RANK_EXTRA }, SLOTS_OF_SUMS,
-		{ COL_EVIDENCE, RANK_DATA }, { COL_COMMAND, RANK_DATA }, { 0 } },
-	.paragraphs = COLUMNS(COL_EVIDENCE, COL_COMMAND),
-	.needs = { .lookups = true, .evidence = true },
+		{ COL_EVIDENCE, RANK_DATA }, { COL_COMMAND, RANK_DATA },
+		{ COL_UNDO, RANK_DATA, .added = true }, { COL_LASTING, RANK_DATA, .added = true },
+		{ COL_PIDS, RANK_DATA, .added = true }, { 0 } },
+	.paragraphs = COLUMNS(COL_EVIDENCE, COL_COMMAND, COL_UNDO, COL_LASTING),
+	.needs = { .lookups = true, .evidence = true, .node_states = true,
+		.inventory = INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES | INVENTORY_DEVICES },
 	.payload_size = sizeof(struct advice_row),
 	.offers_migration = true,
 	.fill = fill,
 	.describe = describe,
-	.if_empty = "Nothing to advise: no process with enough samples would gain from a move.",
+	.if_empty = "Nothing to advise: no busy service would gain from a move.",
 };
 /* clang-format on */

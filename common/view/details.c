@@ -78,17 +78,18 @@ struct value detail_estimate(const struct table *table, const struct row *row, i
 	return value;
 }
 
-struct value detail_evidence(const struct table *table, const struct row *row, int variant)
+struct value detail_pids(const struct table *table, const struct row *row, int variant)
 {
 	const struct advice_row *advice = row->payload;
 
-	return value_of_text(advice->evidence);
+	return (struct value){ true, .number = (double)advice->pid_count, .series = advice->pids,
+			       .count = advice->pid_count };
 }
 
 struct value detail_command(const struct table *table, const struct row *row, int variant)
 {
-	const struct advice_row *advice = row->payload;
-	AUTO_FREE char *command = shell_command(advice->actions);
+	AUTO_FREE char *command = shell_command(
+		*(const struct action *const *)((const char *)row->payload + variant));
 
 	return value_of_text(command ? arena_text(table->text, command) : NULL);
 }

@@ -53,6 +53,14 @@ struct row {
 	const char *lead;
 };
 
+/* Why a service has no advice. */
+struct silence {
+	int pid;
+	const char *name; /* Neither is escaped. */
+	const char *reason, *text;
+	const struct silence *next;
+};
+
 /* What a view gets beside the snapshot. Each may be NULL, and its columns are then not measured. */
 struct view_inputs {
 	struct lookups *lookups;
@@ -70,7 +78,9 @@ struct table {
 	struct row total;
 	/* Not escaped; NULL for none. The notice says why figures are missing. */
 	const char *subtitle, *notice;
-	const char *suspicion; /* Of the advice view, on a process that has too few samples. */
+	/* Of the advice view. The suspicion is of a process that has too few samples. */
+	const char *suspicion, *verdict;
+	const struct silence *silences;
 	/* Positions in inputs.pages: uses of a page from before it was moved or freed. */
 	VEC(size_t) outdated_uses;
 

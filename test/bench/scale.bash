@@ -31,3 +31,9 @@ bench_scale() {
 	row "  CPU, times a tenth's" "$cpu" "${large[cpu_s]} s; ${usual[cpu_s]} s" "<= 10" "$(verdict "$cpu <= 10")"
 	row "  RSS, times a tenth's" "$memory" "${usual[rss_mib]} MiB" "<= 10" "$(verdict "$memory <= 10")"
 }
+
+bench_plan() {
+	local ms services rows
+	read -r ms services rows < <("$build/bench-plan") || die "bench-plan failed"
+	row "a plan for 32 nodes" "$ms ms" "$services services, $rows rows" "< 100 ms" "$(verdict "$ms < 100")"
+}

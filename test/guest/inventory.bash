@@ -114,7 +114,8 @@ scene_kernel_activity() {
 }
 
 as_postgres() {
-	setpriv --reuid postgres --regid postgres --clear-groups "$@"
+	# shellcheck disable=SC2086 # The prefix is a command line.
+	${via-} setpriv --reuid postgres --regid postgres --clear-groups "$@"
 }
 
 # start_postgres: on a copy of the cluster that the host has made in $CLUSTER.

@@ -1,5 +1,5 @@
 /* From samples and a constructed /proc to a cause, a command and a prediction. */
-#include "common/advice/diagnosis.h"
+#include "common/advice/plan.h"
 #include "common/advice/shell.h"
 #include "common/advice/span.h"
 #include "common/migrate/orders.h"
@@ -53,10 +53,17 @@ static void start(unsigned int abilities, const char *policy)
 static struct diagnosis conclusion(void)
 {
 	struct constraints *constraints = constraints_read(root, SCENE_PID, UINT64_MAX);
+	const struct snapshot *snapshot = scene_close();
+	struct workloads workloads;
 	struct diagnosis diagnosis;
 
 	ck_assert(constraints);
-	diagnosis = diagnose(scene_close(), 0, constraints, &text);
+	workloads_find(&workloads, snapshot);
+	workloads.list.items->constraints = constraints;
+	workloads.list.items->least_gain = 0.1;
+	plan_make(snapshot, &workloads.list.items, 1, &text);
+	diagnosis = workloads.list.items->diagnosis;
+	workloads_free(&workloads);
 	constraints_free(constraints);
 	return diagnosis;
 }
@@ -364,6 +371,6 @@ TEST(actions_on_several_processes_are_spelt_in_order_and_a_folder_stays_text)
 	widen.next = action_keep(&text, pin);
 	command = shell_command(action_keep(&text, widen));
 	assert_has(command, "echo 0,2 >'/a'\\''$(b)/cpuset.mems' && "
-			    "taskset -apc 2-3 7; taskset -apc 2-3 9 && ");
+			    "taskset -apc 2-3 7; taskset -apc 2-3 9; ");
 	assert_has(command, " --migrate --force -p 7,9 -t 30 >/dev/null");
 }

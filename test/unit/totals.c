@@ -11,6 +11,7 @@ struct world {
 	int processes, threads; /* The second for each process. */
 	bool ticks;
 	double samples, loads, local, remote; /* The truth. */
+	double earlier_remote;
 };
 
 static int below(struct world *world, int limit)
@@ -106,7 +107,8 @@ static void assert_other_views(const struct world *world)
 	assert_near(scene_sum(COL_SAMPLES), world->ticks ? 0 : world->loads);
 	for (size_t i = 0; i < ARRAY_SIZE(partial); i++) {
 		scene_show(*partial[i]);
-		ck_assert_double_le(scene_sum(COL_REMOTE), world->remote);
+		/* Advice draws on earlier intervals too. */
+		ck_assert_double_le(scene_sum(COL_REMOTE), partial[i] == &view_advice ? world->remote + world->earlier_remote : world->remote);
 	}
 }
 
@@ -125,6 +127,7 @@ static bool run(struct world world, int events)
 		pooled |= (accumulate ? scene_accumulate() : scene_close())->cells[BY_THREAD].count;
 		assert_totals(&world);
 		assert_other_views(&world);
+		world.earlier_remote += accumulate ? 0 : world.remote;
 		if (!accumulate)
 			world.samples = world.loads = world.local = world.remote = 0;
 	}

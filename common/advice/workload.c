@@ -1,0 +1,141 @@
+#include "common/advice/workload.h"
+
+#include "common/util/clock.h"
+
+#include <math.h>
+
+double task_cores(const struct snapshot *snapshot, const struct snap_task *task)
+{
+	return fmax(task->run_ns / (snapshot->seconds * NS_PER_S), 0);
+}
+
+static struct service service_of(const struct snap_task *process)
+{
+	const struct service *service = process->names ? &process->names->service : NULL;
+
+	return service && service->kind && service->kind != SERVICE_KERNEL
+		       ? *service
+		       : service_of_lone_process(process->id, process->name);
+}
+
+static void add_pid(struct workload *workload, int pid)
+{
+	vec_add(&workload->pids, pid);
+	if (pid != workload->service.root)
+		return;
+	*vec_last(&workload->pids) = workload->pids.items[0];
+	workload->pids.items[0] = pid;
+}
+
+static void add_process(struct workload *workload, const struct snapshot *snapshot, size_t index)
+{
+	const struct snap_task *process = &snapshot->processes.items[index],
+			       *busiest = workload->busiest;
+
+	vec_add(&workload->processes, index);
+	workload->cores += task_cores(snapshot, process);
+	if (!process->exited)
+		add_pid(workload, process->id);
+	if (!busiest || (busiest->exited == process->exited ? process->run_ns > busiest->run_ns
+							    : busiest->exited))
+		workload->busiest = process;
+}
+
+static void add_entry(struct workload *workload, const struct inventory_process *entry,
+		      const struct snapshot *snapshot, const struct snap_task *process)
+{
+	if (process && process->exited)
+		return;
+	vec_add(&workload->entries, entry);
+	if (process)
+		return;
+	add_pid(workload, entry->pid);
+	vec_each(thread, &entry->threads) {
+		const int node = topology_find(&snapshot->topology, thread->node);
+
+		if (!entry->in_scope && thread->running && node != NO_NODE)
+			vec_add(&workload->unseen, node);
+	}
+}
+
+/* What reads a disk through the kernel gets its pages on its own node, wherever the disk is. */
+static bool uses_memory_directly(const struct device *device)
+{
+	return device->kind == DEVICE_GPU || device->kind == DEVICE_ACCELERATOR ||
+	       device->kind == DEVICE_INFINIBAND ||
+	       (device->driver && strcmp(device->driver, "vfio-pci") == 0);
+}
+
+/* With devices on several nodes, a service has no one place. */
+static void add_devices(const struct inventory *inventory, const struct intmap *by_pid)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		vec_each(device, &inventory->devices) {
+			vec_each(pid, &device->users) {
+				struct workload *user = intmap_get(by_pid, (uint64_t)*pid);
+
+				if (!user || device->node == NO_NODE || !uses_memory_directly(device))
+					continue;
+				if (!pass)
+					user->device = device;
+				else if (user->device && user->device->node != device->node)
+					user->device = NULL;
+			}
+		}
+	}
+}
+
+static void add_inventory(struct workloads *workloads, const struct snapshot *snapshot,
+			  const struct intmap *positions)
+{
+	struct intmap ran = { 0 }, by_pid = { 0 };
+
+	vec_each(process, &snapshot->processes)
+		intmap_put(&ran, (uint64_t)process->id, process);
+	vec_each(entry, &snapshot->inventory->processes) {
+		const struct snap_task *process = intmap_get(&ran, (uint64_t)entry->pid);
+		const size_t at = process ? workloads->of_process[process - snapshot->processes.items]
+					  : intmap_get_index(positions, entry->names.service.key);
+
+		if (at == SIZE_MAX)
+			continue;
+		add_entry(&workloads->list.items[at], entry, snapshot, process);
+		intmap_put(&by_pid, (uint64_t)entry->pid, &workloads->list.items[at]);
+	}
+	add_devices(snapshot->inventory, &by_pid);
+	intmap_clear(&ran, NULL);
+	intmap_clear(&by_pid, NULL);
+}
+
+void workloads_find(struct workloads *workloads, const struct snapshot *snapshot)
+{
+	struct intmap positions = { 0 };
+
+	*workloads = (struct workloads){ .of_process = xcalloc(snapshot->processes.count,
+							       sizeof(size_t)) };
+	for (size_t i = 0; i < snapshot->processes.count; i++) {
+		const struct service service = service_of(&snapshot->processes.items[i]);
+
+		if (intmap_get_index(&positions, service.key) == SIZE_MAX) {
+			intmap_put_index(&positions, service.key, workloads->list.count);
+			vec_add(&workloads->list, (struct workload){ service.key, service });
+		}
+		workloads->of_process[i] = intmap_get_index(&positions, service.key);
+		add_process(&workloads->list.items[workloads->of_process[i]], snapshot, i);
+	}
+	if (snapshot->inventory)
+		add_inventory(workloads, snapshot, &positions);
+	intmap_clear(&positions, NULL);
+}
+
+void workloads_free(struct workloads *workloads)
+{
+	vec_each(workload, &workloads->list) {
+		vec_free(&workload->processes);
+		vec_free(&workload->pids);
+		vec_free(&workload->entries);
+		vec_free(&workload->unseen);
+	}
+	vec_free(&workloads->list);
+	free(workloads->of_process);
+}

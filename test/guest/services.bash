@@ -1,0 +1,202 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154,SC2034 # Other files of scenes set and read some of these variables.
+# The scenes of services.bats.
+
+# judge FILE SOURCE PIDS: the first interval that gives a verdict on enough samples.
+judge() {
+	local seconds
+	for seconds in 4 10 25 60; do
+		numatop --format json -s high -n 1 --interval "$seconds" -p "$3" --source "$2" \
+			--group service --view processes,advice >"$1"
+		holds "$1" '"local":([0-9]+),"remote":([0-9]+)' || continue
+		((BASH_REMATCH[1] + BASH_REMATCH[2] < 400)) || holds "$1" '"verdict":"unknown"' || return 0
+	done
+}
+
+# follow FILE KEY: runs what the first row has under that key.
+follow() {
+	jq -r --arg key "$2" 'select(.view == "advice").rows[0][$key] // ":"' "$1" >"$2"
+	bash "$2" >"$2.out" 2>"$2.err"
+}
+
+# affinities FILE PID: of each of its threads.
+affinities() {
+	grep -h Cpus_allowed_list "/proc/$2/task"/*/status >"$1"
+}
+
+# Each serve_PROGRAM starts it through $via, and sets `server`, and `names` for -p. Each
+# drive_PROGRAM keeps it busy from node 1.
+serve_postgres() {
+	start_postgres
+	psql -qc 'create extension pg_prewarm' -c "select pg_prewarm('pgbench_accounts')" >/dev/null
+	server=$postmaster names=postgres
+}
+
+drive_postgres() {
+	printf '%s\n' '\set a random(1, 190000)' \
+		'select sum(abalance) from pgbench_accounts where aid between :a and :a + 9999' >query
+	: >pgbench.log
+	taskset -c 1 pgbench -n -f query -c 3 -T 1000 -P 1 postgres >pgbench.log 2>&1 &
+	client=$!
+	await holds pgbench.log 'progress: .*, [1-9][0-9.]* tps'
+}
+
+serve_redis() {
+	$via redis-server --port 0 --unixsocket /tmp/redis.$BASHPID --save '' --enable-debug-command yes >server.log &
+	server=$! names=$! socket=/tmp/redis.$!
+	await holds server.log 'ready to accept'
+	redis-cli -s "$socket" debug populate 100000 key 400 >/dev/null
+}
+
+drive_redis() {
+	taskset -c 1 redis-cli -s "$socket" -r -1 eval 'for i = 1, 20 do redis.call("keys", "none*") end' 0 >/dev/null &
+	client=$!
+}
+
+serve_java() {
+	$via java -Xms96m -Xmx96m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "${CLUSTER%/*}" Lookups >server.log &
+	server=$! names=$!
+	await holds server.log ready
+}
+
+serve_sqlite() {
+	$via python3 "$CHECKOUT/test/guest/scan.py" "$PWD/rows.db" >server.log &
+	server=$! names=$!
+	await holds server.log ready
+}
+
+drive() {
+	client=''
+	[[ $(type -t "drive_$1") != function ]] || "drive_$1"
+}
+
+pin_service() {
+	local pid
+	for pid in "$server" $(pgrep -P "$server"); do
+		taskset -apc "$1" "$pid" >/dev/null
+	done
+}
+
+# service SOURCE PROGRAM: it fills its memory on node 1, and is then kept to node 0.
+scene_service() {
+	local via='taskset -c 1' server names client socket
+	"serve_$2"
+	pin_service 0
+	drive "$2"
+	affinities affinity.before "$server"
+	judge before "$1" "$names"
+	follow before command
+	if [[ $client ]]; then
+		kill "$client"
+		drive "$2"
+	fi
+	judge after "$1" "$names"
+	follow before undo
+	affinities affinity.undone "$server"
+	judge undone "$1" "$names"
+	echo "pid $server" >server.truth
+	rm -rf rows.db /tmp/cluster
+}
+
+# layout SOURCE [LOAD OPTION]...: one look at a load, as `via` starts it.
+look_at() {
+	start_placed load -m 32 "$@"
+	judge report ibs "$(pid_of load)"
+}
+
+scene_own_policy() {
+	look_at -f 1 -c 0 -l "$1"
+}
+
+scene_interleaved_elsewhere() {
+	via='numactl --interleave=1,2' look_at -c 0
+}
+
+scene_cached_file() {
+	numactl --membind=1 dd if=/dev/zero of=placed.data bs=1M count=32 status=none
+	via='numactl --interleave=all' look_at -c 0 -l file
+	follow report command
+	judge after ibs "$(pid_of load)"
+	rm placed.data
+}
+
+scene_pinned_pages() {
+	look_at -f 1 -c 0 -l pinned
+	follow report command
+	judge second ibs "$(pid_of load)"
+	follow second command
+	judge after ibs "$(pid_of load)"
+}
+
+scene_pool_is_room() {
+	holds /sys/devices/system/node/node0/meminfo 'MemFree: +([0-9]+)'
+	set_pools $((BASH_REMATCH[1] / 2048 - 12)) 16
+	look_at -f 1 -c 0 -l pool
+	follow report command
+	note_pools
+	judge after ibs "$(pid_of load)"
+	stop_load load
+}
+
+# Its pages are bound to a node whose CPU another load keeps busy.
+scene_busy_node() {
+	start_placed hog -m 32 -f 1 -c 1
+	via='numactl --membind=1' look_at -c 0
+}
+
+scene_any_scope() {
+	local children
+	start_placed load -m 32 -f 0 -c 0 -c 1 -l family
+	read -ra children <"/proc/$(pid_of load)/task/$(pid_of load)/children" || true
+	judge whole ibs tool-placed
+	judge first ibs "${children[0]}"
+	judge last ibs "${children[1]}"
+}
+
+scene_spilt() {
+	fill_node 0 30
+	look_at -f 1 -c 0 -c 1
+}
+
+scene_churn() {
+	trap 'tune numa_balancing 0' EXIT
+	tune numa_balancing 1
+	start_placed load -m 64 -f 0 -c 0 -c 1
+	await is_churning
+}
+
+is_churning() {
+	judge report ibs "$(pid_of load)"
+	holds report '"cause":"balancing"'
+}
+
+# With no flag but -n 1, beside a well-placed load and an idle one that is not.
+scene_health_check() {
+	start_placed load -m 32 -f 0 -c 0
+	via='taskset -c 0' start_placed idler -m 96 -f 1
+	numatop -b --view advice -n 1 >text
+	judge report ibs tool-placed
+}
+
+scene_lasting_unit() {
+	local pid
+	mount -t tmpfs units /etc/systemd/system
+	nsenter -m -t 1 mount --bind "/proc/$BASHPID/root/etc/systemd/system" /etc/systemd/system ||
+		true
+	printf '[Service]\nStandardOutput=file:%s\nExecStart=%s\nCPUAffinity=0\nNUMAPolicy=bind\nNUMAMask=1\n' \
+		"$PWD/server.log" "/usr/bin/redis-server --port 0 --unixsocket /tmp/redis.unit --save '' --enable-debug-command yes" \
+		>/run/systemd/system/store.service
+	for stage in before after; do
+		: >server.log
+		systemctl restart store
+		await holds server.log 'ready to accept'
+		socket=/tmp/redis.unit
+		redis-cli -s $socket debug populate 50000 key 400 >/dev/null
+		drive_redis
+		pid=$(systemctl show -P MainPID store)
+		judge "$stage" ibs "$pid"
+		kill "$client"
+		[[ $stage == after ]] || follow before lasting
+	done
+	systemctl stop store
+}
