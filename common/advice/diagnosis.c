@@ -24,6 +24,17 @@ static void examine(struct examination *exam)
 		continue;
 }
 
+static bool is_undecided(const struct examination *exam)
+{
+	const double free = exam->analysis->remote_by_mobility[MOBILITY_FREE];
+	double decided = 0;
+
+	vec_each(part, &exam->analysis->parts.list)
+		for (size_t i = 0; part->ownership != PART_UNDECIDED && i < part->count; i++)
+			decided += (part->uses[i].place != part->uses[i].mem_node) * part->uses[i].weight;
+	return decided < free / 2 && exam_is_gain(exam, free - decided);
+}
+
 static void start_on(const struct analysis *analysis, int node, struct start_settings *settings)
 {
 	const int id = snapshot_node(analysis->snapshot, (size_t)node)->id;
@@ -109,11 +120,11 @@ struct diagnosis diagnose(const struct analysis *analysis, struct arena *text,
 	struct examination exam = { analysis, text,
 				    snapshot_node(analysis->snapshot, (size_t)analysis->home)->id,
 				    snapshot_node(analysis->snapshot, (size_t)analysis->far)->id };
-	struct diagnosis diagnosis = { 0 };
+	struct diagnosis diagnosis;
 
 	examine(&exam);
 	if (!exam.cause)
-		return diagnosis;
+		return (struct diagnosis){ .undecided = is_undecided(&exam) };
 	*changes = exam.remedy.changes;
 	diagnosis = (struct diagnosis){ exam.cause, add_remarks(&exam), exam.remedy.actions,
 					.predicted_pct = exam_percent(&exam, MAX(exam.remedy.remote, 0)) };

@@ -4,9 +4,6 @@
 
 #include <errno.h>
 
-/* More tasks get a loop. */
-#define MOST_REPEATS 3
-
 /* As the user called us, but from any folder. */
 static void put_our_name(FILE *out)
 {
@@ -23,25 +20,32 @@ static void put_pids(FILE *out, const struct action *action)
 		fprintf(out, "%s%d", i ? "," : " -p ", action->tasks[i]);
 }
 
-/* A task that has ended meanwhile must not keep the others from being done. */
-static void put_for_each_task(FILE *out, const struct action *action)
+static void put_for_task(FILE *out, const struct action *action, const char *task)
 {
 	AUTO_FREE char *cpus = idset_format(&action->cpus), *nodes = idset_format(&action->nodes);
-	const bool loop = action->task_count > MOST_REPEATS;
 
-	for (size_t i = 0; loop && i < action->task_count; i++)
-		fprintf(out, "%s %d", i ? "" : "for p in", action->tasks[i]);
-	for (size_t i = 0; i < (loop ? 1 : action->task_count); i++) {
-		AUTO_FREE char *task = loop ? xstrdup("$p") : xasprintf("%d", action->tasks[i]);
+	if (action->kind == ACTION_MOVE_ALL_PAGES)
+		fprintf(out, "migratepages %s %s %d", task, nodes, action->to);
+	else
+		fprintf(out, "taskset -%spc %s %s", action->kind == ACTION_PIN_PROCESSES ? "a" : "",
+			cpus, task);
+}
 
-		fputs(loop ? "; do " : i ? "; " : "", out);
-		if (action->kind == ACTION_MOVE_ALL_PAGES)
-			fprintf(out, "migratepages %s %s %d", task, nodes, action->to);
-		else
-			fprintf(out, "taskset -%spc %s %s",
-				action->kind == ACTION_PIN_PROCESSES ? "a" : "", cpus, task);
+/* Among several, a task that has ended meanwhile is no failure. */
+static void put_for_each_task(FILE *out, const struct action *action)
+{
+	AUTO_FREE char *first = xasprintf("%d", action->tasks[0]);
+
+	if (action->task_count == 1) {
+		put_for_task(out, action, first);
+		return;
 	}
-	fputs(loop ? "; done" : "", out);
+	fputs("for p in", out);
+	for (size_t i = 0; i < action->task_count; i++)
+		fprintf(out, " %d", action->tasks[i]);
+	fputs("; do test ! -d /proc/$p || ", out);
+	put_for_task(out, action, "$p");
+	fputs("; done", out);
 }
 
 static void put_cpuset(FILE *out, const struct action *action)
@@ -94,7 +98,7 @@ char *shell_command(const struct action *actions)
 	for (const struct action *action = actions; action; action = action->next) {
 		put_action(out, action);
 		if (action->next)
-			fputs(action->next->kind == action->kind || action->task_count > 1 ? "; " : " && ", out);
+			fputs(action->next->kind == action->kind ? "; " : " && ", out);
 	}
 	return membuf_close(&buffer);
 }

@@ -12,6 +12,7 @@ struct diagnosis {
 	const struct action *actions, *undo; /* NULL without the constraints. */
 	const char *lasting;		     /* Or NULL. */
 	double predicted_pct;
+	bool undecided;	    /* It has no cause because the samples do not yet tell who uses what. */
 	unsigned int stage; /* It needs the room that those of earlier stages make. */
 };
 

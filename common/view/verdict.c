@@ -144,8 +144,9 @@ static const char *say_crowding(const struct table *table, const struct workload
 
 bool verdict_explain(struct table *table, const struct row *row)
 {
-	const enum standing standing = verdict_standing(table, row);
 	const struct workload *workload = advice_of(row)->workload;
+	const enum standing standing =
+		workload->diagnosis.undecided ? STANDING_UNSURE : verdict_standing(table, row);
 	const char *reason = "local", *text = "Its accesses are local.";
 
 	if (standing == STANDING_IDLE)

@@ -187,7 +187,7 @@ scene_advice_screen() {
 	start_placed load -f 1 -c 0
 	open_screen numatop -s high -p "$(pid_of load)" --interval 1
 	capture hint 'remote: misplaced'
-	visit advice w 'RUN migratepages'
+	visit advice w 'RUN +migratepages'
 	visit pages p 'hottest remote pages' ' 4K +1 remote'
 	visit question 'h x' 'Move the hot pages'
 	visit declined n 'Q Quit'

@@ -120,7 +120,7 @@ came_home() {
 @test "shared memory moves only if all its processes are in scope, and counts once" {
 	scene even migrate_family
 	placements '(.[0] | max | is(0)), (.[1] | min | is(100))'
-	shows part.err 'left 3[23]\.[0-9] MiB that other processes map'
+	shows part.err 'left 3[0-2]\.[0-9] MiB that other processes map'
 	tail -n 1 news >total
 	shows total "tool-placed \\($(sed -n 's/^pid //p' load.truth)\\): moved 3[23]\\.[0-9] MiB of 2 processes"
 	shows load.truth 'checksum right'

@@ -60,7 +60,8 @@ serve_java() {
 }
 
 serve_sqlite() {
-	$via python3 "$CHECKOUT/test/guest/scan.py" "$PWD/rows.db" >server.log &
+	$via python3 "$CHECKOUT/test/guest/scan.py" fill rows.db
+	taskset -c 0 python3 "$CHECKOUT/test/guest/scan.py" search rows.db >server.log &
 	server=$! names=$!
 	await holds server.log ready
 }
@@ -98,7 +99,7 @@ scene_service() {
 	rm -rf rows.db /tmp/cluster
 }
 
-# layout SOURCE [LOAD OPTION]...: one look at a load, as `via` starts it.
+# [via=PREFIX] look_at [LOAD OPTION]...: starts a load, and judges it into the file "report".
 look_at() {
 	start_placed load -m 32 "$@"
 	judge report ibs "$(pid_of load)"
@@ -180,9 +181,6 @@ scene_health_check() {
 
 scene_lasting_unit() {
 	local pid
-	mount -t tmpfs units /etc/systemd/system
-	nsenter -m -t 1 mount --bind "/proc/$BASHPID/root/etc/systemd/system" /etc/systemd/system ||
-		true
 	printf '[Service]\nStandardOutput=file:%s\nExecStart=%s\nCPUAffinity=0\nNUMAPolicy=bind\nNUMAMask=1\n' \
 		"$PWD/server.log" "/usr/bin/redis-server --port 0 --unixsocket /tmp/redis.unit --save '' --enable-debug-command yes" \
 		>/run/systemd/system/store.service

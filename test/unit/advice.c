@@ -371,6 +371,6 @@ TEST(actions_on_several_processes_are_spelt_in_order_and_a_folder_stays_text)
 	widen.next = action_keep(&text, pin);
 	command = shell_command(action_keep(&text, widen));
 	assert_has(command, "echo 0,2 >'/a'\\''$(b)/cpuset.mems' && "
-			    "taskset -apc 2-3 7; taskset -apc 2-3 9; ");
+			    "for p in 7 9; do test ! -d /proc/$p || taskset -apc 2-3 $p; done && ");
 	assert_has(command, " --migrate --force -p 7,9 -t 30 >/dev/null");
 }
