@@ -200,7 +200,8 @@ static void pin_thread(struct analysis *analysis, const struct flow *first, cons
 		remote += flow->remote * flow->weight;
 	}
 	node = largest(servers, node_count(analysis));
-	sure = thread && weight > 0 && partition_is_sure(servers[node] / weight, weight * weight / square);
+	sure = thread && weight > 0 &&
+	       partition_is_sure(servers[node] / weight, weight * weight / square);
 	if (thread && places[largest(places, node_count(analysis))] < SETTLED_SHARE * weight)
 		analysis->wandered += remote;
 	for (const struct flow *flow = first; flow < end; flow++)
@@ -209,7 +210,9 @@ static void pin_thread(struct analysis *analysis, const struct flow *first, cons
 	if (sure && !thread->exited)
 		vec_add(&analysis->pins,
 			(struct thread_pin){ thread->id, node,
-					     isnan(thread->run_ns) ? analysis->cores * weight / analysis->total : task_cores(analysis->snapshot, thread),
+					     isnan(thread->run_ns)
+						     ? analysis->cores * weight / analysis->total
+						     : task_cores(analysis->snapshot, thread),
 					     largest(places, node_count(analysis)) });
 }
 
@@ -260,6 +263,17 @@ double analysis_if_threads_moved(const struct analysis *analysis, int node)
 
 	vec_each(flow, &analysis->flows)
 		remote += is_remote_from(flow, node) * flow->weight;
+	return remote;
+}
+
+double analysis_if_nothing_follows(const struct analysis *analysis, int node)
+{
+	double remote = 0;
+
+	vec_each(flow, &analysis->flows)
+		remote += (flow->mobility == MOBILITY_UNKNOWN ? flow->remote
+							      : flow->mem_node != node) *
+			  flow->weight;
 	return remote;
 }
 

@@ -46,9 +46,9 @@ struct analysis {
 
 	VEC(struct flow) flows; /* By thread. */
 	double total, remote, remote_by_mobility[MOBILITY_COUNT];
-	double cores, *cores_on; /* That it keeps busy, in all and on each node. */
+	double cores, *cores_on;     /* That it keeps busy, in all and on each node. */
 	double *made_on, *served_by; /* The weight of the accesses to its own memory, by node. */
-	int home;     /* The node on which it makes most accesses. */
+	int home;		     /* The node on which it makes most accesses. */
 	double home_share;
 	int far;	   /* The node that serves most of its remote ones. */
 	double far_share;  /* Of the accesses to its own memory, local ones too. */
@@ -56,7 +56,7 @@ struct analysis {
 	double slow;	   /* The weight of those that nodes without CPUs serve. */
 	double wandered;   /* The weight of the remote ones by threads that ran on several nodes. */
 
-	double cached;	   /* The weight of the remote ones to mapped files. */
+	double cached; /* The weight of the remote ones to mapped files. */
 	/* Of the remote ones with MOBILITY_BOUND, by enum policy_owner. */
 	double bound_by[POLICY_OF_MAPPING + 1];
 	/* The cell with most weight among those to files, and to MOBILITY_SHARED; or NULL. */
@@ -65,7 +65,7 @@ struct analysis {
 	VEC(struct thread_pin) pins;
 	double remote_if_pinned;
 
-	struct parts parts; /* Of the areas whose pages are free to move. */
+	struct parts parts;		      /* Of the areas whose pages are free to move. */
 	VEC(const struct binding *) bindings; /* Beside those. */
 };
 
@@ -79,6 +79,8 @@ void analysis_free(struct analysis *analysis);
 
 /* Each of these is the weight that would be remote. */
 double analysis_if_threads_moved(const struct analysis *analysis, int node);
+/* At worst, after that: the kernel's memory stays where it is too. */
+double analysis_if_nothing_follows(const struct analysis *analysis, int node);
 /* `movable` is a mask, of the pages that move. */
 double analysis_if_pages_moved(const struct analysis *analysis, int node, unsigned int movable);
 double analysis_if_gathered(const struct analysis *analysis, int node);

@@ -46,15 +46,16 @@ bool exam_helps(const struct examination *exam, struct remedy remedy)
 
 struct remedy exam_better(const struct examination *exam, struct remedy first, struct remedy second)
 {
-	return exam_helps(exam, first) &&
-			       !(second.possible && exam_is_gain(exam, first.remote - second.remote))
+	return exam_helps(exam, first) && !(second.possible &&
+					    exam_is_gain(exam, first.remote - second.remote))
 		       ? first
 		       : second;
 }
 
 struct remedy exam_thread_remedy(const struct examination *exam)
 {
-	return exam_better(exam, remedy_move_threads(exam->analysis, exam->analysis->far, exam->text),
+	return exam_better(exam,
+			   remedy_move_threads(exam->analysis, exam->analysis->far, exam->text),
 			   remedy_pin_threads(exam->analysis, exam->text));
 }
 
@@ -73,11 +74,12 @@ const char *exam_why_threads_stay(const struct examination *exam)
 				    exam->far);
 	if (device && device->node == exam->home)
 		return arena_printf(exam->text, "its threads belong beside %s", device->name);
-	if (remedy_move_threads(analysis, analysis->far, exam->text).possible)
+	if (remedy_move_threads(analysis, analysis->far, exam->text).possible ||
+	    analysis_if_nothing_follows(analysis, analysis->far) > analysis->remote)
 		return "to move its threads would gain too little";
-	return arena_printf(exam->text, "node %d has %.1f idle CPUs for the %.1f that it would need",
-			    exam->far,
-			    fmin(idle, fmax(allowed - analysis->cores_on[analysis->far], 0)), needed);
+	return arena_printf(
+		exam->text, "node %d has %.1f idle CPUs for the %.1f that it would need", exam->far,
+		fmin(idle, fmax(allowed - analysis->cores_on[analysis->far], 0)), needed);
 }
 
 double exam_rate(const struct examination *exam, enum vm_counter counter)

@@ -46,7 +46,8 @@ double exam_own_remote(const struct examination *exam);
 bool exam_is_gain(const struct examination *exam, double weight);
 bool exam_helps(const struct examination *exam, struct remedy remedy);
 /* The first, if it helps and the second does not do clearly better. */
-struct remedy exam_better(const struct examination *exam, struct remedy first, struct remedy second);
+struct remedy exam_better(const struct examination *exam, struct remedy first,
+			  struct remedy second);
 /* All its threads to the far node, or each to its own pages. */
 struct remedy exam_thread_remedy(const struct examination *exam);
 /* Why the threads stay, as a clause. */

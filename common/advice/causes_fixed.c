@@ -18,7 +18,8 @@ bool examine_device(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
 	const struct device *device = analysis->workload->device;
-	const int node = device ? topology_find(&analysis->snapshot->topology, device->node) : NO_NODE;
+	const int node =
+		device ? topology_find(&analysis->snapshot->topology, device->node) : NO_NODE;
 	struct remedy remedy;
 
 	if (node == NO_NODE || node == analysis->home || analysis->home_share < ONE_NODE)
@@ -29,13 +30,14 @@ bool examine_device(struct examination *exam)
 			return false;
 		remedy = remedy_look(analysis, "devices,nodes", exam->text);
 	}
-	return exam_conclude(exam, "device", remedy,
-			     "It runs on node %d, and uses %s on node %d. The samples do not show what "
-			     "that costs the device's transfers. %s",
-			     exam->home, device->name, device->node,
-			     remedy.changes ? "Move it beside the device."
-					    : "It cannot move there now: that takes idle CPUs, room, "
-					      "and pages that are free to move.");
+	return exam_conclude(
+		exam, "device", remedy,
+		"It runs on node %d, and uses %s on node %d. The samples do not show what "
+		"that costs the device's transfers. %s",
+		exam->home, device->name, device->node,
+		remedy.changes ? "Move it beside the device."
+			       : "It cannot move there now: that takes idle CPUs, room, "
+				 "and pages that are free to move.");
 }
 
 /* Whichever service its pages went to, they would leave another. */
@@ -51,12 +53,13 @@ bool examine_segment(struct examination *exam)
 	node = analysis_segment(analysis, &made, &served);
 	if (made < MOST_PAGES && served >= MOST_PAGES) {
 		exam->prevention = PREVENT_INTERLEAVE;
-		exam_conclude(exam, "shared", remedy_look(analysis, "areas", exam->text),
-			      "Several nodes use memory that it shares with other processes, and node "
-			      "%d serves %.0f%% of those accesses. Restart them under numactl "
-			      "--interleave=all: that spreads the load, and does not lower their "
-			      "remote share.",
-			      id_of(exam, node), 100 * served);
+		exam_conclude(
+			exam, "shared", remedy_look(analysis, "areas", exam->text),
+			"Several nodes use memory that it shares with other processes, and node "
+			"%d serves %.0f%% of those accesses. Restart them under numactl "
+			"--interleave=all: that spreads the load, and does not lower their "
+			"remote share.",
+			id_of(exam, node), 100 * served);
 	}
 	return made < MOST_PAGES;
 }
@@ -79,14 +82,15 @@ bool examine_pinned(struct examination *exam)
 				    exam_why_threads_stay(exam));
 		exam->prevention = PREVENT_AT_HOME;
 	}
-	return exam_conclude(exam, "pinned", remedy,
-			     "%.0f%% of its accesses are remote, mostly to node %d, and those pages "
-			     "cannot move: %s. %s",
-			     exam_percent(exam, pinned), exam->far,
-			     analysis->constraints->move_failed
-				     ? "the kernel has tried and failed, as it does when a driver pins them"
-				     : "a driver has pinned them",
-			     step);
+	return exam_conclude(
+		exam, "pinned", remedy,
+		"%.0f%% of its accesses are remote, mostly to node %d, and those pages "
+		"cannot move: %s. %s",
+		exam_percent(exam, pinned), exam->far,
+		analysis->constraints->move_failed
+			? "the kernel has tried and failed, as it does when a driver pins them"
+			: "a driver has pinned them",
+		step);
 }
 
 static struct remedy policy_remedy(const struct examination *exam, bool cpuset, const char **step)
@@ -125,15 +129,18 @@ bool examine_policy(struct examination *exam)
 	remedy = policy_remedy(exam, cpuset, &step);
 	if (!of_task)
 		origin = analysis->bound_by[POLICY_OF_THREAD] > bound / 2
-				 ? " One of its threads sets that policy itself, and numactl cannot override it."
-				 : " The program sets that policy itself, with mbind(), and numactl cannot override it.";
+				 ? " One of its threads sets that policy itself, and numactl "
+				   "cannot override it."
+				 : " The program sets that policy itself, with mbind(), and "
+				   "numactl cannot override it.";
 	if (remedy.node == NO_NODE)
 		exam->prevention = of_task ? PREVENT_AT_HOME : PREVENT_NOTHING;
-	return exam_conclude(exam, "policy", remedy,
-			     "%s binds its pages to node %d, away from the threads that make %.0f%% of "
-			     "its accesses. Moved pages do not last, as new ones go back; %s.%s",
-			     cpuset ? "Its cpuset" : "A memory policy", exam->far,
-			     exam_percent(exam, bound), step, origin);
+	return exam_conclude(
+		exam, "policy", remedy,
+		"%s binds its pages to node %d, away from the threads that make %.0f%% of "
+		"its accesses. Moved pages do not last, as new ones go back; %s.%s",
+		cpuset ? "Its cpuset" : "A memory policy", exam->far, exam_percent(exam, bound),
+		step, origin);
 }
 
 /* Received packets are put on the node that takes the card's interrupts. */
@@ -164,10 +171,11 @@ static bool conclude_card(struct examination *exam, const struct device *card, i
 				    "/proc/irq/N/smp_affinity_list, if it is the card's main user.",
 				    exam->home);
 	}
-	return exam_conclude(exam, "device", remedy,
-			     "%.0f%% of its accesses are the kernel's, to node %d. That node takes the "
-			     "interrupts of %s, and so holds the packets that it receives. %s",
-			     exam_percent(exam, served), id_of(exam, node), card->name, step);
+	return exam_conclude(
+		exam, "device", remedy,
+		"%.0f%% of its accesses are the kernel's, to node %d. That node takes the "
+		"interrupts of %s, and so holds the packets that it receives. %s",
+		exam_percent(exam, served), id_of(exam, node), card->name, step);
 }
 
 bool examine_kernel(struct examination *exam)
@@ -185,10 +193,11 @@ bool examine_kernel(struct examination *exam)
 	card = analysis->home_share >= ONE_NODE ? card_on(analysis, id_of(exam, node)) : NULL;
 	if (card && share >= MOST_PAGES)
 		return conclude_card(exam, card, node, share * kernel);
-	return exam_conclude(exam, "kernel", remedy_look(analysis, "functions", exam->text),
-			     "%.0f%% of its remote accesses are to the kernel's memory, such as socket "
-			     "buffers and the page cache, and %.0f%% of those go to node %d. Moving the "
-			     "process's pages will not help; the command shows which kernel code makes "
-			     "them.",
-			     100 * kernel / analysis->remote, 100 * share, id_of(exam, node));
+	return exam_conclude(
+		exam, "kernel", remedy_look(analysis, "functions", exam->text),
+		"%.0f%% of its remote accesses are to the kernel's memory, such as socket "
+		"buffers and the page cache, and %.0f%% of those go to node %d. Moving the "
+		"process's pages will not help; the command shows which kernel code makes "
+		"them.",
+		100 * kernel / analysis->remote, 100 * share, id_of(exam, node));
 }

@@ -38,17 +38,19 @@ bool examine_wandering(struct examination *exam)
 	remedy = exam_better(exam, exam_thread_remedy(exam),
 			     remedy_gather(analysis, analysis->home, exam->text));
 	return exam_helps(exam, remedy) &&
-	       exam_conclude(exam, "wandering", remedy,
-			     "Threads that ran on several nodes, away from their pages, made %.0f%% of "
-			     "its remote accesses: pin them.",
-			     100 * analysis->wandered / analysis->remote);
+	       exam_conclude(
+		       exam, "wandering", remedy,
+		       "Threads that ran on several nodes, away from their pages, made %.0f%% of "
+		       "its remote accesses: pin them.",
+		       100 * analysis->wandered / analysis->remote);
 }
 
 static const char *name_fullness(const struct examination *exam, int node)
 {
 	const struct constraints *constraints = exam->analysis->constraints;
 
-	return constraints && (double)node_bytes_of(&constraints->resident, node_of(exam, node)->id) >=
+	return constraints && (double)node_bytes_of(&constraints->resident,
+						    node_of(exam, node)->id) >=
 				       SPILT_FROM * (double)node_bytes_total(&constraints->resident)
 		       ? "spill"
 		       : "node-full";
@@ -64,10 +66,9 @@ static bool conclude_full(struct examination *exam, uint64_t needed)
 					has_memory ? ", or free memory" : "");
 
 	if (has_memory)
-		state = arena_printf(exam->text,
-				     "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere",
-				     mebibytes(remedy_room(analysis, analysis->home)),
-				     mebibytes(needed));
+		state = arena_printf(
+			exam->text, "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere",
+			mebibytes(remedy_room(analysis, analysis->home)), mebibytes(needed));
 	if (!exam_helps(exam, remedy)) {
 		remedy = remedy_look(analysis, "nodes", exam->text);
 		step = arena_printf(exam->text, "no move is a gain, since %s%s",
@@ -123,13 +124,13 @@ static bool conclude_cached(struct examination *exam, struct remedy remedy, cons
 {
 	const struct analysis *analysis = exam->analysis;
 
-	return exam_conclude(exam, "page-cache", remedy,
-			     "Its threads run on node %d, and %.0f%% of their accesses go to mapped files "
-			     "that are cached elsewhere, such as %s: move %s No policy or restart moves "
-			     "cached pages; they stay until they are dropped.",
-			     exam->home, exam_percent(exam, analysis->cached),
-			     analysis->snapshot->areas.items[analysis->file->key.area].mapping.name,
-			     step);
+	return exam_conclude(
+		exam, "page-cache", remedy,
+		"Its threads run on node %d, and %.0f%% of their accesses go to mapped files "
+		"that are cached elsewhere, such as %s: move %s No policy or restart moves "
+		"cached pages; they stay until they are dropped.",
+		exam->home, exam_percent(exam, analysis->cached),
+		analysis->snapshot->areas.items[analysis->file->key.area].mapping.name, step);
 }
 
 bool examine_one_node(struct examination *exam)
@@ -157,15 +158,17 @@ bool examine_one_node(struct examination *exam)
 				    "nothing for now. Other services map those pages too, and %s.",
 				    exam_why_threads_stay(exam));
 	} else if (remedy.node != analysis->home) {
-		step = exam_helps(exam, pages) ? "the threads, which is cheaper than moving the pages."
-					       : "the threads, since those pages are not free to move.";
+		step = exam_helps(exam, pages)
+			       ? "the threads, which is cheaper than moving the pages."
+			       : "the threads, since those pages are not free to move.";
 	}
 	if (analysis->file && analysis->cached > exam_own_remote(exam) / 2)
 		return conclude_cached(exam, remedy, step);
-	return exam_conclude(exam, "misplaced", remedy,
-			     "Its threads run on node %d, and %.0f%% of their accesses go to pages on "
-			     "node %d: move %s",
-			     exam->home, exam_percent(exam, analysis->far_remote), exam->far, step);
+	return exam_conclude(
+		exam, "misplaced", remedy,
+		"Its threads run on node %d, and %.0f%% of their accesses go to pages on "
+		"node %d: move %s",
+		exam->home, exam_percent(exam, analysis->far_remote), exam->far, step);
 }
 
 /* The nodes that own parts of its memory. Returns how many. */
@@ -200,25 +203,27 @@ bool examine_parts(struct examination *exam)
 		remedy = remedy_pin_threads(analysis, exam->text);
 		if (!exam_helps(exam, remedy))
 			remedy = remedy_look(analysis, "areas,nodes", exam->text);
-		return exam_conclude(exam, "spill", remedy,
-				     "Its threads on nodes %s use separate parts of its memory, and "
-				     "some of those nodes have no room for theirs; %s.",
-				     list,
-				     remedy.changes ? "move the threads, or free memory"
-						    : "free memory there");
+		return exam_conclude(
+			exam, "spill", remedy,
+			"Its threads on nodes %s use separate parts of its memory, and "
+			"some of those nodes have no room for theirs; %s.",
+			list,
+			remedy.changes ? "move the threads, or free memory" : "free memory there");
 	}
 	if (several && analysis->far_share >= MOST_PAGES) {
 		exam->prevention = PREVENT_IN_SOURCE;
-		return exam_conclude(exam, "first-touch", remedy,
-				     "Its threads on nodes %s use separate parts of its memory, but node "
-				     "%d serves %.0f%% of the accesses, as if one thread had initialised "
-				     "it all: move each part to its user.",
-				     list, exam->far, 100 * analysis->far_share);
+		return exam_conclude(
+			exam, "first-touch", remedy,
+			"Its threads on nodes %s use separate parts of its memory, but node "
+			"%d serves %.0f%% of the accesses, as if one thread had initialised "
+			"it all: move each part to its user.",
+			list, exam->far, 100 * analysis->far_share);
 	}
-	return exam_conclude(exam, "misplaced", remedy,
-			     "Its threads on node%s %s make most accesses to parts of its memory that "
-			     "are on other nodes: move each part to its user.",
-			     several ? "s" : "", list);
+	return exam_conclude(
+		exam, "misplaced", remedy,
+		"Its threads on node%s %s make most accesses to parts of its memory that "
+		"are on other nodes: move each part to its user.",
+		several ? "s" : "", list);
 }
 
 /* A node that makes more of the accesses than it serves, and has no room to make that up. */
@@ -226,8 +231,8 @@ bool examine_spill(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
 
-	for (int node = 0; analysis->constraints &&
-			   node < (int)analysis->snapshot->topology.nodes.count;
+	for (int node = 0;
+	     analysis->constraints && node < (int)analysis->snapshot->topology.nodes.count;
 	     node++) {
 		const double deficit = analysis->made_on[node] - analysis->served_by[node];
 		const double needed = (double)node_bytes_total(&analysis->constraints->resident) *
@@ -238,8 +243,10 @@ bool examine_spill(struct examination *exam)
 			continue;
 		return exam_conclude(
 			exam, "spill", remedy_look(analysis, "nodes,placement", exam->text),
-			"Node %d is full. It makes %.0f%% of the accesses and serves only %.0f%%, since "
-			"the pages went to other nodes. No move is a gain: free memory there, or add "
+			"Node %d is full. It makes %.0f%% of the accesses and serves only %.0f%%, "
+			"since "
+			"the pages went to other nodes. No move is a gain: free memory there, or "
+			"add "
 			"some.",
 			node_of(exam, node)->id, exam_percent(exam, analysis->made_on[node]),
 			exam_percent(exam, analysis->served_by[node]));
@@ -270,10 +277,11 @@ bool examine_balancing(struct examination *exam)
 	    weigh_shared(exam->analysis, &on_far) < exam->analysis->total / 2)
 		return false;
 	exam->prevention = PREVENT_INTERLEAVE;
-	return exam_conclude(exam, "balancing", remedy_look(exam->analysis, "nodes", exam->text),
-			     "Threads on several nodes use the same pages, so no node is right for them, "
-			     "and NUMA balancing keeps moving pages. It leaves alone what has a memory "
-			     "policy: restart it with one.");
+	return exam_conclude(
+		exam, "balancing", remedy_look(exam->analysis, "nodes", exam->text),
+		"Threads on several nodes use the same pages, so no node is right for them, "
+		"and NUMA balancing keeps moving pages. It leaves alone what has a memory "
+		"policy: restart it with one.");
 }
 
 bool examine_shared(struct examination *exam)
@@ -290,9 +298,10 @@ bool examine_shared(struct examination *exam)
 	if (!remedy.possible || exam_is_gain(exam, (remedy.remote - analysis->remote) / 2))
 		return false;
 	exam->prevention = PREVENT_INTERLEAVE;
-	return exam_conclude(exam, "shared", remedy,
-			     "Threads on several nodes use the same pages, and node %d serves %.0f%% of "
-			     "those accesses. Interleaving spreads that load, and does not lower the "
-			     "remote share.",
-			     exam->far, 100 * on_far / shared);
+	return exam_conclude(
+		exam, "shared", remedy,
+		"Threads on several nodes use the same pages, and node %d serves %.0f%% of "
+		"those accesses. Interleaving spreads that load, and does not lower the "
+		"remote share.",
+		exam->far, 100 * on_far / shared);
 }

@@ -31,7 +31,8 @@ static bool is_undecided(const struct examination *exam)
 
 	vec_each(part, &exam->analysis->parts.list)
 		for (size_t i = 0; part->ownership != PART_UNDECIDED && i < part->count; i++)
-			decided += (part->uses[i].place != part->uses[i].mem_node) * part->uses[i].weight;
+			decided += (part->uses[i].place != part->uses[i].mem_node) *
+				   part->uses[i].weight;
 	return decided < free / 2 && exam_is_gain(exam, free - decided);
 }
 
@@ -63,8 +64,10 @@ static const char *find_lasting(const struct examination *exam)
 	AUTO_FREE char *line = NULL;
 
 	if (exam->prevention == PREVENT_IN_SOURCE)
-		return "# In the source, initialise the data in parallel, each part by the thread that "
-		       "will use it, and keep the threads in place (OpenMP: the same schedule(static), "
+		return "# In the source, initialise the data in parallel, each part by the thread "
+		       "that "
+		       "will use it, and keep the threads in place (OpenMP: the same "
+		       "schedule(static), "
 		       "and OMP_PROC_BIND=spread).";
 	if (exam->prevention == PREVENT_INTERLEAVE)
 		start_spread(analysis, &settings);
@@ -96,18 +99,30 @@ static const char *add_remarks(const struct examination *exam)
 	fputs(exam->evidence, out);
 	if (actions && actions->kind == ACTION_PIN_PROCESSES &&
 	    analysis->constraints->cpuset.pinned_apart)
-		fputs(" The command replaces the affinity of each thread, and they differ now.", out);
+		fputs(" The command replaces the affinity of each thread, and they differ now.",
+		      out);
 	if (exam->remedy.changes && strcmp(exam->cause, "device") != 0 &&
 	    kernel_pct >= NOTABLE_KERNEL_PCT)
 		fprintf(out, " The prediction leaves in the %.0f points that are the kernel's.",
 			kernel_pct);
+	if (actions && actions->kind == ACTION_PIN_PROCESSES && !actions->next) {
+		const double worst = exam_percent(
+			exam, analysis_if_nothing_follows(analysis, exam->remedy.node));
+
+		if (worst >= exam_percent(exam, exam->remedy.remote) + NOTABLE_KERNEL_PCT)
+			fprintf(out,
+				" If its kernel buffers stay where they are, it will be %.0f%% "
+				"remote.",
+				worst);
+	}
 	if (analysis->workload->unseen.count)
-		fprintf(out,
-			" Its %zu running threads out of scope are taken to use shared memory alike.",
-			analysis->workload->unseen.count);
+		fputs(" Its threads out of scope are taken to use shared memory alike, and the "
+		      "prediction is for them all.",
+		      out);
 	if (exam_rate(exam, VM_HINT_FAULTS) >= NOTABLE_HINT_RATE)
 		fprintf(out,
-			" NUMA balancing costs the machine %.0f hint faults a second, and moves %.0f "
+			" NUMA balancing costs the machine %.0f hint faults a second, and moves "
+			"%.0f "
 			"pages.",
 			exam_rate(exam, VM_HINT_FAULTS), exam_rate(exam, VM_MIGRATED));
 	evidence = membuf_close(&buffer);
@@ -127,7 +142,8 @@ struct diagnosis diagnose(const struct analysis *analysis, struct arena *text,
 		return (struct diagnosis){ .undecided = is_undecided(&exam) };
 	*changes = exam.remedy.changes;
 	diagnosis = (struct diagnosis){ exam.cause, add_remarks(&exam), exam.remedy.actions,
-					.predicted_pct = exam_percent(&exam, MAX(exam.remedy.remote, 0)) };
+					.predicted_pct =
+						exam_percent(&exam, MAX(exam.remedy.remote, 0)) };
 	if (analysis->constraints) {
 		diagnosis.undo = undo_actions(analysis->workload, diagnosis.actions, text);
 		diagnosis.lasting = find_lasting(&exam);

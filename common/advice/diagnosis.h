@@ -1,4 +1,5 @@
-/* Why a service's accesses are remote, and what to do about it. docs/advice.md has the reasoning. */
+/* Why a service's accesses are remote, and what to do about it. docs/advice.md has the reasoning.
+ */
 #pragma once
 
 #include "common/advice/analysis.h"

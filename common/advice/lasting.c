@@ -67,7 +67,8 @@ static void put_libvirt(FILE *out, const struct start_words *words, const struct
 		vec_each(thread, &(*entry)->threads)
 			if (thread->is_vcpu)
 				fprintf(out,
-					" && virsh vcpupin --domain %s --config --vcpu %d --cpulist %s",
+					" && virsh vcpupin --domain %s --config --vcpu %d "
+					"--cpulist %s",
 					words->name, vcpu++, words->cpus);
 }
 
@@ -79,8 +80,10 @@ static bool is_in(const struct workload *workload, const char *pattern)
 char *lasting_format(const struct workload *workload, const struct start_settings *settings)
 {
 	const struct service *service = &workload->service;
-	AUTO_FREE char *nodes = idset_format(&settings->nodes), *cpus = idset_format(&settings->cpus);
-	AUTO_FREE char *allowed = idset_format(&settings->allowed), *name = text_quote(service->name);
+	AUTO_FREE char *nodes = idset_format(&settings->nodes),
+		       *cpus = idset_format(&settings->cpus);
+	AUTO_FREE char *allowed = idset_format(&settings->allowed),
+		       *name = text_quote(service->name);
 	const struct start_words words = { settings, nodes, cpus, allowed, name };
 	const bool contained = service->kind == SERVICE_CONTAINER && *cpus;
 	struct membuf buffer;

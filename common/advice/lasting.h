@@ -4,7 +4,8 @@
 #include "common/advice/workload.h"
 
 enum start_policy {
-	START_PREFERRED, /* Unlike a binding, it cannot run out of memory while other nodes have some. */
+	START_PREFERRED, /* Unlike a binding, it cannot run out of memory while other nodes have
+			    some. */
 	START_INTERLEAVED,
 	START_LOCAL,
 };

@@ -45,6 +45,9 @@ static void judge(struct part *part, size_t nodes)
 		square += use->square;
 		part->user = weights[use->place] > weights[part->user] ? use->place : part->user;
 	}
+	for (size_t node = 0; node < MIN(nodes, PART_NODES); node++)
+		part->users[node / 64] |= (uint64_t)(weights[node] > weights[part->user] / 5)
+					  << node % 64;
 	share = fmin(weights[part->user] / weight, 1);
 	count = weight * weight / square;
 	if (partition_is_sure(share, count))
@@ -261,12 +264,8 @@ void partition(struct parts *parts, const struct page_usage *usage, const struct
 void part_destinations(const struct part *part, const struct topology *topology,
 		       struct idset *users)
 {
-	AUTO_FREE double *weights = xcalloc(topology->nodes.count, sizeof(double));
-
-	for (const struct page_use *use = part->uses; use < part->uses + part->count; use++)
-		weights[use->place] += use->weight;
-	for (size_t node = 0; node < topology->nodes.count; node++)
-		if ((part->ownership == PART_SHARED ? weights[node] > weights[part->user] / 5
+	for (size_t node = 0; node < MIN(topology->nodes.count, PART_NODES); node++)
+		if ((part->ownership == PART_SHARED ? part->users[node / 64] >> node % 64 & 1
 						    : (int)node == part->user) &&
 		    node_has_memory(&topology->nodes.items[node]))
 			idset_add(users, topology->nodes.items[node].id);

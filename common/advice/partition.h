@@ -6,6 +6,9 @@
 
 #include "common/advice/page_usage.h"
 
+/* As many as Linux can have. */
+#define PART_NODES 1024
+
 enum ownership {
 	PART_UNDECIDED,
 	PART_OWNED,  /* One node surely makes most of its accesses. */
@@ -17,7 +20,8 @@ struct part {
 	const struct page_use *uses;
 	size_t count;
 	enum ownership ownership;
-	int user; /* The index of the node that uses it most. */
+	int user;			 /* The index of the node that uses it most. */
+	uint64_t users[PART_NODES / 64]; /* A bit for the index of each that uses it much. */
 	/* A relative by a fork, which may still share its pages, uses them from another node. */
 	bool contested;
 };

@@ -140,9 +140,9 @@ void plan_make(const struct snapshot *snapshot, struct workload *const *workload
 	planning.analyses = xcalloc(count, sizeof(*planning.analyses));
 	measure_capacity(&planning);
 	for (size_t i = 0; i < count; i++) {
-		planning.analyses[i] = (struct analysis){ snapshot, workloads[i],
-							  workloads[i]->constraints,
-							  planning.capacity };
+		planning.analyses[i] =
+			(struct analysis){ snapshot, workloads[i], workloads[i]->constraints,
+					   planning.capacity };
 		vec_each(process, &workloads[i]->processes)
 			intmap_put(&planning.by_process, snapshot->processes.items[*process].serial,
 				   &planning.analyses[i]);

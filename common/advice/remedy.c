@@ -30,14 +30,14 @@ static int node_count(const struct analysis *analysis)
 static struct remedy new_move(const struct analysis *analysis, double remote, int node,
 			      struct arena *arena)
 {
-	return (struct remedy){
-		true, .remote = remote, .node = node,
-		.changes = arena_zeroed(arena, (size_t)node_count(analysis) *
-						       sizeof(struct node_capacity))
-	};
+	return (struct remedy){ true, .remote = remote, .node = node,
+				.changes =
+					arena_zeroed(arena, (size_t)node_count(analysis) *
+								    sizeof(struct node_capacity)) };
 }
 
-/* Puts it before the actions that the remedy has. It is for the whole service, unless it has tasks. */
+/* Puts it before the actions that the remedy has. It is for the whole service, unless it has tasks.
+ */
 static void prepend(const struct analysis *analysis, struct remedy *remedy, struct action action,
 		    struct arena *arena)
 {
@@ -70,7 +70,8 @@ static uint64_t huge_bytes_away(const struct analysis *analysis, int node)
 
 static uint64_t plain_room(const struct analysis *analysis, int node)
 {
-	const uint64_t room = node_bytes_of(&analysis->constraints->room, node_of(analysis, node)->id);
+	const uint64_t room =
+		node_bytes_of(&analysis->constraints->room, node_of(analysis, node)->id);
 
 	return (uint64_t)fmax((double)room + analysis->capacity[node].bytes, 0);
 }
@@ -87,8 +88,8 @@ static uint64_t huge_room(const struct analysis *analysis, int node)
 static bool would_fit(const struct analysis *analysis, int node)
 {
 	const uint64_t huge = huge_bytes_away(analysis, node);
-	const uint64_t plain = remedy_bytes_away(analysis, node) -
-			       MIN(huge, remedy_bytes_away(analysis, node));
+	const uint64_t plain =
+		remedy_bytes_away(analysis, node) - MIN(huge, remedy_bytes_away(analysis, node));
 
 	return huge <= huge_room(analysis, node) && plain <= plain_room(analysis, node);
 }
@@ -139,7 +140,7 @@ static bool can_run(const struct analysis *analysis, int node, double more)
 	const int count = idset_count(&cpus);
 
 	idset_free(&cpus);
-	if (device && device->node != node_of(analysis, node)->id && more > 0 &&
+	if (device && device->node != node_of(analysis, node)->id &&
 	    device->node == node_of(analysis, analysis->home)->id)
 		return false;
 	return count && analysis->cores_on[node] + more <= CROWDING * count &&
@@ -156,8 +157,14 @@ static bool move_threads(const struct analysis *analysis, int node, struct remed
 		remedy->changes[other].cores = analysis->cores_on[other];
 	remedy->changes[node].cores -= analysis->cores;
 	prepend(analysis, remedy,
-		(struct action){ ACTION_PIN_PROCESSES, .cpus = remedy_cpus(analysis, node) }, arena);
+		(struct action){ ACTION_PIN_PROCESSES, .cpus = remedy_cpus(analysis, node) },
+		arena);
 	return true;
+}
+
+static bool may_lose(const struct analysis *analysis, int node)
+{
+	return analysis_if_nothing_follows(analysis, node) > analysis->remote;
 }
 
 struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena)
@@ -165,20 +172,26 @@ struct remedy remedy_move_threads(const struct analysis *analysis, int node, str
 	struct remedy remedy =
 		new_move(analysis, analysis_if_threads_moved(analysis, node), node, arena);
 
-	return move_threads(analysis, node, &remedy, arena) ? remedy : impossible;
+	return !may_lose(analysis, node) && move_threads(analysis, node, &remedy, arena)
+		       ? remedy
+		       : impossible;
 }
 
 struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena)
 {
 	struct remedy remedy = new_move(analysis, analysis->remote_if_pinned, NO_NODE, arena);
+	bool together = true;
 
 	if (!analysis->pins.count || analysis->pins.count > MOST_THREADS_NAMED ||
 	    analysis->workload->unseen.count)
 		return impossible;
 	vec_each(pin, &analysis->pins) {
+		together &= pin->node == analysis->pins.items->node;
 		remedy.changes[pin->from].cores += pin->cores;
 		remedy.changes[pin->node].cores -= pin->cores;
 	}
+	if (together && may_lose(analysis, analysis->pins.items->node))
+		return impossible;
 	for (size_t i = analysis->pins.count; i-- > 0;) {
 		const struct thread_pin *pin = &analysis->pins.items[i];
 
@@ -257,7 +270,8 @@ struct remedy remedy_gather(const struct analysis *analysis, int node, struct ar
 	struct remedy remedy = remedy_move_pages(analysis, node, arena);
 
 	remedy.remote = analysis_if_gathered(analysis, node);
-	return remedy.possible && move_threads(analysis, node, &remedy, arena) ? remedy : impossible;
+	return remedy.possible && move_threads(analysis, node, &remedy, arena) ? remedy
+									       : impossible;
 }
 
 /* It keeps the nodes that it has, since others in the cgroup may need them. */
@@ -319,8 +333,8 @@ static double resident_share(const struct analysis *analysis)
 static void claim_bytes(const struct analysis *analysis, int node, uint64_t bytes,
 			struct node_capacity *change)
 {
-	const uint64_t huge = MIN(MIN(huge_bytes_away(analysis, node), huge_room(analysis, node)),
-				  bytes);
+	const uint64_t huge =
+		MIN(MIN(huge_bytes_away(analysis, node), huge_room(analysis, node)), bytes);
 
 	change->huge_bytes = -(double)huge;
 	change->bytes = -(double)MIN(bytes, plain_room(analysis, node));
@@ -330,11 +344,11 @@ static struct remedy migrate(const struct analysis *analysis, enum migrate_mode 
 			     uint64_t most_bytes, struct arena *arena)
 {
 	AUTO_FREE double *intake = xcalloc((size_t)node_count(analysis), sizeof(double));
-	struct remedy remedy = new_move(analysis,
-					mode == MIGRATE_INTERLEAVE
-						? analysis_if_interleaved(analysis)
-						: analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
-					NO_NODE, arena);
+	struct remedy remedy = new_move(
+		analysis,
+		mode == MIGRATE_INTERLEAVE ? analysis_if_interleaved(analysis)
+					   : analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
+		NO_NODE, arena);
 	const double resident = analysis->constraints ? resident_share(analysis) : 0;
 	struct idset takers = { 0 };
 	uint64_t bytes = 0;

@@ -34,12 +34,13 @@ static void unpin_processes(struct undoing *undoing)
 
 	vec_each(each, &workload->entries) {
 		const struct inventory_process *entry = *each;
-		const struct idset *own = entry->threads.count ? &entry->threads.items[0].affinity
-							       : usual;
+		const struct idset *own =
+			entry->threads.count ? &entry->threads.items[0].affinity : usual;
 
 		vec_each(thread, &entry->threads)
 			if (!idset_equal(&thread->affinity, own))
-				pin(undoing, ACTION_PIN_THREADS, &thread->tid, 1, &thread->affinity);
+				pin(undoing, ACTION_PIN_THREADS, &thread->tid, 1,
+				    &thread->affinity);
 		if (!idset_equal(own, usual))
 			pin(undoing, ACTION_PIN_PROCESSES, &entry->pid, 1, own);
 	}

@@ -74,7 +74,8 @@ static void add_devices(const struct inventory *inventory, const struct intmap *
 			vec_each(pid, &device->users) {
 				struct workload *user = intmap_get(by_pid, (uint64_t)*pid);
 
-				if (!user || device->node == NO_NODE || !uses_memory_directly(device))
+				if (!user || device->node == NO_NODE ||
+				    !uses_memory_directly(device))
 					continue;
 				if (!pass)
 					user->device = device;
@@ -94,8 +95,9 @@ static void add_inventory(struct workloads *workloads, const struct snapshot *sn
 		intmap_put(&ran, (uint64_t)process->id, process);
 	vec_each(entry, &snapshot->inventory->processes) {
 		const struct snap_task *process = intmap_get(&ran, (uint64_t)entry->pid);
-		const size_t at = process ? workloads->of_process[process - snapshot->processes.items]
-					  : intmap_get_index(positions, entry->names.service.key);
+		const size_t at =
+			process ? workloads->of_process[process - snapshot->processes.items]
+				: intmap_get_index(positions, entry->names.service.key);
 
 		if (at == SIZE_MAX)
 			continue;

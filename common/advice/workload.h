@@ -1,4 +1,5 @@
-/* A service as advice sees it: its processes in one snapshot, those out of scope, and its devices. */
+/* A service as advice sees it: its processes in one snapshot, those out of scope, and its devices.
+ */
 #pragma once
 
 #include "common/advice/action.h"

@@ -306,7 +306,8 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 	numbers_sort(&inside);
 	if (count > 1 && most_bytes == UINT64_MAX)
 		outsiders_read(&outsiders, &inside, SERVICE_NS * 20);
-	for (until = clock_now() + SERVICE_NS; tried < count && (tried < 2 || clock_now() < until);) {
+	for (until = clock_now() + SERVICE_NS;
+	     tried < count && (tried < 2 || clock_now() < until);) {
 		struct constraints *one = read_process(root, pids[tried++], most_bytes,
 						       outsiders.complete ? &outsiders : NULL);
 

@@ -38,7 +38,8 @@ struct constraints {
 	bool has_sockets;
 	struct node_bytes room, huge_room; /* See room.h. */
 
-	/* More of its service. The sizes, the cpuset's CPUs and `mems` above are then of them all. */
+	/* More of its service. The sizes, the cpuset's CPUs and `mems` above are then of them all.
+	 */
 	VEC(struct constraints *) others;
 };
 

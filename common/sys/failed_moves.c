@@ -27,7 +27,7 @@ static bool read_note(struct move_note *note, const char *path)
 
 	for (size_t i = 0; at && i < ARRAY_SIZE(fields); i++)
 		*fields[i] = strtoull(at, &at, 10);
-	return at && *at == '\n';
+	return at;
 }
 
 /* Without the right to, nothing is learnt. */

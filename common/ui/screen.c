@@ -169,7 +169,8 @@ static int draw_silences(const struct screen *screen, int bottom, int room)
 	for (const struct silence *each = first; each && bottom - top < room; each = each->next)
 		top--;
 	for (int y = top; y < bottom; y++, first = first->next) {
-		AUTO_FREE char *line = xasprintf("%s (%d): %s", first->name, first->pid, first->text);
+		AUTO_FREE char *line =
+			xasprintf("%s (%d): %s", first->name, first->pid, first->text);
 
 		draw_line(screen, y, INK_FAINT, line);
 	}
@@ -184,7 +185,8 @@ static void draw_window(struct screen *screen)
 	const int top = draw_summary(
 		screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
 	const int last = draw_last_word(screen, LINES - 1);
-	const int bottom = draw_silences(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);
+	const int bottom =
+		draw_silences(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);
 
 	if (view->shape == SHAPE_MATRIX)
 		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);

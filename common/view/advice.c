@@ -35,7 +35,9 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	const struct workloads *workloads = table->scratch;
 
 	return table_find_row(
-		table, workloads->list.items[workloads->of_process[cell_owner(table->snapshot, cell)]].key);
+		table,
+		workloads->list.items[workloads->of_process[cell_owner(table->snapshot, cell)]]
+			.key);
 }
 
 /* A row is named after the root of its service, which may be idle or out of scope. */
@@ -217,11 +219,12 @@ static void take_diagnosis(struct table *table, struct row *row)
 	double *pids = table_numbers(table, workload->pids.count);
 
 	if (!diagnosis->actions)
-		table->notice = table->snapshot->origin.recorded || !table->inputs.lookups
-					? "A recording holds no memory policies or cpusets, so a "
-					  "cause may be wrong, and there is no command."
-					: "Where a process's memory policy cannot be read, the cause "
-					  "may be wrong, and there is no command.";
+		table->notice =
+			table->snapshot->origin.recorded || !table->inputs.lookups
+				? "A recording holds no memory policies or cpusets, so a "
+				  "cause may be wrong, and there is no command."
+				: "Where a process's memory policy cannot be read, the cause "
+				  "may be wrong, and there is no command.";
 	row->label = diagnosis->cause;
 	advice->evidence = diagnosis->evidence;
 	if (row->tally.ticks && !(table->snapshot->origin.abilities & CAN_TELL_TIME))

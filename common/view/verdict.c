@@ -10,7 +10,8 @@
 #define LEAST_LOSS 0.01
 /* With ticks, a smaller share of remote stalls can be the estimate's own error. */
 #define LEAST_REMOTE_STALL 0.03
-/* Of its accesses. The first is as close as a prediction is; the second is where no loss is known. */
+/* Of its accesses. The first is as close as a prediction is; the second is where no loss is known.
+ */
 #define LEAST_GAIN 0.05
 #define USUAL_GAIN 0.1
 /* What an access loses by being remote, for a service that has had none sampled. */
@@ -93,7 +94,9 @@ static enum standing standing_by_accesses(const struct table *table, const struc
 enum standing verdict_standing(const struct table *table, const struct row *row)
 {
 	const enum standing standing =
-		row->tally.ticks || table->snapshot->origin.abilities & CAN_TELL_TIME ? standing_by_ticks(row) : standing_by_accesses(table, row);
+		row->tally.ticks || table->snapshot->origin.abilities & CAN_TELL_TIME
+			? standing_by_ticks(row)
+			: standing_by_accesses(table, row);
 
 	return standing == STANDING_REMOTE ||
 			       row->run_ns >= BUSY_CORES * table->snapshot->seconds * NS_PER_S
@@ -137,8 +140,9 @@ static const char *say_crowding(const struct table *table, const struct workload
 	count = idset_count(&cpus);
 	idset_free(&cpus);
 	return running > count && count < topology_cpu_count(&table->snapshot->topology)
-		       ? arena_printf(table->text, " But %d of its threads are queuing for %d CPU%s.",
-				      running, count, count == 1 ? "" : "s")
+		       ? arena_printf(table->text,
+				      " But %d of its threads are queuing for %d CPU%s.", running,
+				      count, count == 1 ? "" : "s")
 		       : "";
 }
 
@@ -158,17 +162,19 @@ bool verdict_explain(struct table *table, const struct row *row)
 		reason = "cached";
 		text = table->snapshot->origin.abilities & CAN_TELL_TIME
 			       ? "Outside the kernel, it lives in the cache."
-			       : "It lives in the cache, and loses next to no time to remote memory.";
+			       : "It lives in the cache, and loses next to no time to remote "
+				 "memory.";
 	} else if (standing == STANDING_REMOTE && !workload->least_gain) {
 		reason = "not-examined";
 		text = workload->pids.count ? "It is remote, and has not been examined yet."
 					    : "It was remote, and has exited.";
 	} else if (standing == STANDING_REMOTE) {
 		reason = "spread";
-		text = arena_printf(table->text,
-				    "It is %.0f%% remote, but interleaved or spread as well as it can "
-				    "be: no move would gain.",
-				    100 * remote_share(&row->tally));
+		text = arena_printf(
+			table->text,
+			"It is %.0f%% remote, but interleaved or spread as well as it can "
+			"be: no move would gain.",
+			100 * remote_share(&row->tally));
 	}
 	add_silence(table, row->process->id, row->process->name, reason,
 		    arena_printf(table->text, "%s%s", text, say_crowding(table, workload)));
@@ -207,11 +213,12 @@ void verdict_note_idle(struct table *table)
 		footprint_total(&process->entry->footprint, &resident);
 		away = bytes_away(&snapshot->topology, process->entry, &resident);
 		if (away >= LARGE_BYTES && away > node_bytes_total(&resident) * 3 / 4) {
-			add_silence(table, process->id, process->name, "idle",
-				    arena_printf(table->text,
-						 "It is idle, but %.0f MiB of its memory are on nodes "
-						 "where it may not run.",
-						 (double)away / (1 << 20)));
+			add_silence(
+				table, process->id, process->name, "idle",
+				arena_printf(table->text,
+					     "It is idle, but %.0f MiB of its memory are on nodes "
+					     "where it may not run.",
+					     (double)away / (1 << 20)));
 			left--;
 		}
 		node_bytes_free(&resident);

@@ -52,7 +52,8 @@ static int64_t sim_size(const struct sim_machine *machine, const struct sim_serv
 
 static void sim_add_service(struct sim_machine *machine)
 {
-	const int node = sim_below(machine, machine->nodes), far = sim_below(machine, machine->nodes);
+	const int node = sim_below(machine, machine->nodes),
+		  far = sim_below(machine, machine->nodes);
 	const int other = sim_below(machine, machine->nodes), kind = sim_below(machine, 10);
 	struct sim_service service = { 1 + sim_below(machine, 3),
 				       node,
@@ -100,7 +101,9 @@ static void sim_run_service(const struct sim_machine *machine, int index, struct
 	const int64_t size = sim_size(machine, service);
 	int64_t below = service->mib[0];
 
-	model_take(model, &(struct event){ .type = EVENT_MAP, .time = 1, .pid = pid,
+	model_take(model, &(struct event){ .type = EVENT_MAP,
+					   .time = 1,
+					   .pid = pid,
 					   .mapping = { SIM_HEAP, SIM_HEAP + ((uint64_t)size << 20),
 							.name = "" } });
 	for (int i = 0, node = 0; i < SIM_SAMPLES; i++) {
@@ -108,15 +111,21 @@ static void sim_run_service(const struct sim_machine *machine, int index, struct
 
 		while (at >= below)
 			below += service->mib[++node];
-		model_take(model, &(struct event){ .type = EVENT_SAMPLE, .time = 2, .pid = pid,
-						   .tid = pid, .cpu = service->node * machine->cpus,
-						   .sample = { .period = 1000,
-							       .addr = SIM_HEAP + ((uint64_t)at << 20),
-							       .node = (int16_t)node,
-							       .op = OP_LOAD,
-							       .level = LEVEL_DRAM } });
+		model_take(model,
+			   &(struct event){ .type = EVENT_SAMPLE,
+					    .time = 2,
+					    .pid = pid,
+					    .tid = pid,
+					    .cpu = service->node * machine->cpus,
+					    .sample = { .period = 1000,
+							.addr = SIM_HEAP + ((uint64_t)at << 20),
+							.node = (int16_t)node,
+							.op = OP_LOAD,
+							.level = LEVEL_DRAM } });
 	}
-	model_take(model, &(struct event){ .type = EVENT_RUNTIME, .time = 3, .pid = pid,
+	model_take(model, &(struct event){ .type = EVENT_RUNTIME,
+					   .time = 3,
+					   .pid = pid,
 					   .runtime = { (uint64_t)service->threads * NS_PER_S } });
 }
 

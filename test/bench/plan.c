@@ -1,4 +1,5 @@
-/* bench-plan: prints the milliseconds that a plan for 32 nodes and 1,000 services takes, and its rows. */
+/* bench-plan: prints the milliseconds that a plan for 32 nodes and 1,000 services takes, and its
+ * rows. */
 #include "test/bench/machines.h"
 
 #include <stdio.h>

@@ -173,7 +173,8 @@ scene_bound_redis() {
 	server=$!
 	await holds server 'Ready to accept'
 	refill
-	redis-benchmark -q -t set,get -r 5000 -d 512 -P 1000 -c 4 -l >/dev/null &
+	# Node 1 has another CPU, for the server.
+	taskset -c 3 redis-benchmark -q -t set,get -r 5000 -d 512 -P 1000 -c 4 -l >/dev/null &
 	client=$!
 	look ibs "$server" ibs
 	obey ibs "$server"

@@ -11,11 +11,12 @@ setup_file() {
 		done
 	done
 	boot even -- "${scenes[@]}" 'cause timer large' 'cause ibs cpuset' 'cause ibs kernel' \
-		well_placed interleaved cached ranking bound_redis advice_screen pages 'pages -H' \
+		well_placed interleaved cached ranking advice_screen pages 'pages -H' \
 		'sharing false' 'sharing padded' 'sharing true'
 	# Node 2 has no memory, and node 3 no CPUs.
 	boot uneven --nodes 3 --memoryless-node --cpuless-node -- 'cause ibs slow_tier' \
 		'cause timer slow_tier' 'cause ibs memoryless' slow_pages
+	boot wide --cpus-per-node 2 -- bound_redis
 	boot single --nodes 1 -- well_placed
 }
 
@@ -112,7 +113,7 @@ no_advice() {
 
 @test "Redis under a binding is diagnosed, and the fix outlasts a flush and a refill" {
 	local file predicted
-	scene even bound_redis
+	scene wide bound_redis
 	is_remote ibs redis-server
 	expect ibs 'all_rows("advice")[0].cause | is("policy")'
 	predicted=$(jq 'select(.view == "advice").rows[0].predicted_remote_pct' ibs)

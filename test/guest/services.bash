@@ -42,7 +42,7 @@ drive_postgres() {
 }
 
 serve_redis() {
-	$via redis-server --port 0 --unixsocket /tmp/redis.$BASHPID --save '' --enable-debug-command yes >server.log &
+	$via redis-server --port 0 --unixsocket "/tmp/redis.$BASHPID" --save '' --enable-debug-command yes >server.log &
 	server=$! names=$! socket=/tmp/redis.$!
 	await holds server.log 'ready to accept'
 	redis-cli -s "$socket" debug populate 100000 key 400 >/dev/null
@@ -78,6 +78,18 @@ pin_service() {
 	done
 }
 
+# restart_service SOURCE PROGRAM: under the numactl line that was advised.
+restart_service() {
+	via=$(jq -r 'select(.view == "advice").rows[0].lasting | rtrimstr(" COMMAND")' before)
+	[[ -z $client ]] || kill "$client"
+	kill "$server"
+	await test ! -e "/proc/$server/fd/0"
+	rm -rf rows.db /tmp/cluster server.log postgres.log
+	"serve_$2"
+	drive "$2"
+	judge restarted "$1" "$names"
+}
+
 # service SOURCE PROGRAM: it fills its memory on node 1, and is then kept to node 0.
 scene_service() {
 	local via='taskset -c 1' server names client socket
@@ -94,8 +106,8 @@ scene_service() {
 	judge after "$1" "$names"
 	follow before undo
 	affinities affinity.undone "$server"
-	judge undone "$1" "$names"
-	echo "pid $server" >server.truth
+	echo "$server" >server.pid
+	restart_service "$1" "$2"
 	rm -rf rows.db /tmp/cluster
 }
 
@@ -152,6 +164,8 @@ scene_any_scope() {
 	judge whole ibs tool-placed
 	judge first ibs "${children[0]}"
 	judge last ibs "${children[1]}"
+	follow whole command
+	judge after ibs tool-placed
 }
 
 scene_spilt() {

@@ -14,6 +14,7 @@
 
 static struct arena text;
 static const char *root;
+static const struct device *device;
 
 /* Loads at random places in a range of the heap, given in MiB. */
 static void spray(int count, uint64_t from, uint64_t size, struct scene_sample sample)
@@ -38,6 +39,7 @@ static void start(unsigned int abilities, const char *policy)
 					 "anon=32768 N1=32768 kernelpagesize_kB=4\n",
 					 policy, policy);
 
+	device = NULL;
 	scene_start(abilities);
 	scene_map(HEAP, HEAP + 4096 * MIB, "");
 	root = tree_new();
@@ -60,6 +62,7 @@ static struct diagnosis conclusion(void)
 	ck_assert(constraints);
 	workloads_find(&workloads, snapshot);
 	workloads.list.items->constraints = constraints;
+	workloads.list.items->device = device;
 	workloads.list.items->least_gain = 0.1;
 	plan_make(snapshot, &workloads.list.items, 1, &text);
 	diagnosis = workloads.list.items->diagnosis;
@@ -264,6 +267,61 @@ TEST(a_few_samples_get_no_row_and_an_idle_process_comes_last)
 	assert_figure(0, COL_PID, 3);
 	assert_figure(1, COL_PID, 2);
 	assert_unmeasured(0, COL_COMMAND);
+}
+
+TEST(a_service_goes_to_its_device_and_is_never_sent_away_from_it)
+{
+	start(WITH_IBS, "default");
+	device = &(const struct device){ DEVICE_GPU, "card0", .node = 1 };
+	tree_put("400000 default\n7f0000000000 default N0=32768\n", "proc/100/numa_maps");
+	loads(500, 0, 128, .node = 0);
+	assert_advice("device", "taskset -apc 2-3 100 && migratepages 100 0 1", 0);
+	start(WITH_IBS, "bind:1");
+	device = &(const struct device){ DEVICE_GPU, "card0", .node = 0 };
+	loads(500, 0, 128, .node = 1);
+	assert_advice("policy", "--migrate --force", 0);
+}
+
+TEST(pages_that_a_driver_has_pinned_are_not_advised_to_move)
+{
+	start(WITH_IBS, "default");
+	tree_put("Name:\tx\nVmPin:\t131072 kB\nCpus_allowed_list:\t0-1\n", "proc/100/status");
+	loads(500, 0, 128, .node = 1);
+	assert_advice("pinned", "taskset -apc 2-3 100", 0);
+}
+
+TEST(threads_stay_if_they_could_leave_more_of_the_kernels_memory_than_they_gain)
+{
+	start(WITH_IBS, "bind:1");
+	loads(300, 0, 128, .node = 1);
+	scene_loads(700, .addr = KERNEL, .node = 0, .flags = SAMPLE_KERNEL);
+	assert_advice("policy", "--migrate --force", 0);
+}
+
+static void assert_silence(const char *verdict, const char *reason)
+{
+	const struct table *table;
+
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 1000000000 });
+	scene_event(EVENT_CPU, .report = scene_report(0));
+	scene_close();
+	table = scene_show(view_advice);
+	ck_assert_str_eq(table->verdict, verdict);
+	ck_assert_str_eq(table->silences->reason, reason);
+}
+
+TEST(healthy_takes_evidence)
+{
+	start(WITH_IBS, "default");
+	loads(10, 0, 128, .node = 0, .period = 1000000);
+	assert_silence("unknown", "too-few-samples");
+	start(WITH_IBS, "default");
+	loads(300, 0, 128, .node = 0, .period = 30000);
+	assert_silence("healthy", "local");
+	start(WITH_IBS, "default");
+	loads(5, 0, 128, .node = 1);
+	loads(1000, 0, 1, .node = 1, .level = LEVEL_L1);
+	assert_silence("healthy", "cached");
 }
 
 TEST(a_span_is_found_from_far_fewer_samples_than_pages)

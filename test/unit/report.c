@@ -26,6 +26,15 @@ TEST(a_later_success_does_not_hide_a_failure)
 		     "load (7): moved 10.0 MiB; 3.0 MiB failed (Device or resource busy).");
 }
 
+TEST(there_is_no_before_and_after_when_nothing_moved_but_there_is_a_reason)
+{
+	struct report report = { 7, "load", .before_pct = 33.6, .after_pct = 4.8 };
+
+	report_add(&report, &(struct moves){ 0 });
+	assert_tells(&report, "load (7): moved 0.0 MiB; no page was found away from the node that "
+			      "uses it.");
+}
+
 TEST(what_is_left_in_each_round_counts_once)
 {
 	const struct moves left = { { [OUTCOME_NO_ROOM] = 8 * MIB } };

@@ -108,7 +108,10 @@ static void assert_other_views(const struct world *world)
 	for (size_t i = 0; i < ARRAY_SIZE(partial); i++) {
 		scene_show(*partial[i]);
 		/* Advice draws on earlier intervals too. */
-		ck_assert_double_le(scene_sum(COL_REMOTE), partial[i] == &view_advice ? world->remote + world->earlier_remote : world->remote);
+		ck_assert_double_le(scene_sum(COL_REMOTE),
+				    partial[i] == &view_advice
+					    ? world->remote + world->earlier_remote
+					    : world->remote);
 	}
 }
 

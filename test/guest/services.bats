@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# Advice on servers that others wrote, and on layouts that a simple rule gets wrong.
+
+load host
+
+setup_file() {
+	local scenes=('service ibs postgres')
+
+	make_cluster
+	if has_all_tests; then
+		javac -d "${BUILD:-build}" "$BATS_TEST_DIRNAME/Lookups.java"
+		scenes+=('service ibs '{redis,java,sqlite} 'service timer '{redis,sqlite} 'own_policy policy')
+		boot realistic --ibs zen3 --realistic -- 'service ibs '{redis,java,sqlite}
+		boot systemd --systemd -- lasting_unit
+	fi
+	boot even -- "${scenes[@]}" 'own_policy low' cached_file pinned_pages pool_is_room busy_node \
+		any_scope spilt churn health_check
+	boot three --nodes 3 --node-mib 256 -- interleaved_elsewhere
+}
+
+# advised FILE CAUSE COMMAND-REGEX: in its one row.
+advised() {
+	# shellcheck disable=SC2016 # They are jq's variables.
+	expect "$1" '(.[-1].verdict | is("findings")), (all_rows("advice") | (map(.cause) | is([$cause])),
+		(.[0].command | check(test($command); $command)))' --arg cause "$2" --arg command "$3"
+}
+
+# came_true BEFORE AFTER: the prediction, within 5 points; and nothing more is advised.
+came_true() {
+	expect "$2" "(.[0].rows[0].remote_pct | near($(jq -s '.[-1].rows[0].predicted_remote_pct' "$1"); 5)),
+		(.[-1].verdict | is(\"healthy\"))"
+}
+
+# is_served MACHINE SOURCE PROGRAM CAUSE
+is_served() {
+	scene "$1" "service $2 $3"
+	advised before "$4" 'migratepages|taskset'
+	expect before "all_rows(\"advice\")[0] | (.pid | is($(<server.pid))), (.pids[0] | is($(<server.pid)))"
+	came_true before after
+	expect after ".[0].rows[0].cores | above($(jq -s '.[0].rows[0].cores' before) - 0.2)"
+	cmp affinity.before affinity.undone
+	expect restarted '(.[-1].verdict | is("healthy")), (.[0].rows[0].remote_pct | between(0; 5))'
+}
+
+@test "PostgreSQL gets one row, whose fix holds for new connections and after a restart" {
+	is_served even ibs postgres misplaced
+	expect before 'all_rows("advice")[0].pids | length | above(6)'
+}
+
+@test "so do Redis, a JVM and SQLite on a mapped file, also with IBS as thin as on silicon" {
+	needs_all_tests
+	local machine
+
+	for machine in even realistic; do
+		is_served $machine ibs redis misplaced
+		is_served $machine ibs java misplaced
+		is_served $machine ibs sqlite page-cache
+	done
+}
+
+@test "so do Redis and SQLite with the timer" {
+	needs_all_tests
+	is_served even timer redis misplaced
+	is_served even timer sqlite page-cache
+}
+
+@test "a unit is healthy once systemd has restarted it with the drop-in" {
+	needs_all_tests
+	scene systemd lasting_unit
+	advised before policy '^taskset -apc 1 '
+	shows lasting '^mkdir -p ./etc/systemd/system/store.service.d. '
+	came_true before after
+}
+
+@test "a policy that the program sets itself is told from one that numactl could override" {
+	scene even 'own_policy low'
+	advised report policy '^taskset -apc 1 '
+	shows report 'itself, with mbind\(\), and numactl cannot override it'
+	has_all_tests || return 0
+	scene even 'own_policy policy'
+	advised report policy '^taskset -apc 1 '
+	shows report 'One of its threads sets that policy'
+}
+
+@test "an interleave is judged by where the pages are" {
+	scene even cached_file
+	advised report page-cache '^numatop --migrate -p '
+	came_true report after
+	scene three interleaved_elsewhere
+	advised report policy .
+}
+
+@test "pages that would not move are not advised to move again" {
+	scene even pinned_pages
+	advised report misplaced '^migratepages '
+	advised second pinned '^taskset -apc 1 '
+	came_true second after
+}
+
+@test "free huge pages are room for huge pages, and the pools stay as they were" {
+	scene even pool_is_room
+	advised report misplaced '^migratepages '
+	came_true report after
+	[[ $(wc -l <pools) == 2 && $(uniq pools | wc -l) == 1 ]]
+}
+
+@test "threads are not sent to CPUs that are busy" {
+	scene even busy_node
+	advised report policy '--migrate --force'
+	shows report 'node 1 has 0\.[0-2] idle CPUs'
+}
+
+@test "the cause and the command are the same for any process of a service" {
+	local file
+
+	scene even any_scope
+	for file in whole first last; do
+		advised $file shared '--migrate --interleave -p [0-9]+,[0-9]+,[0-9]+ '
+		came_true $file after
+	done
+	shows command.err 'moved 1[2-6]\.[0-9] MiB of 2 processes to node 1'
+}
+
+@test "a full node is named, and so is a balancer that never settles" {
+	scene even spilt
+	advised report spill '--view nodes'
+	scene even churn
+	advised report balancing '--view nodes'
+	shows report 'balancing costs the machine [1-9][0-9]+ hint faults a second'
+}
+
+@test "a health check says why it is silent, and notes an idle process that is misplaced" {
+	scene even health_check
+	expect report '.[-1] | (.verdict | is("healthy")), (.unadvised | map(.reason) | is(["local", "idle"]))'
+	shows text "^No advice for tool-placed \\($(sed -n 's/^pid //p' idler.truth)\\)\\. It is idle, but 9[67] MiB"
+}
