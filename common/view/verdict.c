@@ -31,7 +31,9 @@ static double remote_share(const struct tally *tally)
 
 double verdict_least_gain(const struct row *row)
 {
-	const double loss = advice_of(row)->lost_ns / row->run_ns;
+	const double loss =
+		(row->tally.ticks ? row->tally.stall_ns[REMOTE] : advice_of(row)->lost_ns) /
+		row->run_ns;
 
 	if (isnan(advice_of(row)->lost_cores) || !(loss > 0))
 		return USUAL_GAIN;

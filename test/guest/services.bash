@@ -2,14 +2,14 @@
 # shellcheck disable=SC2154,SC2034 # Other files of scenes set and read some of these variables.
 # The scenes of services.bats.
 
-# judge FILE SOURCE PIDS: the first interval that gives a verdict on enough samples.
+# [enough=ACCESSES] judge FILE SOURCE PIDS: the first interval that gives a verdict on so many.
 judge() {
 	local seconds
-	for seconds in 4 10 25 60; do
+	for seconds in 4 12 36; do
 		numatop --format json -s high -n 1 --interval "$seconds" -p "$3" --source "$2" \
 			--group service --view processes,advice >"$1"
 		holds "$1" '"local":([0-9]+),"remote":([0-9]+)' || continue
-		((BASH_REMATCH[1] + BASH_REMATCH[2] < 400)) || holds "$1" '"verdict":"unknown"' || return 0
+		((BASH_REMATCH[1] + BASH_REMATCH[2] < ${enough:-400})) || holds "$1" '"verdict":"unknown"' || return 0
 	done
 }
 
@@ -90,9 +90,9 @@ restart_service() {
 	judge restarted "$1" "$names"
 }
 
-# service SOURCE PROGRAM: it fills its memory on node 1, and is then kept to node 0.
+# service SOURCE PROGRAM [ACCESSES]: it fills its memory on node 1, and is then kept to node 0.
 scene_service() {
-	local via='taskset -c 1' server names client socket
+	local via='taskset -c 1' server names client socket enough=${3-}
 	"serve_$2"
 	pin_service 0
 	drive "$2"

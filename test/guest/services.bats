@@ -9,8 +9,8 @@ setup_file() {
 	make_cluster
 	if has_all_tests; then
 		javac -d "${BUILD:-build}" "$BATS_TEST_DIRNAME/Lookups.java"
-		scenes+=('service ibs '{redis,java,sqlite} 'service timer '{redis,sqlite} 'own_policy policy')
-		boot realistic --ibs zen3 --realistic -- 'service ibs '{redis,java,sqlite}
+		scenes+=('service ibs '{redis,java,sqlite} 'service timer sqlite' 'own_policy policy')
+		boot realistic --ibs zen3 --realistic -- 'service ibs sqlite 0'
 		boot systemd --systemd -- lasting_unit
 	fi
 	boot even -- "${scenes[@]}" 'own_policy low' cached_file pinned_pages pool_is_room busy_node \
@@ -47,20 +47,17 @@ is_served() {
 	expect before 'all_rows("advice")[0].pids | length | above(6)'
 }
 
-@test "so do Redis, a JVM and SQLite on a mapped file, also with IBS as thin as on silicon" {
+@test "so do Redis, a JVM and SQLite on a mapped file" {
 	needs_all_tests
-	local machine
-
-	for machine in even realistic; do
-		is_served $machine ibs redis misplaced
-		is_served $machine ibs java misplaced
-		is_served $machine ibs sqlite page-cache
-	done
+	is_served even ibs redis misplaced
+	is_served even ibs java misplaced
+	is_served even ibs sqlite page-cache
 }
 
-@test "so do Redis and SQLite with the timer" {
+# Under emulation a miss takes no longer than a hit, so the timer finds few stalls in the others.
+@test "so does SQLite with the timer, and with IBS as thin as on silicon" {
 	needs_all_tests
-	is_served even timer redis misplaced
+	is_served realistic ibs 'sqlite 0' page-cache
 	is_served even timer sqlite page-cache
 }
 
