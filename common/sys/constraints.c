@@ -48,7 +48,7 @@ static bool is_alike(const struct binding *a, const struct binding *b)
 	       a->huge == b->huge && a->giant == b->giant;
 }
 
-struct reading {
+struct bindings_reader {
 	struct constraints *constraints;
 	const struct outsiders *outsiders; /* NULL if every other process is one. */
 	struct maps maps;
@@ -78,16 +78,17 @@ static bool is_ignored(const struct binding *policy, const struct numa_mapping *
 	       node_bytes_total(&mapping->resident) >= SPREAD_BYTES && !explains(policy, mapping);
 }
 
-static struct binding binding_of(const struct reading *reading, const struct numa_mapping *mapping)
+static struct binding binding_of(const struct bindings_reader *reader,
+				 const struct numa_mapping *mapping)
 {
 	const struct binding stated = { mapping->start, mapping->policy, mapping->nodes };
 	const struct binding *policy = &stated;
 	struct binding binding = { mapping->start, .huge = mapping->hugetlb,
 				   .giant = mapping->page_bytes > huge_page_bytes() };
 
-	if (!has_same_policy(&stated, &reading->constraints->own))
+	if (!has_same_policy(&stated, &reader->constraints->own))
 		binding.owner = POLICY_OF_MAPPING;
-	vec_each(other, &reading->thread_policies) {
+	vec_each(other, &reader->thread_policies) {
 		if (binding.owner == POLICY_OF_PROCESS && explains(other, mapping)) {
 			policy = other;
 			binding.owner = POLICY_OF_THREAD;
@@ -100,28 +101,29 @@ static struct binding binding_of(const struct reading *reading, const struct num
 	return binding;
 }
 
-static bool may_have_outsiders(const struct reading *reading, const struct numa_mapping *mapping)
+static bool may_have_outsiders(const struct bindings_reader *reader,
+			       const struct numa_mapping *mapping)
 {
-	const struct region *region = maps_find(&reading->maps, mapping->start);
+	const struct region *region = maps_find(&reader->maps, mapping->start);
 
-	return !region || outsiders_may_map(reading->outsiders, region, reading->stack);
+	return !region || outsiders_may_map(reader->outsiders, region, reader->stack);
 }
 
-static void add_mapping(const struct reading *reading, const struct numa_mapping *mapping)
+static void add_mapping(const struct bindings_reader *reader, const struct numa_mapping *mapping)
 {
-	struct constraints *constraints = reading->constraints;
+	struct constraints *constraints = reader->constraints;
 	const struct binding *last =
 		constraints->bindings.count ? vec_last(&constraints->bindings) : NULL;
 	struct binding binding;
 
 	if (last && mapping->start <= last->start)
 		return;
-	binding = binding_of(reading, mapping);
+	binding = binding_of(reader, mapping);
 	node_bytes_merge(&constraints->resident, &mapping->resident);
-	if (mapping->mapped_twice && is_mostly_shared(reading->pagemap, mapping->start,
+	if (mapping->mapped_twice && is_mostly_shared(reader->pagemap, mapping->start,
 						      node_bytes_total(&mapping->resident))) {
 		node_bytes_merge(&constraints->common, &mapping->resident);
-		binding.shared = may_have_outsiders(reading, mapping);
+		binding.shared = may_have_outsiders(reader, mapping);
 	}
 	if (binding.shared)
 		node_bytes_merge(&constraints->shared, &mapping->resident);
@@ -133,7 +135,7 @@ static void add_mapping(const struct reading *reading, const struct numa_mapping
 		vec_add(&constraints->bindings, binding);
 }
 
-static void read_thread_policies(struct reading *reading, const char *root, int pid)
+static void read_thread_policies(struct bindings_reader *reader, const char *root, int pid)
 {
 	const uint64_t until = clock_now() + THREAD_POLICIES_NS;
 	struct numbers tids = { 0 };
@@ -142,19 +144,19 @@ static void read_thread_policies(struct reading *reading, const char *root, int 
 	for (size_t i = 0; i < tids.list.count && clock_now() < until; i++) {
 		const int tid = (int)tids.list.items[i];
 		AUTO_FREE char *text =
-			tid == reading->constraints->task ? NULL : policy_read(root, pid, tid);
+			tid == reader->constraints->task ? NULL : policy_read(root, pid, tid);
 		struct binding policy = { 0 };
 		bool known;
 
 		policy.policy = numa_maps_parse_policy(text ? text : "", &policy.nodes);
 		known = policy.policy == POLICY_DEFAULT ||
-			has_same_policy(&policy, &reading->constraints->own);
-		vec_each(other, &reading->thread_policies)
+			has_same_policy(&policy, &reader->constraints->own);
+		vec_each(other, &reader->thread_policies)
 			known |= has_same_policy(&policy, other);
 		if (known)
 			idset_free(&policy.nodes);
 		else
-			vec_add(&reading->thread_policies, policy);
+			vec_add(&reader->thread_policies, policy);
 	}
 	vec_free(&tids.list);
 }
@@ -167,7 +169,7 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 	AUTO_FREE char *text =
 		whole ? numa_maps_read(root, task) : numa_maps_read_start(root, task);
 	AUTO_FREE char *own = policy_parse(text);
-	struct reading reading = { constraints, outsiders };
+	struct bindings_reader reader = { constraints, outsiders };
 	struct task_stat stat;
 	struct numa_mapping mapping;
 
@@ -177,22 +179,22 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 		numa_maps_parse_policy(own ? own : text + strcspn(text, " ") + !!strchr(text, ' '),
 				       &constraints->own.nodes);
 	if (whole)
-		read_thread_policies(&reading, root, pid);
+		read_thread_policies(&reader, root, pid);
 	if (whole && outsiders && task_stat_read(&stat, pid, task)) {
-		maps_load(&reading.maps, task);
-		reading.stack = stat.stack;
+		maps_load(&reader.maps, task);
+		reader.stack = stat.stack;
 	}
-	reading.pagemap = pagemap_open(root, task);
+	reader.pagemap = pagemap_open(root, task);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		if (numa_maps_parse(&mapping, line))
-			add_mapping(&reading, &mapping);
+			add_mapping(&reader, &mapping);
 		numa_mapping_free(&mapping);
 	}
-	close(reading.pagemap);
-	maps_free(&reading.maps);
-	vec_each(policy, &reading.thread_policies)
+	close(reader.pagemap);
+	maps_free(&reader.maps);
+	vec_each(policy, &reader.thread_policies)
 		idset_free(&policy->nodes);
-	vec_free(&reading.thread_policies);
+	vec_free(&reader.thread_policies);
 	return true;
 }
 
@@ -335,12 +337,8 @@ const struct constraints *constraints_of(const struct constraints *constraints, 
 	return constraints;
 }
 
-void constraints_free(struct constraints *constraints)
+static void free_one(struct constraints *constraints)
 {
-	if (!constraints)
-		return;
-	vec_each(other, &constraints->others)
-		constraints_free(*other);
 	vec_free(&constraints->others);
 	node_bytes_free(&constraints->common);
 	vec_each(binding, &constraints->bindings)
@@ -355,6 +353,15 @@ void constraints_free(struct constraints *constraints)
 	node_bytes_free(&constraints->huge_room);
 	idset_free(&constraints->own.nodes);
 	free(constraints);
+}
+
+void constraints_free(struct constraints *constraints)
+{
+	if (!constraints)
+		return;
+	vec_each(other, &constraints->others)
+		free_one(*other);
+	free_one(constraints);
 }
 
 const struct binding *constraints_binding(const struct constraints *constraints, uint64_t address)

@@ -250,6 +250,7 @@ static bool keep_advised(struct table *table)
 	bool sure = table->snapshot->coverage > 0;
 
 	verdict_note_idle(table);
+	sure &= verdict_explain_rest(table);
 	for (size_t i = table->all.count; i-- > 0;) {
 		struct row *row = &table->all.items[i];
 

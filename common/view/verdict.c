@@ -6,6 +6,7 @@
 
 #define FEWEST_SAMPLES 50
 #define BUSY_CORES 0.1
+#define BUSY_REST_CORES 0.5
 /* Of its run time: a smaller loss is not worth a command. */
 #define LEAST_LOSS 0.01
 /* With ticks, a smaller share of remote stalls can be the estimate's own error. */
@@ -181,6 +182,31 @@ bool verdict_explain(struct table *table, const struct row *row)
 	add_silence(table, row->process->id, row->process->name, reason,
 		    arena_printf(table->text, "%s%s", text, say_crowding(table, workload)));
 	return standing != STANDING_UNSURE && (standing != STANDING_REMOTE || workload->least_gain);
+}
+
+bool verdict_explain_rest(struct table *table)
+{
+	struct advice_row sum = { 0 };
+	struct row rest = { .payload = &sum };
+	enum standing standing;
+
+	vec_each(row, &table->all) {
+		if (verdict_standing(table, row) != STANDING_IDLE)
+			continue;
+		tally_merge(&rest.tally, &row->tally);
+		rest.run_ns += fmax(row->run_ns, 0);
+		sum.lost_ns += advice_of(row)->lost_ns;
+	}
+	standing = verdict_standing(table, &rest);
+	if (rest.run_ns < BUSY_REST_CORES * table->snapshot->seconds * NS_PER_S ||
+	    (standing != STANDING_REMOTE && standing != STANDING_UNSURE))
+		return true;
+	add_silence(table, 0, "[others]",
+		    standing == STANDING_REMOTE ? "not-examined" : "too-few-samples",
+		    standing == STANDING_REMOTE
+			    ? "Many brief or light processes are remote together: see --group comm."
+			    : say_how_long(table, &rest));
+	return false;
 }
 
 /* What is on nodes whose CPUs it may not use. */

@@ -21,5 +21,10 @@ double verdict_least_gain(const struct row *row);
  * of evidence.
  */
 bool verdict_explain(struct table *table, const struct row *row);
+/*
+ * Takes the rows that are too brief or too light to judge as one. Returns false if together they
+ * are busy, and not known to be well placed.
+ */
+bool verdict_explain_rest(struct table *table);
 /* Notes the large services that are idle, and away from their memory. */
 void verdict_note_idle(struct table *table);

@@ -65,7 +65,7 @@ static void sim_add_service(struct sim_machine *machine)
 				       .mem_nodes = kind == 3 ? 1U << far : ~0U };
 
 	service.threads = MIN(service.threads, machine->idle[node]);
-	service.mib[far] = 100 * (1 + sim_below(machine, 8));
+	service.mib[far] = INT64_C(100) * (1 + sim_below(machine, 8));
 	service.mib[other] += kind > 6 ? service.mib[far] / 2 : 0;
 	machine->idle[node] -= service.threads;
 	if (service.threads)
@@ -80,7 +80,7 @@ static struct sim_machine sim_generate(uint64_t seed, int nodes, int cpus, int s
 	for (int node = 0; node < nodes; node++) {
 		machine.idle[node] = cpus;
 		machine.room[node] = sim_below(&machine, 3) ? sim_below(&machine, 300 * cpus) : 0;
-		machine.pool[node] = 2 * sim_below(&machine, 300);
+		machine.pool[node] = INT64_C(2) * sim_below(&machine, 300);
 	}
 	while (services--)
 		sim_add_service(&machine);

@@ -15,7 +15,9 @@ judge() {
 
 # follow FILE KEY: runs what the first row has under that key.
 follow() {
-	jq -r --arg key "$2" 'select(.view == "advice").rows[0][$key] // ":"' "$1" >"$2"
+	local line
+	line=$(jq -r --arg key "$2" 'select(.view == "advice").rows[0][$key] // ":"' "$1")
+	echo "$line" >"$2"
 	bash "$2" >"$2.out" 2>"$2.err"
 }
 

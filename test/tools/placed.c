@@ -48,6 +48,7 @@
 
 #define MIB ((size_t)1 << 20)
 #define PAGE 4096
+#define SMALL_BYTES ((size_t)2 * PAGE)
 #define LINE_WORDS 8
 #define MOST_THREADS 8
 #define STEPS 2000
@@ -229,8 +230,8 @@ static void fill(struct load *load, size_t bytes, bool huge)
 	madvise(buffer, bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < load->count; i += PAGE / 8)
 		load->words[i] = i;
-	for (size_t at = 0; has_layout(load, "small") && at < bytes; at += 4 * PAGE)
-		madvise(buffer + at, 2 * PAGE, MADV_DONTDUMP);
+	for (size_t at = 0; has_layout(load, "small") && at < bytes; at += 2 * SMALL_BYTES)
+		madvise(buffer + at, SMALL_BYTES, MADV_DONTDUMP);
 	if (has_layout(load, "pinned"))
 		pin(buffer, bytes);
 	load->file = memfd_create("placed", 0);

@@ -324,6 +324,17 @@ TEST(healthy_takes_evidence)
 	assert_silence("healthy", "cached");
 }
 
+TEST(many_light_processes_that_are_remote_together_are_not_healthy)
+{
+	start(WITH_IBS, "default");
+	loads(300, 0, 128, .node = 0, .period = 30000);
+	for (int pid = 200; pid < 230; pid++) {
+		loads(10, 0, 128, .pid = pid, .node = 1, .period = 30000);
+		scene_event(EVENT_RUNTIME, .pid = pid, .runtime = { 50000000 });
+	}
+	assert_silence("unknown", "local");
+}
+
 TEST(a_span_is_found_from_far_fewer_samples_than_pages)
 {
 	start(WITH_TIMER, "default");
