@@ -302,6 +302,6 @@ bool examine_shared(struct examination *exam)
 		exam, "shared", remedy,
 		"Threads on several nodes use the same pages, and node %d serves %.0f%% of "
 		"those accesses. Interleaving spreads that load, and does not lower the "
-		"remote share.",
+		"remote share; numactl --interleave does it from the start.",
 		exam->far, 100 * on_far / shared);
 }

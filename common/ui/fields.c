@@ -51,9 +51,11 @@ static void put_padded(FILE *out, const struct field *field, const char *text, b
 void fields_print_paragraphs(FILE *out, const struct table *table, const struct row *row)
 {
 	for (const enum column_id *id = table->query.view->paragraphs; id && *id; id++) {
-		AUTO_FREE char *text = column_format(*id, column_read(*id, table, row));
+		const struct value value = column_read(*id, table, row);
+		AUTO_FREE char *text = column_format(*id, value);
 
-		if (column_exists(*id, table->snapshot->origin.abilities))
+		if (column_exists(*id, table->snapshot->origin.abilities) &&
+		    (value.known || !column_get(*id)->optional))
 			fprintf(out, "  %s: %s\n", column_get(*id)->title, text);
 	}
 }

@@ -241,8 +241,11 @@ static int draw_paragraphs(const struct terminal *terminal, const struct table *
 	for (const enum column_id *id = table->query.view->paragraphs; *id; id++)
 		indent = MAX(indent, text_width(column_get(*id)->title) + 1);
 	for (const enum column_id *id = table->query.view->paragraphs; *id; id++) {
-		AUTO_FREE char *text = column_format(*id, column_read(*id, table, row));
+		const struct value value = column_read(*id, table, row);
+		AUTO_FREE char *text = column_format(*id, value);
 
+		if (!value.known && column_get(*id)->optional)
+			continue;
 		for (const char *rest = text; *rest; rest += *rest == ' ') {
 			const size_t length = text_wrap(rest, COLS - indent);
 

@@ -340,6 +340,6 @@ const struct view view_advice = {
 	.offers_migration = true,
 	.fill = fill,
 	.describe = describe,
-	.if_empty = "Nothing to advise: no busy service would gain from a move.",
+	.if_empty = "Nothing to advise: no process with enough samples would gain from a move.",
 };
 /* clang-format on */

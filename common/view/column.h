@@ -218,6 +218,7 @@ struct column {
 	unsigned int needs; /* It exists if the source has any of these abilities; 0 for always. */
 	enum column_id stand_in; /* What to sort by when it does not exist. */
 	const char *help;
+	bool optional; /* As a paragraph, it is left out where it has no value. */
 	bool looks_up; /* Reading it notes a question for the look-ups. */
 };
 

@@ -10,7 +10,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 split_is_found() {
 	local side share
 
-	start_mgen -k "$1" -p 20 -t 2
+	# Buffers that a large cache holds would leave little of the time at memory instructions.
+	start_mgen -k "$1" -p 20 -t 2 -m 256
 	start_monitor -s high -p "$LOAD" --view areas,processes --interval 0.25
 	wait_until holds 'view("areas")[1:] | rows | total(.samples) >= 6000'
 	stop_monitor

@@ -42,7 +42,16 @@ record() {
 	needs_release
 	xz -d <"$FIXTURES/two-nodes.data.xz" >data
 	fills data "${VIEWS[@]}"
-	replays_alike data 1
+	# A corrected result: the release tells tool-placed to interleave, from 37% remote to 50%.
+	numatop -i data --format json --view advice >out
+	holds 'rows | map(.comm) == ["far"]'
+	advises_as_much -i data --interval 1 -p far
+	prints_alike text -i data -p far --view advice -d DUMP
+	prints_alike json -i data -p far --view advice
+	prints_alike csv -i data -p far --view advice
+	mapfile -t VIEWS < <(printf '%s\n' "${VIEWS[@]}" | grep -vx advice)
+	every_output_alike -i data
+	every_output_alike -i data --interval 1
 }
 
 @test "a fresh recording replays as in the release" {

@@ -2,7 +2,7 @@
 # and changes, and nothing if there are only these additions:
 #   json        keys, in any object
 #   csv         columns after the old ones
-#   text        the same, in piped text and in the dump
+#   text        the same, in piped text and in the dump; and the lines that advice has gained
 #   prometheus  lines, and other words of help
 #   folded      none
 
@@ -22,8 +22,10 @@ def json_changes($was; $is; $path):
 
 def values_of: [lines[] | select(. != "") | fromjson];
 
+def is_added: $format == "text" and test("^(No advice for |  (UNDO|KEEP): )");
+
 # The lines of both outputs side by side, as { was, is }.
-def pairs: [($old | lines), ($new | lines)] | transpose[] | { was: .[0], is: .[1] };
+def pairs: [($old | lines), ($new | lines | map(select(is_added | not)))] | transpose[] | { was: .[0], is: .[1] };
 
 def changed: "was: \(.was // "(no line)")\n is: \(.is // "(no line)")";
 
