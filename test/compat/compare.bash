@@ -99,15 +99,21 @@ advises_as_much() {
 		and ([($old, $new) | causes] | transpose | all(.[0] - .[1] == []))' >/dev/null
 }
 
+all_but_advice_alike() {
+	local others
+
+	mapfile -t others < <(printf '%s\n' "${VIEWS[@]}" | grep -vx advice)
+	local VIEWS=("${others[@]}")
+	every_output_alike "$@"
+}
+
 # replays_alike FILE SECONDS [ARGUMENT]...: whole, and in intervals of that length.
 replays_alike() {
-	local stepped=(-i "$1" --interval "$2" "${@:3}") others
+	local stepped=(-i "$1" --interval "$2" "${@:3}")
 
 	every_output_alike -i "$1" "${@:3}"
 	advises_as_much "${stepped[@]}"
-	mapfile -t others < <(printf '%s\n' "${VIEWS[@]}" | grep -vx advice)
-	local VIEWS=("${others[@]}")
-	every_output_alike "${stepped[@]}"
+	all_but_advice_alike "${stepped[@]}"
 }
 
 # fills FILE VIEW...: the release has rows in each, so that comparing them means something.

@@ -49,9 +49,8 @@ record() {
 	prints_alike text -i data -p far --view advice -d DUMP
 	prints_alike json -i data -p far --view advice
 	prints_alike csv -i data -p far --view advice
-	mapfile -t VIEWS < <(printf '%s\n' "${VIEWS[@]}" | grep -vx advice)
-	every_output_alike -i data
-	every_output_alike -i data --interval 1
+	all_but_advice_alike -i data
+	all_but_advice_alike -i data --interval 1
 }
 
 @test "a fresh recording replays as in the release" {
