@@ -352,6 +352,16 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 	return alive && target->thread_count > target->leader_exited;
 }
 
+static void report_exit(const struct tracker *tracker, const struct target *target)
+{
+	/* One that was asked for gets a last row, even if nothing is known of its last moments. */
+	if (target->reasons & SCOPE_BY_PID)
+		sink_put(&tracker->sink, &(struct event){ .type = EVENT_RUNTIME,
+							  .time = clock_now(),
+							  .pid = target->pid });
+	tell(tracker, target, EVENT_EXIT);
+}
+
 struct census tracker_end_interval(struct tracker *tracker)
 {
 	const uint64_t now = clock_now();
@@ -373,7 +383,7 @@ struct census tracker_end_interval(struct tracker *tracker)
 	vec_each(pid, &gone) {
 		target = intmap_remove(&tracker->targets, (uint32_t)*pid);
 		if (target->in_scope)
-			tell(tracker, target, EVENT_EXIT);
+			report_exit(tracker, target);
 		target_free(target);
 	}
 	vec_free(&gone);

@@ -47,6 +47,19 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	holds "rows($LOAD) | last.exited"
 }
 
+@test "a process that was named by its pid has a last row, even if it ends without a sample" {
+	spawn sleep 600
+	LOAD=$PID
+	start_monitor -p "$LOAD"
+	wait_until holds "rows($LOAD) | length > 0"
+	freeze "$MONITOR"
+	kill "$LOAD"
+	reap "$LOAD" || true
+	kill -CONT "$MONITOR"
+	reap "$MONITOR"
+	holds "rows($LOAD) | last | .exited and .cpu_pct == null"
+}
+
 @test "a command's exit status is ours" {
 	run -0 numatop -- true
 	run -42 numatop -- sh -c 'exit 42'
