@@ -8,7 +8,8 @@ setup_file() {
 	boot two -- 'code ibs' 'code timer' levels frameless kernel cgroups
 }
 
-# loads_are_placed SOURCE: half of mgen's loads are in each function.
+# loads_are_placed SOURCE: half of mgen's loads are in each function. Before its loop, load_remote
+# also reads its arguments from the stack, which is local, and a sample now and then falls there.
 loads_are_placed() {
 	local side
 	local -A shares=([local]=0 [remote]=100)
@@ -17,7 +18,7 @@ loads_are_placed() {
 	expect report "map(.source) | unique | is([\"$1\"])"
 	for side in local remote; do
 		expect report 'of_function("load_" + $side) | map(select(accesses > 0))
-			| (mean(.remote_pct) | near($share; 0.001)),
+			| (mean(.remote_pct) | near($share; 1)),
 			  (mean(.access_pct) | near(50; 15)),
 			  (map([(.file | endswith("test/mgen/lab.c")), .line]) | unique
 			   | is([[true, $line]]))' --arg side $side \
