@@ -8,8 +8,10 @@
 
 #include "frame.h"
 
-/* Iterations in one percent of a round. Rounds are short, to mix the phases. */
-#define STEP 2000L
+#include <stdlib.h>
+
+/* Iterations in one percent of a round, on average. Rounds are short, to mix the phases. */
+#define MEAN_STEP 2000L
 
 /* The guest's model tells cache levels apart by how an operand is addressed. */
 static long global_word;
@@ -65,23 +67,32 @@ static PROFILED void load_global(struct pattern_cursor *cursor, long n)
 	LOOP("mov %[word], %%rax", n, cursor, global_word);
 }
 
+/* Rounds of one length would beat against a sampling period that is near a multiple of it. */
+static long next_step(void)
+{
+	static __thread unsigned int seed;
+
+	return MEAN_STEP / 2 + rand_r(&seed) % MEAN_STEP;
+}
+
 void lab_round(struct pattern_cursor cursors[SIDES], const struct mgen_options *options,
 	       uint64_t loads[SIDES])
 {
-	const long remote = options->remote_pct * STEP;
-	const long local = 100 * STEP - remote;
+	const long step = next_step();
+	const long remote = options->remote_pct * step;
+	const long local = 100 * step - remote;
 	struct pattern_cursor unused = cursors[LOCAL];
 
 	if (local)
 		load_local(&cursors[LOCAL], local);
 	if (remote)
 		load_remote(&cursors[REMOTE], remote);
-	compute(&unused, 100 * STEP);
+	compute(&unused, 100 * step);
 	if (options->all_levels) {
-		store_remote(&cursors[REMOTE], 50 * STEP);
-		load_stack(&unused, 50 * STEP);
-		load_thread_local(&unused, 50 * STEP);
-		load_global(&unused, 50 * STEP);
+		store_remote(&cursors[REMOTE], 50 * step);
+		load_stack(&unused, 50 * step);
+		load_thread_local(&unused, 50 * step);
+		load_global(&unused, 50 * step);
 	}
 	loads[LOCAL] += local;
 	loads[REMOTE] += remote;
