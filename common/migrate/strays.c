@@ -89,17 +89,25 @@ static enum outcome objection(const struct address_space *space, const struct or
 	return binding_opposes(stray->binding, stray->node) ? OUTCOME_BOUND : OUTCOME_MOVED;
 }
 
-/* Lists the resident pages, and returns how many. An empty range costs next to nothing. */
+/*
+ * Lists the pages that may be resident, and returns how many. With the pagemap, an empty range
+ * costs next to nothing. But CAP_SYS_PTRACE does not open another user's: then every page is taken
+ * to be resident and private, and the kernel refuses to move those that are shared.
+ */
 static size_t find_resident(const struct address_space *space, struct piece *piece,
 			    bool shared[PIECE_PAGES])
 {
+	const size_t pages = (piece->end - piece->start) / page_bytes();
 	uint64_t entries[PIECE_PAGES];
-	const ssize_t got = pread(space->pagemap, entries,
-				  (piece->end - piece->start) / page_bytes() * sizeof(*entries),
-				  (off_t)(piece->start / page_bytes() * sizeof(*entries)));
 	size_t count = 0;
 
-	for (size_t i = 0; got > 0 && i < (size_t)got / sizeof(*entries); i++) {
+	for (size_t i = 0; i < pages; i++)
+		entries[i] = PAGEMAP_PRESENT | PAGEMAP_EXCLUSIVE;
+	if (space->pagemap >= 0 &&
+	    pread(space->pagemap, entries, pages * sizeof(*entries),
+		  (off_t)(piece->start / page_bytes() * sizeof(*entries))) <= 0)
+		return 0;
+	for (size_t i = 0; i < pages; i++) {
 		piece->pages[count] = (void *)(piece->start + i * page_bytes());
 		shared[count] = !(entries[i] & PAGEMAP_EXCLUSIVE);
 		count += !!(entries[i] & PAGEMAP_PRESENT);
