@@ -116,6 +116,23 @@ replays_alike() {
 	all_but_advice_alike "${stepped[@]}"
 }
 
+# replays_alike_but_for_sharer FILE SECONDS [ARGUMENT]...: for the lab's recording of every view.
+# The release tells its process that shares pages to interleave them, which would take it from about
+# 36% remote to 50%. That is a corrected result, so advice is compared for the process "far".
+replays_alike_but_for_sharer() {
+	local whole=(-i "$1" "${@:3}") format
+
+	"$NUMATOP" "${whole[@]}" --format json --view advice |
+		jq -e '.rows | any(.comm == "far") and all(.predicted_remote_pct < .remote_pct + 10)' >/dev/null
+	advises_as_much "${whole[@]}" --interval "$2" -p far
+	prints_alike text "${whole[@]}" -p far --view advice -d DUMP
+	for format in json csv; do
+		prints_alike "$format" "${whole[@]}" -p far --view advice
+	done
+	all_but_advice_alike "${whole[@]}"
+	all_but_advice_alike "${whole[@]}" --interval "$2"
+}
+
 # fills FILE VIEW...: the release has rows in each, so that comparing them means something.
 fills() {
 	local view

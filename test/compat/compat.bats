@@ -42,15 +42,7 @@ record() {
 	needs_release
 	xz -d <"$FIXTURES/two-nodes.data.xz" >data
 	fills data "${VIEWS[@]}"
-	# A corrected result: the release tells tool-placed to interleave, from 37% remote to 50%.
-	numatop -i data --format json --view advice >out
-	holds 'rows | map(.comm) == ["far"]'
-	advises_as_much -i data --interval 1 -p far
-	prints_alike text -i data -p far --view advice -d DUMP
-	prints_alike json -i data -p far --view advice
-	prints_alike csv -i data -p far --view advice
-	all_but_advice_alike -i data
-	all_but_advice_alike -i data --interval 1
+	replays_alike_but_for_sharer data 1
 }
 
 @test "a fresh recording replays as in the release" {

@@ -98,7 +98,7 @@ agrees() {
 	scene zen4 every_view
 	needs_release
 	fills data "${VIEWS[@]}"
-	replays_alike data 1 --symfs "$(symfs)"
+	replays_alike_but_for_sharer data 1 --symfs "$(symfs)"
 }
 
 # A folder that has the loads where the guest had them.
