@@ -138,6 +138,10 @@ scene_cached_file() {
 scene_pinned_pages() {
 	look_at -f 1 -c 0 -l pinned
 	follow report command
+	# That moved libraries off node 1, and QEMU takes seconds over the first writes to pages that
+	# held code. Get those over with, or the idle CPU would look busy.
+	numactl --membind=1 dd if=/dev/zero of=filler bs=1M count=128 status=none
+	rm filler
 	judge second ibs "$(pid_of load)"
 	follow second command
 	judge after ibs "$(pid_of load)"
@@ -145,8 +149,8 @@ scene_pinned_pages() {
 
 scene_pool_is_room() {
 	holds /sys/devices/system/node/node0/meminfo 'MemFree: +([0-9]+)'
-	set_pools $((BASH_REMATCH[1] / 2048 - 12)) 16
-	look_at -f 1 -c 0 -l pool
+	set_pools $((BASH_REMATCH[1] / 2048 - 24)) 32
+	look_at -f 1 -c 0 -l pool -m 64
 	follow report command
 	note_pools
 	judge after ibs "$(pid_of load)"
