@@ -48,16 +48,18 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "a process that was named by its pid has a last row, even if it ends without a sample" {
+	local sleeper
+
 	spawn sleep 600
-	LOAD=$PID
-	start_monitor -p "$LOAD"
-	wait_until holds "rows($LOAD) | length > 0"
+	sleeper=$PID
+	start_monitor -p "$sleeper"
+	wait_until holds "rows($sleeper) | length > 0"
 	freeze "$MONITOR"
-	kill "$LOAD"
-	reap "$LOAD" || true
+	kill "$sleeper"
+	reap "$sleeper" || true
 	kill -CONT "$MONITOR"
 	reap "$MONITOR"
-	holds "rows($LOAD) | last | .exited and .cpu_pct == null"
+	holds "rows($sleeper) | last | .exited and .cpu_pct == null"
 }
 
 @test "a command's exit status is ours" {
