@@ -7,11 +7,10 @@
 #include "lab.h"
 
 #include "frame.h"
+#include "random.h"
 
-#include <stdlib.h>
-
-/* Iterations in one percent of a round, on average. Rounds are short, to mix the phases. */
-#define MEAN_STEP 2000L
+/* Mean iterations in one percent of a round: a power of two, and short, to mix the phases. */
+#define MEAN_STEP 2048L
 
 /* The guest's model tells cache levels apart by how an operand is addressed. */
 static long global_word;
@@ -68,17 +67,16 @@ static PROFILED void load_global(struct pattern_cursor *cursor, long n)
 }
 
 /* Rounds of one length would beat against a sampling period that is near a multiple of it. */
-static long next_step(void)
+static long next_step(struct pattern_cursor *cursor)
 {
-	static __thread unsigned int seed;
-
-	return MEAN_STEP / 2 + rand_r(&seed) % MEAN_STEP;
+	cursor->random = random_next(cursor->random);
+	return MEAN_STEP / 2 + (long)random_below(cursor->random, MEAN_STEP);
 }
 
 void lab_round(struct pattern_cursor cursors[SIDES], const struct mgen_options *options,
 	       uint64_t loads[SIDES])
 {
-	const long step = next_step();
+	const long step = next_step(&cursors[LOCAL]);
 	const long remote = options->remote_pct * step;
 	const long local = 100 * step - remote;
 	struct pattern_cursor unused = cursors[LOCAL];
