@@ -42,6 +42,8 @@ record() {
 	needs_release
 	xz -d <"$FIXTURES/two-nodes.data.xz" >data
 	fills data "${VIEWS[@]}"
+	numatop -i data --format json --view advice >out
+	holds 'rows | map(.comm) == ["far"]'
 	replays_alike_but_for_sharer data 1
 }
 

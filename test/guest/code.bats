@@ -12,16 +12,16 @@ setup_file() {
 # also reads its arguments from the stack, which is local, and a sample now and then falls there.
 loads_are_placed() {
 	local side
-	local -A shares=([local]=0 [remote]=100)
+	local -A shares=([local]=0 [remote]=100) slack=([local]=0.001 [remote]=1)
 
 	scene two "code $1"
 	expect report "map(.source) | unique | is([\"$1\"])"
 	for side in local remote; do
 		expect report 'of_function("load_" + $side) | map(select(accesses > 0))
-			| (mean(.remote_pct) | near($share; 1)),
+			| (mean(.remote_pct) | near($share; $slack)),
 			  (mean(.access_pct) | near(50; 15)),
 			  (map([(.file | endswith("test/mgen/lab.c")), .line]) | unique
-			   | is([[true, $line]]))' --arg side $side \
+			   | is([[true, $line]]))' --arg side $side --argjson slack "${slack[$side]}" \
 			--argjson share "${shares[$side]}" --argjson line "$(load_line load_$side)"
 	done
 }
