@@ -68,12 +68,31 @@ void evidence_free(struct evidence *evidence)
 	intmap_clear(&evidence->processes, kept_free);
 }
 
+/*
+ * For each process. A change between ticks and samples discards what was gathered, so one that went
+ * by ticks does so for as long as it has any.
+ */
+static bool *choose_ticks(const struct evidence *evidence, const struct snapshot *snapshot)
+{
+	bool *by_ticks = snapshot_prefers_ticks(snapshot);
+
+	vec_each(cell, &snapshot->cells[BY_ADDED_TICK]) {
+		const struct kept_process *kept =
+			intmap_get(&evidence->processes, cell_process(snapshot, cell)->serial);
+
+		if (kept && kept->last.by_ticks && cell_locality(snapshot, cell) != NEITHER)
+			by_ticks[cell_owner(snapshot, cell)] = true;
+	}
+	return by_ticks;
+}
+
 /* By process. `places` has room for each one's share of each node. */
-static struct process_figures *measure(const struct snapshot *snapshot, double *places)
+static struct process_figures *measure(const struct evidence *evidence,
+				       const struct snapshot *snapshot, double *places)
 {
 	const size_t nodes = snapshot->topology.nodes.count;
 	struct process_figures *all = xcalloc(snapshot->processes.count, sizeof(*all));
-	AUTO_FREE bool *by_ticks = snapshot_prefers_ticks(snapshot);
+	AUTO_FREE bool *by_ticks = choose_ticks(evidence, snapshot);
 
 	for (size_t i = 0; i < snapshot->processes.count; i++)
 		all[i] = (struct process_figures){ .by_place = places + i * nodes,
@@ -319,7 +338,7 @@ static void take_in(struct evidence *evidence, const struct snapshot *snapshot)
 {
 	AUTO_FREE double *places =
 		xcalloc(snapshot->processes.count * snapshot->topology.nodes.count, sizeof(double));
-	AUTO_FREE struct process_figures *figures = measure(snapshot, places);
+	AUTO_FREE struct process_figures *figures = measure(evidence, snapshot, places);
 
 	drop_pooled(evidence);
 	/* A snapshot that accumulates holds the earlier samples itself. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define SCANT_ACCESSES_PER_S 6
+#define SCANT_ACCESSES_PER_S 25
 
 static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task)
 {

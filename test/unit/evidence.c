@@ -94,12 +94,28 @@ TEST(the_fills_name_a_process_before_its_samples_can)
 	assert_shown(0, COL_REMOTE_PCT, "~80.0");
 }
 
+static void add_ticks(uint64_t count)
+{
+	for (uint64_t i = 0; i < count; i++)
+		scene_loads(1, .measure = MEASURE_TICKS, .level = LEVEL_TICK, .node = 1,
+			    .addr = HEAP + i * 37 * MIB % (512 * MIB), .period = 5000000);
+}
+
+TEST(advice_by_ticks_stands_when_chance_gives_a_few_more_samples)
+{
+	static const int loads[] = { 3, 9, 30, 5, 28, 7 };
+
+	start(WITH_IBS | CAN_ADD_TICKS);
+	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
+		add_ticks(170);
+		ck_assert_uint_eq(interval(loads[i], 0, 1), 1);
+	}
+}
+
 TEST(added_ticks_stand_in_for_samples_in_advice_alone)
 {
 	start(WITH_IBS | CAN_ADD_TICKS);
-	for (uint64_t i = 0; i < 170; i++)
-		scene_loads(1, .measure = MEASURE_TICKS, .level = LEVEL_TICK, .node = 1,
-			    .addr = HEAP + i * 37 * MIB % (512 * MIB), .period = 5000000);
+	add_ticks(170);
 	ck_assert_uint_eq(interval(1, 0, 1), 1);
 	assert_has(scene_text(0, COL_EVIDENCE), "timer's ticks");
 	scene_show(view_processes);
