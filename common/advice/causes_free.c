@@ -19,13 +19,23 @@ static const struct node *node_of(const struct examination *exam, int node)
 	return snapshot_node(exam->analysis->snapshot, (size_t)node);
 }
 
-/* The threads; and the pages from other nodes too, if that gains more. */
+/*
+ * The threads; and the pages from other nodes too, if that gains more. If they do not fit there,
+ * another node that has some of them may have the room.
+ */
 static struct remedy move_to_far(const struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
+	struct remedy best =
+		exam_better(exam, remedy_move_threads(analysis, analysis->far, exam->text),
+			    remedy_gather(analysis, analysis->far, exam->text));
 
-	return exam_better(exam, remedy_move_threads(analysis, analysis->far, exam->text),
-			   remedy_gather(analysis, analysis->far, exam->text));
+	for (int node = 0; node < (int)analysis->snapshot->topology.nodes.count; node++)
+		if (node != analysis->far && node != analysis->home &&
+		    exam_is_gain(exam, analysis->served_by[node]) &&
+		    (!best.possible || exam_is_gain(exam, best.remote)))
+			best = exam_better(exam, best, remedy_gather(analysis, node, exam->text));
+	return best;
 }
 
 bool examine_wandering(struct examination *exam)
@@ -62,8 +72,10 @@ static bool conclude_full(struct examination *exam, uint64_t needed)
 	const bool has_memory = node_has_memory(node_of(exam, analysis->home));
 	struct remedy remedy = move_to_far(exam);
 	const char *state = "has no memory";
-	const char *step = arena_printf(exam->text, "move it to node %d%s", exam->far,
-					has_memory ? ", or free memory" : "");
+	const char *step =
+		arena_printf(exam->text, "move it to node %d%s",
+			     remedy.node == NO_NODE ? exam->far : node_of(exam, remedy.node)->id,
+			     has_memory ? ", or free memory" : "");
 
 	if (has_memory)
 		state = arena_printf(

@@ -5,9 +5,18 @@
 
 #include <math.h>
 
+struct move {
+	const struct node_capacity *changes; /* NULL while the service has no move. */
+	bool settled;
+};
+
 struct planning {
 	const struct snapshot *snapshot;
-	struct analysis *analyses; /* Beside the workloads. */
+	struct workload *const *workloads;
+	size_t count;
+	struct arena *text;
+	struct move *moves;	   /* Beside the workloads. */
+	struct analysis *analyses; /* Likewise. */
 	struct intmap by_process;  /* Those, by the serial numbers of their processes. */
 	struct page_usage usage;
 	struct intmap mappings; /* By the serial numbers of the areas. */
@@ -81,62 +90,92 @@ static void measure_capacity(struct planning *planning)
 	}
 }
 
-/* What a move takes is gone at once. What it frees is kept for the next stage. */
-static void claim(struct node_capacity *capacity, struct node_capacity *freed,
-		  const struct node_capacity *change)
+/* With `sign` 1, takes from the nodes what a move needs; with -1, gives that back. */
+static void take_room(struct planning *planning, const struct node_capacity *changes, double sign)
 {
-	capacity->cores += fmin(change->cores, 0);
-	capacity->bytes += fmin(change->bytes, 0);
-	capacity->huge_bytes += fmin(change->huge_bytes, 0);
-	freed->cores += fmax(change->cores, 0);
-	freed->bytes += fmax(change->bytes, 0);
-	freed->huge_bytes += fmax(change->huge_bytes, 0);
+	for (size_t i = 0; changes && i < planning->snapshot->topology.nodes.count; i++) {
+		planning->capacity[i].cores += sign * fmin(changes[i].cores, 0);
+		planning->capacity[i].bytes += sign * fmin(changes[i].bytes, 0);
+		planning->capacity[i].huge_bytes += sign * fmin(changes[i].huge_bytes, 0);
+	}
 }
 
-/* Advises those that have no move yet. Returns whether any has got one. */
-static bool plan_stage(struct planning *planning, struct workload *const *workloads, size_t count,
-		       bool *moves, unsigned int stage, struct arena *text)
+/* From now on the move stands, and others may have what it frees. */
+static void settle(struct planning *planning, struct move *move)
 {
-	const size_t nodes = planning->snapshot->topology.nodes.count;
-	AUTO_FREE struct node_capacity *freed = xcalloc(nodes, sizeof(*freed));
-	bool progress = false;
+	for (size_t i = 0; i < planning->snapshot->topology.nodes.count; i++) {
+		planning->capacity[i].cores += fmax(move->changes[i].cores, 0);
+		planning->capacity[i].bytes += fmax(move->changes[i].bytes, 0);
+		planning->capacity[i].huge_bytes += fmax(move->changes[i].huge_bytes, 0);
+	}
+	move->settled = true;
+}
 
-	for (size_t i = 0; i < count; i++) {
-		const struct node_capacity *changes = NULL;
-		struct diagnosis diagnosis;
+/* Gives a service its first move, or a better one than it has. */
+static void choose_move(struct planning *planning, size_t index, unsigned int stage)
+{
+	struct workload *workload = planning->workloads[index];
+	struct move *move = &planning->moves[index];
+	const struct node_capacity *changes = NULL;
+	struct diagnosis diagnosis;
 
-		if (moves[i])
-			continue;
-		diagnosis = diagnose(&planning->analyses[i], text, &changes);
-		if (stage && !changes)
-			continue;
+	take_room(planning, move->changes, -1);
+	diagnosis = diagnose(&planning->analyses[index], planning->text, &changes);
+	if (!stage || (changes && (!move->changes ||
+				   workload->diagnosis.predicted_pct - diagnosis.predicted_pct >=
+					   100 * workload->least_gain))) {
 		diagnosis.stage = stage;
 		if (stage)
 			diagnosis.evidence = arena_printf(
-				text, "%s Obey the rows above first: they make the room for this.",
+				planning->text,
+				"%s Obey the rows above first: they make the room for this.",
 				diagnosis.evidence);
-		workloads[i]->diagnosis = diagnosis;
-		for (size_t node = 0; changes && node < nodes; node++)
-			claim(&planning->capacity[node], &freed[node], &changes[node]);
-		moves[i] = changes;
-		progress |= moves[i];
+		workload->diagnosis = diagnosis;
+		move->changes = changes;
 	}
-	for (size_t node = 0; node < nodes; node++) {
-		planning->capacity[node].cores += freed[node].cores;
-		planning->capacity[node].bytes += freed[node].bytes;
-		planning->capacity[node].huge_bytes += freed[node].huge_bytes;
+	take_room(planning, move->changes, 1);
+}
+
+/* Returns whether there were any. */
+static bool settle_moves(struct planning *planning, bool partial_too)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < planning->count; i++) {
+		const struct workload *workload = planning->workloads[i];
+		struct move *move = &planning->moves[i];
+
+		if (move->changes && !move->settled &&
+		    (partial_too ||
+		     workload->diagnosis.predicted_pct < 100 * workload->least_gain)) {
+			settle(planning, move);
+			any = true;
+		}
 	}
-	return progress;
+	return any;
+}
+
+/*
+ * A move that brings a service only partly home stays open for as long as other moves make room,
+ * which may allow a better one. Returns whether another stage could find more.
+ */
+static bool plan_stage(struct planning *planning, unsigned int stage)
+{
+	for (size_t i = 0; i < planning->count; i++)
+		if (!planning->moves[i].settled)
+			choose_move(planning, i, stage);
+	return settle_moves(planning, false) || settle_moves(planning, true);
 }
 
 void plan_make(const struct snapshot *snapshot, struct workload *const *workloads, size_t count,
 	       struct arena *text)
 {
-	struct planning planning = { snapshot, .usage = { huge_page_bytes() } };
-	AUTO_FREE bool *moves = xcalloc(count, sizeof(*moves));
+	struct planning planning = { snapshot, workloads, count, text,
+				     .usage = { huge_page_bytes() } };
 
 	if (!count)
 		return;
+	planning.moves = xcalloc(count, sizeof(*planning.moves));
 	planning.analyses = xcalloc(count, sizeof(*planning.analyses));
 	measure_capacity(&planning);
 	for (size_t i = 0; i < count; i++) {
@@ -150,10 +189,11 @@ void plan_make(const struct snapshot *snapshot, struct workload *const *workload
 	deal_out_samples(&planning);
 	for (size_t i = 0; i < count; i++)
 		analysis_sum_up(&planning.analyses[i]);
-	for (unsigned int stage = 0; plan_stage(&planning, workloads, count, moves, stage, text);)
+	for (unsigned int stage = 0; plan_stage(&planning, stage);)
 		stage++;
 	for (size_t i = 0; i < count; i++)
 		analysis_free(&planning.analyses[i]);
+	free(planning.moves);
 	free(planning.analyses);
 	free(planning.capacity);
 	intmap_clear(&planning.by_process, NULL);

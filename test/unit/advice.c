@@ -8,6 +8,8 @@
 #include "test/unit/scene.h"
 #include "test/unit/tree.h"
 
+#include <sys/stat.h>
+
 #define MIB (UINT64_C(1) << 20)
 #define HEAP UINT64_C(0x7f0000000000)
 #define KERNEL UINT64_C(0xffff888000000000)
@@ -54,7 +56,8 @@ static void start(unsigned int abilities, const char *policy)
 
 static struct diagnosis conclusion(void)
 {
-	struct constraints *constraints = constraints_read(root, SCENE_PID, UINT64_MAX);
+	struct constraints *constraints =
+		constraints_read_service(root, &(int){ SCENE_PID }, 1, UINT64_MAX);
 	const struct snapshot *snapshot = scene_close();
 	struct workloads workloads;
 	struct diagnosis diagnosis;
@@ -280,6 +283,43 @@ TEST(a_service_goes_to_its_device_and_is_never_sent_away_from_it)
 	device = &(const struct device){ DEVICE_GPU, "card0", .node = 0 };
 	loads(500, 0, 128, .node = 1);
 	assert_advice("policy", "--migrate --force", 0);
+}
+
+/* A server on node 0, most of whose accesses are the kernel's, to packets on node 1. */
+static void receive_from_card(int card_node)
+{
+	struct inventory *inventory = inventory_new();
+	struct device card = { DEVICE_NIC, "eth0", .node = card_node };
+	AUTO_FREE char *socket_path = NULL;
+
+	start(WITH_IBS, "default");
+	tree_put("400000 default\n7f0000000000 default N0=32768\n", "proc/100/numa_maps");
+	for (int fd = 0; fd < 3; fd++)
+		tree_put("", "proc/100/fd/%d", fd);
+	socket_path = xasprintf("%s/proc/100/fd/3", root);
+	ck_assert_int_eq(mknod(socket_path, S_IFSOCK | 0600, 0), 0);
+	idset_add(&card.irq_nodes, 1);
+	inventory->parts = INVENTORY_DEVICES;
+	vec_add(&inventory->devices, card);
+	scene_event(EVENT_INVENTORY, .inventory = inventory);
+	inventory_release(inventory);
+	loads(300, 0, 128, .node = 0);
+	scene_loads(700, .addr = KERNEL, .node = 1, .flags = SAMPLE_KERNEL);
+}
+
+TEST(a_server_goes_to_its_network_card)
+{
+	receive_from_card(1);
+	assert_advice("device", "taskset -apc 2-3 100 && migratepages 100 0 1", 0);
+}
+
+TEST(a_server_that_is_beside_its_card_stays_and_the_interrupts_are_to_come)
+{
+	const char *evidence;
+
+	receive_from_card(0);
+	evidence = conclusion().evidence;
+	assert_has(evidence, "Send the interrupts to node 0");
 }
 
 TEST(pages_that_a_driver_has_pinned_are_not_advised_to_move)

@@ -83,25 +83,17 @@ static int obey_plan(struct sim_machine *machine)
 	return moves;
 }
 
-/*
- * A service that can only be brought partly home gets one row. If the other rows then make more
- * room, the next plan has a further gain for it.
- */
-TEST(a_plan_fits_and_gains_what_it_says_and_seldom_leaves_more_to_gain)
+TEST(a_plan_fits_and_gains_what_it_says_and_leaves_nothing_to_gain)
 {
-	int moves = 0, unsettled = 0;
+	int moves = 0;
 
 	for (int seed = 0; seed < MACHINES; seed++) {
 		struct sim_machine machine =
 			sim_generate((uint64_t)seed, 2 + seed % 3, 2 + seed % 7, 1 + seed % 11);
-		int plans = 0;
 
-		for (int more; (more = obey_plan(&machine)); plans++)
-			moves += more;
-		ck_assert_int_le(plans, 3);
-		unsettled += plans > 1;
+		moves += obey_plan(&machine);
+		ck_assert_msg(!obey_plan(&machine), "machine %d needs a second plan", seed);
 		vec_free(&machine.services);
 	}
 	ck_assert_int_gt(moves, MACHINES);
-	ck_assert_int_le(unsettled, MACHINES / 50);
 }
