@@ -27,7 +27,8 @@ LIBRARY := $(filter-out %/main.o %/allocator.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
-C_FILES := $(sort $(wildcard common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
+PRELOAD := libnumatop-objects.so
+C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
 	test/fixtures/skid.c)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
@@ -44,7 +45,7 @@ PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell np
 	check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/numatop
+all: $(BUILD)/numatop $(BUILD)/$(PRELOAD)
 
 have-packages:
 	@CC='$(CC)' scripts/deps check build
@@ -62,6 +63,13 @@ $(BUILD)/obj/common/app/allocator.o: override CFLAGS += -fno-lto -fno-builtin
 
 $(BUILD)/numatop: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
+
+# It runs inside other programs, so it takes neither CFLAGS nor sanitizers. With an unwinder of its
+# own, it shares no lock with theirs.
+$(BUILD)/$(PRELOAD): $(wildcard preload/*.[ch]) | have-packages
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -fno-builtin -fno-plt -fvisibility=hidden -shared \
+		-static-libgcc -Wl,-z,relro,-z,now -o $@ $(filter %.c,$^) -ldl
 
 $(BUILD)/unit: $(UNITS) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
@@ -85,7 +93,16 @@ $(BUILD)/skid: test/fixtures/skid.c | have-packages
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $< -lnuma
 
-programs: $(BUILD)/numatop $(BUILD)/unit $(BUILD)/mgen $(BUILD)/skid $(BENCH) $(TOOLS)
+$(BUILD)/objects: test/fixtures/objects.cpp
+	@mkdir -p $(@D)
+	$(CXX) -Wall -Wextra -O2 -g -o $@ $<
+
+$(BUILD)/placing: test/fixtures/placing.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fopenmp -o $@ $<
+
+LOADS := $(addprefix $(BUILD)/,mgen skid objects placing)
+programs: all $(BUILD)/unit $(LOADS) $(BENCH) $(TOOLS)
 
 run:
 	@$(MAKE) --no-print-directory deps DEPS=build
@@ -163,8 +180,9 @@ lint:
 format:
 	@clang-format -i $(C_FILES)
 
-install: $(BUILD)/numatop
+install: all
 	install -D -m 755 $(BUILD)/numatop '$(TARGET)/bin/numatop'
+	install -D -m 644 -t '$(TARGET)/lib/numatop' $(BUILD)/$(PRELOAD)
 	install -D -m 644 numatop.8 '$(TARGET)/share/man/man8/numatop.8'
 	install -D -m 644 contrib/numatop.bash-completion '$(TARGET)/share/bash-completion/completions/numatop'
 	install -D -m 644 -t '$(TARGET)/share/doc/numatop' $(DOCS) contrib/numatop.service
@@ -173,7 +191,7 @@ install: $(BUILD)/numatop
 uninstall:
 	rm -f '$(TARGET)/bin/numatop' '$(TARGET)/share/man/man8/numatop.8' \
 		'$(TARGET)/share/bash-completion/completions/numatop'
-	rm -rf '$(TARGET)/share/doc/numatop'
+	rm -rf '$(TARGET)/share/doc/numatop' '$(TARGET)/lib/numatop'
 
 # Of the last commit.
 dist:

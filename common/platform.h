@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/origin.h"
+#include "common/symbols/step.h"
 #include "common/symbols/unwind.h"
 #include "common/util/error.h"
 
@@ -150,6 +151,7 @@ struct platform {
 	/* `regs` are those of the plan's sample_regs_user. */
 	struct access (*locate)(const struct recipe *recipe, const uint64_t *regs);
 	const struct register_layout *registers;
+	const struct step_reader *steps;
 
 	/* Evicts lines from every cache, and returns when that is done. */
 	void (*flush)(void *const *lines, size_t count);

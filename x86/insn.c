@@ -340,5 +340,6 @@ const struct register_layout insn_registers = {
 	.stack_pointer = 7,
 	.frame_pointer = 6,
 	.calls_push = true,
+	.sample_mask = INSN_REGS_MASK,
 	.in_sample = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 },
 };

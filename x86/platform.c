@@ -7,6 +7,7 @@
 #include "x86/insn.h"
 #include "x86/intel.h"
 #include "x86/recorded.h"
+#include "x86/steps.h"
 #include "x86/timer.h"
 #include "x86/uncore.h"
 #include "x86/zen.h"
@@ -126,5 +127,6 @@ const struct platform x86_platform = {
 	.decode = timer_decode,
 	.locate = insn_locate,
 	.registers = &insn_registers,
+	.steps = &steps_reader,
 	.flush = flush,
 };

@@ -134,6 +134,8 @@ static int present(struct session *session)
 	struct collect_request request = { screen->accumulating, query->view->needs.events,
 					   query->focus.pid, query->view->needs.depth };
 
+	if (query->focus.object)
+		request.depth = MAX(request.depth, DEPTH_OBJECTS);
 	screen_draw(screen);
 	run_add_needs(session->run, query, &request.machine);
 	feed_request(&session->run->feed, &request, screen->paused && screen->browser.shown);

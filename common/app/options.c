@@ -16,12 +16,15 @@
 #define DUMP_INTERVAL_S 5
 #define DEFAULT_STACK_BYTES 16384
 #define MOST_STACK_BYTES 61440
+#define MOST_SUPPOSED_NODES 1024
 
 enum {
 	OPT_INTERVAL = 256,
 	OPT_VIEW,
 	OPT_GROUP,
 	OPT_CGROUP,
+	OPT_OBJECTS,
+	OPT_WHAT_IF,
 	OPT_CALL_GRAPH,
 	OPT_FORMAT,
 	OPT_WEIGHT,
@@ -56,6 +59,8 @@ static const struct flag {
 	{ OPT_CGROUP, "cgroup", "PATH", "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", "The first window, or what batch mode prints" },
 	{ OPT_GROUP, "group", "KIND", "Sum by comm, cgroup, container, service, user or pod" },
+	{ OPT_OBJECTS, "objects", NULL, "Track first touches, and a command's allocations" },
+	{ OPT_WHAT_IF, "what-if", "NODES", "Predict the remote share on so many nodes" },
 	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
 	{ OPT_FORMAT, "format", "NAME", "text, json, csv, folded or prometheus; implies -b" },
 	{ OPT_WEIGHT, "weight", "KIND", "For folded: remote, local, all or latency" },
@@ -274,6 +279,19 @@ static int take_amount(struct event_settings *settings, int code, const char *te
 	return 0;
 }
 
+static int take_what_if(struct options *options, const char *text, struct error *error)
+{
+	const double nodes = number_in(text, 2, MOST_SUPPOSED_NODES);
+
+	if (nodes != floor(nodes))
+		return error_set(error, EINVAL,
+				 "Invalid --what-if '%s'. Give a number of nodes, from 2 to %d.",
+				 text, MOST_SUPPOSED_NODES);
+	options->what_if = (int)nodes;
+	options->objects = true;
+	return 0;
+}
+
 static int take_grouping(struct options *options, const char *text, struct error *error)
 {
 	for (options->grouping = GROUP_NONE; options->grouping < GROUPINGS; options->grouping++)
@@ -332,6 +350,11 @@ static int take(struct options *options, int code, const char *text, struct erro
 		return take_path(&options->record_path, code, text, error);
 	case OPT_MIGRATE_RATE:
 		return migration_take_rate(options, text, error);
+	case OPT_WHAT_IF:
+		return take_what_if(options, text, error);
+	case OPT_OBJECTS:
+		options->objects = true;
+		break;
 	case OPT_MIGRATE:
 		options->migrate = true;
 		break;
@@ -479,6 +502,9 @@ bool options_accept_no_source(const struct options *options)
 
 static int settle_no_source(struct options *options, struct error *error)
 {
+	if (options->objects && !options->views.items[0]->needs.objects)
+		return error_set(error, EINVAL,
+				 "--objects needs samples, and --source none takes none.");
 	if (options->migrate || chooses_events(&options->settings))
 		return error_set(error, EINVAL,
 				 "--source none samples nothing, so it takes no --migrate or "
@@ -494,12 +520,13 @@ static void settle_views(struct options *options)
 	vec_each(view, &options->views)
 		if (*view == &view_groups && !options->grouping)
 			options->grouping = GROUP_SERVICE;
-	options->depth = DEPTH_SUMS;
+	options->depth = options->objects ? DEPTH_OBJECTS : DEPTH_SUMS;
 	vec_each(view, &options->views) {
 		if (options->grouping && (*view)->grouped)
 			*view = (*view)->grouped;
 		options->settings.extras.every_level |= (*view)->needs.events.every_level;
 		options->settings.extras.cache_events |= (*view)->needs.events.cache_events;
+		options->objects |= (*view)->needs.objects;
 		options->depth = MAX(options->depth, (*view)->needs.depth);
 	}
 }

@@ -21,6 +21,8 @@ struct options {
 	bool views_given; /* They are not the default. */
 	enum depth depth; /* The most that any of them needs. */
 	enum grouping grouping;
+	bool objects;
+	int what_if; /* Nodes, or 0. */
 
 	unsigned long iterations; /* 0 for no limit. */
 	double interval_s;	  /* 0 for all of a recording. */

@@ -17,7 +17,9 @@
 
 struct query run_query(const struct run *run, const struct view *view)
 {
-	return (struct query){ .view = view, .focus.grouping = run->options->grouping };
+	return (struct query){ .view = view,
+			       .focus.grouping = run->options->grouping,
+			       .what_if = run->options->what_if };
 }
 
 void run_add_needs(const struct run *run, const struct query *query,
@@ -30,6 +32,7 @@ void run_add_needs(const struct run *run, const struct query *query,
 	struct inventory_request *inventory = &request->inventory;
 
 	request->node_states |= view->needs.node_states;
+	request->first_touches |= view->needs.objects || run->options->objects;
 	inventory->batch = run->options->batch;
 	inventory->focus = focus->pid;
 	inventory->parts |= run->options->migrate || run->migrator ? INVENTORY_NAMES : 0;
@@ -85,6 +88,7 @@ static int check_view(const struct options *options, const struct origin *origin
 static int run_loop(struct run *run, struct error *error)
 {
 	run->supply.lookups = lookups_new();
+	lookups_use_steps(run->supply.lookups, run->platform->steps);
 	if (run->options->input_path)
 		lookups_use_recording(run->supply.lookups, run->options->symfs);
 	if (run->options->migrate)
@@ -200,11 +204,17 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 						 recorder_observer(run->recorder),
 						 options->interval_s,
 						 options_accept_no_source(options),
-						 schedule.request.machine };
+						 schedule.request.machine,
+						 options->objects && options->command
+							 ? &run->journal
+							 : NULL };
 	struct collector *collector;
 	int status = 0;
 
-	if (options->command)
+	run->inherited.journal = config.journal;
+	if (config.journal)
+		status = journal_open(config.journal, error);
+	if (status == 0 && options->command)
 		status = command_prepare(&run->command, options->command, &run->inherited,
 					 !options->batch, error);
 	scope->command = run->command.pid;
@@ -251,6 +261,7 @@ int run_monitor(struct options *options, const struct platform *platform, int *e
 		struct error *error)
 {
 	struct run run = { .options = options,
+			   .platform = platform,
 			   .signals = { -1, -1 },
 			   .dump.fd = -1,
 			   .log_file.fd = -1,
@@ -287,5 +298,6 @@ int run_monitor(struct options *options, const struct platform *platform, int *e
 	/* A thread that is stuck could wake to find what it uses gone. */
 	if (!stopped)
 		_exit(run_conclude(status, *exit_status, error));
+	journal_close(&run.journal);
 	return status;
 }

@@ -13,9 +13,11 @@ enum { EXIT_ERROR = 1, EXIT_NO_SOURCE = 2 };
 
 struct run {
 	const struct options *options;
+	const struct platform *platform;
 	struct signals signals;
 	struct inherited inherited;
 	struct command command;
+	struct journal_reader journal;
 	struct outfile dump, log_file, recording;
 	struct output output;
 	struct log log;

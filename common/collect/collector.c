@@ -4,6 +4,7 @@
 #include "common/collect/haste.h"
 #include "common/collect/pacer.h"
 #include "common/collect/resolver.h"
+#include "common/perf/faults.h"
 #include "common/perf/traffic.h"
 #include "common/probe/latency.h"
 #include "common/sys/affinity.h"
@@ -18,6 +19,9 @@
 
 /* How often to look for what no event reports: affinity, hotplug, and unfollowed processes. */
 #define POLL_EVERY_NS (NS_PER_S / 2)
+
+/* Past this many, a narrow scope's page faults are picked out of the whole machine's. */
+#define MOST_FAULT_EVENTS 4096
 
 struct collector {
 	struct collector_config config;
@@ -34,6 +38,8 @@ struct collector {
 	struct tracker tracker;
 	struct follower follower;
 	struct resolver resolver;
+	struct faults *faults; /* NULL until first touches are wanted, or if they cannot be had. */
+	bool faults_tried;
 	struct latency_probe *probe;
 	struct traffic_meter traffic;
 	bool meters_traffic;
@@ -182,6 +188,7 @@ void collector_free(struct collector *collector)
 	scanner_free(&collector->scanner);
 	vmstat_free(&collector->vmstat);
 	traffic_close(&collector->traffic);
+	faults_close(collector->faults);
 	follower_free(&collector->follower);
 	streams_close(&collector->streams);
 	pacer_free(&collector->pacer);
@@ -293,6 +300,20 @@ static void scan_if_awaited(struct collector *collector)
 		start_scan(collector);
 }
 
+/* An allocation that is read after the samples that follow it would leave them without a name. */
+static void gather_events(struct collector *collector)
+{
+	struct journal_reader *journal = collector->config.journal;
+	const uint64_t head = journal ? journal_head(journal) : 0;
+
+	streams_collect(&collector->streams, &collector->events);
+	if (collector->faults)
+		faults_collect(collector->faults, &collector->events);
+	if (journal)
+		journal_collect(journal, head, clock_now(), &collector->events);
+	sequence_order(&collector->events);
+}
+
 bool collector_round(struct collector *collector)
 {
 	const uint64_t now = clock_now(), used = clock_read(CLOCK_PROCESS_CPUTIME_ID);
@@ -300,11 +321,15 @@ bool collector_round(struct collector *collector)
 	const struct observer *observer = &collector->config.observer;
 
 	collector->pacer.overflowed = false;
-	streams_collect(&collector->streams, &collector->events);
+	gather_events(collector);
 	if (observer->context)
 		observer->begin_round(observer->context, clock_now());
 	resolver_begin_round(&collector->resolver, &collector->events);
 	vec_each(event, &collector->events.events) {
+		if ((*event)->type >= EVENT_OBJECT) {
+			tracker_take(&collector->tracker, *event);
+			continue;
+		}
 		pacer_count(&collector->pacer, *event);
 		pacer_credit(&collector->pacer, *event, tracker_take(&collector->tracker, *event));
 	}
@@ -403,6 +428,50 @@ void collector_focus(struct collector *collector, int pid, enum depth depth)
 	collector->pacer.governor.thrifty = !pid && depth == DEPTH_SUMS;
 }
 
+static void list_scope_threads(const struct collector *collector, struct numbers *threads)
+{
+	struct numbers pids = { 0 }, tids = { 0 };
+
+	tracker_list(&collector->tracker, &pids, false);
+	vec_each(pid, &pids.list) {
+		file_list_numbered(&tids, "", "/proc/%ld/task", *pid);
+		vec_each(tid, &tids.list)
+			vec_add(&threads->list, *tid);
+	}
+	vec_free(&pids.list);
+	vec_free(&tids.list);
+}
+
+/* A scope of names or of a cgroup can gain processes that inherit nothing from those in it now. */
+static void watch_faults(struct collector *collector)
+{
+	const struct scope *scope = collector->config.scope;
+	const bool privileged = collector->source.attachment == ATTACH_CPUS;
+	struct numbers threads = { 0 };
+	struct idset cpus = { 0 };
+	struct faults_config config = { collector->config.platform->registers, &cpus,
+					&collector->allowed, &threads, !privileged };
+	int status;
+
+	collector->faults_tried = true;
+	subtract(&cpus, &collector->online,
+		 scope_is_narrow(scope) ? &(struct idset){ 0 } : &collector->quiet);
+	if (!privileged || (scope_is_narrow(scope) && !scope->names.count && !scope->cgroup))
+		list_scope_threads(collector, &threads);
+	if (privileged && (!threads.list.count ||
+			   threads.list.count * (size_t)idset_count(&cpus) > MOST_FAULT_EVENTS))
+		config.threads = NULL;
+	status = faults_open(&collector->faults, &config);
+	if (status)
+		log_write(collector->config.log, LOG_NOTABLE, "Cannot sample page faults. %s.",
+			  strerror(-status));
+	else
+		sink_put(&collector->sink, &(struct event){ clock_now(), EVENT_OBJECT,
+							    .object.event = OBJECT_WATCHING });
+	vec_free(&threads.list);
+	idset_free(&cpus);
+}
+
 void collector_request(struct collector *collector, const struct machine_request *request)
 {
 	const bool recording = collector->config.observer.context;
@@ -412,6 +481,9 @@ void collector_request(struct collector *collector, const struct machine_request
 		inventory.background_parts |= INVENTORY_RECORDED;
 		inventory.focus = 0;
 	}
+	if (request->first_touches && !collector->faults_tried &&
+	    collector->source.attachment != ATTACH_NOTHING)
+		watch_faults(collector);
 	scanner_request(&collector->scanner, &inventory);
 	collector->tracker.all_threads = inventory.parts & INVENTORY_THREADS;
 	collector->has_news |=

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/collect/journal.h"
 #include "common/collect/observer.h"
 #include "common/collect/scope.h"
 #include "common/inventory/scanner.h"
@@ -15,6 +16,7 @@
 struct machine_request {
 	struct inventory_request inventory;
 	bool node_states;
+	bool first_touches; /* Once they are sampled, they are for the rest of the run. */
 };
 
 struct collector_config {
@@ -29,6 +31,7 @@ struct collector_config {
 	double interval_s;		/* The usual length of an interval. */
 	bool source_optional;		/* Where "auto" finds no source, carry on with none. */
 	struct machine_request machine; /* To begin with. */
+	struct journal_reader *journal; /* Of the command's allocations, or NULL. */
 };
 
 struct collector;

@@ -27,6 +27,8 @@ static _Noreturn void run_child(char *const *argv, const struct inherited *inher
 		_exit(1);
 	sigprocmask(SIG_SETMASK, &inherited->signal_mask, NULL);
 	setrlimit(RLIMIT_NOFILE, &inherited->open_files);
+	if (inherited->journal)
+		journal_bequeath(inherited->journal);
 	execvp(argv[0], argv);
 	code = errno;
 	send(gate, &code, sizeof(code), MSG_NOSIGNAL);

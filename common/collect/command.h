@@ -1,7 +1,7 @@
 /* The command after "--": forked early, and held back until everything is ready to watch it. */
 #pragma once
 
-#include "common/util/error.h"
+#include "common/collect/journal.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -18,6 +18,7 @@ struct command {
 struct inherited {
 	sigset_t signal_mask;
 	struct rlimit open_files;
+	const struct journal_reader *journal; /* If it is to report its allocations; else NULL. */
 };
 
 int command_prepare(struct command *command, char *const *argv, const struct inherited *inherited,

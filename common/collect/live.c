@@ -211,7 +211,8 @@ void live_finish(struct live *live)
 static bool is_same_machine_request(const struct machine_request *a,
 				    const struct machine_request *b)
 {
-	return a->node_states == b->node_states && a->inventory.parts == b->inventory.parts &&
+	return a->node_states == b->node_states && a->first_touches == b->first_touches &&
+	       a->inventory.parts == b->inventory.parts &&
 	       a->inventory.background_parts == b->inventory.background_parts &&
 	       a->inventory.focus == b->inventory.focus;
 }

@@ -119,10 +119,10 @@ static const struct mapping *find_mapping(void *maps, uint64_t address)
  * The kernel's part of the chain stays, and the user's is worked out from the copied stack. The
  * caller frees the new chain.
  */
-static uint64_t *unwind(struct pass *pass, struct sample *sample)
+static uint64_t *unwind(struct pass *pass, struct sample *sample, size_t deepest)
 {
 	const struct register_layout *layout = pass->tools->platform->registers;
-	uint64_t *chain = xcalloc((size_t)sample->depth + 1 + DEEPEST_UNWIND, sizeof(*chain));
+	uint64_t *chain = xcalloc((size_t)sample->depth + 1 + deepest, sizeof(*chain));
 	AUTO_FREE uint64_t *regs = xmemdup(sample->regs, sample->reg_count * sizeof(*regs));
 	const struct unwind_input input = { .pid = pass->program->pid,
 					    .layout = layout,
@@ -144,7 +144,7 @@ static uint64_t *unwind(struct pass *pass, struct sample *sample)
 	if (!pass->tools->unwinder)
 		pass->tools->unwinder = unwinder_new();
 	chain[depth++] = PERF_CONTEXT_USER;
-	depth += unwinder_run(pass->tools->unwinder, &input, chain + depth, DEEPEST_UNWIND);
+	depth += unwinder_run(pass->tools->unwinder, &input, chain + depth, deepest);
 	sample->depth = (uint16_t)depth;
 	sample->chain = chain;
 	return chain;
@@ -189,13 +189,46 @@ static void resolve_sample(struct pass *pass, struct event event)
 	if (sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL))
 		locate_tick(pass, &event);
 	if (sample->stack && sample->regs)
-		chain = unwind(pass, sample);
+		chain = unwind(pass, sample, DEEPEST_UNWIND);
 	if (op_is_memory(sample->op) && place(pass, &event))
 		vec_add(&pass->unplaced, pass->program->resolved.events.count);
 	sample->regs = sample->stack = NULL;
 	sample->stack_size = sample->reg_count = 0;
 	sink_put(&pass->sink, &event);
 	free(chain);
+}
+
+/* The model has to know the code that the chain runs through. */
+static void take_object(struct pass *pass, const struct event *event)
+{
+	for (uint32_t i = 0; i < event->object.depth; i++)
+		if (!find_region(pass, event, event->object.chain[i]))
+			break;
+	sink_put(&pass->sink, event);
+}
+
+static void take_fault(struct pass *pass, struct event event)
+{
+	const struct region *region = maps_find(&pass->program->maps, event.sample.addr);
+	struct sample sample = event.sample;
+	AUTO_FREE uint64_t *chain = NULL;
+
+	if (address_is_kernel(sample.addr) ||
+	    (region && pass->tools->follows_mappings && !mapping_is_anonymous(&region->mapping)))
+		return;
+	event.type = EVENT_OBJECT;
+	event.object =
+		(struct object_change){ OBJECT_TOUCH, (uint32_t)MIN(sample.period, UINT32_MAX),
+					sample.addr, 1 };
+	if (sample.stack && sample.regs) {
+		chain = unwind(pass, &sample, OBJECT_FRAMES);
+		/* It begins with a marker, and the faulting instruction. */
+		for (size_t i = 2; i < sample.depth; i++)
+			chain[i]--;
+		event.object.chain = chain + 1;
+		event.object.depth = sample.depth - 1U;
+	}
+	take_object(pass, &event);
 }
 
 static void ask_for_nodes(struct pass *pass)
@@ -248,13 +281,17 @@ void program_resolve(struct program *program, struct program_tools *tools)
 	const struct event *last = NULL;
 
 	vec_each(event, &program->pending.events)
-		last = event->type == EVENT_SAMPLE ? event : last;
+		last = event->type != EVENT_MAP ? event : last;
 	program->recipes.batch++;
 	if (last && (!tools->follows_mappings || !program->maps.read_at))
 		reread_maps(&pass, last, MAPS_LIFE_NS, REST_WHEN_STALE);
 	vec_each(event, &program->pending.events) {
 		if (event->type == EVENT_SAMPLE)
 			resolve_sample(&pass, *event);
+		else if (event->type == EVENT_FAULT)
+			take_fault(&pass, *event);
+		else if (event->type == EVENT_OBJECT)
+			take_object(&pass, event);
 		else
 			take_mapping(&pass, event);
 	}

@@ -24,8 +24,9 @@ struct program {
 	int pid;
 	uint64_t sampled_at;
 	bool reachable; /* The process still runs the program that the pending samples came from. */
-	struct eventbuf
-		pending; /* Samples and new mappings, in order. Resolving only reads them. */
+	bool has_objects;	  /* Some of the pending events are about data objects. */
+	struct eventbuf pending;  /* Samples, objects and new mappings, in order. Resolving only
+				     reads them. */
 	struct eventbuf resolved; /* The samples, each after the mappings that it needs. */
 	size_t late;		  /* Of those, how many a sooner look might have resolved. */
 

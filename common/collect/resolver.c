@@ -28,6 +28,8 @@ static struct resolver_thread *thread_of(struct resolver *resolver)
 
 static void pass_unresolved(struct resolver *resolver, struct event event)
 {
+	if (event.type == EVENT_OBJECT)
+		sink_put(&resolver->sink, &event);
 	if (event.type != EVENT_SAMPLE)
 		return;
 	event.sample.node = (int16_t)program_known_node(resolver_thread_tools(thread_of(resolver)),
@@ -43,6 +45,7 @@ static void pass_resolved(struct resolver *resolver, struct program *program)
 	}
 	resolver->late += program->late;
 	program->late = 0;
+	program->has_objects = false;
 	eventbuf_reset(&program->pending);
 	eventbuf_reset(&program->resolved);
 }
@@ -97,8 +100,9 @@ static void hold(struct resolver *resolver, const struct event *event)
 	}
 	if (!program->pending.events.count)
 		vec_add(&resolver->waiting, program);
-	if (event->type == EVENT_SAMPLE)
+	if (event->type != EVENT_MAP)
 		program->sampled_at = event->time;
+	program->has_objects |= event->type >= EVENT_OBJECT;
 	eventbuf_add(&program->pending, event);
 }
 
@@ -107,17 +111,31 @@ static bool replaces_program(const struct event *event)
 	return event->type == EVENT_EXEC || (event->type == EVENT_FORK && event->tid == event->pid);
 }
 
-static void end_program(struct resolver *resolver, int pid)
+static void flush_now(struct resolver *resolver, int pid)
 {
 	struct program *program = intmap_get(&resolver->programs, (uint32_t)pid);
 
-	if (program && program->pending.events.count) {
-		vec_each(each, &resolver->waiting)
-			if (*each == program)
-				*each = resolver->waiting.items[--resolver->waiting.count];
-		if (program->sampled_at)
-			flush(resolver, &program, 1);
-	}
+	if (!program || !program->pending.events.count)
+		return;
+	vec_each(each, &resolver->waiting)
+		if (*each == program)
+			*each = resolver->waiting.items[--resolver->waiting.count];
+	if (program->sampled_at)
+		flush(resolver, &program, 1);
+}
+
+/* A child inherits what the model knows of its parent's objects at the fork. */
+static void flush_objects(struct resolver *resolver, int pid)
+{
+	const struct program *program = intmap_get(&resolver->programs, (uint32_t)pid);
+
+	if (program && program->has_objects)
+		flush_now(resolver, pid);
+}
+
+static void end_program(struct resolver *resolver, int pid)
+{
+	flush_now(resolver, pid);
 	program_free(intmap_remove(&resolver->programs, (uint32_t)pid));
 }
 
@@ -130,6 +148,12 @@ static void take(void *context, const struct event *event)
 		hold(resolver, event);
 		return;
 	}
+	if (event->type >= EVENT_OBJECT && event->pid > 0) {
+		hold(resolver, event);
+		return;
+	}
+	if (event->type == EVENT_FORK && event->tid == event->pid)
+		flush_objects(resolver, event->parent.pid);
 	if (replaces_program(event) || (event->type == EVENT_EXIT && !event->tid))
 		end_program(resolver, event->pid);
 	if (event->type == EVENT_MAP &&

@@ -267,10 +267,22 @@ static void take_task_event(struct tracker *tracker, struct target *target,
 		tracker->changed |= target->in_scope;
 }
 
+/* The pid in a report from the preloaded library is only that process's word. */
+static bool is_forged(struct tracker *tracker, const struct event *event)
+{
+	const struct target *target = find(tracker, event->pid);
+
+	if (!target && file_exists("/proc/%d", event->pid))
+		target = discover(tracker, event->pid);
+	return !target || !(target->reasons & SCOPE_BY_COMMAND);
+}
+
 bool tracker_take(struct tracker *tracker, const struct event *event)
 {
 	bool wanted = event->type != EVENT_SAMPLE || !scope_is_narrow(tracker->scope);
 
+	if (event->type == EVENT_OBJECT && event->pid > 0 && is_forged(tracker, event))
+		return false;
 	tracker->missed |= event->type == EVENT_LOST;
 	if (event->pid > 0) {
 		struct target *target = event->type == EVENT_FORK && event->tid == event->pid
@@ -281,7 +293,8 @@ bool tracker_take(struct tracker *tracker, const struct event *event)
 			target = discover(tracker, event->pid);
 		take_task_event(tracker, target, event);
 		wanted = target->in_scope;
-	} else if (event->type > EVENT_SAMPLE && event->type <= EVENT_MAP) {
+	} else if ((event->type > EVENT_SAMPLE && event->type <= EVENT_MAP) ||
+		   event->type == EVENT_FAULT) {
 		wanted = false; /* A task outside our PID namespace. */
 	}
 	if (wanted)

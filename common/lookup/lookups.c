@@ -55,6 +55,11 @@ struct lookups *lookups_new(void)
 	return lookups;
 }
 
+void lookups_use_steps(struct lookups *lookups, const struct step_reader *steps)
+{
+	lookups->state.steps = steps;
+}
+
 void lookups_use_recording(struct lookups *lookups, const char *symfs)
 {
 	lookups->state.recorded = true;

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define DEEPEST_INLINING 16
+#define MOST_MEMBERS 1024
 /* About a tenth of a millisecond; and 16 GiB page by page, which takes a few tenths of a second. */
 #define PLACEMENT_PAGES 4096
 #define RUNS_PAGES (UINT64_C(1) << 22)
@@ -17,26 +18,56 @@ static char *copy_or_null(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
+static void find_lines(struct symbols *symbols, const struct location *location,
+		       struct answer *answer)
+{
+	struct source_line lines[DEEPEST_INLINING];
+	const size_t count = symbols_code(symbols, location, lines, ARRAY_SIZE(lines));
+
+	for (size_t i = 0; i < count; i++)
+		vec_add(&answer->lines,
+			(struct source_line){ copy_or_null(lines[i].function),
+					      copy_or_null(lines[i].file), lines[i].line });
+	if (!count)
+		answer->function_start = symbols_function_start(symbols, location);
+}
+
+static void find_fields(const struct lookup_state *state, const struct location *location,
+			enum subject subject, struct answer *answer)
+{
+	struct data_field fields[MOST_MEMBERS];
+	size_t count = 1;
+
+	if (subject == ABOUT_LAYOUT)
+		count = symbols_layout(state->symbols, location, state->steps, fields,
+				       ARRAY_SIZE(fields));
+	else
+		fields[0] = symbols_field(state->symbols, location, state->steps);
+	for (size_t i = 0; i < count; i++)
+		vec_add(&answer->fields, (struct data_field){ copy_or_null(fields[i].type),
+							      copy_or_null(fields[i].name),
+							      fields[i].offset, fields[i].size });
+}
+
 static void name_address(struct lookup_state *state, const struct question *question,
 			 struct answer *answer)
 {
 	const struct location location = { question->pid, question->address,
 					   question->mapping.name ? &question->mapping : NULL };
-	struct source_line lines[DEEPEST_INLINING];
-	size_t count;
 
 	if (!state->symbols)
 		state->symbols =
 			state->recorded ? symbols_new_recorded(state->symfs) : symbols_new();
-	if (question->subject == ABOUT_VARIABLE) {
-		answer->variable = copy_or_null(symbols_variable(state->symbols, &location));
-		return;
+	if (question->subject == ABOUT_CODE) {
+		find_lines(state->symbols, &location, answer);
+	} else if (question->subject == ABOUT_SOURCE_TEXT) {
+		answer->text = copy_or_null(symbols_source_text(state->symbols, &location));
+	} else if (question->subject == ABOUT_VARIABLE) {
+		answer->variable = symbols_variable(state->symbols, &location);
+		answer->variable.name = copy_or_null(answer->variable.name);
+	} else if (state->steps) {
+		find_fields(state, &location, question->subject, answer);
 	}
-	count = symbols_code(state->symbols, &location, lines, ARRAY_SIZE(lines));
-	for (size_t i = 0; i < count; i++)
-		vec_add(&answer->lines,
-			(struct source_line){ copy_or_null(lines[i].function),
-					      copy_or_null(lines[i].file), lines[i].line });
 }
 
 /* Only pages that NUMA balancing has marked are placed by their frames. */
@@ -81,6 +112,9 @@ void question_answer(struct lookup_state *state, const struct question *question
 {
 	switch (question->subject) {
 	case ABOUT_CODE:
+	case ABOUT_SOURCE_TEXT:
+	case ABOUT_FIELD:
+	case ABOUT_LAYOUT:
 	case ABOUT_VARIABLE:
 		name_address(state, question, answer);
 		break;
@@ -125,7 +159,13 @@ void answer_free(struct answer *answer)
 		free((char *)line->file);
 	}
 	vec_free(&answer->lines);
-	free((char *)answer->variable);
+	vec_each(field, &answer->fields) {
+		free((char *)field->type);
+		free((char *)field->name);
+	}
+	vec_free(&answer->fields);
+	free((char *)answer->text);
+	free((char *)answer->variable.name);
 	residency_free(&answer->residency);
 	maps_free(&answer->maps);
 	free(answer->cache_use);

@@ -10,6 +10,9 @@
 
 enum subject {
 	ABOUT_CODE,
+	ABOUT_SOURCE_TEXT,
+	ABOUT_FIELD,
+	ABOUT_LAYOUT,
 	ABOUT_VARIABLE,
 	ABOUT_PLACEMENT, /* From a spread of an area's pages. */
 	ABOUT_RUNS,	 /* From all of them. */
@@ -33,7 +36,10 @@ struct question {
 /* The member that belongs to the subject is set. */
 struct answer {
 	VEC(struct source_line) lines; /* Innermost first. */
-	const char *variable;
+	uint64_t function_start;       /* Where it has no lines: in its file, or 0. */
+	const char *text;
+	VEC(struct data_field) fields; /* The one that is reached, or the members of its struct. */
+	struct data_variable variable;
 	struct residency residency;
 	struct page_info page;
 	struct maps maps;
@@ -45,6 +51,7 @@ struct answer {
 struct lookup_state {
 	bool recorded; /* Only names can be found then. */
 	const char *symfs;
+	const struct step_reader *steps; /* Without it, no field is known. */
 	struct symbols *symbols;
 	struct physmap physmap;
 	struct resctrl resctrl;

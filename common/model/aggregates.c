@@ -13,6 +13,7 @@ void aggregates_reset(struct aggregates *aggregates)
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		cells_reset(&aggregates->tables[kind]);
 	stacks_reset(&aggregates->stacks);
+	uses_reset(&aggregates->uses);
 	touches_free(&aggregates->touches);
 }
 
@@ -21,6 +22,7 @@ void aggregates_free(struct aggregates *aggregates)
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		cells_free(&aggregates->tables[kind]);
 	stacks_free(&aggregates->stacks);
+	uses_free(&aggregates->uses);
 	touches_free(&aggregates->touches);
 }
 
@@ -113,6 +115,8 @@ OUT_OF_LOOP void aggregates_add(struct aggregates *aggregates, struct cell_batch
 {
 	if (aggregates->touches.list.count)
 		add_to_some(aggregates, batch, BY_TOUCH);
+	if (aggregates->uses.list.count)
+		add_to_some(aggregates, batch, BY_OBJECT);
 	if (aggregates->crowded)
 		pool(aggregates, batch);
 	add_to_every(aggregates, batch, BY_BAND);
@@ -234,6 +238,7 @@ OUT_OF_LOOP void aggregates_prune(struct aggregates *aggregates)
 {
 	const size_t limit = limit_of(aggregates), comfortable = limit / 4 * 3;
 
+	aggregates->uses.coarse = aggregates->tables[BY_OBJECT].list.count > 2 * limit;
 	if (touches_are_full(aggregates))
 		prune_touches(aggregates);
 	if (stacks_are_full(aggregates)) {
@@ -261,5 +266,9 @@ bool *aggregates_needed_areas(const struct aggregates *aggregates, const struct 
 		needed[frame->area] = true;
 	vec_each(touch, &aggregates->touches.list)
 		needed[touch->code.area] = true;
+	vec_each(frame, &aggregates->uses.stacks.frames)
+		needed[frame->area] = true;
+	vec_each(use, &aggregates->uses.list)
+		needed[use->code.area] = true;
 	return needed;
 }

@@ -6,12 +6,14 @@
 #pragma once
 
 #include "common/model/touches.h"
+#include "common/model/uses.h"
 
 enum table_kind {
 	BY_BAND,       /* Every sample, by latency. */
 	BY_STACK,      /* Every sample, by call chain. */
 	BY_SPOT,       /* Memory samples in a mapping, by address; it may be an inexact one. */
 	BY_TOUCH,      /* Those whose address is exact, by that and their instruction. */
+	BY_OBJECT,     /* Memory samples, by data object and instruction. */
 	BY_THREAD,     /* What is pooled in the others, by nothing but thread and node. */
 	BY_ADDED_TICK, /* MEASURE_TICKS, by address; no other table has their unit. */
 	TABLE_KINDS
@@ -21,6 +23,7 @@ enum table_kind {
 enum depth {
 	DEPTH_SUMS = -1, /* BY_BAND alone, and that without areas. */
 	DEPTH_USUAL,
+	DEPTH_OBJECTS, /* BY_OBJECT too. It is also filled while page faults are sampled. */
 	DEPTH_TOUCHES, /* BY_TOUCH too. */
 };
 
@@ -28,6 +31,7 @@ struct aggregates {
 	struct cells tables[TABLE_KINDS];
 	struct stacks stacks;
 	struct touches touches;
+	struct uses uses;
 	enum depth depth;
 	/*
 	 * With so many threads and samples that BY_BAND would outgrow any cap, cache hits and
@@ -40,7 +44,7 @@ struct aggregates {
 void aggregates_reset(struct aggregates *aggregates);
 void aggregates_free(struct aggregates *aggregates);
 
-/* Cells on their way in, with a detail for each table; a spot or a touch of 0 is for none. */
+/* Cells on their way in, with a detail for each table; a spot, touch or use of 0 is for none. */
 struct cell_batch {
 	size_t count;
 	struct cell cells[CELLS_BATCH];

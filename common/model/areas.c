@@ -35,7 +35,7 @@ void areas_collect(struct areas *areas, const bool *needed)
 	for (uint32_t id = AREA_FIRST; id < areas->pool.objects.count; id++) {
 		const struct area *area = pool_get(&areas->pool, id);
 
-		if (area && area->unmapped && !(needed && needed[id]))
+		if (area && area->unmapped && !area->pins && !(needed && needed[id]))
 			pool_drop(&areas->pool, id);
 	}
 }

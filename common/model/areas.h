@@ -7,9 +7,15 @@
 struct area {
 	uint64_t serial; /* Never reused. */
 	uint32_t id;
+	uint32_t pins; /* While it has any, it is not freed. */
 	bool unmapped;
 	struct mapping mapping;
 	char text[]; /* The mapping's strings. */
+};
+
+struct frame {
+	uint64_t address; /* Inside the instruction: for a caller, one before the return address. */
+	uint32_t area;
 };
 
 struct space {

@@ -26,6 +26,7 @@ struct cell_key {
 		uint64_t band; /* Of latency: see cells_band(). */
 		uint64_t stack;
 		uint64_t touch;
+		uint64_t use;
 		uint64_t spot; /* An aligned range of addresses: see spot_make(). */
 	};
 	uint16_t place;	   /* The index of the node that it ran on. */

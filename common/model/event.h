@@ -6,6 +6,8 @@
 
 #include "common/model/file_id.h"
 
+#include <string.h>
+
 #define NO_NODE (-1)
 #define NO_CPU (-1)
 #define NAME_SIZE 64
@@ -120,6 +122,12 @@ struct mapping {
 	bool executable;
 };
 
+/* Shared anonymous memory has a file's name, and does not count. */
+static inline bool mapping_is_anonymous(const struct mapping *mapping)
+{
+	return *mapping->name != '/' || strncmp(mapping->name, "/anon_hugepage", 14) == 0;
+}
+
 /* A first sample can stand for occurrences from before the interval. */
 #define MOST_COVERAGE 2
 
@@ -155,6 +163,31 @@ struct census {
 	bool narrow;	     /* The scope is not the whole machine. */
 };
 
+/* Recordings store these numbers. */
+enum object_event {
+	OBJECT_TOUCH,	/* A sampled page fault. */
+	OBJECT_BLOCK,	/* From the allocator. */
+	OBJECT_SMALL,	/* The same, but it is a sample of the small ones. */
+	OBJECT_MAPPING, /* From the program's own mmap(). */
+	OBJECT_UNMAP,
+	OBJECT_FREE,
+	OBJECT_PRELOADED, /* The process reports its allocations from now on. */
+	/* These two are of no one process. */
+	OBJECT_WATCHING, /* Page faults are sampled from now on. */
+	OBJECT_LOSS,	 /* Reports of allocations have been lost. */
+	OBJECT_EVENTS
+};
+
+#define OBJECT_FRAMES 20
+
+struct object_change {
+	enum object_event event;
+	uint32_t weight; /* For a sample, how many faults or bytes it stands for. */
+	uint64_t address, size;
+	uint32_t depth;
+	const uint64_t *chain; /* An address inside each instruction, the innermost first. */
+};
+
 enum event_type {
 	EVENT_SAMPLE,
 	EVENT_FORK,
@@ -176,6 +209,8 @@ enum event_type {
 	EVENT_CENSUS,
 	EVENT_NODE_STATE,
 	EVENT_INVENTORY, /* Whoever keeps it takes a reference. */
+	EVENT_OBJECT,
+	EVENT_FAULT, /* With a sample. The resolver makes an EVENT_OBJECT of it. */
 };
 
 struct inventory;
@@ -215,6 +250,7 @@ struct event {
 		struct census census;
 		const struct node_state *node_state;
 		struct inventory *inventory;
+		struct object_change object;
 	};
 };
 

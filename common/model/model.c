@@ -29,7 +29,7 @@
 struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
 	uint64_t period;
-	uint32_t latency, stack, touch;
+	uint32_t latency, stack, touch, use;
 	float missed; /* For a tick, the chance that it waited for memory. */
 };
 
@@ -231,6 +231,7 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 		details[BY_STACK] = sample->stack;
 		details[BY_SPOT] = sample->key.spot;
 		details[BY_TOUCH] = sample->touch;
+		details[BY_OBJECT] = sample->use;
 		batch.representatives[batch.count - 1] =
 			note_usage(model, cell, cpu->report.clock_hz);
 		note_blind_counters(model, cell, cpu);
@@ -282,6 +283,9 @@ static void add_details(struct model *model, const struct process *process,
 	if (!op_is_memory(sample->op))
 		return;
 	open->key.area = space_find(&process->space, sample->addr);
+	if ((aggregates->depth >= DEPTH_OBJECTS || model->tasks.heaps.watching) &&
+	    sample->measure != MEASURE_TICKS)
+		open->use = uses_of_sample(&aggregates->uses, &model->tasks, process, sample);
 	if (open->key.area < AREA_FIRST)
 		return;
 	area = areas_get(&model->tasks.areas, open->key.area);
@@ -293,7 +297,8 @@ static void add_details(struct model *model, const struct process *process,
 			&aggregates->touches,
 			&(struct touch){ sample->addr,
 					 sample->phys,
-					 { sample->ip, space_find(&process->space, sample->ip) } });
+					 { sample->ip, space_find(&process->space, sample->ip) },
+					 open->use });
 }
 
 static void note_tick(struct model *model, const struct event *event, const struct process *process,
@@ -440,6 +445,12 @@ void model_take(struct model *model, const struct event *event)
 		break;
 	case EVENT_NODE_STATE:
 		fold_node_state(model, event->node_state);
+		break;
+	case EVENT_OBJECT:
+		tasks_apply_object(&model->tasks, event,
+				   (size_t)event->cpu < model->cpus.count
+					   ? model->cpus.items[event->cpu].node
+					   : NO_NODE);
 		break;
 	case EVENT_CENSUS:
 		model->census = event->census;

@@ -3,6 +3,9 @@
 #include <math.h>
 
 #define SCANT_ACCESSES_PER_S 25
+#define MOST_HOLDINGS 65536
+/* Sampled small objects of one site are taken for one range up to this far apart. */
+#define SMALL_GAP (UINT64_C(256) << 10)
 
 static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task)
 {
@@ -45,6 +48,7 @@ static struct snap_task copy_process(struct snapshot *snapshot, const struct pro
 	if (process->names)
 		copy.names = process_names_copy(process->names, &snapshot->text);
 	copy.entry = process->entry;
+	copy.preloaded = process->heap.preloaded;
 	return copy;
 }
 
@@ -141,13 +145,76 @@ static void order_by_band(struct snapshot *snapshot)
 		first[starts[gathered[i].key.band]++] = gathered[i];
 }
 
+struct holding_lister {
+	struct snap_objects *objects;
+	struct uses *uses;
+	uint32_t process;
+	enum object_event kind;
+};
+
+static void add_holding(void *context, const struct extent *extent)
+{
+	const struct holding_lister *lister = context;
+	struct snap_objects *objects = lister->objects;
+	struct holding *last = objects->holdings.count ? vec_last(&objects->holdings) : NULL;
+	struct holding next = { extent->start, extent->end, lister->process, STACK_NONE,
+				lister->kind };
+
+	if (objects->holdings.count >= MOST_HOLDINGS || !extent->trace)
+		return;
+	next.allocated = uses_stack(lister->uses, extent);
+	if (last && next.kind == OBJECT_SMALL && last->kind == OBJECT_SMALL &&
+	    last->process == next.process && last->allocated == next.allocated &&
+	    next.start - last->end < SMALL_GAP)
+		last->end = next.end;
+	else
+		vec_add(&objects->holdings, next);
+}
+
+static void list_holdings(struct snap_objects *objects, const struct tasks *tasks,
+			  struct uses *uses)
+{
+	struct holding_lister lister = { objects, uses };
+
+	vec_each(object, &tasks->processes.objects) {
+		const struct process *process = *object;
+
+		if (process && process->task.usage.listed && process->task.usage.samples) {
+			lister.kind = OBJECT_BLOCK;
+			extents_visit(&process->heap.blocks, add_holding, &lister);
+			lister.kind = OBJECT_SMALL;
+			extents_visit(&process->heap.small, add_holding, &lister);
+			lister.kind = OBJECT_MAPPING;
+			extents_visit(&process->heap.mappings, add_holding, &lister);
+		}
+		lister.process += process && process->task.usage.listed;
+	}
+}
+
+static void copy_uses(struct snap_objects *objects, const struct uses *uses, const uint32_t *areas)
+{
+	vec_copy(&objects->uses, &uses->list);
+	vec_copy(&objects->stacks, &uses->stacks.list);
+	vec_copy(&objects->frames, &uses->stacks.frames);
+	vec_copy(&objects->bytes, &uses->bytes);
+	vec_each(use, &objects->uses)
+		use->code.area = areas[use->code.area];
+	vec_each(frame, &objects->frames)
+		frame->area = areas[frame->area];
+}
+
 void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggregates *aggregates,
 		   bool keep)
 {
-	AUTO_FREE bool *needed = aggregates_needed_areas(aggregates, &tasks->areas);
 	AUTO_FREE uint32_t *threads = copy_tasks(snapshot, tasks);
 	AUTO_FREE uint32_t *areas = NULL;
+	AUTO_FREE bool *needed = NULL;
 
+	snapshot->objects.watching = tasks->heaps.watching;
+	snapshot->objects.lossy = tasks->heaps.doubted_until || heaps_are_full(&tasks->heaps);
+	if (aggregates->uses.list.count)
+		list_holdings(&snapshot->objects, tasks, &aggregates->uses);
+	needed = aggregates_needed_areas(aggregates, &tasks->areas);
 	snapshot->inventory = inventory_hold(tasks->inventory);
 	areas = copy_areas(snapshot, &tasks->areas, needed);
 	areas_collect(&tasks->areas, needed);
@@ -156,6 +223,7 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggreg
 	vec_copy(&snapshot->frames, &aggregates->stacks.frames);
 	vec_each(frame, &snapshot->frames)
 		frame->area = areas[frame->area];
+	copy_uses(&snapshot->objects, &aggregates->uses, areas);
 	vec_copy(&snapshot->touches, &aggregates->touches.list);
 	vec_each(touch, &snapshot->touches)
 		touch->code.area = areas[touch->code.area];
@@ -196,6 +264,11 @@ void snapshot_release(struct snapshot *snapshot)
 	vec_free(&snapshot->stacks);
 	vec_free(&snapshot->frames);
 	vec_free(&snapshot->touches);
+	vec_free(&snapshot->objects.uses);
+	vec_free(&snapshot->objects.stacks);
+	vec_free(&snapshot->objects.frames);
+	vec_free(&snapshot->objects.bytes);
+	vec_free(&snapshot->objects.holdings);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		vec_free(&snapshot->cells[kind]);
 	arena_free(&snapshot->text);

@@ -17,6 +17,7 @@ struct snap_task {
 	double run_ns;	    /* NAN if not measured. */
 	bool estimated;	    /* It ended early, and run_ns comes from its samples. */
 	bool exited;
+	bool preloaded; /* Of a process: it reports its allocations. */
 	/* Of a process. Each is NULL if unknown. */
 	const struct process_names *names;
 	const struct inventory_process *entry;
@@ -35,6 +36,17 @@ struct snap_node {
 	unsigned int
 		traffic_intervals; /* In how many of the snapshot's intervals it was measured. */
 	struct node_state state;
+};
+
+/* As in struct uses. */
+struct snap_objects {
+	bool watching; /* Page faults are sampled. */
+	bool lossy;    /* Some reports of allocations were lost, or there was no room for them. */
+	VEC(struct object_use) uses;
+	VEC(struct stack) stacks;
+	VEC(struct frame) frames;
+	VEC(uint64_t) bytes;
+	VEC(struct holding) holdings; /* Of the processes that have samples. */
 };
 
 struct sample_counts {
@@ -71,6 +83,7 @@ struct snapshot {
 	VEC(struct stack) stacks;
 	VEC(struct frame) frames;
 	VEC(struct touch) touches;
+	struct snap_objects objects;
 	VEC(struct cell) cells[TABLE_KINDS]; /* The accesses BY_BAND are in rising order. */
 	struct arena text;
 };

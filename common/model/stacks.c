@@ -79,22 +79,27 @@ uint32_t stacks_of_sample(struct stacks *stacks, const struct areas *areas,
 	return enrol(stacks, hash, first);
 }
 
+uint32_t stacks_add(struct stacks *stacks, uint64_t hash, const struct frame *frames,
+		    uint32_t depth)
+{
+	const size_t first = stacks->frames.count, found = intmap_get_index(&stacks->by_hash, hash);
+
+	if (found != SIZE_MAX)
+		return (uint32_t)found;
+	for (uint32_t i = 0; i < depth; i++)
+		vec_add(&stacks->frames, frames[i]);
+	return enrol(stacks, hash, first);
+}
+
 uint32_t stacks_adopt(struct stacks *stacks, const struct stacks *other, uint32_t id, bool whole)
 {
 	const struct stack *stack = &other->list.items[id];
-	const size_t first = stacks->frames.count;
 	const struct frame *frames;
-	uint64_t hash;
-	size_t found;
 
 	if (id == STACK_NONE)
 		return STACK_NONE;
 	frames = &other->frames.items[stack->first];
-	hash = whole ? stack->hash : hash_mix(hash_mix(1, frames->area), frames->address);
-	found = intmap_get_index(&stacks->by_hash, hash);
-	if (found != SIZE_MAX)
-		return (uint32_t)found;
-	for (uint32_t i = 0; i < (whole ? stack->depth : 1); i++)
-		vec_add(&stacks->frames, frames[i]);
-	return enrol(stacks, hash, first);
+	if (whole)
+		return stacks_add(stacks, stack->hash, frames, stack->depth);
+	return stacks_add(stacks, hash_mix(hash_mix(1, frames->area), frames->address), frames, 1);
 }

@@ -20,6 +20,7 @@ void tasks_init(struct tasks *tasks)
 static void process_clear(struct process *process)
 {
 	space_clear(&process->space);
+	heap_clear(&process->heap);
 	free(process->cgroup);
 	free(process->names);
 }
@@ -29,6 +30,7 @@ void tasks_free(struct tasks *tasks)
 	vec_each(object, &tasks->processes.objects)
 		if (*object)
 			process_clear(*object);
+	traces_sweep(&tasks->heaps.traces, &tasks->areas);
 	pool_free(&tasks->processes);
 	pool_free(&tasks->threads);
 	pool_free(&tasks->areas.pool);
@@ -71,6 +73,7 @@ static struct process *process_new(struct tasks *tasks, const struct event *even
 	process->task = (struct task){ .id = event->pid,
 				       .key = (uint32_t)event->pid,
 				       .first_seen = event->time };
+	heap_init(&process->heap, &tasks->heaps);
 	enrol(tasks, &process->task, &tasks->processes, &tasks->by_pid);
 	return process;
 }
@@ -205,8 +208,12 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 			set_cgroup(process, parent->cgroup);
 		if (parent && !process->names)
 			set_names(process, parent->names);
-		if (parent && parent != process && !process->loaded && !process->space.areas.count)
+		if (parent && parent != process && !process->loaded &&
+		    !process->space.areas.count) {
 			space_copy(&process->space, &tasks->areas, &parent->space);
+			heap_clear(&process->heap);
+			heap_inherit(&process->heap, &tasks->heaps, &parent->heap);
+		}
 	}
 	if (!met_early(&tasks->by_tid, thread_key(process, event->tid), event))
 		thread_new(tasks, event, process);
@@ -229,6 +236,7 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 		set_names(tasks_process(tasks, event), process->names);
 	} else {
 		space_clear(&process->space);
+		heap_clear(&process->heap);
 		process->loaded = true;
 	}
 	process->entry = NULL;
@@ -330,6 +338,29 @@ OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
 	}
 }
 
+void tasks_apply_object(struct tasks *tasks, const struct event *event, int node)
+{
+	const struct object_change *change = &event->object;
+	struct process *process;
+
+	if (change->event == OBJECT_WATCHING)
+		tasks->heaps.watching = true;
+	if (change->event == OBJECT_LOSS)
+		tasks->heaps.doubted_until = event->time;
+	if (change->event >= OBJECT_WATCHING || event->pid <= 0 ||
+	    change->address >= GUEST_ADDRESS || change->size >= GUEST_ADDRESS)
+		return;
+	process = tasks_process(tasks, event);
+	heap_apply(&process->heap, &tasks->heaps, change->event,
+		   (struct extent){ change->address, change->address + change->size, event->time,
+				    traces_add(&tasks->heaps.traces, &tasks->areas, &process->space,
+					       process->task.serial, change),
+				    change->event == OBJECT_TOUCH ? MAX(change->weight, 1)
+								  : change->weight,
+				    event->tid, (int16_t)node },
+		   process->task.serial);
+}
+
 static void visit_usage(struct tasks *tasks, void (*use)(struct task_usage *usage))
 {
 	const struct pool *pools[] = { &tasks->processes, &tasks->threads };
@@ -378,8 +409,18 @@ static bool is_spent(const struct task *task)
 	return task->exited && !task->usage.listed;
 }
 
+static void sweep_traces(struct tasks *tasks)
+{
+	vec_each(object, &tasks->processes.objects)
+		if (*object)
+			heap_mark(&((struct process *)*object)->heap);
+	traces_sweep(&tasks->heaps.traces, &tasks->areas);
+}
+
 void tasks_collect(struct tasks *tasks)
 {
+	if (traces_want_sweep(&tasks->heaps.traces))
+		sweep_traces(tasks);
 	memset(tasks->recent, 0, sizeof(tasks->recent));
 	vec_each(object, &tasks->threads.objects) {
 		struct thread *thread = *object;

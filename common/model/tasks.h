@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/model/areas.h"
+#include "common/model/heap.h"
 #include "common/model/inventory.h"
 #include "common/util/intmap.h"
 
@@ -35,6 +35,7 @@ struct task {
 struct process {
 	struct task task;
 	struct space space;
+	struct heap heap;
 	char *cgroup;		     /* NULL if unknown. */
 	struct process_names *names; /* From an inventory, or else its parent's; or NULL. */
 	const struct inventory_process *entry; /* In the latest inventory, or NULL. */
@@ -52,6 +53,7 @@ struct tasks {
 	struct intmap by_pid, by_tid;
 	struct thread *recent[256]; /* By the low bits of the id; it spares most look-ups. */
 	struct areas areas;
+	struct heaps heaps;
 	uint64_t serial;
 	struct inventory *inventory; /* The latest, or NULL. */
 };
@@ -65,6 +67,9 @@ struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
 
 /* Takes a fork, name, exec, exit, mapping, cgroup, run time or inventory. */
 void tasks_apply(struct tasks *tasks, const struct event *event);
+
+/* Takes an EVENT_OBJECT. `node` is the index of its CPU's. */
+void tasks_apply_object(struct tasks *tasks, const struct event *event, int node);
 
 /* Marks every run time as partial. */
 void tasks_doubt_run_times(struct tasks *tasks);

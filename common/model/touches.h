@@ -9,6 +9,7 @@ struct touch {
 	uint64_t address;
 	uint64_t phys; /* 0 if unknown. */
 	struct frame code;
+	uint32_t use; /* Its id among the objects' uses. */
 };
 
 /* A zeroed table is empty. An id is a position plus one. */

@@ -6,7 +6,12 @@ static void copy_payload(struct arena *payload, struct event *event)
 	struct mapping *mapping = &event->mapping;
 
 	switch (event->type) {
+	case EVENT_OBJECT:
+		event->object.chain = arena_copy(payload, event->object.chain,
+						 sizeof(uint64_t) * event->object.depth);
+		break;
 	case EVENT_SAMPLE:
+	case EVENT_FAULT:
 		sample->chain =
 			arena_copy(payload, sample->chain, sizeof(uint64_t) * sample->depth);
 		sample->regs =

@@ -14,6 +14,9 @@
 #define IDENTITY_FIELDS \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
+/* Enough to get from memset() or the like to the program's own code. */
+#define FAULT_STACK_BYTES 1024
+
 static struct perf_event_attr with_basics(struct perf_event_attr attr)
 {
 	attr.size = sizeof(attr);
@@ -63,13 +66,32 @@ struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where wh
 	return attr;
 }
 
-/* Only trying tells how precise a CPU can be, and whether the kernel has the split weight. */
+struct perf_event_attr pf_fault_attr(uint64_t registers, uint64_t hertz, size_t ring_bytes)
+{
+	/* With a fixed period, either cheap faults cost too much or huge pages go unseen. */
+	return with_basics((struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.freq = 1,
+		.sample_freq = hertz,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |
+			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+			       SAMPLE_DATA_PAGE_SIZE,
+		.sample_regs_user = registers,
+		.sample_stack_user = FAULT_STACK_BYTES,
+		.watermark = 1,
+		.wakeup_watermark = (uint32_t)(ring_bytes / 4) });
+}
+
+/* Only trying tells how precise a CPU can be, and which of the newer fields the kernel has. */
 static bool ask_for_less(struct perf_event_attr *attr, int code)
 {
 	if (code == EOPNOTSUPP && attr->precise_ip > 1)
 		attr->precise_ip--;
 	else if (code == EINVAL && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
 		attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+	else if (code == EINVAL && attr->sample_type & SAMPLE_DATA_PAGE_SIZE)
+		attr->sample_type ^= SAMPLE_DATA_PAGE_SIZE;
 	else
 		return false;
 	return true;
@@ -234,6 +256,9 @@ struct record_format pf_format(const struct pf_stream *stream,
 {
 	const uint64_t id = record_identifier(record);
 
+	if (stream->faults)
+		return (struct record_format){ &stream->events[MEASURE_MEMORY].attr,
+					       .faults = true };
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		if (stream->events[measure].fd >= 0 && stream->events[measure].id == id)
 			return (struct record_format){ &stream->events[measure].attr, measure,

@@ -29,6 +29,8 @@ struct pf_stream {
 	struct pf_event leader; /* Of the sampling event, where it needs one. */
 	struct raw_reader raw;
 	struct ring ring;
+	bool faults; /* Its ring takes nothing but page faults, all with the sampling event's attr.
+		      */
 };
 
 struct pf_reading {
@@ -40,6 +42,9 @@ struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int
 /* The attr with which an event of a plan is opened. */
 struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where where,
 			       uint64_t period);
+
+/* That of page faults, at most `hertz` a second, each with the top of its user stack. */
+struct perf_event_attr pf_fault_attr(uint64_t registers, uint64_t hertz, size_t ring_bytes);
 
 /* Opens one event from its attr. `leader` is a descriptor, or -1. Returns 0 or a negative errno. */
 int pf_open_event(struct pf_event *event, struct pf_where where, int leader);

@@ -366,11 +366,31 @@ HOT_LOOP int record_parse_sample(const struct record_format *format,
 	return reader.overrun ? -EINVAL : 1;
 }
 
+/*
+ * A fault on a page that is there already, as those of NUMA balancing are, is no first touch. The
+ * kernel gives such a page's size.
+ */
+static int parse_fault(const struct perf_event_attr *attr, struct word_reader reader,
+		       struct event *event)
+{
+	event->type = EVENT_FAULT;
+	clear_sample(&event->sample);
+	read_sample(&reader, attr, event);
+	event->sample.reg_count =
+		event->sample.regs ? (uint8_t)count_bits(attr->sample_regs_user) : 0;
+	if (take_if(&reader, attr->sample_type & SAMPLE_DATA_PAGE_SIZE))
+		return 0;
+	return reader.overrun ? -EINVAL : 1;
+}
+
 int record_parse(const struct record_format *format, const struct perf_event_header *record,
 		 struct event *event)
 {
 	struct word_reader reader = body_of(record);
 
+	if (format->faults)
+		return record->type == PERF_RECORD_SAMPLE ? parse_fault(format->attr, reader, event)
+							  : 0;
 	if (record->type == PERF_RECORD_SAMPLE)
 		return record_parse_sample(format, record, event);
 	memset(event, 0, sizeof(*event));

@@ -3,12 +3,16 @@
 
 #include "common/platform.h"
 
+/* From Linux 5.11. */
+#define SAMPLE_DATA_PAGE_SIZE (1U << 22)
+
 /* What it takes to read the records of one perf event. */
 struct record_format {
 	const struct perf_event_attr *attr;
 	enum measure measure;
 	struct raw_reader raw; /* With no reader, raw data is skipped. */
 	bool resolved; /* Its samples are from a recording of ours, and are left as they are. */
+	bool faults;   /* Its samples are page faults. */
 };
 
 /*

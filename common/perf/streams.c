@@ -205,5 +205,4 @@ void streams_collect(struct streams *streams, struct sequence *events)
 		sampler_request(sampler);
 	intmap_each(sampler, &streams->samplers)
 		sequence_add(events, sampler_collect(sampler, deadline));
-	sequence_order(events);
 }

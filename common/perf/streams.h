@@ -30,5 +30,5 @@ void streams_detach(struct streams *streams, int id);
 int streams_reattach(struct streams *streams, int cpu, const struct node *node);
 struct pf_stream *streams_get(const struct streams *streams, int id);
 
-/* Replaces `events` by all that the rings held at the time of the call, in order. */
+/* Replaces `events` by all that the rings held at the time of the call, in no order. */
 void streams_collect(struct streams *streams, struct sequence *events);

@@ -4,7 +4,7 @@
 
 _Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
 		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
-		       CAN_TELL_MODE == 1 << 26,
+		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8,
 	       "recordings store these numbers: add new ones at the end");
 
 enum type {
@@ -16,6 +16,7 @@ enum type {
 	TYPE_TEXT,
 	TYPE_CHARS,
 	TYPE_COVERAGE,
+	TYPE_CHAIN, /* Its field is the whole struct object_change. */
 	TYPE_FILE_ID
 };
 
@@ -98,6 +99,10 @@ static const struct note_shape {
 		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
 		MEMBER("balancing", U32, event.census.balancing),
 		MEMBER("watched_ns", U64, event.census.watched_ns)) },
+	{ "object", NOTE_EVENT, EVENT_OBJECT, MEMBERS(TASK, MEMBER("cpu", I32, event.cpu),
+		MEMBER("event", U32, event.object.event), MEMBER("address", U64, event.object.address),
+		MEMBER("size", U64, event.object.size), MEMBER("weight", U32, event.object.weight),
+		MEMBER("chain", CHAIN, event.object)) },
 	{ "node_state", NOTE_EVENT, EVENT_NODE_STATE, MEMBERS(TIME, MEMBER("node", I32, state.node),
 		MEMBER("anonymous", REAL, state.anonymous), MEMBER("slab", REAL, state.slab),
 		MEMBER("page_cache", REAL, state.page_cache), MEMBER("shared", REAL, state.shared),
@@ -117,6 +122,15 @@ static json_object *coverage_to_json(const float *coverage)
 
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		json_object_array_add(array, xcheck(json_object_new_double(coverage[measure])));
+	return array;
+}
+
+static json_object *chain_to_json(const struct object_change *change)
+{
+	json_object *array = xcheck(json_object_new_array());
+
+	for (uint32_t i = 0; i < change->depth; i++)
+		json_object_array_add(array, xcheck(json_object_new_uint64(change->chain[i])));
 	return array;
 }
 
@@ -144,6 +158,8 @@ static json_object *to_json(const struct member *member, const void *field)
 		return xcheck(json_object_new_string(field));
 	case TYPE_COVERAGE:
 		return coverage_to_json(field);
+	case TYPE_CHAIN:
+		return chain_to_json(field);
 	default:
 		return xcheck(json_object_new_string(file_id_format(field).text));
 	}
@@ -158,8 +174,9 @@ static void copy_plain(char *field, size_t size, const char *text)
 			*field = '?';
 }
 
-static void from_json(const struct member *member, void *field, json_object *value)
+static void from_json(const struct member *member, struct note *note, json_object *value)
 {
+	void *field = (char *)note + member->offset;
 	const char *text =
 		json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
 	const size_t items =
@@ -198,6 +215,13 @@ static void from_json(const struct member *member, void *field, json_object *val
 				fmax(json_object_get_double(json_object_array_get_idx(value, i)),
 				     0),
 				MOST_COVERAGE);
+		break;
+	case TYPE_CHAIN:
+		note->event.object.chain = note->chain;
+		note->event.object.depth = (uint32_t)MIN(items, OBJECT_FRAMES);
+		for (size_t i = 0; i < note->event.object.depth; i++)
+			note->chain[i] =
+				json_object_get_uint64(json_object_array_get_idx(value, i));
 		break;
 	case TYPE_FILE_ID:
 		*(struct file_id *)field = file_id_parse(text ? text : "");
@@ -253,8 +277,7 @@ json_object *note_parse(struct note *note, const char *text)
 		if (shape->kind == NOTE_EVENT)
 			note->event.type = shape->type;
 		for (const struct member *member = shape->members; member->key; member++)
-			from_json(member, (char *)note + member->offset,
-				  json_object_object_get(object, member->key));
+			from_json(member, note, json_object_object_get(object, member->key));
 	}
 	if (note->kind == NOTE_EVENT && note->event.type == EVENT_NODE_STATE)
 		complete_state(note);

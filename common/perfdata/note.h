@@ -37,7 +37,8 @@ struct note {
 		struct event event; /* Any but a sample. */
 		struct interval_end interval;
 	};
-	struct node_state state; /* What the event points to, if it is an EVENT_NODE_STATE. */
+	struct node_state state;       /* What the event points to, if it is an EVENT_NODE_STATE. */
+	uint64_t chain[OBJECT_FRAMES]; /* The same for an EVENT_OBJECT that has been parsed. */
 };
 
 /* The caller frees it. NULL for an event that the model has no use for. */

@@ -86,7 +86,9 @@ static bool admit_dwarf(struct image *image, Elf_Scn *section, const GElf_Shdr *
 							       : "";
 	bool wanted = purpose == FOR_UNWINDING && strcmp(kind, "frame") == 0;
 
-	for (size_t i = 0; purpose == FOR_CODE && i < ARRAY_SIZE(for_code); i++)
+	wanted |= purpose == FOR_FIELDS &&
+		  (strcmp(kind, "loc") == 0 || strcmp(kind, "loclists") == 0);
+	for (size_t i = 0; purpose_has_lines(purpose) && i < ARRAY_SIZE(for_code); i++)
 		wanted |= strcmp(kind, for_code[i]) == 0;
 	if (!wanted || !afford(section, header, name, &image->dwarf_bytes, IMAGE_DWARF_LIMIT))
 		return false;

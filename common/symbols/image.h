@@ -14,7 +14,12 @@
 #define IMAGE_TABLES_LIMIT ((size_t)256 << 20)
 #define IMAGE_DWARF_LIMIT ((size_t)384 << 20)
 
-enum purpose { FOR_VARIABLES, FOR_CODE, FOR_UNWINDING };
+enum purpose { FOR_VARIABLES, FOR_CODE, FOR_FIELDS, FOR_UNWINDING };
+
+static inline bool purpose_has_lines(enum purpose purpose)
+{
+	return purpose == FOR_CODE || purpose == FOR_FIELDS;
+}
 
 struct build_id {
 	uint8_t bytes[64];

@@ -144,19 +144,40 @@ static struct source_line call_site(struct compile_unit *unit, Dwarf_Die *inline
 	return site;
 }
 
+static struct compile_unit *find_unit(struct lines *lines, uint64_t address)
+{
+	const size_t at = spans_find(&lines->spans, address);
+
+	if (at == NO_SPAN)
+		return NULL;
+	if (!lines->units.items[at].indexed)
+		index_unit(lines, &lines->units.items[at]);
+	return &lines->units.items[at];
+}
+
+bool lines_find_function(struct lines *lines, uint64_t address, Dwarf_Die *function)
+{
+	const struct compile_unit *unit = find_unit(lines, address);
+	size_t at = unit ? spans_find(&unit->spans, address) : NO_SPAN;
+
+	if (at == NO_SPAN)
+		return false;
+	while (unit->scopes.items[at].caller != NO_SPAN)
+		at = unit->scopes.items[at].caller;
+	*function = unit->scopes.items[at].die;
+	return true;
+}
+
 size_t lines_find(struct lines *lines, uint64_t address, struct source_line *found, size_t most,
 		  bool *complete)
 {
-	size_t at = spans_find(&lines->spans, address), count = 0;
+	struct compile_unit *unit = find_unit(lines, address);
 	struct source_line place = { 0 };
-	struct compile_unit *unit;
+	size_t at, count = 0;
 	Dwarf_Line *row;
 
-	if (at == NO_SPAN)
+	if (!unit)
 		return 0;
-	unit = &lines->units.items[at];
-	if (!unit->indexed)
-		index_unit(lines, unit);
 	row = dwarf_getsrc_die(&unit->die, address);
 	if (row) {
 		place.file = dwarf_linesrc(row, NULL, NULL);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define SEGMENT_LIMIT 256
+#define FUNCTION_TABLE_LIMIT ((size_t)16 << 20)
 
 static void read_segments(struct module *module)
 {
@@ -18,14 +19,54 @@ static void read_segments(struct module *module)
 			vec_add(&module->segments, segment);
 }
 
+/*
+ * .eh_frame_hdr lists where each function starts. Linkers write it in one encoding: after three
+ * words, pairs of 32-bit offsets from its own start.
+ */
+static void load_functions(struct module *module, const GElf_Phdr *segment)
+{
+	static const uint8_t encoding[] = { 1, 0x1b, 0x03, 0x3b };
+	const size_t count = MIN(segment->p_filesz, FUNCTION_TABLE_LIMIT) / sizeof(int32_t);
+	AUTO_FREE int32_t *words = xcalloc(count + 1, sizeof(*words));
+
+	if (pread(module->binary.file.fd, words, count * sizeof(*words),
+		  (off_t)segment->p_offset) <= 0 ||
+	    memcmp(words, encoding, sizeof(encoding)) != 0)
+		return;
+	for (size_t i = 3; i + 1 < count; i += 2) {
+		const uint64_t start = segment->p_vaddr + (uint64_t)words[i];
+
+		spans_add(&module->functions, start,
+			  i + 3 < count ? segment->p_vaddr + (uint64_t)words[i + 2] : UINT64_MAX,
+			  start);
+	}
+	spans_seal(&module->functions);
+}
+
+static void load_stripped(struct module *module)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(module->binary.elf, i, &segment); i++) {
+		if (segment.p_type == PT_GNU_EH_FRAME) {
+			load_functions(module, &segment);
+			return;
+		}
+	}
+}
+
 static void load_names(struct module *module, const char *root, const char *path,
 		       enum purpose purpose)
 {
 	const struct image *binary = &module->binary;
 
-	if (!binary->symtab || (purpose == FOR_CODE && !binary->has_dwarf))
+	if (!binary->symtab || (purpose_has_lines(purpose) && !binary->has_dwarf))
 		debugfile_open(&module->debug, binary, root, path, purpose);
-	symtab_read(&module->names, module->debug.symtab ? &module->debug : binary, purpose);
+	if (purpose == FOR_CODE && !binary->symtab && !module->debug.symtab)
+		load_stripped(module);
+	if (purpose != FOR_FIELDS)
+		symtab_read(&module->names, module->debug.symtab ? &module->debug : binary,
+			    purpose);
 }
 
 /* Returns the image that it came from. */
@@ -79,7 +120,7 @@ static void settle(struct image *image, bool in_use)
 void module_load(struct module *module, const struct foreign *file, const char *root,
 		 const char *path, enum purpose purpose)
 {
-	*module = (struct module){ 0 };
+	*module = (struct module){ .built = file->status.st_mtime };
 	if (!image_open(&module->binary, file, purpose))
 		return;
 	read_segments(module);
@@ -87,8 +128,11 @@ void module_load(struct module *module, const struct foreign *file, const char *
 		load_frames(module, root, path);
 	else
 		load_names(module, root, path, purpose);
-	if (purpose == FOR_CODE)
+	if (purpose_has_lines(purpose))
 		load_lines(module, root, path);
+	if (purpose == FOR_FIELDS && module->lines)
+		module->typing = typing_new(module->dwarf, file, module->segments.items,
+					    module->segments.count, module->fixed);
 	settle(&module->shared, module->shared_dwarf);
 	settle(&module->debug, module->dwarf && !module->binary.has_dwarf);
 	settle(&module->binary, module->eh_frame || (module->dwarf && module->binary.has_dwarf));
@@ -96,6 +140,8 @@ void module_load(struct module *module, const struct foreign *file, const char *
 
 void module_free(struct module *module)
 {
+	typing_free(module->typing);
+	spans_free(&module->functions);
 	lines_free(module->lines);
 	dwarf_cfi_end(module->eh_frame);
 	dwarf_end(module->dwarf);
@@ -110,7 +156,8 @@ void module_free(struct module *module)
 size_t module_bytes(const struct module *module)
 {
 	const struct image *const images[] = { &module->binary, &module->debug, &module->shared };
-	size_t bytes = names_bytes(&module->names) + lines_bytes(module->lines);
+	size_t bytes = names_bytes(&module->names) + lines_bytes(module->lines) +
+		       typing_bytes(module->typing) + spans_bytes(&module->functions);
 
 	for (size_t i = 0; i < ARRAY_SIZE(images); i++)
 		bytes += images[i]->table_bytes + images[i]->dwarf_bytes;

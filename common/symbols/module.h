@@ -4,11 +4,15 @@
 #include "common/symbols/image.h"
 #include "common/symbols/lines.h"
 #include "common/symbols/names.h"
+#include "common/symbols/typing.h"
 
 struct module {
 	VEC(GElf_Phdr) segments; /* The PT_LOAD ones. */
 	bool fixed;		 /* Not position-independent. */
 	struct names names;
+	struct spans functions; /* Of stripped code. Each one's value is its start. */
+	time_t built;
+	struct typing *typing;		   /* May be NULL. */
 	struct lines *lines;		   /* May be NULL. */
 	Dwarf_CFI *eh_frame, *debug_frame; /* Each may be NULL. */
 	struct image binary, debug, shared;

@@ -69,13 +69,17 @@ static int compare_address(const void *key, const void *item)
 	return address < span->start ? -1 : address >= span->end;
 }
 
+const struct span *spans_at(const struct spans *spans, uint64_t address)
+{
+	return spans->list.count ? bsearch(&address, spans->list.items, spans->list.count,
+					   sizeof(struct span), compare_address)
+				 : NULL;
+}
+
 size_t spans_find(const struct spans *spans, uint64_t address)
 {
-	const struct span *span = NULL;
+	const struct span *span = spans_at(spans, address);
 
-	if (spans->list.count)
-		span = bsearch(&address, spans->list.items, spans->list.count, sizeof(*span),
-			       compare_address);
 	return span ? span->value : NO_SPAN;
 }
 

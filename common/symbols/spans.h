@@ -21,5 +21,7 @@ void spans_add(struct spans *spans, uint64_t start, uint64_t end, size_t value);
 void spans_seal(struct spans *spans);
 /* The value at an address, or NO_SPAN. */
 size_t spans_find(const struct spans *spans, uint64_t address);
+/* The stretch around it that has that value, or NULL. */
+const struct span *spans_at(const struct spans *spans, uint64_t address);
 size_t spans_bytes(const struct spans *spans);
 void spans_free(struct spans *spans);

@@ -5,6 +5,7 @@
 #include "common/symbols/modules.h"
 #include "common/symbols/perfmap.h"
 #include "common/symbols/readable.h"
+#include "common/symbols/source_text.h"
 
 #include <unistd.h>
 
@@ -112,16 +113,85 @@ size_t symbols_code(struct symbols *symbols, const struct location *location,
 	return count;
 }
 
-const char *symbols_variable(struct symbols *symbols, const struct location *location)
+/* Turns the address into the file's own. NULL if there is no such code. */
+static struct module *find_code(struct symbols *symbols, const struct location *location,
+				enum purpose purpose, uint64_t *address)
+{
+	struct module *module =
+		modules_get(&symbols->modules, location->pid, location->mapping, purpose);
+
+	*address = location->address;
+	arena_reset(&symbols->answer);
+	return module && module_code_address(module, location->mapping, address) ? module : NULL;
+}
+
+uint64_t symbols_function_start(struct symbols *symbols, const struct location *location)
+{
+	uint64_t address;
+	const struct module *module = find_code(symbols, location, FOR_CODE, &address);
+	const size_t start = module ? spans_find(&module->functions, address) : NO_SPAN;
+
+	return start == NO_SPAN ? 0 : start;
+}
+
+const char *symbols_source_text(struct symbols *symbols, const struct location *location)
+{
+	AUTO_FREE char *root = xasprintf("/proc/%d/root", location->pid);
+	struct source_line line;
+	uint64_t address;
+	struct module *module = find_code(symbols, location, FOR_CODE, &address);
+	const char *text = NULL;
+
+	if (!module || !find_in_module(module, address, &line, 1))
+		return NULL;
+	if (!symbols->modules.recorded)
+		text = source_text_read(root, &line, module->built, &symbols->answer);
+	return text ? text : source_text_read("/", &line, module->built, &symbols->answer);
+}
+
+static Dwarf_Die find_field(struct symbols *symbols, const struct location *location,
+			    const struct step_reader *reader, struct data_field *field)
+{
+	uint64_t address;
+	struct module *module = find_code(symbols, location, FOR_FIELDS, &address);
+	struct typed_place place = { 0 };
+
+	if (module && module->typing)
+		place = typing_find(module->typing, module->lines, reader, address);
+	return type_find_field(place, &symbols->answer, field);
+}
+
+struct data_field symbols_field(struct symbols *symbols, const struct location *location,
+				const struct step_reader *reader)
+{
+	struct data_field field;
+
+	find_field(symbols, location, reader, &field);
+	return field;
+}
+
+size_t symbols_layout(struct symbols *symbols, const struct location *location,
+		      const struct step_reader *reader, struct data_field *members, size_t most)
+{
+	struct data_field field;
+
+	return type_list_members(find_field(symbols, location, reader, &field), members, most);
+}
+
+struct data_variable symbols_variable(struct symbols *symbols, const struct location *location)
 {
 	const struct module *module =
 		modules_get(&symbols->modules, location->pid, location->mapping, FOR_VARIABLES);
 	uint64_t address = location->address;
-	const char *name;
+	const struct span *span = NULL;
 
-	if (!module || !module_data_address(module, location->mapping, &address))
-		return NULL;
-	name = names_find(&module->names, address);
+	if (module && module_data_address(module, location->mapping, &address))
+		span = spans_at(&module->names.spans, address);
 	arena_reset(&symbols->answer);
-	return name ? readable_name(&symbols->answer, name) : NULL;
+	if (!span)
+		return (struct data_variable){ 0 };
+	return (struct data_variable){ readable_name(&symbols->answer,
+						     names_find(&module->names, address)),
+				       location->address - (address - span->start),
+				       location->address + (span->end - address) };
 }

@@ -23,6 +23,20 @@ struct source_line {
 	int line;	      /* 0 if unknown. */
 };
 
+/* A member of a struct, with the same life. */
+struct data_field {
+	const char *type; /* NULL if unknown. */
+	const char *name; /* NULL also for a scalar that is in no struct. */
+	uint64_t offset, size;
+};
+
+/* A global variable, as it lies in the process. */
+struct data_variable {
+	const char *name; /* NULL if there is none. */
+	uint64_t start, end;
+};
+
+struct step_reader;
 struct symbols;
 
 struct symbols *symbols_new(void);
@@ -43,5 +57,16 @@ struct file_id symbols_identify(int pid, const struct mapping *mapping);
  */
 size_t symbols_code(struct symbols *symbols, const struct location *location,
 		    struct source_line *lines, size_t most);
-/* The global variable that holds the address, or NULL. It lasts until the next call. */
-const char *symbols_variable(struct symbols *symbols, const struct location *location);
+/* Where the function starts in its file, by the unwinding tables; 0 if they do not say. */
+uint64_t symbols_function_start(struct symbols *symbols, const struct location *location);
+/* The text of the instruction's line, or NULL. This and the results below last until the next call.
+ */
+const char *symbols_source_text(struct symbols *symbols, const struct location *location);
+/* The field that an instruction reaches. */
+struct data_field symbols_field(struct symbols *symbols, const struct location *location,
+				const struct step_reader *reader);
+/* The members of that field's struct. Returns how many, which is at most `most`. */
+size_t symbols_layout(struct symbols *symbols, const struct location *location,
+		      const struct step_reader *reader, struct data_field *members, size_t most);
+/* The one that holds the address. */
+struct data_variable symbols_variable(struct symbols *symbols, const struct location *location);

@@ -12,6 +12,7 @@
 struct register_layout {
 	uint8_t count, stack_pointer, frame_pointer;
 	bool calls_push;		/* A call leaves its return address on the stack. */
+	uint64_t sample_mask;		/* What to ask perf for. */
 	uint8_t in_sample[UNWIND_REGS]; /* Where each is among the registers of a sample. */
 };
 

@@ -110,7 +110,9 @@ static void push(struct browser *browser, const struct view *view, const struct 
 	}
 	if (focus->grouping && !focus->group && !focus->process && view->grouped)
 		view = view->grouped;
-	vec_add(&browser->windows, (struct window){ .query = { .view = view, .focus = *focus } });
+	vec_add(&browser->windows,
+		(struct window){
+			.query = { .view = view, .focus = *focus, .what_if = browser->what_if } });
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
 	if (view->shape == SHAPE_TREE && several_nodes && !focus->area && !focus->function)
 		browser_window(browser)->query.event = CHAIN_RMA;
@@ -121,7 +123,10 @@ static void push(struct browser *browser, const struct view *view, const struct 
 void browser_init(struct browser *browser, const struct view *home, const struct query *first,
 		  struct supply *supply)
 {
-	*browser = (struct browser){ .home = home, .ranking = DEFAULT_RANKING, .supply = supply };
+	*browser = (struct browser){ .home = home,
+				     .what_if = first->what_if,
+				     .ranking = DEFAULT_RANKING,
+				     .supply = supply };
 	push(browser, home, &first->focus);
 	if (first->view != browser_window(browser)->query.view)
 		push(browser, first->view, &first->focus);

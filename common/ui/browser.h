@@ -19,6 +19,7 @@ struct browser {
 	const struct view *home; /* Without a grouping. */
 	struct supply *supply;
 	struct history history;
+	int what_if; /* As in a query. */
 	int ranking; /* The last of the keys 1 to 5, less one. */
 	struct snapshot *latest;
 	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */

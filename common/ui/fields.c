@@ -26,12 +26,13 @@ const struct slot *fields_next_slot(const struct table *table, const struct slot
 
 	if (!previous || !previous->added) {
 		for (; slot->column; slot++)
-			if (is_printed(slot) && !slot->added)
+			if (is_printed(slot) && !slot->added && table_has_use_for(table, slot))
 				return slot;
 		slot = view->slots;
 	}
 	for (; slot->column && has_room_for_more(view); slot++)
 		if (is_printed(slot) && slot->added && (table->groups || !slot->if_grouped) &&
+		    table_has_use_for(table, slot) &&
 		    column_exists(slot->column, table->snapshot->origin.abilities))
 			return slot;
 	return NULL;

@@ -36,6 +36,14 @@ static bool has_vcpus(const struct table *table)
 	return false;
 }
 
+static bool has_source_text(const struct table *table)
+{
+	vec_each(row, &table->rows)
+		if (column_read(COL_SOURCE_TEXT, table, *row).known)
+			return true;
+	return false;
+}
+
 /* The dump and piped text give a node's memory in GiB, and the screen in a unit that fits. */
 static char *format_cell(const struct slot *slot, struct value value)
 {
@@ -64,6 +72,8 @@ bool grid_offers(const struct table *table, const struct slot *slot)
 		 column_get(slot->column)->unit == UNIT_SPLIT);
 
 	return slot->rank < RANK_DATA && !repeats && !idle && suits_grouping(table, slot) &&
+	       table_has_use_for(table, slot) &&
+	       (slot->column != COL_SOURCE_TEXT || has_source_text(table)) &&
 	       (slot->column != COL_VCPU || has_vcpus(table)) &&
 	       column_exists(slot->column, table->snapshot->origin.abilities);
 }

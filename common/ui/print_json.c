@@ -122,6 +122,8 @@ void print_json(FILE *out, const struct table *table)
 	add_sampling(root, table);
 	if (snapshot->inventory && view_inventory_parts(table->query.view, table_is_grouped(table)))
 		json_add_number(root, "inventory_age_s", snapshot->inventory_age_s, 3);
+	if (!isnan(table->named_pct))
+		json_add_number(root, "named_pct", table->named_pct, 1);
 	if (table->verdict)
 		add_verdict(root, table);
 	json_open_list(out, root, "rows");

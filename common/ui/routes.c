@@ -24,6 +24,10 @@ static const struct route routes[] = {
 	{ &view_areas, 'd', &view_distribution, CARRY_TASK, "By node", .row_optional = true },
 	{ &view_functions, KEY_RETURN, &view_lines, CARRY_FUNCTION, "Lines" },
 	{ &view_functions, 'c', &view_callchains, CARRY_FUNCTION, "Callers" },
+	{ &view_functions, 'j', &view_objects, CARRY_FUNCTION, "Objects" },
+	{ &view_lines, 'j', &view_objects, CARRY_FOCUS, "Objects" },
+	{ &view_objects, KEY_RETURN, &view_functions, CARRY_OBJECT, "Code" },
+	{ &view_fields, KEY_RETURN, &view_layout, CARRY_TYPE, "Layout" },
 	{ &view_lines, 'c', &view_callchains, CARRY_FOCUS, "Callers" },
 	{ &view_occupancy, 'p', &view_bandwidth, CARRY_FOCUS, "Bandwidth" },
 	{ &view_nodes, KEY_RETURN, &view_node, CARRY_NODE, "Detail" },
@@ -39,6 +43,8 @@ static const struct route routes[] = {
 	{ NULL, 'w', &view_advice, CARRY_TASK_FOCUS, "Why" },
 	{ NULL, 'n', &view_nodes, CARRY_NOTHING, "Nodes" },
 	{ NULL, 'u', &view_placement, CARRY_TASK_FOCUS, "Where" },
+	{ NULL, 'j', &view_objects, CARRY_TASK_FOCUS, "Objects" },
+	{ NULL, 'k', &view_fields, CARRY_TASK_FOCUS, "Fields" },
 	{ NULL, 'm', &view_matrix, CARRY_TASK_FOCUS, "Matrix" },
 	{ NULL, 'v', &view_levels, CARRY_TASK_FOCUS, "Levels" },
 	{ NULL, 'e', &view_cache, CARRY_TASK_FOCUS, "Cache" },
@@ -112,6 +118,9 @@ bool route_focus(const struct route *route, const struct table *table, const str
 	}
 	if (route->carry == CARRY_TASK_FOCUS)
 		focus->area = focus->segment = focus->function = 0;
+	/* Only the windows on code can keep to one object. */
+	if (route->to != &view_lines)
+		focus->object = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
 	if (!row)
@@ -130,6 +139,12 @@ bool route_focus(const struct route *route, const struct table *table, const str
 	if (route->carry == CARRY_FUNCTION) {
 		focus->function = row->function;
 		snprintf(focus->title, sizeof(focus->title), "%s", row->site.label);
+	}
+	if (route->carry == CARRY_OBJECT || route->carry == CARRY_TYPE) {
+		focus->object = route->carry == CARRY_OBJECT ? row->object : 0;
+		focus->type = row->object;
+		focus->function = 0;
+		snprintf(focus->object_title, sizeof(focus->object_title), "%s", row->object_label);
 	}
 	if (route->carry == CARRY_GROUP)
 		snprintf(focus->title, sizeof(focus->title), "%s", row->group);

@@ -13,6 +13,8 @@ enum carry {
 	CARRY_TASK,	  /* The selected row's process or thread. */
 	CARRY_AREA,
 	CARRY_FUNCTION,
+	CARRY_OBJECT,
+	CARRY_TYPE,
 	CARRY_GROUP,
 	CARRY_NODE,
 };

@@ -6,6 +6,7 @@
 #include "common/advice/plan.h"
 #include "common/lookup/lookups.h"
 #include "common/util/clock.h"
+#include "common/view/objects.h"
 #include "common/view/verdict.h"
 
 #include <math.h>
@@ -216,6 +217,10 @@ static void take_diagnosis(struct table *table, struct row *row)
 	struct advice_row *advice = advice_of(row);
 	const struct workload *workload = advice->workload;
 	const struct diagnosis *diagnosis = &workload->diagnosis;
+	const char *blame =
+		strcmp(diagnosis->cause, "first-touch") == 0
+			? objects_blame(table, workload->processes.items, workload->processes.count)
+			: NULL;
 	double *pids = table_numbers(table, workload->pids.count);
 
 	if (!diagnosis->actions)
@@ -232,6 +237,8 @@ static void take_diagnosis(struct table *table, struct row *row)
 			table->text,
 			"%s IBS had too few samples, so the shares are of a timer's ticks.",
 			diagnosis->evidence);
+	if (blame)
+		advice->evidence = arena_printf(table->text, "%s %s", advice->evidence, blame);
 	advice->actions = diagnosis->actions;
 	advice->undo = diagnosis->undo;
 	advice->lasting = diagnosis->lasting;

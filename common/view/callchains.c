@@ -175,6 +175,7 @@ static void fill(struct table *table)
 	table->scratch = &finder;
 	table_fold(table, BY_STACK, find_row);
 	sum_up(table, finder.measure);
+	sites_explain_runtimes(table);
 	free(finder.cut);
 	vec_free(&finder.sites.list);
 	intmap_clear(&finder.rows, NULL);

@@ -94,8 +94,7 @@ struct value detail_command(const struct table *table, const struct row *row, in
 	return value_of_text(command ? arena_text(table->text, command) : NULL);
 }
 
-/* Weights as percentages of their sum. It sorts by the largest. */
-static struct value percentages(const struct table *table, const double *weights, size_t count)
+struct value detail_percentages(const struct table *table, const double *weights, size_t count)
 {
 	struct value value = { .count = count, .nodes = &table->snapshot->topology };
 	double sum = 0, *series;
@@ -116,7 +115,7 @@ static struct value percentages(const struct table *table, const double *weights
 
 struct value detail_strip(const struct table *table, const struct row *row, int variant)
 {
-	return percentages(table, row->strip, STRIP_BINS);
+	return detail_percentages(table, row->strip, STRIP_BINS);
 }
 
 struct value detail_trend(const struct table *table, const struct row *row, int variant)
@@ -163,12 +162,12 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 		struct variable *variable;
 		uint64_t key;
 
-		if (!answer || !answer->variable)
+		if (!answer || !answer->variable.name)
 			continue;
-		key = hash_text(0, answer->variable);
+		key = hash_text(0, answer->variable.name);
 		variable = intmap_get(&variables, key);
 		if (!variable) {
-			variable = xmemdup(&(struct variable){ answer->variable, 0 },
+			variable = xmemdup(&(struct variable){ answer->variable.name, 0 },
 					   sizeof(*variable));
 			intmap_put(&variables, key, variable);
 		}
@@ -199,7 +198,7 @@ struct value detail_area_name(const struct table *table, const struct row *row, 
 
 struct value detail_access_nodes(const struct table *table, const struct row *row, int variant)
 {
-	return percentages(table, row->by_node, table->snapshot->topology.nodes.count);
+	return detail_percentages(table, row->by_node, table->snapshot->topology.nodes.count);
 }
 
 static const struct residency *residency_of(const struct table *table, const struct row *row)
@@ -231,7 +230,7 @@ struct value detail_page_nodes(const struct table *table, const struct row *row,
 	bytes = table_numbers(table, topology->nodes.count);
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		bytes[i] = (double)node_bytes_of(&residency->bytes, topology->nodes.items[i].id);
-	value = percentages(table, bytes, topology->nodes.count);
+	value = detail_percentages(table, bytes, topology->nodes.count);
 	value.estimated = value.known && is_estimate(row, residency);
 	return value;
 }
@@ -308,4 +307,19 @@ struct value detail_inlined_in(const struct table *table, const struct row *row,
 struct value detail_depth(const struct table *table, const struct row *row, int variant)
 {
 	return value_of(row->depth);
+}
+
+struct value detail_source_text(const struct table *table, const struct row *row, int variant)
+{
+	const struct snap_area *area =
+		row->code && row->site.file ? &table->snapshot->areas.items[row->code->area] : NULL;
+	const struct answer *answer =
+		area && table->inputs.lookups
+			? lookups_ask(table->inputs.lookups,
+				      hash_mix(area->serial << 32, row->code->address),
+				      &(struct question){ ABOUT_SOURCE_TEXT, row->process->id, 0,
+							  row->code->address, area->mapping })
+			: NULL;
+
+	return value_of_text(answer ? answer->text : NULL);
 }

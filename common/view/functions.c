@@ -1,10 +1,22 @@
 /* The code that made the accesses: by function, and within one function by line. */
-#include "common/view/sites.h"
+#include "common/view/object_names.h"
 
 struct line_finder {
+	struct object_names objects; /* If one is in focus. The cells are then BY_OBJECT. */
 	struct sites sites;
 	struct intmap rows; /* By process and stack: a position plus one, or 0 for none. */
 };
+
+static const struct frame *code_of(const struct table *table, const struct cell *cell)
+{
+	const struct snapshot *snapshot = table->snapshot;
+
+	if (table->query.focus.object)
+		return &cell_use(snapshot, cell->key.use)->code;
+	return cell->key.stack
+		       ? &snapshot->frames.items[snapshot->stacks.items[cell->key.stack].first]
+		       : NULL;
+}
 
 static struct row *find_line(struct table *table, const struct cell *cell)
 {
@@ -15,12 +27,18 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	struct named_site *leaf;
 	struct row *row;
 
-	if (!op_is_memory(cell->key.op))
+	if (!op_is_memory(cell->key.op) ||
+	    (table->query.focus.object &&
+	     object_of_use(&finder->objects, cell, cell->key.use)->key !=
+		     table->query.focus.object))
 		return NULL;
 	if (known != SIZE_MAX)
 		return known ? &table->all.items[known - 1] : NULL;
 
-	sites_of_cell(&finder->sites, table, cell, 1);
+	if (code_of(table, cell))
+		sites_of_frame(&finder->sites, table, process, code_of(table, cell));
+	else
+		sites_of_cell(&finder->sites, table, cell, 1);
 	leaf = &finder->sites.list.items[0];
 	if (wanted && leaf->function != wanted) {
 		intmap_put_index(&finder->rows, stack, 0);
@@ -31,6 +49,7 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	row = table_row(table, hash_mix(table_owner(table, process), leaf->line));
 	row_add_process(table, row, process);
 	row->site = leaf->site;
+	row->code = code_of(table, cell);
 	row->function = leaf->function;
 	intmap_put_index(&finder->rows, stack, (size_t)(row - table->all.items) + 1);
 	return row;
@@ -41,7 +60,7 @@ static void add_other_ticks(struct table *table, bool by_function)
 {
 	struct sites sites = { 0 };
 
-	if (!(table->snapshot->origin.abilities & CAN_TELL_TIME))
+	if (!(table->snapshot->origin.abilities & CAN_TELL_TIME) || table->query.focus.object)
 		return;
 	vec_each(cell, &table->snapshot->cells[BY_STACK]) {
 		struct row *row;
@@ -65,7 +84,13 @@ static void fold_lines(struct table *table)
 	struct line_finder finder = { 0 };
 
 	table->scratch = &finder;
-	table_fold(table, BY_STACK, find_line);
+	if (table->query.focus.object) {
+		object_names_init(&finder.objects, table);
+		table->subtitle = arena_printf(table->text, "Of the object %s",
+					       table->query.focus.object_title);
+	}
+	table_fold(table, table->query.focus.object ? BY_OBJECT : BY_STACK, find_line);
+	object_names_free(&finder.objects);
 	vec_free(&finder.sites.list);
 	intmap_clear(&finder.rows, NULL);
 	if (table->query.focus.area)
@@ -125,9 +150,10 @@ static void fill_functions(struct table *table)
 		tally_merge(&row->tally, &line->tally);
 	}
 	free(lines);
-	if (table_is_grouped(table))
+	if (table_is_grouped(table) && !table->query.focus.object)
 		add_members(table);
 	add_other_ticks(table, true);
+	sites_explain_runtimes(table);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -141,17 +167,19 @@ static void describe(const struct table *table, FILE *out)
 }
 
 /* clang-format off */
-static const struct slot slots[] = {
-	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, SLOTS_OF_GROUP, { COL_ACCESS_PCT },
-		SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES,
-	SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_FUNCTION }, { COL_MODULE, RANK_EXTRA },
-	{ COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, { COL_LINE, RANK_DATA }, { 0 },
-};
+#define SLOTS_OF_CODE \
+	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, SLOTS_OF_GROUP, { COL_ACCESS_PCT }, \
+	SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES, SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_FUNCTION }, \
+	{ COL_MODULE, RANK_EXTRA }, { COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, \
+	{ COL_LINE, RANK_DATA }
+
+static const struct slot function_slots[] = { SLOTS_OF_CODE, { 0 } };
+static const struct slot line_slots[] = { SLOTS_OF_CODE, { COL_SOURCE_TEXT, .screen_only = true }, { 0 } };
 /* clang-format on */
 
 const struct view view_functions = {
 	.name = "functions",
-	.slots = slots,
+	.slots = function_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
 	.identity = COLUMNS(COL_FUNCTION),
@@ -165,7 +193,7 @@ const struct view view_functions = {
 
 const struct view view_lines = {
 	.name = "lines",
-	.slots = slots,
+	.slots = line_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
 	.identity = COLUMNS(COL_FUNCTION, COL_SOURCE),

@@ -1,6 +1,6 @@
 /* Processes by command name, service or another grouping, so that a storm of short ones is one row.
  */
-#include "common/view/table.h"
+#include "common/view/what_if.h"
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
@@ -19,6 +19,7 @@ static void fill(struct table *table)
 		row->process = NULL;
 	}
 	table_fold(table, BY_BAND, find_row);
+	what_if_fold(table, find_row);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -39,7 +40,7 @@ const struct view view_groups = {
 		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
 		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_TREND, RANK_USUAL, .screen_only = true },
-		{ COL_ACCESS_PCT, RANK_DATA }, { 0 } },
+		{ COL_ACCESS_PCT, RANK_DATA }, SLOTS_OF_WHAT_IF, { 0 } },
 	.sort = COL_CPU_PCT,
 	.identity = COLUMNS(COL_GROUP),
 	.needs = { .depth = DEPTH_SUMS, .history = true },

@@ -2,7 +2,7 @@
 #include "common/advice/page_usage.h"
 #include "common/lookup/lookups.h"
 #include "common/util/pagesize.h"
-#include "common/view/table.h"
+#include "common/view/object_names.h"
 
 #include <math.h>
 
@@ -144,6 +144,13 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	for (uint64_t size = page_bytes(); !row && size <= giant_page_bytes();
 	     size *= pages_per_table())
 		row = table_find_row(table, key_of(process, spot_start(cell->key.spot), size));
+	if (row && spot_size(cell->key.spot) == 1) {
+		row->area = &table->snapshot->areas.items[cell->key.area];
+		row->hits = arena_copy(
+			table->text,
+			&(struct hit){ spot_start(cell->key.spot), cell->weight, row->hits },
+			sizeof(struct hit));
+	}
 	return row;
 }
 
@@ -176,11 +183,42 @@ static void add_rows(struct table *table, const struct page_usage *usage)
 	intmap_clear(&processes, NULL);
 }
 
+/* Blocks come first in the list, and then what may hold them. */
+static const struct holding *find_holding(const struct table *table, const struct row *row)
+{
+	vec_each(holding, &table->snapshot->objects.holdings)
+		if (holding->start < row->end && holding->end > row->start &&
+		    &table->snapshot->processes.items[holding->process] == row->process)
+			return holding;
+	return NULL;
+}
+
+static void name_objects(struct table *table)
+{
+	struct object_names names;
+
+	object_names_init(&names, table);
+	vec_each(row, &table->all) {
+		const struct holding *holding = find_holding(table, row);
+		const struct data_object object =
+			holding ? object_of_holding(&names, holding) : (struct data_object){ 0 };
+
+		row->object_label =
+			holding ? object.label : column_read(COL_VARIABLE, table, row).text;
+		row->object_is_estimate =
+			object.estimated ||
+			(holding && (holding->start > row->start || holding->end < row->end));
+	}
+	object_names_free(&names);
+}
+
 static void fill(struct table *table)
 {
 	if (table->inputs.pages)
 		add_rows(table, table->inputs.pages);
 	table_fold(table, BY_SPOT, find_row);
+	if (table->snapshot->objects.watching)
+		name_objects(table);
 }
 
 static void describe(const struct table *table, FILE *out)
@@ -199,7 +237,8 @@ const struct view view_pages = {
 		{ COL_TIER }, { COL_USER_NODE }, { COL_HOTNESS }, { COL_REMOTE, RANK_MAIN },
 		{ COL_LOCAL, RANK_USUAL }, { COL_SAMPLES, RANK_USUAL }, { COL_REMOTE_PCT, RANK_EXTRA },
 		{ COL_MARGIN, RANK_DETAIL }, { COL_LATENCY_NS, RANK_USUAL },
-		{ COL_LATENCY_CYCLES, RANK_DETAIL }, SLOTS_OF_STALLS(RANK_EXTRA), { 0 } },
+		{ COL_LATENCY_CYCLES, RANK_DETAIL }, SLOTS_OF_STALLS(RANK_EXTRA),
+		{ COL_OBJECT, RANK_MAIN, .added = true, .if_objects = true }, { 0 } },
 	.sort = COL_HOTNESS,
 	.identity = COLUMNS(COL_PAGE_NODE, COL_USER_NODE),
 	.needs = { .lookups = true, .page_usage = true },

@@ -3,6 +3,14 @@
 
 #include "common/model/inventory.h"
 
+/* A place in the code. */
+struct site {
+	const char *function; /* NULL if unknown. */
+	const char *label;    /* The function, or what people see instead. */
+	const char *file, *module, *inlined_in;
+	int line;
+};
+
 /* The views with a row for each node. */
 struct node_row {
 	double served;	     /* The weight of the accesses to its memory. */
@@ -31,6 +39,21 @@ struct function_row {
 	double best_line; /* The weight of the line that it shows. */
 };
 
+struct object_row {
+	struct site allocated, touched; /* One that is unknown has no label. */
+	const char *via;
+	double size, touched_node, touchers, users;
+	double *touched_on, *used_on; /* The weight of its samples, by node index; or NULL. */
+	/* Weights: of the samples whose first touch is known, and of the line and kind that it
+	 * shows. */
+	double touched_weight, best_touch, best_kind;
+};
+
+struct field_row {
+	const char *type, *field;
+	double offset, size, cache_line;
+};
+
 struct chain_row {
 	double share_pct, samples; /* Of the chosen event. */
 	double ends_here;	   /* The weight of the chains that go no further. */
@@ -49,7 +72,7 @@ struct page_row {
 };
 
 struct sharing_row {
-	double offset, writes, hitm;
+	double offset, writes, hitm, crosses;
 };
 
 struct advice_row {

@@ -1,5 +1,5 @@
 /* The home window, and its twins with fills or cache events per instruction. */
-#include "common/view/table.h"
+#include "common/view/what_if.h"
 
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
@@ -20,6 +20,7 @@ static void fill(struct table *table)
 		row_add_run_time(row, process, cpus);
 	}
 	table_fold(table, BY_BAND, find_row);
+	what_if_fold(table, find_row);
 	if (table->query.focus.group)
 		table->subtitle =
 			arena_printf(table->text, "In the group %s", table->query.focus.title);
@@ -66,7 +67,7 @@ const struct view view_processes = {
 		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DATA }, { COL_LPI, RANK_DATA },
 		{ COL_TREND, RANK_USUAL, .screen_only = true },
-		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, { 0 } },
+		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, SLOTS_OF_WHAT_IF, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RMA, COL_LMA),
 	.sort = COL_CPU_PCT,
 	.needs = { .depth = DEPTH_SUMS, .history = true },

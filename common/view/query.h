@@ -25,7 +25,7 @@ enum chain_event { CHAIN_ACCESS, CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTR
 
 /* What a window is about. Serial numbers and keys, or 0 for all. */
 struct focus {
-	uint64_t process, thread, area, function, group;
+	uint64_t process, thread, area, function, group, object;
 	uint64_t segment; /* With an area: the same segment in the group's other processes too. */
 	enum grouping grouping;
 	int node; /* An id, for the views about one node. */
@@ -35,6 +35,8 @@ struct focus {
 	char name[NAME_SIZE];
 	uint64_t start, end; /* Of the area. */
 	char title[128];     /* The function or the group. */
+	char object_title[128];
+	uint64_t type; /* A hash of its name. */
 };
 
 bool focus_has_exited(const struct focus *focus, const struct snapshot *snapshot);
@@ -43,6 +45,7 @@ struct query {
 	const struct view *view;
 	struct focus focus;
 	enum chain_event event;
+	int what_if; /* The number of nodes to suppose, or 0. */
 
 	enum column_id sort; /* COL_NONE for the view's own order. */
 	bool reversed;

@@ -1,7 +1,7 @@
-/* Cache lines that are written on one node and used on another: a row for each user of each. */
-#include "common/view/sites.h"
+/* Cache lines that are written by one thread and used by another: a row for each user of each. */
+#include "common/view/object_names.h"
 
-/* With fewer samples than this a thread is no evidence, and nor are loads of modified lines. */
+/* With fewer samples than this a thread is no evidence. */
 #define FEWEST_SAMPLES 3
 #define MOST_LINES 256
 /* Of one line. Telling false from true compares each pair. */
@@ -26,6 +26,7 @@ struct line {
 	const struct contact *first, *end;
 	uint64_t samples;
 	int kinds;
+	bool crosses; /* From one node to another. */
 };
 
 static const struct touch *touch_of(const struct table *table, const struct cell *cell)
@@ -89,7 +90,7 @@ static size_t find_users(const struct table *table, const struct line *line, str
 }
 
 /* Sharing is true where a thread uses a byte that another writes, and false where it uses none. */
-static int kinds_of(const struct table *table, const struct line *line)
+static int kinds_of(const struct table *table, const struct line *line, bool across)
 {
 	struct user users[MOST_USERS];
 	const size_t count = find_users(table, line, users);
@@ -97,7 +98,8 @@ static int kinds_of(const struct table *table, const struct line *line)
 
 	for (const struct user *writer = users; writer < users + count; writer++)
 		for (const struct user *other = users; other < users + count; other++)
-			if (writer->writes >= FEWEST_SAMPLES && other->place != writer->place &&
+			if (writer->writes >= FEWEST_SAMPLES &&
+			    (other->place != writer->place) == across &&
 			    other->thread != writer->thread)
 				kinds |= writer->written & other->used ||
 							 other->written & writer->used
@@ -109,24 +111,29 @@ static int kinds_of(const struct table *table, const struct line *line)
 /* The hardware can tell of a line whose writer was never sampled, as with PEBS. */
 static bool judge(const struct table *table, struct line *line)
 {
-	uint64_t hitm = 0;
-	bool wanted = false;
+	bool wanted = false, hitm = false;
 
 	for (const struct contact *at = line->first; at < line->end; at++) {
 		line->samples += at->cell->count;
-		hitm += is_remote_hitm(at->cell) ? at->cell->count : 0;
+		hitm |= at->cell->key.flags & SAMPLE_HITM;
+		line->crosses |= is_remote_hitm(at->cell);
 		wanted |= table_wants_cell(table, at->cell);
 	}
-	if (!wanted || line->samples < FEWEST_SAMPLES)
+	if (!wanted || (!hitm && line->samples < FEWEST_SAMPLES))
 		return false;
-	line->kinds = kinds_of(table, line);
-	return line->kinds || hitm >= FEWEST_SAMPLES;
+	line->kinds = kinds_of(table, line, true);
+	line->crosses |= line->kinds;
+	if (!line->kinds)
+		line->kinds = kinds_of(table, line, false);
+	return line->kinds || hitm;
 }
 
 static int compare_lines(const void *left, const void *right)
 {
 	const struct line *a = left, *b = right;
 
+	if (a->crosses != b->crosses)
+		return COMPARE(b->crosses, a->crosses);
 	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
 					: COMPARE(a->first, b->first);
 }
@@ -149,6 +156,9 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 				 sites->list.items[0].line));
 	sharing = row->payload;
 	if (!row->process) {
+		const struct data_object *object =
+			touch->use ? object_of_use(table->scratch, cell, touch->use) : NULL;
+
 		site_label_by_address(sites->list.items, table);
 		row->process = cell_process(table->snapshot, cell);
 		row->thread = thread;
@@ -158,6 +168,11 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 		row->end = row->start + CACHE_LINE_BYTES;
 		row->label = kinds[line->kinds];
 		row->site = sites->list.items[0].site;
+		sharing->crosses = line->crosses;
+		if (object && object->kind) {
+			row->object_label = object->label;
+			row->object_is_estimate = object->estimated;
+		}
 		sharing->offset = (double)(touch->address - row->start);
 		if (row->area->mapping.file)
 			row->hits = arena_copy(table->text, &(struct hit){ touch->address, 1 },
@@ -194,7 +209,10 @@ static void fill(struct table *table)
 {
 	VEC(struct contact) contacts = { 0 };
 	VEC(struct line) lines = { 0 };
+	struct object_names names;
 
+	object_names_init(&names, table);
+	table->scratch = &names;
 	vec_each(cell, &table->snapshot->cells[BY_TOUCH])
 		vec_add(&contacts, (struct contact){ line_of(table, cell), cell });
 	vec_sort(&contacts, compare_contacts);
@@ -215,13 +233,14 @@ static void fill(struct table *table)
 		table->notice =
 			arena_printf(table->text, "Only %s are sampled, so lines can be missed.",
 				     table->snapshot->origin.filter);
+	object_names_free(&names);
 	vec_free(&lines);
 	vec_free(&contacts);
 }
 
 static void describe(const struct table *table, FILE *out)
 {
-	fputs("Cache lines written on one node and used on another (", out);
+	fputs("Cache lines written by one thread and used by another (", out);
 	describe_subject(table, out);
 	describe_interval(table, out);
 }
@@ -236,8 +255,9 @@ const struct view view_sharing = {
 		{ COL_SAMPLES }, { COL_WRITES }, { COL_HITM, RANK_USUAL }, { COL_SOURCE },
 		{ COL_FUNCTION, RANK_MAIN }, { COL_VARIABLE, RANK_USUAL }, { COL_FILE, RANK_DATA },
 		{ COL_LINE, RANK_DATA }, { COL_MODULE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA },
-		SLOTS_OF_SUMS, SLOTS_OF_STALLS(RANK_DATA), { 0 } },
-	.footnote = COLUMNS(COL_VARIABLE, COL_FUNCTION, COL_FILE),
+		SLOTS_OF_SUMS, SLOTS_OF_STALLS(RANK_DATA), { COL_LINE_CROSSES, RANK_USUAL, .added = true },
+		{ COL_OBJECT, RANK_MAIN, .added = true, .if_objects = true }, { 0 } },
+	.footnote = COLUMNS(COL_OBJECT, COL_VARIABLE, COL_FUNCTION, COL_FILE),
 	.identity = COLUMNS(COL_VARIABLE, COL_OFFSET, COL_FUNCTION, COL_SOURCE),
 	.needs = { .events.every_level = true, .depth = DEPTH_TOUCHES, .lookups = true },
 	.payload_size = sizeof(struct sharing_row),

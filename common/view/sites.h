@@ -5,10 +5,11 @@
 
 struct named_site {
 	struct site site;
-	/* Code without a name counts as one function for each module, and one line for each
-	 * address. */
+	/* Code without a name counts as one function for each entry in the unwinding tables, or
+	 * else for each module; and as one line for each address. */
 	uint64_t function, line;
 	uint64_t address;
+	uint64_t offset; /* Of that in its file, which is the same in any process. */
 };
 
 struct sites {
@@ -25,5 +26,8 @@ void sites_of_frame(struct sites *sites, const struct table *table, const struct
 uint64_t sites_key(const struct table *table, const struct cell *cell);
 /* Labels code that has no name by its address, and not by its module alone. */
 void site_label_by_address(struct named_site *named, const struct table *table);
+
+/* Says how to get names for the code of a virtual machine such as the JVM, if a row lacks them. */
+void sites_explain_runtimes(struct table *table);
 
 extern const enum column_id site_footnote[];

@@ -149,6 +149,11 @@ const char *table_id_list(const struct table *table, const struct idset *set)
 	return *list ? arena_text(table->text, list) : NULL;
 }
 
+const char *table_cost_name(const struct table *table)
+{
+	return table->snapshot->origin.abilities & CAN_TELL_TIME ? "stalls" : "accesses";
+}
+
 void table_add_notice(struct table *table, const char *sentence)
 {
 	table->notice = table->notice ? arena_printf(table->text, "%s %s", table->notice, sentence)
@@ -196,6 +201,12 @@ void row_add_run_time(struct row *row, const struct snap_task *task, int cpus)
 		row->run_ns = fmax(row->run_ns, 0) + task->run_ns;
 	row->estimated |= task->estimated;
 	row->cpus = cpus;
+}
+
+bool table_has_use_for(const struct table *table, const struct slot *slot)
+{
+	return (!slot->if_what_if || table->query.what_if) &&
+	       (!slot->if_objects || table->snapshot->objects.watching);
 }
 
 bool row_has_exited(const struct row *row)
@@ -275,7 +286,9 @@ static void choose_areas(struct table *table)
 void table_build(struct table *table, const struct snapshot *snapshot, const struct query *query,
 		 const struct view_inputs *inputs)
 {
-	*table = (struct table){ .snapshot = snapshot, .query = *query, .total.node = NO_NODE };
+	*table = (struct table){
+		.snapshot = snapshot, .query = *query, .total.node = NO_NODE, .named_pct = NAN
+	};
 	table->text = xcalloc(1, sizeof(*table->text));
 	if (inputs)
 		table->inputs = *inputs;

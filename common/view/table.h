@@ -9,14 +9,6 @@
 
 #define STRIP_BINS 16
 
-/* A place in the code. */
-struct site {
-	const char *function; /* NULL if unknown. */
-	const char *label;    /* The function, or what people see instead. */
-	const char *file, *module, *inlined_in;
-	int line;
-};
-
 /* A sampled address where there may be a global variable. */
 struct hit {
 	uint64_t address;
@@ -33,6 +25,10 @@ struct row {
 	const char *label;
 	struct site site;
 	uint64_t function; /* Identifies the sampled function, for a focus. */
+	uint64_t object;   /* The same for a data object, or a type. */
+	const char *object_label;
+	bool object_is_estimate;
+	const struct frame *code; /* One of its instructions, or NULL. */
 
 	double run_ns; /* NAN if not measured. */
 	int cpus;      /* What its CPU% is a share of. */
@@ -81,6 +77,7 @@ struct table {
 	/* Of the advice view. The suspicion is of a process that has too few samples. */
 	const char *suspicion, *verdict;
 	const struct silence *silences;
+	double named_pct; /* Of the cost of its rows, what has an object or a type; else NAN. */
 	/* Positions in inputs.pages: uses of a page from before it was moved or freed. */
 	VEC(size_t) outdated_uses;
 
@@ -101,6 +98,8 @@ void table_arrange(struct table *table, const struct query *query);
 void table_free(struct table *table);
 /* Escaped; the caller frees it. */
 char *table_summary(const struct table *table);
+/* False for a column that is about something that this run does not do. */
+bool table_has_use_for(const struct table *table, const struct slot *slot);
 bool row_has_exited(const struct row *row);
 /* Equal for rows that stand for the same thing, in any two runs. Rows of one table may share it. */
 uint64_t row_identity(const struct table *table, const struct row *row);
@@ -120,6 +119,8 @@ void table_count_served(struct table *table);
 double *table_numbers(const struct table *table, size_t count);
 /* As "0-3,8"; NULL for an empty set. */
 const char *table_id_list(const struct table *table, const struct idset *set);
+/* What tally_cost() counts: "stalls" or "accesses". */
+const char *table_cost_name(const struct table *table);
 /* Puts a sentence after those that the notice has. */
 void table_add_notice(struct table *table, const char *sentence);
 

@@ -122,6 +122,13 @@ double tally_accesses(const struct tally *tally)
 	return tally->weight[LOCAL] + tally->weight[REMOTE];
 }
 
+double tally_cost(const struct tally *tally)
+{
+	return tally->ticks
+		       ? tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] + tally->stall_ns[NEITHER]
+		       : tally_accesses(tally);
+}
+
 double tally_effective_count(const struct tally *tally)
 {
 	return tally->square > 0 ? pow(tally_accesses(tally), 2) / tally->square : 0;

@@ -20,6 +20,7 @@ struct tally {
 	double unseen; /* Samples that may be local or remote, and that could not be placed. */
 	double stall_ns[NEITHER + 1]; /* Of ticks. */
 	double socket_known, cross_socket, kernel_remote;
+	double supposed[NEITHER + 1]; /* With --what-if: NEITHER is where the toucher is unknown. */
 	double probed, probe_ns;
 	struct latency_sum latency[2];
 	double passed, p50, p99; /* Set by tally_rank(). */
@@ -39,6 +40,8 @@ void tally_rank(struct tally *tally, const struct snapshot *snapshot, const stru
 
 /* The weight of local plus remote. */
 double tally_accesses(const struct tally *tally);
+/* What went beyond the caches: the weight of its accesses, or of ticks, their stall time. */
+double tally_cost(const struct tally *tally);
 /* How many equal samples would give a share as certain as these do. */
 double tally_effective_count(const struct tally *tally);
 /* Half the width of the 95% Wilson interval of a share of so many samples, or NAN. */

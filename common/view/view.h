@@ -27,6 +27,8 @@ struct slot {
 	bool screen_only;
 	bool added; /* Scripts know the others by their places, so in text and CSV it comes last. */
 	bool if_grouped; /* People see it only under a grouping. */
+	bool if_what_if; /* People see it only with --what-if. */
+	bool if_objects; /* People see it only while objects are tracked. */
 };
 
 enum shape {
@@ -53,6 +55,7 @@ struct view_needs {
 	struct extra_events events;
 	enum depth depth; /* Of the model. */
 	bool lookups;	  /* Names, the nodes of pages, or a process's policies. */
+	bool objects;	  /* First touches, and a command's allocations. */
 	bool page_usage;
 	bool evidence;	/* Earlier samples too, of the processes that have few. */
 	bool cache_use; /* Of the task in focus. */
@@ -108,6 +111,7 @@ extern const struct view view_areas, view_distribution, view_area_runs;
 extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;
 extern const struct view view_cache, view_occupancy, view_bandwidth;
+extern const struct view view_objects, view_fields, view_layout;
 extern const struct view view_pages, view_sharing, view_advice;
 extern const struct view view_placement, view_group_placement, view_placement_nodes, view_devices;
 
@@ -125,6 +129,9 @@ unsigned int view_inventory_parts(const struct view *view, bool grouped);
 	{ COL_STALL_PCT, rank, .added = true }, { COL_REMOTE_STALL_PCT, rank, .added = true }, \
 	{ COL_UNPLACED, MAX(rank, RANK_DETAIL), .added = true }
 #define SLOT_OF_GROUP(rank) { COL_GROUP, rank, .added = true, .if_grouped = true }
+#define SLOTS_OF_WHAT_IF \
+	{ COL_WHATIF_PCT, RANK_VITAL, .added = true, .if_what_if = true }, \
+	{ COL_WHATIF_MARGIN, RANK_USUAL, .added = true, .if_what_if = true }
 #define SLOTS_OF_GROUP \
 	SLOT_OF_GROUP(RANK_MAIN), { COL_PROCESSES, RANK_MAIN, .added = true, .if_grouped = true }
 #define SLOTS_OF_SHARES \

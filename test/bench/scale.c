@@ -132,6 +132,7 @@ static void *be_kernel(void *context)
 static size_t fold_round(struct giant *giant, struct sequence *events)
 {
 	streams_collect(&giant->collected, events);
+	sequence_order(events);
 	vec_each(event, &events->events) {
 		(*event)->sample.node = (int16_t)((*event)->sample.phys >> NODE_SHIFT);
 		model_take(giant->model, *event);

@@ -103,7 +103,7 @@ static void answer(struct tool *tool, const char *request, FILE *out)
 		print_code(tool, strtoull(request + 5, NULL, 16), true, out);
 	} else if (strncmp(request, "data ", 5) == 0) {
 		const struct location location = locate(tool, strtoull(request + 5, NULL, 16));
-		const char *name = symbols_variable(tool->symbols, &location);
+		const char *name = symbols_variable(tool->symbols, &location).name;
 
 		fputs(name ? name : "?", out);
 	} else if (strncmp(request, "unwind ", 7) == 0) {

@@ -1,0 +1,29 @@
+/* Our end of the journal: it gives a command the preloaded library, and reads what that reports. */
+#pragma once
+
+#include "common/perf/eventbuf.h"
+#include "common/util/error.h"
+#include "preload/journal.h"
+
+/* Other users write to the shared memory, so nothing in it is trusted. */
+struct journal_reader {
+	struct journal *journal; /* NULL while it is closed. */
+	int fd;
+	char *library;
+	uint64_t tail;	      /* The next entry to read. */
+	uint64_t latest;      /* The time of the last event. */
+	uint64_t stuck_since; /* When the entry at the tail was first found unfinished, or 0. */
+	struct eventbuf events;
+};
+
+int journal_open(struct journal_reader *reader, struct error *error);
+/* Accepts a zeroed one. */
+void journal_close(struct journal_reader *reader);
+/* In the command's process, before its exec. */
+void journal_bequeath(const struct journal_reader *reader);
+
+/* How far the writers have come. */
+uint64_t journal_head(const struct journal_reader *reader);
+/* Appends the events up to such a position, which last until the next call. */
+void journal_collect(struct journal_reader *reader, uint64_t head, uint64_t now,
+		     struct sequence *events);

@@ -1,0 +1,46 @@
+/*
+ * Ranges of one address space that do not overlap, in order. A fork shares them with its parent
+ * until one of the two changes a part.
+ */
+#pragma once
+
+#include "common/util/alloc.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct trace;
+
+struct extent {
+	uint64_t start, end, time;
+	struct trace *trace; /* The code that made it, or NULL. */
+	uint32_t weight;     /* For a sample, how many bytes or faults it stands for. */
+	int tid;
+	int16_t node;
+	bool faulted; /* Of a block: one of its pages has been touched for the first time. */
+	bool huge;    /* Of a fault: it is taken to have been on a huge page. */
+};
+
+/* It starts zeroed, but for `bytes`, which counts the memory of all maps that share it. */
+struct extents {
+	size_t *bytes;
+	VEC(struct extent_chunk *) chunks;
+};
+
+struct neighbours {
+	const struct extent *below, *above; /* Each may be NULL. */
+};
+
+/* Replaces what it overlaps. */
+void extents_put(struct extents *extents, const struct extent *extent);
+/* An extent that reaches out of the range keeps that part. */
+void extents_erase(struct extents *extents, uint64_t start, uint64_t end);
+/* Into an empty one. */
+void extents_share(struct extents *extents, const struct extents *from);
+void extents_clear(struct extents *extents);
+
+/* The results of these two last until the next change. `below` may hold the address. */
+struct neighbours extents_around(const struct extents *extents, uint64_t address);
+const struct extent *extents_find(const struct extents *extents, uint64_t address);
+void extents_visit(const struct extents *extents,
+		   void (*visit)(void *context, const struct extent *extent), void *context);

@@ -1,0 +1,273 @@
+#include "common/model/heap.h"
+
+#include "common/util/clock.h"
+#include "common/util/pagesize.h"
+
+/* For all processes. Past the first, samples are dropped, and past the second, blocks too. */
+#define SAMPLES_BYTES_LIMIT ((size_t)40 << 20)
+#define BYTES_LIMIT ((size_t)56 << 20)
+/* A sampled small object names memory up to this many times what it stands for, within limits. */
+#define SMALL_REACH 8
+#define LEAST_SMALL_REACH (UINT64_C(64) << 10)
+#define MOST_SMALL_REACH (UINT64_C(4) << 20)
+/* A thread that passes over memory has two samples of its faults within this time. */
+#define PASS_NS (250 * NS_PER_MS)
+#define ARRAY_PROBES 8
+
+struct bounds {
+	uint64_t start, end;
+};
+
+void heap_init(struct heap *heap, struct heaps *heaps)
+{
+	const struct extents empty = { &heaps->bytes };
+
+	*heap = (struct heap){ empty, empty, empty, empty };
+}
+
+void heap_clear(struct heap *heap)
+{
+	extents_clear(&heap->blocks);
+	extents_clear(&heap->small);
+	extents_clear(&heap->mappings);
+	extents_clear(&heap->touches);
+	heap->preloaded = false;
+}
+
+void heap_inherit(struct heap *heap, const struct heaps *heaps, const struct heap *parent)
+{
+	heap->preloaded = parent->preloaded;
+	if (heaps->bytes > BYTES_LIMIT)
+		return;
+	extents_share(&heap->blocks, &parent->blocks);
+	extents_share(&heap->small, &parent->small);
+	extents_share(&heap->mappings, &parent->mappings);
+	extents_share(&heap->touches, &parent->touches);
+}
+
+bool heaps_are_full(const struct heaps *heaps)
+{
+	return heaps->bytes >= SAMPLES_BYTES_LIMIT;
+}
+
+uint64_t allocation_bytes(const struct extent *allocation)
+{
+	return MAX(allocation->end - allocation->start, allocation->weight);
+}
+
+static uint64_t distance(const struct extent *extent, uint64_t address)
+{
+	if (address < extent->start)
+		return extent->start - address;
+	return address < extent->end ? 0 : address - extent->end + 1;
+}
+
+/* A forked child's frees are nothing to the count of its parent's code. */
+static void erase(struct extents *extents, struct bounds range, uint64_t process)
+{
+	for (uint64_t at = range.start; at < range.end;) {
+		const struct neighbours near = extents_around(extents, at);
+		const struct extent *old =
+			near.below && near.below->end > at ? near.below : near.above;
+		uint64_t gone;
+
+		if (!old || old->start >= range.end)
+			break;
+		gone = old->weight ? allocation_bytes(old)
+				   : MIN(old->end, range.end) - MAX(old->start, range.start);
+		if (old->trace && old->trace->process == process)
+			old->trace->live_bytes -= MIN(gone, old->trace->live_bytes);
+		at = old->end;
+	}
+	extents_erase(extents, range.start, range.end);
+}
+
+static void allocate(struct extents *extents, const struct extent *made, bool affordable)
+{
+	if (!affordable)
+		return;
+	extents_put(extents, made);
+	if (made->trace)
+		made->trace->live_bytes += allocation_bytes(made);
+}
+
+static void free_block(struct extents *extents, uint64_t address, uint64_t process)
+{
+	const struct extent *block = extents_find(extents, address);
+
+	if (block && block->start == address)
+		erase(extents, (struct bounds){ block->start, block->end }, process);
+}
+
+/* A block's first fault shows that its pages are new, and not those that were there before. */
+static void renew_block(struct heap *heap, uint64_t address)
+{
+	const struct extent *found = extents_find(&heap->blocks, address);
+	struct extent block;
+
+	if (!found || found->faulted)
+		return;
+	block = *found;
+	block.faulted = true;
+	extents_put(&heap->blocks, &block);
+	extents_erase(&heap->touches, block.start, block.end);
+}
+
+static bool are_one_pass(const struct extent *a, const struct extent *b)
+{
+	const struct extent *later = a->time > b->time ? a : b;
+
+	return a->tid == b->tid && later->time - MIN(a->time, b->time) < PASS_NS &&
+	       distance(a, b->start) <= (later->weight + UINT64_C(1)) * huge_page_bytes();
+}
+
+/* A sample does not tell the size of its new page, but the step from the last one does. */
+static void add_touch(struct heap *heap, struct extent touch)
+{
+	struct neighbours near;
+
+	renew_block(heap, touch.start);
+	touch.start &= -(uint64_t)page_bytes();
+	touch.end = touch.start + page_bytes();
+	near = extents_around(&heap->touches, touch.start);
+	touch.huge = near.below && are_one_pass(near.below, &touch) &&
+		     distance(near.below, touch.start) > touch.weight * huge_page_bytes() / 2;
+	extents_put(&heap->touches, &touch);
+}
+
+void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event, struct extent made,
+		uint64_t process)
+{
+	const struct bounds range = { made.start, made.end };
+	const bool room = heaps->bytes < BYTES_LIMIT, roomy = !heaps_are_full(heaps);
+
+	if (event == OBJECT_TOUCH && roomy)
+		add_touch(heap, made);
+	if (event == OBJECT_PRELOADED)
+		heap->preloaded = true;
+	if (event == OBJECT_FREE) {
+		free_block(&heap->blocks, made.start, process);
+		free_block(&heap->small, made.start, process);
+	}
+	if (event < OBJECT_BLOCK || event > OBJECT_UNMAP)
+		return;
+	erase(&heap->blocks, range, process);
+	erase(&heap->small, range, process);
+	if (event >= OBJECT_MAPPING) {
+		erase(&heap->mappings, range, process);
+		extents_erase(&heap->touches, range.start, range.end);
+	}
+	if (event == OBJECT_BLOCK)
+		allocate(&heap->blocks, &made, room);
+	else if (event == OBJECT_SMALL)
+		allocate(&heap->small, &made, roomy);
+	else if (event == OBJECT_MAPPING)
+		allocate(&heap->mappings, &made, room);
+}
+
+static const struct extent *within(const struct extent *extent, struct bounds bounds)
+{
+	return extent && extent->end > bounds.start && extent->start < bounds.end ? extent : NULL;
+}
+
+static const struct extent *nearest(struct neighbours near, uint64_t address)
+{
+	if (!near.below || !near.above)
+		return near.below ? near.below : near.above;
+	return distance(near.below, address) <= distance(near.above, address) ? near.below
+									      : near.above;
+}
+
+static struct neighbours around(const struct extents *extents, struct bounds bounds,
+				uint64_t address)
+{
+	const struct neighbours near = extents_around(extents, address);
+
+	return (struct neighbours){ within(near.below, bounds), within(near.above, bounds) };
+}
+
+static const struct extent *find_small(const struct heap *heap, struct bounds bounds,
+				       uint64_t address)
+{
+	const struct extent *small = nearest(around(&heap->small, bounds, address), address);
+
+	return small && distance(small, address) <= CLAMP((uint64_t)SMALL_REACH * small->weight,
+							  LEAST_SMALL_REACH, MOST_SMALL_REACH)
+		       ? small
+		       : NULL;
+}
+
+static const struct extent *find_touch(const struct heap *heap, struct bounds bounds,
+				       uint64_t address)
+{
+	const struct neighbours near = around(&heap->touches, bounds, address);
+	const struct extent *touch = nearest(near, address);
+	uint64_t reach;
+
+	if (!touch || (near.below && near.above && are_one_pass(near.below, near.above)))
+		return touch;
+	reach = touch->huge ? touch->weight * huge_page_bytes()
+			    : 2 * (touch->weight - UINT64_C(1)) * page_bytes();
+	return distance(touch, address) <= reach ? touch : NULL;
+}
+
+/* Where only the array is known, so is its toucher if all of it has the same. */
+static const struct extent *find_only_touch(const struct heap *heap, struct bounds array)
+{
+	const uint64_t step = (array.end - array.start) / ARRAY_PROBES;
+	const struct extent *first = find_touch(heap, array, array.start + step / 2);
+
+	for (uint64_t i = 1; first && i < ARRAY_PROBES; i++) {
+		const struct extent *touch =
+			find_touch(heap, array, array.start + step / 2 + i * step);
+
+		if (!touch || touch->tid != first->tid)
+			return NULL;
+	}
+	return first;
+}
+
+static struct bounds narrow(struct bounds bounds, const struct extent *extent)
+{
+	return extent ? (struct bounds){ MAX(bounds.start, extent->start),
+					 MIN(bounds.end, extent->end) }
+		      : bounds;
+}
+
+struct provenance heap_explain(const struct heap *heap, const struct mapping *mapping,
+			       const struct sample *sample)
+{
+	const uint64_t address = sample->addr;
+	const struct extent *mapped = extents_find(&heap->mappings, address);
+	struct provenance found = { extents_find(&heap->blocks, address), NULL, OBJECT_BLOCK };
+	/* A mapping that came and went between two looks at /proc has no end. */
+	struct bounds bounds = { mapping->start, mapping->end ? mapping->end : GUEST_ADDRESS };
+
+	bounds = narrow(bounds, found.allocation ? found.allocation : mapped);
+	if (!found.allocation && mapping->end)
+		found = (struct provenance){ find_small(heap, bounds, address), NULL,
+					     OBJECT_SMALL };
+	if (!found.allocation)
+		found = (struct provenance){ mapped, NULL, OBJECT_MAPPING };
+	/* A process's first fault on a file or on shared memory need not be what placed the page.
+	 */
+	if (mapping_is_anonymous(mapping) && (mapping->end || found.allocation))
+		found.touch = sample->array_start ? find_only_touch(heap, bounds)
+						  : find_touch(heap, bounds, address);
+	return found;
+}
+
+static void mark(void *context, const struct extent *extent)
+{
+	(void)context;
+	if (extent->trace)
+		extent->trace->marked = true;
+}
+
+void heap_mark(const struct heap *heap)
+{
+	extents_visit(&heap->blocks, mark, NULL);
+	extents_visit(&heap->small, mark, NULL);
+	extents_visit(&heap->mappings, mark, NULL);
+	extents_visit(&heap->touches, mark, NULL);
+}

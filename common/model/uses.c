@@ -1,0 +1,99 @@
+#include "common/model/uses.h"
+
+/* Past the first, a new use has no instruction and a coarse address. Past the second, nothing. */
+#define DETAILED_USES 49152
+#define MOST_USES 65536
+#define COARSE_BYTES (UINT64_C(64) << 10)
+
+void uses_reset(struct uses *uses)
+{
+	uses->list.count = uses->bytes.count = 0;
+	uses->coarse = false;
+	intmap_clear(&uses->by_hash, NULL);
+	stacks_reset(&uses->stacks);
+}
+
+void uses_free(struct uses *uses)
+{
+	vec_free(&uses->list);
+	vec_free(&uses->bytes);
+	intmap_clear(&uses->by_hash, NULL);
+	stacks_free(&uses->stacks);
+}
+
+uint32_t uses_stack(struct uses *uses, const struct extent *extent)
+{
+	const struct trace *trace = extent ? extent->trace : NULL;
+	uint32_t stack;
+
+	if (!trace)
+		return STACK_NONE;
+	stack = stacks_add(&uses->stacks, trace->hash, trace->frames, trace->depth);
+	vec_extend(&uses->bytes, (size_t)stack + 1);
+	uses->bytes.items[stack] = MAX(uses->bytes.items[stack], trace->live_bytes);
+	return stack;
+}
+
+static uint64_t hash_of(const struct object_use *use)
+{
+	const uint64_t words[] = { (uint64_t)use->allocated << 32 | use->touched, use->address,
+				   use->code.address,
+				   (uint64_t)use->code.area << 32 | (uint32_t)use->toucher,
+				   (uint64_t)(uint16_t)use->touched_on << 24 | use->kind << 16 |
+					   use->bin << 8 | use->doubtful };
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		hash = hash_mix(hash, words[i]);
+	return hash;
+}
+
+static uint32_t enrol(struct uses *uses, struct object_use use)
+{
+	const size_t count = uses->list.count;
+	size_t at = uses->coarse ? SIZE_MAX : intmap_get_index(&uses->by_hash, hash_of(&use));
+
+	if (at == SIZE_MAX && (count >= DETAILED_USES || uses->coarse)) {
+		use.code = (struct frame){ 0 };
+		use.bin = NO_BIN;
+		use.doubtful |= use.address;
+		use.address = use.address ? use.address | (COARSE_BYTES - 1) : 0;
+	}
+	if (at == SIZE_MAX && count >= MOST_USES &&
+	    intmap_get_index(&uses->by_hash, hash_of(&use)) == SIZE_MAX)
+		use = (struct object_use){ .touched_on = NO_NODE, .bin = NO_BIN };
+	if (at == SIZE_MAX)
+		at = intmap_get_index(&uses->by_hash, hash_of(&use));
+	if (at == SIZE_MAX) {
+		at = count;
+		intmap_put_index(&uses->by_hash, hash_of(&use), at);
+		vec_add(&uses->list, use);
+	}
+	return (uint32_t)at + 1;
+}
+
+OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks,
+				    const struct process *process, const struct sample *sample)
+{
+	const uint32_t area = space_find(&process->space, sample->addr);
+	const struct mapping *mapping = &areas_get(&tasks->areas, area)->mapping;
+	const struct provenance found = heap_explain(&process->heap, mapping, sample);
+	const struct extent *block = found.allocation;
+	struct object_use use = { uses_stack(uses, block),
+				  uses_stack(uses, found.touch),
+				  .code = { sample->ip, space_find(&process->space, sample->ip) },
+				  .toucher = found.touch ? found.touch->tid : 0,
+				  .touched_on =
+					  (int16_t)(found.touch ? found.touch->node : NO_NODE),
+				  .kind = (uint8_t)found.kind,
+				  .bin = NO_BIN };
+
+	if (!block && mapping->file)
+		use.address = sample->addr;
+	if (block)
+		use.doubtful = block->time < tasks->heaps.doubted_until;
+	if (block && found.kind != OBJECT_SMALL && !sample->array_start)
+		use.bin = (uint8_t)((sample->addr - block->start) /
+				    howmany(block->end - block->start, HEAT_BINS));
+	return enrol(uses, use);
+}

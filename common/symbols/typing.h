@@ -1,0 +1,20 @@
+/* The fields that one file's instructions reach. A function is worked out when first asked for. */
+#pragma once
+
+#include "common/symbols/foreign.h"
+#include "common/symbols/lines.h"
+#include "common/symbols/types.h"
+
+#include <gelf.h>
+
+struct typing;
+
+/* It reads the code of these segments from the file. */
+struct typing *typing_new(Dwarf *dwarf, const struct foreign *file, const GElf_Phdr *segments,
+			  size_t count, bool fixed);
+/* Accepts NULL, as does the next. */
+void typing_free(struct typing *typing);
+size_t typing_bytes(const struct typing *typing);
+/* It has no type if that is not known. */
+struct typed_place typing_find(struct typing *typing, struct lines *lines,
+			       const struct step_reader *reader, uint64_t address);

@@ -1,0 +1,45 @@
+/* Chooses the allocations to report, and writes them to the journal. It takes no lock. */
+#pragma once
+
+#include "preload/journal.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Smaller objects are only sampled. */
+#define LEAST_BLOCK 4096
+#define BUCKET_BITS 15
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Bytes that this thread may allocate before its next sample. */
+extern THREAD_LOCAL int64_t report_countdown;
+/* For each bucket, how many of the reported blocks it holds. */
+extern _Atomic uint8_t report_counts[1 << BUCKET_BITS];
+
+/* These leave errno as it is. */
+void report_allocation(void *block, size_t size);
+void report_release(void *block);
+void report_mapping(enum journal_kind kind, void *start, size_t size);
+
+static inline size_t report_bucket(const void *block)
+{
+	return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS);
+}
+
+/* After each allocation. */
+static inline void *allocated(void *block, size_t size)
+{
+	if (__builtin_expect(size >= LEAST_BLOCK || (report_countdown -= (int64_t)size) < 0, 0))
+		report_allocation(block, size);
+	return block;
+}
+
+/* Before each free, while no other thread can have the address. */
+static inline void releasing(void *block)
+{
+	if (__builtin_expect(atomic_load_explicit(&report_counts[report_bucket(block)],
+						  memory_order_relaxed),
+			     0))
+		report_release(block);
+}
