@@ -31,6 +31,7 @@ PRELOAD := libnumatop-objects.so
 C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
 	test/fixtures/skid.c)
+FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c objects.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/build-release \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
@@ -164,12 +165,12 @@ bench:
 
 demo:
 	@$(MAKE) --no-print-directory deps DEPS='build guest'
-	@$(MAKE) -s $(PARALLEL) $(BUILD)/numatop $(BUILD)/mgen
+	@$(MAKE) -s $(PARALLEL) all $(BUILD)/mgen
 	BUILD=$(BUILD) test/guest/demo
 
 lint:
 	@$(MAKE) --no-print-directory deps DEPS='build test lint'
-	@clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck -x $(SCRIPTS)
 	mandoc -T lint numatop.8
 	scripts/check-layers
@@ -178,7 +179,7 @@ lint:
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
 
 format:
-	@clang-format -i $(C_FILES)
+	@clang-format -i $(FORMATTED)
 
 install: all
 	install -D -m 755 $(BUILD)/numatop '$(TARGET)/bin/numatop'

@@ -300,17 +300,16 @@ static void scan_if_awaited(struct collector *collector)
 		start_scan(collector);
 }
 
-/* An allocation that is read after the samples that follow it would leave them without a name. */
+/* The journal comes last, so that each allocation is known before the samples that follow it. */
 static void gather_events(struct collector *collector)
 {
-	struct journal_reader *journal = collector->config.journal;
-	const uint64_t head = journal ? journal_head(journal) : 0;
-
+	if (collector->faults)
+		faults_request(collector->faults);
 	streams_collect(&collector->streams, &collector->events);
 	if (collector->faults)
 		faults_collect(collector->faults, &collector->events);
-	if (journal)
-		journal_collect(journal, head, clock_now(), &collector->events);
+	if (collector->config.journal)
+		journal_collect(collector->config.journal, clock_now(), &collector->events);
 	sequence_order(&collector->events);
 }
 

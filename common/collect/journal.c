@@ -96,11 +96,6 @@ void journal_bequeath(const struct journal_reader *reader)
 	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-uint64_t journal_head(const struct journal_reader *reader)
-{
-	return reader->journal->head;
-}
-
 static void add_report(struct journal_reader *reader, struct journal_report *report, uint64_t now)
 {
 	static const enum object_event events[] = {
@@ -145,9 +140,9 @@ static bool take_entry(struct journal_reader *reader, uint64_t now, bool *lost)
 	return true;
 }
 
-void journal_collect(struct journal_reader *reader, uint64_t head, uint64_t now,
-		     struct sequence *events)
+void journal_collect(struct journal_reader *reader, uint64_t now, struct sequence *events)
 {
+	const uint64_t head = reader->journal->head;
 	bool lost = head - reader->tail > JOURNAL_ENTRIES;
 
 	eventbuf_reset(&reader->events);

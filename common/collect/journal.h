@@ -22,8 +22,5 @@ void journal_close(struct journal_reader *reader);
 /* In the command's process, before its exec. */
 void journal_bequeath(const struct journal_reader *reader);
 
-/* How far the writers have come. */
-uint64_t journal_head(const struct journal_reader *reader);
-/* Appends the events up to such a position, which last until the next call. */
-void journal_collect(struct journal_reader *reader, uint64_t head, uint64_t now,
-		     struct sequence *events);
+/* Appends the events that are new, which last until the next call. */
+void journal_collect(struct journal_reader *reader, uint64_t now, struct sequence *events);

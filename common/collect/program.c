@@ -227,6 +227,9 @@ static void take_fault(struct pass *pass, struct event event)
 			chain[i]--;
 		event.object.chain = chain + 1;
 		event.object.depth = sample.depth - 1U;
+	} else if (!address_is_kernel(sample.ip)) {
+		event.object.chain = &sample.ip;
+		event.object.depth = 1;
 	}
 	take_object(pass, &event);
 }

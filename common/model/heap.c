@@ -10,8 +10,12 @@
 #define SMALL_REACH 8
 #define LEAST_SMALL_REACH (UINT64_C(64) << 10)
 #define MOST_SMALL_REACH (UINT64_C(4) << 20)
-/* A thread that passes over memory has two samples of its faults within this time. */
+/* A thread that passes over memory has two samples of its faults within this time, and the
+ * second for each huge page between them. After a burst of small faults, so many can go unsampled.
+ */
 #define PASS_NS (250 * NS_PER_MS)
+#define HUGE_FAULT_NS (5 * NS_PER_MS)
+#define MOST_UNSAMPLED_HUGE_PAGES 512
 #define ARRAY_PROBES 8
 
 struct bounds {
@@ -62,13 +66,19 @@ static uint64_t distance(const struct extent *extent, uint64_t address)
 	return address < extent->end ? 0 : address - extent->end + 1;
 }
 
+/* The first that ends after the address, or NULL. */
+static const struct extent *first_from(const struct extents *extents, uint64_t address)
+{
+	const struct neighbours near = extents_around(extents, address);
+
+	return near.below && near.below->end > address ? near.below : near.above;
+}
+
 /* A forked child's frees are nothing to the count of its parent's code. */
 static void erase(struct extents *extents, struct bounds range, uint64_t process)
 {
 	for (uint64_t at = range.start; at < range.end;) {
-		const struct neighbours near = extents_around(extents, at);
-		const struct extent *old =
-			near.below && near.below->end > at ? near.below : near.above;
+		const struct extent *old = first_from(extents, at);
 		uint64_t gone;
 
 		if (!old || old->start >= range.end)
@@ -110,15 +120,27 @@ static void renew_block(struct heap *heap, uint64_t address)
 	block = *found;
 	block.faulted = true;
 	extents_put(&heap->blocks, &block);
-	extents_erase(&heap->touches, block.start, block.end);
+	for (uint64_t at = block.start;
+	     (found = first_from(&heap->touches, at)) && found->start < block.end;) {
+		at = found->end;
+		if (found->time < block.time)
+			extents_erase(&heap->touches, found->start, at);
+	}
 }
 
 static bool are_one_pass(const struct extent *a, const struct extent *b)
 {
-	const struct extent *later = a->time > b->time ? a : b;
+	const uint64_t pages = distance(a, b->start) / huge_page_bytes();
 
-	return a->tid == b->tid && later->time - MIN(a->time, b->time) < PASS_NS &&
-	       distance(a, b->start) <= (later->weight + UINT64_C(1)) * huge_page_bytes();
+	return a->tid == b->tid && pages <= MOST_UNSAMPLED_HUGE_PAGES &&
+	       MAX(a->time, b->time) - MIN(a->time, b->time) < PASS_NS + pages * HUGE_FAULT_NS;
+}
+
+/* Some faults come with only their instruction, or from the kernel with nothing. */
+static bool is_part_of(const struct trace *part, const struct trace *whole)
+{
+	return !part ||
+	       (whole && part->depth == 1 && part->frames[0].address == whole->frames[0].address);
 }
 
 /* A sample does not tell the size of its new page, but the step from the last one does. */
@@ -132,6 +154,9 @@ static void add_touch(struct heap *heap, struct extent touch)
 	near = extents_around(&heap->touches, touch.start);
 	touch.huge = near.below && are_one_pass(near.below, &touch) &&
 		     distance(near.below, touch.start) > touch.weight * huge_page_bytes() / 2;
+	if (near.below && are_one_pass(near.below, &touch) &&
+	    is_part_of(touch.trace, near.below->trace))
+		touch.trace = near.below->trace;
 	extents_put(&heap->touches, &touch);
 }
 

@@ -286,11 +286,14 @@ static void add_details(struct model *model, const struct process *process,
 	if ((aggregates->depth >= DEPTH_OBJECTS || model->tasks.heaps.watching) &&
 	    sample->measure != MEASURE_TICKS)
 		open->use = uses_of_sample(&aggregates->uses, &model->tasks, process, sample);
-	if (open->key.area < AREA_FIRST)
+	/* Of the kernel's lines, only those that the hardware saw being contended are kept. */
+	if (open->key.area < AREA_FIRST &&
+	    !(open->key.area == AREA_KERNEL && sample->flags & SAMPLE_HITM))
 		return;
 	area = areas_get(&model->tasks.areas, open->key.area);
 	/* Where there may be global variables, each byte is a spot of its own. */
-	open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : page_bytes());
+	if (open->key.area != AREA_KERNEL)
+		open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : page_bytes());
 	if (aggregates->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT) &&
 	    sample->measure != MEASURE_TICKS)
 		open->touch = touches_add(

@@ -13,13 +13,27 @@
 #define LEAST_HERTZ 1000
 #define RING_BYTES ((size_t)512 << 10)
 #define SMALLEST_RING ((size_t)16 << 10)
-#define ALL_RINGS ((size_t)32 << 20)
+#define ALL_RINGS ((size_t)16 << 20) /* Of each event. */
 #define COLLECT_TIMEOUT_NS (200 * NS_PER_MS)
 
+/* Faults a second on one CPU. Huge pages cannot be cleared that fast, so these are small ones. */
+#define STORM_RATE 100000
+#define LEAST_STORM 8192
+/* With more events than this, to switch them costs more than it saves. */
+#define MOST_SWITCHED 1024
+
+/*
+ * Each CPU has two events. The first samples at a frequency, and has call chains. A few hundred
+ * small faults make its period so long that it passes over an array in huge pages. So the second
+ * takes every fault, cheaply, and is switched off only during a storm of small ones.
+ */
 struct faults {
 	struct sampler *sampler;
-	VEC(struct pf_stream *) streams; /* One for each CPU. */
-	VEC(int) joined;		 /* Further events, which write to their CPU's ring. */
+	VEC(struct pf_stream *) streams; /* One for each CPU and event. */
+	VEC(int) joined;   /* Those of further threads, which write to the same rings. */
+	VEC(int) complete; /* Each descriptor of the second event. */
+	bool storm;
+	uint64_t collected_at;
 };
 
 static void close_events(struct faults *faults)
@@ -27,6 +41,7 @@ static void close_events(struct faults *faults)
 	vec_each(fd, &faults->joined)
 		close(*fd);
 	vec_free(&faults->joined);
+	vec_free(&faults->complete);
 	vec_each(stream, &faults->streams) {
 		sampler_remove(faults->sampler, *stream);
 		pf_close(*stream);
@@ -78,6 +93,8 @@ static int open_cpu(struct faults *faults, const struct faults_config *config,
 		const int tid = config->threads ? (int)config->threads->list.items[i] : -1;
 
 		status = pf_open_event(&event, (struct pf_where){ cpu, tid }, -1);
+		if (status == 0 && !event.attr.freq)
+			vec_add(&faults->complete, event.fd);
 		/* The thread has ended or become another user's, or the CPU has gone offline. */
 		if (status == -ESRCH || status == -ENODEV ||
 		    (status == -EACCES && config->threads)) {
@@ -99,15 +116,18 @@ static int open_events(struct faults *faults, const struct faults_config *config
 		file_number(MOST_HERTZ, "/proc/sys/kernel/perf_event_max_sample_rate");
 	const long long hertz =
 		CLAMP(MACHINE_HERTZ / idset_count(config->cpus), LEAST_HERTZ, MOST_HERTZ);
-	struct pf_event event = { .attr = pf_fault_attr(config->registers->sample_mask,
-							(uint64_t)MIN(hertz, allowed),
-							ring_bytes) };
+	const uint64_t rates[] = { (uint64_t)MIN(hertz, allowed), 0 };
 	int status = 0;
 
-	event.attr.inherit = config->threads != NULL;
-	event.attr.exclude_kernel = event.attr.exclude_hv = config->user_only;
-	idset_each(cpu, config->cpus)
-		status = status ? status : open_cpu(faults, config, event, cpu, ring_bytes);
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		struct pf_event event = { .attr = pf_fault_attr(config->registers->sample_mask,
+								rates[i], ring_bytes) };
+
+		event.attr.inherit = config->threads != NULL;
+		event.attr.exclude_kernel = event.attr.exclude_hv = config->user_only;
+		idset_each(cpu, config->cpus)
+			status = status ? status : open_cpu(faults, config, event, cpu, ring_bytes);
+	}
 	return status == 0 && !faults->streams.count ? -ESRCH : status;
 }
 
@@ -126,6 +146,7 @@ int faults_open(struct faults **result, const struct faults_config *config)
 		close_events(faults);
 		ring_bytes /= 2;
 	}
+	faults->collected_at = clock_now();
 	if (status)
 		faults_close(faults);
 	else
@@ -133,12 +154,39 @@ int faults_open(struct faults **result, const struct faults_config *config)
 	return status;
 }
 
+static void follow_storm(struct faults *faults, const struct eventbuf *buffer)
+{
+	const uint64_t now = clock_now(),
+		       limit = STORM_RATE * (now - faults->collected_at) / NS_PER_S;
+	VEC(uint64_t) by_cpu = { 0 };
+	bool storm = false;
+
+	vec_each(event, &buffer->events) {
+		if (event->type == EVENT_FAULT && event->cpu >= 0) {
+			vec_extend(&by_cpu, (size_t)event->cpu + 1);
+			by_cpu.items[event->cpu] += event->sample.period;
+			storm |= by_cpu.items[event->cpu] > MAX(limit, LEAST_STORM);
+		}
+	}
+	vec_free(&by_cpu);
+	if (storm != faults->storm && faults->complete.count <= MOST_SWITCHED)
+		vec_each(fd, &faults->complete)
+			ioctl(*fd, storm ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+	faults->storm = storm;
+	faults->collected_at = now;
+}
+
+void faults_request(struct faults *faults)
+{
+	sampler_request(faults->sampler);
+}
+
 void faults_collect(struct faults *faults, struct sequence *events)
 {
 	struct eventbuf *buffer;
 
-	sampler_request(faults->sampler);
 	buffer = sampler_collect(faults->sampler, clock_now() + COLLECT_TIMEOUT_NS);
+	follow_storm(faults, buffer);
 	vec_each(event, &buffer->events)
 		if (event->type == EVENT_FAULT)
 			vec_add(&events->events, event);

@@ -21,5 +21,7 @@ struct faults;
 int faults_open(struct faults **result, const struct faults_config *config);
 /* Accepts NULL. */
 void faults_close(struct faults *faults);
-/* Appends those that have been sampled, which last until the next call. */
+/* Asks for the rings to be drained, and does not wait. */
+void faults_request(struct faults *faults);
+/* After that: appends those that have been sampled, which last until the next call. */
 void faults_collect(struct faults *faults, struct sequence *events);

@@ -68,19 +68,23 @@ struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where wh
 
 struct perf_event_attr pf_fault_attr(uint64_t registers, uint64_t hertz, size_t ring_bytes)
 {
-	/* With a fixed period, either cheap faults cost too much or huge pages go unseen. */
-	return with_basics((struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_PAGE_FAULTS,
-		.freq = 1,
-		.sample_freq = hertz,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |
-			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-			       SAMPLE_DATA_PAGE_SIZE,
-		.sample_regs_user = registers,
-		.sample_stack_user = FAULT_STACK_BYTES,
-		.watermark = 1,
-		.wakeup_watermark = (uint32_t)(ring_bytes / 4) });
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_PAGE_FAULTS,
+					.sample_period = 1,
+					.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR |
+						       SAMPLE_DATA_PAGE_SIZE,
+					.watermark = 1,
+					.wakeup_watermark = (uint32_t)(ring_bytes / 4) };
+
+	if (hertz) {
+		attr.freq = 1;
+		attr.sample_freq = hertz;
+		attr.sample_type |=
+			PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = registers;
+		attr.sample_stack_user = FAULT_STACK_BYTES;
+	}
+	return with_basics(attr);
 }
 
 /* Only trying tells how precise a CPU can be, and which of the newer fields the kernel has. */

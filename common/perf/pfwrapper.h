@@ -43,7 +43,10 @@ struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int
 struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where where,
 			       uint64_t period);
 
-/* That of page faults, at most `hertz` a second, each with the top of its user stack. */
+/*
+ * That of page faults: at most `hertz` a second, each with the top of its user stack; or with 0,
+ * every one, with no more than its address and instruction.
+ */
 struct perf_event_attr pf_fault_attr(uint64_t registers, uint64_t hertz, size_t ring_bytes);
 
 /* Opens one event from its attr. `leader` is a descriptor, or -1. Returns 0 or a negative errno. */

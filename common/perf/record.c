@@ -2,6 +2,7 @@
 
 #include "common/perf/datasrc.h"
 #include "common/util/alloc.h"
+#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -368,7 +369,7 @@ HOT_LOOP int record_parse_sample(const struct record_format *format,
 
 /*
  * A fault on a page that is there already, as those of NUMA balancing are, is no first touch. The
- * kernel gives such a page's size.
+ * kernel gives such a page's size. Where every fault is reported, one for each huge page is kept.
  */
 static int parse_fault(const struct perf_event_attr *attr, struct word_reader reader,
 		       struct event *event)
@@ -378,7 +379,8 @@ static int parse_fault(const struct perf_event_attr *attr, struct word_reader re
 	read_sample(&reader, attr, event);
 	event->sample.reg_count =
 		event->sample.regs ? (uint8_t)count_bits(attr->sample_regs_user) : 0;
-	if (take_if(&reader, attr->sample_type & SAMPLE_DATA_PAGE_SIZE))
+	if (take_if(&reader, attr->sample_type & SAMPLE_DATA_PAGE_SIZE) ||
+	    (!attr->freq && event->sample.addr % huge_page_bytes() >= page_bytes()))
 		return 0;
 	return reader.overrun ? -EINVAL : 1;
 }

@@ -15,6 +15,9 @@ struct content {
 	enum content_kind kind;
 	int64_t offset, stride;
 	Dwarf_Die type; /* Of an object. */
+	/* Numbers with the same origin have the same multiple, as in x + 4 * x. 0 for no such tie.
+	 */
+	size_t origin;
 };
 
 struct registers {
@@ -58,8 +61,15 @@ static struct content add(struct content a, struct content b)
 	struct content sum = a.kind ? a : b;
 
 	sum.offset = a.offset + b.offset;
-	sum.stride = gcd(a.stride, b.stride);
-	return (a.kind && b.kind) || !is_modest(sum.offset) ? anything : sum;
+	if (!a.stride || !b.stride || (a.origin && a.origin == b.origin)) {
+		sum.stride = a.stride + b.stride;
+		sum.origin = a.stride ? a.origin : b.origin;
+	} else {
+		sum.stride = gcd(a.stride, b.stride);
+		sum.origin = 0;
+	}
+	return (a.kind && b.kind) || !is_modest(sum.offset) || !is_modest(sum.stride) ? anything
+										      : sum;
 }
 
 static struct content multiply(struct content a, int64_t factor)
@@ -70,7 +80,6 @@ static struct content multiply(struct content a, int64_t factor)
 	    __builtin_mul_overflow(a.stride, factor, &a.stride) || !is_modest(a.offset) ||
 	    !is_modest(a.stride))
 		return anything;
-	a.stride = llabs(a.stride);
 	return a;
 }
 
@@ -78,6 +87,9 @@ static struct content join(struct content a, struct content b)
 {
 	if (a.kind != b.kind || a.type.addr != b.type.addr)
 		return anything;
+	if (a.origin && a.origin == b.origin && a.stride == b.stride && a.offset == b.offset)
+		return a;
+	a.origin = 0;
 	a.stride = gcd(gcd(a.stride, b.stride), a.offset - b.offset);
 	return a;
 }
@@ -140,10 +152,10 @@ static struct typed_place locate(const struct flow_pass *pass, size_t step)
 	return (struct typed_place){ 0 };
 }
 
-static struct content result_of(const struct flow_pass *pass, size_t index)
+static struct content result_of(const struct flow_pass *pass, size_t index,
+				const struct registers *registers)
 {
 	const struct step *step = &pass->input->steps.items[index];
-	const struct registers *registers = &pass->states[index].before;
 	struct content value;
 
 	if (step->effect == EFFECT_LOAD) {
@@ -198,7 +210,8 @@ static void arrive(struct flow_pass *pass, size_t step, const struct registers *
 			now = (struct content){ CONTENT_OBJECT, -seed->offset, 0, seed->type };
 		else if (state->reached)
 			now = join(*known, now);
-		changed |= now.kind != known->kind || now.stride != known->stride;
+		changed |= now.kind != known->kind || now.stride != known->stride ||
+			   now.origin != known->origin;
 		*known = now;
 	}
 	state->reached = true;
@@ -208,18 +221,32 @@ static void arrive(struct flow_pass *pass, size_t step, const struct registers *
 	}
 }
 
+/* Gives a number an origin, which its copies then share. */
+static void tie(struct registers *registers, int reg, size_t step)
+{
+	if (reg != NO_REGISTER && !registers->of[reg].kind && !registers->of[reg].origin)
+		registers->of[reg].origin = step * STEP_REGS + (size_t)reg + 1;
+}
+
 /* Returns how much work that was. */
 static size_t visit(struct flow_pass *pass, size_t index)
 {
 	const struct step *step = &pass->input->steps.items[index];
 	struct registers after = pass->states[index].before;
+	struct content result = anything;
 
 	pass->states[index].queued = false;
+	if (step->effect == EFFECT_SET || step->effect == EFFECT_NARROW) {
+		tie(&after, step->value.base, index);
+		tie(&after, step->value.index, index);
+	}
+	if (step->effect)
+		result = result_of(pass, index, &after);
 	for (int reg = 0; reg < STEP_REGS; reg++)
 		if (step->clobbers >> reg & 1)
 			after.of[reg] = anything;
 	if (step->effect)
-		after.of[step->destination] = result_of(pass, index);
+		after.of[step->destination] = result;
 	if (step->flow == FLOW_BRANCH || step->flow == FLOW_JUMP)
 		arrive(pass, exact_step(pass->input, step->target), &after);
 	if (step->flow <= FLOW_BRANCH)

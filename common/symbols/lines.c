@@ -173,6 +173,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 {
 	struct compile_unit *unit = find_unit(lines, address);
 	struct source_line place = { 0 };
+	Dwarf_Attribute attribute;
 	size_t at, count = 0;
 	Dwarf_Line *row;
 
@@ -183,6 +184,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 		place.file = dwarf_linesrc(row, NULL, NULL);
 		dwarf_lineno(row, &place.line);
 		place.line = MAX(place.line, 0);
+		place.folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
 	}
 
 	at = spans_find(&unit->spans, address);

@@ -10,12 +10,15 @@
 const char *source_text_read(const char *root, const struct source_line *line, time_t built,
 			     struct arena *text)
 {
+	AUTO_FREE char *path = NULL;
 	AUTO_FREE char *whole = NULL;
 	struct foreign file;
 	char *rest, *found = NULL;
 
-	if (!line->file || *line->file != '/' ||
-	    !foreign_open(&file, root, line->file, LINKS_INSIDE_ROOT, FILE_LIMIT))
+	if (!line->file || (*line->file != '/' && !line->folder))
+		return NULL;
+	path = xasprintf("%s/%s", *line->file == '/' ? "" : line->folder, line->file);
+	if (!foreign_open(&file, root, path, LINKS_INSIDE_ROOT, FILE_LIMIT))
 		return NULL;
 	whole = xcalloc((size_t)file.status.st_size + 1, 1);
 	rest = (file.status.st_uid == geteuid() || file.status.st_mode & S_IROTH) &&

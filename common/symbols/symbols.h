@@ -21,6 +21,7 @@ struct source_line {
 	const char *function; /* Demangled; NULL if unknown. */
 	const char *file;     /* NULL if unknown. */
 	int line;	      /* 0 if unknown. */
+	const char *folder;   /* That a relative `file` is in; or NULL. Only in the innermost. */
 };
 
 /* A member of a struct, with the same life. */

@@ -133,9 +133,13 @@ static bool descend(struct descent *descent)
 {
 	struct typed_place *at = &descent->at;
 	const int64_t size = (int64_t)type_size(at->type);
+	int64_t start;
 
 	if (!size)
 		return false;
+	/* A struct that ends in a flexible array does not repeat. */
+	if (is_struct(tag_of(at->type)) && find_member(peel(at->type), size, &start).addr)
+		at->repeats = false;
 	if (at->repeats && (at->stride ? at->stride % size == 0 : !is_struct(tag_of(at->type))))
 		fold_elements(at, size);
 	if (at->offset < 0 || (at->offset >= size && !is_struct(tag_of(at->type))))

@@ -28,7 +28,7 @@ static bool is_ours(const struct site *site)
 	return strstr(site->module, "/libnumatop-");
 }
 
-static bool is_of_system(const struct site *site)
+bool site_is_of_system(const struct site *site)
 {
 	static const char *const modules[] = { "libc.so",     "libc-",	     "ld-linux",
 					       "libpthread",  "libstdc++",   "libc++",
@@ -67,7 +67,7 @@ static struct object_path trace_path(struct object_names *names, const struct sn
 		sites_of_frame(&names->sites, names->table, process, &frames[i]);
 		vec_each(named, &names->sites.list)
 			if (path.count < PATH_SITES && !is_ours(&named->site) &&
-			    (system_too || !is_of_system(&named->site)) &&
+			    (system_too || !site_is_of_system(&named->site)) &&
 			    !(named->site.function && strcmp(named->site.function, "_start") == 0))
 				extend_path(&path, named, lines);
 	}
@@ -206,7 +206,8 @@ static struct data_object name_by_touch(struct object_names *names, const struct
 {
 	const struct object_path *path = path_of(names, process, stack);
 
-	if (!path->count)
+	/* Generated code without a name says no more than the area does. */
+	if (!path->count || (!path->sites[0].function && *path->sites[0].module != '/'))
 		return (struct data_object){ 0 };
 	return (struct data_object){ hash_mix(1, path->prefixes[0]), "touched",
 				     arena_printf(names->table->text, "touched at %s",

@@ -36,5 +36,7 @@ struct data_object object_of_holding(struct object_names *names, const struct ho
 /* The innermost line of the program's own in a stack of the objects'. It has no label for none. */
 struct site object_site(struct object_names *names, const struct snap_task *process,
 			uint32_t stack);
+/* In the C or C++ library, an allocator or the like. */
+bool site_is_of_system(const struct site *site);
 /* "spmv.c:14", or the function where there is no line. */
 const char *site_brief(const struct table *table, const struct site *site);

@@ -11,6 +11,9 @@ _Static_assert(HEAT_BINS == STRIP_BINS, "a use's bin is one of the strip's");
 /* A share of its accesses, below which the lack of a name is not worth a notice. */
 #define NOTABLE_SHARE 0.05
 
+/* A touch in memset() or the like, whose caller is unknown, is shown only if no other is known. */
+#define SYSTEM_WEIGHT 1e-6
+
 struct object_finder {
 	struct object_names names;
 	struct intmap seen;    /* What has been counted for a row: its stacks and threads. */
@@ -115,7 +118,8 @@ static void add_touch(struct table *table, struct row *row, const struct cell *c
 		      (size_t)use->touched_on, cell->weight);
 	if (site.label &&
 	    prevails(table, key_in(row, COUNTED_TOUCH, hash_text((uint64_t)site.line, site.label)),
-		     cell->weight, &object->best_touch))
+		     cell->weight * (site_is_of_system(&site) ? SYSTEM_WEIGHT : 1),
+		     &object->best_touch))
 		object->touched = site;
 }
 
@@ -196,13 +200,13 @@ static void explain_gaps(struct table *table)
 	double named = 0;
 
 	vec_each(row, &table->all) {
-		named += row->label ? tally_cost(&row->tally) : 0;
+		named += row->label ? table_cost(table, &row->tally) : 0;
 		if (!row->process->preloaded &&
 		    (!row->label || strcmp(row->label, "touched") == 0) &&
-		    (!worst || tally_cost(&row->tally) > tally_cost(&worst->tally)))
+		    (!worst || table_cost(table, &row->tally) > table_cost(table, &worst->tally)))
 			worst = row;
 	}
-	table->named_pct = 100 * named / tally_cost(&table->total.tally);
+	table->named_pct = 100 * named / table_cost(table, &table->total.tally);
 	if (table->named_pct < 100 * (1 - NOTABLE_SHARE))
 		table_add_notice(table,
 				 arena_printf(table->text, "%.0f%% of the %s have no object.",
@@ -211,8 +215,8 @@ static void explain_gaps(struct table *table)
 		table_add_notice(table, snapshot->origin.recorded
 						? "This was recorded without --objects."
 						: "Page faults cannot be sampled; -l 1 says why.");
-	else if (worst &&
-		 tally_cost(&worst->tally) > NOTABLE_SHARE * tally_cost(&table->total.tally))
+	else if (worst && table_cost(table, &worst->tally) >
+				  NOTABLE_SHARE * table_cost(table, &table->total.tally))
 		table_add_notice(
 			table,
 			arena_printf(

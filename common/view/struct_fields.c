@@ -62,8 +62,9 @@ static void fill_fields(struct table *table)
 
 	table_fold(table, BY_STACK, find_field);
 	vec_each(row, &table->all)
-		typed += ((struct field_row *)row->payload)->type ? tally_cost(&row->tally) : 0;
-	table->named_pct = 100 * typed / tally_cost(&table->total.tally);
+		typed += ((struct field_row *)row->payload)->type ? table_cost(table, &row->tally)
+								  : 0;
+	table->named_pct = 100 * typed / table_cost(table, &table->total.tally);
 	if (table->named_pct < 99.5)
 		table->notice = arena_printf(
 			table->text,

@@ -149,9 +149,15 @@ const char *table_id_list(const struct table *table, const struct idset *set)
 	return *list ? arena_text(table->text, list) : NULL;
 }
 
+double table_cost(const struct table *table, const struct tally *tally)
+{
+	return tally_goes_by_stalls(&table->total.tally) ? tally_stall_ns(tally)
+							 : tally_accesses(tally);
+}
+
 const char *table_cost_name(const struct table *table)
 {
-	return table->snapshot->origin.abilities & CAN_TELL_TIME ? "stalls" : "accesses";
+	return tally_goes_by_stalls(&table->total.tally) ? "stalls" : "accesses";
 }
 
 void table_add_notice(struct table *table, const char *sentence)

@@ -119,7 +119,9 @@ void table_count_served(struct table *table);
 double *table_numbers(const struct table *table, size_t count);
 /* As "0-3,8"; NULL for an empty set. */
 const char *table_id_list(const struct table *table, const struct idset *set);
-/* What tally_cost() counts: "stalls" or "accesses". */
+/* A tally's stall time, if the whole table goes by that; or else its accesses. */
+double table_cost(const struct table *table, const struct tally *tally);
+/* "stalls" or "accesses". */
 const char *table_cost_name(const struct table *table);
 /* Puts a sentence after those that the notice has. */
 void table_add_notice(struct table *table, const char *sentence);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Of the ticks at memory instructions. */
+#define LEAST_STALLS 0.05
+
 static void add_socket(struct tally *tally, const struct snapshot *snapshot,
 		       const struct cell *cell, enum locality locality)
 {
@@ -122,11 +125,14 @@ double tally_accesses(const struct tally *tally)
 	return tally->weight[LOCAL] + tally->weight[REMOTE];
 }
 
-double tally_cost(const struct tally *tally)
+double tally_stall_ns(const struct tally *tally)
 {
-	return tally->ticks
-		       ? tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] + tally->stall_ns[NEITHER]
-		       : tally_accesses(tally);
+	return tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] + tally->stall_ns[NEITHER];
+}
+
+bool tally_goes_by_stalls(const struct tally *tally)
+{
+	return tally_stall_ns(tally) > LEAST_STALLS * tally->memory;
 }
 
 double tally_effective_count(const struct tally *tally)

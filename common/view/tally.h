@@ -40,8 +40,9 @@ void tally_rank(struct tally *tally, const struct snapshot *snapshot, const stru
 
 /* The weight of local plus remote. */
 double tally_accesses(const struct tally *tally);
-/* What went beyond the caches: the weight of its accesses, or of ticks, their stall time. */
-double tally_cost(const struct tally *tally);
+double tally_stall_ns(const struct tally *tally);
+/* Whether its samples are ticks, and enough of them stalls to judge it by those. */
+bool tally_goes_by_stalls(const struct tally *tally);
 /* How many equal samples would give a share as certain as these do. */
 double tally_effective_count(const struct tally *tally);
 /* Half the width of the 95% Wilson interval of a share of so many samples, or NAN. */

@@ -9,8 +9,6 @@
 
 /* Of the accesses of its process's busiest thread. A thread with fewer gets no node of its own. */
 #define BUSY_SHARE 0.1
-/* Of a row's ticks at memory instructions. With fewer stalls, its cache hits count too. */
-#define LEAST_STALLS 0.05
 #define LEAST_KNOWN 0.5
 
 struct weighed_thread {
@@ -73,11 +71,6 @@ static enum locality suppose(const struct snapshot *snapshot, const struct intma
 	return from == to ? LOCAL : REMOTE;
 }
 
-static bool goes_by_stalls(const struct tally *tally)
-{
-	return tally->ticks && tally_cost(tally) > LEAST_STALLS * tally->memory;
-}
-
 void what_if_fold(struct table *table, row_finder *find)
 {
 	const struct snapshot *snapshot = table->snapshot;
@@ -94,7 +87,7 @@ void what_if_fold(struct table *table, row_finder *find)
 
 		if (row)
 			row->tally.supposed[suppose(snapshot, &nodes, cell)] +=
-				goes_by_stalls(&row->tally) ? cell->ns : cell->weight;
+				tally_goes_by_stalls(&row->tally) ? cell->ns : cell->weight;
 	}
 	intmap_clear(&nodes, NULL);
 	if (!snapshot->objects.watching)
@@ -122,8 +115,9 @@ struct value what_if_margin(const struct table *table, const struct row *row, in
 	const struct tally *tally = &row->tally;
 	const double share = what_if_remote_pct(table, row, 0).number / 100,
 		     known = known_share(tally);
-	const double count = tally_effective_count(tally) * known *
-			     (goes_by_stalls(tally) ? tally_cost(tally) / tally->memory : 1);
+	const double count =
+		tally_effective_count(tally) * known *
+		(tally_goes_by_stalls(tally) ? tally_stall_ns(tally) / tally->memory : 1);
 
 	return value_of(100 * (wilson_margin(share, count) + (1 - known) * MAX(share, 1 - share)));
 }

@@ -95,6 +95,13 @@ record() {
 		'$1 == file && $7 !~ /TLB N.A/ { sum += $3 } END { print sum }' "$OUTSIDE/data_src_counts.tsv")"
 }
 
+@test "its contended lines are those of perf c2c, with the same HITMs" {
+	needs_outside_data
+	replay "$OUTSIDE/amd-epyc9254-ibs-ring.data" --view sharing
+	same "$(figure 'rows | group_by(.addr) | map("\(.[0].addr) \(total(.hitm))" | select(endswith(" 0") | not))[]')" \
+		"$(awk '$1 ~ /^[0-9]+$/ && $2 ~ /^0x/ { print $2, $6 }' "$OUTSIDE/amd-epyc9254-ibs-ring.c2c-report.txt")"
+}
+
 @test "the Skylake recording has perf's levels" {
 	local file=intel-skylake-2node-ldlat.data
 

@@ -36,7 +36,7 @@ serve_postgres() {
 
 drive_postgres() {
 	printf '%s\n' '\set a random(1, 190000)' \
-		'select sum(abalance) from pgbench_accounts where aid between :a and :a + 9999' >query
+		"${1:-select sum(abalance) from pgbench_accounts where aid between :a and :a + 9999}" >query
 	: >pgbench.log
 	taskset -c 1 pgbench -n -f query -c 3 -T 1000 -P 1 postgres >pgbench.log 2>&1 &
 	client=$!
@@ -47,7 +47,7 @@ serve_redis() {
 	$via redis-server --port 0 --unixsocket "/tmp/redis.$BASHPID" --save '' --enable-debug-command yes >server.log &
 	server=$! names=$! socket=/tmp/redis.$!
 	await holds server.log 'ready to accept'
-	redis-cli -s "$socket" debug populate 100000 key 400 >/dev/null
+	redis-cli -s "$socket" debug populate "${1:-100000}" key 400 >/dev/null
 }
 
 drive_redis() {
@@ -55,8 +55,37 @@ drive_redis() {
 	client=$!
 }
 
+# Under emulation a miss takes no longer than a hit. So for the timer, and for thin samples, a load
+# has to do little else than reach memory: these are the programs that end in _scan.
+serve_redis_scan() {
+	serve_redis 1000
+	redis-cli -s "$socket" setbit bits $((8 * 128 * 1024 * 1024 - 1)) 1 >/dev/null
+}
+
+drive_redis_scan() {
+	taskset -c 1 redis-cli -s "$socket" -r -1 bitpos bits 1 >/dev/null &
+	client=$!
+}
+
+serve_postgres_scan() {
+	start_postgres 128MB
+	psql -q -c 'create unlogged table notes (note text)' -c 'alter table notes alter note set storage plain' \
+		-c "insert into notes select repeat(' ', 8000) from generate_series(1, 12000)"
+	server=$postmaster names=postgres
+}
+
+drive_postgres_scan() {
+	drive_postgres "select count(*) from notes where note like '%x%'"
+}
+
+serve_java_scan() {
+	serve_java 224m copy
+}
+
+# serve_java [HEAP [ARGUMENT]]
 serve_java() {
-	$via java -Xms96m -Xmx96m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "${CLUSTER%/*}" Lookups >server.log &
+	$via java -Xms"${1:-96m}" -Xmx"${1:-96m}" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "${CLUSTER%/*}" \
+		Lookups "${@:2}" >server.log &
 	server=$! names=$!
 	await holds server.log ready
 }
@@ -82,7 +111,7 @@ pin_service() {
 
 # restart_service SOURCE PROGRAM: under the numactl line that was advised.
 restart_service() {
-	via=$(jq -r 'select(.view == "advice").rows[0].lasting | rtrimstr(" COMMAND")' before)
+	via=$(jq -er 'select(.view == "advice").rows[0].lasting | strings | rtrimstr(" COMMAND")' before)
 	[[ -z $client ]] || kill "$client"
 	kill "$server"
 	await test ! -e "/proc/$server/fd/0"
@@ -111,6 +140,23 @@ scene_service() {
 	echo "$server" >server.pid
 	restart_service "$1" "$2"
 	rm -rf rows.db /tmp/cluster
+}
+
+# openmp SOURCE [ACCESSES]: one thread on each node. Then it runs with both on node 0.
+scene_openmp() {
+	local enough=${2-} places stage
+	for stage in before restarted; do
+		[[ $stage == before ]] && places='{0},{1}' || places='{0},{0}'
+		LD_LIBRARY_PATH=$(echo /usr/lib/*/openblas-openmp) OMP_NUM_THREADS=2 OMP_PLACES=$places \
+			OMP_PROC_BIND=true python3 "$CHECKOUT/test/guest/multiply.py" >"$stage.log" &
+		await holds "$stage.log" ready
+		judge "$stage" "$1" $!
+		if [[ $stage == before ]]; then
+			follow before command
+			judge after "$1" $!
+		fi
+		kill $!
+	done
 }
 
 # [via=PREFIX] look_at [LOAD OPTION]...: starts a load, and judges it into the file "report".

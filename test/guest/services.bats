@@ -5,16 +5,22 @@ load host
 
 setup_file() {
 	local scenes=('service ibs postgres')
+	local layouts=('own_policy low' cached_file pinned_pages pool_is_room busy_node any_scope spilt churn
+		health_check)
 
 	make_cluster
 	if has_all_tests; then
 		javac -d "${BUILD:-build}" "$BATS_TEST_DIRNAME/Lookups.java"
-		scenes+=('service ibs '{redis,java,sqlite} 'service timer sqlite' 'own_policy policy')
-		boot realistic --ibs zen3 --realistic -- 'service ibs sqlite 0'
+		scenes+=('service ibs '{redis,java,sqlite} 'own_policy policy' 'openmp '{ibs,timer})
+		boot timer -- 'service timer '{sqlite,{redis,java,postgres}_scan}
+		boot realistic --ibs zen3 --realistic -- 'service ibs '{sqlite,{redis,java,postgres}_scan}' 0' \
+			'openmp ibs 0'
 		boot systemd --systemd -- lasting_unit
 	fi
-	boot even -- "${scenes[@]}" 'own_policy low' cached_file pinned_pages pool_is_room busy_node \
-		any_scope spilt churn health_check
+	boot even -- "${scenes[@]}" "${layouts[@]}"
+	if has_all_tests; then
+		boot uneven --nodes 3 -- "${layouts[@]}"
+	fi
 	boot three --nodes 3 --node-mib 256 -- interleaved_elsewhere
 }
 
@@ -54,11 +60,33 @@ is_served() {
 	is_served even ibs sqlite page-cache
 }
 
-# Under emulation a miss takes no longer than a hit, so the timer finds few stalls in the others.
-@test "so does SQLite with the timer, and with IBS as thin as on silicon" {
+@test "so do they all with the timer, and with IBS as thin as on silicon" {
+	local program
+
 	needs_all_tests
 	is_served realistic ibs 'sqlite 0' page-cache
-	is_served even timer sqlite page-cache
+	is_served timer timer sqlite page-cache
+	for program in redis java; do
+		is_served realistic ibs "${program}_scan 0" misplaced
+		is_served timer timer ${program}_scan misplaced
+	done
+	is_served timer timer postgres_scan misplaced
+	# It then has too few samples for a verdict.
+	scene realistic 'service ibs postgres_scan 0'
+	advised before misplaced migratepages
+	expect after '.[0].rows[0].remote_pct | between(0; 5)'
+}
+
+@test "OpenBLAS with OpenMP, on data that one thread filled, has each part moved to its thread" {
+	local case
+
+	needs_all_tests
+	for case in 'even:ibs' 'even:timer' 'realistic:ibs 0'; do
+		scene "${case%:*}" "openmp ${case#*:}"
+		advised before first-touch '^numatop --migrate '
+		came_true before after
+		expect restarted '.[-1].verdict | is("healthy")'
+	done
 }
 
 @test "a unit is healthy once systemd has restarted it with the drop-in" {

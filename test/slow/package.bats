@@ -13,12 +13,14 @@ version() {
 	"$NUMATOP" --version | cut -d ' ' -f 2
 }
 
-# does_the_job PROGRAM: finds the load's data and its line of code.
+# does_the_job PROGRAM: finds the load's data and its line of code; and has its library.
 does_the_job() {
 	start_mgen -k gather -r 0 -p 100 -m 64
 	(cd / && "$1" --format json -n 1 --interval 1 -p "$LOAD" --view areas,functions) >out
 	same "$(figure '.[0].rows[0].start')" "$(buffer_start remote)"
 	holds '.[1].rows[0] | .function == "gather" and (.file | endswith("pattern.c"))'
+	"$1" --format json --view objects --interval 600 --output out -- "$PROGRAMS/placing" serial 0.3
+	holds '.[0].rows[0] | .kind == "block" and .allocated_function == "main"'
 }
 
 needs_git() {

@@ -67,18 +67,31 @@ static void show_sharing(void)
 	scene_show(view_sharing);
 }
 
-TEST(a_line_is_not_shared_if_it_is_only_read_or_stays_on_one_node_or_has_one_user)
+TEST(a_line_is_not_shared_if_it_is_only_read_or_has_one_user)
 {
 	start();
 	scene_loads(9, .addr = HEAP, .tid = 1, .cpu = 0);
 	scene_loads(9, .addr = HEAP, .tid = 2, .cpu = 2);
 	scene_samples(9, .op = OP_STORE, .addr = HEAP + 64, .tid = 1, .cpu = 0);
-	scene_loads(9, .addr = HEAP + 72, .tid = 3, .cpu = 1);
 	scene_samples(9, .op = OP_STORE, .addr = HEAP + 128, .tid = 4, .cpu = 0);
 	scene_samples(9, .op = OP_STORE, .addr = HEAP + 128, .tid = 4, .cpu = 2);
 	scene_loads(9, .addr = HEAP + 64, .tid = 2, .cpu = 2, .flags = SAMPLE_INEXACT);
 	show_sharing();
 	ck_assert_uint_eq(scene_rows(), 0);
+}
+
+TEST(a_line_that_stays_on_one_node_comes_after_those_that_cross)
+{
+	start();
+	scene_samples(99, .op = OP_STORE, .addr = HEAP, .tid = 1, .cpu = 0);
+	scene_loads(99, .addr = HEAP + 8, .tid = 2, .cpu = 1);
+	scene_samples(9, .op = OP_STORE, .addr = HEAP + 64, .tid = 1, .cpu = 0);
+	scene_loads(9, .addr = HEAP + 64, .tid = 3, .cpu = 2);
+	show_sharing();
+	ck_assert_uint_eq(scene_rows(), 4);
+	assert_shown(0, COL_LINE_CROSSES, "yes");
+	assert_shown(2, COL_LINE_CROSSES, "no");
+	assert_shown(2, COL_SHARING, "false");
 }
 
 TEST(a_bystander_makes_a_truly_shared_line_falsely_shared_too)
@@ -95,13 +108,14 @@ TEST(a_bystander_makes_a_truly_shared_line_falsely_shared_too)
 	assert_figure(2, COL_TID, 3);
 }
 
-TEST(hitm_from_another_node_shows_a_line_whose_writer_was_not_sampled)
+TEST(hitm_shows_a_line_whose_writer_was_not_sampled)
 {
 	start();
 	scene_loads(5, .addr = HEAP, .level = LEVEL_REMOTE_CACHE, .flags = SAMPLE_HITM);
 	scene_loads(5, .addr = HEAP + 64, .level = LEVEL_PEER_CACHE, .flags = SAMPLE_HITM);
 	show_sharing();
-	ck_assert_uint_eq(scene_rows(), 1);
+	ck_assert_uint_eq(scene_rows(), 2);
+	assert_shown(1, COL_LINE_CROSSES, "no");
 	assert_figure(0, COL_HITM, 5);
 	assert_unmeasured(0, COL_SHARING);
 }

@@ -1,0 +1,90 @@
+/* From allocations, faults and samples to objects, and to the remote share on supposed nodes. */
+#include "test/unit/scene.h"
+
+#define MIB (UINT64_C(1) << 20)
+#define HEAP UINT64_C(0x7f0000000000)
+#define CODE UINT64_C(0x400000)
+
+static void start(void)
+{
+	scene_start(WITH_IBS);
+	scene_map_code(CODE, CODE + MIB, "/bin/x");
+	scene_map(HEAP, HEAP + 65536 * MIB, "");
+	scene_event(EVENT_OBJECT, .object.event = OBJECT_WATCHING);
+}
+
+static void change(enum object_event event, int tid, uint64_t offset, uint64_t size, uint64_t site)
+{
+	scene_event(EVENT_OBJECT, .pid = SCENE_PID, .tid = tid,
+		    .object = { event, event == OBJECT_TOUCH ? 16 : 0, HEAP + offset, size, 1,
+				&(uint64_t){ CODE + site } });
+}
+
+static void touch(int tid, uint64_t from, uint64_t until)
+{
+	for (uint64_t at = from; at < until; at += 16 * UINT64_C(4096))
+		change(OBJECT_TOUCH, tid, at, 1, 0x100);
+}
+
+static void use(int tid, uint64_t from, uint64_t until)
+{
+	for (uint64_t at = from; at < until; at += MIB / 8)
+		scene_loads(1, .tid = tid, .addr = HEAP + at);
+}
+
+TEST(a_sample_goes_to_the_block_that_had_its_address_then)
+{
+	start();
+	change(OBJECT_BLOCK, SCENE_PID, 0, 4 * MIB, 0x10);
+	use(SCENE_PID, 0, 4 * MIB);
+	change(OBJECT_FREE, SCENE_PID, 0, 0, 0);
+	use(SCENE_PID, 0, MIB);
+	change(OBJECT_BLOCK, SCENE_PID, 0, 2 * MIB, 0x20);
+	use(SCENE_PID, 0, 2 * MIB);
+	scene_close();
+	ck_assert_double_eq_tol(scene_show(view_objects)->named_pct, 100.0 * 6 / 7, 0.01);
+	assert_figure(0, COL_OBJECT_SIZE, 4 * MIB);
+	assert_figure(0, COL_SAMPLES, 32);
+	assert_figure(1, COL_OBJECT_SIZE, 2 * MIB);
+	assert_figure(1, COL_SAMPLES, 16);
+	assert_shown(2, COL_OBJECT, "[anon]");
+}
+
+TEST(one_thread_that_placed_the_parts_of_four_leaves_three_remote_on_four_nodes)
+{
+	start();
+	change(OBJECT_BLOCK, SCENE_PID, 0, 64 * MIB, 0x10);
+	touch(SCENE_PID, 0, 64 * MIB);
+	for (int i = 0; i < 4; i++)
+		use(SCENE_PID + i, 16 * MIB * (uint64_t)i, 16 * MIB * (uint64_t)(i + 1));
+	scene_close();
+	scene_show(view_objects, .what_if = 4);
+	assert_figure(0, COL_WHATIF_PCT, 75);
+	scene_show(view_processes, .what_if = 2);
+	assert_figure(0, COL_WHATIF_PCT, 50);
+	scene_show(view_processes);
+	assert_unmeasured(0, COL_WHATIF_PCT);
+}
+
+TEST(memory_whose_first_touch_was_not_seen_is_not_put_down_to_the_thread_that_was)
+{
+	start();
+	change(OBJECT_BLOCK, SCENE_PID, 0, 64 * MIB, 0x10);
+	touch(SCENE_PID, 0, 16 * MIB);
+	use(SCENE_PID, 0, 16 * MIB);
+	use(SCENE_PID + 1, 16 * MIB, 64 * MIB);
+	scene_close();
+	scene_show(view_objects, .what_if = 2);
+	assert_unmeasured(0, COL_WHATIF_PCT);
+}
+
+TEST(a_flood_of_blocks_is_cut_off_and_that_is_said)
+{
+	start();
+	for (uint64_t i = 0; i < 800000; i++)
+		change(OBJECT_BLOCK, SCENE_PID, i * 4096, 4096, 0x10);
+	use(SCENE_PID, 0, MIB);
+	scene_close();
+	assert_has(scene_show(view_objects)->notice, "were lost");
+	ck_assert_double_lt(scene_number(0, COL_OBJECT_SIZE), 800000 * 4096.0);
+}
