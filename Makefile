@@ -144,6 +144,8 @@ check-guest:
 	test/guest/build-kernel 6.12
 	$(if $(ALL_TESTS),test/guest/build-kernel 6.1)
 	BUILD=$(BUILD) bats --print-output-on-failure test/guest
+	$(if $(ALL_TESTS),ALL_TESTS= LAB_NODES=3 BUILD=$(BUILD) bats --print-output-on-failure \
+		test/guest/services.bats test/guest/migrate.bats)
 
 # One after another, since tests that measure must not compete for the CPUs.
 check-all:

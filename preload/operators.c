@@ -12,7 +12,7 @@
 /* Each operator has one to three arguments, all in registers, so one type serves for all. */
 typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t third);
 
-enum route {
+enum operator_route {
 	ROUTE_UNKNOWN,
 	ROUTE_ALLOCATOR,
 	ROUTE_LIBRARY,
@@ -23,10 +23,10 @@ struct next_operator {
 	const char *name;
 	bool aligned, throws;
 	operator_function *_Atomic function;
-	_Atomic enum route route;
+	_Atomic enum operator_route route;
 };
 
-static enum route find_route(struct next_operator *next)
+static enum operator_route find_route(struct next_operator *next)
 {
 	void *function = find_next(next->name);
 	Dl_info its, allocator;
@@ -64,7 +64,7 @@ static void *fail(const struct next_operator *next, uintptr_t size, uintptr_t al
 static inline void *forward_new(struct next_operator *next, uintptr_t size, uintptr_t second,
 				uintptr_t third)
 {
-	const enum route route = next->route ? next->route : find_route(next);
+	const enum operator_route route = next->route ? next->route : find_route(next);
 	void *block;
 
 	if (route == ROUTE_LIBRARY)
@@ -78,7 +78,7 @@ static inline void *forward_new(struct next_operator *next, uintptr_t size, uint
 static inline void forward_delete(struct next_operator *next, void *block, uintptr_t second,
 				  uintptr_t third)
 {
-	const enum route route = next->route ? next->route : find_route(next);
+	const enum operator_route route = next->route ? next->route : find_route(next);
 
 	if (route == ROUTE_ALLOCATOR)
 		releasing(block);

@@ -240,7 +240,12 @@ static void fill(struct table *table)
 
 static void describe(const struct table *table, FILE *out)
 {
-	fputs("Cache lines written by one thread and used by another (", out);
+	bool within = false;
+
+	vec_each(row, &table->all)
+		within |= ((const struct sharing_row *)row->payload)->crosses == 0;
+	fprintf(out, "Cache lines written on one node and used on another%s (",
+		within ? ", or on the same" : "");
 	describe_subject(table, out);
 	describe_interval(table, out);
 }

@@ -79,7 +79,12 @@ record() {
 	for file in "$outside"/*.data; do
 		[[ -f $file ]]
 		alike json -i "$file" --format json \
-			--view "$(IFS=, && echo "${BASIC_VIEWS[*]}"),levels,pages,sharing,advice"
+			--view "$(IFS=, && echo "${BASIC_VIEWS[*]}"),levels,pages,advice"
+		# Lines that are contended within one node have been added.
+		run_into old "$RELEASE" -i "$file" --format json --view sharing
+		run_into new "$NUMATOP" -i "$file" --format json --view sharing
+		jq -ne --slurpfile old old.out --slurpfile new new.out 'def uses: [.[].rows[] | [.addr, .offset, .tid, .samples]];
+			($old | uses) - ($new | uses) == []'
 	done
 }
 

@@ -13,7 +13,8 @@ export OLDEST_KERNEL=6.12
 ! has_all_tests || OLDEST_KERNEL=6.1
 
 # boot MACHINE [GUEST OPTION]... -- SCENE...
-# A scene is a function of scenes.bash and its arguments, as one word.
+# A scene is a function of scenes.bash and its arguments, as one word. LAB_NODES replaces the two
+# nodes that a guest has unless its options say otherwise.
 boot() {
 	local results=$BATS_FILE_TMPDIR/$1 options=()
 
@@ -25,7 +26,7 @@ boot() {
 	shift
 	mkdir "$results"
 	# With one CPU on a node, a workload cannot move, and the node's clock is that CPU's.
-	"$BATS_TEST_DIRNAME/guest" --cpus-per-node 1 --timeout 1400 "${options[@]}" -- \
+	"$BATS_TEST_DIRNAME/guest" --cpus-per-node 1 --nodes "${LAB_NODES:-2}" --timeout 1400 "${options[@]}" -- \
 		"$BATS_TEST_DIRNAME/stage" "${BUILD:-build}" "$@" >"$results.tar" 3>&-
 	tar -xmf "$results.tar" -C "$results"
 }

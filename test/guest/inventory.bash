@@ -120,6 +120,7 @@ as_postgres() {
 
 # start_postgres: on a copy of the cluster that the host has made in $CLUSTER.
 # start_postgres [SHARED BUFFERS]
+# shellcheck disable=SC2120 # Another file gives it.
 start_postgres() {
 	local programs=(/usr/lib/postgresql/*/bin)
 

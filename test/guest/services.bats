@@ -5,8 +5,6 @@ load host
 
 setup_file() {
 	local scenes=('service ibs postgres')
-	local layouts=('own_policy low' cached_file pinned_pages pool_is_room busy_node any_scope spilt churn
-		health_check)
 
 	make_cluster
 	if has_all_tests; then
@@ -17,10 +15,8 @@ setup_file() {
 			'openmp ibs 0'
 		boot systemd --systemd -- lasting_unit
 	fi
-	boot even -- "${scenes[@]}" "${layouts[@]}"
-	if has_all_tests; then
-		boot uneven --nodes 3 -- "${layouts[@]}"
-	fi
+	boot even -- "${scenes[@]}" 'own_policy low' cached_file pinned_pages pool_is_room busy_node \
+		any_scope spilt churn health_check
 	boot three --nodes 3 --node-mib 256 -- interleaved_elsewhere
 }
 
