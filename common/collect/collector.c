@@ -1,10 +1,10 @@
 #include "common/collect/collector.h"
 
+#include "common/collect/fault_watch.h"
 #include "common/collect/follower.h"
 #include "common/collect/haste.h"
 #include "common/collect/pacer.h"
 #include "common/collect/resolver.h"
-#include "common/perf/faults.h"
 #include "common/perf/traffic.h"
 #include "common/probe/latency.h"
 #include "common/sys/affinity.h"
@@ -19,9 +19,6 @@
 
 /* How often to look for what no event reports: affinity, hotplug, and unfollowed processes. */
 #define POLL_EVERY_NS (NS_PER_S / 2)
-
-/* Past this many, a narrow scope's page faults are picked out of the whole machine's. */
-#define MOST_FAULT_EVENTS 4096
 
 struct collector {
 	struct collector_config config;
@@ -38,8 +35,7 @@ struct collector {
 	struct tracker tracker;
 	struct follower follower;
 	struct resolver resolver;
-	struct faults *faults; /* NULL until first touches are wanted, or if they cannot be had. */
-	bool faults_tried;
+	struct fault_watch faults; /* Zeroed until first touches are wanted. */
 	struct latency_probe *probe;
 	struct traffic_meter traffic;
 	bool meters_traffic;
@@ -188,7 +184,7 @@ void collector_free(struct collector *collector)
 	scanner_free(&collector->scanner);
 	vmstat_free(&collector->vmstat);
 	traffic_close(&collector->traffic);
-	faults_close(collector->faults);
+	fault_watch_free(&collector->faults);
 	follower_free(&collector->follower);
 	streams_close(&collector->streams);
 	pacer_free(&collector->pacer);
@@ -303,11 +299,11 @@ static void scan_if_awaited(struct collector *collector)
 /* The journal comes last, so that each allocation is known before the samples that follow it. */
 static void gather_events(struct collector *collector)
 {
-	if (collector->faults)
-		faults_request(collector->faults);
+	if (collector->faults.events)
+		faults_request(collector->faults.events);
 	streams_collect(&collector->streams, &collector->events);
-	if (collector->faults)
-		faults_collect(collector->faults, &collector->events);
+	if (collector->faults.events)
+		faults_collect(collector->faults.events, &collector->events);
 	if (collector->config.journal)
 		journal_collect(collector->config.journal, clock_now(), &collector->events);
 	sequence_order(&collector->events);
@@ -342,6 +338,7 @@ bool collector_round(struct collector *collector)
 			  now);
 	collector->resolver.samples = collector->resolver.late = 0;
 
+	fault_watch_review(&collector->faults, &collector->events);
 	if (poll_due) {
 		collector->polled_at = now;
 		follow_hotplug(collector);
@@ -427,48 +424,24 @@ void collector_focus(struct collector *collector, int pid, enum depth depth)
 	collector->pacer.governor.thrifty = !pid && depth == DEPTH_SUMS;
 }
 
-static void list_scope_threads(const struct collector *collector, struct numbers *threads)
-{
-	struct numbers pids = { 0 }, tids = { 0 };
-
-	tracker_list(&collector->tracker, &pids, false);
-	vec_each(pid, &pids.list) {
-		file_list_numbered(&tids, "", "/proc/%ld/task", *pid);
-		vec_each(tid, &tids.list)
-			vec_add(&threads->list, *tid);
-	}
-	vec_free(&pids.list);
-	vec_free(&tids.list);
-}
-
-/* A scope of names or of a cgroup can gain processes that inherit nothing from those in it now. */
 static void watch_faults(struct collector *collector)
 {
-	const struct scope *scope = collector->config.scope;
-	const bool privileged = collector->source.attachment == ATTACH_CPUS;
-	struct numbers threads = { 0 };
-	struct idset cpus = { 0 };
-	struct faults_config config = { collector->config.platform->registers, &cpus,
-					&collector->allowed, &threads, !privileged };
+	const bool narrow = scope_is_narrow(collector->config.scope);
+	struct fault_watch *watch = &collector->faults;
 	int status;
 
-	collector->faults_tried = true;
-	subtract(&cpus, &collector->online,
-		 scope_is_narrow(scope) ? &(struct idset){ 0 } : &collector->quiet);
-	if (!privileged || (scope_is_narrow(scope) && !scope->names.count && !scope->cgroup))
-		list_scope_threads(collector, &threads);
-	if (privileged && (!threads.list.count ||
-			   threads.list.count * (size_t)idset_count(&cpus) > MOST_FAULT_EVENTS))
-		config.threads = NULL;
-	status = faults_open(&collector->faults, &config);
+	*watch = (struct fault_watch){ &collector->tracker, collector->config.platform->registers,
+				       &collector->allowed,
+				       collector->source.attachment == ATTACH_CPUS };
+	subtract(&watch->cpus, &collector->online,
+		 narrow ? &(struct idset){ 0 } : &collector->quiet);
+	status = fault_watch_start(watch);
 	if (status)
 		log_write(collector->config.log, LOG_NOTABLE, "Cannot sample page faults. %s.",
 			  strerror(-status));
 	else
 		sink_put(&collector->sink, &(struct event){ clock_now(), EVENT_OBJECT,
 							    .object.event = OBJECT_WATCHING });
-	vec_free(&threads.list);
-	idset_free(&cpus);
 }
 
 void collector_request(struct collector *collector, const struct machine_request *request)
@@ -480,7 +453,7 @@ void collector_request(struct collector *collector, const struct machine_request
 		inventory.background_parts |= INVENTORY_RECORDED;
 		inventory.focus = 0;
 	}
-	if (request->first_touches && !collector->faults_tried &&
+	if (request->first_touches && !collector->faults.tracker &&
 	    collector->source.attachment != ATTACH_NOTHING)
 		watch_faults(collector);
 	scanner_request(&collector->scanner, &inventory);

@@ -224,6 +224,7 @@ const struct data_object *object_of_use(struct object_names *names, const struct
 	const struct snap_area *area = &table->snapshot->areas.items[cell->key.area];
 	const uint64_t key = hash_mix(hash_mix(0, process->serial << 32 | cell->key.area), id);
 	struct data_object *object = intmap_get(&names->objects, key);
+	bool unreported = !process->preloaded;
 
 	if (object)
 		return object;
@@ -233,6 +234,11 @@ const struct data_object *object_of_use(struct object_names *names, const struct
 		*object = name_allocation(names, process, use->allocated, use->kind);
 	else if (use->address)
 		*object = name_global(table, process, area, use->address);
+	/* Go with cgo maps its whole heap there. */
+	if (object->allocated.function && strcmp(object->allocated.function, "x_cgo_mmap") == 0) {
+		*object = (struct data_object){ 0 };
+		unreported = true;
+	}
 	if (!object->kind && use->touched && strcmp(area->mapping.name, "[stack]") != 0)
 		*object = name_by_touch(names, process, use->touched);
 	if (!object->kind) {
@@ -240,5 +246,6 @@ const struct data_object *object_of_use(struct object_names *names, const struct
 		object->key = hash_text(2, object->label);
 	}
 	object->estimated |= use->doubtful;
+	object->unreported = unreported && !object->end;
 	return object;
 }

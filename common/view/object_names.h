@@ -11,6 +11,7 @@ struct data_object {
 	const char *via;     /* The wrappers that were looked through, or NULL. */
 	uint64_t start, end; /* Of a global variable. */
 	bool estimated;
+	bool unreported; /* Its program's allocations are not reported. */
 };
 
 struct object_names {

@@ -79,6 +79,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 		*(struct object_row *)row->payload =
 			(struct object_row){ .allocated = object->allocated,
 					     .via = object->via,
+					     .unreported = object->unreported,
 					     .size = (double)(object->end - object->start),
 					     .touched_node = NAN };
 	}
@@ -145,7 +146,7 @@ static void add_details(struct table *table, struct row *row, const struct cell 
 	if (cell_locality(snapshot, cell) != NEITHER)
 		add_to_series(table, &row->by_node, nodes, cell->key.mem_node, cell->weight);
 	object->users += is_new(table, row, COUNTED_USER, cell->key.thread);
-	add_bytes(table, row, use->allocated);
+	add_bytes(table, row, named->allocated.label ? use->allocated : STACK_NONE);
 	if (use->toucher)
 		add_touch(table, row, cell);
 }
@@ -201,8 +202,7 @@ static void explain_gaps(struct table *table)
 
 	vec_each(row, &table->all) {
 		named += row->label ? table_cost(table, &row->tally) : 0;
-		if (!row->process->preloaded &&
-		    (!row->label || strcmp(row->label, "touched") == 0) &&
+		if (((const struct object_row *)row->payload)->unreported &&
 		    (!worst || table_cost(table, &row->tally) > table_cost(table, &worst->tally)))
 			worst = row;
 	}

@@ -42,6 +42,7 @@ struct function_row {
 struct object_row {
 	struct site allocated, touched; /* One that is unknown has no label. */
 	const char *via;
+	bool unreported;
 	double size, touched_node, touchers, users;
 	double *touched_on, *used_on; /* The weight of its samples, by node index; or NULL. */
 	/* Weights: of the samples whose first touch is known, and of the line and kind that it
