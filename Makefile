@@ -27,11 +27,11 @@ LIBRARY := $(filter-out %/main.o %/allocator.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
-PRELOAD := libnumatop-objects.so
+PRELOADED := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
 C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
 	test/fixtures/skid.c)
-FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c objects.cpp)
+FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c objects.cpp delicate.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/build-release \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
@@ -46,7 +46,7 @@ PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell np
 	check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/numatop $(BUILD)/$(PRELOAD)
+all: $(BUILD)/numatop $(PRELOADED)
 
 have-packages:
 	@CC='$(CC)' scripts/deps check build
@@ -67,7 +67,8 @@ $(BUILD)/numatop: $(OBJECTS)
 
 # It runs inside other programs, so it takes neither CFLAGS nor sanitizers. With an unwinder of its
 # own, it shares no lock with theirs.
-$(BUILD)/$(PRELOAD): $(wildcard preload/*.[ch]) | have-packages
+$(BUILD)/libnumatop-operators.so: preload/operators.c
+$(PRELOADED): preload/hooks.c preload/report.c $(wildcard preload/*.h) | have-packages
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -fno-builtin -fno-plt -fvisibility=hidden -shared \
 		-static-libgcc -Wl,-z,relro,-z,now -o $@ $(filter %.c,$^) -ldl
@@ -185,7 +186,7 @@ format:
 
 install: all
 	install -D -m 755 $(BUILD)/numatop '$(TARGET)/bin/numatop'
-	install -D -m 644 -t '$(TARGET)/lib/numatop' $(BUILD)/$(PRELOAD)
+	install -D -m 644 -t '$(TARGET)/lib/numatop' $(PRELOADED)
 	install -D -m 644 numatop.8 '$(TARGET)/share/man/man8/numatop.8'
 	install -D -m 644 contrib/numatop.bash-completion '$(TARGET)/share/bash-completion/completions/numatop'
 	install -D -m 644 -t '$(TARGET)/share/doc/numatop' $(DOCS) contrib/numatop.service

@@ -14,62 +14,71 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The next definition of the function that it is used in. */
-#define NEXT(name)                                                                           \
-	({                                                                                   \
-		static __typeof__(name) *_Atomic known;                                      \
-		__typeof__(name) *next = atomic_load_explicit(&known, memory_order_relaxed); \
-		if (__builtin_expect(!next, 0))                                              \
-			known = next = (__typeof__(name) *)find_next(#name);                 \
-		next;                                                                        \
-	})
+#define FORWARDED(each)                                                         \
+	each(malloc) each(calloc) each(free) each(realloc) each(posix_memalign) \
+		each(aligned_alloc) each(memalign) each(valloc)
+#define DECLARE(name) __typeof__(name) *next_##name;
+#define FIND(name) forward.next_##name = (__typeof__(name) *)find_next(#name);
+/* NULL within dlsym(), which may ask for memory and can do without. */
+#define NEXT(name) (__builtin_expect(!all_found, 0) ? find_all() : (void)0, forward.next_##name)
 
+static struct {
+	FORWARDED(DECLARE)
+} forward;
+static atomic_bool all_found;
 static THREAD_LOCAL bool finding;
 /* The allocator's code. What that maps is not an object, but room for many. */
 static _Atomic uintptr_t allocator_start, allocator_end;
 
 void *find_next(const char *name)
 {
-	void *found;
+	return dlsym(RTLD_NEXT, name);
+}
 
+/*
+ * All at the first call, which is before the program has a second thread. Later, dlsym() could wait
+ * for the loader's lock, and would wipe out what dlerror() has to tell.
+ */
+static void find_all(void)
+{
 	if (finding)
-		return NULL;
+		return;
 	finding = true;
-	found = dlsym(RTLD_NEXT, name);
+	FORWARDED(FIND)
+	all_found = true;
 	finding = false;
-	return found;
 }
 
 EXPORTED void *malloc(size_t size)
 {
-	__typeof__(malloc) *const forward = NEXT(malloc);
+	__typeof__(malloc) *const next = NEXT(malloc);
 
-	return forward ? allocated(forward(size), size) : NULL;
+	return next ? allocated(next(size), size) : NULL;
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-	__typeof__(calloc) *const forward = NEXT(calloc);
+	__typeof__(calloc) *const next = NEXT(calloc);
 
-	return forward ? allocated(forward(count, size), count * size) : NULL;
+	return next ? allocated(next(count, size), count * size) : NULL;
 }
 
 EXPORTED void free(void *block)
 {
-	__typeof__(free) *const forward = NEXT(free);
+	__typeof__(free) *const next = NEXT(free);
 
 	releasing(block);
-	if (forward)
-		forward(block);
+	if (next)
+		next(block);
 }
 
 /* If it fails, the block lives on without its name. reallocarray() comes here too. */
 EXPORTED void *realloc(void *block, size_t size)
 {
-	__typeof__(realloc) *const forward = NEXT(realloc);
+	__typeof__(realloc) *const next = NEXT(realloc);
 
 	releasing(block);
-	return forward ? allocated(forward(block, size), size) : NULL;
+	return next ? allocated(next(block, size), size) : NULL;
 }
 
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
@@ -167,5 +176,5 @@ __attribute__((constructor)) static void prepare(void)
 	next_mmap = (__typeof__(mmap) *)find_next("mmap");
 	next_munmap = (__typeof__(munmap) *)find_next("munmap");
 	next_mremap = (__typeof__(mremap) *)find_next("mremap");
-	dl_iterate_phdr(note_allocator, find_next("malloc"));
+	dl_iterate_phdr(note_allocator, (void *)NEXT(malloc));
 }

@@ -9,7 +9,6 @@
 
 /* It holds "FD:INODE:PID": a descriptor that the command inherits, and that numatop has too. */
 #define JOURNAL_VARIABLE "NUMATOP_JOURNAL"
-#define JOURNAL_LIBRARY "libnumatop-objects.so"
 /* It changes with the layout. */
 #define JOURNAL_MAGIC UINT64_C(0x316c616e72756f6a)
 #define JOURNAL_ENTRIES 32768

@@ -3,5 +3,5 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* NULL if there is none; and within dlsym(), which may ask for memory and can do without. */
+/* NULL if there is none. Only for while the program starts. */
 void *find_next(const char *name);

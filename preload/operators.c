@@ -1,6 +1,7 @@
 /*
  * The operators new and delete, by their mangled names. Those of the C++ library come to malloc()
- * and free(), which note the block. Those of jemalloc and tcmalloc do not.
+ * and free(), which note the block. Those of jemalloc and tcmalloc do not. To hook them would also
+ * hide a plug-in's own, so this file is only in the library for programs with such an allocator.
  */
 #include "preload/next.h"
 #include "preload/report.h"
@@ -88,21 +89,27 @@ static inline void forward_delete(struct next_operator *next, void *block, uintp
 		next->function((uintptr_t)block, second, third);
 }
 
+#define NEXT_OPERATOR(symbol, ...)                                           \
+	static struct next_operator next##symbol = { #symbol, __VA_ARGS__ }; \
+	__attribute__((constructor)) static void find##symbol(void)          \
+	{                                                                    \
+		find_route(&next##symbol);                                   \
+	}
 #define NEW(symbol, ...)                                                     \
+	NEXT_OPERATOR(symbol, __VA_ARGS__)                                   \
 	EXPORTED void *new##symbol(uintptr_t size, uintptr_t second,         \
 				   uintptr_t third) __asm__(#symbol);        \
 	void *new##symbol(uintptr_t size, uintptr_t second, uintptr_t third) \
 	{                                                                    \
-		static struct next_operator next = { #symbol, __VA_ARGS__ }; \
-		return forward_new(&next, size, second, third);              \
+		return forward_new(&next##symbol, size, second, third);      \
 	}
 #define DELETE(symbol)                                                      \
+	NEXT_OPERATOR(symbol, .throws = false)                              \
 	EXPORTED void delete##symbol(void *block, uintptr_t second,         \
 				     uintptr_t third) __asm__(#symbol);     \
 	void delete##symbol(void *block, uintptr_t second, uintptr_t third) \
 	{                                                                   \
-		static struct next_operator next = { #symbol };             \
-		forward_delete(&next, block, second, third);                \
+		forward_delete(&next##symbol, block, second, third);        \
 	}
 
 /* clang-format off */

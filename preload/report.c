@@ -27,6 +27,13 @@
 /* The least interval doubles for each so many live reports, so that the slots last. */
 #define SLOTS_PER_DOUBLING (SLOTS / 16)
 
+#define DEEPEST_STACK (1 << 20)
+
+/* From the linker, and from the loader. */
+extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char own_end[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
+extern void *const first_stack_end __asm__("__libc_stack_end");
+
 THREAD_LOCAL int64_t report_countdown;
 _Atomic uint8_t report_counts[1 << BUCKET_BITS];
 
@@ -34,7 +41,8 @@ static THREAD_LOCAL struct {
 	int64_t interval; /* Bytes between two samples, on average. */
 	int64_t sampled_at, paid_until;
 	uint64_t random;
-	bool busy; /* A signal handler, or the unwinder, may come here again. */
+	bool first; /* Of its process. */
+	bool busy;  /* A signal handler, or the unwinder, may come here again. */
 } thread;
 
 static _Alignas(64) void *_Atomic slots[1 << BUCKET_BITS][BUCKET_SLOTS];
@@ -50,17 +58,32 @@ static int64_t now_ns(void)
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+/*
+ * A coroutine's stack may end without a word to the unwinder, which would then read past it. The C
+ * library puts a thread's variables just above its stack; for the first thread, the loader says
+ * where that ends.
+ */
+static bool is_on_own_stack(void)
+{
+	const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+
+	return (thread.first ? (uintptr_t)first_stack_end : (uintptr_t)&thread) - here <
+	       DEEPEST_STACK;
+}
+
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *pointer)
 {
 	struct journal_report *report = pointer;
+	const uintptr_t address = _Unwind_GetIP(context);
+	const bool ours = address >= (uintptr_t)own_start && address < (uintptr_t)own_end;
 
-	report->returns[report->depth++] = _Unwind_GetIP(context);
-	return report->depth < JOURNAL_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+	if (!ours)
+		report->returns[report->depth++] = address;
+	return report->depth < JOURNAL_FRAMES && (ours || is_on_own_stack()) ? _URC_NO_REASON
+									     : _URC_END_OF_STACK;
 }
 
-/* Inlined, so that the chain has one frame fewer of ours. */
-__attribute__((always_inline)) static inline void write_entry(enum journal_kind kind, void *start,
-							      size_t size, int64_t weight)
+static void write_entry(enum journal_kind kind, void *start, size_t size, int64_t weight)
 {
 	struct journal_report report = {
 		0, (uintptr_t)start, size, getpid(), (uint32_t)weight, kind
@@ -116,6 +139,7 @@ __attribute__((constructor)) static void attach(void)
 
 	if (!environ || atomic_flag_test_and_set(&attach_tried))
 		return;
+	thread.first = true;
 	text = getenv(JOURNAL_VARIABLE);
 	journal = text ? map_journal(text) : NULL;
 	if (journal)

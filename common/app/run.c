@@ -213,7 +213,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 
 	run->inherited.journal = config.journal;
 	if (config.journal)
-		status = journal_open(config.journal, error);
+		status = journal_open(config.journal, options->command, error);
 	if (status == 0 && options->command)
 		status = command_prepare(&run->command, options->command, &run->inherited,
 					 !options->batch, error);

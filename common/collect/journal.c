@@ -1,5 +1,6 @@
 #include "common/collect/journal.h"
 
+#include "common/collect/preloading.h"
 #include "common/util/clock.h"
 
 #include <errno.h>
@@ -15,32 +16,9 @@
 
 _Static_assert(JOURNAL_FRAMES <= OBJECT_FRAMES, "the model keeps a whole chain");
 
-/* Beside the program, as in the build folder; or where it is installed. */
-static int find_library(char **library, struct error *error)
+int journal_open(struct journal_reader *reader, char *const *argv, struct error *error)
 {
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-	static const char *const folders[] = { "", "/../lib/numatop" };
-
-	for (size_t i = 0; program && !*library && i < ARRAY_SIZE(folders); i++) {
-		AUTO_FREE char *path =
-			xasprintf("%.*s%s/" JOURNAL_LIBRARY, (int)(strrchr(program, '/') - program),
-				  program, folders[i]);
-
-		*library = realpath(path, NULL);
-	}
-	if (!*library)
-		return error_set(error, ENOENT,
-				 "--objects needs " JOURNAL_LIBRARY
-				 ", beside numatop or in ../lib/numatop from there.");
-	if (strpbrk(*library, " :"))
-		return error_set(error, EINVAL,
-				 "Cannot preload '%s': its path has a space or a colon.", *library);
-	return 0;
-}
-
-int journal_open(struct journal_reader *reader, struct error *error)
-{
-	const int status = find_library(&reader->library, error);
+	const int status = preloading_find_library(argv, &reader->library, error);
 	struct journal *journal = MAP_FAILED;
 
 	if (status)

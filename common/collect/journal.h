@@ -16,7 +16,8 @@ struct journal_reader {
 	struct eventbuf events;
 };
 
-int journal_open(struct journal_reader *reader, struct error *error);
+/* For this command. */
+int journal_open(struct journal_reader *reader, char *const *argv, struct error *error);
 /* Accepts a zeroed one. */
 void journal_close(struct journal_reader *reader);
 /* In the command's process, before its exec. */

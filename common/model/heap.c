@@ -5,6 +5,7 @@
 
 /* For all processes. Past the first, samples are dropped, and past the second, blocks too. */
 #define SAMPLES_BYTES_LIMIT ((size_t)40 << 20)
+#define BLOCKS_BYTES_LIMIT ((size_t)48 << 20)
 #define BYTES_LIMIT ((size_t)56 << 20)
 /* A sampled small object names memory up to this many times what it stands for, within limits. */
 #define SMALL_REACH 8
@@ -41,7 +42,7 @@ void heap_clear(struct heap *heap)
 void heap_inherit(struct heap *heap, const struct heaps *heaps, const struct heap *parent)
 {
 	heap->preloaded = parent->preloaded;
-	if (heaps->bytes > BYTES_LIMIT)
+	if (heaps->bytes > BLOCKS_BYTES_LIMIT)
 		return;
 	extents_share(&heap->blocks, &parent->blocks);
 	extents_share(&heap->small, &parent->small);
@@ -160,16 +161,14 @@ static void add_touch(struct heap *heap, struct extent touch)
 	extents_put(&heap->touches, &touch);
 }
 
-void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event, struct extent made,
-		uint64_t process)
+static void apply(struct heap *heap, const struct heaps *heaps, enum object_event event,
+		  struct extent made, uint64_t process)
 {
 	const struct bounds range = { made.start, made.end };
-	const bool room = heaps->bytes < BYTES_LIMIT, roomy = !heaps_are_full(heaps);
+	const bool room = heaps->bytes < BLOCKS_BYTES_LIMIT, roomy = !heaps_are_full(heaps);
 
 	if (event == OBJECT_TOUCH && roomy)
 		add_touch(heap, made);
-	if (event == OBJECT_PRELOADED)
-		heap->preloaded = true;
 	if (event == OBJECT_FREE) {
 		free_block(&heap->blocks, made.start, process);
 		free_block(&heap->small, made.start, process);
@@ -188,6 +187,20 @@ void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event,
 		allocate(&heap->small, &made, roomy);
 	else if (event == OBJECT_MAPPING)
 		allocate(&heap->mappings, &made, room);
+}
+
+/* Even a free can take memory, since a child then gets its own copy of what it had shared. */
+void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event, struct extent made,
+		uint64_t process)
+{
+	const bool preloaded = heap->preloaded || event == OBJECT_PRELOADED;
+
+	apply(heap, heaps, event, made, process);
+	if (heaps->bytes > BYTES_LIMIT) {
+		heap_clear(heap);
+		heaps->doubted_until = MAX(heaps->doubted_until, 1);
+	}
+	heap->preloaded = preloaded;
 }
 
 static const struct extent *within(const struct extent *extent, struct bounds bounds)

@@ -99,7 +99,10 @@ static bool enter_array(struct descent *descent, Dwarf_Die array)
 {
 	const Dwarf_Die element = type_of(&array);
 
-	if (!type_size(element))
+	/* With an unknown index, an offset near the end may be that of next[i - 1]. */
+	if (!type_size(element) ||
+	    (descent->at.stride && descent->at.offset >= (int64_t)type_size(element) &&
+	     type_size(array) && descent->at.offset >= (int64_t)type_size(array) / 2))
 		return false;
 	descent->at.type = element;
 	fold_elements(&descent->at, (int64_t)type_size(element));
@@ -127,7 +130,8 @@ static bool enter_struct(struct descent *descent, Dwarf_Die type)
 
 /*
  * Returns whether it ended at a scalar or a union. Just past the end of a struct there may be the
- * next one, or data of another type; only a stride of whole structs tells which.
+ * next one, or data of another type; only a stride of whole structs that reaches further tells
+ * which.
  */
 static bool descend(struct descent *descent)
 {
@@ -140,7 +144,8 @@ static bool descend(struct descent *descent)
 	/* A struct that ends in a flexible array does not repeat. */
 	if (is_struct(tag_of(at->type)) && find_member(peel(at->type), size, &start).addr)
 		at->repeats = false;
-	if (at->repeats && (at->stride ? at->stride % size == 0 : !is_struct(tag_of(at->type))))
+	if (at->repeats && at->stride % size == 0 &&
+	    (!is_struct(tag_of(at->type)) || llabs(at->offset) < llabs(at->stride)))
 		fold_elements(at, size);
 	if (at->offset < 0 || (at->offset >= size && !is_struct(tag_of(at->type))))
 		return false;

@@ -259,7 +259,7 @@ static const struct column columns[COL_COUNT] = {
 	[COL_OBJECT_KIND] = { "kind", "KIND", figure_label, .unit = UNIT_TEXT, .width = 7,
 		.help = "block, small (named by the sampled objects around it), mapping, global or touched." },
 	[COL_OBJECT_SIZE] = { "size", "SIZE", object_size, .unit = UNIT_BYTES, .width = 6,
-		.help = "The most that this line was seen to hold at once, or the size of the variable." },
+		.help = "The most that this line was seen to hold, or the size of the variable." },
 	[COL_ALLOCATED_FUNCTION] = { "allocated_function", "ALLOCATED.IN", TEXT_IN(object, allocated.function),
 		.help = "The function that allocated it." },
 	[COL_ALLOCATED_FILE] = { "allocated_file", "FILE", TEXT_IN(object, allocated.file),

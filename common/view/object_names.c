@@ -23,17 +23,13 @@ static bool starts_with_any(const char *text, const char *const *starts)
 	return false;
 }
 
-static bool is_ours(const struct site *site)
-{
-	return strstr(site->module, "/libnumatop-");
-}
-
 bool site_is_of_system(const struct site *site)
 {
 	static const char *const modules[] = { "libc.so",     "libc-",	     "ld-linux",
 					       "libpthread",  "libstdc++",   "libc++",
 					       "libgomp",     "libomp",	     "libgfortran",
-					       "libjemalloc", "libtcmalloc", NULL };
+					       "libjemalloc", "libtcmalloc", "libnumatop",
+					       NULL };
 	static const char *const folders[] = { "/usr/include/", "/usr/lib/gcc/", "/rustc/", NULL };
 
 	return starts_with_any(basename(site->module), modules) ||
@@ -66,7 +62,7 @@ static struct object_path trace_path(struct object_names *names, const struct sn
 	for (uint32_t i = 0; i < stack->depth && path.count < PATH_SITES; i++) {
 		sites_of_frame(&names->sites, names->table, process, &frames[i]);
 		vec_each(named, &names->sites.list)
-			if (path.count < PATH_SITES && !is_ours(&named->site) &&
+			if (path.count < PATH_SITES &&
 			    (system_too || !site_is_of_system(&named->site)) &&
 			    !(named->site.function && strcmp(named->site.function, "_start") == 0))
 				extend_path(&path, named, lines);

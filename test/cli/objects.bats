@@ -177,11 +177,23 @@ open('second', 'w')"
 		}
 	END
 	g++ -std=c++17 -shared -fPIC -o plugin.so plugin.cc
+	# The last word makes numatop hook the operators.
 	for mode in RTLD_LOCAL RTLD_GLOBAL; do
 		watch_command --objects -- python3 -c "from ctypes import *
 plugin = CDLL('./plugin.so', $mode)
-print(plugin.try_new(c_long(9)), plugin.try_new(c_long(1 << 60)))"
+print(plugin.try_new(c_long(9)), plugin.try_new(c_long(1 << 60)))" libjemalloc
 		same "$(<said)" '1 2'
+	done
+}
+
+@test "a program keeps its dlerror(), and may allocate on a stack of its own or while a plug-in loads" {
+	g++ -O2 -shared -fPIC -pthread -DPLUGIN -o plugin.so "$FIXTURES/delicate.cpp"
+	g++ -O2 -o plain "$FIXTURES/delicate.cpp" -ldl
+	g++ -O2 -o linked "$FIXTURES/delicate.cpp" -ldl -l:libjemalloc.so.2
+	for program in plain linked; do
+		MALLOC_PERTURB_=65 watch_command --objects -- ./$program ./plugin.so
+		contains said '^/absent.*: cannot open'
+		contains said '^done with .*/libnumatop-'"$([[ $program == plain ]] && echo objects || echo operators)"
 	done
 }
 
@@ -199,7 +211,7 @@ reaches() {
 }
 
 @test "a field is found in a global, an array, a nested array and a flexible one; past a cast, none is" {
-	local flags
+	local flags kind
 
 	for flags in -O2 '-O0 -no-pie -fno-pie'; do
 		# shellcheck disable=SC2086 # Several flags.
@@ -212,6 +224,10 @@ reaches() {
 		reaches fields cast holds 'view("fields") | any(.[]; .rows[0].samples > 50 and .rows[0].type == null
 			and (.notes[0] | test("does not tell the type")))'
 		holds 'view("fields") | rows | all(.type != "struct bucket")'
+		for kind in biased downcast; do
+			reaches fields $kind holds 'view("fields") | rows | total(.samples) > 100'
+			holds 'view("fields") | rows | all(.field != "cold" and .field != "kind")'
+		done
 	done
 }
 

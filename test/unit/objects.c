@@ -78,6 +78,23 @@ TEST(memory_whose_first_touch_was_not_seen_is_not_put_down_to_the_thread_that_wa
 	assert_unmeasured(0, COL_WHATIF_PCT);
 }
 
+TEST(the_copies_that_many_children_make_of_their_parents_blocks_are_bounded)
+{
+	start();
+	for (uint64_t i = 0; i < 65536; i++)
+		change(OBJECT_BLOCK, SCENE_PID, i * 4096, 4096, 0x10);
+	for (int child = 200; child < 220; child++) {
+		scene_fork(child, SCENE_PID);
+		for (uint64_t i = 0; i < 65536; i += 32)
+			scene_event(EVENT_OBJECT, .pid = child, .tid = child,
+				    .object = { OBJECT_FREE, .address = HEAP + i * 4096 });
+	}
+	use(SCENE_PID, 0, MIB);
+	scene_close();
+	assert_has(scene_show(view_objects)->notice, "were lost");
+	assert_shown(0, COL_OBJECT_KIND, "block");
+}
+
 TEST(a_flood_of_blocks_is_cut_off_and_that_is_said)
 {
 	start();
