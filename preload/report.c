@@ -17,7 +17,7 @@
 /* From this size, every block is reported. */
 #define SURE_BLOCK (256 << 10)
 /* A report takes a few microseconds, so a thread may make one of each kind in this time. */
-#define REPORT_EVERY_NS INT64_C(100000)
+#define REPORT_EVERY_NS INT64_C(250000)
 /* Blocks that it may report in a row. */
 #define BURST 4096
 /* So many of a process's first allocations count as blocks, however small. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Samples a second: on one CPU at most, on all of them, and on one at least. */
-#define MOST_HERTZ 10000
+#define MOST_HERTZ 4000
 #define MACHINE_HERTZ 100000
 #define LEAST_HERTZ 1000
 #define RING_BYTES ((size_t)512 << 10)
