@@ -21,11 +21,24 @@ static int check_apart(const struct run *run, const struct outfile *input, struc
 	return 0;
 }
 
+static int check_input(const struct run *run, const char *path, struct error *error)
+{
+	/* Only to tell whether it is about to be written over. */
+	struct outfile input = { .fd = -1 };
+	int status;
+
+	if (path)
+		input.fd =
+			strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_PATH | O_CLOEXEC);
+	status = check_apart(run, &input, error);
+	if (input.fd >= 0)
+		close(input.fd);
+	return status;
+}
+
 int run_open_files(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
-	/* Only to tell whether it is about to be written over. */
-	struct outfile input = { .fd = -1 };
 	int status = outfile_open(&run->dump, options->dump_path, "dump", error);
 
 	if (status == 0)
@@ -35,15 +48,9 @@ int run_open_files(struct run *run, struct error *error)
 					      error);
 	if (status == 0)
 		status = output_open(&run->output, options, error);
-	if (options->input_path)
-		input.fd = strcmp(options->input_path, "-") == 0
-				   ? dup(STDIN_FILENO)
-				   : open(options->input_path, O_PATH | O_CLOEXEC);
 	if (status == 0)
-		status = check_apart(run, &input, error);
-	if (input.fd >= 0)
-		close(input.fd);
-	return status;
+		status = check_input(run, options->input_path, error);
+	return status ? status : check_input(run, options->diff_path, error);
 }
 
 int run_begin_files(struct run *run, struct error *error)

@@ -14,6 +14,7 @@ static const char *const formats[] = {
 	[FORMAT_CSV] = "csv",
 	[FORMAT_FOLDED] = "folded",
 	[FORMAT_PROMETHEUS] = "prometheus",
+	[FORMAT_HTML] = "html",
 };
 
 static const char *const weights[] = {
@@ -30,7 +31,7 @@ int formats_take_format(struct options *options, const char *text, struct error 
 		if (strcasecmp(text, formats[options->format]) == 0)
 			return 0;
 	return error_set(error, EINVAL,
-			 "Invalid --format '%s'. Give text, json, csv, folded or prometheus.",
+			 "Invalid --format '%s'. Give text, json, csv, folded, prometheus or html.",
 			 text);
 }
 
@@ -44,15 +45,15 @@ int formats_take_weight(struct options *options, const char *text, struct error 
 			 "Invalid --weight '%s'. Give remote, local, all or latency.", text);
 }
 
-int formats_take_top(struct options *options, const char *text, struct error *error)
+int formats_take_count(size_t *count, const char *option, const char *text, struct error *error)
 {
 	char *end;
-	const long top = strtol(text, &end, 10);
+	const long number = strtol(text, &end, 10);
 
-	if (*end || top < 1 || top > INT_MAX)
-		return error_set(error, EINVAL, "Invalid --top '%s'. Give a whole number, from 1.",
-				 text);
-	options->top = (size_t)top;
+	if (*end || number < 1 || number > INT_MAX)
+		return error_set(error, EINVAL, "Invalid %s '%s'. Give a whole number, from 1.",
+				 option, text);
+	*count = (size_t)number;
 	return 0;
 }
 
@@ -94,6 +95,13 @@ int formats_settle(struct options *options, struct error *error)
 {
 	const enum format format = options->format;
 
+	options->summary |= format == FORMAT_HTML || options->limits.list.count;
+	options->batch |= options->summary || options->sort || options->rows || options->columns;
+	if (format == FORMAT_HTML &&
+	    (options->views.count || options->sysroot || options->dump_path))
+		return error_set(
+			error, EINVAL,
+			"--format html has its own views, and takes no --view, --sysroot or -d.");
 	if (options->mode == MODE_PROBE && (format > FORMAT_JSON || options->output_path))
 		return error_set(error, EINVAL, "--probe prints text or json, on stdout.");
 	if (options->output_path && !*options->output_path)
@@ -108,6 +116,35 @@ int formats_settle(struct options *options, struct error *error)
 	if (format == FORMAT_FOLDED)
 		return settle_folded(options, error);
 	return format == FORMAT_PROMETHEUS ? settle_prometheus(options, error) : 0;
+}
+
+int formats_check_whole_run(const struct options *options, struct error *error)
+{
+	if (gate_has(&options->limits, COL_WHATIF_PCT) && !options->what_if)
+		return error_set(error, EINVAL, "whatif_remote_pct needs --what-if.");
+	if (options->limits.list.count && (options->sysroot || options->mode == MODE_PROBE))
+		return error_set(error, EINVAL, "--fail-above needs a run to judge.");
+	if ((options->diff_path || options->summary) && options->input_path &&
+	    (options->interval_s || options->iterations))
+		return error_set(error, EINVAL,
+				 "A summary or a --diff is of a whole file, so it takes no "
+				 "--interval or -n.");
+	if (options->summary && options->migrate)
+		return error_set(error, EINVAL,
+				 "--migrate goes by each interval, and a summary adds them up.");
+	if (!options->diff_path)
+		return 0;
+	if (!options->input_path)
+		return error_set(error, EINVAL, "--diff BEFORE needs -i AFTER.");
+	if (options->format == FORMAT_FOLDED || options->format == FORMAT_PROMETHEUS)
+		return error_set(error, EINVAL, "--diff prints text, json, csv or html.");
+	vec_each(view, &options->views)
+		if (!(*view)->compares)
+			return error_set(error, EINVAL,
+					 "--diff has no view %s. Give processes, groups, "
+					 "functions, objects, fields or nodes.",
+					 (*view)->name);
+	return 0;
 }
 
 int formats_check_origin(const struct options *options, const struct origin *origin,

@@ -5,10 +5,12 @@
 
 int formats_take_format(struct options *options, const char *text, struct error *error);
 int formats_take_weight(struct options *options, const char *text, struct error *error);
-int formats_take_top(struct options *options, const char *text, struct error *error);
+int formats_take_count(size_t *count, const char *option, const char *text, struct error *error);
 
 /* Once all options are read: fills in the format's defaults, and refuses what it cannot do. */
 int formats_settle(struct options *options, struct error *error);
+/* Once the views are settled too: for --summary, --fail-above and --diff. */
+int formats_check_whole_run(const struct options *options, struct error *error);
 /* Once the source is known. */
 int formats_check_origin(const struct options *options, const struct origin *origin,
 			 struct error *error);

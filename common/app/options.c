@@ -2,6 +2,7 @@
 
 #include "common/app/formats.h"
 #include "common/app/migration.h"
+#include "common/app/shaping.h"
 #include "common/view/grouping.h"
 
 #include <errno.h>
@@ -30,6 +31,12 @@ enum {
 	OPT_WEIGHT,
 	OPT_TOP,
 	OPT_OUTPUT,
+	OPT_SUMMARY,
+	OPT_SORT,
+	OPT_ROWS,
+	OPT_COLUMNS,
+	OPT_FAIL_ABOVE,
+	OPT_DIFF,
 	OPT_SOURCE,
 	OPT_ALL_CPUS,
 	OPT_L3MISSONLY,
@@ -62,10 +69,16 @@ static const struct flag {
 	{ OPT_OBJECTS, "objects", NULL, "Track first touches, and a command's allocations" },
 	{ OPT_WHAT_IF, "what-if", "NODES", "Predict the remote share on so many nodes" },
 	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
-	{ OPT_FORMAT, "format", "NAME", "text, json, csv, folded or prometheus; implies -b" },
+	{ OPT_FORMAT, "format", "NAME", "text, json, csv, folded, prometheus or html" },
 	{ OPT_WEIGHT, "weight", "KIND", "For folded: remote, local, all or latency" },
 	{ OPT_TOP, "top", "N", "For prometheus: sum the processes past N (20)" },
 	{ OPT_OUTPUT, "output", "FILE", "Print to FILE, which prometheus replaces; implies -b" },
+	{ OPT_SUMMARY, "summary", NULL, "Print once, for the whole run; implies -b" },
+	{ OPT_SORT, "sort", "[-]KEY", "Order the rows by a key of the JSON; implies -b" },
+	{ OPT_ROWS, "rows", "N", "Print only the first N rows; implies -b" },
+	{ OPT_COLUMNS, "columns", "KEY[,...]", "Print only these columns; implies -b" },
+	{ OPT_FAIL_ABOVE, "fail-above", "KEY=VALUE",
+	  "Exit 3 if the run's figure is surely above VALUE" },
 	{ 'n', "iterations", "N", "Stop after N intervals" },
 	{ OPT_INTERVAL, "interval", "SECONDS", "Their length (2, or 5 with -d)" },
 	{ 't', NULL, "SECONDS", "Stop after this long" },
@@ -87,6 +100,7 @@ static const struct flag {
 	{ OPT_INTERLEAVE, "interleave", NULL, "Spread the pages that several nodes use over them" },
 	{ OPT_RECORD, "record", "FILE", "Save the run as a perf.data" },
 	{ 'i', "input", "FILE", "Read a perf.data; - is stdin" },
+	{ OPT_DIFF, "diff", "FILE", "Compare that with an earlier FILE" },
 	{ OPT_SYMFS, "symfs", "DIR", "Look under DIR for that file's programs" },
 	{ 'd', NULL, "FILE", "Dump every table to FILE, in NumaTOP's format" },
 	{ 'f', NULL, "FILE", "Write the log to FILE" },
@@ -304,8 +318,9 @@ static int take_grouping(struct options *options, const char *text, struct error
 
 static int take_path(const char **path, int code, const char *text, struct error *error)
 {
-	if (*path && code == OPT_RECORD)
-		return error_set(error, EINVAL, "Option --record is given twice.");
+	if (*path && code >= OPT_INTERVAL)
+		return error_set(error, EINVAL, "Option --%s is given twice.",
+				 code == OPT_DIFF ? "diff" : "record");
 	if (*path)
 		return error_set(error, EINVAL, "Option -%c is given twice.", code);
 	*path = text;
@@ -348,6 +363,21 @@ static int take(struct options *options, int code, const char *text, struct erro
 		return take_path(&options->input_path, code, text, error);
 	case OPT_RECORD:
 		return take_path(&options->record_path, code, text, error);
+	case OPT_DIFF:
+		return take_path(&options->diff_path, code, text, error);
+	case OPT_FAIL_ABOVE:
+		return gate_parse(&options->limits, text, error);
+	case OPT_ROWS:
+		return formats_take_count(&options->rows, "--rows", text, error);
+	case OPT_SUMMARY:
+		options->summary = true;
+		break;
+	case OPT_SORT:
+		options->sort = text;
+		break;
+	case OPT_COLUMNS:
+		options->columns = text;
+		break;
 	case OPT_MIGRATE_RATE:
 		return migration_take_rate(options, text, error);
 	case OPT_WHAT_IF:
@@ -375,7 +405,7 @@ static int take(struct options *options, int code, const char *text, struct erro
 	case OPT_WEIGHT:
 		return formats_take_weight(options, text, error);
 	case OPT_TOP:
-		return formats_take_top(options, text, error);
+		return formats_take_count(&options->top, "--top", text, error);
 	case OPT_OUTPUT:
 		options->output_path = text;
 		options->batch = true;
@@ -520,7 +550,10 @@ static void settle_views(struct options *options)
 	vec_each(view, &options->views)
 		if (*view == &view_groups && !options->grouping)
 			options->grouping = GROUP_SERVICE;
-	options->depth = options->objects ? DEPTH_OBJECTS : DEPTH_SUMS;
+	/* A failed gate names the line. */
+	options->depth = options->limits.list.count ? DEPTH_USUAL : DEPTH_SUMS;
+	if (options->objects || options->format == FORMAT_HTML)
+		options->depth = DEPTH_OBJECTS;
 	vec_each(view, &options->views) {
 		if (options->grouping && (*view)->grouped)
 			*view = (*view)->grouped;
@@ -544,6 +577,10 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	settle_views(options);
 	status = check_files(options, error);
 	if (status == 0)
+		status = formats_check_whole_run(options, error);
+	if (status == 0)
+		status = shaping_check(options, error);
+	if (status == 0)
 		status = migration_settle(options, error);
 	if (status == 0 && strcmp(options->source, "none") == 0)
 		status = settle_no_source(options, error);
@@ -560,4 +597,5 @@ void options_free(struct options *options)
 {
 	scope_free(&options->scope);
 	vec_free(&options->views);
+	vec_free(&options->limits.list);
 }

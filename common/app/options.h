@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "common/app/gate.h"
 #include "common/collect/scope.h"
 #include "common/migrate/migrator.h"
 #include "common/platform.h"
@@ -15,6 +16,10 @@ struct options {
 	bool batch;
 	enum format format;
 	enum weight weight;
+	bool summary;		    /* One set of tables, for the whole run. */
+	const char *sort, *columns; /* Or NULL. */
+	size_t rows;		    /* 0 for all. */
+	struct limits limits;
 	size_t top;		 /* How many processes get series of their own. */
 	const char *output_path; /* NULL for stdout. */
 	VEC(const struct view *) views;
@@ -40,7 +45,7 @@ struct options {
 	struct migration_settings migration;
 
 	const char *dump_path, *log_path;
-	const char *input_path, *record_path, *symfs;
+	const char *input_path, *diff_path, *record_path, *symfs;
 	enum log_level log_level;
 };
 

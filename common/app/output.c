@@ -10,6 +10,7 @@
 int output_open(struct output *output, const struct options *options, struct error *error)
 {
 	output->options = options;
+	output->terminal = !options->output_path && isatty(STDOUT_FILENO);
 	if (options->format != FORMAT_PROMETHEUS || !options->output_path)
 		return outfile_open(&output->file, options->output_path, "output", error);
 	output->textfile = options->output_path;
@@ -49,21 +50,21 @@ void output_heading(struct output *output, FILE *out, const struct snapshot *sna
 		print_text_heading(out, snapshot);
 	else if (options->format == FORMAT_PROMETHEUS)
 		print_prometheus_heading(out, snapshot, &output->totals);
-	else if (options->format == FORMAT_CSV && !output->headed)
-		print_csv_header(out, options->views.items[0]);
-	output->headed = true;
 }
 
-void output_table(const struct output *output, FILE *out, const struct table *table)
+void output_table(struct output *output, FILE *out, const struct table *table)
 {
 	switch (output->options->format) {
 	case FORMAT_TEXT:
-		print_text(out, table);
+		print_text(out, table, output->terminal);
 		break;
 	case FORMAT_JSON:
 		print_json(out, table);
 		break;
 	case FORMAT_CSV:
+		if (!output->headed)
+			print_csv_header(out, table);
+		output->headed = true;
 		print_csv(out, table);
 		break;
 	case FORMAT_FOLDED:
@@ -72,6 +73,8 @@ void output_table(const struct output *output, FILE *out, const struct table *ta
 	case FORMAT_PROMETHEUS:
 		print_prometheus(out, table, output->options->top);
 		break;
+	case FORMAT_HTML:
+		break; /* The report builds its own tables. */
 	}
 }
 
@@ -80,8 +83,8 @@ int output_send(struct output *output, const struct snapshot *snapshot, struct m
 {
 	const struct options *options = output->options;
 	/* Someone who counts the intervals, or reads a file, wants the file afterwards. */
-	const bool is_result =
-		options->sysroot || options->input_path || (options->iterations && snapshot->last);
+	const bool is_result = options->sysroot || options->input_path || options->summary ||
+			       (options->iterations && snapshot->last);
 	int status;
 
 	if (!output->textfile)

@@ -11,6 +11,7 @@ struct output {
 	const char *textfile; /* Or its path, if it is replaced. */
 	bool perishable;      /* The textfile is ours, and would pass for current after we end. */
 	bool headed;
+	bool terminal;
 	struct sample_counts totals;
 };
 
@@ -22,7 +23,7 @@ int output_fd(const struct output *output);
 
 /* An interval is a heading, a table for each view, and then the sending of their buffer. */
 void output_heading(struct output *output, FILE *out, const struct snapshot *snapshot);
-void output_table(const struct output *output, FILE *out, const struct table *table);
+void output_table(struct output *output, FILE *out, const struct table *table);
 /* As outfile_send(). */
 int output_send(struct output *output, const struct snapshot *snapshot, struct membuf *buffer,
 		int quit_fd, struct error *error);

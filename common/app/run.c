@@ -7,6 +7,7 @@
 #include "common/sys/vmstat.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
+#include "common/view/diff.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -85,15 +86,43 @@ static int check_view(const struct options *options, const struct origin *origin
 	return formats_check_origin(options, origin, error);
 }
 
+static struct lookups *make_lookups(const struct run *run)
+{
+	struct lookups *lookups = lookups_new();
+
+	lookups_use_steps(lookups, run->platform->steps);
+	if (run->options->input_path)
+		lookups_use_recording(lookups, run->options->symfs);
+	return lookups;
+}
+
 static int run_loop(struct run *run, struct error *error)
 {
-	run->supply.lookups = lookups_new();
-	lookups_use_steps(run->supply.lookups, run->platform->steps);
-	if (run->options->input_path)
-		lookups_use_recording(run->supply.lookups, run->options->symfs);
+	run->supply.lookups = make_lookups(run);
 	if (run->options->migrate)
 		migrator_include_all(migration_begin(run));
 	return run->options->batch ? run_batch(run, error) : run_screen(run, error);
+}
+
+static int read_baseline(struct run *run, struct error *error)
+{
+	struct options earlier = *run->options;
+	AUTO_FREE char *objection = NULL;
+	struct feed feed = { 0 };
+	int status;
+
+	earlier.input_path = earlier.diff_path;
+	status = feed_open_recording(&feed, &earlier, run->platform, run->signals.quit, error);
+	if (status == 0) {
+		run->baseline = (struct baseline){ snapshot_hold(feed.next), make_lookups(run) };
+		run->supply.baseline = &run->baseline;
+		objection = diff_objection(feed.next, run->feed.next);
+	}
+	feed_close(&feed);
+	if (objection)
+		return error_set(error, EINVAL, "'%s' and '%s' do not compare: %s.",
+				 earlier.diff_path, run->options->input_path, objection);
+	return status;
 }
 
 static int play(struct run *run, struct options *options, const struct platform *platform,
@@ -106,6 +135,8 @@ static int play(struct run *run, struct options *options, const struct platform 
 		options_use_no_source(options);
 	if (status == 0)
 		status = check_view(run->options, &run->feed.next->origin, error);
+	if (status == 0 && options->diff_path)
+		status = read_baseline(run, error);
 	if (status == 0)
 		status = run_begin_files(run, error);
 	return status ? status : run_loop(run, error);
@@ -119,6 +150,10 @@ static struct machine_request first_request(const struct run *run)
 		const struct query query = run_query(run, *view);
 
 		run_add_needs(run, &query, &request);
+	}
+	if (run->options->format == FORMAT_HTML) {
+		request.inventory.parts |= INVENTORY_RECORDED | view_advice.needs.inventory;
+		request.node_states = true;
 	}
 	return request;
 }
@@ -180,6 +215,7 @@ static struct live_schedule schedule_for(const struct run *run)
 		.interval_ns = (uint64_t)(options->interval_s * NS_PER_S),
 		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
 		.count = options->iterations,
+		.request.accumulate = options->summary,
 		.request.extras = options->settings.extras,
 		.request.depth = options->depth,
 		.request.machine = first_request(run),
@@ -292,7 +328,15 @@ int run_monitor(struct options *options, const struct platform *platform, int *e
 	stopped = migration_end(&run);
 	stopped &= supply_free(&run.supply);
 	stopped &= feed_close(&run.feed);
-	*exit_status = command_finish(&run.command, signals_interruption(&run.signals));
+	stopped &= !run.baseline.lookups || lookups_free(run.baseline.lookups);
+	snapshot_release(run.baseline.snapshot);
+	if (!run.interruption)
+		run.interruption = signals_interruption(&run.signals);
+	*exit_status = command_finish(&run.command, run.interruption);
+	if (!*exit_status && status == 0 && options->limits.list.count && !run.judged)
+		status = error_set(error, EINTR,
+				   "The run ended before --fail-above could judge it.");
+	*exit_status = *exit_status ? *exit_status : run.gate_status;
 	signals_close(&run.signals);
 	status = run_close_files(&run, status, stopped, error);
 	/* A thread that is stuck could wake to find what it uses gone. */

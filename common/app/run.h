@@ -21,10 +21,14 @@ struct run {
 	struct outfile dump, log_file, recording;
 	struct output output;
 	struct log log;
-	struct recorder *recorder; /* Or NULL. */
-	struct feed feed;	   /* Empty for a capture. */
-	struct supply supply;	   /* It has no look-ups for a capture. */
-	struct migrator *migrator; /* NULL until pages are to be moved. */
+	struct recorder *recorder;	/* Or NULL. */
+	struct feed feed;		/* Empty for a capture. */
+	struct supply supply;		/* It has no look-ups for a capture. */
+	struct migrator *migrator;	/* NULL until pages are to be moved. */
+	struct baseline baseline;	/* Of --diff. */
+	enum interruption interruption; /* One that has been taken already. */
+	bool judged;			/* By --fail-above. */
+	int gate_status;
 	bool no_source;
 };
 

@@ -30,7 +30,8 @@ struct open_sample {
 	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
 	uint64_t period;
 	uint32_t latency, stack, touch, use;
-	float missed; /* For a tick, the chance that it waited for memory. */
+	uint32_t tick; /* Of the timeline. */
+	float missed;  /* For a tick, the chance that it waited for memory. */
 };
 
 struct cpu {
@@ -61,6 +62,7 @@ struct model {
 	struct span {
 		struct sample_counts counts;
 		struct node_state machine;
+		struct timeline timeline;
 		uint64_t length_ns, watched_ns;
 		unsigned int intervals;
 		bool marked;		/* Its last interval has been counted already. */
@@ -202,6 +204,19 @@ static void estimate_stalls(struct model *model)
 	model->ticks.count = 0;
 }
 
+OUT_OF_LOOP static void add_to_timeline(struct model *model, uint32_t tick, const struct cell *cell)
+{
+	struct moment *moment = timeline_at(&model->span.timeline, tick);
+	const enum locality locality = key_locality(&model->topology, &cell->key);
+
+	moment->all += cell->weight;
+	moment->stall_ns += cell->key.level == LEVEL_TICK ? cell->ns : 0;
+	if (locality == NEITHER)
+		return;
+	moment->weight[locality] += cell->weight;
+	moment->square += cell->square;
+}
+
 /* Applies what is known of each CPU (its node, clock and coverage) to the open samples. */
 OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 {
@@ -227,6 +242,9 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 			cell->ns = weight * sample->missed;
 		else if (cpu->report.clock_hz > 0)
 			cell->ns = cell->cycles / cpu->report.clock_hz * NS_PER_S;
+		if (model->aggregates.depth >= DEPTH_OBJECTS &&
+		    sample->key.measure == MEASURE_MEMORY)
+			add_to_timeline(model, sample->tick, cell);
 		details[BY_BAND] = cells_band(sample->latency);
 		details[BY_STACK] = sample->stack;
 		details[BY_SPOT] = sample->key.spot;
@@ -345,6 +363,7 @@ static void fold_sample(struct model *model, const struct event *event)
 			 .measure = sample->measure,
 			 .op = sample->op },
 		.period = sample->period,
+		.tick = (uint32_t)(event->time / TIMELINE_TICK_NS),
 	};
 	if (model->aggregates.depth != DEPTH_SUMS)
 		add_details(model, thread->process, sample, open);
@@ -559,6 +578,7 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 		.coverage = span->estimated > 0 ? span->seen / span->estimated : 1,
 		.census = model->census,
 		.machine = span->machine,
+		.timeline = span->timeline,
 	};
 	describe_nodes(model, snapshot);
 	snapshot->origin.abilities &= span->ran | ~(unsigned int)CAN_COUNT_ANY;

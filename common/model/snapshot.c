@@ -306,10 +306,10 @@ const struct node *snapshot_node(const struct snapshot *snapshot, size_t index)
 						      : NULL;
 }
 
-enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell)
+enum locality key_locality(const struct topology *topology, const struct cell_key *key)
 {
-	const struct cell_key *key = &cell->key;
-	const struct node *home = snapshot_node(snapshot, key->place);
+	const struct node *home =
+		key->place < topology->nodes.count ? &topology->nodes.items[key->place] : NULL;
 	const bool from_memory = key->op == OP_LOAD && level_is_memory(key->level);
 
 	if (!from_memory && key->level != LEVEL_TICK)

@@ -5,6 +5,7 @@
 #include "common/model/aggregates.h"
 #include "common/model/node_state.h"
 #include "common/model/origin.h"
+#include "common/model/timeline.h"
 #include "common/model/topology.h"
 #include "common/util/arena.h"
 
@@ -72,6 +73,7 @@ struct snapshot {
 	struct snap_node *nodes; /* Beside topology.nodes. */
 	double *probe_ns;	 /* [CPU node * count + memory node]; NAN if not measured. */
 	struct node_state machine;
+	struct timeline timeline; /* Only from DEPTH_OBJECTS. */
 
 	struct inventory *inventory; /* The latest, or NULL. */
 	double inventory_age_s;	     /* At the end of the interval. */
@@ -122,7 +124,13 @@ static inline const struct snap_task *cell_process(const struct snapshot *snapsh
 enum locality { LOCAL, REMOTE, NEITHER };
 
 /* The one definition of local and remote. */
-enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell);
+enum locality key_locality(const struct topology *topology, const struct cell_key *key);
+
+static inline enum locality cell_locality(const struct snapshot *snapshot, const struct cell *cell)
+{
+	return key_locality(&snapshot->topology, &cell->key);
+}
+
 /*
  * For each process, whether the added ticks tell more of where it waits for memory than the
  * source's own samples do. The caller frees it.

@@ -116,7 +116,7 @@ static void push(struct browser *browser, const struct view *view, const struct 
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
 	if (view->shape == SHAPE_TREE && several_nodes && !focus->area && !focus->function)
 		browser_window(browser)->query.event = CHAIN_RMA;
-	if (!view->lists_threads)
+	if (!view->lists_threads && !browser->supply->baseline)
 		browser_window(browser)->query.sort = ranked_column(view, browser->ranking);
 }
 

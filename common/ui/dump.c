@@ -11,7 +11,7 @@ static void put_upright(FILE *out, const struct table *table)
 	const unsigned int abilities = table->snapshot->origin.abilities;
 
 	vec_each(row, &table->rows) {
-		for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
+		for (const struct slot *slot = table->slots; slot->column; slot++) {
 			AUTO_FREE char *text =
 				slot_format(slot, column_read(slot->column, table, *row));
 
@@ -48,7 +48,8 @@ static void put_list(FILE *out, const struct table *table)
 	const struct view *view = table->query.view;
 	struct fields fields = { .untitled = view->dump_style == DUMP_SUBTITLE_FOR_TITLES };
 
-	for (const struct slot *slot = view->legacy; slot && slot->column; slot++)
+	for (const struct slot *slot = table->slots == view->slots ? view->legacy : NULL;
+	     slot && slot->column; slot++)
 		add_dump_field(&fields, table, slot);
 	for (const struct slot *slot = NULL; (slot = fields_next_slot(table, slot));)
 		add_dump_field(&fields, table, slot);

@@ -9,11 +9,11 @@ static bool is_printed(const struct slot *slot)
 }
 
 /* A script takes text that has spaces from the end of the line, so nothing may follow that. */
-static bool has_room_for_more(const struct view *view)
+static bool has_room_for_more(const struct slot *slots)
 {
 	bool room = true;
 
-	for (const struct slot *slot = view->slots; slot->column; slot++)
+	for (const struct slot *slot = slots; slot->column; slot++)
 		if (is_printed(slot) && !slot->added)
 			room = !column_is_text(slot->column);
 	return room;
@@ -21,16 +21,15 @@ static bool has_room_for_more(const struct view *view)
 
 const struct slot *fields_next_slot(const struct table *table, const struct slot *previous)
 {
-	const struct view *view = table->query.view;
-	const struct slot *slot = previous ? previous + 1 : view->slots;
+	const struct slot *slot = previous ? previous + 1 : table->slots;
 
 	if (!previous || !previous->added) {
 		for (; slot->column; slot++)
 			if (is_printed(slot) && !slot->added && table_has_use_for(table, slot))
 				return slot;
-		slot = view->slots;
+		slot = table->slots;
 	}
-	for (; slot->column && has_room_for_more(view); slot++)
+	for (; slot->column && has_room_for_more(table->slots); slot++)
 		if (is_printed(slot) && slot->added && (table->groups || !slot->if_grouped) &&
 		    table_has_use_for(table, slot) &&
 		    column_exists(slot->column, table->snapshot->origin.abilities))
@@ -51,7 +50,8 @@ static void put_padded(FILE *out, const struct field *field, const char *text, b
 
 void fields_print_paragraphs(FILE *out, const struct table *table, const struct row *row)
 {
-	for (const enum column_id *id = table->query.view->paragraphs; id && *id; id++) {
+	for (const enum column_id *id = table->query.slots ? NULL : table->query.view->paragraphs;
+	     id && *id; id++) {
 		const struct value value = column_read(*id, table, row);
 		AUTO_FREE char *text = column_format(*id, value);
 

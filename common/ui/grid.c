@@ -12,70 +12,12 @@ struct column_candidate {
 	bool shown;
 };
 
-/* A group takes the place of the process, but not among areas, most of which are one process's. */
-static bool suits_grouping(const struct table *table, const struct slot *slot)
-{
-	const struct focus *focus = &table->query.focus;
-	const struct view *view = table->query.view;
-	const bool of_process = slot->column == COL_PID || slot->column == COL_COMM;
-
-	if (slot->if_grouped)
-		return table->groups && !focus->process &&
-		       !(focus->group && slot->column == COL_GROUP);
-	return !of_process || !table_is_grouped(table) || view == &view_areas ||
-	       view->slots[0].column == COL_GROUP;
-}
-
-static bool has_vcpus(const struct table *table)
-{
-	vec_each(process, &table->snapshot->processes)
-		if (process->entry && table_wants_process(table, process))
-			vec_each(thread, &process->entry->threads)
-				if (thread->is_vcpu)
-					return true;
-	return false;
-}
-
-static bool has_source_text(const struct table *table)
-{
-	vec_each(row, &table->rows)
-		if (column_read(COL_SOURCE_TEXT, table, *row).known)
-			return true;
-	return false;
-}
-
 /* The dump and piped text give a node's memory in GiB, and the screen in a unit that fits. */
 static char *format_cell(const struct slot *slot, struct value value)
 {
 	if (column_get(slot->column)->unit == UNIT_GIB)
 		return value_format(value, UNIT_BYTES, 0);
 	return slot_format(slot, value);
-}
-
-bool grid_offers(const struct table *table, const struct slot *slot)
-{
-	/* In a window on one process, every row would repeat it. */
-	const bool repeats =
-		table->query.focus.process &&
-		(slot->column == COL_PID ||
-		 (slot->column == COL_COMM && table->query.view->slots[0].column == COL_PID &&
-		  !table->query.view->lists_threads));
-	/* With one node these can say nothing. */
-	const bool idle =
-		table->snapshot->topology.nodes.count == 1 &&
-		(slot->column == COL_TREND || slot->column == COL_MARGIN ||
-		 slot->column == COL_CROSS_SOCKET_PCT || slot->column == COL_REMOTE_STALL_PCT ||
-		 slot->column == COL_UNPLACED || slot->column == COL_FILLS_REMOTE_PCT ||
-		 slot->column == COL_RESIDENT_BY_NODE || slot->column == COL_THREAD_NODE ||
-		 slot->column == COL_HINT_FAULTS || slot->column == COL_MIGRATED ||
-		 (slot->column == COL_PROBE_NS && table->query.view->shape != SHAPE_UPRIGHT) ||
-		 column_get(slot->column)->unit == UNIT_SPLIT);
-
-	return slot->rank < RANK_DATA && !repeats && !idle && suits_grouping(table, slot) &&
-	       table_has_use_for(table, slot) &&
-	       (slot->column != COL_SOURCE_TEXT || has_source_text(table)) &&
-	       (slot->column != COL_VCPU || has_vcpus(table)) &&
-	       column_exists(slot->column, table->snapshot->origin.abilities);
 }
 
 static struct column_candidate measure(const struct table *table, const struct slot *slot,
@@ -129,8 +71,8 @@ static void lay_out(struct grid *grid, const struct table *table, size_t first, 
 	int room = COLS + 1, x = 0;
 	size_t count = 0;
 
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
-		if (grid_offers(table, slot))
+	for (const struct slot *slot = table->slots; slot->column; slot++)
+		if (slot_is_offered(table, slot))
 			candidates[count++] = measure(table, slot, first, end);
 	for (enum rank rank = RANK_VITAL; rank < RANK_DATA; rank++) {
 		for (size_t i = 0; i < count; i++) {
@@ -286,12 +228,12 @@ static void draw_upright(const struct terminal *terminal, const struct table *ta
 {
 	int line = 0;
 
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
+	for (const struct slot *slot = table->slots; slot->column; slot++) {
 		const struct value value = column_read(slot->column, table, table->rows.items[0]);
 		AUTO_FREE char *text = format_cell(slot, value);
 		struct pen pen = pen_at(terminal, top + line % (bottom - top));
 
-		if (!grid_offers(table, slot))
+		if (!slot_is_offered(table, slot))
 			continue;
 		pen.x = line++ / (bottom - top) * (UPRIGHT_WIDTH + 2);
 		pen_put(&pen, INK_LABEL, slot_title(table, slot));

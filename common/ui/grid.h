@@ -20,8 +20,6 @@ struct grid {
 	size_t count;
 };
 
-/* Would the screen show this column, given room? */
-bool grid_offers(const struct table *table, const struct slot *slot);
 /* The titles go on line `top`, and rows up to before `bottom`. Scrolls to keep the selection. */
 void grid_draw(struct grid *grid, const struct terminal *terminal, const struct table *table,
 	       struct cursor *cursor, int top, int bottom);

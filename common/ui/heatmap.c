@@ -1,5 +1,6 @@
 #include "common/ui/heatmap.h"
 
+#include "common/ui/print.h"
 #include "common/util/text.h"
 
 #define LABEL_WIDTH 9
@@ -80,7 +81,7 @@ static void describe_pair(const struct terminal *terminal, const struct table *t
 
 	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
 		AUTO_FREE char *text =
-			grid_offers(table, slot) ? figure(table, row, slot->column) : NULL;
+			slot_is_offered(table, slot) ? figure(table, row, slot->column) : NULL;
 
 		if (!text)
 			continue;

@@ -1,6 +1,5 @@
 #include "common/ui/help.h"
 
-#include "common/ui/grid.h"
 #include "common/ui/print.h"
 #include "common/ui/routes.h"
 #include "common/util/text.h"
@@ -61,8 +60,8 @@ static void compose(struct page *page, const struct table *table)
 	struct notes notes;
 
 	add_heading(page, "Columns");
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
-		if (grid_offers(table, slot))
+	for (const struct slot *slot = table->slots; slot->column; slot++)
+		if (slot_is_offered(table, slot))
 			add_entry(page, slot_title(table, slot), column_get(slot->column)->help);
 	for (const enum column_id *id = table->query.view->paragraphs; id && *id; id++)
 		add_entry(page, column_get(*id)->title, column_get(*id)->help);

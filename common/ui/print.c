@@ -69,17 +69,33 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 	notes_free(&notes);
 }
 
-void print_text(FILE *out, const struct table *table)
+static void add_field(struct fields *fields, const struct table *table, const struct slot *slot)
+{
+	vec_add(&fields->list, (struct field){ slot, xstrdup(slot_title(table, slot)),
+					       column_get(slot->column)->width,
+					       column_is_left_aligned(slot->column) });
+}
+
+static void choose_fields(struct fields *fields, const struct table *table, bool tidy)
+{
+	for (const struct slot *slot = table->slots; tidy && slot->column; slot++)
+		if ((slot->rank <= RANK_USUAL || slot->column == COL_COMM) && !slot->screen_only &&
+		    slot_is_offered(table, slot) && slot_has_values(table, slot))
+			add_field(fields, table, slot);
+	for (const struct slot *slot = NULL; !tidy && (slot = fields_next_slot(table, slot));)
+		add_field(fields, table, slot);
+}
+
+void print_text(FILE *out, const struct table *table, bool tidy)
 {
 	AUTO_FREE char *summary = table_summary(table);
 	AUTO_FREE char *notice = table->notice ? text_escape(table->notice) : NULL;
 	struct fields fields = { 0 };
 
 	fprintf(out, "%s\n", summary);
-	for (const struct slot *slot = NULL; (slot = fields_next_slot(table, slot));)
-		vec_add(&fields.list, (struct field){ slot, xstrdup(slot_title(table, slot)),
-						      column_get(slot->column)->width,
-						      column_is_left_aligned(slot->column) });
+	if (table->before)
+		fprintf(out, "%s\n", table->subtitle);
+	choose_fields(&fields, table, tidy && !table->query.slots);
 	fields_print(out, &fields, table);
 	if (notice)
 		fprintf(out, "%s\n", notice);

@@ -7,20 +7,20 @@
 #include <math.h>
 
 /* JSON has "source" at two levels, and a record has only one. */
-static void put_keys(FILE *out, const struct view *view, bool added)
+static void put_keys(FILE *out, const struct slot *slots, bool added)
 {
-	for (const struct slot *slot = view->slots; slot->column; slot++)
+	for (const struct slot *slot = slots; slot->column; slot++)
 		if (!slot->screen_only && slot->added == added)
 			fprintf(out, ",%s%s", column_get(slot->column)->key,
 				slot->column == COL_SOURCE ? "_line" : "");
 }
 
-void print_csv_header(FILE *out, const struct view *view)
+void print_csv_header(FILE *out, const struct table *table)
 {
 	fputs("time,source,view,interval_s", out);
-	put_keys(out, view, false);
+	put_keys(out, table->slots, false);
 	fputs(",estimated", out);
-	put_keys(out, view, true);
+	put_keys(out, table->slots, true);
 	fputs("\r\n", out);
 }
 
@@ -67,9 +67,9 @@ static void put_value(FILE *out, enum column_id id, struct value value)
 		fprintf(out, "%.*f", column_data_decimals(id), value.number);
 }
 
-static void put_values(FILE *out, const struct view *view, const struct value *values, bool added)
+static void put_values(FILE *out, const struct slot *slots, const struct value *values, bool added)
 {
-	for (const struct slot *slot = view->slots; slot->column; slot++, values++) {
+	for (const struct slot *slot = slots; slot->column; slot++, values++) {
 		if (slot->screen_only || slot->added != added)
 			continue;
 		fputc(',', out);
@@ -80,21 +80,21 @@ static void put_values(FILE *out, const struct view *view, const struct value *v
 
 static void put_row(FILE *out, const struct table *table, const struct row *row)
 {
-	const struct view *view = table->query.view;
+	const struct slot *slots = table->slots;
 	struct value values[COL_COUNT];
 	const char *gap = "";
 
-	for (size_t i = 0; view->slots[i].column; i++)
-		values[i] = column_read(view->slots[i].column, table, row);
-	put_values(out, view, values, false);
+	for (size_t i = 0; slots[i].column; i++)
+		values[i] = column_read(slots[i].column, table, row);
+	put_values(out, slots, values, false);
 	fputc(',', out);
-	for (size_t i = 0; view->slots[i].column; i++) {
-		if (values[i].known && values[i].estimated && !view->slots[i].screen_only) {
-			fprintf(out, "%s%s", gap, column_get(view->slots[i].column)->key);
+	for (size_t i = 0; slots[i].column; i++) {
+		if (values[i].known && values[i].estimated && !slots[i].screen_only) {
+			fprintf(out, "%s%s", gap, column_get(slots[i].column)->key);
 			gap = " ";
 		}
 	}
-	put_values(out, view, values, true);
+	put_values(out, slots, values, true);
 	fputs("\r\n", out);
 }
 

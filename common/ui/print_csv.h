@@ -3,5 +3,5 @@
 
 #include "common/view/table.h"
 
-void print_csv_header(FILE *out, const struct view *view);
+void print_csv_header(FILE *out, const struct table *table);
 void print_csv(FILE *out, const struct table *table);

@@ -1,5 +1,7 @@
 #include "common/ui/json.h"
 #include "common/ui/print.h"
+#include "common/view/diff.h"
+#include "common/view/margins.h"
 #include "common/view/notes.h"
 
 #include <inttypes.h>
@@ -39,11 +41,12 @@ static void add_value(json_object *object, enum column_id id, struct value value
 	}
 }
 
-static json_object *row_object(const struct table *table, const struct row *row)
+static void add_row(json_object *object, const struct table *table, const struct slot *slots,
+		    const struct row *row)
 {
-	json_object *object = xcheck(json_object_new_object()), *estimated = NULL;
+	json_object *estimated = NULL;
 
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
+	for (const struct slot *slot = slots; slot->column; slot++) {
 		struct value value;
 
 		if (slot->screen_only)
@@ -55,6 +58,26 @@ static json_object *row_object(const struct table *table, const struct row *row)
 		if (!estimated)
 			estimated = json_add_array(object, "estimated");
 		json_add_text(estimated, NULL, column_get(slot->column)->key);
+	}
+}
+
+static void add_side(json_object *object, const char *key, const struct table *table,
+		     const struct row *row)
+{
+	if (row)
+		add_row(json_add_object(object, key), table, table->query.view->slots, row);
+	else
+		json_add_text(object, key, NULL);
+}
+
+static json_object *row_object(const struct table *table, const struct row *row)
+{
+	json_object *object = xcheck(json_object_new_object());
+
+	add_row(object, table, table->slots, row);
+	if (row->pair && !table->query.slots) {
+		add_side(object, "before", table->before, row->pair->before);
+		add_side(object, "after", table, row->pair->after);
 	}
 	return object;
 }
@@ -124,6 +147,8 @@ void print_json(FILE *out, const struct table *table)
 		json_add_number(root, "inventory_age_s", snapshot->inventory_age_s, 3);
 	if (!isnan(table->named_pct))
 		json_add_number(root, "named_pct", table->named_pct, 1);
+	if (table->before)
+		json_add_text(root, "compared", column_get(margins_main_column(table))->key);
 	if (table->verdict)
 		add_verdict(root, table);
 	json_open_list(out, root, "rows");

@@ -1,5 +1,7 @@
 #include "common/ui/routes.h"
 
+#include "common/view/diff.h"
+
 static const struct route routes[] = {
 	{ &view_processes, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Open" },
 	{ &view_processes, 'l', &view_areas, CARRY_TASK, "Data" },
@@ -123,7 +125,7 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->object = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
-	if (!row)
+	if (!row || (row->pair && !row->pair->after))
 		return false;
 	if (stays_with_group(route, row))
 		focus->group =

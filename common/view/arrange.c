@@ -1,11 +1,11 @@
 /* Searching, sorting and folding: which rows of a table are shown, and in what order. */
-#include "common/view/table.h"
+#include "common/view/diff.h"
 
 static bool matches(const struct table *table, const struct row *row)
 {
 	const char *search = table->query.search;
 
-	for (const struct slot *slot = table->query.view->slots; *search && slot->column; slot++) {
+	for (const struct slot *slot = table->slots; *search && slot->column; slot++) {
 		const enum column_id id = slot->column;
 		AUTO_FREE char *text = NULL;
 		struct value value;
@@ -70,13 +70,14 @@ static int compare(const void *left, const void *right, void *direction)
 
 static enum column_id sort_column(const struct table *table)
 {
-	const enum column_id own = table->query.view->sort;
+	const enum column_id own = table->before ? COL_WEIGHT : table->query.view->sort;
 	const enum column_id choices[] = { table->query.sort,
 					   column_get(table->query.sort)->stand_in, own,
 					   column_get(own)->stand_in };
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (choices[i] && column_exists(choices[i], table->snapshot->origin.abilities))
+		if (choices[i] && (table->before || diff_is_identity(choices[i])) &&
+		    column_exists(choices[i], table->snapshot->origin.abilities))
 			return choices[i];
 	return own;
 }
@@ -195,4 +196,6 @@ void table_arrange(struct table *table, const struct query *query)
 		vec_add(&table->rows, items[i].row);
 	if (tree)
 		order_tree(table);
+	if (query->most_rows)
+		table->rows.count = MIN(table->rows.count, query->most_rows);
 }

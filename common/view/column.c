@@ -1,6 +1,7 @@
 #include "common/view/column.h"
 
 #include "common/view/details.h"
+#include "common/view/diff.h"
 #include "common/view/figures.h"
 #include "common/view/inventory_figures.h"
 #include "common/view/node_figures.h"
@@ -300,6 +301,20 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Its size in bytes." },
 	[COL_CACHE_LINE] = { "cache_line", "LINE", detail_payload, IN(field, cache_line),
 		.help = "The cache line in which it starts, if the struct starts at one." },
+	[COL_BEFORE] = { "figure_before", "BEFORE", diff_figure, DIFF_BEFORE, PERCENT,
+		.help = "The figure that is compared, in the earlier run." },
+	[COL_BEFORE_MARGIN] = { "margin_before", "B+/-", diff_figure, DIFF_BEFORE_MARGIN, .decimals = 1,
+		.help = "Its 95% margin." },
+	[COL_AFTER] = { "figure_after", "AFTER", diff_figure, DIFF_AFTER, PERCENT,
+		.help = "The same figure in the later run." },
+	[COL_AFTER_MARGIN] = { "margin_after", "A+/-", diff_figure, DIFF_AFTER_MARGIN, .decimals = 1,
+		.help = "Its 95% margin." },
+	[COL_RISE] = { "rise", "RISE", diff_figure, DIFF_RISE, PERCENT,
+		.help = "The later figure less the earlier." },
+	[COL_WEIGHT] = { "weight_pct", "WEIGHT%", diff_figure, DIFF_WEIGHT, PERCENT,
+		.help = "The row's share of the accesses, in the run in which that is greater." },
+	[COL_CHANGE] = { "change", "CHANGE", diff_change, .unit = UNIT_TEXT, .width = 6,
+		.help = "better or worse if that is beyond both margins; same; or unsure with too few samples." },
 	[COL_CAUSE] = { "cause", "CAUSE", figure_label, .unit = UNIT_TEXT, .width = 11,
 		.help = "Why its accesses are remote." },
 	[COL_PREDICTED_PCT] = { "predicted_remote_pct", "AFTER%", detail_sampled, IN(advice, predicted_pct),
@@ -512,6 +527,11 @@ struct value column_read(enum column_id id, const struct table *table, const str
 {
 	if (!column_exists(id, table->snapshot->origin.abilities))
 		return (struct value){ 0 };
+	if (row->pair && diff_is_identity(id))
+		return row->pair->after
+			       ? columns[id].read(table, row->pair->after, columns[id].variant)
+			       : columns[id].read(table->before, row->pair->before,
+						  columns[id].variant);
 	return columns[id].read(table, row, columns[id].variant);
 }
 

@@ -179,6 +179,7 @@ static const struct slot line_slots[] = { SLOTS_OF_CODE, { COL_SOURCE_TEXT, .scr
 
 const struct view view_functions = {
 	.name = "functions",
+	.compares = true,
 	.slots = function_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
@@ -193,6 +194,7 @@ const struct view view_functions = {
 
 const struct view view_lines = {
 	.name = "lines",
+	.compares = true,
 	.slots = line_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,

@@ -35,6 +35,8 @@ static void describe(const struct table *table, FILE *out)
 /* clang-format off */
 const struct view view_groups = {
 	.name = "groups",
+	.compares = true,
+	.supposes = true,
 	.slots = (const struct slot[]){
 		{ COL_GROUP }, { COL_PROCESSES }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL },
 		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,

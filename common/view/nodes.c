@@ -130,6 +130,7 @@ static void describe_one(const struct table *table, FILE *out)
 
 const struct view view_nodes = {
 	.name = "nodes",
+	.compares = true,
 	.slots = (const struct slot[]){
 		{ COL_NODE }, { COL_CPUS, RANK_USUAL }, { COL_SOCKET, RANK_DETAIL }, { COL_MEM_TOTAL },
 		{ COL_MEM_FREE }, { COL_CPU_PCT }, { COL_SERVED_PCT, RANK_USUAL },

@@ -314,6 +314,8 @@ static void describe(const struct table *table, FILE *out)
 /* clang-format off */
 const struct view view_objects = {
 	.name = "objects",
+	.compares = true,
+	.supposes = true,
 	.slots = (const struct slot[]){
 		{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_USUAL }, { COL_GROUP, RANK_EXTRA, .if_grouped = true },
 		{ COL_PROCESSES, RANK_EXTRA, .if_grouped = true },

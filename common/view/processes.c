@@ -61,6 +61,8 @@ static void describe_cache(const struct table *table, FILE *out)
 
 const struct view view_processes = {
 	.name = "processes",
+	.compares = true,
+	.supposes = true,
 	.slots = (const struct slot[]){
 		{ COL_PID }, { COL_COMM }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL },
 		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,

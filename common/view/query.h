@@ -49,6 +49,9 @@ struct query {
 
 	enum column_id sort; /* COL_NONE for the view's own order. */
 	bool reversed;
+	size_t most_rows;	  /* 0 for all. */
+	const struct slot *slots; /* In place of the view's own; or NULL. */
+	bool alone;		  /* It is not to be compared with an earlier run. */
 	char search[64];
 	/*
 	 * By row key, whether the user has opened (1) or closed (0) it. NULL opens the whole tree.

@@ -122,6 +122,7 @@ static void describe(const struct table *table, FILE *out)
 
 const struct view view_fields = {
 	.name = "fields",
+	.compares = true,
 	.slots = (const struct slot[]){
 		{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_USUAL }, { COL_GROUP, RANK_EXTRA, .if_grouped = true },
 		{ COL_PROCESSES, RANK_EXTRA, .if_grouped = true }, SLOTS_OF_FIGURES, { COL_FIELD_OFFSET },

@@ -1,6 +1,7 @@
 #include "common/view/supply.h"
 
 #include "common/util/pagesize.h"
+#include "common/view/diff.h"
 
 /* Asking puts the task into a resctrl group of ours, until a view that has no use for it. */
 static const struct cache_use *
@@ -44,25 +45,18 @@ static void forget_outdated(struct supply *supply, const struct table *table)
 	}
 }
 
-void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
-		  const struct query *query)
-{
-	build(supply, table, snapshot, query);
-	forget_outdated(supply, table);
-}
-
 /* Some columns ask only when they are read, so that the screen asks only of the rows in sight. */
 static void read_lazy_columns(const struct table *table)
 {
-	for (const struct slot *slot = table->query.view->slots; slot->column; slot++)
+	for (const struct slot *slot = table->slots; slot->column; slot++)
 		if (column_get(slot->column)->looks_up)
 			vec_each(row, &table->rows)
 				column_read(slot->column, table, *row);
 }
 
 /* An answer can lead to more questions, but each is asked only once for a snapshot. */
-void supply_build_complete(struct supply *supply, struct table *table,
-			   const struct snapshot *snapshot, const struct query *query, int quit_fd)
+static void complete(struct supply *supply, struct table *table, const struct snapshot *snapshot,
+		     const struct query *query, int quit_fd)
 {
 	build(supply, table, snapshot, query);
 	while (supply->lookups) {
@@ -74,7 +68,53 @@ void supply_build_complete(struct supply *supply, struct table *table,
 		lookups_collect(supply->lookups);
 		build(supply, table, snapshot, query);
 	}
+}
+
+/* The process of that name that ran longest; or else a number that none has. */
+static uint64_t find_namesake(const struct snapshot *snapshot, const char *name)
+{
+	const struct snap_task *found = NULL;
+
+	vec_each(process, &snapshot->processes)
+		if (strcmp(process->name, name) == 0 && (!found || process->run_ns > found->run_ns))
+			found = process;
+	return found ? found->serial : UINT64_MAX;
+}
+
+static void compare_runs(const struct baseline *baseline, struct table *table)
+{
+	struct query query = { table->query.view, table->query.focus,
+			       .what_if = table->query.what_if };
+	struct table *before;
+
+	if (!baseline || table->query.alone)
+		return;
+	if (!query.view->compares || query.focus.thread || query.focus.area) {
+		if (table->query.on_screen)
+			table_add_notice(table, "This window shows the later run alone.");
+		return;
+	}
+	if (query.focus.process)
+		query.focus.process = find_namesake(baseline->snapshot, query.focus.name);
+	before = xcalloc(1, sizeof(*before));
+	complete(&(struct supply){ baseline->lookups }, before, baseline->snapshot, &query, -1);
+	diff_apply(table, before);
+}
+
+void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
+		  const struct query *query)
+{
+	build(supply, table, snapshot, query);
 	forget_outdated(supply, table);
+	compare_runs(supply->baseline, table);
+}
+
+void supply_build_complete(struct supply *supply, struct table *table,
+			   const struct snapshot *snapshot, const struct query *query, int quit_fd)
+{
+	complete(supply, table, snapshot, query, quit_fd);
+	forget_outdated(supply, table);
+	compare_runs(supply->baseline, table);
 }
 
 bool supply_free(struct supply *supply)

@@ -9,9 +9,17 @@
 #include "common/lookup/lookups.h"
 #include "common/view/table.h"
 
-/* It starts zeroed, but for `lookups`. With those at NULL, nothing is looked up. */
+/* The earlier run of a comparison. Its serial numbers are not ours, so it has look-ups of its own.
+ */
+struct baseline {
+	struct snapshot *snapshot;
+	struct lookups *lookups;
+};
+
+/* It starts zeroed, but for the first two. With no look-ups, nothing is looked up. */
 struct supply {
 	struct lookups *lookups;
+	const struct baseline *baseline; /* Or NULL. */
 	struct page_usage pages;
 	struct evidence evidence;
 };

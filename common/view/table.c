@@ -296,6 +296,7 @@ void table_build(struct table *table, const struct snapshot *snapshot, const str
 		.snapshot = snapshot, .query = *query, .total.node = NO_NODE, .named_pct = NAN
 	};
 	table->text = xcalloc(1, sizeof(*table->text));
+	table->slots = query->slots ? query->slots : query->view->slots;
 	if (inputs)
 		table->inputs = *inputs;
 	choose_processes(table);
@@ -307,7 +308,7 @@ void table_build(struct table *table, const struct snapshot *snapshot, const str
 	table_arrange(table, query);
 }
 
-void table_free(struct table *table)
+static void free_one(struct table *table)
 {
 	vec_free(&table->all);
 	vec_free(&table->rows);
@@ -318,6 +319,15 @@ void table_free(struct table *table)
 		arena_free(table->text);
 	free(table->text);
 	table->text = NULL;
+}
+
+void table_free(struct table *table)
+{
+	if (table->before)
+		free_one(table->before);
+	free(table->before);
+	table->before = NULL;
+	free_one(table);
 }
 
 char *table_summary(const struct table *table)

@@ -42,6 +42,8 @@ struct row {
 	const struct hit *hits;
 	const struct residency *residency; /* Of an area, where that is not to be looked up. */
 
+	const struct row_pair *pair; /* In a comparison: see diff.h. */
+
 	/* In a tree. */
 	size_t parent; /* Its position plus one, or 0. Parents are made first. */
 	int depth;
@@ -68,6 +70,8 @@ struct table {
 	const struct snapshot *snapshot;
 	struct query query;
 	struct view_inputs inputs;
+	const struct slot *slots;
+	struct table *before; /* In a comparison, the earlier run's; or NULL. */
 	enum column_id sorted_by;
 	VEC(struct row) all;	      /* As filled. */
 	VEC(const struct row *) rows; /* Those that are shown, in order. */

@@ -91,8 +91,10 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	tally->probe_ns += more->probe_ns;
 	tally->blind |= more->blind;
 	tally->ticks |= more->ticks;
-	for (int side = LOCAL; side <= NEITHER; side++)
+	for (int side = LOCAL; side <= NEITHER; side++) {
 		tally->stall_ns[side] += more->stall_ns[side];
+		tally->supposed[side] += more->supposed[side];
+	}
 	for (int side = LOCAL; side <= REMOTE; side++) {
 		tally->count[side] += more->count[side];
 		tally->weight[side] += more->weight[side];

@@ -97,6 +97,8 @@ struct view {
 	enum dump_style dump_style;
 	bool sums_groups;   /* Under --group, rows that are alike in a group's processes become one.
 			     */
+	bool compares;	    /* --diff can pair its rows. */
+	bool supposes;	    /* It has the figures of --what-if. */
 	bool in_captures;   /* It has something to show of a --sysroot. */
 	bool lists_threads; /* Of one process, if one is in focus. It keeps its own order. */
 	bool offers_migration; /* In the key bar. */

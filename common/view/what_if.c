@@ -71,6 +71,11 @@ static enum locality suppose(const struct snapshot *snapshot, const struct intma
 	return from == to ? LOCAL : REMOTE;
 }
 
+static void add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
+{
+	tally->supposed[side] += tally_goes_by_stalls(tally) ? cell->ns : cell->weight;
+}
+
 void what_if_fold(struct table *table, row_finder *find)
 {
 	const struct snapshot *snapshot = table->snapshot;
@@ -85,9 +90,10 @@ void what_if_fold(struct table *table, row_finder *find)
 				? find(table, cell)
 				: NULL;
 
-		if (row)
-			row->tally.supposed[suppose(snapshot, &nodes, cell)] +=
-				tally_goes_by_stalls(&row->tally) ? cell->ns : cell->weight;
+		if (!row)
+			continue;
+		add_supposed(&row->tally, suppose(snapshot, &nodes, cell), cell);
+		add_supposed(&table->total.tally, suppose(snapshot, &nodes, cell), cell);
 	}
 	intmap_clear(&nodes, NULL);
 	if (!snapshot->objects.watching)

@@ -31,10 +31,11 @@ static FILE *capture(void)
 
 static const char *csv(const struct view *view)
 {
+	const struct table *table = scene_show(*view);
 	FILE *out = capture();
 
-	print_csv_header(out, view);
-	print_csv(out, scene_show(*view));
+	print_csv_header(out, table);
+	print_csv(out, table);
 	return membuf_close(&buffer);
 }
 
@@ -91,7 +92,8 @@ TEST(no_csv_header_repeats_a_key)
 	for (const struct view *const *view = view_list(); *view; view++) {
 		char field[64], *rest;
 
-		print_csv_header(capture(), *view);
+		print_csv_header(capture(),
+				 &(struct table){ .query.view = *view, .slots = (*view)->slots });
 		rest = membuf_close(&buffer);
 		for (const char *key = strsep(&rest, ","); rest; key = strsep(&rest, ",")) {
 			snprintf(field, sizeof(field), ",%s,", key);

@@ -6,6 +6,11 @@
 #include <locale.h>
 #include <wchar.h>
 
+static void print_piped(FILE *out, const struct table *table)
+{
+	print_text(out, table, false);
+}
+
 #define REPLACEMENT "\xef\xbf\xbd"
 
 static const struct {
@@ -71,7 +76,7 @@ TEST_EACH(any_name_is_whole_inert_and_aligned, names)
 {
 	start_with(names[_i].name);
 	for (int dump = 0; dump <= 1; dump++) {
-		AUTO_FREE char *text = printed(dump ? print_dump : print_text, &view_processes);
+		AUTO_FREE char *text = printed(dump ? print_dump : print_piped, &view_processes);
 
 		assert_has(text, names[_i].shown ?: names[_i].name);
 		assert_table_is_aligned(text);

@@ -1,0 +1,23 @@
+/* --fail-above: judges the whole run's figures for the scope against limits. */
+#pragma once
+
+#include "common/util/error.h"
+#include "common/view/supply.h"
+
+enum { EXIT_GATE = 3 };
+
+struct limit {
+	enum column_id column;
+	double most;
+};
+
+struct limits {
+	VEC(struct limit) list;
+};
+
+/* Adds a "KEY=VALUE". */
+int gate_parse(struct limits *limits, const char *text, struct error *error);
+bool gate_has(const struct limits *limits, enum column_id column);
+/* Says on stderr why, unless it returns 0; else EXIT_GATE, or 1 if it cannot judge. */
+int gate_judge(const struct limits *limits, struct supply *supply, const struct snapshot *snapshot,
+	       struct query query);

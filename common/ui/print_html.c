@@ -1,0 +1,220 @@
+/* The report: one file, from the verdict down to the call chains. */
+#include "common/ui/html.h"
+#include "common/ui/print.h"
+#include "common/view/margins.h"
+#include "common/view/notes.h"
+
+#include <math.h>
+
+#define MOST_ROWS 15
+#define MOST_SILENCES 12
+
+/* clang-format off */
+static const char *const style[] = {
+	":root{color-scheme:light dark;--ink:#1c2128;--dim:#59636e;--paper:#fff;--panel:#f3f5f7;--rule:#d1d9e0;"
+	"--good:#1a7f37;--raised:#9a6700;--high:#cf222e;--line:#0969da}",
+	"@media screen and (prefers-color-scheme:dark){:root{--ink:#e6edf3;--dim:#9aa4af;--paper:#0d1117;"
+	"--panel:#1a2029;--rule:#3d444d;--good:#3fb950;--raised:#d29922;--high:#ff7b72;--line:#58a6ff}}",
+	"body{font:15px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);max-width:1040px;"
+	"margin:24px auto;padding:0 16px;overflow-wrap:anywhere;print-color-adjust:exact;-webkit-print-color-adjust:exact}",
+	"h1{font-size:26px;margin:0}h2{font-size:18px;margin:28px 0 8px;break-after:avoid}h3{font-size:15px;margin:0 0 4px}",
+	".note,.legend,dt,.thin{color:var(--dim)}.note,.legend{font-size:13px;margin:6px 0}",
+	".healthy{color:var(--good)}.findings,.high{color:var(--high)}.unknown,.raised{color:var(--raised)}",
+	".advice,.card{background:var(--panel);border:1px solid var(--rule);border-radius:6px;padding:10px 12px;"
+	"break-inside:avoid}.advice{margin:12px 0}",
+	"dl{display:grid;grid-template-columns:max-content 1fr;gap:0 12px;margin:0}dd{margin:0}.advice dl{row-gap:4px}",
+	"code{font:13px ui-monospace,monospace}",
+	".cards{display:grid;grid-template-columns:repeat(auto-fit,minmax(120px,1fr));gap:8px;font-size:13px}",
+	".card{max-width:480px}.card dd{text-align:right}.card dl{column-gap:4px}",
+	".bar{display:flex;height:12px;margin-top:6px;border:1px solid var(--rule);background:var(--paper)}",
+	".legend span{display:inline-block;margin-right:12px}.legend i{display:inline-block;width:10px;height:10px;"
+	"margin-right:4px}",
+	".c0{background:#3b82d6}.c1{background:#e8862e}.c2{background:#2ca47c}.c3{background:#b267c9}"
+	".c4{background:#d4b32a}.rest{background:#8c959f}",
+	".device{display:inline-block;margin-top:6px;padding:0 6px;border:1px solid var(--rule);border-radius:9px}",
+	".wide{overflow-x:auto}table{border-collapse:collapse;font-size:13px;min-width:60%;font-variant-numeric:tabular-nums}",
+	"th,td{padding:3px 7px;border-bottom:1px solid var(--rule)}th{color:var(--dim);font-size:11px;white-space:nowrap}",
+	".figure{text-align:right;white-space:nowrap}.text{text-align:left;min-width:5em}tr,svg,#flames{break-inside:avoid}",
+	"svg{display:block;width:100%;max-width:860px;margin:auto}text{fill:var(--ink);font-size:13px;text-anchor:middle}",
+	"circle{fill:var(--panel);stroke:var(--dim)}.arrow{fill:none;stroke:var(--high);opacity:.7}.head{fill:var(--high)}",
+	".label{paint-order:stroke;stroke:var(--paper);stroke-width:5px;font-weight:600}",
+	".axis{fill:var(--dim);font-size:10px}.rule{stroke:var(--rule)}polyline{fill:none;stroke:var(--line);stroke-width:2}",
+	".before{stroke:var(--dim);stroke-dasharray:5 4}",
+	"#flames{position:relative}#flames div{position:absolute;box-sizing:border-box;height:20px;overflow:hidden;"
+	"white-space:nowrap;text-overflow:ellipsis;text-indent:4px;font-size:12px;line-height:20px;color:#1c2128;"
+	"border-right:1px solid var(--paper)}.f0{background:#f7b267}.f1{background:#f79d65}.f2{background:#f9cb7a}",
+};
+/* clang-format on */
+
+struct report {
+	FILE *out;
+	struct supply *supply;
+	const struct snapshot *snapshot;
+	struct query query;
+};
+
+static void build(const struct report *report, struct table *table, const struct view *view,
+		  struct query query)
+{
+	query.view = view;
+	query.what_if = report->query.what_if;
+	supply_build_complete(report->supply, table, report->snapshot, &query, -1);
+}
+
+static void put_head(FILE *out)
+{
+	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	      "style-src 'unsafe-inline'\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	      "<title>numatop report</title>\n<style>\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(style); i++)
+		fprintf(out, "%s\n", style[i]);
+	fputs("</style></head><body>\n", out);
+}
+
+static void put_advice_row(FILE *out, const struct table *advice, const struct row *row)
+{
+	fputs("<div class=\"advice\"><h3>", out);
+	html_value(out, COL_COMM, advice, row);
+	fprintf(out, " (%d): <span data-key=\"cause\">%s</span>, <span data-key=\"remote_pct\">",
+		row->process->id, row->label);
+	html_value(out, COL_REMOTE_PCT, advice, row);
+	fputs("</span>% remote, and ", out);
+	html_value(out, COL_PREDICTED_PCT, advice, row);
+	fputs("% after the fix</h3><dl>", out);
+	for (const enum column_id *id = advice->query.view->paragraphs; *id; id++) {
+		if (!column_read(*id, advice, row).known)
+			continue;
+		fprintf(out, "<dt>%s</dt><dd data-key=\"%s\">%s", column_get(*id)->title,
+			column_get(*id)->key, *id == COL_EVIDENCE ? "" : "<code>");
+		html_value(out, *id, advice, row);
+		fputs(*id == COL_EVIDENCE ? "</dd>" : "</code></dd>", out);
+	}
+	fputs("</dl></div>\n", out);
+}
+
+static void put_scope_figure(const struct report *report)
+{
+	struct table table;
+	struct estimate now, before = { NAN };
+	enum column_id column;
+
+	build(report, &table, &view_processes, (struct query){ 0 });
+	column = margins_main_column(&table);
+	now = margins_estimate(column, &table, &table.total);
+	if (table.before)
+		before = margins_estimate(column, table.before, &table.before->total);
+	if (!isnan(now.value))
+		fprintf(report->out, "<p id=\"figure\">%s of the whole scope: <b>%.1f</b> ± %.1f",
+			column_get(column)->title, now.value, now.margin);
+	if (!isnan(now.value) && !isnan(before.value))
+		fprintf(report->out, ", against <b>%.1f</b> ± %.1f before", before.value,
+			before.margin);
+	fputs(isnan(now.value) ? "" : ".</p>\n", report->out);
+	table_free(&table);
+}
+
+static const char *headline_of(const struct table *advice)
+{
+	if (!advice->verdict || strcmp(advice->verdict, "unknown") == 0)
+		return "No verdict";
+	if (advice->rows.count)
+		return "Time is lost to remote memory";
+	return advice->snapshot->topology.nodes.count > 1 ? "Healthy: no move would gain"
+							  : "One node: nothing is remote";
+}
+
+static void put_verdict(const struct report *report)
+{
+	FILE *out = report->out;
+	struct table advice;
+	int silences = 0;
+
+	build(report, &advice, &view_advice, (struct query){ 0 });
+	fprintf(out, "<h1 class=\"%s\">%s</h1>\n", advice.verdict ? advice.verdict : "unknown",
+		headline_of(&advice));
+	put_scope_figure(report);
+	vec_each(row, &advice.rows)
+		put_advice_row(out, &advice, *row);
+	for (const struct silence *each = advice.silences; each && silences++ < MOST_SILENCES;
+	     each = each->next) {
+		fputs("<p class=\"note\">No advice for ", out);
+		html_text(out, each->name);
+		fprintf(out, " (%d). %s</p>\n", each->pid, each->text);
+	}
+	fputs("<p class=\"note\">", out);
+	html_text(out, advice.notice ? advice.notice : "");
+	fputs("</p>\n", out);
+	table_free(&advice);
+}
+
+static void put_machine(const struct report *report)
+{
+	struct machine_tables tables;
+
+	fputs("<h2>The machine</h2>\n", report->out);
+	build(report, &tables.nodes, &view_nodes, (struct query){ .alone = true });
+	build(report, &tables.matrix, &view_matrix, (struct query){ .sort = COL_ACCESS_PCT });
+	build(report, &tables.services, &view_group_placement,
+	      (struct query){ .focus.grouping = GROUP_SERVICE, .sort = COL_RSS });
+	build(report, &tables.devices, &view_devices, (struct query){ 0 });
+	html_machine(report->out, &tables);
+	table_free(&tables.nodes);
+	table_free(&tables.matrix);
+	table_free(&tables.services);
+	table_free(&tables.devices);
+}
+
+static void put_top(const struct report *report, const char *title, const struct view *view)
+{
+	struct table table;
+
+	fprintf(report->out, "<h2>%s</h2>\n", title);
+	build(report, &table, report->query.focus.grouping && view->grouped ? view->grouped : view,
+	      report->query);
+	html_table(report->out, &table, MOST_ROWS);
+	table_free(&table);
+}
+
+static void put_notes(FILE *out, const struct snapshot *snapshot)
+{
+	AUTO_FREE char *time = format_time(snapshot->wall_ns);
+	AUTO_FREE char *counts = notes_sample_counts(snapshot);
+	struct notes notes;
+
+	fprintf(out, "<h2>This run</h2>\n<p class=\"note\">%.1f s%s%s. The source is ",
+		snapshot->seconds, time ? ", up to " : "", time ? time : "");
+	html_text(out, snapshot->origin.source);
+	fputs(": ", out);
+	html_text(out, snapshot->origin.measures);
+	fprintf(out, ". %s. Made by numatop " NUMATOP_VERSION ".</p>\n", counts);
+	notes_collect(&notes, snapshot);
+	vec_each(line, &notes.lines) {
+		fputs("<p class=\"note\">", out);
+		html_text(out, *line);
+		fputs("</p>\n", out);
+	}
+	notes_free(&notes);
+}
+
+void print_html(FILE *out, struct supply *supply, const struct snapshot *snapshot,
+		struct query query)
+{
+	const struct report report = { out, supply, snapshot, query };
+	struct table chains;
+
+	put_head(out);
+	put_verdict(&report);
+	put_machine(&report);
+	html_timeline(out, snapshot, supply->baseline ? supply->baseline->snapshot : NULL);
+	put_top(&report, query.focus.grouping ? "Groups" : "Processes", &view_processes);
+	put_top(&report, "Data objects", &view_objects);
+	put_top(&report, "Lines of code", &view_lines);
+	build(&report, &chains, &view_callchains, query);
+	html_flames(out, &chains);
+	table_free(&chains);
+	put_notes(out, snapshot);
+	fputs("</body></html>\n", out);
+}
