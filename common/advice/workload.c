@@ -141,3 +141,13 @@ void workloads_free(struct workloads *workloads)
 	vec_free(&workloads->list);
 	free(workloads->of_process);
 }
+
+void workload_put_busiest_first(const struct workload *workload, int *pids)
+{
+	for (size_t i = 1; i < workload->pids.count; i++) {
+		if (pids[i] == workload->busiest->id) {
+			pids[i] = pids[0];
+			pids[0] = workload->busiest->id;
+		}
+	}
+}

@@ -44,4 +44,7 @@ struct workloads {
 void workloads_find(struct workloads *workloads, const struct snapshot *snapshot);
 void workloads_free(struct workloads *workloads);
 
+/* Reorders a copy of its pids, as constraints_read_service() wants them. */
+void workload_put_busiest_first(const struct workload *workload, int *pids);
+
 double task_cores(const struct snapshot *snapshot, const struct snap_task *task);

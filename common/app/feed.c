@@ -59,7 +59,9 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 					      show_progress,
 					      feed,
 					      options->batch ? options->depth : DEPTH_TOUCHES,
-					      options_accept_no_source(options) };
+					      options_accept_no_source(options),
+					      archive_add,
+					      feed->archive = archive_new() };
 	/* On the screen it plays at the speed at which it was recorded. */
 	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
 					 ns_timespec(1) };

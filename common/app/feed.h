@@ -3,6 +3,7 @@
 
 #include "common/app/options.h"
 #include "common/collect/live.h"
+#include "common/lookup/archive.h"
 #include "common/perfdata/replay.h"
 
 /* It has one of the two. */
@@ -11,10 +12,11 @@ struct feed {
 	struct replay *replay;
 
 	/* For a recording. */
-	int timer;	       /* When to show its next interval. */
-	struct snapshot *next; /* Read ahead, so that the last is known to be the last. */
-	unsigned long left;    /* Intervals; 0 for no limit. */
-	bool lingers;	       /* Its last interval stays on the screen. */
+	struct archive *archive; /* Its look-ups use it, so the caller frees it after them. */
+	int timer;		 /* When to show its next interval. */
+	struct snapshot *next;	 /* Read ahead, so that the last is known to be the last. */
+	unsigned long left;	 /* Intervals; 0 for no limit. */
+	bool lingers;		 /* Its last interval stays on the screen. */
 	bool accumulate, paused;
 	uint64_t progress_at; /* When a progress line may be written next; 0 for never. */
 	bool progress_shown;

@@ -69,7 +69,7 @@ int run_begin_files(struct run *run, struct error *error)
 
 int run_close_files(struct run *run, int status, bool stopped, struct error *error)
 {
-	const int code = run->recorder && stopped ? recorder_free(run->recorder) : 0;
+	const int code = run->recorder && stopped ? recorder_finish(run->recorder) : 0;
 	struct outfile *files[] = { &run->dump, &run->log_file, &run->recording };
 	struct error later;
 	int closed;

@@ -1,5 +1,6 @@
 #include "common/app/run.h"
 
+#include "common/app/archivist.h"
 #include "common/app/formats.h"
 #include "common/app/migration.h"
 #include "common/inventory/devices.h"
@@ -86,19 +87,19 @@ static int check_view(const struct options *options, const struct origin *origin
 	return formats_check_origin(options, origin, error);
 }
 
-static struct lookups *make_lookups(const struct run *run)
+static struct lookups *make_lookups(const struct run *run, const struct feed *feed)
 {
 	struct lookups *lookups = lookups_new();
 
 	lookups_use_steps(lookups, run->platform->steps);
 	if (run->options->input_path)
-		lookups_use_recording(lookups, run->options->symfs);
+		lookups_use_recording(lookups, run->options->symfs, feed->archive);
 	return lookups;
 }
 
 static int run_loop(struct run *run, struct error *error)
 {
-	run->supply.lookups = make_lookups(run);
+	run->supply.lookups = make_lookups(run, &run->feed);
 	if (run->options->migrate)
 		migrator_include_all(migration_begin(run));
 	return run->options->batch ? run_batch(run, error) : run_screen(run, error);
@@ -114,10 +115,12 @@ static int read_baseline(struct run *run, struct error *error)
 	earlier.input_path = earlier.diff_path;
 	status = feed_open_recording(&feed, &earlier, run->platform, run->signals.quit, error);
 	if (status == 0) {
-		run->baseline = (struct baseline){ snapshot_hold(feed.next), make_lookups(run) };
+		run->baseline =
+			(struct baseline){ snapshot_hold(feed.next), make_lookups(run, &feed) };
 		run->supply.baseline = &run->baseline;
 		objection = diff_objection(feed.next, run->feed.next);
 	}
+	run->earlier_archive = feed.archive;
 	feed_close(&feed);
 	if (objection)
 		return error_set(error, EINVAL, "'%s' and '%s' do not compare: %s.",
@@ -225,6 +228,21 @@ static struct live_schedule schedule_for(const struct run *run)
 	};
 }
 
+static struct observer observer_for(struct run *run)
+{
+	struct observer observer = recorder_observer(run->recorder);
+	bool advises = run->options->format == FORMAT_HTML;
+
+	if (!run->recorder)
+		return observer;
+	vec_each(view, &run->options->views)
+		advises |= *view == &view_advice;
+	observer.review = archivist_review;
+	observer.reviewer = run->archivist =
+		archivist_new(run->recorder, run->platform->steps, advises);
+	return observer;
+}
+
 static int watch(struct run *run, const struct platform *platform, struct scope *scope,
 		 struct error *error)
 {
@@ -237,7 +255,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 						 options->budget_scale,
 						 options->all_cpus,
 						 &run->log,
-						 recorder_observer(run->recorder),
+						 observer_for(run),
 						 options->interval_s,
 						 options_accept_no_source(options),
 						 schedule.request.machine,
@@ -306,7 +324,7 @@ int run_monitor(struct options *options, const struct platform *platform, int *e
 			   .output.file.fd = -1,
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;
-	bool stopped;
+	bool stopped, named;
 	int status = raise_file_limit(&run.inherited.open_files, error);
 
 	sigprocmask(SIG_SETMASK, NULL, &run.inherited.signal_mask);
@@ -338,10 +356,17 @@ int run_monitor(struct options *options, const struct platform *platform, int *e
 				   "The run ended before --fail-above could judge it.");
 	*exit_status = *exit_status ? *exit_status : run.gate_status;
 	signals_close(&run.signals);
+	named = stopped && archivist_free(run.archivist);
+	if (stopped && !named)
+		error_print(
+			"Warning: the recording lacks some names, which took too long to look up.");
 	status = run_close_files(&run, status, stopped, error);
 	/* A thread that is stuck could wake to find what it uses gone. */
-	if (!stopped)
+	if (!named)
 		_exit(run_conclude(status, *exit_status, error));
+	recorder_free(run.recorder);
+	archive_free(run.feed.archive);
+	archive_free(run.earlier_archive);
 	journal_close(&run.journal);
 	return status;
 }

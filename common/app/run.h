@@ -21,6 +21,8 @@ struct run {
 	struct outfile dump, log_file, recording;
 	struct output output;
 	struct log log;
+	struct archive *earlier_archive; /* Of the baseline. */
+	struct archivist *archivist;
 	struct recorder *recorder;	/* Or NULL. */
 	struct feed feed;		/* Empty for a capture. */
 	struct supply supply;		/* It has no look-ups for a capture. */

@@ -395,6 +395,8 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 
 	snapshot = model_close(collector->model, &end);
 	governor_review(&collector->pacer.governor, snapshot);
+	if (collector->config.observer.review)
+		collector->config.observer.review(collector->config.observer.reviewer, snapshot);
 	if (collector->config.observer.context) {
 		collector->config.observer.end_interval(collector->config.observer.context, &end);
 		snapshot->last =
@@ -419,7 +421,9 @@ void collector_conclude(struct collector *collector)
 
 void collector_focus(struct collector *collector, int pid, enum depth depth)
 {
-	model_set_depth(collector->model, MAX(depth, DEPTH_USUAL));
+	model_set_depth(
+		collector->model,
+		MAX(depth, collector->config.observer.review ? DEPTH_OBJECTS : DEPTH_USUAL));
 	collector->tracker.focus = pid;
 	collector->pacer.governor.thrifty = !pid && depth == DEPTH_SUMS;
 }

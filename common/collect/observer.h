@@ -15,4 +15,7 @@ struct observer {
 	 * After each round and each interval. Returns false once it has failed, which ends the run.
 	 */
 	bool (*flush)(void *context);
+	/* With each interval's snapshot, which is from DEPTH_OBJECTS. It may be NULL. */
+	void (*review)(void *reviewer, const struct snapshot *snapshot);
+	void *reviewer;
 };

@@ -60,10 +60,11 @@ void lookups_use_steps(struct lookups *lookups, const struct step_reader *steps)
 	lookups->state.steps = steps;
 }
 
-void lookups_use_recording(struct lookups *lookups, const char *symfs)
+void lookups_use_recording(struct lookups *lookups, const char *symfs, struct archive *archive)
 {
 	lookups->state.recorded = true;
 	lookups->state.symfs = symfs;
+	lookups->state.archive = archive;
 }
 
 static void job_free(void *object)
@@ -162,11 +163,17 @@ void lookups_fetch(struct lookups *lookups)
 }
 
 /* What a file says does not change; generated code, placement and cache use do. */
-static uint64_t life_of(const struct job *job)
+static uint64_t life_of(const struct lookups *lookups, const struct job *job)
 {
 	const struct question *question = &job->question;
+	const struct answer *answer = &job->answer;
 
 	if (question->subject == ABOUT_CACHE_USE)
+		return 0;
+	/* A recording's answers come some time after its samples. */
+	if (lookups->state.archive && question->subject != ABOUT_SOURCE_TEXT &&
+	    !answer->variable.name && !(answer->fields.count && answer->fields.items[0].type) &&
+	    !(answer->lines.count && (question->mapping.file || !question->mapping.name)))
 		return 0;
 	if (question->subject <= ABOUT_VARIABLE &&
 	    (question->mapping.file || address_is_kernel(question->address)))
@@ -184,7 +191,7 @@ static void take_in(struct lookups *lookups, struct job *job)
 	lookups->pending--;
 	if (entry) {
 		entry->pending = false;
-		entry->renew_at = clock_now() + life_of(job);
+		entry->renew_at = clock_now() + life_of(lookups, job);
 	}
 	if (!entry || worse) {
 		job_free(job);

@@ -11,8 +11,8 @@ struct lookups;
 struct lookups *lookups_new(void);
 /* Before any question about a field. */
 void lookups_use_steps(struct lookups *lookups, const struct step_reader *steps);
-/* Before any question: the processes are in a recording. `symfs` may be NULL. */
-void lookups_use_recording(struct lookups *lookups, const char *symfs);
+/* Before any question: the processes are in a recording. `symfs` and `archive` may be NULL. */
+void lookups_use_recording(struct lookups *lookups, const char *symfs, struct archive *archive);
 /* Returns false if a look-up is taking too long to wait for, and its thread still runs. */
 bool lookups_free(struct lookups *lookups);
 

@@ -1,5 +1,6 @@
 #include "common/lookup/question.h"
 
+#include "common/lookup/archive.h"
 #include "common/sys/failed_moves.h"
 #include "common/sys/nodes.h"
 
@@ -70,6 +71,27 @@ static void name_address(struct lookup_state *state, const struct question *ques
 	}
 }
 
+/* This machine may have the debug files that the recorded one lacked. */
+static void recall_or_name(struct lookup_state *state, const struct question *question,
+			   struct answer *answer)
+{
+	struct answer local = { 0 };
+
+	if (!archive_answer(state->archive, question, answer)) {
+		name_address(state, question, answer);
+		return;
+	}
+	if (question->subject != ABOUT_CODE || (answer->lines.count && answer->lines.items[0].file))
+		return;
+	name_address(state, question, &local);
+	if (local.lines.count && (local.lines.items[0].file || !answer->lines.count)) {
+		answer_free(answer);
+		*answer = local;
+	} else {
+		answer_free(&local);
+	}
+}
+
 /* Only pages that NUMA balancing has marked are placed by their frames. */
 static const struct physmap *physmap_of(struct lookup_state *state)
 {
@@ -116,7 +138,7 @@ void question_answer(struct lookup_state *state, const struct question *question
 	case ABOUT_FIELD:
 	case ABOUT_LAYOUT:
 	case ABOUT_VARIABLE:
-		name_address(state, question, answer);
+		recall_or_name(state, question, answer);
 		break;
 	case ABOUT_PLACEMENT:
 	case ABOUT_RUNS:
@@ -134,7 +156,9 @@ void question_answer(struct lookup_state *state, const struct question *question
 		break;
 	case ABOUT_CONSTRAINTS:
 	case ABOUT_SMALL_CONSTRAINTS:
-		if (!state->recorded)
+		if (state->recorded)
+			archive_answer(state->archive, question, answer);
+		else
 			answer->constraints = find_constraints(question);
 		break;
 	case ABOUT_CACHE_USE:

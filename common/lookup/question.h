@@ -49,8 +49,10 @@ struct answer {
 
 /* What is kept between questions. Each member is used by one thread. */
 struct lookup_state {
-	bool recorded; /* Only names can be found then. */
+	bool recorded; /* Nothing is asked of this machine's processes then. */
 	const char *symfs;
+	struct archive
+		*archive; /* The recording's own answers, or NULL. Every thread may use it. */
 	const struct step_reader *steps; /* Without it, no field is known. */
 	struct symbols *symbols;
 	struct physmap physmap;

@@ -1,68 +1,11 @@
 #include "common/perfdata/inventory_notes.h"
 
+#include "common/perfdata/note_parts.h"
+
 /* Of a list that may be long, so many items go into one note. */
 #define ITEMS_IN_A_NOTE 128
-/* No kernel has more. It keeps a damaged file from asking for much memory. */
-#define NODES_LIMIT 1024
 
 static const char *const memory_keys[MEMORY_KINDS] = { "private", "shared", "file", "huge" };
-
-struct note_writer {
-	void (*put)(void *context, const char *text);
-	void *context;
-};
-
-static void add_number(json_object *note, const char *key, int64_t number)
-{
-	json_object_object_add(note, key, xcheck(json_object_new_int64(number)));
-}
-
-static void add_text(json_object *note, const char *key, const char *text)
-{
-	if (text)
-		json_object_object_add(note, key, xcheck(json_object_new_string(text)));
-}
-
-static void add_ids(json_object *note, const char *key, const struct idset *set)
-{
-	AUTO_FREE char *list = idset_format(set);
-
-	add_text(note, key, list);
-}
-
-static json_object *add_array(json_object *note, const char *key)
-{
-	json_object *array = xcheck(json_object_new_array());
-
-	json_object_object_add(note, key, array);
-	return array;
-}
-
-static void append_number(json_object *array, int64_t number)
-{
-	json_object_array_add(array, xcheck(json_object_new_int64(number)));
-}
-
-static void append_bytes(json_object *array, const struct node_bytes *bytes)
-{
-	vec_each(each, &bytes->by_id)
-		append_number(array, (int64_t)*each);
-}
-
-static json_object *begin_note(const char *kind)
-{
-	json_object *note = xcheck(json_object_new_object());
-
-	add_text(note, "note", kind);
-	return note;
-}
-
-static void end_note(const struct note_writer *writer, json_object *note)
-{
-	writer->put(writer->context, xcheck((char *)json_object_to_json_string_ext(
-					     note, JSON_C_TO_STRING_NOSLASHESCAPE)));
-	json_object_put(note);
-}
 
 static void write_thread(const struct note_writer *writer, const struct inventory_thread *thread)
 {
@@ -190,31 +133,6 @@ void inventory_notes_write(const struct inventory *inventory,
 	end_note(&writer, begin_note("inventory_end"));
 }
 
-static int64_t as_number(json_object *value)
-{
-	return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;
-}
-
-static int64_t number_at(json_object *note, const char *key)
-{
-	return as_number(json_object_object_get(note, key));
-}
-
-/* A number from 0 to below `limit`, or else `otherwise`. */
-static int code_at(json_object *note, const char *key, int limit, int otherwise)
-{
-	const int64_t number = number_at(note, key);
-
-	return number >= 0 && number < limit ? (int)number : otherwise;
-}
-
-static const char *peek_text(json_object *note, const char *key)
-{
-	json_object *value = json_object_object_get(note, key);
-
-	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
-}
-
 static const char *text_at(struct inventory *inventory, json_object *note, const char *key)
 {
 	const char *text = peek_text(note, key);
@@ -226,18 +144,6 @@ static const char *text_at(struct inventory *inventory, json_object *note, const
 static const char *name_at(struct inventory *inventory, json_object *note, const char *key)
 {
 	return peek_text(note, key) ? text_at(inventory, note, key) : "";
-}
-
-static size_t length_of(json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-static void read_bytes(struct node_bytes *bytes, json_object *array, size_t first)
-{
-	for (size_t i = first; i < MIN(length_of(array), first + NODES_LIMIT); i++)
-		node_bytes_add(bytes, i - first,
-			       (uint64_t)MAX(as_number(json_object_array_get_idx(array, i)), 0));
 }
 
 static void read_process(struct inventory *inventory, json_object *note)

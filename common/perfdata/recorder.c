@@ -4,10 +4,12 @@
 #include "common/perfdata/inventory_notes.h"
 #include "common/perfdata/note.h"
 #include "common/symbols/symbols.h"
+#include "common/util/mailbox.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #define SAMPLE_FIELDS                                                                      \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |    \
@@ -15,11 +17,19 @@
 	 PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION |             \
 	 PERF_SAMPLE_PHYS_ADDR)
 #define DEEPEST_CHAIN 4096
+/* So many bytes fit in one record even if they do not compress. */
+#define PACKED_AT_ONCE 61440
+/* perf unpacks each compressed record into a buffer of this size. */
+#define UNPACKING_ROOM 131072
+#define PERF_COMP_ZSTD 1
 #define MISC_MMAP_BUILD_ID (1U << 14)
 
 struct recorder {
 	int fd, error;
 	VEC(uint64_t) words;
+	size_t plain; /* So many of them, which describe the file, are not compressed. */
+	ZSTD_CCtx *zstd;
+	struct mailbox notes;
 	size_t record; /* Where the one being written starts. */
 	uint64_t round_start, round_end;
 	/* Of struct file_id, by device, inode and name; for one interval. */
@@ -78,8 +88,11 @@ struct recorder *recorder_new(void)
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->fd = -1;
+	recorder->zstd = xcheck(ZSTD_createCCtx());
+	mailbox_init(&recorder->notes);
 	put(recorder, FILE_MAGIC);
 	put(recorder, PIPE_HEADER_BYTES);
+	recorder->plain = recorder->words.count;
 	return recorder;
 }
 
@@ -88,14 +101,16 @@ void recorder_set_file(struct recorder *recorder, int fd)
 	recorder->fd = fd;
 }
 
-static bool flush(void *context)
+static void put_note_text(void *recorder, const char *text)
 {
-	struct recorder *recorder = context;
-	const char *data = (const char *)recorder->words.items;
-	size_t left = recorder->words.count * 8;
+	open_record(recorder, RECORD_EVENT_TYPE, 0);
+	put(recorder, NOTE_MAGIC);
+	put_text(recorder, text);
+	close_record(recorder);
+}
 
-	if (recorder->fd < 0)
-		return true;
+static void write_all(struct recorder *recorder, const char *data, size_t left)
+{
 	while (left && !recorder->error) {
 		const ssize_t wrote = write(recorder->fd, data, left);
 
@@ -103,26 +118,65 @@ static bool flush(void *context)
 		data += MAX(wrote, 0);
 		left -= (size_t)MAX(wrote, 0);
 	}
-	recorder->words.count = 0;
+}
+
+/* All are one zstd stream, which is flushed at the end of each. */
+static void write_packed(struct recorder *recorder, const char *data, size_t size)
+{
+	struct {
+		struct perf_event_header header;
+		char body[ZSTD_COMPRESSBOUND(PACKED_AT_ONCE)];
+	} record;
+	ZSTD_outBuffer out = { record.body, sizeof(record.body), 0 };
+
+	if (ZSTD_compressStream2(recorder->zstd, &out, &(ZSTD_inBuffer){ data, size, 0 },
+				 ZSTD_e_flush))
+		recorder->error = ENOMEM;
+	record.header = (struct perf_event_header){ RECORD_COMPRESSED, 0,
+						    (uint16_t)(sizeof(record.header) + out.pos) };
+	write_all(recorder, (const char *)&record, record.header.size);
+}
+
+static bool flush(void *context)
+{
+	struct recorder *recorder = context;
+	const char *data;
+	size_t size;
+
+	if (recorder->fd < 0)
+		return true;
+	for (char *text; (text = mailbox_take(&recorder->notes, NO_WAIT)); free(text))
+		put_note_text(recorder, text);
+	data = (const char *)recorder->words.items;
+	size = recorder->words.count * 8;
+	write_all(recorder, data, recorder->plain * 8);
+	for (size_t at = recorder->plain * 8; at < size && !recorder->error; at += PACKED_AT_ONCE)
+		write_packed(recorder, data + at, MIN(size - at, PACKED_AT_ONCE));
+	recorder->words.count = recorder->plain = 0;
 	return !recorder->error;
 }
 
-int recorder_free(struct recorder *recorder)
+void recorder_post_note(void *context, const char *text)
 {
-	const int error = flush(recorder) ? 0 : recorder->error;
+	struct recorder *recorder = context;
 
-	vec_free(&recorder->words);
-	intmap_clear(&recorder->build_ids, free);
-	free(recorder);
-	return error;
+	mailbox_post(&recorder->notes, xstrdup(text));
 }
 
-static void put_note_text(void *recorder, const char *text)
+int recorder_finish(struct recorder *recorder)
 {
-	open_record(recorder, RECORD_EVENT_TYPE, 0);
-	put(recorder, NOTE_MAGIC);
-	put_text(recorder, text);
-	close_record(recorder);
+	return flush(recorder) ? 0 : recorder->error;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	vec_free(&recorder->words);
+	intmap_clear(&recorder->build_ids, free);
+	mailbox_free(&recorder->notes, free);
+	ZSTD_freeCCtx(recorder->zstd);
+	free(recorder);
 }
 
 static void put_note(struct recorder *recorder, const struct note *note)
@@ -168,6 +222,17 @@ static void put_node(struct recorder *recorder, const struct topology *topology,
 	put_note(recorder, &(struct note){ NOTE_NODE, .node = { *node, cpus, distances } });
 }
 
+/* Its version, the method, the level, the ratio (unknown) and the room that a reader needs. */
+static void put_compression(struct recorder *recorder)
+{
+	const uint32_t fields[] = { 0, PERF_COMP_ZSTD, ZSTD_CLEVEL_DEFAULT, 0, UNPACKING_ROOM };
+
+	open_record(recorder, RECORD_FEATURE, 0);
+	put(recorder, FEATURE_COMPRESSED);
+	put_bytes(recorder, fields, sizeof(fields));
+	close_record(recorder);
+}
+
 static void describe(void *context, const struct plan *plan, const struct topology *topology)
 {
 	struct recorder *recorder = context;
@@ -186,6 +251,8 @@ static void describe(void *context, const struct plan *plan, const struct topolo
 	}
 	put_note(recorder,
 		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin } });
+	put_compression(recorder);
+	recorder->plain = recorder->words.count;
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		put_node(recorder, topology, i);
 	vec_each(cache, &topology->caches) {

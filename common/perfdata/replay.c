@@ -40,6 +40,8 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 
 	replay->config = *config;
 	replay->translator.platform = config->platform;
+	replay->translator.take_note = config->take_note;
+	replay->translator.archive = config->archive;
 	replay->translator.sums_only = config->depth == DEPTH_SUMS;
 	replay->translator.queue.strict = config->interval_ns;
 	if (status == 0) {

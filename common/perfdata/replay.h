@@ -5,6 +5,8 @@
 #include "common/model/snapshot.h"
 #include "common/platform.h"
 
+#include <json-c/json.h>
+
 struct replay_config {
 	const struct platform *platform;
 	const char *name; /* For messages. */
@@ -18,6 +20,9 @@ struct replay_config {
 	void *context;
 	enum depth depth;
 	bool samples_optional; /* A scope that has no samples is no error. */
+	/* Is given the notes that are not for the model. May be NULL. */
+	void (*take_note)(void *archive, json_object *note);
+	void *archive;
 };
 
 struct replay;

@@ -114,6 +114,8 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 	} else if (note->kind == NOTE_CACHE) {
 		add_cache(translator, note);
 	} else if (note->kind == NOTE_UNKNOWN && translator->ours) {
+		if (translator->take_note)
+			translator->take_note(translator->archive, translator->json);
 		add_to_inventory(translator);
 	} else if (note->kind == NOTE_EVENT && note->event.type == EVENT_CPU) {
 		return translator->ours && note->event.cpu >= 0 && note->event.cpu < IDSET_LIMIT;

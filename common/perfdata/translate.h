@@ -8,6 +8,8 @@
 struct translator {
 	const struct platform *platform;
 	bool sums_only;
+	void (*take_note)(void *archive, json_object *note); /* As in struct replay_config. */
+	void *archive;
 	struct container container;
 	struct origin origin;
 	bool ours;   /* It has our notes: its events are in order and resolved already. */

@@ -167,20 +167,33 @@ static bool is_to_examine(const struct table *table, const struct row *row)
 	       (standing == STANDING_LOCAL && (workload->device || workload->unseen.count));
 }
 
+/* A service that has ended is advised as it was, since its policies may be the cause. */
+static bool recall_constraints(struct table *table, struct workload *workload)
+{
+	const int pid = workload->busiest->id;
+	const struct answer *answer = lookups_ask(
+		table->inputs.lookups, workload->key,
+		&(struct question){ ABOUT_CONSTRAINTS, pid, .pids = &pid, .pid_count = 1 });
+
+	workload->constraints = answer ? answer->constraints : NULL;
+	if (workload->constraints && !workload->pids.count)
+		vec_each(index, &workload->processes)
+			vec_add(&workload->pids, table->snapshot->processes.items[*index].id);
+	return answer;
+}
+
 /* Returns false while the answer is still to come. */
 static bool ask_constraints(struct table *table, struct workload *workload)
 {
-	AUTO_FREE int *pids = xmemdup(workload->pids.items, workload->pids.count * sizeof(int));
+	AUTO_FREE int *pids = NULL;
 	const struct answer *answer;
 
-	if (!table->inputs.lookups || table->snapshot->origin.recorded)
+	if (!table->inputs.lookups)
 		return true;
-	for (size_t i = 1; i < workload->pids.count; i++) {
-		if (pids[i] == workload->busiest->id) {
-			pids[i] = pids[0];
-			pids[0] = workload->busiest->id;
-		}
-	}
+	if (table->snapshot->origin.recorded)
+		return recall_constraints(table, workload);
+	pids = xmemdup(workload->pids.items, workload->pids.count * sizeof(int));
+	workload_put_busiest_first(workload, pids);
 	answer = lookups_ask(table->inputs.lookups, workload->key,
 			     &(struct question){ table->query.unasked ? ABOUT_SMALL_CONSTRAINTS
 								      : ABOUT_CONSTRAINTS,
@@ -230,6 +243,9 @@ static void take_diagnosis(struct table *table, struct row *row)
 				  "cause may be wrong, and there is no command."
 				: "Where a process's memory policy cannot be read, the cause "
 				  "may be wrong, and there is no command.";
+	else if (table->snapshot->origin.recorded && !table->notice)
+		table->notice =
+			"The commands are for the recorded machine and pids, as they were then.";
 	row->label = diagnosis->cause;
 	advice->evidence = diagnosis->evidence;
 	if (row->tally.ticks && !(table->snapshot->origin.abilities & CAN_TELL_TIME))

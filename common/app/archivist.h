@@ -1,0 +1,17 @@
+/* Looks up what a replay will ask about a run's samples, and puts the answers in its recording. */
+#pragma once
+
+#include "common/model/snapshot.h"
+#include "common/perfdata/recorder.h"
+
+struct archivist;
+struct step_reader;
+
+/* Only if it is `thorough` does it read the policies of large processes, which holds them up. */
+struct archivist *archivist_new(struct recorder *recorder, const struct step_reader *steps,
+				bool thorough);
+/* For each snapshot, on the thread that made it. The looking up is done on another. */
+void archivist_review(void *archivist, const struct snapshot *snapshot);
+/* Waits for the last answers. Returns false if it gave up, and its thread still runs. Accepts NULL.
+ */
+bool archivist_free(struct archivist *archivist);
