@@ -144,13 +144,17 @@ static bool read_step(const uint8_t *bytes, size_t size, uint64_t address, struc
 	*step = (struct step){ address, .length = info.length };
 	step->pads = info.mnemonic == ZYDIS_MNEMONIC_NOP || info.mnemonic == ZYDIS_MNEMONIC_INT3;
 	for (int i = 0; i < info.operand_count && !step->pads; i++) {
+		const int written =
+			operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+					operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE
+				? number_of(operands[i].reg.value)
+				: NO_REGISTER;
+
 		if (is_plain_access(&operands[i])) {
 			step->accesses = true;
 			step->access = sum_of(step, &operands[i].mem);
-		} else if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-			   operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-			   number_of(operands[i].reg.value) != NO_REGISTER) {
-			step->clobbers |= 1U << number_of(operands[i].reg.value);
+		} else if (written != NO_REGISTER) {
+			step->clobbers |= 1U << written;
 		}
 	}
 	if (info.operand_count && !step->pads)

@@ -152,21 +152,25 @@ struct holding_lister {
 	enum object_event kind;
 };
 
+static bool joins(const struct holding *last, const struct holding *next)
+{
+	return next->kind == OBJECT_SMALL && last->kind == OBJECT_SMALL &&
+	       last->process == next->process && last->allocated == next->allocated &&
+	       next->start - last->end < SMALL_GAP;
+}
+
 static void add_holding(void *context, const struct extent *extent)
 {
 	const struct holding_lister *lister = context;
 	struct snap_objects *objects = lister->objects;
-	struct holding *last = objects->holdings.count ? vec_last(&objects->holdings) : NULL;
 	struct holding next = { extent->start, extent->end, lister->process, STACK_NONE,
 				lister->kind };
 
 	if (objects->holdings.count >= MOST_HOLDINGS || !extent->trace)
 		return;
 	next.allocated = uses_stack(lister->uses, extent);
-	if (last && next.kind == OBJECT_SMALL && last->kind == OBJECT_SMALL &&
-	    last->process == next.process && last->allocated == next.allocated &&
-	    next.start - last->end < SMALL_GAP)
-		last->end = next.end;
+	if (objects->holdings.count && joins(vec_last(&objects->holdings), &next))
+		vec_last(&objects->holdings)->end = next.end;
 	else
 		vec_add(&objects->holdings, next);
 }

@@ -98,14 +98,14 @@ static void fold_elements(struct typed_place *place, int64_t size)
 static bool enter_array(struct descent *descent, Dwarf_Die array)
 {
 	const Dwarf_Die element = type_of(&array);
+	const int64_t size = (int64_t)type_size(element);
 
 	/* With an unknown index, an offset near the end may be that of next[i - 1]. */
-	if (!type_size(element) ||
-	    (descent->at.stride && descent->at.offset >= (int64_t)type_size(element) &&
-	     type_size(array) && descent->at.offset >= (int64_t)type_size(array) / 2))
+	if (!size || (descent->at.stride && descent->at.offset >= size && type_size(array) &&
+		      descent->at.offset >= (int64_t)type_size(array) / 2))
 		return false;
 	descent->at.type = element;
-	fold_elements(&descent->at, (int64_t)type_size(element));
+	fold_elements(&descent->at, size);
 	if (descent->depth && is_struct(tag_of(element)))
 		descent->names[descent->depth++] = "[]";
 	return true;

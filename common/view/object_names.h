@@ -32,7 +32,7 @@ static inline const struct object_use *cell_use(const struct snapshot *snapshot,
 
 /* The results last as long as the table. The cell has the area, and the process of the use. */
 const struct data_object *object_of_use(struct object_names *names, const struct cell *cell,
-					uint64_t use);
+					uint64_t id);
 struct data_object object_of_holding(struct object_names *names, const struct holding *holding);
 /* The innermost line of the program's own in a stack of the objects'. It has no label for none. */
 struct site object_site(struct object_names *names, const struct snap_task *process,
