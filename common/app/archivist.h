@@ -11,7 +11,7 @@ struct step_reader;
 struct archivist *archivist_new(struct recorder *recorder, const struct step_reader *steps,
 				bool thorough);
 /* For each snapshot, on the thread that made it. The looking up is done on another. */
-void archivist_review(void *archivist, const struct snapshot *snapshot);
+void archivist_review(void *context, const struct snapshot *snapshot);
 /* Waits for the last answers. Returns false if it gave up, and its thread still runs. Accepts NULL.
  */
 bool archivist_free(struct archivist *archivist);

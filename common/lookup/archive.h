@@ -15,8 +15,8 @@ void archive_write(const struct note_writer *writer, const struct question *ques
 struct archive *archive_new(void);
 /* Accepts NULL. */
 void archive_free(struct archive *archive);
-/* Takes any note. A later answer replaces an earlier one. */
-void archive_add(void *archive, json_object *note);
+/* Takes any note into the archive `context`. A later answer replaces an earlier one. */
+void archive_add(void *context, json_object *note);
 /* Fills a zeroed answer. Returns false if there is none. Accepts a NULL archive. */
 bool archive_answer(struct archive *archive, const struct question *question,
 		    struct answer *answer);

@@ -11,8 +11,8 @@ struct recorder;
 /* It keeps everything in memory until it is given a file. */
 struct recorder *recorder_new(void);
 void recorder_set_file(struct recorder *recorder, int fd);
-/* From any thread. It is written with the next round. */
-void recorder_post_note(void *recorder, const char *text);
+/* To the recorder `context`, from any thread. It is written with the next round. */
+void recorder_post_note(void *context, const char *text);
 /* Writes the rest. Returns the errno of the first write that failed, or 0. */
 int recorder_finish(struct recorder *recorder);
 /* The file stays the caller's. Accepts NULL. */

@@ -23,6 +23,10 @@ overwrite() {
 	printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
 }
 
+unpack() {
+	"$ROOT/test/tools/unpack" "$@"
+}
+
 has_generated_figures() {
 	same "$(figure 'view("processes") | rows | sort_by(.pid)
 		| map("\(.comm) \(.samples) \(.local) \(.remote) \(.latency_cycles)") | join(", ")')" \
@@ -295,11 +299,43 @@ record() {
 	same "$stderr" "numatop: Cannot write to '/dev/full'. No space left on device."
 }
 
-@test "a program that has changed gives no names, and --symfs finds the one with its build-id" {
+@test "a recording is compressed, and names code, objects and fields where its program is absent" {
+	local views=functions,callchains,objects,fields
+
+	cp "$PROGRAMS/objects" program
+	numatop --source timer -s high --objects --record data -- ./program 1 >/dev/null
+	unpack <data >plain
+	(($(wc -c <plain) > 3 * $(wc -c <data)))
+	unpack --bare <data >bare
+	replay bare --view $views
+	mv out by_program
+	rm program
+	replay data --view $views
+	diff <(jq . by_program) <(jq . out)
+	holds '(view("objects") | rows | any(.allocated_function == "main"))
+		and (view("fields") | rows | any(.type == "struct node" and .field == "next"))'
+	replay bare --view functions
+	holds 'rows | any(.function == "walk_nodes") | not'
+}
+
+@test "it names generated code after the runtime's map has gone" {
+	numatop --source timer -s high --interval 0.2 --record data -- node --perf-basic-prof -e '
+		const a = new Float64Array(1e7).fill(1), end = Date.now() + 1500
+		function addUp() { let sum = 0; for (let i = 0; i < a.length; i += 8) sum += a[i]; return sum }
+		while (Date.now() < end) addUp()' >/dev/null
+	replay data
+	rm "/tmp/perf-$(figure 'rows | max_by(.samples).pid').map"
+	replay data --view functions
+	holds 'rows | any(.function // "" | test("addUp|\\[eval\\]"))'
+}
+
+@test "without stored names, a program that has changed gives none, and --symfs finds the one with its build-id" {
 	local named='rows | any(.function == "gather")' id
 
 	cp "$MGEN" mgen
 	MGEN=$PWD/mgen record
+	unpack --bare <data >bare
+	mv bare data
 	mkdir -p "root$PWD"
 	mv mgen original
 	# The same code and symbols under another build-id.
@@ -327,9 +363,10 @@ record() {
 	start_monitor -p "$PID" --record data --view functions
 	wait_until holds "$named"
 	stop_monitor || (($? == 143))
-	replay data --view functions
+	unpack --bare <data >bare
+	replay bare --view functions
 	holds "$named"
-	LC_ALL=C sed -E 's/("name":"\[vdso\]"[^}]*"build_id":")[0-9a-f]{8}/\100000000/g' data >other
+	LC_ALL=C sed -E 's/("name":"\[vdso\]"[^}]*"build_id":")[0-9a-f]{8}/\100000000/g' bare >other
 	replay other --view functions
 	holds "(rows | any(.module == \"[vdso]\")) and ($named | not)"
 }

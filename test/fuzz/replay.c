@@ -1,5 +1,6 @@
 /* libFuzzer: any bytes as a perf.data, through the reader, the model and every view. */
 #include "common/perfdata/replay.h"
+#include "common/lookup/archive.h"
 #include "common/ui/print.h"
 #include "common/util/clock.h"
 #include "common/view/supply.h"
@@ -38,12 +39,15 @@ static void show(struct snapshot *snapshot)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct scope scope = { 0 };
+	struct archive *archive = archive_new();
 	const struct replay_config config = { &x86_platform,
 					      "input",
 					      &scope,
 					      size % 16 ? NS_PER_S : 0,
 					      -1,
-					      .depth = size % 5 ? DEPTH_TOUCHES : DEPTH_SUMS };
+					      .depth = size % 5 ? DEPTH_TOUCHES : DEPTH_SUMS,
+					      .take_note = archive_add,
+					      .archive = archive };
 	const int fd = memfd_create("input", 0);
 	struct replay *replay = NULL;
 	struct snapshot *snapshot;
@@ -51,12 +55,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (pwrite(fd, data, size, 0) != (ssize_t)size)
 		abort();
-	if (replay_open(&replay, fd, &config, &error))
-		return 0;
-	for (int i = 0;
-	     i < MOST_SNAPSHOTS && replay_next(replay, i % 2, &snapshot, &error) == 0 && snapshot;
+	replay_open(&replay, fd, &config, &error);
+	for (int i = 0; replay && i < MOST_SNAPSHOTS &&
+			replay_next(replay, i % 2, &snapshot, &error) == 0 && snapshot;
 	     i++)
 		show(snapshot);
 	replay_free(replay);
+	archive_free(archive);
 	return 0;
 }

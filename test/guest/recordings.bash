@@ -36,3 +36,12 @@ scene_every_view() {
 	record_accesses far "$FEW_SAMPLES"
 	stop_monitor
 }
+
+# Only its policy tells this load from one that is merely misplaced.
+scene_advice_records() {
+	setup_policy
+	start_monitor live -s high -p "$(pid_of load)" --record data --view processes,advice
+	record_accesses tool-placed 2000
+	record_lines 1
+	stop_monitor
+}

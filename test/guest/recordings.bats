@@ -8,7 +8,7 @@ load ../compat/compare
 NUMATOP=$(realpath "${BUILD:-build}")/numatop
 
 setup_file() {
-	boot zen4 -- perf_records numatop_records every_view
+	boot zen4 -- perf_records numatop_records every_view advice_records
 }
 
 # Each of these two prints a line for each memory sample: its pid, and local, remote or neither.
@@ -80,13 +80,13 @@ agrees() {
 }
 
 @test "an IBS recording with counters replays to the live figures" {
-	# Where pages are now is looked up in the process, and the kernel's names in the running kernel.
+	# Where pages are now is looked up in the process, and the live run may not have waited for a name.
 	local comparable='select(.view | IN("functions", "callchains") | not)
 		| del(.rows[] | .resident, .page_nodes)'
 
 	scene zen4 numatop_records
 	grep '^{' live >live.json
-	"$NUMATOP" -i data --format json --interval 0.01 --symfs "$(symfs)" \
+	"$NUMATOP" -i data --format json --interval 0.01 \
 		--view processes,threads,areas,functions,callchains,nodes,matrix,levels >replayed
 	diff <(jq "$comparable" live.json) <(jq "$comparable" replayed)
 	expect replayed '(.[0].source | is("ibs")), (rows("far") | total(.rma), total(.cpi) | above(0)),
@@ -97,8 +97,19 @@ agrees() {
 @test "a recording that fills every view replays as in the release" {
 	scene zen4 every_view
 	needs_release
-	fills data "${VIEWS[@]}"
-	replays_alike_but_for_sharer data 1 --symfs "$(symfs)"
+	# The release has no use for the stored names and policies.
+	"$BATS_TEST_DIRNAME/../tools/unpack" --bare <data >bare
+	fills bare "${VIEWS[@]}"
+	replays_alike_but_for_sharer bare 1 --symfs "$(symfs)"
+}
+
+@test "another machine gives the same cause and command, and names the kernel's code" {
+	scene zen4 advice_records
+	"$NUMATOP" -i data --format json --view advice,callchains >replayed
+	expect replayed '($live | all_rows("advice")[-1]) as $then | all_rows("advice")[0]
+		| (.cause | is("policy")), (.command | is($then.command)), (.undo | is($then.undo))' --slurpfile live live
+	"$NUMATOP" -i "$BATS_FILE_TMPDIR/zen4/numatop_records/data" --format json --view functions >replayed
+	expect replayed '[.[0].rows[] | select(.module == "[kernel]" and .function)] | length | above(0)'
 }
 
 # A folder that has the loads where the guest had them.
