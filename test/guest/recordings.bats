@@ -80,9 +80,9 @@ agrees() {
 }
 
 @test "an IBS recording with counters replays to the live figures" {
-	# Where pages are now is looked up in the process, and the kernel's names in the running kernel.
+	# Pages' nodes and unsampled areas are looked up in the process, and the kernel's names in the running kernel.
 	local comparable='select(.view | IN("functions", "callchains") | not)
-		| del(.rows[] | .resident, .page_nodes)'
+		| del(.rows[] | .resident, .page_nodes) | del(select(.view == "areas").rows[] | select(.samples == 0))'
 
 	scene zen4 numatop_records
 	grep '^{' live >live.json
