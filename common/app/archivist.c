@@ -230,6 +230,11 @@ static void ask_names(struct review *review)
 		ask_trace(review, pid, use->allocated);
 		ask_trace(review, pid, use->touched);
 	}
+	vec_each(cell, &snapshot->cells[BY_SPOT])
+		if (spot_size(cell->key.spot) == 1 &&
+		    snapshot->areas.items[cell->key.area].mapping.file)
+			ask(review, ABOUT_VARIABLE, cell_process(snapshot, cell)->id,
+			    (struct frame){ spot_start(cell->key.spot), cell->key.area });
 	vec_each(holding, &snapshot->objects.holdings)
 		ask_trace(review, snapshot->processes.items[holding->process].id,
 			  holding->allocated);

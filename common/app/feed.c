@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -68,6 +69,7 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 	/* Not blocking, because a FIFO would wait for its writer with our signals held back. */
 	const int fd = from_stdin ? take_stdin(options->batch)
 				  : open(options->input_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat file;
 	int status;
 
 	if (fd < 0)
@@ -76,6 +78,8 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 	feed->left = options->iterations;
 	feed->lingers = !options->batch && !options->iterations;
 	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
+	if (interval_ns && !from_stdin && fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
+		replay_read_names(open(options->input_path, O_RDONLY | O_CLOEXEC), &config);
 	status = replay_open(&feed->replay, fd, &config, error);
 	if (status)
 		return status;

@@ -166,14 +166,11 @@ void lookups_fetch(struct lookups *lookups)
 static uint64_t life_of(const struct lookups *lookups, const struct job *job)
 {
 	const struct question *question = &job->question;
-	const struct answer *answer = &job->answer;
 
 	if (question->subject == ABOUT_CACHE_USE)
 		return 0;
-	/* A recording's answers come some time after its samples. */
-	if (lookups->state.archive && question->subject != ABOUT_SOURCE_TEXT &&
-	    !answer->variable.name && !(answer->fields.count && answer->fields.items[0].type) &&
-	    !(answer->lines.count && (question->mapping.file || !question->mapping.name)))
+	/* A replay comes upon later policies as it goes. */
+	if (lookups->state.recorded && question->pid_count)
 		return 0;
 	if (question->subject <= ABOUT_VARIABLE &&
 	    (question->mapping.file || address_is_kernel(question->address)))

@@ -1,6 +1,7 @@
 #include "common/perfdata/replay.h"
 
 #include "common/model/model.h"
+#include "common/perfdata/format.h"
 #include "common/perfdata/translate.h"
 #include "common/util/worker.h"
 
@@ -50,6 +51,31 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 	}
 	replay_free(replay);
 	return error_set(error, -status, "'%s' %s.", config->name, why.text);
+}
+
+void replay_read_names(int fd, const struct replay_config *config)
+{
+	AUTO_FREE struct container *container = xcalloc(1, sizeof(*container));
+	const struct perf_event_header *record;
+	struct error ignored;
+	bool readable = container_open(container, fd, config->quit_fd, &ignored) == 0, ours = false;
+
+	while (readable && (record = container_next(container))) {
+		struct bytes body = { (const char *)(record + 1), record->size - sizeof(*record),
+				      false };
+		const bool is_note =
+			record->type == RECORD_EVENT_TYPE && bytes_number(&body, 8) == NOTE_MAGIC;
+		json_object *note = is_note && strstr(bytes_as_text(body), "\"in\":")
+					    ? json_tokener_parse(bytes_as_text(body))
+					    : NULL;
+
+		if (note)
+			config->take_note(config->archive, note);
+		json_object_put(note);
+		ours |= is_note;
+		readable = record->type != PERF_RECORD_SAMPLE || (ours && container->zstd);
+	}
+	container_close(container);
 }
 
 void replay_free(struct replay *replay)

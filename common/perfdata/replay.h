@@ -30,6 +30,11 @@ struct replay;
 /* Takes over `fd`, even if it fails. */
 int replay_open(struct replay **result, int fd, const struct replay_config *config,
 		struct error *error);
+/*
+ * Names are stored some time after their samples. For a replay in steps, this hands them all to
+ * take_note() beforehand. It takes over `fd`, and leaves any damage for the replay to report.
+ */
+void replay_read_names(int fd, const struct replay_config *config);
 /* Accepts NULL. */
 void replay_free(struct replay *replay);
 

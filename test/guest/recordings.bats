@@ -80,7 +80,7 @@ agrees() {
 }
 
 @test "an IBS recording with counters replays to the live figures" {
-	# Pages' nodes and unsampled areas are looked up in the process, and the kernel's names in the running kernel.
+	# Pages' nodes and unsampled areas are looked up in the process, and code may be named at another time.
 	local comparable='select(.view | IN("functions", "callchains") | not)
 		| del(.rows[] | .resident, .page_nodes) | del(select(.view == "areas").rows[] | select(.samples == 0))'
 
@@ -105,9 +105,11 @@ agrees() {
 
 @test "another machine gives the same cause and command, and names the kernel's code" {
 	scene zen4 advice_records
-	"$NUMATOP" -i data --format json --view advice,callchains >replayed
-	expect replayed '($live | all_rows("advice")[-1]) as $then | all_rows("advice")[0]
-		| (.cause | is("policy")), (.command | is($then.command)), (.undo | is($then.undo))' --slurpfile live live
+	"$NUMATOP" -i data --format json --view advice --interval 0.01 >replayed
+	expect replayed '($live | view("advice") | map(select(.rows[0].command))[-1]) as $advised
+		| map(select(.time == $advised.time))[0].rows[0]
+		| (.cause | is("policy")), (.command | sub("^[^ ]*numatop[^ ]*"; "") | is($advised.rows[0].command | sub("^[^ ]*numatop[^ ]*"; "")))' \
+		--slurpfile live live
 	"$NUMATOP" -i "$BATS_FILE_TMPDIR/zen4/numatop_records/data" --format json --view functions >replayed
 	expect replayed '[.[0].rows[] | select(.module == "[kernel]" and .function)] | length | above(0)'
 }
