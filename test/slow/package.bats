@@ -60,7 +60,7 @@ needs_git() {
 	git clone -q "file://$ROOT" clone
 	make_in clone CC=clang 2>warnings
 	same "$(<warnings)" ''
-	mv clone/build/numatop .
+	mv clone/build/{numatop,libnumatop-*.so} .
 	rm -rf clone
 	does_the_job "$PWD/numatop"
 }
