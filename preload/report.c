@@ -124,8 +124,9 @@ static struct journal *map_journal(const char *text)
 			return NULL;
 		fd = open(path, O_RDWR | O_CLOEXEC);
 	}
-	mapped = (void *)syscall(SYS_mmap, NULL, sizeof(*mapped), PROT_READ | PROT_WRITE,
-				 MAP_SHARED, fd, 0);
+	/* syscall() reads each argument as a long. */
+	mapped = (void *)syscall(SYS_mmap, NULL, sizeof(*mapped), (long)(PROT_READ | PROT_WRITE),
+				 (long)MAP_SHARED, (long)fd, 0L);
 	if (fd != inherited)
 		close(fd);
 	return mapped != MAP_FAILED && mapped->magic == JOURNAL_MAGIC ? mapped : NULL;
