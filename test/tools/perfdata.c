@@ -1,10 +1,11 @@
 /*
  * Writes a perf.data with known contents to stdout, which has to be a file unless -p is given.
  *
- * usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] SAMPLES
+ * usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] [-n NODES] SAMPLES
  *   -p  pipe form    -z  compressed    -g  call chains    -l  7 samples were lost
  *   -t  the samples are of second threads, which outlive the first
  *   -w  each process's data is 4 GiB wide, not 64 MiB
+ *   -n  so many nodes, up to 64, and not 2
  *
  * Processes 100 to 103, "load0" to "load3", take turns at one sample a millisecond. Of every 8
  * loads of process 100 + N, 4 hit L1, N come from the other node and the rest from its own. Half
@@ -25,7 +26,7 @@
 
 #define FIRST_PID 100
 #define PROCESSES 4
-#define CPUS 4
+#define CPUS (2 * nodes)
 #define LONGEST_ROUND 4096
 #define CODE UINT64_C(0x400000)
 #define DATA UINT64_C(0x7f0000000000)
@@ -41,6 +42,7 @@
 static bool pipe_form, compressed, chains, lossy, threaded;
 static VEC(char) out;
 static uint64_t data_bytes = AREA_BYTES;
+static uint64_t nodes = 2;
 
 static void put_bytes(const void *data, size_t size)
 {
@@ -142,24 +144,26 @@ static void put_attr(void)
 	put_bytes(&attr, PERF_ATTR_SIZE_VER5);
 }
 
-/* Two nodes, each with two CPUs and one block of memory. */
+/* Each node has two CPUs and one block of memory. */
 static void put_feature(enum feature_id id)
 {
 	if (id == FEATURE_NUMA_TOPOLOGY) {
-		put_half(2);
-		for (uint32_t node = 0; node < 2; node++) {
+		put_half((uint32_t)nodes);
+		for (uint32_t node = 0; node < nodes; node++) {
+			AUTO_FREE char *cpus = xasprintf("%u-%u", 2 * node, 2 * node + 1);
+
 			put_half(node);
 			put(NODE_BYTES >> 10);
 			put(0);
-			put_string(node ? "2-3" : "0-1");
+			put_string(cpus);
 		}
 		return;
 	}
 	put(1);
 	put(NODE_BYTES);
-	put(2);
-	for (uint64_t node = 0; node < 2; node++)
-		put_bytes((uint64_t[]){ node, 2, 2, node + 1 }, 32);
+	put(nodes);
+	for (uint64_t node = 0; node < nodes; node++)
+		put_bytes((uint64_t[]){ node, nodes, nodes, UINT64_C(1) << node }, 32);
 }
 
 static const enum feature_id features[] = { FEATURE_NUMA_TOPOLOGY, FEATURE_MEM_TOPOLOGY };
@@ -219,7 +223,7 @@ static void put_sample(uint64_t sample)
 	}
 	put(hit ? 5 : remote ? 600 : 200);
 	put(PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | level);
-	put((cpu_of(sample) / 2 ^ remote) * NODE_BYTES + AREA_BYTES + offset % AREA_BYTES);
+	put((cpu_of(sample) / 2 + remote) % nodes * NODE_BYTES + AREA_BYTES + offset % AREA_BYTES);
 	close_record(start);
 }
 
@@ -331,7 +335,7 @@ static void write_file(uint64_t samples)
 
 int main(int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "pzgltw")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "pzgltwn:")) != -1;) {
 		if (option == '?')
 			return 1;
 		pipe_form |= option == 'p';
@@ -340,9 +344,11 @@ int main(int argc, char **argv)
 		lossy |= option == 'l';
 		threaded |= option == 't';
 		data_bytes <<= option == 'w' ? 6 : 0;
+		if (option == 'n')
+			nodes = CLAMP(strtoull(optarg, NULL, 10), 2, 64);
 	}
 	if (optind != argc - 1)
-		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] SAMPLES");
+		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] [-n NODES] SAMPLES");
 	(pipe_form ? write_pipe : write_file)(strtoull(argv[optind], NULL, 10));
 	vec_free(&out);
 	return fflush(stdout) != 0;
