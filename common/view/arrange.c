@@ -76,7 +76,7 @@ static enum column_id sort_column(const struct table *table)
 					   column_get(own)->stand_in };
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (choices[i] && (table->before || diff_is_identity(choices[i])) &&
+		if (choices[i] && (table->before || diff_is_ordinary(choices[i])) &&
 		    column_exists(choices[i], table->snapshot->origin.abilities))
 			return choices[i];
 	return own;

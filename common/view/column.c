@@ -527,11 +527,8 @@ struct value column_read(enum column_id id, const struct table *table, const str
 {
 	if (!column_exists(id, table->snapshot->origin.abilities))
 		return (struct value){ 0 };
-	if (row->pair && diff_is_identity(id))
-		return row->pair->after
-			       ? columns[id].read(table, row->pair->after, columns[id].variant)
-			       : columns[id].read(table->before, row->pair->before,
-						  columns[id].variant);
+	if (row->pair && diff_is_ordinary(id))
+		return diff_read_side(id, table, row);
 	return columns[id].read(table, row, columns[id].variant);
 }
 

@@ -35,12 +35,13 @@ static bool are_in_one_function(const struct row *a, const struct row *b)
 
 static bool are_of_one_size(const struct row *a, const struct row *b)
 {
-	return fabs(object_of(a)->size - object_of(b)->size) <= object_of(a)->size / 4;
+	return fabs(object_of(a)->size - object_of(b)->size) <=
+	       fmax(object_of(a)->size, object_of(b)->size) / 4;
 }
 
 /*
- * An edit above a function's allocations moves their lines. So an earlier object has the name of
- * the later one at the distance by which most of that function's objects of like size have moved.
+ * An edit above a function's allocations moves their lines. So an object's counterpart in the other
+ * run is at the distance by which most of that function's objects of like size have moved.
  */
 static const struct row *find_moved(const struct table *before, const struct table *after,
 				    const struct row *old)
@@ -97,25 +98,49 @@ static struct row_pair *pair_for(struct table *table, struct intmap *pairs, uint
 	return pair;
 }
 
+/* After an edit, an object's line may be that of another function's object. */
+static uint64_t identity_of(const struct table *table, const struct row *row)
+{
+	const char *function =
+		table->query.view == &view_objects ? object_of(row)->allocated.function : NULL;
+
+	return hash_text(row_identity(table, row), function ? function : "");
+}
+
+/* Two objects are a pair only if each is the other's counterpart. */
+static uint64_t later_identity(const struct table *before, const struct table *after,
+			       const struct row *old)
+{
+	const uint64_t own = identity_of(before, old);
+	const struct row *moved = find_moved(before, after, old);
+	const struct row *back = moved ? find_moved(after, before, moved) : NULL;
+
+	if (back && identity_of(before, back) == own)
+		return identity_of(after, moved);
+	return back ? hash_mix(own, 1) : own;
+}
+
 static void pair_up(struct table *table, struct table *before, struct intmap *pairs)
 {
-	const bool shifts = table->query.view == &view_objects;
+	/* The heaviest rows, whatever the user searches for or sorts by. */
+	const struct query heaviest = { table->query.view, table->query.focus,
+					.what_if = table->query.what_if,
+					.most_rows = MOST_SHIFTED };
 
-	/* These are rebuilt later, and meanwhile hold the heaviest objects. */
-	table->rows.count = MIN(table->rows.count, MOST_SHIFTED);
-	before->rows.count = MIN(before->rows.count, MOST_SHIFTED);
+	table_arrange(table, &heaviest);
+	table_arrange(before, &heaviest);
 	vec_each(row, &table->all)
-		add_to_side(table, &pair_for(table, pairs, row_identity(table, row))->after, row);
+		add_to_side(table, &pair_for(table, pairs, identity_of(table, row))->after, row);
 	vec_each(row, &before->all) {
-		const struct row *moved = shifts ? find_moved(before, table, row) : NULL;
-		const uint64_t identity =
-			moved ? row_identity(table, moved) : row_identity(before, row);
+		const uint64_t identity = table->query.view == &view_objects
+						  ? later_identity(before, table, row)
+						  : identity_of(before, row);
 
 		add_to_side(table, &pair_for(table, pairs, identity)->before, row);
 	}
 }
 
-bool diff_is_identity(enum column_id column)
+bool diff_is_ordinary(enum column_id column)
 {
 	return column < COL_BEFORE || column > COL_CHANGE;
 }
@@ -138,15 +163,19 @@ static const struct slot *make_slots(struct table *table)
 		*next++ = (struct slot){ table_is_grouped(table) ? COL_GROUP : COL_COMM };
 	for (const enum column_id *id = view->identity; id && *id; id++)
 		*next++ = (struct slot){ *id };
+	if (view == &view_functions)
+		*next = (struct slot){ COL_MODULE, RANK_EXTRA };
 	return slots;
 }
 
 void diff_apply(struct table *table, struct table *before)
 {
+	const struct query query = table->query;
 	struct intmap pairs = { 0 };
 
-	table->before = before;
 	pair_up(table, before, &pairs);
+	table->before = before;
+	table->query = query;
 	table->all.count = 0;
 	intmap_clear(&table->index, NULL);
 	for (size_t i = 0; i < pairs.capacity; i++) {
@@ -215,10 +244,10 @@ struct value diff_figure(const struct table *table, const struct row *row, int v
 	return value_of(figures[variant]);
 }
 
-struct value diff_change(const struct table *table, const struct row *row, int variant)
+static struct value judge_change(const struct table *table, const struct row_pair *pair)
 {
-	const struct estimate before = estimate_of(table, table->before, row->pair->before),
-			      after = estimate_of(table, table, row->pair->after);
+	const struct estimate before = estimate_of(table, table->before, pair->before),
+			      after = estimate_of(table, table, pair->after);
 	const double unit = column_get(margins_main_column(table))->unit == UNIT_DURATION
 				    ? before.value / 100
 				    : 1;
@@ -229,6 +258,27 @@ struct value diff_change(const struct table *table, const struct row *row, int v
 	if (fabs(rise) > margins + RUN_TO_RUN)
 		value = value_of_text(rise < 0 ? "better" : "worse");
 	value.alarm = rise > margins + RUN_TO_RUN ? ALARM_HIGH : ALARM_NONE;
-	value.thin = *value.text == 'u';
+	value.thin = strcmp(value.text, "unsure") == 0;
 	return value;
+}
+
+struct value diff_change(const struct table *table, const struct row *row, int variant)
+{
+	return judge_change(table, row->pair);
+}
+
+const char *diff_total_change(const struct table *table)
+{
+	return judge_change(table, &(struct row_pair){ &table->before->total, &table->total }).text;
+}
+
+struct value diff_read_side(enum column_id id, const struct table *table, const struct row *row)
+{
+	const struct column *column = column_get(id);
+
+	if (row->pair->after)
+		return column->read(table, row->pair->after, column->variant);
+	if (column_is_left_aligned(id) || view_is_identified_by(table->query.view, id))
+		return column->read(table->before, row->pair->before, column->variant);
+	return (struct value){ 0 };
 }

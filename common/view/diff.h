@@ -14,8 +14,12 @@ struct row_pair {
 void diff_apply(struct table *table, struct table *before);
 /* Why two runs' figures do not compare, or NULL. The caller frees it. */
 char *diff_objection(const struct snapshot *before, const struct snapshot *after);
-/* The columns of a comparison that say which row it is. */
-bool diff_is_identity(enum column_id column);
+/* Whether a column is of one run, and not of the comparison. */
+bool diff_is_ordinary(enum column_id column);
+/* Such a column of a pair: the later run's. A row that is gone has its names and no figures. */
+struct value diff_read_side(enum column_id id, const struct table *table, const struct row *row);
+/* "better", "worse", "same" or "unsure", for all rows together. */
+const char *diff_total_change(const struct table *table);
 
 enum diff_figure {
 	DIFF_BEFORE,

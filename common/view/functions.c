@@ -1,5 +1,6 @@
 /* The code that made the accesses: by function, and within one function by line. */
 #include "common/view/object_names.h"
+#include "common/view/what_if.h"
 
 struct line_finder {
 	struct object_names objects; /* If one is in focus. The cells are then BY_OBJECT. */
@@ -97,10 +98,35 @@ static void fold_lines(struct table *table)
 		table->subtitle = table_area_title(table);
 }
 
+/* The row, if there is one, of the code that used an object. */
+static struct row *find_user(struct table *table, const struct cell *cell)
+{
+	const struct snap_task *process = cell_process(table->snapshot, cell);
+	struct sites *sites = table->scratch;
+
+	sites_of_frame(sites, table, process, &cell_use(table->snapshot, cell->key.use)->code);
+	return table_find_row(
+		table, hash_mix(table_owner(table, process), table->query.view == &view_functions
+								     ? sites->list.items[0].function
+								     : sites->list.items[0].line));
+}
+
+static void add_what_if(struct table *table)
+{
+	struct sites sites = { 0 };
+
+	table->scratch = &sites;
+	/* The rows of one object or area would get the code's uses of the others too. */
+	if (!table->query.focus.object && !table->query.focus.area)
+		what_if_fold(table, find_user);
+	vec_free(&sites.list);
+}
+
 static void fill_lines(struct table *table)
 {
 	fold_lines(table);
 	add_other_ticks(table, false);
+	add_what_if(table);
 }
 
 /* A line's row shows one of its processes, and the function's has to count them all. */
@@ -153,6 +179,7 @@ static void fill_functions(struct table *table)
 	if (table_is_grouped(table) && !table->query.focus.object)
 		add_members(table);
 	add_other_ticks(table, true);
+	add_what_if(table);
 	sites_explain_runtimes(table);
 }
 
@@ -169,7 +196,8 @@ static void describe(const struct table *table, FILE *out)
 /* clang-format off */
 #define SLOTS_OF_CODE \
 	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, SLOTS_OF_GROUP, { COL_ACCESS_PCT }, \
-	SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES, SLOTS_OF_LATENCY, { COL_SOURCE }, { COL_FUNCTION }, \
+	SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES, SLOTS_OF_LATENCY, SLOTS_OF_WHAT_IF, \
+	{ COL_SOURCE }, { COL_FUNCTION }, \
 	{ COL_MODULE, RANK_EXTRA }, { COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, \
 	{ COL_LINE, RANK_DATA }
 
@@ -180,6 +208,7 @@ static const struct slot line_slots[] = { SLOTS_OF_CODE, { COL_SOURCE_TEXT, .scr
 const struct view view_functions = {
 	.name = "functions",
 	.compares = true,
+	.supposes = true,
 	.slots = function_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
@@ -195,6 +224,7 @@ const struct view view_functions = {
 const struct view view_lines = {
 	.name = "lines",
 	.compares = true,
+	.supposes = true,
 	.slots = line_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,

@@ -220,6 +220,14 @@ bool row_has_exited(const struct row *row)
 	return row->thread ? row->thread->exited : row->process && row->process->exited;
 }
 
+bool view_is_identified_by(const struct view *view, enum column_id column)
+{
+	for (const enum column_id *id = view->identity; id && *id; id++)
+		if (*id == column)
+			return true;
+	return false;
+}
+
 uint64_t row_identity(const struct table *table, const struct row *row)
 {
 	uint64_t hash = hash_text(0, row->process && !row->group ? row->process->name : "");

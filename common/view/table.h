@@ -107,6 +107,7 @@ bool table_has_use_for(const struct table *table, const struct slot *slot);
 bool row_has_exited(const struct row *row);
 /* Equal for rows that stand for the same thing, in any two runs. Rows of one table may share it. */
 uint64_t row_identity(const struct table *table, const struct row *row);
+bool view_is_identified_by(const struct view *view, enum column_id column);
 
 /* For fill functions. */
 
