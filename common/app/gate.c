@@ -119,8 +119,8 @@ static int judge(const struct limit *limit, const struct table *table, struct su
 {
 	const struct column *column = column_get(limit->column);
 	const struct estimate found = measure_scope(limit->column, table);
-	const double widest =
-		WIDEST_MARGIN * (column->unit == UNIT_DURATION ? fabs(found.value) / 100 : 1);
+	const double later = margins_estimate(limit->column, table, &table->total).value;
+	const double widest = WIDEST_MARGIN * (column->unit == UNIT_DURATION ? later / 100 : 1);
 	AUTO_FREE char *culprit = NULL;
 	struct error error;
 
@@ -133,6 +133,9 @@ static int judge(const struct limit *limit, const struct table *table, struct su
 			  table->before ? "rose by" : "is", found.value, found.margin, limit->most,
 			  culprit);
 	} else if (found.value + found.margin <= limit->most || found.margin <= widest) {
+		if (limit->column == COL_REMOTE_PCT && table->snapshot->topology.nodes.count == 1)
+			error_print("With one node, remote_pct is always 0. "
+				    "Use --what-if 2 and whatif_remote_pct.");
 		return 0;
 	} else {
 		error_set(

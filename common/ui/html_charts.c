@@ -58,9 +58,9 @@ void html_timeline(FILE *out, const struct snapshot *snapshot, const struct snap
 		     before ? seconds_of(&before->timeline, before->timeline.count) : 0);
 
 	fprintf(out,
-		"<h2>%s over time</h2>\n<svg id=\"timeline\" viewBox=\"0 0 720 175\" role=\"img\" "
+		"<h2>%s, over time</h2>\n<svg id=\"timeline\" viewBox=\"0 0 720 175\" role=\"img\" "
 		"aria-label=\"Chart\">\n",
-		shows_stalls(snapshot) ? "Time stalled on memory" : "Remote share");
+		shows_stalls(snapshot) ? "The share of stalls on memory" : "The remote share");
 	for (int step = 0; step <= 4; step++) {
 		const double y = BOTTOM - (BOTTOM - TOP) * step / 4;
 

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #define WIDTH 720.0
+/* More than these stand in a circle, where they are evenly spaced. */
+#define FEW_NODES 8
 #define MOST_ARROWS 16
 /* Of all accesses. */
 #define LEAST_ARROW_PCT 0.5
@@ -23,11 +25,13 @@ struct ring_of_nodes {
 static struct point place(const struct ring_of_nodes *ring, size_t node)
 {
 	const double angle = M_PI + 2 * M_PI * (double)node / (double)ring->count;
-	const double across = ring->count == 1 ? 0 : ring->count == 2 ? 200 : WIDTH / 2 - 50;
+	const double down = ring->height / 2 - ring->radius - 8;
+	const double across = ring->count == 2		 ? 200
+			      : ring->count <= FEW_NODES ? WIDTH / 2 - 90
+							 : down;
 
 	return (struct point){ WIDTH / 2 + across * cos(angle),
-			       ring->height / 2 +
-				       (ring->height / 2 - ring->radius - 8) * sin(angle) };
+			       ring->height / 2 + down * sin(angle) };
 }
 
 static struct point towards(struct point from, struct point to, double length)
@@ -51,7 +55,7 @@ static void put_arrow(FILE *out, const struct ring_of_nodes *ring, const struct 
 {
 	const struct point a = place(ring, (size_t)row->node),
 			   b = place(ring, (size_t)row->mem_node);
-	const double inward = ring->count > 4 ? 0.3 : 0;
+	const double inward = ring->count > 4 ? 0.5 : 0;
 	const struct point middle = { (a.x + b.x) / 2, (a.y + b.y) / 2 };
 	const struct point bend = { middle.x + inward * (WIDTH / 2 - middle.x) + (b.y - a.y) / 6,
 				    middle.y + inward * (ring->height / 2 - middle.y) -
@@ -77,8 +81,11 @@ static void put_arrow(FILE *out, const struct ring_of_nodes *ring, const struct 
 static void put_traffic(FILE *out, const struct table *matrix)
 {
 	const size_t count = matrix->snapshot->topology.nodes.count;
-	const struct ring_of_nodes ring = { count, count <= 2 ? 150 : 420,
-					    CLAMP(600 / (double)count, 4, 42) };
+	const struct ring_of_nodes ring = { count,
+					    count <= 2		 ? 150
+					    : count <= FEW_NODES ? 420
+								 : 560,
+					    CLAMP(480 / (double)count, 4, 42) };
 	double most = 0;
 	int arrows = 0;
 
@@ -191,7 +198,8 @@ void html_machine(FILE *out, const struct machine_tables *tables)
 		html_value(out, COL_RSS, &tables->services, tables->services.rows.items[i]);
 		fputs("</span> ", out);
 	}
-	fputs("<span><i class=\"rest\"></i>other memory in use</span></p>\n", out);
+	fprintf(out, "<span><i class=\"rest\"></i>%smemory in use</span></p>\n",
+		tables->services.rows.count ? "other " : "");
 	if (tables->devices.rows.count)
 		html_table(out, &tables->devices, MOST_CARDS);
 }

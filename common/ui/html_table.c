@@ -26,12 +26,6 @@ void html_value(FILE *out, enum column_id column, const struct table *table, con
 	put_escaped(out, text);
 }
 
-static bool is_shown(const struct table *table, const struct slot *slot)
-{
-	return slot->rank <= RANK_USUAL && !slot->screen_only && slot_is_offered(table, slot) &&
-	       slot_has_values(table, slot);
-}
-
 static void put_cell(FILE *out, enum column_id column, const struct table *table,
 		     const struct row *row)
 {
@@ -40,9 +34,9 @@ static void put_cell(FILE *out, enum column_id column, const struct table *table
 	};
 	const struct value value = column_read(column, table, row);
 
-	fprintf(out, "<td data-key=\"%s\" class=\"%s%s%s\">", column_get(column)->key,
-		column_is_left_aligned(column) ? "text" : "figure", value.thin ? " thin" : "",
-		alarms[value.alarm]);
+	fprintf(out, "<td data-key=\"%s\" class=\"%s%s\">", column_get(column)->key,
+		column_is_left_aligned(column) ? "text" : "figure",
+		value.thin ? " thin" : alarms[value.alarm]);
 	html_value(out, column, table, row);
 	fputs("</td>", out);
 }
@@ -52,7 +46,7 @@ void html_table(FILE *out, const struct table *table, size_t most_rows)
 	VEC(const struct slot *) slots = { 0 };
 
 	for (const struct slot *slot = table->slots; slot->column; slot++)
-		if (is_shown(table, slot))
+		if (slot_is_worth_printing(table, slot))
 			vec_add(&slots, slot);
 	fprintf(out, "<div class=\"wide\"><table id=\"%s\"><thead><tr>", table->query.view->name);
 	vec_each(slot, &slots) {
@@ -71,8 +65,10 @@ void html_table(FILE *out, const struct table *table, size_t most_rows)
 		fputs("</tr>\n", out);
 	}
 	fputs("</tbody></table></div>\n<p class=\"note\">", out);
-	if (table->before)
-		fprintf(out, "%s. ", table->subtitle);
+	if (table->before) {
+		html_text(out, table->subtitle);
+		fputs(". ", out);
+	}
 	if (table->rows.count > most_rows)
 		fprintf(out, "The first %zu of %zu rows. ", most_rows, table->rows.count);
 	html_text(out, table->notice	   ? table->notice

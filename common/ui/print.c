@@ -69,6 +69,14 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 	notes_free(&notes);
 }
 
+bool slot_is_worth_printing(const struct table *table, const struct slot *slot)
+{
+	/* Code without a name has no value, but it has a label. */
+	return (slot->rank <= RANK_USUAL || slot->column == COL_COMM) && !slot->screen_only &&
+	       slot_is_offered(table, slot) &&
+	       (slot_has_values(table, slot) || slot->column == COL_FUNCTION);
+}
+
 static void add_field(struct fields *fields, const struct table *table, const struct slot *slot)
 {
 	vec_add(&fields->list, (struct field){ slot, xstrdup(slot_title(table, slot)),
@@ -79,8 +87,7 @@ static void add_field(struct fields *fields, const struct table *table, const st
 static void choose_fields(struct fields *fields, const struct table *table, bool tidy)
 {
 	for (const struct slot *slot = table->slots; tidy && slot->column; slot++)
-		if ((slot->rank <= RANK_USUAL || slot->column == COL_COMM) && !slot->screen_only &&
-		    slot_is_offered(table, slot) && slot_has_values(table, slot))
+		if (slot_is_worth_printing(table, slot))
 			add_field(fields, table, slot);
 	for (const struct slot *slot = NULL; !tidy && (slot = fields_next_slot(table, slot));)
 		add_field(fields, table, slot);

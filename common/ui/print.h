@@ -19,6 +19,8 @@ const char *slot_title(const struct table *table, const struct slot *slot);
 bool slot_is_offered(const struct table *table, const struct slot *slot);
 /* True also of a table with no rows. */
 bool slot_has_values(const struct table *table, const struct slot *slot);
+/* For output that people read, and no script. */
+bool slot_is_worth_printing(const struct table *table, const struct slot *slot);
 /* The slot's value in a row, for people. The caller frees it. */
 char *slot_format(const struct slot *slot, struct value value);
 /* As 2027-01-05T10:00:02.000Z, or NULL for 0. The caller frees it. */

@@ -1,12 +1,17 @@
 /* The report: one file, from the verdict down to the call chains. */
 #include "common/ui/html.h"
 #include "common/ui/print.h"
+#include "common/view/diff.h"
 #include "common/view/margins.h"
 #include "common/view/notes.h"
 
 #include <math.h>
 
 #define MOST_ROWS 15
+/* Of all accesses. */
+#define LEAST_ROW_PCT 0.1
+/* From this supposed remote share on, the headline warns. */
+#define NOTABLE_WHAT_IF_PCT 10
 #define MOST_SILENCES 12
 
 /* clang-format off */
@@ -19,13 +24,13 @@ static const char *const style[] = {
 	"margin:24px auto;padding:0 16px;overflow-wrap:anywhere;print-color-adjust:exact;-webkit-print-color-adjust:exact}",
 	"h1{font-size:26px;margin:0}h2{font-size:18px;margin:28px 0 8px;break-after:avoid}h3{font-size:15px;margin:0 0 4px}",
 	".note,.legend,dt,.thin{color:var(--dim)}.note,.legend{font-size:13px;margin:6px 0}",
-	".healthy{color:var(--good)}.findings,.high{color:var(--high)}.unknown,.raised{color:var(--raised)}",
+	".healthy,.better{color:var(--good)}.findings,.worse,.high{color:var(--high)}.unknown,.unsure,.raised{color:var(--raised)}",
 	".advice,.card{background:var(--panel);border:1px solid var(--rule);border-radius:6px;padding:10px 12px;"
 	"break-inside:avoid}.advice{margin:12px 0}",
 	"dl{display:grid;grid-template-columns:max-content 1fr;gap:0 12px;margin:0}dd{margin:0}.advice dl{row-gap:4px}",
 	"code{font:13px ui-monospace,monospace}",
-	".cards{display:grid;grid-template-columns:repeat(auto-fit,minmax(120px,1fr));gap:8px;font-size:13px}",
-	".card{max-width:480px}.card dd{text-align:right}.card dl{column-gap:4px}",
+	".cards{display:grid;grid-template-columns:repeat(auto-fit,minmax(122px,1fr));gap:8px;font-size:13px}",
+	".card{max-width:490px;padding:8px}.card dd{text-align:right}.card dl{column-gap:4px}",
 	".bar{display:flex;height:12px;margin-top:6px;border:1px solid var(--rule);background:var(--paper)}",
 	".legend span{display:inline-block;margin-right:12px}.legend i{display:inline-block;width:10px;height:10px;"
 	"margin-right:4px}",
@@ -34,10 +39,11 @@ static const char *const style[] = {
 	".device{display:inline-block;margin-top:6px;padding:0 6px;border:1px solid var(--rule);border-radius:9px}",
 	".wide{overflow-x:auto}table{border-collapse:collapse;font-size:13px;min-width:60%;font-variant-numeric:tabular-nums}",
 	"th,td{padding:3px 7px;border-bottom:1px solid var(--rule)}th{color:var(--dim);font-size:11px;white-space:nowrap}",
-	".figure{text-align:right;white-space:nowrap}.text{text-align:left;min-width:5em}tr,svg,#flames{break-inside:avoid}",
+	".figure{text-align:right;white-space:nowrap}.text{text-align:left;max-width:28em;overflow-wrap:break-word}"
+	"tr,svg,#flames{break-inside:avoid}",
 	"svg{display:block;width:100%;max-width:860px;margin:auto}text{fill:var(--ink);font-size:13px;text-anchor:middle}",
 	"circle{fill:var(--panel);stroke:var(--dim)}.arrow{fill:none;stroke:var(--high);opacity:.7}.head{fill:var(--high)}",
-	".label{paint-order:stroke;stroke:var(--paper);stroke-width:5px;font-weight:600}",
+	".label{paint-order:stroke;stroke:var(--paper);stroke-width:4px;font-size:12px;font-weight:600}",
 	".axis{fill:var(--dim);font-size:10px}.rule{stroke:var(--rule)}polyline{fill:none;stroke:var(--line);stroke-width:2}",
 	".before{stroke:var(--dim);stroke-dasharray:5 4}",
 	"#flames{position:relative}#flames div{position:absolute;box-sizing:border-box;height:20px;overflow:hidden;"
@@ -95,25 +101,37 @@ static void put_advice_row(FILE *out, const struct table *advice, const struct r
 	fputs("</dl></div>\n", out);
 }
 
-static void put_scope_figure(const struct report *report)
+static const char *describe_figure(enum column_id column)
 {
-	struct table table;
-	struct estimate now, before = { NAN };
-	enum column_id column;
+	switch (column) {
+	case COL_WHATIF_PCT:
+		return "The predicted remote share";
+	case COL_REMOTE_PCT:
+		return "The remote share";
+	case COL_STALL_PCT:
+		return "The share of run time that waits for memory";
+	default:
+		return "The mean latency in cycles";
+	}
+}
 
-	build(report, &table, &view_processes, (struct query){ 0 });
-	column = margins_main_column(&table);
-	now = margins_estimate(column, &table, &table.total);
-	if (table.before)
-		before = margins_estimate(column, table.before, &table.before->total);
-	if (!isnan(now.value))
-		fprintf(report->out, "<p id=\"figure\">%s of the whole scope: <b>%.1f</b> ± %.1f",
-			column_get(column)->title, now.value, now.margin);
-	if (!isnan(now.value) && !isnan(before.value))
-		fprintf(report->out, ", against <b>%.1f</b> ± %.1f before", before.value,
+static void put_scope_figure(FILE *out, const struct table *scope)
+{
+	const enum column_id column = margins_main_column(scope);
+	const char *unit = column == COL_LATENCY_CYCLES ? "" : "%";
+	const struct estimate now = margins_estimate(column, scope, &scope->total);
+	struct estimate before = { NAN };
+
+	if (isnan(now.value))
+		return;
+	if (scope->before)
+		before = margins_estimate(column, scope->before, &scope->before->total);
+	fprintf(out, "<p id=\"figure\">%s is <b>%.1f%s</b> ± %.1f", describe_figure(column),
+		now.value, unit, now.margin);
+	if (!isnan(before.value))
+		fprintf(out, ", against <b>%.1f%s</b> ± %.1f before", before.value, unit,
 			before.margin);
-	fputs(isnan(now.value) ? "" : ".</p>\n", report->out);
-	table_free(&table);
+	fputs(".</p>\n", out);
 }
 
 static const char *headline_of(const struct table *advice)
@@ -126,23 +144,52 @@ static const char *headline_of(const struct table *advice)
 							  : "One node: nothing is remote";
 }
 
+static const char *headline_of_change(const char *change)
+{
+	if (strcmp(change, "better") == 0)
+		return "Better than before";
+	if (strcmp(change, "worse") == 0)
+		return "Worse than before";
+	return strcmp(change, "same") == 0 ? "The same as before" : "Too few samples to compare";
+}
+
+/* It answers what was asked: a comparison, a prediction, or else whether to act. */
+static void put_headline(FILE *out, const struct table *scope, const struct table *advice)
+{
+	const struct estimate supposed = margins_estimate(COL_WHATIF_PCT, scope, &scope->total);
+
+	if (scope->before)
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n", diff_total_change(scope),
+			headline_of_change(diff_total_change(scope)));
+	else if (!advice->rows.count && !isnan(supposed.value))
+		fprintf(out, "<h1 class=\"%s\">On %d nodes, %.0f%% would be remote</h1>\n",
+			supposed.value < NOTABLE_WHAT_IF_PCT ? "healthy" : "findings",
+			scope->query.what_if, supposed.value);
+	else
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
+			advice->verdict ? advice->verdict : "unknown", headline_of(advice));
+}
+
 static void put_verdict(const struct report *report)
 {
 	FILE *out = report->out;
-	struct table advice;
+	struct table advice, scope;
 	int silences = 0;
 
 	build(report, &advice, &view_advice, (struct query){ 0 });
-	fprintf(out, "<h1 class=\"%s\">%s</h1>\n", advice.verdict ? advice.verdict : "unknown",
-		headline_of(&advice));
-	put_scope_figure(report);
+	build(report, &scope, &view_processes, (struct query){ 0 });
+	put_headline(out, &scope, &advice);
+	put_scope_figure(out, &scope);
+	table_free(&scope);
 	vec_each(row, &advice.rows)
 		put_advice_row(out, &advice, *row);
 	for (const struct silence *each = advice.silences; each && silences++ < MOST_SILENCES;
 	     each = each->next) {
 		fputs("<p class=\"note\">No advice for ", out);
 		html_text(out, each->name);
-		fprintf(out, " (%d). %s</p>\n", each->pid, each->text);
+		fprintf(out, " (%d). ", each->pid);
+		html_text(out, each->text);
+		fputs("</p>\n", out);
 	}
 	fputs("<p class=\"note\">", out);
 	html_text(out, advice.notice ? advice.notice : "");
@@ -167,6 +214,18 @@ static void put_machine(const struct report *report)
 	table_free(&tables.devices);
 }
 
+/* The rows of data and code are sorted by their shares, and most have a sample or two. */
+static size_t count_notable(const struct table *table)
+{
+	size_t count = MIN(table->rows.count, MOST_ROWS);
+
+	while (count > 1 && (table->sorted_by == COL_ACCESS_PCT || table->before) &&
+	       !(column_read(table->sorted_by, table, table->rows.items[count - 1]).number >=
+		 LEAST_ROW_PCT))
+		count--;
+	return count;
+}
+
 static void put_top(const struct report *report, const char *title, const struct view *view)
 {
 	struct table table;
@@ -174,7 +233,7 @@ static void put_top(const struct report *report, const char *title, const struct
 	fprintf(report->out, "<h2>%s</h2>\n", title);
 	build(report, &table, report->query.focus.grouping && view->grouped ? view->grouped : view,
 	      report->query);
-	html_table(report->out, &table, MOST_ROWS);
+	html_table(report->out, &table, count_notable(&table));
 	table_free(&table);
 }
 
@@ -211,7 +270,11 @@ void print_html(FILE *out, struct supply *supply, const struct snapshot *snapsho
 	html_timeline(out, snapshot, supply->baseline ? supply->baseline->snapshot : NULL);
 	put_top(&report, query.focus.grouping ? "Groups" : "Processes", &view_processes);
 	put_top(&report, "Data objects", &view_objects);
-	put_top(&report, "Lines of code", &view_lines);
+	/* A fix moves lines, and leaves the names of functions. */
+	if (supply->baseline)
+		put_top(&report, "Functions", &view_functions);
+	else
+		put_top(&report, "Lines of code", &view_lines);
 	build(&report, &chains, &view_callchains, query);
 	html_flames(out, &chains);
 	table_free(&chains);
