@@ -47,14 +47,18 @@ static void join_by_key(struct process_sets *sets, size_t at, uint64_t key)
 		join(sets, first, at);
 }
 
-/* The rings of io_uring and perf all have one inode, and so have the users of a device. */
+/*
+ * The rings of io_uring and perf all have one inode, and so have the users of a device. The journal
+ * of --objects does not make a command one service with numatop.
+ */
 static bool is_shared_memory(const struct region *region)
 {
 	const char *name = region->mapping.name;
 	const bool is_device = strncmp(name, "/dev/", 5) == 0 && !segment_name_is_shared(name) &&
 			       !strstr(name, "huge");
 
-	return region->shared && region->writable && !is_device && !strstr(name, "anon_inode:");
+	return region->shared && region->writable && !is_device && !strstr(name, "anon_inode:") &&
+	       !strstr(name, "memfd:numatop-journal");
 }
 
 /* A key with its own pid joins it to its children, and one with its parent's to its siblings. */
