@@ -52,14 +52,14 @@ static const char *const style[] = {
 };
 /* clang-format on */
 
-struct report {
+struct html_report {
 	FILE *out;
 	struct supply *supply;
 	const struct snapshot *snapshot;
 	struct query query;
 };
 
-static void build(const struct report *report, struct table *table, const struct view *view,
+static void build(const struct html_report *report, struct table *table, const struct view *view,
 		  struct query query)
 {
 	query.view = view;
@@ -150,7 +150,7 @@ static const char *headline_of_change(const char *change)
 		return "Better than before";
 	if (strcmp(change, "worse") == 0)
 		return "Worse than before";
-	return strcmp(change, "same") == 0 ? "The same as before" : "Too few samples to compare";
+	return strcmp(change, "same") == 0 ? "The same as before" : "Too little data to compare";
 }
 
 /* It answers what was asked: a comparison, a prediction, or else whether to act. */
@@ -170,7 +170,7 @@ static void put_headline(FILE *out, const struct table *scope, const struct tabl
 			advice->verdict ? advice->verdict : "unknown", headline_of(advice));
 }
 
-static void put_verdict(const struct report *report)
+static void put_verdict(const struct html_report *report)
 {
 	FILE *out = report->out;
 	struct table advice, scope;
@@ -197,7 +197,7 @@ static void put_verdict(const struct report *report)
 	table_free(&advice);
 }
 
-static void put_machine(const struct report *report)
+static void put_machine(const struct html_report *report)
 {
 	struct machine_tables tables;
 
@@ -226,7 +226,7 @@ static size_t count_notable(const struct table *table)
 	return count;
 }
 
-static void put_top(const struct report *report, const char *title, const struct view *view)
+static void put_top(const struct html_report *report, const char *title, const struct view *view)
 {
 	struct table table;
 
@@ -261,7 +261,7 @@ static void put_notes(FILE *out, const struct snapshot *snapshot)
 void print_html(FILE *out, struct supply *supply, const struct snapshot *snapshot,
 		struct query query)
 {
-	const struct report report = { out, supply, snapshot, query };
+	const struct html_report report = { out, supply, snapshot, query };
 	struct table chains;
 
 	put_head(out);

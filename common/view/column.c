@@ -314,7 +314,7 @@ static const struct column columns[COL_COUNT] = {
 	[COL_WEIGHT] = { "weight_pct", "WEIGHT%", diff_figure, DIFF_WEIGHT, PERCENT,
 		.help = "The row's share of the accesses, in the run in which that is greater." },
 	[COL_CHANGE] = { "change", "CHANGE", diff_change, .unit = UNIT_TEXT, .width = 6,
-		.help = "better or worse if that is beyond both margins; same; or unsure with too few samples." },
+		.help = "better or worse if that is beyond both margins; same; or unsure if a run is too short." },
 	[COL_CAUSE] = { "cause", "CAUSE", figure_label, .unit = UNIT_TEXT, .width = 11,
 		.help = "Why its accesses are remote." },
 	[COL_PREDICTED_PCT] = { "predicted_remote_pct", "AFTER%", detail_sampled, IN(advice, predicted_pct),

@@ -14,6 +14,8 @@
  */
 #define RUN_TO_RUN 3
 #define NARROW_MARGINS 10
+/* Start-up and scheduling can shift about so much of a run, which matters in a short one. */
+#define UNSTEADY_SECONDS 0.2
 /* Each pair of them is compared. */
 #define MOST_SHIFTED 256
 
@@ -253,11 +255,15 @@ static struct value judge_change(const struct table *table, const struct row_pai
 				    : 1;
 	const double rise = (after.value - before.value) / unit,
 		     margins = (before.margin + after.margin) / unit;
-	struct value value = value_of_text(margins <= NARROW_MARGINS ? "same" : "unsure");
+	const double seconds = fmin(table->snapshot->seconds, table->before->snapshot->seconds);
+	const double least = margins + RUN_TO_RUN + 100 * UNSTEADY_SECONDS / seconds;
+	struct value value = value_of_text("unsure");
 
-	if (fabs(rise) > margins + RUN_TO_RUN)
+	if (fabs(rise) > least)
 		value = value_of_text(rise < 0 ? "better" : "worse");
-	value.alarm = rise > margins + RUN_TO_RUN ? ALARM_HIGH : ALARM_NONE;
+	else if (fabs(rise) <= margins + RUN_TO_RUN && margins <= NARROW_MARGINS)
+		value = value_of_text("same");
+	value.alarm = rise > least ? ALARM_HIGH : ALARM_NONE;
 	value.thin = strcmp(value.text, "unsure") == 0;
 	return value;
 }
