@@ -44,6 +44,31 @@ bench_replay() {
 		"$(verdict "$mib < 1.1 * $our_mib")"
 }
 
+# median_seconds ARGUMENT...: of five runs of numatop.
+median_seconds() {
+	local seconds mib times=()
+	for _ in 1 2 3 4 5; do
+		timed "$build/numatop" "$@"
+		times+=("$seconds")
+	done
+	median_interval "${times[@]}" | cut -d' ' -f1
+}
+
+bench_diff() {
+	local file=$scratch/perf.data one both page size
+	"$build/tool-perfdata" -g "$replay_samples" >"$file"
+	sync "$file"
+	one=$(median_seconds -i "$file" --format json --view functions)
+	both=$(median_seconds --diff "$file" -i "$file" --format json --view functions)
+	page=$(median_seconds -i "$file" --format html)
+	size=$(calc %.2f "$(wc -c <"$scratch/report") / 1048576")
+	rm "$file"
+	row "diff of 5 M samples each" "$both s" "one replay $one s" "<= 2.2 replays" \
+		"$(verdict "$both <= 2.2 * $one")"
+	row "report of 5 M samples" "$page s" "" "< 2 s" "$(verdict "$page < 2")"
+	row "  its size" "$size MiB" "" "< 5 MiB" "$(verdict "$size < 5")"
+}
+
 # 6 in 32 of the samples are remote, on 3 million pages: over a million of those are hit. An interval
 # has the 100,000 samples of two seconds of the whole budget.
 bench_pages() {

@@ -5,7 +5,7 @@
 load host
 
 setup_file() {
-	boot even -- objects 'placing '{serial,parallel,shared}
+	boot even -- objects 'placing '{serial,parallel,shared} fix
 }
 
 # marked WORDS FILE: the number of the line that has them in its comment.
@@ -64,4 +64,17 @@ STEADY='def steady($name): view($name)[-3:-1];'
 		--arg text "128M allocated at placing.c:$allocated. It was first touched on node 0, at placing.c:$touched"
 	expect report 'view("pages")[-2].rows[:10] | map(.object) | check(index($line); $line)' \
 		--arg line "placing.c:$allocated"
+}
+
+@test "the gate fails the bug and passes its fix, which is better on the right object and function" {
+	local allocated
+
+	allocated=$(marked ALLOCATES placing.c)
+	scene even fix
+	shows serial.gate "above 20.*placing.c:$allocated, first touched at placing.c:$(marked TOUCHES placing.c)"
+	shows serial.gate '^exit 3$'
+	[[ ! -s parallel.gate ]]
+	expect report 'all_rows("objects") | map(select(.object == $object).change) | is(["better"])' \
+		--arg object "placing.c:$allocated"
+	expect report 'all_rows("functions") | map(select(.function == "sum").change) | is(["better"])'
 }
