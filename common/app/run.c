@@ -20,7 +20,8 @@ struct query run_query(const struct run *run, const struct view *view)
 {
 	return (struct query){ .view = view,
 			       .focus.grouping = run->options->grouping,
-			       .what_if = run->options->what_if };
+			       .what_if = run->options->what_if,
+			       .summary = run->options->summary };
 }
 
 void run_add_needs(const struct run *run, const struct query *query,

@@ -131,14 +131,15 @@ static double resident_on(const struct row *service, size_t node)
 static void put_memory(FILE *out, const struct table *services, const struct node *node,
 		       size_t index)
 {
+	/* A service may have freed its memory since that was read. */
 	double rest = (double)(node->memory.total - node->memory.free);
 
 	fputs("<div class=\"bar\">", out);
 	for (size_t i = 0; node->memory.total && i < MIN(services->rows.count, MOST_SERVICES);
 	     i++) {
-		const double bytes = fmin(resident_on(services->rows.items[i], index), rest);
+		const double bytes = resident_on(services->rows.items[i], index);
 
-		rest -= bytes;
+		rest = fmax(rest - bytes, 0);
 		fprintf(out, "<i class=\"c%zu\" style=\"width:%.2f%%\" title=\"", i,
 			100 * bytes / (double)node->memory.total);
 		html_value(out, COL_GROUP, services, services->rows.items[i]);

@@ -160,8 +160,8 @@ static bool is_to_examine(const struct table *table, const struct row *row)
 	const struct workload *workload = advice_of(row)->workload;
 	const enum standing standing = verdict_standing(table, row);
 
-	/* Nothing can be done for one that has gone, but a recording is read for its causes. */
-	if (!workload->pids.count && !table->snapshot->origin.recorded)
+	/* Nothing can be done for one that has gone, but a whole run is read for its causes. */
+	if (!workload->pids.count && !table->snapshot->origin.recorded && !table->query.summary)
 		return false;
 	return standing == STANDING_REMOTE ||
 	       (standing == STANDING_LOCAL && (workload->device || workload->unseen.count));
@@ -173,7 +173,7 @@ static bool ask_constraints(struct table *table, struct workload *workload)
 	AUTO_FREE int *pids = xmemdup(workload->pids.items, workload->pids.count * sizeof(int));
 	const struct answer *answer;
 
-	if (!table->inputs.lookups || table->snapshot->origin.recorded)
+	if (!table->inputs.lookups || table->snapshot->origin.recorded || !workload->pids.count)
 		return true;
 	for (size_t i = 1; i < workload->pids.count; i++) {
 		if (pids[i] == workload->busiest->id) {

@@ -18,7 +18,8 @@ scene_fix() {
 
 	for mode in serial parallel; do
 		OMP_NUM_THREADS=2 OMP_PLACES='{0},{1}' OMP_PROC_BIND=true numatop -s high --objects \
-			--fail-above remote_pct=20 --record $mode.data -- placing $mode 4 >said 2>$mode.gate ||
+			--fail-above remote_pct=20 --record $mode.data --format html --output $mode.html \
+			-- placing $mode 4 >said 2>$mode.gate ||
 			echo "exit $?" >>$mode.gate
 	done
 	numatop --diff serial.data -i parallel.data --format json --view objects,functions >report

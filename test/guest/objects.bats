@@ -74,6 +74,7 @@ STEADY='def steady($name): view($name)[-3:-1];'
 	shows serial.gate "above 20.*placing.c:$allocated, first touched at placing.c:$(marked TOUCHES placing.c)"
 	shows serial.gate '^exit 3$'
 	[[ ! -s parallel.gate ]]
+	shows serial.html 'data-key="cause">first-touch<'
 	expect report 'all_rows("objects") | map(select(.object == $object).change) | is(["better"])' \
 		--arg object "placing.c:$allocated"
 	expect report 'all_rows("functions") | map(select(.function == "sum").change) | is(["better"])'
