@@ -160,8 +160,8 @@ static bool is_to_examine(const struct table *table, const struct row *row)
 	const struct workload *workload = advice_of(row)->workload;
 	const enum standing standing = verdict_standing(table, row);
 
-	/* Nothing can be done for one that has gone, but a recording is read for its causes. */
-	if (!workload->pids.count && !table->snapshot->origin.recorded)
+	/* Nothing can be done for one that has gone, but a whole run is read for its causes. */
+	if (!workload->pids.count && !table->snapshot->origin.recorded && !table->query.summary)
 		return false;
 	return standing == STANDING_REMOTE ||
 	       (standing == STANDING_LOCAL && (workload->device || workload->unseen.count));
@@ -192,6 +192,8 @@ static bool ask_constraints(struct table *table, struct workload *workload)
 		return true;
 	if (table->snapshot->origin.recorded)
 		return recall_constraints(table, workload);
+	if (!workload->pids.count)
+		return true;
 	pids = xmemdup(workload->pids.items, workload->pids.count * sizeof(int));
 	workload_put_busiest_first(workload, pids);
 	answer = lookups_ask(table->inputs.lookups, workload->key,
