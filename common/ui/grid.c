@@ -43,48 +43,78 @@ static enum rank rank_of(const struct table *table, const struct slot *slot)
 	return slot->column == table->sorted_by ? RANK_VITAL : slot->rank;
 }
 
-/* Gives cut text up to `most` more columns each. Returns the room that is left. */
-static int widen_text(struct column_candidate *candidates, size_t count, int room, int most)
+/* Returns the room that is left. */
+static int widen(struct column_candidate *candidate, int room, int most)
 {
-	for (size_t i = 0; i < count; i++) {
-		const int more = MIN(MIN(candidates[i].wanted - candidates[i].width, most), room);
+	const int more = MIN(MIN(candidate->wanted - candidate->width, most), room);
 
-		if (candidates[i].shown && more > 0) {
-			candidates[i].width += more;
-			room -= more;
-		}
-	}
-	return room;
+	if (!candidate->shown || more <= 0)
+		return room;
+	candidate->width += more;
+	return room - more;
 }
 
-/* On a wide screen, one long path must not take the room of the usual columns. */
-static int text_allowance(enum rank rank)
+/* How much cut text may grow once a rank is placed. One long path must not take all the room. */
+static int text_allowance(enum column_id id, enum rank rank, int width)
 {
-	if (rank == RANK_MAIN)
-		return MIN(COLS / 5, 20);
-	return rank == RANK_DETAIL ? COLS : COLS / 5;
+	if (rank == RANK_DETAIL)
+		return width;
+	/* Processes with long names come and go, and must not take columns with them. */
+	if (rank == RANK_VITAL || id == COL_COMM)
+		return 0;
+	return rank == RANK_MAIN ? MIN(width / 5, 20) : width / 5;
 }
 
-static void lay_out(struct grid *grid, const struct table *table, size_t first, size_t end)
+static void recall_width(struct column_candidate *candidate, struct column_memory *memory)
 {
-	struct column_candidate candidates[COL_COUNT];
-	int room = COLS + 1, x = 0;
-	size_t count = 0;
+	const enum column_id id = candidate->slot->column;
 
-	for (const struct slot *slot = table->slots; slot->column; slot++)
-		if (slot_is_offered(table, slot))
-			candidates[count++] = measure(table, slot, first, end);
+	candidate->wanted = memory->widest[id] = MAX(candidate->wanted, memory->widest[id]);
+	if (!column_is_text(id))
+		candidate->width = candidate->wanted;
+}
+
+static void choose_columns(struct column_candidate *candidates, size_t count,
+			   const struct table *table, struct column_memory *memory)
+{
+	const int width = memory->terminal_width;
+	int room = width + 1;
+
 	for (enum rank rank = RANK_VITAL; rank < RANK_DATA; rank++) {
 		for (size_t i = 0; i < count; i++) {
-			if (rank_of(table, candidates[i].slot) == rank &&
-			    candidates[i].width < room) {
-				candidates[i].shown = true;
+			bool *crowded_out = &memory->crowded_out[candidates[i].slot->column];
+
+			if (rank_of(table, candidates[i].slot) != rank)
+				continue;
+			*crowded_out |= candidates[i].width >= room;
+			candidates[i].shown = !*crowded_out;
+			if (candidates[i].shown)
 				room -= candidates[i].width + 1;
-			}
 		}
-		if (rank >= RANK_MAIN)
-			room = widen_text(candidates, count, room, text_allowance(rank));
+		for (size_t i = 0; i < count; i++)
+			room = widen(&candidates[i], room,
+				     text_allowance(candidates[i].slot->column, rank, width));
 	}
+}
+
+void grid_lay_out(struct grid *grid, const struct table *table, struct cursor *cursor, int width,
+		  size_t height)
+{
+	const size_t end = MIN(table->rows.count, cursor->first + height);
+	struct column_memory *memory = &cursor->columns;
+	struct column_candidate candidates[COL_COUNT];
+	size_t count = 0;
+	int x = 0;
+
+	if (memory->terminal_width != width || memory->sorted_by != table->sorted_by)
+		*memory = (struct column_memory){ width, table->sorted_by };
+	for (const struct slot *slot = table->slots; slot->column; slot++) {
+		if (!slot_is_offered(table, slot))
+			continue;
+		candidates[count] = measure(table, slot, cursor->first, end);
+		recall_width(&candidates[count++], memory);
+	}
+	choose_columns(candidates, count, table, memory);
 
 	grid->count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -265,7 +295,7 @@ void grid_draw(struct grid *grid, const struct terminal *terminal, const struct 
 		cursor->first = cursor->selected + 1 - height;
 	end = MIN(count, cursor->first + height);
 
-	lay_out(grid, table, cursor->first, end);
+	grid_lay_out(grid, table, cursor, COLS, height);
 	draw_titles(grid, pen_at(terminal, top), table);
 	for (size_t i = cursor->first; i < end; i++)
 		draw_row(grid, pen_at(terminal, grid->top + (int)(i - cursor->first)), table,

@@ -4,8 +4,20 @@
 #include "common/ui/terminal.h"
 #include "common/view/table.h"
 
+/*
+ * What a window remembers of its columns, so that they hold still from one refresh to the next:
+ * none shrinks, and one that was crowded out stays out. A new width or sort order starts afresh.
+ */
+struct column_memory {
+	int terminal_width;
+	enum column_id sorted_by;
+	int widest[COL_COUNT];
+	bool crowded_out[COL_COUNT];
+};
+
 struct cursor {
 	size_t first, selected; /* Positions in the table's rows. */
+	struct column_memory columns;
 };
 
 struct grid_column {
@@ -20,6 +32,9 @@ struct grid {
 	size_t count;
 };
 
+/* Chooses and places the columns for `height` rows from the cursor's first. */
+void grid_lay_out(struct grid *grid, const struct table *table, struct cursor *cursor, int width,
+		  size_t height);
 /* The titles go on line `top`, and rows up to before `bottom`. Scrolls to keep the selection. */
 void grid_draw(struct grid *grid, const struct terminal *terminal, const struct table *table,
 	       struct cursor *cursor, int top, int bottom);
