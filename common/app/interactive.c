@@ -138,6 +138,8 @@ static int present(struct session *session)
 		request.depth = MAX(request.depth, DEPTH_OBJECTS);
 	screen_draw(screen);
 	run_add_needs(session->run, query, &request.machine);
+	if (screen->shows_command_lines)
+		request.machine.inventory.background_parts |= INVENTORY_NAMES;
 	feed_request(&session->run->feed, &request, screen->paused && screen->browser.shown);
 	return dump_window(session, false);
 }

@@ -5,6 +5,8 @@
 
 #define UPRIGHT_WIDTH 39
 #define LEAST_FOOTNOTE 12
+/* Command lines cost a scan of /proc, so only a terminal with room to spare has them. */
+#define WIDE_TERMINAL 170
 
 struct column_candidate {
 	const struct slot *slot;
@@ -60,7 +62,7 @@ static int text_allowance(enum column_id id, enum rank rank, int width)
 	if (rank == RANK_DETAIL)
 		return width;
 	/* Processes with long names come and go, and must not take columns with them. */
-	if (rank == RANK_VITAL || id == COL_COMM)
+	if (rank == RANK_VITAL || id == COL_COMM || id == COL_PROCESS_CMDLINE)
 		return 0;
 	return rank == RANK_MAIN ? MIN(width / 5, 20) : width / 5;
 }
@@ -109,7 +111,8 @@ void grid_lay_out(struct grid *grid, const struct table *table, struct cursor *c
 	if (memory->terminal_width != width || memory->sorted_by != table->sorted_by)
 		*memory = (struct column_memory){ width, table->sorted_by };
 	for (const struct slot *slot = table->slots; slot->column; slot++) {
-		if (!slot_is_offered(table, slot))
+		if (!slot_is_offered(table, slot) ||
+		    (slot->column == COL_PROCESS_CMDLINE && width < WIDE_TERMINAL))
 			continue;
 		candidates[count] = measure(table, slot, cursor->first, end);
 		recall_width(&candidates[count++], memory);
@@ -124,6 +127,14 @@ void grid_lay_out(struct grid *grid, const struct table *table, struct cursor *c
 			(struct grid_column){ candidates[i].slot, x, candidates[i].width };
 		x += candidates[i].width + 1;
 	}
+}
+
+bool grid_has_column(const struct grid *grid, enum column_id id)
+{
+	for (size_t i = 0; i < grid->count; i++)
+		if (grid->columns[i].slot->column == id)
+			return true;
+	return false;
 }
 
 static void draw_cell(struct pen *pen, const struct grid_column *column, enum ink gap, enum ink ink,

@@ -35,6 +35,7 @@ struct grid {
 /* Chooses and places the columns for `height` rows from the cursor's first. */
 void grid_lay_out(struct grid *grid, const struct table *table, struct cursor *cursor, int width,
 		  size_t height);
+bool grid_has_column(const struct grid *grid, enum column_id id);
 /* The titles go on line `top`, and rows up to before `bottom`. Scrolls to keep the selection. */
 void grid_draw(struct grid *grid, const struct terminal *terminal, const struct table *table,
 	       struct cursor *cursor, int top, int bottom);

@@ -55,6 +55,8 @@ bool slot_is_offered(const struct table *table, const struct slot *slot)
 	return slot->rank < RANK_DATA && !repeats && !idle && suits_grouping(table, slot) &&
 	       table_has_use_for(table, slot) &&
 	       (slot->column != COL_SOURCE_TEXT || slot_has_values(table, slot)) &&
+	       (slot->column != COL_PROCESS_CMDLINE || !table->snapshot->origin.recorded ||
+		table->snapshot->inventory) &&
 	       (slot->column != COL_VCPU || has_vcpus(table)) &&
 	       column_exists(slot->column, table->snapshot->origin.abilities);
 }

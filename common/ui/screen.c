@@ -192,6 +192,7 @@ static void draw_window(struct screen *screen)
 		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);
 	else
 		grid_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);
+	screen->shows_command_lines = grid_has_column(&screen->grid, COL_PROCESS_CMDLINE);
 	if (!table->rows.count && *table->query.search)
 		draw_line(screen, screen->grid.top, INK_FAINT, "Nothing matches the search.");
 	else if (!table->rows.count && !table->notice && view->if_empty)

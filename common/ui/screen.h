@@ -15,6 +15,7 @@ struct screen {
 	enum input_mode mode;
 	int help_line;
 	bool paused, accumulating;
+	bool shows_command_lines;	 /* The last table that was drawn did. */
 	const struct migrator *migrator; /* Or NULL. */
 	struct focus subject;		 /* The process that the last question was about. */
 

@@ -10,7 +10,7 @@ static bool matches(const struct table *table, const struct row *row)
 		AUTO_FREE char *text = NULL;
 		struct value value;
 
-		if (slot->rank == RANK_DATA)
+		if (slot->rank == RANK_DATA || slot->screen_only)
 			continue;
 		if (!column_is_text(id) && id != COL_PID && id != COL_TID &&
 		    column_get(id)->unit != UNIT_ADDRESS)

@@ -354,6 +354,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The namespace and name of its Kubernetes pod, or else the uid." },
 	[COL_CMDLINE] = { "cmdline", "COMMAND", TEXT_IN(placement, command_line), .width = 16,
 		.help = "Its command line; for a service, that of its oldest process." },
+	[COL_PROCESS_CMDLINE] = { "cmdline", "COMMAND", detail_command_line, .unit = UNIT_TEXT,
+		.width = 32, .help = "Its command line, on a terminal of 170 columns or more." },
 	[COL_THREADS] = { "threads", "THREADS", detail_payload, IN(placement, threads),
 		.help = "How many threads it has; in a node's row, those that last ran there." },
 	[COL_RSS] = { "resident", "RSS", listed_bytes, MEMORY_KINDS, UNIT_BYTES, .width = 7,

@@ -37,6 +37,13 @@ struct value detail_group(const struct table *table, const struct row *row, int 
 	return value_of_text(table_group_label(table, row->process));
 }
 
+struct value detail_command_line(const struct table *table, const struct row *row, int variant)
+{
+	const struct process_names *names = row->process ? row->process->names : NULL;
+
+	return value_of_text(names ? names->command_line : NULL);
+}
+
 static bool is_guest_ram(const struct row *row)
 {
 	const struct mapping *mapping = &row->area->mapping;
