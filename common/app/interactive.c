@@ -1,5 +1,6 @@
 /* The one loop that owns the terminal: keys, signals and new snapshots. */
 #include "common/app/migration.h"
+#include "common/ui/idle.h"
 #include "common/ui/screen.h"
 
 #include <errno.h>
@@ -23,12 +24,23 @@ struct session {
 static int dump_window(struct session *session, bool urgent)
 {
 	const struct browser *browser = &session->screen.browser;
+	struct table whole = browser->table;
+	int status;
 
 	if (!session->dump_due || !browser->shown ||
 	    (!urgent && lookups_are_pending(session->run->supply.lookups)))
 		return 0;
 	session->dump_due = false;
-	return run_dump(session->run, &browser->table, session->error);
+	if (session->run->dump.fd < 0)
+		return 0;
+	if (idle_rows_listed(&whole) < 0)
+		return run_dump(session->run, &whole, session->error);
+	/* The dump has the idle rows too. */
+	memset(&whole.rows, 0, sizeof(whole.rows));
+	table_arrange(&whole, &browser->table.query);
+	status = run_dump(session->run, &whole, session->error);
+	vec_free(&whole.rows);
+	return status;
 }
 
 static void toggle_migration(struct session *session)

@@ -1,5 +1,6 @@
 #include "common/ui/browser.h"
 
+#include "common/ui/idle.h"
 #include "common/view/advice.h"
 
 #define DEFAULT_RANKING 4
@@ -19,11 +20,13 @@ const struct row *browser_row(const struct browser *browser)
 		       : NULL;
 }
 
-static void restore_selection(struct browser *browser)
+/* After the rows have been arranged: hides the idle ones, and finds the selected one again. */
+static void settle_rows(struct browser *browser)
 {
 	struct window *window = browser_window(browser);
-	const struct table *table = &browser->table;
+	struct table *table = &browser->table;
 
+	idle_rows_hide(table, window->follows ? window->followed : 0);
 	for (size_t i = 0; window->follows && i < table->rows.count; i++)
 		if (table->rows.items[i]->key == window->followed)
 			window->cursor.selected = i;
@@ -91,7 +94,7 @@ static void rebuild(struct browser *browser)
 	if (!snapshot)
 		return;
 	supply_build(browser->supply, &browser->table, snapshot, query_of(browser));
-	restore_selection(browser);
+	settle_rows(browser);
 }
 
 static enum column_id ranked_column(const struct view *view, int ranking)
@@ -224,7 +227,7 @@ void browser_rearrange(struct browser *browser)
 	if (!browser->shown)
 		return;
 	table_arrange(&browser->table, query_of(browser));
-	restore_selection(browser);
+	settle_rows(browser);
 }
 
 bool browser_rank(struct browser *browser, int ranking)

@@ -3,6 +3,7 @@
 #include "common/ui/header.h"
 #include "common/ui/heatmap.h"
 #include "common/ui/help.h"
+#include "common/ui/idle.h"
 #include "common/util/text.h"
 
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,
@@ -129,10 +130,14 @@ static int draw_summary(const struct screen *screen, int y)
 	const struct table *table = &browser->table;
 	AUTO_FREE char *summary = table_summary(table);
 	struct pen pen = pen_at(&screen->terminal, y++);
+	const int listed = idle_rows_listed(table);
 
 	if (browser_focus_has_exited(browser))
 		pen_put(&pen, INK_RAISED, "Exited. ");
 	pen_put(&pen, INK_STRONG, summary);
+	if (listed >= 0)
+		pen_printf(&pen, INK_PLAIN, "; %d %s", listed,
+			   *table->query.search || table->query.focus.group ? "listed" : "active");
 	if (lookups_are_pending(browser->supply->lookups) && !table->query.view->renews_answers)
 		pen_put_right(&pen, INK_FAINT, "...");
 	if (table->subtitle)

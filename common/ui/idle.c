@@ -1,0 +1,49 @@
+#include "common/ui/idle.h"
+
+#include "common/util/clock.h"
+
+/* Less than this is shown as 0.00 cores. */
+#define LEAST_CORES 0.005
+
+static bool lists_processes(const struct table *table)
+{
+	const struct view *view = table->query.view;
+
+	return !table->before &&
+	       (view == &view_processes || view == &view_normalised || view == &view_groups);
+}
+
+/* A run time that was not measured is NAN, which is not less than anything. */
+static bool is_idle(const struct table *table, const struct row *row)
+{
+	return !row->tally.samples &&
+	       row->run_ns < LEAST_CORES * table->snapshot->seconds * NS_PER_S;
+}
+
+void idle_rows_hide(struct table *table, uint64_t kept)
+{
+	size_t count = 0;
+
+	if (!lists_processes(table) || table->snapshot->census.narrow || *table->query.search ||
+	    table->query.focus.group)
+		return;
+	vec_each(row, &table->rows)
+		if ((*row)->key == kept || !is_idle(table, *row))
+			table->rows.items[count++] = *row;
+	/* An empty table would say that nothing ran. */
+	if (count)
+		table->rows.count = count;
+}
+
+int idle_rows_listed(const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	size_t listed = 0;
+
+	if (!lists_processes(table))
+		return -1;
+	vec_each(row, &table->rows)
+		listed += MAX((*row)->members, 1);
+	return listed < MAX(snapshot->census.processes, snapshot->processes.count) ? (int)listed
+										   : -1;
+}
