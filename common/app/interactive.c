@@ -126,7 +126,7 @@ static int take_snapshot(struct session *session)
 		return status;
 
 	status = dump_window(session, true);
-	browser_show(&session->screen.browser, snapshot);
+	screen_show(&session->screen, snapshot);
 	session->dump_due = true;
 	if (status == 0 && snapshot->last) {
 		screen_draw(&session->screen);

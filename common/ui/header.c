@@ -151,16 +151,20 @@ static void draw_counts(const struct terminal *terminal, const struct snapshot *
 	pen_printf(&pen, INK_PLAIN, "; %s", machine);
 }
 
-int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state)
+int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state,
+		bool all_notes, size_t *notes_left)
 {
 	struct notes notes;
+	size_t shown;
 	int y = 1;
 
 	draw_title(terminal, nodes->snapshot, state);
 	y += draw_nodes(terminal, nodes, y);
 	draw_counts(terminal, nodes->snapshot, y++);
 	notes_collect(&notes, nodes->snapshot);
-	for (size_t i = 0; i < MIN(notes.lines.count, (size_t)LINES / 8); i++) {
+	shown = MIN(all_notes ? notes.lines.count : notes.current, (size_t)LINES / 8);
+	*notes_left = notes.lines.count - shown;
+	for (size_t i = 0; i < shown; i++) {
 		struct pen pen = pen_at(terminal, y++);
 
 		pen_put(&pen, i < notes.pressing ? INK_RAISED : INK_FAINT, notes.lines.items[i]);

@@ -5,4 +5,6 @@
 #include "common/view/table.h"
 
 /* `nodes` is the table of view_nodes; `state` goes in the corner. Returns the lines used. */
-int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state);
+/* Without `all_notes` it leaves out the background ones. `notes_left` counts those not shown. */
+int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state,
+		bool all_notes, size_t *notes_left);

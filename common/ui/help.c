@@ -55,11 +55,23 @@ static void add_entry(struct page *page, const char *term, const char *text)
 	}
 }
 
+static void add_notes(struct page *page, const struct snapshot *snapshot)
+{
+	struct notes notes;
+
+	notes_collect(&notes, snapshot);
+	if (notes.lines.count)
+		add_heading(page, "Notes");
+	vec_each(note, &notes.lines)
+		add_entry(page, NULL, arena_text(&page->text, *note));
+	notes_free(&notes);
+}
+
 static void compose(struct page *page, const struct table *table)
 {
 	const struct origin *origin = &table->snapshot->origin;
-	struct notes notes;
 
+	add_notes(page, table->snapshot);
 	add_heading(page, "Columns");
 	for (const struct slot *slot = table->slots; slot->column; slot++)
 		if (slot_is_offered(table, slot))
@@ -84,10 +96,6 @@ static void compose(struct page *page, const struct table *table)
 			     "The source is %s: %s%s. The manual page numatop(8) has the details.",
 			     origin->source, origin_is_none(origin) ? "" : "a share is a share of ",
 			     origin->measures));
-	notes_collect(&notes, table->snapshot);
-	vec_each(note, &notes.lines)
-		add_entry(page, NULL, arena_text(&page->text, *note));
-	notes_free(&notes);
 }
 
 void help_draw(const struct terminal *terminal, const struct table *table, int *first)

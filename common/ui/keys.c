@@ -150,6 +150,7 @@ static enum request command(struct screen *screen, int key)
 	case KEY_F(1):
 		screen->mode = screen->browser.shown ? INPUT_HELP : INPUT_COMMANDS;
 		screen->help_line = 0;
+		screen->notes_read |= screen->mode == INPUT_HELP;
 		return REQUEST_NOTHING;
 	case '/':
 		screen->mode =

@@ -4,12 +4,15 @@
 #include "common/ui/heatmap.h"
 #include "common/ui/help.h"
 #include "common/ui/idle.h"
+#include "common/util/clock.h"
 #include "common/util/text.h"
+
+#define NOTES_READING_NS (10 * NS_PER_S)
 
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,
 		struct supply *supply, struct error *error)
 {
-	*screen = (struct screen){ 0 };
+	*screen = (struct screen){ .opened_ns = clock_now() };
 	browser_init(&screen->browser, home, first, supply);
 	return terminal_open(&screen->terminal, error);
 }
@@ -18,6 +21,14 @@ void screen_close(struct screen *screen)
 {
 	terminal_close(&screen->terminal);
 	browser_free(&screen->browser);
+}
+
+/* Notes leave with new figures, so that rows never move while nothing else does. */
+void screen_show(struct screen *screen, struct snapshot *snapshot)
+{
+	if (screen->browser.shown && clock_now() - screen->opened_ns > NOTES_READING_NS)
+		screen->notes_read = true;
+	browser_show(&screen->browser, snapshot);
 }
 
 static void draw_hint(struct screen *screen, struct pen *pen, int key, const char *name,
@@ -123,8 +134,21 @@ static const char *state_of(const struct screen *screen)
 	return screen->accumulating ? "ACCUMULATING" : "";
 }
 
+/* Against the right end, which it then moves. */
+static void draw_notes_left(struct pen *pen, size_t count)
+{
+	AUTO_FREE char *text = xasprintf("?: %zu note%s", count, count == 1 ? "" : "s");
+	struct pen right = *pen;
+
+	if (!count || pen->x + text_width(text) >= pen->end)
+		return;
+	right.x = pen->end - text_width(text);
+	pen->end = right.x - 1;
+	pen_put(&right, INK_LABEL, text);
+}
+
 /* Returns the line after it. */
-static int draw_summary(const struct screen *screen, int y)
+static int draw_summary(const struct screen *screen, int y, size_t notes_left)
 {
 	const struct browser *browser = &screen->browser;
 	const struct table *table = &browser->table;
@@ -138,6 +162,7 @@ static int draw_summary(const struct screen *screen, int y)
 	if (listed >= 0)
 		pen_printf(&pen, INK_PLAIN, "; %d %s", listed,
 			   *table->query.search || table->query.focus.group ? "listed" : "active");
+	draw_notes_left(&pen, notes_left);
 	if (lookups_are_pending(browser->supply->lookups) && !table->query.view->renews_answers)
 		pen_put_right(&pen, INK_FAINT, "...");
 	if (table->subtitle)
@@ -187,8 +212,10 @@ static void draw_window(struct screen *screen)
 	const struct table *table = &screen->browser.table;
 	const struct view *view = table->query.view;
 	struct cursor *cursor = &browser_window(&screen->browser)->cursor;
-	const int top = draw_summary(
-		screen, header_draw(&screen->terminal, &screen->browser.nodes, state_of(screen)));
+	size_t notes_left;
+	const int below_header = header_draw(&screen->terminal, &screen->browser.nodes,
+					     state_of(screen), !screen->notes_read, &notes_left);
+	const int top = draw_summary(screen, below_header, notes_left);
 	const int last = draw_last_word(screen, LINES - 1);
 	const int bottom =
 		draw_silences(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);

@@ -15,6 +15,9 @@ struct screen {
 	enum input_mode mode;
 	int help_line;
 	bool paused, accumulating;
+	/* Background notes are in the header until the user has had time to read them. */
+	bool notes_read;
+	uint64_t opened_ns;
 	bool shows_command_lines;	 /* The last table that was drawn did. */
 	const struct migrator *migrator; /* Or NULL. */
 	struct focus subject;		 /* The process that the last question was about. */
@@ -39,6 +42,8 @@ enum request {
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,
 		struct supply *supply, struct error *error);
 void screen_close(struct screen *screen);
+/* Takes a reference of its own. */
+void screen_show(struct screen *screen, struct snapshot *snapshot);
 void screen_draw(struct screen *screen);
 
 /* The next key, in lower case unless it is text; or ERR if none is waiting. */

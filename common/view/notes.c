@@ -78,6 +78,7 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	notes->pressing = notes->lines.count;
 	if (*snapshot->origin.retuned)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));
+	notes->current = notes->lines.count;
 	if (snapshot->origin.no_ptrace)
 		vec_add(&notes->lines, xstrdup("Without CAP_SYS_PTRACE, other users' code and "
 					       "mappings cannot be read."));

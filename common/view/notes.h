@@ -6,6 +6,7 @@
 struct notes {
 	VEC(char *) lines; /* The most pressing first. */
 	size_t pressing;   /* How many of them are about figures that are incomplete. */
+	size_t current; /* Those, and how the view changes the samples. The rest is background. */
 };
 
 void notes_collect(struct notes *notes, const struct snapshot *snapshot);
