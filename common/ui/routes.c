@@ -54,6 +54,8 @@ static const struct route routes[] = {
 	{ NULL, 's', &view_sharing, CARRY_TASK_FOCUS, "Sharing" },
 	{ NULL, 'd', &view_devices, CARRY_NOTHING, "Devices" },
 	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
+	{ &view_task_nodes, 't', &view_threads, CARRY_FOCUS, "Threads" },
+	{ &view_placement_nodes, 't', &view_threads, CARRY_FOCUS, "Threads" },
 	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
 };
 
