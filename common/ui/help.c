@@ -24,6 +24,38 @@ static const char *const keys[][2] = {
 	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
 };
 
+static const struct {
+	const struct view *view;
+	const char *contents;
+} windows[] = {
+	{ &view_processes, "the group's processes" },
+	{ &view_normalised, "remote and local accesses for each 1000 instructions" },
+	{ &view_task_nodes, "its figures on each node that it ran on" },
+	{ &view_threads, "the figures of each thread" },
+	{ &view_areas, "the memory areas that are accessed" },
+	{ &view_area_runs, "which node holds each part of the area" },
+	{ &view_distribution, "the accesses that each node's memory served" },
+	{ &view_functions, "the functions that access memory" },
+	{ &view_lines, "the function's source lines" },
+	{ &view_callchains, "the call chains that lead to the accesses" },
+	{ &view_objects, "the allocations and variables that are accessed" },
+	{ &view_fields, "the members of structs that are accessed" },
+	{ &view_layout, "the struct's members, in order" },
+	{ &view_occupancy, "how much of the last-level cache it holds" },
+	{ &view_bandwidth, "how much memory traffic it causes" },
+	{ &view_nodes, "each node's memory, load and remote share" },
+	{ &view_node, "all that is known of the node" },
+	{ &view_advice, "what makes a service remote, and what to do" },
+	{ &view_placement, "the nodes that hold each process's memory and threads" },
+	{ &view_placement_nodes, "its memory and threads on each node" },
+	{ &view_matrix, "the traffic between each pair of nodes" },
+	{ &view_levels, "which cache or memory served the loads, and how fast" },
+	{ &view_cache, "each process's cache, TLB and branch misses" },
+	{ &view_pages, "the remote pages that are accessed most" },
+	{ &view_sharing, "the cache lines that threads contend for" },
+	{ &view_devices, "the node of each device, its interrupts and its users" },
+};
+
 struct help_line {
 	const char *term, *text;
 	int length;
@@ -55,6 +87,18 @@ static void add_entry(struct page *page, const char *term, const char *text)
 	}
 }
 
+static void add_route(struct page *page, const struct route *route, const struct snapshot *snapshot)
+{
+	const char *text = route->label;
+
+	for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
+		if (windows[i].view == route->to)
+			text = arena_printf(
+				&page->text, "%s: %s.%s", route->label, windows[i].contents,
+				route_has_figures(route, snapshot) ? "" : " This run cannot tell.");
+	add_entry(page, arena_text(&page->text, route_key_name(route).text), text);
+}
+
 static void add_notes(struct page *page, const struct snapshot *snapshot)
 {
 	struct notes notes;
@@ -82,10 +126,10 @@ static void compose(struct page *page, const struct table *table)
 		  "Not measured; an estimate; from few samples, or a task that has exited.");
 
 	add_heading(page, "Keys");
+	add_entry(page, NULL, "A letter works in either case.");
 	for (const struct route *route = NULL; (route = route_next(table->query.view, route));)
 		if (view_works_with(route->to, origin))
-			add_entry(page, arena_text(&page->text, route_key_name(route).text),
-				  route->label);
+			add_route(page, route, table->snapshot);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		add_entry(page, keys[i][0], keys[i][1]);
 

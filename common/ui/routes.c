@@ -88,6 +88,25 @@ const struct route *route_find(const struct view *from, int key)
 	return route;
 }
 
+bool route_has_figures(const struct route *route, const struct snapshot *snapshot)
+{
+	const struct origin *origin = &snapshot->origin;
+	const struct view *to = route->to;
+
+	if (!view_works_with(to, origin))
+		return false;
+	if (to == &view_levels)
+		return origin->abilities & CAN_TELL_LEVEL;
+	if (to == &view_cache)
+		return origin->abilities & CAN_WATCH_CACHES && !origin->unprivileged;
+	if (to == &view_normalised)
+		return column_exists(COL_RPI, origin->abilities) ||
+		       column_exists(COL_CPI, origin->abilities);
+	if (to == &view_placement || to == &view_devices)
+		return !origin->recorded || snapshot->inventory;
+	return !to->needs.cache_use || !origin->recorded;
+}
+
 static void narrow_to_task(struct focus *focus, const struct row *row)
 {
 	if (row->process) {

@@ -31,6 +31,8 @@ struct route {
 /* The routes out of a view, in the order of the key bar: pass NULL, then the one returned. */
 const struct route *route_next(const struct view *from, const struct route *previous);
 const struct route *route_find(const struct view *from, int key);
+/* False if its window could only say why it is empty. The key works all the same. */
+bool route_has_figures(const struct route *route, const struct snapshot *snapshot);
 /* Returns false if the route needs a row, and `row` is NULL. */
 bool route_focus(const struct route *route, const struct table *table, const struct row *row,
 		 struct focus *focus);

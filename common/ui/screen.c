@@ -60,10 +60,10 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 		draw_hint(screen, pen, '5', "1-5", "RMA/LMA/Cycle/IR/Access");
 	if (!home && browser_regroups_in_place(&screen->browser))
 		draw_hint(screen, pen, 'g', "G", "Group");
-	if (query->view->offers_migration)
+	if (query->view->offers_migration && !(shown && shown->origin.recorded))
 		draw_hint(screen, pen, 'x', "X", "Migrate");
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
-		if (!shown || view_works_with(route->to, &shown->origin))
+		if (!shown || route_has_figures(route, shown))
 			draw_hint(screen, pen, route->key, route_key_name(route).text,
 				  route->label);
 	draw_hint(screen, pen, home ? 'g' : 'h', home ? "G" : "H", home ? "Group" : "Home");
