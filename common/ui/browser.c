@@ -234,7 +234,8 @@ bool browser_rank(struct browser *browser, int ranking)
 {
 	struct window *top = browser_window(browser);
 
-	if (!ranked_column(top->query.view, ranking))
+	/* A comparison has none of those columns. */
+	if (!ranked_column(top->query.view, ranking) || browser->supply->baseline)
 		return false;
 	if (!top->query.view->lists_threads)
 		browser->ranking = ranking;

@@ -131,6 +131,8 @@ static const char *state_of(const struct screen *screen)
 {
 	if (screen->paused)
 		return "PAUSED";
+	if (screen->browser.supply->baseline)
+		return "LATER RUN";
 	return screen->accumulating ? "ACCUMULATING" : "";
 }
 
