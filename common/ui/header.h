@@ -4,7 +4,9 @@
 #include "common/ui/terminal.h"
 #include "common/view/table.h"
 
-/* `nodes` is the table of view_nodes; `state` goes in the corner. Returns the lines used. */
-/* Without `all_notes` it leaves out the background ones. `notes_left` counts those not shown. */
+/*
+ * `nodes` is the table of view_nodes; `state` goes in the corner. Without `all_notes` it leaves out
+ * the background ones, and `notes_left` counts those not shown. Returns the lines used.
+ */
 int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state,
 		bool all_notes, size_t *notes_left);

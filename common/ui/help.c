@@ -95,7 +95,8 @@ static void add_route(struct page *page, const struct route *route, const struct
 		if (windows[i].view == route->to)
 			text = arena_printf(
 				&page->text, "%s: %s.%s", route->label, windows[i].contents,
-				route_has_figures(route, snapshot) ? "" : " This run cannot tell.");
+				route_has_figures(route, snapshot) ? ""
+								   : " Not available in this run.");
 	add_entry(page, arena_text(&page->text, route_key_name(route).text), text);
 }
 

@@ -95,6 +95,8 @@ bool route_has_figures(const struct route *route, const struct snapshot *snapsho
 
 	if (!view_works_with(to, origin))
 		return false;
+	if (to == &view_pages || to == &view_advice)
+		return snapshot->topology.nodes.count != 1;
 	if (to == &view_levels)
 		return origin->abilities & CAN_TELL_LEVEL;
 	if (to == &view_cache)
