@@ -20,14 +20,14 @@ start_all() {
 	SCOPE=$(IFS=, && echo "${PIDS[*]}")
 }
 
-# Each name is on its process's row, and all those rows are equally wide.
+# Each name is on its process's row, and all those rows are equally wide up to any command line.
 lists_all() {
 	local i row widths=()
 
 	for i in "${!PIDS[@]}"; do
 		row=$(grep -aE "^ *${PIDS[i]} " "$1")
 		[[ $row == *" ${SHOWN[i]} "* ]] || fail "No '${SHOWN[i]}' in: $row" || return
-		widths+=("$(wc -L <<<"$row")")
+		widths+=("$(wc -L <<<"${row%% /*}")")
 	done
 	same "$(printf '%s\n' "${widths[@]}" | sort -u)" "${widths[0]}" &&
 		lacks "$1" '[[:cntrl:]]' &&
@@ -62,7 +62,7 @@ lists_all() {
 	open_screen 80x24 -p "$SCOPE" -d dump
 	eventually lists_all screen
 	resize 200x50
-	see '^.{150,}$'
+	see '^.{150,}$' "^ *${PIDS[-1]} .* /"
 	eventually lists_all screen
 	quit
 }

@@ -64,6 +64,76 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	quit
 }
 
+@test "background notes leave the header for the help, by time or once that has been opened" {
+	needs_one_node
+	open_screen 80x24 -p $$
+	see '^One node'
+	press '?'
+	see '^Notes' '^One node'
+	press Escape
+	see '^Monitoring .* \?: [1-9] notes?$'
+	eventually lacks screen '^One node'
+	quit
+
+	open_screen 80x24 -p $$
+	PATIENCE=$((${PATIENCE:-60} + 10)) see '^Monitoring .* \?: [1-9] notes?$'
+	eventually lacks screen '^One node'
+	quit
+}
+
+@test "a wide terminal has command lines, and offers no key that the timer cannot serve" {
+	start_mgen -k sleep -m 1 -n sleeper
+	open_screen 200x50 -p "$LOAD" -d dump
+	see ' COMMAND' "^ *$LOAD sleeper .* /" 'F Code' 'T Threads'
+	lacks screen 'V Levels|E Cache'
+	press '?'
+	see 'either case' '^V +Levels: which cache .* Not available'
+	press Escape
+	see '^Monitoring 1 process'
+	press Enter t
+	see '^Monitoring all threads in "sleeper"'
+	press v
+	see 'The timer cannot tell'
+	quit
+	lacks dump COMMAND
+}
+
+@test "idle processes are left off the whole machine's screen, but not out of a search or the dump" {
+	# The dump's latest table has more rows than the screen counts.
+	dump_has_more() {
+		local active dumped
+
+		active=$(sed -nE 's/^Monitoring .*; ([0-9]+) active.*/\1/p' screen)
+		dumped=$(awk '/^\*\*\*/ { rows = 0 } $1 ~ /^[0-9]+$/ { rows++ } END { print rows }' dump)
+		((active > 0 && dumped > active))
+	}
+
+	# Each sleeper runs for a moment of a long interval.
+	open_screen 80x24 --interval 1000 -d dump
+	start_sleepers 20
+	start_mgen -k chase -m 1
+	let_run "$LOAD" 1
+	press / "${SLEEPERS[0]}" Enter r
+	see "^ *${SLEEPERS[0]} sleeper " '^Monitoring .*; [0-9]+ listed'
+	press Escape '>'
+	see '\*CORES' '^Monitoring .*; [0-9]+ active'
+	eventually dump_has_more
+	quit
+}
+
+@test "a comparison keeps its order on the digit keys, and says which windows it is not in" {
+	"$PROGRAMS/tool-perfdata" -gt 640 >data
+	open_terminal 80x24 'exec "$NUMATOP" --diff data -i data'
+	see 'LATER RUN' '^REMOTE% before and after' '\*WEIGHT% +BEFORE .* CHANGE PROC' ' load3$'
+	press 1 Enter
+	see '^This window shows the later run alone'
+	press b
+	see '\*WEIGHT% .* PROC'
+	press f
+	see '\*WEIGHT% .* FUNCTION'
+	quit
+}
+
 @test "a larger terminal gets more columns and rows, and a smaller one gives them back" {
 	# has_size LINES: the key bar is on the last line, and rows fill the space above it.
 	has_size() {
@@ -257,7 +327,7 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	open_terminal 200x50 '"$NUMATOP" -b -n 1 --interval 0.05 -p $$'
 	exits_with 0
 	see '^Monitoring 1 process'
-	lacks screen Quit
+	lacks screen 'Quit|LAT\(ns\)'
 }
 
 @test "the dump marks each key as the original does, and follows the window" {
