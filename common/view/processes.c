@@ -29,10 +29,12 @@ static void fill(struct table *table)
 static void describe(const struct table *table, FILE *out)
 {
 	const struct census *census = &table->snapshot->census;
+	/* A comparison also has rows for the processes of the earlier run. */
+	const size_t rows = table->before ? table->snapshot->processes.count : table->all.count;
 
 	/* The census is of the living, and rows can be of those that have exited. */
 	fprintf(out, "Monitoring %u processes and %u threads (",
-		MAX(census->processes, (uint32_t)table->all.count),
+		MAX(census->processes, (uint32_t)rows),
 		MAX(census->threads, (uint32_t)table->snapshot->threads.count));
 	describe_interval(table, out);
 }
