@@ -15,8 +15,8 @@ static const char *const keys[][2] = {
 		       "LMA, cycles, instructions or accesses." },
 	{ "<  >  -",
 	  "Sort by the column to the left or right, or click its title; reverse the order." },
-	{ "/", "Search, also among the idle processes that a list of the whole machine leaves out. "
-	       "Enter keeps the search, and Esc drops it." },
+	{ "/", "Search, also among the processes that ran too little to be listed. Enter keeps the "
+	       "search, and Esc drops it." },
 	{ "Left, Right, Enter", "Fold and unfold call chains." },
 	{ "G", "Group by command name, cgroup, container, service, user or pod, or not at all." },
 	{ "X", "Start or stop moving the selected process's hot pages to the nodes that use them. "

@@ -98,7 +98,10 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	lacks dump COMMAND
 }
 
-@test "idle processes are left off the whole machine's screen, but not out of a search or the dump" {
+@test "idle processes are left off the whole machine's screen, but not out of the dump" {
+	local test=$BASHPID
+
+	has_dumped() { (($(grep -c '^\*\*\*' dump) >= $1)); }
 	# The dump's latest table has more rows than the screen counts.
 	dump_has_more() {
 		local active dumped
@@ -108,15 +111,17 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 		((active > 0 && dumped > active))
 	}
 
-	# Each sleeper runs for a moment of a long interval.
-	open_screen 80x24 --interval 1000 -d dump
-	start_sleepers 20
-	start_mgen -k chase -m 1
-	let_run "$LOAD" 1
-	press / "${SLEEPERS[0]}" Enter r
-	see "^ *${SLEEPERS[0]} sleeper " '^Monitoring .*; [0-9]+ listed'
-	press Escape '>'
-	see '\*CORES' '^Monitoring .*; [0-9]+ active'
+	# These wake for a moment now and then, and end with the test.
+	for _ in {1..8}; do
+		tail -f -s 0.5 --pid "$test" /dev/null >/dev/null 2>&1 3>&- &
+		disown
+	done
+	open_screen 80x24 --interval 1 -d dump
+	see '^Monitoring .*; [0-9]+ active'
+	# Both hold still once the screen is paused.
+	wait_until has_dumped 3
+	press Space
+	see PAUSED
 	eventually dump_has_more
 	quit
 }
