@@ -239,8 +239,13 @@ reaches() {
 @test "the screen leads from an object to its code and back, and from a field to its struct" {
 	open_screen 120x30 --view objects -s high -- "$PROGRAMS/objects" 600
 	see "objects.cpp:$(marked 'TOUCHES second' objects.cpp) +objects.cpp:$(marked 'ALLOCATES second' objects.cpp)"
+	# The program has set up all of its objects, and walks them.
+	press h f
+	see walk_nodes walk_particles
+	press h j
+	see "~objects.cpp:$(marked 'ALLOCATES nodes' objects.cpp)"
 	press / "cpp:$(marked 'ALLOCATES nodes' objects.cpp)" Enter Enter
-	see "Of the object objects.cpp:$(marked 'ALLOCATES nodes' objects.cpp)" ' 100\.0 .* walk_nodes'
+	see "Of the object objects.cpp:$(marked 'ALLOCATES nodes' objects.cpp)" '^ *100\.0 .* walk_nodes'
 	press Enter
 	see 'Lines of walk_nodes' 'WALK\(walk_nodes, node, next\)'
 	press j
