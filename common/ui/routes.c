@@ -54,6 +54,8 @@ static const struct route routes[] = {
 	{ NULL, 's', &view_sharing, CARRY_TASK_FOCUS, "Sharing" },
 	{ NULL, 'd', &view_devices, CARRY_NOTHING, "Devices" },
 	{ &view_processes, 't', &view_threads, CARRY_TASK, "Threads" },
+	{ &view_task_nodes, 't', &view_threads, CARRY_FOCUS, "Threads" },
+	{ &view_placement_nodes, 't', &view_threads, CARRY_FOCUS, "Threads" },
 	{ &view_processes, 'i', &view_normalised, CARRY_FOCUS, "Per instruction" },
 };
 
@@ -84,6 +86,27 @@ const struct route *route_find(const struct view *from, int key)
 	while ((route = route_next(from, route)) && route->key != key)
 		continue;
 	return route;
+}
+
+bool route_has_figures(const struct route *route, const struct snapshot *snapshot)
+{
+	const struct origin *origin = &snapshot->origin;
+	const struct view *to = route->to;
+
+	if (!view_works_with(to, origin))
+		return false;
+	if (to == &view_pages || to == &view_advice)
+		return snapshot->topology.nodes.count != 1;
+	if (to == &view_levels)
+		return origin->abilities & CAN_TELL_LEVEL;
+	if (to == &view_cache)
+		return origin->abilities & CAN_WATCH_CACHES && !origin->unprivileged;
+	if (to == &view_normalised)
+		return column_exists(COL_RPI, origin->abilities) ||
+		       column_exists(COL_CPI, origin->abilities);
+	if (to == &view_placement || to == &view_devices)
+		return !origin->recorded || snapshot->inventory;
+	return !to->needs.cache_use || !origin->recorded;
 }
 
 static void narrow_to_task(struct focus *focus, const struct row *row)

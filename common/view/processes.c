@@ -29,10 +29,12 @@ static void fill(struct table *table)
 static void describe(const struct table *table, FILE *out)
 {
 	const struct census *census = &table->snapshot->census;
+	/* A comparison also has rows for the processes of the earlier run. */
+	const size_t rows = table->before ? table->snapshot->processes.count : table->all.count;
 
 	/* The census is of the living, and rows can be of those that have exited. */
 	fprintf(out, "Monitoring %u processes and %u threads (",
-		MAX(census->processes, (uint32_t)table->all.count),
+		MAX(census->processes, (uint32_t)rows),
 		MAX(census->threads, (uint32_t)table->snapshot->threads.count));
 	describe_interval(table, out);
 }
@@ -69,7 +71,8 @@ const struct view view_processes = {
 		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DATA }, { COL_LPI, RANK_DATA },
 		{ COL_TREND, RANK_USUAL, .screen_only = true },
-		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, SLOTS_OF_WHAT_IF, { 0 } },
+		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, SLOTS_OF_WHAT_IF,
+		{ COL_PROCESS_CMDLINE, RANK_EXTRA, .screen_only = true }, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RMA, COL_LMA),
 	.sort = COL_CPU_PCT,
 	.needs = { .depth = DEPTH_SUMS, .history = true },
