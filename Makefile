@@ -1,7 +1,7 @@
 # make            build build/numatop; installs nothing
 # make run        install what is missing, build and start it
 # make check      the same for the tests that need no virtual machine
-# See README for the other targets.
+# See README.md for the other targets.
 
 VERSION := 3.0.0
 PREFIX ?= /usr/local
@@ -37,7 +37,7 @@ SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/b
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
 	test/bench/run test/fuzz/run test/slow/soak \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
-DOCS := README $(wildcard docs/*.md) contrib/numatop.rules.yml
+DOCS := README.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
 TARGET = $(DESTDIR)$(PREFIX)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
