@@ -299,13 +299,15 @@ static void scan_if_awaited(struct collector *collector)
 /* The journal comes last, so that each allocation is known before the samples that follow it. */
 static void gather_events(struct collector *collector)
 {
+	const uint64_t start = clock_now();
+
 	if (collector->faults.events)
 		faults_request(collector->faults.events);
 	streams_collect(&collector->streams, &collector->events);
 	if (collector->faults.events)
 		faults_collect(collector->faults.events, &collector->events);
 	if (collector->config.journal)
-		journal_collect(collector->config.journal, clock_now(), &collector->events);
+		journal_collect(collector->config.journal, start, clock_now(), &collector->events);
 	sequence_order(&collector->events);
 }
 

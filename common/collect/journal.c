@@ -98,7 +98,7 @@ static void add_report(struct journal_reader *reader, struct journal_report *rep
 }
 
 /* Returns false if it is worth waiting for. */
-static bool take_entry(struct journal_reader *reader, uint64_t now, bool *lost)
+static bool take_entry(struct journal_reader *reader, uint64_t drained_at, uint64_t now, bool *lost)
 {
 	struct journal_entry *entry = &reader->journal->entries[reader->tail % JOURNAL_ENTRIES];
 	const uint64_t sequence = entry->sequence;
@@ -111,6 +111,8 @@ static bool take_entry(struct journal_reader *reader, uint64_t now, bool *lost)
 	}
 	if (sequence == reader->tail + 1 && entry->sequence == sequence) {
 		reader->stuck_since = 0;
+		if (report.time > drained_at && report.time <= now)
+			return false;
 		add_report(reader, &report, now);
 	} else {
 		*lost = true;
@@ -118,7 +120,8 @@ static bool take_entry(struct journal_reader *reader, uint64_t now, bool *lost)
 	return true;
 }
 
-void journal_collect(struct journal_reader *reader, uint64_t now, struct sequence *events)
+void journal_collect(struct journal_reader *reader, uint64_t drained_at, uint64_t now,
+		     struct sequence *events)
 {
 	const uint64_t head = reader->journal->head;
 	bool lost = head - reader->tail > JOURNAL_ENTRIES;
@@ -126,7 +129,7 @@ void journal_collect(struct journal_reader *reader, uint64_t now, struct sequenc
 	eventbuf_reset(&reader->events);
 	if (lost)
 		reader->tail = head - JOURNAL_ENTRIES;
-	while (reader->tail != head && take_entry(reader, now, &lost))
+	while (reader->tail != head && take_entry(reader, drained_at, now, &lost))
 		reader->tail++;
 	if (lost)
 		eventbuf_add(&reader->events, &(struct event){ reader->latest, EVENT_OBJECT,

@@ -23,5 +23,9 @@ void journal_close(struct journal_reader *reader);
 /* In the command's process, before its exec. */
 void journal_bequeath(const struct journal_reader *reader);
 
-/* Appends the events that are new, which last until the next call. */
-void journal_collect(struct journal_reader *reader, uint64_t now, struct sequence *events);
+/*
+ * Appends the events that are new, which last until the next call. Those from after `drained_at`
+ * wait for that call: the exec or fork that came before them may still be in a perf ring.
+ */
+void journal_collect(struct journal_reader *reader, uint64_t drained_at, uint64_t now,
+		     struct sequence *events);

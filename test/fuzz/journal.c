@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	model_set_depth(model, DEPTH_OBJECTS);
 	for (uint64_t second = 1; second <= 2; second++) {
 		events.events.count = 0;
-		journal_collect(&reader, second * NS_PER_S, &events);
+		journal_collect(&reader, second * NS_PER_S - NS_PER_MS, second * NS_PER_S, &events);
 		fold(model, &events);
 	}
 	snapshot = model_close(model, &(struct interval_end){ NS_PER_S });

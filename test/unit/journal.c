@@ -1,0 +1,30 @@
+#include "common/collect/journal.h"
+#include "test/unit/unit.h"
+
+static size_t collected(struct journal_reader *reader, uint64_t drained_at, uint64_t now)
+{
+	struct sequence events = { 0 };
+	size_t count;
+
+	journal_collect(reader, drained_at, now, &events);
+	count = events.events.count;
+	vec_free(&events.events);
+	return count;
+}
+
+TEST(a_report_from_after_the_rings_were_drained_waits_for_its_exec)
+{
+	struct journal_reader reader = { .journal = xcalloc(1, sizeof(struct journal)) };
+	const uint64_t times[] = { 100, 250, UINT64_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		reader.journal->entries[i].report =
+			(struct journal_report){ times[i], 4096, 4096, 7, 0, JOURNAL_BLOCK };
+		reader.journal->entries[i].sequence = ++reader.journal->head;
+	}
+	ck_assert_uint_eq(collected(&reader, 200, 300), 1);
+	/* A time in the future is forged, and holds nothing up. */
+	ck_assert_uint_eq(collected(&reader, 400, 500), 2);
+	eventbuf_free(&reader.events);
+	free(reader.journal);
+}
