@@ -75,7 +75,7 @@ static json_object *row_object(const struct table *table, const struct row *row)
 	json_object *object = xcheck(json_object_new_object());
 
 	add_row(object, table, table->slots, row);
-	if (row->pair && !table->query.slots) {
+	if (table->before && !table->query.slots) {
 		add_side(object, "before", table->before, row->pair->before);
 		add_side(object, "after", table, row->pair->after);
 	}
