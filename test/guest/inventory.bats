@@ -171,7 +171,7 @@ rise() {
 	scene three postgres
 	expect busy "view(\"areas\")[-1].rows | map(select(.size > 64 * $MIB))
 		| map([.group, .kind, .processes, .samples > 0]) | is([[\"postgres\", \"shared\", $(wc -l <pids), true]])"
-	expect busy 'view("functions") | (map(.rows | map([.function, .module]) | length - (unique | length)) | max | is(0)),
+	expect busy 'view("functions") | (map(.rows | map(select(.function) | [.function, .module]) | length - (unique | length)) | max | is(0)),
 		([.[].rows[].processes] | max | above(1))'
 }
 
