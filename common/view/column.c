@@ -191,6 +191,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The program or library that holds the code." },
 	[COL_INLINED_IN] = { "inlined_in", "INLINED IN", detail_inlined_in, .unit = UNIT_TEXT,
 		.help = "The function that the code was inlined into." },
+	[COL_FUNCTION_START] = { "function_start", "STARTS", detail_function_start, .unit = UNIT_ADDRESS,
+		.help = "Where a function that has no name starts in its program or library." },
 	[COL_DEPTH] = { "depth", "DEPTH", detail_depth,
 		.help = "0 for a sampled function, 1 for its caller, and so on." },
 	[COL_EVENT_PCT] = { "event_pct", "SHARE%", detail_payload, IN(chain, share_pct), PERCENT,

@@ -283,6 +283,11 @@ struct value detail_function(const struct table *table, const struct row *row, i
 			       .lead = row->lead };
 }
 
+struct value detail_function_start(const struct table *table, const struct row *row, int variant)
+{
+	return (struct value){ .known = row->site.start, .address = row->site.start };
+}
+
 struct value detail_source(const struct table *table, const struct row *row, int variant)
 {
 	if (!row->site.file)

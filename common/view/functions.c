@@ -199,7 +199,7 @@ static void describe(const struct table *table, FILE *out)
 	SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES, SLOTS_OF_LATENCY, SLOTS_OF_WHAT_IF, \
 	{ COL_SOURCE }, { COL_FUNCTION }, \
 	{ COL_MODULE, RANK_EXTRA }, { COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, \
-	{ COL_LINE, RANK_DATA }
+	{ COL_LINE, RANK_DATA }, { COL_FUNCTION_START, RANK_DATA, .added = true }
 
 static const struct slot function_slots[] = { SLOTS_OF_CODE, { 0 } };
 static const struct slot line_slots[] = { SLOTS_OF_CODE, { COL_SOURCE_TEXT, .screen_only = true }, { 0 } };

@@ -9,6 +9,7 @@ struct site {
 	const char *label;    /* The function, or what people see instead. */
 	const char *file, *module, *inlined_in;
 	int line;
+	uint64_t start; /* Of a function with no name, in its module; else 0. */
 };
 
 /* The views with a row for each node. */

@@ -54,7 +54,8 @@ static void add_frame(struct sites *sites, const struct table *table,
 			 (struct site){ .label = arena_printf(table->text, "[%s+0x%" PRIx64 "]",
 							      basename(module),
 							      answer->function_start),
-					.module = module });
+					.module = module,
+					.start = answer->function_start });
 		return;
 	}
 	if (!answer || !answer->lines.count) {

@@ -264,6 +264,8 @@ reaches() {
 	start=$(nm -C "$PROGRAMS/objects" | sed -n 's/^0*\(.*\) t walk_cells.*/\1/p')
 	numatop --source timer -s high -b --view functions --interval 600 -- ./stripped 0.5 >out
 	contains out "\\[stripped\\+0x$start\\]"
+	watch_command --view functions -- ./stripped 0.5
+	holds "rows | any(.function == null and .function_start == \"0x$start\")"
 }
 
 @test "the window on code says how to get the names of a runtime's own functions" {
