@@ -109,6 +109,11 @@ bool route_has_figures(const struct route *route, const struct snapshot *snapsho
 	return !to->needs.cache_use || !origin->recorded;
 }
 
+bool route_leads_from(const struct route *route, const struct row *row)
+{
+	return route->carry <= CARRY_FOCUS || !row || !row->pair || row->pair->after;
+}
+
 static void narrow_to_task(struct focus *focus, const struct row *row)
 {
 	if (row->process) {
@@ -148,7 +153,7 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->object = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
-	if (!row || (row->pair && !row->pair->after))
+	if (!row || !route_leads_from(route, row))
 		return false;
 	if (stays_with_group(route, row))
 		focus->group =

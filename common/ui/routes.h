@@ -33,6 +33,8 @@ const struct route *route_next(const struct view *from, const struct route *prev
 const struct route *route_find(const struct view *from, int key);
 /* False if its window could only say why it is empty. The key works all the same. */
 bool route_has_figures(const struct route *route, const struct snapshot *snapshot);
+/* False if it would open a row that only the earlier of two runs has. `row` may be NULL. */
+bool route_leads_from(const struct route *route, const struct row *row);
 /* Returns false if the route needs a row, and `row` is NULL. */
 bool route_focus(const struct route *route, const struct table *table, const struct row *row,
 		 struct focus *focus);

@@ -63,7 +63,8 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 	if (query->view->offers_migration && !(shown && shown->origin.recorded))
 		draw_hint(screen, pen, 'x', "X", "Migrate");
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
-		if (!shown || route_has_figures(route, shown))
+		if (!shown || (route_has_figures(route, shown) &&
+			       route_leads_from(route, browser_row(&screen->browser))))
 			draw_hint(screen, pen, route->key, route_key_name(route).text,
 				  route->label);
 	draw_hint(screen, pen, home ? 'g' : 'h', home ? "G" : "H", home ? "Group" : "Home");

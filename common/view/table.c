@@ -354,7 +354,8 @@ struct focus table_subject(const struct table *table)
 	struct focus subject = table->query.focus;
 	size_t at = snapshot_find_process(snapshot, subject.process);
 
-	if (!subject.process && snapshot->processes.count == 1 && snapshot->census.processes <= 1)
+	if (!subject.process && !table->before && snapshot->processes.count == 1 &&
+	    snapshot->census.processes <= 1)
 		at = 0;
 	if (at != SIZE_MAX) {
 		subject.pid = snapshot->processes.items[at].id;

@@ -4,6 +4,8 @@
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=test/cli/screen.bash
+source "$BATS_TEST_DIRNAME/screen.bash"
 
 SOURCE=$ROOT/test/fixtures/placing.c
 
@@ -77,6 +79,24 @@ compare() {
 	holds 'rows | map(select(.node == 2))[0] | .after == null and .figure_before > 0 and .change == "unsure"'
 	numatop --diff three -i two --format json --view nodes --columns node,remote_pct >out
 	holds 'rows | any(. == {node: 2, remote_pct: null})'
+}
+
+@test "the screen's title names no run's pid, and a row of the earlier run alone offers no way in" {
+	open_terminal 100x24 "exec \"\$NUMATOP\" --diff $BATS_FILE_TMPDIR/serial.data \
+		-i $BATS_FILE_TMPDIR/parallel.data --what-if 2"
+	see ' better +placing'
+	press j
+	see '^Data objects \(what if' ' better .*placing\.c:'
+	quit
+	"$PROGRAMS/tool-perfdata" -n 3 8000 >three
+	"$PROGRAMS/tool-perfdata" 8000 >two
+	open_terminal 100x24 'exec "$NUMATOP" --diff three -i two'
+	see 'before and after'
+	press n
+	see 'Enter Detail'
+	press End
+	see 'unsure' 'Q Quit.* Back +[^E ]'
+	quit
 }
 
 @test "what cannot be compared gets one line, and no output file is touched" {
