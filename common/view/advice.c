@@ -227,6 +227,21 @@ static void make_plan(struct table *table)
 	vec_free(&chosen);
 }
 
+static const char *why_no_command(const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+
+	/* Recordings that have no inventory never have policies. */
+	if (snapshot->origin.recorded && snapshot->inventory)
+		return "A service's memory policy was not recorded, so its cause may be wrong, and "
+		       "there is no command. Record with --view advice.";
+	if (snapshot->origin.recorded || !table->inputs.lookups)
+		return "A recording holds no memory policies or cpusets, so a cause may be wrong, "
+		       "and there is no command.";
+	return "Where a process's memory policy cannot be read, the cause may be wrong, and there "
+	       "is no command.";
+}
+
 static void take_diagnosis(struct table *table, struct row *row)
 {
 	struct advice_row *advice = advice_of(row);
@@ -239,12 +254,7 @@ static void take_diagnosis(struct table *table, struct row *row)
 	double *pids = table_numbers(table, workload->pids.count);
 
 	if (!diagnosis->actions)
-		table->notice =
-			table->snapshot->origin.recorded || !table->inputs.lookups
-				? "A recording holds no memory policies or cpusets, so a "
-				  "cause may be wrong, and there is no command."
-				: "Where a process's memory policy cannot be read, the cause "
-				  "may be wrong, and there is no command.";
+		table->notice = why_no_command(table);
 	else if (table->snapshot->origin.recorded && !table->notice)
 		table->notice =
 			"The commands are for the recorded machine and pids, as they were then.";

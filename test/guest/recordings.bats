@@ -114,6 +114,13 @@ agrees() {
 	expect replayed '[.[0].rows[] | select(.module == "[kernel]" and .function)] | length | above(0)'
 }
 
+@test "a recording that lacks the policies gives no command, and says how to get them" {
+	scene zen4 advice_records
+	"$BATS_TEST_DIRNAME/../tools/unpack" --bare <data >bare
+	"$NUMATOP" -i bare --format json --view advice >replayed
+	expect replayed '(all_rows("advice") | map(.command) | unique | is([null])), noted("Record with --view advice")'
+}
+
 # A folder that has the loads where the guest had them.
 symfs() {
 	install -D -t "$BATS_TEST_TMPDIR/tmp/bin" "${NUMATOP%/*}"/{mgen,tool-placed}
