@@ -1,5 +1,6 @@
 #include "common/advice/evidence.h"
 
+#include "common/advice/tick_choice.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -68,22 +69,18 @@ void evidence_free(struct evidence *evidence)
 	intmap_clear(&evidence->processes, kept_free);
 }
 
-/*
- * For each process. A change between ticks and samples discards what was gathered, so one that went
- * by ticks does so for as long as it has any.
- */
+/* For each process. A change between ticks and samples discards what was gathered. */
 static bool *choose_ticks(const struct evidence *evidence, const struct snapshot *snapshot)
 {
-	bool *by_ticks = snapshot_prefers_ticks(snapshot);
+	AUTO_FREE bool *before = xcalloc(snapshot->processes.count, sizeof(bool));
 
-	vec_each(cell, &snapshot->cells[BY_ADDED_TICK]) {
+	for (size_t i = 0; i < snapshot->processes.count; i++) {
 		const struct kept_process *kept =
-			intmap_get(&evidence->processes, cell_process(snapshot, cell)->serial);
+			intmap_get(&evidence->processes, snapshot->processes.items[i].serial);
 
-		if (kept && kept->last.by_ticks && cell_locality(snapshot, cell) != NEITHER)
-			by_ticks[cell_owner(snapshot, cell)] = true;
+		before[i] = kept && kept->last.by_ticks;
 	}
-	return by_ticks;
+	return tick_choice_make(snapshot, before);
 }
 
 /* By process. `places` has room for each one's share of each node. */

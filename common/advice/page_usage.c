@@ -1,5 +1,6 @@
 #include "common/advice/page_usage.h"
 
+#include "common/advice/tick_choice.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -139,7 +140,7 @@ void page_usage_add(struct page_usage *usage, const struct snapshot *snapshot)
 		return;
 	fade(usage, snapshot);
 	usage->until_ns = snapshot->until_ns;
-	by_ticks = snapshot_prefers_ticks(snapshot);
+	by_ticks = tick_choice_make(snapshot, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		vec_each(cell, &snapshot->cells[kinds[i]]) {
 			const size_t owner = cell_owner(snapshot, cell);

@@ -161,17 +161,46 @@ static double wanted_burst(const struct governor *governor, const struct cpu_act
 		     budget_most_burst(governor->budget));
 }
 
+static bool is_at_work(const struct cpu_activity *activity)
+{
+	return activity->samples >= 1;
+}
+
 static bool wants_ticks(const struct governor *governor, const struct governed_cpu *cpu)
 {
 	/* Once they run they stay on for longer, so that chance does not flip them. */
 	const double scant = cpu->ticks ? 2 * SCANT_ACCESSES : SCANT_ACCESSES;
 
-	if (!(governor->plan->origin.abilities & CAN_ADD_TICKS) || cpu->activity.samples < 1)
+	if (!(governor->plan->origin.abilities & CAN_ADD_TICKS) || !is_at_work(&cpu->activity))
 		return false;
 	if (!counts_fills(governor))
 		return yield_of(&cpu->activity) * usual_rate(governor) < AMPLE_ACCESSES;
 	return is_nominated(&cpu->activity) &&
 	       yield_of(&cpu->activity) * (usual_rate(governor) + cpu->burst) < scant;
+}
+
+/*
+ * Ticks stand for a service only if they run on all of its CPUs. So every CPU at work gets them
+ * when one wants them, if that leaves half for the bursts. Returns what is left unspent.
+ */
+static double grant_ticks(struct governor *governor, double unspent)
+{
+	const double rate =
+		budget_rate(governor->budget, governor->plan, MEASURE_TICKS, governor->active);
+	double for_all = 0;
+	bool wanted = false;
+
+	vec_each(cpu, &governor->cpus) {
+		cpu->ticks = wants_ticks(governor, cpu);
+		wanted |= cpu->ticks;
+		for_all += is_at_work(&cpu->activity) ? rate : 0;
+	}
+	wanted &= for_all <= unspent / 2;
+	vec_each(cpu, &governor->cpus) {
+		cpu->ticks = (wanted ? is_at_work(&cpu->activity) : cpu->ticks) && unspent >= rate;
+		unspent -= cpu->ticks ? rate : 0;
+	}
+	return unspent;
 }
 
 static void fade_remoteness(struct remoteness *seen)
@@ -210,9 +239,7 @@ static void fade_cpu(struct cpu_activity *activity)
 
 void governor_step(struct governor *governor, int active)
 {
-	const double tick_rate =
-		budget_rate(governor->budget, governor->plan, MEASURE_TICKS, active);
-	double unspent = budget_unspent(governor->budget, active), bursts = 0;
+	double unspent, bursts = 0;
 
 	governor->active = active;
 	vec_each(node, &governor->topology->nodes)
@@ -222,15 +249,14 @@ void governor_step(struct governor *governor, int active)
 		const struct cpu_activity *activity = &cpu->activity;
 
 		cpu->burst = wanted_burst(governor, activity);
-		cpu->ticks = wants_ticks(governor, cpu) && unspent >= tick_rate;
 		cpu->scale =
 			governor->thrifty && cpu->burst == 0 && activity->judged >= 1
 				? fmin(activity->wanted / activity->judged / usual_rate(governor),
 				       1)
 				: 1;
-		unspent -= cpu->ticks ? tick_rate : 0;
 		bursts += cpu->burst;
 	}
+	unspent = grant_ticks(governor, budget_unspent(governor->budget, active));
 	vec_each(cpu, &governor->cpus) {
 		if (bursts > unspent)
 			cpu->burst *= unspent / bursts;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define SCANT_ACCESSES_PER_S 25
 #define MOST_HOLDINGS 65536
 /* Sampled small objects of one site are taken for one range up to this far apart. */
 #define SMALL_GAP (UINT64_C(256) << 10)
@@ -326,25 +325,4 @@ enum locality key_locality(const struct topology *topology, const struct cell_ke
 	if (!from_memory || key->level == LEVEL_BEYOND)
 		return NEITHER;
 	return key->flags & SAMPLE_SAID_REMOTE ? REMOTE : LOCAL;
-}
-
-bool *snapshot_prefers_ticks(const struct snapshot *snapshot)
-{
-	AUTO_FREE double *accesses = xcalloc(snapshot->processes.count, sizeof(double));
-	AUTO_FREE double *stalls = xcalloc(snapshot->processes.count, sizeof(double));
-	bool *prefers = xcalloc(snapshot->processes.count, sizeof(bool));
-
-	if (!snapshot->cells[BY_ADDED_TICK].count)
-		return prefers;
-	vec_each(cell, &snapshot->cells[BY_BAND])
-		if (cell_locality(snapshot, cell) != NEITHER)
-			accesses[cell_owner(snapshot, cell)] += (double)cell->count;
-	vec_each(cell, &snapshot->cells[BY_ADDED_TICK])
-		if (cell_locality(snapshot, cell) != NEITHER)
-			stalls[cell_owner(snapshot, cell)] +=
-				(double)cell->count * cell->ns / cell->weight;
-	for (size_t i = 0; i < snapshot->processes.count; i++)
-		prefers[i] = accesses[i] < SCANT_ACCESSES_PER_S * snapshot->seconds &&
-			     stalls[i] > 2 * accesses[i];
-	return prefers;
 }

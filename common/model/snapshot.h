@@ -131,10 +131,5 @@ static inline enum locality cell_locality(const struct snapshot *snapshot, const
 	return key_locality(&snapshot->topology, &cell->key);
 }
 
-/*
- * For each process, whether the added ticks tell more of where it waits for memory than the
- * source's own samples do. The caller frees it.
- */
-bool *snapshot_prefers_ticks(const struct snapshot *snapshot);
 /* By its index; NULL for CELL_NO_NODE. */
 const struct node *snapshot_node(const struct snapshot *snapshot, size_t index);

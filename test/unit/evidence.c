@@ -1,4 +1,6 @@
 /* Advice on a process that has a few samples in each interval. */
+#include "common/advice/tick_choice.h"
+#include "common/util/clock.h"
 #include "test/unit/scene.h"
 
 #define HEAP UINT64_C(0x7f0000000000)
@@ -121,4 +123,46 @@ TEST(added_ticks_stand_in_for_samples_in_advice_alone)
 	scene_show(view_processes);
 	assert_figure(0, COL_REMOTE, 1);
 	assert_figure(0, COL_SAMPLES, 251);
+}
+
+/* Each of two threads runs for the whole second, and 200 ticks make a second. */
+static bool goes_by_ticks(bool tick_on_both, bool before)
+{
+	AUTO_FREE bool *by_ticks = NULL;
+
+	add_ticks(200);
+	scene_loads(tick_on_both ? 200 : 0, .measure = MEASURE_TICKS, .level = LEVEL_TICK,
+		    .tid = 101, .cpu = 2, .node = 1, .addr = HEAP, .period = 5000000);
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 2 * NS_PER_S });
+	by_ticks = tick_choice_make(scene_close(), &before);
+	return *by_ticks;
+}
+
+TEST(ticks_on_the_remote_thread_alone_do_not_stand_for_the_process)
+{
+	start(WITH_IBS | CAN_ADD_TICKS);
+	ck_assert(!goes_by_ticks(false, false));
+	ck_assert(goes_by_ticks(true, false));
+	ck_assert(!goes_by_ticks(false, true));
+}
+
+TEST(a_service_never_mixes_ticks_with_samples)
+{
+	static const struct process_names names = { .service = { .kind = SERVICE_TREE, .key = 7 } };
+	const struct snapshot *snapshot;
+	AUTO_FREE bool *apart = NULL;
+	AUTO_FREE bool *together = NULL;
+
+	start(WITH_IBS | CAN_ADD_TICKS);
+	scene_fork(101, SCENE_PID);
+	add_ticks(200);
+	scene_loads(100, .pid = 101, .addr = HEAP, .cpu = 2, .node = 1);
+	snapshot = scene_close();
+	ck_assert_uint_eq(snapshot->processes.count, 2);
+	apart = tick_choice_make(snapshot, NULL);
+	ck_assert(apart[0] != apart[1]);
+	vec_each(process, &snapshot->processes)
+		process->names = &names;
+	together = tick_choice_make(snapshot, NULL);
+	ck_assert(!together[0] && !together[1]);
 }

@@ -60,7 +60,9 @@ TEST(only_remote_work_with_few_samples_from_memory_gets_a_burst)
 	/* The burst does not help either. */
 	feed(2500, 0, 7, MEASURE_MEMORY, LEVEL_L1);
 	governor_step(&governor, 4);
-	ck_assert(governor_wants_ticks(&governor, 0) && !governor_wants_ticks(&governor, 1));
+	/* CPU 1 may run the same service. CPU 3 is idle. */
+	ck_assert(governor_wants_ticks(&governor, 0) && governor_wants_ticks(&governor, 1));
+	ck_assert(!governor_wants_ticks(&governor, 3));
 	for (int step = 0; step < 8; step++)
 		governor_step(&governor, 4);
 	assert_near(rate_on(0, 4), 320);

@@ -1,0 +1,76 @@
+#include "common/advice/tick_choice.h"
+
+#include "common/advice/workload.h"
+
+#include <math.h>
+
+#define SCANT_ACCESSES_PER_S 25
+/* Of a service's run time. */
+#define LEAST_COVERAGE 0.85
+
+struct service_sums {
+	double accesses, stalls;
+	double run_ns, ticked_ns, square;
+	bool has_placed_ticks, went_by_ticks;
+};
+
+/* Ticks that ran on only some of its CPUs would show those threads as the whole service. */
+static bool is_covered(const struct service_sums *sums)
+{
+	return sums->ticked_ns + 2 * sqrt(sums->square) >= LEAST_COVERAGE * sums->run_ns;
+}
+
+static bool ticks_tell_more(const struct service_sums *sums, double seconds)
+{
+	return sums->accesses < SCANT_ACCESSES_PER_S * seconds && sums->stalls > 2 * sums->accesses;
+}
+
+static void add_tick(struct service_sums *sums, const struct cell *cell, enum locality locality)
+{
+	sums->ticked_ns += cell->weight;
+	sums->square += cell->square;
+	if (locality == NEITHER)
+		return;
+	sums->has_placed_ticks = true;
+	sums->stalls += (double)cell->count * cell->ns / cell->weight;
+}
+
+static struct service_sums *sum_services(const struct snapshot *snapshot,
+					 const struct workloads *workloads, const bool *before)
+{
+	struct service_sums *all = xcalloc(workloads->list.count, sizeof(*all));
+
+	for (size_t i = 0; i < snapshot->processes.count; i++) {
+		all[workloads->of_process[i]].run_ns +=
+			fmax(snapshot->processes.items[i].run_ns, 0);
+		all[workloads->of_process[i]].went_by_ticks |= before && before[i];
+	}
+	vec_each(cell, &snapshot->cells[BY_BAND])
+		if (cell_locality(snapshot, cell) != NEITHER)
+			all[workloads->of_process[cell_owner(snapshot, cell)]].accesses +=
+				(double)cell->count;
+	vec_each(cell, &snapshot->cells[BY_ADDED_TICK])
+		add_tick(&all[workloads->of_process[cell_owner(snapshot, cell)]], cell,
+			 cell_locality(snapshot, cell));
+	return all;
+}
+
+bool *tick_choice_make(const struct snapshot *snapshot, const bool *before)
+{
+	bool *by_ticks = xcalloc(snapshot->processes.count, sizeof(bool));
+	AUTO_FREE struct service_sums *all = NULL;
+	struct workloads workloads;
+
+	if (!snapshot->cells[BY_ADDED_TICK].count)
+		return by_ticks;
+	workloads_find(&workloads, snapshot);
+	all = sum_services(snapshot, &workloads, before);
+	for (size_t i = 0; i < snapshot->processes.count; i++) {
+		const struct service_sums *sums = &all[workloads.of_process[i]];
+
+		by_ticks[i] = is_covered(sums) && (ticks_tell_more(sums, snapshot->seconds) ||
+						   (sums->went_by_ticks && sums->has_placed_ticks));
+	}
+	workloads_free(&workloads);
+	return by_ticks;
+}
