@@ -62,8 +62,9 @@ struct load {
 	bool stopping;
 };
 
+/* Each has a cache line to itself, or the threads' own totals would be falsely shared. */
 struct load_thread {
-	struct load *load;
+	_Alignas(LINE_WORDS * sizeof(uint64_t)) struct load *load;
 	pthread_t id;
 	int node;
 	size_t index;
