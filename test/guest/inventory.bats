@@ -48,7 +48,8 @@ row() {
 	expect report "($(row huge) | (.runs_on | is(\"0\")), (.resident_remote_pct | between(95; 100))),
 		($(row private).resident_remote_pct | near(75; 4))"
 	shows screen "^ *$(start_of huge.truth pid) .* 1112222222 0 +(9[5-9]|100)\."
-	shows detail '^ +2 +0 +~?(59|60)[0-9.]*M '
+	# RSS also has the libraries, which may be cached on any node.
+	figure detail '^ +2 +0 ' SHARED 'ltrimstr("~") | rtrimstr("M") | tonumber | within(60; 2)'
 }
 
 @test "a node's memory is as its meminfo has it, and its largest resident is named" {
