@@ -6,6 +6,10 @@
 #   prometheus  lines, and other words of help
 #   folded      none
 
+# The release says that no recording has policies, which is no longer true.
+def new: $new | gsub("A service's memory policy was not recorded, [^.]*\\. Record with --view advice\\.";
+	"A recording holds no memory policies or cpusets, so a cause may be wrong, and there is no command.");
+
 def lines: split("\n");
 
 def json_changes($was; $is; $path):
@@ -25,7 +29,7 @@ def values_of: [lines[] | select(. != "") | fromjson];
 def is_added: $format == "text" and test("^(No advice for |  (UNDO|KEEP): )");
 
 # The lines of both outputs side by side, as { was, is }.
-def pairs: [($old | lines), ($new | lines | map(select(is_added | not)))] | transpose[] | { was: .[0], is: .[1] };
+def pairs: [($old | lines), (new | lines | map(select(is_added | not)))] | transpose[] | { was: .[0], is: .[1] };
 
 def changed: "was: \(.was // "(no line)")\n is: \(.is // "(no line)")";
 
@@ -55,11 +59,11 @@ def metrics: lines | map(if startswith("# HELP ") then split(" ")[:3] | join(" "
 # The old lines are all there, in their order.
 def prometheus_changes:
 	($old | metrics) as $wanted
-	| reduce ($new | metrics[]) as $line (0; if $wanted[.] == $line then . + 1 else . end)
+	| reduce (new | metrics[]) as $line (0; if $wanted[.] == $line then . + 1 else . end)
 	| $wanted[.] // empty | "gone: \(.)";
 
 limit(5;
-	if $format == "json" then json_changes($old | values_of; $new | values_of; "")
+	if $format == "json" then json_changes($old | values_of; new | values_of; "")
 	elif $format == "csv" then csv_changes
 	elif $format == "text" then text_changes
 	elif $format == "prometheus" then prometheus_changes
