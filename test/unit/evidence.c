@@ -98,9 +98,13 @@ TEST(the_fills_name_a_process_before_its_samples_can)
 
 static void add_ticks(uint64_t count)
 {
+	/* An address that came twice would look cached. */
+	static uint64_t offset;
+
 	for (uint64_t i = 0; i < count; i++)
 		scene_loads(1, .measure = MEASURE_TICKS, .level = LEVEL_TICK, .node = 1,
-			    .addr = HEAP + i * 37 * MIB % (512 * MIB), .period = 5000000);
+			    .addr = HEAP + (offset += 37 * MIB + 20480) % (512 * MIB),
+			    .period = 5000000);
 }
 
 TEST(advice_by_ticks_stands_when_chance_gives_a_few_more_samples)
