@@ -3,19 +3,30 @@
 
 load host
 
+# sources_for SETUP: a cause is found the same way from any source, so most repeats are optional.
+sources_for() {
+	echo ibs
+	if has_all_tests || [[ $1 == @(misplaced|first_touch) ]]; then
+		echo timer
+	fi
+}
+
 setup_file() {
-	local source cause scenes=()
-	for source in ibs timer; do
-		for cause in misplaced wandering first_touch shared full policy; do
+	local source cause scenes=() slow_tier=()
+	for cause in misplaced wandering first_touch shared full policy; do
+		for source in $(sources_for $cause); do
 			scenes+=("cause $source $cause")
 		done
+	done
+	for source in $(sources_for slow_tier); do
+		slow_tier+=("cause $source slow_tier")
 	done
 	boot even -- "${scenes[@]}" 'cause timer large' 'cause ibs cpuset' 'cause ibs kernel' \
 		well_placed interleaved cached ranking advice_screen pages 'pages -H' \
 		'sharing false' 'sharing padded' 'sharing true'
 	# Node 2 has no memory, and node 3 no CPUs.
-	boot uneven --nodes 3 --memoryless-node --cpuless-node -- 'cause ibs slow_tier' \
-		'cause timer slow_tier' 'cause ibs memoryless' slow_pages
+	boot uneven --nodes 3 --memoryless-node --cpuless-node -- "${slow_tier[@]}" \
+		'cause ibs memoryless' slow_pages
 	boot wide --cpus-per-node 2 -- bound_redis
 	boot single --nodes 1 -- well_placed
 }
@@ -35,9 +46,11 @@ cured() {
 	shows load.truth 'checksum right'
 }
 
-cured_with_both() {
-	cured "$1" ibs "${@:2}"
-	cured "$1" timer "${@:2}"
+cured_with_each() {
+	local source
+	for source in $(sources_for "$2"); do
+		cured "$1" "$source" "${@:2}"
+	done
 }
 
 no_advice() {
@@ -45,7 +58,7 @@ no_advice() {
 }
 
 @test "misplaced pages are moved" {
-	cured_with_both even misplaced misplaced '^migratepages [0-9]+ 1 0$' 0 5
+	cured_with_each even misplaced misplaced '^migratepages [0-9]+ 1 0$' 0 5
 }
 
 @test "the threads are moved where the pages are many" {
@@ -53,31 +66,31 @@ no_advice() {
 }
 
 @test "wandering threads are pinned" {
-	cured_with_both even wandering wandering '^taskset -apc 1 [0-9]+$' 0 5
+	cured_with_each even wandering wandering '^taskset -apc 1 [0-9]+$' 0 5
 }
 
 @test "what one thread initialised goes to each user" {
-	cured_with_both even first_touch first-touch '^numatop --migrate -p ' 0 5
+	cured_with_each even first_touch first-touch '^numatop --migrate -p ' 0 5
 }
 
 @test "shared pages are interleaved, which spreads the load and keeps the share" {
-	cured_with_both even shared shared '^numatop --migrate --interleave -p ' 45 55
+	cured_with_each even shared shared '^numatop --migrate --interleave -p ' 45 55
 	# Half is 64 MiB, and it may stop once no node serves over 60%.
 	shows command.err 'moved (4[0-9]|5[0-9]|6[0-4])\.[0-9] MiB to node 1'
 	expect after 'all_rows("advice") | is([])'
 }
 
 @test "pages are not sent to a node that is full, or has no memory" {
-	cured_with_both even full node-full '^taskset -apc 1 ' 0 5
+	cured_with_each even full node-full '^taskset -apc 1 ' 0 5
 	cured uneven ibs memoryless node-full '^taskset -apc 0 ' 0 5
 }
 
 @test "hot pages on a node without CPUs are promoted" {
-	cured_with_both uneven slow_tier slow-tier '^numatop --migrate -p ' 0 5
+	cured_with_each uneven slow_tier slow-tier '^numatop --migrate -p ' 0 5
 }
 
 @test "threads go to the pages that a policy binds" {
-	cured_with_both even policy policy '^taskset -apc 1 ' 0 5
+	cured_with_each even policy policy '^taskset -apc 1 ' 0 5
 }
 
 @test "threads are not sent where their cpuset forbids, and its path stays text" {
