@@ -41,6 +41,9 @@ static const char *const style[] = {
 	"th,td{padding:3px 7px;border-bottom:1px solid var(--rule)}th{color:var(--dim);font-size:11px;white-space:nowrap}",
 	".figure{text-align:right;white-space:nowrap}.text{text-align:left;max-width:28em;overflow-wrap:break-word}"
 	"tr,svg,#flames{break-inside:avoid}",
+	/* Paper does not scroll. */
+	"@media print{.wide{overflow-x:visible}table{font-size:11px}th{font-size:9px}th,td{padding:2px 4px}"
+	".text{overflow-wrap:anywhere;min-width:7em}}",
 	"svg{display:block;width:100%;max-width:860px;margin:auto}text{fill:var(--ink);font-size:13px;text-anchor:middle}",
 	"circle{fill:var(--panel);stroke:var(--dim)}.arrow{fill:none;stroke:var(--high);opacity:.7}.head{fill:var(--high)}",
 	".label{paint-order:stroke;stroke:var(--paper);stroke-width:4px;font-size:12px;font-weight:600}",
