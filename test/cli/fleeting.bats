@@ -187,14 +187,11 @@ replaced_file_is_forgotten() {
 @test "so it is after Ctrl-C, however soon the command dies of it" {
 	local run
 
-	# Each session stays open: a server that is leaving with its last one refuses the next.
 	for run in 1 2 3 4 5; do
-		tmux -S tmux new-session -d -s "$run" \
-			"trap : INT; '$NUMATOP' -b -- sh -c ': >ready.$run; exec sleep 600'; echo \$? >status.$run; exec cat"
+		open_terminal 80x24 "exec \"\$NUMATOP\" -b -- sh -c ': >ready.$run; exec sleep 600'"
 		wait_until test -e "ready.$run"
-		tmux -S tmux send-keys -t "$run" C-c
-		wait_until test -s "status.$run"
-		same "$(<"status.$run")" 130
+		press C-c
+		exits_with 130
 	done
 }
 
