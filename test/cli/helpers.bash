@@ -159,15 +159,25 @@ stop_monitor() {
 	reap "$MONITOR"
 }
 
-# holds FILTER [JQ_OPTION]...: the filter is true of the array of all objects in "out".
-holds() {
-	jq -es -L "$ROOT/test/cli" "${@:2}" "include \"helpers\"; $1" out >/dev/null ||
-		fail "False: $1" "The output ends: $(tail -n 2 out | cut -c -3000)"
+# Prints the file "out", without the line that a running monitor may be in the middle of.
+finished_output() {
+	if [[ -n ${MONITOR-} ]] && ! has_ended "$MONITOR"; then
+		head -n "$(wc -l <out)" out
+	else
+		cat out
+	fi
 }
 
-# figure FILTER [JQ_OPTION]...: prints what the filter makes of that array.
-figure() {
-	jq -rs -L "$ROOT/test/cli" "${@:2}" "include \"helpers\"; $1" out
+# figure FILTER [JQ_OPTION]...: prints what the filter makes of the array of all objects in "out".
+figure() (
+	set -o pipefail
+	finished_output | jq -rs -L "$ROOT/test/cli" "${@:2}" "include \"helpers\"; $1"
+)
+
+# holds FILTER [JQ_OPTION]...: the filter is true of that array.
+holds() {
+	figure "$@" -e >/dev/null ||
+		fail "False: $1" "The output ends: $(tail -n 2 out | cut -c -3000)"
 }
 
 # near VALUE TRUTH TOLERANCE

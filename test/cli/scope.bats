@@ -50,16 +50,21 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 @test "a process that was named by its pid has a last row, even if it ends without a sample" {
 	local sleeper
 
-	spawn sleep 600
-	sleeper=$PID
-	start_monitor -p "$sleeper"
-	wait_until holds "rows($sleeper) | length > 0"
-	freeze "$MONITOR"
-	kill "$sleeper"
-	reap "$sleeper" || true
-	kill -CONT "$MONITOR"
-	reap "$MONITOR"
-	holds "rows($sleeper) | last | .exited and .cpu_pct == null"
+	# A tick can land in the exit itself, and that run is not the case in question.
+	for _ in {1..20}; do
+		spawn sleep 600
+		sleeper=$PID
+		start_monitor -p "$sleeper"
+		wait_until holds "rows($sleeper) | length > 0"
+		freeze "$MONITOR"
+		kill "$sleeper"
+		reap "$sleeper" || true
+		kill -CONT "$MONITOR"
+		reap "$MONITOR"
+		holds "rows($sleeper) | last.exited"
+		(($(figure 'total(.samples.total)') > 0)) || break
+	done
+	holds "total(.samples.total) == 0 and (rows($sleeper) | last.cpu_pct == null)"
 }
 
 @test "a command's exit status is ours" {
