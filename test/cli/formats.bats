@@ -13,7 +13,7 @@ find_address() {
 # answers QUERY JQ_FILTER
 answers() {
 	curl -fsS --noproxy '*' -m "$PATIENCE" "http://$ADDRESS/api/v1/query" \
-		--data-urlencode "query=$1" >out && holds ".[0].data.result | $2"
+		--data-urlencode "query=$1" -w '\n' >out && holds ".[0].data.result | $2"
 }
 
 is_replaced() {
