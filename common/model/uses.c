@@ -48,28 +48,35 @@ static uint64_t hash_of(const struct object_use *use)
 	return hash;
 }
 
-static uint32_t enrol(struct uses *uses, struct object_use use)
+/* The id of the use, which is added if the list has fewer than `room`. 0 if it is not there. */
+static uint32_t find_or_add(struct uses *uses, const struct object_use *use, size_t room)
 {
-	const size_t count = uses->list.count;
-	size_t at = uses->coarse ? SIZE_MAX : intmap_get_index(&uses->by_hash, hash_of(&use));
+	const uint64_t hash = hash_of(use);
+	size_t at = intmap_get_index(&uses->by_hash, hash);
 
-	if (at == SIZE_MAX && (count >= DETAILED_USES || uses->coarse)) {
-		use.code = (struct frame){ 0 };
-		use.bin = NO_BIN;
-		use.doubtful |= use.address;
-		use.address = use.address ? use.address | (COARSE_BYTES - 1) : 0;
-	}
-	if (at == SIZE_MAX && count >= MOST_USES &&
-	    intmap_get_index(&uses->by_hash, hash_of(&use)) == SIZE_MAX)
-		use = (struct object_use){ .touched_on = NO_NODE, .bin = NO_BIN };
-	if (at == SIZE_MAX)
-		at = intmap_get_index(&uses->by_hash, hash_of(&use));
 	if (at == SIZE_MAX) {
-		at = count;
-		intmap_put_index(&uses->by_hash, hash_of(&use), at);
-		vec_add(&uses->list, use);
+		at = uses->list.count;
+		if (at >= room)
+			return 0;
+		intmap_put_index(&uses->by_hash, hash, at);
+		vec_add(&uses->list, *use);
 	}
 	return (uint32_t)at + 1;
+}
+
+static uint32_t enrol(struct uses *uses, struct object_use *use)
+{
+	static const struct object_use any_other = { .touched_on = NO_NODE, .bin = NO_BIN };
+	uint32_t id = uses->coarse ? 0 : find_or_add(uses, use, DETAILED_USES);
+
+	if (id)
+		return id;
+	use->code = (struct frame){ 0 };
+	use->bin = NO_BIN;
+	use->doubtful |= use->address;
+	use->address = use->address ? use->address | (COARSE_BYTES - 1) : 0;
+	id = find_or_add(uses, use, MOST_USES);
+	return id ? id : find_or_add(uses, &any_other, SIZE_MAX);
 }
 
 OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks,
@@ -95,5 +102,5 @@ OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks
 	if (block && found.kind != OBJECT_SMALL && !sample->array_start)
 		use.bin = (uint8_t)((sample->addr - block->start) /
 				    howmany(block->end - block->start, HEAT_BINS));
-	return enrol(uses, use);
+	return enrol(uses, &use);
 }
