@@ -65,25 +65,29 @@ scene_first_interval() {
 	numatop --format json --group cgroup -i recording --interval 8 >replayed
 }
 
-# measure_fleeting MODE NUMBER [SECONDS]: one line with the truth and what the timer made of it.
+# measure_fleeting MODE NUMBER [SECONDS]: one line with the load's turns, and what the timer saw.
 # Under emulation a look-up is many times dearer, so it gets the higher budget.
 measure_fleeting() {
 	tool-fleeting "$1" "$2" >load.truth &
 	echo $! >load.job
 	await holds load.truth ready
-	numatop --format json --source timer -s high --group comm -p tool-fleeting -n 2 --interval "${3:-2}" >lines
+	"${beside[@]}" numatop --format json --source timer -s high --group comm -p tool-fleeting \
+		-n 2 --interval "${3:-2}" >lines
 	stop_load load
-	holds load.truth 'remote_pct ([0-9.]+)'
-	echo "{ \"truth\": ${BASH_REMATCH[1]}, \"lines\": [$(paste -sd, lines)] }" >>report
+	echo "{ \"turns\": [$(grep '^{' load.truth | paste -sd,)], \"lines\": [$(paste -sd, lines)] }" >>report
 	rm load.truth
 }
 
+# perf takes ticks of its own meanwhile. The file "ticks" has the times of the load's, in user mode.
 scene_fleeting() {
+	local beside=(perf record -q -B -e cpu-clock:u -F 1100 -C 0 -k realtime --)
+
 	measure_fleeting "$@"
+	perf script -F time --comms tool-fleeting | tr -d : >ticks
 }
 
 scene_seeded() {
-	local seed
+	local seed beside=()
 	for ((seed = 1; seed <= $1; seed++)); do
 		measure_fleeting mixed "$seed" 0.5
 	done

@@ -100,25 +100,35 @@ is_home() {
 }
 
 # Of the second interval, since it takes a few rounds to learn that look-ups have to come sooner.
-FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");'
+# The truth is that interval's too: one turn more or less moves its share by several points.
+FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");
+	def ended: .lines[1].time | (.[:19] + "Z" | fromdate) + ("0" + .[19:-1] | tonumber);
+	def turns: ended as $to | ($to - .lines[1].interval_s) as $from | .turns
+		| map(.from = ([.start, $from] | max) | .to = ([.end, $to] | min) | select(.from < .to));
+	def share_by(weight): turns | map(.weight = weight) | 100 * total(.node * .weight) / total(.weight);'
 
-# All that is unseen is remote here, so the truth lies at the edge of the margin.
+# All that is unseen is remote here, so the truth lies near the edge of the margin. It is taken from
+# perf's ticks, since under emulation the children's loads can be several percent faster.
 @test "brief children and mappings are mostly placed, and the margin covers the rest" {
 	local kind
 	for kind in 'children 20' 'buffers 10'; do
 		scene filtered "fleeting $kind"
-		expect report "$FLEETING"'.[0] | .truth as $truth | own
-			| near_by_margin($truth; 1.25), (.remote_pct | near($truth; 25)), (.unplaced | between(0; 1e6))'
+		expect report "$FLEETING"'.[0]
+			| share_by(. as $turn | $ticks | map(select(. >= $turn.from and . < $turn.to)) | length) as $truth
+			| ($truth | near(50; 8)),
+			  (own | near_by_margin($truth; 1.25), (.remote_pct | near($truth; 25)), (.unplaced | above(0)))' \
+			--slurpfile ticks ticks
 	done
 }
 
 @test "the truth is inside the margin in nine of ten seeded runs" {
 	needs_all_tests
 	scene seeded "seeded $SEEDS"
-	expect report "$FLEETING"'map(.truth as $truth | own | .error = ((.remote_pct // 1000) - $truth | fabs))
+	expect report "$FLEETING"'map(share_by(.loads * (.to - .from) / (.end - .start)) as $truth
+			| own | .error = ((.remote_pct // 1000) - $truth | fabs))
 		| (length | is($seeds)),
 		  (map(select(.error <= .remote_margin_pct)) | length | between(0.9 * $seeds; $seeds)),
-		  (map(.remote_margin_pct) | median | between(0; 35))' --argjson seeds "$SEEDS"
+		  (map(.remote_margin_pct) | median | between(0; 20))' --argjson seeds "$SEEDS"
 }
 
 @test "a hot remote table beside local work in memory raises no colour, hint or advice" {

@@ -11,11 +11,13 @@
  *   sparse              works on 64 MiB in a mapping of 1 TiB
  *   threads US          runs one brief thread after another
  *   mixed SEED          on CPU 0, a seeded mix of lasting and brief work on nodes 0 and 1
- *   children MS         half of its time in brief children, on node 1; the rest on node 0
+ *   children MS         half of its loads in brief children, on node 1; the rest on node 0
  *   buffers MS          the same, with brief mappings
  *   hot-remote          half of its time in a small table on node 1, and half in 128 MiB on node 0
  *
- * The last four print "remote_pct X", of their CPU time in the loop of loads.
+ * With mixed, children and buffers, each turn is a line of JSON: its start and end in Unix time,
+ * its node and its loads. CPU time would overstate the children's share, since the kernel's work
+ * after one exit is charged to the next child.
  */
 #include "test/mgen/clock.h"
 #include "test/mgen/random.h"
@@ -44,7 +46,7 @@
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 static volatile sig_atomic_t stopped;
-static double *spent_ns; /* By node; shared with the children. */
+static double *loads; /* By node; shared with the children. */
 
 static void stop(int number)
 {
@@ -85,16 +87,20 @@ static char *map_on(int node, void *at, size_t size, int flags)
 	return memset(base, 1, size);
 }
 
-/* The load comes first in the loop, since an emulator is interrupted only at branch targets. */
+/*
+ * Returns how many loads it made. The load comes first in the loop, since an emulator is
+ * interrupted only at branch targets.
+ */
 static double load_for(const char *base, size_t size, int64_t ns)
 {
-	const int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID),
-		      end = clock_ns(CLOCK_MONOTONIC) + ns;
+	const int64_t end = clock_ns(CLOCK_MONOTONIC) + ns;
 	uint64_t state = (uint64_t)end, offset = 0;
+	long made = 0;
 
 	do {
 		long count = 20000;
 
+		made += count;
 		__asm__ volatile(
 			"jmp 1f; .p2align 6\n"
 			"1: mov (%[base],%[offset]), %%rax\n"
@@ -104,7 +110,7 @@ static double load_for(const char *base, size_t size, int64_t ns)
 			: [base] "r"(base), [mask] "r"(size - 64), [factor] "r"(0x5851f42d4c957f2d)
 			: "rax", "cc", "memory");
 	} while (clock_ns(CLOCK_MONOTONIC) < end && !stopped);
-	return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+	return (double)made;
 }
 
 static void files(int64_t ns, long mappings, bool once)
@@ -112,6 +118,7 @@ static void files(int64_t ns, long mappings, bool once)
 	const int fds[] = { make_file("a", 16 * MIB), make_file("b", 16 * MIB) };
 	char *others = map(NULL, (size_t)(mappings + 1) * PAGE, ANONYMOUS, -1);
 	char *at = map(NULL, 16 * MIB, ANONYMOUS, -1);
+	double spent_ns[2] = { 0 };
 
 	for (long i = 0; i < mappings; i += 2)
 		mprotect(others + (size_t)i * PAGE, PAGE, PROT_READ);
@@ -122,7 +129,9 @@ static void files(int64_t ns, long mappings, bool once)
 			puts("switched");
 			fflush(stdout);
 		}
-		spent_ns[turn % 2] += load_for(at, 16 * MIB, once && turn ? 3600 * NS_PER_S : ns);
+		spent_ns[turn % 2] -= (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		load_for(at, 16 * MIB, once && turn ? 3600 * NS_PER_S : ns);
+		spent_ns[turn % 2] += (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	}
 	printf("b_pct %.1f\n", 100 * spent_ns[1] / (spent_ns[0] + spent_ns[1]));
 }
@@ -132,10 +141,10 @@ static double use_brief_mapping(int node, int64_t ns)
 {
 	static char *next = (char *)0x200000000000;
 	char *base = map_on(node, next += 4 * MIB, BRIEF_BYTES, ANONYMOUS);
-	const double spent = load_for(base, BRIEF_BYTES, ns);
+	const double made = load_for(base, BRIEF_BYTES, ns);
 
 	munmap(base, BRIEF_BYTES);
-	return spent;
+	return made;
 }
 
 /* lock incq (%rdi); dec %rdx; jnz to the start; ret. With the byte THROUGH_RSI it uses %rsi. */
@@ -225,10 +234,15 @@ static void *run_briefly(void *ns)
 static void use_in_child(const char *base, int node, int64_t ns)
 {
 	if (!fork()) {
-		spent_ns[node] += load_for(base, BRIEF_BYTES, ns);
+		loads[node] += load_for(base, BRIEF_BYTES, ns);
 		_exit(0);
 	}
 	wait(NULL);
+}
+
+static double unix_time(void)
+{
+	return (double)clock_ns(CLOCK_REALTIME) / NS_PER_S;
 }
 
 enum fleeting_work { LASTING, IN_CHILD, IN_BRIEF_MAPPING, WORK_KINDS };
@@ -241,8 +255,8 @@ static void take_turns(const enum fleeting_work kinds[2], uint64_t remote_pct, i
 
 	say_ready();
 	for (uint64_t random = remote_pct; !stopped;) {
-		const int node =
-			100 * spent_ns[1] < (double)remote_pct * (spent_ns[0] + spent_ns[1]);
+		const int node = 100 * loads[1] < (double)remote_pct * (loads[0] + loads[1]);
+		const double start = unix_time(), before = loads[node];
 		int64_t turn;
 
 		random = random_next(random);
@@ -250,9 +264,11 @@ static void take_turns(const enum fleeting_work kinds[2], uint64_t remote_pct, i
 		if (kinds[node] == IN_CHILD)
 			use_in_child(buffers[node], node, turn);
 		else
-			spent_ns[node] += kinds[node] == LASTING
-						  ? load_for(buffers[node], BRIEF_BYTES, turn)
-						  : use_brief_mapping(node, turn);
+			loads[node] += kinds[node] == LASTING
+					       ? load_for(buffers[node], BRIEF_BYTES, turn)
+					       : use_brief_mapping(node, turn);
+		printf("{\"start\": %.4f, \"end\": %.4f, \"node\": %d, \"loads\": %.0f}\n", start,
+		       unix_time(), node, loads[node] - before);
 	}
 }
 
@@ -273,8 +289,8 @@ static void hot_remote(void)
 
 	say_ready();
 	while (!stopped) {
-		spent_ns[1] += load_for(table, BRIEF_BYTES, 7 * NS_PER_MS);
-		spent_ns[0] += load_for(heap, 128 * MIB, 7 * NS_PER_MS);
+		load_for(table, BRIEF_BYTES, 7 * NS_PER_MS);
+		load_for(heap, 128 * MIB, 7 * NS_PER_MS);
 	}
 }
 
@@ -293,7 +309,6 @@ static bool run_on_two_nodes(const char *mode, long number)
 		hot_remote();
 	else
 		return false;
-	printf("remote_pct %.1f\n", 100 * spent_ns[1] / (spent_ns[0] + spent_ns[1]));
 	return true;
 }
 
@@ -324,7 +339,7 @@ int main(int argc, char **argv)
 	const long second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
 
 	signal(SIGTERM, stop);
-	spent_ns = (double *)map(NULL, PAGE, MAP_SHARED | MAP_ANONYMOUS, -1);
+	loads = (double *)map(NULL, PAGE, MAP_SHARED | MAP_ANONYMOUS, -1);
 	if (strcmp(mode, "files") == 0 || strcmp(mode, "once") == 0)
 		files(first * NS_PER_MS, second, *mode == 'o');
 	else if (strcmp(mode, "rewritten") == 0)
