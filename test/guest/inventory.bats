@@ -43,12 +43,17 @@ row() {
 		([$(row private), $(row shared), $(row file), $(row huge) | .estimated] | unique | is([null]))"
 }
 
+# RSS also has the libraries, 2.6 MiB that may be cached on any node. numastat says on which.
 @test "an idle process whose memory is on other nodes is shown so" {
+	local name total
+
 	scene three kinds
-	expect report "($(row huge) | (.runs_on | is(\"0\")), (.resident_remote_pct | between(95; 100))),
-		($(row private).resident_remote_pct | near(75; 4))"
-	shows screen "^ *$(start_of huge.truth pid) .* 1112222222 0 +(9[5-9]|100)\."
-	# RSS also has the libraries, which may be cached on any node.
+	for name in private:73 huge:97; do
+		read -ra total < <(grep '^Total' "${name%:*}.numastat")
+		expect report "$(row "${name%:*}") | (.runs_on | is(\"0\")),
+			(.resident_remote_pct | near(100 - 100 * ${total[1]} / ${total[4]}; 0.2), near(${name#*:}; 4))"
+	done
+	shows screen "^ *$(start_of huge.truth pid) .* 1112222222 0 +(9[4-9]|100)\."
 	figure detail '^ +2 +0 ' SHARED 'ltrimstr("~") | rtrimstr("M") | tonumber | within(60; 2)'
 }
 
