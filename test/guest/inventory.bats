@@ -48,10 +48,10 @@ row() {
 	local name total
 
 	scene three kinds
-	for name in private:73 huge:97; do
+	for name in private:74 huge:97; do
 		read -ra total < <(grep '^Total' "${name%:*}.numastat")
 		expect report "$(row "${name%:*}") | (.runs_on | is(\"0\")),
-			(.resident_remote_pct | near(100 - 100 * ${total[1]} / ${total[4]}; 0.2), near(${name#*:}; 4))"
+			(.resident_remote_pct | near(100 - 100 * ${total[1]} / ${total[4]}; 0.2), near(${name#*:}; 3))"
 	done
 	shows screen "^ *$(start_of huge.truth pid) .* 1112222222 0 +(9[4-9]|100)\."
 	figure detail '^ +2 +0 ' SHARED 'ltrimstr("~") | rtrimstr("M") | tonumber | within(60; 2)'

@@ -71,7 +71,8 @@ measure_fleeting() {
 	tool-fleeting "$1" "$2" >load.truth &
 	echo $! >load.job
 	await holds load.truth ready
-	"${beside[@]}" numatop --format json --source timer -s high --group comm -p tool-fleeting \
+	# shellcheck disable=SC2086 # The prefix is a command line.
+	${via-} numatop --format json --source timer -s high --group comm -p tool-fleeting \
 		-n 2 --interval "${3:-2}" >lines
 	stop_load load
 	echo "{ \"turns\": [$(grep '^{' load.truth | paste -sd,)], \"lines\": [$(paste -sd, lines)] }" >>report
@@ -80,14 +81,12 @@ measure_fleeting() {
 
 # perf takes ticks of its own meanwhile. The file "ticks" has the times of the load's, in user mode.
 scene_fleeting() {
-	local beside=(perf record -q -B -e cpu-clock:u -F 1100 -C 0 -k realtime --)
-
-	measure_fleeting "$@"
+	via='perf record -q -B -e cpu-clock:u -F 1100 -C 0 -k realtime --' measure_fleeting "$@"
 	perf script -F time --comms tool-fleeting | tr -d : >ticks
 }
 
 scene_seeded() {
-	local seed beside=()
+	local seed
 	for ((seed = 1; seed <= $1; seed++)); do
 		measure_fleeting mixed "$seed" 0.5
 	done

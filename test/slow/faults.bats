@@ -126,7 +126,7 @@ needs_namespaces() {
 	touch go
 	wait_until grep -qE '"interval_s":([1-9][0-9]*)\.' out
 	freeze "$MONITOR"
-	sed '$d' out | jq -e . >/dev/null
+	finished_output | jq -e . >/dev/null
 	kill -CONT "$MONITOR"
 	stop_monitor
 }

@@ -16,8 +16,8 @@
  *   hot-remote          half of its time in a small table on node 1, and half in 128 MiB on node 0
  *
  * With mixed, children and buffers, each turn is a line of JSON: its start and end in Unix time,
- * its node and its loads. CPU time would overstate the children's share, since the kernel's work
- * after one exit is charged to the next child.
+ * its node and its loads. CPU time would overstate the children's share, since it includes the
+ * kernel's.
  */
 #include "test/mgen/clock.h"
 #include "test/mgen/random.h"
