@@ -273,6 +273,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 		status = command_prepare(&run->command, options->command, &run->inherited,
 					 !options->batch, error);
 	scope->command = run->command.pid;
+	recorder_set_scope(run->recorder, scope);
 	if (status == 0)
 		status = collector_open(&collector, &config, error);
 	if (status == -ENO_SOURCE) {
@@ -321,7 +322,7 @@ int run_monitor(struct options *options, const struct platform *platform, int *e
 			   .dump.fd = -1,
 			   .log_file.fd = -1,
 			   .recording.fd = -1,
-			   .recorder = options->record_path ? recorder_new() : NULL,
+			   .recorder = options->record_path ? recorder_new(false) : NULL,
 			   .output.file.fd = -1,
 			   .log = { -1, options->log_level, clock_now() } };
 	struct scope scope = options->scope;

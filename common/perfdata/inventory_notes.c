@@ -40,9 +40,9 @@ static void write_parts(const struct note_writer *writer, const struct footprint
 	}
 }
 
-static void write_process(const struct note_writer *writer, const struct inventory_process *process)
+static void write_process(const struct note_writer *writer, const struct inventory_process *process,
+			  const struct process_names *names)
 {
-	const struct process_names *names = &process->names;
 	json_object *note = begin_note("process");
 
 	add_number(note, "pid", process->pid);
@@ -112,20 +112,26 @@ static bool was_read(const struct inventory_process *process)
 	return process->in_scope || process->threads.count;
 }
 
-void inventory_notes_write(const struct inventory *inventory,
+void inventory_notes_write(const struct inventory *inventory, const struct privacy *privacy,
 			   void (*put)(void *context, const char *text), void *context)
 {
 	const struct note_writer writer = { put, context };
 	json_object *note = begin_note("inventory");
+	struct arena text = { 0 };
 
 	add_number(note, "time", (int64_t)inventory->time);
 	add_number(note, "parts", inventory->parts);
 	add_number(note, "hidden_users", inventory->hidden_users);
 	add_text(note, "device_problem", inventory->device_problem);
 	end_note(&writer, note);
-	vec_each(process, &inventory->processes)
+	vec_each(process, &inventory->processes) {
+		const struct process_names names =
+			privacy_filter(privacy, inventory, process, &text);
+
 		if (was_read(process))
-			write_process(&writer, process);
+			write_process(&writer, process, &names);
+	}
+	arena_free(&text);
 	vec_each(segment, &inventory->segments)
 		write_segment(&writer, segment);
 	vec_each(device, &inventory->devices)

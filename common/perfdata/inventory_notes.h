@@ -1,12 +1,12 @@
 /* An inventory as a series of notes, since one record holds only 64 KiB. See docs/recordings.md. */
 #pragma once
 
-#include "common/model/inventory.h"
+#include "common/perfdata/privacy.h"
 
 #include <json-c/json.h>
 
 /* Hands the text of each note to `put`. */
-void inventory_notes_write(const struct inventory *inventory,
+void inventory_notes_write(const struct inventory *inventory, const struct privacy *privacy,
 			   void (*put)(void *context, const char *text), void *context);
 
 /*

@@ -26,6 +26,7 @@
 
 struct recorder {
 	int fd, error;
+	struct privacy privacy;
 	VEC(uint64_t) words;
 	size_t plain; /* So many of them, which describe the file, are not compressed. */
 	ZSTD_CCtx *zstd;
@@ -83,17 +84,24 @@ static uint64_t id_of(enum measure measure)
 	return (uint64_t)measure + 1;
 }
 
-struct recorder *recorder_new(void)
+struct recorder *recorder_new(bool keep_arguments)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->fd = -1;
+	recorder->privacy.keep_arguments = keep_arguments;
 	recorder->zstd = xcheck(ZSTD_createCCtx());
 	mailbox_init(&recorder->notes);
 	put(recorder, FILE_MAGIC);
 	put(recorder, PIPE_HEADER_BYTES);
 	recorder->plain = recorder->words.count;
 	return recorder;
+}
+
+void recorder_set_scope(struct recorder *recorder, const struct scope *scope)
+{
+	if (recorder)
+		recorder->privacy.scope = scope;
 }
 
 void recorder_set_file(struct recorder *recorder, int fd)
@@ -400,7 +408,7 @@ static void take(void *context, const struct event *event)
 	}
 	note = (struct note){ NOTE_EVENT, .event = *event };
 	if (event->type == EVENT_INVENTORY)
-		inventory_notes_write(event->inventory, put_note_text, recorder);
+		inventory_notes_write(event->inventory, &recorder->privacy, put_note_text, recorder);
 	if (event->type == EVENT_NODE_STATE)
 		note.state = *event->node_state;
 	if (event->type == EVENT_MAP)

@@ -5,11 +5,14 @@
 #pragma once
 
 #include "common/collect/observer.h"
+#include "common/collect/scope.h"
 
 struct recorder;
 
 /* It keeps everything in memory until it is given a file. */
-struct recorder *recorder_new(void);
+struct recorder *recorder_new(bool keep_arguments);
+/* Its command and that one's descendants keep their arguments anyway. Accepts a NULL recorder. */
+void recorder_set_scope(struct recorder *recorder, const struct scope *scope);
 void recorder_set_file(struct recorder *recorder, int fd);
 /* To the recorder `context`, from any thread. It is written with the next round. */
 void recorder_post_note(void *context, const char *text);
