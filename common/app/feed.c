@@ -78,11 +78,11 @@ int feed_open_recording(struct feed *feed, const struct options *options,
 	feed->left = options->iterations;
 	feed->lingers = !options->batch && !options->iterations;
 	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
-	if (interval_ns && !from_stdin && fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
-		replay_read_names(open(options->input_path, O_RDONLY | O_CLOEXEC), &config);
 	status = replay_open(&feed->replay, fd, &config, error);
 	if (status)
 		return status;
+	if (interval_ns && !from_stdin && fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
+		replay_read_names(feed->replay, open(options->input_path, O_RDONLY | O_CLOEXEC));
 	feed->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (feed->timer < 0 || timerfd_settime(feed->timer, 0, &beat, NULL))
 		return error_set(error, errno, "Cannot make a timer. %s.", strerror(errno));
@@ -125,6 +125,9 @@ int feed_take(struct feed *feed, struct snapshot **snapshot, struct error *error
 	feed->next = NULL;
 	if (--feed->left)
 		status = read_ahead(feed, error);
+	/* Damage that directly follows an interval is found only now. */
+	if (!feed->next)
+		replay_tell_damage(feed->replay, *snapshot);
 	(*snapshot)->last = !feed->next && !feed->lingers;
 	return status;
 }

@@ -154,6 +154,10 @@ int gate_judge(const struct limits *limits, struct supply *supply, const struct 
 	struct table table;
 	int status = 0;
 
+	if (snapshot->damaged || (supply->baseline && supply->baseline->snapshot->damaged)) {
+		error_print("--fail-above cannot judge a recording that is damaged or cut short.");
+		return 1;
+	}
 	query = (struct query){ .view = &view_processes, .what_if = query.what_if };
 	supply_build_complete(supply, &table, snapshot, &query, -1);
 	vec_each(limit, &limits->list) {

@@ -14,10 +14,13 @@ static const char *const kinds[] = { [ABOUT_CODE] = "code",
 struct archived_variable {
 	uint64_t start, size;
 	char *name;
+	size_t outer; /* The position of the one that ends last, of this and those before it. */
 };
 
 struct archived_variables {
 	VEC(struct archived_variable) list;
+	struct intmap known; /* By start and size. */
+	bool sorted;
 };
 
 struct archive {
@@ -127,6 +130,7 @@ static void free_variables(void *object)
 	vec_each(variable, &variables->list)
 		free(variable->name);
 	vec_free(&variables->list);
+	intmap_clear(&variables->known, NULL);
 	free(variables);
 }
 
@@ -160,14 +164,20 @@ static char *copy_text(json_object *note, const char *key)
 static void add_variable(struct archive *archive, const char *where, json_object *note)
 {
 	struct archived_variables *variables = intmap_get(&archive->variables, hash_text(0, where));
+	const uint64_t start = (uint64_t)number_at(note, "at"),
+		       size = (uint64_t)number_at(note, "size");
+	const uint64_t key = hash_mix(hash_mix(0, start), size);
 
 	if (!variables) {
 		variables = xcalloc(1, sizeof(*variables));
 		intmap_put(&archive->variables, hash_text(0, where), variables);
 	}
-	vec_add(&variables->list, (struct archived_variable){ (uint64_t)number_at(note, "at"),
-							      (uint64_t)number_at(note, "size"),
-							      copy_text(note, "name") });
+	if (!peek_text(note, "name") || intmap_get(&variables->known, key))
+		return;
+	intmap_put_index(&variables->known, key, 0);
+	vec_add(&variables->list,
+		(struct archived_variable){ start, size, copy_text(note, "name") });
+	variables->sorted = false;
 }
 
 static void add_name(struct archive *archive, const char *kind, const char *where,
@@ -268,17 +278,63 @@ static void read_names(const struct archive *archive, enum subject subject, cons
 	json_object_put(note);
 }
 
-static void read_variable(const struct archived_variables *variables, uint64_t at, uint64_t address,
+/* Of two that start together, the larger comes first. */
+static int compare_variables(const void *a, const void *b)
+{
+	const struct archived_variable *one = a, *other = b;
+
+	return one->start != other->start ? COMPARE(one->start, other->start)
+					  : COMPARE(other->size, one->size);
+}
+
+static void sort_variables(struct archived_variables *variables)
+{
+	struct archived_variable *items = variables->list.items;
+	size_t outer = 0;
+
+	vec_sort(&variables->list, compare_variables);
+	for (size_t i = 0; i < variables->list.count; i++) {
+		if (items[i].start + items[i].size > items[outer].start + items[outer].size)
+			outer = i;
+		items[i].outer = outer;
+	}
+	variables->sorted = true;
+}
+
+/* NULL if none holds that place. Accepts NULL. */
+static const struct archived_variable *find_variable(struct archived_variables *variables,
+						     uint64_t at)
+{
+	const struct archived_variable *found;
+	size_t low = 0, high = variables ? variables->list.count : 0;
+
+	if (high && !variables->sorted)
+		sort_variables(variables);
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (variables->list.items[middle].start <= at)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+	found = &variables->list.items[low - 1];
+	if (at - found->start >= found->size)
+		found = &variables->list.items[found->outer];
+	return at - found->start < found->size ? found : NULL;
+}
+
+static void read_variable(struct archived_variables *variables, uint64_t at, uint64_t address,
 			  struct answer *answer)
 {
-	for (size_t i = 0; variables && !answer->variable.name && i < variables->list.count; i++) {
-		const struct archived_variable *variable = &variables->list.items[i];
-		const uint64_t start = address - (at - variable->start);
+	const struct archived_variable *variable = find_variable(variables, at);
+	const uint64_t start = variable ? address - (at - variable->start) : 0;
 
-		if (variable->name && at - variable->start < variable->size)
-			answer->variable = (struct data_variable){ xstrdup(variable->name), start,
-								   start + variable->size };
-	}
+	if (variable)
+		answer->variable = (struct data_variable){ xstrdup(variable->name), start,
+							   start + variable->size };
 }
 
 static void read_service(json_object *notes, struct answer *answer)

@@ -61,6 +61,7 @@ struct snapshot {
 	double seconds;
 	unsigned int intervals; /* More than one when they accumulate. */
 	bool last;		/* No other follows. */
+	bool damaged;		/* It is of a file that could not be read whole. */
 
 	struct origin origin;
 	struct sample_counts counts;

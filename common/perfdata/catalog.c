@@ -2,8 +2,6 @@
 
 #include "common/perfdata/format.h"
 
-/* The most that a kernel can be built for. */
-#define NODES_LIMIT 1024
 #define BLOCKS_LIMIT ((size_t)1 << 18)
 #define BUILD_ID_HAS_SIZE (1U << 15)
 
@@ -11,9 +9,11 @@ bool catalog_add_event(struct catalog *catalog, struct bytes attr, struct bytes 
 {
 	struct file_event *event;
 
-	if (catalog->events.count >= CATALOG_EVENTS_LIMIT ||
-	    catalog->by_id.count + ids.left / 8 > CATALOG_IDS_LIMIT)
+	catalog->ids += ids.left / 8;
+	if (catalog->events.count >= CATALOG_EVENTS_LIMIT || catalog->ids > CATALOG_IDS_LIMIT) {
+		catalog->excess = "is past the limit of 4096 perf events, with 524288 ids in all";
 		return false;
+	}
 	/* An attr only ever grows, and what an older one lacks is zero. */
 	event = xcalloc(1, sizeof(*event));
 	if (attr.left)
@@ -90,18 +90,53 @@ static int compare_nodes(const void *a, const void *b)
 	return COMPARE(((const struct node *)a)->id, ((const struct node *)b)->id);
 }
 
-static void read_nodes(struct topology *topology, struct bytes data)
+bool catalog_admit_cpu(struct catalog *catalog, uint64_t id)
 {
+	if (id >= CATALOG_CPUS_LIMIT)
+		catalog->excess = "is past the limit of 8192 CPUs";
+	return id < CATALOG_CPUS_LIMIT;
+}
+
+/* The numbers are looked at first, since a short list can name many CPUs many times over. */
+bool catalog_read_cpus(struct catalog *catalog, struct idset *cpus, const char *list)
+{
+	uint64_t named = 0, last = 0;
+
+	for (const char *at = list; *(at += strcspn(at, "0123456789"));) {
+		const bool ends_range = at > list && at[-1] == '-';
+		char *end;
+		const uint64_t id = strtoull(at, &end, 10);
+
+		named += ends_range ? id - MIN(id, last) : 1;
+		if (!catalog_admit_cpu(catalog, id) ||
+		    !catalog_admit_cpu(catalog, MAX(named, 1) - 1))
+			return false;
+		last = id;
+		at = end;
+	}
+	return idset_parse_list(cpus, list) == 0;
+}
+
+bool catalog_admit_node(struct catalog *catalog, uint64_t id)
+{
+	if (id >= CATALOG_NODES_LIMIT)
+		catalog->excess = "is past the limit of 1024 nodes";
+	return id < CATALOG_NODES_LIMIT;
+}
+
+static void read_nodes(struct catalog *catalog, struct bytes data)
+{
+	struct topology *topology = &catalog->topology;
 	const uint64_t count = bytes_number(&data, 4);
 
-	for (uint64_t i = 0; i < count && count <= NODES_LIMIT && !data.overrun; i++) {
+	for (uint64_t i = 0; i < count && !data.overrun; i++) {
 		struct node node = { .id = (int)bytes_number(&data, 4), .socket = NO_SOCKET };
 
 		node.memory.known = true;
 		node.memory.total = bytes_number(&data, 8) * 1024;
 		node.memory.free = bytes_number(&data, 8) * 1024;
-		data.overrun |= idset_parse_list(&node.cpus, bytes_string(&data)) || node.id < 0 ||
-				node.id >= NODES_LIMIT ||
+		data.overrun |= !catalog_read_cpus(catalog, &node.cpus, bytes_string(&data)) ||
+				!catalog_admit_node(catalog, (uint64_t)node.id) ||
 				topology_find(topology, node.id) != NO_NODE;
 		vec_add(&topology->nodes, node);
 	}
@@ -115,10 +150,11 @@ static void read_sockets(struct catalog *catalog, struct bytes data)
 {
 	const uint64_t count = bytes_number(&data, 4);
 
-	for (size_t socket = 0; socket < MIN(count, NODES_LIMIT) && !data.overrun; socket++) {
+	for (size_t socket = 0; socket < MIN(count, CATALOG_NODES_LIMIT) && !data.overrun;
+	     socket++) {
 		struct idset cpus = { 0 };
 
-		idset_parse_list(&cpus, bytes_string(&data));
+		catalog_read_cpus(catalog, &cpus, bytes_string(&data));
 		idset_each(cpu, &cpus)
 			intmap_put_index(&catalog->sockets, (uint64_t)cpu, socket);
 		idset_free(&cpus);
@@ -149,8 +185,8 @@ static void read_memory_blocks(struct catalog *catalog, struct bytes data)
 		bitmap = bytes_take(&data, howmany(bytes_number(&data, 8) & UINT32_MAX, 64) * 8);
 		for (uint64_t bit = 0; bit < bitmap.left * 8 && !data.overrun; bit++) {
 			if (bitmap.at[bit / 8] >> bit % 8 & 1)
-				physmap_claim(&claims, (int)(node % NODES_LIMIT), bit * block,
-					      block);
+				physmap_claim(&claims, (int)(node % CATALOG_NODES_LIMIT),
+					      bit * block, block);
 			data.overrun = claims.edges.count > 2 * BLOCKS_LIMIT;
 		}
 	}
@@ -203,7 +239,7 @@ void catalog_add_feature(struct catalog *catalog, uint64_t id, struct bytes data
 		read_sockets(catalog, data);
 	else if (id == FEATURE_NUMA_TOPOLOGY && !catalog->topology.nodes.count &&
 		 !catalog->topology.distances)
-		read_nodes(&catalog->topology, data);
+		read_nodes(catalog, data);
 	else if (id == FEATURE_PMU_MAPPINGS && !catalog->pmus.count)
 		read_pmus(catalog, data);
 	else if (id == FEATURE_MEM_TOPOLOGY && !catalog->physmap.ranges.count)

@@ -10,6 +10,9 @@
 
 #define CATALOG_EVENTS_LIMIT 4096
 #define CATALOG_IDS_LIMIT ((size_t)1 << 19)
+/* The most that a kernel can be built for. */
+#define CATALOG_NODES_LIMIT 1024
+#define CATALOG_CPUS_LIMIT 8192
 
 struct file_event {
 	struct perf_event_attr attr;
@@ -25,6 +28,8 @@ struct file_event {
 struct catalog {
 	VEC(struct file_event *) events;
 	struct intmap by_id;
+	size_t ids;	    /* With those that came twice. */
+	const char *excess; /* The limit that the file is past, to follow its name; or NULL. */
 
 	const char *arch, *cpuid;
 	struct topology topology; /* Without distances, which perf does not record. */
@@ -43,6 +48,11 @@ bool catalog_add_event(struct catalog *catalog, struct bytes attr, struct bytes 
 void catalog_add_feature(struct catalog *catalog, uint64_t id, struct bytes data);
 void catalog_add_build_ids(struct catalog *catalog, struct bytes records);
 void catalog_update_event(struct catalog *catalog, struct bytes body);
+/* Adds a list such as "0-3,8" to the set. Returns false if it is damaged, or past the limit. */
+bool catalog_read_cpus(struct catalog *catalog, struct idset *cpus, const char *list);
+/* These two return whether the id is within the limit. */
+bool catalog_admit_cpu(struct catalog *catalog, uint64_t id);
+bool catalog_admit_node(struct catalog *catalog, uint64_t id);
 void catalog_free(struct catalog *catalog);
 
 /* The event that a kernel record came from, or NULL. */

@@ -9,6 +9,8 @@
 #define ATTR_LIMIT 4096
 /* What perf's highest level of compression needs: 128 MiB. */
 #define ZSTD_WINDOW_LOG 27
+/* In the byte that follows a frame's magic number. */
+#define ZSTD_HAS_CHECKSUM 0x04
 
 struct section {
 	uint64_t offset, size;
@@ -96,8 +98,10 @@ static int open_file_form(struct container *container, struct error *error)
 		return error_set(error, EINVAL,
 				 "is damaged: its header claims sizes that it cannot have");
 	if (!read_events(container, &header))
-		return error_set(error, EINVAL,
-				 "is damaged: its list of events claims sizes that it cannot have");
+		return error_set(error, EINVAL, "%s",
+				 container->catalog.excess ? container->catalog.excess
+							   : "is damaged: its list of events "
+							     "claims sizes that it cannot have");
 
 	/* perf writes the size of the records when it ends. */
 	container->size =
@@ -112,12 +116,73 @@ static int open_file_form(struct container *container, struct error *error)
 	return 0;
 }
 
-int container_open(struct container *container, int fd, int quit_fd, struct error *error)
+static void prepare_unpacking(struct container *container)
+{
+	if (container->zstd)
+		return;
+	container->zstd = xcheck(ZSTD_createDStream());
+	container->unpacked = xreallocarray(NULL, INPUT_WINDOW, 1);
+	ZSTD_DCtx_setParameter(container->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
+}
+
+/* Adds a whole frame to what is unpacked, and returns true, only if its checksum is right. */
+static bool unpack_checked(struct container *container, struct bytes frame)
+{
+	const size_t have = container->stop - container->start;
+	struct bytes start = frame;
+	size_t size;
+
+	if (bytes_number(&start, 4) != ZSTD_MAGICNUMBER ||
+	    !(bytes_number(&start, 1) & ZSTD_HAS_CHECKSUM))
+		return false;
+	prepare_unpacking(container);
+	memmove(container->unpacked, container->unpacked + container->start, have);
+	size = ZSTD_decompressDCtx(container->zstd, container->unpacked + have, INPUT_WINDOW - have,
+				   frame.at, frame.left);
+	container->start = 0;
+	container->stop = have + (ZSTD_isError(size) ? 0 : size);
+	return !ZSTD_isError(size);
+}
+
+/* Returns false if there is a seal, and the records after it are not the same as its copy. */
+static bool check_seal(struct container *container)
+{
+	struct input *input = &container->input;
+	struct {
+		struct perf_event_header header;
+		uint64_t magic;
+	} seal = { 0 };
+	const char *next = input_peek(input, sizeof(seal));
+	struct bytes frame;
+
+	if (next)
+		memcpy(&seal, next, sizeof(seal));
+	container->sealed = seal.magic == SEAL_MAGIC;
+	if (!container->sealed)
+		return true;
+	next = input_peek(input, seal.header.size);
+	if (!next || seal.header.type != RECORD_EVENT_TYPE)
+		return false;
+	frame = (struct bytes){ next, seal.header.size, false };
+	bytes_take(&frame, sizeof(seal));
+	if (!unpack_checked(container,
+			    bytes_take(&frame, ZSTD_findFrameCompressedSize(frame.at, frame.left))))
+		return false;
+	/* The copy stays unpacked, and is read in their place. */
+	input_skip(input, seal.header.size);
+	next = input_peek(input, container->stop);
+	container->consumed = container->stop;
+	return next && memcmp(next, container->unpacked, container->stop) == 0;
+}
+
+int container_open(struct container *container, int fd, int quit_fd, struct quota *quota,
+		   struct error *error)
 {
 	uint64_t start[2] = { 0 };
 	const void *first;
 
 	memset(container, 0, sizeof(*container));
+	container->quota = quota;
 	input_open(&container->input, fd, quit_fd);
 	first = input_peek(&container->input, sizeof(start));
 	if (container->input.error)
@@ -133,7 +198,9 @@ int container_open(struct container *container, int fd, int quit_fd, struct erro
 	if (start[1] != PIPE_HEADER_BYTES)
 		return open_file_form(container, error);
 	input_skip(&container->input, PIPE_HEADER_BYTES);
-	return 0;
+	if (check_seal(container) || container->input.error)
+		return 0;
+	return error_set(error, EINVAL, "is damaged or cut short within its header");
 }
 
 void container_close(struct container *container)
@@ -207,7 +274,8 @@ static const struct perf_event_header *next_stored(struct container *container)
 	container->consumed = 0;
 	record = input_peek(input, sizeof(struct perf_event_header));
 	if (!record)
-		return input->stop > input->start || container->stop > container->start
+		return input->stop > input->start || container->stop > container->start ||
+				       (container->sealed && !container->finished)
 			       ? stop(container, "is cut short")
 			       : NULL;
 	size = size_of(record);
@@ -217,6 +285,8 @@ static const struct perf_event_header *next_stored(struct container *container)
 	if (!record)
 		return stop(container, "is cut short");
 	container->consumed = size;
+	if (input->offset + size > container->quota->file_bytes)
+		container->quota->file_bytes = input->offset + size;
 	return aligned(container, record, size);
 }
 
@@ -229,13 +299,23 @@ static void start_unpacking(struct container *container, const struct perf_event
 	bytes_take(&body, sizeof(*record));
 	if (record->type == RECORD_COMPRESSED2)
 		body = bytes_take(&body, bytes_number(&body, 8));
-	if (!container->zstd) {
-		container->zstd = xcheck(ZSTD_createDStream());
-		container->unpacked = xreallocarray(NULL, INPUT_WINDOW, 1);
-		ZSTD_DCtx_setParameter(container->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
-	}
+	prepare_unpacking(container);
 	container->packed = (ZSTD_inBuffer){ body.at, body.left, 0 };
 	container->draining = true;
+}
+
+/* After a seal, the file holds only frames. Their numbers show if one is missing. */
+static void take_frame(struct container *container, const struct perf_event_header *record)
+{
+	const struct bytes frame = { (const char *)(record + 1), record->size - sizeof(*record),
+				     false };
+
+	if (container->finished || record->type != RECORD_COMPRESSED ||
+	    (record->misc ^ container->frames++) & FRAME_NUMBER_MASK)
+		stop(container, "has a damaged or missing record");
+	else if (!unpack_checked(container, frame))
+		stop(container, "has damaged compressed data");
+	container->finished = record->misc & FRAME_IS_LAST;
 }
 
 /* Returns whether the record was only about the file itself. */
@@ -285,13 +365,20 @@ static bool digest(struct container *container, const struct perf_event_header *
 const struct perf_event_header *container_next(struct container *container)
 {
 	for (;;) {
-		const struct perf_event_header *record =
-			container->zstd ? next_unpacked(container) : NULL;
-		const bool stored = !record;
+		const struct perf_event_header *record;
+		bool stored;
 
+		quota_refuse(container->quota, container->catalog.excess);
+		if (!quota_holds(container->quota))
+			return NULL;
+		record = container->zstd ? next_unpacked(container) : NULL;
+		stored = !record;
 		if (stored)
 			record = next_stored(container);
-		if (!record || record->type < RECORD_ATTR || !digest(container, record, stored))
+		if (record && stored && container->sealed)
+			take_frame(container, record);
+		else if (!record || record->type < RECORD_ATTR ||
+			 !digest(container, record, stored))
 			return record;
 	}
 }

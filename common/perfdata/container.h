@@ -7,12 +7,14 @@
 #include "common/perf/ring.h"
 #include "common/perfdata/catalog.h"
 #include "common/perfdata/input.h"
+#include "common/perfdata/quota.h"
 
 #include <zstd.h>
 
 struct container {
 	struct input input;
 	struct catalog catalog;
+	struct quota *quota;
 	uint64_t size;	    /* Where the records end; 0 for a pipe. */
 	const char *damage; /* Why the records ended early, or NULL. */
 	uint64_t consumed;  /* Of the last record, which has yet to be skipped. */
@@ -25,13 +27,19 @@ struct container {
 	char *unpacked;
 	size_t start, stop;
 	bool draining;
+
+	/* Ours have a seal: each compressed record is a whole frame, and is checked before any use.
+	 */
+	bool sealed, finished;
+	unsigned int frames;
 	struct ring_scratch scratch;
 };
 
 /* Takes over `fd`, even if it fails. The error says what is wrong, to follow the file's name. */
-int container_open(struct container *container, int fd, int quit_fd, struct error *error);
+int container_open(struct container *container, int fd, int quit_fd, struct quota *quota,
+		   struct error *error);
 void container_close(struct container *container);
-/* Aligned, and valid until the next call. NULL at the end: see `damage` and `input.error`. */
+/* Aligned, and valid until the next call. NULL at the end: see `damage`, `input.error`, `quota`. */
 const struct perf_event_header *container_next(struct container *container);
 
 /*

@@ -36,3 +36,9 @@ enum feature_id {
 
 /* A RECORD_EVENT_TYPE that starts with this holds one of numatop's notes. */
 #define NOTE_MAGIC UINT64_C(0x00706f74616d756e) /* "numatop" */
+/* One that starts with this holds a copy of the records that are not compressed, as a zstd frame.
+ */
+#define SEAL_MAGIC UINT64_C(0x6c616573616d756e) /* "numaseal" */
+/* In a file with that seal, the `misc` of a compressed record is its number, and marks the last. */
+#define FRAME_NUMBER_MASK 0x7fff
+#define FRAME_IS_LAST 0x8000

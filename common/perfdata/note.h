@@ -25,6 +25,7 @@ struct note {
 		struct {
 			int version;
 			struct origin origin;
+			bool sealed; /* The file has checksums: see SEAL_MAGIC. */
 		} start;
 		struct {
 			struct node node;

@@ -1,7 +1,6 @@
 #include "common/perfdata/note_parts.h"
 
-/* No kernel has more. It keeps a damaged file from asking for much memory. */
-#define NODES_LIMIT 1024
+#include "common/perfdata/catalog.h"
 
 void add_number(json_object *note, const char *key, int64_t number)
 {
@@ -86,7 +85,7 @@ size_t length_of(json_object *array)
 
 void read_bytes(struct node_bytes *bytes, json_object *array, size_t first)
 {
-	for (size_t i = first; i < MIN(length_of(array), first + NODES_LIMIT); i++)
+	for (size_t i = first; i < MIN(length_of(array), first + CATALOG_NODES_LIMIT); i++)
 		node_bytes_add(bytes, i - first,
 			       (uint64_t)MAX(as_number(json_object_array_get_idx(array, i)), 0));
 }

@@ -6,8 +6,9 @@
 
 /* A zeroed one keeps no arguments at all. */
 struct privacy {
-	bool keep_arguments;	   /* Everyone's. */
-	const struct scope *scope; /* Its command and that one's descendants keep theirs; or NULL. */
+	bool keep_arguments; /* Everyone's. */
+	const struct scope
+		*scope; /* Its command and that one's descendants keep theirs; or NULL. */
 };
 
 /* The process's names without what must not be stored. New text goes into the arena. */

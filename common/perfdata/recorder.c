@@ -19,6 +19,7 @@
 #define DEEPEST_CHAIN 4096
 /* So many bytes fit in one record even if they do not compress. */
 #define PACKED_AT_ONCE 61440
+#define FRAME_ROOM ZSTD_COMPRESSBOUND(PACKED_AT_ONCE)
 /* perf unpacks each compressed record into a buffer of this size. */
 #define UNPACKING_ROOM 131072
 #define PERF_COMP_ZSTD 1
@@ -30,6 +31,7 @@ struct recorder {
 	VEC(uint64_t) words;
 	size_t plain; /* So many of them, which describe the file, are not compressed. */
 	ZSTD_CCtx *zstd;
+	unsigned int frames;
 	struct mailbox notes;
 	size_t record; /* Where the one being written starts. */
 	uint64_t round_start, round_end;
@@ -91,10 +93,8 @@ struct recorder *recorder_new(bool keep_arguments)
 	recorder->fd = -1;
 	recorder->privacy.keep_arguments = keep_arguments;
 	recorder->zstd = xcheck(ZSTD_createCCtx());
+	ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_checksumFlag, 1);
 	mailbox_init(&recorder->notes);
-	put(recorder, FILE_MAGIC);
-	put(recorder, PIPE_HEADER_BYTES);
-	recorder->plain = recorder->words.count;
 	return recorder;
 }
 
@@ -128,39 +128,74 @@ static void write_all(struct recorder *recorder, const char *data, size_t left)
 	}
 }
 
-/* All are one zstd stream, which is flushed at the end of each. */
-static void write_packed(struct recorder *recorder, const char *data, size_t size)
+/* One whole frame, which ends with its checksum. Returns its size. */
+static size_t pack(struct recorder *recorder, char frame[static FRAME_ROOM], const void *data,
+		   size_t size)
+{
+	const size_t packed = ZSTD_compress2(recorder->zstd, frame, FRAME_ROOM, data, size);
+
+	if (!ZSTD_isError(packed))
+		return packed;
+	recorder->error = ENOMEM;
+	return 0;
+}
+
+/* perf needs the description uncompressed, so a copy that has a checksum goes before it. */
+static void write_heading(struct recorder *recorder)
+{
+	struct {
+		uint64_t file[2];
+		struct perf_event_header header;
+		uint64_t magic;
+		char frame[roundup(FRAME_ROOM, 8)];
+	} start = { { FILE_MAGIC, PIPE_HEADER_BYTES }, { RECORD_EVENT_TYPE }, SEAL_MAGIC };
+	const size_t packed =
+		pack(recorder, start.frame, recorder->words.items, recorder->plain * 8);
+
+	start.header.size =
+		(uint16_t)(sizeof(start.header) + sizeof(start.magic) + roundup(packed, 8));
+	write_all(recorder, (const char *)&start, sizeof(start.file) + start.header.size);
+	write_all(recorder, (const char *)recorder->words.items, recorder->plain * 8);
+}
+
+static void write_frame(struct recorder *recorder, const char *data, size_t size, bool last)
 {
 	struct {
 		struct perf_event_header header;
-		char body[ZSTD_COMPRESSBOUND(PACKED_AT_ONCE)];
+		char frame[FRAME_ROOM];
 	} record;
-	ZSTD_outBuffer out = { record.body, sizeof(record.body), 0 };
+	const size_t packed = pack(recorder, record.frame, data, size);
 
-	if (ZSTD_compressStream2(recorder->zstd, &out, &(ZSTD_inBuffer){ data, size, 0 },
-				 ZSTD_e_flush))
-		recorder->error = ENOMEM;
-	record.header = (struct perf_event_header){ RECORD_COMPRESSED, 0,
-						    (uint16_t)(sizeof(record.header) + out.pos) };
+	record.header = (struct perf_event_header){
+		RECORD_COMPRESSED,
+		(uint16_t)((recorder->frames++ & FRAME_NUMBER_MASK) | (last ? FRAME_IS_LAST : 0)),
+		(uint16_t)(sizeof(record.header) + packed)
+	};
 	write_all(recorder, (const char *)&record, record.header.size);
+}
+
+static void write_words(struct recorder *recorder, bool last)
+{
+	size_t size;
+
+	if (recorder->fd < 0)
+		return;
+	for (char *text; (text = mailbox_take(&recorder->notes, NO_WAIT)); free(text))
+		put_note_text(recorder, text);
+	if (recorder->plain)
+		write_heading(recorder);
+	size = recorder->words.count * 8;
+	for (size_t at = recorder->plain * 8; at < size && !recorder->error; at += PACKED_AT_ONCE)
+		write_frame(recorder, (const char *)recorder->words.items + at,
+			    MIN(size - at, PACKED_AT_ONCE), last && size - at <= PACKED_AT_ONCE);
+	recorder->words.count = recorder->plain = 0;
 }
 
 static bool flush(void *context)
 {
 	struct recorder *recorder = context;
-	const char *data;
-	size_t size;
 
-	if (recorder->fd < 0)
-		return true;
-	for (char *text; (text = mailbox_take(&recorder->notes, NO_WAIT)); free(text))
-		put_note_text(recorder, text);
-	data = (const char *)recorder->words.items;
-	size = recorder->words.count * 8;
-	write_all(recorder, data, recorder->plain * 8);
-	for (size_t at = recorder->plain * 8; at < size && !recorder->error; at += PACKED_AT_ONCE)
-		write_packed(recorder, data + at, MIN(size - at, PACKED_AT_ONCE));
-	recorder->words.count = recorder->plain = 0;
+	write_words(recorder, false);
 	return !recorder->error;
 }
 
@@ -173,7 +208,11 @@ void recorder_post_note(void *context, const char *text)
 
 int recorder_finish(struct recorder *recorder)
 {
-	return flush(recorder) ? 0 : recorder->error;
+	/* perf refuses an empty frame. */
+	open_record(recorder, RECORD_FINISHED_ROUND, 0);
+	close_record(recorder);
+	write_words(recorder, true);
+	return recorder->error;
 }
 
 void recorder_free(struct recorder *recorder)
@@ -258,7 +297,7 @@ static void describe(void *context, const struct plan *plan, const struct topolo
 		close_record(recorder);
 	}
 	put_note(recorder,
-		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin } });
+		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin, true } });
 	put_compression(recorder);
 	recorder->plain = recorder->words.count;
 	for (size_t i = 0; i < topology->nodes.count; i++)
@@ -408,7 +447,8 @@ static void take(void *context, const struct event *event)
 	}
 	note = (struct note){ NOTE_EVENT, .event = *event };
 	if (event->type == EVENT_INVENTORY)
-		inventory_notes_write(event->inventory, &recorder->privacy, put_note_text, recorder);
+		inventory_notes_write(event->inventory, &recorder->privacy, put_note_text,
+				      recorder);
 	if (event->type == EVENT_NODE_STATE)
 		note.state = *event->node_state;
 	if (event->type == EVENT_MAP)

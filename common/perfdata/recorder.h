@@ -1,6 +1,6 @@
 /*
  * Saves all that the model is told, as a compressed perf.data in pipe form. That form is only ever
- * appended to, so a run that is killed leaves a file that is good up to its last whole record.
+ * appended to, so the file may be a pipe, and that of a killed run is good up to its last frame.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ void recorder_set_scope(struct recorder *recorder, const struct scope *scope);
 void recorder_set_file(struct recorder *recorder, int fd);
 /* To the recorder `context`, from any thread. It is written with the next round. */
 void recorder_post_note(void *context, const char *text);
-/* Writes the rest. Returns the errno of the first write that failed, or 0. */
+/* Writes the rest, and marks the end. Returns the errno of the first write that failed, or 0. */
 int recorder_finish(struct recorder *recorder);
 /* The file stays the caller's. Accepts NULL. */
 void recorder_free(struct recorder *recorder);

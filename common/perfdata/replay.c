@@ -11,17 +11,20 @@
 #define PROGRESS_EVERY 65536
 /* Of forks, mappings and the like. */
 #define TIDY_EVERY 32768
+/* Of samples. One of them costs little, and the clock would slow them down. */
+#define QUOTA_EVERY 64
 #define NAMED_EVENTS 6
 #define RECORD_WITH \
 	"Record with 'perf mem record -a --phys-data -g', or with 'numatop --record FILE'."
 
 struct replay {
 	struct replay_config config;
+	struct quota quota;
 	struct translator translator;
 	struct model *model;
 	struct intmap reasons;	  /* By pid, for being in scope; where there are any. */
 	const struct event *held; /* It belongs to the next interval. */
-	uint64_t events, changes, memory_samples;
+	uint64_t events, changes, samples, memory_samples;
 	bool scope_listed; /* An inventory has had a process in a narrow scope. */
 	bool done;
 	struct error warning;
@@ -37,8 +40,12 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 {
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 	struct error why;
-	const int status = container_open(&replay->translator.container, fd, config->quit_fd, &why);
+	int status;
 
+	quota_resume(&replay->quota);
+	status = container_open(&replay->translator.container, fd, config->quit_fd, &replay->quota,
+				&why);
+	quota_pause(&replay->quota);
 	replay->config = *config;
 	replay->translator.platform = config->platform;
 	replay->translator.take_note = config->take_note;
@@ -53,13 +60,16 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 	return error_set(error, -status, "'%s' %s.", config->name, why.text);
 }
 
-void replay_read_names(int fd, const struct replay_config *config)
+void replay_read_names(struct replay *replay, int fd)
 {
+	const struct replay_config *config = &replay->config;
 	AUTO_FREE struct container *container = xcalloc(1, sizeof(*container));
 	const struct perf_event_header *record;
 	struct error ignored;
-	bool readable = container_open(container, fd, config->quit_fd, &ignored) == 0, ours = false;
+	bool readable, ours = false;
 
+	quota_resume(&replay->quota);
+	readable = container_open(container, fd, config->quit_fd, &replay->quota, &ignored) == 0;
 	while (readable && (record = container_next(container))) {
 		struct bytes body = { (const char *)(record + 1), record->size - sizeof(*record),
 				      false };
@@ -76,6 +86,7 @@ void replay_read_names(int fd, const struct replay_config *config)
 		readable = record->type != PERF_RECORD_SAMPLE || (ours && container->zstd);
 	}
 	container_close(container);
+	quota_pause(&replay->quota);
 }
 
 void replay_free(struct replay *replay)
@@ -160,6 +171,10 @@ static void report_progress(const struct replay *replay)
 
 static void deliver(struct replay *replay, const struct event *event)
 {
+	if (event->type != EVENT_SAMPLE || ++replay->samples % QUOTA_EVERY == 0)
+		quota_holds(&replay->quota);
+	if (replay->quota.refusal)
+		return;
 	if (event->type == EVENT_SAMPLE) {
 		replay->start = replay->sampled ? MIN(replay->start, event->time) : event->time;
 		replay->latest = replay->sampled ? MAX(replay->latest, event->time) : event->time;
@@ -208,23 +223,43 @@ static void deliver_the_rest(struct replay *replay)
 	mailbox_free(&delivered, NULL);
 }
 
+void replay_tell_damage(struct replay *replay, struct snapshot *snapshot)
+{
+	const struct translator *translator = &replay->translator;
+	const char *damage = translator->container.damage;
+
+	if (damage)
+		error_set(&replay->warning, 0, "Warning: '%s' %s. What is whole is shown.",
+			  replay->config.name, damage);
+	else if (translator->unreadable)
+		error_set(&replay->warning, 0,
+			  "Warning: '%s' has %" PRIu64 " records that cannot be read.",
+			  replay->config.name, translator->unreadable);
+	else
+		return;
+	snapshot->damaged = true;
+	snprintf(snapshot->origin.caveat, sizeof(snapshot->origin.caveat),
+		 "The file is damaged or cut short: this is the part that is whole.");
+}
+
 static struct snapshot *close_interval(struct replay *replay, struct interval_end end,
 				       bool accumulate)
 {
 	const struct catalog *catalog = &replay->translator.container.catalog;
 	struct origin origin = replay->translator.origin;
+	struct snapshot *snapshot;
 
 	if (catalog->has_clock)
 		end.wall_ns = replay->start + end.length_ns + catalog->wall_offset;
 	end.accumulate = accumulate;
 	origin.recorded = true;
-	if (*replay->warning.text)
-		snprintf(origin.caveat, sizeof(origin.caveat),
-			 "The file is damaged or cut short: this is the part that is whole.");
 	model_set_origin(model_of(replay), &origin);
 	replay->sampled = false;
 	replay->marked.length_ns = 0;
-	return model_close(replay->model, &end);
+	replay->quota.snapshots++;
+	snapshot = model_close(replay->model, &end);
+	replay_tell_damage(replay, snapshot);
+	return snapshot;
 }
 
 static int refuse_contents(const struct replay *replay, struct error *error)
@@ -262,8 +297,8 @@ static int refuse_contents(const struct replay *replay, struct error *error)
 static int finish(struct replay *replay, bool accumulate, struct snapshot **snapshot,
 		  struct error *error)
 {
-	const struct translator *translator = &replay->translator;
-	const struct container *container = &translator->container;
+	struct translator *translator = &replay->translator;
+	struct container *container = &translator->container;
 	const bool samples_optional =
 		replay->config.samples_optional || origin_is_none(&translator->origin);
 	struct interval_end end = replay->marked;
@@ -272,6 +307,12 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 	if (container->input.error)
 		return error_set(error, container->input.error, "Cannot read '%s'. %s.",
 				 replay->config.name, strerror(container->input.error));
+	if (replay->quota.refusal)
+		return error_set(error, EFBIG, "'%s' %s.", replay->config.name,
+				 replay->quota.refusal);
+	if (translator->lacks_seal)
+		return error_set(error, EINVAL, "'%s' is damaged within its header.",
+				 replay->config.name);
 	if (translator->version > RECORDING_VERSION)
 		return error_set(error, ENOTSUP,
 				 "'%s' is in version %d of the format. It takes a later numatop.",
@@ -279,14 +320,9 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 	if (!replay->memory_samples && !(samples_optional && replay->scope_listed) &&
 	    (!translator->ours || scope_is_narrow(replay->config.scope)))
 		return refuse_contents(replay, error);
-	if (container->damage || (translator->ours && replay->sampled))
-		error_set(&replay->warning, 0, "Warning: '%s' %s. What is whole is shown.",
-			  replay->config.name,
-			  container->damage ? container->damage : "is cut short");
-	else if (translator->unreadable)
-		error_set(&replay->warning, 0,
-			  "Warning: '%s' has %" PRIu64 " records that cannot be read.",
-			  replay->config.name, translator->unreadable);
+	/* A recording that has no seal shows a cut only by samples after its last interval. */
+	if (translator->ours && replay->sampled && !container->damage)
+		container->damage = "is cut short";
 
 	if (replay->sampled || !end.length_ns) {
 		end.length_ns += replay->sampled ? replay->latest - replay->start : 0;
@@ -320,17 +356,16 @@ static bool ends_interval(const struct replay *replay, const struct event *event
 	       event->time - replay->start >= length;
 }
 
-int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapshot,
-		struct error *error)
+static int read_interval(struct replay *replay, bool accumulate, struct snapshot **snapshot,
+			 struct error *error)
 {
-	*snapshot = NULL;
 	while (!replay->done) {
 		const struct interval_end *mark = NULL;
 		const struct event *event =
 			replay->held ? replay->held : translator_next(&replay->translator, &mark);
 
 		replay->held = NULL;
-		if (!event && !mark)
+		if ((!event && !mark) || replay->quota.refusal)
 			return finish(replay, accumulate, snapshot, error);
 		if (mark && take_mark(replay, mark)) {
 			*snapshot = close_interval(replay, replay->marked, accumulate);
@@ -352,4 +387,16 @@ int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapsh
 			deliver_the_rest(replay);
 	}
 	return 0;
+}
+
+int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapshot,
+		struct error *error)
+{
+	int status;
+
+	*snapshot = NULL;
+	quota_resume(&replay->quota);
+	status = read_interval(replay, accumulate, snapshot, error);
+	quota_pause(&replay->quota);
+	return status;
 }

@@ -32,14 +32,17 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 		struct error *error);
 /*
  * Names are stored some time after their samples. For a replay in steps, this hands them all to
- * take_note() beforehand. It takes over `fd`, and leaves any damage for the replay to report.
+ * take_note() beforehand. It takes over `fd`, which is the same file opened again, and leaves any
+ * damage for replay_next() to report.
  */
-void replay_read_names(int fd, const struct replay_config *config);
+void replay_read_names(struct replay *replay, int fd);
 /* Accepts NULL. */
 void replay_free(struct replay *replay);
 
 /* Sets `snapshot`, which the caller releases; to NULL after the last. */
 int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapshot,
 		struct error *error);
+/* For a snapshot that nobody has seen yet: adds what has been found wrong with the file so far. */
+void replay_tell_damage(struct replay *replay, struct snapshot *snapshot);
 /* A sentence on what was wrong with the part of the file that has been read, or "". */
 const char *replay_warning(const struct replay *replay);

@@ -3,7 +3,6 @@
 #include "common/perfdata/format.h"
 #include "common/perfdata/inventory_notes.h"
 
-#define NODES_LIMIT 4096
 #define CACHE_BYTES_LIMIT (UINT64_C(1) << 40)
 
 static void read_distances(struct translator *translator)
@@ -56,27 +55,29 @@ void translator_free(struct translator *translator)
 
 static void add_node(struct translator *translator, const struct note *note)
 {
-	struct topology *topology = &translator->container.catalog.topology;
+	struct catalog *catalog = &translator->container.catalog;
+	struct topology *topology = &catalog->topology;
 	struct node node = note->node.node;
 
-	if (translator->settled || node.id < 0 || node.id >= NODES_LIMIT ||
-	    topology->nodes.count >= NODES_LIMIT / 4 ||
+	if (translator->settled || !catalog_admit_node(catalog, (uint64_t)node.id) ||
 	    (topology->nodes.count && node.id <= vec_last(&topology->nodes)->id))
 		return;
-	idset_parse_list(&node.cpus, note->node.cpus);
+	catalog_read_cpus(catalog, &node.cpus, note->node.cpus);
 	vec_add(&topology->nodes, node);
 	vec_add(&translator->distances, xstrdup(note->node.distances));
 }
 
 static void add_cache(struct translator *translator, const struct note *note)
 {
-	struct topology *topology = &translator->container.catalog.topology;
+	struct catalog *catalog = &translator->container.catalog;
+	struct topology *topology = &catalog->topology;
 	struct shared_cache cache = { .bytes = note->cache.bytes };
 
-	if (translator->settled || !cache.bytes || cache.bytes > CACHE_BYTES_LIMIT ||
-	    topology->caches.count >= NODES_LIMIT / 4)
+	if (translator->settled || !cache.bytes || cache.bytes > CACHE_BYTES_LIMIT)
 		return;
-	idset_parse_list(&cache.cpus, note->cache.cpus);
+	if (topology->caches.count == CATALOG_CPUS_LIMIT)
+		catalog->excess = "is past the limit of 8192 caches";
+	catalog_read_cpus(catalog, &cache.cpus, note->cache.cpus);
 	vec_add(&topology->caches, cache);
 }
 
@@ -108,7 +109,9 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 		translator->ours = translator->has_memory_event = true;
 		translator->version = note->start.version;
 		translator->origin = note->start.origin;
-		translator->ended = translator->version > RECORDING_VERSION;
+		translator->lacks_seal = note->start.sealed && !translator->container.sealed;
+		translator->ended =
+			translator->version > RECORDING_VERSION || translator->lacks_seal;
 	} else if (note->kind == NOTE_NODE) {
 		add_node(translator, note);
 	} else if (note->kind == NOTE_CACHE) {
@@ -118,7 +121,8 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 			translator->take_note(translator->archive, translator->json);
 		add_to_inventory(translator);
 	} else if (note->kind == NOTE_EVENT && note->event.type == EVENT_CPU) {
-		return translator->ours && note->event.cpu >= 0 && note->event.cpu < IDSET_LIMIT;
+		return translator->ours &&
+		       catalog_admit_cpu(&translator->container.catalog, (uint64_t)note->event.cpu);
 	}
 	return translator->ours && note->kind >= NOTE_EVENT;
 }

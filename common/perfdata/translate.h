@@ -12,8 +12,9 @@ struct translator {
 	void *archive;
 	struct container container;
 	struct origin origin;
-	bool ours;   /* It has our notes: its events are in order and resolved already. */
-	int version; /* Of those. */
+	bool ours;	 /* It has our notes: its events are in order and resolved already. */
+	int version;	 /* Of those. */
+	bool lacks_seal; /* They say that it has one, so its first record is damaged. */
 	bool has_memory_event;
 	uint64_t unreadable; /* Records whose fields did not fit. */
 
