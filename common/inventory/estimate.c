@@ -1,13 +1,8 @@
 /* The footprint of a large process, from a spread of its pages. */
 #include "common/inventory/footprint.h"
-#include "common/inventory/shared_parts.h"
 #include "common/sys/residency.h"
-#include "common/util/pagesize.h"
 
-#include <inttypes.h>
-#include <linux/magic.h>
 #include <math.h>
-#include <sys/vfs.h>
 
 /* With so many, a share of one half has a standard error of 0.4 points. */
 #define USUAL_PROBES 16384
@@ -32,25 +27,9 @@ struct probed_class {
 	double found;
 };
 
-static bool is_hugetlb(const struct measured_process *process, const struct mapping *mapping)
-{
-	AUTO_FREE char *link = NULL;
-	struct statfs about;
-
-	if (!process->status->hugetlb_bytes || *mapping->name != '/' ||
-	    (mapping->start | mapping->end) % huge_page_bytes())
-		return false;
-	link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->tid, mapping->start,
-			 mapping->end);
-	/* Only root may follow that link. */
-	if (statfs(link, &about))
-		return strstr(mapping->name, "huge");
-	return about.f_type == HUGETLBFS_MAGIC;
-}
-
 static enum memory_kind kind_of(const struct measured_process *process, const struct region *region)
 {
-	if (is_hugetlb(process, &region->mapping))
+	if (footprint_is_hugetlb(process, &region->mapping))
 		return MEMORY_HUGE;
 	if (!region->shared && (region->writable || *region->mapping.name != '/'))
 		return MEMORY_PRIVATE;
@@ -108,17 +87,12 @@ static void add_class(struct footprint *footprint, struct measured_process *proc
 		      struct probed_class *class)
 {
 	vec_each(probed, &class->mappings) {
-		const struct mapping *mapping = &probed->region->mapping;
-		bool large;
-
 		if (class->found > 0)
 			node_bytes_scale(&probed->bytes, class->total / class->found);
 		node_bytes_merge(&footprint->resident[probed->kind], &probed->bytes);
-		large = node_bytes_total(&probed->bytes) >= SMALL_PART_BYTES;
 		if (process->wants_parts && probed->kind != MEMORY_PRIVATE)
-			shared_parts_add_mapping(footprint, mapping, probed->kind, &probed->bytes);
-		else if (process->wants_parts && large)
-			shared_parts_add_forked(footprint, process, mapping->start, &probed->bytes);
+			footprint_add_part(footprint, &probed->region->mapping, probed->kind,
+					   &probed->bytes);
 	}
 }
 

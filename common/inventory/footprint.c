@@ -1,10 +1,12 @@
 /* The exact footprint of a small process, and the last resorts for a large one. */
 #include "common/inventory/footprint.h"
 
-#include "common/inventory/shared_parts.h"
 #include "common/sys/numa_maps.h"
-#include "common/util/intmap.h"
 #include "common/util/pagesize.h"
+
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 /* An empty page table is walked too, but some thirty times as fast as a full one. */
 #define MOST_TABLE_BYTES (UINT64_C(8) << 20)
@@ -23,6 +25,32 @@ bool footprint_is_small(const struct task_status *status)
 	return status->resident_bytes + status->hugetlb_bytes / pages_per_table() <=
 		       FOOTPRINT_WALK_BYTES &&
 	       status->table_bytes <= MOST_TABLE_BYTES;
+}
+
+bool footprint_is_hugetlb(const struct measured_process *process, const struct mapping *mapping)
+{
+	AUTO_FREE char *link = NULL;
+	struct statfs about;
+
+	if (!process->status->hugetlb_bytes || *mapping->name != '/' ||
+	    (mapping->start | mapping->end) % huge_page_bytes())
+		return false;
+	link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->tid, mapping->start,
+			 mapping->end);
+	/* Only root may follow that link. */
+	if (statfs(link, &about))
+		return strstr(mapping->name, "huge");
+	return about.f_type == HUGETLBFS_MAGIC;
+}
+
+void footprint_add_part(struct footprint *footprint, const struct mapping *mapping,
+			enum memory_kind kind, const struct node_bytes *bytes)
+{
+	struct shared_part part = { segment_key(mapping), kind, .start = mapping->start,
+				    mapping->end };
+
+	node_bytes_merge(&part.bytes, bytes);
+	vec_add(&footprint->parts, part);
 }
 
 static enum memory_kind kind_of(const struct numa_mapping *mapping)
@@ -50,26 +78,21 @@ static void take_copies(struct numa_mapping *mapping, struct node_bytes *copies)
 }
 
 static void add_part(struct footprint *footprint, struct measured_process *process,
-		     const struct numa_mapping *mapping, uint64_t small_key)
+		     const struct numa_mapping *mapping)
 {
 	const enum memory_kind kind = kind_of(mapping);
 	const uint64_t bytes = node_bytes_total(&mapping->resident);
 	const struct region *region;
 
-	if (kind == MEMORY_PRIVATE)
+	if (kind == MEMORY_PRIVATE || (kind == MEMORY_FILE && bytes < SMALL_PART_BYTES))
 		return;
-	if (kind == MEMORY_FILE && bytes < SMALL_PART_BYTES) {
-		if (bytes && mapping->mapped_twice)
-			shared_parts_add_small(footprint, small_key, &mapping->resident);
-		return;
-	}
 	region = maps_find(footprint_maps(process), mapping->start);
 	if (region)
-		shared_parts_add_mapping(footprint, &region->mapping, kind, &mapping->resident);
+		footprint_add_part(footprint, &region->mapping, kind, &mapping->resident);
 }
 
 static void add_mapping(struct footprint *footprint, struct measured_process *process,
-			struct numa_mapping *mapping, uint64_t small_key)
+			struct numa_mapping *mapping)
 {
 	const enum memory_kind kind = kind_of(mapping);
 	struct node_bytes copies = { 0 };
@@ -78,30 +101,19 @@ static void add_mapping(struct footprint *footprint, struct measured_process *pr
 		take_copies(mapping, &copies);
 	node_bytes_merge(&footprint->resident[MEMORY_PRIVATE], &copies);
 	node_bytes_merge(&footprint->resident[kind], &mapping->resident);
-	if (process->wants_parts && mapping->mapped_twice && copies.by_id.count)
-		shared_parts_add_forked(footprint, process, mapping->start, &copies);
 	if (process->wants_parts)
-		add_part(footprint, process, mapping, small_key);
+		add_part(footprint, process, mapping);
 	node_bytes_free(&copies);
 }
 
 void footprint_parse(struct footprint *footprint, struct measured_process *process, char *text)
 {
-	uint64_t last_file = 0, place = 0;
-
 	for (char *line; (line = strsep(&text, "\n"));) {
 		struct numa_mapping mapping;
 
 		if (!numa_maps_parse(&mapping, line))
 			continue;
-		if (process->wants_parts && mapping.file) {
-			AUTO_FREE char *path =
-				xasprintf("%.*s", (int)strcspn(mapping.file, " "), mapping.file);
-
-			place = hash_text(0, path) == last_file ? place + 1 : 0;
-			last_file = hash_text(0, path);
-		}
-		add_mapping(footprint, process, &mapping, hash_mix(last_file, place));
+		add_mapping(footprint, process, &mapping);
 		numa_mapping_free(&mapping);
 		footprint->known = true;
 	}

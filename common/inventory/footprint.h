@@ -8,6 +8,8 @@
 
 /* The kernel walks the page tables of this much in 1 to 5 ms. */
 #define FOOTPRINT_WALK_BYTES (UINT64_C(256) << 20)
+/* Below this, it is not worth finding out which of a mapping's pages are shared. */
+#define SMALL_PART_BYTES (UINT64_C(2) << 20)
 
 /* A process that is to be measured. */
 struct measured_process {
@@ -20,6 +22,10 @@ struct measured_process {
 };
 
 const struct maps *footprint_maps(struct measured_process *process);
+bool footprint_is_hugetlb(const struct measured_process *process, const struct mapping *mapping);
+/* Notes that these bytes are in a file or in shared memory, which other processes may map too. */
+void footprint_add_part(struct footprint *footprint, const struct mapping *mapping,
+			enum memory_kind kind, const struct node_bytes *bytes);
 
 /* Whether numa_maps can be read whole. */
 bool footprint_is_small(const struct task_status *status);

@@ -4,6 +4,7 @@
 #include "common/inventory/device_users.h"
 #include "common/inventory/devices.h"
 #include "common/inventory/footprint.h"
+#include "common/inventory/pss.h"
 #include "common/inventory/segments.h"
 #include "common/inventory/services.h"
 #include "common/inventory/threads.h"
@@ -115,6 +116,8 @@ static void read_memory(struct scan *scan, struct inventory_process *process, in
 			footprint_estimate(&process->footprint, &measured);
 		if (!process->footprint.known && status->resident_bytes)
 			measure_roughly(scan, process, status);
+		if (process->footprint.known && scan->parts & INVENTORY_SHARING)
+			pss_measure(&process->footprint, &measured);
 	}
 	if (scan->parts & INVENTORY_THREADS && policies_are_cheap(process, &measured))
 		threads_read_policies(scan, process);

@@ -1,6 +1,6 @@
 #include "common/inventory/segments.h"
 
-#include "common/inventory/shared_parts.h"
+#include "common/inventory/footprint.h"
 #include "common/sys/page_nodes.h"
 #include "common/util/intmap.h"
 #include "common/util/pagesize.h"
@@ -117,11 +117,60 @@ static void mappers_free(void *object)
 	free(mappers);
 }
 
+/* The private memory that it shares, if its Pss is unknown: see pss.h. May be NULL. */
+static struct shared_part *forked_part(const struct inventory_process *process)
+{
+	struct shared_part *last =
+		process->footprint.parts.count ? vec_last(&process->footprint.parts) : NULL;
+
+	return last && last->kind == MEMORY_PRIVATE ? last : NULL;
+}
+
+/* Its parent, if that shares at least half as much and so is where the pages came from. */
+static const struct inventory_process *find_donor(const struct inventory *inventory,
+						  const struct inventory_process *process)
+{
+	const struct inventory_process *parent = inventory_find_process(inventory, process->parent);
+	const struct shared_part *own = forked_part(process),
+				 *older = parent ? forked_part(parent) : NULL;
+
+	return own && older && own->segment == older->segment &&
+			       2 * node_bytes_total(&older->bytes) >= node_bytes_total(&own->bytes)
+		       ? parent
+		       : NULL;
+}
+
+/*
+ * A guess: a process and the descendants that have its pages are one family, apart from its
+ * siblings. The relatives that are left over have the pages of a parent that has let go of them.
+ */
+static void separate_families(struct inventory *inventory)
+{
+	const size_t count = inventory->processes.count;
+	AUTO_FREE int *founders = xcalloc(count, sizeof(*founders));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct inventory_process *founder = &inventory->processes.items[i], *donor;
+
+		/* Reused pids could make a ring of parents. */
+		for (size_t steps = 0; steps < count && (donor = find_donor(inventory, founder));
+		     steps++)
+			founder = donor;
+		if (founder != &inventory->processes.items[i])
+			founders[i] = founders[founder - inventory->processes.items] = founder->pid;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (founders[i])
+			forked_part(&inventory->processes.items[i])->segment +=
+				(uint64_t)founders[i];
+}
+
 void segments_find(struct scan *scan)
 {
 	struct intmap by_segment = { 0 };
 	struct mappers *mappers;
 
+	separate_families(scan->inventory);
 	vec_each(process, &scan->inventory->processes) {
 		vec_each(part, &process->footprint.parts) {
 			mappers = intmap_get(&by_segment, part->segment);

@@ -6,15 +6,25 @@ struct summed_parts {
 	enum memory_kind kind;
 	unsigned int count;
 	struct node_bytes sum, largest;
+	struct node_bytes undivided; /* What was added to the total in full, and not as Pss. */
 };
+
+static bool goes_by_pss(const struct footprint_sum *sum, const struct footprint *footprint,
+			int kind)
+{
+	return sum->by_pss && footprint->pss_state && kind < PSS_KINDS;
+}
 
 void footprint_sum_add(struct footprint_sum *sum, const struct footprint *footprint)
 {
 	sum->unknown += !footprint->known;
 	sum->total.known |= footprint->known;
-	sum->total.estimated |= footprint->estimated;
+	sum->total.estimated |=
+		footprint->estimated || (sum->by_pss && footprint->pss_state == PSS_ESTIMATED);
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)
-		node_bytes_merge(&sum->total.resident[kind], &footprint->resident[kind]);
+		node_bytes_merge(&sum->total.resident[kind], goes_by_pss(sum, footprint, kind)
+								     ? &footprint->pss[kind]
+								     : &footprint->resident[kind]);
 	vec_each(part, &footprint->parts) {
 		struct summed_parts *parts = intmap_get(&sum->segments, part->segment);
 
@@ -26,6 +36,8 @@ void footprint_sum_add(struct footprint_sum *sum, const struct footprint *footpr
 		parts->count++;
 		node_bytes_merge(&parts->sum, &part->bytes);
 		node_bytes_raise(&parts->largest, &part->bytes);
+		if (!goes_by_pss(sum, footprint, part->kind))
+			node_bytes_merge(&parts->undivided, &part->bytes);
 	}
 }
 
@@ -60,10 +72,16 @@ static void count_once(struct footprint_sum *sum, const struct summed_parts *par
 	bool exact = false;
 
 	footprint_sum_segment(sum, inventory, parts->key, &once, &exact);
-	for (size_t node = 0; node < MIN(once.by_id.count, resident->by_id.count); node++)
+	for (size_t node = 0; node < MIN(once.by_id.count, resident->by_id.count); node++) {
+		const uint64_t all = parts->sum.by_id.items[node];
+		const double undivided =
+			(double)node_bytes_of(&parts->undivided, (int)node) / (double)MAX(all, 1);
+
 		resident->by_id.items[node] -=
-			MIN(parts->sum.by_id.items[node] - once.by_id.items[node],
+			MIN((uint64_t)(undivided * (double)(all - once.by_id.items[node])),
 			    resident->by_id.items[node]);
+	}
+	sum->guessed |= parts->kind == MEMORY_PRIVATE;
 	sum->total.estimated |= !exact;
 	node_bytes_free(&once);
 }
@@ -73,7 +91,7 @@ void footprint_sum_finish(struct footprint_sum *sum, const struct inventory *inv
 	const struct summed_parts *parts;
 
 	intmap_each(parts, &sum->segments)
-		if (parts->count > 1)
+		if (parts->count > 1 && node_bytes_total(&parts->undivided))
 			count_once(sum, parts, inventory);
 	sum->total.estimated |= sum->unknown;
 }
@@ -84,6 +102,7 @@ static void parts_free(void *object)
 
 	node_bytes_free(&parts->sum);
 	node_bytes_free(&parts->largest);
+	node_bytes_free(&parts->undivided);
 	free(parts);
 }
 

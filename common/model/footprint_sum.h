@@ -1,4 +1,7 @@
-/* The resident memory of several processes, in which a page that they share counts once. */
+/*
+ * The resident memory of several processes: the sum of their Pss. For hugetlb pages, and for
+ * processes whose Pss is unknown, each segment that they share counts once.
+ */
 #pragma once
 
 #include "common/model/inventory.h"
@@ -10,6 +13,8 @@ struct footprint_sum {
 	 * parts. */
 	struct footprint total;
 	unsigned int unknown; /* The processes that it leaves out. */
+	bool by_pss;  /* Set before the first is added; or else it sums their resident sizes. */
+	bool guessed; /* For want of Pss, relatives were taken to share the same private pages. */
 	struct intmap segments;
 };
 

@@ -23,10 +23,13 @@ void footprint_free(struct footprint *footprint)
 {
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)
 		node_bytes_free(&footprint->resident[kind]);
+	for (int kind = 0; kind < PSS_KINDS; kind++)
+		node_bytes_free(&footprint->pss[kind]);
 	vec_each(part, &footprint->parts)
 		node_bytes_free(&part->bytes);
 	vec_free(&footprint->parts);
 	footprint->known = footprint->estimated = false;
+	footprint->pss_state = PSS_UNKNOWN;
 }
 
 static void process_free(struct inventory_process *process)

@@ -18,7 +18,7 @@ enum inventory_part {
 	INVENTORY_THREADS =
 		1 << 1, /* In scope: where each thread runs and may run, and its policy. */
 	INVENTORY_MEMORY = 1 << 2,  /* In scope: footprints. */
-	INVENTORY_SHARING = 1 << 3, /* With those: what they share, and the segments. */
+	INVENTORY_SHARING = 1 << 3, /* With those: their Pss, and the segments that they share. */
 	INVENTORY_DEVICES = 1 << 4,
 	/* With names: what is found in scope is also found for the rest of the same services. */
 	INVENTORY_WHOLE_SERVICES = 1 << 5,
@@ -32,8 +32,12 @@ enum memory_kind {
 	MEMORY_SHARED,	/* System V, POSIX, memfd and shared anonymous mappings. */
 	MEMORY_FILE,
 	MEMORY_HUGE, /* From the hugetlb pools. */
-	MEMORY_KINDS
+	MEMORY_KINDS,
+	PSS_KINDS = MEMORY_HUGE /* The kernel leaves the pools out of Pss. */
 };
+
+/* Recordings store these numbers. */
+enum pss_state { PSS_UNKNOWN, PSS_EXACT, PSS_ESTIMATED, PSS_STATES };
 
 /* The part of a footprint that is in a segment, and that other processes may map too. */
 struct shared_part {
@@ -47,6 +51,8 @@ struct shared_part {
 struct footprint {
 	bool known, estimated;
 	struct node_bytes resident[MEMORY_KINDS];
+	enum pss_state pss_state;
+	struct node_bytes pss[PSS_KINDS]; /* With each page divided among all that map it. */
 	VEC(struct shared_part) parts;
 };
 

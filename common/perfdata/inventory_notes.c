@@ -6,6 +6,7 @@
 #define ITEMS_IN_A_NOTE 128
 
 static const char *const memory_keys[MEMORY_KINDS] = { "private", "shared", "file", "huge" };
+static const char *const pss_keys[PSS_KINDS] = { "pss_private", "pss_shared", "pss_file" };
 
 static void write_thread(const struct note_writer *writer, const struct inventory_thread *thread)
 {
@@ -68,6 +69,9 @@ static void write_process(const struct note_writer *writer, const struct invento
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)
 		append_bytes(add_array(note, memory_keys[kind]),
 			     &process->footprint.resident[kind]);
+	add_number(note, "pss_state", process->footprint.pss_state);
+	for (int kind = 0; process->footprint.pss_state && kind < PSS_KINDS; kind++)
+		append_bytes(add_array(note, pss_keys[kind]), &process->footprint.pss[kind]);
 	end_note(writer, note);
 	vec_each(thread, &process->threads)
 		write_thread(writer, thread);
@@ -180,6 +184,10 @@ static void read_process(struct inventory *inventory, json_object *note)
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)
 		read_bytes(&process.footprint.resident[kind],
 			   json_object_object_get(note, memory_keys[kind]), 0);
+	process.footprint.pss_state = code_at(note, "pss_state", PSS_STATES, PSS_UNKNOWN);
+	for (int kind = 0; kind < PSS_KINDS; kind++)
+		read_bytes(&process.footprint.pss[kind],
+			   json_object_object_get(note, pss_keys[kind]), 0);
 	vec_add(&inventory->processes, process);
 }
 

@@ -13,10 +13,11 @@ struct page_info {
 struct page_info page_ask(int pid, uint64_t address, const struct physmap *physmap);
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_FILE (UINT64_C(1) << 61) /* Or shared memory. */
 #define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
 #define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
 
 /* A descriptor, or -1. */
 int pagemap_open(const char *root, int pid);
-/* Also of kpageflags. 0 if it cannot be read. */
+/* Also of kpageflags and kpagecount. 0 if it cannot be read. */
 uint64_t pagemap_word(int fd, uint64_t index);

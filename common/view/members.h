@@ -17,7 +17,7 @@ struct member_lists {
 
 /*
  * Fills zeroed lists with the processes in the table's focus, less the kernel's threads. With
- * GROUP_NONE each process is a group.
+ * GROUP_NONE each process is a group, and has its whole resident size.
  */
 void members_collect(struct member_lists *lists, const struct table *table, enum grouping grouping);
 /* NULL if there is no such group. */

@@ -155,9 +155,16 @@ static struct row *add_row(struct table *table, uint64_t key, const struct membe
 static void note_unread(struct table *table, const struct member_lists *lists)
 {
 	unsigned int unread = 0;
+	bool guessed = false;
 
-	vec_each(list, &lists->groups)
+	vec_each(list, &lists->groups) {
 		unread += list->memory.unknown;
+		guessed |= list->memory.guessed;
+	}
+	if (guessed)
+		table_add_notice(table,
+				 "The Pss of some forked processes is unknown, so their group may "
+				 "hold more than is shown. For large ones it takes root.");
 	if (unread)
 		table_add_notice(table,
 				 arena_printf(table->text,

@@ -222,6 +222,32 @@ TEST(a_group_runs_where_its_busy_processes_do)
 	assert_figure(0, COL_RESIDENT_REMOTE_PCT, 75);
 }
 
+/* Both map the same hugetlb segment, and a third of their private pages is shared. */
+TEST(a_group_sums_pss_and_counts_hugetlb_pages_once_and_a_process_has_its_resident_size)
+{
+	struct inventory *inventory = inventory_new();
+
+	scene_start(WITH_TIMER);
+	for (int pid = 100; pid < 102; pid++) {
+		struct footprint *footprint =
+			&add_process(inventory, pid, "db", 20 * MIB, 40 * MIB)->footprint;
+
+		footprint->pss_state = PSS_EXACT;
+		node_bytes_add(&footprint->pss[MEMORY_PRIVATE], 0, 10 * MIB);
+		node_bytes_add(&footprint->pss[MEMORY_PRIVATE], 1, 40 * MIB);
+		node_bytes_add(&footprint->resident[MEMORY_HUGE], 0, 8 * MIB);
+		footprint_add_part(footprint, &(struct mapping){ 0, 8 * MIB, .name = "/huge" },
+				   MEMORY_HUGE, &footprint->resident[MEMORY_HUGE]);
+	}
+	deliver(inventory);
+	scene_close();
+	scene_show(view_group_placement, .focus.grouping = GROUP_SERVICE);
+	assert_shown(0, COL_PRIVATE_BY_NODE, "~0:20M,1:80M");
+	assert_figure(0, COL_HUGE, 8 * MIB);
+	scene_show(view_placement);
+	assert_figure(0, COL_RSS, 68 * MIB);
+}
+
 TEST(a_child_is_in_its_parents_service_until_it_runs_another_program_or_changes_unit)
 {
 	struct inventory *inventory = inventory_new();
