@@ -257,11 +257,12 @@ OUT_OF_LOOP void aggregates_prune(struct aggregates *aggregates)
 bool *aggregates_needed_areas(const struct aggregates *aggregates, const struct areas *areas)
 {
 	bool *needed = xcalloc(areas->pool.objects.count, sizeof(bool));
+	/* Every sample that is in another table is in one of these, with the same area. */
+	static const enum table_kind kinds[] = { BY_BAND, BY_ADDED_TICK, BY_OBJECT, BY_TOUCH };
 
-	vec_each(cell, &aggregates->tables[BY_BAND].list)
-		needed[cell->key.area] = true;
-	vec_each(cell, &aggregates->tables[BY_ADDED_TICK].list)
-		needed[cell->key.area] = true;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		vec_each(cell, &aggregates->tables[kinds[i]].list)
+			needed[cell->key.area] = true;
 	vec_each(frame, &aggregates->stacks.frames)
 		needed[frame->area] = true;
 	vec_each(touch, &aggregates->touches.list)

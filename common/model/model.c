@@ -1,5 +1,6 @@
 #include "common/model/model.h"
 
+#include "common/model/merge_tasks.h"
 #include "common/model/stalls.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
@@ -352,6 +353,7 @@ static void fold_sample(struct model *model, const struct event *event)
 	if (!count_sample(&model->span.counts, event))
 		return;
 	thread = tasks_thread(&model->tasks, event);
+	thread->task.usage.samples++;
 	thread->process->task.usage.samples++;
 	/* Filled where it lies: a copy would have to wait for each of these narrow stores. */
 	vec_reserve(&model->open, model->open.count + 1);
@@ -535,6 +537,8 @@ OUT_OF_LOOP void model_tidy(struct model *model)
 
 void model_mark(struct model *model)
 {
+	settle(model);
+	merge_exited_tasks(&model->tasks, &model->aggregates);
 	model_tidy(model);
 	model->span.intervals++;
 	model->span.marked = true;
@@ -562,6 +566,10 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	settle(model);
 	if (end->cut_short)
 		tasks_doubt_run_times(&model->tasks);
+	if (end->accumulate) {
+		merge_exited_tasks(&model->tasks, &model->aggregates);
+		tasks_collect(&model->tasks);
+	}
 	span->length_ns += end->length_ns;
 	model->elapsed_ns += end->length_ns;
 	span->intervals += !span->marked || end->cut_short;

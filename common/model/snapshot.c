@@ -1,47 +1,31 @@
 #include "common/model/snapshot.h"
 
+#include "common/model/run_time.h"
+
 #include <math.h>
 
 #define MOST_HOLDINGS 65536
 /* Sampled small objects of one site are taken for one range up to this far apart. */
 #define SMALL_GAP (UINT64_C(256) << 10)
 
-static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task)
+static struct snap_task copy_task(struct snapshot *snapshot, const struct task *task,
+				  struct run_time time)
 {
-	const struct task_usage *usage = &task->usage;
-	struct snap_task copy = {
+	return (struct snap_task){
 		.serial = task->serial,
 		.id = task->id,
 		.name = arena_text(&snapshot->text, task->name),
-		.run_ns = usage->timed ? (double)usage->run_ns : NAN,
+		.run_ns = time.ns,
+		.estimated = time.estimated,
 		.exited = task->exited,
+		.merged = task->merged,
 	};
-
-	if (usage->partial || !usage->timed) {
-		copy.run_ns = fmax((double)usage->run_ns, usage->sampled_ns);
-		copy.estimated = true;
-		if (copy.run_ns == 0)
-			copy.run_ns = NAN;
-	}
-	return copy;
 }
 
 static struct snap_task copy_process(struct snapshot *snapshot, const struct process *process)
 {
-	struct snap_task copy = copy_task(snapshot, &process->task);
+	struct snap_task copy = copy_task(snapshot, &process->task, run_time_of_process(process));
 
-	/* The earlier programs of this process have rows of their own, and keep their time. */
-	for (const struct process *later = process;
-	     later->after_exec && process->task.usage.timed;) {
-		const struct task *earlier = later->task.previous;
-		const double unread = earlier->usage.sampled_ns - (double)earlier->usage.run_ns;
-
-		if (unread > 0 && !process->task.usage.partial) {
-			copy.run_ns = fmax(copy.run_ns - unread, 0);
-			copy.estimated = true;
-		}
-		later = (const struct process *)earlier;
-	}
 	if (process->cgroup)
 		copy.cgroup = arena_text(&snapshot->text, process->cgroup);
 	if (process->names)
@@ -54,14 +38,10 @@ static struct snap_task copy_process(struct snapshot *snapshot, const struct pro
 static void copy_thread(struct snapshot *snapshot, const struct thread *thread, uint32_t process)
 {
 	const struct snap_task *owner = &snapshot->processes.items[process];
-	struct snap_task copy = copy_task(snapshot, &thread->task);
+	struct snap_task copy = copy_task(snapshot, &thread->task, run_time_of_thread(thread));
 
 	copy.process = process;
 	copy.exited |= owner->exited;
-	if (copy.run_ns > owner->run_ns) {
-		copy.run_ns = owner->run_ns;
-		copy.estimated |= owner->estimated;
-	}
 	if (!*copy.name)
 		copy.name = owner->name;
 	vec_add(&snapshot->threads, copy);
@@ -293,6 +273,15 @@ size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial)
 		if (snapshot->processes.items[i].serial == serial)
 			return i;
 	return SIZE_MAX;
+}
+
+uint32_t snapshot_count_tasks(const struct snap_task *tasks, size_t count)
+{
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum += MAX(tasks[i].merged, 1);
+	return sum;
 }
 
 const struct snap_task *snapshot_any_process(const struct snapshot *snapshot, size_t position)

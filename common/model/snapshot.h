@@ -22,6 +22,7 @@ struct snap_task {
 	/* Of a process. Each is NULL if unknown. */
 	const struct process_names *names;
 	const struct inventory_process *entry;
+	uint32_t merged; /* How many exited tasks it sums, with MERGED_ID; 0 if it is a real one. */
 };
 
 struct snap_area {
@@ -105,6 +106,9 @@ void snapshot_release(struct snapshot *snapshot);
 double snapshot_probe_ns(const struct snapshot *snapshot, size_t cpu_node, size_t mem_node);
 /* The index of a process, or SIZE_MAX. */
 size_t snapshot_find_process(const struct snapshot *snapshot, uint64_t serial);
+
+/* How many tasks these rows stand for: a merged one counts for all that it sums. */
+uint32_t snapshot_count_tasks(const struct snap_task *tasks, size_t count);
 
 /* For going through both lists: those that ran come first, and then the idle ones. NULL at the end.
  */

@@ -10,6 +10,8 @@
 #define INSTANT_NS (50 * NS_PER_MS)
 #define LAUNCH_NS (500 * NS_PER_MS)
 #define LAUNCH_SAMPLES 10
+/* No real task has this bit in its key. */
+#define MERGED_KEY (UINT64_C(1) << 63)
 
 void tasks_init(struct tasks *tasks)
 {
@@ -129,6 +131,50 @@ static void set_name(struct task *task, const char *name, uint64_t time)
 		return;
 	task->named_at = time;
 	snprintf(task->name, sizeof(task->name), "%s", name);
+}
+
+static struct task merged_task(uint64_t key, const char *name)
+{
+	struct task task = {
+		.id = MERGED_ID, .key = key | MERGED_KEY, .exited = true, .usage.listed = true
+	};
+
+	set_name(&task, name, 0);
+	return task;
+}
+
+struct process *tasks_find_merged_process(const struct tasks *tasks, uint64_t key)
+{
+	return intmap_get(&tasks->by_pid, key | MERGED_KEY);
+}
+
+struct process *tasks_add_merged_process(struct tasks *tasks, uint64_t key, const char *name)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->task = merged_task(key, name);
+	heap_init(&process->heap, &tasks->heaps);
+	enrol(tasks, &process->task, &tasks->processes, &tasks->by_pid);
+	return process;
+}
+
+struct thread *tasks_find_merged_thread(const struct tasks *tasks, const struct process *process,
+					const char *name)
+{
+	return intmap_get(&tasks->by_tid,
+			  hash_text(hash_mix(0, process->task.serial), name) | MERGED_KEY);
+}
+
+struct thread *tasks_add_merged_thread(struct tasks *tasks, struct process *process,
+				       const char *name)
+{
+	struct thread *thread = xcalloc(1, sizeof(*thread));
+
+	*thread = (struct thread){
+		merged_task(hash_text(hash_mix(0, process->task.serial), name), name), process
+	};
+	enrol(tasks, &thread->task, &tasks->threads, &tasks->by_tid);
+	return thread;
 }
 
 static void apply_name(struct tasks *tasks, const struct event *event)

@@ -8,6 +8,9 @@
 #include "common/model/inventory.h"
 #include "common/util/intmap.h"
 
+/* The pid or tid of a task that stands for exited ones: see merge_tasks.h. */
+#define MERGED_ID (-1)
+
 /* What a process and a thread have in common. */
 struct task {
 	uint64_t serial; /* Never reused. */
@@ -18,6 +21,7 @@ struct task {
 	uint64_t first_seen, named_at;
 	char name[NAME_SIZE];
 	bool exited;
+	uint32_t merged; /* How many exited tasks it stands for; 0 if it is a real one. */
 	struct task *previous, *next; /* Generations of the same id. */
 
 	/* The figures of the span that the next snapshot covers. */
@@ -28,7 +32,8 @@ struct task {
 					  * one.
 					  */
 		uint64_t samples, run_ns;
-		double sampled_ns; /* Its run time as the samples tell it. */
+		double sampled_ns;     /* Its run time as the samples tell it. */
+		double before_exec_ns; /* Of its clock, what merged earlier programs have taken. */
 	} usage;
 };
 
@@ -64,6 +69,17 @@ void tasks_free(struct tasks *tasks);
 /* The generation that the event belongs to; a task is made on first mention. */
 struct process *tasks_process(struct tasks *tasks, const struct event *event);
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
+
+/*
+ * Merged tasks are found by any key, or by their process and name; NULL if there is none. A new one
+ * has exited and has a row.
+ */
+struct process *tasks_find_merged_process(const struct tasks *tasks, uint64_t key);
+struct process *tasks_add_merged_process(struct tasks *tasks, uint64_t key, const char *name);
+struct thread *tasks_find_merged_thread(const struct tasks *tasks, const struct process *process,
+					const char *name);
+struct thread *tasks_add_merged_thread(struct tasks *tasks, struct process *process,
+				       const char *name);
 
 /* Takes a fork, name, exec, exit, mapping, cgroup, run time or inventory. */
 void tasks_apply(struct tasks *tasks, const struct event *event);

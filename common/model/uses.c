@@ -64,6 +64,11 @@ static uint32_t find_or_add(struct uses *uses, const struct object_use *use, siz
 	return (uint32_t)at + 1;
 }
 
+uint32_t uses_add(struct uses *uses, const struct object_use *use)
+{
+	return find_or_add(uses, use, SIZE_MAX);
+}
+
 static uint32_t enrol(struct uses *uses, struct object_use *use)
 {
 	static const struct object_use any_other = { .touched_on = NO_NODE, .bin = NO_BIN };

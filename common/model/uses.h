@@ -40,5 +40,7 @@ void uses_free(struct uses *uses);
 
 uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks, const struct process *process,
 			const struct sample *sample);
+/* The id of a use whose stacks are in this table already. */
+uint32_t uses_add(struct uses *uses, const struct object_use *use);
 /* The stack of the code that made an allocation or a touch. */
 uint32_t uses_stack(struct uses *uses, const struct extent *extent);

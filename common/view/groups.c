@@ -25,7 +25,9 @@ static void fill(struct table *table)
 static void describe(const struct table *table, FILE *out)
 {
 	fprintf(out, "Monitoring %u processes by %s (",
-		MAX(table->snapshot->census.processes, (uint32_t)table->snapshot->processes.count),
+		MAX(table->snapshot->census.processes,
+		    snapshot_count_tasks(table->snapshot->processes.items,
+					 table->snapshot->processes.count)),
 		table->query.focus.grouping == GROUP_COMM
 			? "command name"
 			: grouping_name(table->query.focus.grouping));

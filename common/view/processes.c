@@ -28,14 +28,17 @@ static void fill(struct table *table)
 
 static void describe(const struct table *table, FILE *out)
 {
-	const struct census *census = &table->snapshot->census;
-	/* A comparison also has rows for the processes of the earlier run. */
-	const size_t rows = table->before ? table->snapshot->processes.count : table->all.count;
+	const struct snapshot *snapshot = table->snapshot;
+	uint32_t processes = 0;
 
+	vec_each(process, &snapshot->processes)
+		processes +=
+			table_wants_process(table, process) ? snapshot_count_tasks(process, 1) : 0;
 	/* The census is of the living, and rows can be of those that have exited. */
 	fprintf(out, "Monitoring %u processes and %u threads (",
-		MAX(census->processes, (uint32_t)rows),
-		MAX(census->threads, (uint32_t)table->snapshot->threads.count));
+		MAX(snapshot->census.processes, processes),
+		MAX(snapshot->census.threads,
+		    snapshot_count_tasks(snapshot->threads.items, snapshot->threads.count)));
 	describe_interval(table, out);
 }
 
