@@ -6,6 +6,7 @@
 #include "common/util/intmap.h"
 #include "common/util/pagesize.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
@@ -219,19 +220,37 @@ static void place_on_nodes(struct footprint *footprint, struct measured_process 
 	scale_to(pss, total);
 }
 
+/* Each mapping in smaps has a line as in maps, and then its fields, which start with a capital. */
+static uint64_t read_shared_pss(int tid)
+{
+	AUTO_FREE char *text = file_read("/proc/%d/smaps", tid);
+	bool is_shared = false;
+	uint64_t bytes = 0;
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		if (!isupper((unsigned char)*line))
+			is_shared = segment_name_is_shared(line + strcspn(line, "/["));
+		else if (is_shared)
+			bytes += file_kilobytes(line, "Pss");
+	}
+	return bytes;
+}
+
 /* The kernel walks the page tables for this as it does for numa_maps. The keys are from 5.3. */
 static bool read_from_kernel(struct footprint *footprint, struct measured_process *process)
 {
 	AUTO_FREE char *text = file_read("/proc/%d/smaps_rollup", process->tid);
 	const uint64_t shmem = file_kilobytes(text, "Pss_Shmem");
-	/* To the kernel, a file on any tmpfs is shared memory too. */
-	const double named = fmin((double)node_bytes_total(&footprint->resident[MEMORY_SHARED]) /
-					  (double)MAX(process->status->shared_bytes, 1),
-				  1);
-	const uint64_t shared = (uint64_t)(named * (double)shmem);
+	uint64_t shared;
 
 	if (!file_field(text, "Pss_Anon"))
 		return false;
+	shared = node_bytes_total(&footprint->resident[MEMORY_SHARED]);
+	/* To the kernel, a file on any tmpfs is shared memory too. */
+	if (shared)
+		shared = shared < process->status->shared_bytes
+				 ? MIN(read_shared_pss(process->tid), shmem)
+				 : shmem;
 	footprint->pss_state = PSS_EXACT;
 	place_on_nodes(footprint, process, MEMORY_PRIVATE, file_kilobytes(text, "Pss_Anon"));
 	place_on_nodes(footprint, process, MEMORY_SHARED, shared);

@@ -216,7 +216,8 @@ with_file() {
 	start_resident -c 2 -t 0 private:4 shared:8
 	list -p "$FAMILY" --view $views --group service --record none.data
 	numatop -i none.data --view $views --group service --format json >replayed
-	holds 'map(.rows) == ($replayed | map(.rows)) and (view("placement") | rows | length > 0)' --slurpfile replayed replayed
+	# A recording keeps no arguments of these processes.
+	holds 'map(.rows | map(del(.cmdline))) == ($replayed | map(.rows | map(del(.cmdline)))) and (view("placement") | rows | length > 0)' --slurpfile replayed replayed
 	numatop -i none.data -p "$LOAD" --format json >out
 	holds ".[0].view == \"placement\" and (rows | map(.pid) == [$LOAD])"
 	brief -p "$FAMILY" --record timer.data >/dev/null

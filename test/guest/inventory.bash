@@ -42,6 +42,25 @@ scene_kinds() {
 	rm resident.*
 }
 
+# list_family NAME ARGUMENT...: a parent and four children as one group.
+list_family() {
+	local parent
+
+	start_resident "$1" -c 4 "${@:2}"
+	parent=$(pid_of "$1")
+	list "$1" --group comm -p "$parent,$(pgrep -d , -P "$parent")"
+	kill "$parent"
+	wait "$parent" || true
+}
+
+scene_families() {
+	set_pool 1 8
+	list_family small -w 2 private:40:1
+	list_family pooled huge:12:1
+	set_pool 1 0
+	list_family large -w 2 private:260:1
+}
+
 scene_policies() {
 	local i=0 options pids=''
 

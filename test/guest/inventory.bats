@@ -9,7 +9,7 @@ MIB=1048576
 setup_file() {
 	make_cluster
 	boot three --nodes 3 --node-mib 512 --devices -- \
-		kinds policies devices kernel_activity named_cgroups postgres
+		kinds families policies devices kernel_activity named_cgroups postgres
 	boot systemd --systemd -- units shipped_unit
 }
 
@@ -71,6 +71,14 @@ row() {
 		| is([[0, 0], [16, 4], [48, 12]])), (.[1].largest | startswith(\"tool-resident($(start_of large.truth pid)) ~1\") | is(true))"
 	shows node 'POOLS +2M: 6 of 24 free'
 	shows node 'MEM total: +[45][0-9]{2}(\.[0-9])?M'
+}
+
+# Each of four children has its own copy of a quarter of the parent's pages.
+@test "in a group, the pages from before a fork and the copies of them count on their own nodes" {
+	scene three families
+	expect small '.[0].rows[0] | (.processes | is(5)), (.private_by_node["1", "2"] / 1048576 | within(40; 5))'
+	expect large '.[0].rows[0] | (.processes | is(5)), (.private_by_node["1", "2"] / 1048576 | within(260; 5))'
+	expect pooled '.[0].rows[0] | [.processes, .resident_huge / 1048576] | is([5, 12])'
 }
 
 # as_list FILE KEY: the ids that numactl --show gives, as a list with ranges. For a local policy it

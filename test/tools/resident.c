@@ -1,11 +1,15 @@
 /*
  * tool-resident [OPTION]... KIND:MIB[:NODE]...: puts memory of each kind on its node, and sleeps.
  *
- *	KIND		private, shared, file (in the working folder), huge, or sparse: private,
- *with one page in 64 of a mapping that is so much larger -c COUNT	fork children. The parent
- *then leaves shared memory untouched, and the children touch it in overlapping parts that cover all
- *of it -t NODE		start a thread that runs on this node, and is bound to its memory -x
- *let the first thread exit; it takes -t
+ * KIND is private, shared, file (in the working folder), huge, or sparse: private, with one page in
+ * 64 of a mapping that is so much larger.
+ *
+ * -c COUNT forks children. The parent then leaves shared memory untouched, and the children touch
+ * it in overlapping parts that cover all of it. With -w NODE, each child also writes to the first
+ * quarter of the other buffers, and so has copies on that node.
+ *
+ * -t NODE starts a thread that runs on this node, and is bound to its memory. With -x the first
+ * thread then exits.
  *
  * Prints "pid N", "KIND 0xSTART" for each mapping, "tid N" with -t, and "ready".
  */
@@ -114,7 +118,8 @@ static struct resident_buffer lay_out(char *text, bool has_children)
 	return buffer;
 }
 
-static void start_child(const struct resident_buffer *buffers, size_t index, size_t children)
+static void start_child(const struct resident_buffer *buffers, size_t index, size_t children,
+			int copies_node)
 {
 	const pid_t child = fork();
 
@@ -125,11 +130,14 @@ static void start_child(const struct resident_buffer *buffers, size_t index, siz
 		return;
 	}
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	bind_to(copies_node);
 	for (const struct resident_buffer *buffer = buffers; buffer->start; buffer++) {
 		const size_t part = buffer->bytes / children;
 
 		for (size_t i = index; buffer->shared && i < index + 2; i++)
 			touch(buffer->start + i % children * part, part, PAGE);
+		if (!buffer->shared && copies_node >= 0)
+			touch(buffer->start, buffer->bytes / 4, PAGE);
 	}
 	report_done();
 	rest();
@@ -153,13 +161,15 @@ int main(int argc, char **argv)
 	size_t children = 0;
 	bool leaves = false;
 	pthread_t thread;
-	int node = -1;
+	int node = -1, copies_node = -1;
 
-	for (int option; (option = getopt(argc, argv, "+c:t:x")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "+c:t:w:x")) != -1;) {
 		if (option == 'c')
 			children = strtoul(optarg, NULL, 10);
 		else if (option == 't')
 			node = (int)strtol(optarg, NULL, 10);
+		else if (option == 'w')
+			copies_node = (int)strtol(optarg, NULL, 10);
 		else if (option == 'x')
 			leaves = true;
 		else
@@ -176,7 +186,7 @@ int main(int argc, char **argv)
 		buffers[i - optind] = lay_out(text, children);
 	}
 	for (size_t i = 0; i < children; i++)
-		start_child(buffers, i, children);
+		start_child(buffers, i, children, copies_node);
 	if (node >= 0 && pthread_create(&thread, NULL, run_bound, &node) == 0)
 		await_done();
 	puts("ready");
