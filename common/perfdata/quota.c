@@ -14,7 +14,7 @@
 #define NS_PER_FILE_BYTE 30000
 /* Measuring the heap walks its free blocks, so it gets only a small share of the time. */
 #define CHECK_EVERY_NS (10 * NS_PER_MS)
-#define CHECK_SHARE 10
+#define CHECK_SHARE 20
 
 static uint64_t heap_bytes(void)
 {
@@ -46,7 +46,7 @@ OUT_OF_LOOP static void check(struct quota *quota)
 	if (heap_bytes() >
 	    quota->other_bytes + MIN(LEAST_BYTES + BYTES_PER_FILE_BYTE * read, MOST_BYTES))
 		quota_refuse(quota,
-			     "takes more memory than a replay may keep, which is 256 MiB and "
+			     "takes more memory than a replay may keep, which is 256 MiB plus "
 			     "256 times the bytes that it has read, up to 4 GiB. A long "
 			     "recording takes less with --interval");
 	else if (clock_read(CLOCK_PROCESS_CPUTIME_ID) >
@@ -54,7 +54,7 @@ OUT_OF_LOOP static void check(struct quota *quota)
 			 NS_PER_FILE_BYTE * read)
 		quota_refuse(quota,
 			     "takes more CPU time than a replay may use, which is 2 s for each "
-			     "interval shown and 30 s for each megabyte that it has read");
+			     "interval shown plus 30 s for each megabyte that it has read");
 	quota->check_at =
 		clock_read(CLOCK_MONOTONIC_COARSE) +
 		MAX(CHECK_EVERY_NS, CHECK_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start));

@@ -42,6 +42,39 @@ bench_replay() {
 	timed_replay - $((10 * replay_samples)) < <("$build/tool-perfdata" -pg $((10 * replay_samples)))
 	row "  peak RSS, 50 M from a pipe" "$mib MiB" "$seconds s" "+ < 10%" \
 		"$(verdict "$mib < 1.1 * $our_mib")"
+	compare_sizes
+}
+
+# replay_seconds FILE: the mean of ten runs, since a short one is below the resolution of time(1).
+replay_seconds() {
+	local start=$EPOCHREALTIME
+	for _ in {1..10}; do
+		"$build/numatop" -i "$1" --format json >"$scratch/report" || die "numatop refused $1"
+	done
+	calc %.3f "($EPOCHREALTIME - $start) / 10"
+}
+
+# compare_size NAME SMALL-FILE LARGE-FILE: by the time for each byte, as if the ratio were just 10.
+compare_size() {
+	local small large ratio
+	small=$(replay_seconds "$2") large=$(replay_seconds "$3")
+	ratio=$(calc %.1f "10 * $large / $(wc -c <"$3") / ($small / $(wc -c <"$2"))")
+	rm "$2" "$3"
+	row "  10 times $1" "$ratio times as long" "$small s and $large s" "<= 12" "$(verdict "$ratio <= 12")"
+}
+
+compare_sizes() {
+	local times
+	for times in 1 10; do
+		"$build/tool-perfdata" -g $((times * replay_samples / 10)) >"$scratch/perf.$times"
+		"$build/numatop" --source timer -s high --interval 0.2 --record "$scratch/steady.$times" -- \
+			"$build/mgen" -k gather -m 64 -t 2 -s $((times * 3)) >/dev/null
+		"$build/numatop" --source timer -s high --interval 0.2 --record "$scratch/forks.$times" -- \
+			"$build/tool-churn" storm $((times * 2000)) >/dev/null
+	done
+	compare_size "perf's file" "$scratch"/perf.{1,10}
+	compare_size "a recording" "$scratch"/steady.{1,10}
+	compare_size "one of forks" "$scratch"/forks.{1,10}
 }
 
 # median_seconds ARGUMENT...: of five runs of numatop.

@@ -289,6 +289,7 @@ record() {
 	reap "$MONITOR" 2>/dev/null || (($? == 137))
 	shown=$(jq -Rn '[inputs | fromjson? | .samples.memory] | add' out)
 	replay data
+	contains err "^numatop: Warning: 'data' is cut short"
 	has_samples "$shown"
 }
 
@@ -383,6 +384,21 @@ record() {
 	replay "$FIXTURE" --interval 0.01
 	holds 'map([.interval_s, .rows[0].samples, .rows[0].cpu_pct])
 		== [[0.154, 68, 47.88], [0.152, 73, 48.47], [0.007, 3, 48.22]]'
+}
+
+# The counts are perf script's here too. Its program is gone, so the names are those that it holds.
+@test "so does one that is compressed and has names, but no checksums" {
+	local file=$ROOT/test/fixtures/version1-compressed.data
+
+	replay "$file" --view processes,functions,placement
+	same "$(<err)" ""
+	holds '.[0] | (.samples | [.total, .memory]) == [175, 156] and all(.notes[]; test("damaged") | not)'
+	holds '.[1].rows[0] | [.function, .samples] == ["gather", 155]'
+	holds '.[2].rows | map(.cmdline) == ["./mgen -k gather -m 4 -s 1"]'
+	replay "$file" --interval 0.01 -n 4
+	holds 'map([.interval_s, .samples.memory, .rows[0].cpu_pct])
+		== [[0.319, 59, 24.67], [0.301, 40, 13.53], [0.296, 36, 12.46], [0.12, 21, 19.06]]'
+	numatop -i "$file" --fail-above stall_pct=100 >out
 }
 
 @test "a recording in a later version of the format is refused" {
