@@ -21,7 +21,7 @@ LINK = $(CC) -pthread -pie -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
 # Zydis and libiberty have no pkg-config files.
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
 
-SOURCES := $(sort $(wildcard common/*/*.c x86/*.c))
+SOURCES := $(sort $(wildcard common/*/*.c x86/*.c)) preload/executable.c preload/handover.c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(filter-out %/main.o %/allocator.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
@@ -31,7 +31,7 @@ PRELOADED := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
 C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
 	test/fixtures/skid.c)
-FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c objects.cpp delicate.cpp)
+FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/build-release \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
@@ -65,13 +65,13 @@ $(BUILD)/obj/common/app/allocator.o: override CFLAGS += -fno-lto -fno-builtin
 $(BUILD)/numatop: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
 
-# It runs inside other programs, so it takes neither CFLAGS nor sanitizers. With an unwinder of its
-# own, it shares no lock with theirs.
+# It runs inside other programs, so it takes neither CFLAGS nor sanitizers. It binds its symbols at
+# the start, since the loader needs kilobytes of stack to do that later.
 $(BUILD)/libnumatop-operators.so: preload/operators.c
-$(PRELOADED): preload/hooks.c preload/report.c $(wildcard preload/*.h) | have-packages
+$(PRELOADED): $(filter-out %/operators.c,$(wildcard preload/*.[ch])) | have-packages
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -fno-builtin -fno-plt -fvisibility=hidden -shared \
-		-static-libgcc -Wl,-z,relro,-z,now -o $@ $(filter %.c,$^) -ldl
+		-pthread -Wl,-z,relro,-z,now,-z,initfirst -o $@ $(filter %.c,$^) -ldl
 
 $(BUILD)/unit: $(UNITS) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
@@ -103,7 +103,12 @@ $(BUILD)/placing: test/fixtures/placing.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fopenmp -o $@ $<
 
-LOADS := $(addprefix $(BUILD)/,mgen skid objects placing)
+# It binds its symbols at the start, since it calls them on very small stacks.
+$(BUILD)/touchy: test/fixtures/touchy.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread -Wl,-z,now -o $@ $< -ldl
+
+LOADS := $(addprefix $(BUILD)/,mgen skid objects placing touchy)
 programs: all $(BUILD)/unit $(LOADS) $(BENCH) $(TOOLS)
 
 run:

@@ -5,49 +5,11 @@
 #include "preload/next.h"
 #include "preload/report.h"
 
-#include <dlfcn.h>
 #include <link.h>
-#include <malloc.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#define FORWARDED(each)                                                         \
-	each(malloc) each(calloc) each(free) each(realloc) each(posix_memalign) \
-		each(aligned_alloc) each(memalign) each(valloc)
-#define DECLARE(name) __typeof__(name) *next_##name;
-#define FIND(name) forward.next_##name = (__typeof__(name) *)find_next(#name);
-/* NULL within dlsym(), which may ask for memory and can do without. */
-#define NEXT(name) (__builtin_expect(!all_found, 0) ? find_all() : (void)0, forward.next_##name)
-
-static struct {
-	FORWARDED(DECLARE)
-} forward;
-static atomic_bool all_found;
-static THREAD_LOCAL bool finding;
 /* The allocator's code. What that maps is not an object, but room for many. */
 static _Atomic uintptr_t allocator_start, allocator_end;
-
-void *find_next(const char *name)
-{
-	return dlsym(RTLD_NEXT, name);
-}
-
-/*
- * All at the first call, which is before the program has a second thread. Later, dlsym() could wait
- * for the loader's lock, and would wipe out what dlerror() has to tell.
- */
-static void find_all(void)
-{
-	if (finding)
-		return;
-	finding = true;
-	FORWARDED(FIND)
-	all_found = true;
-	finding = false;
-}
 
 EXPORTED void *malloc(size_t size)
 {
@@ -121,28 +83,20 @@ static int note_allocator(struct dl_phdr_info *module, size_t size, void *functi
 	return 0;
 }
 
-static void note_mapping(void *start, size_t size, const void *caller)
+static void note_mapping(void *start, size_t size, const uintptr_t *frame)
 {
-	if (start != MAP_FAILED && allocator_end &&
-	    ((uintptr_t)caller < allocator_start || (uintptr_t)caller >= allocator_end))
-		report_mapping(JOURNAL_MAPPING, start, size);
-}
+	const uintptr_t caller = frame[1];
 
-/*
- * An allocator maps memory while it holds its locks, where dlsym() could wait for another thread
- * for ever. So these are found at the start, and until then the kernel is asked directly.
- */
-static __typeof__(mmap) *next_mmap;
-static __typeof__(munmap) *next_munmap;
-static __typeof__(mremap) *next_mremap;
+	if (start != MAP_FAILED && allocator_end &&
+	    (caller < allocator_start || caller >= allocator_end))
+		report_mapping(JOURNAL_MAPPING, start, size, frame);
+}
 
 EXPORTED void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	void *start =
-		next_mmap ? next_mmap(hint, size, protection, flags, fd, offset)
-			  : (void *)syscall(SYS_mmap, hint, size, protection, flags, fd, offset);
+	void *start = NEXT(mmap)(hint, size, protection, flags, fd, offset);
 
-	note_mapping(start, size, __builtin_return_address(0));
+	note_mapping(start, size, __builtin_frame_address(0));
 	return start;
 }
 
@@ -150,9 +104,8 @@ EXPORTED __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
 EXPORTED int munmap(void *start, size_t size)
 {
-	if (allocator_end)
-		report_mapping(JOURNAL_UNMAP, start, size);
-	return next_munmap ? next_munmap(start, size) : (int)syscall(SYS_munmap, start, size);
+	report_mapping(JOURNAL_UNMAP, start, size, NULL);
+	return NEXT(munmap)(start, size);
 }
 
 EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
@@ -161,20 +114,15 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 	void *start;
 
 	va_start(rest, flags);
-	start = flags & MREMAP_FIXED ? va_arg(rest, void *) : NULL;
+	start = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
 	va_end(rest);
-	if (allocator_end)
-		report_mapping(JOURNAL_UNMAP, old, old_size);
-	start = next_mremap ? next_mremap(old, old_size, size, flags, start)
-			    : (void *)syscall(SYS_mremap, old, old_size, size, flags, start);
-	note_mapping(start, size, __builtin_return_address(0));
+	report_mapping(JOURNAL_UNMAP, old, old_size, NULL);
+	start = NEXT(mremap)(old, old_size, size, flags, start);
+	note_mapping(start, size, __builtin_frame_address(0));
 	return start;
 }
 
-__attribute__((constructor)) static void prepare(void)
+__attribute__((constructor)) static void find_allocator(void)
 {
-	next_mmap = (__typeof__(mmap) *)find_next("mmap");
-	next_munmap = (__typeof__(munmap) *)find_next("munmap");
-	next_mremap = (__typeof__(mremap) *)find_next("mremap");
 	dl_iterate_phdr(note_allocator, (void *)NEXT(malloc));
 }

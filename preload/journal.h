@@ -7,12 +7,20 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* It holds "FD:INODE:PID": a descriptor that the command inherits, and that numatop has too. */
-#define JOURNAL_VARIABLE "NUMATOP_JOURNAL"
+#define JOURNAL_NAME "numatop-journal"
 /* It changes with the layout. */
-#define JOURNAL_MAGIC UINT64_C(0x316c616e72756f6a)
+#define JOURNAL_MAGIC UINT64_C(0x326c616e72756f6a)
 #define JOURNAL_ENTRIES 32768
-#define JOURNAL_FRAMES 18
+#define JOURNAL_WORDS (1 << 21)
+
+/*
+ * An allocation comes with an excerpt of its stack: the words that could be addresses, each with
+ * its position in the top bits. The first two positions hold the caller's frame pointer and the
+ * return address, and the third is where the caller's stack pointer points.
+ */
+#define EXCERPT_WORDS 160
+#define EXCERPT_POSITIONS 1024
+#define EXCERPT_SHIFT 48
 
 enum journal_kind {
 	JOURNAL_BLOCK = 1,
@@ -21,6 +29,7 @@ enum journal_kind {
 	JOURNAL_UNMAP,
 	JOURNAL_FREE,
 	JOURNAL_HELLO,
+	JOURNAL_GOODBYE,
 };
 
 struct journal_report {
@@ -28,8 +37,9 @@ struct journal_report {
 	uint64_t address, size;
 	int32_t pid;
 	uint32_t weight; /* The bytes that a small object stands for. */
-	uint32_t kind, depth;
-	uint64_t returns[JOURNAL_FRAMES];
+	uint32_t kind, word_count;
+	uint64_t first_word;
+	uint64_t stack; /* The address of the excerpt's first position. */
 };
 
 struct journal_entry {
@@ -37,8 +47,43 @@ struct journal_entry {
 	struct journal_report report;
 };
 
+/* Why the library stays out of a program. */
+enum absence {
+	ABSENCE_NONE,
+	ABSENCE_NO_PROGRAM, /* The exec is going to fail, so there is nothing to tell. */
+	ABSENCE_UNREADABLE,
+	ABSENCE_STATIC,
+	ABSENCE_FOREIGN,
+	ABSENCE_SETUID,
+	ABSENCE_SANITIZER,
+	ABSENCE_ENVIRONMENT,
+	ABSENCE_LIMIT,
+	ABSENCE_OUT_OF_REACH,
+	ABSENCE_SECCOMP,
+	ABSENCE_SHELL,
+	ABSENCE_LOCKED,
+	ABSENCE_COUNT,
+};
+
+/* How often the library has stayed out, and the first case. */
+struct journal_absences {
+	_Atomic uint32_t count;
+	uint32_t reason;
+	char program[40];
+};
+
 struct journal {
 	uint64_t magic;
-	_Atomic uint64_t head; /* How many entries have been begun. */
-	_Alignas(64) struct journal_entry entries[JOURNAL_ENTRIES];
+	struct journal_absences absences;
+	_Alignas(64) _Atomic uint64_t head; /* How many entries have been begun. */
+	_Atomic uint64_t word_head;
+	_Alignas(4096) struct journal_entry entries[JOURNAL_ENTRIES];
+	uint64_t words[JOURNAL_WORDS];
 };
+
+/*
+ * The file goes on with zeros, which each process maps privately for its table of reported blocks.
+ * So the table has the journal's name, and is not taken for the program's memory.
+ */
+#define JOURNAL_TABLE_BYTES (2 << 20)
+#define JOURNAL_FILE_BYTES (sizeof(struct journal) + JOURNAL_TABLE_BYTES)

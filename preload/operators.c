@@ -62,8 +62,8 @@ static void *fail(const struct next_operator *next, uintptr_t size, uintptr_t al
 	return NULL;
 }
 
-static inline void *forward_new(struct next_operator *next, uintptr_t size, uintptr_t second,
-				uintptr_t third)
+static IN_HOOK void *forward_new(struct next_operator *next, uintptr_t size, uintptr_t second,
+				 uintptr_t third)
 {
 	const enum operator_route route = next->route ? next->route : find_route(next);
 	void *block;

@@ -2,25 +2,24 @@
 #pragma once
 
 #include "preload/journal.h"
-
-#include <stdbool.h>
-#include <stddef.h>
+#include "preload/next.h"
 
 /* Smaller objects are only sampled. */
 #define LEAST_BLOCK 4096
 #define BUCKET_BITS 15
 
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+/* Part of the hook that calls it, so that its frame is the hook's. */
+#define IN_HOOK inline __attribute__((always_inline))
 
 /* Bytes that this thread may allocate before its next sample. */
 extern THREAD_LOCAL int64_t report_countdown;
 /* For each bucket, how many of the reported blocks it holds. */
-extern _Atomic uint8_t report_counts[1 << BUCKET_BITS];
+extern _Atomic uint8_t report_counts[1 << BUCKET_BITS] __attribute__((visibility("hidden")));
 
-/* These leave errno as it is. */
-void report_allocation(void *block, size_t size);
+/* These leave errno as it is. `frame` is that of the hook. */
+void report_allocation(void *block, size_t size, const uintptr_t *frame);
 void report_release(void *block);
-void report_mapping(enum journal_kind kind, void *start, size_t size);
+void report_mapping(enum journal_kind kind, void *start, size_t size, const uintptr_t *frame);
 
 static inline size_t report_bucket(const void *block)
 {
@@ -28,10 +27,10 @@ static inline size_t report_bucket(const void *block)
 }
 
 /* After each allocation. */
-static inline void *allocated(void *block, size_t size)
+static IN_HOOK void *allocated(void *block, size_t size)
 {
 	if (__builtin_expect(size >= LEAST_BLOCK || (report_countdown -= (int64_t)size) < 0, 0))
-		report_allocation(block, size);
+		report_allocation(block, size, __builtin_frame_address(0));
 	return block;
 }
 

@@ -3,13 +3,13 @@
 
 #include "common/perf/eventbuf.h"
 #include "common/util/error.h"
-#include "preload/journal.h"
+#include "preload/handover.h"
 
 /* Other users write to the shared memory, so nothing in it is trusted. */
 struct journal_reader {
 	struct journal *journal; /* NULL while it is closed. */
-	int fd;
-	char *library;
+	struct handover handover;
+	const char *command;
 	uint64_t tail;	      /* The next entry to read. */
 	uint64_t latest;      /* The time of the last event. */
 	uint64_t stuck_since; /* When the entry at the tail was first found unfinished, or 0. */
@@ -18,14 +18,15 @@ struct journal_reader {
 
 /* For this command. */
 int journal_open(struct journal_reader *reader, char *const *argv, struct error *error);
-/* Accepts a zeroed one. */
+/* Warns if the library stayed out of a program. Accepts a zeroed one. */
 void journal_close(struct journal_reader *reader);
-/* In the command's process, before its exec. */
+/* In the command's process, before its execvp() with that process's environment. */
 void journal_bequeath(const struct journal_reader *reader);
 
 /*
  * Appends the events that are new, which last until the next call. Those from after `drained_at`
- * wait for that call: the exec or fork that came before them may still be in a perf ring.
+ * wait for that call: the exec or fork that came before them may still be in a perf ring. An
+ * allocation has an excerpt of its stack: see excerpt.h.
  */
 void journal_collect(struct journal_reader *reader, uint64_t drained_at, uint64_t now,
 		     struct sequence *events);

@@ -1,9 +1,12 @@
 #include "common/collect/resolver.h"
 
+#include "common/collect/excerpt.h"
 #include "common/util/clock.h"
 
 #define PROGRAM_LIFE_NS (30 * NS_PER_S)
 #define MOST_BLOCKED 256
+/* Excerpts of stacks take up much more room here than in the journal. */
+#define MOST_PENDING_BYTES ((size_t)512 << 10)
 
 void resolver_free(struct resolver *resolver)
 {
@@ -28,8 +31,10 @@ static struct resolver_thread *thread_of(struct resolver *resolver)
 
 static void pass_unresolved(struct resolver *resolver, struct event event)
 {
-	if (event.type == EVENT_OBJECT)
+	if (event.type == EVENT_OBJECT) {
+		event.object.depth = 0;
 		sink_put(&resolver->sink, &event);
+	}
 	if (event.type != EVENT_SAMPLE)
 		return;
 	event.sample.node = (int16_t)program_known_node(resolver_thread_tools(thread_of(resolver)),
@@ -41,7 +46,9 @@ static void pass_resolved(struct resolver *resolver, struct program *program)
 {
 	vec_each(event, &program->resolved.events) {
 		resolver->samples += event->type == EVENT_SAMPLE;
-		sink_put(&resolver->sink, event);
+		if (event == vec_last(&program->resolved.events) ||
+		    !excerpt_pass_on(event, event + 1))
+			sink_put(&resolver->sink, event);
 	}
 	resolver->late += program->late;
 	program->late = 0;
@@ -85,6 +92,11 @@ static void flush(struct resolver *resolver, struct program *const *programs, si
 	}
 }
 
+static bool has_excerpt(const struct event *event)
+{
+	return event->type == EVENT_OBJECT && event->object.depth;
+}
+
 static void hold(struct resolver *resolver, const struct event *event)
 {
 	struct program *program = intmap_get(&resolver->programs, (uint32_t)event->pid);
@@ -103,7 +115,10 @@ static void hold(struct resolver *resolver, const struct event *event)
 	if (event->type != EVENT_MAP)
 		program->sampled_at = event->time;
 	program->has_objects |= event->type >= EVENT_OBJECT;
-	eventbuf_add(&program->pending, event);
+	if (has_excerpt(event))
+		excerpt_add(&program->pending, event, resolver->platform->registers);
+	else
+		eventbuf_add(&program->pending, event);
 }
 
 static bool replaces_program(const struct event *event)
@@ -124,12 +139,11 @@ static void flush_now(struct resolver *resolver, int pid)
 		flush(resolver, &program, 1);
 }
 
-/* A child inherits what the model knows of its parent's objects at the fork. */
-static void flush_objects(struct resolver *resolver, int pid)
+static void flush_objects(struct resolver *resolver, int pid, size_t least_bytes)
 {
 	const struct program *program = intmap_get(&resolver->programs, (uint32_t)pid);
 
-	if (program && program->has_objects)
+	if (program && program->has_objects && eventbuf_bytes(&program->pending) >= least_bytes)
 		flush_now(resolver, pid);
 }
 
@@ -150,10 +164,13 @@ static void take(void *context, const struct event *event)
 	}
 	if (event->type >= EVENT_OBJECT && event->pid > 0) {
 		hold(resolver, event);
+		if (has_excerpt(event))
+			flush_objects(resolver, event->pid, MOST_PENDING_BYTES);
 		return;
 	}
+	/* A child inherits what the model knows of its parent's objects at the fork. */
 	if (event->type == EVENT_FORK && event->tid == event->pid)
-		flush_objects(resolver, event->parent.pid);
+		flush_objects(resolver, event->parent.pid, 0);
 	if (replaces_program(event) || (event->type == EVENT_EXIT && !event->tid))
 		end_program(resolver, event->pid);
 	if (event->type == EVENT_MAP &&

@@ -169,7 +169,14 @@ static void apply(struct heap *heap, const struct heaps *heaps, enum object_even
 
 	if (event == OBJECT_TOUCH && roomy)
 		add_touch(heap, made);
-	if (event == OBJECT_FREE) {
+	/* A free with a size says that the process reports no more, so its blocks cannot be
+	 * followed. */
+	if (event == OBJECT_FREE && made.end > made.start) {
+		erase(&heap->blocks, range, process);
+		erase(&heap->small, range, process);
+		erase(&heap->mappings, range, process);
+		heap->preloaded = false;
+	} else if (event == OBJECT_FREE) {
 		free_block(&heap->blocks, made.start, process);
 		free_block(&heap->small, made.start, process);
 	}
@@ -193,9 +200,10 @@ static void apply(struct heap *heap, const struct heaps *heaps, enum object_even
 void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event, struct extent made,
 		uint64_t process)
 {
-	const bool preloaded = heap->preloaded || event == OBJECT_PRELOADED;
+	bool preloaded;
 
 	apply(heap, heaps, event, made, process);
+	preloaded = heap->preloaded || event == OBJECT_PRELOADED;
 	if (heaps->bytes > BYTES_LIMIT) {
 		heap_clear(heap);
 		heaps->doubted_until = MAX(heaps->doubted_until, 1);

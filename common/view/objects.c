@@ -3,6 +3,7 @@
 
 #include "common/view/object_names.h"
 #include "common/view/what_if.h"
+#include "preload/journal.h"
 
 #include <math.h>
 
@@ -62,6 +63,23 @@ static bool is_in_function(struct table *table, const struct cell *cell)
 	return finder->names.sites.list.items[0].function == table->query.focus.function;
 }
 
+/* The journal, the table and the library that --objects puts into a program. */
+static bool is_our_own(const struct snapshot *snapshot, uint32_t area)
+{
+	const struct mapping *mapping = &snapshot->areas.items[area].mapping;
+
+	return strstr(mapping->name, "memfd:" JOURNAL_NAME) ||
+	       strstr(mapping->file ? mapping->file : mapping->name, "/libnumatop-");
+}
+
+static bool is_of_program(const struct snapshot *snapshot, const struct cell *cell)
+{
+	const struct frame *code = &cell_use(snapshot, cell->key.use)->code;
+
+	return !is_our_own(snapshot, cell->key.area) &&
+	       !(code->address && is_our_own(snapshot, code->area));
+}
+
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	struct object_finder *finder = table->scratch;
@@ -69,7 +87,8 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	const struct data_object *object;
 	struct row *row;
 
-	if (table->query.focus.function && !is_in_function(table, cell))
+	if (!is_of_program(table->snapshot, cell) ||
+	    (table->query.focus.function && !is_in_function(table, cell)))
 		return NULL;
 	object = object_of_use(&finder->names, cell, cell->key.use);
 	row = table_row(table, hash_mix(table_owner(table, process), object->key));
@@ -222,7 +241,7 @@ static void explain_gaps(struct table *table)
 			arena_printf(
 				table->text,
 				"Only new first touches name the data of %s: it was not started by "
-				"--objects, or is static, setuid or Go.",
+				"--objects, or cannot take its library, or is Go.",
 				worst->process->name));
 	if (snapshot->objects.lossy)
 		table_add_notice(table, "Some allocations were lost: there were too many.");

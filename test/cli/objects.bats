@@ -177,12 +177,14 @@ open('second', 'w')"
 		}
 	END
 	g++ -std=c++17 -shared -fPIC -o plugin.so plugin.cc
-	# The last word makes numatop hook the operators.
+	# Its name makes numatop hook the operators, which it does not have.
+	cc -shared -o libjemalloc-empty.so -x c /dev/null
 	for mode in RTLD_LOCAL RTLD_GLOBAL; do
-		watch_command --objects -- python3 -c "from ctypes import *
+		watch_command --objects -- env LD_PRELOAD="$PWD/libjemalloc-empty.so" python3 -c "from ctypes import *
 plugin = CDLL('./plugin.so', $mode)
-print(plugin.try_new(c_long(9)), plugin.try_new(c_long(1 << 60)))" libjemalloc
-		same "$(<said)" '1 2'
+print(plugin.try_new(c_long(9)), plugin.try_new(c_long(1 << 60)),
+      'libnumatop-operators' in open('/proc/self/maps').read())"
+		same "$(<said)" '1 2 True'
 	done
 }
 

@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* Chance alone would seldom get an entry past the first checks. */
 	for (size_t i = 0; size % 4 && i < count; i++) {
 		journal.entries[i].sequence = i + 1;
-		journal.entries[i].report.kind %= JOURNAL_HELLO + 2;
+		journal.entries[i].report.kind %= JOURNAL_GOODBYE + 2;
 		journal.entries[i].report.pid %= 3;
 	}
 	journal.head = size % 64 ? count : journal.entries[0].report.time;
