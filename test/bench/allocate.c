@@ -1,6 +1,6 @@
 /*
  * usage: bench-allocate array | churn STEPS | hold
- * Does a fixed amount of work, and prints the seconds that it took: passes over an array,
+ * Does a fixed amount of work, and prints the seconds of CPU time that it took: passes over an array,
  * allocations with so many steps of arithmetic between them, or objects that it keeps. Both are 10
  * million.
  */
@@ -65,7 +65,7 @@ static void hold(void)
 
 int main(int argc, char **argv)
 {
-	const uint64_t start = clock_now();
+	const uint64_t start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 
 	if (argc == 2 && strcmp(argv[1], "array") == 0)
 		pass_over_array();
@@ -75,6 +75,6 @@ int main(int argc, char **argv)
 		churn(strtoull(argv[2], NULL, 10));
 	else
 		return 2;
-	printf("seconds %f\n", (double)(clock_now() - start) / NS_PER_S);
+	printf("seconds %f\n", (double)(clock_read(CLOCK_PROCESS_CPUTIME_ID) - start) / NS_PER_S);
 	return 0;
 }

@@ -28,3 +28,24 @@ TEST(a_report_from_after_the_rings_were_drained_waits_for_its_exec)
 	eventbuf_free(&reader.events);
 	free(reader.journal);
 }
+
+TEST(an_excerpt_that_has_been_overwritten_is_a_loss_and_no_call_chain)
+{
+	struct journal_reader reader = { .journal = xcalloc(1, sizeof(struct journal)) };
+	const struct event *events;
+
+	for (uint64_t i = 0; i < 2; i++) {
+		reader.journal->entries[i].report = (struct journal_report){
+			100, 4096, 4096, 7, 0, JOURNAL_BLOCK, .word_count = 2, .first_word = 2 * i
+		};
+		reader.journal->entries[i].sequence = ++reader.journal->head;
+	}
+	reader.journal->word_head = JOURNAL_WORDS + 1;
+	ck_assert_uint_eq(collected(&reader, 200, 300), 3);
+	events = reader.events.events.items;
+	ck_assert_uint_eq(events[0].object.depth, 0);
+	ck_assert_uint_eq(events[1].object.depth, 1 + 2);
+	ck_assert_int_eq(events[2].object.event, OBJECT_LOSS);
+	eventbuf_free(&reader.events);
+	free(reader.journal);
+}
