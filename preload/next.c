@@ -22,5 +22,4 @@ void find_all_next(void)
 	if (atomic_flag_test_and_set(&begun))
 		return;
 	FORWARDED(FIND)
-	next_functions.found = true;
 }

@@ -27,16 +27,13 @@
 #define DECLARE_NEXT(name) __typeof__(name) *next_##name;
 
 struct next_functions {
-	atomic_bool found;
 	FORWARDED(DECLARE_NEXT)
 };
 
 extern struct next_functions next_functions __attribute__((visibility("hidden")));
 
 /* NULL within dlsym(), which may ask for memory and can do without. */
-#define NEXT(name)                                                               \
-	(__builtin_expect(!next_functions.found, 0) ? find_all_next() : (void)0, \
-	 next_functions.next_##name)
+#define NEXT(name) (next_functions.next_##name ?: (find_all_next(), next_functions.next_##name))
 
 void find_all_next(void);
 /* NULL if there is none. Only for while the program starts. */

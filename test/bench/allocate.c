@@ -1,8 +1,8 @@
 /*
- * usage: bench-allocate array | churn STEPS | hold
- * Does a fixed amount of work, and prints the seconds of CPU time that it took: passes over an array,
- * allocations with so many steps of arithmetic between them, or objects that it keeps. Both are 10
- * million.
+ * usage: bench-allocate array | churn STEPS | hold | interrupts
+ * Does a fixed amount of work, and prints the seconds of CPU time that it took: passes over an
+ * array, allocations with so many steps of arithmetic between them, or objects that it keeps. Both
+ * are 10 million. "interrupts" prints the seconds that those took from a loop of a fixed length.
  */
 #include "common/util/alloc.h"
 #include "common/util/clock.h"
@@ -12,6 +12,10 @@
 #define PASSES 60
 #define KEPT 65536
 #define ALLOCATIONS 10000000
+#define SPIN_NS (300 * NS_PER_MS)
+/* A shorter gap is the loop itself, and a longer one is another task. */
+#define SHORTEST_INTERRUPT_NS 500
+#define LONGEST_INTERRUPT_NS 100000
 
 static volatile uint64_t sink;
 
@@ -63,10 +67,34 @@ static void hold(void)
 			sink = (uintptr_t)node;
 }
 
+static uint64_t time_interrupts(void)
+{
+	uint64_t previous = clock_now(), lost = 0;
+
+	for (uint64_t spun = 0; spun < SPIN_NS;) {
+		const uint64_t gap = clock_now() - previous;
+
+		previous += gap;
+		if (gap < SHORTEST_INTERRUPT_NS)
+			spun += gap;
+		else if (gap < LONGEST_INTERRUPT_NS)
+			lost += gap;
+	}
+	return lost;
+}
+
+static int print_seconds(uint64_t ns)
+{
+	printf("seconds %f\n", (double)ns / NS_PER_S);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	const uint64_t start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 
+	if (argc == 2 && strcmp(argv[1], "interrupts") == 0)
+		return print_seconds(time_interrupts());
 	if (argc == 2 && strcmp(argv[1], "array") == 0)
 		pass_over_array();
 	else if (argc == 2 && strcmp(argv[1], "hold") == 0)
@@ -75,6 +103,5 @@ int main(int argc, char **argv)
 		churn(strtoull(argv[2], NULL, 10));
 	else
 		return 2;
-	printf("seconds %f\n", (double)(clock_read(CLOCK_PROCESS_CPUTIME_ID) - start) / NS_PER_S);
-	return 0;
+	return print_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - start);
 }

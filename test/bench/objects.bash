@@ -26,16 +26,21 @@ run_pair() {
 	watched=$(seconds_of cat "$scratch/watched")
 }
 
+samples_taken() {
+	jq -s 'map(.samples.total) | add' "$scratch/objects"
+}
+
 # Sets tick_pct to what one interrupt a second takes from a CPU: the median, and its interval.
 measure_tick() {
-	local lost slower floor pid input
-	coproc gaps { exec "$build/bench-gaps"; }
-	pid=$! input=${gaps[1]}
-	read -r _ <&"${gaps[0]}" || die "bench-gaps did not start"
-	measure_gaps "$pairs" 0.5 -s high -p bench-gaps
-	exec {input}>&-
-	wait "$pid"
-	read -ra tick_pct < <(median_interval "${lost[@]}" | awk '{ print $1 / 2000, $2 / 2000, $3 / 2000 }')
+	local load=("$build/bench-allocate" interrupts) costs=() alone watched i
+
+	for ((i = 0; i < pairs; i++)); do
+		alone=$(seconds_of "${load[@]}")
+		watched=$(seconds_of "${numatop[@]}" -s high --view objects --format json \
+			--output "$scratch/objects" -- "${load[@]}")
+		costs+=("$(calc %.8f "100 * ($watched - $alone) / $(samples_taken)")")
+	done
+	read -ra tick_pct < <(median_interval "${costs[@]}")
 }
 
 # slowdown_row FIGURE TARGET ARGUMENT...
@@ -45,7 +50,7 @@ slowdown_row() {
 	for ((i = 0; i < pairs; i++)); do
 		run_pair "${@:3}"
 		ours+=("$(calc %.2f "100 * $watched / $alone - 100")")
-		rates+=("$(jq -s "(map(.samples.total) | add) / $watched" "$scratch/objects")")
+		rates+=("$(calc %.0f "$(samples_taken) / $watched")")
 	done
 	read -ra inside < <(median_interval "${ours[@]}")
 	read -r hertz _ < <(median_interval "${rates[@]}")
@@ -56,6 +61,7 @@ slowdown_row() {
 		"$(verdict "${total[0]} < $2")"
 	interval_row "  without the interrupts" "${ours[@]}"
 	row "  interrupts" "$(calc %.0f "$hertz")/s" "$(calc %.1f "1e4 * ${tick_pct[0]}") us each"
+	alone=$(seconds_of "$build/bench-allocate" "${@:3}")
 	theirs=$(seconds_of heaptrack -o "$scratch/heap" "$build/bench-allocate" "${@:3}")
 	row "  heaptrack, run once" "$(calc %.0f "100 * $theirs / $alone - 100")%" \
 		"$(calc %.2f "$alone") s alone"
