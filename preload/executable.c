@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* The kernel's limits on scripts. */
@@ -130,6 +131,14 @@ static struct file_bytes map_file(const char *path, size_t size)
 	return start == MAP_FAILED ? (struct file_bytes){ 0 } : (struct file_bytes){ start, size };
 }
 
+/* The loader would ignore the library, and leave our variable in the environment. */
+static bool gains_privilege(const char *path, const struct stat *status)
+{
+	return (status->st_mode & S_ISUID ? status->st_uid : geteuid()) != getuid() ||
+	       (status->st_mode & S_ISGID ? status->st_gid : getegid()) != getgid() ||
+	       (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
 static struct fitness judge_path(const char *path, const struct stat *loader)
 {
 	char interpreter[FIRST_LINE_BYTES];
@@ -147,7 +156,7 @@ static struct fitness judge_path(const char *path, const struct stat *loader)
 			return (struct fitness){ ABSENCE_UNREADABLE };
 		script = read_interpreter(file, interpreter);
 		if (!script)
-			fitness = status.st_mode & (S_ISUID | S_ISGID)
+			fitness = gains_privilege(path, &status)
 					  ? (struct fitness){ ABSENCE_SETUID }
 					  : judge_elf(file, loader);
 		syscall(SYS_munmap, file.start, file.size);

@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-#define SMALLEST_PAGE 4096
+#define SMALLEST_PAGE ((size_t)4096)
 /* The kernel keeps other mappings much further than this from the first thread's stack. */
 #define DEEPEST_FIRST_STACK (64 << 20)
 
@@ -74,10 +74,7 @@ EXPORTED int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
 /* Coroutines can have their stacks in an array on the thread's, with guard pages between them. */
 EXPORTED int mprotect(void *start, size_t size, int protection)
 {
-	const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-
-	if (protection == PROT_NONE && (uintptr_t)start > here &&
-	    (uintptr_t)start < own_stack_end() && is_on_own_stack(here))
+	if (protection == PROT_NONE && is_on_own_stack((uintptr_t)start))
 		thread.carved = true;
 	return NEXT(mprotect)(start, size, protection);
 }

@@ -192,7 +192,7 @@ static void *map_part(int fd, size_t offset, size_t size, long flags)
 }
 
 /* An inherited descriptor is kept only if the program's children will have no other way. */
-static void map_journal(void)
+static bool map_journal(void)
 {
 	const bool held = handover_holds_journal(&handover);
 	const int opened = handover_open_journal(&handover), fd = held ? handover.fd : opened;
@@ -205,6 +205,7 @@ static void map_journal(void)
 		close(opened);
 	if (opened >= 0 && held)
 		close(handover.fd);
+	return journal;
 }
 
 /* The library is linked so that this runs before all other constructors, even the C library's. */
@@ -220,10 +221,9 @@ __attribute__((constructor(101))) static void attach(int argc, char **argv, char
 	read_clock = (__typeof__(read_clock))dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
 	handed_over = handover_accept(&handover, environment);
 	if (handed_over && read_clock && madvise(&process, sizeof(process), MADV_WIPEONFORK) == 0 &&
-	    pthread_atfork(NULL, NULL, learn_pid) == 0)
-		map_journal();
-	learn_pid();
-	if (journal)
+	    pthread_atfork(NULL, NULL, learn_pid) == 0 && map_journal()) {
+		learn_pid();
 		writer_add(JOURNAL_HELLO, NULL, 0, 0, NULL);
+	}
 	errno = saved;
 }

@@ -38,7 +38,7 @@ void preloading_warn(const struct journal_absences *absences)
 		[ABSENCE_UNREADABLE] = "cannot be read as a program",
 		[ABSENCE_STATIC] = "is statically linked",
 		[ABSENCE_FOREIGN] = "is 32-bit or has another C library",
-		[ABSENCE_SETUID] = "is setuid or setgid",
+		[ABSENCE_SETUID] = "is setuid or has file capabilities",
 		[ABSENCE_SANITIZER] = "uses a sanitizer",
 		[ABSENCE_ENVIRONMENT] = "has an environment that cannot take the library",
 		[ABSENCE_LIMIT] = "has a low limit on its address space",

@@ -6,7 +6,6 @@
 #define PATH_SITES 5
 /* Beside those that were sampled: the sites that an object is to be told from. */
 #define MOST_UNSAMPLED_PATHS 1024
-#define SHARED 0
 
 /* A stack's first lines, without those of the system's libraries, and each only once. */
 struct object_path {
@@ -14,6 +13,9 @@ struct object_path {
 	uint64_t prefixes[PATH_SITES]; /* A hash of the lines up to each. */
 	size_t count;
 };
+
+/* Stands for several paths that part ways. */
+static const struct object_path shared;
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -92,6 +94,19 @@ static uint64_t prefix_key(const struct object_names *names, const struct snap_t
 	return hash_mix(hash_mix(0, table_owner(names->table, process)), prefix);
 }
 
+/* The copy of a stack can end early, so a path does not differ from its own beginning. */
+static const struct object_path *merge_paths(const struct object_path *known,
+					     const struct object_path *path)
+{
+	const size_t common = known ? MIN(known->count, path->count) : 0;
+
+	if (!known)
+		return path;
+	if (!common || known->prefixes[common - 1] != path->prefixes[common - 1])
+		return &shared;
+	return known->count > common ? known : path;
+}
+
 static void note_path(struct object_names *names, const struct snap_task *process, uint32_t stack)
 {
 	const struct object_path *path;
@@ -101,11 +116,9 @@ static void note_path(struct object_names *names, const struct snap_task *proces
 	path = path_of(names, process, stack);
 	for (size_t i = 0; i < path->count; i++) {
 		const uint64_t key = prefix_key(names, process, path->prefixes[i]);
-		const size_t whole = path->prefixes[path->count - 1] >> 1 | 1,
-			     known = intmap_get_index(&names->prefixes, key);
 
-		intmap_put_index(&names->prefixes, key,
-				 known == SIZE_MAX || known == whole ? whole : SHARED);
+		intmap_put(&names->prefixes, key,
+			   (void *)merge_paths(intmap_get(&names->prefixes, key), path));
 	}
 }
 
@@ -158,8 +171,8 @@ static struct data_object name_allocation(struct object_names *names,
 	if (!path->count)
 		return object;
 	for (; at + 1 < path->count &&
-	       intmap_get_index(&names->prefixes, prefix_key(names, process, path->prefixes[at])) ==
-		       SHARED;
+	       intmap_get(&names->prefixes, prefix_key(names, process, path->prefixes[at])) ==
+		       &shared;
 	     at++)
 		object.via = object.via ? arena_printf(names->table->text, "%s > %s",
 						       path->sites[at].label, object.via)

@@ -17,7 +17,7 @@ struct data_object {
 struct object_names {
 	const struct table *table;
 	struct intmap paths;	/* Of struct object_path, by stack. */
-	struct intmap prefixes; /* The last path that begins so, or SHARED if several do. */
+	struct intmap prefixes; /* The longest path that begins so, unless they part ways. */
 	struct intmap objects;	/* By use and area. */
 	struct sites sites;
 };

@@ -43,26 +43,26 @@ measure_tick() {
 	read -ra tick_pct < <(median_interval "${costs[@]}")
 }
 
-# slowdown_row FIGURE TARGET ARGUMENT...
+# slowdown_row FIGURE TARGET PAIRS ARGUMENT...
 slowdown_row() {
-	local ours=() rates=() inside total=() alone watched theirs hertz i
+	local ours=() rates=() inside sums=() alone watched theirs hertz i
 
-	for ((i = 0; i < pairs; i++)); do
-		run_pair "${@:3}"
+	for ((i = 0; i < $3; i++)); do
+		run_pair "${@:4}"
 		ours+=("$(calc %.2f "100 * $watched / $alone - 100")")
 		rates+=("$(calc %.0f "$(samples_taken) / $watched")")
 	done
 	read -ra inside < <(median_interval "${ours[@]}")
 	read -r hertz _ < <(median_interval "${rates[@]}")
 	for i in 0 1 2; do
-		total+=("$(calc %.1f "${inside[i]} + $hertz * ${tick_pct[i]}")")
+		sums+=("$(calc %.1f "${inside[i]} + $hertz * ${tick_pct[i]}")")
 	done
-	row "$1" "${total[0]}%" "95%: ${total[1]} to ${total[2]}, $pairs pairs" "< $2%" \
-		"$(verdict "${total[0]} < $2")"
+	row "$1" "${sums[0]}%" "95%: ${sums[1]} to ${sums[2]}, $3 pairs" "< $2%" \
+		"$(verdict "${sums[0]} < $2")"
 	interval_row "  without the interrupts" "${ours[@]}"
 	row "  interrupts" "$(calc %.0f "$hertz")/s" "$(calc %.1f "1e4 * ${tick_pct[0]}") us each"
-	alone=$(seconds_of "$build/bench-allocate" "${@:3}")
-	theirs=$(seconds_of heaptrack -o "$scratch/heap" "$build/bench-allocate" "${@:3}")
+	alone=$(seconds_of "$build/bench-allocate" "${@:4}")
+	theirs=$(seconds_of heaptrack -o "$scratch/heap" "$build/bench-allocate" "${@:4}")
 	row "  heaptrack, run once" "$(calc %.0f "100 * $theirs / $alone - 100")%" \
 		"$(calc %.2f "$alone") s alone"
 }
@@ -72,13 +72,13 @@ bench_objects() {
 
 	shared_cpu=$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)
 	measure_tick
-	slowdown_row "--objects: an array" 2 array
+	slowdown_row "--objects: an array" 2 $((3 * pairs)) array
 	# Until 10 million allocations take two seconds.
 	for _ in 1 2 3 4; do
 		run_pair churn "$steps"
 		steps=$(calc %.0f "$steps * 2 / $alone + 1")
 	done
-	slowdown_row "5 M allocations a second" 10 churn "$steps"
+	slowdown_row "5 M allocations a second" 10 "$pairs" churn "$steps"
 	# shellcheck disable=SC2016 # The inner shell expands them.
 	"${numatop[@]}" --view objects --format json --output "$scratch/held" -- \
 		bash -c '"$1" hold >/dev/null; grep VmHWM "/proc/$PPID/status"' - "$build/bench-allocate" >"$scratch/rss"

@@ -121,7 +121,12 @@ teardown_file() {
 	is_left_out "'touchy', which locks" prlimit --memlock=$((8 << 20)) "$TOUCHY" locked-in-vain
 }
 
-@test "so is a low limit on its address space" {
+@test "root, who has no such limit, keeps the library" {
+	needs_root
+	is_followed "$TOUCHY" locked 30
+}
+
+@test "a low limit on the address space is all the program's too" {
 	is_left_out "'touchy', which has a low limit" prlimit --as=$((16 << 20)) "$TOUCHY" look
 }
 
@@ -171,6 +176,8 @@ teardown_file() {
 	install_for_all
 	is_followed "${other[@]}" sh -c '"$0" work; true' "$TOUCHY"
 	array_is_named
+	install -m 4755 -o 40000 "$TOUCHY" setuid
+	is_left_out "'setuid', which is setuid" sh -c './setuid small-stack'
 	chmod 600 "$PUBLIC"/*.so
 	is_left_out "'touchy', which cannot reach" "${other[@]}" "$TOUCHY" small-stack
 }
@@ -191,7 +198,7 @@ teardown_file() {
 
 @test "numatop's journal and tables are no objects of the program" {
 	numatop --source timer -s high --view objects,areas --format json --interval 600 --output out -- \
-		"$PROGRAMS/bench-allocate" churn 1 >/dev/null
+		"$TOUCHY" replace >/dev/null
 	holds 'view("areas") | rows | tostring | test("numatop-(journal|objects)")'
 	holds 'view("objects") | rows | total(.samples) > 100
 		and (tostring | test("numatop-(journal|objects)|report_counts|next_functions|preload/") | not)'

@@ -34,13 +34,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct table table;
 
 	memcpy(journal.entries, data, size);
+	memcpy(journal.words, data, size);
 	/* Chance alone would seldom get an entry past the first checks. */
 	for (size_t i = 0; size % 4 && i < count; i++) {
 		journal.entries[i].sequence = i + 1;
 		journal.entries[i].report.kind %= JOURNAL_GOODBYE + 2;
 		journal.entries[i].report.pid %= 3;
+		journal.entries[i].report.first_word %= count;
 	}
 	journal.head = size % 64 ? count : journal.entries[0].report.time;
+	journal.word_head = count;
 	model_set_depth(model, DEPTH_OBJECTS);
 	for (uint64_t second = 1; second <= 2; second++) {
 		events.events.count = 0;
@@ -55,5 +58,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vec_free(&events.events);
 	eventbuf_free(&reader.events);
 	memset(journal.entries, 0, count * sizeof(struct journal_entry));
+	memset(journal.words, 0, size);
 	return 0;
 }

@@ -50,6 +50,34 @@ TEST(a_sample_goes_to_the_block_that_had_its_address_then)
 	assert_shown(2, COL_OBJECT, "[anon]");
 }
 
+TEST(a_process_that_reports_no_more_keeps_its_first_touches_and_loses_its_blocks)
+{
+	start();
+	change(OBJECT_BLOCK, SCENE_PID, 0, 4 * MIB, 0x10);
+	touch(SCENE_PID, 0, 4 * MIB);
+	scene_event(EVENT_OBJECT, .pid = SCENE_PID, .tid = SCENE_PID,
+		    .object = { OBJECT_FREE, .size = GUEST_ADDRESS - 1 });
+	use(SCENE_PID, 0, 4 * MIB);
+	scene_close();
+	scene_show(view_objects);
+	assert_shown(0, COL_OBJECT_KIND, "touched");
+	assert_figure(0, COL_SAMPLES, 32);
+}
+
+TEST(a_call_chain_that_ends_early_does_not_split_its_object)
+{
+	start();
+	change(OBJECT_BLOCK, SCENE_PID, 0, MIB, 0x10);
+	scene_event(EVENT_OBJECT, .pid = SCENE_PID, .tid = SCENE_PID,
+		    .object = { OBJECT_BLOCK, 0, HEAP + MIB, MIB, 2,
+				(uint64_t[]){ CODE + 0x10, CODE + 0x20 } });
+	use(SCENE_PID, 0, 2 * MIB);
+	scene_close();
+	scene_show(view_objects);
+	assert_figure(0, COL_OBJECT_SIZE, 2 * MIB);
+	assert_figure(0, COL_SAMPLES, 16);
+}
+
 TEST(one_thread_that_placed_the_parts_of_four_leaves_three_remote_on_four_nodes)
 {
 	start();
