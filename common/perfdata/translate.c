@@ -190,6 +190,8 @@ static bool parse_sample(struct translator *translator, const struct perf_event_
 		translator->unreadable++;
 		return false;
 	}
+	if (event->cpu >= CATALOG_CPUS_LIMIT)
+		return catalog_admit_cpu(&translator->container.catalog, (uint64_t)event->cpu);
 	source->samples++;
 	if (translator->ours)
 		return true;

@@ -45,22 +45,25 @@ bench_replay() {
 	compare_sizes
 }
 
-# replay_seconds FILE: the mean of ten runs, since a short one is below the resolution of time(1).
+# replay_seconds FILE: the mean CPU time of ten runs.
 replay_seconds() {
-	local start=$EPOCHREALTIME
-	for _ in {1..10}; do
-		"$build/numatop" -i "$1" --format json >"$scratch/report" || die "numatop refused $1"
-	done
-	calc %.3f "($EPOCHREALTIME - $start) / 10"
+	local TIMEFORMAT='%3U + %3S'
+	{
+		time for _ in {1..10}; do
+			"$build/numatop" -i "$1" --format json >"$scratch/report" 2>&3 ||
+				die "numatop refused $1" 2>&3
+		done
+	} 3>&2 2>"$scratch/time"
+	calc %.3f "($(<"$scratch/time")) / 10"
 }
 
-# compare_size NAME SMALL-FILE LARGE-FILE: by the time for each byte, as if the ratio were just 10.
+# compare_size NAME SMALL-FILE LARGE-FILE
 compare_size() {
 	local small large ratio
 	small=$(replay_seconds "$2") large=$(replay_seconds "$3")
-	ratio=$(calc %.1f "10 * $large / $(wc -c <"$3") / ($small / $(wc -c <"$2"))")
+	ratio=$(calc %.1f "$large / $small")
 	rm "$2" "$3"
-	row "  10 times $1" "$ratio times as long" "$small s and $large s" "<= 12" "$(verdict "$ratio <= 12")"
+	row "  time for 10 x $1" "$ratio x" "$small s, $large s" "<= 12" "$(verdict "$ratio <= 12")"
 }
 
 compare_sizes() {
