@@ -3,7 +3,7 @@
 # make check      the same for the tests that need no virtual machine
 # See README.md for the other targets.
 
-VERSION := 3.0.0
+VERSION := 4.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
 
