@@ -6,11 +6,15 @@
 #include "common/util/worker.h"
 #include "common/view/object_names.h"
 
+#include <poll.h>
+
 /* Past this many it starts afresh, and a recording holds some answers twice. */
 #define MOST_REMEMBERED 1000000
 #define POLICIES_EVERY_NS (10 * NS_PER_S)
 #define MOST_SERVICES 32
 #define LAST_ANSWERS_NS (20 * NS_PER_S)
+/* Once the user has asked for the end. */
+#define HURRIED_ANSWERS_NS (5 * NS_PER_S)
 
 struct errand {
 	VEC(struct question) questions;
@@ -142,15 +146,22 @@ struct archivist *archivist_new(struct recorder *recorder, const struct step_rea
 	return archivist;
 }
 
-bool archivist_free(struct archivist *archivist)
+bool archivist_free(struct archivist *archivist, int quit_fd)
 {
-	const uint64_t deadline = clock_now() + LAST_ANSWERS_NS;
+	uint64_t deadline = clock_now() + LAST_ANSWERS_NS;
 
 	if (!archivist)
 		return true;
-	for (void *job; archivist->errands && (job = mailbox_take(&archivist->done, deadline));
-	     archivist->errands--)
-		free_errand(job);
+	while (archivist->errands && clock_now() < deadline) {
+		void *job = mailbox_take(&archivist->done, clock_now() + NS_PER_S / 10);
+
+		if (job) {
+			free_errand(job);
+			archivist->errands--;
+		}
+		if (poll(&(struct pollfd){ quit_fd, POLLIN, 0 }, 1, 0) > 0)
+			deadline = MIN(deadline, clock_now() + HURRIED_ANSWERS_NS);
+	}
 	if (archivist->errands ||
 	    (archivist->worker && !worker_free(archivist->worker, free_errand, LAST_ANSWERS_NS)))
 		return false;

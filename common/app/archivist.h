@@ -12,6 +12,7 @@ struct archivist *archivist_new(struct recorder *recorder, const struct step_rea
 				bool thorough);
 /* For each snapshot, on the thread that made it. The looking up is done on another. */
 void archivist_review(void *context, const struct snapshot *snapshot);
-/* Waits for the last answers. Returns false if it gave up, and its thread still runs. Accepts NULL.
+/* Waits for the last answers, and less long once `quit_fd` is readable. Returns false if it gave
+ * up, and its thread still runs. Accepts NULL.
  */
-bool archivist_free(struct archivist *archivist);
+bool archivist_free(struct archivist *archivist, int quit_fd);

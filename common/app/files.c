@@ -1,42 +1,37 @@
-/* The files that a run writes. */
-#include "common/app/run.h"
+#include "common/app/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-static int check_apart(const struct run *run, const struct outfile *input, struct error *error)
-{
-	const struct outfile *files[] = { &run->dump, &run->log_file, &run->recording, input };
-
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		if (output_is_file(&run->output, files[i]))
-			return error_set(error, EINVAL,
-					 "--output names the same file as another option.");
-		for (size_t j = 0; j < i; j++)
-			if (outfile_same_file(files[i], files[j]))
-				return error_set(error, EINVAL, "Two options both name '%s'.",
-						 files[j]->path);
+#define FILES_OF(run)                                                                  \
+	{                                                                              \
+		&(run)->dump, &(run)->log_file, &(run)->recording, &(run)->output.file \
 	}
+
+static const char *path_of_input(const char *path)
+{
+	return path && strcmp(path, "-") == 0 ? "/proc/self/fd/0" : path;
+}
+
+static int check_apart(const struct run *run, struct error *error)
+{
+	const struct outfile *files[] = FILES_OF(run);
+	const char *paths[] = { files[0]->path,
+				files[1]->path,
+				files[2]->path,
+				files[3]->path,
+				path_of_input(run->options->input_path),
+				path_of_input(run->options->diff_path) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		for (size_t j = i + 1; j < ARRAY_SIZE(paths); j++)
+			if (paths[j] && outfile_is_at(files[i], paths[j]))
+				return error_set(error, EINVAL, "Two options both name '%s'.",
+						 paths[j]);
 	return 0;
 }
 
-static int check_input(const struct run *run, const char *path, struct error *error)
-{
-	/* Only to tell whether it is about to be written over. */
-	struct outfile input = { .fd = -1 };
-	int status;
-
-	if (path)
-		input.fd =
-			strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_PATH | O_CLOEXEC);
-	status = check_apart(run, &input, error);
-	if (input.fd >= 0)
-		close(input.fd);
-	return status;
-}
-
-int run_open_files(struct run *run, struct error *error)
+int files_open(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
 	int status = outfile_open(&run->dump, options->dump_path, "dump", error);
@@ -44,43 +39,51 @@ int run_open_files(struct run *run, struct error *error)
 	if (status == 0)
 		status = outfile_open(&run->log_file, options->log_path, "writing", error);
 	if (status == 0)
-		status = outfile_open_private(&run->recording, options->record_path, "recording",
-					      error);
+		status = outfile_open(&run->recording, options->record_path, "recording", error);
 	if (status == 0)
 		status = output_open(&run->output, options, error);
-	if (status == 0)
-		status = check_input(run, options->input_path, error);
-	return status ? status : check_input(run, options->diff_path, error);
+	return status ? status : check_apart(run, error);
 }
 
-int run_begin_files(struct run *run, struct error *error)
+int files_begin(struct run *run, struct error *error)
 {
-	struct outfile *files[] = { &run->dump, &run->log_file, &run->recording,
-				    &run->output.file };
-	int status = 0;
+	int status = outfile_begin(&run->log_file, error);
+	struct stat file;
 
-	for (size_t i = 0; status == 0 && i < ARRAY_SIZE(files); i++)
-		status = outfile_begin(files[i], error);
-	run->log.fd = run->log_file.fd;
+	if (status == 0)
+		status = outfile_begin(&run->recording, error);
+	if (status)
+		return status;
+	/* The shell may have made it, for anyone to read. */
+	if (run->recorder && fstat(run->recording.fd, &file) == 0 && S_ISREG(file.st_mode))
+		fchmod(run->recording.fd, S_IRUSR | S_IWUSR);
 	if (run->recorder)
-		recorder_set_file(run->recorder, status ? -1 : run->recording.fd);
+		recorder_set_file(run->recorder, run->recording.fd);
+	run->log.fd = run->log_file.wanted ? run->log_file.fd : STDERR_FILENO;
+	return 0;
+}
+
+int files_close(struct run *run, int status, bool stopped, struct error *error)
+{
+	struct outfile *files[] = FILES_OF(run);
+	struct error later;
+
+	errno = run->recorder && stopped ? recorder_finish(run->recorder) : 0;
+	if (errno && status == 0)
+		status = outfile_failure(&run->recording, error);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		const int closed = outfile_close(files[i], status ? &later : error);
+
+		status = status ? status : closed;
+	}
 	return status;
 }
 
-int run_close_files(struct run *run, int status, bool stopped, struct error *error)
+void files_settle(struct run *run, bool succeeded)
 {
-	const int code = run->recorder && stopped ? recorder_finish(run->recorder) : 0;
-	struct outfile *files[] = { &run->dump, &run->log_file, &run->recording };
-	struct error later;
-	int closed;
+	struct outfile *files[] = FILES_OF(run);
 
-	if (code && status == 0)
-		status = error_set(error, code, "Cannot write to '%s'. %s.", run->recording.path,
-				   strerror(code));
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		closed = outfile_close(files[i], status ? &later : error);
-		status = status ? status : closed;
-	}
-	closed = output_close(&run->output, status ? &later : error);
-	return status ? status : closed;
+	output_end(&run->output);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		outfile_settle(files[i], succeeded);
 }

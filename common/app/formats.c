@@ -102,10 +102,8 @@ int formats_settle(struct options *options, struct error *error)
 		return error_set(
 			error, EINVAL,
 			"--format html has its own views, and takes no --view, --sysroot or -d.");
-	if (options->mode == MODE_PROBE && (format > FORMAT_JSON || options->output_path))
-		return error_set(error, EINVAL, "--probe prints text or json, on stdout.");
-	if (options->output_path && !*options->output_path)
-		return error_set(error, EINVAL, "Invalid --output ''. Give a file.");
+	if (options->mode == MODE_PROBE && format > FORMAT_JSON)
+		return error_set(error, EINVAL, "--probe prints text or json.");
 	if (options->weight && format != FORMAT_FOLDED)
 		return error_set(error, EINVAL, "--weight is for --format folded.");
 	if (options->top && format != FORMAT_PROMETHEUS)
@@ -122,8 +120,6 @@ int formats_check_whole_run(const struct options *options, struct error *error)
 {
 	if (gate_has(&options->limits, COL_WHATIF_PCT) && !options->what_if)
 		return error_set(error, EINVAL, "whatif_remote_pct needs --what-if.");
-	if (options->limits.list.count && (options->sysroot || options->mode == MODE_PROBE))
-		return error_set(error, EINVAL, "--fail-above needs a run to judge.");
 	if ((options->diff_path || options->summary) && options->input_path &&
 	    (options->interval_s || options->iterations))
 		return error_set(error, EINVAL,
@@ -134,8 +130,6 @@ int formats_check_whole_run(const struct options *options, struct error *error)
 				 "--migrate goes by each interval, and a summary adds them up.");
 	if (!options->diff_path)
 		return 0;
-	if (!options->input_path)
-		return error_set(error, EINVAL, "--diff BEFORE needs -i AFTER.");
 	if (options->format == FORMAT_FOLDED || options->format == FORMAT_PROMETHEUS)
 		return error_set(error, EINVAL, "--diff prints text, json, csv or html.");
 	vec_each(view, &options->views)

@@ -84,7 +84,7 @@ static char *name_culprit(enum column_id column, struct supply *supply,
 	struct table table;
 
 	query.view = snapshot->objects.watching ? &view_objects : &view_functions;
-	supply_build_complete(supply, &table, snapshot, &query, -1);
+	supply_build_complete(supply, &table, snapshot, &query);
 	row = find_worst(column, &table);
 	object = row && query.view == &view_objects ? row->payload : NULL;
 	membuf_open(&buffer);
@@ -159,7 +159,7 @@ int gate_judge(const struct limits *limits, struct supply *supply, const struct 
 		return 1;
 	}
 	query = (struct query){ .view = &view_processes, .what_if = query.what_if };
-	supply_build_complete(supply, &table, snapshot, &query, -1);
+	supply_build_complete(supply, &table, snapshot, &query);
 	vec_each(limit, &limits->list) {
 		const int result = judge(limit, &table, supply);
 

@@ -1,4 +1,5 @@
-/* The one loop that owns the terminal: keys, signals and new snapshots. */
+#include "common/app/interactive.h"
+
 #include "common/app/migration.h"
 #include "common/ui/idle.h"
 #include "common/ui/screen.h"
@@ -16,6 +17,7 @@ struct session {
 	int input;	       /* -1 once it has ended. */
 	bool more_keys;	       /* ncurses may hold some that poll() cannot see. */
 	bool dump_due;	       /* The window is to be dumped, once its names have been looked up. */
+	bool finished;	       /* The last snapshot has been shown. */
 	struct snapshot *held; /* The latest, while the screen is paused. */
 	struct error *error;
 };
@@ -31,7 +33,7 @@ static int dump_window(struct session *session, bool urgent)
 	    (!urgent && lookups_are_pending(session->run->supply.lookups)))
 		return 0;
 	session->dump_due = false;
-	if (session->run->dump.fd < 0)
+	if (!session->run->dump.wanted)
 		return 0;
 	if (idle_rows_listed(&whole) < 0)
 		return run_dump(session->run, &whole, session->error);
@@ -61,7 +63,7 @@ static int take_key(struct session *session, int key)
 	struct membuf buffer;
 	int status = dump_window(session, true);
 
-	if (status == 0 && run->dump.fd >= 0) {
+	if (status == 0 && run->dump.wanted) {
 		print_dump_key(membuf_open(&buffer), key);
 		status = outfile_send(&run->dump, &buffer, run->signals.quit, session->error);
 	}
@@ -69,6 +71,7 @@ static int take_key(struct session *session, int key)
 		return status;
 	switch (screen_press(&session->screen, key)) {
 	case REQUEST_QUIT:
+		signals_quit(&run->signals);
 		return -EINTR;
 	case REQUEST_REFRESH:
 		feed_refresh(&run->feed);
@@ -131,7 +134,7 @@ static int take_snapshot(struct session *session)
 	if (status == 0 && snapshot->last) {
 		screen_draw(&session->screen);
 		status = dump_window(session, true);
-		status = status ? status : -EINTR;
+		session->finished = true;
 	}
 	snapshot_release(snapshot);
 	session->held = NULL;
@@ -158,7 +161,7 @@ static int present(struct session *session)
 
 static int take_turn(struct session *session)
 {
-	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT };
+	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT, RELAY };
 	const struct run *run = session->run;
 	int status = present(session);
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
@@ -166,7 +169,8 @@ static int take_turn(struct session *session)
 				  [SNAPSHOT] = { feed_fd(&run->feed), POLLIN, 0 },
 				  [ANSWERS] = { lookups_fd(run->supply.lookups), POLLIN, 0 },
 				  [INPUT] = { session->input, POLLIN, 0 },
-				  [OUTPUT] = { STDOUT_FILENO, 0, 0 } };
+				  [OUTPUT] = { STDOUT_FILENO, 0, 0 },
+				  [RELAY] = { run->command.relay.control, POLLIN, 0 } };
 
 	if (status)
 		return status;
@@ -174,6 +178,8 @@ static int take_turn(struct session *session)
 	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : -1);
 	if (ready[QUIT].revents || ready[OUTPUT].revents)
 		return -EINTR;
+	if (ready[RELAY].revents)
+		return relay_failure(&run->command.relay, session->error);
 	if (ready[OTHER].revents)
 		take_signals(session);
 	/* Keys come first: each batch of answers rebuilds the table. */
@@ -184,7 +190,7 @@ static int take_turn(struct session *session)
 	return status ? status : take_snapshot(session);
 }
 
-int run_screen(struct run *run, struct error *error)
+int interactive_run(struct run *run, struct error *error)
 {
 	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
 	const struct query first = run_query(run, run->options->views.items[0]);
@@ -194,7 +200,7 @@ int run_screen(struct run *run, struct error *error)
 
 	session.screen.migrator = run->migrator;
 
-	while (status == 0)
+	while (status == 0 && !session.finished)
 		status = take_turn(&session);
 	screen_close(&session.screen);
 	snapshot_release(session.held);

@@ -1,4 +1,5 @@
-#include "common/app/run.h"
+#include "common/app/flags.h"
+#include "common/app/monitor.h"
 #include "common/app/selftest.h"
 #include "common/ui/print_probe.h"
 #include "x86/platform.h"
@@ -37,7 +38,7 @@ static int dispatch(struct options *options, int *exit_status, struct error *err
 	switch (options->mode) {
 	case MODE_USAGE:
 	case MODE_HELP:
-		options_print_help(options->mode == MODE_HELP ? stdout : stderr);
+		flags_print_help(options->mode == MODE_HELP ? stdout : stderr);
 		return 0;
 	case MODE_VERSION:
 		puts("numatop " NUMATOP_VERSION);
@@ -48,13 +49,10 @@ static int dispatch(struct options *options, int *exit_status, struct error *err
 		break;
 	}
 
-	options->batch |= options->sysroot || !isatty(STDOUT_FILENO);
-	if (!options->batch && options->views.count > 1)
-		return error_set(error, EINVAL,
-				 "The screen opens on one --view. Add --batch for several.");
 	if (!options->batch)
 		setlocale(LC_CTYPE, "");
-	return run_monitor(options, &x86_platform, exit_status, error);
+	*exit_status = monitor_run(options, &x86_platform);
+	return 0;
 }
 
 int main(int argc, char **argv)
@@ -71,5 +69,5 @@ int main(int argc, char **argv)
 	if (status == 0)
 		status = dispatch(&options, &exit_status, &error);
 	options_free(&options);
-	return run_conclude(status, exit_status, &error);
+	return monitor_conclude(status, exit_status, &error);
 }

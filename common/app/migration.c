@@ -21,17 +21,8 @@ int migration_settle(struct options *options, struct error *error)
 {
 	struct migration_settings *settings = &options->migration;
 
-	if (!options->migrate &&
-	    (settings->dry_run || settings->force || settings->interleave || settings->bytes_per_s))
-		return error_set(error, EINVAL,
-				 "--dry-run, --force, --interleave and --migrate-rate are for use "
-				 "with --migrate.");
 	if (!settings->bytes_per_s)
 		settings->bytes_per_s = DEFAULT_MIB_PER_S << 20;
-	if (options->migrate &&
-	    (options->input_path || options->sysroot || options->mode == MODE_PROBE))
-		return error_set(error, EINVAL,
-				 "--migrate does not go with -i, --probe or --sysroot.");
 	if (options->migrate && !options->command && !scope_is_narrow(&options->scope))
 		return error_set(
 			error, EINVAL,

@@ -1,15 +1,17 @@
 #include "common/app/options.h"
 
+#include "common/app/flags.h"
 #include "common/app/formats.h"
 #include "common/app/migration.h"
+#include "common/app/outfile.h"
 #include "common/app/shaping.h"
 #include "common/view/grouping.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <math.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_S 1e9
@@ -18,126 +20,6 @@
 #define DEFAULT_STACK_BYTES 16384
 #define MOST_STACK_BYTES 61440
 #define MOST_SUPPOSED_NODES 1024
-
-enum {
-	OPT_INTERVAL = 256,
-	OPT_VIEW,
-	OPT_GROUP,
-	OPT_CGROUP,
-	OPT_OBJECTS,
-	OPT_WHAT_IF,
-	OPT_CALL_GRAPH,
-	OPT_FORMAT,
-	OPT_WEIGHT,
-	OPT_TOP,
-	OPT_OUTPUT,
-	OPT_SUMMARY,
-	OPT_SORT,
-	OPT_ROWS,
-	OPT_COLUMNS,
-	OPT_FAIL_ABOVE,
-	OPT_DIFF,
-	OPT_SOURCE,
-	OPT_ALL_CPUS,
-	OPT_L3MISSONLY,
-	OPT_CNT_CTL,
-	OPT_LDLAT,
-	OPT_SWFILT,
-	OPT_PERIOD,
-	OPT_MIGRATE,
-	OPT_MIGRATE_RATE,
-	OPT_DRY_RUN,
-	OPT_FORCE,
-	OPT_INTERLEAVE,
-	OPT_PROBE,
-	OPT_RECORD,
-	OPT_SYMFS,
-	OPT_SYSROOT,
-	OPT_HELP,
-	OPT_VERSION,
-};
-
-static const struct flag {
-	int code;
-	const char *name, *argument;
-	const char *help; /* NULL for one that is only accepted. */
-} flags[] = {
-	{ 'p', "pid", "PID|NAME[,...]", "Watch only these processes" },
-	{ OPT_CGROUP, "cgroup", "PATH", "Watch only this cgroup, and those below it" },
-	{ OPT_VIEW, "view", "NAME[,...]", "The first window, or what batch mode prints" },
-	{ OPT_GROUP, "group", "KIND", "Sum by comm, cgroup, container, service, user or pod" },
-	{ OPT_OBJECTS, "objects", NULL, "Track first touches, and a command's allocations" },
-	{ OPT_WHAT_IF, "what-if", "NODES", "Predict the remote share on so many nodes" },
-	{ 'b', "batch", NULL, "Print each interval; implied if stdout is no terminal" },
-	{ OPT_FORMAT, "format", "NAME", "text, json, csv, folded, prometheus or html" },
-	{ OPT_WEIGHT, "weight", "KIND", "For folded: remote, local, all or latency" },
-	{ OPT_TOP, "top", "N", "For prometheus: sum the processes past N (20)" },
-	{ OPT_OUTPUT, "output", "FILE", "Print to FILE, which prometheus replaces; implies -b" },
-	{ OPT_SUMMARY, "summary", NULL, "Print once, for the whole run; implies -b" },
-	{ OPT_SORT, "sort", "[-]KEY", "Order the rows by a key of the JSON; implies -b" },
-	{ OPT_ROWS, "rows", "N", "Print only the first N rows; implies -b" },
-	{ OPT_COLUMNS, "columns", "KEY[,...]", "Print only these columns; implies -b" },
-	{ OPT_FAIL_ABOVE, "fail-above", "KEY=VALUE",
-	  "Exit 3 if the run's figure is surely above VALUE" },
-	{ 'n', "iterations", "N", "Stop after N intervals" },
-	{ OPT_INTERVAL, "interval", "SECONDS", "Their length (2, or 5 with -d)" },
-	{ 't', NULL, "SECONDS", "Stop after this long" },
-	{ OPT_SOURCE, "source", "NAME", "auto (default), ibs, ibs-fetch, pebs, timer or none" },
-	{ 's', NULL, "high|normal|low", "Sample 4 times as often, as usual, or a quarter" },
-	{ OPT_CALL_GRAPH, "call-graph", "fp|dwarf",
-	  "Follow frame pointers, or unwind; see the manual" },
-	{ OPT_ALL_CPUS, "all-cpus", NULL, "Sample nohz_full CPUs too" },
-	{ OPT_L3MISSONLY, "l3missonly", "on|off",
-	  "Interrupt only for L3 misses (on, where offered)" },
-	{ OPT_CNT_CTL, "cnt-ctl", "ops|cycles", "What IBS counts between samples (ops)" },
-	{ OPT_LDLAT, "ldlat", "CYCLES", "Sample only loads that take longer" },
-	{ OPT_SWFILT, "swfilt", "user|kernel", "Sample only that mode" },
-	{ OPT_PERIOD, "period", "N", "Fix the hardware's period, whatever the budget" },
-	{ OPT_MIGRATE, "migrate", NULL, "Move the scope's hot pages to the nodes that use them" },
-	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", "Move at most this much a second (256)" },
-	{ OPT_DRY_RUN, "dry-run", NULL, "Only print what --migrate would move" },
-	{ OPT_FORCE, "force", NULL, "Move bound pages too, and those that others map" },
-	{ OPT_INTERLEAVE, "interleave", NULL, "Spread the pages that several nodes use over them" },
-	{ OPT_RECORD, "record", "FILE", "Save the run as a perf.data" },
-	{ 'i', "input", "FILE", "Read a perf.data; - is stdin" },
-	{ OPT_DIFF, "diff", "FILE", "Compare that with an earlier FILE" },
-	{ OPT_SYMFS, "symfs", "DIR", "Look under DIR for that file's programs" },
-	{ 'd', NULL, "FILE", "Dump every table to FILE, in NumaTOP's format" },
-	{ 'f', NULL, "FILE", "Write the log to FILE" },
-	{ 'l', NULL, "0|1|2", "Log nothing, notable events, or everything" },
-	{ OPT_PROBE, "probe", NULL, "Say what this machine offers, what it lacks and why" },
-	{ OPT_SYSROOT, "sysroot", "DIR", "Read a capture, for --probe, nodes or devices" },
-	{ 'h', NULL, NULL, "Print this on stderr" },
-	{ OPT_HELP, "help", NULL, "Print this on stdout" },
-	{ OPT_VERSION, "version", NULL, "Print the version" },
-	{ 'o', NULL, "ANYTHING", NULL },
-};
-
-void options_print_help(FILE *out)
-{
-	fputs("Usage: numatop [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
-	      "Show which processes reach remote memory, and what it costs them.\n\n",
-	      out);
-	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
-		int used;
-
-		if (!flag->help)
-			continue;
-		if (flag->code < OPT_INTERVAL)
-			used = fprintf(out, " -%c%s", flag->code, flag->name ? ", " : "");
-		else
-			used = fprintf(out, "     ");
-		if (flag->name)
-			used += fprintf(out, "--%s", flag->name);
-		if (flag->argument)
-			used += fprintf(out, " %s", flag->argument);
-		fprintf(out, "%*s%s\n", MAX(26 - used, 1), "", flag->help);
-	}
-	fputs("\nViews:", out);
-	for (const struct view *const *view = view_list(); *view; view++)
-		fprintf(out, " %s", (*view)->name);
-	fputs("\nThe manual page numatop(8) defines every figure.\n", out);
-}
 
 /* NAN unless all of the text is a number from `least` to `most`. */
 static double number_in(const char *text, double least, double most)
@@ -160,7 +42,6 @@ static int take_views(struct options *options, const char *list, struct error *e
 {
 	AUTO_FREE char *copy = xstrdup(list);
 
-	options->views.count = 0;
 	options->views_given = true;
 	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
 		if (!view_find(name))
@@ -316,14 +197,11 @@ static int take_grouping(struct options *options, const char *text, struct error
 		"Invalid --group '%s'. Give comm, cgroup, container, service, user or pod.", text);
 }
 
-static int take_path(const char **path, int code, const char *text, struct error *error)
+static int take_columns(struct options *options, const char *list)
 {
-	if (*path && code >= OPT_INTERVAL)
-		return error_set(error, EINVAL, "Option --%s is given twice.",
-				 code == OPT_DIFF ? "diff" : "record");
-	if (*path)
-		return error_set(error, EINVAL, "Option -%c is given twice.", code);
-	*path = text;
+	AUTO_FREE char *earlier = options->columns;
+
+	options->columns = earlier ? xasprintf("%s,%s", earlier, list) : xstrdup(list);
 	return 0;
 }
 
@@ -356,15 +234,23 @@ static int take(struct options *options, int code, const char *text, struct erro
 	case OPT_SOURCE:
 		return take_choice(options, code, text, error);
 	case 'd':
-		return take_path(&options->dump_path, code, text, error);
+		options->dump_path = text;
+		break;
 	case 'f':
-		return take_path(&options->log_path, code, text, error);
+		options->log_path = text;
+		break;
 	case 'i':
-		return take_path(&options->input_path, code, text, error);
+		options->input_path = text;
+		break;
 	case OPT_RECORD:
-		return take_path(&options->record_path, code, text, error);
+		options->record_path = text;
+		break;
+	case OPT_RECORD_ARGUMENTS:
+		options->record_arguments = true;
+		break;
 	case OPT_DIFF:
-		return take_path(&options->diff_path, code, text, error);
+		options->diff_path = text;
+		break;
 	case OPT_FAIL_ABOVE:
 		return gate_parse(&options->limits, text, error);
 	case OPT_ROWS:
@@ -376,8 +262,7 @@ static int take(struct options *options, int code, const char *text, struct erro
 		options->sort = text;
 		break;
 	case OPT_COLUMNS:
-		options->columns = text;
-		break;
+		return take_columns(options, text);
 	case OPT_MIGRATE_RATE:
 		return migration_take_rate(options, text, error);
 	case OPT_WHAT_IF:
@@ -406,7 +291,7 @@ static int take(struct options *options, int code, const char *text, struct erro
 		return formats_take_weight(options, text, error);
 	case OPT_TOP:
 		return formats_take_count(&options->top, "--top", text, error);
-	case OPT_OUTPUT:
+	case 'o':
 		options->output_path = text;
 		options->batch = true;
 		break;
@@ -428,90 +313,90 @@ static int take(struct options *options, int code, const char *text, struct erro
 	case OPT_HELP:
 		options->mode = MODE_HELP;
 		break;
-	case OPT_VERSION:
+	default:
 		options->mode = MODE_VERSION;
 		break;
-	default:
-		break; /* NumaTOP ignores -o, and operands. */
 	}
 	return 0;
 }
 
-static int refuse(int code, const char *word, struct error *error)
+static enum run_kind kind_of(const struct options *options)
 {
-	const char letter[] = { '-', (char)optopt, 0 };
-	const char *name = strncmp(word, "--", 2) == 0 || !optopt ? word : letter;
-
-	if (code == ':')
-		return error_set(error, EINVAL, "Option %s needs a value. Try --help.", name);
-	return error_set(error, EINVAL, "Unrecognized option %s. Try --help.", name);
+	if (options->mode == MODE_PROBE)
+		return RUN_PROBE;
+	if (options->input_path || options->sysroot)
+		return options->input_path ? RUN_REPLAY : RUN_CAPTURE;
+	return strcmp(options->source, "none") == 0 ? RUN_UNSAMPLED : RUN_SAMPLED;
 }
 
-static int read_flags(struct options *options, int argc, char **argv, struct error *error)
+static int check_folders(const struct options *options, struct error *error)
 {
-	struct option longs[ARRAY_SIZE(flags) + 1] = { 0 }, *next_long = longs;
-	/* The dash keeps the arguments in order, so what is left over follows a "--". */
-	char shorts[2 * ARRAY_SIZE(flags) + 3] = "-:", *next_short = shorts + 2;
-	int status = 0, at = 1;
-
-	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
-		if (flag->name)
-			*next_long++ =
-				(struct option){ flag->name, !!flag->argument, NULL, flag->code };
-		if (flag->code < OPT_INTERVAL)
-			next_short +=
-				sprintf(next_short, "%c%s", flag->code, flag->argument ? ":" : "");
-	}
-	optind = 0;
-	for (int code; !status && (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;
-	     at = optind)
-		status = code == '?' || code == ':' ? refuse(code, argv[at], error)
-						    : take(options, code, optarg, error);
-	if (!status && optind < argc)
-		options->command = argv + optind;
-	return status;
-}
-
-static int check_sysroot(const struct options *options, struct error *error)
-{
-	if (!*options->sysroot)
-		return error_set(error, EINVAL, "Invalid --sysroot ''. Give a folder.");
-	if (options->command || scope_is_narrow(&options->scope))
-		return error_set(error, EINVAL, "A --sysroot has no processes to watch.");
+	if (options->symfs && !file_exists("%s/.", options->symfs))
+		return error_set(error, ENOENT, "Invalid --symfs '%s'. There is no such folder.",
+				 options->symfs);
 	vec_each(view, &options->views)
-		if (options->mode == MODE_MONITOR && !(*view)->in_captures)
+		if (kind_of(options) == RUN_CAPTURE && !(*view)->in_captures)
 			return error_set(error, EINVAL,
 					 "--sysroot samples nothing. Use it with --probe or --view "
 					 "nodes or devices.");
 	return 0;
 }
 
-static bool chooses_events(const struct event_settings *settings)
+/* A recording or a dump on stdout takes the place of the tables. */
+static int settle_stdout(struct options *options, struct error *error)
 {
-	return settings->stack_bytes || settings->l3_misses_only || settings->count_ops ||
-	       settings->modes || settings->least_latency || settings->period;
+	const bool recording = outfile_is_stdout(options->record_path);
+	const bool dump = outfile_is_stdout(options->dump_path);
+	const bool log = outfile_is_stdout(options->log_path);
+	const bool tables = options->output_path ? outfile_is_stdout(options->output_path)
+						 : options->format || (!recording && !dump);
+
+	if (recording + dump + tables > 1 || (recording && log))
+		return error_set(error, EINVAL,
+				 "Only one of the tables, the dump and the recording can go to "
+				 "stdout. Give -o FILE for the tables.");
+	if (recording && isatty(STDOUT_FILENO))
+		return error_set(error, EINVAL, "A recording is not for a terminal. Give a file.");
+	if (options->record_path &&
+	    file_is_open_as(recording ? "/proc/self/fd/1" : options->record_path, STDERR_FILENO))
+		return error_set(error, EINVAL, "What goes to stderr would damage the recording.");
+	if (tables)
+		options->output_path = "-";
+	options->batch |= dump || log || options->sysroot || !isatty(STDOUT_FILENO);
+	return 0;
 }
 
-static int check_files(const struct options *options, struct error *error)
+static bool shows_groups(const struct view *view)
 {
-	const bool sampling =
-		strcmp(options->source, "auto") != 0 || chooses_events(&options->settings);
-	const bool live = options->command || options->scope.cgroup || options->record_path ||
-			  options->duration_s;
+	const struct slot *slot = view->slots;
 
-	if (options->symfs && !options->input_path)
-		return error_set(error, EINVAL, "--symfs is for use with -i.");
-	if (options->symfs && !file_exists("%s/.", options->symfs))
-		return error_set(error, ENOENT, "Invalid --symfs '%s'. There is no such folder.",
-				 options->symfs);
-	if ((options->input_path || options->record_path) &&
-	    (options->sysroot || options->mode == MODE_PROBE))
+	while (slot->column && slot->column != COL_GROUP)
+		slot++;
+	return slot->column || view->sums_groups;
+}
+
+/* The screen, a report and a recording lead on to every view; batch mode has only its own. */
+static int check_views(const struct options *options, struct error *error)
+{
+	const bool all = !options->batch || options->format == FORMAT_HTML;
+	bool supposes = all || gate_has(&options->limits, COL_WHATIF_PCT), groups = all;
+
+	if (!options->batch && options->views.count > 1)
 		return error_set(error, EINVAL,
-				 "-i and --record do not go with --probe or --sysroot.");
-	if (options->input_path && (live || sampling))
+				 "The screen opens on one --view. Add --batch for several.");
+	if (!options->batch && options->log_level && !options->log_path)
+		return error_set(error, EINVAL, "The screen has no room for a log. Give -f FILE.");
+	vec_each(view, &options->views) {
+		supposes |= (*view)->supposes && options->format <= FORMAT_CSV;
+		groups |= shows_groups(*view);
+	}
+	if (options->what_if && !supposes && !options->record_path)
 		return error_set(error, EINVAL,
-				 "-i samples nothing, so it takes no command, --cgroup, --record, "
-				 "-t or choice of events.");
+				 "--what-if shows in the views processes, groups, functions and "
+				 "objects, as text, json or csv.");
+	if (options->grouping && !groups)
+		return error_set(error, EINVAL, "--group changes nothing in the view %s.",
+				 options->views.items[0]->name);
 	return 0;
 }
 
@@ -528,19 +413,6 @@ bool options_accept_no_source(const struct options *options)
 		if ((*view)->needs.samples == SAMPLES_OPTIONAL && options->views_given)
 			return !options->migrate;
 	return false;
-}
-
-static int settle_no_source(struct options *options, struct error *error)
-{
-	if (options->objects && !options->views.items[0]->needs.objects)
-		return error_set(error, EINVAL,
-				 "--objects needs samples, and --source none takes none.");
-	if (options->migrate || chooses_events(&options->settings))
-		return error_set(error, EINVAL,
-				 "--source none samples nothing, so it takes no --migrate or "
-				 "choice of events.");
-	options_use_no_source(options);
-	return 0;
 }
 
 static void settle_views(struct options *options)
@@ -564,33 +436,46 @@ static void settle_views(struct options *options)
 	}
 }
 
-int options_parse(struct options *options, int argc, char **argv, struct error *error)
+static int settle(struct options *options, const struct command_line *line, struct error *error)
 {
-	int status;
+	int status = flags_check(line, kind_of(options), error);
 
-	*options = (struct options){ .source = "auto", .budget_scale = 1 };
-	status = read_flags(options, argc, argv, error);
-	if (status == 0 && options->mode <= MODE_PROBE)
+	if (status == 0)
 		status = formats_settle(options, error);
-	if (status || options->mode > MODE_PROBE)
+	if (status)
 		return status;
 	settle_views(options);
-	status = check_files(options, error);
+	if (kind_of(options) == RUN_UNSAMPLED)
+		options_use_no_source(options);
+	status = check_folders(options, error);
 	if (status == 0)
 		status = formats_check_whole_run(options, error);
 	if (status == 0)
-		status = shaping_check(options, error);
-	if (status == 0)
 		status = migration_settle(options, error);
-	if (status == 0 && strcmp(options->source, "none") == 0)
-		status = settle_no_source(options, error);
-	if (status)
-		return status;
+	if (status == 0)
+		status = settle_stdout(options, error);
+	if (status == 0)
+		status = check_views(options, error);
+	/* A recording's default view is known only once it is open. */
+	if (status == 0 && (options->views_given || !options->input_path))
+		status = shaping_check(options, error);
 	if (!options->interval_s && !options->input_path)
 		options->interval_s = options->dump_path ? DUMP_INTERVAL_S : DEFAULT_INTERVAL_S;
-	if (options->mode == MODE_PROBE && options->command)
-		return error_set(error, EINVAL, "--probe runs no command.");
-	return options->sysroot ? check_sysroot(options, error) : 0;
+	return status;
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	struct command_line line = { 0 };
+	int status = flags_read(&line, argc, argv, error);
+
+	*options = (struct options){ .source = "auto", .budget_scale = 1, .command = line.command };
+	vec_each(flag, &line.flags)
+		status = status ? status : take(options, flag->code, flag->value, error);
+	if (status == 0 && options->mode <= MODE_PROBE)
+		status = settle(options, &line, error);
+	vec_free(&line.flags);
+	return status;
 }
 
 void options_free(struct options *options)
@@ -598,4 +483,5 @@ void options_free(struct options *options)
 	scope_free(&options->scope);
 	vec_free(&options->views);
 	vec_free(&options->limits.list);
+	free(options->columns);
 }

@@ -16,12 +16,13 @@ struct options {
 	bool batch;
 	enum format format;
 	enum weight weight;
-	bool summary;		    /* One set of tables, for the whole run. */
-	const char *sort, *columns; /* Or NULL. */
-	size_t rows;		    /* 0 for all. */
+	bool summary;	  /* One set of tables, for the whole run. */
+	const char *sort; /* Or NULL. */
+	char *columns;	  /* Or NULL. */
+	size_t rows;	  /* 0 for all. */
 	struct limits limits;
 	size_t top;		 /* How many processes get series of their own. */
-	const char *output_path; /* NULL for stdout. */
+	const char *output_path; /* "-" for stdout; NULL if the tables go nowhere. */
 	VEC(const struct view *) views;
 	bool views_given; /* They are not the default. */
 	enum depth depth; /* The most that any of them needs. */
@@ -46,6 +47,7 @@ struct options {
 
 	const char *dump_path, *log_path;
 	const char *input_path, *diff_path, *record_path, *symfs;
+	bool record_arguments;
 	enum log_level log_level;
 };
 
@@ -55,4 +57,3 @@ void options_use_no_source(struct options *options);
 /* Whether a view was asked for that needs no source. */
 bool options_accept_no_source(const struct options *options);
 void options_free(struct options *options);
-void options_print_help(FILE *out);

@@ -4,32 +4,20 @@
 #include "common/ui/print_csv.h"
 #include "common/ui/print_prometheus.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 int output_open(struct output *output, const struct options *options, struct error *error)
 {
+	const char *path = options->batch ? options->output_path : NULL;
+	int status = 0;
+
 	output->options = options;
-	output->terminal = !options->output_path && isatty(STDOUT_FILENO);
-	if (options->format != FORMAT_PROMETHEUS || !options->output_path)
-		return outfile_open(&output->file, options->output_path, "output", error);
-	output->textfile = options->output_path;
-	return textfile_check(output->textfile, error);
-}
-
-bool output_is_file(const struct output *output, const struct outfile *other)
-{
-	const char *path = output->options->output_path;
-	struct stat ours, theirs;
-
-	return path && stat(path, &ours) == 0 && fstat(other->fd, &theirs) == 0 &&
-	       S_ISREG(ours.st_mode) && ours.st_dev == theirs.st_dev &&
-	       ours.st_ino == theirs.st_ino;
-}
-
-int output_fd(const struct output *output)
-{
-	return output->options->output_path ? output->file.fd : STDOUT_FILENO;
+	output->terminal = outfile_is_stdout(path) && isatty(STDOUT_FILENO);
+	if (options->format == FORMAT_PROMETHEUS && !outfile_is_stdout(path)) {
+		output->textfile = path;
+		status = textfile_check(path, error);
+	}
+	return status ? status : outfile_open(&output->file, path, "output", error);
 }
 
 static void add_counts(struct sample_counts *totals, const struct sample_counts *counts)
@@ -78,27 +66,26 @@ void output_table(struct output *output, FILE *out, const struct table *table)
 	}
 }
 
-int output_send(struct output *output, const struct snapshot *snapshot, struct membuf *buffer,
-		int quit_fd, struct error *error)
+int output_send(struct output *output, struct membuf *buffer, int quit_fd, struct error *error)
 {
 	const struct options *options = output->options;
-	/* Someone who counts the intervals, or reads a file, wants the file afterwards. */
-	const bool is_result = options->sysroot || options->input_path || options->summary ||
-			       (options->iterations && snapshot->last);
-	int status;
+	const bool bounded = options->sysroot || options->input_path || options->summary ||
+			     options->iterations || options->duration_s || options->command;
+	int status = 0;
 
-	if (!output->textfile)
-		return outfile_send(&(struct outfile){ output_fd(output), options->output_path },
-				    buffer, quit_fd, error);
-	status = textfile_replace(output->textfile, buffer, error);
-	if (status == 0)
-		output->perishable = !is_result;
+	if (output->textfile) {
+		status = textfile_replace(output->textfile, buffer, error);
+		output->perishable |= status == 0 && !bounded;
+	} else if (output->file.wanted) {
+		status = outfile_send(&output->file, buffer, quit_fd, error);
+	} else {
+		free(membuf_close(buffer));
+	}
 	return status;
 }
 
-int output_close(struct output *output, struct error *error)
+void output_end(const struct output *output)
 {
 	if (output->perishable)
 		unlink(output->textfile);
-	return outfile_close(&output->file, error);
 }

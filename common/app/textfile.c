@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,26 +18,21 @@ static int failure(const char *path, struct error *error)
 
 int textfile_check(const char *path, struct error *error)
 {
-	AUTO_FREE char *draft = xasprintf(DRAFT, path);
+	AUTO_FREE char *copy = xstrdup(path);
 	struct stat status;
-	int fd;
 
 	/* A rename would put a file in the place of /dev/null, or of the link /dev/stdout. */
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(error, EINVAL, "Cannot replace '%s'. It is not a regular file.",
 				 path);
-	fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return failure(path, error);
-	unlink(draft);
-	close(fd);
-	return 0;
+	return faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS) ? failure(path, error)
+									   : 0;
 }
 
 int textfile_replace(const char *path, struct membuf *buffer, struct error *error)
 {
 	AUTO_FREE char *draft = xasprintf(DRAFT, path);
-	const struct outfile outfile = { mkostemp(draft, O_CLOEXEC), path };
+	struct outfile outfile = { mkostemp(draft, O_CLOEXEC), path };
 	int status;
 
 	if (outfile.fd < 0) {

@@ -1,28 +1,38 @@
 #include "common/collect/command.h"
 
+#include "common/util/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define TERMINATE_TIMEOUT_MS 1000
 #define INTERRUPT_TIMEOUT_MS 5000
 
-static _Noreturn void run_child(char *const *argv, const struct inherited *inherited, int gate,
-				int output)
+/* Points what would have gone to our stdout's terminal or pipe at the relay. */
+static void redirect(enum stdout_use use, const struct relay *relay)
+{
+	if (use == STDOUT_RECORDING)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (relay->control < 0)
+		return;
+	/* The screen owns the terminal, keys included. */
+	if (use == STDOUT_SCREEN && isatty(STDIN_FILENO))
+		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	if (use == STDOUT_SCREEN ? isatty(STDERR_FILENO)
+				 : file_is_open_as("/proc/self/fd/2", STDOUT_FILENO))
+		dup2(relay->input, STDERR_FILENO);
+	dup2(relay->input, STDOUT_FILENO);
+}
+
+static _Noreturn void run_child(char *const *argv, const struct inherited *inherited, int gate)
 {
 	char go;
 	int code;
 
-	if (output >= 0) {
-		/* The screen owns the terminal, keys included. */
-		if (isatty(STDIN_FILENO))
-			dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-		for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-			if (isatty(fd))
-				dup2(output, fd);
-	}
 	if (read(gate, &go, 1) != 1)
 		_exit(1);
 	sigprocmask(SIG_SETMASK, &inherited->signal_mask, NULL);
@@ -40,28 +50,21 @@ static int failure(const struct command *command, int code, struct error *error)
 	return error_set(error, code, "Cannot run '%s'. %s.", command->name, strerror(code));
 }
 
-/* On disk, since there can be any amount of it, and /tmp is often in memory. */
-static int hold_output(struct command *command, struct error *error)
+static bool needs_relay(enum stdout_use use)
 {
-	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
-	AUTO_FREE char *path = xasprintf("%s/numatop-XXXXXX", folder);
+	struct stat out;
 
-	command->output = mkostemp(path, O_CLOEXEC | O_APPEND);
-	if (command->output < 0)
-		return error_set(error, errno,
-				 "Cannot keep the command's output in '%s'. %s. Set TMPDIR.",
-				 folder, strerror(errno));
-	unlink(path);
-	return 0;
+	return use == STDOUT_SCREEN ||
+	       (use == STDOUT_TEXT && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode));
 }
 
 int command_prepare(struct command *command, char *const *argv, const struct inherited *inherited,
-		    bool under_screen, struct error *error)
+		    enum stdout_use use, struct error *error)
 {
 	int ends[2], pid;
 
-	*command = (struct command){ .name = argv[0], .gate = -1, .output = -1 };
-	if (under_screen && hold_output(command, error))
+	*command = (struct command){ .name = argv[0], .gate = -1, .relay = { -1, -1 } };
+	if (needs_relay(use) && relay_start(&command->relay, use == STDOUT_SCREEN, error))
 		return -EIO;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return failure(command, errno, error);
@@ -72,8 +75,11 @@ int command_prepare(struct command *command, char *const *argv, const struct inh
 		return failure(command, errno, error);
 	if (pid == 0) {
 		close(ends[0]);
-		run_child(argv, inherited, ends[1], command->output);
+		redirect(use, &command->relay);
+		run_child(argv, inherited, ends[1]);
 	}
+	if (command->relay.input >= 0)
+		close(command->relay.input);
 	close(ends[1]);
 	command->pid = pid;
 	command->gate = ends[0];
@@ -87,6 +93,7 @@ int command_release(struct command *command, struct error *error)
 	if (send(command->gate, "", 1, MSG_NOSIGNAL) < 0 ||
 	    read(command->gate, &code, sizeof(code)) < 0)
 		code = errno;
+	command->released = !code;
 	return code ? failure(command, code, error) : 0;
 }
 
@@ -99,16 +106,6 @@ bool command_has_ended(const struct command *command)
 	       info.si_pid;
 }
 
-static void print_held_output(int fd)
-{
-	char buffer[8192];
-	ssize_t got;
-
-	for (off_t at = 0; (got = pread(fd, buffer, sizeof(buffer), at)) > 0; at += got)
-		fwrite(buffer, 1, (size_t)got, stdout);
-	close(fd);
-}
-
 static bool ends_within(const struct command *command, int milliseconds)
 {
 	for (int waited = 0; waited < milliseconds && !command_has_ended(command); waited += 10)
@@ -116,8 +113,9 @@ static bool ends_within(const struct command *command, int milliseconds)
 	return command_has_ended(command);
 }
 
-int command_finish(struct command *command, enum interruption interruption)
+int command_finish(const struct command *command, enum interruption interruption)
 {
+	const bool interrupted = interruption >= INTERRUPTED_BY_TERMINAL;
 	bool ended = command_has_ended(command);
 	int status = SIGTERM;
 
@@ -126,15 +124,13 @@ int command_finish(struct command *command, enum interruption interruption)
 	close(command->gate);
 	if (!ended && interruption == INTERRUPTED_BY_PROCESS)
 		kill(command->pid, SIGINT);
-	if (!ended && interruption)
+	if (!ended && interrupted)
 		ended = ends_within(command, INTERRUPT_TIMEOUT_MS);
 	if (!ended)
-		kill(command->pid, SIGTERM);
+		kill(command->pid, interruption == INTERRUPTED_BY_HANGUP ? SIGHUP : SIGTERM);
 	if (ends_within(command, TERMINATE_TIMEOUT_MS))
 		waitpid(command->pid, &status, 0);
-	if (command->output >= 0)
-		print_held_output(command->output);
-	if (!ended && !interruption)
+	if (!command->released || (!ended && !interrupted))
 		return 0;
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -11,6 +11,8 @@
 /* An answer that took long is renewed only after this many times as long. */
 #define REST_FACTOR 50
 #define UNUSED_SNAPSHOTS 8
+/* Once a look-up has been given up, each further table would wait for it again. */
+#define SECOND_PATIENCE_NS (250 * NS_PER_MS)
 #define STOP_TIMEOUT_NS (300 * NS_PER_MS)
 /* To give up on resctrl's thread is to leave a group behind. */
 #define CACHE_TIMEOUT_NS (10 * NS_PER_S)
@@ -42,6 +44,9 @@ struct lookups {
 	unsigned long snapshot;
 	size_t pending;
 	uint64_t cache_key; /* Of the last question about cache use, or 0. */
+	int quit_fd;
+	uint64_t patience_ns; /* Or 0. */
+	bool gave_up;
 };
 
 struct lookups *lookups_new(void)
@@ -52,6 +57,7 @@ struct lookups *lookups_new(void)
 	mailbox_make_pollable(&lookups->answered);
 	lookups->state.resctrl.root = RESCTRL_ROOT;
 	lookups->snapshot = 1;
+	lookups->quit_fd = -1;
 	return lookups;
 }
 
@@ -65,6 +71,12 @@ void lookups_use_recording(struct lookups *lookups, const char *symfs, struct ar
 	lookups->state.recorded = true;
 	lookups->state.symfs = symfs;
 	lookups->state.archive = archive;
+}
+
+void lookups_limit_waits(struct lookups *lookups, int quit_fd, uint64_t patience_ns)
+{
+	lookups->quit_fd = quit_fd;
+	lookups->patience_ns = patience_ns;
 }
 
 static void job_free(void *object)
@@ -207,18 +219,34 @@ void lookups_collect(struct lookups *lookups)
 		take_in(lookups, job);
 }
 
-bool lookups_await(struct lookups *lookups, int quit_fd)
+bool lookups_await(struct lookups *lookups)
 {
-	struct pollfd ready[] = { { quit_fd, POLLIN, 0 }, { lookups->answered.fd, POLLIN, 0 } };
+	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 },
+				  { lookups->answered.fd, POLLIN, 0 } };
+	uint64_t heard = clock_now();
 
 	lookups_fetch(lookups);
 	while (lookups->awaited.count < lookups->pending) {
-		if (poll(ready, ARRAY_SIZE(ready), 100) < 0 || ready[0].revents)
-			return false;
-		for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));)
+		const bool quit = poll(ready, ARRAY_SIZE(ready), 100) > 0 && ready[0].revents;
+
+		for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));) {
 			vec_add(&lookups->awaited, job);
+			heard = clock_now();
+		}
+		if (lookups->patience_ns &&
+		    clock_now() - heard >
+			    (lookups->gave_up ? SECOND_PATIENCE_NS : lookups->patience_ns))
+			break;
+		if (quit)
+			break;
 	}
-	return true;
+	lookups->gave_up |= lookups->awaited.count < lookups->pending;
+	return lookups->awaited.count == lookups->pending;
+}
+
+bool lookups_gave_up(const struct lookups *lookups)
+{
+	return lookups->gave_up;
 }
 
 const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,

@@ -13,6 +13,8 @@ struct lookups *lookups_new(void);
 void lookups_use_steps(struct lookups *lookups, const struct step_reader *steps);
 /* Before any question: the processes are in a recording. `symfs` and `archive` may be NULL. */
 void lookups_use_recording(struct lookups *lookups, const char *symfs, struct archive *archive);
+/* A wait is given up once `quit_fd` is readable, or after so long with no answer (0 for never). */
+void lookups_limit_waits(struct lookups *lookups, int quit_fd, uint64_t patience_ns);
 /* Returns false if a look-up is taking too long to wait for, and its thread still runs. */
 bool lookups_free(struct lookups *lookups);
 
@@ -25,8 +27,9 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 
 /* Starts on the questions that have been noted. */
 void lookups_fetch(struct lookups *lookups);
-/* The same, and waits for every answer. Returns false if `quit_fd` becomes readable first. */
-bool lookups_await(struct lookups *lookups, int quit_fd);
+/* The same, and waits for every answer. Returns false if it gave up. */
+bool lookups_await(struct lookups *lookups);
+bool lookups_gave_up(const struct lookups *lookups);
 /* Takes in the answers that lookups_fd() has announced. */
 void lookups_collect(struct lookups *lookups);
 /* For each new snapshot: lets answers age, and forgets those that nobody asks for. */

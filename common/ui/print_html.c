@@ -68,7 +68,7 @@ static void build(const struct html_report *report, struct table *table, const s
 	query.view = view;
 	query.what_if = report->query.what_if;
 	query.summary = true;
-	supply_build_complete(report->supply, table, report->snapshot, &query, -1);
+	supply_build_complete(report->supply, table, report->snapshot, &query);
 }
 
 static void put_head(FILE *out)

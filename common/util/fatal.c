@@ -1,29 +1,42 @@
 #include "common/util/fatal.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-/* Global, because any thread may be the one that fails. */
-static struct {
-	atomic_bool guarded;
+struct guard {
+	atomic_bool active;
 	int fd;
 	struct termios modes;
 	char reset[128];
-} terminal;
+};
+
+/* Global, because any thread may be the one that fails. */
+static struct guard own_guard, *guard = &own_guard;
+
+void fatal_share_terminal(void)
+{
+	void *shared = mmap(NULL, sizeof(*guard), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (shared != MAP_FAILED)
+		guard = shared;
+}
 
 void fatal_guard_terminal(int fd, const struct termios *modes, const char *reset)
 {
-	terminal.fd = fd;
-	terminal.modes = *modes;
-	snprintf(terminal.reset, sizeof(terminal.reset), "%s", reset);
-	terminal.guarded = 1;
+	guard->fd = fd;
+	guard->modes = *modes;
+	snprintf(guard->reset, sizeof(guard->reset), "%s", reset);
+	guard->active = true;
 }
 
 void fatal_release_terminal(void)
 {
-	terminal.guarded = 0;
+	guard->active = false;
 }
 
 static void say(int fd, const char *text)
@@ -32,12 +45,22 @@ static void say(int fd, const char *text)
 		return; /* There is nowhere left to report it. */
 }
 
+void fatal_restore_terminal(void)
+{
+	int foreground;
+
+	if (!atomic_exchange(&guard->active, false))
+		return;
+	say(guard->fd, guard->reset);
+	/* A shell that has taken the terminal back has set the modes that it wants. */
+	foreground = tcgetpgrp(guard->fd);
+	if (foreground < 0 || foreground == getpgrp())
+		tcsetattr(guard->fd, TCSAFLUSH, &guard->modes);
+}
+
 void fatal_exit(const char *message)
 {
-	if (terminal.guarded) {
-		say(terminal.fd, terminal.reset);
-		tcsetattr(terminal.fd, TCSAFLUSH, &terminal.modes);
-	}
+	fatal_restore_terminal();
 	say(STDERR_FILENO, message);
 	_exit(1);
 }

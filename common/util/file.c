@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Room for the maps of a process with half a million mappings. */
@@ -166,4 +167,12 @@ uint64_t file_kilobytes(const char *text, const char *key)
 	const char *field = file_field(text, key);
 
 	return field ? strtoull(field, NULL, 10) * 1024 : 0;
+}
+
+bool file_is_open_as(const char *path, int fd)
+{
+	struct stat named, opened;
+
+	return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && !S_ISCHR(named.st_mode) &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }

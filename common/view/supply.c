@@ -56,14 +56,14 @@ static void read_lazy_columns(const struct table *table)
 
 /* An answer can lead to more questions, but each is asked only once for a snapshot. */
 static void complete(struct supply *supply, struct table *table, const struct snapshot *snapshot,
-		     const struct query *query, int quit_fd)
+		     const struct query *query)
 {
 	build(supply, table, snapshot, query);
-	while (supply->lookups) {
+	for (bool patient = supply->lookups; patient;) {
 		read_lazy_columns(table);
-		if (!lookups_are_pending(supply->lookups) ||
-		    !lookups_await(supply->lookups, quit_fd))
+		if (!lookups_are_pending(supply->lookups))
 			break;
+		patient = lookups_await(supply->lookups);
 		table_free(table);
 		lookups_collect(supply->lookups);
 		build(supply, table, snapshot, query);
@@ -97,7 +97,7 @@ static void compare_runs(const struct baseline *baseline, struct table *table)
 	if (query.focus.process)
 		query.focus.process = find_namesake(baseline->snapshot, query.focus.name);
 	before = xcalloc(1, sizeof(*before));
-	complete(&(struct supply){ baseline->lookups }, before, baseline->snapshot, &query, -1);
+	complete(&(struct supply){ baseline->lookups }, before, baseline->snapshot, &query);
 	diff_apply(table, before);
 }
 
@@ -110,9 +110,9 @@ void supply_build(struct supply *supply, struct table *table, const struct snaps
 }
 
 void supply_build_complete(struct supply *supply, struct table *table,
-			   const struct snapshot *snapshot, const struct query *query, int quit_fd)
+			   const struct snapshot *snapshot, const struct query *query)
 {
-	complete(supply, table, snapshot, query, quit_fd);
+	complete(supply, table, snapshot, query);
 	forget_outdated(supply, table);
 	compare_runs(supply->baseline, table);
 }

@@ -27,8 +27,8 @@ struct supply {
 /* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */
 void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
 		  const struct query *query);
-/* The same, but waits until all is known, or until `quit_fd` becomes readable. */
+/* The same, but waits until all is known, or until the look-ups give up. */
 void supply_build_complete(struct supply *supply, struct table *table,
-			   const struct snapshot *snapshot, const struct query *query, int quit_fd);
+			   const struct snapshot *snapshot, const struct query *query);
 /* Returns false as lookups_free() does. */
 bool supply_free(struct supply *supply);

@@ -35,7 +35,7 @@ refused() {
 @test "--migrate needs a scope and time to look, and its helpers need it" {
 	refused '--migrate needs to be told whose pages' --migrate
 	refused 'Give -n 3 or more' --migrate -p $$ -n 2
-	refused '--migrate does not go with -i' --migrate -p $$ -i /dev/null
+	fails_with '--migrate does not go with -i' numatop --migrate -p $$ -i /dev/null
 	refused "--migrate-rate '0'" --migrate -p $$ --migrate-rate 0
 	for flag in --dry-run --force --interleave --migrate-rate=5; do
 		refused 'for use with --migrate' -p $$ "$flag"
@@ -110,11 +110,10 @@ refused() {
 }
 
 @test "options that contradict each other are refused" {
-	refused 'samples nothing' --sysroot / --view processes
-	refused 'no processes' --sysroot / --view nodes -p 1
+	fails_with 'samples nothing' numatop --sysroot / --view processes
 	refused 'runs no command' --probe -- true
-	refused "absent" --sysroot absent --view nodes
-	refused "absent" --sysroot absent --probe
+	fails_with absent numatop --sysroot absent --view nodes
+	fails_with absent numatop --sysroot absent --probe
 }
 
 @test "a full disk under the dump is an error" {

@@ -19,12 +19,6 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	contains out '^numatop [0-9]+\.[0-9]+\.[0-9]+$'
 }
 
-@test "-o and operands are accepted and ignored" {
-	brief operand -o ignored --format json another >out
-	holds 'length == 1'
-	[[ ! -e ignored ]]
-}
-
 @test "-n counts intervals, and --interval sets their length" {
 	numatop --format json -n 3 --interval 0.2 >out
 	holds 'length == 3 and total(.interval_s) >= 0.59 and .[0].time < .[2].time'
@@ -77,10 +71,10 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	same "$(grep -hvE '^[0-9]+: .' log1 log2)" ''
 }
 
-@test "-l without -f logs nowhere" {
+@test "-l without -f logs to stderr" {
 	brief -l 2 --format json >out 2>stderr
 	holds 'length == 1'
-	same "$(<stderr)" ''
+	contains stderr '^[0-9]+: Interval'
 }
 
 @test "--view prints each view named, in order, for each interval" {

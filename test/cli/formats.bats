@@ -56,7 +56,7 @@ is_replaced() {
 	fails_with 'not a regular file' brief --format prometheus --output link
 	for format in csv prometheus; do
 		fails_with "'absent/x'.* No such" brief --format "$format" --output absent/x -d file
-		fails_with 'same file' brief --format "$format" --output file -d file
+		fails_with 'both name' brief --format "$format" --output file -d file
 	done
 	same "$(<file) $(echo *)" 'kept file link stderr stdout'
 }

@@ -163,7 +163,7 @@ const struct snapshot *scene_accumulate(void)
 const struct table *scene_query(struct query query)
 {
 	table_free(&scene.table);
-	supply_build_complete(&scene.supply, &scene.table, scene.snapshot, &query, -1);
+	supply_build_complete(&scene.supply, &scene.table, scene.snapshot, &query);
 	return &scene.table;
 }
 
