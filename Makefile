@@ -37,7 +37,7 @@ SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/b
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
 	test/bench/run test/fuzz/run test/slow/soak \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
-DOCS := README.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
+DOCS := README.md CHANGELOG.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
 TARGET = $(DESTDIR)$(PREFIX)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -12,6 +12,7 @@
 #include "common/sys/vmstat.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
+#include "common/util/mailbox.h"
 #include "common/view/diff.h"
 
 #include <errno.h>
@@ -22,6 +23,9 @@
 #define FIRST_SCREEN_S 0.125
 /* Enough to get as far as working out what sampling this machine takes. */
 #define FEWEST_FILES 16
+/* For the collector. A recording lacks its end unless that stops. */
+#define STOP_NS (700 * NS_PER_MS)
+#define RECORDING_STOP_NS (4 * NS_PER_S)
 /* A run with -t waits so long for a look-up that gives no sign of life. */
 #define LOOKUP_PATIENCE_NS (10 * NS_PER_S)
 
@@ -63,7 +67,7 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 
 	lookups_use_steps(lookups, run->platform->steps);
 	lookups_limit_waits(lookups, run->signals.quit,
-			    run->options->duration_s ? LOOKUP_PATIENCE_NS : 0);
+			    run->options->duration_s ? LOOKUP_PATIENCE_NS : NO_DEADLINE);
 	if (run->options->input_path)
 		lookups_use_recording(lookups, run->options->symfs, feed->archive);
 	return lookups;
@@ -187,6 +191,7 @@ static struct live_schedule schedule_for(const struct run *run)
 				       NS_PER_S),
 		.interval_ns = (uint64_t)(options->interval_s * NS_PER_S),
 		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
+		.stop_ns = run->recorder ? RECORDING_STOP_NS : STOP_NS,
 		.count = options->iterations,
 		.request.accumulate = options->summary,
 		.request.extras = options->settings.extras,
@@ -325,19 +330,22 @@ static int start(struct run *run, struct options *options, struct scope *scope, 
 				: watch(run, run->platform, scope, error);
 }
 
-/* Returns false if a thread is stuck, and could wake to find what it uses gone. */
-static bool stop_threads(struct run *run)
+/*
+ * Ends the threads, and closes the files. Sets `stuck` if a thread lives on, which could wake to
+ * find what it uses gone.
+ */
+static int wind_up(struct run *run, int status, bool *stuck, struct error *error)
 {
-	bool stopped = migration_end(run);
+	const bool collected = feed_close(&run->feed);
+	const bool named = collected && archivist_free(run->archivist, run->signals.quit);
 
-	if (run->supply.lookups && lookups_gave_up(run->supply.lookups))
-		error_print("Warning: some names and nodes are missing, which took too long to "
-			    "look up.");
-	stopped &= supply_free(&run->supply);
-	stopped &= feed_close(&run->feed);
-	stopped &= !run->baseline.lookups || lookups_free(run->baseline.lookups);
+	if ((collected && !named) || (run->supply.lookups && lookups_gave_up(run->supply.lookups)))
+		error_print("Warning: some names are missing, which took too long to look up.");
+	*stuck |= !named;
+	*stuck |= !supply_free(&run->supply);
+	*stuck |= run->baseline.lookups && !lookups_free(run->baseline.lookups);
 	snapshot_release(run->baseline.snapshot);
-	return stopped;
+	return files_close(run, status, collected, error);
 }
 
 /* Our trouble is not the command's: it runs on, until it ends or the user ends it. */
@@ -391,15 +399,11 @@ int monitor_run(struct options *options, const struct platform *platform)
 	struct error error;
 	int status = start(&run, options, &scope, &error), exit_status, of_command;
 	const bool cut_short = status == -EINTR || status == -EPIPE;
-	bool stopped, named;
+	bool stuck;
 
 	run.signals.may_conclude = false;
-	stopped = stop_threads(&run);
-	named = stopped && archivist_free(run.archivist, run.signals.quit);
-	if (stopped && !named)
-		error_print(
-			"Warning: the recording lacks some names, which took too long to look up.");
-	status = files_close(&run, cut_short ? 0 : status, stopped, &error);
+	stuck = !migration_end(&run);
+	status = wind_up(&run, cut_short ? 0 : status, &stuck, &error);
 	exit_status = monitor_conclude(status, run.gate_status, &error);
 	files_settle(&run, status == 0);
 	if (status == 0 && options->limits.list.count && !run.judged) {
@@ -409,7 +413,7 @@ int monitor_run(struct options *options, const struct platform *platform)
 	of_command = finish_command(&run, status || cut_short);
 	exit_status = of_command ? of_command : exit_status;
 	signals_close(&run.signals);
-	if (!named)
+	if (stuck)
 		_exit(exit_status);
 	recorder_free(run.recorder);
 	archive_free(run.feed.archive);

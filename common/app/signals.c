@@ -8,8 +8,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* For a summary, and then again for the orderly end, which gives the command six of them. */
-#define GRACE_S 15
+/* For a summary, and then again for an orderly end, whose own waits add up to less. */
+#define GRACE_S 20
 
 static sigset_t block(const int *numbers, size_t count)
 {

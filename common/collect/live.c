@@ -7,7 +7,6 @@
 /* After a short first interval, each is this many times the last, up to the usual length. */
 #define INTERVAL_GROWTH 4
 #define SHORTEST_REFRESH_NS (500 * NS_PER_MS)
-#define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 
 struct live_commands {
 	bool refresh, finish;
@@ -169,10 +168,11 @@ int live_start(struct live **result, struct collector *collector,
 
 bool live_stop(struct live *live)
 {
-	const struct timespec until = ns_timespec(clock_read(CLOCK_REALTIME) + STOP_TIMEOUT_NS);
+	struct timespec until;
 
 	if (!live)
 		return true;
+	until = ns_timespec(clock_read(CLOCK_REALTIME) + live->schedule.stop_ns);
 	mailbox_close(&live->inbox);
 	/* It may be waiting for a watched process's lock, and then ends with the program. */
 	if (pthread_timedjoin_np(live->thread, NULL, &until))

@@ -15,6 +15,7 @@ struct collect_request {
 struct live_schedule {
 	uint64_t first_ns, interval_ns;
 	uint64_t duration_ns;		/* Of the whole run; 0 for no limit. */
+	uint64_t stop_ns;		/* How long live_stop() waits. */
 	unsigned long count;		/* Of intervals; 0 for no limit. */
 	bool until_empty;		/* End when no process is left in scope. */
 	struct collect_request request; /* To begin with. */
@@ -26,7 +27,7 @@ struct live;
 int live_start(struct live **result, struct collector *collector,
 	       const struct live_schedule *schedule, struct error *error);
 /*
- * Does not wait long for a thread that a watched process is holding up, and then returns false:
+ * Waits only so long for a thread that a watched process is holding up, and then returns false:
  * the thread may still use all that the collector was given. Accepts NULL.
  */
 bool live_stop(struct live *live);

@@ -11,8 +11,7 @@
 /* An answer that took long is renewed only after this many times as long. */
 #define REST_FACTOR 50
 #define UNUSED_SNAPSHOTS 8
-/* Once a look-up has been given up, each further table would wait for it again. */
-#define SECOND_PATIENCE_NS (250 * NS_PER_MS)
+#define LAST_WAIT_NS (2 * NS_PER_S)
 #define STOP_TIMEOUT_NS (300 * NS_PER_MS)
 /* To give up on resctrl's thread is to leave a group behind. */
 #define CACHE_TIMEOUT_NS (10 * NS_PER_S)
@@ -45,7 +44,8 @@ struct lookups {
 	size_t pending;
 	uint64_t cache_key; /* Of the last question about cache use, or 0. */
 	int quit_fd;
-	uint64_t patience_ns; /* Or 0. */
+	uint64_t patience_ns;
+	uint64_t deadline; /* Of all waits, once the user or the patience has set one; else 0. */
 	bool gave_up;
 };
 
@@ -57,7 +57,7 @@ struct lookups *lookups_new(void)
 	mailbox_make_pollable(&lookups->answered);
 	lookups->state.resctrl.root = RESCTRL_ROOT;
 	lookups->snapshot = 1;
-	lookups->quit_fd = -1;
+	lookups_limit_waits(lookups, -1, NO_DEADLINE);
 	return lookups;
 }
 
@@ -221,25 +221,26 @@ void lookups_collect(struct lookups *lookups)
 
 bool lookups_await(struct lookups *lookups)
 {
-	struct pollfd ready[] = { { lookups->quit_fd, POLLIN, 0 },
-				  { lookups->answered.fd, POLLIN, 0 } };
 	uint64_t heard = clock_now();
 
 	lookups_fetch(lookups);
 	while (lookups->awaited.count < lookups->pending) {
-		const bool quit = poll(ready, ARRAY_SIZE(ready), 100) > 0 && ready[0].revents;
+		struct pollfd ready[] = { { lookups->deadline ? -1 : lookups->quit_fd, POLLIN, 0 },
+					  { lookups->answered.fd, POLLIN, 0 } };
 
+		poll(ready, ARRAY_SIZE(ready), 100);
 		for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));) {
 			vec_add(&lookups->awaited, job);
 			heard = clock_now();
 		}
-		if (lookups->patience_ns &&
-		    clock_now() - heard >
-			    (lookups->gave_up ? SECOND_PATIENCE_NS : lookups->patience_ns))
-			break;
-		if (quit)
+		if (!lookups->deadline &&
+		    (ready[0].revents || clock_now() - heard > lookups->patience_ns))
+			lookups->deadline = clock_now() + LAST_WAIT_NS;
+		if (lookups->deadline && clock_now() > lookups->deadline)
 			break;
 	}
+	if (lookups->awaited.count == lookups->pending)
+		lookups->deadline = 0;
 	lookups->gave_up |= lookups->awaited.count < lookups->pending;
 	return lookups->awaited.count == lookups->pending;
 }

@@ -13,7 +13,7 @@ struct lookups *lookups_new(void);
 void lookups_use_steps(struct lookups *lookups, const struct step_reader *steps);
 /* Before any question: the processes are in a recording. `symfs` and `archive` may be NULL. */
 void lookups_use_recording(struct lookups *lookups, const char *symfs, struct archive *archive);
-/* A wait is given up once `quit_fd` is readable, or after so long with no answer (0 for never). */
+/* A wait is given up soon after `quit_fd` is readable, or after so long with no answer. */
 void lookups_limit_waits(struct lookups *lookups, int quit_fd, uint64_t patience_ns);
 /* Returns false if a look-up is taking too long to wait for, and its thread still runs. */
 bool lookups_free(struct lookups *lookups);

@@ -154,7 +154,7 @@ line_of() {
 @test "a bad --group, --cgroup or --call-graph is refused" {
 	fails_with "Invalid --group 'pid'" brief --group pid
 	fails_with "no cgroup 'no/such'" brief --cgroup no/such
-	fails_with "no cgroup ''" brief --cgroup ''
+	fails_with "Invalid --cgroup ''" brief --cgroup ''
 	for value in lbr '' 'dwarf,' dwarf,0 dwarf,1x dwarf,99999; do
 		fails_with "Invalid --call-graph '$value'" brief --call-graph "$value"
 	done

@@ -107,7 +107,7 @@ compare() {
 	fails_with "'words'" numatop --diff words -i loads --output out
 	fails_with "'words'" numatop --diff loads -i words --output out
 	fails_with "'absent'" numatop --diff absent -i loads --output new
-	fails_with 'needs -i' numatop --diff loads --output out
+	fails_with 'for use with -i' numatop --diff loads --output out
 	fails_with 'no view pages' numatop --diff loads -i loads --view pages --output out
 	cp loads earlier
 	fails_with '' numatop --diff earlier -i loads --output earlier

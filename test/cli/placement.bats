@@ -123,8 +123,8 @@ needs_plain_load() {
 
 @test "--source none refuses what needs samples" {
 	fails_with 'view functions needs samples' numatop --source none -b --view functions
-	fails_with 'no --migrate' numatop --source none --migrate -p 1
-	fails_with 'choice of events' numatop --source none --call-graph dwarf
+	fails_with '--migrate does not go' numatop --source none --migrate -p 1
+	fails_with '--call-graph does not go' numatop --source none --call-graph dwarf
 	list -p $$ --view placement,functions
 	holds 'view("functions")[0] | .rows == [] and (.notes[0] | test("needs samples"))'
 }

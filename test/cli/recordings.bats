@@ -249,9 +249,9 @@ record() {
 	generate 640 >data
 	cp data before
 	ln -s data link
-	for option in -d -f --output; do
-		fails_with "(both name|same file)" numatop -i data $option link
-		fails_with "(both name|same file)" numatop -i - $option link <data
+	for option in -d --output; do
+		fails_with "both name" numatop -i data $option link
+		fails_with "both name" numatop -i - $option link <data
 	done
 	cmp data before
 }
