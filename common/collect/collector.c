@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <unistd.h>
 
 /* How often to look for what no event reports: affinity, hotplug, and unfollowed processes. */
@@ -396,6 +397,9 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	collector->has_news = false;
 
 	snapshot = model_close(collector->model, &end);
+	/* The few tasks that are kept lie scattered among the many that were freed. */
+	if (accumulate)
+		malloc_trim(0);
 	governor_review(&collector->pacer.governor, snapshot);
 	if (collector->config.observer.review)
 		collector->config.observer.review(collector->config.observer.reviewer, snapshot);
