@@ -11,11 +11,25 @@
 /* The allocator's code. What that maps is not an object, but room for many. */
 static _Atomic uintptr_t allocator_start, allocator_end;
 
-EXPORTED void *malloc(size_t size)
+__attribute__((noinline)) static void *malloc_and_note(size_t size)
 {
 	__typeof__(malloc) *const next = NEXT(malloc);
 
 	return next ? allocated(next(size), size) : NULL;
+}
+
+/*
+ * Most calls of malloc() and free() jump straight on, with no frame. Each instruction here counts,
+ * since it leaves the CPU less room to overlap the program's cache misses.
+ */
+EXPORTED void *malloc(size_t size)
+{
+	__typeof__(malloc) *const next = next_functions.next_malloc;
+
+	if (__builtin_expect(!next || size >= LEAST_BLOCK || report_countdown < (int64_t)size, 0))
+		return malloc_and_note(size);
+	report_countdown -= (int64_t)size;
+	return next(size);
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
@@ -25,13 +39,20 @@ EXPORTED void *calloc(size_t count, size_t size)
 	return next ? allocated(next(count, size), count * size) : NULL;
 }
 
-EXPORTED void free(void *block)
+__attribute__((noinline)) static void note_and_free(void *block)
 {
 	__typeof__(free) *const next = NEXT(free);
 
 	releasing(block);
 	if (next)
 		next(block);
+}
+
+EXPORTED void free(void *block)
+{
+	__typeof__(free) *const next = next_functions.next_free;
+
+	(__builtin_expect(!next || may_be_reported(block), 0) ? note_and_free : next)(block);
 }
 
 /* If it fails, the block lives on without its name. reallocarray() comes here too. */

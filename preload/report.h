@@ -34,11 +34,14 @@ static IN_HOOK void *allocated(void *block, size_t size)
 	return block;
 }
 
+static inline bool may_be_reported(const void *block)
+{
+	return atomic_load_explicit(&report_counts[report_bucket(block)], memory_order_relaxed);
+}
+
 /* Before each free, while no other thread can have the address. */
 static inline void releasing(void *block)
 {
-	if (__builtin_expect(atomic_load_explicit(&report_counts[report_bucket(block)],
-						  memory_order_relaxed),
-			     0))
+	if (__builtin_expect(may_be_reported(block), 0))
 		report_release(block);
 }
