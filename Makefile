@@ -62,6 +62,10 @@ $(BUILD)/obj/%.o: %.c Makefile | have-packages
 # The optimiser must not take these for the C library's own.
 $(BUILD)/obj/common/app/allocator.o: override CFLAGS += -fno-lto -fno-builtin
 
+# The assembler reads the file, which it cannot do at link time.
+$(BUILD)/obj/common/export/html_style.o: common/export/report.css
+$(BUILD)/obj/common/export/html_style.o: override CFLAGS += -fno-lto
+
 $(BUILD)/numatop: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
 

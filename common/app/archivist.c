@@ -2,9 +2,9 @@
 
 #include "common/advice/workload.h"
 #include "common/lookup/archive.h"
+#include "common/table/object_names.h"
 #include "common/util/clock.h"
 #include "common/util/worker.h"
-#include "common/view/object_names.h"
 
 #include <poll.h>
 

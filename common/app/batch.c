@@ -1,6 +1,7 @@
 #include "common/app/batch.h"
 
 #include "common/app/migration.h"
+#include "common/views/views.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,8 @@
 #include "common/app/flags.h"
 
+#include "common/table/view.h"
 #include "common/util/text.h"
-#include "common/view/view.h"
+#include "common/views/views.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 #include "common/app/formats.h"
 
-#include "common/ui/metrics.h"
+#include "common/export/metrics.h"
+#include "common/views/views.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,14 +1,12 @@
 #include "common/app/gate.h"
 
-#include "common/view/diff.h"
-#include "common/view/margins.h"
-#include "common/view/object_names.h"
+#include "common/table/bounds.h"
+#include "common/table/diff.h"
+#include "common/table/object_names.h"
+#include "common/views/views.h"
 
 #include <errno.h>
 #include <math.h>
-
-/* With the limit inside a wider margin than this, nothing can be said. Points, or percent. */
-#define WIDEST_MARGIN 5
 
 int gate_parse(struct limits *limits, const char *text, struct error *error)
 {
@@ -23,10 +21,10 @@ int gate_parse(struct limits *limits, const char *text, struct error *error)
 				 "Invalid --fail-above '%s'. Give KEY=VALUE, as in remote_pct=10.",
 				 text);
 	membuf_open(&buffer);
-	for (const enum column_id *id = margins_columns(); *id; id++) {
+	for (const enum column_id *id = bounds_columns(); *id; id++) {
 		const char *key = column_get(*id)->key;
 
-		fprintf(buffer.stream, "%s%s", id == margins_columns() ? "" : ", ", key);
+		fprintf(buffer.stream, "%s%s", id == bounds_columns() ? "" : ", ", key);
 		if (strlen(key) == (size_t)(equals - text) &&
 		    strncmp(key, text, strlen(key)) == 0) {
 			vec_add(&limits->list, (struct limit){ *id, most });
@@ -86,7 +84,7 @@ static char *name_culprit(enum column_id column, struct supply *supply,
 	query.view = snapshot->objects.watching ? &view_objects : &view_functions;
 	supply_build_complete(supply, &table, snapshot, &query);
 	row = find_worst(column, &table);
-	object = row && query.view == &view_objects ? row->payload : NULL;
+	object = row && snapshot->objects.watching ? row->payload : NULL;
 	membuf_open(&buffer);
 	if (row)
 		fprintf(buffer.stream, " Most of it: %s (%d), %s%s", row->process->name,
@@ -102,47 +100,52 @@ static char *name_culprit(enum column_id column, struct supply *supply,
 	return membuf_close(&buffer);
 }
 
-static struct estimate measure_scope(enum column_id column, const struct table *table)
+static void say_why_not(struct error *error, const struct limit *limit, const struct table *table,
+			struct estimate found)
 {
-	struct estimate now = margins_estimate(column, table, &table->total);
+	const char *key = column_get(limit->column)->key;
 
-	if (table->before) {
-		const struct estimate before =
-			margins_estimate(column, table->before, &table->before->total);
-
-		now = (struct estimate){ now.value - before.value, now.margin + before.margin };
-	}
-	return now;
+	if (isnan(found.value))
+		error_set(
+			error, 0,
+			"There are too few samples%s to judge %s. Run for longer, or with -s high.",
+			limit->column == COL_WHATIF_PCT ? " with a known first touch" : "", key);
+	else
+		error_set(error, 0,
+			  "Cannot judge: %s %s between %.1f and %.1f, and the limit is %g. There "
+			  "are too "
+			  "few samples%s. Run for longer or with -s high, or move the limit.",
+			  key, table->before ? "rose by" : "is", found.low, found.high, limit->most,
+			  table->before			  ? ", and like runs differ by a few points"
+			  : table->total.tally.unseen > 0 ? ", and some could not be read"
+							  : "");
 }
 
 static int judge(const struct limit *limit, const struct table *table, struct supply *supply)
 {
 	const struct column *column = column_get(limit->column);
-	const struct estimate found = measure_scope(limit->column, table);
-	const double later = margins_estimate(limit->column, table, &table->total).value;
-	const double widest = WIDEST_MARGIN * (column->unit == UNIT_DURATION ? later / 100 : 1);
+	const struct estimate found = table->before
+					      ? diff_total_rise(limit->column, table)
+					      : bounds_of(limit->column, table, &table->total);
+	const enum proof above = estimate_above(found, limit->most);
 	AUTO_FREE char *culprit = NULL;
 	struct error error;
 
 	if (!column_exists(limit->column, table->snapshot->origin.abilities)) {
 		error_set(&error, 0, "The source %s does not measure %s.",
 			  table->snapshot->origin.source, column->key);
-	} else if (found.value - found.margin > limit->most) {
+	} else if (above == PROOF_YES) {
 		culprit = name_culprit(limit->column, supply, table->snapshot, table->query);
-		error_set(&error, 0, "%s %s %.1f (+/- %.1f), which is above %g.%s", column->key,
-			  table->before ? "rose by" : "is", found.value, found.margin, limit->most,
-			  culprit);
-	} else if (found.value + found.margin <= limit->most || found.margin <= widest) {
+		error_set(&error, 0, "%s %s %.1f (%.1f to %.1f), which is above %g.%s", column->key,
+			  table->before ? "rose by" : "is", found.value, found.low, found.high,
+			  limit->most, culprit);
+	} else if (above == PROOF_NO) {
 		if (limit->column == COL_REMOTE_PCT && table->snapshot->topology.nodes.count == 1)
 			error_print("With one node, remote_pct is always 0. "
 				    "Use --what-if 2 and whatif_remote_pct.");
 		return 0;
 	} else {
-		error_set(
-			&error, 0,
-			"There are too few samples%s to judge %s. Run for longer, or with -s high.",
-			limit->column == COL_WHATIF_PCT ? " with a known first touch" : "",
-			column->key);
+		say_why_not(&error, limit, table, found);
 	}
 	error_print(error.text);
 	return culprit ? EXIT_GATE : 1;

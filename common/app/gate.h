@@ -1,19 +1,10 @@
 /* --fail-above: judges the whole run's figures for the scope against limits. */
 #pragma once
 
+#include "common/table/supply.h"
 #include "common/util/error.h"
-#include "common/view/supply.h"
 
 enum { EXIT_GATE = 3 };
-
-struct limit {
-	enum column_id column;
-	double most;
-};
-
-struct limits {
-	VEC(struct limit) list;
-};
 
 /* Adds a "KEY=VALUE". */
 int gate_parse(struct limits *limits, const char *text, struct error *error);

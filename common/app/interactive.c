@@ -3,6 +3,7 @@
 #include "common/app/migration.h"
 #include "common/ui/idle.h"
 #include "common/ui/screen.h"
+#include "common/views/views.h"
 
 #include <errno.h>
 #include <poll.h>

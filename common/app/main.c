@@ -1,7 +1,7 @@
 #include "common/app/flags.h"
 #include "common/app/monitor.h"
 #include "common/app/selftest.h"
-#include "common/ui/print_probe.h"
+#include "common/export/print_probe.h"
 #include "x86/platform.h"
 
 #include <errno.h>

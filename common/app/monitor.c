@@ -10,10 +10,11 @@
 #include "common/inventory/devices.h"
 #include "common/sys/nodes.h"
 #include "common/sys/vmstat.h"
+#include "common/table/diff.h"
 #include "common/ui/terminal.h"
 #include "common/util/clock.h"
 #include "common/util/mailbox.h"
-#include "common/view/diff.h"
+#include "common/views/views.h"
 
 #include <errno.h>
 #include <math.h>
@@ -211,7 +212,7 @@ static struct observer observer_for(struct run *run)
 	if (!run->recorder)
 		return observer;
 	vec_each(view, &run->options->views)
-		advises |= *view == &view_advice;
+		advises |= (*view)->needs.evidence;
 	observer.review = archivist_review;
 	observer.reviewer = run->archivist =
 		archivist_new(run->recorder, run->platform->steps, advises);

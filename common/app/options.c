@@ -5,7 +5,8 @@
 #include "common/app/migration.h"
 #include "common/app/outfile.h"
 #include "common/app/shaping.h"
-#include "common/view/grouping.h"
+#include "common/table/grouping.h"
+#include "common/views/views.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -366,15 +367,6 @@ static int settle_stdout(struct options *options, struct error *error)
 	return 0;
 }
 
-static bool shows_groups(const struct view *view)
-{
-	const struct slot *slot = view->slots;
-
-	while (slot->column && slot->column != COL_GROUP)
-		slot++;
-	return slot->column || view->sums_groups;
-}
-
 /* The screen, a report and a recording lead on to every view; batch mode has only its own. */
 static int check_views(const struct options *options, struct error *error)
 {
@@ -388,7 +380,7 @@ static int check_views(const struct options *options, struct error *error)
 		return error_set(error, EINVAL, "The screen has no room for a log. Give -f FILE.");
 	vec_each(view, &options->views) {
 		supposes |= (*view)->supposes && options->format <= FORMAT_CSV;
-		groups |= shows_groups(*view);
+		groups |= (*view)->sums_groups || view_has_column(*view, COL_GROUP);
 	}
 	if (options->what_if && !supposes && !options->record_path)
 		return error_set(error, EINVAL,
@@ -420,7 +412,7 @@ static void settle_views(struct options *options)
 	if (!options->views.count)
 		vec_add(&options->views, &view_processes);
 	vec_each(view, &options->views)
-		if (*view == &view_groups && !options->grouping)
+		if ((*view)->needs_grouping && !options->grouping)
 			options->grouping = GROUP_SERVICE;
 	/* A failed gate names the line. */
 	options->depth = options->limits.list.count ? DEPTH_USUAL : DEPTH_SUMS;

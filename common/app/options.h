@@ -3,10 +3,10 @@
 
 #include "common/app/gate.h"
 #include "common/collect/scope.h"
+#include "common/export/print.h"
+#include "common/export/print_folded.h"
 #include "common/migrate/migrator.h"
 #include "common/platform.h"
-#include "common/ui/print.h"
-#include "common/ui/print_folded.h"
 #include "common/util/log.h"
 
 enum mode { MODE_MONITOR, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };

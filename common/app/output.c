@@ -1,8 +1,8 @@
 #include "common/app/output.h"
 
 #include "common/app/textfile.h"
-#include "common/ui/print_csv.h"
-#include "common/ui/print_prometheus.h"
+#include "common/export/print_csv.h"
+#include "common/export/print_prometheus.h"
 
 #include <unistd.h>
 

@@ -1,14 +1,16 @@
 #include "common/app/run.h"
 
 #include "common/app/shaping.h"
-#include "common/ui/html.h"
-#include "common/view/grouping.h"
+#include "common/export/html.h"
+#include "common/table/grouping.h"
+#include "common/views/views.h"
 
 struct query run_query(const struct run *run, const struct view *view)
 {
 	return (struct query){ .view = view,
 			       .focus.grouping = run->options->grouping,
 			       .what_if = run->options->what_if,
+			       .limits = run->options->limits,
 			       .summary = run->options->summary };
 }
 

@@ -7,7 +7,7 @@
 #include "common/app/signals.h"
 #include "common/collect/command.h"
 #include "common/perfdata/recorder.h"
-#include "common/view/supply.h"
+#include "common/table/supply.h"
 
 struct run {
 	const struct options *options;

@@ -3,8 +3,9 @@
 #include "common/collect/collector.h"
 #include "common/probe/chase.h"
 #include "common/sys/affinity.h"
+#include "common/table/table.h"
 #include "common/util/clock.h"
-#include "common/view/table.h"
+#include "common/views/views.h"
 
 #include <math.h>
 #include <unistd.h>

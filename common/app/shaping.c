@@ -1,14 +1,19 @@
 #include "common/app/shaping.h"
 
+#include "common/table/bounds.h"
+
 #include <errno.h>
 
 static enum column_id find_key(const struct options *options, const struct view *view,
 			       const char *key)
 {
+	struct slot slots[COL_COUNT];
+
+	bounds_add_slots(view, slots);
 	for (enum column_id id = COL_BEFORE; options->diff_path && id <= COL_CHANGE; id++)
 		if (strcmp(column_get(id)->key, key) == 0)
 			return id;
-	for (const struct slot *slot = view->slots; slot->column; slot++)
+	for (const struct slot *slot = slots; slot->column; slot++)
 		if (!slot->screen_only && strcmp(column_get(slot->column)->key, key) == 0)
 			return slot->column;
 	return COL_NONE;

@@ -1,7 +1,8 @@
 #include "common/ui/browser.h"
 
 #include "common/ui/idle.h"
-#include "common/view/advice.h"
+#include "common/views/advice.h"
+#include "common/views/views.h"
 
 #define DEFAULT_RANKING 4
 #define DEEPEST_HISTORY 64
@@ -266,16 +267,14 @@ bool browser_choose_event(struct browser *browser, enum chain_event event)
 
 bool browser_regroups_in_place(const struct browser *browser)
 {
-	const struct view *view = browser_window(browser)->query.view;
-
-	return browser->windows.count == 1 || view == &view_placement ||
-	       view == view_placement.grouped;
+	return browser->windows.count == 1 ||
+	       browser_window(browser)->query.view->regroups_in_place;
 }
 
 bool browser_regroup(struct browser *browser)
 {
 	const bool reopen = browser_regroups_in_place(browser) && browser->windows.count > 1 &&
-			    browser->home != &view_placement;
+			    !browser->home->regroups_in_place;
 	const struct snapshot *latest = browser->latest;
 	/* A recording without an inventory does not know services, users or pods. */
 	const int groupings =

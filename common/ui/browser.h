@@ -1,10 +1,10 @@
 /* Where the user is: the stack of windows, and the table and selection of the top one. */
 #pragma once
 
+#include "common/table/history.h"
+#include "common/table/supply.h"
 #include "common/ui/grid.h"
 #include "common/ui/routes.h"
-#include "common/view/history.h"
-#include "common/view/supply.h"
 
 struct window {
 	struct query query;

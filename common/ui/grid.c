@@ -1,6 +1,6 @@
 #include "common/ui/grid.h"
 
-#include "common/ui/print.h"
+#include "common/export/print.h"
 #include "common/util/text.h"
 
 #define UPRIGHT_WIDTH 39

@@ -1,8 +1,8 @@
 /* Draws any table in the lines that it is given, with as many columns as the width allows. */
 #pragma once
 
+#include "common/table/table.h"
 #include "common/ui/terminal.h"
-#include "common/view/table.h"
 
 /*
  * What a window remembers of its columns, so that they hold still from one refresh to the next:

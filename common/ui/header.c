@@ -1,9 +1,9 @@
 #include "common/ui/header.h"
 
-#include "common/ui/print.h"
+#include "common/export/print.h"
+#include "common/table/notes.h"
 #include "common/util/clock.h"
 #include "common/util/text.h"
-#include "common/view/notes.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* The top of the screen: the source, a bar for each node, the sample counts and the notes. */
 #pragma once
 
+#include "common/table/table.h"
 #include "common/ui/terminal.h"
-#include "common/view/table.h"
 
 /*
  * `nodes` is the table of view_nodes; `state` goes in the corner. Without `all_notes` it leaves out

@@ -1,6 +1,6 @@
 #include "common/ui/heatmap.h"
 
-#include "common/ui/print.h"
+#include "common/export/print.h"
 #include "common/util/text.h"
 
 #define LABEL_WIDTH 9

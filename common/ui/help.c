@@ -1,9 +1,10 @@
 #include "common/ui/help.h"
 
-#include "common/ui/print.h"
+#include "common/export/print.h"
+#include "common/table/notes.h"
 #include "common/ui/routes.h"
 #include "common/util/text.h"
-#include "common/view/notes.h"
+#include "common/views/views.h"
 
 #define TERM_WIDTH 19
 

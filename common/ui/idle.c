@@ -7,10 +7,7 @@
 
 static bool lists_processes(const struct table *table)
 {
-	const struct view *view = table->query.view;
-
-	return !table->before &&
-	       (view == &view_processes || view == &view_normalised || view == &view_groups);
+	return !table->before && table->query.view->lists_processes;
 }
 
 /* A run time that was not measured is NAN, which is not less than anything. */

@@ -1,7 +1,7 @@
 /* The screen leaves idle processes out of its lists of the whole machine. Other output has them. */
 #pragma once
 
-#include "common/view/table.h"
+#include "common/table/table.h"
 
 /*
  * Drops the rows with no samples and next to no run time, but for the one with the key `kept`. A

@@ -1,6 +1,7 @@
 #include "common/ui/routes.h"
 
-#include "common/view/diff.h"
+#include "common/table/diff.h"
+#include "common/views/views.h"
 
 static const struct route routes[] = {
 	{ &view_processes, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Open" },
@@ -95,17 +96,8 @@ bool route_has_figures(const struct route *route, const struct snapshot *snapsho
 
 	if (!view_works_with(to, origin))
 		return false;
-	if (to == &view_pages || to == &view_advice)
-		return snapshot->topology.nodes.count != 1;
-	if (to == &view_levels)
-		return origin->abilities & CAN_TELL_LEVEL;
-	if (to == &view_cache)
-		return origin->abilities & CAN_WATCH_CACHES && !origin->unprivileged;
-	if (to == &view_normalised)
-		return column_exists(COL_RPI, origin->abilities) ||
-		       column_exists(COL_CPI, origin->abilities);
-	if (to == &view_placement || to == &view_devices)
-		return !origin->recorded || snapshot->inventory;
+	if (to->has_figures)
+		return to->has_figures(snapshot);
 	return !to->needs.cache_use || !origin->recorded;
 }
 
@@ -148,8 +140,7 @@ bool route_focus(const struct route *route, const struct table *table, const str
 	}
 	if (route->carry == CARRY_TASK_FOCUS)
 		focus->area = focus->segment = focus->function = 0;
-	/* Only the windows on code can keep to one object. */
-	if (route->to != &view_lines)
+	if (!route->to->keeps_object)
 		focus->object = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;

@@ -1,7 +1,7 @@
 /* Which key leads from which window to which. */
 #pragma once
 
-#include "common/view/table.h"
+#include "common/table/table.h"
 
 #define KEY_RETURN '\r'
 

@@ -1,8 +1,8 @@
 /* ncurses: taking the terminal, giving it back, and drawing text that never wraps. */
 #pragma once
 
+#include "common/table/column.h"
 #include "common/util/error.h"
-#include "common/view/column.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>

@@ -12,8 +12,9 @@
 #include "common/model/model.h"
 #include "common/perf/streams.h"
 #include "common/sys/affinity.h"
+#include "common/table/table.h"
 #include "common/util/clock.h"
-#include "common/view/table.h"
+#include "common/views/views.h"
 #include "test/bench/ibs_records.h"
 #include "x86/ibs.h"
 

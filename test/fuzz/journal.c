@@ -1,8 +1,9 @@
 /* libFuzzer: any bytes as what the preloaded library wrote, through the reader, model and views. */
 #include "common/collect/journal.h"
 #include "common/model/model.h"
+#include "common/table/table.h"
 #include "common/util/clock.h"
-#include "common/view/table.h"
+#include "common/views/views.h"
 #include "test/fuzz/fuzz.h"
 
 /* Each report is followed by a sample at its address. */

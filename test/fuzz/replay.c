@@ -1,9 +1,10 @@
 /* libFuzzer: any bytes as a perf.data, through the reader, the model and every view. */
 #include "common/perfdata/replay.h"
+#include "common/export/print.h"
 #include "common/lookup/archive.h"
-#include "common/ui/print.h"
+#include "common/table/supply.h"
 #include "common/util/clock.h"
-#include "common/view/supply.h"
+#include "common/views/views.h"
 #include "test/fuzz/fuzz.h"
 #include "x86/platform.h"
 

@@ -1,6 +1,7 @@
 /* What each figure means, from samples to a row. */
+#include "common/table/notes.h"
 #include "common/util/clock.h"
-#include "common/view/notes.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 static const struct snapshot *show_processes(void)

@@ -1,6 +1,7 @@
-#include "common/ui/print_csv.h"
-#include "common/ui/print_folded.h"
-#include "common/ui/print_prometheus.h"
+#include "common/export/print_csv.h"
+#include "common/export/print_folded.h"
+#include "common/export/print_prometheus.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 #include <locale.h>

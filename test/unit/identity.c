@@ -1,6 +1,8 @@
 /* What a row stands for does not depend on the pids and addresses of its run. */
 #include "test/unit/scene.h"
 
+#include "common/views/views.h"
+
 static const struct view *const views[] = { &view_processes, &view_threads, &view_areas,
 					    &view_functions, &view_callchains };
 

@@ -8,6 +8,7 @@
 #include "common/sys/nodes.h"
 #include "common/sys/policy.h"
 #include "common/sys/vmstat.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 #include "test/unit/tree.h"
 

@@ -1,6 +1,7 @@
 /* What an accumulating model keeps of tasks that come and go without end. */
 #include "common/model/merge_tasks.h"
 #include "common/util/clock.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 #define PER_INTERVAL 1500

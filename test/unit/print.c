@@ -1,5 +1,6 @@
-#include "common/ui/print.h"
+#include "common/export/print.h"
 #include "common/util/text.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 #include <json.h>

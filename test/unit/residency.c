@@ -1,5 +1,5 @@
 #include "common/sys/residency.h"
-#include "common/ui/print.h"
+#include "common/export/print.h"
 #include "common/util/text.h"
 #include "test/unit/scene.h"
 

@@ -1,7 +1,7 @@
 #include "test/unit/scene.h"
 
+#include "common/table/supply.h"
 #include "common/util/clock.h"
-#include "common/view/supply.h"
 
 /* 2027-01-05T10:00:02Z */
 #define WALL_NS (1799143202 * NS_PER_S)

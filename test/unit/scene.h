@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/model/model.h"
-#include "common/view/table.h"
+#include "common/table/table.h"
 #include "test/unit/unit.h"
 
 #define WITH_IBS (CAN_SAMPLE | CAN_TELL_LEVEL | CAN_TELL_MODE | CAN_SCALE)

@@ -1,9 +1,10 @@
 /* What the screen chooses to show: its columns, rows and keys. Nothing here needs a terminal. */
+#include "common/export/print.h"
 #include "common/ui/grid.h"
 #include "common/ui/idle.h"
-#include "common/ui/print.h"
 #include "common/ui/routes.h"
 #include "common/util/text.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 #define HEIGHT 20

@@ -1,6 +1,7 @@
 /* Which row a sample lands in, as tasks come, change and go. */
 #include "common/model/tasks.h"
 #include "common/util/clock.h"
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 static void show(const struct view *view)

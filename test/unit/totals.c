@@ -2,6 +2,8 @@
  * Whatever happens, in whatever order, the rows of every view add up to the samples that went in.
  */
 #include "test/mgen/random.h"
+
+#include "common/views/views.h"
 #include "test/unit/scene.h"
 
 #define MIB (UINT64_C(1) << 20)

@@ -1,7 +1,8 @@
-#include "common/ui/print.h"
+#include "common/views/views.h"
+#include "common/export/print.h"
+#include "common/table/grouping.h"
+#include "common/table/history.h"
 #include "common/util/text.h"
-#include "common/view/grouping.h"
-#include "common/view/history.h"
 #include "test/unit/scene.h"
 
 #define HEAP 0x100000

@@ -1,0 +1,28 @@
+/* Tables as text for people, as NumaTOP's dump, and as JSON lines. */
+#pragma once
+
+#include "common/table/table.h"
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_FOLDED, FORMAT_PROMETHEUS, FORMAT_HTML };
+
+/* Text only: what the tables of one snapshot have in common. */
+void print_text_heading(FILE *out, const struct snapshot *snapshot);
+/* For a terminal it is `tidy`: it has the columns that the screen would offer, if they have values.
+ */
+void print_text(FILE *out, const struct table *table, bool tidy);
+void print_dump(FILE *out, const struct table *table);
+void print_dump_key(FILE *out, int key);
+void print_json(FILE *out, const struct table *table);
+
+const char *slot_title(const struct table *table, const struct slot *slot);
+/* Would people want this column here, given room? */
+bool slot_is_offered(const struct table *table, const struct slot *slot);
+/* True also of a table with no rows. */
+bool slot_has_values(const struct table *table, const struct slot *slot);
+/* For output that people read, and no script. */
+bool slot_is_worth_printing(const struct table *table, const struct slot *slot);
+/* The slot's value in a row, for people. The caller frees it. */
+char *slot_format(const struct slot *slot, struct value value);
+/* As 2027-01-05T10:00:02.000Z, or NULL for 0. The caller frees it. */
+char *format_time(uint64_t wall_ns);
+const char *format_balancing(enum balancing balancing);

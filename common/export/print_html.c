@@ -1,0 +1,250 @@
+/* The report: one file, from the verdict down to the call chains. */
+#include "common/export/html.h"
+#include "common/export/print.h"
+#include "common/table/bounds.h"
+#include "common/table/diff.h"
+#include "common/table/notes.h"
+#include "common/views/views.h"
+
+#include <math.h>
+
+#define MOST_ROWS 15
+/* Of all accesses. */
+#define LEAST_ROW_PCT 0.1
+/* From this supposed remote share on, the headline warns. */
+#define NOTABLE_WHAT_IF_PCT 10
+#define MOST_SILENCES 12
+
+struct html_report {
+	FILE *out;
+	struct supply *supply;
+	const struct snapshot *snapshot;
+	struct query query;
+};
+
+static void build(const struct html_report *report, struct table *table, const struct view *view,
+		  struct query query)
+{
+	query.view = view;
+	query.what_if = report->query.what_if;
+	query.limits = report->query.limits;
+	query.summary = true;
+	supply_build_complete(report->supply, table, report->snapshot, &query);
+}
+
+static void put_head(FILE *out)
+{
+	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	      "style-src 'unsafe-inline'\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	      "<title>numatop report</title>\n<style>\n",
+	      out);
+	fputs(html_style, out);
+	fputs("</style></head><body>\n", out);
+}
+
+static void put_advice_row(FILE *out, const struct table *advice, const struct row *row)
+{
+	fputs("<div class=\"advice\"><h3>", out);
+	html_value(out, COL_COMM, advice, row);
+	fprintf(out, " (%d): <span data-key=\"cause\">%s</span>, <span data-key=\"remote_pct\">",
+		row->process->id, row->label);
+	html_value(out, COL_REMOTE_PCT, advice, row);
+	fputs("</span>% remote, and ", out);
+	html_value(out, COL_PREDICTED_PCT, advice, row);
+	fputs("% after the fix</h3><dl>", out);
+	for (const enum column_id *id = advice->query.view->paragraphs; *id; id++) {
+		if (!column_read(*id, advice, row).known)
+			continue;
+		fprintf(out, "<dt>%s</dt><dd data-key=\"%s\">%s", column_get(*id)->title,
+			column_get(*id)->key, *id == COL_EVIDENCE ? "" : "<code>");
+		html_value(out, *id, advice, row);
+		fputs(*id == COL_EVIDENCE ? "</dd>" : "</code></dd>", out);
+	}
+	fputs("</dl></div>\n", out);
+}
+
+static const char *describe_figure(enum column_id column)
+{
+	switch (column) {
+	case COL_WHATIF_PCT:
+		return "The predicted remote share";
+	case COL_REMOTE_PCT:
+		return "The remote share";
+	case COL_STALL_PCT:
+		return "The share of run time that waits for memory";
+	default:
+		return "The mean latency in cycles";
+	}
+}
+
+static void put_scope_figure(FILE *out, const struct table *scope)
+{
+	const enum column_id column = bounds_main_column(scope);
+	const char *unit = column == COL_LATENCY_CYCLES ? "" : "%";
+	const struct estimate now = bounds_of(column, scope, &scope->total);
+	struct estimate before = { NAN };
+
+	if (isnan(now.value))
+		return;
+	if (scope->before)
+		before = bounds_of(column, scope->before, &scope->before->total);
+	fprintf(out, "<p id=\"figure\">%s is <b>%.1f%s</b> ± %.1f", describe_figure(column),
+		now.value, unit, now.margin);
+	if (!isnan(before.value))
+		fprintf(out, ", against <b>%.1f%s</b> ± %.1f before", before.value, unit,
+			before.margin);
+	fputs(".</p>\n", out);
+}
+
+static const char *headline_of(const struct table *advice)
+{
+	if (!advice->verdict || strcmp(advice->verdict, "unknown") == 0)
+		return "No verdict";
+	if (advice->rows.count)
+		return "Time is lost to remote memory";
+	return advice->snapshot->topology.nodes.count > 1 ? "Healthy: no move would gain"
+							  : "One node: nothing is remote";
+}
+
+static const char *headline_of_change(const char *change)
+{
+	if (strcmp(change, "better") == 0)
+		return "Better than before";
+	if (strcmp(change, "worse") == 0)
+		return "Worse than before";
+	return strcmp(change, "same") == 0 ? "The same as before" : "Too little data to compare";
+}
+
+/* It answers what was asked: a comparison, a prediction, or else whether to act. */
+static void put_headline(FILE *out, const struct table *scope, const struct table *advice)
+{
+	static const char *const classes[] = {
+		[PROOF_CANNOT_TELL] = "unknown", [PROOF_NO] = "healthy", [PROOF_YES] = "findings"
+	};
+	const struct estimate supposed = bounds_of(COL_WHATIF_PCT, scope, &scope->total);
+
+	if (scope->before)
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n", diff_total_change(scope),
+			headline_of_change(diff_total_change(scope)));
+	else if (!advice->rows.count && !isnan(supposed.value))
+		fprintf(out, "<h1 class=\"%s\">On %d nodes, %.0f%% would be remote</h1>\n",
+			classes[estimate_above(supposed, NOTABLE_WHAT_IF_PCT)],
+			scope->query.what_if, supposed.value);
+	else
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
+			advice->verdict ? advice->verdict : "unknown", headline_of(advice));
+}
+
+static void put_verdict(const struct html_report *report)
+{
+	FILE *out = report->out;
+	struct table advice, scope;
+	int silences = 0;
+
+	build(report, &advice, &view_advice, (struct query){ 0 });
+	build(report, &scope, &view_processes, (struct query){ 0 });
+	put_headline(out, &scope, &advice);
+	put_scope_figure(out, &scope);
+	table_free(&scope);
+	vec_each(row, &advice.rows)
+		put_advice_row(out, &advice, *row);
+	for (const struct silence *each = advice.silences; each && silences++ < MOST_SILENCES;
+	     each = each->next) {
+		fputs("<p class=\"note\">No advice for ", out);
+		html_text(out, each->name);
+		fprintf(out, " (%d). ", each->pid);
+		html_text(out, each->text);
+		fputs("</p>\n", out);
+	}
+	fputs("<p class=\"note\">", out);
+	html_text(out, advice.notice ? advice.notice : "");
+	fputs("</p>\n", out);
+	table_free(&advice);
+}
+
+static void put_machine(const struct html_report *report)
+{
+	struct machine_tables tables;
+
+	fputs("<h2>The machine</h2>\n", report->out);
+	build(report, &tables.nodes, &view_nodes, (struct query){ .alone = true });
+	build(report, &tables.matrix, &view_matrix, (struct query){ .sort = COL_ACCESS_PCT });
+	build(report, &tables.services, &view_group_placement,
+	      (struct query){ .focus.grouping = GROUP_SERVICE, .sort = COL_RSS });
+	build(report, &tables.devices, &view_devices, (struct query){ 0 });
+	html_machine(report->out, &tables);
+	table_free(&tables.nodes);
+	table_free(&tables.matrix);
+	table_free(&tables.services);
+	table_free(&tables.devices);
+}
+
+/* The rows of data and code are sorted by their shares, and most have a sample or two. */
+static size_t count_notable(const struct table *table)
+{
+	size_t count = MIN(table->rows.count, MOST_ROWS);
+
+	while (count > 1 && (table->sorted_by == COL_ACCESS_PCT || table->before) &&
+	       !(column_read(table->sorted_by, table, table->rows.items[count - 1]).number >=
+		 LEAST_ROW_PCT))
+		count--;
+	return count;
+}
+
+static void put_top(const struct html_report *report, const char *title, const struct view *view)
+{
+	struct table table;
+
+	fprintf(report->out, "<h2>%s</h2>\n", title);
+	build(report, &table, report->query.focus.grouping && view->grouped ? view->grouped : view,
+	      report->query);
+	html_table(report->out, &table, count_notable(&table));
+	table_free(&table);
+}
+
+static void put_notes(FILE *out, const struct snapshot *snapshot)
+{
+	AUTO_FREE char *time = format_time(snapshot->wall_ns);
+	AUTO_FREE char *counts = notes_sample_counts(snapshot);
+	struct notes notes;
+
+	fprintf(out, "<h2>This run</h2>\n<p class=\"note\">%.1f s%s%s. The source is ",
+		snapshot->seconds, time ? ", up to " : "", time ? time : "");
+	html_text(out, snapshot->origin.source);
+	fputs(": ", out);
+	html_text(out, snapshot->origin.measures);
+	fprintf(out, ". %s. Made by numatop " NUMATOP_VERSION ".</p>\n", counts);
+	notes_collect(&notes, snapshot);
+	vec_each(line, &notes.lines) {
+		fputs("<p class=\"note\">", out);
+		html_text(out, *line);
+		fputs("</p>\n", out);
+	}
+	notes_free(&notes);
+}
+
+void print_html(FILE *out, struct supply *supply, const struct snapshot *snapshot,
+		struct query query)
+{
+	const struct html_report report = { out, supply, snapshot, query };
+	struct table chains;
+
+	put_head(out);
+	put_verdict(&report);
+	put_machine(&report);
+	html_timeline(out, snapshot, supply->baseline ? supply->baseline->snapshot : NULL);
+	put_top(&report, query.focus.grouping ? "Groups" : "Processes", &view_processes);
+	put_top(&report, "Data objects", &view_objects);
+	/* A fix moves lines, and leaves the names of functions. */
+	if (supply->baseline)
+		put_top(&report, "Functions", &view_functions);
+	else
+		put_top(&report, "Lines of code", &view_lines);
+	build(&report, &chains, &view_callchains, query);
+	html_flames(out, &chains);
+	table_free(&chains);
+	put_notes(out, snapshot);
+	fputs("</body></html>\n", out);
+}

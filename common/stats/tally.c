@@ -1,0 +1,197 @@
+#include "common/stats/tally.h"
+
+#include <math.h>
+
+/* Of the ticks at memory instructions. */
+#define LEAST_STALLS 0.05
+
+static void add_socket(struct tally *tally, const struct snapshot *snapshot,
+		       const struct cell *cell, enum locality locality)
+{
+	const struct node *from = snapshot_node(snapshot, cell->key.place);
+	const struct node *to = snapshot_node(snapshot, cell->key.mem_node);
+
+	if (locality == LOCAL) {
+		tally->socket_known += cell->weight;
+	} else if (from && to && from->socket != NO_SOCKET && to->socket != NO_SOCKET) {
+		tally->socket_known += cell->weight;
+		tally->cross_socket += from->socket != to->socket ? cell->weight : 0;
+	}
+}
+
+static void add_access(struct tally *tally, const struct snapshot *snapshot,
+		       const struct cell *cell, enum locality locality)
+{
+	const double probe_ns = snapshot_probe_ns(snapshot, cell->key.place, cell->key.mem_node);
+	struct latency_sum *latency = &tally->latency[locality];
+
+	tally->count[locality] += cell->count;
+	tally->weight[locality] += cell->weight;
+	tally->square += cell->square;
+	if (locality == REMOTE && cell->key.flags & SAMPLE_KERNEL)
+		tally->kernel_remote += cell->weight;
+	add_socket(tally, snapshot, cell, locality);
+	if (!isnan(probe_ns)) {
+		tally->probed += cell->weight;
+		tally->probe_ns += cell->weight * probe_ns;
+	}
+	if (cell->cycles > 0) {
+		latency->weight += cell->weight;
+		latency->cycles += cell->cycles;
+		latency->timed_weight += cell->ns > 0 ? cell->weight : 0;
+		latency->ns += cell->ns;
+	}
+}
+
+void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell)
+{
+	const enum measure measure = cell->key.measure;
+	enum locality locality;
+
+	if (cell->key.flags & CELL_BLIND) {
+		tally->blind |= 1U << measure;
+		return;
+	}
+	tally->counter[measure] += cell->weight;
+	tally->counter_samples[measure] += (uint32_t)cell->count;
+	/* Only the timer leaves samples unresolved, and it is blind to the kernel. */
+	if (cell->key.op == OP_UNRESOLVED && !(cell->key.flags & SAMPLE_KERNEL)) {
+		tally->unseen += cell->weight;
+		tally->unresolved += cell->weight;
+	}
+	if (!op_is_memory(cell->key.op))
+		return;
+	tally->samples += cell->count;
+	tally->memory += cell->weight;
+	if (cell->key.level == LEVEL_REMOTE_CACHE && cell->key.op == OP_LOAD)
+		tally->remote_cache += cell->count;
+	locality = cell_locality(snapshot, cell);
+	if (cell->key.level == LEVEL_TICK) {
+		tally->ticks = true;
+		tally->stall_ns[locality] += cell->ns;
+	}
+	if (locality != NEITHER) {
+		add_access(tally, snapshot, cell, locality);
+	} else if (cell->key.level == LEVEL_TICK || cell->key.level == LEVEL_BEYOND) {
+		tally->unplaced += cell->count;
+		tally->unseen += cell->weight;
+	}
+}
+
+void tally_merge(struct tally *tally, const struct tally *more)
+{
+	tally->samples += more->samples;
+	tally->remote_cache += more->remote_cache;
+	tally->unplaced += more->unplaced;
+	tally->unseen += more->unseen;
+	tally->unresolved += more->unresolved;
+	tally->memory += more->memory;
+	tally->square += more->square;
+	tally->socket_known += more->socket_known;
+	tally->cross_socket += more->cross_socket;
+	tally->kernel_remote += more->kernel_remote;
+	tally->probed += more->probed;
+	tally->probe_ns += more->probe_ns;
+	tally->blind |= more->blind;
+	tally->ticks |= more->ticks;
+	for (int side = LOCAL; side <= NEITHER; side++) {
+		tally->stall_ns[side] += more->stall_ns[side];
+		tally->supposed[side] += more->supposed[side];
+	}
+	for (int side = LOCAL; side <= REMOTE; side++) {
+		tally->count[side] += more->count[side];
+		tally->weight[side] += more->weight[side];
+		tally->latency[side].weight += more->latency[side].weight;
+		tally->latency[side].cycles += more->latency[side].cycles;
+		tally->latency[side].timed_weight += more->latency[side].timed_weight;
+		tally->latency[side].ns += more->latency[side].ns;
+	}
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		tally->counter[measure] += more->counter[measure];
+		tally->counter_samples[measure] += more->counter_samples[measure];
+	}
+}
+
+void tally_rank(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell)
+{
+	const double total = tally->latency[LOCAL].weight + tally->latency[REMOTE].weight;
+
+	if (cell->cycles <= 0 || cell_locality(snapshot, cell) == NEITHER)
+		return;
+	if (tally->passed < 0.5 * total)
+		tally->p50 = cell->cycles / cell->weight;
+	if (tally->passed < 0.99 * total)
+		tally->p99 = cell->cycles / cell->weight;
+	tally->passed += cell->weight;
+}
+
+double tally_accesses(const struct tally *tally)
+{
+	return tally->weight[LOCAL] + tally->weight[REMOTE];
+}
+
+double tally_stall_ns(const struct tally *tally)
+{
+	return tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] + tally->stall_ns[NEITHER];
+}
+
+bool tally_goes_by_stalls(const struct tally *tally)
+{
+	return tally_stall_ns(tally) > LEAST_STALLS * tally->memory;
+}
+
+double tally_effective_count(const struct tally *tally)
+{
+	return tally->square > 0 ? pow(tally_accesses(tally), 2) / tally->square : 0;
+}
+
+struct estimate tally_share_of_accesses(const struct tally *tally, double share)
+{
+	return estimate_with_unseen(estimate_share(share, tally_effective_count(tally)),
+				    tally->unseen / (tally_accesses(tally) + tally->unseen));
+}
+
+struct estimate tally_remote_share(const struct tally *tally)
+{
+	return tally_share_of_accesses(tally, tally->weight[REMOTE] / tally_accesses(tally));
+}
+
+struct estimate tally_fills_share(const struct tally *tally)
+{
+	const double remote = tally->counter[MEASURE_RMA];
+
+	return estimate_share(remote / (remote + tally->counter[MEASURE_LMA]),
+			      (double)tally->counter_samples[MEASURE_RMA] +
+				      tally->counter_samples[MEASURE_LMA]);
+}
+
+struct estimate tally_stall_share(const struct tally *tally, enum locality side)
+{
+	const double *ns = tally->stall_ns, time = tally->counter[MEASURE_MEMORY];
+	const double count = tally->counter_samples[MEASURE_MEMORY], all = tally_stall_ns(tally);
+	/* Stalls on pages whose node is unknown are taken to divide like the others. */
+	const double remote = ns[REMOTE] > 0 ? all * ns[REMOTE] / (ns[LOCAL] + ns[REMOTE]) : 0;
+	const double least = side == REMOTE ? ns[REMOTE] : all;
+	const double most = (side == REMOTE ? all - ns[LOCAL] : all) + tally->unresolved;
+	struct estimate share =
+		estimate_share(MIN((side == REMOTE ? remote : all) / time, 1), count);
+
+	share.low = estimate_share(MIN(least / time, 1), count).low;
+	/* A stall is told from a hit by the density of ticks, which a few do not have. */
+	share.high = estimate_is_rough(count) ? 1 : estimate_share(MIN(most / time, 1), count).high;
+	return time > 0 ? share : estimate_exact(NAN);
+}
+
+struct estimate tally_supposed_share(const struct tally *tally)
+{
+	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
+	const double all = known + tally->supposed[NEITHER];
+	const double count =
+		tally_effective_count(tally) * known / all *
+		(tally_goes_by_stalls(tally) ? tally_stall_ns(tally) / tally->memory : 1);
+	const struct estimate seen = estimate_share(tally->supposed[REMOTE] / known, count);
+	struct estimate share = estimate_with_unseen(seen, 1 - known / (all + tally->unresolved));
+
+	share.margin = estimate_with_unseen(seen, 1 - known / all).margin;
+	return share;
+}

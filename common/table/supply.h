@@ -1,0 +1,34 @@
+/*
+ * Gives views what they say they need beyond a snapshot. A view only reads: whatever lasts from one
+ * snapshot to the next, or touches the machine, is done here. One thread makes all of these calls.
+ */
+#pragma once
+
+#include "common/advice/evidence.h"
+#include "common/advice/page_usage.h"
+#include "common/lookup/lookups.h"
+#include "common/table/table.h"
+
+/* The earlier run of a comparison. Its serial numbers are not ours, so it has look-ups of its own.
+ */
+struct baseline {
+	struct snapshot *snapshot;
+	struct lookups *lookups;
+};
+
+/* It starts zeroed, but for the first two. With no look-ups, nothing is looked up. */
+struct supply {
+	struct lookups *lookups;
+	const struct baseline *baseline; /* Or NULL. */
+	struct page_usage pages;
+	struct evidence evidence;
+};
+
+/* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */
+void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
+		  const struct query *query);
+/* The same, but waits until all is known, or until the look-ups give up. */
+void supply_build_complete(struct supply *supply, struct table *table,
+			   const struct snapshot *snapshot, const struct query *query);
+/* Returns false as lookups_free() does. */
+bool supply_free(struct supply *supply);
