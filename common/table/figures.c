@@ -48,12 +48,12 @@ static enum alarm alarm_for(double remote_pct)
 
 struct value figure_pid(const struct table *table, const struct row *row, int variant)
 {
-	return row->process ? value_of(row->process->id) : unknown;
+	return row->process && !row->process->merged ? value_of(row->process->id) : unknown;
 }
 
 struct value figure_tid(const struct table *table, const struct row *row, int variant)
 {
-	return row->thread ? value_of(row->thread->id) : unknown;
+	return row->thread && !row->thread->merged ? value_of(row->thread->id) : unknown;
 }
 
 struct value figure_comm(const struct table *table, const struct row *row, int variant)

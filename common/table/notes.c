@@ -50,6 +50,21 @@ static void note_memoryless(struct notes *notes, const struct topology *topology
 	idset_free(&ids);
 }
 
+static void note_merged(struct notes *notes, const struct snapshot *snapshot)
+{
+	uint64_t processes = 0, threads = 0;
+
+	vec_each(process, &snapshot->processes)
+		processes += process->merged;
+	vec_each(thread, &snapshot->threads)
+		threads += thread->merged;
+	if (threads)
+		vec_add(&notes->lines,
+			xasprintf("Rows with no PID or TID sum light tasks that have exited "
+				  "(processes: %" PRIu64 ", threads: %" PRIu64 ").",
+				  processes, threads));
+}
+
 static bool nodes_look_alike(const struct snapshot *snapshot)
 {
 	const size_t count = snapshot->topology.nodes.count;
@@ -91,6 +106,7 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	if (snapshot->cells[BY_THREAD].count)
 		vec_add(&notes->lines, xstrdup("So many samples that cache hits and stores are not "
 					       "traced to code, or a thread's to its data."));
+	note_merged(notes, snapshot);
 	note_memoryless(notes, &snapshot->topology);
 	if (snapshot->topology.nodes.count == 1 && !origin_is_none(&snapshot->origin))
 		vec_add(&notes->lines, xstrdup("One node: nothing is remote, but the figures show "

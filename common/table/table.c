@@ -68,7 +68,7 @@ void row_add_process(struct table *table, struct row *row, const struct snap_tas
 	if (!table_is_grouped(table) || intmap_get(&table->members, pair))
 		return;
 	intmap_put(&table->members, pair, table);
-	row->members++;
+	row->members += MAX(process->merged, 1);
 	/* Until an inventory has listed a container's process, that knows only the container's id.
 	 */
 	if (!row->group || process->names)

@@ -123,6 +123,7 @@ TEST(a_heavy_process_keeps_its_row_and_the_light_ones_count_under_their_names)
 	assert_figure(scene_find(COL_COMM, "heavy"), COL_PID, 500);
 	scene_show(view_groups, .focus.grouping = GROUP_COMM);
 	assert_figure(scene_find(COL_GROUP, "odd"), COL_SAMPLES, 1.5 * PER_INTERVAL);
+	assert_figure(scene_find(COL_GROUP, "odd"), COL_PROCESSES, 1.5 * PER_INTERVAL);
 	scene_close();
 	ck_assert_uint_eq(scene_close()->threads.count, 0);
 }
