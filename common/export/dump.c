@@ -49,7 +49,7 @@ static void put_list(FILE *out, const struct table *table)
 	const struct view *view = table->query.view;
 	struct fields fields = { .untitled = view->dump_style == DUMP_SUBTITLE_FOR_TITLES };
 
-	for (const struct slot *slot = table->slots == view->slots ? view->legacy : NULL;
+	for (const struct slot *slot = table->before || table->query.slots ? NULL : view->legacy;
 	     slot && slot->column; slot++)
 		add_dump_field(&fields, table, slot);
 	for (const struct slot *slot = NULL; (slot = fields_next_slot(table, slot));)

@@ -371,7 +371,7 @@ static const struct column columns[COL_COUNT] = {
 	[COL_THREADS] = { "threads", "THREADS", detail_payload, IN(placement, threads),
 		.help = "How many threads it has; in a node's row, those that last ran there." },
 	[COL_RSS] = { "resident", "RSS", listed_bytes, MEMORY_KINDS, UNIT_BYTES, .width = 7,
-		.help = "Its resident memory, huge pages included. In a group, a shared page counts once." },
+		.help = "Its resident memory, huge pages included. A group has the sum of its Pss." },
 	[COL_PRIVATE] = { "resident_private", "PRIVATE", RESIDENT(MEMORY_PRIVATE),
 		.help = "The anonymous part of that, transparent huge pages included." },
 	[COL_SHARED] = { "resident_shared", "SHARED", RESIDENT(MEMORY_SHARED),

@@ -29,7 +29,8 @@ gate_placing() {
 
 @test "only a figure that is surely above its limit fails, and any one of several does" {
 	write_known
-	run -0 numatop -i perf.data --fail-above remote_pct=37
+	run -0 numatop -i perf.data --fail-above remote_pct=40
+	run -1 numatop -i perf.data --fail-above remote_pct=38
 	run -3 numatop -i perf.data --fail-above remote_pct=30
 	[[ $output == *'remote_pct is 37.5 '*'load3 (103)'* ]]
 	run -3 numatop -i perf.data --fail-above remote_pct=50 --fail-above latency_cycles=100
@@ -38,9 +39,10 @@ gate_placing() {
 }
 
 @test "too few samples, or a figure that the source lacks, is an error and no pass" {
-	write_known 16
-	fails_with 'too few samples to judge remote_pct' \
-		numatop -i perf.data --fail-above remote_pct=99 --output out
+	write_known 64
+	# None of 8 loads is remote, which one in 20 runs would show at 31%.
+	fails_with 'remote_pct is between 0.0 and .*too few samples' \
+		numatop -i perf.data -p 100 --fail-above remote_pct=25 --output out
 	write_known 160
 	fails_with 'too few samples' numatop -i perf.data --fail-above remote_pct=38 --output out
 	fails_with 'does not measure stall_pct' numatop -i perf.data --fail-above stall_pct=9 --output out

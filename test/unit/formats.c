@@ -83,8 +83,10 @@ TEST(csv_leaves_empty_what_was_not_measured)
 	ck_assert_str_eq(csv(&view_matrix),
 			 "time,source,view,interval_s,cpu_node,mem_node,access_pct,samples,"
 			 "latency_ns,probe_ns,distance,local,remote,remote_pct,latency_cycles,"
-			 "estimated,stall_pct,remote_stall_pct,unplaced\r\n"
-			 ",ibs,matrix,1.000,3,3,100.00,4,,,,4,0,0.00,200.0,,,,0\r\n");
+			 "estimated,stall_pct,remote_stall_pct,unplaced,remote_low_pct,"
+			 "remote_high_pct,stall_low_pct,stall_high_pct,remote_stall_low_pct,"
+			 "remote_stall_high_pct\r\n"
+			 ",ibs,matrix,1.000,3,3,100.00,4,,,,4,0,0.00,200.0,,,,0,0.00,0.00,,,,\r\n");
 	assert_has(csv(&view_processes), ",false,rma lma rma_per_lma");
 }
 

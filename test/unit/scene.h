@@ -6,6 +6,7 @@
 
 #include "common/model/model.h"
 #include "common/table/table.h"
+#include "common/views/views.h"
 #include "test/unit/unit.h"
 
 #define WITH_IBS (CAN_SAMPLE | CAN_TELL_LEVEL | CAN_TELL_MODE | CAN_SCALE)
