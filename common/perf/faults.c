@@ -17,8 +17,8 @@
 #define COLLECT_TIMEOUT_NS (200 * NS_PER_MS)
 
 /* Faults a second on one CPU. Huge pages cannot be cleared that fast, so these are small ones. */
-#define STORM_RATE 100000
-#define LEAST_STORM 8192
+#define STORM_RATE 20000
+#define LEAST_STORM 2048
 /* With more events than this, to switch them costs more than it saves. */
 #define MOST_SWITCHED 1024
 
