@@ -73,7 +73,7 @@ static const struct row *find_worst(enum column_id column, const struct table *t
 	return worst;
 }
 
-static char *name_culprit(enum column_id column, struct supply *supply,
+static char *name_culprit(enum column_id column, struct table_builder *builder,
 			  const struct snapshot *snapshot, struct query query)
 {
 	const struct object_row *object;
@@ -82,7 +82,7 @@ static char *name_culprit(enum column_id column, struct supply *supply,
 	struct table table;
 
 	query.view = snapshot->objects.watching ? &view_objects : &view_functions;
-	supply_build_complete(supply, &table, snapshot, &query);
+	builder_build_complete(builder, &table, snapshot, &query);
 	row = find_worst(column, &table);
 	object = row && snapshot->objects.watching ? row->payload : NULL;
 	membuf_open(&buffer);
@@ -121,7 +121,8 @@ static void say_why_not(struct error *error, const struct limit *limit, const st
 							  : "");
 }
 
-static int judge(const struct limit *limit, const struct table *table, struct supply *supply)
+static int judge(const struct limit *limit, const struct table *table,
+		 struct table_builder *builder)
 {
 	const struct column *column = column_get(limit->column);
 	const struct estimate found = table->before
@@ -135,7 +136,7 @@ static int judge(const struct limit *limit, const struct table *table, struct su
 		error_set(&error, 0, "The source %s does not measure %s.",
 			  table->snapshot->origin.source, column->key);
 	} else if (above == PROOF_YES) {
-		culprit = name_culprit(limit->column, supply, table->snapshot, table->query);
+		culprit = name_culprit(limit->column, builder, table->snapshot, table->query);
 		error_set(&error, 0, "%s %s %.1f (%.1f to %.1f), which is above %g.%s", column->key,
 			  table->before ? "rose by" : "is", found.value, found.low, found.high,
 			  limit->most, culprit);
@@ -151,20 +152,20 @@ static int judge(const struct limit *limit, const struct table *table, struct su
 	return culprit ? EXIT_GATE : 1;
 }
 
-int gate_judge(const struct limits *limits, struct supply *supply, const struct snapshot *snapshot,
-	       struct query query)
+int gate_judge(const struct limits *limits, struct table_builder *builder,
+	       const struct snapshot *snapshot, struct query query)
 {
 	struct table table;
 	int status = 0;
 
-	if (snapshot->damaged || (supply->baseline && supply->baseline->snapshot->damaged)) {
+	if (snapshot->damaged || (builder->baseline && builder->baseline->snapshot->damaged)) {
 		error_print("--fail-above cannot judge a recording that is damaged or cut short.");
 		return 1;
 	}
 	query = (struct query){ .view = &view_processes, .what_if = query.what_if };
-	supply_build_complete(supply, &table, snapshot, &query);
+	builder_build_complete(builder, &table, snapshot, &query);
 	vec_each(limit, &limits->list) {
-		const int result = judge(limit, &table, supply);
+		const int result = judge(limit, &table, builder);
 
 		status = MAX(status, result);
 	}

@@ -1,7 +1,7 @@
 /* --fail-above: judges the whole run's figures for the scope against limits. */
 #pragma once
 
-#include "common/table/supply.h"
+#include "common/table/builder.h"
 #include "common/util/error.h"
 
 enum { EXIT_GATE = 3 };
@@ -10,5 +10,5 @@ enum { EXIT_GATE = 3 };
 int gate_parse(struct limits *limits, const char *text, struct error *error);
 bool gate_has(const struct limits *limits, enum column_id column);
 /* Says on stderr why, unless it returns 0; else EXIT_GATE, or 1 if it cannot judge. */
-int gate_judge(const struct limits *limits, struct supply *supply, const struct snapshot *snapshot,
-	       struct query query);
+int gate_judge(const struct limits *limits, struct table_builder *builder,
+	       const struct snapshot *snapshot, struct query query);

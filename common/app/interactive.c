@@ -31,7 +31,7 @@ static int dump_window(struct session *session, bool urgent)
 	int status;
 
 	if (!session->dump_due || !browser->shown ||
-	    (!urgent && lookups_are_pending(session->run->supply.lookups)))
+	    (!urgent && lookups_are_pending(session->run->builder.lookups)))
 		return 0;
 	session->dump_due = false;
 	if (!session->run->dump.wanted)
@@ -168,14 +168,14 @@ static int take_turn(struct session *session)
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
 				  [OTHER] = { run->signals.other, POLLIN, 0 },
 				  [SNAPSHOT] = { feed_fd(&run->feed), POLLIN, 0 },
-				  [ANSWERS] = { lookups_fd(run->supply.lookups), POLLIN, 0 },
+				  [ANSWERS] = { lookups_fd(run->builder.lookups), POLLIN, 0 },
 				  [INPUT] = { session->input, POLLIN, 0 },
 				  [OUTPUT] = { STDOUT_FILENO, 0, 0 },
 				  [RELAY] = { run->command.relay.control, POLLIN, 0 } };
 
 	if (status)
 		return status;
-	lookups_fetch(run->supply.lookups);
+	lookups_fetch(run->builder.lookups);
 	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : -1);
 	if (ready[QUIT].revents || ready[OUTPUT].revents)
 		return -EINTR;
@@ -197,7 +197,7 @@ int interactive_run(struct run *run, struct error *error)
 	const struct query first = run_query(run, run->options->views.items[0]);
 	int status =
 		screen_open(&session.screen, run->no_source ? &view_placement : &view_processes,
-			    &first, &run->supply, error);
+			    &first, &run->builder, error);
 
 	session.screen.migrator = run->migrator;
 

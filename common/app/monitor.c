@@ -1,6 +1,6 @@
 #include "common/app/monitor.h"
 
-#include "common/app/archivist.h"
+#include "common/app/annotator.h"
 #include "common/app/batch.h"
 #include "common/app/files.h"
 #include "common/app/formats.h"
@@ -76,7 +76,7 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 
 static int run_loop(struct run *run, struct error *error)
 {
-	run->supply.lookups = make_lookups(run, &run->feed);
+	run->builder.lookups = make_lookups(run, &run->feed);
 	if (run->options->migrate)
 		migrator_include_all(migration_begin(run));
 	return run->options->batch ? batch_run(run, error) : interactive_run(run, error);
@@ -94,7 +94,7 @@ static int read_baseline(struct run *run, struct error *error)
 	if (status == 0) {
 		run->baseline =
 			(struct baseline){ snapshot_hold(feed.next), make_lookups(run, &feed) };
-		run->supply.baseline = &run->baseline;
+		run->builder.baseline = &run->baseline;
 		objection = diff_objection(feed.next, run->feed.next);
 	}
 	run->earlier_archive = feed.archive;
@@ -213,9 +213,9 @@ static struct observer observer_for(struct run *run)
 		return observer;
 	vec_each(view, &run->options->views)
 		advises |= (*view)->needs.evidence;
-	observer.review = archivist_review;
-	observer.reviewer = run->archivist =
-		archivist_new(run->recorder, run->platform->steps, advises);
+	observer.review = annotator_review;
+	observer.reviewer = run->annotator =
+		annotator_new(run->recorder, run->platform->steps, advises);
 	return observer;
 }
 
@@ -338,12 +338,13 @@ static int start(struct run *run, struct options *options, struct scope *scope, 
 static int wind_up(struct run *run, int status, bool *stuck, struct error *error)
 {
 	const bool collected = feed_close(&run->feed);
-	const bool named = collected && archivist_free(run->archivist, run->signals.quit);
+	const bool named = collected && annotator_free(run->annotator, run->signals.quit);
 
-	if ((collected && !named) || (run->supply.lookups && lookups_gave_up(run->supply.lookups)))
+	if ((collected && !named) ||
+	    (run->builder.lookups && lookups_gave_up(run->builder.lookups)))
 		error_print("Warning: some names are missing, which took too long to look up.");
 	*stuck |= !named;
-	*stuck |= !supply_free(&run->supply);
+	*stuck |= !builder_free(&run->builder);
 	*stuck |= run->baseline.lookups && !lookups_free(run->baseline.lookups);
 	snapshot_release(run->baseline.snapshot);
 	return files_close(run, status, collected, error);

@@ -54,14 +54,14 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 
 	output_heading(&run->output, out, snapshot);
 	if (options->format == FORMAT_HTML)
-		print_html(out, &run->supply, snapshot, run_query(run, &view_processes));
+		print_html(out, &run->builder, snapshot, run_query(run, &view_processes));
 	for (size_t i = 0; options->format != FORMAT_HTML && i < options->views.count; i++) {
 		struct query query = run_query(run, options->views.items[i]);
 		struct slot slots[COL_COUNT];
 		struct table table;
 
 		shaping_apply(options, &query, slots);
-		supply_build_complete(&run->supply, &table, snapshot, &query);
+		builder_build_complete(&run->builder, &table, snapshot, &query);
 		output_table(&run->output, out, &table);
 		status = status ? status : run_dump(run, &table, error);
 		table_free(&table);

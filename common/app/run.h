@@ -7,7 +7,7 @@
 #include "common/app/signals.h"
 #include "common/collect/command.h"
 #include "common/perfdata/recorder.h"
-#include "common/table/supply.h"
+#include "common/table/builder.h"
 
 struct run {
 	const struct options *options;
@@ -20,12 +20,12 @@ struct run {
 	struct output output;
 	struct log log;
 	struct archive *earlier_archive; /* Of the baseline. */
-	struct archivist *archivist;
-	struct recorder *recorder; /* Or NULL. */
-	struct feed feed;	   /* Empty for a capture. */
-	struct supply supply;	   /* It has no look-ups for a capture. */
-	struct migrator *migrator; /* NULL until pages are to be moved. */
-	struct baseline baseline;  /* Of --diff. */
+	struct annotator *annotator;
+	struct recorder *recorder;    /* Or NULL. */
+	struct feed feed;	      /* Empty for a capture. */
+	struct table_builder builder; /* It has no look-ups for a capture. */
+	struct migrator *migrator;    /* NULL until pages are to be moved. */
+	struct baseline baseline;     /* Of --diff. */
 	uint64_t began;
 	bool judged; /* By --fail-above. */
 	int gate_status;

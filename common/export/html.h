@@ -1,10 +1,10 @@
 /* The parts of the report. Each writes a piece of HTML, with no script and no outside resource. */
 #pragma once
 
-#include "common/table/supply.h"
+#include "common/table/builder.h"
 
 /* The whole file. `query` gives the grouping and --what-if. */
-void print_html(FILE *out, struct supply *supply, const struct snapshot *snapshot,
+void print_html(FILE *out, struct table_builder *builder, const struct snapshot *snapshot,
 		struct query query);
 
 /* As text, in an element or in a quoted attribute, whatever it holds. */

@@ -17,7 +17,7 @@
 
 struct html_report {
 	FILE *out;
-	struct supply *supply;
+	struct table_builder *builder;
 	const struct snapshot *snapshot;
 	struct query query;
 };
@@ -29,7 +29,7 @@ static void build(const struct html_report *report, struct table *table, const s
 	query.what_if = report->query.what_if;
 	query.limits = report->query.limits;
 	query.summary = true;
-	supply_build_complete(report->supply, table, report->snapshot, &query);
+	builder_build_complete(report->builder, table, report->snapshot, &query);
 }
 
 static void put_head(FILE *out)
@@ -225,20 +225,20 @@ static void put_notes(FILE *out, const struct snapshot *snapshot)
 	notes_free(&notes);
 }
 
-void print_html(FILE *out, struct supply *supply, const struct snapshot *snapshot,
+void print_html(FILE *out, struct table_builder *builder, const struct snapshot *snapshot,
 		struct query query)
 {
-	const struct html_report report = { out, supply, snapshot, query };
+	const struct html_report report = { out, builder, snapshot, query };
 	struct table chains;
 
 	put_head(out);
 	put_verdict(&report);
 	put_machine(&report);
-	html_timeline(out, snapshot, supply->baseline ? supply->baseline->snapshot : NULL);
+	html_timeline(out, snapshot, builder->baseline ? builder->baseline->snapshot : NULL);
 	put_top(&report, query.focus.grouping ? "Groups" : "Processes", &view_processes);
 	put_top(&report, "Data objects", &view_objects);
 	/* A fix moves lines, and leaves the names of functions. */
-	if (supply->baseline)
+	if (builder->baseline)
 		put_top(&report, "Functions", &view_functions);
 	else
 		put_top(&report, "Lines of code", &view_lines);

@@ -46,7 +46,7 @@ enum sample_need {
 	SAMPLES_OPTIONAL, /* To ask for it is to accept no source, if none works. */
 };
 
-/* What a view needs while it is open. The loop supplies it: see supply.h. */
+/* What a view needs while it is open. The table builder provides it: see builder.h. */
 struct view_needs {
 	enum sample_need samples;
 	/* Sets of enum inventory_part. The second is added where it sums groups. */

@@ -75,9 +75,9 @@ static void renew_hint(struct browser *browser)
 	browser->hint = NULL;
 	if (!browser->shown || browser->windows.count > 1)
 		return;
-	table_build(&advice, evidence_add(&browser->supply->evidence, browser->shown),
+	table_build(&advice, evidence_add(&browser->builder->evidence, browser->shown),
 		    &(struct query){ .view = &view_advice, .unasked = true },
-		    &(struct view_inputs){ browser->supply->lookups });
+		    &(struct view_inputs){ browser->builder->lookups });
 	browser->hint = advice_hint(&advice);
 	table_free(&advice);
 }
@@ -94,7 +94,7 @@ static void rebuild(struct browser *browser)
 	renew_hint(browser);
 	if (!snapshot)
 		return;
-	supply_build(browser->supply, &browser->table, snapshot, query_of(browser));
+	builder_build(browser->builder, &browser->table, snapshot, query_of(browser));
 	settle_rows(browser);
 }
 
@@ -120,17 +120,17 @@ static void push(struct browser *browser, const struct view *view, const struct 
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
 	if (view->shape == SHAPE_TREE && several_nodes && !focus->area && !focus->function)
 		browser_window(browser)->query.event = CHAIN_RMA;
-	if (!view->lists_threads && !browser->supply->baseline)
+	if (!view->lists_threads && !browser->builder->baseline)
 		browser_window(browser)->query.sort = ranked_column(view, browser->ranking);
 }
 
 void browser_init(struct browser *browser, const struct view *home, const struct query *first,
-		  struct supply *supply)
+		  struct table_builder *builder)
 {
 	*browser = (struct browser){ .home = home,
 				     .what_if = first->what_if,
 				     .ranking = DEFAULT_RANKING,
-				     .supply = supply };
+				     .builder = builder };
 	push(browser, home, &first->focus);
 	if (first->view != browser_window(browser)->query.view)
 		push(browser, first->view, &first->focus);
@@ -178,16 +178,16 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 	table_build(&browser->nodes, snapshot,
 		    &(struct query){ .view = &view_nodes, .on_screen = true, .unasked = true },
 		    NULL);
-	lookups_advance(browser->supply->lookups);
+	lookups_advance(browser->builder->lookups);
 	/* It is gathered whichever window is open. */
-	evidence_add(&browser->supply->evidence, snapshot);
+	evidence_add(&browser->builder->evidence, snapshot);
 	rebuild(browser);
 	note_history(browser);
 }
 
 void browser_learn(struct browser *browser)
 {
-	lookups_collect(browser->supply->lookups);
+	lookups_collect(browser->builder->lookups);
 	rebuild(browser);
 }
 
@@ -236,7 +236,7 @@ bool browser_rank(struct browser *browser, int ranking)
 	struct window *top = browser_window(browser);
 
 	/* A comparison has none of those columns. */
-	if (!ranked_column(top->query.view, ranking) || browser->supply->baseline)
+	if (!ranked_column(top->query.view, ranking) || browser->builder->baseline)
 		return false;
 	if (!top->query.view->lists_threads)
 		browser->ranking = ranking;

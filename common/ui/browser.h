@@ -1,8 +1,8 @@
 /* Where the user is: the stack of windows, and the table and selection of the top one. */
 #pragma once
 
+#include "common/table/builder.h"
 #include "common/table/history.h"
-#include "common/table/supply.h"
 #include "common/ui/grid.h"
 #include "common/ui/routes.h"
 
@@ -17,7 +17,7 @@ struct window {
 struct browser {
 	VEC(struct window) windows;
 	const struct view *home; /* Without a grouping. */
-	struct supply *supply;
+	struct table_builder *builder;
 	struct history history;
 	int what_if; /* As in a query. */
 	int ranking; /* The last of the keys 1 to 5, less one. */
@@ -30,7 +30,7 @@ struct browser {
 
 /* `first` gives a view and a grouping. */
 void browser_init(struct browser *browser, const struct view *home, const struct query *first,
-		  struct supply *supply);
+		  struct table_builder *builder);
 void browser_free(struct browser *browser);
 /* Takes a reference of its own. */
 void browser_show(struct browser *browser, struct snapshot *snapshot);

@@ -10,10 +10,10 @@
 #define NOTES_READING_NS (10 * NS_PER_S)
 
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,
-		struct supply *supply, struct error *error)
+		struct table_builder *builder, struct error *error)
 {
 	*screen = (struct screen){ .opened_ns = clock_now() };
-	browser_init(&screen->browser, home, first, supply);
+	browser_init(&screen->browser, home, first, builder);
 	return terminal_open(&screen->terminal, error);
 }
 
@@ -132,7 +132,7 @@ static const char *state_of(const struct screen *screen)
 {
 	if (screen->paused)
 		return "PAUSED";
-	if (screen->browser.supply->baseline)
+	if (screen->browser.builder->baseline)
 		return "LATER RUN";
 	return screen->accumulating ? "ACCUMULATING" : "";
 }
@@ -166,7 +166,7 @@ static int draw_summary(const struct screen *screen, int y, size_t notes_left)
 		pen_printf(&pen, INK_PLAIN, "; %d %s", listed,
 			   *table->query.search || table->query.focus.group ? "listed" : "active");
 	draw_notes_left(&pen, notes_left);
-	if (lookups_are_pending(browser->supply->lookups) && !table->query.view->renews_answers)
+	if (lookups_are_pending(browser->builder->lookups) && !table->query.view->renews_answers)
 		pen_put_right(&pen, INK_FAINT, "...");
 	if (table->subtitle)
 		draw_line(screen, y++, INK_STRONG, table->subtitle);

@@ -40,7 +40,7 @@ enum request {
 };
 
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,
-		struct supply *supply, struct error *error);
+		struct table_builder *builder, struct error *error);
 void screen_close(struct screen *screen);
 /* Takes a reference of its own. */
 void screen_show(struct screen *screen, struct snapshot *snapshot);

@@ -2,7 +2,7 @@
 #include "common/perfdata/replay.h"
 #include "common/export/print.h"
 #include "common/lookup/archive.h"
-#include "common/table/supply.h"
+#include "common/table/builder.h"
 #include "common/util/clock.h"
 #include "common/views/views.h"
 #include "test/fuzz/fuzz.h"
@@ -17,7 +17,7 @@
 
 static void show(struct snapshot *snapshot)
 {
-	struct supply supply = { 0 };
+	struct table_builder builder = { 0 };
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
@@ -26,13 +26,13 @@ static void show(struct snapshot *snapshot)
 	     *view && snapshot->topology.nodes.count <= MOST_NODES; view++) {
 		struct table table;
 
-		supply_build(&supply, &table, snapshot, &(struct query){ .view = *view });
+		builder_build(&builder, &table, snapshot, &(struct query){ .view = *view });
 		table.rows.count = MIN(table.rows.count, 4);
 		print_json(out, &table);
 		print_dump(out, &table);
 		table_free(&table);
 	}
-	supply_free(&supply);
+	builder_free(&builder);
 	free(membuf_close(&buffer));
 	snapshot_release(snapshot);
 }

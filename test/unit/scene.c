@@ -1,6 +1,6 @@
 #include "test/unit/scene.h"
 
-#include "common/table/supply.h"
+#include "common/table/builder.h"
 #include "common/util/clock.h"
 
 /* 2027-01-05T10:00:02Z */
@@ -11,7 +11,7 @@ static struct scene {
 	unsigned int abilities;
 	uint64_t now;
 	struct snapshot *snapshot;
-	struct supply supply;
+	struct table_builder builder;
 	struct table table;
 	char *text;
 } scene;
@@ -53,7 +53,7 @@ void scene_end(void)
 {
 	table_free(&scene.table);
 	snapshot_release(scene.snapshot);
-	supply_free(&scene.supply);
+	builder_free(&scene.builder);
 	model_free(scene.model);
 	free(scene.text);
 	scene = (struct scene){ 0 };
@@ -73,7 +73,7 @@ void scene_wait(uint64_t ns)
 
 void scene_use_lookups(void)
 {
-	scene.supply.lookups = lookups_new();
+	scene.builder.lookups = lookups_new();
 }
 
 void scene_depth(enum depth depth)
@@ -163,7 +163,7 @@ const struct snapshot *scene_accumulate(void)
 const struct table *scene_query(struct query query)
 {
 	table_free(&scene.table);
-	supply_build_complete(&scene.supply, &scene.table, scene.snapshot, &query);
+	builder_build_complete(&scene.builder, &scene.table, scene.snapshot, &query);
 	return &scene.table;
 }
 

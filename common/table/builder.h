@@ -17,7 +17,7 @@ struct baseline {
 };
 
 /* It starts zeroed, but for the first two. With no look-ups, nothing is looked up. */
-struct supply {
+struct table_builder {
 	struct lookups *lookups;
 	const struct baseline *baseline; /* Or NULL. */
 	struct page_usage pages;
@@ -25,10 +25,10 @@ struct supply {
 };
 
 /* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */
-void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
-		  const struct query *query);
+void builder_build(struct table_builder *builder, struct table *table,
+		   const struct snapshot *snapshot, const struct query *query);
 /* The same, but waits until all is known, or until the look-ups give up. */
-void supply_build_complete(struct supply *supply, struct table *table,
-			   const struct snapshot *snapshot, const struct query *query);
+void builder_build_complete(struct table_builder *builder, struct table *table,
+			    const struct snapshot *snapshot, const struct query *query);
 /* Returns false as lookups_free() does. */
-bool supply_free(struct supply *supply);
+bool builder_free(struct table_builder *builder);

@@ -4,15 +4,15 @@
 #include "common/model/snapshot.h"
 #include "common/perfdata/recorder.h"
 
-struct archivist;
+struct annotator;
 struct step_reader;
 
 /* Only if it is `thorough` does it read the policies of large processes, which holds them up. */
-struct archivist *archivist_new(struct recorder *recorder, const struct step_reader *steps,
+struct annotator *annotator_new(struct recorder *recorder, const struct step_reader *steps,
 				bool thorough);
 /* For each snapshot, on the thread that made it. The looking up is done on another. */
-void archivist_review(void *context, const struct snapshot *snapshot);
+void annotator_review(void *context, const struct snapshot *snapshot);
 /* Waits for the last answers, and less long once `quit_fd` is readable. Returns false if it gave
  * up, and its thread still runs. Accepts NULL.
  */
-bool archivist_free(struct archivist *archivist, int quit_fd);
+bool annotator_free(struct annotator *annotator, int quit_fd);

@@ -1,4 +1,4 @@
-#include "common/app/archivist.h"
+#include "common/app/annotator.h"
 
 #include "common/advice/workload.h"
 #include "common/lookup/archive.h"
@@ -16,17 +16,17 @@
 /* Once the user has asked for the end. */
 #define HURRIED_ANSWERS_NS (5 * NS_PER_S)
 
-struct errand {
+struct question_batch {
 	VEC(struct question) questions;
 	struct arena text;
 };
 
-struct archivist {
+struct annotator {
 	struct worker *worker;
 	struct mailbox done;
 
 	/* The reviewing thread's. */
-	size_t errands;
+	size_t batches;
 	struct intmap asked;
 	struct intmap policies_due; /* By workload: the time since the start of the run. */
 	bool thorough;
@@ -34,7 +34,7 @@ struct archivist {
 	/* The worker's. */
 	struct recorder *recorder;
 	struct lookup_state state;
-	struct intmap build_ids; /* For one errand. */
+	struct intmap build_ids; /* For one batch. */
 	struct intmap written;	 /* By question, a hash of the last answer. */
 	uint64_t key;		 /* Of the question in hand. */
 };
@@ -69,115 +69,115 @@ static uint64_t key_of(const struct question *question)
 /* Many addresses have one variable, and many instructions one layout. */
 static void put_if_new(void *context, const char *text)
 {
-	struct archivist *archivist = context;
-	const uint64_t hash = hash_text(0, text) >> 1, key = archivist->key ? archivist->key : hash;
+	struct annotator *annotator = context;
+	const uint64_t hash = hash_text(0, text) >> 1, key = annotator->key ? annotator->key : hash;
 
-	if (intmap_get_index(&archivist->written, key) == hash)
+	if (intmap_get_index(&annotator->written, key) == hash)
 		return;
-	if (archivist->written.count > MOST_REMEMBERED)
-		intmap_clear(&archivist->written, NULL);
-	intmap_put_index(&archivist->written, key, hash);
-	recorder_post_note(archivist->recorder, text);
+	if (annotator->written.count > MOST_REMEMBERED)
+		intmap_clear(&annotator->written, NULL);
+	intmap_put_index(&annotator->written, key, hash);
+	recorder_post_note(annotator->recorder, text);
 }
 
-static void identify(struct archivist *archivist, struct question *question)
+static void identify(struct annotator *annotator, struct question *question)
 {
 	struct mapping *mapping = &question->mapping;
-	const struct file_id *known = intmap_get(&archivist->build_ids, file_of(mapping));
+	const struct file_id *known = intmap_get(&annotator->build_ids, file_of(mapping));
 
 	mapping->id = known ? *known : symbols_identify(question->pid, mapping);
 	if (!known)
-		intmap_put(&archivist->build_ids, file_of(mapping),
+		intmap_put(&annotator->build_ids, file_of(mapping),
 			   xmemdup(&mapping->id, sizeof(mapping->id)));
 }
 
 /* Returns whether it found a member of a struct. */
-static bool answer_one(struct archivist *archivist, const struct question *question)
+static bool answer_one(struct annotator *annotator, const struct question *question)
 {
-	const struct note_writer always = { recorder_post_note, archivist->recorder },
-				 once = { put_if_new, archivist };
+	const struct note_writer always = { recorder_post_note, annotator->recorder },
+				 once = { put_if_new, annotator };
 	struct answer answer = { 0 };
 	bool member;
 
-	question_answer(&archivist->state, question, &answer);
-	archivist->key = may_change(question) ? key_of(question) : 0;
+	question_answer(&annotator->state, question, &answer);
+	annotator->key = may_change(question) ? key_of(question) : 0;
 	archive_write(answer.constraints ? &always : &once, question, &answer);
 	member = answer.fields.count && answer.fields.items[0].name;
 	answer_free(&answer);
 	return member;
 }
 
-static void run_errand(void *context, void *job)
+static void run_batch(void *context, void *job)
 {
-	struct archivist *archivist = context;
-	struct errand *errand = job;
+	struct annotator *annotator = context;
+	struct question_batch *batch = job;
 
-	vec_each(question, &errand->questions) {
+	vec_each(question, &batch->questions) {
 		if (question->mapping.name)
-			identify(archivist, question);
+			identify(annotator, question);
 		if (question->subject == ABOUT_VARIABLE && !question->mapping.id.size)
 			continue;
-		if (answer_one(archivist, question)) {
+		if (answer_one(annotator, question)) {
 			question->subject = ABOUT_LAYOUT;
-			answer_one(archivist, question);
+			answer_one(annotator, question);
 		}
 	}
-	intmap_clear(&archivist->build_ids, free);
+	intmap_clear(&annotator->build_ids, free);
 }
 
-static void free_errand(void *job)
+static void free_batch(void *job)
 {
-	struct errand *errand = job;
+	struct question_batch *batch = job;
 
-	vec_free(&errand->questions);
-	arena_free(&errand->text);
-	free(errand);
+	vec_free(&batch->questions);
+	arena_free(&batch->text);
+	free(batch);
 }
 
-struct archivist *archivist_new(struct recorder *recorder, const struct step_reader *steps,
+struct annotator *annotator_new(struct recorder *recorder, const struct step_reader *steps,
 				bool thorough)
 {
-	struct archivist *archivist = xcalloc(1, sizeof(*archivist));
+	struct annotator *annotator = xcalloc(1, sizeof(*annotator));
 
-	archivist->recorder = recorder;
-	archivist->state.steps = steps;
-	archivist->thorough = thorough;
-	mailbox_init(&archivist->done);
-	return archivist;
+	annotator->recorder = recorder;
+	annotator->state.steps = steps;
+	annotator->thorough = thorough;
+	mailbox_init(&annotator->done);
+	return annotator;
 }
 
-bool archivist_free(struct archivist *archivist, int quit_fd)
+bool annotator_free(struct annotator *annotator, int quit_fd)
 {
 	uint64_t deadline = clock_now() + LAST_ANSWERS_NS;
 
-	if (!archivist)
+	if (!annotator)
 		return true;
-	while (archivist->errands && clock_now() < deadline) {
-		void *job = mailbox_take(&archivist->done, clock_now() + NS_PER_S / 10);
+	while (annotator->batches && clock_now() < deadline) {
+		void *job = mailbox_take(&annotator->done, clock_now() + NS_PER_S / 10);
 
 		if (job) {
-			free_errand(job);
-			archivist->errands--;
+			free_batch(job);
+			annotator->batches--;
 		}
 		if (poll(&(struct pollfd){ quit_fd, POLLIN, 0 }, 1, 0) > 0)
 			deadline = MIN(deadline, clock_now() + HURRIED_ANSWERS_NS);
 	}
-	if (archivist->errands ||
-	    (archivist->worker && !worker_free(archivist->worker, free_errand, LAST_ANSWERS_NS)))
+	if (annotator->batches ||
+	    (annotator->worker && !worker_free(annotator->worker, free_batch, LAST_ANSWERS_NS)))
 		return false;
-	mailbox_free(&archivist->done, free_errand);
-	symbols_free(archivist->state.symbols);
-	intmap_clear(&archivist->asked, NULL);
-	intmap_clear(&archivist->policies_due, NULL);
-	intmap_clear(&archivist->written, NULL);
-	free(archivist);
+	mailbox_free(&annotator->done, free_batch);
+	symbols_free(annotator->state.symbols);
+	intmap_clear(&annotator->asked, NULL);
+	intmap_clear(&annotator->policies_due, NULL);
+	intmap_clear(&annotator->written, NULL);
+	free(annotator);
 	return true;
 }
 
 struct review {
-	struct archivist *archivist;
+	struct annotator *annotator;
 	const struct snapshot *snapshot;
-	struct errand *errand;
+	struct question_batch *batch;
 	struct intmap asked; /* What may change, and the stacks that have been gone through. */
 };
 
@@ -198,12 +198,12 @@ static void ask(struct review *review, enum subject subject, int pid, struct fra
 		*mapping = review->snapshot->areas.items[frame.area].mapping;
 	else if (frame.area != AREA_KERNEL || subject != ABOUT_CODE)
 		return;
-	if (!is_first(may_change(&question) ? &review->asked : &review->archivist->asked,
+	if (!is_first(may_change(&question) ? &review->asked : &review->annotator->asked,
 		      key_of(&question)))
 		return;
-	mapping->name = mapping->name ? arena_text(&review->errand->text, mapping->name) : NULL;
-	mapping->file = mapping->file ? arena_text(&review->errand->text, mapping->file) : NULL;
-	vec_add(&review->errand->questions, question);
+	mapping->name = mapping->name ? arena_text(&review->batch->text, mapping->name) : NULL;
+	mapping->file = mapping->file ? arena_text(&review->batch->text, mapping->file) : NULL;
+	vec_add(&review->batch->questions, question);
 }
 
 static void ask_stack(struct review *review, int pid, const struct stack *stack,
@@ -253,15 +253,15 @@ static void ask_names(struct review *review)
 
 static void ask_policies_of(struct review *review, const struct workload *workload)
 {
-	struct archivist *archivist = review->archivist;
+	struct annotator *annotator = review->annotator;
 	const size_t count = workload->pids.count;
-	int *pids = arena_copy(&review->errand->text, workload->pids.items, count * sizeof(int));
+	int *pids = arena_copy(&review->batch->text, workload->pids.items, count * sizeof(int));
 
 	workload_put_busiest_first(workload, pids);
-	intmap_put_index(&archivist->policies_due, workload->key,
+	intmap_put_index(&annotator->policies_due, workload->key,
 			 review->snapshot->until_ns + POLICIES_EVERY_NS);
-	vec_add(&review->errand->questions,
-		(struct question){ archivist->thorough ? ABOUT_CONSTRAINTS
+	vec_add(&review->batch->questions,
+		(struct question){ annotator->thorough ? ABOUT_CONSTRAINTS
 						       : ABOUT_SMALL_CONSTRAINTS,
 				   workload->pids.items[0], .pids = pids, .pid_count = count });
 }
@@ -278,7 +278,7 @@ static void ask_policies(struct review *review)
 		const struct workload *workload =
 			&workloads.list.items[workloads.of_process[cell_owner(snapshot, cell)]];
 		const size_t due =
-			intmap_get_index(&review->archivist->policies_due, workload->key);
+			intmap_get_index(&review->annotator->policies_due, workload->key);
 
 		if (left && workload->pids.count &&
 		    (due == SIZE_MAX || due <= snapshot->until_ns) &&
@@ -291,23 +291,23 @@ static void ask_policies(struct review *review)
 	workloads_free(&workloads);
 }
 
-void archivist_review(void *context, const struct snapshot *snapshot)
+void annotator_review(void *context, const struct snapshot *snapshot)
 {
-	struct archivist *archivist = context;
-	struct review review = { archivist, snapshot, xcalloc(1, sizeof(*review.errand)) };
+	struct annotator *annotator = context;
+	struct review review = { annotator, snapshot, xcalloc(1, sizeof(*review.batch)) };
 
-	for (void *job; (job = mailbox_take(&archivist->done, NO_WAIT)); archivist->errands--)
-		free_errand(job);
-	if (archivist->asked.count > MOST_REMEMBERED)
-		intmap_clear(&archivist->asked, NULL);
+	for (void *job; (job = mailbox_take(&annotator->done, NO_WAIT)); annotator->batches--)
+		free_batch(job);
+	if (annotator->asked.count > MOST_REMEMBERED)
+		intmap_clear(&annotator->asked, NULL);
 	if (snapshot->topology.nodes.count > 1)
 		ask_policies(&review);
 	ask_names(&review);
 	intmap_clear(&review.asked, NULL);
 	/* A thread fails to start for want of memory. */
-	if (!archivist->worker)
-		archivist->worker = xcheck(
-			worker_new("numatop-names", run_errand, archivist, &archivist->done));
-	archivist->errands++;
-	worker_post(archivist->worker, review.errand);
+	if (!annotator->worker)
+		annotator->worker =
+			xcheck(worker_new("numatop-names", run_batch, annotator, &annotator->done));
+	annotator->batches++;
+	worker_post(annotator->worker, review.batch);
 }

@@ -1,4 +1,4 @@
-#include "common/table/supply.h"
+#include "common/table/builder.h"
 
 #include "common/table/diff.h"
 #include "common/util/pagesize.h"
@@ -18,28 +18,28 @@ watch_cache_use(struct lookups *lookups, const struct snapshot *snapshot, const 
 	return answer ? answer->cache_use : NULL;
 }
 
-static void build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
-		  const struct query *query)
+static void build(struct table_builder *builder, struct table *table,
+		  const struct snapshot *snapshot, const struct query *query)
 {
 	const struct view_needs *needs = &query->view->needs;
-	struct view_inputs inputs = { .lookups = needs->lookups ? supply->lookups : NULL };
+	struct view_inputs inputs = { .lookups = needs->lookups ? builder->lookups : NULL };
 
 	if (needs->page_usage) {
-		supply->pages.piece_bytes = page_bytes();
-		supply->pages.pages = true;
-		page_usage_add(&supply->pages, snapshot);
-		inputs.pages = &supply->pages;
+		builder->pages.piece_bytes = page_bytes();
+		builder->pages.pages = true;
+		page_usage_add(&builder->pages, snapshot);
+		inputs.pages = &builder->pages;
 	}
-	if (supply->lookups)
-		inputs.cache_use = watch_cache_use(supply->lookups, snapshot, query);
-	table_build(table, needs->evidence ? evidence_add(&supply->evidence, snapshot) : snapshot,
+	if (builder->lookups)
+		inputs.cache_use = watch_cache_use(builder->lookups, snapshot, query);
+	table_build(table, needs->evidence ? evidence_add(&builder->evidence, snapshot) : snapshot,
 		    query, &inputs);
 }
 
-static void forget_outdated(struct supply *supply, const struct table *table)
+static void forget_outdated(struct table_builder *builder, const struct table *table)
 {
 	vec_each(position, &table->outdated_uses) {
-		struct page_use *use = &supply->pages.list.items[*position];
+		struct page_use *use = &builder->pages.list.items[*position];
 
 		use->count = use->weight = 0;
 	}
@@ -55,18 +55,18 @@ static void read_lazy_columns(const struct table *table)
 }
 
 /* An answer can lead to more questions, but each is asked only once for a snapshot. */
-static void complete(struct supply *supply, struct table *table, const struct snapshot *snapshot,
-		     const struct query *query)
+static void complete(struct table_builder *builder, struct table *table,
+		     const struct snapshot *snapshot, const struct query *query)
 {
-	build(supply, table, snapshot, query);
-	for (bool patient = supply->lookups; patient;) {
+	build(builder, table, snapshot, query);
+	for (bool patient = builder->lookups; patient;) {
 		read_lazy_columns(table);
-		if (!lookups_are_pending(supply->lookups))
+		if (!lookups_are_pending(builder->lookups))
 			break;
-		patient = lookups_await(supply->lookups);
+		patient = lookups_await(builder->lookups);
 		table_free(table);
-		lookups_collect(supply->lookups);
-		build(supply, table, snapshot, query);
+		lookups_collect(builder->lookups);
+		build(builder, table, snapshot, query);
 	}
 }
 
@@ -97,29 +97,29 @@ static void compare_runs(const struct baseline *baseline, struct table *table)
 	if (query.focus.process)
 		query.focus.process = find_namesake(baseline->snapshot, query.focus.name);
 	before = xcalloc(1, sizeof(*before));
-	complete(&(struct supply){ baseline->lookups }, before, baseline->snapshot, &query);
+	complete(&(struct table_builder){ baseline->lookups }, before, baseline->snapshot, &query);
 	diff_apply(table, before);
 }
 
-void supply_build(struct supply *supply, struct table *table, const struct snapshot *snapshot,
-		  const struct query *query)
+void builder_build(struct table_builder *builder, struct table *table,
+		   const struct snapshot *snapshot, const struct query *query)
 {
-	build(supply, table, snapshot, query);
-	forget_outdated(supply, table);
-	compare_runs(supply->baseline, table);
+	build(builder, table, snapshot, query);
+	forget_outdated(builder, table);
+	compare_runs(builder->baseline, table);
 }
 
-void supply_build_complete(struct supply *supply, struct table *table,
-			   const struct snapshot *snapshot, const struct query *query)
+void builder_build_complete(struct table_builder *builder, struct table *table,
+			    const struct snapshot *snapshot, const struct query *query)
 {
-	complete(supply, table, snapshot, query);
-	forget_outdated(supply, table);
-	compare_runs(supply->baseline, table);
+	complete(builder, table, snapshot, query);
+	forget_outdated(builder, table);
+	compare_runs(builder->baseline, table);
 }
 
-bool supply_free(struct supply *supply)
+bool builder_free(struct table_builder *builder)
 {
-	evidence_free(&supply->evidence);
-	page_usage_free(&supply->pages);
-	return !supply->lookups || lookups_free(supply->lookups);
+	evidence_free(&builder->evidence);
+	page_usage_free(&builder->pages);
+	return !builder->lookups || lookups_free(builder->lookups);
 }
