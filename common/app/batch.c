@@ -14,8 +14,10 @@ static int take_snapshot(struct run *run, const struct snapshot *snapshot, struc
 	if (snapshot->last)
 		run->signals.may_conclude = false;
 	lookups_advance(run->builder.lookups);
-	if (status == 0 && (snapshot->last || !options->summary))
+	if (status == 0 && (snapshot->last || !options->summary)) {
+		relay_share(&run->command.relay);
 		status = run_print(run, snapshot, error);
+	}
 	if ((status == 0 || status == -EPIPE) && snapshot->last && options->limits.list.count) {
 		run->gate_status = gate_judge(&options->limits, &run->builder, snapshot,
 					      run_query(run, &view_processes));

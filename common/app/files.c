@@ -31,6 +31,24 @@ static int check_apart(const struct run *run, struct error *error)
 	return 0;
 }
 
+static int check_not_the_commands(const struct run *run, struct error *error)
+{
+	const struct outfile *files[] = FILES_OF(run);
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		bool shared = outfile_is_at(files[i], path_of_input("-"));
+
+		for (char *const *word = run->options->command; *word; word++)
+			shared |= **word && outfile_is_at(files[i], *word);
+		if (shared && files[i]->place)
+			return error_set(error, EINVAL,
+					 "The command uses '%s', which numatop would replace. Give "
+					 "another file.",
+					 files[i]->path);
+	}
+	return 0;
+}
+
 int files_open(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
@@ -42,6 +60,8 @@ int files_open(struct run *run, struct error *error)
 		status = outfile_open(&run->recording, options->record_path, "recording", error);
 	if (status == 0)
 		status = output_open(&run->output, options, error);
+	if (status == 0 && options->command)
+		status = check_not_the_commands(run, error);
 	return status ? status : check_apart(run, error);
 }
 

@@ -372,14 +372,17 @@ static void await_command(struct run *run)
 /* Returns its exit status. */
 static int finish_command(struct run *run, bool trouble)
 {
+	bool cut_short = false;
 	int status;
 
 	relay_flush(&run->command.relay, run->signals.quit);
 	if (trouble && run->command.released)
 		await_command(run);
 	signals_guard_command(&run->signals, 0, 0);
-	status = command_finish(&run->command, run->signals.interruption);
+	status = command_finish(&run->command, run->signals.interruption, &cut_short);
 	relay_flush(&run->command.relay, run->signals.quit);
+	if (cut_short)
+		error_print("The command had not finished, and was told to end.");
 	return status;
 }
 

@@ -78,6 +78,9 @@ int command_prepare(struct command *command, char *const *argv, const struct inh
 		redirect(use, &command->relay);
 		run_child(argv, inherited, ends[1]);
 	}
+	/* Input from a pipe or a file is the command's, and no keys. */
+	if (use == STDOUT_SCREEN && !isatty(STDIN_FILENO))
+		dup2(STDOUT_FILENO, STDIN_FILENO);
 	if (command->relay.input >= 0)
 		close(command->relay.input);
 	close(ends[1]);
@@ -113,7 +116,7 @@ static bool ends_within(const struct command *command, int milliseconds)
 	return command_has_ended(command);
 }
 
-int command_finish(const struct command *command, enum interruption interruption)
+int command_finish(const struct command *command, enum interruption interruption, bool *cut_short)
 {
 	const bool interrupted = interruption >= INTERRUPTED_BY_TERMINAL;
 	bool ended = command_has_ended(command);
@@ -128,6 +131,7 @@ int command_finish(const struct command *command, enum interruption interruption
 		ended = ends_within(command, INTERRUPT_TIMEOUT_MS);
 	if (!ended)
 		kill(command->pid, interruption == INTERRUPTED_BY_HANGUP ? SIGHUP : SIGTERM);
+	*cut_short = !ended && command->released;
 	if (ends_within(command, TERMINATE_TIMEOUT_MS))
 		waitpid(command->pid, &status, 0);
 	if (!command->released || (!ended && !interrupted))

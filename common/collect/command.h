@@ -46,7 +46,8 @@ enum interruption {
 /* Does not reap it, so that its run time can still be read. */
 bool command_has_ended(const struct command *command);
 /*
- * Returns its exit status as a shell would. One that is still running is sent SIGTERM, and gives
- * 0; but after a SIGINT it first gets time to end by itself, and its status counts either way.
+ * Returns its exit status as a shell would. One that is still running is sent SIGTERM, sets
+ * `cut_short` and gives 0; but after a SIGINT it first gets time to end by itself, and its status
+ * counts either way.
  */
-int command_finish(const struct command *command, enum interruption interruption);
+int command_finish(const struct command *command, enum interruption interruption, bool *cut_short);

@@ -17,6 +17,8 @@
 /* The relay's descriptors, beside stdout and stderr. */
 enum { INPUT = STDIN_FILENO, CONTROL = STDERR_FILENO + 1, HELD };
 
+enum relay_request { RELAY_FLUSH, RELAY_SHARE };
+
 /* On disk, since there can be any amount of it, and /tmp is often in memory. */
 static const char *holding_folder(void)
 {
@@ -45,10 +47,13 @@ static size_t write_all(int fd, const char *data, size_t left)
 	return left;
 }
 
-static void pass_on(const char *data, size_t size)
+/* A reader that leaves may have had enough of numatop's tables, if it has been given any. */
+static void pass_on(const char *data, size_t size, bool shared)
 {
 	const size_t left = write_all(STDOUT_FILENO, data, size);
 
+	if (left && !shared)
+		_exit(0);
 	write_all(STDERR_FILENO, data + size - left, left);
 }
 
@@ -56,14 +61,6 @@ static void pass_on(const char *data, size_t size)
 static void tell(int code)
 {
 	send(CONTROL, &code, sizeof(code), MSG_NOSIGNAL);
-}
-
-/* Returns whether numatop is still there. */
-static bool await_request(void)
-{
-	char request;
-
-	return read(CONTROL, &request, 1) == 1;
 }
 
 /* Until numatop makes a request, or is gone. */
@@ -85,13 +82,13 @@ static void hold(void)
 	fatal_restore_terminal();
 	lseek(HELD, 0, SEEK_SET);
 	for (ssize_t size; (size = read(HELD, held, sizeof(held))) > 0;)
-		pass_on(held, (size_t)size);
+		pass_on(held, (size_t)size, true);
 	close(HELD);
-	pass_on(chunk + MAX(got, 0) - left, left);
+	pass_on(chunk + MAX(got, 0) - left, left, true);
 }
 
 /* Returns false once nothing can write any more. */
-static bool pass_waiting(void)
+static bool pass_waiting(bool shared)
 {
 	char chunk[CHUNK_BYTES];
 	int waiting = 0;
@@ -99,21 +96,25 @@ static bool pass_waiting(void)
 	ioctl(INPUT, FIONREAD, &waiting);
 	for (ssize_t got, left = waiting; left > 0 && (got = read(INPUT, chunk, sizeof(chunk))) > 0;
 	     left -= got)
-		pass_on(chunk, (size_t)got);
+		pass_on(chunk, (size_t)got, shared);
 	return waiting;
 }
 
-static void forward(void)
+static void forward(bool shared)
 {
 	struct pollfd ready[] = { { INPUT, POLLIN, 0 }, { CONTROL, POLLIN, 0 } };
 
 	while (poll(ready, ARRAY_SIZE(ready), -1) > 0) {
-		if (!pass_waiting() && ready[0].revents)
-			return;
-		if (ready[1].revents && await_request())
-			tell(0);
-		else if (ready[1].revents)
+		char request = RELAY_SHARE;
+
+		if (ready[1].revents && read(CONTROL, &request, 1) != 1)
 			ready[1].fd = -1;
+		else if (ready[1].revents)
+			shared |= request == RELAY_SHARE;
+		if (!pass_waiting(shared) && ready[0].revents)
+			return;
+		if (request == RELAY_FLUSH)
+			tell(0);
 	}
 }
 
@@ -134,7 +135,7 @@ static _Noreturn void run_relay(int input, int control, int held)
 	closefrom(held < 0 ? HELD : HELD + 1);
 	if (held >= 0)
 		hold();
-	forward();
+	forward(held >= 0);
 	_exit(0);
 }
 
@@ -169,12 +170,22 @@ int relay_failure(const struct relay *relay, struct error *error)
 	return holding_failure(code, error);
 }
 
+static bool ask(const struct relay *relay, char request)
+{
+	return relay->control >= 0 && send(relay->control, &request, 1, MSG_NOSIGNAL) == 1;
+}
+
+void relay_share(struct relay *relay)
+{
+	relay->shared = relay->shared || ask(relay, RELAY_SHARE);
+}
+
 void relay_flush(const struct relay *relay, int quit_fd)
 {
 	struct pollfd ready[] = { { relay->control, POLLIN, 0 }, { quit_fd, POLLIN, 0 } };
 	int code = 1;
 
-	if (relay->control < 0 || send(relay->control, "", 1, MSG_NOSIGNAL) < 0)
+	if (!ask(relay, RELAY_FLUSH))
 		return;
 	while (code && poll(ready, ARRAY_SIZE(ready), -1) > 0 && poll(ready, 1, LAST_WAIT_MS) > 0)
 		if (read(relay->control, &code, sizeof(code)) <= 0)

@@ -67,9 +67,33 @@ has_no_rings() {
 	contains out '^Monitoring'
 }
 
-@test "a command that has the pipe to itself meets its closing as it would alone" {
+@test "a command whose own output fills head meets the closed pipe as it would alone" {
 	numatop --source timer -o table -- yes | head -n 1
 	same "${PIPESTATUS[0]}" 141
+	numatop --source timer --interval 600 -- yes 2>stderr | head -n 1
+	same "${PIPESTATUS[0]} $(<stderr)" '141 '
+}
+
+@test "on the screen, input from a pipe or a file is the command's, and keys still work" {
+	seq -f 'quick %g' 50000 >input
+	open_terminal 80x24 'cat input | "$NUMATOP" -- sh -c "sleep 0.3; exec cat >copy"'
+	exits_with 0
+	cmp input copy
+	open_terminal 80x24 '"$NUMATOP" -- sh -c "cat >copy; : >copied; exec sleep 600" <input'
+	wait_until test -e copied
+	see Monitoring
+	quit
+	see 'command had not finished'
+	cmp input copy
+}
+
+@test "a file that the command uses is not replaced" {
+	echo 'echo ran' >script
+	fails_with "command uses 'script'" numatop --record script -- sh ./script
+	# shellcheck disable=SC2094 # That is the slip.
+	fails_with "command uses 'script'" numatop -o script -- sh <script
+	fails_with "command uses 'new'" numatop -d new -- cp script new
+	same "$(<script)" 'echo ran'
 }
 
 @test "-t, -n and a signal still end the command after trouble" {
