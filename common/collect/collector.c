@@ -1,8 +1,8 @@
 #include "common/collect/collector.h"
 
+#include "common/collect/cadence.h"
 #include "common/collect/fault_watch.h"
 #include "common/collect/follower.h"
-#include "common/collect/haste.h"
 #include "common/collect/pacer.h"
 #include "common/collect/resolver.h"
 #include "common/perf/traffic.h"
@@ -40,7 +40,7 @@ struct collector {
 	struct latency_probe *probe;
 	struct traffic_meter traffic;
 	bool meters_traffic;
-	struct haste haste;
+	struct cadence cadence;
 	struct scanner scanner;
 	struct vmstat vmstat;
 	bool wants_node_states, has_news;
@@ -111,10 +111,11 @@ static int open_stages(struct collector *collector, struct error *error)
 	collector->resolver =
 		(struct resolver){ config->platform, topology, collector->source.plan.data_mappings,
 				   collector->sink };
-	collector->haste = (struct haste){ scope_is_narrow(config->scope), config->budget_scale };
+	collector->cadence =
+		(struct cadence){ scope_is_narrow(config->scope), config->budget_scale };
 	/* Hardware events have periods to be adjusted, and a recording has to be kept written. */
-	collector->haste.may_slow = !collector->haste.narrow && !config->observer.context &&
-				    collector->source.plan.origin.abilities & CAN_TELL_TIME;
+	collector->cadence.may_slow = !collector->cadence.narrow && !config->observer.context &&
+				      collector->source.plan.origin.abilities & CAN_TELL_TIME;
 	collector->tracker =
 		(struct tracker){ .scope = config->scope,
 				  .sink = resolver_sink(&collector->resolver),
@@ -333,12 +334,12 @@ bool collector_round(struct collector *collector)
 	}
 	resolver_end_round(&collector->resolver);
 	pacer_step(&collector->pacer);
-	haste_after_round(&collector->haste,
-			  &(struct round_report){ collector->events.events.count,
-						  collector->resolver.samples,
-						  collector->resolver.late,
-						  clock_read(CLOCK_PROCESS_CPUTIME_ID) - used },
-			  now);
+	cadence_after_round(&collector->cadence,
+			    &(struct round_report){ collector->events.events.count,
+						    collector->resolver.samples,
+						    collector->resolver.late,
+						    clock_read(CLOCK_PROCESS_CPUTIME_ID) - used },
+			    now);
 	collector->resolver.samples = collector->resolver.late = 0;
 
 	fault_watch_review(&collector->faults, &collector->events);
@@ -359,7 +360,7 @@ bool collector_round(struct collector *collector)
 
 uint64_t collector_rest_ns(const struct collector *collector)
 {
-	return collector->haste.rest_ns;
+	return collector->cadence.rest_ns;
 }
 
 struct snapshot *collector_snapshot(struct collector *collector, bool accumulate)

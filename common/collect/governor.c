@@ -1,5 +1,6 @@
 #include "common/collect/governor.h"
 
+#include "common/stats/estimate.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -19,21 +20,21 @@
 #define AMPLE_ACCESSES 50
 #define SCANT_ACCESSES 3
 
-/* A margin of 3 points at 95% takes this many samples for each unit of variance. */
-#define SAMPLES_PER_VARIANCE 4160
-/* A share near 0 or 100% could change, and that has to show. */
-#define LEAST_VARIANCE 0.06
+/* What the rate aims at. A share nearer to 0 or 100% than this could change, and that has to show.
+ */
+#define WANTED_MARGIN 0.03
+#define EXTREME_SHARE 0.065
 /* To tell a stall from a hit takes many ticks, whatever the margin. */
 #define LEAST_RATE 67
-#define FEWEST_TO_JUDGE 100
 /* With less of its time at memory instructions, a process's remote share is of no interest. */
 #define NOTABLE_MEMORY_TIME 0.1
-/* Beyond twice the margin, in a share or in its use of CPUs. */
+/* In a share; and twice as much in its use of CPUs. */
 #define NOTABLE_CHANGE 0.1
 
 struct process_need {
 	double rate; /* On a CPU that it keeps busy; INFINITY for the usual rate. */
-	double remote, stall, cores;
+	struct estimate remote, stall;
+	double cores;
 };
 
 struct process_remoteness {
@@ -283,7 +284,8 @@ bool governor_wants_ticks(const struct governor *governor, int cpu)
 
 static double samples_for(double share)
 {
-	return SAMPLES_PER_VARIANCE * fmax(share * (1 - share), LEAST_VARIANCE);
+	return estimate_samples_for(fmin(fmax(share, EXTREME_SHARE), 1 - EXTREME_SHARE),
+				    WANTED_MARGIN);
 }
 
 static struct process_need need_of(const struct governor *governor, const struct snapshot *snapshot,
@@ -292,23 +294,31 @@ static struct process_need need_of(const struct governor *governor, const struct
 	const bool ticks = snapshot->origin.abilities & CAN_TELL_TIME;
 	const double yield = sums->accesses / sums->samples;
 	struct process_need need = {
-		.remote = sums->by_locality[REMOTE] /
-			  fmax(sums->by_locality[LOCAL] + sums->by_locality[REMOTE], 1),
-		.stall = ticks ? sums->stall_ns / sums->weight : 0,
+		.remote = estimate_share(sums->by_locality[REMOTE] / (sums->by_locality[LOCAL] +
+								      sums->by_locality[REMOTE]),
+					 sums->accesses),
+		.stall = estimate_share(ticks ? sums->stall_ns / sums->weight : 0, sums->samples),
 		.cores = fmin(process->run_ns / (snapshot->seconds * NS_PER_S), 1),
 	};
-	double samples = ticks ? samples_for(need.stall) : 0;
+	double samples = ticks ? samples_for(need.stall.value) : 0;
 
 	if (!ticks || (snapshot->topology.nodes.count > 1 && yield >= NOTABLE_MEMORY_TIME))
-		samples = fmax(samples, samples_for(need.remote) / yield);
+		samples = fmax(samples, samples_for(need.remote.value) / yield);
 	need.rate = fmax(samples / (need.cores * governor->interval_s), LEAST_RATE);
 	return need;
 }
 
+static bool has_moved(struct estimate before, struct estimate now)
+{
+	const struct estimate rise = estimate_minus(now, before);
+
+	return fabs(rise.value) > NOTABLE_CHANGE &&
+	       estimate_above(estimate_scale(rise, copysign(1, rise.value)), 0) == PROOF_YES;
+}
+
 static bool has_changed(const struct process_need *before, const struct process_need *now)
 {
-	return fabs(now->remote - before->remote) > NOTABLE_CHANGE ||
-	       fabs(now->stall - before->stall) > NOTABLE_CHANGE ||
+	return has_moved(before->remote, now->remote) || has_moved(before->stall, now->stall) ||
 	       fabs(now->cores - before->cores) > 2 * NOTABLE_CHANGE;
 }
 
@@ -347,7 +357,9 @@ void governor_review(struct governor *governor, const struct snapshot *snapshot)
 			intmap_get(&governor->needs, (uint32_t)process->id);
 		struct process_need need;
 
-		if (process->exited || sums[i].samples < FEWEST_TO_JUDGE ||
+		/* One whose samples could not show a change keeps the usual rate. */
+		if (process->exited ||
+		    sums[i].samples < estimate_samples_for(0.5, NOTABLE_CHANGE) ||
 		    intmap_get(&needs, (uint32_t)process->id))
 			continue;
 		need = need_of(governor, snapshot, process, &sums[i]);

@@ -8,7 +8,7 @@
  * Prints one line of KEY=VALUE. It fails unless every sample that went into a ring is in the views.
  */
 #include "common/collect/budget.h"
-#include "common/collect/haste.h"
+#include "common/collect/cadence.h"
 #include "common/model/model.h"
 #include "common/perf/streams.h"
 #include "common/sys/affinity.h"
@@ -145,7 +145,7 @@ static void *collect(void *context)
 {
 	struct giant *giant = context;
 	struct sequence events = { 0 };
-	struct haste haste = { .scale = 1 };
+	struct cadence cadence = { .scale = 1 };
 
 	for (uint64_t interval = 1; interval <= giant->intervals; interval++) {
 		const bool last = interval == giant->intervals;
@@ -156,8 +156,8 @@ static void *collect(void *context)
 			over = last ? __atomic_load_n(&giant->kernel_done, __ATOMIC_ACQUIRE)
 				    : clock_now() >= giant->start + interval * INTERVAL_NS;
 			if (!over) {
-				const uint64_t rest = haste_after_round(
-					&haste,
+				const uint64_t rest = cadence_after_round(
+					&cadence,
 					&(struct round_report){ fold_round(giant, &events) },
 					clock_now());
 

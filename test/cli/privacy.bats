@@ -56,3 +56,9 @@ record_placement() {
 	record_placement --source timer -- sh -c '(sleep 1.25 &); sleep 1.5'
 	contains text '"cmdline": ?"sleep 1.25"'
 }
+
+@test "--record-arguments keeps them all" {
+	start_bystander bystander --password=swordfish
+	record_placement -n 3 --source timer --record-arguments
+	holds "rows($PID)[0].cmdline | test(\"swordfish\")"
+}

@@ -1,5 +1,5 @@
 #include "common/collect/governor.h"
-#include "common/collect/haste.h"
+#include "common/collect/cadence.h"
 #include "common/util/clock.h"
 #include "test/unit/machines.h"
 #include "test/unit/scene.h"
@@ -144,32 +144,32 @@ TEST(a_narrow_scope_keeps_its_rate)
 TEST(rounds_come_sooner_while_look_ups_keep_coming_too_late)
 {
 	const struct round_report calm = { 50, 50, 0, 100000 }, late = { 50, 50, 20, 100000 };
-	struct haste haste = { .narrow = true, .scale = 1 };
+	struct cadence cadence = { .narrow = true, .scale = 1 };
 	uint64_t now = 10 * NS_PER_S;
 
 	for (int round = 0; round < 30; round++)
-		now += haste_after_round(&haste, round == 25 ? &late : &calm, now);
-	ck_assert_uint_eq(haste.rest_ns, 100 * NS_PER_MS);
+		now += cadence_after_round(&cadence, round == 25 ? &late : &calm, now);
+	ck_assert_uint_eq(cadence.rest_ns, 100 * NS_PER_MS);
 	for (int round = 0; round < 5; round++)
-		now += haste_after_round(&haste, &late, now);
-	ck_assert_uint_le(haste.rest_ns, 3 * NS_PER_MS);
+		now += cadence_after_round(&cadence, &late, now);
+	ck_assert_uint_le(cadence.rest_ns, 3 * NS_PER_MS);
 	for (const uint64_t end = now + 7 * NS_PER_S; now < end;)
-		now += haste_after_round(&haste, &calm, now);
-	ck_assert_uint_eq(haste.rest_ns, 100 * NS_PER_MS);
+		now += cadence_after_round(&cadence, &calm, now);
+	ck_assert_uint_eq(cadence.rest_ns, 100 * NS_PER_MS);
 }
 
 TEST(rounds_come_later_while_they_find_little_and_miss_nothing)
 {
 	const struct round_report few = { 10, 10 }, many = { 200, 200 }, late = { 10, 10, 1 };
-	struct haste haste = { .scale = 1, .may_slow = true };
+	struct cadence cadence = { .scale = 1, .may_slow = true };
 	uint64_t now = 10 * NS_PER_S;
 
 	for (int round = 0; round < 10; round++)
-		now += haste_after_round(&haste, &few, now);
-	ck_assert_uint_eq(haste.rest_ns, 250 * NS_PER_MS);
-	ck_assert_uint_eq(haste_after_round(&haste, &many, now), 100 * NS_PER_MS);
-	ck_assert_uint_gt(haste_after_round(&haste, &few, now), 100 * NS_PER_MS);
-	haste_after_round(&haste, &late, now);
-	ck_assert_uint_eq(haste_after_round(&haste, &few, now + 4 * NS_PER_S), 100 * NS_PER_MS);
-	ck_assert_uint_gt(haste_after_round(&haste, &few, now + 6 * NS_PER_S), 100 * NS_PER_MS);
+		now += cadence_after_round(&cadence, &few, now);
+	ck_assert_uint_eq(cadence.rest_ns, 250 * NS_PER_MS);
+	ck_assert_uint_eq(cadence_after_round(&cadence, &many, now), 100 * NS_PER_MS);
+	ck_assert_uint_gt(cadence_after_round(&cadence, &few, now), 100 * NS_PER_MS);
+	cadence_after_round(&cadence, &late, now);
+	ck_assert_uint_eq(cadence_after_round(&cadence, &few, now + 4 * NS_PER_S), 100 * NS_PER_MS);
+	ck_assert_uint_gt(cadence_after_round(&cadence, &few, now + 6 * NS_PER_S), 100 * NS_PER_MS);
 }

@@ -15,7 +15,7 @@ struct round_report {
 };
 
 /* It starts zeroed, but for the first three members. */
-struct haste {
+struct cadence {
 	bool narrow;   /* The scope is. */
 	double scale;  /* Of the budget. */
 	bool may_slow; /* Nothing needs a round each tenth of a second. */
@@ -27,4 +27,5 @@ struct haste {
 };
 
 /* Sets and returns `rest_ns`. */
-uint64_t haste_after_round(struct haste *haste, const struct round_report *round, uint64_t now);
+uint64_t cadence_after_round(struct cadence *cadence, const struct round_report *round,
+			     uint64_t now);
