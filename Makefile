@@ -35,7 +35,7 @@ FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c o
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/build-release \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
-	test/bench/run test/fuzz/run test/slow/soak \
+	test/bench/run test/fuzz/run test/slow/soak test/tools/many-allocations \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
 DOCS := README.md CHANGELOG.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
 TARGET = $(DESTDIR)$(PREFIX)

@@ -72,11 +72,11 @@ TEST(the_truth_is_inside_the_bounds_of_94_shares_in_100)
 static int gate(const struct snapshot *before, const struct snapshot *after, double most)
 {
 	const struct baseline baseline = { (struct snapshot *)before };
-	struct supply supply = { .baseline = before ? &baseline : NULL };
+	struct builder builder = { .baseline = before ? &baseline : NULL };
 	struct limits limits = { { &(struct limit){ COL_REMOTE_PCT, most }, 1 } };
 
 	close(STDERR_FILENO);
-	return gate_judge(&limits, &supply, after, (struct query){ 0 });
+	return gate_judge(&limits, &builder, after, (struct query){ 0 });
 }
 
 static const char *change(const struct snapshot *before, const struct snapshot *after, double most)
@@ -87,7 +87,7 @@ static const char *change(const struct snapshot *before, const struct snapshot *
 	struct table table;
 	const char *word;
 
-	supply_build(&(struct supply){ .baseline = &baseline }, &table, after, &query);
+	builder_build(&(struct builder){ .baseline = &baseline }, &table, after, &query);
 	word = column_read(COL_CHANGE, &table, table.rows.items[0]).text;
 	ck_assert_str_eq(word, diff_total_change(&table));
 	table_free(&table);
