@@ -72,7 +72,7 @@ TEST(the_truth_is_inside_the_bounds_of_94_shares_in_100)
 static int gate(const struct snapshot *before, const struct snapshot *after, double most)
 {
 	const struct baseline baseline = { (struct snapshot *)before };
-	struct builder builder = { .baseline = before ? &baseline : NULL };
+	struct table_builder builder = { .baseline = before ? &baseline : NULL };
 	struct limits limits = { { &(struct limit){ COL_REMOTE_PCT, most }, 1 } };
 
 	close(STDERR_FILENO);
@@ -87,7 +87,7 @@ static const char *change(const struct snapshot *before, const struct snapshot *
 	struct table table;
 	const char *word;
 
-	builder_build(&(struct builder){ .baseline = &baseline }, &table, after, &query);
+	builder_build(&(struct table_builder){ .baseline = &baseline }, &table, after, &query);
 	word = column_read(COL_CHANGE, &table, table.rows.items[0]).text;
 	ck_assert_str_eq(word, diff_total_change(&table));
 	table_free(&table);
