@@ -7,6 +7,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* What getopt_long() returns for a word that is neither a flag nor a flag's value. */
@@ -21,44 +24,65 @@ enum {
 	ANY = WITH_TABLES | RUN_PROBE,
 };
 
+#define COUNT .range = { 1, INT_MAX }
+#define SECONDS .range = { 0.01, 1e9, true }
+
 /* clang-format off */
 static const struct flag {
 	int code;
 	const char *name, *argument;
 	unsigned int kinds; /* The runs on which it has an effect. */
 	const char *help;
-	int needs; /* Another flag, or 0. */
+	int needs;	     /* Another flag, or 0. */
+	const char *choices; /* With '|' between them, in the order of their enum. */
+	struct flag_range {
+		double least, most; /* `most` is 0 unless it takes a number. */
+		bool fractions;
+	} range;
+	const char *numatop_error; /* How NumaTOP refuses a value, where that is to be kept. */
 } flags[] = {
 	{ 'p', "pid", "PID|NAME[,...]", WATCHED, "Watch only these processes" },
 	{ OPT_CGROUP, "cgroup", "PATH", LIVE, "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", WITH_TABLES, "The first window, or what batch mode prints" },
-	{ OPT_GROUP, "group", "KIND", WATCHED, "Sum by comm, cgroup, container, service, user or pod" },
+	{ OPT_GROUP, "group", "KIND", WATCHED, "Sum by comm, cgroup, container, service, user or pod",
+		.choices = "none|comm|cgroup|container|service|user|pod" },
 	{ OPT_OBJECTS, "objects", NULL, WITH_SAMPLES, "Track first touches, and a command's allocations" },
-	{ OPT_WHAT_IF, "what-if", "NODES", WITH_SAMPLES, "Predict the remote share on so many nodes" },
+	{ OPT_WHAT_IF, "what-if", "NODES", WITH_SAMPLES, "Predict the remote share on so many nodes",
+		.range = { 2, 1024 } },
 	{ 'b', "batch", NULL, ANY, "Print each interval; implied if stdout is no terminal" },
-	{ OPT_FORMAT, "format", "NAME", ANY, "text, json, csv, folded, prometheus or html" },
-	{ OPT_WEIGHT, "weight", "KIND", WITH_SAMPLES, "For folded: remote, local, all or latency" },
-	{ OPT_TOP, "top", "N", WATCHED, "For prometheus: sum the processes past N (20)" },
+	{ OPT_FORMAT, "format", "NAME", ANY, "text, json, csv, folded, prometheus or html",
+		.choices = "text|json|csv|folded|prometheus|html" },
+	{ OPT_WEIGHT, "weight", "KIND", WITH_SAMPLES, "For folded: remote, local, all or latency",
+		.choices = "remote|local|all|latency" },
+	{ OPT_TOP, "top", "N", WATCHED, "For prometheus: sum the processes past N (20)", COUNT },
 	{ 'o', "output", "FILE", WITH_TABLES, "Print to FILE, which prometheus replaces; implies -b" },
 	{ OPT_SUMMARY, "summary", NULL, WITH_TABLES, "Print once, for the whole run; implies -b" },
 	{ OPT_SORT, "sort", "[-]KEY", WITH_TABLES, "Order the rows by a key of the JSON; implies -b" },
-	{ OPT_ROWS, "rows", "N", WITH_TABLES, "Print only the first N rows; implies -b" },
+	{ OPT_ROWS, "rows", "N", WITH_TABLES, "Print only the first N rows; implies -b", COUNT },
 	{ OPT_COLUMNS, "columns", "KEY[,...]", WITH_TABLES, "Print only these columns; implies -b" },
 	{ OPT_FAIL_ABOVE, "fail-above", "KEY=VALUE", WITH_SAMPLES, "Exit 3 if the run's figure is surely above VALUE" },
-	{ 'n', "iterations", "N", WITH_TABLES, "Stop after N intervals" },
-	{ OPT_INTERVAL, "interval", "SECONDS", WATCHED, "Their length (2, or 5 with -d)" },
-	{ 't', NULL, "SECONDS", LIVE, "Stop after this long" },
-	{ OPT_SOURCE, "source", "NAME", LIVE, "auto (default), ibs, ibs-fetch, pebs, timer or none" },
-	{ 's', NULL, "high|normal|low", RUN_SAMPLED, "Sample 4 times as often, as usual, or a quarter" },
+	{ 'n', "iterations", "N", WITH_TABLES, "Stop after N intervals", COUNT },
+	{ OPT_INTERVAL, "interval", "SECONDS", WATCHED, "Their length (2, or 5 with -d)", SECONDS },
+	{ 't', NULL, "SECONDS", LIVE, "Stop after this long",
+		SECONDS, .numatop_error = "run time" },
+	{ OPT_SOURCE, "source", "NAME", LIVE, "auto (default), ibs, ibs-fetch, pebs, timer or none",
+		.choices = "auto|ibs|ibs-fetch|pebs|timer|none" },
+	{ 's', NULL, "high|normal|low", RUN_SAMPLED, "Sample 4 times as often, as usual, or a quarter",
+		.choices = "high|normal|low", .numatop_error = "sampling_precision" },
 	{ OPT_CALL_GRAPH, "call-graph", "fp|dwarf", WITH_EVENTS, "Follow frame pointers, or unwind; see the manual" },
 	{ OPT_ALL_CPUS, "all-cpus", NULL, RUN_SAMPLED, "Sample nohz_full CPUs too" },
-	{ OPT_L3MISSONLY, "l3missonly", "on|off", WITH_EVENTS, "Interrupt only for L3 misses (on, where offered)" },
-	{ OPT_CNT_CTL, "cnt-ctl", "ops|cycles", WITH_EVENTS, "What IBS counts between samples (ops)" },
-	{ OPT_LDLAT, "ldlat", "CYCLES", WITH_EVENTS, "Sample only loads that take longer" },
-	{ OPT_SWFILT, "swfilt", "user|kernel", WITH_EVENTS, "Sample only that mode" },
-	{ OPT_PERIOD, "period", "N", WITH_EVENTS, "Fix the hardware's period, whatever the budget" },
+	{ OPT_L3MISSONLY, "l3missonly", "on|off", WITH_EVENTS, "Interrupt only for L3 misses (on, where offered)",
+		.choices = "off|on" },
+	{ OPT_CNT_CTL, "cnt-ctl", "ops|cycles", WITH_EVENTS, "What IBS counts between samples (ops)",
+		.choices = "cycles|ops" },
+	{ OPT_LDLAT, "ldlat", "CYCLES", WITH_EVENTS, "Sample only loads that take longer",
+		.range = { 1, UINT16_MAX } },
+	{ OPT_SWFILT, "swfilt", "user|kernel", WITH_EVENTS, "Sample only that mode",
+		.choices = "user|kernel" },
+	{ OPT_PERIOD, "period", "N", WITH_EVENTS, "Fix the hardware's period, whatever the budget", COUNT },
 	{ OPT_MIGRATE, "migrate", NULL, RUN_SAMPLED, "Move the scope's hot pages to the nodes that use them" },
-	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", RUN_SAMPLED, "Move at most this much a second (256)", OPT_MIGRATE },
+	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", RUN_SAMPLED, "Move at most this much a second (256)", OPT_MIGRATE,
+		.range = { 1, 1e6, true } },
 	{ OPT_DRY_RUN, "dry-run", NULL, RUN_SAMPLED, "Only print what --migrate would move", OPT_MIGRATE },
 	{ OPT_FORCE, "force", NULL, RUN_SAMPLED, "Move bound pages too, and those that others map", OPT_MIGRATE },
 	{ OPT_INTERLEAVE, "interleave", NULL, RUN_SAMPLED, "Spread the pages that several nodes use over them", OPT_MIGRATE },
@@ -69,7 +93,8 @@ static const struct flag {
 	{ OPT_SYMFS, "symfs", "DIR", RUN_REPLAY, "Look under DIR for that file's programs", 'i' },
 	{ 'd', NULL, "FILE", WITH_TABLES, "Dump every table to FILE, in NumaTOP's format" },
 	{ 'f', NULL, "FILE", LIVE, "Write the log to FILE" },
-	{ 'l', NULL, "0|1|2", LIVE, "Log nothing, notable events, or everything" },
+	{ 'l', NULL, "0|1|2", LIVE, "Log nothing, notable events, or everything",
+		.choices = "0|1|2", .numatop_error = "log_level" },
 	{ OPT_PROBE, "probe", NULL, RUN_PROBE, "Say what this machine offers, what it lacks and why" },
 	{ OPT_SYSROOT, "sysroot", "DIR", RUN_CAPTURE | RUN_PROBE, "Read a capture, for --probe, nodes or devices" },
 	{ 'h', NULL, NULL, ANY, "Print this on stderr" },
@@ -234,8 +259,44 @@ static int check_path(const struct command_line *line, int code, const char *pat
 	return 0;
 }
 
+/* NAN for a value that the flag does not take. */
+static double number_of(const struct flag *flag, const char *text)
+{
+	AUTO_FREE char *choices = flag->choices ? xstrdup(flag->choices) : NULL;
+	char *rest = choices;
+	double number = 0;
+
+	if (flag->range.most) {
+		number = strtod(text, &rest);
+		return !*rest && number >= flag->range.least && number <= flag->range.most &&
+				       (flag->range.fractions || number == floor(number))
+			       ? number
+			       : NAN;
+	}
+	for (const char *choice; (choice = strsep(&rest, "|")); number++)
+		if (strcasecmp(choice, text) == 0)
+			return number;
+	return choices ? NAN : 0;
+}
+
+static int refuse_value(const struct flag *flag, const char *text, struct error *error)
+{
+	const char *mark = flag->numatop_error && flag->code != 's' ? "" : "'";
+	AUTO_FREE char *name =
+		flag->numatop_error ? xstrdup(flag->numatop_error) : xasprintf("--%s", flag->name);
+
+	if (flag->choices)
+		return error_set(error, EINVAL, "Invalid %s %s%s%s. Give one of %s.", name, mark,
+				 text, mark, flag->choices);
+	return error_set(error, EINVAL, "Invalid %s %s%s%s. Give a %snumber from %.10g to %.10g.",
+			 name, mark, text, mark, flag->range.fractions ? "" : "whole ",
+			 flag->range.least, flag->range.most);
+}
+
 static int add(struct command_line *line, int code, char *const *argv, int at, struct error *error)
 {
+	double number;
+
 	if (code == OPERAND)
 		return refuse_operand(line, argv, at, error);
 	if (lacks_a_dash(argv[at]))
@@ -246,7 +307,10 @@ static int add(struct command_line *line, int code, char *const *argv, int at, s
 	if ((takes(code, "FILE") || takes(code, "DIR") || takes(code, "PATH")) &&
 	    check_path(line, code, optarg, error))
 		return -EINVAL;
-	vec_add(&line->flags, (struct given_flag){ code, optarg });
+	number = number_of(find(code), optarg);
+	if (isnan(number))
+		return refuse_value(find(code), optarg, error);
+	vec_add(&line->flags, (struct given_flag){ code, optarg, number });
 	return 0;
 }
 

@@ -54,6 +54,7 @@ enum run_kind {
 struct given_flag {
 	int code;
 	const char *value; /* NULL if it takes none. */
+	double number;	   /* Its value as a number, or its position among the choices, from 0. */
 };
 
 struct command_line {

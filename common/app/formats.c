@@ -4,59 +4,8 @@
 #include "common/views/views.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <strings.h>
 
 #define DEFAULT_TOP 20
-
-static const char *const formats[] = {
-	[FORMAT_TEXT] = "text",
-	[FORMAT_JSON] = "json",
-	[FORMAT_CSV] = "csv",
-	[FORMAT_FOLDED] = "folded",
-	[FORMAT_PROMETHEUS] = "prometheus",
-	[FORMAT_HTML] = "html",
-};
-
-static const char *const weights[] = {
-	[WEIGHT_REMOTE] = "remote",
-	[WEIGHT_LOCAL] = "local",
-	[WEIGHT_ALL] = "all",
-	[WEIGHT_LATENCY] = "latency",
-};
-
-int formats_take_format(struct options *options, const char *text, struct error *error)
-{
-	options->batch = true;
-	for (options->format = 0; options->format < ARRAY_SIZE(formats); options->format++)
-		if (strcasecmp(text, formats[options->format]) == 0)
-			return 0;
-	return error_set(error, EINVAL,
-			 "Invalid --format '%s'. Give text, json, csv, folded, prometheus or html.",
-			 text);
-}
-
-int formats_take_weight(struct options *options, const char *text, struct error *error)
-{
-	for (options->weight = WEIGHT_REMOTE; options->weight < ARRAY_SIZE(weights);
-	     options->weight++)
-		if (strcasecmp(text, weights[options->weight]) == 0)
-			return 0;
-	return error_set(error, EINVAL,
-			 "Invalid --weight '%s'. Give remote, local, all or latency.", text);
-}
-
-int formats_take_count(size_t *count, const char *option, const char *text, struct error *error)
-{
-	char *end;
-	const long number = strtol(text, &end, 10);
-
-	if (*end || number < 1 || number > INT_MAX)
-		return error_set(error, EINVAL, "Invalid %s '%s'. Give a whole number, from 1.",
-				 option, text);
-	*count = (size_t)number;
-	return 0;
-}
 
 static int settle_folded(struct options *options, struct error *error)
 {

@@ -3,10 +3,6 @@
 
 #include "common/app/options.h"
 
-int formats_take_format(struct options *options, const char *text, struct error *error);
-int formats_take_weight(struct options *options, const char *text, struct error *error);
-int formats_take_count(size_t *count, const char *option, const char *text, struct error *error);
-
 /* Once all options are read: fills in the format's defaults, and refuses what it cannot do. */
 int formats_settle(struct options *options, struct error *error);
 /* Once the views are settled too: for --summary, --fail-above and --diff. */

@@ -3,26 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define DEFAULT_MIB_PER_S 256
-
-int migration_take_rate(struct options *options, const char *text, struct error *error)
+int migration_check(const struct options *options, struct error *error)
 {
-	char *end;
-	const double rate = strtod(text, &end);
-
-	if (*end || !(rate >= 1 && rate <= 1e6))
-		return error_set(error, EINVAL,
-				 "Invalid --migrate-rate '%s'. Give MiB a second, from 1.", text);
-	options->migration.bytes_per_s = rate * (1 << 20);
-	return 0;
-}
-
-int migration_settle(struct options *options, struct error *error)
-{
-	struct migration_settings *settings = &options->migration;
-
-	if (!settings->bytes_per_s)
-		settings->bytes_per_s = DEFAULT_MIB_PER_S << 20;
 	if (options->migrate && !options->command && !scope_is_narrow(&options->scope))
 		return error_set(
 			error, EINVAL,

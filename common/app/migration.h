@@ -3,9 +3,8 @@
 
 #include "common/app/run.h"
 
-int migration_take_rate(struct options *options, const char *text, struct error *error);
 /* Once all options are read. */
-int migration_settle(struct options *options, struct error *error);
+int migration_check(const struct options *options, struct error *error);
 
 /* The run's migrator, made on first use. Without one the other two calls do nothing. */
 struct migrator *migration_begin(struct run *run);

@@ -5,39 +5,17 @@
 #include "common/app/migration.h"
 #include "common/app/outfile.h"
 #include "common/app/shaping.h"
-#include "common/table/grouping.h"
 #include "common/views/views.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
-#include <strings.h>
 #include <unistd.h>
 
-#define SHORTEST_INTERVAL_S 0.01
-#define LONGEST_S 1e9
 #define DEFAULT_INTERVAL_S 2
 #define DUMP_INTERVAL_S 5
 #define DEFAULT_STACK_BYTES 16384
 #define MOST_STACK_BYTES 61440
-#define MOST_SUPPOSED_NODES 1024
-
-/* NAN unless all of the text is a number from `least` to `most`. */
-static double number_in(const char *text, double least, double most)
-{
-	char *end;
-	const double value = strtod(text, &end);
-
-	return end != text && !*end && value >= least && value <= most ? value : NAN;
-}
-
-static int position_in(const char *text, const char *const *choices)
-{
-	for (int i = 0; choices[i]; i++)
-		if (strcasecmp(text, choices[i]) == 0)
-			return i;
-	return -1;
-}
+#define DEFAULT_MIGRATED_MIB_PER_S 256
 
 static int take_views(struct options *options, const char *list, struct error *error)
 {
@@ -53,149 +31,21 @@ static int take_views(struct options *options, const char *list, struct error *e
 	return 0;
 }
 
-static int take_number(struct options *options, int code, const char *text, struct error *error)
-{
-	double count;
-
-	if (code == 't') {
-		options->duration_s = number_in(text, SHORTEST_INTERVAL_S, LONGEST_S);
-		if (isnan(options->duration_s))
-			return error_set(
-				error, EINVAL,
-				"Invalid run time %s. Give -t a positive number of seconds.", text);
-	} else if (code == OPT_INTERVAL) {
-		options->interval_s = number_in(text, SHORTEST_INTERVAL_S, LONGEST_S);
-		if (isnan(options->interval_s))
-			return error_set(error, EINVAL,
-					 "Invalid --interval '%s'. Give seconds, from %g.", text,
-					 SHORTEST_INTERVAL_S);
-	} else {
-		count = number_in(text, 1, UINT_MAX);
-		if (count != floor(count))
-			return error_set(
-				error, EINVAL,
-				"Invalid --iterations (-n) '%s'. Give a whole number, from 1.",
-				text);
-		options->iterations = (unsigned long)count;
-	}
-	return 0;
-}
-
-static int take_choice(struct options *options, int code, const char *text, struct error *error)
-{
-	static const char *const sources[] = { "auto",	"ibs",	"ibs-fetch", "pebs",
-					       "timer", "none", NULL };
-	int choice;
-
-	switch (code) {
-	case 's':
-		choice = position_in(text, (const char *[]){ "low", "normal", "high", NULL });
-		if (choice < 0)
-			return error_set(
-				error, EINVAL,
-				"Invalid sampling_precision '%s'. Give -s high, normal or low.",
-				text);
-		options->budget_scale = pow(4, choice - 1);
-		return 0;
-	case 'l':
-		choice = position_in(text, (const char *[]){ "0", "1", "2", NULL });
-		if (choice < 0)
-			return error_set(error, EINVAL, "Invalid log_level %s. Give -l 0, 1 or 2.",
-					 text);
-		options->log_level = (enum log_level)choice;
-		return 0;
-	default:
-		choice = position_in(text, sources);
-		if (choice < 0)
-			return error_set(error, EINVAL,
-					 "Invalid --source '%s'. Give auto, ibs, ibs-fetch, pebs, "
-					 "timer or none.",
-					 text);
-		options->source = sources[choice];
-		return 0;
-	}
-}
-
 static int take_call_graph(struct options *options, const char *text, struct error *error)
 {
-	double bytes = NAN;
+	char *end = NULL;
+	const long bytes = strncmp(text, "dwarf,", 6) == 0 ? strtol(text + 6, &end, 10) : 0;
 
-	if (strcmp(text, "fp") == 0)
-		bytes = 0;
-	else if (strcmp(text, "dwarf") == 0)
-		bytes = DEFAULT_STACK_BYTES;
-	else if (strncmp(text, "dwarf,", 6) == 0)
-		bytes = number_in(text + 6, 8, MOST_STACK_BYTES);
-	if (isnan(bytes))
+	if (strcmp(text, "fp") == 0 || strcmp(text, "dwarf") == 0)
+		options->settings.stack_bytes = *text == 'f' ? 0 : DEFAULT_STACK_BYTES;
+	else if (bytes >= 8 && bytes <= MOST_STACK_BYTES && !*end)
+		options->settings.stack_bytes = (uint32_t)bytes / 8 * 8;
+	else
 		return error_set(
 			error, EINVAL,
 			"Invalid --call-graph '%s'. Give fp, dwarf, or dwarf,BYTES up to %d.", text,
 			MOST_STACK_BYTES);
-	options->settings.stack_bytes = (uint32_t)bytes / 8 * 8;
 	return 0;
-}
-
-static int take_control(struct event_settings *settings, int code, const char *text,
-			struct error *error)
-{
-	static const struct {
-		const char *name, *choices[3];
-	} controls[] = { { "l3missonly", { "off", "on" } },
-			 { "cnt-ctl", { "cycles", "ops" } },
-			 { "swfilt", { "user", "kernel" } } };
-	const int control = code == OPT_SWFILT ? 2 : code == OPT_CNT_CTL;
-	const int choice = position_in(text, controls[control].choices) + 1;
-
-	if (!choice)
-		return error_set(error, EINVAL, "Invalid --%s '%s'. Give %s or %s.",
-				 controls[control].name, text, controls[control].choices[0],
-				 controls[control].choices[1]);
-	if (code == OPT_SWFILT)
-		settings->modes = (enum modes)choice;
-	else
-		*(code == OPT_CNT_CTL ? &settings->count_ops : &settings->l3_misses_only) =
-			(enum toggle)choice;
-	return 0;
-}
-
-static int take_amount(struct event_settings *settings, int code, const char *text,
-		       struct error *error)
-{
-	const double amount = number_in(text, 1, code == OPT_LDLAT ? UINT16_MAX : INT_MAX);
-
-	if (amount != floor(amount))
-		return error_set(error, EINVAL,
-				 "Invalid --%s '%s'. Give a whole number, from 1 to %d.",
-				 code == OPT_LDLAT ? "ldlat" : "period", text,
-				 code == OPT_LDLAT ? UINT16_MAX : INT_MAX);
-	if (code == OPT_LDLAT)
-		settings->least_latency = (uint32_t)amount;
-	else
-		settings->period = (uint64_t)amount;
-	return 0;
-}
-
-static int take_what_if(struct options *options, const char *text, struct error *error)
-{
-	const double nodes = number_in(text, 2, MOST_SUPPOSED_NODES);
-
-	if (nodes != floor(nodes))
-		return error_set(error, EINVAL,
-				 "Invalid --what-if '%s'. Give a number of nodes, from 2 to %d.",
-				 text, MOST_SUPPOSED_NODES);
-	options->what_if = (int)nodes;
-	options->objects = true;
-	return 0;
-}
-
-static int take_grouping(struct options *options, const char *text, struct error *error)
-{
-	for (options->grouping = GROUP_NONE; options->grouping < GROUPINGS; options->grouping++)
-		if (strcmp(text, grouping_name(options->grouping)) == 0)
-			return 0;
-	return error_set(
-		error, EINVAL,
-		"Invalid --group '%s'. Give comm, cgroup, container, service, user or pod.", text);
 }
 
 static int take_columns(struct options *options, const char *list)
@@ -206,119 +56,106 @@ static int take_columns(struct options *options, const char *list)
 	return 0;
 }
 
-static int take(struct options *options, int code, const char *text, struct error *error)
+/* The flags that take a list, or a value with parts. */
+static int take_list(struct options *options, const struct given_flag *flag, struct error *error)
 {
-	switch (code) {
+	switch (flag->code) {
 	case 'p':
-		return scope_parse(&options->scope, text, error);
-	case OPT_L3MISSONLY:
-	case OPT_CNT_CTL:
-	case OPT_SWFILT:
-		return take_control(&options->settings, code, text, error);
-	case OPT_LDLAT:
-	case OPT_PERIOD:
-		return take_amount(&options->settings, code, text, error);
+		return scope_parse(&options->scope, flag->value, error);
 	case OPT_CGROUP:
-		return scope_set_cgroup(&options->scope, text, error);
-	case OPT_GROUP:
-		return take_grouping(options, text, error);
+		return scope_set_cgroup(&options->scope, flag->value, error);
 	case OPT_CALL_GRAPH:
-		return take_call_graph(options, text, error);
+		return take_call_graph(options, flag->value, error);
 	case OPT_VIEW:
-		return take_views(options, text, error);
-	case 'n':
-	case 't':
-	case OPT_INTERVAL:
-		return take_number(options, code, text, error);
-	case 's':
-	case 'l':
-	case OPT_SOURCE:
-		return take_choice(options, code, text, error);
-	case 'd':
-		options->dump_path = text;
-		break;
-	case 'f':
-		options->log_path = text;
-		break;
-	case 'i':
-		options->input_path = text;
-		break;
-	case OPT_RECORD:
-		options->record_path = text;
-		break;
-	case OPT_RECORD_ARGUMENTS:
-		options->record_arguments = true;
-		break;
-	case OPT_DIFF:
-		options->diff_path = text;
-		break;
-	case OPT_FAIL_ABOVE:
-		return gate_parse(&options->limits, text, error);
-	case OPT_ROWS:
-		return formats_take_count(&options->rows, "--rows", text, error);
-	case OPT_SUMMARY:
-		options->summary = true;
-		break;
-	case OPT_SORT:
-		options->sort = text;
-		break;
+		return take_views(options, flag->value, error);
 	case OPT_COLUMNS:
-		return take_columns(options, text);
-	case OPT_MIGRATE_RATE:
-		return migration_take_rate(options, text, error);
-	case OPT_WHAT_IF:
-		return take_what_if(options, text, error);
-	case OPT_OBJECTS:
-		options->objects = true;
-		break;
-	case OPT_MIGRATE:
-		options->migrate = true;
-		break;
-	case OPT_DRY_RUN:
-		options->migration.dry_run = true;
-		break;
-	case OPT_FORCE:
-		options->migration.force = true;
-		break;
-	case OPT_INTERLEAVE:
-		options->migration.interleave = true;
-		break;
-	case OPT_SYMFS:
-		options->symfs = text;
-		break;
-	case OPT_FORMAT:
-		return formats_take_format(options, text, error);
-	case OPT_WEIGHT:
-		return formats_take_weight(options, text, error);
-	case OPT_TOP:
-		return formats_take_count(&options->top, "--top", text, error);
-	case 'o':
-		options->output_path = text;
-		options->batch = true;
-		break;
-	case 'b':
-		options->batch = true;
-		break;
-	case OPT_ALL_CPUS:
-		options->all_cpus = true;
-		break;
-	case OPT_SYSROOT:
-		options->sysroot = text;
-		break;
-	case OPT_PROBE:
-		options->mode = MAX(options->mode, MODE_PROBE);
-		break;
-	case 'h':
-		options->mode = MODE_USAGE;
-		break;
-	case OPT_HELP:
-		options->mode = MODE_HELP;
-		break;
+		return take_columns(options, flag->value);
+	case OPT_FAIL_ABOVE:
+		return gate_parse(&options->limits, flag->value, error);
 	default:
-		options->mode = MODE_VERSION;
-		break;
+		return 0;
 	}
-	return 0;
+}
+
+/* The last of them; or one with no value and the number 0. */
+static struct given_flag last(const struct command_line *line, int code)
+{
+	struct given_flag found = { 0 };
+
+	vec_each(flag, &line->flags)
+		if (flag->code == code)
+			found = *flag;
+	return found;
+}
+
+static bool has(const struct command_line *line, int code)
+{
+	return last(line, code).code;
+}
+
+/* For an enum whose 0 stands for no choice. */
+static int choice_of(const struct command_line *line, int code)
+{
+	return has(line, code) + (int)last(line, code).number;
+}
+
+static enum mode mode_of(const struct command_line *line)
+{
+	if (has(line, OPT_HELP) || has(line, 'h'))
+		return has(line, OPT_HELP) ? MODE_HELP : MODE_USAGE;
+	if (has(line, OPT_VERSION))
+		return MODE_VERSION;
+	return has(line, OPT_PROBE) ? MODE_PROBE : MODE_MONITOR;
+}
+
+static struct options options_of(const struct command_line *line)
+{
+	static const char *const sources[] = {
+		"auto", "ibs", "ibs-fetch", "pebs", "timer", "none"
+	};
+	const double mib_per_s = last(line, OPT_MIGRATE_RATE).number;
+
+	return (struct options){
+		.mode = mode_of(line),
+		.batch = has(line, 'b') || has(line, 'o') || has(line, OPT_FORMAT),
+		.format = (enum format)last(line, OPT_FORMAT).number,
+		.weight = (enum weight)choice_of(line, OPT_WEIGHT),
+		.summary = has(line, OPT_SUMMARY),
+		.sort = last(line, OPT_SORT).value,
+		.rows = (size_t)last(line, OPT_ROWS).number,
+		.top = (size_t)last(line, OPT_TOP).number,
+		.output_path = last(line, 'o').value,
+		.grouping = (enum grouping)last(line, OPT_GROUP).number,
+		.objects = has(line, OPT_OBJECTS) || has(line, OPT_WHAT_IF),
+		.what_if = (int)last(line, OPT_WHAT_IF).number,
+		.iterations = (unsigned long)last(line, 'n').number,
+		.interval_s = last(line, OPT_INTERVAL).number,
+		.duration_s = last(line, 't').number,
+		.source = sources[(int)last(line, OPT_SOURCE).number],
+		.settings = { .l3_misses_only = (enum toggle)choice_of(line, OPT_L3MISSONLY),
+			      .count_ops = (enum toggle)choice_of(line, OPT_CNT_CTL),
+			      .modes = (enum modes)choice_of(line, OPT_SWFILT),
+			      .least_latency = (uint32_t)last(line, OPT_LDLAT).number,
+			      .period = (uint64_t)last(line, OPT_PERIOD).number },
+		.budget_scale = has(line, 's') ? pow(4, 1 - last(line, 's').number) : 1,
+		.all_cpus = has(line, OPT_ALL_CPUS),
+		.command = line->command,
+		.sysroot = last(line, OPT_SYSROOT).value,
+		.migrate = has(line, OPT_MIGRATE),
+		.migration = { .bytes_per_s = (mib_per_s ? mib_per_s : DEFAULT_MIGRATED_MIB_PER_S) *
+					      (1 << 20),
+			       .dry_run = has(line, OPT_DRY_RUN),
+			       .force = has(line, OPT_FORCE),
+			       .interleave = has(line, OPT_INTERLEAVE) },
+		.dump_path = last(line, 'd').value,
+		.log_path = last(line, 'f').value,
+		.input_path = last(line, 'i').value,
+		.diff_path = last(line, OPT_DIFF).value,
+		.record_path = last(line, OPT_RECORD).value,
+		.symfs = last(line, OPT_SYMFS).value,
+		.record_arguments = has(line, OPT_RECORD_ARGUMENTS),
+		.log_level = (enum log_level)last(line, 'l').number,
+	};
 }
 
 static enum run_kind kind_of(const struct options *options)
@@ -443,7 +280,7 @@ static int settle(struct options *options, const struct command_line *line, stru
 	if (status == 0)
 		status = formats_check_whole_run(options, error);
 	if (status == 0)
-		status = migration_settle(options, error);
+		status = migration_check(options, error);
 	if (status == 0)
 		status = settle_stdout(options, error);
 	if (status == 0)
@@ -461,9 +298,9 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	struct command_line line = { 0 };
 	int status = flags_read(&line, argc, argv, error);
 
-	*options = (struct options){ .source = "auto", .budget_scale = 1, .command = line.command };
+	*options = options_of(&line);
 	vec_each(flag, &line.flags)
-		status = status ? status : take(options, flag->code, flag->value, error);
+		status = status ? status : take_list(options, flag, error);
 	if (status == 0 && options->mode <= MODE_PROBE)
 		status = settle(options, &line, error);
 	vec_free(&line.flags);

@@ -279,7 +279,7 @@ reaches() {
 @test "what cannot be done is refused" {
 	fails_with "Invalid --what-if '1'" numatop --what-if 1
 	fails_with "Invalid --what-if '2.5'" numatop --what-if 2.5
-	fails_with 'needs samples' numatop --objects --source none
+	fails_with 'does not go with --source none' numatop --objects --source none
 	cp "$NUMATOP" alone
 	fails_with 'needs libnumatop-objects.so' ./alone --objects -- touch ran
 	[[ ! -e ran ]]
