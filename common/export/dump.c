@@ -12,7 +12,7 @@ static void put_upright(FILE *out, const struct table *table)
 	const unsigned int abilities = table->snapshot->origin.abilities;
 
 	vec_each(row, &table->rows) {
-		for (const struct slot *slot = table->slots; slot->column; slot++) {
+		for (const struct slot *slot = table->query.view->slots; slot->column; slot++) {
 			AUTO_FREE char *text =
 				slot_format(slot, column_read(slot->column, table, *row));
 
