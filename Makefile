@@ -184,7 +184,7 @@ lint:
 	@$(MAKE) --no-print-directory deps DEPS='build test lint'
 	@clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck -x $(SCRIPTS)
-	mandoc -T lint numatop.8
+	mandoc -T lint numatop.8 numatop.7
 	scripts/check-layers
 	$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE \
@@ -197,13 +197,14 @@ install: all
 	install -D -m 755 $(BUILD)/numatop '$(TARGET)/bin/numatop'
 	install -D -m 644 -t '$(TARGET)/lib/numatop' $(PRELOADED)
 	install -D -m 644 numatop.8 '$(TARGET)/share/man/man8/numatop.8'
+	install -D -m 644 numatop.7 '$(TARGET)/share/man/man7/numatop.7'
 	install -D -m 644 contrib/numatop.bash-completion '$(TARGET)/share/bash-completion/completions/numatop'
 	install -D -m 644 -t '$(TARGET)/share/doc/numatop' $(DOCS) contrib/numatop.service
 	sed -i 's|/usr/local/bin/|$(PREFIX)/bin/|' '$(TARGET)/share/doc/numatop/numatop.service'
 
 uninstall:
 	rm -f '$(TARGET)/bin/numatop' '$(TARGET)/share/man/man8/numatop.8' \
-		'$(TARGET)/share/bash-completion/completions/numatop'
+		'$(TARGET)/share/man/man7/numatop.7' '$(TARGET)/share/bash-completion/completions/numatop'
 	rm -rf '$(TARGET)/share/doc/numatop' '$(TARGET)/lib/numatop'
 
 # Of the last commit.

@@ -29,7 +29,8 @@ make_stubs() {
 	make_here install BUILD="$PROGRAMS" -o "$NUMATOP" PREFIX=/opt/tools DESTDIR="$PWD/stage"
 	cmp stage/opt/tools/bin/numatop "$NUMATOP"
 	cmp stage/opt/tools/share/man/man8/numatop.8 "$ROOT/numatop.8"
-	same "$(stat -c %a stage/opt/tools/{bin/numatop,share/man/man8/numatop.8} | xargs)" '755 644'
+	cmp stage/opt/tools/share/man/man7/numatop.7 "$ROOT/numatop.7"
+	same "$(stat -c %a stage/opt/tools/{bin/numatop,share/man/man?/numatop.?} | xargs)" '755 644 644'
 	same "$(ls stage)/$(ls stage/opt)" opt/tools
 }
 

@@ -1,24 +1,43 @@
 #!/usr/bin/env bats
-# The manual, --help, the column tables and the completion all tell the same story.
+# The two manual pages, --help, the column tables and the completion all tell the same story.
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 MANUAL=$ROOT/numatop.8
+REFERENCE=$ROOT/numatop.7
 
 views() {
 	numatop --help | sed -n 's/^Views: //p' | tr ' ' '\n'
 }
 
 @test "the manual's options are those of --help" {
-	same "$(sed -n '/^.Sh OPTIONS/,/^.Sh SOURCES/p' "$MANUAL" | grep '^\.It Fl' |
+	same "$(sed -n '/^.Sh OPTIONS/,/^.Sh KEYS/p' "$MANUAL" | grep '^\.It Fl' |
 		grep -oE 'Fl -?[a-z][a-z0-9-]*' | sed 's/Fl /-/' | sort | xargs)" \
 		"$(numatop --help | grep -oE '^ +(-.,? )?(--[a-z0-9-]+)?' | grep -oE -- '--?[a-z][a-z0-9-]*' | sort | xargs)"
 }
 
-@test "so are its views" {
-	same "$(sed -n '/^.Sh WINDOWS AND VIEWS/,/^.Sh PLACEMENT/s/^\.It Cm //p' "$MANUAL" | sort | xargs)" \
-		"$(views | sort | xargs)"
+# items PAGE SECTION: prints the names that the section lists.
+items() {
+	sed -n "/^.Sh $2/,/^.Sh /s/^\.It Cm //p" "$1" | sort | xargs
+}
+
+@test "both pages have the views of --help" {
+	same "$(items "$MANUAL" 'WINDOWS AND VIEWS')" "$(views | sort | xargs)"
+	same "$(items "$REFERENCE" 'VIEWS IN DEPTH')" "$(views | sort | xargs)"
+}
+
+@test "neither page names an option that --help lacks, or a document that is missing" {
+	local word
+	numatop --help | grep -oE -- '--[a-z][a-z0-9-]*' >options
+	grep -ohE '(Fl -|--)[a-z][a-z0-9-]*' "$MANUAL" "$REFERENCE" | sed 's/Fl /-/' | sort -u >named
+	contains named '^--what-if$'
+	same "$(grep -vxFf options named)" ''
+	grep -ohE 'docs/[a-z]+\.md' "$MANUAL" "$REFERENCE" | sort -u >documents
+	contains documents sampling
+	while read -r word; do
+		[[ -f $ROOT/$word ]]
+	done <documents
 }
 
 # Leaves a recording that has every view's figures in "perf.data".
@@ -27,9 +46,9 @@ print_view() {
 	numatop -i perf.data --view "$@"
 }
 
-@test "it names every key and every title of every view" {
+@test "the reference names every key and every title of every view" {
 	local view word missing=''
-	grep -E '^\.(It|Sy|Li|Pq|Cm) ' "$MANUAL" | tr -s ' ' '\n' >words
+	grep -E '^\.(It|Sy|Li|Pq|Cm) ' "$REFERENCE" | tr -s ' ' '\n' >words
 	for view in $(views); do
 		if [[ $view == cache ]]; then
 			print_view cache,nodes | sed -n '/^Cache/{n;p}' >columns

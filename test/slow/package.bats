@@ -30,7 +30,7 @@ needs_git() {
 @test "make uninstall removes all that make install put there" {
 	make_in "$ROOT" install BUILD="$PROGRAMS" DESTDIR="$PWD/root" PREFIX=/opt/x
 	same "$(cd root/opt/x && find bin share/man share/bash-completion -type f | sort | xargs)" \
-		'bin/numatop share/bash-completion/completions/numatop share/man/man8/numatop.8'
+		'bin/numatop share/bash-completion/completions/numatop share/man/man7/numatop.7 share/man/man8/numatop.8'
 	contains root/opt/x/share/doc/numatop/numatop.service '^ExecStart=/opt/x/bin/numatop '
 	make_in "$ROOT" uninstall DESTDIR="$PWD/root" PREFIX=/opt/x
 	same "$(find root -type f)" ''
@@ -51,6 +51,7 @@ needs_git() {
 	dpkg --root="$PWD/root" --log=log -i "$deb" 2>warnings
 	does_the_job "$PWD/root/usr/bin/numatop"
 	zcat root/usr/share/man/man8/numatop.8.gz | cmp - "$ROOT/numatop.8"
+	zcat root/usr/share/man/man7/numatop.7.gz | cmp - "$ROOT/numatop.7"
 	dpkg --root="$PWD/root" --log=log -P numatop 2>warnings
 	[[ ! -e root/usr ]]
 }
