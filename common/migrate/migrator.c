@@ -68,7 +68,7 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 	migrator->settings = *settings;
 	migrator->ledger.dry_run = settings->dry_run;
 	migrator->usage.piece_bytes = huge_page_bytes();
-	migrator->budget = (struct move_budget){ &migrator->settings };
+	migrator->budget = (struct move_budget){ &migrator->settings, .root = "" };
 	mailbox_init(&migrator->finished);
 	/* A thread fails to start for want of memory. */
 	migrator->worker = xcheck(worker_new("numatop-mover", work, migrator, &migrator->finished));

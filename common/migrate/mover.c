@@ -118,7 +118,8 @@ static bool has_room(const struct move_budget *budget, const struct piece *piece
 	for (size_t i = 0; i < piece->count; i++)
 		idset_add(&targets, piece->targets[i]);
 	idset_each(node, &targets)
-		fits &= (piece->huge ? room_read_huge("", node) : room_read("", node)) >=
+		fits &= (piece->huge ? room_read_huge(budget->root, node)
+				     : room_read(budget->root, node)) >=
 			node_bytes_of(promised, node) + piece->count * page_bytes();
 	idset_free(&targets);
 	return fits;

@@ -32,6 +32,7 @@ struct mover {
 /* The time and the room that all movers share. */
 struct move_budget {
 	const struct migration_settings *settings;
+	const char *root; /* Of the sys/ that tells each node's room. */
 	uint64_t until;	  /* No piece is begun after this. */
 	uint64_t next_at; /* When the rate allows the next. */
 	/* The room that is spoken for: by the next call, or by all that a dry run would have moved.
