@@ -27,6 +27,8 @@ LIBRARY := $(filter-out %/main.o %/allocator.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
 BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
+LINKED_TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%, \
+	$(shell grep -lE '^.include "(common|x86)/' test/tools/*.c))
 PRELOADED := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
 C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
 	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
@@ -83,8 +85,13 @@ $(BUILD)/unit: $(UNITS) $(LIBRARY)
 $(BUILD)/bench-%: $(BUILD)/obj/test/bench/%.o $(LIBRARY)
 	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
 
-$(BUILD)/tool-%: $(BUILD)/obj/test/tools/%.o $(LIBRARY)
+$(LINKED_TOOLS): $(BUILD)/tool-%: $(BUILD)/obj/test/tools/%.o $(LIBRARY)
 	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
+
+# The other tools are loads. A sanitizer or another level of optimisation would change what they do.
+$(BUILD)/tool-%: test/tools/%.c $(wildcard test/mgen/*.h) | have-packages
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread -o $@ $< -Wl,--as-needed -lnuma -lm
 
 $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(LIBRARY)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
