@@ -6,22 +6,28 @@
 VERSION := 4.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
+FOR_X86 := $(filter x86_64%,$(or $(shell $(CC) -dumpmachine 2>/dev/null </dev/null),$(shell uname -m)))
+# x86, or generic: that has no source of samples, and builds for any 64-bit Linux.
+export PLATFORM := $(if $(FOR_X86),x86,generic)
+$(if $(filter x86 generic,$(PLATFORM)),,$(error PLATFORM is '$(PLATFORM)'. Give x86 or generic))
 
 # A sample passes through many small functions in different files, so inlining across them pays.
 CFLAGS ?= -O3 -g -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	-Wvla -Wno-missing-field-initializers
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
-	-fstack-clash-protection -fcf-protection
+	-fstack-clash-protection $(if $(FOR_X86),-fcf-protection)
 PACKAGES := ncursesw numa json-c libdw libelf libzstd hwloc
-LANGUAGE = -std=gnu11 -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
+# Without fused multiply-adds, every processor gives a recording the same figures.
+LANGUAGE = -std=gnu11 -ffp-contract=off -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread -fPIE $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -pie -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
 # Zydis and libiberty have no pkg-config files.
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
+LIBS_x86 := -lZydis
+LIBS = $(shell pkg-config --libs $(PACKAGES)) $(LIBS_$(PLATFORM)) -liberty -lm $(LDLIBS)
 
-SOURCES := $(sort $(wildcard common/*/*.c x86/*.c)) preload/executable.c preload/handover.c
+SOURCES := $(sort $(wildcard common/*/*.c $(PLATFORM)/*.c)) preload/executable.c preload/handover.c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(filter-out %/main.o %/allocator.o,$(OBJECTS))
 UNITS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/unit/*.c)))
@@ -29,9 +35,11 @@ BENCH := $(patsubst test/bench/%.c,$(BUILD)/bench-%,$(wildcard test/bench/*.c))
 TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%,$(wildcard test/tools/*.c))
 LINKED_TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%, \
 	$(shell grep -lE '^.include "(common|x86)/' test/tools/*.c))
-PRELOADED := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
-C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] test/unit/*.[ch] \
-	test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
+# Allocations are of no use without samples.
+PRELOADED_x86 := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
+PRELOADED := $(PRELOADED_$(PLATFORM))
+C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] generic/*.[ch] \
+	test/unit/*.[ch] test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
 	test/fixtures/skid.c)
 FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
@@ -44,8 +52,8 @@ TARGET = $(DESTDIR)$(PREFIX)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all deps have-packages run programs check check-sanitize check-threads check-slow \
-	check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
+.PHONY: FORCE all deps have-packages run programs check check-sanitize check-threads check-slow \
+	check-cross check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/numatop $(PRELOADED)
@@ -68,8 +76,13 @@ $(BUILD)/obj/common/app/allocator.o: override CFLAGS += -fno-lto -fno-builtin
 $(BUILD)/obj/common/export/html_style.o: common/export/report.css
 $(BUILD)/obj/common/export/html_style.o: override CFLAGS += -fno-lto
 
-$(BUILD)/numatop: $(OBJECTS)
-	$(LINK) -o $@ $^ $(LIBS)
+$(BUILD)/numatop: $(OBJECTS) $(BUILD)/platform
+	$(LINK) -o $@ $(OBJECTS) $(LIBS)
+
+# It changes with PLATFORM, so that the program is linked again.
+$(BUILD)/platform: $(if $(filter $(PLATFORM),$(file <$(BUILD)/platform)),,FORCE) | have-packages
+	@mkdir -p $(@D)
+	@echo $(PLATFORM) >$@
 
 # It runs inside other programs, so it takes neither CFLAGS nor sanitizers. It binds its symbols at
 # the start, since the loader needs kilobytes of stack to do that later.
@@ -151,6 +164,19 @@ check-slow:
 	@$(MAKE) -s $(PARALLEL) programs
 	BUILD=$(BUILD) bats --print-output-on-failure test/slow
 
+# The generic platform, built for arm64, has to replay recordings as this build does.
+ARM64_ROOT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/numatop-cross/arm64-$(firstword \
+	$(shell grep '^build ' scripts/deps | cksum))
+check-cross:
+	@$(MAKE) --no-print-directory deps DEPS='build test cross'
+	@scripts/deps unpack arm64 '$(ARM64_ROOT)'
+	@$(MAKE) -s $(PARALLEL) all $(BUILD)/mgen $(BUILD)/objects $(BUILD)/tool-perfdata
+	@PKG_CONFIG_SYSROOT_DIR='$(ARM64_ROOT)' \
+		PKG_CONFIG_LIBDIR='$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig' \
+		$(MAKE) -s $(PARALLEL) all BUILD=$(BUILD)/arm64 CFLAGS=-O0 HARDENING= \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' WARNINGS='$(WARNINGS) -Werror'
+	BUILD=$(BUILD) QEMU_LD_PREFIX='$(ARM64_ROOT)' bats --print-output-on-failure test/cross
+
 soak: deps
 	@$(MAKE) -s $(PARALLEL) programs
 	test/slow/soak $(BUILD) $(or $(MINUTES),20)
@@ -166,7 +192,7 @@ check-guest:
 
 # One after another, since tests that measure must not compete for the CPUs.
 check-all:
-	@set -e; for target in check lint check-sanitize check-threads check-slow fuzz check-guest; do \
+	@set -e; for target in check lint check-sanitize check-threads check-slow check-cross fuzz check-guest; do \
 		$(MAKE) --no-print-directory $$target ALL_TESTS=1; done
 
 # A fixed number of inputs, or new ones for FUZZ_SECONDS. ARGS may name more folders of seeds.
@@ -202,7 +228,7 @@ format:
 
 install: all
 	install -D -m 755 $(BUILD)/numatop '$(TARGET)/bin/numatop'
-	install -D -m 644 -t '$(TARGET)/lib/numatop' $(PRELOADED)
+	$(if $(PRELOADED),install -D -m 644 -t '$(TARGET)/lib/numatop' $(PRELOADED))
 	install -D -m 644 numatop.8 '$(TARGET)/share/man/man8/numatop.8'
 	install -D -m 644 numatop.7 '$(TARGET)/share/man/man7/numatop.7'
 	install -D -m 644 contrib/numatop.bash-completion '$(TARGET)/share/bash-completion/completions/numatop'

@@ -89,12 +89,6 @@ struct traffic_plan {
 	VEC(struct traffic_counter) counters;
 };
 
-/* An event in a file that perf wrote. A name that the file does not give is "". */
-struct recorded_event {
-	const struct perf_event_attr *attr;
-	const char *pmu, *cpuid;
-};
-
 /* How to compute the address of the access that a tick interrupted. The platform owns it. */
 struct recipe {
 	uint64_t words[3];
@@ -126,10 +120,16 @@ struct code {
 };
 
 struct platform {
-	const char *const *sources;	/* Ends with NULL. */
-	size_t automatic;		/* "auto" tries this many of them, in order. */
-	const struct feature *features; /* Ends with one that has no name. */
+	const char *const *sources; /* Ends with NULL. */
+	void (*plan_traffic)(const char *root, struct traffic_plan *plan);
+	/* Known faults of this kernel and processor, a line each. The caller frees it. */
+	char *(*warn)(const char *root);
+	/* One line on the processor, for --probe. The caller frees it. */
+	char *(*describe)(const char *root);
 
+	/* A platform that has no source leaves out all that follows. */
+	size_t automatic;		/* "auto" tries this many of the sources, in order. */
+	const struct feature *features; /* Ends with one that has no name. */
 	/*
 	 * Chooses the events of a source from the sys/ and proc/ under `root`, and opens nothing.
 	 * If the machine lacks the source, returns -ENODEV with the likely cause and remedy;
@@ -137,15 +137,6 @@ struct platform {
 	 */
 	int (*plan)(const char *source, const char *root, const struct event_settings *settings,
 		    struct plan *plan, struct error *error);
-	void (*plan_traffic)(const char *root, struct traffic_plan *plan);
-	/* Known faults of this kernel and processor, a line each. The caller frees it. */
-	char *(*warn)(const char *root);
-	/* One line on the processor, for --probe. The caller frees it. */
-	char *(*describe)(const char *root);
-
-	/* Fills in what it knows of such an event, and leaves the rest as it is. */
-	void (*recognise)(const struct recorded_event *event, struct origin *origin,
-			  struct raw_reader *raw);
 
 	struct recipe (*decode)(const struct code *code);
 	/* `regs` are those of the plan's sample_regs_user. */
@@ -156,3 +147,6 @@ struct platform {
 	/* Evicts lines from every cache, and returns when that is done. */
 	void (*flush)(void *const *lines, size_t count);
 };
+
+/* Each platform's folder defines it, and the Makefile links one of them. */
+extern const struct platform this_platform;

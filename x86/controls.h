@@ -11,9 +11,6 @@ enum control {
 	CONTROL_PERIOD = 1 << 4,
 };
 
-#define CYCLES_BIAS "IBS counts cycles, which favours slow loads: shares and latencies are skewed."
-#define LDLAT_BIAS "--ldlat drops fast loads, local ones first: shares and latencies read high."
-
 /* Fails with -ENOTSUP if a control is asked for that this kind of source never has. */
 int controls_check(const struct event_settings *settings, unsigned int offered,
 		   struct error *error);

@@ -1,12 +1,11 @@
-#include "x86/platform.h"
+#include "common/platform.h"
 
+#include "common/perf/ibs.h"
 #include "common/util/file.h"
 #include "x86/controls.h"
 #include "x86/counters.h"
-#include "x86/ibs.h"
 #include "x86/insn.h"
 #include "x86/intel.h"
-#include "x86/recorded.h"
 #include "x86/steps.h"
 #include "x86/timer.h"
 #include "x86/uncore.h"
@@ -115,7 +114,7 @@ static const struct feature features[] = {
 	{ 0 },
 };
 
-const struct platform x86_platform = {
+const struct platform this_platform = {
 	.sources = (const char *const[]){ "ibs", "pebs", "timer", "ibs-fetch", NULL },
 	.automatic = 3,
 	.features = features,
@@ -123,7 +122,6 @@ const struct platform x86_platform = {
 	.plan_traffic = uncore_plan,
 	.warn = warn,
 	.describe = describe,
-	.recognise = recorded_recognise,
 	.decode = timer_decode,
 	.locate = insn_locate,
 	.registers = &insn_registers,

@@ -1,6 +1,7 @@
 #include "x86/steps.h"
 
 #include <Zydis/Zydis.h>
+#include <elf.h>
 
 #define STACK_POINTER 7
 /* rax, rdx, rcx, rsi, rdi, and r8 to r11 */
@@ -163,4 +164,4 @@ static bool read_step(const uint8_t *bytes, size_t size, uint64_t address, struc
 	return true;
 }
 
-const struct step_reader steps_reader = { read_step, STACK_POINTER, 8 };
+const struct step_reader steps_reader = { read_step, STACK_POINTER, 8, EM_X86_64 };

@@ -1,9 +1,9 @@
 #include "x86/zen.h"
 
+#include "common/perf/ibs.h"
 #include "common/sys/pmu.h"
 #include "x86/controls.h"
 #include "x86/counters.h"
-#include "x86/ibs.h"
 
 #include <errno.h>
 

@@ -1,7 +1,6 @@
 #include "common/advice/partition.h"
 
 #include "common/model/inventory.h"
-#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -103,7 +102,7 @@ static size_t find_starts(const struct page_use *usage, size_t count, size_t nod
 }
 
 static void partition_area(struct parts *parts, const struct page_use *usage, size_t count,
-			   const struct mapping *mapping, size_t nodes)
+			   const struct mapping *mapping, size_t nodes, uint64_t piece)
 {
 	AUTO_FREE size_t *earlier = xcalloc(count, sizeof(size_t));
 	uint64_t end = mapping->end;
@@ -113,7 +112,7 @@ static void partition_area(struct parts *parts, const struct page_use *usage, si
 		/* Two parts meet half way between their samples. */
 		const uint64_t gap = first ? usage[first].address - usage[first - 1].address : 0;
 		const uint64_t start =
-			first ? usage[first].address - (gap / 2 & -huge_page_bytes()) : 0;
+			first ? usage[first].address - (gap / 2 & -piece) : 0;
 		struct part part = { CLAMP(start, mapping->start, end), end, usage + first,
 				     count - first };
 
@@ -125,15 +124,15 @@ static void partition_area(struct parts *parts, const struct page_use *usage, si
 }
 
 static void partition_small_areas(struct parts *parts, const struct page_use *usage, size_t count,
-				  size_t nodes)
+				  size_t nodes, uint64_t piece)
 {
 	for (size_t first = 0, end = 1; first < count; end++) {
 		if (end < count && usage[end].address - usage[end - 1].address <= WIDEST_GAP)
 			continue;
 		partition_area(parts, usage + first, end - first,
 			       &(struct mapping){ usage[first].address,
-						  usage[end - 1].address + huge_page_bytes() },
-			       nodes);
+						  usage[end - 1].address + piece },
+			       nodes, piece);
 		first = end;
 	}
 }
@@ -155,7 +154,7 @@ static void common_area_free(void *object)
 }
 
 static void pool_uses(struct intmap *commons, const struct page_use *usage, size_t count,
-		      const struct mapping *mapping)
+		      const struct mapping *mapping, uint64_t piece)
 {
 	struct common_area *common = intmap_get(commons, segment_key(mapping));
 
@@ -168,7 +167,7 @@ static void pool_uses(struct intmap *commons, const struct page_use *usage, size
 		vec_add(&common->uses, usage[i]);
 		vec_last(&common->uses)->address = (MAX(usage[i].address, mapping->start) -
 						    mapping->start + common->mapping->start) &
-						   -huge_page_bytes();
+						   -piece;
 	}
 }
 
@@ -235,12 +234,12 @@ void partition(struct parts *parts, const struct page_usage *usage, const struct
 
 		count = page_usage_of_area(usage, first);
 		if (mapping && mapping_is_common(mapping))
-			pool_uses(&commons, first, count, mapping);
+			pool_uses(&commons, first, count, mapping, usage->piece_bytes);
 	}
 	intmap_each(common, &commons) {
 		vec_sort(&common->uses, compare_addresses);
 		partition_area(&common->parts, common->uses.items, common->uses.count,
-			       common->mapping, nodes);
+			       common->mapping, nodes, usage->piece_bytes);
 	}
 	for (size_t at = 0, count; at < usage->list.count; at += count) {
 		const struct page_use *first = &usage->list.items[at];
@@ -248,12 +247,12 @@ void partition(struct parts *parts, const struct page_usage *usage, const struct
 
 		count = page_usage_of_area(usage, first);
 		if (first->area == SMALL_AREAS)
-			partition_small_areas(parts, first, count, nodes);
+			partition_small_areas(parts, first, count, nodes, usage->piece_bytes);
 		else if (mapping && mapping_is_common(mapping))
 			share_out(parts, intmap_get(&commons, segment_key(mapping)), first, count,
 				  mapping);
 		else if (mapping)
-			partition_area(parts, first, count, mapping, nodes);
+			partition_area(parts, first, count, mapping, nodes, usage->piece_bytes);
 	}
 	if (parts->list.count > before)
 		mark_contests(&parts->list.items[before], vec_last(&parts->list) + 1);

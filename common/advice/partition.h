@@ -32,7 +32,7 @@ struct parts {
 
 /*
  * Appends the parts of each sampled area that is in the snapshot, one process after another. The
- * uses are of pieces of huge_page_bytes(). A file or shared memory is divided once, by the samples
+ * uses are of pieces the size of a huge page. A file or shared memory is divided once, by the samples
  * of all the processes that map it.
  */
 void partition(struct parts *parts, const struct page_usage *usage,

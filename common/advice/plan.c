@@ -1,7 +1,6 @@
 #include "common/advice/plan.h"
 
 #include "common/advice/diagnosis.h"
-#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -171,7 +170,7 @@ void plan_make(const struct snapshot *snapshot, struct workload *const *workload
 	       struct arena *text)
 {
 	struct planning planning = { snapshot, workloads, count, text,
-				     .usage = { huge_page_bytes() } };
+				     .usage = { topology_huge_page_bytes(&snapshot->topology) } };
 
 	if (!count)
 		return;

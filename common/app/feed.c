@@ -47,13 +47,12 @@ static int take_stdin(bool batch)
 	return fd;
 }
 
-int feed_open_recording(struct feed *feed, const struct options *options,
-			const struct platform *platform, int quit_fd, struct error *error)
+int feed_open_recording(struct feed *feed, const struct options *options, int quit_fd,
+			struct error *error)
 {
 	const bool from_stdin = strcmp(options->input_path, "-") == 0;
 	const uint64_t interval_ns = (uint64_t)(options->interval_s * NS_PER_S);
-	const struct replay_config config = { platform,
-					      from_stdin ? "stdin" : options->input_path,
+	const struct replay_config config = { from_stdin ? "stdin" : options->input_path,
 					      &options->scope,
 					      interval_ns,
 					      quit_fd,

@@ -23,8 +23,8 @@ struct feed {
 };
 
 /* Reads as far as the first snapshot, so that a bad file is refused before anything is shown. */
-int feed_open_recording(struct feed *feed, const struct options *options,
-			const struct platform *platform, int quit_fd, struct error *error);
+int feed_open_recording(struct feed *feed, const struct options *options, int quit_fd,
+			struct error *error);
 /* Prints any warning about a recording. Returns false as live_stop() does. */
 bool feed_close(struct feed *feed);
 

@@ -2,7 +2,7 @@
 #include "common/app/monitor.h"
 #include "common/app/selftest.h"
 #include "common/export/print_probe.h"
-#include "x86/platform.h"
+#include "common/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,12 +20,12 @@ static void fill_standard_descriptors(void)
 static int probe(const struct options *options, int *exit_status, struct error *error)
 {
 	struct capabilities capabilities;
-	const int status = capabilities_probe(&capabilities, &x86_platform,
+	const int status = capabilities_probe(&capabilities, &this_platform,
 					      options->sysroot ? options->sysroot : "",
 					      &options->settings, error);
 
 	if (status == 0) {
-		selftest_run(&capabilities, &x86_platform);
+		selftest_run(&capabilities, &this_platform);
 		print_probe(stdout, &capabilities, options->format);
 		*exit_status = capabilities.chosen ? 0 : EXIT_NO_SOURCE;
 	}
@@ -51,7 +51,7 @@ static int dispatch(struct options *options, int *exit_status, struct error *err
 
 	if (!options->batch)
 		setlocale(LC_CTYPE, "");
-	*exit_status = monitor_run(options, &x86_platform);
+	*exit_status = monitor_run(options, &this_platform);
 	return 0;
 }
 

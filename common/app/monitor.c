@@ -90,7 +90,7 @@ static int read_baseline(struct run *run, struct error *error)
 	int status;
 
 	earlier.input_path = earlier.diff_path;
-	status = feed_open_recording(&feed, &earlier, run->platform, run->signals.quit, error);
+	status = feed_open_recording(&feed, &earlier, run->signals.quit, error);
 	if (status == 0) {
 		run->baseline =
 			(struct baseline){ snapshot_hold(feed.next), make_lookups(run, &feed) };
@@ -105,10 +105,9 @@ static int read_baseline(struct run *run, struct error *error)
 	return status;
 }
 
-static int play(struct run *run, struct options *options, const struct platform *platform,
-		struct error *error)
+static int play(struct run *run, struct options *options, struct error *error)
 {
-	int status = feed_open_recording(&run->feed, options, platform, run->signals.quit, error);
+	int status = feed_open_recording(&run->feed, options, run->signals.quit, error);
 
 	run->no_source = status == 0 && origin_is_none(&run->feed.next->origin);
 	if (run->no_source)
@@ -245,20 +244,20 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 {
 	const struct options *options = run->options;
 	const struct live_schedule schedule = schedule_for(run);
-	const struct collector_config config = { platform,
-						 options->source,
-						 options->settings,
-						 scope,
-						 options->budget_scale,
-						 options->all_cpus,
-						 &run->log,
-						 observer_for(run),
-						 options->interval_s,
-						 options_accept_no_source(options),
-						 schedule.request.machine,
-						 options->objects && options->command
-							 ? &run->journal
-							 : NULL };
+	const struct collector_config config = {
+		platform,
+		options->source,
+		options->settings,
+		scope,
+		options->budget_scale,
+		options->all_cpus,
+		&run->log,
+		observer_for(run),
+		options->interval_s,
+		options_accept_no_source(options),
+		schedule.request.machine,
+		options->objects && options->command && *platform->sources ? &run->journal : NULL
+	};
 	struct collector *collector;
 	int status = 0;
 
@@ -326,7 +325,7 @@ static int start(struct run *run, struct options *options, struct scope *scope, 
 	if (status)
 		return status;
 	if (options->input_path)
-		return play(run, options, run->platform, error);
+		return play(run, options, error);
 	return options->sysroot ? show_capture(run, error)
 				: watch(run, run->platform, scope, error);
 }

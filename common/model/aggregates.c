@@ -1,11 +1,10 @@
 #include "common/model/aggregates.h"
 
-#include "common/util/pagesize.h"
-
 #define CELLS_LIMIT ((size_t)1 << 16)
 #define FRAMES_LIMIT ((size_t)1 << 19)
 /* A light spot grows to a huge page, and on by this factor. */
 #define SPOT_GROWTH 8
+#define FIRST_MERGED_SPOT (UINT64_C(2) << 20)
 #define LARGEST_SPOT (UINT64_C(1) << 57)
 
 void aggregates_reset(struct aggregates *aggregates)
@@ -248,7 +247,7 @@ OUT_OF_LOOP void aggregates_prune(struct aggregates *aggregates)
 	}
 	if (aggregates->tables[BY_SPOT].list.count <= limit)
 		return;
-	for (uint64_t size = huge_page_bytes();
+	for (uint64_t size = FIRST_MERGED_SPOT;
 	     size && size <= LARGEST_SPOT && aggregates->tables[BY_SPOT].list.count > comfortable;
 	     size *= SPOT_GROWTH)
 		prune_spots(aggregates, size);

@@ -27,7 +27,7 @@ void heap_init(struct heap *heap, struct heaps *heaps)
 {
 	const struct extents empty = { &heaps->bytes };
 
-	*heap = (struct heap){ empty, empty, empty, empty };
+	*heap = (struct heap){ empty, empty, empty, empty, heaps };
 }
 
 void heap_clear(struct heap *heap)
@@ -39,10 +39,10 @@ void heap_clear(struct heap *heap)
 	heap->preloaded = false;
 }
 
-void heap_inherit(struct heap *heap, const struct heaps *heaps, const struct heap *parent)
+void heap_inherit(struct heap *heap, const struct heap *parent)
 {
 	heap->preloaded = parent->preloaded;
-	if (heaps->bytes > BLOCKS_BYTES_LIMIT)
+	if (heap->common->bytes > BLOCKS_BYTES_LIMIT)
 		return;
 	extents_share(&heap->blocks, &parent->blocks);
 	extents_share(&heap->small, &parent->small);
@@ -129,9 +129,9 @@ static void renew_block(struct heap *heap, uint64_t address)
 	}
 }
 
-static bool are_one_pass(const struct extent *a, const struct extent *b)
+static bool are_one_pass(const struct heap *heap, const struct extent *a, const struct extent *b)
 {
-	const uint64_t pages = distance(a, b->start) / huge_page_bytes();
+	const uint64_t pages = distance(a, b->start) / huge_page_of(heap->common->page_bytes);
 
 	return a->tid == b->tid && pages <= MOST_UNSAMPLED_HUGE_PAGES &&
 	       MAX(a->time, b->time) - MIN(a->time, b->time) < PASS_NS + pages * HUGE_FAULT_NS;
@@ -150,12 +150,13 @@ static void add_touch(struct heap *heap, struct extent touch)
 	struct neighbours near;
 
 	renew_block(heap, touch.start);
-	touch.start &= -(uint64_t)page_bytes();
-	touch.end = touch.start + page_bytes();
+	touch.start &= -heap->common->page_bytes;
+	touch.end = touch.start + heap->common->page_bytes;
 	near = extents_around(&heap->touches, touch.start);
-	touch.huge = near.below && are_one_pass(near.below, &touch) &&
-		     distance(near.below, touch.start) > touch.weight * huge_page_bytes() / 2;
-	if (near.below && are_one_pass(near.below, &touch) &&
+	touch.huge = near.below && are_one_pass(heap, near.below, &touch) &&
+		     distance(near.below, touch.start) >
+			     touch.weight * huge_page_of(heap->common->page_bytes) / 2;
+	if (near.below && are_one_pass(heap, near.below, &touch) &&
 	    is_part_of(touch.trace, near.below->trace))
 		touch.trace = near.below->trace;
 	extents_put(&heap->touches, &touch);
@@ -250,10 +251,10 @@ static const struct extent *find_touch(const struct heap *heap, struct bounds bo
 	const struct extent *touch = nearest(near, address);
 	uint64_t reach;
 
-	if (!touch || (near.below && near.above && are_one_pass(near.below, near.above)))
+	if (!touch || (near.below && near.above && are_one_pass(heap, near.below, near.above)))
 		return touch;
-	reach = touch->huge ? touch->weight * huge_page_bytes()
-			    : 2 * (touch->weight - UINT64_C(1)) * page_bytes();
+	reach = touch->huge ? touch->weight * huge_page_of(heap->common->page_bytes)
+			    : 2 * (touch->weight - UINT64_C(1)) * heap->common->page_bytes;
 	return distance(touch, address) <= reach ? touch : NULL;
 }
 

@@ -7,16 +7,18 @@
 #include "common/model/extents.h"
 #include "common/model/traces.h"
 
-/* What the heaps of all processes have in common. It starts zeroed. */
+/* What the heaps of all processes have in common. It starts zeroed, but for the page size. */
 struct heaps {
 	struct traces traces;
 	size_t bytes;
+	uint64_t page_bytes;
 	bool watching;		/* Page faults are sampled. */
 	uint64_t doubted_until; /* A block from before this time may have been freed unseen. */
 };
 
 struct heap {
 	struct extents blocks, small, mappings, touches;
+	const struct heaps *common;
 	bool preloaded; /* The process reports its allocations. */
 };
 
@@ -28,7 +30,7 @@ struct provenance {
 void heap_init(struct heap *heap, struct heaps *heaps);
 void heap_clear(struct heap *heap);
 /* Into an empty one. */
-void heap_inherit(struct heap *heap, const struct heaps *heaps, const struct heap *parent);
+void heap_inherit(struct heap *heap, const struct heap *parent);
 
 /* `made` has the range, and all that is known of the code that caused the event. `process` is a
  * serial number. */

@@ -3,7 +3,6 @@
 #include "common/model/merge_tasks.h"
 #include "common/model/stalls.h"
 #include "common/util/clock.h"
-#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -94,6 +93,7 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 	model->origin = *origin;
 	topology_copy(&model->topology, topology);
 	tasks_init(&model->tasks);
+	model->tasks.heaps.page_bytes = topology_page_bytes(topology);
 	aggregates_reset(&model->aggregates);
 	model->nodes = xcalloc(count, sizeof(*model->nodes));
 	model->probe_ns = xcalloc(count * count, sizeof(double));
@@ -312,7 +312,9 @@ static void add_details(struct model *model, const struct process *process,
 	area = areas_get(&model->tasks.areas, open->key.area);
 	/* Where there may be global variables, each byte is a spot of its own. */
 	if (open->key.area != AREA_KERNEL)
-		open->key.spot = spot_make(sample->addr, area->mapping.file ? 1 : page_bytes());
+		open->key.spot =
+			spot_make(sample->addr,
+				  area->mapping.file ? 1 : topology_page_bytes(&model->topology));
 	if (aggregates->depth == DEPTH_TOUCHES && !(sample->flags & SAMPLE_INEXACT) &&
 	    sample->measure != MEASURE_TICKS)
 		open->touch = touches_add(

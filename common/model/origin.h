@@ -24,6 +24,10 @@ enum ability {
 	CAN_TELL_NS = 1 << 28,	    /* Levels, and a core clock to go with them. */
 };
 
+/* For `bias`. */
+#define CYCLES_BIAS "IBS counts cycles, which favours slow loads: shares and latencies are skewed."
+#define LDLAT_BIAS "--ldlat drops fast loads, local ones first: shares and latencies read high."
+
 struct origin {
 	char source[16];   /* As in --source. */
 	char measures[64]; /* What a share is a share of. */

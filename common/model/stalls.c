@@ -3,7 +3,6 @@
 #include "common/model/density.h"
 #include "common/util/alloc.h"
 #include "common/util/clock.h"
-#include "common/util/pagesize.h"
 
 #include <math.h>
 
@@ -13,6 +12,8 @@
 #define HISTORY_NS (120 * NS_PER_S)
 /* From a page to a quarter of the cache, each size of range is this many times the last. */
 #define RANGE_GROWTH 4
+/* A cache holds bytes, so this "page" is the same whatever the machine's are. */
+#define SMALLEST_RANGE 4096
 
 /* A hot set that moves on, as in a blocked algorithm, shows only among ticks close in time. */
 #define NEIGHBOURS 8
@@ -103,7 +104,7 @@ static float chance_of_hit(const struct tick_range *range, uint64_t size,
 			   const struct density_verdict *verdict)
 {
 	/* Among pages that are mostly hot, one with few ticks was unlucky. */
-	if (2 * range->hot_pages * page_bytes() > size)
+	if (2 * range->hot_pages * SMALLEST_RANGE > size)
 		return 1;
 	return range->ticks < DENSITY_COUNTS
 		       ? verdict->hit[range->ticks]
@@ -126,7 +127,7 @@ static void judge_ranges(const struct tick_history *history, uint64_t size, uint
 			vec_add(&ranges, (struct tick_range){ i });
 		vec_last(&ranges)->end = i + 1;
 		vec_last(&ranges)->ticks += hit[i] < 0.5;
-		vec_last(&ranges)->hot_pages += hit[i] >= 0.5 && step >= page_bytes();
+		vec_last(&ranges)->hot_pages += hit[i] >= 0.5 && step >= SMALLEST_RANGE;
 	}
 	vec_each(range, &ranges) {
 		histogram.ranges[MIN(range->ticks, DENSITY_COUNTS)]++;
@@ -138,7 +139,7 @@ static void judge_ranges(const struct tick_history *history, uint64_t size, uint
 
 		for (size_t i = range->first; i < range->end; i++) {
 			hit[i] = MAX(hit[i], chance);
-			in_block[i] |= size > page_bytes() && chance > 0.9;
+			in_block[i] |= size > SMALLEST_RANGE && chance > 0.9;
 		}
 	}
 	vec_free(&ranges);
@@ -149,7 +150,7 @@ static void judge_all_sizes(const struct tick_history *history, uint64_t cache_b
 {
 	for (size_t i = 0; i < history->list.count; i++)
 		hit[i] = in_block[i];
-	for (uint64_t size = page_bytes(); size <= cache_bytes / 4; size *= RANGE_GROWTH)
+	for (uint64_t size = SMALLEST_RANGE; size <= cache_bytes / 4; size *= RANGE_GROWTH)
 		judge_ranges(history, size, cache_bytes, hit, in_block);
 }
 

@@ -258,7 +258,7 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 		    !process->space.areas.count) {
 			space_copy(&process->space, &tasks->areas, &parent->space);
 			heap_clear(&process->heap);
-			heap_inherit(&process->heap, &tasks->heaps, &parent->heap);
+			heap_inherit(&process->heap, &parent->heap);
 		}
 	}
 	if (!met_early(&tasks->by_tid, thread_key(process, event->tid), event))

@@ -65,7 +65,7 @@ void topology_copy(struct topology *copy, const struct topology *topology)
 {
 	const size_t count = topology->nodes.count;
 
-	*copy = (struct topology){ 0 };
+	*copy = (struct topology){ .page_bytes = topology->page_bytes };
 	vec_each(node, &topology->nodes) {
 		vec_add(&copy->nodes, (struct node){ .id = node->id,
 						     .socket = node->socket,

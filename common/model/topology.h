@@ -3,8 +3,10 @@
 
 #include "common/model/event.h"
 #include "common/util/idset.h"
+#include "common/util/pagesize.h"
 
 #define NO_SOCKET (-1)
+#define USUAL_PAGE_BYTES 4096
 
 struct node {
 	int id;
@@ -23,7 +25,19 @@ struct topology {
 	VEC(struct node) nodes; /* By ascending id. */
 	int *distances;		/* The firmware's, [from * count + to] by index; 0 if unknown. */
 	VEC(struct shared_cache) caches; /* Those that are known. */
+	uint64_t page_bytes;		 /* 0 if unknown: see topology_page_bytes(). */
 };
+
+/* Whatever handles a snapshot uses these two, since it may be of another machine. */
+static inline uint64_t topology_page_bytes(const struct topology *topology)
+{
+	return topology->page_bytes ? topology->page_bytes : USUAL_PAGE_BYTES;
+}
+
+static inline uint64_t topology_huge_page_bytes(const struct topology *topology)
+{
+	return huge_page_of(topology_page_bytes(topology));
+}
 
 /* Each returns an index, or NO_NODE. */
 int topology_find(const struct topology *topology, int id);

@@ -127,6 +127,10 @@ int source_choose(struct source *source, const struct platform *platform, const 
 {
 	struct error why, first = { "" };
 
+	if (!*platform->sources)
+		return error_set(error, ENO_SOURCE,
+				 "This build is for the generic platform, which has no source of "
+				 "samples.");
 	if (strcmp(name, "auto") != 0) {
 		if (try_named(source, platform, name, settings, &why))
 			return error_set(error, EINVAL, "Cannot use --source %s: %s.", name,

@@ -21,6 +21,9 @@ struct source {
  */
 int source_try(struct source *source, struct pf_stream *stream, struct error *error);
 
-/* `name` is a source or "auto". Returns -ENO_SOURCE if that is "auto" and nothing works. */
+/*
+ * `name` is a source or "auto". Returns -ENO_SOURCE if that is "auto" and nothing works, or if the
+ * platform has no source.
+ */
 int source_choose(struct source *source, const struct platform *platform, const char *name,
 		  const struct event_settings *settings, struct error *error);

@@ -229,8 +229,6 @@ void catalog_add_feature(struct catalog *catalog, uint64_t id, struct bytes data
 {
 	if (id == FEATURE_BUILD_ID)
 		catalog_add_build_ids(catalog, data);
-	else if (id == FEATURE_ARCH && !catalog->arch)
-		catalog->arch = arena_text(&catalog->text, bytes_string(&data));
 	else if (id == FEATURE_CPUID && !catalog->cpuid)
 		catalog->cpuid = arena_text(&catalog->text, bytes_string(&data));
 	else if (id == FEATURE_EVENT_DESC)

@@ -31,7 +31,7 @@ struct catalog {
 	size_t ids;	    /* With those that came twice. */
 	const char *excess; /* The limit that the file is past, to follow its name; or NULL. */
 
-	const char *arch, *cpuid;
+	const char *cpuid;
 	struct topology topology; /* Without distances, which perf does not record. */
 	struct intmap sockets;	  /* Indexes, by CPU. */
 	struct physmap physmap;

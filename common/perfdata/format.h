@@ -21,7 +21,6 @@ enum user_record {
 
 enum feature_id {
 	FEATURE_BUILD_ID = 2,
-	FEATURE_ARCH = 6,
 	FEATURE_CPUID = 9,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_CPU_TOPOLOGY = 13,

@@ -26,6 +26,7 @@ struct note {
 			int version;
 			struct origin origin;
 			bool sealed; /* The file has checksums: see SEAL_MAGIC. */
+			uint64_t page_bytes;
 		} start;
 		struct {
 			struct node node;

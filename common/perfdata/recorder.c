@@ -297,7 +297,8 @@ static void describe(void *context, const struct plan *plan, const struct topolo
 		close_record(recorder);
 	}
 	put_note(recorder,
-		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin, true } });
+		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin, true,
+							topology_page_bytes(topology) } });
 	put_compression(recorder);
 	recorder->plain = recorder->words.count;
 	for (size_t i = 0; i < topology->nodes.count; i++)

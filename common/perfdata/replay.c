@@ -47,7 +47,6 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 				&why);
 	quota_pause(&replay->quota);
 	replay->config = *config;
-	replay->translator.platform = config->platform;
 	replay->translator.take_note = config->take_note;
 	replay->translator.archive = config->archive;
 	replay->translator.sums_only = config->depth == DEPTH_SUMS;

@@ -3,12 +3,11 @@
 
 #include "common/collect/scope.h"
 #include "common/model/snapshot.h"
-#include "common/platform.h"
+#include "common/util/error.h"
 
 #include <json-c/json.h>
 
 struct replay_config {
-	const struct platform *platform;
 	const char *name; /* For messages. */
 	const struct scope *scope;
 	uint64_t interval_ns; /* 0 for one snapshot of the whole file. */

@@ -2,8 +2,11 @@
 
 #include "common/perfdata/format.h"
 #include "common/perfdata/inventory_notes.h"
+#include "common/perfdata/recognise.h"
 
 #define CACHE_BYTES_LIMIT (UINT64_C(1) << 40)
+/* The most that a kernel can be built for. */
+#define PAGE_BYTES_LIMIT (256 << 10)
 
 static void read_distances(struct translator *translator)
 {
@@ -81,6 +84,14 @@ static void add_cache(struct translator *translator, const struct note *note)
 	vec_add(&topology->caches, cache);
 }
 
+static void set_page_size(struct catalog *catalog, uint64_t bytes)
+{
+	if (bytes && (bytes < USUAL_PAGE_BYTES || bytes > PAGE_BYTES_LIMIT || !powerof2(bytes)))
+		catalog->excess = "has a page size that is not a power of two from 4 to 256 KiB";
+	else
+		catalog->topology.page_bytes = bytes;
+}
+
 /* The last note of an inventory becomes its event. */
 static void add_to_inventory(struct translator *translator)
 {
@@ -109,6 +120,7 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 		translator->ours = translator->has_memory_event = true;
 		translator->version = note->start.version;
 		translator->origin = note->start.origin;
+		set_page_size(&translator->container.catalog, note->start.page_bytes);
 		translator->lacks_seal = note->start.sealed && !translator->container.sealed;
 		translator->ended =
 			translator->version > RECORDING_VERSION || translator->lacks_seal;
@@ -141,7 +153,7 @@ OUT_OF_LOOP static void examine(struct translator *translator, struct file_event
 						.resolved = translator->ours };
 	if (translator->ours)
 		return;
-	translator->platform->recognise(&recorded, &origin, &event->format.raw);
+	recognise_event(&recorded, &origin, &event->format.raw);
 	event->wanted = event->format.raw.read || event->attr.sample_type & PERF_SAMPLE_DATA_SRC;
 	if (event->wanted && !translator->has_memory_event) {
 		origin.abilities |= CAN_SAMPLE | CAN_TELL_LEVEL | CAN_TELL_MODE;

@@ -6,7 +6,6 @@
 #include "common/perfdata/reorder.h"
 
 struct translator {
-	const struct platform *platform;
 	bool sums_only;
 	void (*take_note)(void *archive, json_object *note); /* As in struct replay_config. */
 	void *archive;

@@ -10,10 +10,11 @@
 
 static void read_segments(struct module *module)
 {
-	GElf_Ehdr header;
+	GElf_Ehdr header = { 0 };
 	GElf_Phdr segment;
 
 	module->fixed = gelf_getehdr(module->binary.elf, &header) && header.e_type == ET_EXEC;
+	module->machine = header.e_machine;
 	for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(module->binary.elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			vec_add(&module->segments, segment);
@@ -186,6 +187,8 @@ bool module_data_address(const struct module *module, const struct mapping *mapp
 		return true;
 	if (!mapping->base || !module->segments.count)
 		return false;
-	*address += (module->segments.items[0].p_vaddr & -(uint64_t)getpagesize()) - mapping->base;
+	/* The base is where the file's first byte is mapped. */
+	*address += module->segments.items[0].p_vaddr - module->segments.items[0].p_offset -
+		    mapping->base;
 	return true;
 }

@@ -9,6 +9,7 @@
 struct module {
 	VEC(GElf_Phdr) segments; /* The PT_LOAD ones. */
 	bool fixed;		 /* Not position-independent. */
+	uint16_t machine;	 /* As in its ELF header. */
 	struct names names;
 	struct spans functions; /* Of stripped code. Each one's value is its start. */
 	time_t built;

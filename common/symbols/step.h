@@ -42,5 +42,6 @@ struct step {
 struct step_reader {
 	bool (*read)(const uint8_t *bytes, size_t size, uint64_t address, struct step *step);
 	int stack_pointer;
-	int pushed_bytes; /* That a call leaves on the stack. */
+	int pushed_bytes;     /* That a call leaves on the stack. */
+	unsigned int machine; /* The e_machine of the files that it can read. */
 };

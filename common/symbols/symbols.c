@@ -3,6 +3,7 @@
 #include "common/symbols/kallsyms.h"
 #include "common/symbols/locate.h"
 #include "common/symbols/modules.h"
+#include "common/symbols/step.h"
 #include "common/symbols/perfmap.h"
 #include "common/symbols/readable.h"
 #include "common/symbols/source_text.h"
@@ -156,7 +157,7 @@ static Dwarf_Die find_field(struct symbols *symbols, const struct location *loca
 	struct module *module = find_code(symbols, location, FOR_FIELDS, &address);
 	struct typed_place place = { 0 };
 
-	if (module && module->typing)
+	if (module && module->typing && module->machine == reader->machine)
 		place = typing_find(module->typing, module->lines, reader, address);
 	return type_find_field(place, &symbols->answer, field);
 }

@@ -163,7 +163,7 @@ int nodes_read(struct topology *topology, const char *root, struct error *error)
 	struct idset online = { 0 };
 	int status;
 
-	*topology = (struct topology){ 0 };
+	*topology = (struct topology){ .page_bytes = *root ? 0 : page_bytes() };
 	read_online(&online, root);
 	status = read_nodes(topology, root, &online, error);
 	idset_free(&online);

@@ -32,7 +32,7 @@ static void read_blocks(struct claims *claims, const char *root, const struct to
 static void read_zones(struct claims *claims, const char *root)
 {
 	AUTO_FREE char *text = file_read("%s/proc/zoneinfo", root);
-	const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	const uint64_t page = page_bytes();
 	uint64_t spanned = 0;
 	int node = NO_NODE;
 

@@ -1,7 +1,6 @@
 #include "common/table/builder.h"
 
 #include "common/table/diff.h"
-#include "common/util/pagesize.h"
 
 /* Asking puts the task into a resctrl group of ours, until a view that has no use for it. */
 static const struct cache_use *
@@ -25,7 +24,7 @@ static void build(struct table_builder *builder, struct table *table,
 	struct view_inputs inputs = { .lookups = needs->lookups ? builder->lookups : NULL };
 
 	if (needs->page_usage) {
-		builder->pages.piece_bytes = page_bytes();
+		builder->pages.piece_bytes = topology_page_bytes(&snapshot->topology);
 		builder->pages.pages = true;
 		page_usage_add(&builder->pages, snapshot);
 		inputs.pages = &builder->pages;

@@ -1,4 +1,4 @@
-/* The sizes of this machine's pages. */
+/* The sizes of pages. The functions without an argument are of this machine. */
 #pragma once
 
 #include <stdint.h>
@@ -10,6 +10,11 @@ static inline uint64_t page_bytes(void)
 }
 
 /* A page table is a page of 8-byte entries, and a larger page takes the place of a whole table. */
+static inline uint64_t huge_page_of(uint64_t page)
+{
+	return page * (page / sizeof(uint64_t));
+}
+
 static inline uint64_t pages_per_table(void)
 {
 	return page_bytes() / sizeof(uint64_t);
@@ -18,7 +23,7 @@ static inline uint64_t pages_per_table(void)
 /* 2 MiB, with pages of 4 KiB. */
 static inline uint64_t huge_page_bytes(void)
 {
-	return page_bytes() * pages_per_table();
+	return huge_page_of(page_bytes());
 }
 
 /* 1 GiB, with pages of 4 KiB. */

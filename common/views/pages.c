@@ -2,7 +2,6 @@
 #include "common/advice/page_usage.h"
 #include "common/lookup/lookups.h"
 #include "common/table/object_names.h"
-#include "common/util/pagesize.h"
 #include "common/views/views.h"
 
 #include <math.h>
@@ -30,6 +29,17 @@ static int compare_weights(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->first, b->first);
 }
 
+static uint64_t page_of(const struct table *table)
+{
+	return topology_page_bytes(&table->snapshot->topology);
+}
+
+/* The next larger size of page, or 0 past the giant one. */
+static uint64_t larger(const struct table *table, uint64_t size)
+{
+	return size > huge_page_of(page_of(table)) ? 0 : size / page_of(table) * huge_page_of(page_of(table));
+}
+
 static void keep_hottest(struct candidates *candidates, size_t most)
 {
 	vec_sort(&candidates->list, compare_weights);
@@ -48,13 +58,13 @@ static struct page_info ask(const struct table *table, const struct snap_task *p
 
 	if (table->inputs.lookups)
 		answer = lookups_ask(
-			table->inputs.lookups, key_of(process->serial, address, page_bytes()),
+			table->inputs.lookups, key_of(process->serial, address, page_of(table)),
 			&(struct question){ ABOUT_PAGE, process->id, .address = address });
 	return answer ? answer->page : (struct page_info){ .node = NO_NODE };
 }
 
 /* Groups the uses by the page that holds them: `sizes` has the larger pages, by key. */
-static void group(struct candidates *found, const struct page_usage *usage,
+static void group(const struct table *table, struct candidates *found, const struct page_usage *usage,
 		  const struct intmap *processes, uint64_t least, const struct intmap *sizes)
 {
 	vec_each(use, &usage->list) {
@@ -64,8 +74,7 @@ static void group(struct candidates *found, const struct page_usage *usage,
 
 		if (!process)
 			continue;
-		for (uint64_t large = huge_page_bytes(); large <= giant_page_bytes();
-		     large *= pages_per_table())
+		for (uint64_t large = larger(table, page_of(table)); large; large = larger(table, large))
 			size = intmap_get(sizes, key_of(use->process, use->address, large)) ? large
 											    : size;
 		if (last && last->end == use && last->process == process && last->size == size &&
@@ -87,7 +96,7 @@ static void note_huge_pages(const struct table *table, struct candidates *candid
 		const uint64_t size =
 			ask(table, candidate->process, candidate->first->address).size;
 
-		if (size > page_bytes())
+		if (size > page_of(table))
 			intmap_put_index(
 				sizes,
 				key_of(candidate->process->serial, candidate->first->address, size),
@@ -140,10 +149,9 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	const uint64_t process = cell_process(table->snapshot, cell)->serial;
 	struct row *row = NULL;
 
-	if (spot_size(cell->key.spot) > page_bytes() || cell->key.flags & SAMPLE_INEXACT)
+	if (spot_size(cell->key.spot) > page_of(table) || cell->key.flags & SAMPLE_INEXACT)
 		return NULL;
-	for (uint64_t size = page_bytes(); !row && size <= giant_page_bytes();
-	     size *= pages_per_table())
+	for (uint64_t size = page_of(table); !row && size; size = larger(table, size))
 		row = table_find_row(table, key_of(process, spot_start(cell->key.spot), size));
 	if (row && spot_size(cell->key.spot) == 1) {
 		row->area = &table->snapshot->areas.items[cell->key.area];
@@ -167,11 +175,11 @@ static void add_rows(struct table *table, const struct page_usage *usage)
 		    (!process->exited || table->snapshot->origin.recorded))
 			intmap_put(&processes, process->serial, process);
 	/* Of all pages, only these can turn out to be among the hottest by being huge. */
-	group(&candidates, usage, &processes, huge_page_bytes(), &sizes);
+	group(table, &candidates, usage, &processes, huge_page_of(page_of(table)), &sizes);
 	note_huge_pages(table, &candidates, &sizes);
-	group(&candidates, usage, &processes, page_bytes(), &sizes);
+	group(table, &candidates, usage, &processes, page_of(table), &sizes);
 	note_huge_pages(table, &candidates, &sizes);
-	group(&candidates, usage, &processes, page_bytes(), &sizes);
+	group(table, &candidates, usage, &processes, page_of(table), &sizes);
 	vec_each(candidate, &candidates.list)
 		total += candidate->weight;
 	keep_hottest(&candidates, MOST_ASKED);

@@ -4,9 +4,9 @@
  * which decodes nothing. Prints the median, least and most of the intervals, in millions.
  */
 #include "common/model/model.h"
+#include "common/perf/ibs.h"
 #include "common/util/clock.h"
 #include "test/bench/ibs_records.h"
-#include "x86/ibs.h"
 
 #include <err.h>
 #include <time.h>

@@ -10,13 +10,13 @@
 #include "common/collect/budget.h"
 #include "common/collect/cadence.h"
 #include "common/model/model.h"
+#include "common/perf/ibs.h"
 #include "common/perf/streams.h"
 #include "common/sys/affinity.h"
 #include "common/table/table.h"
 #include "common/util/clock.h"
 #include "common/views/views.h"
 #include "test/bench/ibs_records.h"
-#include "x86/ibs.h"
 
 #include <err.h>
 #include <inttypes.h>

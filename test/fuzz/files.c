@@ -3,6 +3,7 @@
  * sysfs and /proc. The first byte chooses the file.
  */
 #include "common/model/model.h"
+#include "common/platform.h"
 #include "common/sys/constraints.h"
 #include "common/sys/maps.h"
 #include "common/sys/nodes.h"
@@ -10,7 +11,6 @@
 #include "common/sys/procfs.h"
 #include "common/util/text.h"
 #include "test/fuzz/fuzz.h"
-#include "x86/platform.h"
 
 #include <locale.h>
 #include <sys/stat.h>
@@ -116,14 +116,14 @@ static void read_hardware(void)
 	struct error error;
 	struct plan plan;
 
-	for (const struct feature *feature = x86_platform.features; feature->name; feature++)
-		x86_platform.plan(feature->source, root, &feature->settings, &plan, &error);
-	for (const char *const *source = x86_platform.sources; *source; source++)
-		x86_platform.plan(*source, root, &(struct event_settings){ 0 }, &plan, &error);
-	x86_platform.plan_traffic(root, &traffic);
+	for (const struct feature *feature = this_platform.features; feature->name; feature++)
+		this_platform.plan(feature->source, root, &feature->settings, &plan, &error);
+	for (const char *const *source = this_platform.sources; *source; source++)
+		this_platform.plan(*source, root, &(struct event_settings){ 0 }, &plan, &error);
+	this_platform.plan_traffic(root, &traffic);
 	vec_free(&traffic.counters);
-	free(x86_platform.warn(root));
-	free(x86_platform.describe(root));
+	free(this_platform.warn(root));
+	free(this_platform.describe(root));
 }
 
 /* Twice, the second time less its first line, so that mappings change. */

@@ -1,9 +1,9 @@
 /* libFuzzer: any bytes as a ring of records in any layout, and as raw IBS registers. */
 #include "common/perf/eventbuf.h"
+#include "common/perf/ibs.h"
 #include "common/perf/record.h"
 #include "common/perf/ring.h"
 #include "test/fuzz/fuzz.h"
-#include "x86/ibs.h"
 
 #define RING_BYTES 4096
 

@@ -6,7 +6,6 @@
 #include "common/util/clock.h"
 #include "common/views/views.h"
 #include "test/fuzz/fuzz.h"
-#include "x86/platform.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -41,8 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct scope scope = { 0 };
 	struct archive *archive = archive_new();
-	const struct replay_config config = { &x86_platform,
-					      "input",
+	const struct replay_config config = { "input",
 					      &scope,
 					      size % 16 ? NS_PER_S : 0,
 					      -1,

@@ -6,9 +6,9 @@
  * "flags-only" is for Linux 6.1 to 6.5, which describe most levels by their flags alone.
  */
 #include "common/perf/datasrc.h"
+#include "common/perf/ibs.h"
 #include "common/perf/ring.h"
 #include "common/sys/pmu.h"
-#include "x86/ibs.h"
 
 #include <err.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* tool-ibs-decode CAPS DATA2 DATA3 LINEAR PHYSICAL: says what numatop makes of an IBS op. */
+#include "common/perf/ibs.h"
 #include "common/util/alloc.h"
-#include "x86/ibs.h"
 
 #include <err.h>
 #include <inttypes.h>

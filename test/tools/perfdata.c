@@ -1,8 +1,9 @@
 /*
  * Writes a perf.data with known contents to stdout, which has to be a file unless -p is given.
  *
- * usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] [-n NODES] SAMPLES
+ * usage: tool-perfdata [-p] [-z] [-g] [-l] [-r] [-t] [-w] [-n NODES] SAMPLES
  *   -p  pipe form    -z  compressed    -g  call chains    -l  7 samples were lost
+ *   -r  the samples are raw IBS registers, as a kernel before 6.1 gives them
  *   -t  the samples are of second threads, which outlive the first
  *   -w  each process's data is 4 GiB wide, not 64 MiB
  *   -n  so many nodes, up to 64, and not 2
@@ -36,10 +37,12 @@
 #define STACKS 1024
 #define DEPTH 8
 #define LOST 7
+#define IBS_TYPE 11
+#define IBS_CNT_CTL (1 << 19)
 /* Small and odd, so that records span compressed ones. */
 #define PACKED_BYTES 1001
 
-static bool pipe_form, compressed, chains, lossy, threaded;
+static bool pipe_form, compressed, chains, lossy, raw, threaded;
 static VEC(char) out;
 static uint64_t data_bytes = AREA_BYTES;
 static uint64_t nodes = 2;
@@ -129,13 +132,15 @@ static void flush_records(void)
 
 static void put_attr(void)
 {
+	const uint64_t decoded = PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC |
+				 PERF_SAMPLE_PHYS_ADDR;
 	const struct perf_event_attr attr = {
-		.type = PERF_TYPE_RAW,
+		.type = raw ? IBS_TYPE : PERF_TYPE_RAW,
+		.config = raw ? IBS_CNT_CTL : 0,
 		.size = PERF_ATTR_SIZE_VER5,
 		.sample_period = 1000,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
-			       PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR |
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | (raw ? PERF_SAMPLE_RAW : decoded) |
 			       (chains ? PERF_SAMPLE_CALLCHAIN : 0),
 		.mmap_data = 1,
 		.sample_id_all = 1,
@@ -159,6 +164,12 @@ static void put_feature(enum feature_id id)
 		}
 		return;
 	}
+	if (id == FEATURE_PMU_MAPPINGS) {
+		put_half(1);
+		put_half(IBS_TYPE);
+		put_string("ibs_op");
+		return;
+	}
 	put(1);
 	put(NODE_BYTES);
 	put(nodes);
@@ -166,7 +177,7 @@ static void put_feature(enum feature_id id)
 		put_bytes((uint64_t[]){ node, nodes, nodes, UINT64_C(1) << node }, 32);
 }
 
-static const enum feature_id features[] = { FEATURE_NUMA_TOPOLOGY, FEATURE_MEM_TOPOLOGY };
+static const enum feature_id features[] = { FEATURE_NUMA_TOPOLOGY, FEATURE_PMU_MAPPINGS, FEATURE_MEM_TOPOLOGY };
 
 static void put_mappings(uint64_t address, const char *name, uint64_t inode, uint64_t time)
 {
@@ -196,6 +207,18 @@ static uint64_t cpu_of(uint64_t sample)
 	return sample / 5 % CPUS;
 }
 
+/* Zen 4's capabilities, then the registers from IbsOpCtl on. Both addresses are valid. */
+static void put_ibs_load(bool hit, bool remote, uint64_t cycles, uint64_t address, uint64_t physical)
+{
+	const uint64_t data2 = hit ? 0 : remote ? 0x13 : 3;
+	const uint64_t data3 = hit ? 0x60001 : 0x160081 | cycles << 32;
+	const uint64_t registers[] = { 0, 0, 0, data2, data3, address, physical };
+
+	put_half(4 + sizeof(registers));
+	put_half(0xbff);
+	put_bytes(registers, sizeof(registers));
+}
+
 static void put_sample(uint64_t sample)
 {
 	const size_t start = open_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
@@ -206,12 +229,15 @@ static void put_sample(uint64_t sample)
 	const uint64_t level = hit	? PERF_MEM_S(LVL, L1)
 			       : remote ? PERF_MEM_S(LVL, REM_RAM1)
 					: PERF_MEM_S(LVL, LOC_RAM);
+	const uint64_t cycles = hit ? 5 : remote ? 600 : 200;
+	const uint64_t physical = (cpu_of(sample) / 2 + remote) % nodes * NODE_BYTES + AREA_BYTES + offset % AREA_BYTES;
 
 	put(CODE + stack / 4 * 16);
 	put_half((uint32_t)(FIRST_PID + process));
 	put_half((uint32_t)(FIRST_PID + process + (threaded ? PROCESSES : 0)));
 	put(time_of(sample));
-	put(DATA + offset);
+	if (!raw)
+		put(DATA + offset);
 	put(cpu_of(sample));
 	put(1000);
 	if (chains) {
@@ -221,9 +247,13 @@ static void put_sample(uint64_t sample)
 		for (uint64_t frame = 1; frame < DEPTH; frame++)
 			put(CODE + frame * 0x10000 + (stack >> (frame - 1)) * 16);
 	}
-	put(hit ? 5 : remote ? 600 : 200);
-	put(PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | level);
-	put((cpu_of(sample) / 2 + remote) % nodes * NODE_BYTES + AREA_BYTES + offset % AREA_BYTES);
+	if (raw) {
+		put_ibs_load(hit, remote, cycles, DATA + offset, physical);
+	} else {
+		put(cycles);
+		put(PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | level);
+		put(physical);
+	}
 	close_record(start);
 }
 
@@ -335,20 +365,21 @@ static void write_file(uint64_t samples)
 
 int main(int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "pzgltwn:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "pzglrtwn:")) != -1;) {
 		if (option == '?')
 			return 1;
 		pipe_form |= option == 'p';
 		compressed |= option == 'z';
 		chains |= option == 'g';
 		lossy |= option == 'l';
+		raw |= option == 'r';
 		threaded |= option == 't';
 		data_bytes <<= option == 'w' ? 6 : 0;
 		if (option == 'n')
 			nodes = CLAMP(strtoull(optarg, NULL, 10), 2, 64);
 	}
 	if (optind != argc - 1)
-		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-t] [-w] [-n NODES] SAMPLES");
+		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-r] [-t] [-w] [-n NODES] SAMPLES");
 	(pipe_form ? write_pipe : write_file)(strtoull(argv[optind], NULL, 10));
 	vec_free(&out);
 	return fflush(stdout) != 0;

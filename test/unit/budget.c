@@ -1,8 +1,8 @@
 #include "common/collect/meter.h"
+#include "common/platform.h"
 #include "common/util/clock.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"
-#include "x86/platform.h"
 
 #define STEP_S 0.1
 
@@ -24,7 +24,7 @@ static struct plan plan_of(const char *source, bool counters)
 	if (counters)
 		tree_put("4\n", TREE_PMU "/cpu/type");
 	ck_assert_int_eq(
-		x86_platform.plan(source, root, &(struct event_settings){ 0 }, &plan, &error), 0);
+		this_platform.plan(source, root, &(struct event_settings){ 0 }, &plan, &error), 0);
 	return plan;
 }
 

@@ -1,7 +1,7 @@
 #include "common/collect/collector.h"
+#include "common/platform.h"
 #include "common/util/clock.h"
 #include "test/unit/unit.h"
-#include "x86/platform.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 TEST(with_no_source_a_snapshot_still_has_run_times_names_and_nodes)
 {
 	struct scope scope = { 0 };
-	const struct collector_config config = { &x86_platform, "none", .scope = &scope,
+	const struct collector_config config = { &this_platform, "none", .scope = &scope,
 						 .budget_scale = 1,
 						 .log = &(struct log){ .fd = -1 } };
 	struct collector *collector;

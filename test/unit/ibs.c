@@ -1,5 +1,5 @@
 /* The IBS registers, from raw data to the figures. */
-#include "x86/ibs.h"
+#include "common/perf/ibs.h"
 
 #include "test/unit/builder.h"
 #include "test/unit/machines.h"

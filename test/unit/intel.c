@@ -1,7 +1,7 @@
 /* PEBS and the counters on each generation of Intel's. */
+#include "common/perfdata/recognise.h"
 #include "test/unit/builder.h"
 #include "test/unit/machines.h"
-#include "x86/recorded.h"
 
 #include <errno.h>
 
@@ -204,8 +204,8 @@ TEST_EACH(a_recording_has_a_threshold_only_with_a_load_latency_event, recorded)
 		pebs_attr(TYPE_CPU, recorded[_i].config, recorded[_i].config1);
 	struct origin origin = { "" };
 
-	recorded_recognise(&(struct recorded_event){ &attr, "cpu", "GenuineIntel,6,143,8" },
-			   &origin, &(struct raw_reader){ 0 });
+	recognise_event(&(struct recorded_event){ &attr, "cpu", "GenuineIntel,6,143,8" }, &origin,
+			&(struct raw_reader){ 0 });
 	ck_assert_str_eq(origin.source, "pebs");
 	ck_assert_str_eq(origin.filter, recorded[_i].filter);
 	ck_assert_str_eq(origin.bias, "");

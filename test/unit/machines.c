@@ -1,6 +1,6 @@
 #include "test/unit/machines.h"
 
-#include "x86/platform.h"
+#include "common/platform.h"
 
 #include <time.h>
 
@@ -59,7 +59,7 @@ struct plan machine_plan(const char *source, struct event_settings settings)
 	struct error error = { "" };
 	struct plan plan;
 
-	ck_assert_msg(x86_platform.plan(source, root, &settings, &plan, &error) == 0, "%s",
+	ck_assert_msg(this_platform.plan(source, root, &settings, &plan, &error) == 0, "%s",
 		      error.text);
 	return plan;
 }
@@ -69,7 +69,7 @@ struct error machine_refusal(const char *source, struct event_settings settings,
 	struct error error = { "" };
 	struct plan plan;
 
-	ck_assert_int_eq(x86_platform.plan(source, root, &settings, &plan, &error), -code);
+	ck_assert_int_eq(this_platform.plan(source, root, &settings, &plan, &error), -code);
 	return error;
 }
 

@@ -1,10 +1,10 @@
 /* Each plan, through the code that opens it, against what the kernel refuses. */
 #include "common/perf/source.h"
+#include "common/platform.h"
 #include "common/util/pagesize.h"
 #include "test/unit/builder.h"
 #include "test/unit/kernel.h"
 #include "test/unit/machines.h"
-#include "x86/platform.h"
 
 #include <errno.h>
 
@@ -30,13 +30,13 @@ static int plan_in_tree(const char *source, const char *ignored,
 			struct error *error)
 {
 	(void)ignored;
-	return x86_platform.plan(source, root, settings, plan, error);
+	return this_platform.plan(source, root, settings, plan, error);
 }
 
 static int try_source(struct source *source, const char *name, struct event_settings settings,
 		      struct error *error)
 {
-	struct platform platform = x86_platform;
+	struct platform platform = this_platform;
 
 	platform.plan = plan_in_tree;
 	*source = (struct source){ 0 };

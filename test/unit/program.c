@@ -1,14 +1,14 @@
 /* Resolving samples of this very process. */
 #include "common/collect/program.h"
+#include "common/platform.h"
 #include "common/util/clock.h"
 #include "test/unit/builder.h"
 #include "test/unit/scene.h"
-#include "x86/platform.h"
 
 #include <ucontext.h>
 #include <unistd.h>
 
-static struct program_tools tools = { &x86_platform, .sole_node = 0 };
+static struct program_tools tools = { &this_platform, .sole_node = 0 };
 
 static const struct sample *resolve(struct event event)
 {
@@ -30,7 +30,7 @@ __attribute__((noinline)) static void sampled_earlier(void)
 
 __attribute__((noinline, no_sanitize("address"))) static void interrupted(void)
 {
-	const struct register_layout *layout = x86_platform.registers;
+	const struct register_layout *layout = this_platform.registers;
 	uint64_t regs[UNWIND_REGS] = { 0 }, chain[] = { PERF_CONTEXT_USER, 0 };
 	static char stack[4096];
 	const struct sample *sample;

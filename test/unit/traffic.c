@@ -1,9 +1,9 @@
 /* The memory controllers' counters, and the bandwidth that their gains come to. */
 #include "common/perf/traffic.h"
 
+#include "common/platform.h"
 #include "test/unit/machines.h"
 #include "test/unit/scene.h"
-#include "x86/platform.h"
 
 #define TYPE_UNIT 20
 #define OLD_DF_EVENT "config:0-7,32-35,59-60\n"
@@ -30,7 +30,7 @@ static void assert_plan(const char *root, const char *pmu, size_t count)
 {
 	vec_free(&plan.counters);
 	plan.pmu = NULL;
-	x86_platform.plan_traffic(root, &plan);
+	this_platform.plan_traffic(root, &plan);
 	ck_assert_pstr_eq(plan.pmu, pmu);
 	ck_assert_uint_eq(plan.counters.count, count);
 }

@@ -1,11 +1,11 @@
 /*
  * The IBS registers, from PERF_SAMPLE_RAW. Kernels before 6.1 decode none of them, and no kernel
- * says that a load was a software prefetch.
+ * says that a load was a software prefetch. Every platform needs this to replay perf's files.
  */
 #pragma once
 
 #include "common/model/event.h"
-#include "x86/cpu.h"
+#include "common/sys/cpu_id.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,6 @@
-#include "x86/recorded.h"
+#include "common/perfdata/recognise.h"
 
-#include "x86/controls.h"
-#include "x86/ibs.h"
+#include "common/perf/ibs.h"
 
 /* A file has no sysfs formats, so these are the positions that the driver has always used. */
 #define OP_L3MISSONLY (UINT64_C(1) << 16)
@@ -50,8 +49,8 @@ static void describe_pebs(const struct perf_event_attr *attr, struct origin *ori
 		strcpy(origin->bias, LDLAT_BIAS);
 }
 
-void recorded_recognise(const struct recorded_event *event, struct origin *origin,
-			struct raw_reader *raw)
+void recognise_event(const struct recorded_event *event, struct origin *origin,
+		     struct raw_reader *raw)
 {
 	const struct cpu_id cpu = cpu_parse_perf_id(event->cpuid);
 	const bool has_raw = event->attr->sample_type & PERF_SAMPLE_RAW;

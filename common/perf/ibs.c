@@ -1,4 +1,4 @@
-#include "x86/ibs.h"
+#include "common/perf/ibs.h"
 
 #include "common/perf/datasrc.h"
 

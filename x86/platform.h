@@ -1,5 +1,0 @@
-#pragma once
-
-#include "common/platform.h"
-
-extern const struct platform x86_platform;
