@@ -111,8 +111,7 @@ static void partition_area(struct parts *parts, const struct page_use *usage, si
 	     count = first, first = earlier[first]) {
 		/* Two parts meet half way between their samples. */
 		const uint64_t gap = first ? usage[first].address - usage[first - 1].address : 0;
-		const uint64_t start =
-			first ? usage[first].address - (gap / 2 & -piece) : 0;
+		const uint64_t start = first ? usage[first].address - (gap / 2 & -piece) : 0;
 		struct part part = { CLAMP(start, mapping->start, end), end, usage + first,
 				     count - first };
 
@@ -129,10 +128,10 @@ static void partition_small_areas(struct parts *parts, const struct page_use *us
 	for (size_t first = 0, end = 1; first < count; end++) {
 		if (end < count && usage[end].address - usage[end - 1].address <= WIDEST_GAP)
 			continue;
-		partition_area(parts, usage + first, end - first,
-			       &(struct mapping){ usage[first].address,
-						  usage[end - 1].address + piece },
-			       nodes, piece);
+		partition_area(
+			parts, usage + first, end - first,
+			&(struct mapping){ usage[first].address, usage[end - 1].address + piece },
+			nodes, piece);
 		first = end;
 	}
 }

@@ -32,8 +32,8 @@ struct parts {
 
 /*
  * Appends the parts of each sampled area that is in the snapshot, one process after another. The
- * uses are of pieces the size of a huge page. A file or shared memory is divided once, by the samples
- * of all the processes that map it.
+ * uses are of pieces the size of a huge page. A file or shared memory is divided once, by the
+ * samples of all the processes that map it.
  */
 void partition(struct parts *parts, const struct page_usage *usage,
 	       const struct snapshot *snapshot);

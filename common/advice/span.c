@@ -1,6 +1,5 @@
 #include "common/advice/span.h"
 
-
 /*
  * Between two pages that were each sampled more often than this, a page in use would have been too.
  */
@@ -69,7 +68,8 @@ uint64_t span_of_process(const struct snapshot *snapshot, size_t process, bool s
 	vec_each(cell, &snapshot->cells[BY_SPOT]) {
 		const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
 		const struct node *node = snapshot_node(snapshot, cell->key.mem_node);
-		const uint64_t size = MAX(spot_size(cell->key.spot), topology_page_bytes(&snapshot->topology)),
+		const uint64_t size = MAX(spot_size(cell->key.spot),
+					  topology_page_bytes(&snapshot->topology)),
 			       start = spot_start(cell->key.spot) & -size;
 		const struct stretch stretch = { MAX(start, mapping->start),
 						 MIN(start + size, mapping->end), cell->count,

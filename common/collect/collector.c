@@ -88,7 +88,7 @@ static void complete_plan(struct collector *collector)
 	if (collector->source.attachment != ATTACH_CPUS)
 		return;
 	plan->origin.abilities |= collector->meters_traffic ? CAN_METER_TRAFFIC : 0;
-	plan->origin.no_ptrace = !procfs_may_inspect();
+	plan->origin.no_ptrace = !procfs_may_inspect("");
 	/* For the whole machine, programs that map at a high rate would fill the rings. */
 	plan->data_mappings = scope_is_narrow(collector->config.scope);
 }
@@ -152,8 +152,8 @@ static int choose_source(struct collector *collector, struct error *error)
 	if (!none && (status != -ENO_SOURCE || !config->source_optional))
 		return status;
 	collector->source = (struct source){ .plan.origin = { "none", "nothing is sampled" } };
-	origin->unprivileged = geteuid() && !procfs_may_inspect();
-	origin->no_ptrace = !geteuid() && !procfs_may_inspect();
+	origin->unprivileged = geteuid() && !procfs_may_inspect("");
+	origin->no_ptrace = !geteuid() && !procfs_may_inspect("");
 	if (!none)
 		memcpy(origin->caveat, error->text, sizeof(origin->caveat) - 1);
 	return 0;

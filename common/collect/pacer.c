@@ -40,7 +40,7 @@ void pacer_init(struct pacer *pacer)
 	if (!pacer->streams->ring_bytes)
 		pacer->streams->ring_bytes = budget_ring_bytes(&pacer->budget);
 	if (!pacer->clock_hz && plan_of(pacer)->origin.abilities & CAN_TELL_LEVEL)
-		pacer->clock_hz = cpuload_reported_clock();
+		pacer->clock_hz = cpuload_reported_clock("");
 }
 
 void pacer_free(struct pacer *pacer)
@@ -132,7 +132,7 @@ void pacer_set_sampled(struct pacer *pacer, const struct idset *cpus)
 
 void pacer_begin(struct pacer *pacer)
 {
-	cpuload_read(&pacer->load);
+	cpuload_read(&pacer->load, "");
 	pacer->started_at = pacer->stepped_at = pacer->loaded_at = clock_now();
 	pacer->interval_start = pacer->started_at;
 	vec_each(meter, &pacer->meters) {
@@ -219,7 +219,7 @@ void pacer_step(struct pacer *pacer)
 	int active = 0;
 
 	if (wants_load(pacer, now))
-		cpuload_read(&load);
+		cpuload_read(&load, "");
 	vec_each(meter, &pacer->meters)
 		active += meter->on && is_recent(meter->worked_at, now);
 	if (now >= pacer->governed_at + GOVERN_EVERY_NS) {
@@ -260,7 +260,7 @@ void pacer_end_interval(struct pacer *pacer, const struct sink *sink)
 	const uint64_t now = clock_now();
 	struct cpuload load = { 0 };
 
-	cpuload_read(&load);
+	cpuload_read(&load, "");
 	for (int cpu = 0; cpu < (int)pacer->meters.count; cpu++) {
 		struct meter *meter = &pacer->meters.items[cpu];
 		struct event event = { .type = EVENT_CPU, .time = now, .cpu = cpu };

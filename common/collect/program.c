@@ -44,7 +44,7 @@ static bool reread_maps(struct pass *pass, const struct event *event, uint64_t l
 	if (!pass->program->reachable ||
 	    (maps->read_at && event->time <= maps->read_at + MAX(life_ns, rest * maps->cost_ns)))
 		return false;
-	maps_read(maps, event->pid, event->tid, &pass->sink);
+	maps_read(maps, "", event->pid, event->tid, &pass->sink);
 	return true;
 }
 
@@ -57,7 +57,7 @@ static struct region *find_region(struct pass *pass, const struct event *event, 
 	if (region && program->reachable && !pass->tools->follows_mappings &&
 	    event->time > MAX(program->maps.read_at, region->checked_at) + MAPS_LIFE_NS / 4 &&
 	    REST_WHEN_STALE * program->maps.cost_ns > MAPS_LIFE_NS)
-		region = maps_check(&program->maps, region, event, &pass->sink);
+		region = maps_check(&program->maps, "", region, event, &pass->sink);
 	/* An access to a range that allowed none means that it has been opened up since. */
 	if (!region || !region->readable) {
 		/*
@@ -177,7 +177,8 @@ static bool place(struct pass *pass, struct event *event)
 	if (sample->node != NO_NODE || !in_process || !pass->program->reachable)
 		return false;
 	if (sample->array_start)
-		sample->node = (int16_t)page_nodes_of_region(event, region, &pass->tools->physmap);
+		sample->node =
+			(int16_t)page_nodes_of_region("", event, region, &pass->tools->physmap);
 	return !sample->array_start;
 }
 
@@ -244,7 +245,7 @@ static void ask_for_nodes(struct pass *pass)
 
 	for (size_t i = 0; i < count; i++)
 		pages[i] = (void *)events[pass->unplaced.items[i]].sample.addr;
-	status = page_nodes_of_task(&events[*vec_last(&pass->unplaced)], &pass->tools->physmap,
+	status = page_nodes_of_task("", &events[*vec_last(&pass->unplaced)], &pass->tools->physmap,
 				    count, pages, nodes);
 	for (size_t i = 0; i < count; i++) {
 		events[pass->unplaced.items[i]].sample.node = (int16_t)MAX(nodes[i], NO_NODE);

@@ -94,7 +94,7 @@ static void look(struct resolver_thread *thread, size_t *asleep_at)
 	tid = thread->tid;
 	pthread_mutex_unlock(&thread->lock);
 	/* One that is slow, or has to wait for a CPU, will get there. */
-	asleep = tid && procfs_is_asleep(getpid(), tid);
+	asleep = tid && procfs_is_asleep("", getpid(), tid);
 
 	pthread_mutex_lock(&thread->lock);
 	if (asleep && thread->begun && thread->begun == *asleep_at) {

@@ -75,7 +75,7 @@ void target_set_baseline(struct target *target)
 		return;
 	meet_all_threads(target);
 	intmap_each(thread, &target->threads)
-		thread->run_ns = procfs_thread_runtime(target->pid, thread->tid);
+		thread->run_ns = procfs_thread_runtime("", target->pid, thread->tid);
 }
 
 bool target_poll_threads(struct target *target, bool wanted)
@@ -97,7 +97,7 @@ void target_introduce(struct target *target, struct target_thread *thread, const
 {
 	char name[NAME_SIZE];
 
-	if (!thread->named && procfs_name(target->pid, thread->tid, name))
+	if (!thread->named && procfs_name("", target->pid, thread->tid, name))
 		sink_put(sink, &(struct event){ .type = EVENT_NAME,
 						.time = clock_now(),
 						.pid = target->pid,
@@ -114,7 +114,7 @@ void target_locate(struct target *target, uint64_t now, const struct sink *sink)
 		return;
 	target->located_at = now;
 	/* A process that is exiting has already been moved out. */
-	path = target->leader_exited ? NULL : procfs_cgroup(target->pid);
+	path = target->leader_exited ? NULL : procfs_cgroup("", target->pid);
 	if (path)
 		sink_put(sink, &(struct event){ .type = EVENT_CGROUP,
 						.time = now,
@@ -149,7 +149,7 @@ static void report_threads(struct target *target, const struct sink *sink, bool 
 		if (!thread->sampled && (!all || thread->exited))
 			continue;
 		if (!idle || reading == RUNTIME_UNKNOWN)
-			reading = procfs_thread_runtime(target->pid, thread->tid);
+			reading = procfs_thread_runtime("", target->pid, thread->tid);
 		target_introduce(target, thread, sink);
 		event = advance(&thread->run_ns, reading, target->pid, thread->tid);
 		event.runtime.ns = MIN(event.runtime.ns, most_ns);

@@ -45,7 +45,7 @@ static bool is_of_command(const struct tracker *tracker, int pid)
 	const struct target *parent = NULL;
 
 	if (tracker->scope->command && tracker->interval_start)
-		parent = find(tracker, procfs_ids(pid).parent);
+		parent = find(tracker, procfs_ids("", pid).parent);
 	return pid == tracker->scope->command || (parent && parent->reasons & SCOPE_BY_COMMAND);
 }
 
@@ -53,10 +53,10 @@ static bool is_of_command(const struct tracker *tracker, int pid)
 static struct target *discover(struct tracker *tracker, int pid)
 {
 	const struct scope *scope = tracker->scope;
-	const struct proc_brief brief = procfs_brief(pid);
+	const struct proc_brief brief = procfs_brief("", pid);
 	struct target *target = target_new(pid, clock_now(), false);
 
-	procfs_name(pid, pid, target->name);
+	procfs_name("", pid, pid, target->name);
 	target->thread_count = brief.threads;
 	target->foreign = tracker->own_only && brief.threads && brief.owner != geteuid();
 	target->reasons = scope_reasons_after_rename(scope, 0, target->name);
@@ -105,7 +105,7 @@ void tracker_follow_cgroup(struct tracker *tracker)
 
 		/* One that has exited keeps its place, for its last samples. */
 		if (member == !!(target->reasons & SCOPE_BY_CGROUP) ||
-		    (!member && (target->leader_exited || !procfs_brief(target->pid).threads)))
+		    (!member && (target->leader_exited || !procfs_brief("", target->pid).threads)))
 			continue;
 		target->reasons ^= SCOPE_BY_CGROUP;
 		target->located_at = 0;
@@ -116,7 +116,7 @@ void tracker_follow_cgroup(struct tracker *tracker)
 static int check_pid(const struct tracker *tracker, int pid, struct error *error)
 {
 	const struct target *target = find(tracker, pid);
-	const int process = target ? pid : procfs_ids(pid).pid;
+	const int process = target ? pid : procfs_ids("", pid).pid;
 
 	if (!process)
 		return error_set(error, ESRCH, "No process has PID %d.", pid);
@@ -145,7 +145,7 @@ int tracker_start(struct tracker *tracker, struct error *error)
 {
 	int status = 0;
 
-	if (!procfs_is_ours())
+	if (!procfs_is_ours(""))
 		return error_set(error, EXDEV,
 				 "/proc is missing, or belongs to another PID namespace. Mount it, "
 				 "as 'unshare --mount-proc' does.");
@@ -310,7 +310,7 @@ void tracker_refresh(struct tracker *tracker, struct target *target)
 	target->recount = true;
 	intmap_each(thread, &target->threads)
 		thread->named = false;
-	if (procfs_name(target->pid, target->pid, name) && strcmp(name, target->name) != 0)
+	if (procfs_name("", target->pid, target->pid, name) && strcmp(name, target->name) != 0)
 		tracker_take(tracker, &(struct event){ .type = EVENT_NAME,
 						       .time = clock_now(),
 						       .pid = target->pid,
@@ -354,12 +354,13 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 	else if (tracker->own_only)
 		alive = procfs_process_runtime(target->pid) != RUNTIME_UNKNOWN;
 	if (target->recount || target->leader_exited)
-		target->thread_count = procfs_brief(target->pid).threads;
+		target->thread_count = procfs_brief("", target->pid).threads;
 	if (target->recount || target->sampled)
 		forget_threads(tracker, target);
 	target->recount = target->sampled = false;
 	/* The kernel closes a task's events when it runs a setuid program, and reports an exit. */
-	if (tracker->own_only && target->leader_exited && procfs_is_alive(target->pid, target->pid))
+	if (tracker->own_only && target->leader_exited &&
+	    procfs_is_alive("", target->pid, target->pid))
 		return alive;
 	/* A leader that has exited is still counted as a thread. */
 	return alive && target->thread_count > target->leader_exited;

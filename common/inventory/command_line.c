@@ -1,6 +1,7 @@
 #include "common/inventory/command_line.h"
 
-#include <fcntl.h>
+#include "common/util/file.h"
+
 #include <unistd.h>
 
 #define MOST_BYTES 4096
@@ -54,10 +55,10 @@ void command_line_parse(struct inventory_process *process, char *arguments, size
 	process->names.command_line = size ? arena_text(text, arguments) : NULL;
 }
 
-void command_line_read(struct inventory_process *process, int tid, struct arena *text)
+void command_line_read(struct inventory_process *process, const char *root, int tid,
+		       struct arena *text)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/cmdline", tid);
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const int fd = file_open("%s/proc/%d/cmdline", root, tid);
 	char arguments[MOST_BYTES + 1];
 	ssize_t size;
 

@@ -11,7 +11,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#define PCI_DIR "/sys/bus/pci/devices/%s"
+#define PCI_DIR "%s/sys/bus/pci/devices/%s"
 #define NVIDIA_MAJOR 195
 /* A partition, under RAID, under encryption, under a logical volume. */
 #define DEEPEST_STACK 5
@@ -24,6 +24,7 @@ struct device_file {
 };
 
 struct device_files {
+	const char *root;
 	VEC(struct device_file) list;
 };
 
@@ -55,8 +56,9 @@ static void add_folders(struct device_files *files, struct device *device, mode_
 /* The disk, its partitions, and the volumes that are built on either. */
 static void add_disk(struct device_files *files, struct device *device)
 {
-	char *levels[] = { xasprintf("/sys/class/block/%s", device->name),
-			   xasprintf("/sys/class/block/%s/%s*", device->name, device->name) };
+	char *levels[] = { xasprintf("%s/sys/class/block/%s", files->root, device->name),
+			   xasprintf("%s/sys/class/block/%s/%s*", files->root, device->name,
+				     device->name) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
 		for (int depth = 0; depth < DEEPEST_STACK; depth++) {
@@ -71,13 +73,13 @@ static void add_disk(struct device_files *files, struct device *device)
 
 static void add_vfio_group(struct device_files *files, struct device *device)
 {
-	AUTO_FREE char *link = xasprintf(PCI_DIR "/iommu_group", device->pci);
+	AUTO_FREE char *link = xasprintf(PCI_DIR "/iommu_group", files->root, device->pci);
 	AUTO_FREE char *folders = NULL;
 	char group[PATH_MAX] = "";
 
 	if (readlink(link, group, sizeof(group) - 1) <= 0)
 		return;
-	folders = xasprintf("/sys/class/vfio/*%s", basename(group));
+	folders = xasprintf("%s/sys/class/vfio/*%s", files->root, basename(group));
 	add_folders(files, device, S_IFCHR, folders);
 }
 
@@ -85,11 +87,13 @@ static void add_character_files(struct device_files *files, struct device *devic
 {
 	static const char *const classes[] = { "drm/*", "accel/*",    "vfio-dev/*",
 					       "uio/*", "nvme/*/ng*", "infiniband_verbs/*" };
-	AUTO_FREE char *nvidia = file_read("/proc/driver/nvidia/gpus/%s/information", device->pci);
+	AUTO_FREE char *nvidia =
+		file_read("%s/proc/driver/nvidia/gpus/%s/information", files->root, device->pci);
 	const char *minor = file_field(nvidia, "Device Minor");
 
 	for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
-		AUTO_FREE char *folders = xasprintf(PCI_DIR "/%s", device->pci, classes[i]);
+		AUTO_FREE char *folders =
+			xasprintf(PCI_DIR "/%s", files->root, device->pci, classes[i]);
 
 		add_folders(files, device, S_IFCHR, folders);
 	}
@@ -119,7 +123,7 @@ static void note_open_file(const struct device_files *files, int pid, const stru
 
 static void read_open_files(struct scan *scan, const struct device_files *files, int pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd", pid);
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/fd", files->root, pid);
 	DIR *folder = opendir(path);
 	bool hidden = !folder && errno == EACCES;
 
@@ -143,7 +147,7 @@ static void read_open_files(struct scan *scan, const struct device_files *files,
 
 void device_users_find(struct scan *scan)
 {
-	struct device_files files = { 0 };
+	struct device_files files = { scan->root };
 
 	vec_each(device, &scan->inventory->devices) {
 		const bool named = device->name != device->pci;

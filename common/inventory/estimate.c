@@ -57,7 +57,8 @@ static bool probe(struct probed_class *class, const struct measured_process *pro
 		const struct mapping *mapping = &probed->region->mapping;
 		struct residency residency;
 
-		residency_read(&residency, process->tid, mapping->start, mapping->end,
+		residency_read(&residency, process->root, process->tid, mapping->start,
+			       mapping->end,
 			       (uint64_t)ceil(probes * weight_of(class, probed) / weights),
 			       process->physmap);
 		known = residency.known;

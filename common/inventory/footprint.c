@@ -16,7 +16,7 @@
 const struct maps *footprint_maps(struct measured_process *process)
 {
 	if (!process->maps.read_at)
-		maps_load(&process->maps, process->tid);
+		maps_load(&process->maps, process->root, process->tid);
 	return &process->maps;
 }
 
@@ -35,8 +35,8 @@ bool footprint_is_hugetlb(const struct measured_process *process, const struct m
 	if (!process->status->hugetlb_bytes || *mapping->name != '/' ||
 	    (mapping->start | mapping->end) % huge_page_bytes())
 		return false;
-	link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->tid, mapping->start,
-			 mapping->end);
+	link = xasprintf("%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->root, process->tid,
+			 mapping->start, mapping->end);
 	/* Only root may follow that link. */
 	if (statfs(link, &about))
 		return strstr(mapping->name, "huge");

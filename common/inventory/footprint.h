@@ -13,6 +13,7 @@
 
 /* A process that is to be measured. */
 struct measured_process {
+	const char *root;
 	int tid; /* Any of its threads that is alive. */
 	const struct task_status *status;
 	const struct physmap *physmap; /* May be NULL: see page_nodes.h. */

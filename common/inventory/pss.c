@@ -7,7 +7,6 @@
 #include "common/util/pagesize.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -99,7 +98,8 @@ static void probe_mapping(struct probed_pages *probed, struct prober *prober,
 			if (address < mapping->end)
 				pages[count++] = (void *)address;
 		}
-		page_nodes_query(process->tid, process->physmap, count, pages, nodes);
+		page_nodes_query(process->root, process->tid, process->physmap, count, pages,
+				 nodes);
 		for (size_t i = 0; i < count; i++) {
 			const uint64_t entry =
 				nodes[i] == NO_NODE
@@ -169,8 +169,8 @@ static void split(struct prober *prober, const struct node_bytes *resident, enum
 
 static struct prober prober_open(struct measured_process *process)
 {
-	return (struct prober){ process, pagemap_open("", process->tid),
-				open("/proc/kpagecount", O_RDONLY | O_CLOEXEC) };
+	return (struct prober){ process, pagemap_open(process->root, process->tid),
+				file_open("%s/proc/kpagecount", process->root) };
 }
 
 static void prober_close(const struct prober *prober)
@@ -221,9 +221,9 @@ static void place_on_nodes(struct footprint *footprint, struct measured_process 
 }
 
 /* Each mapping in smaps has a line as in maps, and then its fields, which start with a capital. */
-static uint64_t read_shared_pss(int tid)
+static uint64_t read_shared_pss(const struct measured_process *process)
 {
-	AUTO_FREE char *text = file_read("/proc/%d/smaps", tid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/smaps", process->root, process->tid);
 	bool is_shared = false;
 	uint64_t bytes = 0;
 
@@ -239,7 +239,7 @@ static uint64_t read_shared_pss(int tid)
 /* The kernel walks the page tables for this as it does for numa_maps. The keys are from 5.3. */
 static bool read_from_kernel(struct footprint *footprint, struct measured_process *process)
 {
-	AUTO_FREE char *text = file_read("/proc/%d/smaps_rollup", process->tid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/smaps_rollup", process->root, process->tid);
 	const uint64_t shmem = file_kilobytes(text, "Pss_Shmem");
 	uint64_t shared;
 
@@ -249,7 +249,7 @@ static bool read_from_kernel(struct footprint *footprint, struct measured_proces
 	/* To the kernel, a file on any tmpfs is shared memory too. */
 	if (shared)
 		shared = shared < process->status->shared_bytes
-				 ? MIN(read_shared_pss(process->tid), shmem)
+				 ? MIN(read_shared_pss(process), shmem)
 				 : shmem;
 	footprint->pss_state = PSS_EXACT;
 	place_on_nodes(footprint, process, MEMORY_PRIVATE, file_kilobytes(text, "Pss_Anon"));

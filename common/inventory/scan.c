@@ -27,15 +27,16 @@ static void list_processes(struct scan *scan)
 	const struct numbers *pids = &scan->scope;
 
 	if (scan->parts & (INVENTORY_NAMES | INVENTORY_DEVICES)) {
-		file_list_numbered(&all, "", "/proc");
+		file_list_numbered(&all, "", "%s/proc", scan->root);
 		pids = &all;
 	}
 	vec_each(pid, &pids->list) {
 		struct task_stat stat = { .cpu = NO_CPU };
 		/* A process that is in the middle of an exec holds up even its stat file. */
-		const bool found = scan_may_read(scan, (int)*pid)
-					   ? task_stat_read(&stat, (int)*pid, (int)*pid)
-					   : procfs_name((int)*pid, (int)*pid, stat.name);
+		const bool found =
+			scan_may_read(scan, (int)*pid)
+				? task_stat_read(&stat, scan->root, (int)*pid, (int)*pid)
+				: procfs_name(scan->root, (int)*pid, (int)*pid, stat.name);
 
 		if (!found || (stat.exiting && stat.threads <= 1))
 			continue;
@@ -65,7 +66,7 @@ static const char *name_user(struct intmap *known, uid_t uid, struct arena *text
 static void measure_exactly(struct scan *scan, struct inventory_process *process,
 			    struct measured_process *measured)
 {
-	AUTO_FREE char *text = numa_maps_read("", measured->tid);
+	AUTO_FREE char *text = numa_maps_read(scan->root, measured->tid);
 	AUTO_FREE char *policy = measured->tid == process->pid ? policy_parse(text) : NULL;
 
 	if (policy)
@@ -84,7 +85,8 @@ static void measure_roughly(const struct scan *scan, struct inventory_process *p
 		footprint_on_one_node(&process->footprint, status,
 				      scan->topology.nodes.items[sole].id);
 	} else if (process->cgroup && !strstr(process->cgroup, "/..")) {
-		numa_stat = file_read("/sys/fs/cgroup%s/memory.numa_stat", process->cgroup);
+		numa_stat = file_read("%s/sys/fs/cgroup%s/memory.numa_stat", scan->root,
+				      process->cgroup);
 		footprint_from_cgroup(&process->footprint, status, numa_stat);
 	}
 }
@@ -105,7 +107,10 @@ static bool policies_are_cheap(const struct inventory_process *process,
 static void read_memory(struct scan *scan, struct inventory_process *process, int tid,
 			const struct task_status *status)
 {
-	struct measured_process measured = { tid, status, &scan->physmap,
+	struct measured_process measured = { scan->root,
+					     tid,
+					     status,
+					     &scan->physmap,
 					     scan->parts & INVENTORY_SHARING,
 					     scan_stat(scan, process)->stack };
 
@@ -124,9 +129,9 @@ static void read_memory(struct scan *scan, struct inventory_process *process, in
 	maps_free(&measured.maps);
 }
 
-static bool has_memory(int tid)
+static bool has_memory(const struct scan *scan, int tid)
 {
-	AUTO_FREE char *sizes = file_read("/proc/%d/statm", tid);
+	AUTO_FREE char *sizes = file_read("%s/proc/%d/statm", scan->root, tid);
 
 	return sizes && *sizes != '0';
 }
@@ -142,20 +147,20 @@ static void read_process(struct scan *scan, struct inventory_process *process, s
 	/* A first thread that has exited no longer leads to the process's memory. */
 	if (stat->state == 'Z' && process->threads.count)
 		tid = process->threads.items[0].tid;
-	if (status_read(&status, "", tid)) {
+	if (status_read(&status, scan->root, tid)) {
 		idset_merge(&process->mems_allowed, &status.mems_allowed);
 		if (scan->parts & INVENTORY_NAMES)
 			process->names.user = name_user(users, status.user, &scan->inventory->text);
 		if (!process->in_kernel && scan_may_read(scan, process->pid)) {
 			if (scan->parts & INVENTORY_NAMES)
-				command_line_read(process, tid, &scan->inventory->text);
+				command_line_read(process, scan->root, tid, &scan->inventory->text);
 			read_memory(scan, process, tid, &status);
 		}
 		status_free(&status);
 	}
 	/* What was read of a process that has ended meanwhile may be only a part of its memory. */
 	if (scan->parts & INVENTORY_MEMORY && !process->in_kernel &&
-	    scan_may_read(scan, process->pid) && !has_memory(tid))
+	    scan_may_read(scan, process->pid) && !has_memory(scan, tid))
 		process->in_scope = false;
 }
 
@@ -179,7 +184,7 @@ static void read_devices(struct scan *scan)
 {
 	struct inventory *inventory = scan->inventory;
 
-	devices_find(inventory, "", &scan->topology);
+	devices_find(inventory, scan->root, &scan->topology);
 	device_users_find(scan);
 	vec_each(device, &inventory->devices) {
 		vec_each(pid, &device->users) {
@@ -214,8 +219,8 @@ void scan_run(struct scan *scan)
 	scan->inventory->focus = scan->focus;
 	scan->inventory->time = clock_now();
 	/* Only pages that NUMA balancing has marked are placed by their frames. */
-	if (scan->parts & INVENTORY_MEMORY && nodes_read_balancing("") == BALANCING_ON)
-		physmap_read(&scan->physmap, "", &scan->topology);
+	if (scan->parts & INVENTORY_MEMORY && nodes_read_balancing(scan->root) == BALANCING_ON)
+		physmap_read(&scan->physmap, scan->root, &scan->topology);
 	list_processes(scan);
 	if (scan->parts & INVENTORY_NAMES)
 		services_find(scan);

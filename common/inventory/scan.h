@@ -1,5 +1,5 @@
 /*
- * A scan takes one inventory of this machine. Any process can hold it up, so the scanner runs it on
+ * A scan takes one inventory of a machine. Any process can hold it up, so the scanner runs it on
  * a thread of its own.
  */
 #pragma once
@@ -13,6 +13,7 @@
 
 /* What the steps of a scan share. The caller fills in the first group, and zeroes the rest. */
 struct scan {
+	const char *root; /* It holds proc/ and sys/: "" for this machine. */
 	unsigned int parts;
 	int focus;
 	struct topology topology;

@@ -100,6 +100,7 @@ void scanner_start(struct scanner *scanner, const struct topology *topology,
 	}
 	scanner->held_up.count = kept;
 	numbers_sort(&scan->stuck);
+	scan->root = "";
 	scan->parts = scanner->request.parts | scanner->request.background_parts;
 	scan->focus = scanner->request.focus;
 	scan->previous = inventory_hold(scanner->latest);
@@ -128,7 +129,7 @@ static struct inventory *finish(struct scanner *scanner)
 /* On a busy machine a step can be slow without waiting for any lock. */
 static bool is_running(const struct scan_job *job)
 {
-	return !procfs_is_asleep(getpid(), atomic_load(&job->tid));
+	return !procfs_is_asleep("", getpid(), atomic_load(&job->tid));
 }
 
 static void restart_if_held_up(struct scanner *scanner)

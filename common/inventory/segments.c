@@ -45,7 +45,8 @@ static bool ask_mapper(const struct scan *scan, struct segment_probe *probe,
 						hash_mix(hash_mix(0, next), 0) % probe->step);
 			places[count++] = next;
 		}
-		if (count && page_nodes_query(mapper->pid, &scan->physmap, count, pages, nodes))
+		if (count &&
+		    page_nodes_query(scan->root, mapper->pid, &scan->physmap, count, pages, nodes))
 			return false;
 		for (size_t i = 0; i < count; i++)
 			probe->nodes[places[i]] = nodes[i];

@@ -69,7 +69,7 @@ static void join_by_shared_memory(struct process_sets *sets, size_t at)
 
 	if (!scan_may_read(sets->scan, process->pid))
 		return;
-	maps_load(&maps, process->pid);
+	maps_load(&maps, sets->scan->root, process->pid);
 	vec_each(region, &maps.regions) {
 		const struct mapping *mapping = &region->mapping;
 		uint64_t file;
@@ -102,7 +102,7 @@ static void join_service(struct process_sets *sets, size_t at)
 
 static void read_cgroup(struct inventory_process *process, struct container_names *known)
 {
-	AUTO_FREE char *path = procfs_cgroup(process->pid);
+	AUTO_FREE char *path = procfs_cgroup(known->root, process->pid);
 	const struct cgroup_parts parts = cgroup_path_parse(path, known->text);
 	const char *container =
 		parts.container_id ? containers_name(known, parts.container_id) : NULL;
@@ -143,7 +143,7 @@ static void name_services(const struct process_sets *sets)
 void services_find(struct scan *scan)
 {
 	const size_t count = scan->inventory->processes.count;
-	struct container_names known = { "", &scan->inventory->text };
+	struct container_names known = { scan->root, &scan->inventory->text };
 	struct process_sets sets = { scan, xcalloc(count, sizeof(size_t)) };
 
 	for (size_t at = 0; at < count; at++) {

@@ -2,6 +2,7 @@
 
 #include "common/sys/affinity.h"
 #include "common/sys/policy.h"
+#include "common/sys/status.h"
 
 #include <fnmatch.h>
 
@@ -19,6 +20,19 @@ struct thread_activities {
 	bool any_running, has_baseline;
 };
 
+/* The system call is far cheaper than the file, but knows only this machine's threads. */
+static void read_affinity(const struct scan *scan, int tid, struct idset *cpus)
+{
+	struct task_status status;
+
+	if (!*scan->root) {
+		affinity_get(tid, cpus);
+	} else if (status_read(&status, scan->root, tid)) {
+		idset_merge(cpus, &status.cpus_allowed);
+		status_free(&status);
+	}
+}
+
 static void add_thread(struct scan *scan, struct inventory_process *process, int tid,
 		       struct thread_activities *activities)
 {
@@ -30,7 +44,8 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 	const struct topology *topology = &scan->topology;
 	int node;
 
-	if ((tid != process->pid && !task_stat_read(&stat, process->pid, tid)) || stat.state == 'Z')
+	if ((tid != process->pid && !task_stat_read(&stat, scan->root, process->pid, tid)) ||
+	    stat.state == 'Z')
 		return;
 	node = topology_find_cpu(topology, stat.cpu);
 	thread.node = node == NO_NODE ? NO_NODE : topology->nodes.items[node].id;
@@ -41,7 +56,7 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 	/* With debug-threads=on, as under libvirt, QEMU names them "CPU 0/KVM" and so on. */
 	thread.is_vcpu = stat.ran_guest || (process_is_qemu(process->name) &&
 					    fnmatch("CPU [0-9]*/*", stat.name, 0) == 0);
-	affinity_get(tid, &thread.affinity);
+	read_affinity(scan, tid, &thread.affinity);
 	idset_merge(&process->cpus_allowed, &thread.affinity);
 	vec_add(&process->threads, thread);
 
@@ -67,7 +82,7 @@ void threads_read(struct scan *scan, struct inventory_process *process)
 	struct numbers tids = { 0 };
 
 	if (scan_stat(scan, process)->threads > 1)
-		file_list_numbered(&tids, "", "/proc/%d/task", process->pid);
+		file_list_numbered(&tids, "", "%s/proc/%d/task", scan->root, process->pid);
 	else
 		vec_add(&tids.list, process->pid);
 	vec_each(tid, &tids.list)
@@ -92,7 +107,7 @@ void threads_read_policies(struct scan *scan, struct inventory_process *process)
 		if (thread == first && process->policy)
 			thread->policy = process->policy;
 		else if (scan_may_read(scan, process->pid))
-			policy = policy_read("", process->pid, thread->tid);
+			policy = policy_read(scan->root, process->pid, thread->tid);
 		if (policy)
 			thread->policy = arena_text(&scan->inventory->text, policy);
 		if (thread == first)

@@ -111,10 +111,11 @@ static void find_pages(struct lookup_state *state, const struct question *questi
 {
 	const bool runs = question->subject == ABOUT_RUNS;
 
-	residency_read(residency, question->pid, question->mapping.start, question->mapping.end,
+	residency_read(residency, "", question->pid, question->mapping.start, question->mapping.end,
 		       runs ? RUNS_PAGES : PLACEMENT_PAGES, physmap_of(state));
 	if (!runs)
-		residency_settle(residency, question->pid, PLACEMENT_PAGES, SMALL_PROCESS_BYTES);
+		residency_settle(residency, "", question->pid, PLACEMENT_PAGES,
+				 SMALL_PROCESS_BYTES);
 }
 
 static struct constraints *find_constraints(const struct question *question)
@@ -148,11 +149,11 @@ void question_answer(struct lookup_state *state, const struct question *question
 	case ABOUT_PAGE:
 		if (!state->recorded)
 			answer->page =
-				page_ask(question->pid, question->address, physmap_of(state));
+				page_ask("", question->pid, question->address, physmap_of(state));
 		break;
 	case ABOUT_MAPPINGS:
 		if (!state->recorded)
-			maps_load(&answer->maps, question->pid);
+			maps_load(&answer->maps, "", question->pid);
 		break;
 	case ABOUT_CONSTRAINTS:
 	case ABOUT_SMALL_CONSTRAINTS:

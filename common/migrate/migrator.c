@@ -298,7 +298,7 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	ledger_tell_all(&migrator->ledger, totals);
 	if (!migrator->had_work)
 		fprintf(totals, "numatop: There was nothing to move%s.\n",
-			procfs_may_inspect()
+			procfs_may_inspect("")
 				? ""
 				: " in your own processes; those of others take CAP_SYS_PTRACE");
 	if (!stopped)

@@ -22,8 +22,8 @@ void address_space_read(struct address_space *space, int pid)
 	space->constraints = constraints_read("", pid, UINT64_MAX);
 	if (!space->constraints)
 		return;
-	maps_load(&space->maps, space->constraints->task);
-	task_stat_read(&stat, pid, space->constraints->task);
+	maps_load(&space->maps, "", space->constraints->task);
+	task_stat_read(&stat, "", pid, space->constraints->task);
 	space->stack = stat.stack;
 	space->pagemap = pagemap_open("", space->constraints->task);
 }
@@ -51,7 +51,8 @@ static const struct outsiders *outsiders_of(struct move_scope *scope)
 
 	if (start >= scope->renew_at) {
 		if (move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) == 0)
-			outsiders_read(&scope->outsiders, &scope->inside, start - scope->listed_at);
+			outsiders_read(&scope->outsiders, "", &scope->inside,
+				       start - scope->listed_at);
 		scope->renew_at = start + MAX(REST_FACTOR * (clock_now() - start), LEAST_REST_NS);
 	}
 	return &scope->outsiders;
@@ -120,7 +121,8 @@ static uint64_t stripe_of(const struct address_space *space, const struct piece 
 {
 	const uint64_t size =
 		piece->order->node == NO_NODE
-			? page_ask(space->constraints->task, (uintptr_t)piece->pages[0], NULL).size
+			? page_ask("", space->constraints->task, (uintptr_t)piece->pages[0], NULL)
+				  .size
 			: 0;
 
 	return size ? size : huge_page_bytes();

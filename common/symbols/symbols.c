@@ -3,10 +3,10 @@
 #include "common/symbols/kallsyms.h"
 #include "common/symbols/locate.h"
 #include "common/symbols/modules.h"
-#include "common/symbols/step.h"
 #include "common/symbols/perfmap.h"
 #include "common/symbols/readable.h"
 #include "common/symbols/source_text.h"
+#include "common/symbols/step.h"
 
 #include <unistd.h>
 

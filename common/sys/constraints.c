@@ -180,8 +180,8 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 				       &constraints->own.nodes);
 	if (whole)
 		read_thread_policies(&reader, root, pid);
-	if (whole && outsiders && task_stat_read(&stat, pid, task)) {
-		maps_load(&reader.maps, task);
+	if (whole && outsiders && task_stat_read(&stat, root, pid, task)) {
+		maps_load(&reader.maps, root, task);
 		reader.stack = stat.stack;
 	}
 	reader.pagemap = pagemap_open(root, task);
@@ -307,7 +307,7 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 		vec_add(&inside.list, pids[i]);
 	numbers_sort(&inside);
 	if (count > 1 && most_bytes == UINT64_MAX)
-		outsiders_read(&outsiders, &inside, SERVICE_NS * 20);
+		outsiders_read(&outsiders, root, &inside, SERVICE_NS * 20);
 	for (until = clock_now() + SERVICE_NS;
 	     tried < count && (tried < 2 || clock_now() < until);) {
 		struct constraints *one = read_process(root, pids[tried++], most_bytes,

@@ -10,9 +10,9 @@
 enum { FIELD_IDLE = 3, FIELD_IOWAIT = 4, FIELD_STEAL = 7 };
 
 /* Idle time is measured exactly, where user and system time are only sampled at each tick. */
-void cpuload_read(struct cpuload *load)
+void cpuload_read(struct cpuload *load, const char *root)
 {
-	AUTO_FREE char *text = file_read("/proc/stat");
+	AUTO_FREE char *text = file_read("%s/proc/stat", root);
 	const uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK), now = clock_now();
 
 	load->cpus.count = 0;
@@ -50,9 +50,9 @@ uint64_t cpuload_busy_ns(struct cpu_rest from, struct cpu_rest to)
 	return span - MIN(span, to.ns - MIN(from.ns, to.ns));
 }
 
-double cpuload_reported_clock(void)
+double cpuload_reported_clock(const char *root)
 {
-	AUTO_FREE char *text = file_read("/proc/cpuinfo");
+	AUTO_FREE char *text = file_read("%s/proc/cpuinfo", root);
 	double highest = 0;
 
 	for (const char *at = text; (at = file_field(at, "cpu MHz"));)

@@ -18,20 +18,20 @@ static bool is_newborn(const struct task_stat *stat, const struct numbers *insid
 	return stat->only_forked && stat->started >= since && numbers_have(inside, stat->parent);
 }
 
-static void add_process(struct outsiders *outsiders, int pid, const struct numbers *inside,
-			uint64_t since)
+static void add_process(struct outsiders *outsiders, const char *root, int pid,
+			const struct numbers *inside, uint64_t since)
 {
 	struct task_status status;
-	const int task = status_read_living(&status, "", pid);
+	const int task = status_read_living(&status, root, pid);
 	struct maps maps = { 0 };
 	struct task_stat stat;
 
 	status_free(&status);
-	if (!task || !task_stat_read(&stat, pid, task) || stat.in_kernel || stat.exiting ||
+	if (!task || !task_stat_read(&stat, root, pid, task) || stat.in_kernel || stat.exiting ||
 	    is_newborn(&stat, inside, since))
 		return;
-	maps_load(&maps, task);
-	if (!maps.regions.count && task_stat_read(&stat, pid, task) && !stat.exiting)
+	maps_load(&maps, root, task);
+	if (!maps.regions.count && task_stat_read(&stat, root, pid, task) && !stat.exiting)
 		outsiders->complete = false;
 	intmap_put(&outsiders->stacks, stat.stack, outsiders);
 	vec_each(region, &maps.regions)
@@ -40,7 +40,8 @@ static void add_process(struct outsiders *outsiders, int pid, const struct numbe
 	maps_free(&maps);
 }
 
-void outsiders_read(struct outsiders *outsiders, const struct numbers *inside, uint64_t age_ns)
+void outsiders_read(struct outsiders *outsiders, const char *root, const struct numbers *inside,
+		    uint64_t age_ns)
 {
 	const uint64_t now = clock_read(CLOCK_BOOTTIME),
 		       since = (now - MIN(age_ns, now)) /
@@ -48,10 +49,10 @@ void outsiders_read(struct outsiders *outsiders, const struct numbers *inside, u
 	struct numbers pids = { 0 };
 
 	outsiders_free(outsiders);
-	outsiders->complete = file_list_numbered(&pids, "", "/proc") == 0;
+	outsiders->complete = file_list_numbered(&pids, "", "%s/proc", root) == 0;
 	vec_each(pid, &pids.list)
 		if (!numbers_have(inside, *pid))
-			add_process(outsiders, (int)*pid, inside, since);
+			add_process(outsiders, root, (int)*pid, inside, since);
 	vec_free(&pids.list);
 }
 

@@ -17,7 +17,8 @@ struct outsiders {
  * Reads the mappings of every process but `inside`, which ascend, and what those have forked in the
  * last `age_ns`.
  */
-void outsiders_read(struct outsiders *outsiders, const struct numbers *inside, uint64_t age_ns);
+void outsiders_read(struct outsiders *outsiders, const char *root, const struct numbers *inside,
+		    uint64_t age_ns);
 void outsiders_free(struct outsiders *outsiders);
 
 /* `stack` is that of the process that has the region, as in task_stat.h. */

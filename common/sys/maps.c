@@ -139,15 +139,15 @@ void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink
 	*maps = fresh;
 }
 
-void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink)
+void maps_read(struct maps *maps, const char *root, int pid, int tid, const struct sink *sink)
 {
 	const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	/* Through a thread, because a leader that has exited has no mappings. */
-	AUTO_FREE char *text = file_read("/proc/%d/task/%d/maps", pid, tid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/maps", root, pid, tid);
 
 	if (!text || !*text) {
 		free(text);
-		text = file_read("/proc/%d/maps", pid);
+		text = file_read("%s/proc/%d/maps", root, pid);
 	}
 	if (text && *text)
 		maps_update(maps, text, pid, sink);
@@ -155,9 +155,9 @@ void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink)
 	maps->cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
-void maps_load(struct maps *maps, int tid)
+void maps_load(struct maps *maps, const char *root, int tid)
 {
-	AUTO_FREE char *text = file_read("/proc/%d/maps", tid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/maps", root, tid);
 
 	parse(maps, text);
 	maps->read_at = clock_now();
@@ -227,13 +227,13 @@ size_t maps_insert(struct maps *maps, const struct event *event, const struct si
 	return splice(maps, first, end, parts, count);
 }
 
-struct region *maps_check(struct maps *maps, struct region *region, const struct event *cause,
-			  const struct sink *sink)
+struct region *maps_check(struct maps *maps, const char *root, struct region *region,
+			  const struct event *cause, const struct sink *sink)
 {
 	const struct mapping *mapping = &region->mapping;
 	const size_t at = (size_t)(region - maps->regions.items);
-	AUTO_FREE char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, cause->pid,
-					 mapping->start, mapping->end);
+	AUTO_FREE char *link = xasprintf("%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, root,
+					 cause->pid, mapping->start, mapping->end);
 	char name[PATH_MAX] = "";
 	const bool answered = readlink(link, name, sizeof(name) - 1) >= 0 || errno == ENOENT;
 

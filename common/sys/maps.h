@@ -23,9 +23,9 @@ struct maps {
 /* Replaces the regions by those in the text of a maps file, and withdraws the ones that changed. */
 void maps_update(struct maps *maps, char *text, int pid, const struct sink *sink);
 /* The same from /proc. A process that has gone keeps the regions that it had. */
-void maps_read(struct maps *maps, int pid, int tid, const struct sink *sink);
+void maps_read(struct maps *maps, const char *root, int pid, int tid, const struct sink *sink);
 /* Fills zeroed maps from /proc, and tells nobody. They stay empty if the task cannot be read. */
-void maps_load(struct maps *maps, int tid);
+void maps_load(struct maps *maps, const char *root, int tid);
 /*
  * Takes in the kernel's record of a new mapping. Returns how many regions had to make room.
  */
@@ -34,8 +34,8 @@ size_t maps_insert(struct maps *maps, const struct event *event, const struct si
  * Asks whether a file is still mapped there, which costs the same however many mappings there are.
  * Returns the region; or NULL, having withdrawn it.
  */
-struct region *maps_check(struct maps *maps, struct region *region, const struct event *cause,
-			  const struct sink *sink);
+struct region *maps_check(struct maps *maps, const char *root, struct region *region,
+			  const struct event *cause, const struct sink *sink);
 void maps_free(struct maps *maps);
 
 struct region *maps_find(const struct maps *maps, uint64_t address);

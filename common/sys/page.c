@@ -1,18 +1,15 @@
 #include "common/sys/page.h"
 
 #include "common/sys/page_nodes.h"
-#include "common/util/alloc.h"
+#include "common/util/file.h"
 #include "common/util/pagesize.h"
 
-#include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <unistd.h>
 
 int pagemap_open(const char *root, int pid)
 {
-	AUTO_FREE char *path = xasprintf("%s/proc/%d/pagemap", root, pid);
-
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return file_open("%s/proc/%d/pagemap", root, pid);
 }
 
 uint64_t pagemap_word(int fd, uint64_t index)
@@ -35,10 +32,10 @@ static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t 
 	       pagemap_word(flags, head + frames / 2) >> KPF_COMPOUND_TAIL & 1;
 }
 
-static uint64_t size_of(int pid, uint64_t address)
+static uint64_t size_of(const char *root, int pid, uint64_t address)
 {
-	const int map = pagemap_open("", pid);
-	const int flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+	const int map = pagemap_open(root, pid);
+	const int flags = file_open("%s/proc/kpageflags", root);
 	const uint64_t entry = pagemap_word(map, address / page_bytes()),
 		       frame = entry & PAGEMAP_FRAME;
 	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? page_bytes() : 0;
@@ -51,12 +48,13 @@ static uint64_t size_of(int pid, uint64_t address)
 	return size;
 }
 
-struct page_info page_ask(int pid, uint64_t address, const struct physmap *physmap)
+struct page_info page_ask(const char *root, int pid, uint64_t address,
+			  const struct physmap *physmap)
 {
 	void *page = (void *)address;
 	int node;
 
-	if (page_nodes_query(pid, physmap, 1, &page, &node) || node == UNKNOWN_NODE)
+	if (page_nodes_query(root, pid, physmap, 1, &page, &node) || node == UNKNOWN_NODE)
 		return (struct page_info){ .node = NO_NODE };
-	return (struct page_info){ true, node, size_of(pid, address) };
+	return (struct page_info){ true, node, size_of(root, pid, address) };
 }

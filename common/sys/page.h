@@ -10,7 +10,8 @@ struct page_info {
 };
 
 /* `physmap` may be NULL: see page_nodes.h. */
-struct page_info page_ask(int pid, uint64_t address, const struct physmap *physmap);
+struct page_info page_ask(const char *root, int pid, uint64_t address,
+			  const struct physmap *physmap);
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 #define PAGEMAP_FILE (UINT64_C(1) << 61) /* Or shared memory. */

@@ -28,18 +28,21 @@ static int find_marked(int pagemap, const struct physmap *physmap, const void *p
 	return node == NO_NODE ? UNKNOWN_NODE : node;
 }
 
-int page_nodes_query(int task, const struct physmap *physmap, size_t count, void **pages,
-		     int *nodes)
+int page_nodes_query(const char *root, int task, const struct physmap *physmap, size_t count,
+		     void **pages, int *nodes)
 {
-	const int status = move_pages(task, count, pages, NULL, nodes, 0) ? -errno : 0;
+	const int status = *root					    ? -ESRCH
+			   : move_pages(task, count, pages, NULL, nodes, 0) ? -errno
+									    : 0;
 	bool asked = false;
 	int pagemap = -1;
 
 	for (size_t i = 0; i < count; i++) {
 		if (!status && nodes[i] == -ENOENT && !asked) {
 			asked = true;
-			pagemap = nodes_read_balancing("") == BALANCING_ON ? pagemap_open("", task)
-									   : -1;
+			pagemap = nodes_read_balancing(root) == BALANCING_ON
+					  ? pagemap_open(root, task)
+					  : -1;
 		}
 		if (status)
 			nodes[i] = UNKNOWN_NODE;
@@ -53,16 +56,16 @@ int page_nodes_query(int task, const struct physmap *physmap, size_t count, void
 	return status;
 }
 
-int page_nodes_of_task(const struct event *task, const struct physmap *physmap, size_t count,
-		       void **pages, int *nodes)
+int page_nodes_of_task(const char *root, const struct event *task, const struct physmap *physmap,
+		       size_t count, void **pages, int *nodes)
 {
 	/* The thread may have ended, and so may the leader. */
-	if (page_nodes_query(task->tid, physmap, count, pages, nodes) == 0)
+	if (page_nodes_query(root, task->tid, physmap, count, pages, nodes) == 0)
 		return 0;
-	return page_nodes_query(task->pid, physmap, count, pages, nodes);
+	return page_nodes_query(root, task->pid, physmap, count, pages, nodes);
 }
 
-int page_nodes_of_region(const struct event *task, struct region *region,
+int page_nodes_of_region(const char *root, const struct event *task, struct region *region,
 			 const struct physmap *physmap)
 {
 	const uint64_t stride = (region->mapping.end - region->mapping.start) / QUERIED_PAGES;
@@ -76,7 +79,7 @@ int page_nodes_of_region(const struct event *task, struct region *region,
 	for (size_t i = 0; i < QUERIED_PAGES; i++)
 		pages[i] = (void *)(region->mapping.start + i * stride +
 				    hash_mix(task->time, i) % MAX(stride, 1));
-	page_nodes_of_task(task, physmap, QUERIED_PAGES, pages, nodes);
+	page_nodes_of_task(root, task, physmap, QUERIED_PAGES, pages, nodes);
 	region->queried_at = task->time;
 	region->node = NO_NODE;
 	for (size_t i = 0; i < QUERIED_PAGES; i++) {

@@ -1,6 +1,7 @@
 #include "common/sys/procfs.h"
 
 #include "common/sys/status.h"
+#include "common/sys/task_stat.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
@@ -8,47 +9,46 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool procfs_is_ours(void)
+bool procfs_is_ours(const char *root)
 {
+	AUTO_FREE char *link = xasprintf("%s/proc/self", root);
 	char self[16] = "";
 
-	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
-	       strtol(self, NULL, 10) == getpid();
+	return readlink(link, self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid();
 }
 
-bool procfs_may_inspect(void)
+bool procfs_may_inspect(const char *root)
 {
 	struct task_status status;
-	const bool known = status_read(&status, "", getpid());
+	const bool known = status_read(&status, root, getpid());
 
 	status_free(&status);
 	return !known || status.capabilities >> CAP_SYS_PTRACE & 1;
 }
 
-struct proc_brief procfs_brief(int pid)
+struct proc_brief procfs_brief(const char *root, int pid)
 {
+	AUTO_FREE char *path = xasprintf("%s/proc/%d/task", root, pid);
 	struct stat status;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	if (stat(path, &status))
 		return (struct proc_brief){ 0 };
 	/* A folder has two links of its own, and one for each folder in it. */
 	return (struct proc_brief){ MAX((int)status.st_nlink - 2, 1), status.st_uid };
 }
 
-bool procfs_name(int pid, int tid, char name[NAME_SIZE])
+bool procfs_name(const char *root, int pid, int tid, char name[NAME_SIZE])
 {
-	AUTO_FREE char *text = file_read("/proc/%d/task/%d/comm", pid, tid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/comm", root, pid, tid);
 
 	if (text)
 		snprintf(name, NAME_SIZE, "%s", text);
 	return text;
 }
 
-char *procfs_cgroup(int pid)
+char *procfs_cgroup(const char *root, int pid)
 {
-	AUTO_FREE char *text = file_read("/proc/%d/cgroup", pid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/cgroup", root, pid);
 	const char *best = NULL;
 
 	/* Each line is "id:controllers:path", and the unified hierarchy has id 0. */
@@ -63,31 +63,30 @@ char *procfs_cgroup(int pid)
 	return best ? xstrdup(best) : NULL;
 }
 
-struct proc_ids procfs_ids(int tid)
+struct proc_ids procfs_ids(const char *root, int tid)
 {
 	struct task_status status;
 
-	status_read(&status, "", tid);
+	status_read(&status, root, tid);
 	status_free(&status);
 	return (struct proc_ids){ status.pid, status.parent };
 }
 
-static bool has_state(int pid, int tid, const char *states)
+static bool has_state(const char *root, int pid, int tid, const char *states)
 {
-	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
-	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+	struct task_stat stat;
 
-	return name_end && name_end[1] && name_end[2] && strchr(states, name_end[2]);
+	return task_stat_read(&stat, root, pid, tid) && strchr(states, stat.state);
 }
 
-bool procfs_is_asleep(int pid, int tid)
+bool procfs_is_asleep(const char *root, int pid, int tid)
 {
-	return has_state(pid, tid, "SD");
+	return has_state(root, pid, tid, "SD");
 }
 
-bool procfs_is_alive(int pid, int tid)
+bool procfs_is_alive(const char *root, int pid, int tid)
 {
-	return has_state(pid, tid, "RSDTt");
+	return has_state(root, pid, tid, "RSDTt");
 }
 
 uint64_t procfs_process_runtime(int pid)
@@ -99,30 +98,15 @@ uint64_t procfs_process_runtime(int pid)
 	return clock_gettime(clock, &time) ? RUNTIME_UNKNOWN : timespec_ns(time);
 }
 
-uint64_t procfs_parse_runtime(const char *stat)
+uint64_t procfs_thread_runtime(const char *root, int pid, int tid)
 {
-	/* The name can hold anything, so count from its closing bracket to utime and stime. */
-	const char *at = strrchr(stat, ')');
-	uint64_t ticks;
-	char *end;
-
-	for (int field = 2; at && field < 14; field++)
-		at = strchr(at + 1, ' ');
-	if (!at)
-		return RUNTIME_UNKNOWN;
-	ticks = strtoull(at, &end, 10);
-	ticks += strtoull(end, NULL, 10);
-	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
-uint64_t procfs_thread_runtime(int pid, int tid)
-{
-	const long long ns = file_number(0, "/proc/%d/task/%d/schedstat", pid, tid);
-	AUTO_FREE char *stat = NULL;
+	const long long ns = file_number(0, "%s/proc/%d/task/%d/schedstat", root, pid, tid);
+	struct task_stat stat;
 
 	if (ns > 0)
 		return (uint64_t)ns;
 	/* Kernels without CONFIG_SCHED_INFO give it only in hundredths of a second. */
-	stat = file_read("/proc/%d/task/%d/stat", pid, tid);
-	return stat ? procfs_parse_runtime(stat) : RUNTIME_UNKNOWN;
+	return task_stat_read(&stat, root, pid, tid)
+		       ? stat.ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK))
+		       : RUNTIME_UNKNOWN;
 }

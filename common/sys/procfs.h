@@ -1,4 +1,7 @@
-/* What the kernel says about one task. Every call fails quietly if the task has gone. */
+/*
+ * What the kernel says about one task. Every call fails quietly if the task has gone. In this
+ * folder, `root` is the folder that holds proc/ and sys/: "" for this machine.
+ */
 #pragma once
 
 #include "common/model/event.h"
@@ -16,24 +19,22 @@ struct proc_ids {
 };
 
 /* Whether its pids are those that perf events will give us. */
-bool procfs_is_ours(void);
+bool procfs_is_ours(const char *root);
 
 /* Whether we may read the code and mappings of other users' processes. */
-bool procfs_may_inspect(void);
+bool procfs_may_inspect(const char *root);
 
-struct proc_brief procfs_brief(int pid);
-bool procfs_name(int pid, int tid, char name[NAME_SIZE]);
+struct proc_brief procfs_brief(const char *root, int pid);
+bool procfs_name(const char *root, int pid, int tid, char name[NAME_SIZE]);
 /* Its path in the unified hierarchy, or else its most specific one. The caller frees it. */
-char *procfs_cgroup(int pid);
-struct proc_ids procfs_ids(int tid);
+char *procfs_cgroup(const char *root, int pid);
+struct proc_ids procfs_ids(const char *root, int tid);
 
 /* Whether it waits for something other than a CPU. */
-bool procfs_is_asleep(int pid, int tid);
+bool procfs_is_asleep(const char *root, int pid, int tid);
 /* Neither gone nor a zombie. */
-bool procfs_is_alive(int pid, int tid);
+bool procfs_is_alive(const char *root, int pid, int tid);
 
 /* Scheduler run time in nanoseconds, or RUNTIME_UNKNOWN. The first opens no file. */
 uint64_t procfs_process_runtime(int pid);
-uint64_t procfs_thread_runtime(int pid, int tid);
-/* The same from the text of a stat file. */
-uint64_t procfs_parse_runtime(const char *stat);
+uint64_t procfs_thread_runtime(const char *root, int pid, int tid);

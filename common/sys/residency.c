@@ -24,8 +24,8 @@ static void add(struct residency *residency, uint64_t start, uint64_t end, int n
 		vec_add(&residency->runs, (struct page_run){ start, end, node });
 }
 
-void residency_read(struct residency *residency, int pid, uint64_t start, uint64_t end,
-		    uint64_t most_pages, const struct physmap *physmap)
+void residency_read(struct residency *residency, const char *root, int pid, uint64_t start,
+		    uint64_t end, uint64_t most_pages, const struct physmap *physmap)
 {
 	const uint64_t step = howmany((end - start) / page_bytes(), most_pages) * page_bytes();
 
@@ -42,7 +42,7 @@ void residency_read(struct residency *residency, int pid, uint64_t start, uint64
 			pages[i] = (void *)(from +
 					    hash_mix(hash_mix(0, from), 0) % MIN(step, end - from));
 		}
-		residency->known = page_nodes_query(pid, physmap, count, pages, nodes) == 0;
+		residency->known = page_nodes_query(root, pid, physmap, count, pages, nodes) == 0;
 		for (size_t i = 0; residency->known && i < count; i++, at += step) {
 			residency->known = nodes[i] != UNKNOWN_NODE;
 			add(residency, at, MIN(at + step, end), nodes[i]);
@@ -51,9 +51,9 @@ void residency_read(struct residency *residency, int pid, uint64_t start, uint64
 }
 
 /* Returns whether the process has a mapping that starts there. */
-static bool read_exactly(struct residency *residency, int pid, uint64_t start)
+static bool read_exactly(struct residency *residency, const char *root, int pid, uint64_t start)
 {
-	AUTO_FREE char *text = numa_maps_read("", pid);
+	AUTO_FREE char *text = numa_maps_read(root, pid);
 	struct numa_mapping mapping;
 	bool found = false;
 
@@ -66,7 +66,7 @@ static bool read_exactly(struct residency *residency, int pid, uint64_t start)
 	return found;
 }
 
-void residency_settle(struct residency *residency, int pid, uint64_t most_pages,
+void residency_settle(struct residency *residency, const char *root, int pid, uint64_t most_pages,
 		      uint64_t most_bytes)
 {
 	struct task_status status;
@@ -79,9 +79,9 @@ void residency_settle(struct residency *residency, int pid, uint64_t most_pages,
 	if (node_bytes_total(&residency->bytes) >= size / most_pages * FEWEST_FOUND)
 		return;
 	node_bytes_free(&residency->bytes);
-	residency->known = residency->exact = status_read(&status, "", pid) &&
+	residency->known = residency->exact = status_read(&status, root, pid) &&
 					      status.resident_bytes <= most_bytes &&
-					      read_exactly(residency, pid, start);
+					      read_exactly(residency, root, pid, start);
 	status_free(&status);
 }
 

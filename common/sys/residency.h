@@ -23,12 +23,12 @@ struct residency {
  * Asks for at most `most_pages` pages, spread over the range. It goes by address, so a huge page
  * counts at its own size; and in small batches, so the process's lock is never held for long.
  */
-void residency_read(struct residency *residency, int pid, uint64_t start, uint64_t end,
-		    uint64_t most_pages, const struct physmap *physmap);
+void residency_read(struct residency *residency, const char *root, int pid, uint64_t start,
+		    uint64_t end, uint64_t most_pages, const struct physmap *physmap);
 /*
  * A spread of pages can miss all that a sparse mapping holds. Where it found few, this takes the
  * bytes from numa_maps; or makes them unknown, if more than `most_bytes` would have to be walked.
  */
-void residency_settle(struct residency *residency, int pid, uint64_t most_pages,
+void residency_settle(struct residency *residency, const char *root, int pid, uint64_t most_pages,
 		      uint64_t most_bytes);
 void residency_free(struct residency *residency);

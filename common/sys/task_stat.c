@@ -43,12 +43,12 @@ bool task_stat_parse(struct task_stat *stat, const char *text)
 	stat->ticks = fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME];
 	stat->started = fields[STAT_STARTED];
 	stat->stack = fields[STAT_STACK];
-	return true;
+	return field > STAT_SYSTEM_TIME;
 }
 
-bool task_stat_read(struct task_stat *stat, int pid, int tid)
+bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid)
 {
-	AUTO_FREE char *text = file_read("/proc/%d/task/%d/stat", pid, tid);
+	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/stat", root, pid, tid);
 
 	return task_stat_parse(stat, text);
 }

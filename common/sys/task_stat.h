@@ -19,4 +19,4 @@ struct task_stat {
 
 /* Both return false if there is no such text, or it is not a stat file's. */
 bool task_stat_parse(struct task_stat *stat, const char *text);
-bool task_stat_read(struct task_stat *stat, int pid, int tid);
+bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid);

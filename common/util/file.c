@@ -12,6 +12,8 @@
 /* Room for the maps of a process with half a million mappings. */
 #define FILE_LIMIT ((size_t)64 << 20)
 
+#define FOR_READING (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
 #define FORMAT_PATH(path, format)                                                          \
 	do {                                                                               \
 		va_list arguments;                                                         \
@@ -49,9 +51,17 @@ static char *read_all(int fd)
 	return text.items;
 }
 
+int file_open(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	return open(path, FOR_READING);
+}
+
 static char *read_path(const char *path)
 {
-	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	const int fd = open(path, FOR_READING);
 	char *text;
 
 	if (fd < 0)

@@ -10,6 +10,8 @@
 char *file_read(const char *format, ...) PRINTF(1, 2);
 /* The number that the file starts with, or `otherwise`. */
 long long file_number(long long otherwise, const char *format, ...) PRINTF(2, 3);
+/* A descriptor for reading, or -1. */
+int file_open(const char *format, ...) PRINTF(1, 2);
 bool file_exists(const char *format, ...) PRINTF(1, 2);
 /* Whether the path names the file or pipe that is open as `fd`. A device never counts. */
 bool file_is_open_as(const char *path, int fd);

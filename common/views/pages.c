@@ -37,7 +37,9 @@ static uint64_t page_of(const struct table *table)
 /* The next larger size of page, or 0 past the giant one. */
 static uint64_t larger(const struct table *table, uint64_t size)
 {
-	return size > huge_page_of(page_of(table)) ? 0 : size / page_of(table) * huge_page_of(page_of(table));
+	return size > huge_page_of(page_of(table))
+		       ? 0
+		       : size / page_of(table) * huge_page_of(page_of(table));
 }
 
 static void keep_hottest(struct candidates *candidates, size_t most)
@@ -64,8 +66,9 @@ static struct page_info ask(const struct table *table, const struct snap_task *p
 }
 
 /* Groups the uses by the page that holds them: `sizes` has the larger pages, by key. */
-static void group(const struct table *table, struct candidates *found, const struct page_usage *usage,
-		  const struct intmap *processes, uint64_t least, const struct intmap *sizes)
+static void group(const struct table *table, struct candidates *found,
+		  const struct page_usage *usage, const struct intmap *processes, uint64_t least,
+		  const struct intmap *sizes)
 {
 	vec_each(use, &usage->list) {
 		const struct snap_task *process = intmap_get(processes, use->process);
@@ -74,7 +77,8 @@ static void group(const struct table *table, struct candidates *found, const str
 
 		if (!process)
 			continue;
-		for (uint64_t large = larger(table, page_of(table)); large; large = larger(table, large))
+		for (uint64_t large = larger(table, page_of(table)); large;
+		     large = larger(table, large))
 			size = intmap_get(sizes, key_of(use->process, use->address, large)) ? large
 											    : size;
 		if (last && last->end == use && last->process == process && last->size == size &&

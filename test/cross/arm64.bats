@@ -60,6 +60,28 @@ agree_in_every_view() {
 	done
 }
 
+# state_page_size BYTES: of a recording from before they had checksums, in place of another key.
+state_page_size() {
+	xz -dc "$ROOT/test/fixtures/two-nodes.data.xz" |
+		NEW=$(printf '%-20s' "\"page_size\":$1") perl -pe 's/"unprivileged":false/$ENV{NEW}/' >data
+}
+
+@test "the pages of a replay have the size that the recording states" {
+	local bytes
+
+	for bytes in 4096 16384 65536; do
+		state_page_size "$bytes"
+		PAGE=16384 agree -i data --format json --view pages,advice
+		holds 'view("pages") | rows | map(.addr[-5:] | ascii_downcase | explode
+			| reduce .[] as $digit (0; . * 16 + $digit - if $digit > 57 then 87 else 48 end))
+			| all(. % $bytes == 0) and any(. % (2 * $bytes) != 0)' --argjson bytes "$bytes"
+	done
+	for bytes in 512 5000 1048576; do
+		state_page_size "$bytes"
+		fails_with 'has a page size that is not a power of two from 4 to 256 KiB' numatop -i data
+	done
+}
+
 @test "a new recording of objects has the same figures, and the same predictions" {
 	numatop --source timer -s high --objects --record data -- "$PROGRAMS/objects" 1 >/dev/null
 	agree_in_every_view data

@@ -62,7 +62,7 @@ static const struct file {
 	{ "proc/1/cgroup", "0::/a/b\n" },
 	{ "proc/1/maps", "400000-402000 r-xp 00000000 08:01 7 /bin/x\n402000-403000 rw-p 00002000 "
 			 "08:01 7 /bin/x\n403000-409000 rw-p 0 00:00 0 [heap]\n" },
-	{ "proc/1/stat", "1 (a) b) S 0 1 1 0 -1 4 5 6 7 8 90 10 0 0\n" },
+	{ "proc/1/task/1/stat", "1 (a) b) S 0 1 1 0 -1 4 5 6 7 8 90 10 0 0\n" },
 	{ "sys/fs/cgroup/a/cpuset.cpus.effective", "0-2\n" },
 };
 
@@ -164,7 +164,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	read_hardware();
 	constraints_free(constraints_read(root, 1, size % 2 ? UINT64_MAX : 0));
-	procfs_parse_runtime(text);
+	procfs_thread_runtime(root, 1, 1);
 	free(text_escape(text));
 	restore(file->path);
 	return 0;

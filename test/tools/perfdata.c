@@ -140,7 +140,8 @@ static void put_attr(void)
 		.size = PERF_ATTR_SIZE_VER5,
 		.sample_period = 1000,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | (raw ? PERF_SAMPLE_RAW : decoded) |
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+			       (raw ? PERF_SAMPLE_RAW : decoded) |
 			       (chains ? PERF_SAMPLE_CALLCHAIN : 0),
 		.mmap_data = 1,
 		.sample_id_all = 1,
@@ -177,7 +178,8 @@ static void put_feature(enum feature_id id)
 		put_bytes((uint64_t[]){ node, nodes, nodes, UINT64_C(1) << node }, 32);
 }
 
-static const enum feature_id features[] = { FEATURE_NUMA_TOPOLOGY, FEATURE_PMU_MAPPINGS, FEATURE_MEM_TOPOLOGY };
+static const enum feature_id features[] = { FEATURE_NUMA_TOPOLOGY, FEATURE_PMU_MAPPINGS,
+					    FEATURE_MEM_TOPOLOGY };
 
 static void put_mappings(uint64_t address, const char *name, uint64_t inode, uint64_t time)
 {
@@ -208,7 +210,8 @@ static uint64_t cpu_of(uint64_t sample)
 }
 
 /* Zen 4's capabilities, then the registers from IbsOpCtl on. Both addresses are valid. */
-static void put_ibs_load(bool hit, bool remote, uint64_t cycles, uint64_t address, uint64_t physical)
+static void put_ibs_load(bool hit, bool remote, uint64_t cycles, uint64_t address,
+			 uint64_t physical)
 {
 	const uint64_t data2 = hit ? 0 : remote ? 0x13 : 3;
 	const uint64_t data3 = hit ? 0x60001 : 0x160081 | cycles << 32;
@@ -230,7 +233,8 @@ static void put_sample(uint64_t sample)
 			       : remote ? PERF_MEM_S(LVL, REM_RAM1)
 					: PERF_MEM_S(LVL, LOC_RAM);
 	const uint64_t cycles = hit ? 5 : remote ? 600 : 200;
-	const uint64_t physical = (cpu_of(sample) / 2 + remote) % nodes * NODE_BYTES + AREA_BYTES + offset % AREA_BYTES;
+	const uint64_t physical = (cpu_of(sample) / 2 + remote) % nodes * NODE_BYTES + AREA_BYTES +
+				  offset % AREA_BYTES;
 
 	put(CODE + stack / 4 * 16);
 	put_half((uint32_t)(FIRST_PID + process));
@@ -379,7 +383,8 @@ int main(int argc, char **argv)
 			nodes = CLAMP(strtoull(optarg, NULL, 10), 2, 64);
 	}
 	if (optind != argc - 1)
-		errx(1, "usage: tool-perfdata [-p] [-z] [-g] [-l] [-r] [-t] [-w] [-n NODES] SAMPLES");
+		errx(1,
+		     "usage: tool-perfdata [-p] [-z] [-g] [-l] [-r] [-t] [-w] [-n NODES] SAMPLES");
 	(pipe_form ? write_pipe : write_file)(strtoull(argv[optind], NULL, 10));
 	vec_free(&out);
 	return fflush(stdout) != 0;

@@ -138,7 +138,7 @@ TEST(a_cgroup_stands_only_for_a_process_that_has_most_of_its_memory)
 
 TEST(a_scan_can_read_the_rest_of_a_service_that_is_partly_in_scope)
 {
-	struct scan scan = { INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES };
+	struct scan scan = { "", INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES };
 	const struct inventory_process *own, *forked;
 	const pid_t child = fork();
 	struct error error;

@@ -30,7 +30,7 @@ TEST(a_page_past_four_gibibytes_is_found_and_none_is_faulted_in)
 	unsigned char present;
 
 	base[page - start] = 1;
-	residency_read(&residency, getpid(), start, start + 5 * GIB, 5 * GIB / PAGE, NULL);
+	residency_read(&residency, "", getpid(), start, start + 5 * GIB, 5 * GIB / PAGE, NULL);
 	ck_assert(residency.known && residency.exact);
 	ck_assert_uint_eq(residency.runs.count, 3);
 	ck_assert_int_eq(residency.runs.items[0].node, NO_NODE);
@@ -48,12 +48,12 @@ TEST(a_spread_of_pages_stands_for_a_large_range)
 	struct residency residency;
 
 	memset(base, 1, 256 * PAGE);
-	residency_read(&residency, getpid(), (uint64_t)base, (uint64_t)base + 1024 * PAGE, 16,
+	residency_read(&residency, "", getpid(), (uint64_t)base, (uint64_t)base + 1024 * PAGE, 16,
 		       NULL);
 	ck_assert(residency.known && !residency.exact);
 	ck_assert_uint_eq(node_bytes_total(&residency.bytes), 256 * PAGE);
 	residency_free(&residency);
-	residency_read(&residency, 4194304, PAGE, 2 * PAGE, 16, NULL);
+	residency_read(&residency, "", 4194304, PAGE, 2 * PAGE, 16, NULL);
 	ck_assert(!residency.known);
 }
 

@@ -1,0 +1,111 @@
+/* A whole scan of a constructed machine. */
+#include "common/inventory/scan.h"
+
+#include "common/sys/nodes.h"
+#include "common/sys/page.h"
+#include "test/unit/tree.h"
+#include "test/unit/unit.h"
+
+#include <unistd.h>
+
+#define MIB (UINT64_C(1) << 20)
+
+static struct scan scan;
+
+/* It runs on `cpu`, and may run only there. */
+static void put_thread(int pid, int tid, const char *name, int threads, int cpu, uint64_t mebibytes)
+{
+	AUTO_FREE char *stat = xasprintf("%d (%s) R 1 0 0 0 -1 0 0 0 0 0 70 30 0 0 20 0 %d 0 5 0 0 "
+					 "0 0 0 0 0 0 0 0 0 0 0 0 0 "
+					 "17 %d 0 0 0 0",
+					 tid, name, threads, cpu);
+	AUTO_FREE char *status =
+		xasprintf("Name:\t%s\nTgid:\t%d\nUid:\t0\t0\t0\t0\nVmRSS:\t%lu kB\n"
+			  "RssAnon:\t%lu kB\nCpus_allowed_list:\t%d\n"
+			  "Mems_allowed_list:\t0,2\n",
+			  name, pid, mebibytes << 10, mebibytes << 10, cpu);
+
+	tree_put(stat, "proc/%d/task/%d/stat", pid, tid);
+	tree_put(status, "proc/%d/status", tid);
+}
+
+static void put_process(int pid, const char *unit)
+{
+	AUTO_FREE char *cgroup = xasprintf("0::/system.slice/%s\n", unit);
+
+	tree_put(cgroup, "proc/%d/cgroup", pid);
+	tree_put("9 9 0 0 0 0 0\n", "proc/%d/statm", pid);
+	vec_add(&scan.scope.list, pid);
+}
+
+static void start(void)
+{
+	struct error error;
+
+	scan = (struct scan){ tree_new(), INVENTORY_PLACEMENT | INVENTORY_SHARING };
+	tree_put("0-3\n", TREE_CPU "/online");
+	tree_add_node(0, "0-1", 8 << 20);
+	tree_add_node(2, "2-3", 8 << 20);
+	ck_assert_int_eq(nodes_read(&scan.topology, scan.root, &error), 0);
+}
+
+/* Process 1 is on this machine too, and nothing of that one may show. */
+TEST(a_scan_reads_everything_under_its_root)
+{
+	const struct inventory_process *process;
+
+	start();
+	put_process(1, "store.service");
+	put_thread(1, 1, "store", 2, 3, 12);
+	put_thread(1, 2, "flusher", 2, 2, 12);
+	tree_put_bytes("proc/1/cmdline", "store\0--fast", 13);
+	tree_put("400000 bind:0 file=/bin/store\n800000 bind:0 anon=3072 N0=2048 N2=1024 "
+		 "kernelpagesize_kB=4\n",
+		 "proc/1/numa_maps");
+	tree_put("Pss_Anon: 6144 kB\n", "proc/1/smaps_rollup");
+	scan_run(&scan);
+
+	ck_assert_uint_eq(scan.inventory->processes.count, 1);
+	process = inventory_find_process(scan.inventory, 1);
+	ck_assert(process->in_scope);
+	ck_assert_str_eq(process->name, "store");
+	ck_assert_str_eq(process->names.command_line, "store --fast");
+	ck_assert_str_eq(process->names.service.name, "store.service");
+	ck_assert_str_eq(process->policy, "bind:0");
+	ck_assert_uint_eq(process->threads.count, 2);
+	ck_assert_str_eq(inventory_find_thread(process, 2)->name, "flusher");
+	ck_assert(idset_count(&process->runs_on) == 1 && idset_has(&process->runs_on, 2));
+	ck_assert(idset_count(&process->cpus_allowed) == 2 &&
+		  idset_next(&process->cpus_allowed, 0) == 2);
+	ck_assert(idset_has(&process->mems_allowed, 2));
+	ck_assert(process->footprint.known && !process->footprint.estimated);
+	ck_assert_uint_eq(node_bytes_of(&process->footprint.resident[MEMORY_PRIVATE], 0), 8 * MIB);
+	ck_assert_uint_eq(node_bytes_of(&process->footprint.resident[MEMORY_PRIVATE], 2), 4 * MIB);
+	ck_assert_uint_eq(node_bytes_of(&process->footprint.pss[MEMORY_PRIVATE], 0), 4 * MIB);
+	scan_free(&scan);
+}
+
+TEST(a_large_process_under_a_root_is_placed_by_its_cgroup)
+{
+	const struct footprint *footprint;
+
+	start();
+	put_process(7, "large.service");
+	put_thread(7, 7, "large", 1, 0, 1024);
+	tree_put("anon N0=268435456 N2=805306368\n",
+		 "sys/fs/cgroup/system.slice/large.service/memory.numa_stat");
+	scan_run(&scan);
+
+	footprint = &inventory_find_process(scan.inventory, 7)->footprint;
+	ck_assert(footprint->known && footprint->estimated);
+	ck_assert_uint_eq(node_bytes_of(&footprint->resident[MEMORY_PRIVATE], 2), 768 * MIB);
+	scan_free(&scan);
+}
+
+TEST(this_kernel_is_not_asked_about_the_pages_under_another_root)
+{
+	start();
+	ck_assert(page_ask("", getpid(), (uintptr_t)&scan, NULL).known);
+	ck_assert(!page_ask(scan.root, getpid(), (uintptr_t)&scan, NULL).known);
+	scan_free(&scan);
+}
