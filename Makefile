@@ -39,7 +39,8 @@ LINKED_TOOLS := $(patsubst test/tools/%.c,$(BUILD)/tool-%, \
 PRELOADED_x86 := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
 PRELOADED := $(PRELOADED_$(PLATFORM))
 C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] generic/*.[ch] \
-	test/unit/*.[ch] test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] test/fuzz/*.[ch]) \
+	test/unit/*.[ch] test/advice/*.[ch] test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] \
+	test/fuzz/*.[ch]) \
 	test/fixtures/skid.c)
 FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
@@ -95,6 +96,15 @@ $(PRELOADED): $(filter-out %/operators.c,$(wildcard preload/*.[ch])) | have-pack
 $(BUILD)/unit: $(UNITS) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
 
+# Advice is pure. Its tests link with nothing that reads the machine, and it calls nothing that does.
+PURE := $(filter $(addprefix $(BUILD)/obj/common/,advice/% stats/% model/% \
+	$(patsubst %,util/%.o,alloc arena fatal idset intmap node_bytes text)),$(OBJECTS))
+IMPURE := '(f?open|openat|opendir|f?stat|read|realpath|syscall|clock_gettime|time|getpid|getenv)(64)?'
+$(BUILD)/unit-advice: $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/advice/*.c)) \
+		test/unit/runner.c test/unit/scene.c) $(PURE)
+	@! nm -uA $(PURE) | grep -E ' U '$(IMPURE)'$$'
+	$(LINK) -o $@ $^ -lm $(shell pkg-config --libs check)
+
 $(BUILD)/bench-%: $(BUILD)/obj/test/bench/%.o $(LIBRARY)
 	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBS)
 
@@ -133,7 +143,7 @@ $(BUILD)/touchy: test/fixtures/touchy.c
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread -Wl,-z,now -o $@ $< -ldl
 
 LOADS := $(addprefix $(BUILD)/,mgen skid objects placing touchy)
-programs: all $(BUILD)/unit $(LOADS) $(BENCH) $(TOOLS)
+programs: all $(BUILD)/unit $(BUILD)/unit-advice $(LOADS) $(BENCH) $(TOOLS)
 
 run:
 	@$(MAKE) --no-print-directory deps DEPS=build
@@ -144,6 +154,7 @@ CHECK_SUITES := test/cli test/compat
 check: deps
 	@$(MAKE) -s $(PARALLEL) programs
 	$(BUILD)/unit
+	$(BUILD)/unit-advice
 	BUILD=$(BUILD) bats --print-output-on-failure $(CHECK_SUITES)
 
 check-sanitize:

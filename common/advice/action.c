@@ -1,6 +1,6 @@
 #include "common/advice/action.h"
 
-static void move_to_arena(struct arena *arena, struct idset *set)
+void idset_keep(struct arena *arena, struct idset *set)
 {
 	unsigned long *words = set->words.items;
 
@@ -11,7 +11,7 @@ static void move_to_arena(struct arena *arena, struct idset *set)
 const struct action *action_keep(struct arena *arena, struct action action)
 {
 	action.tasks = arena_copy(arena, action.tasks, action.task_count * sizeof(*action.tasks));
-	move_to_arena(arena, &action.cpus);
-	move_to_arena(arena, &action.nodes);
+	idset_keep(arena, &action.cpus);
+	idset_keep(arena, &action.nodes);
 	return arena_copy(arena, &action, sizeof(action));
 }

@@ -31,5 +31,7 @@ struct action {
 	const struct action *next; /* To be done after it, or NULL. */
 };
 
+/* Moves a set into the arena. It is not to be changed or freed after that. */
+void idset_keep(struct arena *arena, struct idset *set);
 /* A copy in the arena, with its tasks and its sets. It takes over the sets, and frees them. */
 const struct action *action_keep(struct arena *arena, struct action action);

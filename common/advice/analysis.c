@@ -1,11 +1,10 @@
 #include "common/advice/analysis.h"
 
+#include "common/advice/thresholds.h"
+#include "common/stats/cost.h"
+
 #include <math.h>
 
-/* A thread that makes more than this of its accesses from its main node does not wander. */
-#define SETTLED_SHARE 0.9
-/* One that runs less than this is no model for a thread that runs all the time. */
-#define LEAST_MODEL_CORES 0.1
 /* The thread of a flow that stands for one out of scope. */
 #define UNSEEN UINT32_MAX
 
@@ -73,10 +72,10 @@ static bool is_cached_file(const struct mapping *mapping, const struct binding *
 	       !binding->huge && !binding->giant;
 }
 
-static void keep_heavier(const struct cell **heaviest, const struct cell *cell)
+static void keep_heavier(struct heaviest *heaviest, const struct mapping *mapping, double weight)
 {
-	if (!*heaviest || cell->weight > (*heaviest)->weight)
-		*heaviest = cell;
+	if (weight > heaviest->weight)
+		*heaviest = (struct heaviest){ mapping, weight };
 }
 
 double analysis_unseen_scale(const struct analysis *analysis)
@@ -107,20 +106,20 @@ static void add_flow(struct analysis *analysis, const struct cell *cell, uint32_
 	} else if (is_cached_file(mapping, binding)) {
 		analysis->cached += flow.weight;
 		if (thread != UNSEEN)
-			keep_heavier(&analysis->file, cell);
+			keep_heavier(&analysis->file, mapping, flow.weight);
 	}
 	if (flow.mobility == MOBILITY_SHARED && thread != UNSEEN)
-		keep_heavier(&analysis->segment, cell);
+		keep_heavier(&analysis->segment, mapping, flow.weight);
 }
 
 void analysis_add_cell(struct analysis *analysis, const struct cell *cell)
 {
 	const double scale = analysis_unseen_scale(analysis);
-	struct cell copy = *cell;
+	struct cell copy = cell_by_cost(cell);
 
 	if (cell_locality(analysis->snapshot, cell) == NEITHER)
 		return;
-	add_flow(analysis, cell, cell->key.thread);
+	add_flow(analysis, &copy, cell->key.thread);
 	if (!mapping_is_common(&analysis->snapshot->areas.items[cell->key.area].mapping))
 		return;
 	copy.weight *= scale;
@@ -202,7 +201,7 @@ static void pin_thread(struct analysis *analysis, const struct flow *first, cons
 	node = largest(servers, node_count(analysis));
 	sure = thread && weight > 0 &&
 	       partition_is_sure(servers[node] / weight, weight * weight / square);
-	if (thread && places[largest(places, node_count(analysis))] < SETTLED_SHARE * weight)
+	if (thread && places[largest(places, node_count(analysis))] < ONE_NODE * weight)
 		analysis->wandered += remote;
 	for (const struct flow *flow = first; flow < end; flow++)
 		analysis->remote_if_pinned +=
@@ -365,7 +364,7 @@ int analysis_server(const struct analysis *analysis, enum mobility mobility, dou
 int analysis_segment(const struct analysis *analysis, double *made, double *served)
 {
 	const struct snapshot *snapshot = analysis->snapshot;
-	const struct mapping *segment = &snapshot->areas.items[analysis->segment->key.area].mapping;
+	const struct mapping *segment = analysis->segment.mapping;
 	AUTO_FREE double *places = xcalloc(node_count(analysis), sizeof(double));
 	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
 	double weight = 0;
@@ -373,6 +372,7 @@ int analysis_segment(const struct analysis *analysis, double *made, double *serv
 
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
 		const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
+		const double cost = cell_by_cost(cell).weight;
 
 		/* What a fork left shared has no inode, and is at the same address. */
 		if (mapping->inode != segment->inode || mapping->device != segment->device ||
@@ -380,9 +380,9 @@ int analysis_segment(const struct analysis *analysis, double *made, double *serv
 		    cell->key.place == CELL_NO_NODE || cell->key.mem_node == CELL_NO_NODE ||
 		    cell_locality(snapshot, cell) == NEITHER)
 			continue;
-		places[cell->key.place] += cell->weight;
-		servers[cell->key.mem_node] += cell->weight;
-		weight += cell->weight;
+		places[cell->key.place] += cost;
+		servers[cell->key.mem_node] += cost;
+		weight += cost;
 	}
 	node = largest(servers, node_count(analysis));
 	*made = places[largest(places, node_count(analysis))] / weight;

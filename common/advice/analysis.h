@@ -32,12 +32,18 @@ struct thread_pin {
 	int from; /* Where it runs most now. */
 };
 
-/* For one node: its idle CPUs, and how the plan so far changes its room. Or a change to that. */
+/* For one node: its idle CPUs, and how the moves so far change its room. Or a change to that. */
 struct node_capacity {
 	double cores, bytes, huge_bytes;
 };
 
-/* It starts zeroed, but for the first four members. */
+/* The mapping of the cell that has most weight; or NULL. */
+struct heaviest {
+	const struct mapping *mapping;
+	double weight;
+};
+
+/* Weights are by cell_by_cost(). It starts zeroed, but for the first four members. */
 struct analysis {
 	const struct snapshot *snapshot;
 	const struct workload *workload;
@@ -59,8 +65,7 @@ struct analysis {
 	double cached; /* The weight of the remote ones to mapped files. */
 	/* Of the remote ones with MOBILITY_BOUND, by enum policy_owner. */
 	double bound_by[POLICY_OF_MAPPING + 1];
-	/* The cell with most weight among those to files, and to MOBILITY_SHARED; or NULL. */
-	const struct cell *file, *segment;
+	struct heaviest file, segment; /* Among those to files, and to MOBILITY_SHARED. */
 
 	VEC(struct thread_pin) pins;
 	double remote_if_pinned;

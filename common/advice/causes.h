@@ -2,10 +2,7 @@
 #pragma once
 
 #include "common/advice/remedy.h"
-
-/* Of a service's accesses, for its threads to count as being on one node, and for its pages. */
-#define ONE_NODE 0.9
-#define MOST_PAGES 0.8
+#include "common/advice/thresholds.h"
 
 /* What would keep the cause away, where that is not to start it where the remedy leaves it. */
 enum prevention {
@@ -18,11 +15,11 @@ enum prevention {
 
 struct examination {
 	const struct analysis *analysis;
-	struct arena *text;
+	struct arena *arena;
 	int home, far; /* Ids. */
 
 	/* What was found. */
-	const char *cause, *evidence;
+	struct symptom symptom;
 	struct remedy remedy;
 	enum prevention prevention;
 };
@@ -37,20 +34,20 @@ examiner examine_wandering, examine_slow_tier, examine_one_node, examine_parts, 
 	examine_balancing, examine_shared;
 
 /* Returns true. */
-bool exam_conclude(struct examination *exam, const char *cause, struct remedy remedy,
-		   const char *format, ...) PRINTF(4, 5);
+bool exam_conclude(struct examination *exam, struct remedy remedy, struct symptom symptom);
 /* Of all its accesses. */
-double exam_percent(const struct examination *exam, double weight);
+double exam_share(const struct examination *exam, double weight);
 /* What is remote, and neither the kernel's nor meant to be. */
 double exam_own_remote(const struct examination *exam);
 bool exam_is_gain(const struct examination *exam, double weight);
 bool exam_helps(const struct examination *exam, struct remedy remedy);
+/* The remedy if it helps; or else a look at these views. */
+struct remedy exam_or_look(const struct examination *exam, struct remedy remedy, const char *views);
 /* The first, if it helps and the second does not do clearly better. */
 struct remedy exam_better(const struct examination *exam, struct remedy first,
 			  struct remedy second);
 /* All its threads to the far node, or each to its own pages. */
 struct remedy exam_thread_remedy(const struct examination *exam);
-/* Why the threads stay, as a clause. */
-const char *exam_why_threads_stay(const struct examination *exam);
+
 /* Of NUMA balancing on the whole machine; NAN if unknown. */
 double exam_rate(const struct examination *exam, enum vm_counter counter);

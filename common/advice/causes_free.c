@@ -2,18 +2,6 @@
 
 #include "common/advice/span.h"
 
-/* Copying more takes long enough that moving the threads is the cheaper way. */
-#define CHEAP_BYTES (UINT64_C(256) << 20)
-/* Of its memory: with this much on a full node, the rest is there because it did not fit. */
-#define SPILT_FROM 0.1
-/* Pages a second. The balancer is settling a change, or it never settles. */
-#define CHURN_RATE 100
-
-static double mebibytes(uint64_t bytes)
-{
-	return (double)bytes / (1 << 20);
-}
-
 static const struct node *node_of(const struct examination *exam, int node)
 {
 	return snapshot_node(exam->analysis->snapshot, (size_t)node);
@@ -27,14 +15,14 @@ static struct remedy move_to_far(const struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
 	struct remedy best =
-		exam_better(exam, remedy_move_threads(analysis, analysis->far, exam->text),
-			    remedy_gather(analysis, analysis->far, exam->text));
+		exam_better(exam, remedy_move_threads(analysis, analysis->far, exam->arena),
+			    remedy_gather(analysis, analysis->far, exam->arena));
 
 	for (int node = 0; node < (int)analysis->snapshot->topology.nodes.count; node++)
 		if (node != analysis->far && node != analysis->home &&
 		    exam_is_gain(exam, analysis->served_by[node]) &&
 		    (!best.possible || exam_is_gain(exam, best.remote)))
-			best = exam_better(exam, best, remedy_gather(analysis, node, exam->text));
+			best = exam_better(exam, best, remedy_gather(analysis, node, exam->arena));
 	return best;
 }
 
@@ -46,49 +34,28 @@ bool examine_wandering(struct examination *exam)
 	if (analysis->wandered <= exam_own_remote(exam) / 2)
 		return false;
 	remedy = exam_better(exam, exam_thread_remedy(exam),
-			     remedy_gather(analysis, analysis->home, exam->text));
+			     remedy_gather(analysis, analysis->home, exam->arena));
 	return exam_helps(exam, remedy) &&
-	       exam_conclude(
-		       exam, "wandering", remedy,
-		       "Threads that ran on several nodes, away from their pages, made %.0f%% of "
-		       "its remote accesses: pin them.",
-		       100 * analysis->wandered / analysis->remote);
-}
-
-static const char *name_fullness(const struct examination *exam, int node)
-{
-	const struct constraints *constraints = exam->analysis->constraints;
-
-	return constraints && (double)node_bytes_of(&constraints->resident,
-						    node_of(exam, node)->id) >=
-				       SPILT_FROM * (double)node_bytes_total(&constraints->resident)
-		       ? "spill"
-		       : "node-full";
+	       exam_conclude(exam, remedy,
+			     (struct symptom){ CAUSE_WANDERING,
+					       .share = analysis->wandered / analysis->remote });
 }
 
 static bool conclude_full(struct examination *exam, uint64_t needed)
 {
 	const struct analysis *analysis = exam->analysis;
-	const bool has_memory = node_has_memory(node_of(exam, analysis->home));
-	struct remedy remedy = move_to_far(exam);
-	const char *state = "has no memory";
-	const char *step =
-		arena_printf(exam->text, "move it to node %d%s",
-			     remedy.node == NO_NODE ? exam->far : node_of(exam, remedy.node)->id,
-			     has_memory ? ", or free memory" : "");
+	const struct node_bytes *resident =
+		analysis->constraints ? &analysis->constraints->resident : NULL;
+	const bool spilt = resident && (double)node_bytes_of(resident, exam->home) >=
+					       SPILT_FROM * (double)node_bytes_total(resident);
 
-	if (has_memory)
-		state = arena_printf(
-			exam->text, "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere",
-			mebibytes(remedy_room(analysis, analysis->home)), mebibytes(needed));
-	if (!exam_helps(exam, remedy)) {
-		remedy = remedy_look(analysis, "nodes", exam->text);
-		step = arena_printf(exam->text, "no move is a gain, since %s%s",
-				    exam_why_threads_stay(exam),
-				    has_memory ? ". Free memory there, or add some" : "");
-	}
-	return exam_conclude(exam, name_fullness(exam, analysis->home), remedy,
-			     "Its threads run on node %d, which %s; %s.", exam->home, state, step);
+	return exam_conclude(exam, exam_or_look(exam, move_to_far(exam), "nodes"),
+			     (struct symptom){ spilt ? CAUSE_SPILL : CAUSE_NODE_FULL,
+					       node_has_memory(node_of(exam, analysis->home))
+						       ? VARIANT_USUAL
+						       : VARIANT_NO_MEMORY,
+					       .bytes = needed,
+					       .room = remedy_room(analysis, analysis->home) });
 }
 
 bool examine_slow_tier(struct examination *exam)
@@ -101,16 +68,16 @@ bool examine_slow_tier(struct examination *exam)
 		return false;
 	vec_each(process, &analysis->workload->processes)
 		hot += span_of_process(analysis->snapshot, *process, true);
-	remedy = remedy_migrate(analysis, hot, exam->text);
+	remedy = remedy_migrate(analysis, hot, exam->arena);
 	if (!exam_helps(exam, remedy))
-		remedy = remedy_interleave(analysis, exam->text);
+		remedy = remedy_interleave(analysis, exam->arena);
 	if (!remedy.possible || !remedy_room(analysis, analysis->home))
 		return conclude_full(exam, hot);
 	return exam_helps(exam, remedy) &&
-	       exam_conclude(exam, "slow-tier", remedy,
-			     "%.0f%% of its accesses go to about %.0f MiB on node %d, which has no "
-			     "CPUs: promote those pages.",
-			     exam_percent(exam, analysis->slow), mebibytes(hot), exam->far);
+	       exam_conclude(exam, remedy,
+			     (struct symptom){ CAUSE_SLOW_TIER,
+					       .share = exam_share(exam, analysis->slow),
+					       .bytes = hot });
 }
 
 /*
@@ -132,110 +99,58 @@ static bool threads_are_cheaper(const struct examination *exam)
 	       remedy_bytes_away(analysis, analysis->home) > CHEAP_BYTES;
 }
 
-static bool conclude_cached(struct examination *exam, struct remedy remedy, const char *step)
-{
-	const struct analysis *analysis = exam->analysis;
-
-	return exam_conclude(
-		exam, "page-cache", remedy,
-		"Its threads run on node %d, and %.0f%% of their accesses go to mapped files "
-		"that are cached elsewhere, such as %s: move %s No policy or restart moves "
-		"cached pages; they stay until they are dropped.",
-		exam->home, exam_percent(exam, analysis->cached),
-		analysis->snapshot->areas.items[analysis->file->key.area].mapping.name, step);
-}
-
 bool examine_one_node(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
+	struct symptom symptom = { CAUSE_MISPLACED,
+				   .share = exam_share(exam, analysis->far_remote) };
 	struct remedy threads, pages, remedy;
-	const char *step = "the pages.";
 
 	if (analysis->home_share < ONE_NODE)
 		return false;
 	threads = move_to_far(exam);
-	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home, exam->text),
-			    remedy_migrate(analysis, UINT64_MAX, exam->text));
+	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home, exam->arena),
+			    remedy_migrate(analysis, UINT64_MAX, exam->arena));
 	if (!remedy_room(analysis, analysis->home) ||
 	    (!exam_helps(exam, pages) && !remedy_fits(analysis, analysis->home)))
 		return conclude_full(exam, remedy_bytes_away(analysis, analysis->home));
 	pages.node = analysis->home;
 	remedy = threads_are_cheaper(exam) ? exam_better(exam, threads, pages)
 					   : exam_better(exam, pages, threads);
-	if (!exam_helps(exam, remedy)) {
-		if (!exam_is_gain(exam, analysis->remote_by_mobility[MOBILITY_SHARED]))
-			return true;
-		remedy = remedy_look(analysis, "areas,placement", exam->text);
-		step = arena_printf(exam->text,
-				    "nothing for now. Other services map those pages too, and %s.",
-				    exam_why_threads_stay(exam));
-	} else if (remedy.node != analysis->home) {
-		step = exam_helps(exam, pages)
-			       ? "the threads, which is cheaper than moving the pages."
-			       : "the threads, since those pages are not free to move.";
-	}
-	if (analysis->file && analysis->cached > exam_own_remote(exam) / 2)
-		return conclude_cached(exam, remedy, step);
-	return exam_conclude(
-		exam, "misplaced", remedy,
-		"Its threads run on node %d, and %.0f%% of their accesses go to pages on "
-		"node %d: move %s",
-		exam->home, exam_percent(exam, analysis->far_remote), exam->far, step);
-}
-
-/* The nodes that own parts of its memory. Returns how many. */
-static int list_owners(const struct examination *exam, const char **list)
-{
-	struct idset owners = { 0 };
-	AUTO_FREE char *text = NULL;
-	int count;
-
-	vec_each(part, &exam->analysis->parts.list)
-		if (part->ownership == PART_OWNED)
-			idset_add(&owners, node_of(exam, part->user)->id);
-	text = idset_format(&owners);
-	*list = arena_text(exam->text, text);
-	count = idset_count(&owners);
-	idset_free(&owners);
-	return count;
+	if (!exam_helps(exam, remedy) &&
+	    !exam_is_gain(exam, analysis->remote_by_mobility[MOBILITY_SHARED]))
+		return true;
+	if (analysis->file.mapping && analysis->cached > exam_own_remote(exam) / 2)
+		symptom = (struct symptom){ CAUSE_PAGE_CACHE,
+					    .share = exam_share(exam, analysis->cached),
+					    .name = analysis->file.mapping->name };
+	if (remedy.move != MOVE_PAGES && exam_helps(exam, pages))
+		symptom.variant = VARIANT_LARGE_COPY;
+	return exam_conclude(exam, exam_or_look(exam, remedy, "areas,placement"), symptom);
 }
 
 bool examine_parts(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
+	struct symptom symptom = { CAUSE_MISPLACED, VARIANT_PARTS, .served = analysis->far_share };
 	struct remedy remedy;
-	const char *list;
-	bool several;
 
 	if (!exam_is_gain(exam, analysis->remote - analysis_if_migrated(analysis, false)))
 		return false;
-	several = list_owners(exam, &list) > 1;
-	remedy = remedy_migrate(analysis, UINT64_MAX, exam->text);
+	vec_each(part, &analysis->parts.list)
+		if (part->ownership == PART_OWNED)
+			idset_add(&symptom.owners, node_of(exam, part->user)->id);
+	idset_keep(exam->arena, &symptom.owners);
+	remedy = remedy_migrate(analysis, UINT64_MAX, exam->arena);
 	if (!remedy.possible) {
-		remedy = remedy_pin_threads(analysis, exam->text);
-		if (!exam_helps(exam, remedy))
-			remedy = remedy_look(analysis, "areas,nodes", exam->text);
-		return exam_conclude(
-			exam, "spill", remedy,
-			"Its threads on nodes %s use separate parts of its memory, and "
-			"some of those nodes have no room for theirs; %s.",
-			list,
-			remedy.changes ? "move the threads, or free memory" : "free memory there");
-	}
-	if (several && analysis->far_share >= MOST_PAGES) {
+		symptom.cause = CAUSE_SPILL;
+		remedy = exam_or_look(exam, remedy_pin_threads(analysis, exam->arena),
+				      "areas,nodes");
+	} else if (idset_count(&symptom.owners) > 1 && analysis->far_share >= MOST_PAGES) {
+		symptom.cause = CAUSE_FIRST_TOUCH;
 		exam->prevention = PREVENT_IN_SOURCE;
-		return exam_conclude(
-			exam, "first-touch", remedy,
-			"Its threads on nodes %s use separate parts of its memory, but node "
-			"%d serves %.0f%% of the accesses, as if one thread had initialised "
-			"it all: move each part to its user.",
-			list, exam->far, 100 * analysis->far_share);
 	}
-	return exam_conclude(
-		exam, "misplaced", remedy,
-		"Its threads on node%s %s make most accesses to parts of its memory that "
-		"are on other nodes: move each part to its user.",
-		several ? "s" : "", list);
+	return exam_conclude(exam, remedy, symptom);
 }
 
 /* A node that makes more of the accesses than it serves, and has no room to make that up. */
@@ -254,14 +169,11 @@ bool examine_spill(struct examination *exam)
 		    (double)remedy_room(analysis, node) >= needed)
 			continue;
 		return exam_conclude(
-			exam, "spill", remedy_look(analysis, "nodes,placement", exam->text),
-			"Node %d is full. It makes %.0f%% of the accesses and serves only %.0f%%, "
-			"since "
-			"the pages went to other nodes. No move is a gain: free memory there, or "
-			"add "
-			"some.",
-			node_of(exam, node)->id, exam_percent(exam, analysis->made_on[node]),
-			exam_percent(exam, analysis->served_by[node]));
+			exam, remedy_look(analysis, "nodes,placement", exam->arena),
+			(struct symptom){ CAUSE_SPILL, VARIANT_DEFICIT,
+					  exam_share(exam, analysis->made_on[node]),
+					  node_of(exam, node)->id,
+					  exam_share(exam, analysis->served_by[node]) });
 	}
 	return false;
 }
@@ -285,15 +197,12 @@ bool examine_balancing(struct examination *exam)
 {
 	double on_far;
 
-	if (!(exam_rate(exam, VM_MIGRATED) >= CHURN_RATE) ||
+	if (!(exam_rate(exam, VM_MIGRATED) >= BALANCING_RATE) ||
 	    weigh_shared(exam->analysis, &on_far) < exam->analysis->total / 2)
 		return false;
 	exam->prevention = PREVENT_INTERLEAVE;
-	return exam_conclude(
-		exam, "balancing", remedy_look(exam->analysis, "nodes", exam->text),
-		"Threads on several nodes use the same pages, so no node is right for them, "
-		"and NUMA balancing keeps moving pages. It leaves alone what has a memory "
-		"policy: restart it with one.");
+	return exam_conclude(exam, remedy_look(exam->analysis, "nodes", exam->arena),
+			     (struct symptom){ CAUSE_BALANCING });
 }
 
 bool examine_shared(struct examination *exam)
@@ -305,15 +214,12 @@ bool examine_shared(struct examination *exam)
 
 	if (shared < analysis->total / 2 || on_far < MOST_PAGES * shared)
 		return false;
-	remedy = remedy_interleave(analysis, exam->text);
+	remedy = remedy_interleave(analysis, exam->arena);
 	/* If one node makes most of the accesses, and has the pages, to spread them is a loss. */
 	if (!remedy.possible || exam_is_gain(exam, (remedy.remote - analysis->remote) / 2))
 		return false;
 	exam->prevention = PREVENT_INTERLEAVE;
 	return exam_conclude(
-		exam, "shared", remedy,
-		"Threads on several nodes use the same pages, and node %d serves %.0f%% of "
-		"those accesses. Interleaving spreads that load, and does not lower the "
-		"remote share; numactl --interleave does it from the start.",
-		exam->far, 100 * on_far / shared);
+		exam, remedy,
+		(struct symptom){ CAUSE_SHARED, .node = exam->far, .served = on_far / shared });
 }

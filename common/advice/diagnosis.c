@@ -1,11 +1,10 @@
 #include "common/advice/diagnosis.h"
 
 #include "common/advice/causes.h"
-#include "common/advice/lasting.h"
+
 #include "common/advice/undo.h"
 
-#define NOTABLE_KERNEL_PCT 5
-#define NOTABLE_HINT_RATE 100
+#include <math.h>
 
 static void examine(struct examination *exam)
 {
@@ -40,6 +39,7 @@ static void start_on(const struct analysis *analysis, int node, struct start_set
 {
 	const int id = snapshot_node(analysis->snapshot, (size_t)node)->id;
 
+	settings->policy = START_PREFERRED;
 	idset_add(&settings->nodes, id);
 	settings->cpus = remedy_cpus(analysis, node);
 	settings->fits = remedy_fits(analysis, node);
@@ -57,19 +57,14 @@ static void start_spread(const struct analysis *analysis, struct start_settings 
 			idset_add(&settings->nodes, node->id);
 }
 
-static const char *find_lasting(const struct examination *exam)
+static struct start_settings find_lasting(const struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
-	struct start_settings settings = { START_PREFERRED };
-	AUTO_FREE char *line = NULL;
+	struct start_settings settings = { START_UNCHANGED };
 
 	if (exam->prevention == PREVENT_IN_SOURCE)
-		return "# In the source, initialise the data in parallel, each part by the thread "
-		       "that "
-		       "will use it, and keep the threads in place (OpenMP: the same "
-		       "schedule(static), "
-		       "and OMP_PROC_BIND=spread).";
-	if (exam->prevention == PREVENT_INTERLEAVE)
+		settings.policy = START_IN_PARALLEL;
+	else if (exam->prevention == PREVENT_INTERLEAVE)
 		start_spread(analysis, &settings);
 	else if (exam->prevention == PREVENT_AT_HOME && analysis->home_share >= ONE_NODE &&
 		 node_has_memory(snapshot_node(analysis->snapshot, (size_t)analysis->home)))
@@ -78,75 +73,75 @@ static const char *find_lasting(const struct examination *exam)
 		settings.policy = START_LOCAL;
 	else if (exam->prevention == PREVENT_AS_REMEDY && exam->remedy.node != NO_NODE)
 		start_on(analysis, exam->remedy.node, &settings);
-	else
-		return NULL;
-	line = lasting_format(analysis->workload, &settings);
-	idset_free(&settings.nodes);
-	idset_free(&settings.cpus);
-	idset_free(&settings.allowed);
-	return arena_text(exam->text, line);
+	idset_keep(exam->arena, &settings.nodes);
+	idset_keep(exam->arena, &settings.cpus);
+	idset_keep(exam->arena, &settings.allowed);
+	return settings;
 }
 
-static const char *add_remarks(const struct examination *exam)
+static void find_obstacle(const struct examination *exam, struct finding *finding)
 {
 	const struct analysis *analysis = exam->analysis;
-	const struct action *actions = exam->remedy.actions;
-	const double kernel_pct = exam_percent(exam, analysis->remote_by_mobility[MOBILITY_KERNEL]);
-	struct membuf buffer;
-	FILE *out = membuf_open(&buffer);
-	AUTO_FREE char *evidence = NULL;
+	const struct device *device = analysis->workload->device;
+	const double there = analysis->cores_on[analysis->far];
+	struct idset cpus = remedy_cpus(analysis, analysis->far);
+	const int allowed = idset_count(&cpus);
 
-	fputs(exam->evidence, out);
-	if (actions && actions->kind == ACTION_PIN_PROCESSES &&
-	    analysis->constraints->cpuset.pinned_apart)
-		fputs(" The command replaces the affinity of each thread, and they differ now.",
-		      out);
-	if (exam->remedy.changes && strcmp(exam->cause, "device") != 0 &&
-	    kernel_pct >= NOTABLE_KERNEL_PCT)
-		fprintf(out, " The prediction leaves in the %.0f points that are the kernel's.",
-			kernel_pct);
-	if (actions && actions->kind == ACTION_PIN_PROCESSES && !actions->next) {
-		const double worst = exam_percent(
-			exam, analysis_if_nothing_follows(analysis, exam->remedy.node));
-
-		if (worst >= exam_percent(exam, exam->remedy.remote) + NOTABLE_KERNEL_PCT)
-			fprintf(out,
-				" If its kernel buffers stay where they are, it will be %.0f%% "
-				"remote.",
-				worst);
-	}
-	if (analysis->workload->unseen.count)
-		fputs(" Its threads out of scope are taken to use shared memory alike, and the "
-		      "prediction is for them all.",
-		      out);
-	if (exam_rate(exam, VM_HINT_FAULTS) >= NOTABLE_HINT_RATE)
-		fprintf(out,
-			" NUMA balancing costs the machine %.0f hint faults a second, and moves "
-			"%.0f "
-			"pages.",
-			exam_rate(exam, VM_HINT_FAULTS), exam_rate(exam, VM_MIGRATED));
-	evidence = membuf_close(&buffer);
-	return arena_text(exam->text, evidence);
+	idset_free(&cpus);
+	finding->idle_cores =
+		fmax(fmin(analysis->capacity[analysis->far].cores, allowed - there), 0);
+	finding->needed_cores = analysis->cores - there;
+	if (!allowed)
+		finding->obstacle = OBSTACLE_NO_CPUS;
+	else if (device && device->node == exam->home)
+		finding->obstacle = OBSTACLE_DEVICE;
+	else if (remedy_move_threads(analysis, analysis->far, exam->arena).possible ||
+		 analysis_if_nothing_follows(analysis, analysis->far) > analysis->remote)
+		finding->obstacle = OBSTACLE_SMALL_GAIN;
+	else
+		finding->obstacle = OBSTACLE_BUSY_CPUS;
 }
 
-struct diagnosis diagnose(const struct analysis *analysis, struct arena *text,
-			  const struct node_capacity **changes)
+static void take_remedy(const struct examination *exam, struct finding *finding)
 {
-	struct examination exam = { analysis, text,
+	const struct analysis *analysis = exam->analysis;
+	const struct remedy *remedy = &exam->remedy;
+	const bool pins_all = remedy->actions && remedy->actions->kind == ACTION_PIN_PROCESSES;
+
+	finding->move = remedy->move;
+	finding->destination =
+		remedy->node == NO_NODE
+			? NO_NODE
+			: snapshot_node(analysis->snapshot, (size_t)remedy->node)->id;
+	finding->predicted = finding->predicted_worst = exam_share(exam, MAX(remedy->remote, 0));
+	if (pins_all && remedy->move == MOVE_THREADS)
+		finding->predicted_worst =
+			exam_share(exam, analysis_if_nothing_follows(analysis, remedy->node));
+	if (!analysis->constraints)
+		return;
+	finding->evens_affinities = pins_all && analysis->constraints->cpuset.pinned_apart;
+	finding->actions = remedy->actions;
+	finding->undo = undo_actions(analysis->workload, remedy->actions, exam->arena);
+	finding->lasting = find_lasting(exam);
+}
+
+struct finding diagnose(const struct analysis *analysis, struct arena *arena,
+			const struct node_capacity **changes)
+{
+	struct examination exam = { analysis, arena,
 				    snapshot_node(analysis->snapshot, (size_t)analysis->home)->id,
 				    snapshot_node(analysis->snapshot, (size_t)analysis->far)->id };
-	struct diagnosis diagnosis;
+	struct finding finding = { .home = exam.home, .far = exam.far };
 
 	examine(&exam);
-	if (!exam.cause)
-		return (struct diagnosis){ .undecided = is_undecided(&exam) };
+	if (!exam.symptom.cause)
+		return (struct finding){ .undecided = is_undecided(&exam) };
 	*changes = exam.remedy.changes;
-	diagnosis = (struct diagnosis){ exam.cause, add_remarks(&exam), exam.remedy.actions,
-					.predicted_pct =
-						exam_percent(&exam, MAX(exam.remedy.remote, 0)) };
-	if (analysis->constraints) {
-		diagnosis.undo = undo_actions(analysis->workload, diagnosis.actions, text);
-		diagnosis.lasting = find_lasting(&exam);
-	}
-	return diagnosis;
+	finding.symptom = exam.symptom;
+	finding.kernel_share = exam_share(&exam, analysis->remote_by_mobility[MOBILITY_KERNEL]);
+	finding.hint_rate = exam_rate(&exam, VM_HINT_FAULTS);
+	finding.moved_rate = exam_rate(&exam, VM_MIGRATED);
+	find_obstacle(&exam, &finding);
+	take_remedy(&exam, &finding);
+	return finding;
 }

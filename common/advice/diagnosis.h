@@ -8,5 +8,5 @@
  * If it advises a move, it sets `changes` to what that does to each node's room. Everything goes
  * into the arena.
  */
-struct diagnosis diagnose(const struct analysis *analysis, struct arena *text,
-			  const struct node_capacity **changes);
+struct finding diagnose(const struct analysis *analysis, struct arena *arena,
+			const struct node_capacity **changes);

@@ -1,20 +1,11 @@
 #include "common/advice/evidence.h"
 
+#include "common/advice/thresholds.h"
 #include "common/advice/tick_choice.h"
+#include "common/stats/estimate.h"
 #include "common/util/clock.h"
 
-#include <math.h>
-
-/* With so many local and remote samples in one interval, a process needs no earlier ones. */
-#define ENOUGH_ACCESSES 200
-#define LIFE_NS (60 * NS_PER_S)
 #define MOST_KEPT_CELLS 131072
-/* Of its samples: the threads have moved if this much more or less of them is on the same nodes. */
-#define MOVED_SHARE 0.4
-#define FEWEST_FOR_PLACES 10
-/* The pages have moved if the remote share of its fills changes by this much. */
-#define FILLS_CHANGE 0.25
-#define FEWEST_FILL_SAMPLES 20
 
 /* A cell, with what its indexes stood for. */
 struct kept_cell {
@@ -119,50 +110,54 @@ static struct process_figures *measure(const struct evidence *evidence,
 	return all;
 }
 
-static double remote_share(const double sides[2])
+static struct estimate remote_share(const double sides[2], double count)
 {
-	return sides[REMOTE] / (sides[LOCAL] + sides[REMOTE]);
+	return estimate_share(sides[REMOTE] / (sides[LOCAL] + sides[REMOTE]), count);
 }
 
+static struct estimate share_of_samples(const double counts[2])
+{
+	return remote_share(counts, counts[LOCAL] + counts[REMOTE]);
+}
+
+static bool needs_no_pool(const struct process_figures *now)
+{
+	return estimate_share(0.5, now->accesses[LOCAL] + now->accesses[REMOTE]).margin <=
+	       POOLED_MARGIN;
+}
+
+/* By the share of its samples on the nodes that have gained some. */
 static bool threads_have_moved(const struct process_figures *before,
 			       const struct process_figures *now, size_t nodes)
 {
-	double distance = 0;
+	double had = 0, has = 0;
 
-	for (size_t node = 0; node < nodes; node++)
-		distance += fabs(now->by_place[node] / now->samples -
-				 before->by_place[node] / before->samples);
-	return MIN(now->samples, before->samples) >= FEWEST_FOR_PLACES &&
-	       distance / 2 > MOVED_SHARE;
-}
-
-/* Whether chance would hardly give these samples after the kept ones. */
-static bool samples_disagree(const struct kept_process *kept, const struct snapshot *snapshot,
-			     const struct process_figures *now)
-{
-	const double count = now->accesses[LOCAL] + now->accesses[REMOTE];
-	double earlier[2] = { 1, 1 }, share;
-
-	vec_each(each, &kept->cells)
-		if (each->kind == BY_BAND)
-			earlier[cell_locality(snapshot, &each->cell)] += (double)each->cell.count;
-	share = remote_share(earlier);
-	return count > 0 && fabs(remote_share(now->accesses) - share) >
-				    3 * sqrt(share * (1 - share) *
-					     (1 / count + 1 / (earlier[LOCAL] + earlier[REMOTE])));
+	for (size_t node = 0; node < nodes; node++) {
+		if (now->by_place[node] * before->samples > before->by_place[node] * now->samples) {
+			had += before->by_place[node];
+			has += now->by_place[node];
+		}
+	}
+	return estimates_differ(estimate_share(has / now->samples, now->samples),
+				estimate_share(had / before->samples, before->samples),
+				MOVED_SHARE);
 }
 
 static bool is_outdated(const struct kept_process *kept, const struct snapshot *snapshot,
 			const struct process_figures *now)
 {
 	const struct process_figures *before = &kept->last;
+	double earlier[2] = { 0 };
 
-	return now->by_ticks != before->by_ticks ||
-	       now->accesses[LOCAL] + now->accesses[REMOTE] >= ENOUGH_ACCESSES ||
+	vec_each(each, &kept->cells)
+		if (each->kind == BY_BAND)
+			earlier[cell_locality(snapshot, &each->cell)] += (double)each->cell.count;
+	return now->by_ticks != before->by_ticks || needs_no_pool(now) ||
 	       threads_have_moved(before, now, snapshot->topology.nodes.count) ||
-	       (MIN(now->fill_samples, before->fill_samples) >= FEWEST_FILL_SAMPLES &&
-		fabs(remote_share(now->fills) - remote_share(before->fills)) > FILLS_CHANGE) ||
-	       samples_disagree(kept, snapshot, now);
+	       estimates_differ(remote_share(now->fills, now->fill_samples),
+				remote_share(before->fills, before->fill_samples), MOVED_SHARE) ||
+	       estimates_differ(share_of_samples(now->accesses), share_of_samples(earlier),
+				CHANGED_SHARE);
 }
 
 /* Returns how many cells are left. */
@@ -182,7 +177,7 @@ static size_t forget(struct evidence *evidence, const struct snapshot *snapshot,
 		size_t count = 0;
 
 		vec_each(each, &kept->cells)
-			if (each->from_ns + LIFE_NS >= snapshot->from_ns)
+			if (each->from_ns + POOLED_SECONDS * NS_PER_S >= snapshot->from_ns)
 				kept->cells.items[count++] = *each;
 		if (count && count < kept->cells.count)
 			kept->from_ns = kept->cells.items[0].from_ns;
@@ -225,8 +220,7 @@ static bool is_to_keep(const struct snapshot *snapshot, const struct cell *cell,
 {
 	return cell_locality(snapshot, cell) != NEITHER &&
 	       now->by_ticks == (cell->key.measure == MEASURE_TICKS) &&
-	       (now->by_ticks || (cells < MOST_KEPT_CELLS &&
-				  now->accesses[LOCAL] + now->accesses[REMOTE] < ENOUGH_ACCESSES));
+	       (now->by_ticks || (cells < MOST_KEPT_CELLS && !needs_no_pool(now)));
 }
 
 static void keep(struct evidence *evidence, const struct snapshot *snapshot,

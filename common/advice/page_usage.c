@@ -1,6 +1,7 @@
 #include "common/advice/page_usage.h"
 
 #include "common/advice/tick_choice.h"
+#include "common/stats/cost.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -68,6 +69,7 @@ static void add_use(struct page_usage *usage, const struct snapshot *snapshot,
 		    const struct cell *cell)
 {
 	const struct snap_area *area = &snapshot->areas.items[cell->key.area];
+	const struct cell cost = cell_by_cost(cell);
 	const bool small =
 		!usage->pages && cell->key.area >= AREA_FIRST && mapping_is_small(&area->mapping);
 
@@ -76,7 +78,7 @@ static void add_use(struct page_usage *usage, const struct snapshot *snapshot,
 			cell_process(snapshot, cell)->serial, small ? SMALL_AREAS : area->serial,
 			MAX(spot_start(cell->key.spot), area->mapping.start) & -usage->piece_bytes,
 			cell->key.place, cell->key.mem_node, (uint32_t)cell->count,
-			(double)cell->count, cell->weight, cell->square });
+			(double)cell->count, cost.weight, cost.square });
 }
 
 void page_usage_merge(struct page_usage *usage)

@@ -12,9 +12,9 @@
 struct page_use {
 	uint64_t process, area; /* Serial numbers. */
 	uint64_t address;
-	uint16_t place, mem_node; /* Indexes. */
-	uint32_t fresh;		  /* Its samples in the latest snapshot. */
-	double count, weight, square;
+	uint16_t place, mem_node;     /* Indexes. */
+	uint32_t fresh;		      /* Its samples in the latest snapshot. */
+	double count, weight, square; /* The last two are by cell_by_cost(). */
 };
 
 /* It starts zeroed, but for the first two members. */

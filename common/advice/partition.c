@@ -1,6 +1,8 @@
 #include "common/advice/partition.h"
 
+#include "common/advice/thresholds.h"
 #include "common/model/inventory.h"
+#include "common/stats/estimate.h"
 
 #include <math.h>
 
@@ -12,25 +14,15 @@
 #define OTHER_SAMPLE (-2.3)
 #define NEW_PART 8.0
 
-/* A node owns a part if it makes this share of the accesses, to 3 sigma: that takes 21 samples. */
-#define OWNER_SHARE 0.7
-#define OWNER_SIGMAS 3.0
-#define SHARED_SIGMAS (-2.0)
 /* Small areas are judged together, up to a gap of this size between their samples. */
 #define WIDEST_GAP (UINT64_C(64) << 20)
 
-/* Wilson's lower bound, or with negative `sigmas` the upper. */
-static double bound(double share, double count, double sigmas)
-{
-	const double spread = sigmas * sigmas / count;
-
-	return (share + spread / 2 - sigmas * sqrt((share * (1 - share) + spread / 4) / count)) /
-	       (1 + spread);
-}
-
 bool partition_is_sure(double share, double count)
 {
-	return bound(share, count, OWNER_SIGMAS) >= OWNER_SHARE;
+	/* To ask for more sigmas is the same as to have fewer samples. */
+	const double fewer = count * pow(ESTIMATE_Z / OWNER_SIGMAS, 2);
+
+	return estimate_above(estimate_share(share, fewer), OWNER_SHARE) == PROOF_YES;
 }
 
 static void judge(struct part *part, size_t nodes)
@@ -51,7 +43,7 @@ static void judge(struct part *part, size_t nodes)
 	count = weight * weight / square;
 	if (partition_is_sure(share, count))
 		part->ownership = PART_OWNED;
-	else if (bound(share, count, SHARED_SIGMAS) < OWNER_SHARE)
+	else if (estimate_above(estimate_share(share, count), OWNER_SHARE) == PROOF_NO)
 		part->ownership = PART_SHARED;
 }
 
@@ -77,14 +69,15 @@ static struct path best_of(const struct path *paths, size_t count)
 static size_t find_starts(const struct page_use *usage, size_t count, size_t nodes, size_t *earlier)
 {
 	AUTO_FREE struct path *paths = xcalloc(nodes + 1, sizeof(*paths));
-	double samples = 0, weight = 0;
+	double weight = 0, square = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		samples += usage[i].count;
 		weight += usage[i].weight;
+		square += usage[i].square;
 	}
 	for (size_t i = 0; i < count; i++) {
-		const double amount = usage[i].weight / weight * samples;
+		/* In samples of the usual cost. */
+		const double amount = usage[i].weight * weight / square;
 		const struct path best = best_of(paths, nodes + 1);
 		const bool new_piece = i && usage[i].address != usage[i - 1].address;
 

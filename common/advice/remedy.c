@@ -1,19 +1,8 @@
 #include "common/advice/remedy.h"
 
-#include <math.h>
+#include "common/advice/thresholds.h"
 
-/* Run time advances in scheduler ticks, so it can read a little over. */
-#define CROWDING 1.03
-/* Of a CPU: what monitors and the kernel use on a node, and would as soon use on another. */
-#define LOOSE_CORES 0.25
-/* Of the accesses: with more to shared pages, those are more than libraries. */
-#define HARMLESS_SHARED 0.05
-#define MOST_THREADS_NAMED 64
-/* migratepages takes shared pages from their other users too; this much is only libraries. */
-#define HARMLESS_SHARED_BYTES (UINT64_C(64) << 20)
-/* How long --migrate takes to be sure, and what it then moves at half its default rate. */
-#define MIGRATE_SECONDS 20
-#define MIGRATE_BYTES_PER_S (UINT64_C(128) << 20)
+#include <math.h>
 
 static const struct remedy impossible = { 0 };
 
@@ -27,10 +16,10 @@ static int node_count(const struct analysis *analysis)
 	return (int)analysis->snapshot->topology.nodes.count;
 }
 
-static struct remedy new_move(const struct analysis *analysis, double remote, int node,
-			      struct arena *arena)
+static struct remedy new_move(const struct analysis *analysis, enum move move, double remote,
+			      int node, struct arena *arena)
 {
-	return (struct remedy){ true, .remote = remote, .node = node,
+	return (struct remedy){ true, move, .remote = remote, .node = node,
 				.changes =
 					arena_zeroed(arena, (size_t)node_count(analysis) *
 								    sizeof(struct node_capacity)) };
@@ -169,8 +158,8 @@ static bool may_lose(const struct analysis *analysis, int node)
 
 struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena)
 {
-	struct remedy remedy =
-		new_move(analysis, analysis_if_threads_moved(analysis, node), node, arena);
+	struct remedy remedy = new_move(analysis, MOVE_THREADS,
+					analysis_if_threads_moved(analysis, node), node, arena);
 
 	return !may_lose(analysis, node) && move_threads(analysis, node, &remedy, arena)
 		       ? remedy
@@ -179,7 +168,8 @@ struct remedy remedy_move_threads(const struct analysis *analysis, int node, str
 
 struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena)
 {
-	struct remedy remedy = new_move(analysis, analysis->remote_if_pinned, NO_NODE, arena);
+	struct remedy remedy =
+		new_move(analysis, MOVE_THREADS, analysis->remote_if_pinned, NO_NODE, arena);
 	bool together = true;
 
 	if (!analysis->pins.count || analysis->pins.count > MOST_THREADS_NAMED ||
@@ -258,7 +248,7 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node, struc
 	if (!may_move_everything(analysis, node) || !remedy_fits(analysis, node))
 		return impossible;
 	remedy = new_move(
-		analysis,
+		analysis, MOVE_PAGES,
 		analysis_if_pages_moved(analysis, node, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
 		node, arena);
 	move_all_pages(analysis, node, &remedy, arena);
@@ -269,6 +259,7 @@ struct remedy remedy_gather(const struct analysis *analysis, int node, struct ar
 {
 	struct remedy remedy = remedy_move_pages(analysis, node, arena);
 
+	remedy.move = MOVE_BOTH;
 	remedy.remote = analysis_if_gathered(analysis, node);
 	return remedy.possible && move_threads(analysis, node, &remedy, arena) ? remedy
 									       : impossible;
@@ -286,7 +277,7 @@ struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, str
 	    !idset_has(&constraints->cpuset.parent_mems, id) ||
 	    !may_move_everything(analysis, node) || !would_fit(analysis, node))
 		return impossible;
-	remedy = new_move(analysis,
+	remedy = new_move(analysis, MOVE_PAGES,
 			  analysis_if_pages_moved(analysis, node, (1 << MOBILITY_PINNED) - 1), node,
 			  arena);
 	move_all_pages(analysis, node, &remedy, arena);
@@ -345,7 +336,7 @@ static struct remedy migrate(const struct analysis *analysis, enum migrate_mode 
 {
 	AUTO_FREE double *intake = xcalloc((size_t)node_count(analysis), sizeof(double));
 	struct remedy remedy = new_move(
-		analysis,
+		analysis, MOVE_PAGES,
 		mode == MIGRATE_INTERLEAVE ? analysis_if_interleaved(analysis)
 					   : analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
 		NO_NODE, arena);

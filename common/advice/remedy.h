@@ -9,6 +9,7 @@
 
 struct remedy {
 	bool possible;
+	enum move move;
 	const struct action *actions; /* Also NULL where the service's constraints are unknown. */
 	double remote;		      /* The weight that would be remote after it. */
 	/* What it does to each node's room; NULL if it changes nothing. */

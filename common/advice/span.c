@@ -4,7 +4,7 @@
  * Between two pages that were each sampled more often than this, a page in use would have been too.
  */
 #define RARE 2
-/* A few stray samples must not stretch it: a gap counts for so many times the ninth decile. */
+/* A few outlying samples must not stretch it: a gap counts for so many times the ninth decile. */
 #define WIDEST_GAP 4
 
 struct stretch {

@@ -1,12 +1,10 @@
 #include "common/advice/tick_choice.h"
 
+#include "common/advice/thresholds.h"
 #include "common/advice/workload.h"
+#include "common/stats/estimate.h"
 
 #include <math.h>
-
-#define SCANT_ACCESSES_PER_S 25
-/* Of a service's run time. */
-#define LEAST_COVERAGE 0.85
 
 struct service_sums {
 	double accesses, stalls;
@@ -14,10 +12,12 @@ struct service_sums {
 	bool has_placed_ticks, went_by_ticks;
 };
 
-/* Ticks that ran on only some of its CPUs would show those threads as the whole service. */
 static bool is_covered(const struct service_sums *sums)
 {
-	return sums->ticked_ns + 2 * sqrt(sums->square) >= LEAST_COVERAGE * sums->run_ns;
+	const struct estimate ticked =
+		estimate_widen(estimate_exact(sums->ticked_ns), ESTIMATE_Z * sqrt(sums->square));
+
+	return estimate_above(ticked, LEAST_TICK_COVERAGE * sums->run_ns) != PROOF_NO;
 }
 
 static bool ticks_tell_more(const struct service_sums *sums, double seconds)

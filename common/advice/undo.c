@@ -1,6 +1,6 @@
 #include "common/advice/undo.h"
 
-#define MOST_PAGES (2.0 / 3)
+#include "common/advice/thresholds.h"
 
 struct undoing {
 	const struct workload *workload;
@@ -70,7 +70,7 @@ static void move_back(struct undoing *undoing, const struct action *action)
 			       .to = NO_NODE };
 
 	idset_each(node, &constraints->mems)
-		if ((double)node_bytes_of(&constraints->resident, node) > MOST_PAGES * all)
+		if ((double)node_bytes_of(&constraints->resident, node) > UNDO_SHARE * all)
 			back.to = node;
 	if (back.to == NO_NODE)
 		return;

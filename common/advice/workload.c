@@ -142,12 +142,19 @@ void workloads_free(struct workloads *workloads)
 	free(workloads->of_process);
 }
 
-void workload_put_busiest_first(const struct workload *workload, int *pids)
+struct service_policies workload_policy_entry(const struct workload *workload, struct arena *arena)
 {
-	for (size_t i = 1; i < workload->pids.count; i++) {
-		if (pids[i] == workload->busiest->id) {
+	const int *busiest = &workload->busiest->id,
+		  *listed = workload->pids.count ? workload->pids.items : busiest;
+	const size_t count = MAX(workload->pids.count, 1);
+	int *pids = arena_copy(arena, listed, count * sizeof(int));
+
+	for (size_t i = 1; i < count; i++) {
+		if (pids[i] == *busiest) {
 			pids[i] = pids[0];
-			pids[0] = workload->busiest->id;
+			pids[0] = *busiest;
 		}
 	}
+	return (struct service_policies){ workload->key, listed[0], pids, count,
+					  !workload->pids.count };
 }

@@ -2,20 +2,9 @@
  */
 #pragma once
 
-#include "common/advice/action.h"
+#include "common/advice/finding.h"
 #include "common/model/inventory.h"
 #include "common/model/snapshot.h"
-#include "common/sys/constraints.h"
-
-struct diagnosis {
-	const char *cause; /* NULL if there is nothing to advise. */
-	const char *evidence;
-	const struct action *actions, *undo; /* NULL without the constraints. */
-	const char *lasting;		     /* Or NULL. */
-	double predicted_pct;
-	bool undecided;	    /* It has no cause because the samples do not yet tell who uses what. */
-	unsigned int stage; /* It needs the room that those of earlier stages make. */
-};
 
 struct workload {
 	uint64_t key;
@@ -28,11 +17,11 @@ struct workload {
 	VEC(int) unseen;	     /* The node's index, for each running thread out of scope. */
 	const struct device *device; /* One that reads and writes its memory by itself; or NULL. */
 
-	/* For the caller to set before a plan is made. */
+	/* For the caller to set before it is examined. */
 	const struct constraints *constraints; /* NULL if they are unknown. */
 	double least_gain; /* A smaller share of its accesses is not worth a command. */
 
-	struct diagnosis diagnosis;
+	const struct finding *finding; /* NULL unless it was examined. */
 };
 
 struct workloads {
@@ -44,7 +33,7 @@ struct workloads {
 void workloads_find(struct workloads *workloads, const struct snapshot *snapshot);
 void workloads_free(struct workloads *workloads);
 
-/* Reorders a copy of its pids, as constraints_read_service() wants them. */
-void workload_put_busiest_first(const struct workload *workload, int *pids);
+/* An entry whose policies are yet to be read. Its pids go into the arena. */
+struct service_policies workload_policy_entry(const struct workload *workload, struct arena *arena);
 
 double task_cores(const struct snapshot *snapshot, const struct snap_task *task);

@@ -2,6 +2,7 @@
 
 #include "common/advice/workload.h"
 #include "common/lookup/archive.h"
+#include "common/perfdata/policy_notes.h"
 #include "common/table/object_names.h"
 #include "common/util/clock.h"
 #include "common/util/worker.h"
@@ -17,6 +18,8 @@
 #define HURRIED_ANSWERS_NS (5 * NS_PER_S)
 
 struct question_batch {
+	struct policy_inventory policies; /* To be read. */
+	uint64_t until_ns;
 	VEC(struct question) questions;
 	struct arena text;
 };
@@ -24,6 +27,10 @@ struct question_batch {
 struct annotator {
 	struct worker *worker;
 	struct mailbox done;
+
+	/* A service's notes have to stay together. */
+	pthread_mutex_t policies_lock;
+	struct intmap advised; /* By workload: until when the policies that advice used will do. */
 
 	/* The reviewing thread's. */
 	size_t batches;
@@ -94,17 +101,58 @@ static void identify(struct annotator *annotator, struct question *question)
 /* Returns whether it found a member of a struct. */
 static bool answer_one(struct annotator *annotator, const struct question *question)
 {
-	const struct note_writer always = { recorder_post_note, annotator->recorder },
-				 once = { put_if_new, annotator };
+
 	struct answer answer = { 0 };
 	bool member;
 
 	question_answer(&annotator->state, question, &answer);
 	annotator->key = may_change(question) ? key_of(question) : 0;
-	archive_write(answer.constraints ? &always : &once, question, &answer);
+	archive_write(&(struct note_writer){ put_if_new, annotator }, question, &answer);
 	member = answer.fields.count && answer.fields.items[0].name;
 	answer_free(&answer);
 	return member;
+}
+
+static void write_policies(struct annotator *annotator, const struct service_policies *entry)
+{
+	if (entry->constraints)
+		policy_notes_write(&(struct note_writer){ recorder_post_note, annotator->recorder },
+				   entry);
+}
+
+void annotator_record_policies(void *context, const struct policy_inventory *policies,
+			       uint64_t until_ns)
+{
+	struct annotator *annotator = context;
+
+	pthread_mutex_lock(&annotator->policies_lock);
+	if (annotator->advised.count > MOST_REMEMBERED)
+		intmap_clear(&annotator->advised, NULL);
+	vec_each(entry, &policies->services) {
+		write_policies(annotator, entry);
+		intmap_put_index(&annotator->advised, entry->service, until_ns + POLICIES_EVERY_NS);
+	}
+	pthread_mutex_unlock(&annotator->policies_lock);
+}
+
+static void read_policies(struct annotator *annotator, struct service_policies entry,
+			  uint64_t until_ns)
+{
+	struct answer answer = { 0 };
+	size_t advised;
+
+	question_answer(&annotator->state,
+			&(struct question){
+				annotator->thorough ? ABOUT_CONSTRAINTS : ABOUT_SMALL_CONSTRAINTS,
+				entry.root, .pids = entry.pids, .pid_count = entry.pid_count },
+			&answer);
+	entry.constraints = answer.constraints;
+	pthread_mutex_lock(&annotator->policies_lock);
+	advised = intmap_get_index(&annotator->advised, entry.service);
+	if (advised == SIZE_MAX || advised <= until_ns)
+		write_policies(annotator, &entry);
+	pthread_mutex_unlock(&annotator->policies_lock);
+	answer_free(&answer);
 }
 
 static void run_batch(void *context, void *job)
@@ -112,6 +160,8 @@ static void run_batch(void *context, void *job)
 	struct annotator *annotator = context;
 	struct question_batch *batch = job;
 
+	vec_each(entry, &batch->policies.services)
+		read_policies(annotator, *entry, batch->until_ns);
 	vec_each(question, &batch->questions) {
 		if (question->mapping.name)
 			identify(annotator, question);
@@ -129,6 +179,7 @@ static void free_batch(void *job)
 {
 	struct question_batch *batch = job;
 
+	policy_inventory_free(&batch->policies);
 	vec_free(&batch->questions);
 	arena_free(&batch->text);
 	free(batch);
@@ -142,6 +193,7 @@ struct annotator *annotator_new(struct recorder *recorder, const struct step_rea
 	annotator->recorder = recorder;
 	annotator->state.steps = steps;
 	annotator->thorough = thorough;
+	pthread_mutex_init(&annotator->policies_lock, NULL);
 	mailbox_init(&annotator->done);
 	return annotator;
 }
@@ -169,6 +221,9 @@ bool annotator_free(struct annotator *annotator, int quit_fd)
 	symbols_free(annotator->state.symbols);
 	intmap_clear(&annotator->asked, NULL);
 	intmap_clear(&annotator->policies_due, NULL);
+	intmap_clear(&annotator->advised, NULL);
+	intmap_clear(&annotator->state.last_looks, free);
+	pthread_mutex_destroy(&annotator->policies_lock);
 	intmap_clear(&annotator->written, NULL);
 	free(annotator);
 	return true;
@@ -251,28 +306,14 @@ static void ask_names(struct review *review)
 			  holding->allocated);
 }
 
-static void ask_policies_of(struct review *review, const struct workload *workload)
-{
-	struct annotator *annotator = review->annotator;
-	const size_t count = workload->pids.count;
-	int *pids = arena_copy(&review->batch->text, workload->pids.items, count * sizeof(int));
-
-	workload_put_busiest_first(workload, pids);
-	intmap_put_index(&annotator->policies_due, workload->key,
-			 review->snapshot->until_ns + POLICIES_EVERY_NS);
-	vec_add(&review->batch->questions,
-		(struct question){ annotator->thorough ? ABOUT_CONSTRAINTS
-						       : ABOUT_SMALL_CONSTRAINTS,
-				   workload->pids.items[0], .pids = pids, .pid_count = count });
-}
-
 /* Of the services that could have advice. Those that find no turn get one at the next review. */
 static void ask_policies(struct review *review)
 {
 	const struct snapshot *snapshot = review->snapshot;
+	struct policy_inventory *policies = &review->batch->policies;
 	struct workloads workloads;
-	size_t left = MOST_SERVICES;
 
+	review->batch->until_ns = snapshot->until_ns;
 	workloads_find(&workloads, snapshot);
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
 		const struct workload *workload =
@@ -280,12 +321,14 @@ static void ask_policies(struct review *review)
 		const size_t due =
 			intmap_get_index(&review->annotator->policies_due, workload->key);
 
-		if (left && workload->pids.count &&
+		if (policies->services.count < MOST_SERVICES && workload->pids.count &&
 		    (due == SIZE_MAX || due <= snapshot->until_ns) &&
 		    (cell_locality(snapshot, cell) == REMOTE || workload->device ||
 		     workload->unseen.count)) {
-			ask_policies_of(review, workload);
-			left--;
+			intmap_put_index(&review->annotator->policies_due, workload->key,
+					 snapshot->until_ns + POLICIES_EVERY_NS);
+			vec_add(&policies->services,
+				workload_policy_entry(workload, &policies->arena));
 		}
 	}
 	workloads_free(&workloads);

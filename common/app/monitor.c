@@ -211,10 +211,12 @@ static struct observer observer_for(struct run *run)
 	if (!run->recorder)
 		return observer;
 	vec_each(view, &run->options->views)
-		advises |= (*view)->needs.evidence;
+		advises |= (*view)->needs.advice;
 	observer.review = annotator_review;
 	observer.reviewer = run->annotator =
 		annotator_new(run->recorder, run->platform->steps, advises);
+	run->builder.record_policies = annotator_record_policies;
+	run->builder.annotator = run->annotator;
 	return observer;
 }
 

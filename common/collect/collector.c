@@ -85,6 +85,7 @@ static void complete_plan(struct collector *collector)
 {
 	struct plan *plan = &collector->source.plan;
 
+	plan->origin.own_pid = getpid();
 	if (collector->source.attachment != ATTACH_CPUS)
 		return;
 	plan->origin.abilities |= collector->meters_traffic ? CAN_METER_TRAFFIC : 0;

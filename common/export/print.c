@@ -1,5 +1,6 @@
 #include "common/export/print.h"
 
+#include "common/advice/wording.h"
 #include "common/export/fields.h"
 #include "common/table/notes.h"
 #include "common/util/clock.h"
@@ -93,6 +94,16 @@ static void choose_fields(struct fields *fields, const struct table *table, bool
 		add_field(fields, table, slot);
 }
 
+static void put_unadvised(FILE *out, const struct advice *advice)
+{
+	vec_each(each, &advice->unadvised) {
+		AUTO_FREE char *name = text_escape(unadvised_name(each)),
+			       *text = wording_of_unadvised(advice, each);
+
+		fprintf(out, "No advice for %s (%d). %s\n", name, unadvised_pid(each), text);
+	}
+}
+
 void print_text(FILE *out, const struct table *table, bool tidy)
 {
 	AUTO_FREE char *summary = table_summary(table);
@@ -108,10 +119,7 @@ void print_text(FILE *out, const struct table *table, bool tidy)
 		fprintf(out, "%s\n", notice);
 	else if (!table->rows.count && table->query.view->paragraphs)
 		fprintf(out, "%s\n", table->query.view->if_empty);
-	for (const struct silence *silence = table->silences; silence; silence = silence->next) {
-		AUTO_FREE char *name = text_escape(silence->name);
-
-		fprintf(out, "No advice for %s (%d). %s\n", name, silence->pid, silence->text);
-	}
+	if (table->inputs.advice)
+		put_unadvised(out, table->inputs.advice);
 	fputc('\n', out);
 }

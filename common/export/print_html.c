@@ -1,4 +1,5 @@
 /* The report: one file, from the verdict down to the call chains. */
+#include "common/advice/wording.h"
 #include "common/export/html.h"
 #include "common/export/print.h"
 #include "common/table/bounds.h"
@@ -13,7 +14,7 @@
 #define LEAST_ROW_PCT 0.1
 /* From this supposed remote share on, the headline warns. */
 #define NOTABLE_WHAT_IF_PCT 10
-#define MOST_SILENCES 12
+#define MOST_UNADVISED 12
 
 struct html_report {
 	FILE *out;
@@ -98,9 +99,14 @@ static void put_scope_figure(FILE *out, const struct table *scope)
 	fputs(".</p>\n", out);
 }
 
+static enum verdict verdict_shown(const struct table *advice)
+{
+	return advice->inputs.advice ? advice->inputs.advice->verdict : VERDICT_UNKNOWN;
+}
+
 static const char *headline_of(const struct table *advice)
 {
-	if (!advice->verdict || strcmp(advice->verdict, "unknown") == 0)
+	if (verdict_shown(advice) == VERDICT_UNKNOWN)
 		return "No verdict";
 	if (advice->rows.count)
 		return "Time is lost to remote memory";
@@ -133,15 +139,28 @@ static void put_headline(FILE *out, const struct table *scope, const struct tabl
 			classes[estimate_above(supposed, NOTABLE_WHAT_IF_PCT)],
 			scope->query.what_if, supposed.value);
 	else
-		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
-			advice->verdict ? advice->verdict : "unknown", headline_of(advice));
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n", verdict_name(verdict_shown(advice)),
+			headline_of(advice));
+}
+
+static void put_unadvised(FILE *out, const struct advice *advice)
+{
+	for (size_t i = 0; advice && i < MIN(advice->unadvised.count, MOST_UNADVISED); i++) {
+		const struct unadvised *each = &advice->unadvised.items[i];
+		AUTO_FREE char *text = wording_of_unadvised(advice, each);
+
+		fputs("<p class=\"note\">No advice for ", out);
+		html_text(out, unadvised_name(each));
+		fprintf(out, " (%d). ", unadvised_pid(each));
+		html_text(out, text);
+		fputs("</p>\n", out);
+	}
 }
 
 static void put_verdict(const struct html_report *report)
 {
 	FILE *out = report->out;
 	struct table advice, scope;
-	int silences = 0;
 
 	build(report, &advice, &view_advice, (struct query){ 0 });
 	build(report, &scope, &view_processes, (struct query){ 0 });
@@ -150,14 +169,7 @@ static void put_verdict(const struct html_report *report)
 	table_free(&scope);
 	vec_each(row, &advice.rows)
 		put_advice_row(out, &advice, *row);
-	for (const struct silence *each = advice.silences; each && silences++ < MOST_SILENCES;
-	     each = each->next) {
-		fputs("<p class=\"note\">No advice for ", out);
-		html_text(out, each->name);
-		fprintf(out, " (%d). ", each->pid);
-		html_text(out, each->text);
-		fputs("</p>\n", out);
-	}
+	put_unadvised(out, advice.inputs.advice);
 	fputs("<p class=\"note\">", out);
 	html_text(out, advice.notice ? advice.notice : "");
 	fputs("</p>\n", out);

@@ -1,3 +1,4 @@
+#include "common/advice/wording.h"
 #include "common/export/json.h"
 #include "common/export/print.h"
 #include "common/table/bounds.h"
@@ -118,19 +119,20 @@ static void add_sampling(json_object *root, const struct table *table)
 	notes_free(&notes);
 }
 
-static void add_verdict(json_object *root, const struct table *table)
+static void add_verdict(json_object *root, const struct advice *advice)
 {
 	json_object *list;
 
-	json_add_text(root, "verdict", table->verdict);
+	json_add_text(root, "verdict", verdict_name(advice->verdict));
 	list = json_add_array(root, "unadvised");
-	for (const struct silence *silence = table->silences; silence; silence = silence->next) {
+	vec_each(each, &advice->unadvised) {
+		AUTO_FREE char *text = wording_of_unadvised(advice, each);
 		json_object *item = json_add_object(list, NULL);
 
-		json_add_number(item, "pid", silence->pid, 0);
-		json_add_text(item, "comm", silence->name);
-		json_add_text(item, "reason", silence->reason);
-		json_add_text(item, "text", silence->text);
+		json_add_number(item, "pid", unadvised_pid(each), 0);
+		json_add_text(item, "comm", unadvised_name(each));
+		json_add_text(item, "reason", reason_name(each->reason));
+		json_add_text(item, "text", text);
 	}
 }
 
@@ -152,8 +154,8 @@ void print_json(FILE *out, const struct table *table)
 		json_add_number(root, "named_pct", table->named_pct, 1);
 	if (table->before)
 		json_add_text(root, "compared", column_get(bounds_main_column(table))->key);
-	if (table->verdict)
-		add_verdict(root, table);
+	if (table->inputs.advice)
+		add_verdict(root, table->inputs.advice);
 	json_open_list(out, root, "rows");
 	vec_each(row, &table->rows)
 		json_put_item(out, row_object(table, *row), row == table->rows.items);

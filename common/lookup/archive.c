@@ -88,15 +88,6 @@ void archive_write(const struct note_writer *writer, const struct question *ques
 	AUTO_FREE char *where = where_of(question, &at);
 	json_object *note;
 
-	if (answer->constraints) {
-		end_note(writer, begin_note("service"));
-		policy_notes_write(writer, answer->constraints);
-		note = begin_note("service_end");
-		add_array(note, "pids");
-		for (size_t i = 0; i < question->pid_count; i++)
-			append_number(json_object_object_get(note, "pids"), question->pids[i]);
-		end_note(writer, note);
-	}
 	if (!answer->lines.count && !answer->function_start && !typed && !variable->name)
 		return;
 	note = begin_note(kinds[question->subject]);

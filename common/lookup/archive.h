@@ -7,7 +7,8 @@
 #include "common/lookup/question.h"
 #include "common/perfdata/note_parts.h"
 
-/* The question's mapping has its build-id, if there is one. An empty answer is left out. */
+/* Of a name. The question's mapping has its build-id, if there is one. An empty answer is left out.
+ */
 void archive_write(const struct note_writer *writer, const struct question *question,
 		   const struct answer *answer);
 

@@ -118,15 +118,16 @@ static void find_pages(struct lookup_state *state, const struct question *questi
 				 SMALL_PROCESS_BYTES);
 }
 
-static struct constraints *find_constraints(const struct question *question)
+static struct constraints *find_constraints(struct lookup_state *state,
+					    const struct question *question)
 {
 	const bool asked = question->subject == ABOUT_CONSTRAINTS;
 	struct constraints *constraints = constraints_read_service(
 		"", question->pids, question->pid_count, asked ? UINT64_MAX : SMALL_PROCESS_BYTES);
 
 	if (constraints && asked)
-		constraints->move_failed =
-			failed_moves_check("", question->pid, &constraints->resident);
+		constraints->move_failed = failed_moves_check(&state->last_looks, "", question->pid,
+							      &constraints->resident);
 	return constraints;
 }
 
@@ -160,7 +161,7 @@ void question_answer(struct lookup_state *state, const struct question *question
 		if (state->recorded)
 			archive_answer(state->archive, question, answer);
 		else
-			answer->constraints = find_constraints(question);
+			answer->constraints = find_constraints(state, question);
 		break;
 	case ABOUT_CACHE_USE:
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));

@@ -7,6 +7,7 @@
 #include "common/sys/page.h"
 #include "common/sys/resctrl.h"
 #include "common/sys/residency.h"
+#include "common/util/intmap.h"
 
 enum subject {
 	ABOUT_CODE,
@@ -56,6 +57,7 @@ struct lookup_state {
 	const struct step_reader *steps; /* Without it, no field is known. */
 	struct symbols *symbols;
 	struct physmap physmap;
+	struct intmap last_looks; /* For failed_moves_check(). */
 	struct resctrl resctrl;
 };
 

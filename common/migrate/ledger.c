@@ -1,13 +1,12 @@
 #include "common/migrate/ledger.h"
 
 #include "common/model/process_names.h"
+#include "common/stats/tally.h"
 
 #include <math.h>
 
-/* Fewer give no share worth telling. */
-#define FEWEST_SAMPLES 20
-/* A smaller change of the share is no news. */
-#define NOTABLE_POINTS 10
+/* A change of the share that is not surely larger is no news. */
+#define NOTABLE_CHANGE 0.05
 
 struct account {
 	uint64_t service;
@@ -15,8 +14,8 @@ struct account {
 	struct report report;
 	struct moves round;
 	bool in_round, has_news;
-	double weight[2], count; /* Of the samples since its share was last worked out. */
-	double told_pct;
+	struct tally tally; /* The samples since its share was last worked out. */
+	struct estimate share, told;
 };
 
 static bool has_service(const struct snap_task *process)
@@ -69,21 +68,24 @@ void ledger_add(struct ledger *ledger, uint64_t service, const struct moves *mov
 
 static void forget_samples(struct account *account)
 {
-	account->weight[LOCAL] = account->weight[REMOTE] = account->count = 0;
+	account->tally = (struct tally){ 0 };
 }
 
 static void update_share(struct account *account)
 {
 	struct report *report = &account->report;
 
-	if (account->count < FEWEST_SAMPLES)
+	if (estimate_is_rough(tally_effective_count(&account->tally)))
 		return;
-	report->after_pct =
-		100 * account->weight[REMOTE] / (account->weight[LOCAL] + account->weight[REMOTE]);
-	if (isnan(report->before_pct) && !report->moves.bytes[OUTCOME_MOVED])
-		report->before_pct = account->told_pct = report->after_pct;
+	account->share = tally_remote_share(&account->tally);
+	report->after_pct = 100 * account->share.value;
+	if (isnan(report->before_pct) && !report->moves.bytes[OUTCOME_MOVED]) {
+		report->before_pct = report->after_pct;
+		account->told = account->share;
+	}
 	account->has_news |= !isnan(report->before_pct) && report->moves.bytes[OUTCOME_MOVED] &&
-			     !(fabs(report->after_pct - account->told_pct) < NOTABLE_POINTS);
+			     (isnan(account->told.value) ||
+			      estimates_differ(account->share, account->told, NOTABLE_CHANGE));
 	forget_samples(account);
 }
 
@@ -113,14 +115,10 @@ void ledger_measure(struct ledger *ledger, const struct snapshot *snapshot)
 		}
 	}
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
-		const enum locality locality = cell_locality(snapshot, cell);
-
 		account =
 			intmap_get(&ledger->accounts, service_key_of(cell_process(snapshot, cell)));
-		if (account && locality != NEITHER) {
-			account->weight[locality] += cell->weight;
-			account->count += (double)cell->count;
-		}
+		if (account)
+			tally_add(&account->tally, snapshot, cell);
 	}
 	intmap_each(account, &ledger->accounts) {
 		const bool moved = has_just_moved(ledger, account);
@@ -137,7 +135,7 @@ static void tell(const struct ledger *ledger, struct account *account, FILE *out
 	AUTO_FREE char *line = report_format(&account->report, ledger->dry_run);
 
 	fprintf(out, "numatop: %s\n", line);
-	account->told_pct = account->report.after_pct;
+	account->told = isnan(account->report.after_pct) ? estimate_exact(NAN) : account->share;
 	account->has_news = false;
 }
 

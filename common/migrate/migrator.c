@@ -173,8 +173,9 @@ static bool was_intended(const struct managed_process *managed, const struct par
 }
 
 /* A part moves only when two snapshots in a row agree on it. */
-static void plan(struct migrator *migrator, const struct snapshot *snapshot,
-		 const struct snap_task *process, const struct part *first, const struct part *end)
+static void order_process(struct migrator *migrator, const struct snapshot *snapshot,
+			  const struct snap_task *process, const struct part *first,
+			  const struct part *end)
 {
 	struct managed_process *managed = intmap_get(&migrator->processes, process->serial);
 	struct orders orders = { 0 }, premature = { 0 };
@@ -198,7 +199,7 @@ static void plan(struct migrator *migrator, const struct snapshot *snapshot,
 		vec_add(&migrator->round, managed);
 }
 
-static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
+static void order_all(struct migrator *migrator, const struct snapshot *snapshot)
 {
 	struct numbers *inside = &migrator->budget.scope.inside;
 	const struct snap_task *each;
@@ -222,7 +223,7 @@ static void plan_all(struct migrator *migrator, const struct snapshot *snapshot)
 		if (part < vec_last(&parts.list) && part[1].uses->process == part->uses->process)
 			continue;
 		if (process)
-			plan(migrator, snapshot, process, first, part + 1);
+			order_process(migrator, snapshot, process, first, part + 1);
 		first = part + 1;
 	}
 	vec_free(&parts.list);
@@ -260,7 +261,7 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 	}
 	if (done) {
 		collect(migrator);
-		plan_all(migrator, snapshot);
+		order_all(migrator, snapshot);
 	}
 	ledger_measure(&migrator->ledger, snapshot);
 	if (done) {

@@ -255,7 +255,7 @@ static bool do_piece(struct turn *turn, struct piece *piece)
 	/* A dry run would otherwise count the same pages in every interval. */
 	if (settings->dry_run && past_of(turn->mover, piece).word)
 		return true;
-	status = strays_find(&turn->mover->space, piece, &budget->scope, settings->force);
+	status = misplaced_find(&turn->mover->space, piece, &budget->scope, settings->force);
 	if (status == -EPERM)
 		turn->moves->error = EPERM;
 	if (status)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/migrate/strays.h"
+#include "common/migrate/misplaced.h"
 
 struct migration_settings {
 	bool dry_run;

@@ -68,7 +68,7 @@ struct inventory_thread {
 	int tid;
 	int node;	/* Where it last ran, or NO_NODE. */
 	bool is_vcpu;	/* It runs a virtual machine's CPU. */
-	bool running;	/* Or waiting for a CPU, at that moment. Recordings do not hold it. */
+	bool running;	/* Or waiting for a CPU, at that moment. */
 	uint64_t ticks; /* Its run time so far. */
 	const char *name;
 	const char *policy; /* As numa_maps spells it, such as "bind:0-1"; NULL if unknown. */

@@ -37,6 +37,7 @@ struct origin {
 	char retuned[96];  /* How a view or a missing privilege changes the samples, or "". */
 	char bias[112];	   /* How a setting skews the shares and latencies, or "". */
 	unsigned int abilities;
+	int own_pid;	    /* Of the numatop that took the samples; 0 if unknown. */
 	bool unprivileged;  /* Only the user mode of one user's processes was watched. */
 	bool no_ptrace;	    /* Other users' code and mappings could not be read. */
 	bool misses_guests; /* There are virtual machines, and the source is off while they run. */

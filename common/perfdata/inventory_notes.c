@@ -15,6 +15,7 @@ static void write_thread(const struct note_writer *writer, const struct inventor
 	add_number(note, "tid", thread->tid);
 	add_number(note, "node", thread->node);
 	add_number(note, "is_vcpu", thread->is_vcpu);
+	add_number(note, "running", thread->running);
 	add_text(note, "name", thread->name);
 	add_text(note, "policy", thread->policy);
 	add_ids(note, "affinity", &thread->affinity);
@@ -196,6 +197,7 @@ static void read_thread(struct inventory *inventory, json_object *note)
 	struct inventory_thread thread = { .tid = (int)number_at(note, "tid"),
 					   .node = code_at(note, "node", IDSET_LIMIT, NO_NODE),
 					   .is_vcpu = number_at(note, "is_vcpu"),
+					   .running = number_at(note, "running"),
 					   .name = name_at(inventory, note, "name"),
 					   .policy = text_at(inventory, note, "policy") };
 

@@ -53,6 +53,7 @@ static const struct note_shape {
 		MEMBER("unprivileged", FLAG, start.origin.unprivileged),
 		MEMBER("no_ptrace", FLAG, start.origin.no_ptrace),
 		MEMBER("misses_guests", FLAG, start.origin.misses_guests),
+		MEMBER("own_pid", I32, start.origin.own_pid),
 		MEMBER("sealed", FLAG, start.sealed), MEMBER("page_size", U64, start.page_bytes)) },
 	{ "node", NOTE_NODE, .members = MEMBERS(MEMBER("node", I32, node.node.id),
 		MEMBER("socket", I32, node.node.socket), MEMBER("cpus", TEXT, node.cpus),

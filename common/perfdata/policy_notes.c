@@ -67,11 +67,17 @@ static void write_process(const struct note_writer *writer, const struct constra
 	}
 }
 
-void policy_notes_write(const struct note_writer *writer, const struct constraints *service)
+void policy_notes_write(const struct note_writer *writer, const struct service_policies *service)
 {
-	write_process(writer, service);
-	vec_each(other, &service->others)
+	json_object *end = begin_note("service_end"), *pids = add_array(end, "pids");
+
+	end_note(writer, begin_note("service"));
+	write_process(writer, service->constraints);
+	vec_each(other, &service->constraints->others)
 		write_process(writer, *other);
+	for (size_t i = 0; i < service->pid_count; i++)
+		append_number(pids, service->pids[i]);
+	end_note(writer, end);
 }
 
 static void read_ids(struct idset *set, json_object *note, const char *key)

@@ -1,10 +1,10 @@
 /* A service's constraints as notes. See docs/recordings.md. */
 #pragma once
 
+#include "common/model/constraints.h"
 #include "common/perfdata/note_parts.h"
-#include "common/sys/constraints.h"
 
-/* One "policies" note for each process that was read, each followed by its "bindings" notes. */
-void policy_notes_write(const struct note_writer *writer, const struct constraints *service);
-/* Adds one of those to `*service`, which starts as NULL and which the caller frees. */
+/* Between "service" and "service_end", each process has a "policies" note and its "bindings". */
+void policy_notes_write(const struct note_writer *writer, const struct service_policies *service);
+/* Adds one of the inner notes to `*service`, which starts as NULL and which the caller frees. */
 void policy_notes_read(struct constraints **service, json_object *note);

@@ -12,6 +12,12 @@ enum proof estimate_above(struct estimate estimate, double limit)
 	return estimate.high <= limit ? PROOF_NO : PROOF_CANNOT_TELL;
 }
 
+bool estimates_differ(struct estimate a, struct estimate b, double limit)
+{
+	return estimate_above(estimate_minus(a, b), limit) == PROOF_YES ||
+	       estimate_above(estimate_minus(b, a), limit) == PROOF_YES;
+}
+
 struct estimate estimate_exact(double value)
 {
 	return (struct estimate){ value, value, value, isnan(value) ? NAN : 0 };

@@ -20,6 +20,8 @@ enum proof { PROOF_CANNOT_TELL, PROOF_NO, PROOF_YES };
 
 /* Whether it is above the limit: yes if the low bound is, and no if the high bound is not. */
 enum proof estimate_above(struct estimate estimate, double limit);
+/* Whether one is surely above the other by more than the limit. */
+bool estimates_differ(struct estimate a, struct estimate b, double limit);
 
 struct estimate estimate_exact(double value);
 /* A share from 0 to 1, of so many equal samples, by Wilson's interval. */

@@ -105,11 +105,3 @@ void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct 
 	read_threads(cpuset, root, pid);
 	read_folder(cpuset, root, pid);
 }
-
-void cpuset_free(struct cpuset *cpuset)
-{
-	idset_free(&cpuset->affinity);
-	idset_free(&cpuset->cpus);
-	idset_free(&cpuset->parent_mems);
-	free(cpuset->folder);
-}

@@ -1,11 +1,7 @@
 /* /proc/PID/numa_maps: each mapping's policy, and how much of it is on each node. */
 #pragma once
 
-#include "common/util/idset.h"
-#include "common/util/node_bytes.h"
-
-/* A preference counts as a binding, and so does interleaving over one node. */
-enum policy { POLICY_DEFAULT, POLICY_BOUND, POLICY_INTERLEAVED };
+#include "common/model/constraints.h"
 
 struct numa_mapping {
 	uint64_t start;

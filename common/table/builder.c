@@ -2,6 +2,12 @@
 
 #include "common/table/diff.h"
 
+#include <errno.h>
+
+/* Each service that is examined has its page tables walked. */
+#define MOST_EXAMINED 32
+#define MOST_EXAMINED_UNASKED 3
+
 /* Asking puts the task into a resctrl group of ours, until a view that has no use for it. */
 static const struct cache_use *
 watch_cache_use(struct lookups *lookups, const struct snapshot *snapshot, const struct query *query)
@@ -15,6 +21,58 @@ watch_cache_use(struct lookups *lookups, const struct snapshot *snapshot, const 
 		answer = lookups_ask(lookups, hash_mix(focus->process << 32, focus->thread),
 				     &(struct question){ ABOUT_CACHE_USE, focus->pid, focus->tid });
 	return answer ? answer->cache_use : NULL;
+}
+
+/* Takes the answers that there are, and notes the questions. */
+static void look_up_policies(struct lookups *lookups, struct policy_inventory *policies,
+			     bool recorded, enum subject subject)
+{
+	vec_each(entry, &policies->services) {
+		const struct answer *answer;
+
+		/* The pid of a process that has gone may be another's by now. */
+		if (entry->ended && !recorded)
+			continue;
+		answer = lookups_ask(lookups, entry->service,
+				     &(struct question){ subject, entry->root, .pids = entry->pids,
+							 .pid_count = entry->pid_count });
+		entry->pending = !answer;
+		entry->constraints = answer ? answer->constraints : NULL;
+	}
+}
+
+const struct advice *builder_advise(struct table_builder *builder, const struct snapshot *snapshot,
+				    const struct query *query)
+{
+	const size_t count = snapshot->processes.count + snapshot->idle.count;
+	const bool recorded = snapshot->origin.recorded;
+	struct policy_inventory *policies = &builder->policies;
+	AUTO_FREE bool *wanted = xcalloc(count, sizeof(bool));
+	const struct advice_scope scope = { wanted, query->focus.pid,
+					    query->unasked ? MOST_EXAMINED_UNASKED : MOST_EXAMINED,
+					    recorded || query->summary };
+
+	advice_free(&builder->advice);
+	policy_inventory_free(policies);
+	snapshot = evidence_add(&builder->evidence, snapshot);
+	for (size_t i = 0; i < count; i++)
+		wanted[i] = focus_has_process(&query->focus, snapshot_any_process(snapshot, i),
+					      &policies->arena);
+	if (builder->lookups) {
+		advice_list_needs(policies, snapshot, &scope);
+		look_up_policies(builder->lookups, policies, recorded,
+				 query->unasked ? ABOUT_SMALL_CONSTRAINTS : ABOUT_CONSTRAINTS);
+	}
+	advise(&builder->advice, snapshot, policies, &scope);
+	return &builder->advice;
+}
+
+/* As the user called us, but from any folder. */
+static const char *name_program(struct table_builder *builder)
+{
+	if (!builder->program && strchr(program_invocation_name, '/'))
+		builder->program = realpath("/proc/self/exe", NULL);
+	return builder->program ? builder->program : "numatop";
 }
 
 static void build(struct table_builder *builder, struct table *table,
@@ -31,8 +89,12 @@ static void build(struct table_builder *builder, struct table *table,
 	}
 	if (builder->lookups)
 		inputs.cache_use = watch_cache_use(builder->lookups, snapshot, query);
-	table_build(table, needs->evidence ? evidence_add(&builder->evidence, snapshot) : snapshot,
-		    query, &inputs);
+	if (needs->advice && view_works_with(query->view, &snapshot->origin)) {
+		inputs.advice = builder_advise(builder, snapshot, query);
+		inputs.program = name_program(builder);
+		snapshot = inputs.advice->snapshot;
+	}
+	table_build(table, snapshot, query, &inputs);
 }
 
 static void forget_outdated(struct table_builder *builder, const struct table *table)
@@ -112,12 +174,18 @@ void builder_build_complete(struct table_builder *builder, struct table *table,
 			    const struct snapshot *snapshot, const struct query *query)
 {
 	complete(builder, table, snapshot, query);
+	if (table->inputs.advice && builder->record_policies)
+		builder->record_policies(builder->annotator, &builder->policies,
+					 snapshot->until_ns);
 	forget_outdated(builder, table);
 	compare_runs(builder->baseline, table);
 }
 
 bool builder_free(struct table_builder *builder)
 {
+	advice_free(&builder->advice);
+	policy_inventory_free(&builder->policies);
+	free(builder->program);
 	evidence_free(&builder->evidence);
 	page_usage_free(&builder->pages);
 	return !builder->lookups || lookups_free(builder->lookups);

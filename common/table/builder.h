@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/advice/advise.h"
 #include "common/advice/evidence.h"
 #include "common/advice/page_usage.h"
 #include "common/lookup/lookups.h"
@@ -16,14 +17,25 @@ struct baseline {
 	struct lookups *lookups;
 };
 
-/* It starts zeroed, but for the first two. With no look-ups, nothing is looked up. */
+/* It starts zeroed, but for the first four. With no look-ups, nothing is looked up. */
 struct table_builder {
 	struct lookups *lookups;
 	const struct baseline *baseline; /* Or NULL. */
+	/* Is given the policies of each complete advice, so that a replay has the same; or NULL. */
+	void (*record_policies)(void *annotator, const struct policy_inventory *policies,
+				uint64_t until_ns);
+	void *annotator;
+
 	struct page_usage pages;
 	struct evidence evidence;
+	struct policy_inventory policies;
+	struct advice advice;
+	char *program;
 };
 
+/* From what is known now. It lasts until the next advice, as does a table that shows it. */
+const struct advice *builder_advise(struct table_builder *builder, const struct snapshot *snapshot,
+				    const struct query *query);
 /* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */
 void builder_build(struct table_builder *builder, struct table *table,
 		   const struct snapshot *snapshot, const struct query *query);

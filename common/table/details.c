@@ -1,6 +1,5 @@
 #include "common/table/details.h"
 
-#include "common/advice/shell.h"
 #include "common/lookup/lookups.h"
 #include "common/table/history.h"
 
@@ -91,14 +90,6 @@ struct value detail_pids(const struct table *table, const struct row *row, int v
 
 	return (struct value){ true, .number = (double)advice->pid_count, .series = advice->pids,
 			       .count = advice->pid_count };
-}
-
-struct value detail_command(const struct table *table, const struct row *row, int variant)
-{
-	AUTO_FREE char *command = shell_command(
-		*(const struct action *const *)((const char *)row->payload + variant));
-
-	return value_of_text(command ? arena_text(table->text, command) : NULL);
 }
 
 struct value detail_percentages(const struct table *table, const double *weights, size_t count)

@@ -7,7 +7,7 @@
 figure_reader detail_payload, detail_sampled, detail_estimate, detail_strip, detail_trend;
 /* The variant of the first is the offset of a text in the payload. */
 figure_reader detail_text, detail_group, detail_command_line, detail_area_kind;
-figure_reader detail_members, detail_pids, detail_command;
+figure_reader detail_members, detail_pids;
 figure_reader detail_area_name, detail_variable, detail_access_nodes, detail_page_nodes,
 	detail_resident;
 figure_reader detail_mem_node, detail_distance, detail_pair_ns;

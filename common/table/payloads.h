@@ -78,12 +78,8 @@ struct sharing_row {
 };
 
 struct advice_row {
-	double lost_ns; /* By which the rows are ordered, even where it is only a guess. */
 	double lost_cores, predicted_pct;
-	const char *evidence, *lasting;
-	const struct action *actions, *undo;
+	const char *evidence, *command, *undo, *lasting;
 	const double *pids;
 	size_t pid_count;
-	unsigned int stage;
-	struct workload *workload; /* Only while the table is filled. */
 };

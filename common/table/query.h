@@ -5,8 +5,10 @@
 #include "common/table/view.h"
 #include "common/util/alloc.h"
 
+struct arena;
 struct history;
 struct intmap;
+struct snap_task;
 struct snapshot;
 
 enum grouping {
@@ -40,6 +42,8 @@ struct focus {
 	uint64_t type; /* A hash of its name. */
 };
 
+bool focus_has_process(const struct focus *focus, const struct snap_task *process,
+		       struct arena *text);
 bool focus_has_exited(const struct focus *focus, const struct snapshot *snapshot);
 
 /* Of --fail-above. */

@@ -248,6 +248,15 @@ uint64_t row_identity(const struct table *table, const struct row *row)
 	return hash;
 }
 
+bool focus_has_process(const struct focus *focus, const struct snap_task *process,
+		       struct arena *text)
+{
+	if (focus->process)
+		return focus->process == process->serial;
+	return !focus->group ||
+	       (focus->grouping && focus->group == grouping_of(focus->grouping, process, text).key);
+}
+
 bool focus_has_exited(const struct focus *focus, const struct snapshot *snapshot)
 {
 	const size_t process = snapshot_find_process(snapshot, focus->process);
@@ -274,11 +283,7 @@ static void choose_processes(struct table *table)
 
 		if (table->groups)
 			table->groups[i] = grouping_of(focus->grouping, process, table->text);
-		if (focus->process)
-			table->wanted[i] = focus->process == process->serial;
-		else
-			table->wanted[i] = !focus->group ||
-					   (table->groups && focus->group == table->groups[i].key);
+		table->wanted[i] = focus_has_process(focus, process, table->text);
 	}
 }
 

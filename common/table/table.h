@@ -51,19 +51,13 @@ struct row {
 	const char *lead;
 };
 
-/* Why a service has no advice. */
-struct silence {
-	int pid;
-	const char *name; /* Neither is escaped. */
-	const char *reason, *text;
-	const struct silence *next;
-};
-
 /* What a view gets beside the snapshot. Each may be NULL, and its columns are then not measured. */
 struct view_inputs {
 	struct lookups *lookups;
 	const struct page_usage *pages;
 	const struct cache_use *cache_use;
+	const struct advice *advice;
+	const char *program; /* With that: what its commands call numatop. */
 };
 
 struct table {
@@ -78,9 +72,6 @@ struct table {
 	struct row total;
 	/* Not escaped; NULL for none. The notice says why figures are missing. */
 	const char *subtitle, *notice;
-	/* Of the advice view. The suspicion is of a process that has too few samples. */
-	const char *suspicion, *verdict;
-	const struct silence *silences;
 	double named_pct; /* Of the cost of its rows, what has an object or a type; else NAN. */
 	/* Positions in inputs.pages: uses of a page from before it was moved or freed. */
 	VEC(size_t) outdated_uses;

@@ -59,7 +59,7 @@ struct view_needs {
 	bool lookups;	  /* Names, the nodes of pages, or a process's policies. */
 	bool objects;	  /* First touches, and a command's allocations. */
 	bool page_usage;
-	bool evidence;	/* Earlier samples too, of the processes that have few. */
+	bool advice;
 	bool cache_use; /* Of the task in focus. */
 	bool history;
 };

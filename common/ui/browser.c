@@ -1,7 +1,8 @@
 #include "common/ui/browser.h"
 
+#include "common/advice/wording.h"
 #include "common/ui/idle.h"
-#include "common/views/advice.h"
+
 #include "common/views/views.h"
 
 #define DEFAULT_RANKING 4
@@ -69,17 +70,12 @@ static const struct query *query_of(struct browser *browser)
 
 static void renew_hint(struct browser *browser)
 {
-	struct table advice;
-
 	free(browser->hint);
 	browser->hint = NULL;
 	if (!browser->shown || browser->windows.count > 1)
 		return;
-	table_build(&advice, evidence_add(&browser->builder->evidence, browser->shown),
-		    &(struct query){ .view = &view_advice, .unasked = true },
-		    &(struct view_inputs){ browser->builder->lookups });
-	browser->hint = advice_hint(&advice);
-	table_free(&advice);
+	browser->hint = wording_of_hint(builder_advise(browser->builder, browser->shown,
+						       &(struct query){ .unasked = true }));
 }
 
 /* A task that has exited leaves its last figures up. */

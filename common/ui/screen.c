@@ -1,5 +1,6 @@
 #include "common/ui/screen.h"
 
+#include "common/advice/wording.h"
 #include "common/ui/header.h"
 #include "common/ui/heatmap.h"
 #include "common/ui/help.h"
@@ -194,16 +195,16 @@ static int draw_last_word(const struct screen *screen, int bottom)
 }
 
 /* Upwards from `bottom`, in at most so many lines. Returns the first that they took. */
-static int draw_silences(const struct screen *screen, int bottom, int room)
+static int draw_unadvised(const struct screen *screen, int bottom, int room)
 {
-	const struct silence *first = screen->browser.table.silences;
-	int top = bottom;
+	const struct advice *advice = screen->browser.table.inputs.advice;
+	const int top = bottom - (advice ? CLAMP(room, 0, (int)advice->unadvised.count) : 0);
 
-	for (const struct silence *each = first; each && bottom - top < room; each = each->next)
-		top--;
-	for (int y = top; y < bottom; y++, first = first->next) {
+	for (int y = top; advice && y < bottom; y++) {
+		const struct unadvised *each = &advice->unadvised.items[y - top];
+		AUTO_FREE char *text = wording_of_unadvised(advice, each);
 		AUTO_FREE char *line =
-			xasprintf("%s (%d): %s", first->name, first->pid, first->text);
+			xasprintf("%s (%d): %s", unadvised_name(each), unadvised_pid(each), text);
 
 		draw_line(screen, y, INK_FAINT, line);
 	}
@@ -221,7 +222,7 @@ static void draw_window(struct screen *screen)
 	const int top = draw_summary(screen, below_header, notes_left);
 	const int last = draw_last_word(screen, LINES - 1);
 	const int bottom =
-		draw_silences(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);
+		draw_unadvised(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);
 
 	if (view->shape == SHAPE_MATRIX)
 		heatmap_draw(&screen->grid, &screen->terminal, table, cursor, top, bottom);

@@ -302,7 +302,7 @@ const char *objects_blame(const struct table *table, const size_t *processes, si
 	size_t chosen = processes[0];
 	struct table objects;
 
-	if (!table->snapshot->objects.watching || table->query.unasked)
+	if (!table->snapshot->objects.watching)
 		return NULL;
 	vec_each(cell, &table->snapshot->cells[BY_OBJECT])
 		if (cell_locality(table->snapshot, cell) == REMOTE)

@@ -1,7 +1,7 @@
 /* Generated machines with services on them, and the plan that is made for one. */
 #pragma once
 
-#include "common/advice/plan.h"
+#include "common/advice/schedule.h"
 #include "common/model/model.h"
 #include "common/util/clock.h"
 #include "test/mgen/random.h"
@@ -201,7 +201,7 @@ static void sim_plan_make(struct sim_plan *plan, const struct sim_machine *machi
 		vec_add(&all, workload);
 	}
 	start = clock_now();
-	plan_make(plan->snapshot, all.items, all.count, &plan->text);
+	schedule_moves(plan->snapshot, all.items, all.count, &plan->text);
 	plan->took_ns = clock_now() - start;
 	vec_free(&all);
 }

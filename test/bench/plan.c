@@ -12,7 +12,7 @@ int main(void)
 
 	sim_plan_make(&plan, &machine);
 	vec_each(workload, &plan.workloads.list)
-		rows += !!workload->diagnosis.cause;
+		rows += !!workload->finding->symptom.cause;
 	printf("%.1f %zu %d\n", (double)plan.took_ns / NS_PER_MS, machine.services.count, rows);
 	sim_plan_free(&plan);
 	vec_free(&machine.services);

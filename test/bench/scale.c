@@ -7,6 +7,7 @@
  *
  * Prints one line of KEY=VALUE. It fails unless every sample that went into a ring is in the views.
  */
+#include "common/advice/advise.h"
 #include "common/collect/budget.h"
 #include "common/collect/cadence.h"
 #include "common/model/model.h"
@@ -243,15 +244,21 @@ static uint64_t build_view(const struct snapshot *snapshot, const struct view *v
 					     &view_functions, &view_nodes,   &view_matrix };
 	const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	uint64_t samples = 0;
+	struct advice advice = { 0 };
 	struct table table;
 
-	table_build(&table, snapshot, &(struct query){ .view = view, .unasked = unasked }, NULL);
+	if (view->needs.advice)
+		advise(&advice, snapshot, NULL,
+		       &(struct advice_scope){ .most_examined = unasked ? 3 : 32 });
+	table_build(&table, snapshot, &(struct query){ .view = view },
+		    &(struct view_inputs){ .advice = &advice, .program = "numatop" });
 	vec_each(row, &table.all)
 		samples += row->tally.samples;
 	for (size_t i = 0; i < ARRAY_SIZE(whole); i++)
 		if (view == whole[i] && samples != snapshot->counts.memory)
 			errx(1, "the view %s has lost samples", view->name);
 	table_free(&table);
+	advice_free(&advice);
 	return clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 

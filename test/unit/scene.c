@@ -1,7 +1,7 @@
 #include "test/unit/scene.h"
 
-#include "common/table/builder.h"
 #include "common/util/clock.h"
+#include "test/mgen/random.h"
 
 /* 2027-01-05T10:00:02Z */
 #define WALL_NS (1799143202 * NS_PER_S)
@@ -11,9 +11,7 @@ static struct scene {
 	unsigned int abilities;
 	uint64_t now;
 	struct snapshot *snapshot;
-	struct table_builder builder;
-	struct table table;
-	char *text;
+	void (*release)(void);
 } scene;
 
 void scene_start_on(unsigned int abilities, const struct scene_node *nodes)
@@ -51,11 +49,11 @@ void scene_start_from(struct origin origin)
 
 void scene_end(void)
 {
-	table_free(&scene.table);
+	if (scene.release)
+		scene.release();
 	snapshot_release(scene.snapshot);
-	builder_free(&scene.builder);
 	model_free(scene.model);
-	free(scene.text);
+
 	scene = (struct scene){ 0 };
 }
 
@@ -69,11 +67,6 @@ void scene_put(struct event event)
 void scene_wait(uint64_t ns)
 {
 	scene.now += ns;
-}
-
-void scene_use_lookups(void)
-{
-	scene.builder.lookups = lookups_new();
 }
 
 void scene_depth(enum depth depth)
@@ -111,6 +104,19 @@ void scene_feed(int count, struct scene_sample sample)
 					.flags = sample.flags });
 }
 
+void scene_spray(int count, uint64_t base, uint64_t from, uint64_t size, struct scene_sample sample)
+{
+	static uint64_t random;
+
+	while (count--) {
+		random = random_next(random);
+		sample.op = OP_LOAD;
+		sample.latency = 200;
+		sample.addr = base + (from << 20) + (random >> 20) % (size << 20);
+		scene_feed(1, sample);
+	}
+}
+
 void scene_name(int pid, const char *name)
 {
 	scene_event(EVENT_NAME, .pid = pid, .tid = pid, .name = name);
@@ -143,7 +149,6 @@ struct cpu_report scene_report(int node)
 
 static const struct snapshot *close_interval(bool accumulate)
 {
-	table_free(&scene.table);
 	snapshot_release(scene.snapshot);
 	scene.snapshot =
 		model_close(scene.model, &(struct interval_end){ NS_PER_S, WALL_NS, accumulate });
@@ -160,57 +165,12 @@ const struct snapshot *scene_accumulate(void)
 	return close_interval(true);
 }
 
-const struct table *scene_query(struct query query)
+const struct snapshot *scene_snapshot(void)
 {
-	table_free(&scene.table);
-	builder_build_complete(&scene.builder, &scene.table, scene.snapshot, &query);
-	return &scene.table;
+	return scene.snapshot;
 }
 
-size_t scene_rows(void)
+void scene_at_end(void (*release)(void))
 {
-	return scene.table.rows.count;
-}
-
-struct value scene_value(size_t row, enum column_id column)
-{
-	ck_assert_uint_lt(row, scene_rows());
-	return column_read(column, &scene.table, scene.table.rows.items[row]);
-}
-
-double scene_number(size_t row, enum column_id column)
-{
-	const struct value value = scene_value(row, column);
-
-	return value.known ? value.number : NAN;
-}
-
-double scene_sum(enum column_id column)
-{
-	double sum = 0;
-
-	for (size_t row = 0; row < scene_rows(); row++)
-		sum += scene_number(row, column);
-	return sum;
-}
-
-const char *scene_text(size_t row, enum column_id column)
-{
-	free(scene.text);
-	scene.text = column_format(column, scene_value(row, column));
-	return scene.text;
-}
-
-size_t scene_find(enum column_id column, const char *text)
-{
-	size_t found = 0, count = 0;
-
-	for (size_t row = 0; row < scene_rows(); row++) {
-		if (strcmp(scene_text(row, column), text) == 0) {
-			found = row;
-			count++;
-		}
-	}
-	ck_assert_msg(count == 1, "%zu rows have %s '%s'", count, column_get(column)->key, text);
-	return found;
+	scene.release = release;
 }

@@ -59,6 +59,9 @@ void scene_depth(enum depth depth);
 struct sink scene_sink(void);
 void scene_name(int pid, const char *name);
 void scene_fork(int pid, int parent);
+/* Loads at random places in a range of MiB from `base`. */
+void scene_spray(int count, uint64_t base, uint64_t from, uint64_t size,
+		 struct scene_sample sample);
 void scene_map(uint64_t start, uint64_t end, const char *name);
 void scene_map_code(uint64_t start, uint64_t end, const char *name);
 /* A CPU's report, with full coverage, for the caller to change and hand to scene_event(). */
@@ -67,6 +70,9 @@ struct cpu_report scene_report(int node);
 /* Each ends the interval. The snapshot lasts until the next. */
 const struct snapshot *scene_close(void);
 const struct snapshot *scene_accumulate(void);
+const struct snapshot *scene_snapshot(void);
+/* For what a fixture keeps beside the scene. */
+void scene_at_end(void (*release)(void));
 /* Builds a table of the last snapshot. It lasts until the next, and the calls below read it. */
 const struct table *scene_query(struct query query);
 #define scene_show(shown, ...) scene_query((struct query){ .view = &(shown), __VA_ARGS__ })

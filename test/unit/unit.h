@@ -10,6 +10,8 @@
 #include <math.h>
 
 void unit_register(const TTest *test, size_t runs);
+/* Returns the exit status. */
+int unit_run(void);
 
 #define TEST_TIMES(name, runs)                                         \
 	static const TTest *name;                                      \

@@ -1,4 +1,4 @@
-#include "common/migrate/strays.h"
+#include "common/migrate/misplaced.h"
 
 #include "common/model/inventory.h"
 #include "common/sys/page.h"
@@ -67,7 +67,7 @@ static int nth_of(const struct idset *nodes, uint64_t n)
 	return node;
 }
 
-struct stray {
+struct misplaced_page {
 	const struct region *region;
 	const struct binding *binding;
 	int node; /* Where it should be. */
@@ -76,18 +76,19 @@ struct stray {
 
 /* OUTCOME_MOVED if nothing is against it. */
 static enum outcome objection(const struct address_space *space, const struct order *order,
-			      const struct stray *stray, struct move_scope *scope, bool force)
+			      const struct misplaced_page *page, struct move_scope *scope,
+			      bool force)
 {
-	if (stray->binding->giant)
+	if (page->binding->giant)
 		return OUTCOME_GIANT;
-	if (!idset_has(&space->constraints->mems, stray->node))
+	if (!idset_has(&space->constraints->mems, page->node))
 		return OUTCOME_FORBIDDEN;
 	if (force)
 		return OUTCOME_MOVED;
-	if (stray->shared && (order->contested ||
-			      outsiders_may_map(outsiders_of(scope), stray->region, space->stack)))
+	if (page->shared && (order->contested ||
+			     outsiders_may_map(outsiders_of(scope), page->region, space->stack)))
 		return OUTCOME_SHARED;
-	return binding_opposes(stray->binding, stray->node) ? OUTCOME_BOUND : OUTCOME_MOVED;
+	return binding_opposes(page->binding, page->node) ? OUTCOME_BOUND : OUTCOME_MOVED;
 }
 
 /*
@@ -138,8 +139,8 @@ static uint64_t identity_of(const struct address_space *space, const struct mapp
 		       : hash_mix(hash_mix(0, space->stack), address / size);
 }
 
-int strays_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
-		bool force)
+int misplaced_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
+		   bool force)
 {
 	const struct order *order = piece->order;
 	bool shared[PIECE_PAGES];
@@ -154,28 +155,29 @@ int strays_find(const struct address_space *space, struct piece *piece, struct m
 	stripe = stripe_of(space, piece);
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t address = (uintptr_t)piece->pages[i];
-		const struct stray stray = { maps_find(&space->maps, address),
-					     constraints_binding(space->constraints, address),
-					     order->node != NO_NODE
-						     ? order->node
-						     : nth_of(&order->nodes, address / stripe),
-					     shared[i] };
+		const struct misplaced_page page = {
+			maps_find(&space->maps, address),
+			constraints_binding(space->constraints, address),
+			order->node != NO_NODE ? order->node
+					       : nth_of(&order->nodes, address / stripe),
+			shared[i]
+		};
 		enum outcome outcome;
 
-		if (nodes[i] < 0 || nodes[i] == stray.node || !stray.region ||
-		    (order->small_areas && !mapping_is_small(&stray.region->mapping)))
+		if (nodes[i] < 0 || nodes[i] == page.node || !page.region ||
+		    (order->small_areas && !mapping_is_small(&page.region->mapping)))
 			continue;
-		if (stray.shared && !piece->identity)
-			piece->identity = identity_of(space, &stray.region->mapping, address);
-		outcome = objection(space, order, &stray, scope, force);
+		if (page.shared && !piece->identity)
+			piece->identity = identity_of(space, &page.region->mapping, address);
+		outcome = objection(space, order, &page, scope, force);
 		if (outcome != OUTCOME_MOVED) {
 			piece->left[outcome] += page_bytes();
 			continue;
 		}
 		piece->pages[piece->count] = piece->pages[i];
-		piece->targets[piece->count++] = stray.node;
-		piece->shared |= stray.shared;
-		piece->huge |= stray.binding->huge;
+		piece->targets[piece->count++] = page.node;
+		piece->shared |= page.shared;
+		piece->huge |= page.binding->huge;
 	}
 	return 0;
 }

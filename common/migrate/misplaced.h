@@ -1,4 +1,5 @@
-/* A process whose pages are to move: which of them are astray, and which of those have to stay. */
+/* A process whose pages are to move: which of them are misplaced, and which of those have to stay.
+ */
 #pragma once
 
 #include "common/migrate/orders.h"
@@ -61,6 +62,6 @@ void address_space_free(struct address_space *space);
  * Fills in the piece. With `force`, neither a policy nor another process keeps a page. Returns 0 or
  * a negative errno.
  */
-int strays_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
-		bool force);
+int misplaced_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
+		   bool force);
 void move_scope_free(struct move_scope *scope);

@@ -47,7 +47,7 @@ static double time_lost(const struct sim_machine *machine, const struct sim_serv
 static bool obey(struct sim_machine *machine, const struct workload *workload)
 {
 	struct sim_service *service = sim_service_of(machine, workload);
-	const struct action *action = workload->diagnosis.actions;
+	const struct action *action = workload->finding->actions;
 	const double before = time_lost(machine, service);
 
 	if (!action || action->kind == ACTION_SHOW)
@@ -65,7 +65,7 @@ static bool obey(struct sim_machine *machine, const struct workload *workload)
 	}
 	ck_assert_double_lt(time_lost(machine, service), before);
 	ck_assert_double_eq_tol(100 * time_lost(machine, service) / service->threads,
-				workload->diagnosis.predicted_pct, 2);
+				100 * workload->finding->predicted, 2);
 	return true;
 }
 
@@ -78,7 +78,7 @@ static int obey_plan(struct sim_machine *machine)
 	sim_plan_make(&plan, machine);
 	for (unsigned int stage = 0; stage < machine->services.count; stage++)
 		vec_each(workload, &plan.workloads.list)
-			moves += workload->diagnosis.stage == stage && obey(machine, workload);
+			moves += workload->finding->stage == stage && obey(machine, workload);
 	sim_plan_free(&plan);
 	return moves;
 }

@@ -1,18 +1,11 @@
 /* Advice on a process that has a few samples in each interval. */
 #include "common/advice/tick_choice.h"
 #include "common/util/clock.h"
-#include "test/unit/scene.h"
+#include "test/advice/fixture.h"
 
-#define HEAP UINT64_C(0x7f0000000000)
-#define MIB (UINT64_C(1) << 20)
+static const struct advice *advice;
 
-static void start(unsigned int abilities)
-{
-	scene_start(abilities);
-	scene_map(HEAP, HEAP + 512 * MIB, "");
-}
-
-/* Returns the rows of advice after an interval in which one load in 250 reaches memory. */
+/* Returns the number of findings after an interval in which one load in 250 reaches memory. */
 static size_t interval(int loads, int cpu, int node)
 {
 	static uint64_t offset;
@@ -21,33 +14,29 @@ static size_t interval(int loads, int cpu, int node)
 		scene_loads(1, .addr = HEAP + (offset += 37 * MIB) % (512 * MIB), .cpu = cpu,
 			    .node = node, .latency = 300);
 	scene_loads(250 * MAX(loads, 1), .addr = HEAP, .cpu = cpu, .level = LEVEL_L1);
-	scene_close();
-	scene_show(view_advice);
-	return scene_rows();
+	advice = fixture_advise();
+	return advice->advised.count;
 }
 
 static void gather_until_advised(void)
 {
 	for (int i = 0; i < 4; i++)
-		ck_assert_uint_eq(interval(12, 0, 1), 0);
-	ck_assert_uint_eq(interval(12, 0, 1), 1);
+		ck_assert_uint_eq(interval(6, 0, 1), 0);
+	ck_assert_uint_eq(interval(6, 0, 1), 1);
 }
 
 TEST(samples_add_up_over_intervals_and_still_stand_for_one)
 {
-	start(WITH_IBS);
+	fixture_start(WITH_IBS);
 	gather_until_advised();
-	scene_show(view_advice);
-	assert_shown(0, COL_CAUSE, "misplaced");
-	assert_figure(0, COL_REMOTE, 60);
-	assert_figure(0, COL_RMA, 12 * SCENE_PERIOD);
-	scene_show(view_processes);
-	assert_figure(0, COL_REMOTE, 12);
+	ck_assert_int_eq(advice->advised.items->workload->finding->symptom.cause, CAUSE_MISPLACED);
+	ck_assert_uint_eq(advice->advised.items->tally.count[REMOTE], 30);
+	assert_near(advice->advised.items->tally.weight[REMOTE], 6 * SCENE_PERIOD);
 }
 
 TEST(they_are_forgotten_when_the_threads_move)
 {
-	start(WITH_IBS);
+	fixture_start(WITH_IBS);
 	gather_until_advised();
 	ck_assert_uint_eq(interval(0, 0, 1), 1);
 	ck_assert_uint_eq(interval(0, 2, 1), 0);
@@ -55,14 +44,14 @@ TEST(they_are_forgotten_when_the_threads_move)
 
 TEST(they_are_forgotten_when_the_pages_move)
 {
-	start(WITH_IBS);
+	fixture_start(WITH_IBS);
 	gather_until_advised();
 	ck_assert_uint_eq(interval(2, 0, 0), 0);
 }
 
 TEST(they_are_forgotten_when_the_fills_turn_local)
 {
-	start(WITH_COUNTERS);
+	fixture_start(WITH_COUNTERS);
 	gather_until_advised();
 	scene_samples(50, .measure = MEASURE_RMA);
 	ck_assert_uint_eq(interval(0, 0, 1), 1);
@@ -72,28 +61,26 @@ TEST(they_are_forgotten_when_the_fills_turn_local)
 
 TEST(they_are_forgotten_after_a_minute)
 {
-	start(WITH_IBS);
+	fixture_start(WITH_IBS);
 	gather_until_advised();
 	for (int second = 0; second < 55; second++)
 		ck_assert_uint_eq(interval(0, 0, 1), 1);
 	for (int second = 0; second < 5; second++)
 		interval(0, 0, 1);
-	ck_assert_uint_eq(scene_rows(), 0);
+	ck_assert_uint_eq(advice->advised.count, 0);
 }
 
 TEST(the_fills_name_a_process_before_its_samples_can)
 {
-	start(WITH_COUNTERS);
+	AUTO_FREE char *notice = NULL;
+
+	fixture_start(WITH_COUNTERS);
 	scene_name(SCENE_PID, "till");
 	scene_samples(80, .measure = MEASURE_RMA);
 	scene_samples(20, .measure = MEASURE_LMA);
 	ck_assert_uint_eq(interval(2, 0, 0), 0);
-	assert_has(scene_show(view_advice)->notice, "till (100) looks 80% remote");
-	scene_show(view_processes);
-	assert_figure(0, COL_FILLS_REMOTE_PCT, 80);
-	assert_figure(0, COL_REMOTE_PCT, 0);
-	scene_show(view_processes, .on_screen = true);
-	assert_shown(0, COL_REMOTE_PCT, "~80.0");
+	notice = wording_of_notice(advice);
+	assert_has(notice, "till (100) looks 80% remote");
 }
 
 static void add_ticks(uint64_t count)
@@ -111,22 +98,22 @@ TEST(advice_by_ticks_stands_when_chance_gives_a_few_more_samples)
 {
 	static const int loads[] = { 3, 9, 30, 5, 28, 7 };
 
-	start(WITH_IBS | CAN_ADD_TICKS);
+	fixture_start(WITH_IBS | CAN_ADD_TICKS);
 	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
 		add_ticks(170);
 		ck_assert_uint_eq(interval(loads[i], 0, 1), 1);
 	}
 }
 
-TEST(added_ticks_stand_in_for_samples_in_advice_alone)
+TEST(added_ticks_stand_in_for_samples_in_advice)
 {
-	start(WITH_IBS | CAN_ADD_TICKS);
+	AUTO_FREE char *evidence = NULL;
+
+	fixture_start(WITH_IBS | CAN_ADD_TICKS);
 	add_ticks(170);
 	ck_assert_uint_eq(interval(1, 0, 1), 1);
-	assert_has(scene_text(0, COL_EVIDENCE), "timer's ticks");
-	scene_show(view_processes);
-	assert_figure(0, COL_REMOTE, 1);
-	assert_figure(0, COL_SAMPLES, 251);
+	evidence = wording_of_finding(advice, advice->advised.items);
+	assert_has(evidence, "timer's ticks");
 }
 
 /* Each of two threads runs for the whole second, and 200 ticks make a second. */
@@ -144,7 +131,7 @@ static bool goes_by_ticks(bool tick_on_both, bool before)
 
 TEST(ticks_on_the_remote_thread_alone_do_not_stand_for_the_process)
 {
-	start(WITH_IBS | CAN_ADD_TICKS);
+	fixture_start(WITH_IBS | CAN_ADD_TICKS);
 	ck_assert(!goes_by_ticks(false, false));
 	ck_assert(goes_by_ticks(true, false));
 	ck_assert(!goes_by_ticks(false, true));
@@ -157,7 +144,7 @@ TEST(a_service_never_mixes_ticks_with_samples)
 	AUTO_FREE bool *apart = NULL;
 	AUTO_FREE bool *together = NULL;
 
-	start(WITH_IBS | CAN_ADD_TICKS);
+	fixture_start(WITH_IBS | CAN_ADD_TICKS);
 	scene_fork(101, SCENE_PID);
 	add_ticks(200);
 	scene_loads(100, .pid = 101, .addr = HEAP, .cpu = 2, .node = 1);

@@ -1,5 +1,5 @@
 /* What keeps a service well placed, in each form, with names that others chose. */
-#include "common/advice/lasting.h"
+#include "common/advice/shell.h"
 #include "test/unit/unit.h"
 
 #define NAME "-a'$(b)"
@@ -41,7 +41,7 @@ TEST_EACH(the_form_fits_the_service_and_its_name_stays_text, forms)
 
 	idset_parse_list(&settings.nodes, "1");
 	idset_parse_list(&settings.cpus, "2-3");
-	line = lasting_format(&workload, &settings);
+	line = shell_lasting(&workload, &settings);
 	assert_has(line, forms[_i].wanted);
 	idset_free(&settings.nodes);
 	idset_free(&settings.cpus);

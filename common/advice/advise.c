@@ -1,0 +1,348 @@
+#include "common/advice/advise.h"
+
+#include "common/advice/schedule.h"
+#include "common/advice/thresholds.h"
+#include "common/util/clock.h"
+
+#include <math.h>
+
+#define MOST_IDLE_NOTES 5
+
+/* The services in scope, with the greatest loss first. */
+struct survey {
+	VEC(struct assessment) list;
+};
+
+static bool is_wanted(const struct snapshot *snapshot, const struct advice_scope *scope,
+		      const struct workload *workload)
+{
+	bool wanted = !scope->wanted || (scope->root && scope->root == workload->service.root);
+
+	/* A focus on one of its processes is one on the service. */
+	vec_each(process, &workload->processes)
+		wanted = wanted || scope->wanted[*process];
+	return wanted &&
+	       (!snapshot->origin.own_pid || workload->busiest->id != snapshot->origin.own_pid);
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct assessment *a = left, *b = right;
+
+	if (a->workload->finding && b->workload->finding &&
+	    a->workload->finding->stage != b->workload->finding->stage)
+		return COMPARE(a->workload->finding->stage, b->workload->finding->stage);
+	return a->lost_ns != b->lost_ns ? COMPARE(b->lost_ns, a->lost_ns)
+					: COMPARE(a->workload->key, b->workload->key);
+}
+
+static void add_run_time(struct assessment *assessment, double run_ns)
+{
+	if (!isnan(run_ns))
+		assessment->run_ns = fmax(assessment->run_ns, 0) + run_ns;
+}
+
+static struct survey survey_make(struct workloads *workloads, const struct snapshot *snapshot,
+				 const struct advice_scope *scope)
+{
+	AUTO_FREE size_t *positions = NULL;
+	struct survey survey = { 0 };
+
+	workloads_find(workloads, snapshot);
+	positions = xcalloc(workloads->list.count, sizeof(size_t));
+	vec_each(workload, &workloads->list) {
+		if (!is_wanted(snapshot, scope, workload))
+			continue;
+		vec_add(&survey.list, (struct assessment){ workload, .run_ns = NAN });
+		positions[workload - workloads->list.items] = survey.list.count;
+		vec_each(process, &workload->processes)
+			add_run_time(vec_last(&survey.list),
+				     snapshot->processes.items[*process].run_ns);
+	}
+	vec_each(cell, &snapshot->cells[BY_BAND]) {
+		const size_t position =
+			positions[workloads->of_process[cell_owner(snapshot, cell)]];
+
+		if (position)
+			assessment_add(&survey.list.items[position - 1], snapshot, cell);
+	}
+	vec_each(each, &survey.list)
+		assessment_judge(each, snapshot);
+	vec_sort(&survey.list, compare_losses);
+	return survey;
+}
+
+static bool is_light(const struct assessment *each, const struct snapshot *snapshot)
+{
+	return each->condition != CONDITION_REMOTE &&
+	       !(each->run_ns >= BUSY_CORES * snapshot->seconds * NS_PER_S);
+}
+
+/* The samples do not show what a device or a thread out of scope loses. */
+static bool is_to_examine(const struct assessment *each, const struct snapshot *snapshot,
+			  const struct advice_scope *scope)
+{
+	const struct workload *workload = each->workload;
+
+	return (workload->pids.count || scope->ended_too) && !is_light(each, snapshot) &&
+	       (each->condition == CONDITION_REMOTE ||
+		(each->condition == CONDITION_LOCAL &&
+		 (workload->device || workload->unseen.count)));
+}
+
+void advice_list_needs(struct policy_inventory *policies, const struct snapshot *snapshot,
+		       const struct advice_scope *scope)
+{
+	struct workloads workloads;
+	struct survey survey;
+
+	if (snapshot->topology.nodes.count < 2)
+		return;
+	survey = survey_make(&workloads, snapshot, scope);
+	vec_each(each, &survey.list)
+		if (policies->services.count < scope->most_examined &&
+		    is_to_examine(each, snapshot, scope))
+			vec_add(&policies->services,
+				workload_policy_entry(each->workload, &policies->arena));
+	vec_free(&survey.list);
+	workloads_free(&workloads);
+}
+
+static const struct snap_task *find_root(struct advice *advice, const struct workload *workload)
+{
+	const struct snapshot *snapshot = advice->snapshot;
+	struct snap_task root = *workload->busiest;
+
+	root.id = workload->pids.count ? workload->pids.items[0] : root.id;
+	vec_each(process, &workload->processes)
+		if (snapshot->processes.items[*process].id == root.id)
+			return &snapshot->processes.items[*process];
+	vec_each(idle, &snapshot->idle)
+		if (idle->id == root.id)
+			return idle;
+	root.entry = inventory_find_process(snapshot->inventory, root.id);
+	root.name = root.entry->name;
+	return arena_copy(&advice->arena, &root, sizeof(root));
+}
+
+static void examine(struct advice *advice, const struct survey *survey,
+		    const struct policy_inventory *policies, const struct advice_scope *scope)
+{
+	size_t left = scope->most_examined;
+	VEC(struct workload *) chosen = { 0 };
+
+	vec_each(each, &survey->list) {
+		struct workload *workload = each->workload;
+		const struct service_policies *entry;
+
+		if (!left || !is_to_examine(each, advice->snapshot, scope))
+			continue;
+		left--;
+		entry = policy_inventory_find(policies, workload->key);
+		if (entry && entry->pending) {
+			advice->awaits_policies = true;
+			continue;
+		}
+		workload->constraints = entry ? entry->constraints : NULL;
+		workload->least_gain = each->least_gain;
+		/* One that has ended is advised as it was, since its policies may be the cause. */
+		if (workload->constraints && !workload->pids.count)
+			vec_each(index, &workload->processes)
+				vec_add(&workload->pids,
+					advice->snapshot->processes.items[*index].id);
+		vec_add(&chosen, workload);
+	}
+	schedule_moves(advice->snapshot, chosen.items, chosen.count, &advice->arena);
+	vec_each(workload, &chosen)
+		(*workload)->constraints = NULL;
+	vec_free(&chosen);
+}
+
+/* The counters can tell that a service is remote long before the samples tell why. */
+static void find_suspect(struct advice *advice, const struct survey *survey)
+{
+	const unsigned int needed = CAN_COUNT_RMA | CAN_COUNT_LMA;
+	double most = 0;
+
+	vec_each(each, &survey->list) {
+		const struct tally *tally = &each->tally;
+		const struct estimate fills = tally_fills_share(tally);
+
+		if ((advice->snapshot->origin.abilities & ~tally->blind & needed) == needed &&
+		    estimate_is_rough(tally_effective_count(tally)) &&
+		    !estimate_is_rough((double)tally->counter_samples[MEASURE_RMA] +
+				       tally->counter_samples[MEASURE_LMA]) &&
+		    estimate_above(fills, SUSPECT_SHARE) == PROOF_YES &&
+		    tally->counter[MEASURE_RMA] > most) {
+			most = tally->counter[MEASURE_RMA];
+			advice->suspect = each->root;
+			advice->suspect_share = fills.value;
+		}
+	}
+}
+
+static struct unadvised explain_doubt(const struct assessment *each, double seconds)
+{
+	const struct tally *tally = &each->tally;
+	const double count = tally_effective_count(tally), unplaced = (double)tally->unplaced,
+		     unseen = tally->unseen / (tally_accesses(tally) + tally->unseen);
+	const bool hopeless = !estimate_is_rough(unplaced) &&
+			      estimate_above(estimate_share(unseen, count + unplaced),
+					     MUCH_UNPLACED) == PROOF_YES;
+	const double intervals = round(estimate_samples_for(0.5, POOLED_MARGIN)) / fmax(count, 1);
+
+	return (struct unadvised){ each->root, hopeless ? REASON_UNPLACED : REASON_TOO_FEW_SAMPLES,
+				   .seconds_needed = ceil(seconds * fmax(intervals, 2)) };
+}
+
+/* That is no fault of its memory, but it is not to pass for well placed. */
+static void note_queuing(struct unadvised *unadvised, const struct workload *workload,
+			 const struct topology *topology)
+{
+	struct idset cpus = { 0 };
+	int running = 0;
+
+	vec_each(entry, &workload->entries) {
+		vec_each(thread, &(*entry)->threads) {
+			running += thread->running;
+			if (thread->running)
+				idset_merge(&cpus, &thread->affinity);
+		}
+	}
+	if (running > idset_count(&cpus) && idset_count(&cpus) < topology_cpu_count(topology)) {
+		unadvised->queuing = running;
+		unadvised->cpus = idset_count(&cpus);
+	}
+	idset_free(&cpus);
+}
+
+static struct unadvised explain(const struct assessment *each, const struct snapshot *snapshot)
+{
+	const struct workload *workload = each->workload;
+	struct unadvised unadvised = { each->root, REASON_LOCAL,
+				       tally_remote_share(&each->tally).value };
+
+	if (each->condition == CONDITION_UNKNOWN ||
+	    (workload->finding && workload->finding->undecided))
+		unadvised = explain_doubt(each, snapshot->seconds);
+	else if (each->condition == CONDITION_CACHED)
+		unadvised.reason = REASON_CACHED;
+	else if (each->condition == CONDITION_REMOTE && workload->finding)
+		unadvised.reason = REASON_SPREAD;
+	else if (each->condition == CONDITION_REMOTE)
+		unadvised.reason = workload->pids.count ? REASON_NOT_EXAMINED : REASON_EXITED;
+	note_queuing(&unadvised, workload, &snapshot->topology);
+	return unadvised;
+}
+
+/* Without run times, nothing shows that they are light even together. */
+static void explain_light(struct advice *advice, struct assessment *rest)
+{
+	const struct snapshot *snapshot = advice->snapshot;
+
+	if (rest->run_ns < BUSY_REST_CORES * snapshot->seconds * NS_PER_S ||
+	    (isnan(rest->run_ns) && snapshot->origin.abilities & CAN_TELL_MACHINE))
+		return;
+	assessment_judge(rest, snapshot);
+	if (rest->condition == CONDITION_REMOTE)
+		vec_add(&advice->unadvised, (struct unadvised){ NULL, REASON_REMOTE_TOGETHER });
+	else if (rest->condition == CONDITION_UNKNOWN &&
+		 (rest->run_ns > 0 || tally_accesses(&rest->tally) > 0))
+		vec_add(&advice->unadvised, explain_doubt(rest, snapshot->seconds));
+}
+
+static void sort_out(struct advice *advice, const struct survey *survey)
+{
+	struct assessment rest = { .run_ns = NAN };
+
+	vec_each(each, &survey->list) {
+		if (each->workload->finding && each->workload->finding->symptom.cause) {
+			vec_add(&advice->advised, *each);
+		} else if (!is_light(each, advice->snapshot)) {
+			vec_add(&advice->unadvised, explain(each, advice->snapshot));
+		} else {
+			tally_merge(&rest.tally, &each->tally);
+			add_run_time(&rest, each->run_ns);
+			rest.lost_ns += each->lost_ns;
+		}
+	}
+	vec_sort(&advice->advised, compare_losses);
+	explain_light(advice, &rest);
+}
+
+/* What is on nodes whose CPUs it may not use, if that is most of its memory; otherwise 0. */
+static uint64_t bytes_away(const struct topology *topology, const struct inventory_process *entry)
+{
+	struct node_bytes resident = { 0 };
+	uint64_t away = 0, all;
+
+	footprint_total(&entry->footprint, &resident);
+	vec_each(node, &topology->nodes) {
+		bool near = !node_has_cpus(node) || !idset_count(&entry->cpus_allowed);
+
+		idset_each(cpu, &node->cpus)
+			near |= idset_has(&entry->cpus_allowed, cpu);
+		away += near ? 0 : node_bytes_of(&resident, node->id);
+	}
+	all = node_bytes_total(&resident);
+	node_bytes_free(&resident);
+	return (double)away > IDLE_AWAY_SHARE * (double)all ? away : 0;
+}
+
+static void note_idle(struct advice *advice, const struct advice_scope *scope)
+{
+	const struct snapshot *snapshot = advice->snapshot;
+	const size_t most = advice->unadvised.count + MOST_IDLE_NOTES;
+	const struct snap_task *process;
+
+	for (size_t i = 0;
+	     advice->unadvised.count < most && (process = snapshot_any_process(snapshot, i)); i++) {
+		const bool idle = process->entry && !process->exited &&
+				  (!scope->wanted || scope->wanted[i]) &&
+				  task_cores(snapshot, process) < IDLE_CORES;
+		const uint64_t away = idle ? bytes_away(&snapshot->topology, process->entry) : 0;
+
+		if (away >= IDLE_AWAY_BYTES)
+			vec_add(&advice->unadvised,
+				(struct unadvised){ process, REASON_IDLE, .bytes_away = away });
+	}
+}
+
+static enum verdict verdict_of(const struct advice *advice)
+{
+	bool proven = advice->snapshot->coverage > 0;
+
+	vec_each(each, &advice->unadvised)
+		proven &= each->reason < REASON_TOO_FEW_SAMPLES;
+	if (advice->advised.count)
+		return VERDICT_FINDINGS;
+	return proven ? VERDICT_HEALTHY : VERDICT_UNKNOWN;
+}
+
+void advise(struct advice *advice, const struct snapshot *snapshot,
+	    const struct policy_inventory *policies, const struct advice_scope *scope)
+{
+	struct survey survey;
+
+	*advice = (struct advice){ snapshot, VERDICT_HEALTHY };
+	if (snapshot->topology.nodes.count < 2)
+		return;
+	survey = survey_make(&advice->workloads, snapshot, scope);
+	vec_each(each, &survey.list)
+		each->root = find_root(advice, each->workload);
+	find_suspect(advice, &survey);
+	examine(advice, &survey, policies, scope);
+	sort_out(advice, &survey);
+	note_idle(advice, scope);
+	advice->verdict = verdict_of(advice);
+	vec_free(&survey.list);
+}
+
+void advice_free(struct advice *advice)
+{
+	vec_free(&advice->advised);
+	vec_free(&advice->unadvised);
+	workloads_free(&advice->workloads);
+	arena_free(&advice->arena);
+	*advice = (struct advice){ 0 };
+}

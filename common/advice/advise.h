@@ -1,0 +1,63 @@
+/*
+ * Advice is a pure function of a snapshot, its inventory and the policies that were read for it. It
+ * reads no file, clock or process. docs/advice.md has the reasoning.
+ */
+#pragma once
+
+#include "common/advice/assessment.h"
+
+/* Which services are to be advised. */
+struct advice_scope {
+	const bool *wanted; /* For each of snapshot_any_process(); NULL for all. */
+	int root;	    /* The service that has this pid as its root is wanted too; or 0. */
+	size_t most_examined;
+	bool ended_too; /* Nothing can be done for a service that has ended, but it has a cause. */
+};
+
+enum verdict { VERDICT_UNKNOWN, VERDICT_HEALTHY, VERDICT_FINDINGS };
+
+enum reason {
+	REASON_LOCAL,
+	REASON_CACHED,
+	REASON_SPREAD,
+	REASON_IDLE, /* But it is away from its memory. */
+	/* From here on, each keeps the verdict from being healthy. */
+	REASON_TOO_FEW_SAMPLES,
+	REASON_UNPLACED, /* More samples would not help, since too many are on no known node. */
+	REASON_NOT_EXAMINED,
+	REASON_EXITED,
+	REASON_REMOTE_TOGETHER,
+};
+
+/* Why a service has no finding. */
+struct unadvised {
+	const struct snap_task *process; /* NULL for the light services together. */
+	enum reason reason;
+	double remote_share, seconds_needed;
+	uint64_t bytes_away;
+	int queuing, cpus; /* If more of its threads are running than they have CPUs; else 0. */
+};
+
+struct advice {
+	const struct snapshot *snapshot;
+	enum verdict verdict;
+	/* Those that have a finding, in the order in which to obey them. */
+	VEC(struct assessment) advised;
+	VEC(struct unadvised) unadvised;
+	/* A service that its fills show to be remote, and that has too few samples; or NULL. */
+	const struct snap_task *suspect;
+	double suspect_share;
+	bool awaits_policies;
+
+	struct workloads workloads;
+	struct arena arena;
+};
+
+/* Lists the few services whose policies advise() needs, for the caller to read. */
+void advice_list_needs(struct policy_inventory *policies, const struct snapshot *snapshot,
+		       const struct advice_scope *scope);
+/* The snapshot has to outlive the advice. The policies need not, and may be NULL. */
+void advise(struct advice *advice, const struct snapshot *snapshot,
+	    const struct policy_inventory *policies, const struct advice_scope *scope);
+/* Accepts a zeroed one. */
+void advice_free(struct advice *advice);

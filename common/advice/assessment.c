@@ -1,0 +1,133 @@
+#include "common/advice/assessment.h"
+
+#include "common/advice/thresholds.h"
+#include "common/util/clock.h"
+
+#include <math.h>
+
+#define LOCAL_DISTANCE 10
+
+/* How many times as long a cell's accesses take as local ones would. */
+static double slowness(const struct snapshot *snapshot, const struct cell *cell)
+{
+	const size_t from = cell->key.place, to = cell->key.mem_node,
+		     count = snapshot->topology.nodes.count;
+	const double probed =
+		snapshot_probe_ns(snapshot, from, to) / snapshot_probe_ns(snapshot, from, from);
+	const int distance =
+		from < count && to < count ? snapshot->topology.distances[from * count + to] : 0;
+
+	if (!isnan(probed))
+		return fmax(probed, LEAST_RATIO);
+	return distance > LOCAL_DISTANCE ? (double)distance / LOCAL_DISTANCE : USUAL_RATIO;
+}
+
+void assessment_add(struct assessment *assessment, const struct snapshot *snapshot,
+		    const struct cell *cell)
+{
+	tally_add(&assessment->tally, snapshot, cell);
+	if (cell_locality(snapshot, cell) == REMOTE)
+		assessment->lost_ns += (cell->ns > 0 ? cell->ns : cell->cycles / USUAL_GHZ) *
+				       (1 - 1 / slowness(snapshot, cell));
+}
+
+/* Samples and ticks both come down to this. */
+struct harm {
+	struct estimate share; /* Of its accesses or its stalls: the remote ones. */
+	double count;	       /* Of the equal samples that the share is worth. */
+	struct estimate loss;  /* Of its run time. */
+	double least_loss;
+	bool timed; /* Otherwise only the high bound of the loss is known. */
+};
+
+/* Only the stalls count: where its pages are is nothing to a loop that hits the cache. */
+static struct harm harm_by_ticks(const struct assessment *assessment)
+{
+	const struct tally *tally = &assessment->tally;
+	const double placed = tally_effective_count(tally), remote_ns = tally->stall_ns[REMOTE],
+		     stall_ns = tally->stall_ns[LOCAL] + remote_ns,
+		     run_ns = fmax(assessment->run_ns, tally->memory),
+		     ticks = placed > 0 ? placed * run_ns / tally_accesses(tally)
+					: tally->counter_samples[MEASURE_MEMORY];
+	struct harm harm = { .count = placed * stall_ns / tally_accesses(tally),
+			     .loss = estimate_share(fmin(remote_ns / run_ns, 1), ticks),
+			     .least_loss = LEAST_REMOTE_STALL,
+			     .timed = true };
+
+	harm.share = estimate_with_unseen(estimate_share(remote_ns / stall_ns, harm.count),
+					  tally->unseen / (stall_ns + tally->unseen));
+	harm.loss.high = estimate_share(fmin((remote_ns + tally->unseen) / run_ns, 1), ticks).high;
+	return harm;
+}
+
+/* How many remote accesses it made; by the fill counter if it has no sample to go by. */
+static struct estimate count_remote(const struct tally *tally, double samples,
+				    unsigned int abilities)
+{
+	const double each = samples > 0 ? tally->weight[REMOTE] / samples
+					: tally->counter[MEASURE_MEMORY] /
+						  tally->counter_samples[MEASURE_MEMORY];
+	struct estimate remote = estimate_scale(estimate_count(fmax(samples, 0)), each);
+
+	if (isnan(each) && abilities & CAN_COUNT_RMA && !tally->blind)
+		return estimate_exact(tally->counter[MEASURE_RMA]);
+	remote.high += tally->unseen;
+	return remote;
+}
+
+static struct harm harm_by_accesses(const struct assessment *assessment, unsigned int abilities)
+{
+	const struct tally *tally = &assessment->tally;
+	struct harm harm = { tally_remote_share(tally), tally_effective_count(tally),
+			     .least_loss = LEAST_LOSS,
+			     .timed = assessment->lost_cores > 0 && assessment->run_ns > 0 };
+	const double samples = harm.share.value * harm.count;
+	double each_ns = harm.timed ? assessment->lost_ns / tally->weight[REMOTE] : USUAL_LOSS_NS;
+
+	/* A few samples may all have been quick by chance. */
+	if (estimate_is_rough(samples))
+		each_ns = fmax(each_ns, USUAL_LOSS_NS);
+	harm.loss = estimate_scale(count_remote(tally, samples, abilities),
+				   each_ns / assessment->run_ns);
+	return harm;
+}
+
+static enum condition condition_of(const struct harm *harm, const struct tally *tally)
+{
+	const bool remote =
+		estimate_above(harm->share, harm->timed ? LEAST_GAIN : UNTIMED_GAIN) == PROOF_YES;
+	const enum proof costly = estimate_above(harm->loss, harm->least_loss);
+
+	/* One sample can prove a remote share, but not what causes it. */
+	if (remote && !estimate_is_rough(harm->count) && (costly == PROOF_YES || !harm->timed))
+		return CONDITION_REMOTE;
+	if (!remote && estimate_above(harm->share, LOCAL_SHARE) == PROOF_NO)
+		return CONDITION_LOCAL;
+	if (costly != PROOF_NO)
+		return CONDITION_UNKNOWN;
+	return tally->ticks && estimate_above(tally_remote_share(tally), LOCAL_SHARE) == PROOF_NO
+		       ? CONDITION_LOCAL
+		       : CONDITION_CACHED;
+}
+
+void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot)
+{
+	const struct tally *tally = &assessment->tally;
+	const double waited = tally->latency[LOCAL].ns + tally->latency[REMOTE].ns;
+	struct harm harm;
+
+	/* Loads overlap, so their latencies can add up to more than the time that it ran. */
+	if (waited > assessment->run_ns)
+		assessment->lost_ns *= assessment->run_ns / waited;
+	assessment->lost_cores = tally->ticks || waited > 0
+					 ? assessment->lost_ns / (snapshot->seconds * NS_PER_S)
+					 : NAN;
+	harm = tally->ticks || snapshot->origin.abilities & CAN_TELL_TIME
+		       ? harm_by_ticks(assessment)
+		       : harm_by_accesses(assessment, snapshot->origin.abilities);
+	assessment->condition = condition_of(&harm, tally);
+	assessment->least_gain =
+		harm.timed && harm.loss.value > 0
+			? fmax(LEAST_LOSS / harm.loss.value * harm.share.value, LEAST_GAIN)
+			: UNTIMED_GAIN;
+}

@@ -1,0 +1,30 @@
+/* What one service loses to remote memory, and what the bounds of that prove. */
+#pragma once
+
+#include "common/advice/workload.h"
+#include "common/stats/tally.h"
+
+enum condition {
+	CONDITION_UNKNOWN,
+	CONDITION_CACHED, /* It loses next to no time, wherever its pages are. */
+	CONDITION_LOCAL,
+	CONDITION_REMOTE,
+};
+
+/* It starts zeroed, but for the workload. */
+struct assessment {
+	struct workload *workload;
+	const struct snap_task *root; /* It is named after this one, which may be out of scope. */
+	struct tally tally;
+	double run_ns;	   /* NAN if not measured. */
+	double lost_ns;	   /* Services are ordered by this, even where it is only a guess. */
+	double lost_cores; /* NAN if the samples carry no time. */
+	enum condition condition;
+	double least_gain; /* A smaller share of its accesses is not worth a command. */
+};
+
+/* Takes a cell BY_BAND. */
+void assessment_add(struct assessment *assessment, const struct snapshot *snapshot,
+		    const struct cell *cell);
+/* Sets the last three members, once it has its cells and its run time. */
+void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot);

@@ -1,0 +1,91 @@
+/* Why one service's accesses are remote, and what to do. wording.h puts it into sentences. */
+#pragma once
+
+#include "common/advice/action.h"
+#include "common/model/constraints.h"
+
+enum cause {
+	CAUSE_NONE,
+	CAUSE_DEVICE,
+	CAUSE_SHARED,
+	CAUSE_PINNED,
+	CAUSE_WANDERING,
+	CAUSE_POLICY,
+	CAUSE_KERNEL,
+	CAUSE_SLOW_TIER,
+	CAUSE_MISPLACED,
+	CAUSE_PAGE_CACHE,
+	CAUSE_NODE_FULL,
+	CAUSE_SPILL,
+	CAUSE_FIRST_TOUCH,
+	CAUSE_BALANCING,
+};
+
+/* Some causes show in more than one way. */
+enum variant {
+	VARIANT_USUAL,
+	VARIANT_INTERRUPTS, /* A device: its interrupts, and so its packets, are on another node. */
+	VARIANT_SEGMENT,    /* Shared: with other services. */
+	VARIANT_FAILED_MOVE, /* Pinned: known from a move that failed. */
+	VARIANT_CPUSET,	     /* A policy: it is the cpuset that binds. */
+	VARIANT_PARTS,	     /* Misplaced or spill: several nodes use separate parts. */
+	VARIANT_DEFICIT,     /* Spill: a full node serves fewer accesses than it makes. */
+	VARIANT_NO_MEMORY,   /* A full node: it has no memory at all. */
+	VARIANT_LARGE_COPY,  /* Misplaced or cached: pages could move, but the threads are cheaper.
+			      */
+};
+
+enum move { MOVE_NOTHING, MOVE_THREADS, MOVE_PAGES, MOVE_BOTH };
+
+/* What is against moving the threads to the far node. */
+enum obstacle { OBSTACLE_NO_CPUS, OBSTACLE_DEVICE, OBSTACLE_SMALL_GAIN, OBSTACLE_BUSY_CPUS };
+
+enum start_policy {
+	START_UNCHANGED,
+	START_PREFERRED, /* Unlike a binding, it cannot run out of memory while others have some. */
+	START_INTERLEAVED,
+	START_LOCAL,
+	START_IN_PARALLEL, /* The program has to initialise each part on the node that uses it. */
+};
+
+/* How to start a service so that it is well placed from then on. */
+struct start_settings {
+	enum start_policy policy;
+	struct idset nodes;
+	struct idset cpus;    /* Empty to leave them as they are. */
+	struct idset allowed; /* The nodes that its cpuset has to allow, if it does not yet. */
+	bool fits;	      /* All its memory does, on those nodes. */
+};
+
+/* What shows a cause. Each sets the members that it needs. */
+struct symptom {
+	enum cause cause;
+	enum variant variant;
+	double share;  /* Of the accesses; for the kernel and for wandering, of the remote ones. */
+	int node;      /* The one that it is about, where that need not be the far one. */
+	double served; /* By that node or the far one, of the accesses in question. */
+	uint64_t bytes, room;
+	const char *name;    /* Of a device or a file. */
+	struct idset owners; /* The nodes that use parts of its memory. */
+	enum policy_owner bound_by;
+};
+
+/* Nodes are ids here. Shares are from 0 to 1, and are weighed by cell_by_cost(). */
+struct finding {
+	struct symptom symptom;
+	bool undecided; /* It has no cause because the samples do not yet tell who uses what. */
+	int home, far;	/* They make most of its accesses, and serve most of the remote ones. */
+	double kernel_share;	      /* Remote, and to the kernel's memory. */
+	double hint_rate, moved_rate; /* Of NUMA balancing on the machine; NAN if it is off. */
+	enum obstacle obstacle;
+	double idle_cores, needed_cores; /* On the far node. */
+
+	enum move move;
+	int destination;  /* Where that leaves the threads and their pages together; or NO_NODE. */
+	double predicted; /* The remote share after it. */
+	double predicted_worst; /* If the kernel's memory does not follow the threads. */
+	bool evens_affinities;	/* Its threads have different ones now. */
+	unsigned int stage;	/* It needs the room that the moves of earlier stages make. */
+	const struct action *actions, *undo; /* NULL where its policies are unknown. */
+	struct start_settings lasting;
+};

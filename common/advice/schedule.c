@@ -1,0 +1,195 @@
+#include "common/advice/schedule.h"
+
+#include "common/advice/diagnosis.h"
+
+#include <math.h>
+
+struct claim {
+	const struct node_capacity *changes; /* NULL while the service has no move. */
+	bool settled;
+};
+
+struct schedule {
+	const struct snapshot *snapshot;
+	struct workload *const *workloads;
+	size_t count;
+	struct arena *arena;
+	struct claim *moves;	   /* Beside the workloads. */
+	struct analysis *analyses; /* Likewise. */
+	struct intmap by_process;  /* Those, by the serial numbers of their processes. */
+	struct page_usage usage;
+	struct intmap mappings; /* By the serial numbers of the areas. */
+	struct node_capacity *capacity;
+};
+
+/* Threads out of scope are taken to use what their service shares as those in scope do. */
+static void add_unseen_uses(struct schedule *schedule)
+{
+	const size_t count = schedule->usage.list.count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct page_use use = schedule->usage.list.items[i];
+		const struct analysis *analysis = intmap_get(&schedule->by_process, use.process);
+		const struct mapping *mapping = intmap_get(&schedule->mappings, use.area);
+
+		if (!analysis || !mapping || !mapping_is_common(mapping))
+			continue;
+		use.weight *= analysis_unseen_scale(analysis);
+		use.square *= analysis_unseen_scale(analysis) * analysis_unseen_scale(analysis);
+		vec_each(node, &analysis->workload->unseen) {
+			use.place = (uint16_t)*node;
+			vec_add(&schedule->usage.list, use);
+		}
+	}
+	if (schedule->usage.list.count > count)
+		page_usage_merge(&schedule->usage);
+}
+
+static void deal_out_samples(struct schedule *schedule)
+{
+	const struct snapshot *snapshot = schedule->snapshot;
+	struct intmap pids = { 0 };
+	struct parts parts = { 0 };
+
+	vec_each(cell, &snapshot->cells[BY_BAND]) {
+		const struct snap_task *process = cell_process(snapshot, cell);
+		struct analysis *analysis = intmap_get(&schedule->by_process, process->serial);
+
+		if (analysis)
+			analysis_add_cell(analysis, cell);
+		intmap_put_index(&pids, process->serial, (size_t)process->id);
+	}
+	vec_each(area, &snapshot->areas)
+		intmap_put(&schedule->mappings, area->serial, &area->mapping);
+	page_usage_add(&schedule->usage, snapshot);
+	add_unseen_uses(schedule);
+	partition(&parts, &schedule->usage, snapshot);
+	vec_each(part, &parts.list) {
+		struct analysis *analysis = intmap_get(&schedule->by_process, part->uses->process);
+
+		if (analysis)
+			analysis_add_part(analysis, part,
+					  (int)intmap_get_index(&pids, part->uses->process));
+	}
+	vec_free(&parts.list);
+	intmap_clear(&pids, NULL);
+}
+
+static void measure_capacity(struct schedule *schedule)
+{
+	const struct snapshot *snapshot = schedule->snapshot;
+
+	schedule->capacity = xcalloc(snapshot->topology.nodes.count, sizeof(*schedule->capacity));
+	for (size_t i = 0; i < snapshot->topology.nodes.count; i++) {
+		const struct snap_node *node = &snapshot->nodes[i];
+		const double busy = node->known_ns > 0 ? node->busy_ns / node->known_ns : 0;
+
+		schedule->capacity[i].cores =
+			(1 - fmin(busy, 1)) * idset_count(&snapshot->topology.nodes.items[i].cpus);
+	}
+}
+
+/* With `sign` 1, takes from the nodes what a move needs; with -1, gives that back. */
+static void take_room(struct schedule *schedule, const struct node_capacity *changes, double sign)
+{
+	for (size_t i = 0; changes && i < schedule->snapshot->topology.nodes.count; i++) {
+		schedule->capacity[i].cores += sign * fmin(changes[i].cores, 0);
+		schedule->capacity[i].bytes += sign * fmin(changes[i].bytes, 0);
+		schedule->capacity[i].huge_bytes += sign * fmin(changes[i].huge_bytes, 0);
+	}
+}
+
+/* From now on the move stands, and others may have what it frees. */
+static void settle(struct schedule *schedule, struct claim *move)
+{
+	for (size_t i = 0; i < schedule->snapshot->topology.nodes.count; i++) {
+		schedule->capacity[i].cores += fmax(move->changes[i].cores, 0);
+		schedule->capacity[i].bytes += fmax(move->changes[i].bytes, 0);
+		schedule->capacity[i].huge_bytes += fmax(move->changes[i].huge_bytes, 0);
+	}
+	move->settled = true;
+}
+
+/* Gives a service its first move, or a better one than it has. */
+static void choose_move(struct schedule *schedule, size_t index, unsigned int stage)
+{
+	struct workload *workload = schedule->workloads[index];
+	struct claim *move = &schedule->moves[index];
+	const struct node_capacity *changes = NULL;
+	struct finding finding;
+
+	take_room(schedule, move->changes, -1);
+	finding = diagnose(&schedule->analyses[index], schedule->arena, &changes);
+	if (!stage ||
+	    (changes && (!move->changes || workload->finding->predicted - finding.predicted >=
+						   workload->least_gain))) {
+		finding.stage = stage;
+		workload->finding = arena_copy(schedule->arena, &finding, sizeof(finding));
+		move->changes = changes;
+	}
+	take_room(schedule, move->changes, 1);
+}
+
+/* Returns whether there were any. */
+static bool settle_moves(struct schedule *schedule, bool partial_too)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < schedule->count; i++) {
+		const struct workload *workload = schedule->workloads[i];
+		struct claim *move = &schedule->moves[i];
+
+		if (move->changes && !move->settled &&
+		    (partial_too || workload->finding->predicted < workload->least_gain)) {
+			settle(schedule, move);
+			any = true;
+		}
+	}
+	return any;
+}
+
+/*
+ * A move that brings a service only partly home stays open for as long as other moves make room,
+ * which may allow a better one. Returns whether another stage could find more.
+ */
+static bool schedule_stage(struct schedule *schedule, unsigned int stage)
+{
+	for (size_t i = 0; i < schedule->count; i++)
+		if (!schedule->moves[i].settled)
+			choose_move(schedule, i, stage);
+	return settle_moves(schedule, false) || settle_moves(schedule, true);
+}
+
+void schedule_moves(const struct snapshot *snapshot, struct workload *const *workloads,
+		    size_t count, struct arena *arena)
+{
+	struct schedule schedule = { snapshot, workloads, count, arena,
+				     .usage = { topology_huge_page_bytes(&snapshot->topology) } };
+
+	if (!count)
+		return;
+	schedule.moves = xcalloc(count, sizeof(*schedule.moves));
+	schedule.analyses = xcalloc(count, sizeof(*schedule.analyses));
+	measure_capacity(&schedule);
+	for (size_t i = 0; i < count; i++) {
+		schedule.analyses[i] =
+			(struct analysis){ snapshot, workloads[i], workloads[i]->constraints,
+					   schedule.capacity };
+		vec_each(process, &workloads[i]->processes)
+			intmap_put(&schedule.by_process, snapshot->processes.items[*process].serial,
+				   &schedule.analyses[i]);
+	}
+	deal_out_samples(&schedule);
+	for (size_t i = 0; i < count; i++)
+		analysis_sum_up(&schedule.analyses[i]);
+	for (unsigned int stage = 0; schedule_stage(&schedule, stage);)
+		stage++;
+	for (size_t i = 0; i < count; i++)
+		analysis_free(&schedule.analyses[i]);
+	free(schedule.moves);
+	free(schedule.analyses);
+	free(schedule.capacity);
+	intmap_clear(&schedule.by_process, NULL);
+	intmap_clear(&schedule.mappings, NULL);
+	page_usage_free(&schedule.usage);
+}

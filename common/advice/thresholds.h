@@ -1,0 +1,85 @@
+/* Every threshold that advice judges by, with its reason. Shares are from 0 to 1. */
+#pragma once
+
+/* Which services are examined. */
+
+/* A service that keeps less of a CPU busy is light, and is judged with the other light ones. */
+#define BUSY_CORES 0.1
+/* Light services matter once they keep this much of a CPU busy together. */
+#define BUSY_REST_CORES 0.5
+/* Of its run time. A smaller loss is not worth a command. */
+#define LEAST_LOSS 0.01
+/* The same with ticks, where a smaller share of remote stalls can be the method's own error. */
+#define LEAST_REMOTE_STALL 0.03
+/* Of its accesses. Predictions come true to about this, so a smaller gain may be none. */
+#define LEAST_GAIN 0.05
+/* Where the source gives no time, a move has to gain more, since its worth is unknown. */
+#define UNTIMED_GAIN 0.1
+/* Local is proven against a higher limit than remote, or a share near that would never settle. */
+#define LOCAL_SHARE 0.15
+/* Of its fills. So large a share is worth naming before the samples can say why. */
+#define SUSPECT_SHARE 0.3
+/* Of its samples. With more of them on no known node, to wait will not narrow the bounds. */
+#define MUCH_UNPLACED 0.09
+/* An idle process is named if it has this much memory, and this share of it, out of reach. */
+#define IDLE_CORES 0.01
+#define IDLE_AWAY_BYTES (UINT64_C(64) << 20)
+#define IDLE_AWAY_SHARE 0.75
+
+/* What a remote access loses, where that was not measured. Two-socket servers are like this. */
+#define USUAL_RATIO 2.0
+#define USUAL_LOSS_NS 60
+#define USUAL_GHZ 3.0
+/* Below this ratio of remote to local latency, the probe's noise would order the services. */
+#define LEAST_RATIO 1.2
+
+/* Which samples are used. */
+
+/* Intervals are pooled until any share of a process, by node or by part, has this margin. */
+#define POOLED_MARGIN 0.0693
+/* Older samples would describe a phase of the program that has passed. */
+#define POOLED_SECONDS 60
+/* A pool is dropped if the remote share has surely changed by this, so that a fix shows at once. */
+#define CHANGED_SHARE 0.1
+/* The same for its fills and for where it runs, which vary more even if nothing was moved. */
+#define MOVED_SHARE 0.25
+/* At a lower rate a verdict would take many seconds, so ticks may stand in for the samples. */
+#define SCANT_ACCESSES_PER_S 25
+/* Of its run time. Ticks on fewer of its CPUs would show some threads as the whole service. */
+#define LEAST_TICK_COVERAGE 0.85
+
+/* What the cause is. Most causes have to account for over half of the remote accesses. */
+
+/* Threads are on one node if it makes this share of the accesses. Helpers run anywhere. */
+#define ONE_NODE 0.9
+/* Pages are on one node if it serves this share. Stacks and libraries are often elsewhere. */
+#define MOST_PAGES 0.8
+/* A node owns a part if it surely makes this share. Nearer a half, pages would go to and fro. */
+#define OWNER_SHARE 0.7
+/* A heap has hundreds of parts, so at 95% some would get an owner by chance. */
+#define OWNER_SIGMAS 3.0
+/* Of its memory. With this much on a full node, the rest is elsewhere because it did not fit. */
+#define SPILT_FROM 0.1
+/* Pages or hint faults a second. NUMA balancing that has settled stays far below this. */
+#define BALANCING_RATE 100
+/* A thread that runs less than this is no model for one out of scope that runs all the time. */
+#define LEAST_MODEL_CORES 0.1
+
+/* What is advised. */
+
+/* To copy more takes long enough that moving the threads is the cheaper way. */
+#define CHEAP_BYTES (UINT64_C(256) << 20)
+/* Run time advances in scheduler ticks, so it can read this many times the CPUs that it has. */
+#define CROWDING 1.03
+/* Of a CPU. Monitors and the kernel use this on a node, and would as soon use it on another. */
+#define LOOSE_CORES 0.25
+/* migratepages takes shared pages from their other users too. This much is only libraries. */
+#define HARMLESS_SHARED 0.05
+#define HARMLESS_SHARED_BYTES (UINT64_C(64) << 20)
+/* A command that names more threads is too long to check before it is run. */
+#define MOST_THREADS_NAMED 64
+/* How long --migrate takes to be sure, and what it then moves at half its default rate. */
+#define MIGRATE_SECONDS 20
+#define MIGRATE_BYTES_PER_S (UINT64_C(128) << 20)
+/* Undo sends all pages to one node, which restores the start only if it had this share of them. */
+#define UNDO_SHARE (2.0 / 3)

@@ -1,0 +1,430 @@
+#include "common/advice/wording.h"
+
+#include "common/advice/thresholds.h"
+
+/* clang-format off */
+const char *cause_name(enum cause cause)
+{
+	static const char *const names[] = {
+		[CAUSE_DEVICE] = "device", [CAUSE_SHARED] = "shared", [CAUSE_PINNED] = "pinned",
+		[CAUSE_WANDERING] = "wandering", [CAUSE_POLICY] = "policy", [CAUSE_KERNEL] = "kernel",
+		[CAUSE_SLOW_TIER] = "slow-tier", [CAUSE_MISPLACED] = "misplaced",
+		[CAUSE_PAGE_CACHE] = "page-cache", [CAUSE_NODE_FULL] = "node-full",
+		[CAUSE_SPILL] = "spill", [CAUSE_FIRST_TOUCH] = "first-touch",
+		[CAUSE_BALANCING] = "balancing" };
+
+	return names[cause];
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = { [VERDICT_UNKNOWN] = "unknown",
+		[VERDICT_HEALTHY] = "healthy", [VERDICT_FINDINGS] = "findings" };
+
+	return names[verdict];
+}
+
+const char *reason_name(enum reason reason)
+{
+	static const char *const names[] = {
+		[REASON_LOCAL] = "local", [REASON_CACHED] = "cached", [REASON_SPREAD] = "spread",
+		[REASON_IDLE] = "idle", [REASON_TOO_FEW_SAMPLES] = "too-few-samples",
+		[REASON_UNPLACED] = "too-few-samples", [REASON_NOT_EXAMINED] = "not-examined",
+		[REASON_EXITED] = "not-examined", [REASON_REMOTE_TOGETHER] = "not-examined" };
+
+	return names[reason];
+}
+/* clang-format on */
+
+int unadvised_pid(const struct unadvised *unadvised)
+{
+	return unadvised->process ? unadvised->process->id : 0;
+}
+
+const char *unadvised_name(const struct unadvised *unadvised)
+{
+	return unadvised->process ? unadvised->process->name : "[others]";
+}
+
+static double mebibytes(uint64_t bytes)
+{
+	return (double)bytes / (1 << 20);
+}
+
+/* What most sentences are made of. */
+struct phrases {
+	FILE *out;
+	const struct finding *finding;
+	const struct symptom *symptom;
+	double percent, served_percent;
+	const char *obstacle, *owners;
+};
+
+static char *say_obstacle(const struct finding *finding, const struct workload *workload)
+{
+	if (finding->obstacle == OBSTACLE_NO_CPUS)
+		return xasprintf("node %d has no CPU that its threads may use", finding->far);
+	if (finding->obstacle == OBSTACLE_DEVICE)
+		return xasprintf("its threads belong beside %s", workload->device->name);
+	if (finding->obstacle == OBSTACLE_SMALL_GAIN)
+		return xstrdup("to move its threads would gain too little");
+	return xasprintf("node %d has %.1f idle CPUs for the %.1f that it would need", finding->far,
+			 finding->idle_cores, finding->needed_cores);
+}
+
+static void say_device(const struct phrases *say)
+{
+	fprintf(say->out,
+		"It runs on node %d, and uses %s on node %d. The samples do not show what that "
+		"costs the device's transfers. %s",
+		say->finding->home, say->symptom->name, say->symptom->node,
+		say->finding->move ? "Move it beside the device."
+				   : "It cannot move there now: that takes idle CPUs, room, and "
+				     "pages that are free to move.");
+}
+
+static void say_interrupts(const struct phrases *say)
+{
+	fprintf(say->out,
+		"%.0f%% of its accesses are the kernel's, to node %d. That node takes the "
+		"interrupts of %s, and so holds the packets that it receives. ",
+		say->percent, say->symptom->node, say->symptom->name);
+	if (say->finding->move)
+		fputs("Move it there.", say->out);
+	else
+		fprintf(say->out,
+			"Send the interrupts to node %d, through irqbalance or "
+			"/proc/irq/N/smp_affinity_list, if it is the card's main user.",
+			say->finding->home);
+}
+
+static void say_shared(const struct phrases *say)
+{
+	fprintf(say->out,
+		say->symptom->variant == VARIANT_SEGMENT
+			? "Several nodes use memory that it shares with other processes, and node "
+			  "%d serves %.0f%% of those accesses. Restart them under numactl "
+			  "--interleave=all: that spreads the load, and does not lower their "
+			  "remote "
+			  "share."
+			: "Threads on several nodes use the same pages, and node %d serves %.0f%% "
+			  "of those accesses. Interleaving spreads that load, and does not lower "
+			  "the remote share; numactl --interleave does it from the start.",
+		say->symptom->node, say->served_percent);
+}
+
+static void say_pinned(const struct phrases *say)
+{
+	fprintf(say->out,
+		"%.0f%% of its accesses are remote, mostly to node %d, and those pages cannot "
+		"move: %s. ",
+		say->percent, say->finding->far,
+		say->symptom->variant == VARIANT_FAILED_MOVE
+			? "the kernel has tried and failed, as it does when a driver pins them"
+			: "a driver has pinned them");
+	if (say->finding->move)
+		fputs("Move the threads.", say->out);
+	else
+		fprintf(say->out, "Only a restart helps, since %s.", say->obstacle);
+}
+
+static void say_policy(const struct phrases *say)
+{
+	const bool cpuset = say->symptom->variant == VARIANT_CPUSET;
+
+	fprintf(say->out,
+		"%s binds its pages to node %d, away from the threads that make %.0f%% of its "
+		"accesses. Moved pages do not last, as new ones go back; ",
+		cpuset ? "Its cpuset" : "A memory policy", say->finding->far, say->percent);
+	if (say->finding->move == MOVE_THREADS)
+		fputs("move the threads.", say->out);
+	else if (say->finding->move)
+		fprintf(say->out, "%s, so %s.", say->obstacle,
+			cpuset ? "widen the cpuset" : "the command helps only for a while");
+	else
+		fprintf(say->out, "%s, so no move is both allowed and a gain.", say->obstacle);
+	if (say->symptom->bound_by != POLICY_OF_PROCESS)
+		fprintf(say->out, " %s and numactl cannot override it.",
+			say->symptom->bound_by == POLICY_OF_THREAD
+				? "One of its threads sets that policy itself,"
+				: "The program sets that policy itself, with mbind(),");
+}
+
+static void say_full(const struct phrases *say)
+{
+	const bool has_memory = say->symptom->variant != VARIANT_NO_MEMORY;
+
+	fprintf(say->out, "Its threads run on node %d, which ", say->finding->home);
+	if (has_memory)
+		fprintf(say->out, "has room for %.0f MiB of the %.0f MiB that it keeps elsewhere; ",
+			mebibytes(say->symptom->room), mebibytes(say->symptom->bytes));
+	else
+		fputs("has no memory; ", say->out);
+	if (say->finding->move)
+		fprintf(say->out, "move it to node %d%s.", say->finding->destination,
+			has_memory ? ", or free memory" : "");
+	else
+		fprintf(say->out, "no move is a gain, since %s%s.", say->obstacle,
+			has_memory ? ". Free memory there, or add some" : "");
+}
+
+static void say_spill(const struct phrases *say)
+{
+	if (say->symptom->variant == VARIANT_PARTS)
+		fprintf(say->out,
+			"Its threads on nodes %s use separate parts of its memory, and some of "
+			"those nodes have no room for theirs; %s.",
+			say->owners,
+			say->finding->move ? "move the threads, or free memory"
+					   : "free memory there");
+	else if (say->symptom->variant == VARIANT_DEFICIT)
+		fprintf(say->out,
+			"Node %d is full. It makes %.0f%% of the accesses and serves only %.0f%%, "
+			"since the pages went to other nodes. No move is a gain: free memory "
+			"there, or add some.",
+			say->symptom->node, say->percent, say->served_percent);
+	else
+		say_full(say);
+}
+
+static void say_one_node(const struct phrases *say)
+{
+	const bool cached = say->symptom->cause == CAUSE_PAGE_CACHE;
+
+	fprintf(say->out, "Its threads run on node %d, and %.0f%% of their accesses go to ",
+		say->finding->home, say->percent);
+	if (cached)
+		fprintf(say->out, "mapped files that are cached elsewhere, such as %s: move ",
+			say->symptom->name);
+	else
+		fprintf(say->out, "pages on node %d: move ", say->finding->far);
+	if (!say->finding->move)
+		fprintf(say->out, "nothing for now. Other services map those pages too, and %s.",
+			say->obstacle);
+	else if (say->finding->move == MOVE_PAGES)
+		fputs("the pages.", say->out);
+	else if (say->symptom->variant == VARIANT_LARGE_COPY)
+		fputs("the threads, which is cheaper than moving the pages.", say->out);
+	else
+		fputs("the threads, since those pages are not free to move.", say->out);
+	if (cached)
+		fputs(" No policy or restart moves cached pages; they stay until they are dropped.",
+		      say->out);
+}
+
+static void say_misplaced(const struct phrases *say)
+{
+	if (say->symptom->variant != VARIANT_PARTS)
+		say_one_node(say);
+	else
+		fprintf(say->out,
+			"Its threads on node%s %s make most accesses to parts of its memory that "
+			"are on other nodes: move each part to its user.",
+			idset_count(&say->symptom->owners) > 1 ? "s" : "", say->owners);
+}
+
+static void say_cause(const struct phrases *say)
+{
+	switch (say->symptom->cause) {
+	case CAUSE_NONE:
+		break;
+	case CAUSE_DEVICE:
+		(say->symptom->variant == VARIANT_INTERRUPTS ? say_interrupts : say_device)(say);
+		break;
+	case CAUSE_SHARED:
+		say_shared(say);
+		break;
+	case CAUSE_PINNED:
+		say_pinned(say);
+		break;
+	case CAUSE_POLICY:
+		say_policy(say);
+		break;
+	case CAUSE_MISPLACED:
+	case CAUSE_PAGE_CACHE:
+		say_misplaced(say);
+		break;
+	case CAUSE_NODE_FULL:
+	case CAUSE_SPILL:
+		say_spill(say);
+		break;
+	case CAUSE_WANDERING:
+		fprintf(say->out,
+			"Threads that ran on several nodes, away from their pages, made %.0f%% of "
+			"its remote accesses: pin them.",
+			say->percent);
+		break;
+	case CAUSE_KERNEL:
+		fprintf(say->out,
+			"%.0f%% of its remote accesses are to the kernel's memory, such as socket "
+			"buffers and the page cache, and %.0f%% of those go to node %d. Moving the "
+			"process's pages will not help; the command shows which kernel code makes "
+			"them.",
+			say->percent, say->served_percent, say->symptom->node);
+		break;
+	case CAUSE_SLOW_TIER:
+		fprintf(say->out,
+			"%.0f%% of its accesses go to about %.0f MiB on node %d, which has no "
+			"CPUs: "
+			"promote those pages.",
+			say->percent, mebibytes(say->symptom->bytes), say->finding->far);
+		break;
+	case CAUSE_FIRST_TOUCH:
+		fprintf(say->out,
+			"Its threads on nodes %s use separate parts of its memory, but node %d "
+			"serves %.0f%% of the accesses, as if one thread had initialised it all: "
+			"move each part to its user.",
+			say->owners, say->finding->far, say->served_percent);
+		break;
+	case CAUSE_BALANCING:
+		fputs("Threads on several nodes use the same pages, so no node is right for them, "
+		      "and NUMA balancing keeps moving pages. It leaves alone what has a memory "
+		      "policy: restart it with one.",
+		      say->out);
+		break;
+	}
+}
+
+static void add_remarks(FILE *out, const struct advice *advice, const struct assessment *advised)
+{
+	const struct finding *finding = advised->workload->finding;
+	const struct tally *tally = &advised->tally;
+
+	if (finding->evens_affinities)
+		fputs(" The command replaces the affinity of each thread, and they differ now.",
+		      out);
+	if (finding->move && finding->symptom.cause != CAUSE_DEVICE &&
+	    finding->kernel_share >= LEAST_GAIN)
+		fprintf(out, " The prediction leaves in the %.0f points that are the kernel's.",
+			100 * finding->kernel_share);
+	if (finding->predicted_worst >= finding->predicted + LEAST_GAIN)
+		fprintf(out,
+			" If its kernel buffers stay where they are, it will be %.0f%% remote.",
+			100 * finding->predicted_worst);
+	if (advised->workload->unseen.count)
+		fputs(" Its threads out of scope are taken to use shared memory alike, and the "
+		      "prediction is for them all.",
+		      out);
+	if (finding->hint_rate >= BALANCING_RATE)
+		fprintf(out,
+			" NUMA balancing costs the machine %.0f hint faults a second, and moves "
+			"%.0f pages.",
+			finding->hint_rate, finding->moved_rate);
+	if (finding->stage)
+		fputs(" Obey the rows above first: they make the room for this.", out);
+	if (tally->ticks && !(advice->snapshot->origin.abilities & CAN_TELL_TIME))
+		fputs(" IBS had too few samples, so the shares are of a timer's ticks.", out);
+	if (tally->ticks && tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] <
+				    (1 - LEAST_GAIN) * tally_accesses(tally))
+		fputs(" These shares and the prediction leave out what hits the cache.", out);
+}
+
+char *wording_of_finding(const struct advice *advice, const struct assessment *advised)
+{
+	const struct finding *finding = advised->workload->finding;
+	const struct symptom *symptom = &finding->symptom;
+	AUTO_FREE char *obstacle = say_obstacle(finding, advised->workload),
+		       *owners = idset_format(&symptom->owners);
+	struct membuf buffer;
+
+	say_cause(&(struct phrases){ membuf_open(&buffer), finding, symptom, 100 * symptom->share,
+				     100 * symptom->served, obstacle, owners });
+	add_remarks(buffer.stream, advice, advised);
+	return membuf_close(&buffer);
+}
+
+char *wording_of_unadvised(const struct advice *advice, const struct unadvised *unadvised)
+{
+	static const char *const sentences[] = {
+		[REASON_LOCAL] = "Its accesses are local.",
+		[REASON_CACHED] =
+			"It lives in the cache, and loses next to no time to remote memory.",
+		[REASON_UNPLACED] = "Too many of its samples could not be placed on a node.",
+		[REASON_NOT_EXAMINED] = "It is remote, and has not been examined yet.",
+		[REASON_EXITED] = "It was remote, and has exited.",
+		[REASON_REMOTE_TOGETHER] =
+			"Many brief or light processes are remote together: see --group comm.",
+	};
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	if (unadvised->reason == REASON_SPREAD)
+		fprintf(out,
+			"It is %.0f%% remote, but interleaved or spread as well as it can be: no "
+			"move would gain.",
+			100 * unadvised->remote_share);
+	else if (unadvised->reason == REASON_IDLE)
+		fprintf(out,
+			"It is idle, but %.0f MiB of its memory are on nodes where it may not run.",
+			mebibytes(unadvised->bytes_away));
+	else if (unadvised->reason == REASON_TOO_FEW_SAMPLES)
+		fprintf(out, "It has too few samples yet: give it about %.0f s.",
+			unadvised->seconds_needed);
+	else if (unadvised->reason == REASON_CACHED &&
+		 advice->snapshot->origin.abilities & CAN_TELL_TIME)
+		fputs("Outside the kernel, it lives in the cache.", out);
+	else
+		fputs(sentences[unadvised->reason], out);
+	if (unadvised->queuing)
+		fprintf(out, " But %d of its threads are queuing for %d CPU%s.", unadvised->queuing,
+			unadvised->cpus, unadvised->cpus == 1 ? "" : "s");
+	return membuf_close(&buffer);
+}
+
+static char *say_suspect(const struct advice *advice)
+{
+	return advice->suspect ? xasprintf("%s (%d) looks %.0f%% remote by its fills. Too few "
+					   "samples yet to say why.",
+					   advice->suspect->name, advice->suspect->id,
+					   100 * advice->suspect_share)
+			       : NULL;
+}
+
+static const char *say_why_no_command(const struct snapshot *snapshot)
+{
+	if (!snapshot->origin.recorded)
+		return "Where a process's memory policy cannot be read, the cause may be wrong, "
+		       "and "
+		       "there is no command.";
+	/* Recordings that have no inventory never have policies. */
+	return snapshot->inventory
+		       ? "A service's memory policy was not recorded, so its cause may be wrong, "
+			 "and there is no command. Record with --view advice."
+		       : "A recording holds no memory policies or cpusets, so a cause may be "
+			 "wrong, and there is no command.";
+}
+
+char *wording_of_notice(const struct advice *advice)
+{
+	vec_each(advised, &advice->advised)
+		if (!advised->workload->finding->actions)
+			return xstrdup(say_why_no_command(advice->snapshot));
+	if (advice->awaits_policies)
+		return xstrdup("Reading memory policies and cpusets...");
+	if (advice->advised.count && advice->snapshot->origin.recorded)
+		return xstrdup(
+			"The commands are for the recorded machine and pids, as they were then.");
+	if (!advice->suspect && advice->verdict == VERDICT_UNKNOWN)
+		return xstrdup("No verdict yet: not every busy service could be judged.");
+	return say_suspect(advice);
+}
+
+char *wording_of_hint(const struct advice *advice)
+{
+	const struct assessment *first = advice->advised.items;
+	AUTO_FREE char *cause = NULL;
+
+	if (!advice->advised.count)
+		return say_suspect(advice);
+	cause = first->workload->finding->actions
+			? xasprintf(": %s", cause_name(first->workload->finding->symptom.cause))
+			: xstrdup("");
+	if (first->tally.ticks)
+		return xasprintf(
+			"%s (%d) waits %.0f%% of its time for remote memory%s. W says why.",
+			first->root->name, first->root->id,
+			100 * tally_stall_share(&first->tally, REMOTE).value, cause);
+	return xasprintf("%s (%d) is %.0f%% remote%s. W says why, and what to do.",
+			 first->root->name, first->root->id,
+			 100 * tally_remote_share(&first->tally).value, cause);
+}

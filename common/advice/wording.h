@@ -1,0 +1,22 @@
+/* All that advice says in words; shell.h has its commands. No text here is escaped. */
+#pragma once
+
+#include "common/advice/advise.h"
+
+/* The names that programs read. */
+const char *cause_name(enum cause cause);
+const char *verdict_name(enum verdict verdict);
+const char *reason_name(enum reason reason);
+
+/* Whom it is about. */
+int unadvised_pid(const struct unadvised *unadvised);
+const char *unadvised_name(const struct unadvised *unadvised);
+
+/* The caller frees each of these. */
+
+char *wording_of_finding(const struct advice *advice, const struct assessment *advised);
+char *wording_of_unadvised(const struct advice *advice, const struct unadvised *unadvised);
+/* What the advice lacks; or NULL. */
+char *wording_of_notice(const struct advice *advice);
+/* One line on the first finding, for the screen; or NULL. */
+char *wording_of_hint(const struct advice *advice);

@@ -1,0 +1,78 @@
+#include "common/model/constraints.h"
+
+const struct service_policies *policy_inventory_find(const struct policy_inventory *policies,
+						     uint64_t service)
+{
+	for (size_t i = 0; policies && i < policies->services.count; i++)
+		if (policies->services.items[i].service == service)
+			return &policies->services.items[i];
+	return NULL;
+}
+
+void policy_inventory_free(struct policy_inventory *policies)
+{
+	vec_free(&policies->services);
+	arena_free(&policies->arena);
+}
+
+const struct constraints *constraints_of(const struct constraints *constraints, int pid)
+{
+	for (size_t i = 0; constraints && i < constraints->others.count; i++)
+		if (constraints->others.items[i]->pid == pid)
+			return constraints->others.items[i];
+	return constraints;
+}
+
+static void free_one(struct constraints *constraints)
+{
+	vec_free(&constraints->others);
+	node_bytes_free(&constraints->common);
+	vec_each(binding, &constraints->bindings)
+		idset_free(&binding->nodes);
+	vec_free(&constraints->bindings);
+	idset_free(&constraints->cpuset.affinity);
+	idset_free(&constraints->cpuset.cpus);
+	idset_free(&constraints->cpuset.parent_mems);
+	free(constraints->cpuset.folder);
+	idset_free(&constraints->mems);
+	node_bytes_free(&constraints->resident);
+	node_bytes_free(&constraints->shared);
+	node_bytes_free(&constraints->huge);
+	node_bytes_free(&constraints->room);
+	node_bytes_free(&constraints->huge_room);
+	idset_free(&constraints->own.nodes);
+	free(constraints);
+}
+
+void constraints_free(struct constraints *constraints)
+{
+	if (!constraints)
+		return;
+	vec_each(other, &constraints->others)
+		free_one(*other);
+	free_one(constraints);
+}
+
+const struct binding *constraints_binding(const struct constraints *constraints, uint64_t address)
+{
+	static const struct binding none;
+	size_t low = 0, high = constraints ? constraints->bindings.count : 0;
+
+	if (!high)
+		return &none;
+	while (high - low > 1) {
+		const size_t middle = (low + high) / 2;
+
+		if (constraints->bindings.items[middle].start <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &constraints->bindings.items[low];
+}
+
+bool binding_opposes(const struct binding *binding, int node)
+{
+	return binding->policy == POLICY_INTERLEAVED ||
+	       (binding->policy == POLICY_BOUND && !idset_has(&binding->nodes, node));
+}
