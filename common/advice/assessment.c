@@ -41,22 +41,29 @@ struct harm {
 };
 
 /* Only the stalls count: where its pages are is nothing to a loop that hits the cache. */
-static struct harm harm_by_ticks(const struct assessment *assessment)
+static struct harm harm_by_ticks(const struct assessment *assessment, unsigned int abilities)
 {
 	const struct tally *tally = &assessment->tally;
 	const double placed = tally_effective_count(tally), remote_ns = tally->stall_ns[REMOTE],
 		     stall_ns = tally->stall_ns[LOCAL] + remote_ns,
-		     run_ns = fmax(assessment->run_ns, tally->memory),
-		     ticks = placed > 0 ? placed * run_ns / tally_accesses(tally)
+		     run_ns = fmax(assessment->run_ns, tally->memory);
+	/* Added ticks are used only where they cover the run time. */
+	const double ticked_ns =
+			     abilities & CAN_TELL_TIME ? tally->counter[MEASURE_MEMORY] : run_ns,
+		     ticks = placed > 0 ? placed * ticked_ns / tally_accesses(tally)
 					: tally->counter_samples[MEASURE_MEMORY];
 	struct harm harm = { .count = placed * stall_ns / tally_accesses(tally),
-			     .loss = estimate_share(fmin(remote_ns / run_ns, 1), ticks),
+			     .loss = estimate_scale(
+				     estimate_share(fmin(remote_ns / ticked_ns, 1), ticks),
+				     fmin(ticked_ns / run_ns, 1)),
 			     .least_loss = LEAST_REMOTE_STALL,
 			     .timed = true };
 
 	harm.share = estimate_with_unseen(estimate_share(remote_ns / stall_ns, harm.count),
 					  tally->unseen / (stall_ns + tally->unseen));
-	harm.loss.high = estimate_share(fmin((remote_ns + tally->unseen) / run_ns, 1), ticks).high;
+	/* The time that had no ticks may have gone the same way. */
+	harm.loss.high =
+		estimate_share(fmin((remote_ns + tally->unseen) / ticked_ns, 1), ticks).high;
 	return harm;
 }
 
@@ -123,7 +130,7 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 					 ? assessment->lost_ns / (snapshot->seconds * NS_PER_S)
 					 : NAN;
 	harm = tally->ticks || snapshot->origin.abilities & CAN_TELL_TIME
-		       ? harm_by_ticks(assessment)
+		       ? harm_by_ticks(assessment, snapshot->origin.abilities)
 		       : harm_by_accesses(assessment, snapshot->origin.abilities);
 	assessment->condition = condition_of(&harm, tally);
 	assessment->least_gain =

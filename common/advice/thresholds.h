@@ -81,5 +81,7 @@
 /* How long --migrate takes to be sure, and what it then moves at half its default rate. */
 #define MIGRATE_SECONDS 20
 #define MIGRATE_BYTES_PER_S (UINT64_C(128) << 20)
+/* Of its ticks. With fewer stalls, shares of stalls are said to differ from REMOTE%. */
+#define MOSTLY_STALLS 0.8
 /* Undo sends all pages to one node, which restores the start only if it had this share of them. */
 #define UNDO_SHARE (2.0 / 3)

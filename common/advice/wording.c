@@ -315,7 +315,7 @@ static void add_remarks(FILE *out, const struct advice *advice, const struct ass
 	if (tally->ticks && !(advice->snapshot->origin.abilities & CAN_TELL_TIME))
 		fputs(" IBS had too few samples, so the shares are of a timer's ticks.", out);
 	if (tally->ticks && tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] <
-				    (1 - LEAST_GAIN) * tally_accesses(tally))
+				    MOSTLY_STALLS * tally_accesses(tally))
 		fputs(" These shares and the prediction leave out what hits the cache.", out);
 }
 

@@ -321,6 +321,15 @@ TEST(samples_that_could_not_be_placed_are_no_good_news)
 	assert_unadvised(VERDICT_UNKNOWN, REASON_UNPLACED);
 }
 
+TEST(ticks_prove_a_cached_loop_only_if_there_are_enough_of_them)
+{
+	start(WITH_TIMER, POLICY_DEFAULT, NULL);
+	scene_loads(80, .addr = HEAP, .node = 1, .period = 1000000);
+	assert_unadvised(VERDICT_UNKNOWN, REASON_TOO_FEW_SAMPLES);
+	scene_loads(900, .addr = HEAP, .node = 1, .period = 1000000);
+	assert_unadvised(VERDICT_HEALTHY, REASON_CACHED);
+}
+
 TEST(a_few_samples_with_no_run_time_are_no_good_news)
 {
 	scene_start_from(
