@@ -77,7 +77,7 @@ static void put_action(FILE *out, const struct action *action, const char *progr
 
 char *shell_command(const struct action *actions, const char *program)
 {
-	AUTO_FREE char *quoted = text_quote(program);
+	AUTO_FREE char *quoted = program ? text_quote(program) : xstrdup("numatop");
 	struct membuf buffer;
 	FILE *out;
 

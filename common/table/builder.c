@@ -67,12 +67,12 @@ const struct advice *builder_advise(struct table_builder *builder, const struct 
 	return &builder->advice;
 }
 
-/* As the user called us, but from any folder. */
+/* As the user called us, but from any folder; or NULL. */
 static const char *name_program(struct table_builder *builder)
 {
 	if (!builder->program && strchr(program_invocation_name, '/'))
 		builder->program = realpath("/proc/self/exe", NULL);
-	return builder->program ? builder->program : "numatop";
+	return builder->program;
 }
 
 static void build(struct table_builder *builder, struct table *table,

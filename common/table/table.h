@@ -57,7 +57,7 @@ struct view_inputs {
 	const struct page_usage *pages;
 	const struct cache_use *cache_use;
 	const struct advice *advice;
-	const char *program; /* With that: what its commands call numatop. */
+	const char *program; /* Our own path, for its commands. */
 };
 
 struct table {

@@ -57,7 +57,7 @@ static const struct advice *assert_advice(enum cause cause, const char *command,
 
 	ck_assert_int_eq(advice->verdict, VERDICT_FINDINGS);
 	finding = advice->advised.items->workload->finding;
-	spelt = shell_command(finding->actions, "numatop");
+	spelt = shell_command(finding->actions, NULL);
 	ck_assert_int_eq(finding->symptom.cause, cause);
 	assert_has(spelt, command);
 	ck_assert_double_eq_tol(100 * finding->predicted, predicted_pct, 1);
@@ -111,7 +111,7 @@ TEST(threads_are_sent_only_to_cpus_that_they_may_have)
 	assert_advice(CAUSE_POLICY, "taskset -apc 2 100", 0);
 	set_ids(&service->cpuset.cpus, "0-1");
 	loads(500, 0, 128, .node = 1);
-	assert_said(assert_advice(CAUSE_POLICY, "--migrate --force -p 100", 0),
+	assert_said(assert_advice(CAUSE_POLICY, "numatop --migrate --force -p 100", 0),
 		    "node 1 has no CPU that its threads may use");
 }
 

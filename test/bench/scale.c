@@ -251,7 +251,7 @@ static uint64_t build_view(const struct snapshot *snapshot, const struct view *v
 		advise(&advice, snapshot, NULL,
 		       &(struct advice_scope){ .most_examined = unasked ? 3 : 32 });
 	table_build(&table, snapshot, &(struct query){ .view = view },
-		    &(struct view_inputs){ .advice = &advice, .program = "numatop" });
+		    &(struct view_inputs){ .advice = &advice });
 	vec_each(row, &table.all)
 		samples += row->tally.samples;
 	for (size_t i = 0; i < ARRAY_SIZE(whole); i++)
