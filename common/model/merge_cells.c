@@ -3,9 +3,16 @@
 /* Past this many that are unlike each other, a merged task's area becomes AREA_UNKNOWN. */
 #define MOST_MERGED_AREAS 8192
 
+/* The area that stands for another in a merged process. */
+struct stand_in {
+	const struct process *process; /* NULL until it has been looked for. */
+	uint32_t area;
+};
+
 struct cell_mover {
 	const struct tasks *tasks;
 	struct thread *const *into;
+	struct stand_in *stand_ins; /* By area. */
 	struct intmap areas;	    /* By likeness, the one that stands for the others. */
 	const struct thread *owner; /* The merged thread that gets the cell in hand, or NULL. */
 };
@@ -31,11 +38,26 @@ static uint64_t likeness(const struct mapping *mapping, uint64_t process)
 		/* Generated code has its names by address. */
 		mapping->executable && !*mapping->name ? mapping->start : 0,
 	};
-	uint64_t hash = hash_text(hash_text(0, mapping->name), file_id_format(&mapping->id).text);
+	uint64_t hash = hash_text(0, mapping->name);
 
+	for (size_t i = 0; i < mapping->id.size; i++)
+		hash = hash_mix(hash, mapping->id.bytes[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		hash = hash_mix(hash, words[i]);
 	return hash;
+}
+
+static uint32_t find_stand_in(struct cell_mover *mover, const struct area *area)
+{
+	const uint64_t key = likeness(&area->mapping, mover->owner->process->task.serial);
+	const size_t id = intmap_get_index(&mover->areas, key);
+
+	if (id != SIZE_MAX)
+		return (uint32_t)id;
+	if (mover->areas.count >= MOST_MERGED_AREAS)
+		return AREA_UNKNOWN;
+	intmap_put_index(&mover->areas, key, area->id);
+	return area->id;
 }
 
 /* The same place in the area that stands for this one. */
@@ -43,22 +65,19 @@ static struct frame move_frame(struct cell_mover *mover, struct frame frame)
 {
 	const struct area *area = areas_get(&mover->tasks->areas, frame.area);
 	const struct mapping *other;
-	uint64_t key;
-	size_t id;
+	struct stand_in *known = &mover->stand_ins[frame.area];
 
 	if (!area->unmapped)
 		return frame;
-	key = likeness(&area->mapping, mover->owner->process->task.serial);
-	id = intmap_get_index(&mover->areas, key);
-	if (id == SIZE_MAX && mover->areas.count >= MOST_MERGED_AREAS)
+	if (known->process != mover->owner->process)
+		*known = (struct stand_in){ mover->owner->process, find_stand_in(mover, area) };
+	if (known->area == AREA_UNKNOWN)
 		return (struct frame){ 0, AREA_UNKNOWN };
-	if (id == SIZE_MAX)
-		intmap_put_index(&mover->areas, key, id = area->id);
-	other = &areas_get(&mover->tasks->areas, (uint32_t)id)->mapping;
-	if (id != area->id && frame.address)
+	other = &areas_get(&mover->tasks->areas, known->area)->mapping;
+	if (known->area != area->id && frame.address)
 		frame.address =
 			MIN(frame.address - area->mapping.start + other->start, other->end - 1);
-	return (struct frame){ frame.address, (uint32_t)id };
+	return (struct frame){ frame.address, known->area };
 }
 
 static struct stack_copier copier_begin(struct stacks *stacks)
@@ -214,7 +233,9 @@ static void move_table(struct cell_mover *mover, struct cells *cells, enum table
 void merge_cells(struct aggregates *aggregates, const struct tasks *tasks,
 		 struct thread *const *into)
 {
-	struct cell_mover mover = { tasks, into };
+	AUTO_FREE struct stand_in *stand_ins =
+		xcalloc(tasks->areas.pool.objects.count, sizeof(*stand_ins));
+	struct cell_mover mover = { tasks, into, stand_ins };
 
 	copy_call_chains(&mover, aggregates);
 	copy_uses(&mover, aggregates);
