@@ -7,7 +7,7 @@ VERSION := 4.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
 FOR_X86 := $(filter x86_64%,$(or $(shell $(CC) -dumpmachine 2>/dev/null </dev/null),$(shell uname -m)))
-# x86, or generic: that has no source of samples, and builds for any 64-bit Linux.
+# x86, or generic: that has no source of samples, and builds for other 64-bit processors too.
 export PLATFORM := $(if $(FOR_X86),x86,generic)
 $(if $(filter x86 generic,$(PLATFORM)),,$(error PLATFORM is '$(PLATFORM)'. Give x86 or generic))
 
@@ -92,6 +92,11 @@ $(PRELOADED): $(filter-out %/operators.c,$(wildcard preload/*.[ch])) | have-pack
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -fno-builtin -fno-plt -fvisibility=hidden -shared \
 		-pthread -Wl,-z,relro,-z,now,-z,initfirst -o $@ $(filter %.c,$^) -ldl
+
+ifeq ($(PLATFORM),generic)
+$(if $(filter programs check% soak fuzz bench,$(MAKECMDGOALS)), \
+	$(error The tests take samples, which the generic platform cannot. Run 'make check-cross' on x86-64))
+endif
 
 $(BUILD)/unit: $(UNITS) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
@@ -260,7 +265,7 @@ deb:
 	@$(MAKE) --no-print-directory deps DEPS='build deb'
 	rm -rf $(BUILD)/deb
 	@$(MAKE) -s $(PARALLEL) install DESTDIR=$(BUILD)/deb PREFIX=/usr
-	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)/numatop_$(VERSION)_amd64.deb
+	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)/numatop_$(VERSION)_$$(dpkg --print-architecture).deb
 
 clean:
 	rm -rf $(BUILD)

@@ -1,7 +1,10 @@
-/* For any 64-bit Linux. It has no source, which leaves placement and replays. */
+/* For any little-endian 64-bit Linux. It has no source, which leaves placement and replays. */
 #include "common/platform.h"
 
 #include <sys/utsname.h>
+
+_Static_assert(sizeof(void *) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+	       "numatop needs a little-endian 64-bit processor");
 
 static void plan_traffic(const char *root, struct traffic_plan *plan)
 {

@@ -10,6 +10,8 @@
 
 /* An empty page table is walked too, but some thirty times as fast as a full one. */
 #define MOST_TABLE_BYTES (UINT64_C(8) << 20)
+/* Machines with pages of 16 or 64 KiB have pools of this size too. */
+#define USUAL_HUGETLB_BYTES (UINT64_C(2) << 20)
 /* A cgroup stands for a process that has this share of its memory. */
 #define LEAST_CGROUP_SHARE 0.8
 
@@ -33,7 +35,7 @@ bool footprint_is_hugetlb(const struct measured_process *process, const struct m
 	struct statfs about;
 
 	if (!process->status->hugetlb_bytes || *mapping->name != '/' ||
-	    (mapping->start | mapping->end) % huge_page_bytes())
+	    (mapping->start | mapping->end) % MIN(huge_page_bytes(), USUAL_HUGETLB_BYTES))
 		return false;
 	link = xasprintf("%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->root, process->tid,
 			 mapping->start, mapping->end);

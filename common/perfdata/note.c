@@ -1,5 +1,8 @@
 #include "common/perfdata/note.h"
 
+#include "common/perfdata/bytes.h"
+#include "common/perfdata/format.h"
+
 #include <math.h>
 
 _Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
@@ -263,6 +266,15 @@ static void complete_state(struct note *note)
 	while (state->pool_count < MOST_HUGE_POOLS && state->pools[state->pool_count].page_bytes)
 		state->pool_count++;
 	note->event.node_state = state;
+}
+
+const char *note_text(const struct perf_event_header *record)
+{
+	struct bytes body = { (const char *)(record + 1), record->size - sizeof(*record), false };
+
+	return record->type == RECORD_EVENT_TYPE && bytes_number(&body, 8) == NOTE_MAGIC
+		       ? bytes_as_text(body)
+		       : NULL;
 }
 
 json_object *note_parse(struct note *note, const char *text)

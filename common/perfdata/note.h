@@ -7,6 +7,7 @@
 #include "common/model/model.h"
 
 #include <json-c/json.h>
+#include <linux/perf_event.h>
 
 #define RECORDING_VERSION 1
 
@@ -45,6 +46,8 @@ struct note {
 
 /* The caller frees it. NULL for an event that the model has no use for. */
 char *note_format(const struct note *note);
+/* The text of the note that a record holds, or NULL. */
+const char *note_text(const struct perf_event_header *record);
 /* The note points into the result, which the caller puts. */
 json_object *note_parse(struct note *note, const char *text);
 

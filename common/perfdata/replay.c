@@ -1,7 +1,6 @@
 #include "common/perfdata/replay.h"
 
 #include "common/model/model.h"
-#include "common/perfdata/format.h"
 #include "common/perfdata/translate.h"
 #include "common/util/worker.h"
 
@@ -70,18 +69,14 @@ void replay_read_names(struct replay *replay, int fd)
 	quota_resume(&replay->quota);
 	readable = container_open(container, fd, config->quit_fd, &replay->quota, &ignored) == 0;
 	while (readable && (record = container_next(container))) {
-		struct bytes body = { (const char *)(record + 1), record->size - sizeof(*record),
-				      false };
-		const bool is_note =
-			record->type == RECORD_EVENT_TYPE && bytes_number(&body, 8) == NOTE_MAGIC;
-		json_object *note = is_note && strstr(bytes_as_text(body), "\"in\":")
-					    ? json_tokener_parse(bytes_as_text(body))
-					    : NULL;
+		const char *text = note_text(record);
+		json_object *note =
+			text && strstr(text, "\"in\":") ? json_tokener_parse(text) : NULL;
 
 		if (note)
 			config->take_note(config->archive, note);
 		json_object_put(note);
-		ours |= is_note;
+		ours |= text != NULL;
 		readable = record->type != PERF_RECORD_SAMPLE || (ours && container->zstd);
 	}
 	container_close(container);

@@ -109,13 +109,13 @@ static void add_to_inventory(struct translator *translator)
 /* Returns whether translator->note is now one to hand on. */
 static bool take_note(struct translator *translator, const struct perf_event_header *record)
 {
-	struct bytes body = { (const char *)(record + 1), record->size - sizeof(*record), false };
+	const char *text = note_text(record);
 	struct note *note = &translator->note;
 
-	if (bytes_number(&body, 8) != NOTE_MAGIC)
+	if (!text)
 		return false;
 	json_object_put(translator->json);
-	translator->json = note_parse(note, bytes_as_text(body));
+	translator->json = note_parse(note, text);
 	if (note->kind == NOTE_START && !translator->settled) {
 		translator->ours = translator->has_memory_event = true;
 		translator->version = note->start.version;

@@ -3,7 +3,6 @@
 #include "common/util/file.h"
 #include "common/util/pagesize.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 static bool starts_with(const char *text, const char *start)
@@ -68,8 +67,7 @@ char *numa_maps_read(const char *root, int pid)
 
 char *numa_maps_read_start(const char *root, int pid)
 {
-	AUTO_FREE char *path = xasprintf("%s/proc/%d/numa_maps", root, pid);
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const int fd = file_open("%s/proc/%d/numa_maps", root, pid);
 	char start[48] = "";
 	const bool got = read(fd, start, sizeof(start) - 1) > 0;
 
