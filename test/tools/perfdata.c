@@ -37,6 +37,7 @@
 #define STACKS 1024
 #define DEPTH 8
 #define LOST 7
+#define MOST_FEATURES 3
 #define IBS_TYPE 11
 #define IBS_CNT_CTL (1 << 19)
 /* Small and odd, so that records span compressed ones. */
@@ -178,8 +179,17 @@ static void put_feature(enum feature_id id)
 		put_bytes((uint64_t[]){ node, nodes, nodes, UINT64_C(1) << node }, 32);
 }
 
-static const enum feature_id features[] = { FEATURE_NUMA_TOPOLOGY, FEATURE_PMU_MAPPINGS,
-					    FEATURE_MEM_TOPOLOGY };
+/* Ascending. Returns how many there are. */
+static size_t list_features(enum feature_id features[MOST_FEATURES])
+{
+	size_t count = 0;
+
+	features[count++] = FEATURE_NUMA_TOPOLOGY;
+	if (raw)
+		features[count++] = FEATURE_PMU_MAPPINGS;
+	features[count++] = FEATURE_MEM_TOPOLOGY;
+	return count;
+}
 
 static void put_mappings(uint64_t address, const char *name, uint64_t inode, uint64_t time)
 {
@@ -322,6 +332,8 @@ static void write_records(uint64_t samples)
 
 static void write_pipe(uint64_t samples)
 {
+	enum feature_id features[MOST_FEATURES];
+	const size_t count = list_features(features);
 	size_t start;
 
 	put(FILE_MAGIC);
@@ -329,7 +341,7 @@ static void write_pipe(uint64_t samples)
 	start = open_record(RECORD_ATTR, 0);
 	put_attr();
 	close_record(start);
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+	for (size_t i = 0; i < count; i++) {
 		start = open_record(RECORD_FEATURE, 0);
 		put(features[i]);
 		put_feature(features[i]);
@@ -341,21 +353,23 @@ static void write_pipe(uint64_t samples)
 
 static void write_file(uint64_t samples)
 {
+	enum feature_id features[MOST_FEATURES];
+	const size_t count = list_features(features);
 	const uint64_t attrs = HEADER_WORDS * sizeof(uint64_t), entry = PERF_ATTR_SIZE_VER5 + 16;
-	uint64_t table[ARRAY_SIZE(features)][2] = { { 0 } }, present = 0, end;
+	uint64_t table[MOST_FEATURES][2] = { { 0 } }, present = 0, end;
 
 	if (fseek(stdout, (long)(attrs + entry), SEEK_SET))
 		err(1, "stdout");
 	write_records(samples);
 	end = (uint64_t)ftell(stdout);
-	put_bytes(table, sizeof(table));
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+	put_bytes(table, count * sizeof(*table));
+	for (size_t i = 0; i < count; i++) {
 		table[i][0] = end + out.count;
 		put_feature(features[i]);
 		table[i][1] = end + out.count - table[i][0];
 		present |= UINT64_C(1) << features[i];
 	}
-	memcpy(out.items, table, sizeof(table));
+	memcpy(out.items, table, count * sizeof(*table));
 	flush();
 	rewind(stdout);
 	put_bytes((uint64_t[HEADER_WORDS]){ FILE_MAGIC, attrs, entry, attrs, entry, attrs + entry,
