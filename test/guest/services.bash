@@ -183,12 +183,21 @@ scene_cached_file() {
 
 scene_pinned_pages() {
 	look_at -f 1 -c 0 -l pinned
+	# Only a run that looks both before and after a move learns that it failed.
+	start_monitor second -s high --interval 2 -p "$(pid_of load)" --source ibs \
+		--group service --view processes,advice
+	next_line
 	follow report command
 	# That moved libraries off node 1, and QEMU takes seconds over the first writes to pages that
 	# held code. Get those over with, or the idle CPU would look busy.
 	numactl --membind=1 dd if=/dev/zero of=filler bs=1M count=128 status=none
 	rm filler
-	judge second ibs "$(pid_of load)"
+	for _ in {1..30}; do
+		: >second
+		record_lines 2
+		! holds second '"cause":"pinned".*"command":"taskset' || break
+	done
+	stop_monitor
 	follow second command
 	judge after ibs "$(pid_of load)"
 }
