@@ -1,91 +1,53 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # Code for jq and for inner shells is in single quotes.
-# The two promises, against the release itself:
+# The two promises, against the golden files of the last release:
 # 1. Its flags, keys, exit statuses, columns, JSON keys and metric names keep working.
-# 2. Stored recordings open whole, with the same counts.
+# 2. The recordings of every release open whole, with the same figures.
+# After a wrong result has been corrected, GOLDEN_ACTION=correct changes the cases that had it.
 
-# shellcheck source=test/cli/helpers.bash
-source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
-# shellcheck source=test/cli/screen.bash
-source "$BATS_TEST_DIRNAME/../cli/screen.bash"
-# shellcheck source=test/compat/compare.bash
-source "$BATS_TEST_DIRNAME/compare.bash"
+# shellcheck source=test/compat/subjects.bash
+source "$BATS_TEST_DIRNAME/subjects.bash"
 
-FIXTURES=$ROOT/test/fixtures
-# What any source fills on one node.
-BASIC_VIEWS=(processes threads areas functions callchains nodes matrix)
+GOLDEN=$COMPAT/1183a98
 
-generate() {
-	"$PROGRAMS/tool-perfdata" "$@" >data
-}
-
-# Two processes, one with threads and deep stacks, to the file "data".
-record() {
-	local first
-
-	start_mgen -k gather -m 16 -t 2 -D 3 -n gatherer
-	first=$LOAD
-	start_mgen -k scatter -m 4 -n scatterer
-	start_monitor -p "$first,$LOAD" -s high --record data "$@"
-	wait_until holds "length >= 3 and ([rows($first), rows($LOAD) | total(.samples)] | min >= 50)"
-	stop_monitor || (($? == 143))
-	kill -KILL "$first" "$LOAD"
+# is_kept SUBJECT
+is_kept() {
+	lay_out "$1"
+	"$COMPAT/golden" "${GOLDEN_ACTION:-check}" "$NUMATOP" "$GOLDEN/$1.xz"
 }
 
 @test "the stored recording of one node replays as in the release" {
-	needs_release
-	fills "$FIXTURES/version1.data" "${BASIC_VIEWS[@]}"
-	replays_alike "$FIXTURES/version1.data" 0.01
+	is_kept version1
+}
+
+@test "so does the compressed one, which has names and placement" {
+	is_kept version1-compressed
 }
 
 @test "so does the one of two nodes, which has IBS, counters and something in every view" {
-	needs_release
-	xz -d <"$FIXTURES/two-nodes.data.xz" >data
-	fills data "${VIEWS[@]}"
-	numatop -i data --format json --view advice >out
-	holds 'rows | map(.comm) == ["far"]'
-	replays_alike_but_for_sharer data 1
+	is_kept two-nodes
 }
 
-@test "a fresh recording replays as in the release" {
-	needs_release
-	record
-	fills data "${BASIC_VIEWS[@]}"
-	replays_alike data 0.2
-	prints_alike folded -i data --weight all
-	contains new.out '^gatherer;.*;gather [0-9]+$'
+@test "so does one that 39aa0cc made, with stacks to unwind" {
+	is_kept recorded-by-39aa0cc
+	numatop -i data --symfs symfs --format folded --weight all >out
+	contains out '^gatherer;.*;gather [0-9]+$'
 }
 
-@test "so does one that the release makes, with stacks to unwind" {
-	needs_release
-	NUMATOP=$RELEASE record --call-graph dwarf
-	fills data "${BASIC_VIEWS[@]}"
-	every_output_alike -i data
+@test "so does one that 1183a98 made" {
+	is_kept recorded-by-1183a98
 }
 
 @test "so does a file of perf's, with remote accesses, threads and losses" {
-	needs_release
-	generate -gtlz 640
-	fills data "${BASIC_VIEWS[@]}" levels pages advice
-	replays_alike data 0.25
-	prints_alike json -i data -p 101,load3 --interval 0.1 -n 2 --view processes,areas,nodes
+	is_kept perf
 }
 
 @test "so do the recordings from real machines, or they are refused as they were" {
-	local file outside=$ROOT/../shared/data/recordings
+	is_kept real-machines
+}
 
-	needs_release
-	[[ -d $outside ]] || skip "needs the recordings from real machines"
-	for file in "$outside"/*.data; do
-		[[ -f $file ]]
-		alike json -i "$file" --format json \
-			--view "$(IFS=, && echo "${BASIC_VIEWS[*]}"),levels,pages,advice"
-		# Lines that are contended within one node have been added.
-		run_into old "$RELEASE" -i "$file" --format json --view sharing
-		run_into new "$NUMATOP" -i "$file" --format json --view sharing
-		jq -ne --slurpfile old old.out --slurpfile new new.out 'def uses: [.[].rows[] | [.addr, .offset, .tid, .samples]];
-			($old | uses) - ($new | uses) == []'
-	done
+@test "exit statuses are those of the release" {
+	is_kept statuses
 }
 
 # values_for ARGUMENT: what to try for an argument as --help gives it.
@@ -94,20 +56,21 @@ values_for() {
 	*'|NAME'*) echo 1 init 1,init ;;
 	*'|'*) echo "${1//|/ }" ;;
 	PATH) echo / ;;
-	N | SECONDS | CYCLES | MIB) echo 128 ;;
+	N | NODES | SECONDS | CYCLES | MIB) echo 32 ;;
 	FILE | DIR) echo . ;;
+	KEY=VALUE) echo remote_pct=1 ;;
+	*KEY*) echo pid ;;
 	*) fail "No value is known for $1" ;;
 	esac
 }
 
 @test "every flag in the release's help is accepted, with each of its choices" {
 	local flag argument value choices tried=0
+	local -A named=([--view]=$(sed -n 's/^Views: //p' "$GOLDEN/help")
+		[--group]='comm cgroup container service user pod' [--weight]='remote local all latency'
+		[--format]='text json csv folded prometheus html' [--source]='auto ibs ibs-fetch pebs timer none')
 
-	needs_release
-	local -A named=([--view]=${VIEWS[*]} [--group]='comm cgroup container'
-		[--format]='text json csv folded prometheus' [--weight]='remote local all latency'
-		[--source]='auto ibs ibs-fetch pebs timer')
-	"$RELEASE" --help | grep -E '^ +-' >lines
+	grep -E '^ +-' "$GOLDEN/help" >lines
 	sed -E 's/^ +((-., )?-[^ ]+( [^ ]+)?).*/\1/; s/^(-.), (--[^ ]+)(.*)/\1\3\n\2\3/' lines >flags
 	echo '-o FILE' >>flags
 	while read -r flag argument; do
@@ -123,98 +86,28 @@ values_for() {
 	fails_with Unrecognized numatop --no-such-flag --version
 }
 
-@test "exit statuses are those of the release" {
-	local expected words live='--source timer --interval 0.05 --output log'
-
-	needs_release
-	generate -p 640
-	head -c 9000 data >short
-	echo 'exit 7' >seven
-	echo 'kill -TERM $$' >killed
-	while read -r expected words; do
-		# shellcheck disable=SC2086 # The words are meant to split.
-		alike text $words
-		same "$words: $(<new.status)" "$words: $expected"
-	done <<-END
-		0 -i short
-		0 $live -n 1
-		0 $live -t 0.1
-		7 $live -- sh seven
-		143 $live -- sh killed
-		1 $live -- ./absent
-		1 --no-such-flag
-		1 -s never
-		1 -l 3
-		1 -t 0
-		1 -d
-		1 --view nothing
-		1 -i absent
-		1 -i seven
-		1 -i data -p 1
-		1 -i data --output /dev/full
-		1 -i data --format csv --view nodes,matrix
-	END
-}
-
-# The figures of two live runs differ, and their names do not.
 @test "a live run and --probe have the release's JSON keys and metric names" {
-	local side keys='[paths | map(strings) | join(".")] | unique[]'
-	local -A program
-
-	needs_release
-	program=([old]=$RELEASE [new]=$NUMATOP)
-	start_mgen -k gather -m 16
-	for side in old new; do
-		NUMATOP=${program[$side]} numatop --probe --format json | jq -r "$keys" >"$side.names"
-		NUMATOP=${program[$side]} start_monitor -p "$LOAD" --view "$(IFS=, && echo "${BASIC_VIEWS[*]}")"
-		wait_until holds 'map(select(.rows != []).view) | unique | length == 7'
-		stop_monitor || (($? == 143))
-		figure '.[] | .view as $view | keys[], "rows." + (.rows[0] // {} | keys[]) | "\($view).\(.)"' \
-			>>"$side.names"
-		NUMATOP=${program[$side]} brief -p "$LOAD" --interval 0.5 --format prometheus \
-			--view processes,nodes,matrix | grep '^# TYPE' >>"$side.names"
-	done
-	same "$(comm -23 <(sort -u old.names) <(sort -u new.names))" ''
-}
-
-has_dumped() {
-	(($(grep -c '^\*\*\* .*interval: ' "$1") >= $2))
-}
-
-# tour NAME PROGRAM KEY...: each key opens or sorts a window, which adds it to NAME.dump.
-tour() {
-	local key windows=1
-
-	NUMATOP=$2 open_terminal 200x50 "exec \"\$NUMATOP\" -i data -d $1.dump"
-	wait_until has_dumped "$1.dump" $windows
-	for key in "${@:3}"; do
-		press "$key"
-		wait_until has_dumped "$1.dump" $((++windows)) || fail "No window after the key $key"
-	done
-	quit
+	live_names >names
+	xz -d <"$GOLDEN/names.xz" >old
+	same "$(sort -u names | comm -23 old -)" ''
 }
 
 @test "keys open the windows that they open in the release" {
-	local keys=(1 2 3 4 5 i b Enter Enter Enter l b b b l d b c h f Enter h c h n Enter h m h v h w p h g g g g)
-
-	needs_release
-	generate -gt 640
-	tour old "$RELEASE" "${keys[@]}"
-	tour new "$NUMATOP" "${keys[@]}"
-	keeps text old.dump new.dump
+	tour
+	xz -d <"$GOLDEN/keys.xz" >old
+	"$COMPAT/golden" keeps text old dump
 }
 
 # edited FORMAT SED-SCRIPT: whether the output is kept once the script has changed it.
 edited() {
-	"$RELEASE" -i data --format "$1" >old
+	numatop -i data --format "$1" >old
 	sed -E "$2" old >new
 	! cmp -s old new || return 2
-	COMPAT_EXACT=${EXACT-} keeps "$1" old new
+	COMPAT_EXACT=${EXACT-} "$COMPAT/golden" keeps "$1" old new
 }
 
 @test "the comparison passes additions, and fails losses and changes" {
-	needs_release
-	generate -g 64
+	"$PROGRAMS/tool-perfdata" -g 64 >data
 	edited json 's/"pid":/"new":1,&/g; s/"lost":/"new":1,&/'
 	edited csv 's/\r/,new\r/'
 	edited text '/^ +(PID|10[0-3]) /s/$/ NEW/'
@@ -235,4 +128,17 @@ edited() {
 	run -1 edited prometheus 's/numatop_samples_total/numatop_sample_total/'
 	run -1 edited prometheus 's/ 64$/ 65/'
 	run -1 edited folded '1s/$/0/'
+}
+
+@test "a golden file fails another status, output or dump, until it is corrected" {
+	local change
+
+	"$PROGRAMS/tool-perfdata" 64 >data
+	echo 'numatop -i data -d dump' | "$COMPAT/golden" write "$NUMATOP" good.xz
+	for change in '2s/0/1/' '/: stdout$/,/: dump$/s/load1/other/' '/: dump$/,$s/load1/other/'; do
+		xz -d <good.xz | sed "$change" | xz >bad.xz
+		run -1 "$COMPAT/golden" check "$NUMATOP" bad.xz
+		"$COMPAT/golden" correct "$NUMATOP" bad.xz
+		cmp bad.xz good.xz
+	done
 }
