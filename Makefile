@@ -44,7 +44,7 @@ C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch
 	test/fixtures/skid.c)
 FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
-SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/compat/build-release \
+SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/run test/compat/record test/compat/make-golden \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
 	test/bench/run test/fuzz/run test/slow/soak test/tools/many-allocations \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
@@ -55,6 +55,7 @@ PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell np
 
 .PHONY: FORCE all deps have-packages run programs check check-sanitize check-threads check-slow \
 	check-cross check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
+.PHONY: loads $(FUZZERS:%=run-fuzzer-%)
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/numatop $(PRELOADED)
@@ -148,37 +149,49 @@ $(BUILD)/touchy: test/fixtures/touchy.c
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread -Wl,-z,now -o $@ $< -ldl
 
 LOADS := $(addprefix $(BUILD)/,mgen skid objects placing touchy)
-programs: all $(BUILD)/unit $(BUILD)/unit-advice $(LOADS) $(BENCH) $(TOOLS)
+loads: $(LOADS) $(TOOLS)
+programs: all loads $(BUILD)/unit $(BUILD)/unit-advice $(BENCH)
 
 run:
 	@$(MAKE) --no-print-directory deps DEPS=build
 	@$(MAKE) -s $(PARALLEL) all
 	@if [ -t 1 ]; then $(BUILD)/numatop $(ARGS); else $(BUILD)/numatop -n 3 --interval 1 $(ARGS); fi
 
-CHECK_SUITES := test/cli test/compat
-check: deps
-	@$(MAKE) -s $(PARALLEL) programs
-	$(BUILD)/unit
-	$(BUILD)/unit-advice
-	BUILD=$(BUILD) bats --print-output-on-failure $(CHECK_SUITES)
+# Tests use a build that takes a third of the time, but in check-all, which uses the one that is
+# installed. With STRICT=1, as in lint, a warning is an error.
+TESTED = $(BUILD)$(if $(STRICT),/strict,$(if $(ALL_TESTS),,/test))
+MAKE_TESTED = $(MAKE) -s $(PARALLEL) BUILD=$(TESTED) $(if $(STRICT),WARNINGS='$(WARNINGS) -Werror') \
+	$(if $(filter $(BUILD),$(TESTED)),,CFLAGS='-O1 -g')
+MAKE_SANITIZED = $(MAKE) -s $(PARALLEL) HARDENING=
+HOST_SUITES := test/cli test/compat
+SANITIZED_TESTS = $(if $(ALL_TESTS),all,quick)
 
-check-sanitize:
-	$(MAKE) check BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING= \
-		RELEASE_BUILD=$(BUILD) $(if $(ALL_TESTS),,CHECK_SUITES=test/cli)
+check: deps
+	@+$(MAKE_TESTED) programs
+	$(TESTED)/unit
+	$(TESTED)/unit-advice
+	BUILD=$(TESTED) test/run quick $(HOST_SUITES)
+
+check-slow:
+	@$(MAKE) --no-print-directory deps DEPS='build test slow deb'
+	@+$(MAKE_TESTED) programs
+	BUILD=$(TESTED) test/run slow $(HOST_SUITES) test/slow
+
+check-sanitize: deps
+	@+$(MAKE_SANITIZED) programs BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g1 $(SANITIZERS)'
+	$(BUILD)/sanitize/unit
+	$(BUILD)/sanitize/unit-advice
+	BUILD=$(BUILD)/sanitize test/run $(SANITIZED_TESTS) $(if $(ALL_TESTS),$(HOST_SUITES),test/cli)
 
 # ThreadSanitizer needs a fixed layout of memory, and a finding ends the program with status 66.
 # At exit a slow look-up is left behind on purpose.
 check-threads: export TSAN_OPTIONS = halt_on_error=1 report_thread_leaks=0
 check-threads: deps
-	@$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' HARDENING=
-	BUILD=$(BUILD)/threads setarch -R bats --print-output-on-failure \
-		test/slow/faults.bats $(patsubst %,test/cli/%.bats,code keys recordings screen)
+	@+$(MAKE_SANITIZED) all loads $(BUILD)/threads/bench-scale BUILD=$(BUILD)/threads \
+		CFLAGS='-O1 -g1 -fsanitize=thread'
+	BUILD=$(BUILD)/threads setarch -R test/run all test/slow/faults.bats \
+		$(patsubst %,test/cli/%.bats,code job keys recordings screen)
 	setarch -R $(BUILD)/threads/bench-scale 64 8 2000 100000 2
-
-check-slow:
-	@$(MAKE) --no-print-directory deps DEPS='build test slow deb'
-	@$(MAKE) -s $(PARALLEL) programs
-	BUILD=$(BUILD) bats --print-output-on-failure test/slow
 
 # The generic platform, built for arm64, has to replay recordings as this build does.
 ARM64_ROOT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/numatop-cross/arm64-$(firstword \
@@ -186,12 +199,12 @@ ARM64_ROOT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/numatop-cross/arm64-$(first
 check-cross:
 	@$(MAKE) --no-print-directory deps DEPS='build test cross'
 	@scripts/deps unpack arm64 '$(ARM64_ROOT)'
-	@$(MAKE) -s $(PARALLEL) all $(BUILD)/mgen $(BUILD)/objects $(BUILD)/tool-perfdata
+	@+$(MAKE_TESTED) all loads
 	@PKG_CONFIG_SYSROOT_DIR='$(ARM64_ROOT)' \
 		PKG_CONFIG_LIBDIR='$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig' \
-		$(MAKE) -s $(PARALLEL) all BUILD=$(BUILD)/arm64 CFLAGS=-O0 HARDENING= \
+		$(MAKE) -s $(PARALLEL) all BUILD=$(TESTED)/arm64 CFLAGS=-O0 HARDENING= \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' WARNINGS='$(WARNINGS) -Werror'
-	BUILD=$(BUILD) QEMU_LD_PREFIX='$(ARM64_ROOT)' bats --print-output-on-failure test/cross
+	BUILD=$(TESTED) QEMU_LD_PREFIX='$(ARM64_ROOT)' bats --print-output-on-failure test/cross
 
 soak: deps
 	@$(MAKE) -s $(PARALLEL) programs
@@ -199,11 +212,11 @@ soak: deps
 
 check-guest:
 	@$(MAKE) --no-print-directory deps DEPS='build test guest'
-	@$(MAKE) -s $(PARALLEL) programs
+	@+$(MAKE_TESTED) programs
 	test/guest/build-kernel 6.12
 	$(if $(ALL_TESTS),test/guest/build-kernel 6.1)
-	BUILD=$(BUILD) bats --print-output-on-failure test/guest
-	$(if $(ALL_TESTS),ALL_TESTS= LAB_NODES=3 BUILD=$(BUILD) bats --print-output-on-failure \
+	BUILD=$(TESTED) bats --print-output-on-failure test/guest
+	$(if $(ALL_TESTS),ALL_TESTS= LAB_NODES=3 BUILD=$(TESTED) bats --print-output-on-failure \
 		test/guest/services.bats test/guest/migrate.bats)
 
 # One after another, since tests that measure must not compete for the CPUs.
@@ -214,14 +227,15 @@ check-all:
 # A fixed number of inputs, or new ones for FUZZ_SECONDS. ARGS may name more folders of seeds.
 fuzz:
 	@$(MAKE) --no-print-directory deps DEPS='build fuzz'
-	@$(MAKE) -s $(PARALLEL) $(FUZZERS:%=$(BUILD)/fuzz/fuzz-%) $(BUILD)/fuzz/tool-perfdata \
-		BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' HARDENING=
-	@set -e; for target in $(FUZZERS); do test/fuzz/run $(BUILD)/fuzz $$target \
-		$(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=10000) $(ARGS); done
+	@+$(MAKE_SANITIZED) -O $(FUZZERS:%=run-fuzzer-%) BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='-O1 -g1 $(SANITIZERS) -fsanitize=fuzzer-no-link'
+
+$(FUZZERS:%=run-fuzzer-%): run-fuzzer-%: $(BUILD)/fuzz-% $(BUILD)/tool-perfdata
+	test/fuzz/run $(BUILD) $* $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=10000) $(ARGS)
 
 bench:
 	@$(MAKE) --no-print-directory deps DEPS='build test bench'
-	@$(MAKE) -s $(PARALLEL) programs
+	@$(MAKE) -s $(PARALLEL) all loads $(BENCH)
 	BUILD=$(BUILD) test/bench/run $(ARGS)
 
 demo:
@@ -229,15 +243,26 @@ demo:
 	@$(MAKE) -s $(PARALLEL) all $(BUILD)/mgen
 	BUILD=$(BUILD) test/guest/demo
 
+lint: STRICT := 1
 lint:
 	@$(MAKE) --no-print-directory deps DEPS='build test lint'
 	@clang-format --dry-run --Werror $(FORMATTED)
-	shellcheck -x $(SCRIPTS)
 	mandoc -T lint numatop.8 numatop.7
 	scripts/check-layers
-	$(MAKE) -s $(PARALLEL) programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE \
-		clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
+	@+$(MAKE_TESTED) programs
+	@$(MAKE) -s -k -O $(PARALLEL) $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)) $(SCRIPTS))
+
+# A file is checked again only after it has changed, or something that it includes.
+$(BUILD)/lint/%.c.ok: %.c .clang-tidy Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $<
+	clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
+	@touch $@
+
+$(SCRIPTS:%=$(BUILD)/lint/%.ok): $(BUILD)/lint/%.ok: % $(filter %.bash %-completion,$(SCRIPTS))
+	@mkdir -p $(@D)
+	shellcheck -x $<
+	@touch $@
 
 format:
 	@clang-format -i $(FORMATTED)
@@ -271,4 +296,4 @@ clean:
 	rm -rf $(BUILD)
 
 .SECONDARY:
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/lint/*/*.d $(BUILD)/lint/*/*/*.d)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The timer source's figures, against what the workload measured itself.
 # shellcheck disable=SC2016 # Code for jq and for inner shells is in single quotes.
+# bats file_tags=measures
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
@@ -64,22 +65,27 @@ rows_are_sane() {
 	split_is_found chase
 }
 
+# bats test_tags=slow
 @test "a random gather's time is split between its buffers" {
 	split_is_found gather
 }
 
+# bats test_tags=slow
 @test "a random scatter's time is split between its buffers" {
 	split_is_found scatter
 }
 
+# bats test_tags=slow
 @test "a binary search's time is split between its buffers" {
 	split_is_found search
 }
 
+# bats test_tags=slow
 @test "a stream's time is split between its buffers" {
 	split_is_found stream
 }
 
+# bats test_tags=slow
 @test "memcpy's time is split between its buffers" {
 	split_is_found memcpy
 }
@@ -93,15 +99,18 @@ rows_are_sane() {
 	holds 'total(.samples.memory) < 0.03 * total(.samples.total)'
 }
 
+# bats test_tags=slow
 @test "sort gives sane rows" {
 	# Merging an endless input keeps one process comparing lines.
 	rows_are_sane bash -c 'exec sort -m -g <(seq inf) <(seq inf)'
 }
 
+# bats test_tags=slow
 @test "xz gives sane rows" {
 	rows_are_sane bash -c 'exec xz -T1 -3 < <(seq inf)'
 }
 
+# bats test_tags=slow
 @test "Python gives sane rows" {
 	local python
 
@@ -112,6 +121,7 @@ rows_are_sane() {
 while True: sorted(words, key=lambda word: -words[word])'
 }
 
+# bats test_tags=slow
 @test "Node.js gives sane rows" {
 	rows_are_sane node -e 'for (const m = new Map();;) m.set(Math.random() * 5e5 | 0, [m.size])'
 }

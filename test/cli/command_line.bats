@@ -34,6 +34,7 @@ mode_of() {
 	same "$(echo *)" 'stderr stdout'
 }
 
+# bats test_tags=slow
 @test "shuffled and truncated command lines change no decoy" {
 	mkdir decoys
 	"$PROGRAMS/tool-perfdata" -g 16 >perf.data

@@ -47,7 +47,7 @@ refuses() {
 }
 
 needs_plain_heap() {
-	! is_sanitized || skip "needs the C library's allocator"
+	! is_sanitized || skip "a sanitizer has its own allocator"
 }
 
 @test "of 1,000 flipped bits and cuts, none changes a figure silently, and what precedes each is shown" {
@@ -106,6 +106,7 @@ needs_plain_heap() {
 	holds 'map(any(.notes[]; test("cut short"))) | [first, last] == [false, true]'
 }
 
+# bats test_tags=slow
 @test "whatever a small file holds too much of, it is refused within the limit on memory" {
 	local kind count
 
@@ -125,11 +126,13 @@ needs_plain_heap() {
 	refuses 'takes more memory' variables 6000 --interval 1
 }
 
+# bats test_tags=slow
 @test "a small file that keeps little but takes long is refused too" {
 	opens unknown 10
 	refuses 'takes more CPU time than a replay may use' unknown 15000
 }
 
+# bats test_tags=slow
 @test "the largest machine opens, and a larger one is refused" {
 	local kind most what
 
@@ -148,6 +151,7 @@ needs_plain_heap() {
 	END
 }
 
+# bats test_tags=slow
 @test "very many processes, or the deepest stacks, are within the limits" {
 	opens perf-processes 30000
 	holds 'rows | length == 30001'

@@ -40,6 +40,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	holds 'length == 1 and .[0].interval_s >= 0.29'
 }
 
+# bats test_tags=measures,slow
 @test "-s scales the sampling rate, in any case of letters" {
 	local setting precision least most
 

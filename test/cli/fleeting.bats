@@ -35,6 +35,7 @@ share_in() {
 		--arg name "$1"
 }
 
+# bats test_tags=measures,slow
 @test "files that take turns at one address each get their own samples" {
 	needs_root
 	start_fleeting files 70
@@ -43,8 +44,10 @@ share_in() {
 	kill "$LOAD"
 	reap "$LOAD"
 	near "$(share_in '/b$')" "$(sed -n 's/^b_pct //p' truth)" 5
-	# Each turn of 70 ms is an area, and no interval of 100 ms can lie within one.
-	holds 'map(select(.rows | total(.samples) > 150) | [.rows[].name | select(test("/[ab]$"))] | unique)
+	# A turn of 70 ms has at most 140 ticks, so intervals that have more between them have both files.
+	# On an idle CPU one interval of 100 ms is enough.
+	holds '[foreach .[].rows as $rows ([]; (if total(.samples) > 150 then [] else . end) + $rows)
+		| select(total(.samples) > 150) | map(.name | select(test("/[ab]$"))) | unique]
 		| (map(select(length == 2)) | length) > 0.9 * length'
 }
 
@@ -53,25 +56,29 @@ replaced_file_is_forgotten() {
 	local before
 
 	needs_root
-	start_fleeting once 3000 60000
+	start_fleeting once 10 60000
 	start_monitor -s high --view areas "${@/#LOAD/$LOAD}"
+	wait_until holds "rows($LOAD) | any(.samples > 0 and (.name | test(\"/a\$\")))"
+	touch switch
 	wait_until grep -qx switched truth
-	holds "rows($LOAD) | any(.name | test(\"/a\$\"))"
 	let_run "$LOAD" 1
 	before=$(wc -l <out)
 	wait_until holds ".[$before:] | rows($LOAD) | total(.samples) >= 500"
 	holds ".[$before:] | rows($LOAD) | all(.name | test(\"/a\$\") | not)"
 }
 
+# bats test_tags=slow
 @test "a file that has been replaced is not named, however many mappings there are" {
 	replaced_file_is_forgotten -p LOAD
 	holds ".[-3:] | rows($LOAD) | any(.name | test(\"/b\$\"))"
 }
 
+# bats test_tags=slow
 @test "nor is it when the whole machine is watched" {
 	replaced_file_is_forgotten
 }
 
+# bats test_tags=measures,slow
 @test "samples in brief mappings are in known areas" {
 	needs_root
 	start_fleeting fresh 20
@@ -82,6 +89,7 @@ replaced_file_is_forgotten() {
 }
 
 # Half of its time is in them. At ten look-ups a second, nine tenths of that would be too late.
+# bats test_tags=measures,slow
 @test "the ticks of children that live for 20 ms are mostly resolved" {
 	needs_root
 	start_fleeting children 20
@@ -90,6 +98,7 @@ replaced_file_is_forgotten() {
 	holds '.[2:] | total(.samples.unresolved) / total(.samples.total) < 0.25'
 }
 
+# bats test_tags=measures,slow
 @test "ticks are not decoded with code that has been rewritten" {
 	local in_file
 
@@ -112,6 +121,7 @@ replaced_file_is_forgotten() {
 	holds '(map(.samples.unresolved) | add) < 0.1 * (map(.samples.total) | add)'
 }
 
+# bats test_tags=measures,slow
 @test "a process that blocks the reading of its code holds up no other" {
 	local steady
 
@@ -145,6 +155,7 @@ replaced_file_is_forgotten() {
 	holds 'map(select(.samples.total > 0)) | length > 0 and all(.cpus_sampled > 0)'
 }
 
+# bats test_tags=measures,slow
 @test "threads that are too brief to follow without privilege lower the coverage" {
 	become_user
 	install -m 755 "$FLEETING" .
@@ -195,14 +206,18 @@ replaced_file_is_forgotten() {
 	done
 }
 
-@test "what a command writes under the screen waits in a file, and none of it is lost" {
-	local held
+# is_held BYTES: some process has a file of that size open in the folder "held".
+is_held() {
+	find /proc/[0-9]*/fd -lname "$PWD/held/*" -exec stat -L -c %s {} + 2>/dev/null | grep -qx "$1"
+}
 
+@test "what a command writes under the screen waits in a file, and none of it is lost" {
 	mkdir held
 	tmux -S tmux new-session -d -x 80 -y 24 "TMPDIR=held script -qec \"'$NUMATOP' -- sh -c \
-		'head -c 3000000 /dev/zero | tr -c x =; readlink /proc/self/fd/2 >where'\" shown; : >ended"
+		'head -c 3000000 /dev/zero | tr -c x =; until [ -e go ]; do sleep 0.05; done'\" shown; : >ended"
+	wait_until is_held 3000000
+	same "$(ls -A held)" ''
+	touch go
 	wait_until test -e ended
-	held=$(<where)
-	[[ $held == "$PWD/held/numatop-"*' (deleted)' ]] || fail "It was held in $held"
 	same "$(grep -ao '=\{1000,\}' shown | tr -d '\n' | wc -c)" 3000000
 }

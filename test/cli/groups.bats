@@ -8,12 +8,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # start_tree ARGUMENT...: sets TREE, the pids of the processes that stay, in ascending order.
 start_tree() {
-	local load=$PROGRAMS/tool-forks
-
-	! is_sanitized || load=$(cd "$ROOT" && realpath "${RELEASE_BUILD:-build}")/tool-forks
-	[[ -x $load ]] || skip "a sanitizer's shadow memory makes the load another one"
 	rm -f pids tool-forks
-	install -m 755 "$load" .
+	install -m 755 "$PROGRAMS/tool-forks" .
 	spawn "${AS[@]}" ./tool-forks "$@" >pids
 	wait_until grep -qx ready pids
 	mapfile -t TREE < <(grep -vx ready pids | sort -n)
@@ -74,9 +70,10 @@ has_pss_in_parts() {
 
 needs_frames() {
 	needs_root
-	unshare -m true || skip "needs CAP_SYS_ADMIN"
+	unshare -m true || skip "needs a mount namespace"
 }
 
+# bats test_tags=slow
 @test "a group has its members' Pss, for any tree of forks and any part of it" {
 	local seed
 

@@ -88,6 +88,7 @@ teardown_file() {
 		sh -c 'LD_TRACE_LOADED_OBJECTS=1 "$0" | cut -d "(" -f 1; echo done' "$TOUCHY"
 }
 
+# bats test_tags=slow
 @test "each way to start a program passes the library on, and fails as it does alone" {
 	local way
 

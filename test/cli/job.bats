@@ -172,10 +172,9 @@ has_no_rings() {
 
 # A look-up of a program's names is stuck once the file "stuck" appears.
 stick_lookups() {
-	! is_sanitized || skip "a sanitizer has to be loaded first"
 	cc -shared -fPIC -O1 -o stuck.so "$ROOT/test/fixtures/stuck.c"
 	start_mgen -k gather -m 64
-	AS=(env --default-signal LD_PRELOAD=./stuck.so)
+	AS=(env --default-signal LD_PRELOAD=./stuck.so "ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0")
 }
 
 @test "a signal ends the report, the gate and the summary while a look-up is stuck" {

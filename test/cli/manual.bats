@@ -82,9 +82,9 @@ completes() {
 			numatop "$option" "$choice" --version >/dev/null
 		done
 	done
-	start_mgen -k sleep -m 1 -n 'plain.name'
+	start_mgen -k sleep -m 1 -n 'offered.name'
 	# shellcheck disable=SC2016 # It must not be expanded.
-	start_mgen -k sleep -m 1 -n 'plain$(>x)'
-	same "$(completes -p plain)" plain.name
+	start_mgen -k sleep -m 1 -n 'offered$(>x)'
+	same "$(completes -p offered)" offered.name
 	[[ ! -e x ]]
 }

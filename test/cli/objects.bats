@@ -51,6 +51,7 @@ has_field() {
 		--arg type "$1" --arg field "$2" --argjson offset "$3" --argjson least "$4"
 }
 
+# bats test_tags=measures
 @test "neighbouring arrays, a list and a vector have their lines, fields and shares, also in a replay" {
 	local object
 
@@ -68,11 +69,12 @@ has_field() {
 	same "$(figure 'map(.rows)')" "$(<live)"
 }
 
+# bats test_tags=measures,slow
 @test "with jemalloc and tcmalloc too, an address that was freed and is used again has its new line" {
 	local allocator
 
 	for allocator in '' libjemalloc.so.2 libtcmalloc_minimal.so.4; do
-		watch_command --view objects -- bash -c 'LD_PRELOAD+=" $1" exec "$2" 2 reuse' - "$allocator" \
+		watch_command --view objects -- bash -c 'LD_PRELOAD+=" $1" exec "$2" 4 reuse' - "$allocator" \
 			"$PROGRAMS/objects"
 		[[ $allocator ]] || same "$(sed -n 's/^address //p' said)" "$(sed -n 's/^early //p' said)"
 		all_are_named
@@ -88,6 +90,7 @@ predicts() {
 		--argjson line "$(marked TOUCHES placing.c)"
 }
 
+# bats test_tags=measures,slow
 @test "--what-if tells serial from parallel initialisation, and from a shared table" {
 	predicts serial
 	holds '.[0].rows[0] | .whatif_remote_pct > 25 and .touching_threads == 1'
@@ -95,6 +98,7 @@ predicts() {
 	predicts shared
 }
 
+# bats test_tags=measures,slow
 @test "so it does in huge pages, and without privilege" {
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 predicts serial
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 predicts parallel
@@ -212,6 +216,7 @@ reaches() {
 	kill "$load"
 }
 
+# bats test_tags=slow
 @test "a field is found in a global, an array, a nested array and a flexible one; past a cast, none is" {
 	local flags kind
 

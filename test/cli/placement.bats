@@ -30,14 +30,7 @@ numastat_mib() {
 	numastat -p "$1" | awk '$1 == "Total" { print $NF }'
 }
 
-# A sanitizer's shadow memory makes the load another one.
-needs_plain_load() {
-	! is_sanitized || RESIDENT=$(cd "$ROOT" && realpath "${RELEASE_BUILD:-build}")/tool-resident
-	[[ -x ${RESIDENT:-$PROGRAMS/tool-resident} ]] || skip "a sanitizer has its own allocator"
-}
-
 @test "an idle process has its memory by kind, its names and its settings" {
-	needs_plain_load
 	start_resident private:24 shared:16 file:8
 	taskset -pc 0 "$LOAD"
 	list -p "$LOAD"
@@ -54,7 +47,6 @@ needs_plain_load() {
 @test "a large process is estimated within 2% and marked, however sparse it is" {
 	local layout
 
-	needs_plain_load
 	for layout in 'private:300 shared:100' 'sparse:300 shared:100'; do
 		# shellcheck disable=SC2086 # The layout is meant to split.
 		start_resident $layout
@@ -67,7 +59,6 @@ needs_plain_load() {
 }
 
 @test "a process whose first thread has exited still has its memory" {
-	needs_plain_load
 	start_resident -t 0 -x private:24
 	wait_until has_ended "$LOAD"
 	list -p "$LOAD"
@@ -75,7 +66,6 @@ needs_plain_load() {
 }
 
 @test "in a group, shared memory and pages from before a fork count once" {
-	needs_plain_load
 	start_resident -c 4 private:20 shared:32
 	list -p "$FAMILY"
 	holds "rows | total(.resident_shared) == 64 * $MIB and total(.resident_private) > 100 * $MIB"
@@ -109,7 +99,6 @@ needs_plain_load() {
 }
 
 @test "where perf events are forbidden, the views that need no samples still work" {
-	needs_plain_load
 	needs_one_node
 	start_resident private:300
 	AS=("$PROGRAMS/tool-contained")
@@ -130,11 +119,10 @@ needs_plain_load() {
 }
 
 @test "an ordinary user sees their own processes, and is told so" {
-	needs_plain_load
 	start_resident private:1
 	local others=$LOAD
 	become_user
-	install -m 755 "${RESIDENT:-$PROGRAMS/tool-resident}" .
+	install -m 755 "$PROGRAMS/tool-resident" .
 	RESIDENT=./tool-resident start_resident private:300 shared:20
 	list --view placement,devices
 	holds "view(\"placement\") | (rows($others) == []) and (rows($LOAD)[0] | .user == \"${AS[2]}\"
@@ -197,7 +185,6 @@ with_file() {
 }
 
 @test "Prometheus gets each node's bytes, capped, with the rest summed" {
-	needs_plain_load
 	start_resident -c 4 shared:32
 	numatop --source none -n 1 --interval 0.05 -p "$FAMILY" --format prometheus --top 2 >prom
 	promtool check metrics <prom

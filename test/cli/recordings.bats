@@ -320,14 +320,19 @@ record() {
 }
 
 @test "it names generated code after the runtime's map has gone" {
-	numatop --source timer -s high --interval 0.2 --record data -- node --perf-basic-prof -e '
-		const a = new Float64Array(1e7).fill(1), end = Date.now() + 1500
+	local named='rows | any(.function // "" | test("addUp|\\[eval\\]"))' runtime
+
+	spawn node --perf-basic-prof -e 'const a = new Float64Array(1e7).fill(1)
 		function addUp() { let sum = 0; for (let i = 0; i < a.length; i += 8) sum += a[i]; return sum }
-		while (Date.now() < end) addUp()' >/dev/null
-	replay data
-	rm "/tmp/perf-$(figure 'rows | max_by(.samples).pid').map"
+		for (;;) addUp()'
+	runtime=$PID
+	start_monitor -p "$runtime" -s high --record data --view functions
+	wait_until holds "$named"
+	stop_monitor || (($? == 143))
+	kill -KILL "$runtime"
+	rm "/tmp/perf-$runtime.map"
 	replay data --view functions
-	holds 'rows | any(.function // "" | test("addUp|\\[eval\\]"))'
+	holds "$named"
 }
 
 @test "without stored names, a program that has changed gives none, and --symfs finds the one with its build-id" {

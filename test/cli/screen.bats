@@ -64,6 +64,7 @@ COLOUR=$'\e\\[([0-9]+;)*[34][0-7][;m]'
 	quit
 }
 
+# bats test_tags=slow
 @test "background notes leave the header for the help, by time or once that has been opened" {
 	needs_one_node
 	open_screen 80x24 -p $$

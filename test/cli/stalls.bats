@@ -2,6 +2,7 @@
 # STALL% on this machine's own caches, against loads that time themselves. test/bench/stalls.bash
 # has every combination.
 # shellcheck disable=SC2016 # Code for jq is in single quotes.
+# bats file_tags=measures
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
@@ -25,16 +26,19 @@ stalls_are_true() {
 	stalls_are_true chase together 256 50 1
 }
 
+# bats test_tags=slow
 @test "so does a gather on two threads, whose hot pages are scattered" {
 	needs_one_node
 	stalls_are_true gather scattered 1024 50 2
 }
 
+# bats test_tags=slow
 @test "a stream beside a hot set stalls for its own share" {
 	needs_one_node
 	stalls_are_true stream together 16 20 1
 }
 
+# bats test_tags=slow
 @test "gzip and a counting loop do not stall, beside a load that does" {
 	local zipper counter
 
@@ -45,11 +49,16 @@ stalls_are_true() {
 	counter=$PID
 	start_monitor -p "$LOAD,$zipper,$counter" -s high --interval 0.5
 	wait_until holds "[rows($LOAD), rows($zipper), rows($counter) | total(.samples)] | min >= 1000"
+	stop_monitor
+	# An interval in which a process had no tick has no figure for it.
+	figure '.[] | .rows |= map(select(.stall_pct))' -c >figures
+	mv figures out
 	holds "[rows($zipper), rows($counter) | total(.stall_pct * .cores) / total(.cores)] | max < 5"
 	holds "[rows($zipper), rows($counter) | total(.memory_time_pct * .cores) / total(.cores)] | min > 40"
 	holds "rows($LOAD) | total(.stall_pct * .cores) / total(.cores) > 90"
 }
 
+# bats test_tags=slow
 @test "the rate falls on the whole machine, and a narrow scope keeps it" {
 	local rate='.rows[] | select(.pid == $pid) | .samples / (.cores * $line.interval_s)'
 

@@ -76,9 +76,9 @@ values_for() {
 	while read -r flag argument; do
 		choices=${named[$flag]-$([[ -z $argument ]] || values_for "$argument")}
 		for value in ${choices:-''}; do
-			# Flags are read to the end before --version takes effect.
+			# Flags are read to the end before --version or --help takes effect.
 			numatop "$flag" ${value:+"$value"} --version >out || fail "Refused: $flag $value"
-			contains out '^numatop [0-9]'
+			contains out '^numatop [0-9]|^Usage: numatop '
 		done
 		tried=$((tried + 1))
 	done <flags

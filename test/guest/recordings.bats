@@ -3,7 +3,6 @@
 # Files that perf and numatop record in the guest, read on the host.
 
 load host
-load ../compat/compare
 
 NUMATOP=$(realpath "${BUILD:-build}")/numatop
 
@@ -92,15 +91,6 @@ agrees() {
 	expect replayed '(.[0].source | is("ibs")), (rows("far") | total(.rma), total(.cpi) | above(0)),
 		(of_function("load_remote") | check(length > 0 and . == ($live | of_function("load_remote"));
 			"the live rows") | length)' --slurpfile live live.json
-}
-
-@test "a recording that fills every view replays as in the release" {
-	scene zen4 every_view
-	needs_release
-	# The release has no use for the stored names and policies.
-	"$BATS_TEST_DIRNAME/../tools/unpack" --bare <data >bare
-	fills bare "${VIEWS[@]}"
-	replays_alike_but_for_sharer bare 1 --symfs "$(symfs)"
 }
 
 @test "another machine gives the same cause and command, and names the kernel's code" {

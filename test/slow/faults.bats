@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Whatever the watched processes and the machine do: no crash, no hang, and no wrong attribution.
 # shellcheck disable=SC2016 # Code for jq and for inner shells is in single quotes.
+# bats file_tags=slow
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
@@ -22,6 +23,7 @@ has_lines() {
 	(($(wc -l <out) >= $1))
 }
 
+# bats test_tags=measures
 @test "in a storm of 10,000 forks each row has its own name, and a bystander its own memory" {
 	local before
 	needs_root
@@ -52,10 +54,12 @@ survives() {
 	numatop -i run.data --format json >/dev/null
 }
 
+# bats test_tags=measures
 @test "a target that unmaps and calls exec while it is read" {
 	survives shift 60
 }
 
+# bats test_tags=measures
 @test "targets that die while they are read" {
 	survives die 150
 	holds '[.[] | select(.view == "processes").rows[] | select(.comm // "" | startswith("c"))]

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Programs of the distribution do under --objects what they do alone.
 # shellcheck disable=SC2016 # Code for other languages is in single quotes.
+# bats file_tags=slow
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/../cli/helpers.bash"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each way to get numatop gives a program that works away from the checkout.
+# bats file_tags=slow
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
@@ -17,6 +18,7 @@ version() {
 does_the_job() {
 	start_mgen -k gather -r 0 -p 100 -m 64
 	(cd / && "$1" --format json -n 1 --interval 1 -p "$LOAD" --view areas,functions) >out
+	kill "$LOAD"
 	same "$(figure '.[0].rows[0].start')" "$(buffer_start remote)"
 	holds '.[1].rows[0] | .function == "gather" and (.file | endswith("pattern.c"))'
 	"$1" --format json --view objects --interval 600 --output out -- "$PROGRAMS/placing" serial 0.3
@@ -57,20 +59,27 @@ needs_git() {
 }
 
 @test "a clone builds with clang, with no warning, and works" {
+	local flags=()
+
+	[[ ${ALL_TESTS-} ]] || flags=(CFLAGS=-O0 HARDENING=)
 	needs_git
 	git clone -q "file://$ROOT" clone
-	make_in clone CC=clang 2>warnings
+	make_in clone CC=clang "${flags[@]}" 2>warnings
 	same "$(<warnings)" ''
 	mv clone/build/{numatop,libnumatop-*.so} .
 	rm -rf clone
 	does_the_job "$PWD/numatop"
 }
 
-@test "so does the release tarball with the default compiler" {
+@test "so does the release tarball with the default compiler and flags, and it replays as the release" {
 	needs_git
 	make_in "$ROOT" dist BUILD="$PWD"
 	tar -xf "numatop-$(version).tar.gz"
-	make_in "numatop-$(version)" CFLAGS=-O1 2>warnings
+	make_in "numatop-$(version)" 2>warnings
 	same "$(<warnings)" ''
 	does_the_job "$PWD/numatop-$(version)/build/numatop"
+	mkdir symfs
+	xz -d <"$ROOT/test/fixtures/two-nodes.data.xz" >data
+	TZ=UTC "$ROOT/test/compat/golden" check "numatop-$(version)/build/numatop" \
+		"$ROOT/test/compat/1183a98/two-nodes.xz"
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The user's -t and signals end numatop whatever it is waiting for. These take its seconds of grace.
 # shellcheck disable=SC2016 # Code for inner shells is in single quotes.
+# bats file_tags=slow
 
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
@@ -9,7 +10,6 @@ source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
 	local timed signalled stalled
 	local summary=("$NUMATOP" --source timer --summary --view functions --interval 0.1)
 
-	! is_sanitized || skip "a sanitizer has to be loaded first"
 	cc -shared -fPIC -O1 -o stuck.so "$ROOT/test/fixtures/stuck.c"
 	start_mgen -k gather -m 16 -d 20
 	spawn env LD_PRELOAD=./stuck.so "${summary[@]}" -p "$LOAD" -t 1 >timed 2>&1

@@ -3,7 +3,7 @@
  * "pid N" and "ready", works until SIGTERM, and then prints what a monitor ought to have seen.
  *
  *   files MS MAPPINGS   maps the files "a" and "b" in turn at one address, among other mappings
- *   once MS MAPPINGS    the same, but stays with "b"
+ *   once MS MAPPINGS    the same, but stays with "a" until there is a file "switch", then with "b"
  *   fresh MS            works on a new anonymous mapping each time
  *   rewritten MS FILE   rewrites its code, in a file if FILE is 1; it uses "hot", and never "idle"
  *   beside-absent       runs code next to a page that a pager never supplies
@@ -130,7 +130,9 @@ static void files(int64_t ns, long mappings, bool once)
 			fflush(stdout);
 		}
 		spent_ns[turn % 2] -= (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		load_for(at, 16 * MIB, once && turn ? 3600 * NS_PER_S : ns);
+		do
+			load_for(at, 16 * MIB, ns);
+		while (once && !stopped && (turn || access("switch", F_OK)));
 		spent_ns[turn % 2] += (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	}
 	printf("b_pct %.1f\n", 100 * spent_ns[1] / (spent_ns[0] + spent_ns[1]));
