@@ -77,7 +77,7 @@ values_for() {
 		choices=${named[$flag]-$([[ -z $argument ]] || values_for "$argument")}
 		for value in ${choices:-''}; do
 			# Flags are read to the end before --version or --help takes effect.
-			numatop "$flag" ${value:+"$value"} --version >out || fail "Refused: $flag $value"
+			numatop "$flag" ${value:+"$value"} --version &>out || fail "Refused: $flag $value"
 			contains out '^numatop [0-9]|^Usage: numatop '
 		done
 		tried=$((tried + 1))
