@@ -150,8 +150,9 @@ with_file() {
 
 @test "a process that holds up its reader costs only its own figures" {
 	start_resident private:8
-	mkfifo silent
-	with_file "/proc/$LOAD/cmdline" silent -p "$LOAD,$$"
+	cc -shared -fPIC -O1 -o stuck.so "$ROOT/test/fixtures/stuck.c"
+	AS=(env LD_PRELOAD=./stuck.so "STUCK_ON=/proc/$LOAD/cmdline" "ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0")
+	list -p "$LOAD,$$"
 	holds "rows($LOAD)[0].resident == null and rows($$)[0].resident > 0"
 	holds '.[0].notes[0] | test("memory of 1 process could not")'
 }
