@@ -99,7 +99,9 @@ static struct availability try_bandwidth(const struct platform *platform, const 
 	traffic_close(&meter);
 	if (!meter.pmu) {
 		error_blame(error_set(reason, 0, "no PMU of the memory controllers is known here"),
-			    reason, "kernel", "on bare metal, load amd_uncore or intel_uncore");
+			    reason, *platform->sources ? "kernel" : "processor",
+			    *platform->sources ? "on bare metal, load amd_uncore or intel_uncore"
+					       : NULL);
 	} else if (status) {
 		verdict.error = -status;
 		error_blame(error_set(reason, 0, "its counters do not open"), reason,

@@ -28,7 +28,6 @@ static uint64_t count_failures(const char *root)
 bool failed_moves_check(struct intmap *last_looks, const char *root, int pid,
 			const struct node_bytes *resident)
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/stat", root, pid);
 	AUTO_FREE struct service_look *old = intmap_remove(last_looks, (uint64_t)pid);
 	struct service_look now = { .time = clock_now(), .failures = count_failures(root) };
 	struct task_stat stat;
@@ -39,7 +38,7 @@ bool failed_moves_check(struct intmap *last_looks, const char *root, int pid,
 			now.bytes = node_bytes_of(resident, node);
 		}
 	}
-	if (now.bytes < LEAST_BYTES || !task_stat_parse(&stat, text))
+	if (now.bytes < LEAST_BYTES || !task_stat_read(&stat, root, pid, pid))
 		return false;
 	now.started = stat.started;
 	if (old && old->started == now.started && old->node == now.node &&

@@ -19,7 +19,7 @@ enum stat_field {
 	STAT_GUEST_TIME = 43,
 };
 
-bool task_stat_parse(struct task_stat *stat, const char *text)
+static bool parse(struct task_stat *stat, const char *text)
 {
 	/* The name can hold anything, so the fields count from its last bracket. */
 	const char *name = text ? strchr(text, '(') : NULL, *at = name ? strrchr(name, ')') : NULL;
@@ -50,5 +50,5 @@ bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid)
 {
 	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/stat", root, pid, tid);
 
-	return task_stat_parse(stat, text);
+	return parse(stat, text);
 }

@@ -17,6 +17,5 @@ struct task_stat {
 	uint64_t stack;	  /* Where its stack starts, which a fork keeps; 0 if we may not know. */
 };
 
-/* Both return false if there is no such text, or it is not a stat file's. */
-bool task_stat_parse(struct task_stat *stat, const char *text);
+/* Returns false if the task has gone, or its file is not a stat file. */
 bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid);

@@ -158,7 +158,7 @@ TEST(pages_are_stuck_once_the_kernel_has_failed_to_move_as_many)
 	read_service();
 	tree_put("100 (x) R 1 1 1 0 -1 0 0 0 0 0 5 5 0 0 20 0 1 0 77 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 "
 		 "17 0 0 0\n",
-		 "proc/100/stat");
+		 "proc/100/task/100/stat");
 	tree_put("pgmigrate_fail 50000\n", "proc/vmstat");
 	ck_assert(!failed_moves_check(&looks, root, PID, &service->resident));
 	tree_put("pgmigrate_fail 51000\n", "proc/vmstat");
