@@ -196,15 +196,19 @@ check-threads: deps
 # The generic platform, built for arm64, has to replay recordings as this build does.
 ARM64_ROOT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/numatop-cross/arm64-$(firstword \
 	$(shell grep '^build ' scripts/deps | cksum))
+# It names its libraries by their paths. With qemu's -L, it would not see this machine's debug files.
+ARM64_LIBS = $(ARM64_ROOT)/lib/aarch64-linux-gnu
+ARM64_LINK = -Wl,--dynamic-linker=$(ARM64_LIBS)/ld-linux-aarch64.so.1,--disable-new-dtags \
+	-Wl,-rpath,$(ARM64_LIBS):$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu
 check-cross:
 	@$(MAKE) --no-print-directory deps DEPS='build test cross'
 	@scripts/deps unpack arm64 '$(ARM64_ROOT)'
 	@+$(MAKE_TESTED) all loads
 	@PKG_CONFIG_SYSROOT_DIR='$(ARM64_ROOT)' \
 		PKG_CONFIG_LIBDIR='$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig' \
-		$(MAKE) -s $(PARALLEL) all BUILD=$(TESTED)/arm64 CFLAGS=-O0 HARDENING= \
+		$(MAKE) -s $(PARALLEL) all BUILD=$(TESTED)/arm64 CFLAGS=-O0 HARDENING= LDFLAGS='$(ARM64_LINK)' \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' WARNINGS='$(WARNINGS) -Werror'
-	BUILD=$(TESTED) QEMU_LD_PREFIX='$(ARM64_ROOT)' bats --print-output-on-failure test/cross
+	BUILD=$(TESTED) bats --print-output-on-failure test/cross
 
 soak: deps
 	@$(MAKE) -s $(PARALLEL) programs
