@@ -8,18 +8,19 @@
 /* The thread of a flow that stands for one out of scope. */
 #define UNSEEN UINT32_MAX
 
-static size_t node_count(const struct analysis *analysis)
+/* A weight for each node. The caller frees them. */
+static double *new_weights(const struct analysis *analysis)
 {
-	return analysis->snapshot->topology.nodes.count;
+	return xcalloc((size_t)node_count(analysis), sizeof(double));
 }
 
-static int largest(const double *weights, size_t count)
+static int largest(const struct analysis *analysis, const double *weights)
 {
-	size_t best = 0;
+	int best = 0;
 
-	for (size_t i = 1; i < count; i++)
+	for (int i = 1; i < node_count(analysis); i++)
 		best = weights[i] > weights[best] ? i : best;
-	return (int)best;
+	return best;
 }
 
 static bool keeps_off(const struct analysis *analysis, const struct binding *binding,
@@ -148,9 +149,9 @@ static int compare_flows(const void *a, const void *b)
 
 static void sum_flows(struct analysis *analysis)
 {
-	double *places = analysis->made_on = xcalloc(node_count(analysis), sizeof(double));
-	double *servers = analysis->served_by = xcalloc(node_count(analysis), sizeof(double));
-	AUTO_FREE double *remotes = xcalloc(node_count(analysis), sizeof(double));
+	double *places = analysis->made_on = new_weights(analysis);
+	double *servers = analysis->served_by = new_weights(analysis);
+	AUTO_FREE double *remotes = new_weights(analysis);
 	double known = 0;
 
 	vec_each(flow, &analysis->flows) {
@@ -163,28 +164,22 @@ static void sum_flows(struct analysis *analysis)
 		places[flow->place] += flow->weight;
 		servers[flow->mem_node] += flow->weight;
 		remotes[flow->mem_node] += flow->remote * flow->weight;
-		if (!node_has_cpus(snapshot_node(analysis->snapshot, (size_t)flow->mem_node)))
+		if (!node_has_cpus(node_of(analysis, flow->mem_node)))
 			analysis->slow += flow->weight;
 	}
-	analysis->home = largest(places, node_count(analysis));
-	analysis->far = largest(remotes, node_count(analysis));
+	analysis->home = largest(analysis, places);
+	analysis->far = largest(analysis, remotes);
 	analysis->far_remote = remotes[analysis->far];
 	analysis->home_share = known > 0 ? places[analysis->home] / known : 0;
 	analysis->far_share = known > 0 ? servers[analysis->far] / known : 0;
-}
-
-/* Where the kernel's buffers will be after a move cannot be told, so its part is left as it is. */
-static bool is_remote_from(const struct flow *flow, int node)
-{
-	return flow->mobility >= MOBILITY_KERNEL ? flow->remote : flow->mem_node != node;
 }
 
 static void pin_thread(struct analysis *analysis, const struct flow *first, const struct flow *end)
 {
 	const struct snap_task *thread =
 		first->thread == UNSEEN ? NULL : &analysis->snapshot->threads.items[first->thread];
-	AUTO_FREE double *places = xcalloc(node_count(analysis), sizeof(double));
-	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
+	AUTO_FREE double *places = new_weights(analysis);
+	AUTO_FREE double *servers = new_weights(analysis);
 	double weight = 0, square = 0, remote = 0;
 	bool sure;
 	int node;
@@ -198,27 +193,29 @@ static void pin_thread(struct analysis *analysis, const struct flow *first, cons
 		square += flow->square;
 		remote += flow->remote * flow->weight;
 	}
-	node = largest(servers, node_count(analysis));
+	node = largest(analysis, servers);
 	sure = thread && weight > 0 &&
 	       partition_is_sure(servers[node] / weight, weight * weight / square);
-	if (thread && places[largest(places, node_count(analysis))] < ONE_NODE * weight)
+	if (thread && places[largest(analysis, places)] < ONE_NODE * weight)
 		analysis->wandered += remote;
 	for (const struct flow *flow = first; flow < end; flow++)
 		analysis->remote_if_pinned +=
-			(sure ? is_remote_from(flow, node) : flow->remote) * flow->weight;
+			(sure && flow->mobility < MOBILITY_KERNEL ? flow->mem_node != node
+								  : flow->remote) *
+			flow->weight;
 	if (sure && !thread->exited)
 		vec_add(&analysis->pins,
 			(struct thread_pin){ thread->id, node,
 					     isnan(thread->run_ns)
 						     ? analysis->cores * weight / analysis->total
 						     : task_cores(analysis->snapshot, thread),
-					     largest(places, node_count(analysis)) });
+					     largest(analysis, places) });
 }
 
 static void place_cores(struct analysis *analysis)
 {
 	const struct workload *workload = analysis->workload;
-	double *cores = analysis->cores_on = xcalloc(node_count(analysis), sizeof(double));
+	double *cores = analysis->cores_on = new_weights(analysis);
 	double seen = 0;
 
 	vec_each(flow, &analysis->flows)
@@ -256,44 +253,24 @@ void analysis_free(struct analysis *analysis)
 	free(analysis->served_by);
 }
 
-double analysis_if_threads_moved(const struct analysis *analysis, int node)
+double analysis_if_moved(const struct analysis *analysis, int node, unsigned int threads,
+			 unsigned int pages)
 {
 	double remote = 0;
 
-	vec_each(flow, &analysis->flows)
-		remote += is_remote_from(flow, node) * flow->weight;
+	vec_each(flow, &analysis->flows) {
+		const unsigned int kind = 1U << flow->mobility;
+		const int from = threads & kind ? node : flow->place,
+			  to = pages & kind ? node : flow->mem_node;
+
+		remote += ((threads | pages) & kind ? from != to : flow->remote) * flow->weight;
+	}
 	return remote;
 }
 
 double analysis_if_nothing_follows(const struct analysis *analysis, int node)
 {
-	double remote = 0;
-
-	vec_each(flow, &analysis->flows)
-		remote += (flow->mobility == MOBILITY_UNKNOWN ? flow->remote
-							      : flow->mem_node != node) *
-			  flow->weight;
-	return remote;
-}
-
-double analysis_if_pages_moved(const struct analysis *analysis, int node, unsigned int movable)
-{
-	double remote = 0;
-
-	vec_each(flow, &analysis->flows)
-		remote += (movable >> flow->mobility & 1 ? flow->place != node : flow->remote) *
-			  flow->weight;
-	return remote;
-}
-
-double analysis_if_gathered(const struct analysis *analysis, int node)
-{
-	double remote = 0;
-
-	vec_each(flow, &analysis->flows)
-		remote += (flow->mobility != MOBILITY_FREE && is_remote_from(flow, node)) *
-			  flow->weight;
-	return remote;
+	return analysis_if_moved(analysis, node, FLOWS_BEFORE(MOBILITY_UNKNOWN), 0);
 }
 
 bool analysis_is_bound(const struct analysis *analysis, const struct part *part)
@@ -316,7 +293,7 @@ double analysis_if_migrated(const struct analysis *analysis, bool forced)
 	vec_each(part, &analysis->parts.list) {
 		if (part->ownership != PART_OWNED ||
 		    (!forced && analysis_is_bound(analysis, part)) ||
-		    !node_has_memory(snapshot_node(analysis->snapshot, (size_t)part->user)))
+		    !node_has_memory(node_of(analysis, part->user)))
 			continue;
 		for (const struct page_use *use = part->uses; use < part->uses + part->count; use++)
 			remote += ((use->place != part->user) - (use->place != use->mem_node)) *
@@ -350,13 +327,13 @@ double analysis_if_interleaved(const struct analysis *analysis)
 
 int analysis_server(const struct analysis *analysis, enum mobility mobility, double *share)
 {
-	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
+	AUTO_FREE double *servers = new_weights(analysis);
 	int node;
 
 	vec_each(flow, &analysis->flows)
 		if (flow->mobility == mobility && flow->remote)
 			servers[flow->mem_node] += flow->weight;
-	node = largest(servers, node_count(analysis));
+	node = largest(analysis, servers);
 	*share = servers[node] / analysis->remote_by_mobility[mobility];
 	return node;
 }
@@ -365,8 +342,8 @@ int analysis_segment(const struct analysis *analysis, double *made, double *serv
 {
 	const struct snapshot *snapshot = analysis->snapshot;
 	const struct mapping *segment = analysis->segment.mapping;
-	AUTO_FREE double *places = xcalloc(node_count(analysis), sizeof(double));
-	AUTO_FREE double *servers = xcalloc(node_count(analysis), sizeof(double));
+	AUTO_FREE double *places = new_weights(analysis);
+	AUTO_FREE double *servers = new_weights(analysis);
 	double weight = 0;
 	int node;
 
@@ -384,8 +361,8 @@ int analysis_segment(const struct analysis *analysis, double *made, double *serv
 		servers[cell->key.mem_node] += cost;
 		weight += cost;
 	}
-	node = largest(servers, node_count(analysis));
-	*made = places[largest(places, node_count(analysis))] / weight;
+	node = largest(analysis, servers);
+	*made = places[largest(analysis, places)] / weight;
 	*served = servers[node] / weight;
 	return node;
 }

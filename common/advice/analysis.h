@@ -74,6 +74,16 @@ struct analysis {
 	VEC(const struct binding *) bindings; /* Beside those. */
 };
 
+static inline int node_count(const struct analysis *analysis)
+{
+	return (int)analysis->snapshot->topology.nodes.count;
+}
+
+static inline const struct node *node_of(const struct analysis *analysis, int node)
+{
+	return snapshot_node(analysis->snapshot, (size_t)node);
+}
+
 /* Each of the service's cells BY_BAND and each of its parts is added, before it is summed up. */
 void analysis_add_cell(struct analysis *analysis, const struct cell *cell);
 void analysis_add_part(struct analysis *analysis, const struct part *part, int pid);
@@ -82,13 +92,17 @@ void analysis_sum_up(struct analysis *analysis);
 double analysis_unseen_scale(const struct analysis *analysis);
 void analysis_free(struct analysis *analysis);
 
+/* Masks of enum mobility. Where the kernel's buffers will be after a move cannot be told. */
+#define FLOWS_BEFORE(mobility) ((1U << (mobility)) - 1)
+#define OWN_FLOWS FLOWS_BEFORE(MOBILITY_KERNEL)
+
 /* Each of these is the weight that would be remote. */
-double analysis_if_threads_moved(const struct analysis *analysis, int node);
-/* At worst, after that: the kernel's memory stays where it is too. */
+
+/* If the threads of some flows, and the pages of some, were on the node. */
+double analysis_if_moved(const struct analysis *analysis, int node, unsigned int threads,
+			 unsigned int pages);
+/* At worst, after the threads have moved: the kernel's memory stays where it is too. */
 double analysis_if_nothing_follows(const struct analysis *analysis, int node);
-/* `movable` is a mask, of the pages that move. */
-double analysis_if_pages_moved(const struct analysis *analysis, int node, unsigned int movable);
-double analysis_if_gathered(const struct analysis *analysis, int node);
 /* Each part that is owned goes to its owner, as with --migrate. */
 double analysis_if_migrated(const struct analysis *analysis, bool forced);
 double analysis_if_interleaved(const struct analysis *analysis);

@@ -1,10 +1,5 @@
 #include "common/advice/causes.h"
 
-static int id_of(const struct examination *exam, int node)
-{
-	return snapshot_node(exam->analysis->snapshot, (size_t)node)->id;
-}
-
 /* With its pages, unless they are there already. */
 static struct remedy move_to(const struct examination *exam, int node)
 {
@@ -50,7 +45,8 @@ bool examine_segment(struct examination *exam)
 		exam->prevention = PREVENT_INTERLEAVE;
 		exam_conclude(exam, remedy_look(analysis, "areas", exam->arena),
 			      (struct symptom){ CAUSE_SHARED, VARIANT_SEGMENT,
-						.node = id_of(exam, node), .served = served });
+						.node = node_of(analysis, node)->id,
+						.served = served });
 	}
 	return made < MOST_PAGES;
 }
@@ -115,8 +111,7 @@ static const struct device *card_on(const struct analysis *analysis, int id)
 		return NULL;
 	vec_each(device, &analysis->snapshot->inventory->devices)
 		if (device->kind == DEVICE_NIC && idset_has(&device->irq_nodes, id) &&
-		    !idset_has(&device->irq_nodes,
-			       snapshot_node(analysis->snapshot, (size_t)analysis->home)->id))
+		    !idset_has(&device->irq_nodes, node_of(analysis, analysis->home)->id))
 			return device;
 	return NULL;
 }
@@ -128,10 +123,10 @@ static bool conclude_card(struct examination *exam, const struct device *card, i
 
 	remedy.remote -= served;
 	remedy.possible &= card->node != exam->home;
-	return exam_conclude(exam, exam_or_look(exam, remedy, "devices,functions"),
-			     (struct symptom){ CAUSE_DEVICE, VARIANT_INTERRUPTS,
-					       exam_share(exam, served), id_of(exam, node),
-					       .name = card->name });
+	return exam_conclude(
+		exam, exam_or_look(exam, remedy, "devices,functions"),
+		(struct symptom){ CAUSE_DEVICE, VARIANT_INTERRUPTS, exam_share(exam, served),
+				  node_of(exam->analysis, node)->id, .name = card->name });
 }
 
 bool examine_kernel(struct examination *exam)
@@ -146,10 +141,12 @@ bool examine_kernel(struct examination *exam)
 	if (kernel <= analysis->remote / 2 || !exam_is_gain(exam, kernel / 2))
 		return false;
 	node = analysis_server(analysis, MOBILITY_KERNEL, &share);
-	card = analysis->home_share >= ONE_NODE ? card_on(analysis, id_of(exam, node)) : NULL;
+	card = analysis->home_share >= ONE_NODE ? card_on(analysis, node_of(analysis, node)->id)
+						: NULL;
 	if (card && share >= MOST_PAGES)
 		return conclude_card(exam, card, node, share * kernel);
 	return exam_conclude(exam, remedy_look(analysis, "functions", exam->arena),
 			     (struct symptom){ CAUSE_KERNEL, .share = kernel / analysis->remote,
-					       .node = id_of(exam, node), .served = share });
+					       .node = node_of(analysis, node)->id,
+					       .served = share });
 }

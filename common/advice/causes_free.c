@@ -2,11 +2,6 @@
 
 #include "common/advice/span.h"
 
-static const struct node *node_of(const struct examination *exam, int node)
-{
-	return snapshot_node(exam->analysis->snapshot, (size_t)node);
-}
-
 /*
  * The threads; and the pages from other nodes too, if that gains more. If they do not fit there,
  * another node that has some of them may have the room.
@@ -18,7 +13,7 @@ static struct remedy move_to_far(const struct examination *exam)
 		exam_better(exam, remedy_move_threads(analysis, analysis->far, exam->arena),
 			    remedy_gather(analysis, analysis->far, exam->arena));
 
-	for (int node = 0; node < (int)analysis->snapshot->topology.nodes.count; node++)
+	for (int node = 0; node < node_count(analysis); node++)
 		if (node != analysis->far && node != analysis->home &&
 		    exam_is_gain(exam, analysis->served_by[node]) &&
 		    (!best.possible || exam_is_gain(exam, best.remote)))
@@ -51,7 +46,7 @@ static bool conclude_full(struct examination *exam, uint64_t needed)
 
 	return exam_conclude(exam, exam_or_look(exam, move_to_far(exam), "nodes"),
 			     (struct symptom){ spilt ? CAUSE_SPILL : CAUSE_NODE_FULL,
-					       node_has_memory(node_of(exam, analysis->home))
+					       node_has_memory(node_of(analysis, analysis->home))
 						       ? VARIANT_USUAL
 						       : VARIANT_NO_MEMORY,
 					       .bytes = needed,
@@ -68,9 +63,9 @@ bool examine_slow_tier(struct examination *exam)
 		return false;
 	vec_each(process, &analysis->workload->processes)
 		hot += span_of_process(analysis->snapshot, *process, true);
-	remedy = remedy_migrate(analysis, hot, exam->arena);
+	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, hot, exam->arena);
 	if (!exam_helps(exam, remedy))
-		remedy = remedy_interleave(analysis, exam->arena);
+		remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX, exam->arena);
 	if (!remedy.possible || !remedy_room(analysis, analysis->home))
 		return conclude_full(exam, hot);
 	return exam_helps(exam, remedy) &&
@@ -87,7 +82,7 @@ bool examine_slow_tier(struct examination *exam)
 static bool threads_are_cheaper(const struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
-	const struct idset *home = &node_of(exam, analysis->home)->cpus;
+	const struct idset *home = &node_of(analysis, analysis->home)->cpus;
 	const struct cpuset *cpuset = analysis->constraints ? &analysis->constraints->cpuset : NULL;
 
 	if (!cpuset || cpuset->pinned_apart)
@@ -110,7 +105,7 @@ bool examine_one_node(struct examination *exam)
 		return false;
 	threads = move_to_far(exam);
 	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home, exam->arena),
-			    remedy_migrate(analysis, UINT64_MAX, exam->arena));
+			    remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX, exam->arena));
 	if (!remedy_room(analysis, analysis->home) ||
 	    (!exam_helps(exam, pages) && !remedy_fits(analysis, analysis->home)))
 		return conclude_full(exam, remedy_bytes_away(analysis, analysis->home));
@@ -139,9 +134,9 @@ bool examine_parts(struct examination *exam)
 		return false;
 	vec_each(part, &analysis->parts.list)
 		if (part->ownership == PART_OWNED)
-			idset_add(&symptom.owners, node_of(exam, part->user)->id);
+			idset_add(&symptom.owners, node_of(analysis, part->user)->id);
 	idset_keep(exam->arena, &symptom.owners);
-	remedy = remedy_migrate(analysis, UINT64_MAX, exam->arena);
+	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX, exam->arena);
 	if (!remedy.possible) {
 		symptom.cause = CAUSE_SPILL;
 		remedy = exam_or_look(exam, remedy_pin_threads(analysis, exam->arena),
@@ -158,21 +153,19 @@ bool examine_spill(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
 
-	for (int node = 0;
-	     analysis->constraints && node < (int)analysis->snapshot->topology.nodes.count;
-	     node++) {
+	for (int node = 0; analysis->constraints && node < node_count(analysis); node++) {
 		const double deficit = analysis->made_on[node] - analysis->served_by[node];
 		const double needed = (double)node_bytes_total(&analysis->constraints->resident) *
 				      deficit / analysis->total;
 
-		if (!exam_is_gain(exam, deficit / 2) || !node_has_memory(node_of(exam, node)) ||
+		if (!exam_is_gain(exam, deficit / 2) || !node_has_memory(node_of(analysis, node)) ||
 		    (double)remedy_room(analysis, node) >= needed)
 			continue;
 		return exam_conclude(
 			exam, remedy_look(analysis, "nodes,placement", exam->arena),
 			(struct symptom){ CAUSE_SPILL, VARIANT_DEFICIT,
 					  exam_share(exam, analysis->made_on[node]),
-					  node_of(exam, node)->id,
+					  node_of(analysis, node)->id,
 					  exam_share(exam, analysis->served_by[node]) });
 	}
 	return false;
@@ -214,7 +207,7 @@ bool examine_shared(struct examination *exam)
 
 	if (shared < analysis->total / 2 || on_far < MOST_PAGES * shared)
 		return false;
-	remedy = remedy_interleave(analysis, exam->arena);
+	remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX, exam->arena);
 	/* If one node makes most of the accesses, and has the pages, to spread them is a loss. */
 	if (!remedy.possible || exam_is_gain(exam, (remedy.remote - analysis->remote) / 2))
 		return false;

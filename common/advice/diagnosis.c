@@ -37,7 +37,7 @@ static bool is_undecided(const struct examination *exam)
 
 static void start_on(const struct analysis *analysis, int node, struct start_settings *settings)
 {
-	const int id = snapshot_node(analysis->snapshot, (size_t)node)->id;
+	const int id = node_of(analysis, node)->id;
 
 	settings->policy = START_PREFERRED;
 	idset_add(&settings->nodes, id);
@@ -67,7 +67,7 @@ static struct start_settings find_lasting(const struct examination *exam)
 	else if (exam->prevention == PREVENT_INTERLEAVE)
 		start_spread(analysis, &settings);
 	else if (exam->prevention == PREVENT_AT_HOME && analysis->home_share >= ONE_NODE &&
-		 node_has_memory(snapshot_node(analysis->snapshot, (size_t)analysis->home)))
+		 node_has_memory(node_of(analysis, analysis->home)))
 		start_on(analysis, analysis->home, &settings);
 	else if (exam->prevention == PREVENT_AT_HOME)
 		settings.policy = START_LOCAL;
@@ -110,9 +110,7 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 
 	finding->move = remedy->move;
 	finding->destination =
-		remedy->node == NO_NODE
-			? NO_NODE
-			: snapshot_node(analysis->snapshot, (size_t)remedy->node)->id;
+		remedy->node == NO_NODE ? NO_NODE : node_of(analysis, remedy->node)->id;
 	finding->predicted = finding->predicted_worst = exam_share(exam, MAX(remedy->remote, 0));
 	if (pins_all && remedy->move == MOVE_THREADS)
 		finding->predicted_worst =
@@ -128,9 +126,8 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 struct finding diagnose(const struct analysis *analysis, struct arena *arena,
 			const struct node_capacity **changes)
 {
-	struct examination exam = { analysis, arena,
-				    snapshot_node(analysis->snapshot, (size_t)analysis->home)->id,
-				    snapshot_node(analysis->snapshot, (size_t)analysis->far)->id };
+	struct examination exam = { analysis, arena, node_of(analysis, analysis->home)->id,
+				    node_of(analysis, analysis->far)->id };
 	struct finding finding = { .home = exam.home, .far = exam.far };
 
 	examine(&exam);

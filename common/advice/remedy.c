@@ -6,16 +6,6 @@
 
 static const struct remedy impossible = { 0 };
 
-static const struct node *node_of(const struct analysis *analysis, int node)
-{
-	return snapshot_node(analysis->snapshot, (size_t)node);
-}
-
-static int node_count(const struct analysis *analysis)
-{
-	return (int)analysis->snapshot->topology.nodes.count;
-}
-
 static struct remedy new_move(const struct analysis *analysis, enum move move, double remote,
 			      int node, struct arena *arena)
 {
@@ -158,8 +148,9 @@ static bool may_lose(const struct analysis *analysis, int node)
 
 struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena)
 {
-	struct remedy remedy = new_move(analysis, MOVE_THREADS,
-					analysis_if_threads_moved(analysis, node), node, arena);
+	struct remedy remedy =
+		new_move(analysis, MOVE_THREADS, analysis_if_moved(analysis, node, OWN_FLOWS, 0),
+			 node, arena);
 
 	return !may_lose(analysis, node) && move_threads(analysis, node, &remedy, arena)
 		       ? remedy
@@ -249,7 +240,7 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node, struc
 		return impossible;
 	remedy = new_move(
 		analysis, MOVE_PAGES,
-		analysis_if_pages_moved(analysis, node, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
+		analysis_if_moved(analysis, node, 0, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
 		node, arena);
 	move_all_pages(analysis, node, &remedy, arena);
 	return remedy;
@@ -260,7 +251,7 @@ struct remedy remedy_gather(const struct analysis *analysis, int node, struct ar
 	struct remedy remedy = remedy_move_pages(analysis, node, arena);
 
 	remedy.move = MOVE_BOTH;
-	remedy.remote = analysis_if_gathered(analysis, node);
+	remedy.remote = analysis_if_moved(analysis, node, OWN_FLOWS, 1 << MOBILITY_FREE);
 	return remedy.possible && move_threads(analysis, node, &remedy, arena) ? remedy
 									       : impossible;
 }
@@ -278,7 +269,7 @@ struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, str
 	    !may_move_everything(analysis, node) || !would_fit(analysis, node))
 		return impossible;
 	remedy = new_move(analysis, MOVE_PAGES,
-			  analysis_if_pages_moved(analysis, node, (1 << MOBILITY_PINNED) - 1), node,
+			  analysis_if_moved(analysis, node, 0, FLOWS_BEFORE(MOBILITY_PINNED)), node,
 			  arena);
 	move_all_pages(analysis, node, &remedy, arena);
 	idset_merge(&action.nodes, &constraints->mems);
@@ -331,7 +322,7 @@ static void claim_bytes(const struct analysis *analysis, int node, uint64_t byte
 	change->bytes = -(double)MIN(bytes, plain_room(analysis, node));
 }
 
-static struct remedy migrate(const struct analysis *analysis, enum migrate_mode mode,
+struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode mode,
 			     uint64_t most_bytes, struct arena *arena)
 {
 	AUTO_FREE double *intake = xcalloc((size_t)node_count(analysis), sizeof(double));
@@ -371,17 +362,6 @@ static struct remedy migrate(const struct analysis *analysis, enum migrate_mode 
 	return remedy;
 }
 
-struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_bytes,
-			     struct arena *arena)
-{
-	return migrate(analysis, MIGRATE_PLAIN, most_bytes, arena);
-}
-
-struct remedy remedy_interleave(const struct analysis *analysis, struct arena *arena)
-{
-	return migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX, arena);
-}
-
 struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
 {
 	if (analysis->remote_by_mobility[MOBILITY_SHARED] +
@@ -390,7 +370,7 @@ struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
 	    (analysis->constraints &&
 	     node_bytes_total(&analysis->constraints->shared) > HARMLESS_SHARED_BYTES))
 		return impossible;
-	return migrate(analysis, MIGRATE_FORCE, UINT64_MAX, arena);
+	return remedy_migrate(analysis, MIGRATE_FORCE, UINT64_MAX, arena);
 }
 
 struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena)

@@ -34,9 +34,9 @@ struct remedy remedy_gather(const struct analysis *analysis, int node, struct ar
 /* Lets the cpuset have the node, and moves the pages there. */
 struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *arena);
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
-struct remedy remedy_migrate(const struct analysis *analysis, uint64_t most_bytes,
-			     struct arena *arena);
-struct remedy remedy_interleave(const struct analysis *analysis, struct arena *arena);
+struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode mode,
+			     uint64_t most_bytes, struct arena *arena);
+
 /* Against its policy; but not if that would also move much that is shared or interleaved. */
 struct remedy remedy_force(const struct analysis *analysis, struct arena *arena);
 /* Changes nothing, and prints these views of the service. */

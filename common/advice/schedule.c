@@ -89,25 +89,15 @@ static void measure_capacity(struct schedule *schedule)
 	}
 }
 
-/* With `sign` 1, takes from the nodes what a move needs; with -1, gives that back. */
-static void take_room(struct schedule *schedule, const struct node_capacity *changes, double sign)
+/* With fmin, what a move needs of the nodes; with fmax, what it frees. A `sign` of -1 undoes it. */
+static void add_changes(struct schedule *schedule, const struct node_capacity *changes,
+			double (*pick)(double, double), double sign)
 {
 	for (size_t i = 0; changes && i < schedule->snapshot->topology.nodes.count; i++) {
-		schedule->capacity[i].cores += sign * fmin(changes[i].cores, 0);
-		schedule->capacity[i].bytes += sign * fmin(changes[i].bytes, 0);
-		schedule->capacity[i].huge_bytes += sign * fmin(changes[i].huge_bytes, 0);
+		schedule->capacity[i].cores += sign * pick(changes[i].cores, 0);
+		schedule->capacity[i].bytes += sign * pick(changes[i].bytes, 0);
+		schedule->capacity[i].huge_bytes += sign * pick(changes[i].huge_bytes, 0);
 	}
-}
-
-/* From now on the move stands, and others may have what it frees. */
-static void settle(struct schedule *schedule, struct claim *move)
-{
-	for (size_t i = 0; i < schedule->snapshot->topology.nodes.count; i++) {
-		schedule->capacity[i].cores += fmax(move->changes[i].cores, 0);
-		schedule->capacity[i].bytes += fmax(move->changes[i].bytes, 0);
-		schedule->capacity[i].huge_bytes += fmax(move->changes[i].huge_bytes, 0);
-	}
-	move->settled = true;
 }
 
 /* Gives a service its first move, or a better one than it has. */
@@ -118,7 +108,7 @@ static void choose_move(struct schedule *schedule, size_t index, unsigned int st
 	const struct node_capacity *changes = NULL;
 	struct finding finding;
 
-	take_room(schedule, move->changes, -1);
+	add_changes(schedule, move->changes, fmin, -1);
 	finding = diagnose(&schedule->analyses[index], schedule->arena, &changes);
 	if (!stage ||
 	    (changes && (!move->changes || workload->finding->predicted - finding.predicted >=
@@ -127,7 +117,7 @@ static void choose_move(struct schedule *schedule, size_t index, unsigned int st
 		workload->finding = arena_copy(schedule->arena, &finding, sizeof(finding));
 		move->changes = changes;
 	}
-	take_room(schedule, move->changes, 1);
+	add_changes(schedule, move->changes, fmin, 1);
 }
 
 /* Returns whether there were any. */
@@ -141,8 +131,9 @@ static bool settle_moves(struct schedule *schedule, bool partial_too)
 
 		if (move->changes && !move->settled &&
 		    (partial_too || workload->finding->predicted < workload->least_gain)) {
-			settle(schedule, move);
-			any = true;
+			/* From now on the move stands, and others may have what it frees. */
+			add_changes(schedule, move->changes, fmax, 1);
+			move->settled = any = true;
 		}
 	}
 	return any;

@@ -19,11 +19,10 @@ static void pin(struct undoing *undoing, enum action_kind kind, const int *tasks
 {
 	struct action action = { kind, tasks, count };
 
+	if (!count || !idset_count(cpus))
+		return;
 	idset_merge(&action.cpus, cpus);
-	if (count && idset_count(cpus))
-		prepend(undoing, action);
-	else
-		idset_free(&action.cpus);
+	prepend(undoing, action);
 }
 
 /* Each process as its first thread had it, and after that the threads that differed. */
@@ -81,8 +80,6 @@ static void move_back(struct undoing *undoing, const struct action *action)
 			idset_add(&back.nodes, node);
 	if (idset_count(&back.nodes))
 		prepend(undoing, back);
-	else
-		idset_free(&back.nodes);
 }
 
 const struct action *undo_actions(const struct workload *workload, const struct action *actions,

@@ -260,17 +260,6 @@ struct constraints *constraints_read(const char *root, int pid, uint64_t most_by
 	return read_process(root, pid, most_bytes, NULL);
 }
 
-static void keep_common(struct idset *set, const struct idset *other)
-{
-	struct idset both = { 0 };
-
-	idset_each(id, set)
-		if (idset_has(other, id))
-			idset_add(&both, id);
-	idset_free(set);
-	*set = both;
-}
-
 /* It stands for `weight` processes. What they have in common counts once. */
 static void add_member(struct constraints *all, const struct constraints *one, double weight)
 {
@@ -290,8 +279,8 @@ static void add_member(struct constraints *all, const struct constraints *one, d
 	all->pinned_bytes += one->pinned_bytes;
 	all->cpuset.pinned_apart |= one->cpuset.pinned_apart ||
 				    !idset_equal(&one->cpuset.affinity, &all->cpuset.affinity);
-	keep_common(&all->cpuset.cpus, &one->cpuset.cpus);
-	keep_common(&all->mems, &one->mems);
+	idset_filter(&all->cpuset.cpus, &one->cpuset.cpus, true);
+	idset_filter(&all->mems, &one->mems, true);
 }
 
 struct constraints *constraints_read_service(const char *root, const int *pids, size_t count,

@@ -24,17 +24,6 @@ static char *find_cgroup(const char *root, long tid, bool *unified)
 	return path ? xasprintf(CGROUPS "%s", root, path) : NULL;
 }
 
-static void keep_if(struct idset *set, const struct idset *other, bool member)
-{
-	struct idset kept = { 0 };
-
-	idset_each(id, set)
-		if (idset_has(other, id) == member)
-			idset_add(&kept, id);
-	idset_free(set);
-	*set = kept;
-}
-
 /* A cgroup that has no cpuset of its own is under the nearest above it. */
 static void confine(struct cpuset *cpuset, const char *root, long tid, const struct idset *affinity)
 {
@@ -46,7 +35,7 @@ static void confine(struct cpuset *cpuset, const char *root, long tid, const str
 	/* One outside our cgroup namespace cannot be read, and so allows only what is known to
 	 * work. */
 	if (folder && strstr(folder, "/..")) {
-		keep_if(&cpuset->cpus, affinity, true);
+		idset_filter(&cpuset->cpus, affinity, true);
 		return;
 	}
 	for (; folder && !list && strlen(folder) >= top; *strrchr(folder, '/') = 0)
@@ -54,7 +43,7 @@ static void confine(struct cpuset *cpuset, const char *root, long tid, const str
 				 folder);
 	idset_parse_start(&cpus, list);
 	if (list)
-		keep_if(&cpuset->cpus, &cpus, true);
+		idset_filter(&cpuset->cpus, &cpus, true);
 	idset_free(&cpus);
 }
 
@@ -99,7 +88,7 @@ void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct 
 	nodes_read_cpus(&isolated, root, "isolated");
 	idset_each(cpu, &cpuset->affinity)
 		only_isolated &= idset_has(&isolated, cpu);
-	keep_if(&cpuset->cpus, only_isolated ? &cpuset->affinity : &isolated, only_isolated);
+	idset_filter(&cpuset->cpus, only_isolated ? &cpuset->affinity : &isolated, only_isolated);
 	idset_free(&isolated);
 	confine(cpuset, root, pid, &cpuset->affinity);
 	read_threads(cpuset, root, pid);

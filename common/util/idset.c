@@ -25,6 +25,17 @@ bool idset_has(const struct idset *set, int id)
 }
 
 /* Members are never removed, so the last word is never zero. */
+void idset_filter(struct idset *set, const struct idset *other, bool member)
+{
+	struct idset kept = { 0 };
+
+	idset_each(id, set)
+		if (idset_has(other, id) == member)
+			idset_add(&kept, id);
+	idset_free(set);
+	*set = kept;
+}
+
 bool idset_equal(const struct idset *a, const struct idset *b)
 {
 	return a->words.count == b->words.count &&
