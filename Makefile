@@ -45,7 +45,7 @@ C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch
 FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp)
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/run test/compat/record test/compat/make-golden \
-	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo \
+	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/replay/record \
 	test/bench/run test/fuzz/run test/slow/soak test/tools/many-allocations \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
 DOCS := README.md CHANGELOG.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
@@ -220,8 +220,9 @@ check-guest:
 	test/guest/build-kernel 6.12
 	$(if $(ALL_TESTS),test/guest/build-kernel 6.1)
 	BUILD=$(TESTED) bats --print-output-on-failure test/guest
-	$(if $(ALL_TESTS),ALL_TESTS= LAB_NODES=3 BUILD=$(TESTED) bats --print-output-on-failure \
-		test/guest/services.bats test/guest/migrate.bats)
+	$(if $(ALL_TESTS),BUILD=$(TESTED) test/replay/record --check)
+	$(if $(ALL_TESTS),LAB_NODES=3 BUILD=$(TESTED) bats --print-output-on-failure test/guest/migrate.bats)
+	$(if $(ALL_TESTS),ALL_TESTS= LAB_NODES=3 BUILD=$(TESTED) test/replay/record --check test/replay/services.bats)
 
 # One after another, since tests that measure must not compete for the CPUs.
 check-all:

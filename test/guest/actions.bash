@@ -102,6 +102,30 @@ stop_profile() {
 	perf script -i /tmp/profile -F pid,ip,sym >profile
 }
 
+# prepare_run FILE [NUMATOP OPTION]...: sets `watch` to the command that prints JSON for FILE. For
+# test/replay it also records FILE.data, and FILE.options has the options that the replay needs.
+# Under emulation numatop can keep a CPU busy, so a scene that needs an idle one sets `watch_on` to
+# another.
+prepare_run() {
+	local i
+
+	watch=(numatop --format json)
+	[[ -z ${watch_on-} ]] || watch=(taskset -c "$watch_on" "${watch[@]}")
+	if [[ ${RECORDING-} ]]; then
+		watch+=(--record "$1.data")
+		for ((i = 2; i < $#; i++)); do
+			[[ ${!i} != --@(view|group|what-if) ]] || printf '%s\n' "${@:i:2}"
+		done >"$1.options"
+	fi
+	watch+=("${@:2}")
+}
+
+# observe FILE [NUMATOP OPTION]...: a run that ends by itself.
+observe() {
+	prepare_run "$@"
+	"${watch[@]}" >"$1"
+}
+
 # [via=PREFIX] start_monitor FILE [NUMATOP OPTION]...
 # What is recorded goes to FILE. The first line is not: in that interval the periods settle.
 start_monitor() {
@@ -111,8 +135,9 @@ start_monitor() {
 	: >"$output"
 	# Not a pipe, which bash would read a byte at a time, too slowly to keep up.
 	exec {feed}<"$output"
+	prepare_run "$1" --interval 0.5 "${@:2}"
 	# shellcheck disable=SC2086 # The prefix is a command line.
-	${via-} numatop --format json --interval 0.5 "${@:2}" >"$output" &
+	${via-} "${watch[@]}" >"$output" &
 	monitor=$!
 	next_line
 }

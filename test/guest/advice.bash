@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154,SC2034 # actions.bash sets and reads line, report and monitor.
-# The scenes of advice.bats and migrate.bats.
+# The scenes of advice.bats, commands.bats and migrate.bats.
 
 # [via=PREFIX] start_placed NAME [OPTION]...
 start_placed() {
@@ -22,12 +22,11 @@ grew() {
 	[[ $(<"$1") != "$2" ]]
 }
 
-# look FILE PID SOURCE [VIEWS]: one interval that has enough of the process's accesses.
+# look FILE PID SOURCE: one interval that has enough of the process's accesses.
 look() {
 	local seconds
-	for seconds in 3 6 12 24 48; do
-		numatop --format json -s high -n 1 --interval "$seconds" -p "$2" --source "$3" \
-			--view "processes,${4:-advice}" >"$1"
+	for seconds in 2 4 12 24 48; do
+		observe "$1" -s high -n 1 --interval "$seconds" -p "$2" --source "$3" --view processes,advice
 		holds "$1" '"local":([0-9]+),"remote":([0-9]+)'
 		((BASH_REMATCH[1] + BASH_REMATCH[2] < 1200)) || return 0
 	done
@@ -62,6 +61,7 @@ setup_misplaced() {
 }
 
 setup_large() {
+	watch_on=0
 	start_placed load -f 1 -c 0 -m 320
 }
 
@@ -104,11 +104,13 @@ fill_node() {
 }
 
 setup_full() {
+	watch_on=0
 	start_placed load -f 1 -c 0
 	fill_node 0 40
 }
 
 setup_memoryless() {
+	watch_on=1
 	start_placed load -f 0 -c 2
 }
 
@@ -117,6 +119,7 @@ setup_slow_tier() {
 }
 
 setup_policy() {
+	watch_on=0
 	via='numactl --membind=1' start_placed load -c 0
 }
 
@@ -158,7 +161,8 @@ scene_ranking() {
 	start_load idler -c 1 -r 0 -p 100 -d 10 -m 64
 	start_load worker -c 0 -r 1 -p 60 -m 64
 	# In the first interval the periods settle.
-	numatop --format json -s high -n 2 --interval 6 --view processes,advice -p idler,worker | tail -n 2 >report
+	observe report -s high -n 2 --interval 6 --view processes,advice -p idler,worker
+	sed -i 1,2d report
 }
 
 refill() {
@@ -202,24 +206,33 @@ scene_advice_screen() {
 # pages [-H]
 scene_pages() {
 	start_placed load -f 1 -c 0 -k tenth -m 40 "$@"
-	numatop --format json -s high -n 3 --interval 1 -p "$(pid_of load)" --view pages >report
+	observe report -s high -n 3 --interval 1 -p "$(pid_of load)" --view pages
 }
 
 scene_slow_pages() {
 	start_placed load -f 3 -c 0 -k cached
-	numatop --format json -s high -n 2 --interval 1 -p "$(pid_of load)" --view pages >report
+	observe report -s high -n 2 --interval 1 -p "$(pid_of load)" --view pages
 }
 
 # sharing PATTERN
 scene_sharing() {
+	local source seconds
+
 	start_placed load -f 0 -c 0 -c 1 -k "$1" -m 2
-	numatop --format json -n 1 -p "$(pid_of load)" --view processes,sharing >ibs
-	numatop --format json -n 1 -p "$(pid_of load)" --view processes,sharing --source timer >./timer
+	for source in ibs timer; do
+		for seconds in 3 8 24; do
+			observe $source -s high -n 1 --interval $seconds -p "$(pid_of load)" --source $source \
+				--view processes,sharing
+			holds $source '"samples":([0-9]+)'
+			((BASH_REMATCH[1] < 250)) || break
+		done
+	done
 }
 
-# migrate_load [NUMATOP OPTION]...: ten intervals, into report and news.
+# [via=PREFIX] migrate_load [NUMATOP OPTION]...: ten intervals, into report and news.
 migrate_load() {
-	numatop --format json --migrate -n 10 --interval 1 -p "$(pid_of load)" "$@" >report 2>news
+	# shellcheck disable=SC2086 # The prefix is a command line.
+	${via-} numatop --format json --migrate -n 10 --interval 1 -p "$(pid_of load)" "$@" >report 2>news
 	placement load
 }
 
@@ -281,12 +294,16 @@ note_spare() {
 	echo $(((BASH_REMATCH[1] + BASH_REMATCH[2]) / 1024)) >>spare
 }
 
+# Only the moves may change what node 0 has to spare. So no page cache is left to be used again, the
+# CPUs keep no free pages of their own, and numatop lives on node 1.
 scene_no_room() {
+	echo 1 >/proc/sys/vm/drop_caches
+	echo 100000 >/proc/sys/vm/percpu_pagelist_high_fraction
 	start_placed load -f 1 -c 0
 	fill_node 0 80
 	note_spare
-	attempt dry numatop --migrate --dry-run -n 6 --interval 1 -p "$(pid_of load)"
-	migrate_load
+	attempt dry numactl -m 1 numatop --migrate --dry-run -n 6 --interval 1 -p "$(pid_of load)"
+	via='numactl -m 1' migrate_load
 	note_spare
 	stop_load load
 	stop_load hog

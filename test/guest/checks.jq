@@ -48,3 +48,8 @@ def of_function($name): all_rows("functions") | map(select(.function == $name));
 def chains:
 	[foreach all_rows("callchains")[] as $row ([]; .[:$row.depth] + [$row.function])] | unique;
 def includes($item): if any(. == $item) then $item | is($item) else is("with \($item)") end;
+
+# The last interval's pages, each with its offset from that address, in MiB.
+def pages_from($buffer):
+	def number: ltrimstr("0x") | explode | reduce .[] as $c (0; . * 16 + ($c % 32 + ($c / 64 | floor) * 25 - 16));
+	.[-1].rows | map(.offset = ((.addr | number) - ($buffer | number)) / 1048576);

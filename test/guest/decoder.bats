@@ -7,21 +7,14 @@ load host
 # The rarest case is one sample in 500.
 COMPARE='compared 10000'
 
-RAW_SHARES=(25 100)
-! has_all_tests || RAW_SHARES+=(0 75)
-
 setup_file() {
-	local raw=('compared 1000' "${RAW_SHARES[@]/#/share }")
-
 	boot zen4 --ibs zen4 --random-registers 1 -- "$COMPARE"
 	boot zen3 --ibs zen3 --random-registers 2 -- "$COMPARE"
 	boot zen2 --ibs zen3 --cpu EPYC-Rome --random-registers 3 -- "$COMPARE"
-	if has_all_tests; then
-		boot zen4-6.1 --ibs zen4 --kernel 6.1 --random-registers 4 -- "$COMPARE flags-only"
-		boot zen3-6.1 --ibs zen3 --kernel 6.1 --random-registers 5 -- "$COMPARE flags-only"
-	fi
-	boot zen4-raw --ibs zen4 --raw-only -- "${raw[@]}"
-	boot zen3-raw --ibs zen3 --kernel "$OLDEST_KERNEL" --raw-only -- "${raw[@]}"
+	boot zen4-6.1 --ibs zen4 --kernel 6.1 --random-registers 4 -- --all "$COMPARE flags-only"
+	boot zen3-6.1 --ibs zen3 --kernel 6.1 --random-registers 5 -- --all "$COMPARE flags-only"
+	boot zen4-raw --ibs zen4 --raw-only -- 'compared 1000' sides
+	boot zen3-raw --ibs zen3 --kernel "$OLDEST_KERNEL" --raw-only -- 'compared 1000' sides
 }
 
 # met KIND CASE...: the cases of that kind were these, and no others.
@@ -102,29 +95,10 @@ PMEM_AND_CXL=(0/{e,9}/{0/0,1/2})
 	done
 }
 
-@test "from the raw registers alone, the remote share is within 3 points" {
-	local machine percent
+@test "from the raw registers alone, each load has its side and its latency" {
+	local machine
 
 	for machine in zen4-raw zen3-raw; do
-		for percent in "${RAW_SHARES[@]}"; do
-			scene "$machine" "share $percent"
-			expect report 'map(.source) | unique | is(["ibs"])'
-			share_is_true report mgen
-		done
-	done
-}
-
-@test "from the raw registers alone, latency is 200 cycles if local and 640 if remote" {
-	local machine percent
-
-	for machine in zen4-raw zen3-raw; do
-		for percent in "${RAW_SHARES[@]}"; do
-			scene "$machine" "share $percent"
-			expect report 'rows("mgen") | mean(.remote_pct) as $share
-				| (mean(.latency_cycles) | within(200 + 4.4 * $share; 2)),
-				  (select($percent < 100) | mean(.local_latency_cycles) | within(200; 2)),
-				  (select($percent > 0) | mean(.remote_latency_cycles) | within(640; 2))' \
-				--argjson percent "$percent"
-		done
+		sides_are_true "$machine" ibs
 	done
 }

@@ -1,4 +1,4 @@
-# The scenes of decoder.bats and hardware.bats. They use what scenes.bash defines.
+# The scenes of decoder.bats, driver.bats and hardware.bats. They use what scenes.bash defines.
 
 # compared SAMPLES [flags-only]
 scene_compared() {

@@ -1,6 +1,10 @@
 # The host's half of the tests: it boots guests, and checks the files that their scenes leave.
 
-# make check-all sets ALL_TESTS. It adds Linux 6.1, and the tests that take minutes.
+LAB=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+# shellcheck disable=SC2034 # The tests run it.
+NUMATOP=$(realpath "${BUILD:-build}")/numatop
+
+# make check-all sets ALL_TESTS. It adds Linux 6.1, and the tests that are slow or need an idle host.
 has_all_tests() {
 	[[ ${ALL_TESTS-} ]]
 }
@@ -12,23 +16,56 @@ needs_all_tests() {
 export OLDEST_KERNEL=6.12
 ! has_all_tests || OLDEST_KERNEL=6.1
 
-# boot MACHINE [GUEST OPTION]... -- SCENE...
-# A scene is a function of scenes.bash and its arguments, as one word. LAB_NODES replaces the two
-# nodes that a guest has unless its options say otherwise.
-boot() {
-	local results=$BATS_FILE_TMPDIR/$1 options=()
-
+# parse_boot ARGUMENT...: sets `options` and `scenes` from the arguments of boot.
+parse_boot() {
+	options=() scenes=()
 	shift
 	while [[ $1 != -- ]]; do
 		options+=("$1")
 		shift
 	done
-	shift
+	while shift && (($#)); do
+		if [[ $1 != --all ]]; then
+			scenes+=("$1")
+		elif ! has_all_tests; then
+			break
+		fi
+	done
+}
+
+# boot MACHINE [GUEST OPTION]... -- [SCENE]... [--all SCENE...]
+# A scene is a function of scenes.bash and its arguments, as one word. Those after --all are played
+# only in make check-all. LAB_NODES replaces the two nodes that a guest has unless its options say
+# otherwise.
+boot() {
+	local results=$BATS_FILE_TMPDIR/$1 options scenes scene
+
+	parse_boot "$@"
+	((${#scenes[@]})) || return 0
 	mkdir "$results"
 	# With one CPU on a node, a workload cannot move, and the node's clock is that CPU's.
-	"$BATS_TEST_DIRNAME/guest" --cpus-per-node 1 --nodes "${LAB_NODES:-2}" --timeout 1400 "${options[@]}" -- \
-		"$BATS_TEST_DIRNAME/stage" "${BUILD:-build}" "$@" >"$results.tar" 3>&-
+	"$LAB/guest" --cpus-per-node 1 --nodes "${LAB_NODES:-2}" --timeout 1400 "${options[@]}" -- \
+		env RECORDING="${RECORD_TO:+1}" "$LAB/stage" "${BUILD:-build}" "${scenes[@]}" >"$results.tar" 3>&-
 	tar -xmf "$results.tar" -C "$results"
+	for scene in "$results"/*; do
+		source_lines >"$scene/lines.truth"
+	done
+}
+
+# The lines of the loads' sources that tests look for, each after its name. A scene keeps them, so
+# that its fixture outlives an edit of the load.
+source_lines() {
+	awk '
+		match($0, /void (load|read)_[a-z]+/) { name = substr($0, RSTART + 5, RLENGTH - 5) }
+		/LOOP|READ_ALL/ && name { print name, FNR; name = "" }
+		/lock incq/ { print "count_up", FNR }
+		{ for (i = 1; i < NF; i++) if ($i ~ /^(ALLOCATES|TOUCHES)$/) print tolower($i) "_" $(i + 1), FNR }
+	' "$LAB"/../{mgen/lab.c,tools/placed.c,fixtures/{skid.c,placing.c,objects.cpp}}
+}
+
+# line_of NAME
+line_of() {
+	start_of lines.truth "$1"
 }
 
 # scene MACHINE SCENE: enters the scene's results, and fails unless it ran to its end.
@@ -42,7 +79,7 @@ scene() {
 # expect FILE FILTER [JQ OPTION]...
 # Gives the array of FILE's JSON values to a filter that ends in a check of checks.jq.
 expect() {
-	jq -rse -L "$BATS_TEST_DIRNAME" "${@:3}" "include \"checks\"; $2" "$1" || {
+	jq -rse -L "$LAB" "${@:3}" "include \"checks\"; $2" "$1" || {
 		echo "The end of $1:"
 		tail -n 3 "$1" | cut -c 1-1000
 		return 1
@@ -127,11 +164,6 @@ on_screen() {
 	printf %X "$1"
 }
 
-# load_line FUNCTION: the line of that function's load in mgen.
-load_line() {
-	grep -n -A 2 "void $1(" "$BATS_TEST_DIRNAME/../mgen/lab.c" | awk -F - '/LOOP/ { print $1 }'
-}
-
 # Leaves cluster.tar beside the programs: a PostgreSQL cluster with pgbench's tables. To make one in
 # the guest would take minutes.
 make_cluster() {
@@ -155,4 +187,48 @@ make_cluster() {
 	tar -cf "$archive.new" -C "$folder/data" .
 	mv "$archive.new" "$archive"
 	rm -r "$folder"
+}
+
+# was_obeyed FILE: its command is the one that the scene ran, so what followed is its effect.
+was_obeyed() {
+	# shellcheck disable=SC2016 # It is jq's variable.
+	expect "$1" 'all_rows("advice")[0].command | is($run)' --arg run "$(tail -n 1 command)"
+}
+
+# cured MACHINE SOURCE SETUP CAUSE COMMAND-REGEX LOW HIGH
+# The prediction has to be from LOW to HIGH, as the load's layout implies, and then come true.
+cured() {
+	local predicted
+	scene "$1" "cause $2 $3"
+	# shellcheck disable=SC2016 # They are jq's variables.
+	expect "$2" 'all_rows("advice") | (map(.cause) | is([$cause])),
+		(.[0].command | check(test($command); $command)),
+		(.[0].predicted_remote_pct | between($low; $high))' \
+		--arg cause "$4" --arg command "$5" --argjson low "$6" --argjson high "$7"
+	was_obeyed "$2"
+	predicted=$(jq 'select(.view == "advice").rows[0].predicted_remote_pct' "$2")
+	expect after "rows(\"tool-placed\")[0].remote_pct | near($predicted; 5)"
+	shows load.truth 'checksum right'
+}
+
+# In the file "report", each of mgen's two buffers is an area, at its address and on its side.
+buffers_are_areas() {
+	local side range
+
+	for side in local remote; do
+		range=$(awk -v side="$side" '$1 == side { print $2 }' mgen.truth)
+		# shellcheck disable=SC2016 # They are jq's variables.
+		expect report 'area($start) | (map(.size) | unique | is([$size])),
+			(total(.[$side]) / total(accesses) | is(1))' \
+			--arg start "${range%-*}" --arg side "$side" --argjson size $((${range#*-} - ${range%-*}))
+	done
+}
+
+# sides_are_true MACHINE SOURCE
+sides_are_true() {
+	scene "$1" sides
+	expect report "map(.source) | unique | is([\"$2\"])"
+	buffers_are_areas
+	[[ $2 == timer ]] || expect report 'rows("mgen")
+		| (mean(.local_latency_cycles) | within(200; 2)), (mean(.remote_latency_cycles) | within(640; 2))'
 }

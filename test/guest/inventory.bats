@@ -7,9 +7,9 @@ load host
 MIB=1048576
 
 setup_file() {
-	make_cluster
+	! has_all_tests || make_cluster
 	boot three --nodes 3 --node-mib 512 --devices -- \
-		kinds families policies devices kernel_activity named_cgroups postgres
+		kinds families policies devices kernel_activity named_cgroups --all postgres
 	boot systemd --systemd -- units shipped_unit
 }
 
@@ -172,6 +172,7 @@ rise() {
 }
 
 @test "PostgreSQL under pgbench is one service, in which a shared page counts once" {
+	needs_all_tests
 	scene three postgres
 	expect busy 'view("groups")[-1].rows | map(.group) | is(["postgres"])'
 	# Proportional sizes count a page once among all who map it, and only the server maps its buffers.
@@ -182,6 +183,7 @@ rise() {
 }
 
 @test "its buffers are one row, which says how many processes map them, and its functions are summed" {
+	needs_all_tests
 	scene three postgres
 	expect busy "view(\"areas\")[-1].rows | map(select(.size > 64 * $MIB))
 		| map([.group, .kind, .processes, .samples > 0]) | is([[\"postgres\", \"shared\", $(wc -l <pids), true]])"
@@ -213,9 +215,8 @@ has_vcpu() {
 }
 
 @test "a QEMU guest has its name, and its RAM and vCPU threads are labelled" {
-	local pid numatop
+	local pid
 
-	numatop=$(realpath "${BUILD:-build}")/numatop
 	cd "$BATS_TEST_TMPDIR"
 	timeout 60 qemu-system-x86_64 -S -name guest=web1,debug-threads=on -accel tcg,thread=multi -m 256 \
 		-smp 2 -nodefaults -display none -pidfile pid 3>&- &
@@ -223,7 +224,7 @@ has_vcpu() {
 		kill -0 $!
 		sleep 0.1
 	done
-	"$numatop" --source none -n 1 --interval 0.1 --format json -p "$pid" --view placement,areas,threads >report
+	"$NUMATOP" --source none -n 1 --interval 0.1 --format json -p "$pid" --view placement,areas,threads >report
 	kill "$pid"
 	# Inside a container, the container is the service.
 	expect report '(all_rows("placement")[0] | .container == "web1" or .service_kind == "container" | is(true)),

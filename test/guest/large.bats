@@ -12,10 +12,9 @@ setup() {
 }
 
 setup_file() {
-	has_all_tests || return 0
 	# Without ERMS the kernel clears pages by the word, which is far faster under QEMU.
 	boot large --node-mib 4608 --cpu EPYC-Milan,model=17,erms=off,fsrm=off \
-		--append 'hugepagesz=1G hugepages=1:1 hugepagesz=2M hugepages=0:64' -- hugetlb split
+		--append 'hugepagesz=1G hugepages=1:1 hugepagesz=2M hugepages=0:64' -- --all hugetlb split
 }
 
 # area_is FILE START [SIZE, RESIDENT, PERCENT ON NODE 0, ON NODE 1]

@@ -4,13 +4,14 @@
 load host
 
 setup_file() {
-	boot even -- 'migrate ibs 0' 'migrate timer 1' 'migrate ibs 0 -H' sparse hot_first contested \
-		killed no_room restraint 'migrate_layout '{sparse,small,leaderless,policy,low,pinned} \
-		migrate_family migrate_pool
+	boot even -- 'migrate ibs 0' killed restraint 'migrate_layout '{policy,pinned} migrate_family migrate_pool \
+		no_room --all 'migrate timer 1' 'migrate ibs 0 -H' sparse hot_first contested \
+		'migrate_layout '{sparse,small,leaderless,low}
+	boot realistic --ibs zen3 --realistic -- --all thin_moving
+	boot scant --ibs zen3 --memory-ppm 100 -- --all ticks_moving
+	boot no-counters --ibs zen3 --realistic --no-core-pmu -- --all ticks_moving
 	# Here the kernel will not say where a page is while NUMA balancing has it marked.
-	if has_all_tests; then
-		boot old --kernel 6.1 --ibs zen3 -- 'migrate ibs 1'
-	fi
+	boot old --kernel 6.1 --ibs zen3 -- --all 'migrate ibs 1'
 }
 
 # placements FILTER: over an array of the accounts, each ten percentages on node 0.
@@ -33,12 +34,14 @@ came_home() {
 }
 
 @test "so it does in huge pages" {
+	needs_all_tests
 	came_home even 'migrate ibs 0 -H'
 	shows news 'moved 128\.[0-9] MiB'
 }
 
 # The kernel may move them all first.
 @test "so it does beside the kernel's balancing" {
+	needs_all_tests
 	came_home even 'migrate timer 1'
 }
 
@@ -48,19 +51,42 @@ came_home() {
 }
 
 @test "so it does with under one sample for 100 pages" {
+	needs_all_tests
 	came_home even sparse
 	# In all the intervals that it took, of 384 MiB.
 	expect report 'map(.rows[0] | select(.remote_pct > 10)) | total(.samples) | between(1; 983)'
 	placements '.[0] | add / 10 | above(90)'
 }
 
+is_home() {
+	shows load.truth '^placement( (9[0-9]|100)){10}$'
+	shows load.truth 'checksum right'
+}
+
+@test "so it does within 60 s where samples are as few as on silicon" {
+	needs_all_tests
+	scene realistic thin_moving
+	expect moving 'total(.interval_s) | between(0; 60)'
+	is_home
+}
+
+@test "so it does where only ticks supply the addresses, or nominate the CPU" {
+	needs_all_tests
+	scene scant ticks_moving
+	is_home
+	scene no-counters ticks_moving
+	is_home
+}
+
 @test "the hot tenth moves first" {
+	needs_all_tests
 	scene even hot_first
 	placements '.[0] | (.[6] | above(90)), (del(.[6]) | add / 9 | between(0; 15))'
 	shows load.truth 'checksum right'
 }
 
 @test "pages that two nodes use equally stay where they are" {
+	needs_all_tests
 	scene even contested
 	expect report 'map(.rows[0]) | mean(.remote_pct) | between(35; 65)'
 	placements '.[0] | min | is(100)'
@@ -99,6 +125,7 @@ came_home() {
 @test "a sparse heap, small mappings and a process whose first thread has exited come home" {
 	local layout
 
+	needs_all_tests
 	for layout in sparse small leaderless; do
 		scene even "migrate_layout $layout"
 		placements '.[0] | add / 10 | above(90)'
@@ -107,10 +134,10 @@ came_home() {
 }
 
 @test "what a thread's own policy or mbind binds stays, and so do pinned pages; the reason is given" {
-	local case
+	local case cases=('policy:where its memory policy put it' 'pinned:that the kernel could not move')
 
-	for case in 'policy:where its memory policy put it' 'low:where its memory policy put it' \
-		'pinned:that the kernel could not move'; do
+	! has_all_tests || cases+=('low:where its memory policy put it')
+	for case in "${cases[@]}"; do
 		scene even "migrate_layout ${case%:*}"
 		placements '.[0] | max | is(0)'
 		shows news "left 3[0-3]\.[0-9] MiB ${case#*:}"

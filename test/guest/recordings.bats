@@ -4,10 +4,12 @@
 
 load host
 
-NUMATOP=$(realpath "${BUILD:-build}")/numatop
+setup() {
+	needs_all_tests
+}
 
 setup_file() {
-	boot zen4 -- perf_records numatop_records every_view advice_records
+	boot zen4 -- --all perf_records numatop_records advice_records
 }
 
 # Each of these two prints a line for each memory sample: its pid, and local, remote or neither.
@@ -76,21 +78,6 @@ agrees() {
 		(all_rows("matrix") | max_by(.remote) | [.cpu_node, .mem_node] | is([1, 0])),
 		(of_function("load_remote") | total(.remote) | above(0)),
 		(chains | map(.[:2]) | includes(["load_remote", "lab_round"]))'
-}
-
-@test "an IBS recording with counters replays to the live figures" {
-	# Pages' nodes and unsampled areas are looked up in the process, and code may be named at another time.
-	local comparable='select(.view | IN("functions", "callchains") | not)
-		| del(.rows[] | .resident, .page_nodes) | del(select(.view == "areas").rows[] | select(.samples == 0))'
-
-	scene zen4 numatop_records
-	grep '^{' live >live.json
-	"$NUMATOP" -i data --format json --interval 0.01 \
-		--view processes,threads,areas,functions,callchains,nodes,matrix,levels >replayed
-	diff <(jq "$comparable" live.json) <(jq "$comparable" replayed)
-	expect replayed '(.[0].source | is("ibs")), (rows("far") | total(.rma), total(.cpi) | above(0)),
-		(of_function("load_remote") | check(length > 0 and . == ($live | of_function("load_remote"));
-			"the live rows") | length)' --slurpfile live live.json
 }
 
 @test "another machine gives the same cause and command, and names the kernel's code" {

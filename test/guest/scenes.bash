@@ -39,6 +39,12 @@ scene_share() {
 	stop_load mgen
 }
 
+# Which side a buffer is on does not depend on how the host shares out its time.
+scene_sides() {
+	start_load mgen -p 50 -a
+	measure report mgen "$PURE_SAMPLES" -s high --view processes,areas
+}
+
 scene_default_rate() {
 	start_share_load 25
 	measure report mgen 6000 --view processes,areas --interval 1 -l 2 -f periods
@@ -61,7 +67,6 @@ scene_estimates() {
 	start_load mgen -p 25
 	measure report mgen "$PURE_SAMPLES" -s high
 	measure timer mgen "$FEW_SAMPLES" -s high --source timer
-	numatop -b -n 1 --interval 1 -p mgen >text
 	numatop --probe >probe
 }
 
@@ -177,7 +182,10 @@ scene_starved() {
 	start_load mgen -p 100
 	measure ibs mgen "$PURE_SAMPLES" -s high
 	measure timer mgen "$PURE_SAMPLES" -s high --source timer
-	stop_load mgen
+}
+
+scene_starved_probe() {
+	start_rival stat -a -o /dev/null -e "$ALL_COUNTERS"
 	numatop --probe >probe
 }
 

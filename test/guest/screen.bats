@@ -10,10 +10,11 @@ ATTRIBUTES=$'(\e\\[[0-9;]*m)*'
 HIGH_SHARE='(9[0-9]|100)'
 
 setup_file() {
-	boot four --nodes 4 --node-mib 256 -- screen
+	boot four --nodes 4 --node-mib 256 -- --all screen
 }
 
 setup() {
+	needs_all_tests
 	scene four screen
 }
 

@@ -6,8 +6,8 @@
 judge() {
 	local seconds
 	for seconds in 4 12 36; do
-		numatop --format json -s high -n 1 --interval "$seconds" -p "$3" --source "$2" \
-			--group service --view processes,advice >"$1"
+		observe "$1" -s high -n 1 --interval "$seconds" -p "$3" --source "$2" \
+			--group service --view processes,advice
 		holds "$1" '"local":([0-9]+),"remote":([0-9]+)' || continue
 		((BASH_REMATCH[1] + BASH_REMATCH[2] < ${enough:-400})) || holds "$1" '"verdict":"unknown"' || return 0
 	done
@@ -166,6 +166,7 @@ look_at() {
 }
 
 scene_own_policy() {
+	watch_on=0
 	look_at -f 1 -c 0 -l "$1"
 }
 
@@ -182,6 +183,7 @@ scene_cached_file() {
 }
 
 scene_pinned_pages() {
+	watch_on=0
 	look_at -f 1 -c 0 -l pinned
 	# Only a run that looks both before and after a move learns that it failed.
 	start_monitor second -s high --interval 2 -p "$(pid_of load)" --source ibs \

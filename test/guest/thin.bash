@@ -5,7 +5,11 @@
 # With the default rate and interval, and not told whom to watch. The limits are those to be met.
 scene_thin() {
 	start_placed load -f 1 -c 0 -m 64
-	numatop --format json --view processes,advice -n 10 >report
+	observe report --view processes,advice -n 10
+}
+
+scene_thin_moving() {
+	start_placed load -f 1 -c 0 -m 64
 	numatop --format json --migrate -p "$(pid_of load)" -n 1000 >moving 2>news &
 	await holds news 'before, [0-9]\.[0-9]% now'
 	kill $!
@@ -23,7 +27,7 @@ scene_thin_screen() {
 
 scene_thin_share() {
 	start_load mgen -p 25 -m 128
-	numatop --format json -p "$(pid_of mgen)" -n 2 --interval 10 >report
+	observe report -p "$(pid_of mgen)" -n 2 --interval 10
 	stop_load mgen
 }
 
@@ -31,25 +35,30 @@ scene_thin_share() {
 scene_thin_cause() {
 	local meanwhile=:
 	"setup_$1"
-	numatop --format json --view advice -p "$(pid_of load)" >report &
+	prepare_run report --view advice -p "$(pid_of load)"
+	"${watch[@]}" >report &
 	await holds report '"cause"'
 	kill $!
 	wait $!
 	$meanwhile
 	jq -rn 'first(inputs.rows[].command)' report >./command
 	bash -e command >command.out 2>command.err
-	numatop --format json -p "$(pid_of load)" -n 1 --interval 4 >after
+	observe after -p "$(pid_of load)" -n 1 --interval 4
 	stop_load load
 }
 
 scene_thin_local() {
 	start_placed load -f 0 -c 0 -m 64
-	numatop --format json --view processes,advice -n 3 >report
+	observe report --view processes,advice -n 3
 }
 
 scene_thin_ticks() {
 	start_placed load -f 1 -c 0 -m 128
-	numatop --format json --view processes,advice -n 5 >report
+	observe report --view processes,advice -n 5
+}
+
+scene_ticks_moving() {
+	start_placed load -f 1 -c 0 -m 128
 	numatop --format json --migrate -p "$(pid_of load)" -n 6 >moving 2>news
 	placement load
 	stop_load load
@@ -61,8 +70,7 @@ scene_first_interval() {
 	for i in 1 2 3 4; do
 		start_load "mgen$i" -p 25 -m 16
 	done
-	numatop --format json --group cgroup -n 2 --interval 8 --record recording >report
-	numatop --format json --group cgroup -i recording --interval 8 >replayed
+	observe report --group cgroup -n 2 --interval 8
 }
 
 # measure_fleeting MODE NUMBER [SECONDS]: one line with the load's turns, and what the timer saw.
@@ -95,7 +103,12 @@ scene_seeded() {
 scene_hot_remote() {
 	tool-fleeting hot-remote >load.truth &
 	await holds load.truth ready
-	numatop --format json --source timer --view processes,advice -n 3 >report
+	observe report --source timer --view processes,advice -n 3
+}
+
+scene_hot_remote_screen() {
+	tool-fleeting hot-remote >load.truth &
+	await holds load.truth ready
 	open_screen numatop --source timer
 	capture waiting tool-fleeting
 	visit shown a ACCUMULATING 'interval: ([3-9]|[1-9][0-9])'

@@ -1,36 +1,10 @@
 #!/usr/bin/env bats
-# Nodes without memory or CPUs, CPUs that come and go, and PIDs that do.
+# CPUs that come and go, PIDs that do, and the scope of a cgroup.
 
 load host
 
 setup_file() {
-	# Nodes 0 and 1 are whole, 2 has no memory, and 3 has no CPUs.
-	boot uneven --nodes 3 --memoryless-node --cpuless-node -- 'placed 2 0 0' 'placed 0 3 100'
-	boot even --cpus-per-node 2 -- narrow_scope reused_pid offline_cpu hotplug
-}
-
-@test "nodes without memory or CPUs are listed as they are" {
-	scene uneven 'placed 2 0 0'
-	expect ibs 'view("nodes")[0].rows | map([.node, .cpus, .mem_total > 0])
-		| is([[0, "0", true], [1, "1", true], [2, "2", false], [3, "", true]])'
-}
-
-@test "every access from a node without memory is remote, and explained" {
-	local source
-
-	scene uneven 'placed 2 0 0'
-	for source in ibs timer; do
-		expect $source '(rows("mgen") | mean(.remote_pct) | near(100; 0.001)),
-			noted("Node 2 has no memory")'
-	done
-}
-
-@test "memory on a node without CPUs is remote, though the hardware calls it near" {
-	scene uneven 'placed 0 3 100'
-	is_remote ibs mgen
-	is_remote timer mgen
-	expect ibs '(rows("mgen") | mean(.remote_latency_cycles) | within(1000; 2)),
-		([view("nodes")[].rows[] | select(.node == 3).served_pct // empty] | median | above(80))'
+	boot even --cpus-per-node 2 -- narrow_scope reused_pid offline_cpu hotplug cgroups
 }
 
 @test "CPUs that the watched process cannot run on are left unsampled" {
@@ -76,4 +50,25 @@ setup_file() {
 	shows dump '^ +4194303 +first '
 	shows dump '^ +4194303 +second '
 	[[ $(awk '/^ *(PID|[0-9]+) / { print length }' dump | sort -u | wc -l) == 1 ]]
+}
+
+@test "a cgroup's scope is its processes and those below it" {
+	scene even cgroups
+	expect before '[view("processes")[].rows[].comm] | unique | is(["inner"])'
+	is_remote before inner
+}
+
+@test "a process that moves into the cgroup is watched from then on" {
+	scene even cgroups
+	expect after '[view("processes")[].rows[].comm] | unique | is(["inner", "late"])'
+	is_remote after late
+}
+
+@test "grouping by cgroup sums each one's processes" {
+	scene even cgroups
+	expect groups 'all_rows("groups") | group_by(.group)
+		| (map([.[0].group, (map(.processes) | max)])
+		   | is([["/office", 1], ["/shop/till", 2]])),
+		  (.[0] | mean(.remote_pct) | between(0; 20)),
+		  (.[1] | mean(.remote_pct) | above(80))'
 }

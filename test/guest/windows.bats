@@ -10,10 +10,11 @@ MOST='between(55; 88)'
 REST='between(10; 40)'
 
 setup_file() {
-	boot two -- tour
+	boot two -- --all tour
 }
 
 setup() {
+	needs_all_tests
 	scene two tour
 	pid=$(awk '$1 == "pid" { print $2 }' mgen.truth)
 	tid=$(awk '$1 == "tid" { print $2 }' mgen.truth)
@@ -122,10 +123,10 @@ by_perf() {
 }
 
 @test "functions and their lines have the accesses that they made" {
-	figure functions "lab.c:$(load_line load_local) .*load_local" ACCESS% "$REST"
-	figure functions "lab.c:$(load_line load_remote) .*load_remote" ACCESS% "$MOST"
-	figure lines "lab.c:$(load_line load_remote) " ACCESS% 'is(100)'
-	figure lines "lab.c:$(load_line load_remote) " REMOTE% 'is(100)'
+	figure functions "lab.c:$(line_of load_local) .*load_local" ACCESS% "$REST"
+	figure functions "lab.c:$(line_of load_remote) .*load_remote" ACCESS% "$MOST"
+	figure lines "lab.c:$(line_of load_remote) " ACCESS% 'is(100)'
+	figure lines "lab.c:$(line_of load_remote) " REMOTE% 'is(100)'
 }
 
 @test "the matrix has each pair's share over its distance" {

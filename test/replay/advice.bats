@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The advice, pages and sharing views. Each cause is planted, diagnosed, and cured by its command.
+# shellcheck disable=SC2016 # jq has variables too.
 
-load host
+load replay
 
 # sources_for SETUP: a cause is found the same way from any source, so most repeats are optional.
 sources_for() {
@@ -12,38 +13,13 @@ sources_for() {
 }
 
 setup_file() {
-	local source cause scenes=() slow_tier=()
-	for cause in misplaced wandering first_touch shared full policy; do
-		for source in $(sources_for $cause); do
-			scenes+=("cause $source $cause")
-		done
-	done
-	for source in $(sources_for slow_tier); do
-		slow_tier+=("cause $source slow_tier")
-	done
-	boot even -- "${scenes[@]}" 'cause timer large' 'cause ibs cpuset' 'cause ibs kernel' \
-		well_placed interleaved cached ranking advice_screen pages 'pages -H' \
-		'sharing false' 'sharing padded' 'sharing true'
+	play even -- 'cause ibs '{misplaced,wandering,first_touch,shared,full,policy,cpuset,kernel} \
+		'cause timer '{misplaced,first_touch,large} well_placed interleaved cached ranking pages \
+		'sharing '{false,padded,true} --all 'cause timer '{wandering,shared,full,policy}
 	# Node 2 has no memory, and node 3 no CPUs.
-	boot uneven --nodes 3 --memoryless-node --cpuless-node -- "${slow_tier[@]}" \
-		'cause ibs memoryless' slow_pages
-	boot wide --cpus-per-node 2 -- bound_redis
-	boot single --nodes 1 -- well_placed
-}
-
-# cured MACHINE SOURCE SETUP CAUSE COMMAND-REGEX LOW HIGH
-# The prediction has to be from LOW to HIGH, as the load's layout implies, and then come true.
-cured() {
-	local predicted
-	scene "$1" "cause $2 $3"
-	# shellcheck disable=SC2016 # They are jq's variables.
-	expect "$2" 'all_rows("advice") | (map(.cause) | is([$cause])),
-		(.[0].command | check(test($command); $command)),
-		(.[0].predicted_remote_pct | between($low; $high))' \
-		--arg cause "$4" --arg command "$5" --argjson low "$6" --argjson high "$7"
-	predicted=$(jq 'select(.view == "advice").rows[0].predicted_remote_pct' "$2")
-	expect after "rows(\"tool-placed\")[0].remote_pct | near($predicted; 5)"
-	shows load.truth 'checksum right'
+	play uneven --nodes 3 --memoryless-node --cpuless-node -- 'cause ibs '{slow_tier,memoryless} \
+		slow_pages --all 'cause timer slow_tier'
+	play single --nodes 1 -- well_placed
 }
 
 cured_with_each() {
@@ -76,7 +52,7 @@ no_advice() {
 @test "shared pages are interleaved, which spreads the load and keeps the share" {
 	cured_with_each even shared shared '^numatop --migrate --interleave -p ' 45 55
 	# Half is 64 MiB, and it may stop once no node serves over 60%.
-	shows command.err 'moved (4[0-9]|5[0-9]|6[0-4])\.[0-9] MiB to node 1'
+	live shows command.err 'moved (4[0-9]|5[0-9]|6[0-4])\.[0-9] MiB to node 1'
 	expect after 'all_rows("advice") | is([])'
 }
 
@@ -95,7 +71,7 @@ no_advice() {
 
 @test "threads are not sent where their cpuset forbids, and its path stays text" {
 	cured even ibs cpuset policy "^echo 0-1 >'/sys/fs/cgroup/it" 0 5
-	[[ ! -e pwned ]]
+	live test ! -e pwned
 }
 
 @test "the kernel's accesses are told apart, and left in the prediction" {
@@ -124,51 +100,18 @@ no_advice() {
 		(all_rows("advice") | map(.comm) | is(["worker", "idler"]))'
 }
 
-@test "Redis under a binding is diagnosed, and the fix outlasts a flush and a refill" {
-	local file predicted
-	scene wide bound_redis
-	is_remote ibs redis-server
-	expect ibs 'all_rows("advice")[0].cause | is("policy")'
-	predicted=$(jq 'select(.view == "advice").rows[0].predicted_remote_pct' ibs)
-	for file in after refilled; do
-		expect $file "rows(\"redis-server\")[0] | (.remote_pct | between(0; $predicted + 5)),
-			(.remote_pct * (100 - (.kernel_pct // 0)) / 100 | between(0; 3))"
-	done
-}
-
-@test "the screen hints, advises, and moves pages only once that is confirmed" {
-	scene even advice_screen
-	shows hint '^tool-placed \([0-9]+\) is [0-9]+% remote: misplaced'
-	shows advice '^WHY +Its threads run on node 0'
-	shows load.truth '^placement( 0){10}$'
-	shows load.truth '^placement(( [0-9]+)* 100){7}'
-}
-
-# Adds to each row of the last interval its offset in the buffer, in MiB.
-# shellcheck disable=SC2016 # They are jq's variables.
-OFFSETS='def number: ltrimstr("0x") | explode | reduce .[] as $c (0; . * 16 + ($c % 32 + ($c / 64 | floor) * 25 - 16));
-	def rows_with_offsets: .[-1].rows | map(.offset = ((.addr | number) - ($buffer | number)) / 1048576);'
-
 @test "the hottest pages are those of the hot tenth, on the node that holds them" {
 	scene even pages
-	expect report "$OFFSETS"'rows_with_offsets[:100] | (length | is(100)),
+	expect report 'pages_from($buffer)[:100] | (length | is(100)),
 		(map([.size, .node, .cpu_node, .tier]) | unique | is([[4096, 1, 0, "remote"]])),
 		(map(select(.offset >= 24 and .offset < 28)) | length | above(97))' \
-		--arg buffer "$(start_of load.truth buffer)"
-}
-
-# The model samples time, and the cold rounds are the slower ones.
-@test "a huge page is one row" {
-	scene even 'pages -H'
-	expect report "$OFFSETS"'rows_with_offsets[:2] | (map([.offset, .size]) | sort
-		| is([[24, 2097152], [26, 2097152]])), (total(.hotness_pct) | above(50))' \
 		--arg buffer "$(start_of load.truth buffer)"
 }
 
 @test "pages on a node without CPUs are marked as slow" {
 	scene uneven slow_pages
 	# The load's other pages, and the kernel's, may be remote too.
-	expect report "$OFFSETS"'rows_with_offsets | (map(select(.offset >= 0 and .offset < 0.25))
+	expect report 'pages_from($buffer) | (map(select(.offset >= 0 and .offset < 0.25))
 		| (length | above(55)), (map([.node, .tier]) | unique | is([[3, "slow"]]))),
 		(map(select(.node != 3 and .tier != "remote")) | is([]))' \
 		--arg buffer "$(start_of load.truth buffer)"
@@ -176,15 +119,14 @@ OFFSETS='def number: ltrimstr("0x") | explode | reduce .[] as $c (0; . * 16 + ($
 
 # shared_line PATTERN ROWS: each row is [kind, offset, node].
 shared_line() {
-	local source line
-	line=$(grep -n -B 1 'lock incq' "$BATS_TEST_DIRNAME/../tools/placed.c" | grep __asm__)
+	local source
 	scene even "sharing $1"
 	for source in ibs timer; do
 		expect $source "all_rows(\"sharing\") | map(select(.samples > 10))
 			| (map([.sharing, .offset, .cpu_node]) | sort | is($2)),
 			(map(.tid) | unique | length | is(2)),
 			(map([.addr, .function, .line, .writes == .samples]) | unique
-			 | is([[\"$(start_of load.truth buffer)\", \"count_up\", ${line%%[:-]*}, true]]))"
+			 | is([[\"$(start_of load.truth buffer)\", \"count_up\", $(line_of count_up), true]]))"
 	done
 }
 

@@ -1,23 +1,22 @@
 #!/usr/bin/env bats
 # Advice on servers that others wrote, and on layouts that a simple rule gets wrong.
 
-load host
+load replay
 
 setup_file() {
-	local scenes=('service ibs postgres')
-
-	make_cluster
 	if has_all_tests; then
-		javac -d "${BUILD:-build}" "$BATS_TEST_DIRNAME/Lookups.java"
-		scenes+=('service ibs '{redis,java,sqlite} 'own_policy policy' 'openmp '{ibs,timer})
-		boot timer -- 'service timer '{sqlite,{redis,java,postgres}_scan}
-		boot realistic --ibs zen3 --realistic -- 'service ibs '{sqlite,{redis,java,postgres}_scan}' 0' \
-			'openmp ibs 0'
-		boot systemd --systemd -- lasting_unit
+		make_cluster
+		javac -d "${BUILD:-build}" "$LAB/Lookups.java"
 	fi
-	boot even -- "${scenes[@]}" 'own_policy low' cached_file pinned_pages pool_is_room busy_node \
-		any_scope spilt churn health_check
-	boot three --nodes 3 --node-mib 256 -- interleaved_elsewhere
+	play even -- 'own_policy low' cached_file pool_is_room busy_node spilt churn health_check \
+		--all 'own_policy policy' pinned_pages any_scope
+	play three --nodes 3 --node-mib 256 -- interleaved_elsewhere
+	play servers -- --all 'service ibs '{postgres,redis,java,sqlite} 'openmp '{ibs,timer}
+	play three-servers --nodes 3 -- --all 'service ibs postgres'
+	play timer -- --all 'service timer '{sqlite,{redis,java,postgres}_scan}
+	play realistic --ibs zen3 --realistic -- --all \
+		'service ibs '{sqlite,{redis,java,postgres}_scan}' 0' 'openmp ibs 0'
+	play systemd --systemd -- --all lasting_unit
 }
 
 # advised FILE CAUSE COMMAND-REGEX: in its one row.
@@ -38,22 +37,28 @@ is_served() {
 	scene "$1" "service $2 $3"
 	advised before "$4" 'migratepages|taskset'
 	expect before "all_rows(\"advice\")[0] | (.pid | is($(<server.pid))), (.pids[0] | is($(<server.pid)))"
+	was_obeyed before
 	came_true before after
 	expect after ".[0].rows[0].cores | above($(jq -s '.[0].rows[0].cores' before) - 0.2)"
-	cmp affinity.before affinity.undone
+	live cmp affinity.before affinity.undone
 	expect restarted '(.[-1].verdict | is("healthy")), (.[0].rows[0].remote_pct | between(0; 5))'
 }
 
 @test "PostgreSQL gets one row, whose fix holds for new connections and after a restart" {
-	is_served even ibs postgres misplaced
-	expect before 'all_rows("advice")[0].pids | length | above(6)'
+	local machine
+
+	needs_all_tests
+	for machine in servers three-servers; do
+		is_served "$machine" ibs postgres misplaced
+		expect before 'all_rows("advice")[0].pids | length | above(6)'
+	done
 }
 
 @test "so do Redis, a JVM and SQLite on a mapped file" {
 	needs_all_tests
-	is_served even ibs redis misplaced
-	is_served even ibs java misplaced
-	is_served even ibs sqlite page-cache
+	is_served servers ibs redis misplaced
+	is_served servers ibs java misplaced
+	is_served servers ibs sqlite page-cache
 }
 
 @test "so do they all with the timer, and with IBS as thin as on silicon" {
@@ -77,7 +82,7 @@ is_served() {
 	local case
 
 	needs_all_tests
-	for case in 'even:ibs' 'even:timer' 'realistic:ibs 0'; do
+	for case in 'servers:ibs' 'servers:timer' 'realistic:ibs 0'; do
 		scene "${case%:*}" "openmp ${case#*:}"
 		advised before first-touch '^numatop --migrate '
 		came_true before after
@@ -106,23 +111,31 @@ is_served() {
 @test "an interleave is judged by where the pages are" {
 	scene even cached_file
 	advised report page-cache '^numatop --migrate -p '
+	was_obeyed report
 	came_true report after
 	scene three interleaved_elsewhere
 	advised report policy .
 }
 
 @test "pages that would not move are not advised to move again" {
+	needs_all_tests
 	scene even pinned_pages
 	advised report misplaced '^migratepages '
 	advised second pinned '^taskset -apc 1 '
+	was_obeyed second
 	came_true second after
+}
+
+pools_are_unchanged() {
+	[[ $(wc -l <pools) == 2 && $(uniq pools | wc -l) == 1 ]]
 }
 
 @test "free huge pages are room for huge pages, and the pools stay as they were" {
 	scene even pool_is_room
 	advised report misplaced '^migratepages '
+	was_obeyed report
 	came_true report after
-	[[ $(wc -l <pools) == 2 && $(uniq pools | wc -l) == 1 ]]
+	live pools_are_unchanged
 }
 
 @test "threads are not sent to CPUs that are busy" {
@@ -134,12 +147,14 @@ is_served() {
 @test "the cause and the command are the same for any process of a service" {
 	local file
 
+	needs_all_tests
 	scene even any_scope
 	for file in whole first last; do
 		advised $file shared '--migrate --interleave -p [0-9]+,[0-9]+,[0-9]+ '
 		came_true $file after
 	done
-	shows command.err 'moved 1[2-6]\.[0-9] MiB of 2 processes to node 1'
+	was_obeyed whole
+	live shows command.err 'moved 1[2-6]\.[0-9] MiB of 2 processes to node 1'
 }
 
 @test "a full node is named, and so is a balancer that never settles" {
@@ -151,7 +166,12 @@ is_served() {
 }
 
 @test "a health check says why it is silent, and notes an idle process that is misplaced" {
+	local idle
+
 	scene even health_check
+	idle="^No advice for tool-placed \\($(start_of idler.truth pid)\\)\\. It is idle, but 9[67] MiB"
 	expect report '.[-1] | (.verdict | is("healthy")), (.unadvised | map(.reason) | is(["local", "idle"]))'
-	shows text "^No advice for tool-placed \\($(sed -n 's/^pid //p' idler.truth)\\)\\. It is idle, but 9[67] MiB"
+	live shows text "$idle"
+	"$NUMATOP" -i report.data --view advice >replayed
+	shows replayed "$idle"
 }

@@ -2,28 +2,29 @@
 # numatop's figures against what mgen, perf stat and the model's rules say they are.
 # shellcheck disable=SC2016 # jq has variables too.
 
-load host
+load replay
 
-IBS_MACHINES=(zen4 zen3)
-COUNTING_MACHINES=(zen4 zen3)
+# A recording holds decoded samples, so a fixture of each generation would test nothing more.
+IBS_MACHINES=(zen4)
+COUNTING_MACHINES=(zen4)
 if has_all_tests; then
-	IBS_MACHINES+=(zen4-6.1 zen3-6.1)
-	COUNTING_MACHINES+=(zen3-6.1)
+	IBS_MACHINES+=(zen3 zen4-6.1 zen3-6.1)
+	COUNTING_MACHINES+=(zen3 zen3-6.1)
 fi
 
 setup_file() {
-	local shares=('share 0' 'share 25' 'share 75' 'share 100')
+	local shares=('share '{0,25,75,100})
 	local ibs=("${shares[@]}" 'share 0 -a' 'share 100 -a')
 
-	boot zen4 --ibs zen4 -- "${ibs[@]}" counters default_rate redis
-	boot zen3 --ibs zen3 -- "${ibs[@]}" counters
-	if has_all_tests; then
-		boot zen4-6.1 --ibs zen4 --kernel 6.1 -- "${ibs[@]}"
-		boot zen3-6.1 --ibs zen3 --kernel 6.1 -- "${ibs[@]}" counters
-	fi
+	play zen4 --ibs zen4 -- "${ibs[@]}" counters default_rate redis
+	play zen3 --ibs zen3 -- --all "${ibs[@]}" counters
+	play zen4-6.1 --ibs zen4 --kernel 6.1 -- --all "${ibs[@]}"
+	play zen3-6.1 --ibs zen3 --kernel 6.1 -- --all "${ibs[@]}" counters
+	play zen4-raw --ibs zen4 --raw-only -- --all "${shares[@]}"
+	play zen3-raw --ibs zen3 --kernel 6.1 --raw-only -- --all "${shares[@]}"
 	# With QEMU's signature hidden, the timer decodes backwards as it does on hardware.
-	boot timer --ibs off --cpu EPYC-Milan,tcg-cpuid=off -- "${shares[@]}" skid fallback
-	boot no-counters --no-core-pmu -- estimates skid
+	play timer --ibs off --cpu EPYC-Milan,tcg-cpuid=off -- "${shares[@]}" skid
+	play no-counters --no-core-pmu -- estimates --all skid
 }
 
 # shares_are_true MACHINE SOURCE
@@ -51,6 +52,7 @@ latency_is_true() {
 }
 
 @test "the remote share is within 3 points with Zen 3 IBS" {
+	needs_all_tests
 	shares_are_true zen3 ibs
 }
 
@@ -64,27 +66,33 @@ latency_is_true() {
 	shares_are_true zen3-6.1 ibs
 }
 
+@test "the remote share is within 3 points from the raw registers alone" {
+	needs_all_tests
+	shares_are_true zen4-raw ibs
+	shares_are_true zen3-raw ibs
+}
+
 @test "the remote share is within 3 points with the timer" {
 	shares_are_true timer timer
 }
 
 @test "a tick that lands after a load finds its node, its area and its line" {
-	local side line
+	local side
 	local -A remote_pct=([near]=0 [far]=100)
 
 	scene timer skid
 	# Three loads in four are remote. The host's caches move the share of the time.
 	expect report 'rows("skid") | (total(accesses) | above(500)), (mean(.remote_pct) | near(75; 8))'
 	for side in near far; do
-		line=$(grep -n -A 2 "void read_$side(" "$BATS_TEST_DIRNAME/../fixtures/skid.c" | grep READ_ALL)
 		expect report '(area($start), of_function("read_" + $side) | mean(.remote_pct) | near($share; 0.001)),
 			(of_function("read_" + $side) | map(.line) | unique | is([$line]))' --arg side $side \
 			--arg start "$(start_of skid.truth $side)" --argjson share "${remote_pct[$side]}" \
-			--argjson line "${line%%-*}"
+			--argjson line "$(line_of read_$side)"
 	done
 }
 
 @test "where QEMU shows itself, the timer does not decode backwards" {
+	needs_all_tests
 	scene no-counters skid
 	expect report '(view("processes") | total(.samples.total) | above(2999)),
 		(rows("skid") | total(accesses) | between(0; 30))'
@@ -96,6 +104,7 @@ latency_is_true() {
 }
 
 @test "a busy CPU takes at most 500 interrupts a second by default" {
+	needs_all_tests
 	scene zen4 default_rate
 	expect report '[view("processes"), $periods[1:]] | transpose
 		| map(select(.[0]) | . as [$interval, $period]
@@ -107,25 +116,18 @@ latency_is_true() {
 }
 
 @test "each of the two buffers is an area, at its address and on its side" {
-	local machine side range
+	local machine
 
 	for machine in "${IBS_MACHINES[@]}" timer; do
 		scene "$machine" 'share 25'
-		for side in local remote; do
-			range=$(awk -v side="$side" '$1 == side { print $2 }' mgen.truth)
-			expect report '[view("areas")[].rows[] | select(.start == $start)]
-				| (map(.size) | unique | is([$size])),
-				  (total(.[$side]) / total(accesses) | is(1))' \
-				--arg start "${range%-*}" --arg side "$side" \
-				--argjson size $((${range#*-} - ${range%-*}))
-		done
+		buffers_are_areas
 	done
 }
 
 @test "latency is 200 cycles for local loads, 640 for remote ones, and their mean for a mix" {
 	local machine percent
 
-	for machine in "${IBS_MACHINES[@]}"; do
+	for machine in "${IBS_MACHINES[@]}" ${ALL_TESTS:+zen4-raw zen3-raw}; do
 		for percent in 0 25 75 100; do
 			scene "$machine" "share $percent"
 			latency_is_true "$percent"
@@ -197,24 +199,15 @@ latency_is_true() {
 		| (map(.cpi) | unique | is([null])),
 		  (map(.estimated | contains(["rma", "lma"])) | unique | is([true])),
 		  (mean(100 * .rma / (.rma + .lma) - .remote_pct) | near(0; 0.1))'
+	"$NUMATOP" -i report.data >text
 	shows text ' mgen .* ~[0-9.]+ +~[0-9.]+ '
-	shows probe 'no core PMU'
+	live shows probe 'no core PMU'
 }
 
 @test "with neither IBS nor counters, what cannot be measured is null" {
 	scene no-counters estimates
 	expect timer 'rows("mgen") | map(.latency_cycles, .latency_ns, .rma, .lma, .cpi)
 		| unique | is([null])'
-}
-
-@test "a virtual machine without IBS falls back to the timer and blames the hypervisor" {
-	scene timer fallback
-	expect auto.out '(.[0].source | is("timer")), noted("hypervisor")'
-	shows probe '^Default source: +timer'
-	shows probe '^Source ibs: unavailable: .*hypervisor'
-	lacks probe 'as root|sysctl|CAP_'
-	shows ibs.status '^1$'
-	shows ibs.err 'hypervisor'
 }
 
 @test "Redis with its memory on another node is over 90% remote" {

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# From a process to its code and data, and the scope of a cgroup, in batch mode.
+# From a process to its code and data, in batch mode.
 # shellcheck disable=SC2016 # jq has variables too.
 
-load host
+load replay
 
 setup_file() {
-	boot two -- 'code ibs' 'code timer' levels frameless kernel cgroups
+	play two -- 'code ibs' 'code timer' levels frameless kernel
 }
 
 # loads_are_placed SOURCE: half of mgen's loads are in each function. Before its loop, load_remote
@@ -22,7 +22,7 @@ loads_are_placed() {
 			  (mean(.access_pct) | near(50; 15)),
 			  (map([(.file | endswith("test/mgen/lab.c")), .line]) | unique
 			   | is([[true, $line]]))' --arg side $side --argjson slack "${slack[$side]}" \
-			--argjson share "${shares[$side]}" --argjson line "$(load_line load_$side)"
+			--argjson share "${shares[$side]}" --argjson line "$(line_of load_$side)"
 	done
 }
 
@@ -108,25 +108,4 @@ loads_are_placed() {
 		(chains | map(select(index("do_syscall_64")) | .[-1]) | unique
 		 | check(any(. != null and test("^(_*(GI_*)?libc_)?(read|write)$"));
 			 "with a libc call"))'
-}
-
-@test "a cgroup's scope is its processes and those below it" {
-	scene two cgroups
-	expect before '[view("processes")[].rows[].comm] | unique | is(["inner"])'
-	is_remote before inner
-}
-
-@test "a process that moves into the cgroup is watched from then on" {
-	scene two cgroups
-	expect after '[view("processes")[].rows[].comm] | unique | is(["inner", "late"])'
-	is_remote after late
-}
-
-@test "grouping by cgroup sums each one's processes" {
-	scene two cgroups
-	expect groups 'all_rows("groups") | group_by(.group)
-		| (map([.[0].group, (map(.processes) | max)])
-		   | is([["/office", 1], ["/shop/till", 2]])),
-		  (.[0] | mean(.remote_pct) | between(0; 20)),
-		  (.[1] | mean(.remote_pct) | above(80))'
 }

@@ -1,24 +1,17 @@
 #!/usr/bin/env bats
-# The controls of IBS, fetch sampling, memory tiers, the cache view and --probe.
+# The filter of IBS, fetch sampling, the cache view, and nodes without memory or CPUs.
 # shellcheck disable=SC2016 # jq has variables too.
 
-load host
+load replay
 
 EVERY_FETCH='fetches 1 --l3missonly off'
 
 setup_file() {
-	boot zen4 --ibs zen4 -- 'filtered on' 'filtered off' count_control features \
-		'fetches 0' 'fetches 1' "$EVERY_FETCH" caches
-	boot tiers --ibs zen4 --cpuless-node -- tiers
-	boot zen3 --ibs zen3 --kernel "$OLDEST_KERNEL" -- features 'fetches 1'
-	boot off --ibs off -- features
-}
-
-# refused NAME REGEX: for a run of attempt.
-refused() {
-	shows "$1.status" '^1$'
-	shows "$1.err" "$2"
-	[[ ! -s $1.out ]]
+	play zen4 --ibs zen4 -- 'fetches 0' 'fetches 1' "$EVERY_FETCH" caches --all 'filtered '{on,off}
+	play tiers --ibs zen4 --cpuless-node -- tiers
+	play zen3 --ibs zen3 --kernel "$OLDEST_KERNEL" -- 'fetches 1'
+	# Nodes 0 and 1 are whole, 2 has no memory, and 3 has no CPUs.
+	play uneven --nodes 3 --memoryless-node --cpuless-node -- 'placed 2 0 0' 'placed 0 3 100'
 }
 
 # spinners_are JSON: for each function of tool-fetches that missed, its remote share and latency.
@@ -49,44 +42,16 @@ cache_event_is_true() {
 	expect report "$(cache_rows "$1") | total(.$2) | within($(counted "$1.stat" "$3:D"); 30)"
 }
 
-# feature_is SOURCE NAME JSON: its availability, errno, cause and remedy.
-feature_is() {
-	expect probe.out '[.[0].sources[] | select(.name == $source).features[] | select(.name == $name)
-		| .available, .errno, .cause, .remedy] | is($wanted)' \
-		--arg source "$1" --arg name "$2" --argjson wanted "$3"
-}
-
 @test "with l3missonly the share is the same, from fewer interrupts" {
 	local per_access='view("processes") | total(.samples.total) / (rows("mgen") | total(accesses))'
 
+	needs_all_tests
 	scene zen4 'filtered on'
 	share_is_true report mgen
 	expect report "$per_access | between(1; 1.15)"
 	scene zen4 'filtered off'
 	share_is_true report mgen
 	expect report "$per_access | above(1.2)"
-}
-
-@test "counting cycles marks the share as an estimate, and counting ops does not" {
-	local marked='rows("mgen") | map(select(.remote_pct) | .estimated // [] | any(. == "remote_pct"))'
-
-	scene zen4 count_control
-	expect cycles "$marked | unique | is([true])"
-	expect ops "$marked | unique | is([false])"
-	is_remote cycles mgen
-}
-
-@test "a control that the machine lacks is an error that says what it takes" {
-	local machine
-
-	for machine in zen4 zen3; do
-		scene "$machine" features
-		refused ldlat 'lacks ldlat.*Zen 5'
-		refused swfilt 'lacks swfilt.*Linux 6\.14'
-	done
-	refused l3missonly 'lacks l3missonly.*Zen 4'
-	scene zen4 features
-	shows l3missonly.status '^0$'
 }
 
 @test "loads from a node without CPUs are a tier of their own, on that node" {
@@ -153,35 +118,26 @@ feature_is() {
 	done
 }
 
-@test "--probe tells which features each generation has, and why it lacks the others" {
-	local machine present='[true, null, null, null]'
-
-	for machine in zen4 zen3; do
-		scene "$machine" features
-		feature_is ibs cnt_ctl "$present"
-		feature_is ibs ldlat '[false, null, "processor", "it takes Zen 5 or later"]'
-		feature_is ibs swfilt '[false, null, "kernel", "it takes Linux 6.14 or later"]'
-	done
-	feature_is ibs l3missonly '[false, null, "processor", "it takes Zen 4 or later"]'
-	scene zen4 features
-	feature_is ibs l3missonly "$present"
-	feature_is ibs-fetch l3missonly "$present"
+@test "nodes without memory or CPUs are listed as they are" {
+	scene uneven 'placed 2 0 0'
+	expect ibs 'view("nodes")[0].rows | map([.node, .cpus, .mem_total > 0])
+		| is([[0, "0", true], [1, "1", true], [2, "2", false], [3, "", true]])'
 }
 
-@test "without IBS, --probe blames the hypervisor and offers no feature of it" {
-	scene off features
-	expect probe.out '.[0].sources | map(select(.name | startswith("ibs")))
-		| (map([.available, .errno, .cause]) | is([range(2) | [false, null, "hypervisor"]])),
-		  (map(.features[] | select(.available)) | is([]))'
+@test "every access from a node without memory is remote, and explained" {
+	local source
+
+	scene uneven 'placed 2 0 0'
+	for source in ibs timer; do
+		expect $source '(rows("mgen") | mean(.remote_pct) | near(100; 0.001)),
+			noted("Node 2 has no memory")'
+	done
 }
 
-@test "the self-test of --probe passes with each source" {
-	local machine
-
-	for machine in zen4:ibs zen3:ibs off:timer; do
-		scene "${machine%:*}" features
-		shows probe.status '^0$'
-		expect probe.out '.[0] | .self_test.summary, ([.source, .self_test.passed] | is([$source, true]))' \
-			--arg source "${machine#*:}"
-	done
+@test "memory on a node without CPUs is remote, though the hardware calls it near" {
+	scene uneven 'placed 0 3 100'
+	is_remote ibs mgen
+	is_remote timer mgen
+	expect ibs '(rows("mgen") | mean(.remote_latency_cycles) | within(1000; 2)),
+		([view("nodes")[].rows[] | select(.node == 3).served_pct // empty] | median | above(80))'
 }

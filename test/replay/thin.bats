@@ -2,7 +2,7 @@
 # Figures and advice where samples are as few as on silicon, and where tasks and mappings are brief.
 # shellcheck disable=SC2016 # jq has variables too.
 
-load host
+load replay
 
 # With fewer, chance alone would often put a tenth of them outside the margin.
 SEEDS=100
@@ -13,29 +13,20 @@ if has_all_tests; then
 fi
 
 setup_file() {
-	local setups=("${CAUSES[@]%:*}")
-
-	boot realistic --ibs zen3 --realistic -- thin thin_screen thin_share thin_local \
-		"${setups[@]/#/thin_cause }"
-	boot scant --ibs zen3 --memory-ppm 100 -- thin_ticks
-	boot filtered --ibs zen4 --realistic -- first_interval 'fleeting children 20' \
-		'fleeting buffers 10' hot_remote
-	boot no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
-	if has_all_tests; then
-		boot seeded --ibs zen4 --realistic -- "seeded $SEEDS"
-		boot old --kernel 6.1 --ibs off -- marked
-	fi
+	play realistic --ibs zen3 --realistic -- thin thin_share thin_local 'thin_cause '{first_touch,policy} \
+		--all thin_screen 'thin_cause '{wandering,shared,full}
+	play scant --ibs zen3 --memory-ppm 100 -- thin_ticks
+	play no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
+	play filtered --ibs zen4 --realistic -- first_interval hot_remote \
+		--all hot_remote_screen 'fleeting children 20' 'fleeting buffers 10'
+	play seeded --ibs zen4 --realistic -- --all "seeded $SEEDS"
+	play old --kernel 6.1 --ibs off -- --all marked
 }
 
 # When each line of the view ended, in seconds from the start.
 ELAPSED='def elapsed($name): [foreach view($name)[] as $line (0; . + $line.interval_s; $line + { at: . })];'
 
-is_home() {
-	shows load.truth '^placement( (9[0-9]|100)){10}$'
-	shows load.truth 'checksum right'
-}
-
-@test "a remote thread is named within 4 s, explained within 20 s, and home within 60 s" {
+@test "a remote thread is named within 4 s, and explained within 20 s" {
 	scene realistic thin
 	expect report "$ELAPSED"'
 		(elapsed("processes") | map(select(.rows[] | .comm == "tool-placed" and .fills_remote_pct > 90))
@@ -43,11 +34,10 @@ is_home() {
 		(elapsed("advice") | map(select(.rows[0].cause == "misplaced")) | .[0].at | between(0; 20)),
 		(view("processes")[-1].samples | .memory / .total | above(0.5)),
 		(rows("tool-placed") | total(accesses) / total(.samples) | between(0.002; 0.008))'
-	expect moving 'total(.interval_s) | between(0; 60)'
-	is_home
 }
 
 @test "the screen shows the counters' share, marked, until the samples explain it" {
+	needs_all_tests
 	scene realistic thin_screen
 }
 
@@ -63,6 +53,7 @@ is_home() {
 	for cause in "${CAUSES[@]}"; do
 		scene realistic "thin_cause ${cause%:*}"
 		expect report 'all_rows("advice")[0].cause | is($cause)' --arg cause "${cause#*:}"
+		was_obeyed report
 		predicted=$(jq -n 'first(inputs.rows[].predicted_remote_pct)' report)
 		expect after "rows(\"tool-placed\")[0].fills_remote_pct | near($predicted; 10)"
 		shows load.truth 'checksum right'
@@ -79,24 +70,19 @@ is_home() {
 	scene scant thin_ticks
 	expect report '(view("advice")[-1].rows[0] | (.cause | is("misplaced")),
 		(.evidence | check(test("ticks"); "about ticks"))), noted("use a timer")'
-	is_home
 }
 
 @test "with no counters, ticks nominate the CPU for a burst" {
 	scene no-counters thin_ticks
 	expect report '(view("advice")[-1].rows[0].cause | is("misplaced")),
 		(view("processes")[-1] | .samples.total / .interval_s | between(1500; 3500))'
-	is_home
 }
 
-@test "the first interval is as good as the second, live and recorded" {
-	local file
+@test "the first interval is as good as the second" {
 	scene filtered first_interval
-	for file in report replayed; do
-		expect "$file" 'map(.rows[0])
-			| (.[] | (.remote_margin_pct | between(0; 15)), near_by_margin(25; 2)),
-			  (.[0].remote_margin_pct / .[1].remote_margin_pct | between(0.5; 1.4))'
-	done
+	expect report 'map(.rows[0])
+		| (.[] | (.remote_margin_pct | between(0; 15)), near_by_margin(25; 2)),
+		  (.[0].remote_margin_pct / .[1].remote_margin_pct | between(0.5; 1.4))'
 }
 
 # Of the second interval, since it takes a few rounds to learn that look-ups have to come sooner.
@@ -111,6 +97,7 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");
 # perf's ticks, since under emulation the children's loads can be several percent faster.
 @test "brief children and mappings are mostly placed, and the margin covers the rest" {
 	local kind
+	needs_all_tests
 	for kind in 'children 20' 'buffers 10'; do
 		scene filtered "fleeting $kind"
 		expect report "$FLEETING"'.[0]
@@ -135,6 +122,8 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");
 	scene filtered hot_remote
 	expect report '(all_rows("advice") | is([])), (rows("tool-fleeting")[1:][]
 		| (.remote_pct | near(50; 12)), (.stall_pct | near(50; 12)), (.remote_stall_pct | between(0; 3)))'
+	has_all_tests || return 0
+	scene filtered hot_remote_screen
 	shows shown 'STALL%'
 	lacks shown.ansi $'remote memory:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
 }

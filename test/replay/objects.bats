@@ -2,15 +2,10 @@
 # Data objects with IBS, and --what-if against the remote share on two nodes.
 # shellcheck disable=SC2016 # jq has variables too.
 
-load host
+load replay
 
 setup_file() {
-	boot even -- objects 'placing '{serial,parallel,shared} fix
-}
-
-# marked WORDS FILE: the number of the line that has them in its comment.
-marked() {
-	grep -nF -- "$1" "$BATS_TEST_DIRNAME/../fixtures/$2" | cut -d: -f1
+	play even -- objects 'placing '{serial,parallel,shared} fix
 }
 
 # The last interval ends early, and the two before it come after the load has filled its memory.
@@ -23,8 +18,8 @@ STEADY='def steady($name): view($name)[-3:-1];'
 	for object in first second nodes particles; do
 		expect report "$STEADY"'steady("objects") | map(.rows[] | select(.allocated_line == $allocated))
 			| (map(.touched_line) | unique | is([$touched])), (mean(.access_pct) | near($share; 5))' \
-			--argjson allocated "$(marked "ALLOCATES $object" objects.cpp)" \
-			--argjson touched "$(marked "TOUCHES $object" objects.cpp)" \
+			--argjson allocated "$(line_of allocates_$object)" \
+			--argjson touched "$(line_of touches_$object)" \
 			--argjson share "$(sed -n 's/^shares //p' said | jq ".$object")"
 	done
 	expect report "$STEADY"'steady("fields")[0].rows[:3] | map("\(.type).\(.field)") | sort
@@ -58,23 +53,33 @@ STEADY='def steady($name): view($name)[-3:-1];'
 @test "the advice and the hot pages name the object, and the line to change" {
 	local allocated touched
 
-	allocated=$(marked ALLOCATES placing.c) touched=$(marked TOUCHES placing.c)
 	scene even 'placing serial'
+	allocated=$(line_of allocates_table) touched=$(line_of touches_table)
 	expect report 'all_rows("advice")[-1] | (.cause | is("first-touch")), (.evidence | check(test($text); $text))' \
 		--arg text "128M allocated at placing.c:$allocated. It was first touched on node 0, at placing.c:$touched"
 	expect report 'view("pages")[-2].rows[:10] | map(.object) | check(index($line); $line)' \
 		--arg line "placing.c:$allocated"
 }
 
-@test "the gate fails the bug and passes its fix, which is better on the right object and function" {
-	local allocated
-
-	allocated=$(marked ALLOCATES placing.c)
-	scene even fix
-	shows serial.gate "above 20.*placing.c:$allocated, first touched at placing.c:$(marked TOUCHES placing.c)"
+gate_tells_them_apart() {
+	shows serial.gate "above 20.*placing.c:$(line_of allocates_table), first touched at placing.c:$(line_of touches_table)"
 	shows serial.gate '^exit 3$'
 	[[ ! -s parallel.gate ]]
 	shows serial.html 'data-key="cause">first-touch<'
+}
+
+@test "the gate fails the bug and passes its fix, which is better on the right object and function" {
+	local allocated mode
+
+	scene even fix
+	allocated=$(line_of allocates_table)
+	live gate_tells_them_apart
+	for mode in serial parallel; do
+		"$NUMATOP" -i $mode.data --fail-above remote_pct=20 --format html >$mode.html 2>$mode.gate ||
+			echo "exit $?" >>$mode.gate
+	done
+	gate_tells_them_apart
+	"$NUMATOP" --diff serial.data -i parallel.data --format json --view objects,functions >report
 	expect report 'all_rows("objects") | map(select(.object == $object).change) | is(["better"])' \
 		--arg object "placing.c:$allocated"
 	expect report 'all_rows("functions") | map(select(.function == "sum").change) | is(["better"])'

@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# Each kind of command that advice gives, run on the kernel. ../replay/advice.bats has the causes.
+# shellcheck disable=SC2016 # jq has variables too.
+
+load host
+
+setup_file() {
+	boot even -- 'cause ibs '{misplaced,first_touch,cpuset} 'cause timer policy' 'pages -H' \
+		--all advice_screen
+	boot wide --cpus-per-node 2 -- --all bound_redis
+}
+
+@test "migratepages brings the pages to the threads" {
+	cured even ibs misplaced misplaced '^migratepages [0-9]+ 1 0$' 0 5
+}
+
+@test "taskset brings the threads to the pages" {
+	cured even timer policy policy '^taskset -apc 1 ' 0 5
+}
+
+@test "numatop --migrate brings each part to its thread" {
+	cured even ibs first_touch first-touch '^numatop --migrate -p ' 0 5
+}
+
+@test "a cpuset is widened, and its path stays text" {
+	cured even ibs cpuset policy "^echo 0-1 >'/sys/fs/cgroup/it" 0 5
+	[[ ! -e pwned ]]
+}
+
+# The model samples time, and the cold rounds are the slower ones.
+@test "a huge page is one row" {
+	scene even 'pages -H'
+	expect report 'pages_from($buffer)[:2] | (map([.offset, .size]) | sort
+		| is([[24, 2097152], [26, 2097152]])), (total(.hotness_pct) | above(50))' \
+		--arg buffer "$(start_of load.truth buffer)"
+}
+
+@test "Redis under a binding is diagnosed, and the fix outlasts a flush and a refill" {
+	local file predicted
+	needs_all_tests
+	scene wide bound_redis
+	is_remote ibs redis-server
+	expect ibs 'all_rows("advice")[0].cause | is("policy")'
+	predicted=$(jq 'select(.view == "advice").rows[0].predicted_remote_pct' ibs)
+	for file in after refilled; do
+		expect $file "rows(\"redis-server\")[0] | (.remote_pct | between(0; $predicted + 5)),
+			(.remote_pct * (100 - (.kernel_pct // 0)) / 100 | between(0; 3))"
+	done
+}
+
+@test "the screen hints, advises, and moves pages only once that is confirmed" {
+	needs_all_tests
+	scene even advice_screen
+	shows hint '^tool-placed \([0-9]+\) is [0-9]+% remote: misplaced'
+	shows advice '^WHY +Its threads run on node 0'
+	shows load.truth '^placement( 0){10}$'
+	shows load.truth '^placement(( [0-9]+)* 100){7}'
+}
