@@ -43,17 +43,7 @@ void areas_collect(struct areas *areas, const bool *needed)
 /* The position of the first area that ends after `address`. */
 static size_t search(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->areas.count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (space->areas.items[middle]->mapping.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_lower_bound(area, &space->areas, (*area)->mapping.end <= address);
 }
 
 static void insert(struct space *space, struct area *area)

@@ -56,19 +56,12 @@ void constraints_free(struct constraints *constraints)
 const struct binding *constraints_binding(const struct constraints *constraints, uint64_t address)
 {
 	static const struct binding none;
-	size_t low = 0, high = constraints ? constraints->bindings.count : 0;
+	size_t after;
 
-	if (!high)
+	if (!constraints || !constraints->bindings.count)
 		return &none;
-	while (high - low > 1) {
-		const size_t middle = (low + high) / 2;
-
-		if (constraints->bindings.items[middle].start <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &constraints->bindings.items[low];
+	after = vec_lower_bound(binding, &constraints->bindings, binding->start <= address);
+	return &constraints->bindings.items[after ? after - 1 : 0];
 }
 
 bool binding_opposes(const struct binding *binding, int node)

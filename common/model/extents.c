@@ -15,17 +15,10 @@ struct extent_place {
 /* Of the first extent that ends after the address. Past the last, `chunk` is their count. */
 static struct extent_place search(const struct extents *extents, uint64_t address)
 {
-	size_t low = 0, high = extents->chunks.count, item = 0;
+	const size_t low = vec_lower_bound(chunk, &extents->chunks,
+					   (*chunk)->items[(*chunk)->count - 1].end <= address);
+	size_t item = 0;
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-		const struct extent_chunk *chunk = extents->chunks.items[middle];
-
-		if (chunk->items[chunk->count - 1].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low < extents->chunks.count &&
 	       extents->chunks.items[low]->items[item].end <= address)
 		item++;

@@ -139,7 +139,7 @@ static void compose(struct page *page, const struct table *table)
 	add_entry(
 		page, NULL,
 		arena_printf(&page->text,
-			     "The source is %s: %s%s. The manual page numatop(8) has the details.",
+			     "The source is %s: %s%s. The manual page numatop(7) has the details.",
 			     origin->source, origin_is_none(origin) ? "" : "a share is a share of ",
 			     origin->measures));
 }

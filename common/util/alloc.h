@@ -84,4 +84,21 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
 	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 #define vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+/*
+ * The position of the first item for which `before` is false, or the count. `before` is an
+ * expression in the pointer `item`, and the items for which it is true must all come first.
+ */
+#define vec_lower_bound(item, vec, before)                               \
+	({                                                               \
+		size_t low_ = 0, high_ = (vec)->count;                   \
+		while (low_ < high_) {                                   \
+			const size_t middle_ = (low_ + high_) / 2;       \
+			const __auto_type item = &(vec)->items[middle_]; \
+			if (before)                                      \
+				low_ = middle_ + 1;                      \
+			else                                             \
+				high_ = middle_;                         \
+		}                                                        \
+		low_;                                                    \
+	})
 #define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))
