@@ -53,7 +53,7 @@ share_in() {
 
 # The kernel reports the new mapping only in a narrow scope.
 replaced_file_is_forgotten() {
-	local before
+	local later
 
 	needs_root
 	start_fleeting once 10 60000
@@ -62,9 +62,12 @@ replaced_file_is_forgotten() {
 	touch switch
 	wait_until grep -qx switched truth
 	let_run "$LOAD" 1
-	before=$(wc -l <out)
-	wait_until holds ".[$before:] | rows($LOAD) | total(.samples) >= 500"
-	holds ".[$before:] | rows($LOAD) | all(.name | test(\"/a\$\") | not)"
+	# The intervals that begin from now on. A busy monitor may still print older ones.
+	later="map(select(.time > \"$(date -u +%FT%T.%3NZ)\"))[1:] | rows($LOAD)"
+	wait_until holds "$later | total(.samples) >= 500"
+	holds "$later | all(.samples == 0 or (.name | endswith(\"/a\") | not))"
+	# Areas without samples are listed from the inventory, which is read less often on a busy CPU.
+	wait_until holds ".[-1:] | rows($LOAD) | length > 0 and all(.name | endswith(\"/a\") | not)"
 }
 
 # bats test_tags=slow

@@ -12,9 +12,16 @@ static size_t collected(struct journal_reader *reader, uint64_t drained_at, uint
 	return count;
 }
 
+/* It is aligned to a page. */
+static struct journal *new_journal(void)
+{
+	return memset(xcheck(aligned_alloc(_Alignof(struct journal), sizeof(struct journal))), 0,
+		      sizeof(struct journal));
+}
+
 TEST(a_report_from_after_the_rings_were_drained_waits_for_its_exec)
 {
-	struct journal_reader reader = { .journal = xcalloc(1, sizeof(struct journal)) };
+	struct journal_reader reader = { .journal = new_journal() };
 	const uint64_t times[] = { 100, 250, UINT64_MAX };
 
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
@@ -31,7 +38,7 @@ TEST(a_report_from_after_the_rings_were_drained_waits_for_its_exec)
 
 TEST(an_excerpt_that_has_been_overwritten_is_a_loss_and_no_call_chain)
 {
-	struct journal_reader reader = { .journal = xcalloc(1, sizeof(struct journal)) };
+	struct journal_reader reader = { .journal = new_journal() };
 	const struct event *events;
 
 	for (uint64_t i = 0; i < 2; i++) {
