@@ -12,6 +12,7 @@
 /* One interval of one process, laid out. Its counts grow with the period. */
 static struct grid lay_out(struct cursor *cursor, int width, const char *name, uint64_t period)
 {
+	static struct arena kept;
 	struct grid grid;
 
 	scene_name(SCENE_PID, name);
@@ -20,6 +21,9 @@ static struct grid lay_out(struct cursor *cursor, int width, const char *name, u
 	scene_samples(10, .measure = MEASURE_LMA, .period = period);
 	scene_close();
 	grid_lay_out(&grid, scene_show(view_processes, .on_screen = true), cursor, width, HEIGHT);
+	/* The next table frees this one's slots. */
+	for (size_t i = 0; i < grid.count; i++)
+		grid.columns[i].slot = arena_copy(&kept, grid.columns[i].slot, sizeof(struct slot));
 	return grid;
 }
 
@@ -27,7 +31,7 @@ static void assert_same_columns(const struct grid *a, const struct grid *b, bool
 {
 	ck_assert_uint_eq(a->count, b->count);
 	for (size_t i = 0; i < a->count; i++) {
-		ck_assert_ptr_eq(a->columns[i].slot, b->columns[i].slot);
+		ck_assert_int_eq(a->columns[i].slot->column, b->columns[i].slot->column);
 		ck_assert(!same_places || a->columns[i].x == b->columns[i].x);
 	}
 }
