@@ -163,7 +163,7 @@ TESTED = $(BUILD)$(if $(STRICT),/strict,$(if $(ALL_TESTS),,/test))
 MAKE_TESTED = $(MAKE) -s $(PARALLEL) BUILD=$(TESTED) $(if $(STRICT),WARNINGS='$(WARNINGS) -Werror') \
 	$(if $(filter $(BUILD),$(TESTED)),,CFLAGS='-O1 -g')
 MAKE_SANITIZED = $(MAKE) -s $(PARALLEL) HARDENING=
-HOST_SUITES := test/cli test/compat
+HOST_SUITES := test/cli test/compat test/replay
 SANITIZED_TESTS = $(if $(ALL_TESTS),all,quick)
 
 check: deps
