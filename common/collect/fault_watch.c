@@ -1,4 +1,5 @@
 #include "common/collect/fault_watch.h"
+#include "common/sys/procfs.h"
 
 #include <sys/stat.h>
 
@@ -11,7 +12,7 @@ static void list_threads(const struct tracker *tracker, struct numbers *threads)
 
 	tracker_list(tracker, &pids, false);
 	vec_each(pid, &pids.list) {
-		file_list_numbered(&tids, "", "/proc/%ld/task", *pid);
+		procfs_list_threads(&tids, "", (int)*pid);
 		vec_each(tid, &tids.list)
 			vec_add(&threads->list, *tid);
 	}

@@ -1,7 +1,7 @@
 #include "common/collect/follower.h"
 
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -88,7 +88,7 @@ static void follow(struct follower *follower, struct target *target)
 		tracker_refresh(follower->tracker, target);
 	}
 	process->ran_at = clock_now();
-	file_list_numbered(&tids, "", "/proc/%d/task", target->pid);
+	procfs_list_threads(&tids, "", target->pid);
 	vec_each(tid, &tids.list)
 		target_thread(target, (int)*tid);
 	set_threads(follower, process, &tids);

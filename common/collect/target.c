@@ -1,7 +1,7 @@
 #include "common/collect/target.h"
 
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
 /* Past this many threads, even a process in a narrow scope shows only the sampled ones. */
 #define FULL_REPORT_THREADS 1024
@@ -60,7 +60,7 @@ static void meet_all_threads(struct target *target)
 {
 	struct numbers tids = { 0 };
 
-	file_list_numbered(&tids, "", "/proc/%d/task", target->pid);
+	procfs_list_threads(&tids, "", target->pid);
 	vec_each(tid, &tids.list)
 		target_thread(target, (int)*tid);
 	vec_free(&tids.list);

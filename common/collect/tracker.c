@@ -1,8 +1,8 @@
 #include "common/collect/tracker.h"
 
 #include "common/sys/affinity.h"
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -77,7 +77,7 @@ void tracker_rescan(struct tracker *tracker)
 {
 	struct numbers pids = { 0 };
 
-	file_list_numbered(&pids, "", "/proc");
+	procfs_list_processes(&pids, "");
 	vec_each(pid, &pids.list)
 		if (!find(tracker, (int)*pid))
 			discover(tracker, (int)*pid);
@@ -272,7 +272,7 @@ static bool is_forged(struct tracker *tracker, const struct event *event)
 {
 	const struct target *target = find(tracker, event->pid);
 
-	if (!target && file_exists("/proc/%d", event->pid))
+	if (!target && procfs_brief("", event->pid).threads)
 		target = discover(tracker, event->pid);
 	return !target || !(target->reasons & SCOPE_BY_COMMAND);
 }

@@ -10,7 +10,6 @@
 #include "common/inventory/threads.h"
 #include "common/sys/nodes.h"
 #include "common/sys/numa_maps.h"
-#include "common/sys/policy.h"
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
 #include "common/util/intmap.h"
@@ -27,7 +26,7 @@ static void list_processes(struct scan *scan)
 	const struct numbers *pids = &scan->scope;
 
 	if (scan->parts & (INVENTORY_NAMES | INVENTORY_DEVICES)) {
-		file_list_numbered(&all, "", "%s/proc", scan->root);
+		procfs_list_processes(&all, scan->root);
 		pids = &all;
 	}
 	vec_each(pid, &pids->list) {
@@ -67,7 +66,7 @@ static void measure_exactly(struct scan *scan, struct inventory_process *process
 			    struct measured_process *measured)
 {
 	AUTO_FREE char *text = numa_maps_read(scan->root, measured->tid);
-	AUTO_FREE char *policy = measured->tid == process->pid ? policy_parse(text) : NULL;
+	AUTO_FREE char *policy = measured->tid == process->pid ? numa_maps_find_policy(text) : NULL;
 
 	if (policy)
 		process->policy = arena_text(&scan->inventory->text, policy);
@@ -100,7 +99,7 @@ static bool policies_are_cheap(const struct inventory_process *process,
 	uint64_t walked = footprint_is_small(status) ? status->resident_bytes : UINT64_MAX;
 
 	if (walked > MOST_POLICY_BYTES / MAX(threads, 1))
-		walked = MIN(walked, policy_walked_bytes(footprint_maps(measured)));
+		walked = MIN(walked, numa_maps_walked_bytes(footprint_maps(measured)));
 	return walked <= FOOTPRINT_WALK_BYTES && walked * threads <= MOST_POLICY_BYTES;
 }
 

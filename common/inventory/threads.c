@@ -1,7 +1,8 @@
 #include "common/inventory/threads.h"
 
 #include "common/sys/affinity.h"
-#include "common/sys/policy.h"
+#include "common/sys/numa_maps.h"
+#include "common/sys/procfs.h"
 #include "common/sys/status.h"
 
 #include <fnmatch.h>
@@ -82,7 +83,7 @@ void threads_read(struct scan *scan, struct inventory_process *process)
 	struct numbers tids = { 0 };
 
 	if (scan_stat(scan, process)->threads > 1)
-		file_list_numbered(&tids, "", "%s/proc/%d/task", scan->root, process->pid);
+		procfs_list_threads(&tids, scan->root, process->pid);
 	else
 		vec_add(&tids.list, process->pid);
 	vec_each(tid, &tids.list)
@@ -107,7 +108,7 @@ void threads_read_policies(struct scan *scan, struct inventory_process *process)
 		if (thread == first && process->policy)
 			thread->policy = process->policy;
 		else if (scan_may_read(scan, process->pid))
-			policy = policy_read(scan->root, process->pid, thread->tid);
+			policy = numa_maps_read_policy(scan->root, process->pid, thread->tid);
 		if (policy)
 			thread->policy = arena_text(&scan->inventory->text, policy);
 		if (thread == first)

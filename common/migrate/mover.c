@@ -1,6 +1,6 @@
 #include "common/migrate/mover.h"
 
-#include "common/sys/room.h"
+#include "common/sys/nodes.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
 
@@ -118,8 +118,8 @@ static bool has_room(const struct move_budget *budget, const struct piece *piece
 	for (size_t i = 0; i < piece->count; i++)
 		idset_add(&targets, piece->targets[i]);
 	idset_each(node, &targets)
-		fits &= (piece->huge ? room_read_huge(budget->root, node)
-				     : room_read(budget->root, node)) >=
+		fits &= (piece->huge ? nodes_read_huge_room(budget->root, node)
+				     : nodes_read_room(budget->root, node)) >=
 			node_bytes_of(promised, node) + piece->count * page_bytes();
 	idset_free(&targets);
 	return fits;

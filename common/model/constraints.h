@@ -51,7 +51,7 @@ struct constraints {
 	uint64_t pinned_bytes;
 	bool move_failed; /* See sys/failed_moves.h. Only for a service, as is the next. */
 	bool has_sockets;
-	struct node_bytes room, huge_room; /* See sys/room.h. */
+	struct node_bytes room, huge_room; /* See sys/nodes.h. */
 
 	/* More of its service. The sizes, the cpuset's CPUs and `mems` above are then of them all.
 	 */

@@ -2,8 +2,8 @@
 
 #include "common/symbols/foreign.h"
 #include "common/symbols/names.h"
+#include "common/sys/status.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
 #include <unistd.h>
 
@@ -19,44 +19,20 @@ struct perfmap {
 	bool seen_alive;
 };
 
-/* By line, because a process can call itself "Uid: 0". */
-static const char *status_field(const char *status, const char *key)
-{
-	const char *at = status ? strstr(status, key) : NULL;
-
-	return at ? at + strlen(key) : NULL;
-}
-
-/* The last of the numbers on the line is the pid in the innermost namespace. */
-static long inner_pid(const char *field, long pid)
-{
-	for (char *end; field && *field == '\t'; field = end) {
-		pid = strtol(field, &end, 10);
-		if (end == field)
-			break;
-	}
-	return pid;
-}
-
 static bool open_map(struct foreign *file, struct perfmap *map, int pid)
 {
-	AUTO_FREE char *status = file_read("/proc/%d/status", pid);
+	struct task_status status;
+	const bool alive = status_read(&status, "", pid);
+	const uid_t real = alive ? status.real_user : geteuid();
+	const uid_t effective = alive ? status.user : geteuid();
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
-	AUTO_FREE char *path =
-		xasprintf("/tmp/perf-%ld.map", inner_pid(status_field(status, "\nNSpid:"), pid));
-	const char *users = status_field(status, "\nUid:");
-	uid_t real = geteuid(), effective = real;
+	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", status.inner_pid);
 
-	if (users) {
-		char *rest;
-
-		real = (uid_t)strtoul(users, &rest, 10);
-		effective = (uid_t)strtoul(rest, NULL, 10);
-		map->seen_alive = true;
-	} else if (map->seen_alive) {
+	status_free(&status);
+	if (!alive && map->seen_alive)
 		return false;
-	}
-	if (!foreign_open(file, users ? root : "/", path, LINKS_REFUSED, PERFMAP_FILE_LIMIT))
+	map->seen_alive = alive;
+	if (!foreign_open(file, alive ? root : "/", path, LINKS_REFUSED, PERFMAP_FILE_LIMIT))
 		return false;
 	/* A hard link would lend the name to somebody else's file. */
 	if (file->status.st_nlink == 1 &&

@@ -5,10 +5,12 @@
 #include "common/symbols/modules.h"
 #include "common/symbols/perfmap.h"
 #include "common/symbols/readable.h"
-#include "common/symbols/source_text.h"
 #include "common/symbols/step.h"
 
 #include <unistd.h>
+
+#define SOURCE_FILE_LIMIT ((size_t)16 << 20)
+#define SOURCE_LINE_LIMIT 200
 
 struct symbols {
 	struct modules modules;
@@ -135,6 +137,39 @@ uint64_t symbols_function_start(struct symbols *symbols, const struct location *
 	return start == NO_SPAN ? 0 : start;
 }
 
+/*
+ * Without its indentation; NULL if it cannot be had. Another user's program can name any file, so
+ * that has to be ours or readable by all. One that has changed since the program was `built` may
+ * no longer have that line there.
+ */
+static const char *read_source_line(const char *root, const struct source_line *line, time_t built,
+				    struct arena *text)
+{
+	AUTO_FREE char *path = NULL;
+	AUTO_FREE char *whole = NULL;
+	struct foreign file;
+	char *rest, *found = NULL;
+
+	if (!line->file || (*line->file != '/' && !line->folder))
+		return NULL;
+	path = xasprintf("%s/%s", *line->file == '/' ? "" : line->folder, line->file);
+	if (!foreign_open(&file, root, path, LINKS_INSIDE_ROOT, SOURCE_FILE_LIMIT))
+		return NULL;
+	whole = xcalloc((size_t)file.status.st_size + 1, 1);
+	rest = (file.status.st_uid == geteuid() || file.status.st_mode & S_IROTH) &&
+			       file.status.st_mtime <= built &&
+			       read(file.fd, whole, (size_t)file.status.st_size) > 0
+		       ? whole
+		       : NULL;
+	close(file.fd);
+	for (int number = 0; number < line->line && (found = strsep(&rest, "\n"));)
+		number++;
+	if (!found)
+		return NULL;
+	found += strspn(found, " \t");
+	return arena_printf(text, "%.*s", (int)MIN(strcspn(found, "\r"), SOURCE_LINE_LIMIT), found);
+}
+
 const char *symbols_source_text(struct symbols *symbols, const struct location *location)
 {
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", location->pid);
@@ -146,8 +181,8 @@ const char *symbols_source_text(struct symbols *symbols, const struct location *
 	if (!module || !find_in_module(module, address, &line, 1))
 		return NULL;
 	if (!symbols->modules.recorded)
-		text = source_text_read(root, &line, module->built, &symbols->answer);
-	return text ? text : source_text_read("/", &line, module->built, &symbols->answer);
+		text = read_source_line(root, &line, module->built, &symbols->answer);
+	return text ? text : read_source_line("/", &line, module->built, &symbols->answer);
 }
 
 static Dwarf_Die find_field(struct symbols *symbols, const struct location *location,

@@ -1,9 +1,10 @@
 #include "common/sys/constraints.h"
 
 #include "common/sys/mappers.h"
+#include "common/sys/nodes.h"
+#include "common/sys/numa_maps.h"
 #include "common/sys/page.h"
-#include "common/sys/policy.h"
-#include "common/sys/room.h"
+#include "common/sys/procfs.h"
 #include "common/sys/status.h"
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
@@ -140,11 +141,12 @@ static void read_thread_policies(struct bindings_reader *reader, const char *roo
 	const uint64_t until = clock_now() + THREAD_POLICIES_NS;
 	struct numbers tids = { 0 };
 
-	file_list_numbered(&tids, "", "%s/proc/%d/task", root, pid);
+	procfs_list_threads(&tids, root, pid);
 	for (size_t i = 0; i < tids.list.count && clock_now() < until; i++) {
 		const int tid = (int)tids.list.items[i];
-		AUTO_FREE char *text =
-			tid == reader->constraints->task ? NULL : policy_read(root, pid, tid);
+		AUTO_FREE char *text = tid == reader->constraints->task
+					       ? NULL
+					       : numa_maps_read_policy(root, pid, tid);
 		struct binding policy = { 0 };
 		bool known;
 
@@ -168,7 +170,7 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 	const int pid = constraints->pid, task = constraints->task;
 	AUTO_FREE char *text =
 		whole ? numa_maps_read(root, task) : numa_maps_read_start(root, task);
-	AUTO_FREE char *own = policy_parse(text);
+	AUTO_FREE char *own = numa_maps_find_policy(text);
 	struct bindings_reader reader = { constraints, outsiders };
 	struct task_stat stat;
 	struct numa_mapping mapping;
@@ -205,9 +207,9 @@ static void read_machine(struct constraints *constraints, const char *root)
 	file_list_numbered(&found, "node", "%s/sys/devices/system/node", root);
 	vec_each(node, &found.list) {
 		node_bytes_add(&constraints->room, (unsigned long)*node,
-			       room_read(root, (int)*node));
+			       nodes_read_room(root, (int)*node));
 		node_bytes_add(&constraints->huge_room, (unsigned long)*node,
-			       room_read_huge(root, (int)*node));
+			       nodes_read_huge_room(root, (int)*node));
 	}
 	vec_free(&found.list);
 }

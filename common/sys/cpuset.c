@@ -1,6 +1,7 @@
 #include "common/sys/cpuset.h"
 
 #include "common/sys/nodes.h"
+#include "common/sys/procfs.h"
 #include "common/sys/status.h"
 #include "common/util/file.h"
 
@@ -51,7 +52,7 @@ static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 {
 	struct numbers tids = { 0 };
 
-	file_list_numbered(&tids, "", "%s/proc/%d/task", root, pid);
+	procfs_list_threads(&tids, root, pid);
 	for (size_t i = 0; i < MIN(tids.list.count, MOST_THREADS); i++) {
 		struct task_status status;
 		const struct idset *affinity = &status.cpus_allowed;

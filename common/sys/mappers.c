@@ -1,5 +1,6 @@
 #include "common/sys/mappers.h"
 
+#include "common/sys/procfs.h"
 #include "common/sys/status.h"
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
@@ -49,7 +50,7 @@ void outsiders_read(struct outsiders *outsiders, const char *root, const struct 
 	struct numbers pids = { 0 };
 
 	outsiders_free(outsiders);
-	outsiders->complete = file_list_numbered(&pids, "", "%s/proc", root) == 0;
+	outsiders->complete = procfs_list_processes(&pids, root);
 	vec_each(pid, &pids.list)
 		if (!numbers_have(inside, *pid))
 			add_process(outsiders, root, (int)*pid, inside, since);

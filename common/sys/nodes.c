@@ -1,15 +1,19 @@
 #include "common/sys/nodes.h"
 
-#include "common/sys/caches.h"
 #include "common/util/file.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #define CPU_DIR "%s/sys/devices/system/cpu"
+#define CACHE_DIR CPU_DIR "/cpu%d/cache"
 #define NODE_DIR "%s/sys/devices/system/node"
 /* Four times the most that a kernel can be built for. */
 #define NODE_LIMIT 4096
+/* Above the kernel's watermarks, so that filling a node does not set off reclaim. */
+#define RESERVE_SHARE 0.03
+#define LEAST_RESERVE (UINT64_C(32) << 20)
 
 struct node_memory nodes_read_memory(const char *root, int node)
 {
@@ -27,6 +31,27 @@ struct node_memory nodes_read_memory(const char *root, int node)
 		.writeback = file_kilobytes(text, "Writeback"),
 		.mapped = file_kilobytes(text, "Mapped"),
 	};
+}
+
+uint64_t nodes_read_room(const char *root, int node)
+{
+	AUTO_FREE char *text = file_read(NODE_DIR "/node%d/meminfo", root, node);
+	const uint64_t reserve =
+		MAX((uint64_t)(RESERVE_SHARE * (double)file_kilobytes(text, "MemTotal")),
+		    LEAST_RESERVE);
+	const uint64_t cache = file_kilobytes(text, "Inactive(file)");
+	const uint64_t spare =
+		file_kilobytes(text, "MemFree") + cache - MIN(file_kilobytes(text, "Dirty"), cache);
+
+	return spare - MIN(reserve, spare);
+}
+
+uint64_t nodes_read_huge_room(const char *root, int node)
+{
+	return huge_page_bytes() *
+	       (uint64_t)file_number(
+		       0, NODE_DIR "/node%d/hugepages/hugepages-%" PRIu64 "kB/free_hugepages", root,
+		       node, huge_page_bytes() >> 10);
 }
 
 bool nodes_read_cpus(struct idset *cpus, const char *root, const char *list)
@@ -132,6 +157,48 @@ static void read_sockets(struct topology *topology, const char *root)
 	}
 }
 
+/* Returns the N of its folder indexN. */
+static long find_largest_cache(const char *root, int cpu, uint64_t *bytes)
+{
+	struct numbers indexes = { 0 };
+	long largest = 0;
+
+	*bytes = 0;
+	file_list_numbered(&indexes, "index", CACHE_DIR, root, cpu);
+	vec_each(index, &indexes.list) {
+		const uint64_t size =
+			(uint64_t)file_number(0, CACHE_DIR "/index%ld/size", root, cpu, *index)
+			<< 10;
+
+		largest = size > *bytes ? *index : largest;
+		*bytes = MAX(*bytes, size);
+	}
+	vec_free(&indexes.list);
+	return largest;
+}
+
+static void add_cache(struct topology *topology, const char *root, int cpu)
+{
+	struct shared_cache cache = { 0 };
+	const long index = find_largest_cache(root, cpu, &cache.bytes);
+	AUTO_FREE char *list = file_read(CACHE_DIR "/index%ld/shared_cpu_list", root, cpu, index);
+
+	if (!cache.bytes)
+		return;
+	idset_parse_start(&cache.cpus, list);
+	idset_add(&cache.cpus, cpu);
+	vec_add(&topology->caches, cache);
+}
+
+/* The last-level ones. */
+static void read_caches(struct topology *topology, const char *root)
+{
+	vec_each(node, &topology->nodes)
+		idset_each(cpu, &node->cpus)
+			if (!topology_find_cache(topology, cpu))
+				add_cache(topology, root, cpu);
+}
+
 static int read_nodes(struct topology *topology, const char *root, const struct idset *online,
 		      struct error *error)
 {
@@ -175,6 +242,6 @@ int nodes_read(struct topology *topology, const char *root, struct error *error)
 		node->memory = nodes_read_memory(root, node->id);
 	read_distances(topology, root);
 	read_sockets(topology, root);
-	caches_read(topology, root);
+	read_caches(topology, root);
 	return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/constraints.h"
+#include "common/sys/maps.h"
 
 struct numa_mapping {
 	uint64_t start;
@@ -28,3 +29,14 @@ void numa_mapping_free(struct numa_mapping *mapping);
 char *numa_maps_read(const char *root, int pid);
 /* Only the start of the first line, with the task's own policy. That walks one small mapping. */
 char *numa_maps_read_start(const char *root, int pid);
+
+/*
+ * A thread's own policy, as "default" or "bind:0-1", which Linux shows nowhere else. It is on the
+ * first line that is a file's: that is the program's mapping, which has no policy of its own. NULL
+ * if there is no such line. The caller frees it.
+ */
+char *numa_maps_find_policy(const char *numa_maps);
+/* The same from proc/. It has the kernel walk only the mappings up to the program's. */
+char *numa_maps_read_policy(const char *root, int pid, int tid);
+/* The size of those mappings. A JVM has its heap there. */
+uint64_t numa_maps_walked_bytes(const struct maps *maps);

@@ -26,6 +26,16 @@ bool procfs_may_inspect(const char *root)
 	return !known || status.capabilities >> CAP_SYS_PTRACE & 1;
 }
 
+bool procfs_list_processes(struct numbers *pids, const char *root)
+{
+	return file_list_numbered(pids, "", "%s/proc", root) == 0;
+}
+
+void procfs_list_threads(struct numbers *tids, const char *root, int pid)
+{
+	file_list_numbered(tids, "", "%s/proc/%d/task", root, pid);
+}
+
 struct proc_brief procfs_brief(const char *root, int pid)
 {
 	AUTO_FREE char *path = xasprintf("%s/proc/%d/task", root, pid);

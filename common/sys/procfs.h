@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/event.h"
+#include "common/util/file.h"
 
 #define RUNTIME_UNKNOWN UINT64_MAX
 
@@ -24,6 +25,9 @@ bool procfs_is_ours(const char *root);
 /* Whether we may read the code and mappings of other users' processes. */
 bool procfs_may_inspect(const char *root);
 
+/* These replace the list, which ascends. The first returns whether it could be read. */
+bool procfs_list_processes(struct numbers *pids, const char *root);
+void procfs_list_threads(struct numbers *tids, const char *root, int pid);
 struct proc_brief procfs_brief(const char *root, int pid);
 bool procfs_name(const char *root, int pid, int tid, char name[NAME_SIZE]);
 /* Its path in the unified hierarchy, or else its most specific one. The caller frees it. */

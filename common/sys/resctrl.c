@@ -1,5 +1,6 @@
 #include "common/sys/resctrl.h"
 
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
@@ -138,7 +139,7 @@ static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 	if (tid)
 		vec_add(&tids.list, tid);
 	else
-		file_list_numbered(&tids, "", "/proc/%d/task", pid);
+		procfs_list_threads(&tids, "", pid);
 
 	status = tids.list.count ? check_others(resctrl, &tids, error)
 				 : error_set(error, ESRCH, "It has exited.");

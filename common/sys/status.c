@@ -17,6 +17,16 @@ static unsigned int effective_user(const char *fields)
 	return field ? (unsigned int)strtoul(field + strcspn(field, " \t\n"), NULL, 10) : 0;
 }
 
+/* The last of the numbers on the line. A kernel without PID namespaces has no such line. */
+static int inner_pid(const char *fields, int tid)
+{
+	const char *field = file_field(fields, "NSpid");
+
+	for (char *end; field; field = *end == '\t' ? end + 1 : NULL)
+		tid = (int)strtol(field, &end, 10);
+	return tid;
+}
+
 bool status_read(struct task_status *status, const char *root, int tid)
 {
 	AUTO_FREE char *text = file_read("%s/proc/%d/status", root, tid);
@@ -25,6 +35,8 @@ bool status_read(struct task_status *status, const char *root, int tid)
 
 	*status = (struct task_status){ .pid = (int)number_of(fields, "Tgid", 10),
 					.parent = (int)number_of(fields, "PPid", 10),
+					.inner_pid = inner_pid(fields, tid),
+					.real_user = (unsigned int)number_of(fields, "Uid", 10),
 					.user = effective_user(fields),
 					.resident_bytes = file_kilobytes(fields, "VmRSS"),
 					.anonymous_bytes = file_kilobytes(fields, "RssAnon"),

@@ -8,7 +8,8 @@
 /* What the file does not give is 0 or empty. A kernel without cpusets gives no `mems_allowed`. */
 struct task_status {
 	int pid, parent;
-	unsigned int user; /* The effective id. */
+	int inner_pid; /* Its id in its own PID namespace, or else the one asked for. */
+	unsigned int real_user, user; /* The second is the effective id. */
 	uint64_t resident_bytes;
 	uint64_t anonymous_bytes, file_bytes, shared_bytes; /* The three parts of that. */
 	uint64_t hugetlb_bytes, table_bytes;		    /* These are not part of it. */

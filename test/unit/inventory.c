@@ -6,7 +6,7 @@
 #include "common/model/cgroup_path.h"
 #include "common/perfdata/inventory_notes.h"
 #include "common/sys/nodes.h"
-#include "common/sys/policy.h"
+#include "common/sys/numa_maps.h"
 #include "common/sys/vmstat.h"
 #include "common/views/views.h"
 #include "test/unit/scene.h"
@@ -103,7 +103,7 @@ TEST(numa_maps_gives_each_kind_of_memory_at_its_own_page_size)
 		      "800000 default file=/anon_hugepage\\040(deleted) huge anon=3 N0=1 N1=2 "
 		      "kernelpagesize_kB=2048\n"
 		      "c00000 default file=/dev/hugepages/x huge N1=1 kernelpagesize_kB=1048576\n";
-	AUTO_FREE char *policy = policy_parse(text);
+	AUTO_FREE char *policy = numa_maps_find_policy(text);
 	struct footprint footprint = { 0 };
 	const struct node_bytes *resident = footprint.resident;
 
