@@ -23,13 +23,12 @@ static bool add_attr(struct traffic_plan *plan, const struct pmu *pmu,
 {
 	AUTO_FREE char *list = pmu_read(pmu, "cpumask");
 	const size_t before = plan->counters.count;
-	struct idset cpus = { 0 };
+	AUTO_FREE struct idset cpus = { 0 };
 
 	idset_parse_list(&cpus, list ? list : "");
 	idset_each(cpu, &cpus)
 		vec_add(&plan->counters, (struct traffic_counter){ attr->type, attr->config, cpu,
 								   direction, LINE_BYTES });
-	idset_free(&cpus);
 	return plan->counters.count > before;
 }
 
@@ -98,7 +97,7 @@ static bool add_each(struct traffic_plan *plan, const struct machine *machine, c
 		     bool (*add)(struct traffic_plan *, const struct pmu *, const struct cpu_id *))
 {
 	AUTO_FREE char *prefix = xasprintf("%s_", family);
-	struct numbers units = { 0 };
+	AUTO_FREE struct numbers units = { 0 };
 	bool whole;
 
 	pmu_list(&units, machine->root, prefix);
@@ -108,7 +107,6 @@ static bool add_each(struct traffic_plan *plan, const struct machine *machine, c
 
 		whole = whole && add(plan, &(struct pmu){ machine->root, name }, &machine->cpu);
 	}
-	vec_free(&units.list);
 	if (whole)
 		plan->pmu = family;
 	else
@@ -119,13 +117,10 @@ static bool add_each(struct traffic_plan *plan, const struct machine *machine, c
 static bool has_units(const struct machine *machine, const char *family)
 {
 	AUTO_FREE char *prefix = xasprintf("%s_", family);
-	struct numbers units = { 0 };
-	bool found;
+	AUTO_FREE struct numbers units = { 0 };
 
 	pmu_list(&units, machine->root, prefix);
-	found = units.list.count;
-	vec_free(&units.list);
-	return found;
+	return units.list.count;
 }
 
 /* The PMUs of Xeon Max's high-bandwidth memory, or NULL. Linux 6.1 knows them only by number. */

@@ -58,15 +58,13 @@ static void subtract(struct idset *result, const struct idset *set, const struct
 
 static void read_cpu_sets(struct collector *collector)
 {
-	struct idset ours = { 0 };
 
 	vec_each(node, &collector->topology.nodes)
 		idset_merge(&collector->online, &node->cpus);
 	if (!collector->config.all_cpus)
 		nodes_read_cpus(&collector->quiet, "", "nohz_full");
-	affinity_get(0, &ours);
-	subtract(&collector->allowed, &ours, &collector->quiet);
-	idset_free(&ours);
+	affinity_get(0, &collector->allowed);
+	idset_filter(&collector->allowed, &collector->quiet, false);
 }
 
 static void take_resolved(void *context, const struct event *event)
@@ -210,7 +208,7 @@ const struct origin *collector_origin(const struct collector *collector)
 /* Naming a process that runs on a nohz_full CPU is asking for that CPU. */
 static void sample_scope(struct collector *collector)
 {
-	struct idset cpus = { 0 };
+	AUTO_FREE struct idset cpus = { 0 };
 
 	collector->tracker.changed = false;
 	if (collector->source.attachment == ATTACH_THREADS) {
@@ -222,12 +220,11 @@ static void sample_scope(struct collector *collector)
 	else
 		subtract(&cpus, &collector->online, &collector->quiet);
 	pacer_set_sampled(&collector->pacer, &cpus);
-	idset_free(&cpus);
 }
 
 static void follow_hotplug(struct collector *collector)
 {
-	struct idset online = { 0 };
+	AUTO_FREE struct idset online = { 0 };
 	struct topology topology;
 	struct error ignored;
 
@@ -238,7 +235,6 @@ static void follow_hotplug(struct collector *collector)
 		idset_free(&collector->online);
 		idset_merge(&collector->online, &online);
 	}
-	idset_free(&online);
 	pacer_set_online(&collector->pacer, &collector->topology);
 }
 
@@ -264,7 +260,7 @@ void collector_begin(struct collector *collector)
 static void start_scan(struct collector *collector)
 {
 	const struct inventory_request *request = &collector->scanner.request;
-	struct numbers pids = { 0 };
+	AUTO_FREE struct numbers pids = { 0 };
 
 	if (request->focus)
 		vec_add(&pids.list, request->focus);
@@ -272,7 +268,6 @@ static void start_scan(struct collector *collector)
 		tracker_list(&collector->tracker, &pids,
 			     !((request->parts | request->background_parts) & INVENTORY_MEMORY));
 	scanner_start(&collector->scanner, &collector->topology, &pids);
-	vec_free(&pids.list);
 }
 
 static void collect_inventory(struct collector *collector, bool wait)

@@ -8,7 +8,7 @@
 
 static void list_threads(const struct tracker *tracker, struct numbers *threads)
 {
-	struct numbers pids = { 0 }, tids = { 0 };
+	AUTO_FREE struct numbers pids = { 0 }, tids = { 0 };
 
 	tracker_list(tracker, &pids, false);
 	vec_each(pid, &pids.list) {
@@ -16,8 +16,6 @@ static void list_threads(const struct tracker *tracker, struct numbers *threads)
 		vec_each(tid, &tids.list)
 			vec_add(&threads->list, *tid);
 	}
-	vec_free(&pids.list);
-	vec_free(&tids.list);
 }
 
 static int open_events(struct fault_watch *watch, const struct numbers *threads)
@@ -32,17 +30,14 @@ static int open_events(struct fault_watch *watch, const struct numbers *threads)
 int fault_watch_start(struct fault_watch *watch)
 {
 	const struct scope *scope = watch->tracker->scope;
-	struct numbers threads = { 0 };
+	AUTO_FREE struct numbers threads = { 0 };
 	size_t pairs;
-	int status;
 
 	if (!watch->privileged || (scope_is_narrow(scope) && !scope->names.count && !scope->cgroup))
 		list_threads(watch->tracker, &threads);
 	pairs = threads.list.count * (size_t)idset_count(&watch->cpus);
-	status = open_events(watch, !watch->privileged || (pairs && pairs <= MOST_BOUND) ? &threads
-											 : NULL);
-	vec_free(&threads.list);
-	return status;
+	return open_events(watch,
+			   !watch->privileged || (pairs && pairs <= MOST_BOUND) ? &threads : NULL);
 }
 
 static bool has_become_setuid(const struct fault_watch *watch, const struct event *event)

@@ -56,13 +56,11 @@ static bool attach(struct follower *follower, struct followed *process, int tid)
 /* Makes `wanted` the threads that have a stream, and takes it over. */
 static void set_threads(struct follower *follower, struct followed *process, struct numbers *wanted)
 {
-	size_t kept = 0, at = 0;
+	size_t kept = 0;
 
 	process->refused = 0;
 	vec_each(tid, &process->tids.list) {
-		while (at < wanted->list.count && wanted->list.items[at] < *tid)
-			at++;
-		if (at == wanted->list.count || wanted->list.items[at] != *tid) {
+		if (!numbers_have(wanted, *tid)) {
 			follower->closed_ns += watched_ns(follower, *tid);
 			streams_detach(follower->streams, (int)*tid);
 		}
@@ -97,7 +95,7 @@ static void follow(struct follower *follower, struct target *target)
 static void release_resting(struct follower *follower, bool all)
 {
 	const bool narrow = scope_is_narrow(follower->tracker->scope);
-	VEC(struct followed *) resting = { 0 };
+	AUTO_FREE VEC(struct followed *) resting = { 0 };
 	struct followed *process;
 
 	intmap_each(process, &follower->followed) {
@@ -112,7 +110,6 @@ static void release_resting(struct follower *follower, bool all)
 		set_threads(follower, *each, &(struct numbers){ 0 });
 		free(intmap_remove(&follower->followed, (uint32_t)(*each)->pid));
 	}
-	vec_free(&resting);
 }
 
 void follower_look(struct follower *follower)

@@ -81,7 +81,7 @@ static void bring_online(struct pacer *pacer, int cpu, const struct node *node)
 
 void pacer_set_online(struct pacer *pacer, const struct topology *topology)
 {
-	struct idset online = { 0 };
+	AUTO_FREE struct idset online = { 0 };
 
 	vec_each(node, &topology->nodes) {
 		idset_each(cpu, &node->cpus) {
@@ -101,7 +101,6 @@ void pacer_set_online(struct pacer *pacer, const struct topology *topology)
 		meter->online = meter->on = meter->was_on = meter->steady = false;
 	}
 	pacer->budget.cpus = MAX(idset_count(&online), 1);
-	idset_free(&online);
 }
 
 void pacer_close_all(struct pacer *pacer)

@@ -188,7 +188,7 @@ struct sink resolver_sink(struct resolver *resolver)
 
 static void reap_threads(struct resolver *resolver)
 {
-	VEC(uint64_t) pids = { 0 };
+	AUTO_FREE VEC(uint64_t) pids = { 0 };
 
 	for (size_t i = 0; i < resolver->blocked.capacity; i++) {
 		const struct intmap_slot *slot = &resolver->blocked.slots[i];
@@ -198,7 +198,6 @@ static void reap_threads(struct resolver *resolver)
 	}
 	vec_each(pid, &pids)
 		resolver_thread_free(intmap_remove(&resolver->blocked, *pid));
-	vec_free(&pids);
 }
 
 void resolver_begin_round(struct resolver *resolver, const struct sequence *events)
@@ -229,7 +228,7 @@ static void follow_memory(struct resolver *resolver)
 void resolver_tidy(struct resolver *resolver)
 {
 	const uint64_t now = clock_now();
-	VEC(struct program *) stale = { 0 };
+	AUTO_FREE VEC(struct program *) stale = { 0 };
 	struct program *program;
 
 	intmap_each(program, &resolver->programs)
@@ -239,7 +238,6 @@ void resolver_tidy(struct resolver *resolver)
 		maps_update(&(*each)->maps, NULL, (*each)->pid, &resolver->sink);
 		program_free(intmap_remove(&resolver->programs, (uint32_t)(*each)->pid));
 	}
-	vec_free(&stale);
 	if (resolver->thread)
 		follow_memory(resolver);
 }

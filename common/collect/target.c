@@ -58,12 +58,11 @@ void target_thread_born(struct target *target, int tid)
 
 static void meet_all_threads(struct target *target)
 {
-	struct numbers tids = { 0 };
+	AUTO_FREE struct numbers tids = { 0 };
 
 	procfs_list_threads(&tids, "", target->pid);
 	vec_each(tid, &tids.list)
 		target_thread(target, (int)*tid);
-	vec_free(&tids.list);
 }
 
 void target_set_baseline(struct target *target)

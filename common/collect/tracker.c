@@ -75,13 +75,12 @@ static struct target *discover(struct tracker *tracker, int pid)
 
 void tracker_rescan(struct tracker *tracker)
 {
-	struct numbers pids = { 0 };
+	AUTO_FREE struct numbers pids = { 0 };
 
 	procfs_list_processes(&pids, "");
 	vec_each(pid, &pids.list)
 		if (!find(tracker, (int)*pid))
 			discover(tracker, (int)*pid);
-	vec_free(&pids.list);
 }
 
 static void reconsider(struct tracker *tracker, struct target *target)
@@ -321,7 +320,7 @@ void tracker_refresh(struct tracker *tracker, struct target *target)
 static void forget_threads(struct tracker *tracker, struct target *target)
 {
 	struct target_thread *thread;
-	VEC(int) gone = { 0 };
+	AUTO_FREE VEC(int) gone = { 0 };
 
 	intmap_each(thread, &target->threads) {
 		thread->sampled = false;
@@ -336,7 +335,6 @@ static void forget_threads(struct tracker *tracker, struct target *target)
 								  .pid = target->pid,
 								  .tid = *tid });
 	}
-	vec_free(&gone);
 }
 
 /* Returns whether the process lives on. */
@@ -380,7 +378,7 @@ struct census tracker_end_interval(struct tracker *tracker)
 {
 	const uint64_t now = clock_now();
 	struct census census = { .narrow = scope_is_narrow(tracker->scope) };
-	VEC(int) gone = { 0 };
+	AUTO_FREE VEC(int) gone = { 0 };
 	struct target *target;
 
 	tracker->missed |= tracker->no_events;
@@ -400,7 +398,6 @@ struct census tracker_end_interval(struct tracker *tracker)
 			report_exit(tracker, target);
 		target_free(target);
 	}
-	vec_free(&gone);
 	tracker->missed = false;
 	tracker->interval_start = now;
 	return census;

@@ -58,7 +58,7 @@ static struct idset irq_cpus(const char *root, long irq)
 
 static void add_irq_nodes(const struct device_search *search, struct device *device, long irq)
 {
-	struct idset cpus = irq_cpus(search->root, irq);
+	AUTO_FREE struct idset cpus = irq_cpus(search->root, irq);
 
 	idset_each(cpu, &cpus) {
 		const int node = topology_find_cpu(search->topology, cpu);
@@ -66,13 +66,12 @@ static void add_irq_nodes(const struct device_search *search, struct device *dev
 		if (node != NO_NODE)
 			idset_add(&device->irq_nodes, search->topology->nodes.items[node].id);
 	}
-	idset_free(&cpus);
 }
 
 static void read_pci(const struct device_search *search, struct device *device)
 {
 	AUTO_FREE char *link = xasprintf(PCI_DIR "/driver", search->root, device->pci);
-	struct numbers irqs = { 0 };
+	AUTO_FREE struct numbers irqs = { 0 };
 	char driver[PATH_MAX] = "";
 
 	if (readlink(link, driver, sizeof(driver) - 1) > 0)
@@ -83,7 +82,6 @@ static void read_pci(const struct device_search *search, struct device *device)
 	vec_each(irq, &irqs.list)
 		if (*irq > 0)
 			add_irq_nodes(search, device, *irq);
-	vec_free(&irqs.list);
 }
 
 /* hwloc attaches a device that has no node to some CPUs all the same, so the kernel is asked. */
@@ -168,7 +166,7 @@ static bool is_passed_through(const struct device *device)
 static void add_bare_device(const struct device_search *search, hwloc_obj_t pci)
 {
 	const enum device_kind kind = kind_of_class(pci->attr->pcidev.class_id);
-	struct numbers cards = { 0 };
+	AUTO_FREE struct numbers cards = { 0 };
 	struct device *device;
 
 	if (kind == DEVICE_KINDS)
@@ -179,7 +177,6 @@ static void add_bare_device(const struct device_search *search, hwloc_obj_t pci)
 	if (cards.list.count)
 		device->name =
 			arena_printf(&search->inventory->text, "card%ld", cards.list.items[0]);
-	vec_free(&cards.list);
 	/* Most machines have a disk controller with nothing on it. */
 	if (kind == DEVICE_DISK && !is_passed_through(device)) {
 		idset_free(&device->irq_nodes);

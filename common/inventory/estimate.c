@@ -33,7 +33,7 @@ static enum memory_kind kind_of(const struct measured_process *process, const st
 		return MEMORY_HUGE;
 	if (!region->shared && (region->writable || *region->mapping.name != '/'))
 		return MEMORY_PRIVATE;
-	return segment_name_is_shared(region->mapping.name) ? MEMORY_SHARED : MEMORY_FILE;
+	return footprint_kind_of_file(region->mapping.name);
 }
 
 /* No mapping holds more than its class does, however much it reserves. */

@@ -55,13 +55,18 @@ void footprint_add_part(struct footprint *footprint, const struct mapping *mappi
 	vec_add(&footprint->parts, part);
 }
 
+enum memory_kind footprint_kind_of_file(const char *name)
+{
+	return segment_name_is_shared(name) ? MEMORY_SHARED : MEMORY_FILE;
+}
+
 static enum memory_kind kind_of(const struct numa_mapping *mapping)
 {
 	if (mapping->hugetlb)
 		return MEMORY_HUGE;
 	if (!mapping->file)
 		return MEMORY_PRIVATE;
-	return segment_name_is_shared(mapping->file) ? MEMORY_SHARED : MEMORY_FILE;
+	return footprint_kind_of_file(mapping->file);
 }
 
 /* A private mapping of a file also holds the copies that were written to. Moves those to `copies`.
@@ -97,7 +102,7 @@ static void add_mapping(struct footprint *footprint, struct measured_process *pr
 			struct numa_mapping *mapping)
 {
 	const enum memory_kind kind = kind_of(mapping);
-	struct node_bytes copies = { 0 };
+	AUTO_FREE struct node_bytes copies = { 0 };
 
 	if (kind != MEMORY_HUGE && mapping->anonymous_bytes)
 		take_copies(mapping, &copies);
@@ -105,7 +110,6 @@ static void add_mapping(struct footprint *footprint, struct measured_process *pr
 	node_bytes_merge(&footprint->resident[kind], &mapping->resident);
 	if (process->wants_parts)
 		add_part(footprint, process, mapping);
-	node_bytes_free(&copies);
 }
 
 void footprint_parse(struct footprint *footprint, struct measured_process *process, char *text)
@@ -152,7 +156,7 @@ static void divide(struct node_bytes *bytes, uint64_t total, const struct node_b
 void footprint_from_cgroup(struct footprint *footprint, const struct task_status *status,
 			   const char *numa_stat)
 {
-	struct node_bytes anonymous = { 0 }, mapped = { 0 };
+	AUTO_FREE struct node_bytes anonymous = { 0 }, mapped = { 0 };
 	double share;
 
 	parse_cgroup_line(&anonymous, numa_stat, "anon");
@@ -168,8 +172,6 @@ void footprint_from_cgroup(struct footprint *footprint, const struct task_status
 		       node_bytes_total(&mapped) ? &mapped : &anonymous);
 		footprint->known = footprint->estimated = true;
 	}
-	node_bytes_free(&anonymous);
-	node_bytes_free(&mapped);
 }
 
 void footprint_on_one_node(struct footprint *footprint, const struct task_status *status, int node)

@@ -23,6 +23,7 @@ struct measured_process {
 };
 
 const struct maps *footprint_maps(struct measured_process *process);
+enum memory_kind footprint_kind_of_file(const char *name);
 bool footprint_is_hugetlb(const struct measured_process *process, const struct mapping *mapping);
 /* Notes that these bytes are in a file or in shared memory, which other processes may map too. */
 void footprint_add_part(struct footprint *footprint, const struct mapping *mapping,

@@ -42,11 +42,6 @@ static void probed_pages_free(struct probed_pages *probed)
 	probed->hits = 0;
 }
 
-static enum memory_kind kind_of_file(const struct region *region)
-{
-	return segment_name_is_shared(region->mapping.name) ? MEMORY_SHARED : MEMORY_FILE;
-}
-
 /* No mapping holds more than there is, however much it reserves. 0 if it holds none. */
 static double most_bytes_in(const struct region *region, enum memory_kind kind, uint64_t total)
 {
@@ -55,7 +50,7 @@ static double most_bytes_in(const struct region *region, enum memory_kind kind, 
 				      : *region->mapping.name == '/' || region->shared;
 
 	if (!region->readable || !may_hold ||
-	    (kind != MEMORY_PRIVATE && kind != kind_of_file(region)))
+	    (kind != MEMORY_PRIVATE && kind != footprint_kind_of_file(region->mapping.name)))
 		return 0;
 	return (double)MIN(region->mapping.end - region->mapping.start, total);
 }

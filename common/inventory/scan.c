@@ -22,7 +22,7 @@
 static void list_processes(struct scan *scan)
 {
 	struct inventory *inventory = scan->inventory;
-	struct numbers all = { 0 };
+	AUTO_FREE struct numbers all = { 0 };
 	const struct numbers *pids = &scan->scope;
 
 	if (scan->parts & (INVENTORY_NAMES | INVENTORY_DEVICES)) {
@@ -45,7 +45,6 @@ static void list_processes(struct scan *scan)
 				(int)*pid, stat.parent, numbers_have(&scan->scope, *pid),
 				stat.in_kernel, arena_text(&inventory->text, stat.name) });
 	}
-	vec_free(&all.list);
 }
 
 /* Its number, if it has no name. `known` holds the names so far. */

@@ -137,7 +137,7 @@ static void restart_if_held_up(struct scanner *scanner)
 	struct scan_job *job = scanner->job;
 	const unsigned long steps = atomic_load(&job->scan.steps);
 	struct topology topology;
-	struct numbers scope = { 0 };
+	AUTO_FREE struct numbers scope = { 0 };
 
 	if (steps != job->steps)
 		job->moved_at = clock_now();
@@ -152,7 +152,6 @@ static void restart_if_held_up(struct scanner *scanner)
 	vec_add(&scanner->held_up, job);
 	scanner_start(scanner, &topology, &scope);
 	topology_free(&topology);
-	vec_free(&scope.list);
 }
 
 struct inventory *scanner_collect(struct scanner *scanner, bool wait)

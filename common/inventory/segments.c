@@ -60,7 +60,7 @@ static void probe_segment(struct scan *scan, struct segment *segment, const stru
 	const size_t most = CLAMP(MOST_QUESTIONS / mappers->list.count, FEWEST_PLACES, MOST_PLACES);
 	const uint64_t step = howmany(size / page_bytes(), most) * page_bytes();
 	struct segment_probe probe = { step, size / step, xcalloc(size / step, sizeof(int)) };
-	struct node_bytes found = { 0 };
+	AUTO_FREE struct node_bytes found = { 0 };
 
 	for (size_t i = 0; i < probe.count; i++)
 		probe.nodes[i] = NO_NODE;
@@ -72,7 +72,6 @@ static void probe_segment(struct scan *scan, struct segment *segment, const stru
 		if (probe.nodes[i] >= 0)
 			node_bytes_add(&found, (unsigned long)probe.nodes[i], step);
 	node_bytes_raise(&segment->bytes, &found);
-	node_bytes_free(&found);
 	free(probe.nodes);
 }
 

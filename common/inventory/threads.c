@@ -10,13 +10,9 @@
 /* A thread is busy if it has run at least this share of what the busiest has. */
 #define BUSY_SHARE 0.1
 
-struct thread_activity {
-	bool running;
-	uint64_t ticks; /* Since the last inventory, or else since it began. */
-};
-
 struct thread_activities {
-	VEC(struct thread_activity) list; /* Beside the process's threads. */
+	/* Beside the process's threads: since the last inventory, or else since each began. */
+	VEC(uint64_t) ticks;
 	uint64_t most_ticks;
 	bool any_running, has_baseline;
 };
@@ -41,7 +37,7 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 		inventory_find_thread(inventory_find_process(scan->previous, process->pid), tid);
 	struct task_stat stat = *scan_stat(scan, process);
 	struct inventory_thread thread = { .tid = tid, .name = process->name };
-	struct thread_activity activity;
+	uint64_t ticks;
 	const struct topology *topology = &scan->topology;
 	int node;
 
@@ -61,26 +57,25 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 	idset_merge(&process->cpus_allowed, &thread.affinity);
 	vec_add(&process->threads, thread);
 
-	activity = (struct thread_activity){ stat.state == 'R', stat.ticks };
-	activity.ticks -= before ? MIN(before->ticks, stat.ticks) : 0;
-	vec_add(&activities->list, activity);
-	activities->most_ticks = MAX(activities->most_ticks, activity.ticks);
-	activities->any_running |= activity.running;
+	ticks = stat.ticks - (before ? MIN(before->ticks, stat.ticks) : 0);
+	vec_add(&activities->ticks, ticks);
+	activities->most_ticks = MAX(activities->most_ticks, ticks);
+	activities->any_running |= thread.running;
 	activities->has_baseline |= before != NULL;
 }
 
 /* What a thread ran in all its life counts only for want of anything better. */
-static bool is_busy(const struct thread_activities *all, const struct thread_activity *own)
+static bool is_busy(const struct thread_activities *all, bool running, uint64_t ticks)
 {
 	if (all->any_running && (!all->has_baseline || !all->most_ticks))
-		return own->running;
-	return own->running || (double)own->ticks >= BUSY_SHARE * (double)all->most_ticks;
+		return running;
+	return running || (double)ticks >= BUSY_SHARE * (double)all->most_ticks;
 }
 
 void threads_read(struct scan *scan, struct inventory_process *process)
 {
 	struct thread_activities activities = { 0 };
-	struct numbers tids = { 0 };
+	AUTO_FREE struct numbers tids = { 0 };
 
 	if (scan_stat(scan, process)->threads > 1)
 		procfs_list_threads(&tids, scan->root, process->pid);
@@ -89,12 +84,12 @@ void threads_read(struct scan *scan, struct inventory_process *process)
 	vec_each(tid, &tids.list)
 		if (scan_may_read(scan, 0))
 			add_thread(scan, process, (int)*tid, &activities);
-	for (size_t i = 0; i < activities.list.count; i++)
+	for (size_t i = 0; i < activities.ticks.count; i++)
 		if (process->threads.items[i].node != NO_NODE &&
-		    is_busy(&activities, &activities.list.items[i]))
+		    is_busy(&activities, process->threads.items[i].running,
+			    activities.ticks.items[i]))
 			idset_add(&process->runs_on, process->threads.items[i].node);
-	vec_free(&activities.list);
-	vec_free(&tids.list);
+	vec_free(&activities.ticks);
 }
 
 void threads_read_policies(struct scan *scan, struct inventory_process *process)

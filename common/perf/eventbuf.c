@@ -107,22 +107,12 @@ void sequence_sort(struct sequence *sequence)
 /* How many of the landmarks came no later than `time`. */
 static size_t gap_of(const struct sequence *landmarks, uint64_t time)
 {
-	size_t low = 0, high = landmarks->events.count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (landmarks->events.items[middle]->time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_lower_bound(landmark, &landmarks->events, (*landmark)->time <= time);
 }
 
 void sequence_order(struct sequence *sequence)
 {
-	struct sequence landmarks = { 0 };
+	AUTO_FREE struct sequence landmarks = { 0 };
 	AUTO_FREE struct event **ordered = NULL;
 	AUTO_FREE size_t *next = NULL;
 	size_t position = 0;
@@ -152,5 +142,4 @@ void sequence_order(struct sequence *sequence)
 		if ((*event)->type == EVENT_SAMPLE)
 			ordered[next[gap_of(&landmarks, (*event)->time)]++] = *event;
 	memcpy(sequence->events.items, ordered, sequence->events.count * sizeof(struct event *));
-	vec_free(&landmarks.events);
 }

@@ -158,7 +158,7 @@ static void follow_storm(struct faults *faults, const struct eventbuf *buffer)
 {
 	const uint64_t now = clock_now(),
 		       limit = STORM_RATE * (now - faults->collected_at) / NS_PER_S;
-	VEC(uint64_t) by_cpu = { 0 };
+	AUTO_FREE VEC(uint64_t) by_cpu = { 0 };
 	bool storm = false;
 
 	vec_each(event, &buffer->events) {
@@ -168,7 +168,6 @@ static void follow_storm(struct faults *faults, const struct eventbuf *buffer)
 			storm |= by_cpu.items[event->cpu] > MAX(limit, LEAST_STORM);
 		}
 	}
-	vec_free(&by_cpu);
 	if (storm != faults->storm && faults->complete.count <= MOST_SWITCHED)
 		vec_each(fd, &faults->complete)
 			ioctl(*fd, storm ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
@@ -183,9 +182,9 @@ void faults_request(struct faults *faults)
 
 void faults_collect(struct faults *faults, struct sequence *events)
 {
-	struct eventbuf *buffer;
+	struct eventbuf *buffer =
+		sampler_collect(faults->sampler, clock_now() + COLLECT_TIMEOUT_NS);
 
-	buffer = sampler_collect(faults->sampler, clock_now() + COLLECT_TIMEOUT_NS);
 	follow_storm(faults, buffer);
 	vec_each(event, &buffer->events)
 		if (event->type == EVENT_FAULT)

@@ -37,7 +37,7 @@ static void add_sideband(struct perf_event_attr *attr, size_t ring_bytes)
 struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int cpu)
 {
 	struct event_plan event = plan->events[measure];
-	struct idset others = { 0 };
+	AUTO_FREE struct idset others = { 0 };
 
 	idset_parse_list(&others, plan->other_cpus);
 	if (idset_has(&others, cpu) && event.attr.type != PERF_TYPE_SOFTWARE) {
@@ -46,7 +46,6 @@ struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int
 		event.attr.config1 = event.other.config1;
 		event.leader = event.other.leader;
 	}
-	idset_free(&others);
 	return event;
 }
 

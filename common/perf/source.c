@@ -53,21 +53,14 @@ static int open_trial(struct pf_stream *stream, const struct plan *plan, struct 
 /* On a hybrid processor, an online CPU whose kind of core is not that of `cpu`. Otherwise -1. */
 static int find_unlike_cpu(const struct plan *plan, int cpu)
 {
-	struct idset others = { 0 }, online = { 0 };
-	int found;
+	AUTO_FREE struct idset others = { 0 }, online = { 0 };
 
 	idset_parse_list(&others, plan->other_cpus);
-	if (idset_has(&others, cpu)) {
-		nodes_read_cpus(&online, "", "online");
-		found = idset_next(&online, 0);
-		while (found >= 0 && idset_has(&others, found))
-			found = idset_next(&online, found + 1);
-	} else {
-		found = idset_next(&others, 0);
-	}
-	idset_free(&others);
-	idset_free(&online);
-	return found;
+	if (!idset_has(&others, cpu))
+		return idset_next(&others, 0);
+	nodes_read_cpus(&online, "", "online");
+	idset_filter(&online, &others, false);
+	return idset_next(&online, 0);
 }
 
 /* Each kind of core has its own PMU, and one can refuse what the other accepts. */

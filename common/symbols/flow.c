@@ -174,17 +174,7 @@ static struct content result_of(const struct flow_pass *pass, size_t index,
 /* The first that starts at or after the address. */
 static size_t step_at(const struct flow_input *input, uint64_t address)
 {
-	size_t low = 0, high = input->steps.count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (input->steps.items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_lower_bound(step, &input->steps, step->address < address);
 }
 
 static size_t exact_step(const struct flow_input *input, uint64_t address)

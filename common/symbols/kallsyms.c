@@ -41,7 +41,7 @@ static bool parse_line(char *at, struct kernel_symbol *entry)
 
 void kallsyms_parse(struct names *names, char *text)
 {
-	VEC(struct kernel_symbol) entries = { 0 };
+	AUTO_FREE VEC(struct kernel_symbol) entries = { 0 };
 	struct kernel_symbol entry;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
@@ -56,7 +56,6 @@ void kallsyms_parse(struct names *names, char *text)
 				  item->name);
 	}
 	spans_seal(&names->spans);
-	vec_free(&entries);
 }
 
 const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address)

@@ -89,7 +89,7 @@ static void trim(struct modules *modules)
 
 static void expire(struct modules *modules, uint64_t now)
 {
-	VEC(struct cached_module *) idle = { 0 };
+	AUTO_FREE VEC(struct cached_module *) idle = { 0 };
 	struct cached_module *cached;
 
 	if (now < modules->expired_at + IDLE_NS / 10)
@@ -102,7 +102,6 @@ static void expire(struct modules *modules, uint64_t now)
 		modules->bytes -= (*each)->bytes;
 		release(intmap_remove(&modules->by_file, (*each)->key));
 	}
-	vec_free(&idle);
 }
 
 static struct cached_module *fetch(struct modules *modules, int pid, const struct mapping *mapping,

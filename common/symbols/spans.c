@@ -61,19 +61,13 @@ void spans_seal(struct spans *spans)
 	*spans = flat;
 }
 
-static int compare_address(const void *key, const void *item)
-{
-	const uint64_t address = *(const uint64_t *)key;
-	const struct span *span = item;
-
-	return address < span->start ? -1 : address >= span->end;
-}
-
 const struct span *spans_at(const struct spans *spans, uint64_t address)
 {
-	return spans->list.count ? bsearch(&address, spans->list.items, spans->list.count,
-					   sizeof(struct span), compare_address)
-				 : NULL;
+	const size_t at = vec_lower_bound(span, &spans->list, span->end <= address);
+
+	return at < spans->list.count && spans->list.items[at].start <= address
+		       ? &spans->list.items[at]
+		       : NULL;
 }
 
 size_t spans_find(const struct spans *spans, uint64_t address)

@@ -35,7 +35,7 @@ static bool is_wanted(const GElf_Sym *symbol, enum purpose purpose)
 void symtab_read(struct names *names, const struct image *image, enum purpose purpose)
 {
 	Elf_Scn *section = image->symtab ? image->symtab : image->dynsym;
-	VEC(struct symbol) symbols = { 0 };
+	AUTO_FREE VEC(struct symbol) symbols = { 0 };
 	GElf_Shdr header;
 	GElf_Sym entry;
 	Elf_Data *data;
@@ -59,5 +59,4 @@ void symtab_read(struct names *names, const struct image *image, enum purpose pu
 		if (names->text.count < IMAGE_TABLES_LIMIT)
 			names_add(names, symbol->start, symbol->size, symbol->name);
 	spans_seal(&names->spans);
-	vec_free(&symbols);
 }

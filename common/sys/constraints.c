@@ -139,7 +139,7 @@ static void add_mapping(const struct bindings_reader *reader, const struct numa_
 static void read_thread_policies(struct bindings_reader *reader, const char *root, int pid)
 {
 	const uint64_t until = clock_now() + THREAD_POLICIES_NS;
-	struct numbers tids = { 0 };
+	AUTO_FREE struct numbers tids = { 0 };
 
 	procfs_list_threads(&tids, root, pid);
 	for (size_t i = 0; i < tids.list.count && clock_now() < until; i++) {
@@ -160,7 +160,6 @@ static void read_thread_policies(struct bindings_reader *reader, const char *roo
 		else
 			vec_add(&reader->thread_policies, policy);
 	}
-	vec_free(&tids.list);
 }
 
 /* Returns whether enough is known. */
@@ -202,7 +201,7 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 
 static void read_machine(struct constraints *constraints, const char *root)
 {
-	struct numbers found = { 0 };
+	AUTO_FREE struct numbers found = { 0 };
 
 	file_list_numbered(&found, "node", "%s/sys/devices/system/node", root);
 	vec_each(node, &found.list) {
@@ -211,12 +210,11 @@ static void read_machine(struct constraints *constraints, const char *root)
 		node_bytes_add(&constraints->huge_room, (unsigned long)*node,
 			       nodes_read_huge_room(root, (int)*node));
 	}
-	vec_free(&found.list);
 }
 
 static bool has_sockets(const char *root, int task)
 {
-	struct numbers files = { 0 };
+	AUTO_FREE struct numbers files = { 0 };
 	bool found = false;
 
 	file_list_numbered(&files, "", "%s/proc/%d/fd", root, task);
@@ -228,7 +226,6 @@ static bool has_sockets(const char *root, int task)
 
 		found = stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
 	}
-	vec_free(&files.list);
 	return found;
 }
 
@@ -289,7 +286,7 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 					     uint64_t most_bytes)
 {
 	struct outsiders outsiders = { 0 };
-	struct numbers inside = { 0 };
+	AUTO_FREE struct numbers inside = { 0 };
 	struct constraints *all = NULL;
 	uint64_t until;
 	size_t tried = 0;
@@ -316,6 +313,5 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 	if (all)
 		all->has_sockets = has_sockets(root, all->task);
 	outsiders_free(&outsiders);
-	vec_free(&inside.list);
 	return all;
 }

@@ -31,7 +31,7 @@ static void confine(struct cpuset *cpuset, const char *root, long tid, const str
 	const size_t top = (size_t)snprintf(NULL, 0, CGROUPS, root);
 	bool unified = true;
 	AUTO_FREE char *folder = find_cgroup(root, tid, &unified), *list = NULL;
-	struct idset cpus = { 0 };
+	AUTO_FREE struct idset cpus = { 0 };
 
 	/* One outside our cgroup namespace cannot be read, and so allows only what is known to
 	 * work. */
@@ -45,12 +45,11 @@ static void confine(struct cpuset *cpuset, const char *root, long tid, const str
 	idset_parse_start(&cpus, list);
 	if (list)
 		idset_filter(&cpuset->cpus, &cpus, true);
-	idset_free(&cpus);
 }
 
 static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 {
-	struct numbers tids = { 0 };
+	AUTO_FREE struct numbers tids = { 0 };
 
 	procfs_list_threads(&tids, root, pid);
 	for (size_t i = 0; i < MIN(tids.list.count, MOST_THREADS); i++) {
@@ -64,7 +63,6 @@ static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 		}
 		status_free(&status);
 	}
-	vec_free(&tids.list);
 }
 
 static void read_folder(struct cpuset *cpuset, const char *root, int pid)
@@ -81,7 +79,7 @@ static void read_folder(struct cpuset *cpuset, const char *root, int pid)
 
 void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct idset *affinity)
 {
-	struct idset isolated = { 0 };
+	AUTO_FREE struct idset isolated = { 0 };
 	bool only_isolated = true;
 
 	idset_merge(&cpuset->affinity, affinity);
@@ -90,7 +88,6 @@ void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct 
 	idset_each(cpu, &cpuset->affinity)
 		only_isolated &= idset_has(&isolated, cpu);
 	idset_filter(&cpuset->cpus, only_isolated ? &cpuset->affinity : &isolated, only_isolated);
-	idset_free(&isolated);
 	confine(cpuset, root, pid, &cpuset->affinity);
 	read_threads(cpuset, root, pid);
 	read_folder(cpuset, root, pid);

@@ -47,14 +47,13 @@ void outsiders_read(struct outsiders *outsiders, const char *root, const struct 
 	const uint64_t now = clock_read(CLOCK_BOOTTIME),
 		       since = (now - MIN(age_ns, now)) /
 			       (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-	struct numbers pids = { 0 };
+	AUTO_FREE struct numbers pids = { 0 };
 
 	outsiders_free(outsiders);
 	outsiders->complete = procfs_list_processes(&pids, root);
 	vec_each(pid, &pids.list)
 		if (!numbers_have(inside, *pid))
 			add_process(outsiders, root, (int)*pid, inside, since);
-	vec_free(&pids.list);
 }
 
 void outsiders_free(struct outsiders *outsiders)

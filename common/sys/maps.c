@@ -166,17 +166,7 @@ void maps_load(struct maps *maps, const char *root, int tid)
 /* The position of the first region that ends after `address`. */
 static size_t first_after(const struct maps *maps, uint64_t address)
 {
-	size_t low = 0, high = maps->regions.count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (maps->regions.items[middle].mapping.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_lower_bound(region, &maps->regions, region->mapping.end <= address);
 }
 
 /* Puts `count` regions in the place of those from `first` up to `end`. */

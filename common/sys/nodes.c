@@ -73,7 +73,7 @@ enum balancing nodes_read_balancing(const char *root)
 
 static void read_online(struct idset *online, const char *root)
 {
-	struct numbers cpus = { 0 };
+	AUTO_FREE struct numbers cpus = { 0 };
 
 	if (nodes_read_cpus(online, root, "online"))
 		return;
@@ -81,7 +81,6 @@ static void read_online(struct idset *online, const char *root)
 	vec_each(cpu, &cpus.list)
 		if (*cpu < IDSET_LIMIT && file_number(1, CPU_DIR "/cpu%ld/online", root, *cpu))
 			idset_add(online, (int)*cpu);
-	vec_free(&cpus.list);
 }
 
 static int read_node_cpus(struct node *node, const char *root, const struct idset *online,
@@ -89,14 +88,11 @@ static int read_node_cpus(struct node *node, const char *root, const struct idse
 {
 	AUTO_FREE char *list = file_read(NODE_DIR "/node%d/cpulist", root, node->id);
 	AUTO_FREE char *mask = list ? NULL : file_read(NODE_DIR "/node%d/cpumap", root, node->id);
-	struct idset listed = { 0 };
-	const int status = list ? idset_parse_list(&listed, list)
-				: idset_parse_mask(&listed, mask ? mask : "");
+	const int status = list ? idset_parse_list(&node->cpus, list)
+				: idset_parse_mask(&node->cpus, mask ? mask : "");
 
-	idset_each(cpu, &listed)
-		if (idset_has(online, cpu) || !online->words.count)
-			idset_add(&node->cpus, cpu);
-	idset_free(&listed);
+	if (online->words.count)
+		idset_filter(&node->cpus, online, true);
 	if (status)
 		return error_set(error, EINVAL,
 				 "Cannot read '" NODE_DIR "/node%d/%s'. It is not %s.", root,
@@ -160,7 +156,7 @@ static void read_sockets(struct topology *topology, const char *root)
 /* Returns the N of its folder indexN. */
 static long find_largest_cache(const char *root, int cpu, uint64_t *bytes)
 {
-	struct numbers indexes = { 0 };
+	AUTO_FREE struct numbers indexes = { 0 };
 	long largest = 0;
 
 	*bytes = 0;
@@ -173,7 +169,6 @@ static long find_largest_cache(const char *root, int cpu, uint64_t *bytes)
 		largest = size > *bytes ? *index : largest;
 		*bytes = MAX(*bytes, size);
 	}
-	vec_free(&indexes.list);
 	return largest;
 }
 
@@ -202,7 +197,7 @@ static void read_caches(struct topology *topology, const char *root)
 static int read_nodes(struct topology *topology, const char *root, const struct idset *online,
 		      struct error *error)
 {
-	struct numbers ids = { 0 };
+	AUTO_FREE struct numbers ids = { 0 };
 	int status = 0;
 
 	file_list_numbered(&ids, "node", NODE_DIR, root);
@@ -213,7 +208,6 @@ static int read_nodes(struct topology *topology, const char *root, const struct 
 		vec_add(&topology->nodes, (struct node){ .id = (int)ids.list.items[i] });
 		status = read_node_cpus(vec_last(&topology->nodes), root, online, error);
 	}
-	vec_free(&ids.list);
 	if (status || topology->nodes.count)
 		return status;
 
@@ -227,13 +221,12 @@ static int read_nodes(struct topology *topology, const char *root, const struct 
 
 int nodes_read(struct topology *topology, const char *root, struct error *error)
 {
-	struct idset online = { 0 };
+	AUTO_FREE struct idset online = { 0 };
 	int status;
 
 	*topology = (struct topology){ .page_bytes = *root ? 0 : page_bytes() };
 	read_online(&online, root);
 	status = read_nodes(topology, root, &online, error);
-	idset_free(&online);
 	if (status) {
 		topology_free(topology);
 		return status;

@@ -16,7 +16,7 @@ static void read_blocks(struct claims *claims, const char *root, const struct to
 {
 	AUTO_FREE char *text = file_read("%s/sys/devices/system/memory/block_size_bytes", root);
 	const uint64_t size = text ? strtoull(text, NULL, 16) : 0;
-	struct numbers blocks = { 0 };
+	AUTO_FREE struct numbers blocks = { 0 };
 
 	vec_each(node, &topology->nodes) {
 		if (!size)
@@ -26,11 +26,11 @@ static void read_blocks(struct claims *claims, const char *root, const struct to
 		vec_each(block, &blocks.list)
 			physmap_claim(claims, node->id, (uint64_t)*block * size, size);
 	}
-	vec_free(&blocks.list);
 }
 
-static void read_zones(struct claims *claims, const char *root)
+static void read_zones(struct physmap *map, const char *root)
 {
+	struct claims claims = { 0 };
 	AUTO_FREE char *text = file_read("%s/proc/zoneinfo", root);
 	const uint64_t page = page_bytes();
 	uint64_t spanned = 0;
@@ -43,9 +43,10 @@ static void read_zones(struct claims *claims, const char *root)
 		else if (strncmp(line, "spanned ", 8) == 0)
 			spanned = strtoull(line + 8, NULL, 10);
 		else if (strncmp(line, "start_pfn:", 10) == 0)
-			physmap_claim(claims, node, strtoull(line + 10, NULL, 10) * page,
+			physmap_claim(&claims, node, strtoull(line + 10, NULL, 10) * page,
 				      spanned * page);
 	}
+	physmap_settle(map, &claims);
 }
 
 static int compare_edges(const void *a, const void *b)
@@ -94,14 +95,6 @@ void physmap_settle(struct physmap *map, struct claims *claims)
 	fill_slices(map);
 }
 
-static void settle_zones(struct physmap *map, const char *root)
-{
-	struct claims claims = { 0 };
-
-	read_zones(&claims, root);
-	physmap_settle(map, &claims);
-}
-
 static bool has_shared_range(const struct physmap *map)
 {
 	vec_each(range, &map->ranges)
@@ -129,7 +122,7 @@ static void divide_shared_blocks(struct physmap *map, const char *root)
 	struct physmap zones = { 0 };
 	struct claims claims = { 0 };
 
-	settle_zones(&zones, root);
+	read_zones(&zones, root);
 	vec_each(range, &map->ranges) {
 		if (range->node == NO_NODE)
 			claim_by_zones(&claims, range, &zones);
@@ -149,7 +142,7 @@ static void read_ranges(struct physmap *map, const char *root, const struct topo
 	*map = (struct physmap){ 0 };
 	read_blocks(&claims, root, topology);
 	if (!claims.edges.count) {
-		settle_zones(map, root);
+		read_zones(map, root);
 		return;
 	}
 	physmap_settle(map, &claims);
@@ -170,14 +163,13 @@ static uint64_t read_tag_bits(const char *root)
 /* It covers the nodes that have appeared since the topology was read, too. */
 static uint64_t hash_sizes(const char *root)
 {
-	struct numbers nodes = { 0 };
+	AUTO_FREE struct numbers nodes = { 0 };
 	uint64_t hash = 0;
 
 	file_list_numbered(&nodes, "node", "%s/sys/devices/system/node", root);
 	vec_each(node, &nodes.list)
 		hash = hash_mix(hash_mix(hash, (uint64_t)*node),
 				nodes_read_memory(root, (int)*node).total);
-	vec_free(&nodes.list);
 	return hash;
 }
 
@@ -206,24 +198,18 @@ void physmap_free(struct physmap *map)
 	*map = (struct physmap){ 0 };
 }
 
-static int compare_address(const void *key, const void *item)
-{
-	const uint64_t address = *(const uint64_t *)key;
-	const struct phys_range *range = item;
-
-	return address < range->start ? -1 : address >= range->end;
-}
-
 int physmap_node(const struct physmap *map, uint64_t tagged)
 {
 	const uint64_t address = tagged & ~map->tag_bits;
 	const uint64_t slice = address >> map->slice_shift;
-	const struct phys_range *range = NULL;
+	size_t at;
 
-	if (address && slice < PHYSMAP_SLICES && map->slices[slice])
+	if (!address)
+		return NO_NODE;
+	if (slice < PHYSMAP_SLICES && map->slices[slice])
 		return map->slices[slice] - 1;
-	if (address && map->ranges.count)
-		range = bsearch(&address, map->ranges.items, map->ranges.count, sizeof(*range),
-				compare_address);
-	return range ? range->node : NO_NODE;
+	at = vec_lower_bound(range, &map->ranges, range->end <= address);
+	return at < map->ranges.count && map->ranges.items[at].start <= address
+		       ? map->ranges.items[at].node
+		       : NO_NODE;
 }

@@ -24,23 +24,20 @@ int pmu_set(const struct pmu *pmu, struct perf_event_attr *attr, const char *fie
 	AUTO_FREE char *format = file_read(PMU_PATH "/format/%s", pmu->root, pmu->name, field);
 	char *positions = format;
 	__u64 *word = format ? config_word(attr, strsep(&positions, ":")) : NULL;
-	struct idset bits = { 0 };
+	AUTO_FREE struct idset bits = { 0 };
 	uint64_t result;
-	int status = -ENOENT;
 
-	if (word && positions && idset_parse_list(&bits, positions) == 0 &&
-	    idset_next(&bits, 64) < 0) {
-		result = *word;
-		idset_each(bit, &bits) {
-			result = (result & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
-			value >>= 1;
-		}
-		status = value ? -ERANGE : 0;
-		if (status == 0)
-			*word = result;
+	if (!word || !positions || idset_parse_list(&bits, positions) || idset_next(&bits, 64) >= 0)
+		return -ENOENT;
+	result = *word;
+	idset_each(bit, &bits) {
+		result = (result & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
+		value >>= 1;
 	}
-	idset_free(&bits);
-	return status;
+	if (value)
+		return -ERANGE;
+	*word = result;
+	return 0;
 }
 
 /* An event reads "event=0xcd,umask=0x1,ldlat=3", and a field with no value is 1. */

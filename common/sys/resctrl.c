@@ -34,14 +34,13 @@ static void find(glob_t *found, const struct resctrl *resctrl, const char *patte
 
 static bool lists_any(const char *group, const struct numbers *tids)
 {
-	struct numbers members = { 0 };
-	bool found = false;
+	AUTO_FREE struct numbers members = { 0 };
 
 	file_read_numbers(&members, "%s/tasks", group);
 	vec_each(member, &members.list)
-		found |= numbers_have(tids, *member);
-	vec_free(&members.list);
-	return found;
+		if (numbers_have(tids, *member))
+			return true;
+	return false;
 }
 
 /* Only a crash or SIGKILL makes numatop leave its group behind; its pid may be ours by now. */
@@ -82,21 +81,18 @@ static int check_others(const struct resctrl *resctrl, const struct numbers *tid
 /* Under the task's control group, so that its allocation stays as it is. */
 static int make_group(struct resctrl *resctrl, const struct numbers *tids, struct error *error)
 {
-	AUTO_FREE char *parent = xstrdup(resctrl->root);
+	const char *parent = resctrl->root;
 	glob_t controls = { 0 };
 	char *group;
 
 	find(&controls, resctrl, "mon_groups");
 	for (size_t i = 0; i < controls.gl_pathc; i++) {
 		*strrchr(controls.gl_pathv[i], '/') = 0;
-		if (lists_any(controls.gl_pathv[i], tids)) {
-			free(parent);
-			parent = xstrdup(controls.gl_pathv[i]);
-		}
+		if (lists_any(controls.gl_pathv[i], tids))
+			parent = controls.gl_pathv[i];
 	}
-	globfree(&controls);
-
 	group = xasprintf("%s/mon_groups/" GROUP_PREFIX "%d", parent, getpid());
+	globfree(&controls);
 	if (mkdir(group, 0755) == 0) {
 		resctrl->group = group;
 		return 0;
@@ -126,7 +122,7 @@ static int join(const struct resctrl *resctrl, const struct numbers *tids, struc
 
 static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 {
-	struct numbers tids = { 0 };
+	AUTO_FREE struct numbers tids = { 0 };
 	int status;
 
 	resctrl_release(resctrl);
@@ -147,7 +143,6 @@ static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 		status = make_group(resctrl, &tids, error);
 	if (status == 0)
 		status = join(resctrl, &tids, error);
-	vec_free(&tids.list);
 	if (status)
 		resctrl_release(resctrl);
 	return status;
@@ -156,7 +151,7 @@ static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 /* Over all L3 domains. One that reads "Unavailable" or "Error" spoils the sum. */
 static double sum(const struct resctrl *resctrl, const char *event)
 {
-	struct numbers domains = { 0 };
+	AUTO_FREE struct numbers domains = { 0 };
 	double total = 0;
 
 	file_list_numbered(&domains, "mon_L3_", "%s/mon_data", resctrl->group);
@@ -166,10 +161,7 @@ static double sum(const struct resctrl *resctrl, const char *event)
 
 		total += value < 0 ? NAN : (double)value;
 	}
-	if (!domains.list.count)
-		total = NAN;
-	vec_free(&domains.list);
-	return total;
+	return domains.list.count ? total : NAN;
 }
 
 static double rate(const struct resctrl *resctrl, double *last, const char *event, uint64_t now)

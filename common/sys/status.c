@@ -53,7 +53,7 @@ bool status_read(struct task_status *status, const char *root, int tid)
 
 int status_read_living(struct task_status *status, const char *root, int pid)
 {
-	struct numbers tids = { 0 };
+	AUTO_FREE struct numbers tids = { 0 };
 	int task = status_read(status, root, pid) ? pid : 0;
 
 	if (task && !status->resident_bytes)
@@ -69,7 +69,6 @@ int status_read_living(struct task_status *status, const char *root, int pid)
 			status_free(&other);
 		}
 	}
-	vec_free(&tids.list);
 	return task;
 }
 

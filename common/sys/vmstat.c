@@ -123,20 +123,18 @@ static struct node_state read_machine(const char *root)
 
 static void read_tiers(struct vmstat *vmstat, const char *root)
 {
-	struct numbers tiers = { 0 };
+	AUTO_FREE struct numbers tiers = { 0 };
 
 	file_list_numbered(&tiers, "memory_tier", TIER_DIR, root);
 	vec_each(tier, &tiers.list) {
 		AUTO_FREE char *list = file_read(TIER_DIR "/memory_tier%ld/nodelist", root, *tier);
-		struct idset nodes = { 0 };
+		AUTO_FREE struct idset nodes = { 0 };
 
 		idset_parse_start(&nodes, list);
 		vec_each(state, &vmstat->states)
 			if (idset_has(&nodes, state->node))
 				state->tier = (double)*tier;
-		idset_free(&nodes);
 	}
-	vec_free(&tiers.list);
 }
 
 static struct node_state difference(const struct node_state *now, const struct vmstat *before)

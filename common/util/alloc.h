@@ -40,6 +40,7 @@ struct membuf {
 FILE *membuf_open(struct membuf *buffer);
 char *membuf_close(struct membuf *buffer);
 
+/* For a pointer, a VEC, or a struct that is only a VEC: frees it at the end of its block. */
 void free_indirect(void *address);
 #define AUTO_FREE __attribute__((cleanup(free_indirect)))
 
