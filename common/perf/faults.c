@@ -1,5 +1,6 @@
 #include "common/perf/faults.h"
 
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
 
@@ -113,7 +114,7 @@ static int open_cpu(struct faults *faults, const struct faults_config *config,
 static int open_events(struct faults *faults, const struct faults_config *config, size_t ring_bytes)
 {
 	const long long allowed =
-		file_number(MOST_HERTZ, "/proc/sys/kernel/perf_event_max_sample_rate");
+		procfs_kernel_setting("", "perf_event_max_sample_rate", MOST_HERTZ);
 	const long long hertz =
 		CLAMP(MACHINE_HERTZ / idset_count(config->cpus), LEAST_HERTZ, MOST_HERTZ);
 	const uint64_t rates[] = { (uint64_t)MIN(hertz, allowed), 0 };

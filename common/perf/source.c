@@ -1,7 +1,7 @@
 #include "common/perf/source.h"
 
 #include "common/sys/nodes.h"
-#include "common/util/file.h"
+#include "common/sys/procfs.h"
 #include "common/util/pagesize.h"
 
 #include <errno.h>
@@ -11,7 +11,7 @@
 static int explain(const struct source *source, int code, struct error *error)
 {
 	const struct event_plan *event = &source->plan.events[MEASURE_MEMORY];
-	const long long paranoid = file_number(0, "/proc/sys/kernel/perf_event_paranoid");
+	const long long paranoid = procfs_kernel_setting("", "perf_event_paranoid", 0);
 	const long long allowed = source->plan.origin.abilities & CAN_TELL_TIME ? 2 : 0;
 	AUTO_FREE char *privilege =
 		xasprintf("%s, or run 'sysctl kernel.perf_event_paranoid=%lld'",

@@ -1,7 +1,7 @@
 #include "common/perf/streams.h"
 
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 #include "common/util/pagesize.h"
 
 #include <errno.h>
@@ -158,7 +158,7 @@ static int explain_locked_memory(const struct streams *streams, const struct top
 		"The sample rings need %zu KiB of locked memory; the limit (RLIMIT_MEMLOCK) is "
 		"%llu KiB and kernel.perf_event_mlock_kb is %lld. Raise it with 'ulimit -l %zu'.",
 		needed, (unsigned long long)limit.rlim_cur >> 10,
-		file_number(0, "/proc/sys/kernel/perf_event_mlock_kb"), needed);
+		procfs_kernel_setting("", "perf_event_mlock_kb", 0), needed);
 }
 
 int streams_open(struct streams *streams, const struct topology *topology, struct error *error)

@@ -3,6 +3,7 @@
 #include "common/perf/source.h"
 #include "common/perf/traffic.h"
 #include "common/sys/nodes.h"
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
@@ -123,8 +124,7 @@ int capabilities_probe(struct capabilities *capabilities, const struct platform 
 	capabilities->processor = platform->describe(root);
 	capabilities->warnings = platform->warn(root);
 	capabilities->kernel = file_read("%s/proc/sys/kernel/osrelease", root);
-	capabilities->paranoid =
-		file_number(LLONG_MIN, "%s/proc/sys/kernel/perf_event_paranoid", root);
+	capabilities->paranoid = procfs_kernel_setting(root, "perf_event_paranoid", LLONG_MIN);
 	capabilities->balancing = nodes_read_balancing(root);
 	capabilities->bandwidth = try_bandwidth(platform, root);
 

@@ -1,8 +1,8 @@
 #include "common/symbols/kallsyms.h"
 
 #include "common/model/event.h"
+#include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
 /* No sizes are given. The last function of a module must not claim the gap after it. */
 #define FUNCTION_LIMIT (UINT64_C(64) << 10)
@@ -61,7 +61,7 @@ void kallsyms_parse(struct names *names, char *text)
 const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address)
 {
 	if (clock_now() >= kallsyms->stale_at) {
-		AUTO_FREE char *text = file_read("/proc/kallsyms");
+		AUTO_FREE char *text = procfs_kernel_symbols("");
 
 		names_free(&kallsyms->names);
 		kallsyms_parse(&kallsyms->names, text);

@@ -26,6 +26,16 @@ bool procfs_may_inspect(const char *root)
 	return !known || status.capabilities >> CAP_SYS_PTRACE & 1;
 }
 
+long long procfs_kernel_setting(const char *root, const char *name, long long otherwise)
+{
+	return file_number(otherwise, "%s/proc/sys/kernel/%s", root, name);
+}
+
+char *procfs_kernel_symbols(const char *root)
+{
+	return file_read("%s/proc/kallsyms", root);
+}
+
 bool procfs_list_processes(struct numbers *pids, const char *root)
 {
 	return file_list_numbered(pids, "", "%s/proc", root) == 0;

@@ -1,6 +1,6 @@
 /*
- * What the kernel says about one task. Every call fails quietly if the task has gone. In this
- * folder, `root` is the folder that holds proc/ and sys/: "" for this machine.
+ * What /proc says about tasks and the kernel. Every call fails quietly if the task has gone. In
+ * this folder, `root` is the folder that holds proc/ and sys/: "" for this machine.
  */
 #pragma once
 
@@ -24,6 +24,11 @@ bool procfs_is_ours(const char *root);
 
 /* Whether we may read the code and mappings of other users' processes. */
 bool procfs_may_inspect(const char *root);
+
+/* The sysctl kernel.NAME. */
+long long procfs_kernel_setting(const char *root, const char *name, long long otherwise);
+/* The text of kallsyms, or NULL. The caller frees it. */
+char *procfs_kernel_symbols(const char *root);
 
 /* These replace the list, which ascends. The first returns whether it could be read. */
 bool procfs_list_processes(struct numbers *pids, const char *root);
