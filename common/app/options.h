@@ -4,7 +4,6 @@
 #include "common/app/gate.h"
 #include "common/collect/scope.h"
 #include "common/export/print.h"
-#include "common/export/print_folded.h"
 #include "common/migrate/migrator.h"
 #include "common/platform.h"
 #include "common/util/log.h"

@@ -1,8 +1,7 @@
 #include "common/app/output.h"
 
 #include "common/app/textfile.h"
-#include "common/export/print_csv.h"
-#include "common/export/print_prometheus.h"
+#include "common/export/print.h"
 
 #include <unistd.h>
 

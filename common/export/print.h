@@ -1,9 +1,17 @@
-/* Tables as text for people, as NumaTOP's dump, and as JSON lines. */
+/* Tables as text for people, and in the formats that programs read. */
 #pragma once
 
 #include "common/table/table.h"
 
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_FOLDED, FORMAT_PROMETHEUS, FORMAT_HTML };
+
+enum weight {
+	WEIGHT_DEFAULT, /* Remote; but all on one node, where nothing is remote. */
+	WEIGHT_REMOTE,
+	WEIGHT_LOCAL,
+	WEIGHT_ALL,
+	WEIGHT_LATENCY,
+};
 
 /* Text only: what the tables of one snapshot have in common. */
 void print_text_heading(FILE *out, const struct snapshot *snapshot);
@@ -13,6 +21,23 @@ void print_text(FILE *out, const struct table *table, bool tidy);
 void print_dump(FILE *out, const struct table *table);
 void print_dump_key(FILE *out, int key);
 void print_json(FILE *out, const struct table *table);
+/* Tables as RFC 4180 records, under the keys that JSON has. */
+void print_csv_header(FILE *out, const struct table *table);
+void print_csv(FILE *out, const struct table *table);
+/*
+ * Call chains as "process;root;...;leaf COUNT", which flame graph tools read.
+ * The table is of view_callchains. As in every share, a sample counts by its period; the counts
+ * are scaled to add up to the number of samples, or for latency to that times the mean in cycles.
+ */
+void print_folded(FILE *out, const struct table *table, enum weight weight);
+/*
+ * Prometheus's text exposition is a heading, and then tables of different views. `totals` are of
+ * the whole run, so that no loss falls between two scrapes.
+ */
+void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
+			      const struct sample_counts *totals);
+/* The view has a metrics_subject(). If that is capped, the rows past `top` become one. */
+void print_prometheus(FILE *out, const struct table *table, size_t top);
 
 const char *slot_title(const struct table *table, const struct slot *slot);
 /* Would people want this column here, given room? */

@@ -1,5 +1,4 @@
-#include "common/export/print_csv.h"
-
+/* Tables as RFC 4180 records. */
 #include "common/export/print.h"
 #include "common/util/text.h"
 

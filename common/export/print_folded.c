@@ -1,5 +1,5 @@
-#include "common/export/print_folded.h"
-
+/* Call chains as folded stacks. */
+#include "common/export/print.h"
 #include "common/util/text.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "common/export/print_prometheus.h"
-
+/* Tables in Prometheus's text exposition. */
 #include "common/export/metrics.h"
+#include "common/export/print.h"
 #include "common/util/clock.h"
 #include "common/util/text.h"
 

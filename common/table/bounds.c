@@ -1,5 +1,7 @@
 #include "common/table/bounds.h"
 
+#include "common/table/readers.h"
+
 #include <math.h>
 
 const enum column_id *bounds_columns(void)

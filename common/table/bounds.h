@@ -1,7 +1,7 @@
 /* The figures that have bounds, for showing those and for judging by them. */
 #pragma once
 
-#include "common/table/figures.h"
+#include "common/table/table.h"
 
 /* The list ends with COL_NONE. */
 const enum column_id *bounds_columns(void);
@@ -12,6 +12,3 @@ struct estimate bounds_of(enum column_id column, const struct table *table, cons
 enum column_id bounds_main_column(const struct table *table);
 /* Copies a view's slots, and adds those of their bounds. */
 void bounds_add_slots(const struct view *view, struct slot slots[COL_COUNT]);
-
-/* The variant is the column whose bound or margin it is. */
-figure_reader bounds_low, bounds_high, bounds_margin;

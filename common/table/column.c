@@ -1,13 +1,7 @@
 #include "common/table/column.h"
 
-#include "common/table/bounds.h"
-#include "common/table/details.h"
 #include "common/table/diff.h"
-#include "common/table/figures.h"
-#include "common/table/inventory_figures.h"
-#include "common/table/node_figures.h"
-#include "common/table/object_figures.h"
-#include "common/table/what_if.h"
+#include "common/table/readers.h"
 
 #define SAMPLED .needs = CAN_SAMPLE
 #define BY_LEVEL .needs = CAN_TELL_LEVEL
@@ -15,6 +9,8 @@
 #define MACHINE .needs = CAN_TELL_MACHINE
 #define LATENCY_NS .unit = UNIT_DURATION, .needs = CAN_TELL_NS
 #define IN(type, member) offsetof(struct type##_row, member)
+#define COUNT(member) figure_count, offsetof(struct tally, member)
+#define TEXT(member) figure_text, offsetof(struct row, member)
 #define LOOKS_UP .looks_up = true
 #define PERCENT .decimals = 1, .width = 5
 #define MEMORY(field, places) \
@@ -54,11 +50,11 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Run time: of all CPUs for a process, of one for a thread, of its own for a node." },
 	[COL_CORES] = { "cores", "CORES", figure_cores, .decimals = 2, .width = 5, MACHINE,
 		.help = "Run time, as a number of CPUs kept busy." },
-	[COL_SAMPLES] = { "samples", "SAMPLES", figure_samples, SAMPLED,
+	[COL_SAMPLES] = { "samples", "SAMPLES", COUNT(samples), SAMPLED,
 		.help = "Samples of a load or store." },
-	[COL_LOCAL] = { "local", "LOCAL", figure_count, LOCAL, SAMPLED,
+	[COL_LOCAL] = { "local", "LOCAL", COUNT(count[LOCAL]), SAMPLED,
 		.help = "Samples of an access to memory on the node of the CPU that made it." },
-	[COL_REMOTE] = { "remote", "REMOTE", figure_count, REMOTE, SAMPLED,
+	[COL_REMOTE] = { "remote", "REMOTE", COUNT(count[REMOTE]), SAMPLED,
 		.help = "Samples of an access to memory on another node." },
 	[COL_REMOTE_PCT] = { "remote_pct", "REMOTE%", figure_remote_pct, PERCENT, SAMPLED,
 		.help = "Remote as a share of local plus remote." },
@@ -70,7 +66,7 @@ static const struct column columns[COL_COUNT] = {
 	BOUNDS(WHATIF, "whatif_remote", CAN_SAMPLE),
 	[COL_CROSS_SOCKET_PCT] = { "cross_socket_pct", "XSOCK%", figure_cross_socket_pct, PERCENT, SAMPLED,
 		.help = "The share of local plus remote that went to another socket." },
-	[COL_REMOTE_CACHE] = { "remote_cache", "R.CACHE", figure_remote_cache, BY_LEVEL,
+	[COL_REMOTE_CACHE] = { "remote_cache", "R.CACHE", COUNT(remote_cache), BY_LEVEL,
 		.help = "Samples of a load served by a cache in another node: neither local nor remote." },
 	[COL_KERNEL_PCT] = { "kernel_pct", "KERN%", figure_kernel_pct, PERCENT, .needs = CAN_TELL_MODE,
 		.help = "The part of remote that was in kernel mode." },
@@ -84,7 +80,7 @@ static const struct column columns[COL_COUNT] = {
 	[COL_REMOTE_STALL_PCT] = { "remote_stall_pct", "R.STALL%", figure_stall_pct, REMOTE, PERCENT,
 		.needs = CAN_TELL_TIME,
 		.help = "The estimated share of its time that was spent waiting for remote memory." },
-	[COL_UNPLACED] = { "unplaced", "UNPLACED", figure_unplaced, SAMPLED,
+	[COL_UNPLACED] = { "unplaced", "UNPLACED", COUNT(unplaced), SAMPLED,
 		.help = "Memory samples whose node is unknown. They widen the margin." },
 	[COL_FILLS_REMOTE_PCT] = { "fills_remote_pct", "R.FILL%", figure_fills_remote_pct, PERCENT,
 		.needs = CAN_COUNT_RMA,
@@ -138,7 +134,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The area's file or tag, and after a colon the global variable that was hit most." },
 	[COL_NODE] = { "node", "NODE", figure_node,
 		.help = "The node on which the code ran." },
-	[COL_CPUS] = { "cpus", "CPUS", figure_label, .unit = UNIT_TEXT, .width = 8,
+	[COL_CPUS] = { "cpus", "CPUS", TEXT(label), .unit = UNIT_TEXT, .width = 8,
 		.help = "The node's online CPUs." },
 	[COL_SOCKET] = { "socket", "SOCKET", figure_socket,
 		.help = "The node's socket, or for a node with no CPUs the nearest." },
@@ -166,7 +162,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "What the processes are grouped by: their command name, service or the like." },
 	[COL_PROCESSES] = { "processes", "PROCS", detail_members,
 		.help = "How many of the group's processes the row sums, those that have exited included." },
-	[COL_PATH] = { "path", "PATH", detail_module, .unit = UNIT_PATH,
+	[COL_PATH] = { "path", "PATH", TEXT(site.module), .unit = UNIT_PATH,
 		.help = "The file that the area belongs to." },
 	[COL_VARIABLE] = { "variable", "VARIABLE", detail_variable, LOOKS_UP, .unit = UNIT_TEXT,
 		.help = "The global variable that was hit most." },
@@ -193,13 +189,13 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The innermost function, inlined or not." },
 	[COL_SOURCE] = { "source", "SOURCE", detail_source, .unit = UNIT_PATH, .width = 16,
 		.help = "The file and line: of a function the one hit most, and of a caller that of the call." },
-	[COL_FILE] = { "file", "FILE", detail_file, .unit = UNIT_PATH,
+	[COL_FILE] = { "file", "FILE", TEXT(site.file), .unit = UNIT_PATH,
 		.help = "The source file." },
 	[COL_LINE] = { "line", "LINE", detail_line,
 		.help = "The line in that file." },
-	[COL_MODULE] = { "module", "MODULE", detail_module, .unit = UNIT_PATH, .width = 12,
+	[COL_MODULE] = { "module", "MODULE", TEXT(site.module), .unit = UNIT_PATH, .width = 12,
 		.help = "The program or library that holds the code." },
-	[COL_INLINED_IN] = { "inlined_in", "INLINED IN", detail_inlined_in, .unit = UNIT_TEXT,
+	[COL_INLINED_IN] = { "inlined_in", "INLINED IN", TEXT(site.inlined_in), .unit = UNIT_TEXT,
 		.help = "The function that the code was inlined into." },
 	[COL_FUNCTION_START] = { "function_start", "STARTS", detail_function_start, .unit = UNIT_ADDRESS,
 		.help = "Where a function that has no name starts in its program or library." },
@@ -209,7 +205,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "This chain's share of the chosen event." },
 	[COL_EVENT_SAMPLES] = { "event_samples", "COUNT", detail_payload, IN(chain, samples),
 		.help = "Its samples of that event." },
-	[COL_LEVEL] = { "level", "LEVEL", figure_label, .unit = UNIT_TEXT, .width = 14,
+	[COL_LEVEL] = { "level", "LEVEL", TEXT(label), .unit = UNIT_TEXT, .width = 14,
 		.help = "What served the loads." },
 	[COL_SAMPLE_PCT] = { "load_pct", "LOAD%", detail_sampled, IN(level, share_pct), PERCENT,
 		.help = "This level's share of the sampled loads." },
@@ -248,13 +244,13 @@ static const struct column columns[COL_COUNT] = {
 		.help = "Where the page or the cache line starts." },
 	[COL_PAGE_SIZE] = { "size", "SIZE", figure_size, .unit = UNIT_BYTES, .width = 4,
 		.help = "The size of the page. Only root can tell, and only of a live process." },
-	[COL_TIER] = { "tier", "TIER", figure_label, .unit = UNIT_TEXT, .width = 6,
+	[COL_TIER] = { "tier", "TIER", TEXT(label), .unit = UNIT_TEXT, .width = 6,
 		.help = "slow if the page's node has no CPUs, and otherwise remote." },
 	[COL_USER_NODE] = { "cpu_node", "USED.BY", figure_node,
 		.help = "The other node that uses it most." },
 	[COL_HOTNESS] = { "hotness_pct", "HOT%", detail_payload, IN(page, hotness_pct), .decimals = 2, .width = 5,
 		.help = "Its share of the recent remote accesses. A sample loses half its weight in 10 seconds." },
-	[COL_SHARING] = { "sharing", "SHARING", figure_label, .unit = UNIT_TEXT,
+	[COL_SHARING] = { "sharing", "SHARING", TEXT(label), .unit = UNIT_TEXT,
 		.help = "false if the threads use different bytes of the line, so that padding parts them; "
 			"true if they use the same; or both." },
 	[COL_OFFSET] = { "offset", "OFFSET", detail_payload, IN(sharing, offset),
@@ -269,7 +265,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The line itself, if its file is at hand and no newer than the program." },
 	[COL_OBJECT] = { "object", "OBJECT", object_label, .unit = UNIT_PATH, .width = 16,
 		.help = "The line that allocated it, or its variable. Without those, its first touch or its area." },
-	[COL_OBJECT_KIND] = { "kind", "KIND", figure_label, .unit = UNIT_TEXT, .width = 7,
+	[COL_OBJECT_KIND] = { "kind", "KIND", TEXT(label), .unit = UNIT_TEXT, .width = 7,
 		.help = "block, small (named by the sampled objects around it), mapping, global or touched." },
 	[COL_OBJECT_SIZE] = { "size", "SIZE", object_size, .unit = UNIT_BYTES, .width = 6,
 		.help = "The most that this line was seen to hold, or the size of the variable." },
@@ -327,7 +323,7 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The row's share of the accesses, in the run in which that is greater." },
 	[COL_CHANGE] = { "change", "CHANGE", diff_change, .unit = UNIT_TEXT, .width = 6,
 		.help = "better, worse or same, if the bounds of the rise show it; or else unsure." },
-	[COL_CAUSE] = { "cause", "CAUSE", figure_label, .unit = UNIT_TEXT, .width = 11,
+	[COL_CAUSE] = { "cause", "CAUSE", TEXT(label), .unit = UNIT_TEXT, .width = 11,
 		.help = "Why its accesses are remote." },
 	[COL_PREDICTED_PCT] = { "predicted_remote_pct", "AFTER%", detail_sampled, IN(advice, predicted_pct),
 		PERCENT,

@@ -1,18 +1,14 @@
-#include "common/table/details.h"
-
+/* The readers of the columns that describe code, areas, data objects and pairs of nodes. */
 #include "common/lookup/lookups.h"
 #include "common/table/history.h"
+#include "common/table/object_names.h"
+#include "common/table/readers.h"
 
 #include <math.h>
-
-/* Every reader has the same parameters, and few need all three. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define MOST_HITS 4096
 /* Twice the largest heap that malloc gives a thread. */
 #define LEAST_GUEST_RAM (UINT64_C(128) << 20)
-
-static const struct value unknown = { 0 };
 
 struct value detail_payload(const struct table *table, const struct row *row, int variant)
 {
@@ -92,7 +88,8 @@ struct value detail_pids(const struct table *table, const struct row *row, int v
 			       .count = advice->pid_count };
 }
 
-struct value detail_percentages(const struct table *table, const double *weights, size_t count)
+/* Weights, which may be NULL, as percentages of their sum. It sorts by the largest. */
+static struct value percentages(const struct table *table, const double *weights, size_t count)
 {
 	struct value value = { .count = count, .nodes = &table->snapshot->topology };
 	double sum = 0, *series;
@@ -113,7 +110,7 @@ struct value detail_percentages(const struct table *table, const double *weights
 
 struct value detail_strip(const struct table *table, const struct row *row, int variant)
 {
-	return detail_percentages(table, row->strip, STRIP_BINS);
+	return percentages(table, row->strip, STRIP_BINS);
 }
 
 struct value detail_trend(const struct table *table, const struct row *row, int variant)
@@ -196,7 +193,7 @@ struct value detail_area_name(const struct table *table, const struct row *row, 
 
 struct value detail_access_nodes(const struct table *table, const struct row *row, int variant)
 {
-	return detail_percentages(table, row->by_node, table->snapshot->topology.nodes.count);
+	return percentages(table, row->by_node, table->snapshot->topology.nodes.count);
 }
 
 static const struct residency *residency_of(const struct table *table, const struct row *row)
@@ -228,7 +225,7 @@ struct value detail_page_nodes(const struct table *table, const struct row *row,
 	bytes = table_numbers(table, topology->nodes.count);
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		bytes[i] = (double)node_bytes_of(&residency->bytes, topology->nodes.items[i].id);
-	value = detail_percentages(table, bytes, topology->nodes.count);
+	value = percentages(table, bytes, topology->nodes.count);
 	value.estimated = value.known && is_estimate(row, residency);
 	return value;
 }
@@ -287,24 +284,9 @@ struct value detail_source(const struct table *table, const struct row *row, int
 		arena_printf(table->text, "%s:%d", basename(row->site.file), row->site.line));
 }
 
-struct value detail_file(const struct table *table, const struct row *row, int variant)
-{
-	return value_of_text(row->site.file);
-}
-
 struct value detail_line(const struct table *table, const struct row *row, int variant)
 {
 	return row->site.line ? value_of(row->site.line) : unknown;
-}
-
-struct value detail_module(const struct table *table, const struct row *row, int variant)
-{
-	return value_of_text(row->site.module);
-}
-
-struct value detail_inlined_in(const struct table *table, const struct row *row, int variant)
-{
-	return value_of_text(row->site.inlined_in);
 }
 
 struct value detail_depth(const struct table *table, const struct row *row, int variant)
@@ -325,4 +307,46 @@ struct value detail_source_text(const struct table *table, const struct row *row
 			: NULL;
 
 	return value_of_text(answer ? answer->text : NULL);
+}
+
+struct value object_label(const struct table *table, const struct row *row, int variant)
+{
+	struct value value = value_of_text(row->object_label);
+
+	value.estimated = row->object_is_estimate;
+	value.lead = value.known && value.estimated ? "~" : NULL;
+	return value;
+}
+
+struct value object_size(const struct table *table, const struct row *row, int variant)
+{
+	struct value value = value_of(((const struct object_row *)row->payload)->size);
+
+	value.estimated = row->object_is_estimate;
+	return value;
+}
+
+struct value object_touched_at(const struct table *table, const struct row *row, int variant)
+{
+	return value_of_text(
+		site_brief(table, &((const struct object_row *)row->payload)->touched));
+}
+
+struct value object_type(const struct table *table, const struct row *row, int variant)
+{
+	return (struct value){ .known = ((const struct field_row *)row->payload)->type,
+			       .text = row->object_label };
+}
+
+struct value object_line(const struct table *table, const struct row *row, int variant)
+{
+	const int line = *(const int *)((const char *)row->payload + variant);
+
+	return line ? value_of(line) : unknown;
+}
+
+struct value object_nodes(const struct table *table, const struct row *row, int variant)
+{
+	return percentages(table, *(const double *const *)((const char *)row->payload + variant),
+			   table->snapshot->topology.nodes.count);
 }

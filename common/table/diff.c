@@ -1,11 +1,9 @@
 #include "common/table/diff.h"
 
 #include "common/table/bounds.h"
+#include "common/table/readers.h"
 
 #include <math.h>
-
-/* Every reader has the same parameters, and few need all three. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 /* These are points, or for a latency, percent. Like runs differ by so much, as their threads get
  * unequal time. */

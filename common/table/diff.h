@@ -1,7 +1,7 @@
 /* A table beside the same table of an earlier run. */
 #pragma once
 
-#include "common/table/figures.h"
+#include "common/table/table.h"
 
 /* Each is NULL if its run has no such row. The rows of one run that share an identity are summed.
  */
@@ -32,5 +32,3 @@ enum diff_figure {
 	DIFF_RISE,
 	DIFF_WEIGHT
 };
-
-figure_reader diff_figure, diff_change;

@@ -1,23 +1,16 @@
-#include "common/table/figures.h"
-
+/* The readers of the columns that follow from samples, counters and run times. */
 #include "common/table/bounds.h"
+#include "common/table/readers.h"
 #include "common/util/clock.h"
 
 #include <math.h>
 
-/* Every reader has the same parameters, and few need all three. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
 #define THIN_COUNTER 10
-#define RAISED_PCT 20
-#define HIGH_PCT 50
 /* Of run time, spent waiting for remote memory. */
 #define RAISED_STALL_PCT 10
 #define HIGH_STALL_PCT 25
 /* A task that ran this long with no sample of any kind ran on CPUs that are not sampled. */
 #define UNSEEN_RUN_NS (250.0 * NS_PER_MS)
-
-static const struct value unknown = { 0 };
 
 static double ratio(double part, double whole)
 {
@@ -86,19 +79,14 @@ struct value figure_cpu_pct(const struct table *table, const struct row *row, in
 	return value;
 }
 
-struct value figure_samples(const struct table *table, const struct row *row, int variant)
+struct value figure_count(const struct table *table, const struct row *row, int offset)
 {
-	return value_of((double)row->tally.samples);
+	return value_of((double)*(const uint64_t *)((const char *)&row->tally + offset));
 }
 
-struct value figure_count(const struct table *table, const struct row *row, int variant)
+struct value figure_text(const struct table *table, const struct row *row, int offset)
 {
-	return value_of((double)row->tally.count[variant]);
-}
-
-struct value figure_unplaced(const struct table *table, const struct row *row, int variant)
-{
-	return value_of((double)row->tally.unplaced);
+	return value_of_text(*(const char *const *)((const char *)row + offset));
 }
 
 static double fill_samples(const struct tally *tally)
@@ -174,11 +162,6 @@ struct value figure_cross_socket_pct(const struct table *table, const struct row
 	return sampled(table, row,
 		       100 * tally->weight[REMOTE] / tally_accesses(tally) *
 			       ratio(tally->cross_socket, remote_known));
-}
-
-struct value figure_remote_cache(const struct table *table, const struct row *row, int variant)
-{
-	return value_of((double)row->tally.remote_cache);
 }
 
 struct value figure_kernel_pct(const struct table *table, const struct row *row, int variant)
@@ -330,24 +313,16 @@ struct value figure_size(const struct table *table, const struct row *row, int v
 	return value;
 }
 
-struct value figure_label(const struct table *table, const struct row *row, int variant)
-{
-	return value_of_text(row->label);
-}
-
-static const struct node *node_of(const struct table *table, const struct row *row)
-{
-	return row->node == NO_NODE ? NULL : &table->snapshot->topology.nodes.items[row->node];
-}
-
 struct value figure_node(const struct table *table, const struct row *row, int variant)
 {
-	return node_of(table, row) ? value_of(node_of(table, row)->id) : unknown;
+	const struct node *node = snapshot_node(table->snapshot, (size_t)row->node);
+
+	return node ? value_of(node->id) : unknown;
 }
 
 struct value figure_socket(const struct table *table, const struct row *row, int variant)
 {
-	const int socket = node_of(table, row)->socket;
+	const int socket = snapshot_node(table->snapshot, (size_t)row->node)->socket;
 
 	return socket == NO_SOCKET ? unknown : value_of(socket);
 }
@@ -369,7 +344,8 @@ struct value figure_served_pct(const struct table *table, const struct row *row,
 
 struct value figure_memory(const struct table *table, const struct row *row, int offset)
 {
-	const struct node_memory *memory = &node_of(table, row)->memory;
+	const struct node_memory *memory =
+		&snapshot_node(table->snapshot, (size_t)row->node)->memory;
 	uint64_t bytes;
 
 	memcpy(&bytes, (const char *)memory + offset, sizeof(bytes));

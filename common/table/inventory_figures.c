@@ -1,16 +1,10 @@
-#include "common/table/inventory_figures.h"
+/* The readers of the columns that come from the inventory. */
+#include "common/table/readers.h"
 
 #include <math.h>
 
-/* Every reader has the same parameters, and few need all three. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
-#define RAISED_PCT 20
-#define HIGH_PCT 50
 /* A small process is mostly libraries, which are wherever they were first read. */
 #define NOTABLE_REMOTE_BYTES (16.0 * (1 << 20))
-
-static const struct value unknown = { 0 };
 
 struct value listed_bytes_by_node(const struct table *table, const struct row *row, int variant)
 {

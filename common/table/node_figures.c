@@ -1,11 +1,7 @@
-#include "common/table/node_figures.h"
+/* The readers of the columns about a node's memory and caches. */
+#include "common/table/readers.h"
 
 #include <math.h>
-
-/* Every reader has the same parameters, and few need all three. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
-static const struct value unknown = { 0 };
 
 static const struct node_state *state_of(const struct table *table, const struct row *row)
 {

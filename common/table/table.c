@@ -195,13 +195,6 @@ void table_count_served(struct table *table)
 	}
 }
 
-void row_set_run_time(struct row *row, const struct snap_task *task, int cpus)
-{
-	row->run_ns = task->run_ns;
-	row->estimated = task->estimated;
-	row->cpus = cpus;
-}
-
 void row_add_run_time(struct row *row, const struct snap_task *task, int cpus)
 {
 	if (!isnan(task->run_ns))
@@ -357,10 +350,16 @@ void table_free(struct table *table)
 
 char *table_summary(const struct table *table)
 {
+	const struct view *view = table->query.view;
 	AUTO_FREE char *text = NULL;
 	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
 
-	table->query.view->describe(table, membuf_open(&buffer));
+	if (view->title)
+		fprintf(out, "%s (", view->title);
+	if (view->describe)
+		view->describe(table, out);
+	fprintf(out, "interval: %.1fs)", table->snapshot->seconds);
 	text = membuf_close(&buffer);
 	return text_escape(text);
 }
@@ -390,11 +389,6 @@ void describe_subject(const struct table *table, FILE *out)
 		fprintf(out, "lwpid: %d, ", subject.tid);
 	else if (subject.pid)
 		fprintf(out, "pid: %d, ", subject.pid);
-}
-
-void describe_interval(const struct table *table, FILE *out)
-{
-	fprintf(out, "interval: %.1fs)", table->snapshot->seconds);
 }
 
 const char *table_area_title(const struct table *table)

@@ -130,7 +130,7 @@ uint64_t table_owner(const struct table *table, const struct snap_task *process)
 const char *table_group_label(const struct table *table, const struct snap_task *process);
 /* Says whose row it is. Of several processes, the row shows the living one with the lowest pid. */
 void row_add_process(struct table *table, struct row *row, const struct snap_task *process);
-/* Adds the run time of a group's process. */
+/* Adds a task's run time, if that was measured. */
 void row_add_run_time(struct row *row, const struct snap_task *task, int cpus);
 /*
  * The snapshot's inventory, if it has what the view needs; or else NULL. It sets the notice if
@@ -143,7 +143,6 @@ bool table_wants_thread(const struct table *table, const struct snap_task *threa
 bool table_wants_cell(const struct table *table, const struct cell *cell);
 /* The thread in focus, or else the process. One that is in no snapshot is made up, as idle. */
 const struct snap_task *table_focus_task(const struct table *table);
-void row_set_run_time(struct row *row, const struct snap_task *task, int cpus);
 
 /* For describe functions. */
 
@@ -151,7 +150,5 @@ void row_set_run_time(struct row *row, const struct snap_task *task, int cpus);
 struct focus table_subject(const struct table *table);
 /* "pid: 12, " or "lwpid: 13, " or nothing. */
 void describe_subject(const struct table *table, FILE *out);
-/* "interval: 2.0s)", which ends every summary line. */
-void describe_interval(const struct table *table, FILE *out);
 /* "Memory area(ADDR, SIZE), process(PID)", for the area in focus. */
 const char *table_area_title(const struct table *table);

@@ -88,7 +88,11 @@ struct view {
 	struct view_needs needs;
 	size_t payload_size; /* Of its type in payloads.h, or 0. */
 	void (*fill)(struct table *table);
-	/* The summary line, without escaping. The dump's readers know it by its words. */
+	/*
+	 * The summary line is "TITLE (", what `describe` writes without escaping, and the interval.
+	 * Either may be NULL. The dump's readers know the line by its words.
+	 */
+	const char *title;
 	void (*describe)(const struct table *table, FILE *out);
 	/* Whether such a run can have figures for it, and so offers its key; NULL for any run. */
 	bool (*has_figures)(const struct snapshot *snapshot);

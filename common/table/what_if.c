@@ -1,11 +1,9 @@
 #include "common/table/what_if.h"
 
 #include "common/table/object_names.h"
+#include "common/table/readers.h"
 
 #include <math.h>
-
-/* Every reader has the same parameters, and few need all three. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 /* Of the accesses of its process's busiest thread. A thread with fewer gets no node of its own. */
 #define BUSY_SHARE 0.1

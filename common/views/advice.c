@@ -54,13 +54,6 @@ static void fill(struct table *table)
 	table->notice = keep_text(table, wording_of_notice(table->inputs.advice));
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Why memory is remote, and what to do (", out);
-	describe_subject(table, out);
-	describe_interval(table, out);
-}
-
 /* clang-format off */
 const struct view view_advice = {
 	.name = "advice",
@@ -79,7 +72,8 @@ const struct view view_advice = {
 	.payload_size = sizeof(struct advice_row),
 	.offers_migration = true,
 	.fill = fill,
-	.describe = describe,
+	.title = "Why memory is remote, and what to do",
+	.describe = describe_subject,
 	.if_empty = "Nothing to advise: no process with enough samples would gain from a move.",
 };
 /* clang-format on */

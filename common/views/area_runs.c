@@ -91,12 +91,6 @@ static void fill(struct table *table)
 	note_inexact(table);
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Break down of memory area for physical memory on node (", out);
-	describe_interval(table, out);
-}
-
 /* clang-format off */
 const struct view view_area_runs = {
 	.name = "area-runs",
@@ -112,6 +106,6 @@ const struct view view_area_runs = {
 	.needs.lookups = true,
 	.dump_style = DUMP_SUBTITLE_FOR_TITLES,
 	.fill = fill,
-	.describe = describe,
+	.title = "Break down of memory area for physical memory on node",
 };
 /* clang-format on */

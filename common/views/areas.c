@@ -228,10 +228,8 @@ static void describe(const struct table *table, FILE *out)
 	const struct value latency = column_read(COL_LATENCY_NS, table, &table->total);
 	AUTO_FREE char *mean = column_format(COL_LATENCY_NS, latency);
 
-	fputs("Monitoring memory areas (", out);
 	describe_subject(table, out);
 	fprintf(out, "AVG.LAT: %s%s, ", mean, latency.known ? "ns" : "");
-	describe_interval(table, out);
 }
 
 /* clang-format off */
@@ -261,6 +259,7 @@ const struct view view_areas = {
 	.sums_groups = true,
 	.renews_answers = true,
 	.fill = fill,
+	.title = "Monitoring memory areas",
 	.describe = describe,
 	.if_empty = "No memory access was sampled in this interval.",
 };

@@ -19,7 +19,7 @@ static void fill(struct table *table)
 	struct row *row = table_row(table, 0);
 
 	row->process = row->thread = task;
-	row_set_run_time(row, task, topology_cpu_count(&table->snapshot->topology));
+	row_add_run_time(row, task, topology_cpu_count(&table->snapshot->topology));
 	table_fold(table, BY_BAND, find_row);
 	if (*use->problem.text)
 		table->notice = use->problem.text;
@@ -32,7 +32,6 @@ static void describe(const struct table *table, const char *figure, FILE *out)
 {
 	fprintf(out, "Monitoring a %s with %s (", table->query.focus.tid ? "thread" : "process",
 		figure);
-	describe_interval(table, out);
 }
 
 static void describe_occupancy(const struct table *table, FILE *out)

@@ -195,7 +195,6 @@ static void describe(const struct table *table, FILE *out)
 			events[table->query.event].name);
 		describe_subject(table, out);
 	}
-	describe_interval(table, out);
 }
 
 /* clang-format off */

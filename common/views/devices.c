@@ -84,12 +84,6 @@ static void fill(struct table *table)
 					      inventory->hidden_users == 1 ? "" : "es"));
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Devices and their nodes (", out);
-	describe_interval(table, out);
-}
-
 /* clang-format off */
 const struct view view_devices = {
 	.name = "devices",
@@ -106,7 +100,7 @@ const struct view view_devices = {
 	.in_captures = true,
 	.payload_size = sizeof(struct device_row),
 	.fill = fill,
-	.describe = describe,
+	.title = "Devices and their nodes",
 	.if_empty = "No network card, disk, GPU or accelerator was found.",
 };
 /* clang-format on */

@@ -13,13 +13,6 @@ static void fill(struct table *table)
 	table_fold(table, BY_BAND, find_row);
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Memory access node distribution overview (", out);
-	describe_subject(table, out);
-	describe_interval(table, out);
-}
-
 /* clang-format off */
 const struct view view_distribution = {
 	.name = "distribution",
@@ -33,6 +26,7 @@ const struct view view_distribution = {
 	.sort = COL_PAGE_NODE,
 	.identity = COLUMNS(COL_PAGE_NODE),
 	.fill = fill,
-	.describe = describe,
+	.title = "Memory access node distribution overview",
+	.describe = describe_subject,
 };
 /* clang-format on */

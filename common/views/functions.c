@@ -199,7 +199,6 @@ static void describe(const struct table *table, FILE *out)
 	else
 		fputs("Functions that access memory (", out);
 	describe_subject(table, out);
-	describe_interval(table, out);
 }
 
 /* clang-format off */

@@ -121,13 +121,6 @@ static void fill(struct table *table)
 		finish(table, row);
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Where loads were served (", out);
-	describe_subject(table, out);
-	describe_interval(table, out);
-}
-
 static bool has_figures(const struct snapshot *snapshot)
 {
 	return snapshot->origin.abilities & CAN_TELL_LEVEL;
@@ -147,6 +140,7 @@ const struct view view_levels = {
 	.needs = { .events.every_level = true, .depth = DEPTH_SUMS },
 	.payload_size = sizeof(struct level_row),
 	.fill = fill,
-	.describe = describe,
+	.title = "Where loads were served",
+	.describe = describe_subject,
 };
 /* clang-format on */

@@ -30,13 +30,6 @@ static void fill(struct table *table)
 	table_fold(table, BY_BAND, find_row);
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Accesses by CPU node and memory node (", out);
-	describe_subject(table, out);
-	describe_interval(table, out);
-}
-
 /* clang-format off */
 const struct view view_matrix = {
 	.name = "matrix",
@@ -49,6 +42,7 @@ const struct view view_matrix = {
 	.identity = COLUMNS(COL_CPU_NODE, COL_MEM_NODE),
 	.needs.depth = DEPTH_SUMS,
 	.fill = fill,
-	.describe = describe,
+	.title = "Accesses by CPU node and memory node",
+	.describe = describe_subject,
 };
 /* clang-format on */

@@ -112,16 +112,9 @@ static void fill_one(struct table *table)
 	add_largest(table);
 }
 
-static void describe_all(const struct table *table, FILE *out)
-{
-	fputs("Node Overview (", out);
-	describe_interval(table, out);
-}
-
 static void describe_one(const struct table *table, FILE *out)
 {
 	fprintf(out, "Node%d information (", table->query.focus.node);
-	describe_interval(table, out);
 }
 
 /* clang-format off */
@@ -165,7 +158,7 @@ const struct view view_nodes = {
 	.in_captures = true,
 	.payload_size = sizeof(struct node_row),
 	.fill = fill_all,
-	.describe = describe_all,
+	.title = "Node Overview",
 };
 
 static const struct slot detail_slots[] = {

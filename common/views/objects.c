@@ -324,11 +324,9 @@ const char *objects_blame(const struct table *table, const size_t *processes, si
 
 static void describe(const struct table *table, FILE *out)
 {
-	fputs("Data objects (", out);
 	describe_subject(table, out);
 	if (table->query.what_if)
 		fprintf(out, "what if on %d nodes, ", table->query.what_if);
-	describe_interval(table, out);
 }
 
 /* clang-format off */
@@ -360,6 +358,7 @@ const struct view view_objects = {
 	.sums_groups = true,
 	.payload_size = sizeof(struct object_row),
 	.fill = fill,
+	.title = "Data objects",
 	.describe = describe,
 	.if_empty = "No memory access was sampled in this interval.",
 };

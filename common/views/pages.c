@@ -234,13 +234,6 @@ static void fill(struct table *table)
 		name_objects(table);
 }
 
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("The hottest remote pages (", out);
-	describe_subject(table, out);
-	describe_interval(table, out);
-}
-
 /* clang-format off */
 const struct view view_pages = {
 	.name = "pages",
@@ -258,7 +251,8 @@ const struct view view_pages = {
 	.needs = { .lookups = true, .page_usage = true },
 	.payload_size = sizeof(struct page_row),
 	.fill = fill,
-	.describe = describe,
+	.title = "The hottest remote pages",
+	.describe = describe_subject,
 	.if_empty = "No access to a remote page was sampled.",
 };
 /* clang-format on */

@@ -217,7 +217,6 @@ static void describe(const struct table *table, FILE *out)
 	if (table_is_grouped(table))
 		fprintf(out, ", by %s", grouping_name(table->query.focus.grouping));
 	fputs(" (", out);
-	describe_interval(table, out);
 }
 
 static void describe_nodes(const struct table *table, FILE *out)
@@ -225,7 +224,6 @@ static void describe_nodes(const struct table *table, FILE *out)
 	const struct focus subject = table_subject(table);
 
 	fprintf(out, "Placement of \"%s\" (%d) on each node (", subject.name, subject.pid);
-	describe_interval(table, out);
 }
 
 /* clang-format off */

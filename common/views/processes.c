@@ -1,4 +1,7 @@
-/* The home window, and its twins with fills or cache events per instruction. */
+/*
+ * The home window; its twins with fills or cache events per instruction; and the same by command
+ * name, service or another grouping, so that a storm of short processes is one row.
+ */
 #include "common/table/what_if.h"
 #include "common/views/views.h"
 
@@ -40,7 +43,32 @@ static void describe(const struct table *table, FILE *out)
 		MAX(snapshot->census.processes, processes),
 		MAX(snapshot->census.threads,
 		    snapshot_count_tasks(snapshot->threads.items, snapshot->threads.count)));
-	describe_interval(table, out);
+}
+
+static void fill_groups(struct table *table)
+{
+	const int cpus = topology_cpu_count(&table->snapshot->topology);
+
+	vec_each(process, &table->snapshot->processes) {
+		struct row *row = table_row(table, table_owner(table, process));
+
+		row_add_process(table, row, process);
+		row_add_run_time(row, process, cpus);
+		row->process = NULL;
+	}
+	table_fold(table, BY_BAND, find_row);
+	what_if_fold(table, find_row);
+}
+
+static void describe_groups(const struct table *table, FILE *out)
+{
+	fprintf(out, "Monitoring %u processes by %s (",
+		MAX(table->snapshot->census.processes,
+		    snapshot_count_tasks(table->snapshot->processes.items,
+					 table->snapshot->processes.count)),
+		table->query.focus.grouping == GROUP_COMM
+			? "command name"
+			: grouping_name(table->query.focus.grouping));
 }
 
 static void fill_cache(struct table *table)
@@ -51,12 +79,6 @@ static void fill_cache(struct table *table)
 		table->notice = table->query.view->if_unable;
 	else
 		fill(table);
-}
-
-static void describe_cache(const struct table *table, FILE *out)
-{
-	fputs("Cache, TLB and branch events for each 1000 instructions (", out);
-	describe_interval(table, out);
 }
 
 static bool counts_caches(const struct snapshot *snapshot)
@@ -119,6 +141,28 @@ const struct view view_normalised = {
 	.if_empty = "No process in scope ran in this interval.",
 };
 
+const struct view view_groups = {
+	.name = "groups",
+	.lists_processes = true,
+	.needs_grouping = true,
+	.compares = true,
+	.supposes = true,
+	.slots = (const struct slot[]){
+		{ COL_GROUP }, { COL_PROCESSES }, { COL_CPU_PCT }, { COL_CORES, RANK_USUAL },
+		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
+		SLOTS_OF_LATENCY,
+		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_TREND, RANK_USUAL, .screen_only = true },
+		{ COL_ACCESS_PCT, RANK_DATA }, SLOTS_OF_WHAT_IF, { 0 } },
+	.sort = COL_CPU_PCT,
+	.identity = COLUMNS(COL_GROUP),
+	.needs = { .depth = DEPTH_SUMS, .history = true },
+	.rank_keys = rank_keys_of_tasks,
+	.sums_groups = true,
+	.fill = fill_groups,
+	.describe = describe_groups,
+	.if_empty = "No process in scope ran in this interval.",
+};
+
 #define CACHE_SLOTS(event, rank) { COL_##event##_PKI, rank }, { COL_##event, RANK_DATA }
 
 const struct view view_cache = {
@@ -138,7 +182,7 @@ const struct view view_cache = {
 	.if_unable = "The cache view needs the counters of AMD Zen, sampled or recorded as root.",
 	.sums_groups = true,
 	.fill = fill_cache,
-	.describe = describe_cache,
+	.title = "Cache, TLB and branch events for each 1000 instructions",
 	.if_empty = "No process in scope ran in this interval.",
 };
 /* clang-format on */

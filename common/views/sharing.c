@@ -248,7 +248,6 @@ static void describe(const struct table *table, FILE *out)
 	fprintf(out, "Cache lines written on one node and used on another%s (",
 		within ? ", or on the same" : "");
 	describe_subject(table, out);
-	describe_interval(table, out);
 }
 
 /* clang-format off */

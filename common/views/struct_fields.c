@@ -107,14 +107,6 @@ static void describe_layout(const struct table *table, FILE *out)
 {
 	fprintf(out, "Layout of %s (", table->query.focus.object_title);
 	describe_subject(table, out);
-	describe_interval(table, out);
-}
-
-static void describe(const struct table *table, FILE *out)
-{
-	fputs("Types and fields that are accessed (", out);
-	describe_subject(table, out);
-	describe_interval(table, out);
 }
 
 /* clang-format off */
@@ -137,7 +129,8 @@ const struct view view_fields = {
 	.sums_groups = true,
 	.payload_size = sizeof(struct field_row),
 	.fill = fill_fields,
-	.describe = describe,
+	.title = "Types and fields that are accessed",
+	.describe = describe_subject,
 	.if_empty = "No memory access was sampled in this interval.",
 };
 

@@ -20,7 +20,7 @@ static void share_run_time(struct table *table)
 		const int cpus =
 			idset_count(&table->snapshot->topology.nodes.items[row->node].cpus);
 
-		row_set_run_time(row, task, table->query.focus.thread ? 1 : cpus);
+		row_add_run_time(row, task, table->query.focus.thread ? 1 : cpus);
 		if (table->all.count > 1 && task->run_ns > 0)
 			row->run_ns *= total > 0 ? row->tally.counter[clock] / total : NAN;
 	}
@@ -45,7 +45,6 @@ static void describe(const struct table *table, FILE *out)
 		fprintf(out, "Monitoring the thread %d in \"%s\" (", subject.tid, subject.name);
 	else
 		fprintf(out, "Monitoring the process \"%s\" (%d) (", subject.name, subject.pid);
-	describe_interval(table, out);
 }
 
 /* clang-format off */

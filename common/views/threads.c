@@ -52,7 +52,7 @@ static void fill(struct table *table)
 		row = table_row(table, thread->serial);
 		row->process = &snapshot->processes.items[thread->process];
 		row->thread = thread;
-		row_set_run_time(row, thread, 1);
+		row_add_run_time(row, thread, 1);
 	}
 	table_fold(table, BY_BAND, find_row);
 	table_fold(table, BY_THREAD, find_row);
@@ -68,7 +68,6 @@ static void describe(const struct table *table, FILE *out)
 	if (subject.pid)
 		fprintf(out, "in \"%s\" (%d) ", subject.name, subject.pid);
 	fputc('(', out);
-	describe_interval(table, out);
 }
 
 /* clang-format off */

@@ -1,6 +1,4 @@
-#include "common/export/print_csv.h"
-#include "common/export/print_folded.h"
-#include "common/export/print_prometheus.h"
+#include "common/export/print.h"
 #include "common/views/views.h"
 #include "test/unit/scene.h"
 
