@@ -55,9 +55,13 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 			continue;
 		vec_add(&survey.list, (struct assessment){ workload, .run_ns = NAN });
 		positions[workload - workloads->list.items] = survey.list.count;
-		vec_each(process, &workload->processes)
-			add_run_time(vec_last(&survey.list),
-				     snapshot->processes.items[*process].run_ns);
+		vec_each(index, &workload->processes) {
+			const struct snap_task *process = &snapshot->processes.items[*index];
+
+			add_run_time(vec_last(&survey.list), process->run_ns);
+			if (goes_by_placement(snapshot))
+				assessment_add_placement(vec_last(&survey.list), process);
+		}
 	}
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
 		const size_t position =
@@ -72,9 +76,10 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 	return survey;
 }
 
+/* Samples can prove that a service of any size loses time, and placement cannot. */
 static bool is_light(const struct assessment *each, const struct snapshot *snapshot)
 {
-	return each->condition != CONDITION_REMOTE &&
+	return (each->condition != CONDITION_REMOTE || goes_by_placement(snapshot)) &&
 	       !(each->run_ns >= BUSY_CORES * snapshot->seconds * NS_PER_S);
 }
 
@@ -181,7 +186,8 @@ static void find_suspect(struct advice *advice, const struct survey *survey)
 	}
 }
 
-static struct unadvised explain_doubt(const struct assessment *each, double seconds)
+static struct unadvised explain_doubt(const struct assessment *each,
+				      const struct snapshot *snapshot)
 {
 	const struct tally *tally = &each->tally;
 	const double count = tally_effective_count(tally), unplaced = (double)tally->unplaced,
@@ -191,8 +197,10 @@ static struct unadvised explain_doubt(const struct assessment *each, double seco
 					     MUCH_UNPLACED) == PROOF_YES;
 	const double intervals = round(estimate_samples_for(0.5, POOLED_MARGIN)) / fmax(count, 1);
 
+	if (goes_by_placement(snapshot))
+		return (struct unadvised){ each->root, REASON_NO_SAMPLES };
 	return (struct unadvised){ each->root, hopeless ? REASON_UNPLACED : REASON_TOO_FEW_SAMPLES,
-				   .seconds_needed = ceil(seconds * fmax(intervals, 2)) };
+				   .seconds_needed = ceil(snapshot->seconds * fmax(intervals, 2)) };
 }
 
 /* That is no fault of its memory, but it is not to pass for well placed. */
@@ -224,15 +232,27 @@ static struct unadvised explain(const struct assessment *each, const struct snap
 
 	if (each->condition == CONDITION_UNKNOWN ||
 	    (workload->finding && workload->finding->undecided))
-		unadvised = explain_doubt(each, snapshot->seconds);
+		unadvised = explain_doubt(each, snapshot);
 	else if (each->condition == CONDITION_CACHED)
 		unadvised.reason = REASON_CACHED;
 	else if (each->condition == CONDITION_REMOTE && workload->finding)
-		unadvised.reason = REASON_SPREAD;
+		unadvised.reason = goes_by_placement(snapshot) ? REASON_NO_SAMPLES : REASON_SPREAD;
 	else if (each->condition == CONDITION_REMOTE)
 		unadvised.reason = workload->pids.count ? REASON_NOT_EXAMINED : REASON_EXITED;
 	note_queuing(&unadvised, workload, &snapshot->topology);
 	return unadvised;
+}
+
+/* With no events, nothing is seen of a process that is hidden, or that lives between two looks. */
+static double unlisted_ns(const struct snapshot *snapshot)
+{
+	double ns = 0;
+
+	for (size_t i = 0; i < snapshot->topology.nodes.count; i++)
+		ns += snapshot->nodes[i].busy_ns;
+	vec_each(process, &snapshot->processes)
+		ns -= fmax(process->run_ns, 0);
+	return fmax(ns, 0);
 }
 
 /* Without run times, nothing shows that they are light even together. */
@@ -240,6 +260,8 @@ static void explain_light(struct advice *advice, struct assessment *rest)
 {
 	const struct snapshot *snapshot = advice->snapshot;
 
+	if (goes_by_placement(snapshot) && !snapshot->census.narrow)
+		add_run_time(rest, unlisted_ns(snapshot));
 	if (rest->run_ns < BUSY_REST_CORES * snapshot->seconds * NS_PER_S ||
 	    (isnan(rest->run_ns) && snapshot->origin.abilities & CAN_TELL_MACHINE))
 		return;
@@ -248,7 +270,7 @@ static void explain_light(struct advice *advice, struct assessment *rest)
 		vec_add(&advice->unadvised, (struct unadvised){ NULL, REASON_REMOTE_TOGETHER });
 	else if (rest->condition == CONDITION_UNKNOWN &&
 		 (rest->run_ns > 0 || tally_accesses(&rest->tally) > 0))
-		vec_add(&advice->unadvised, explain_doubt(rest, snapshot->seconds));
+		vec_add(&advice->unadvised, explain_doubt(rest, snapshot));
 }
 
 static void sort_out(struct advice *advice, const struct survey *survey)
@@ -264,6 +286,7 @@ static void sort_out(struct advice *advice, const struct survey *survey)
 			tally_merge(&rest.tally, &each->tally);
 			add_run_time(&rest, each->run_ns);
 			rest.lost_ns += each->lost_ns;
+			rest.placed_ns += each->placed_ns;
 		}
 	}
 	vec_sort(&advice->advised, compare_losses);
@@ -273,20 +296,21 @@ static void sort_out(struct advice *advice, const struct survey *survey)
 /* What is on nodes whose CPUs it may not use, if that is most of its memory; otherwise 0. */
 static uint64_t bytes_away(const struct topology *topology, const struct inventory_process *entry)
 {
-	struct node_bytes resident = { 0 };
-	uint64_t away = 0, all;
+	struct idset near = { 0 };
+	uint64_t away;
 
-	footprint_total(&entry->footprint, &resident);
 	vec_each(node, &topology->nodes) {
-		bool near = !node_has_cpus(node) || !idset_count(&entry->cpus_allowed);
-
+		if (!node_has_cpus(node) || !idset_count(&entry->cpus_allowed))
+			idset_add(&near, node->id);
 		idset_each(cpu, &node->cpus)
-			near |= idset_has(&entry->cpus_allowed, cpu);
-		away += near ? 0 : node_bytes_of(&resident, node->id);
+			if (idset_has(&entry->cpus_allowed, cpu))
+				idset_add(&near, node->id);
 	}
-	all = node_bytes_total(&resident);
-	node_bytes_free(&resident);
-	return (double)away > IDLE_AWAY_SHARE * (double)all ? away : 0;
+	away = footprint_outside(&entry->footprint, &near);
+	idset_free(&near);
+	return (double)away > IDLE_AWAY_SHARE * (double)footprint_outside(&entry->footprint, NULL)
+		       ? away
+		       : 0;
 }
 
 static void note_idle(struct advice *advice, const struct advice_scope *scope)
@@ -310,7 +334,8 @@ static void note_idle(struct advice *advice, const struct advice_scope *scope)
 
 static enum verdict verdict_of(const struct advice *advice)
 {
-	bool proven = advice->snapshot->coverage > 0;
+	const struct snapshot *snapshot = advice->snapshot;
+	bool proven = goes_by_placement(snapshot) ? !!snapshot->inventory : snapshot->coverage > 0;
 
 	vec_each(each, &advice->unadvised)
 		proven &= each->reason < REASON_TOO_FEW_SAMPLES;

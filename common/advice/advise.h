@@ -23,7 +23,8 @@ enum reason {
 	REASON_IDLE, /* But it is away from its memory. */
 	/* From here on, each keeps the verdict from being healthy. */
 	REASON_TOO_FEW_SAMPLES,
-	REASON_UNPLACED, /* More samples would not help, since too many are on no known node. */
+	REASON_UNPLACED,   /* More samples would not help, since too many are on no known node. */
+	REASON_NO_SAMPLES, /* And placement does not tell. */
 	REASON_NOT_EXAMINED,
 	REASON_EXITED,
 	REASON_REMOTE_TOGETHER,

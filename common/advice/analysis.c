@@ -5,8 +5,9 @@
 
 #include <math.h>
 
-/* The thread of a flow that stands for one out of scope. */
+/* The thread of a flow that stands for one out of scope, and for any in scope. */
 #define UNSEEN UINT32_MAX
+#define ANY_THREAD (UNSEEN - 1)
 
 /* A weight for each node. The caller frees them. */
 static double *new_weights(const struct analysis *analysis)
@@ -46,15 +47,9 @@ static bool is_pinned(const struct analysis *analysis)
 		constraints->pinned_bytes > node_bytes_total(&constraints->resident) / 2);
 }
 
-static enum mobility mobility_of(const struct analysis *analysis, const struct cell *cell,
-				 const struct binding *binding)
+static enum mobility mobility_of(const struct analysis *analysis, const struct node *place,
+				 const struct binding *binding, bool shared)
 {
-	const struct node *place = snapshot_node(analysis->snapshot, cell->key.place);
-
-	if (!place || cell->key.mem_node == CELL_NO_NODE)
-		return MOBILITY_UNKNOWN;
-	if (cell->key.area == AREA_KERNEL)
-		return MOBILITY_KERNEL;
 	/* An interleave that leaves out the user's node is a binding to the others. */
 	if (binding->policy == POLICY_INTERLEAVED &&
 	    (idset_has(&binding->nodes, place->id) || !node_has_memory(place)))
@@ -63,8 +58,7 @@ static enum mobility mobility_of(const struct analysis *analysis, const struct c
 		return MOBILITY_PINNED;
 	if (keeps_off(analysis, binding, place))
 		return MOBILITY_BOUND;
-	return (binding->shared || binding->giant) && cell->key.area >= AREA_FIRST ? MOBILITY_SHARED
-										   : MOBILITY_FREE;
+	return shared ? MOBILITY_SHARED : MOBILITY_FREE;
 }
 
 static bool is_cached_file(const struct mapping *mapping, const struct binding *binding)
@@ -90,15 +84,17 @@ static void add_flow(struct analysis *analysis, const struct cell *cell, uint32_
 	const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
 	const struct binding *binding =
 		binding_at(analysis, cell_process(snapshot, cell)->id, mapping->start);
-	const struct flow flow = { thread,
-				   cell->key.place,
-				   cell->key.mem_node,
-				   mobility_of(analysis, cell, binding),
-				   thread == UNSEEN ? cell->key.place != cell->key.mem_node
-						    : cell_locality(snapshot, cell) == REMOTE,
-				   cell->weight,
-				   cell->square };
+	const struct node *place = snapshot_node(snapshot, cell->key.place);
+	const bool shared = (binding->shared || binding->giant) && cell->key.area >= AREA_FIRST;
+	struct flow flow = { thread,	       cell->key.place,	       cell->key.mem_node,
+			     MOBILITY_UNKNOWN, .weight = cell->weight, cell->square };
 
+	flow.remote = thread == UNSEEN ? flow.place != flow.mem_node
+				       : cell_locality(snapshot, cell) == REMOTE;
+	if (place && flow.mem_node != CELL_NO_NODE)
+		flow.mobility = cell->key.area == AREA_KERNEL
+					? MOBILITY_KERNEL
+					: mobility_of(analysis, place, binding, shared);
 	vec_add(&analysis->flows, flow);
 	if (!flow.remote || flow.mobility >= MOBILITY_INTERLEAVED)
 		return;
@@ -142,6 +138,60 @@ void analysis_add_part(struct analysis *analysis, const struct part *part, int p
 	vec_add(&analysis->bindings, binding);
 }
 
+/* No address is known, so any policy that is against the threads' node is taken for all pages. */
+static void add_pages(struct analysis *analysis, const struct inventory_process *entry,
+		      struct flow flow)
+{
+	const struct constraints *all = analysis->constraints;
+	const struct node *place = node_of(analysis, flow.place),
+			  *node = node_of(analysis, flow.mem_node);
+	const struct binding *binding =
+		constraints_opposing(constraints_of(all, entry->pid), place->id);
+	const bool shared = all && node_bytes_of(&all->shared, node->id) >
+					   node_bytes_of(&all->resident, node->id) / 2;
+	const double each = flow.weight / idset_count(&entry->runs_on) /
+			    (double)footprint_outside(&entry->footprint, NULL);
+
+	flow.remote = place != node;
+	/* What is on a node without CPUs may be there because it is cold. */
+	flow.mobility = node_has_cpus(node) ? mobility_of(analysis, place, binding, shared)
+					    : MOBILITY_UNKNOWN;
+	for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+		flow.weight =
+			each * (double)node_bytes_of(&entry->footprint.resident[kind], node->id);
+		if (!(flow.weight > 0))
+			continue;
+		vec_add(&analysis->flows, flow);
+		analysis->bound_by[binding->owner] +=
+			(flow.remote && flow.mobility == MOBILITY_BOUND) * flow.weight;
+		analysis->cached += (flow.remote && kind == MEMORY_FILE) * flow.weight;
+	}
+}
+
+static void add_process(struct analysis *analysis, const struct inventory_process *entry,
+			uint32_t thread, double cores)
+{
+	for (int place = 0; entry && place < node_count(analysis); place++)
+		if (idset_has(&entry->runs_on, node_of(analysis, place)->id))
+			for (int node = 0; node < node_count(analysis); node++)
+				add_pages(analysis, entry,
+					  (struct flow){ thread, place, node, .weight = cores });
+}
+
+void analysis_add_placement(struct analysis *analysis)
+{
+	vec_each(index, &analysis->workload->processes) {
+		const struct snap_task *process = &analysis->snapshot->processes.items[*index];
+
+		add_process(analysis, process->entry, ANY_THREAD,
+			    task_cores(analysis->snapshot, process));
+	}
+	vec_each(entry, &analysis->workload->entries)
+		vec_each(thread, &(*entry)->threads)
+			if (!(*entry)->in_scope && thread->running)
+				add_process(analysis, *entry, UNSEEN, 1);
+}
+
 static int compare_flows(const void *a, const void *b)
 {
 	return COMPARE(((const struct flow *)a)->thread, ((const struct flow *)b)->thread);
@@ -161,6 +211,7 @@ static void sum_flows(struct analysis *analysis)
 		if (flow->mobility >= MOBILITY_INTERLEAVED)
 			continue;
 		known += flow->weight;
+		analysis->own_remote += flow->remote * flow->weight;
 		places[flow->place] += flow->weight;
 		servers[flow->mem_node] += flow->weight;
 		remotes[flow->mem_node] += flow->remote * flow->weight;
@@ -177,7 +228,8 @@ static void sum_flows(struct analysis *analysis)
 static void pin_thread(struct analysis *analysis, const struct flow *first, const struct flow *end)
 {
 	const struct snap_task *thread =
-		first->thread == UNSEEN ? NULL : &analysis->snapshot->threads.items[first->thread];
+		first->thread >= ANY_THREAD ? NULL
+					    : &analysis->snapshot->threads.items[first->thread];
 	AUTO_FREE double *places = new_weights(analysis);
 	AUTO_FREE double *servers = new_weights(analysis);
 	double weight = 0, square = 0, remote = 0;
@@ -273,54 +325,37 @@ double analysis_if_nothing_follows(const struct analysis *analysis, int node)
 	return analysis_if_moved(analysis, node, FLOWS_BEFORE(MOBILITY_UNKNOWN), 0);
 }
 
-bool analysis_is_bound(const struct analysis *analysis, const struct part *part)
+struct idset analysis_destinations(const struct analysis *analysis, const struct part *part,
+				   enum migrate_mode mode)
 {
 	const struct binding *binding = analysis->bindings.items[part - analysis->parts.list.items];
-	struct idset destinations = { 0 };
-	bool bound = false;
+	struct idset nodes = part_destinations(part, &analysis->snapshot->topology);
+	bool moves = part->ownership == PART_OWNED ||
+		     (part->ownership == PART_SHARED && mode == MIGRATE_INTERLEAVE);
 
-	part_destinations(part, &analysis->snapshot->topology, &destinations);
-	idset_each(id, &destinations)
-		bound |= binding_opposes(binding, id);
-	idset_free(&destinations);
-	return bound;
+	idset_each(id, &nodes)
+		moves &= mode == MIGRATE_FORCE || !binding_opposes(binding, id);
+	if (!moves)
+		idset_free(&nodes);
+	return nodes;
 }
 
-double analysis_if_migrated(const struct analysis *analysis, bool forced)
+double analysis_if_migrated(const struct analysis *analysis, enum migrate_mode mode)
 {
 	double remote = analysis->remote;
 
 	vec_each(part, &analysis->parts.list) {
-		if (part->ownership != PART_OWNED ||
-		    (!forced && analysis_is_bound(analysis, part)) ||
-		    !node_has_memory(node_of(analysis, part->user)))
-			continue;
-		for (const struct page_use *use = part->uses; use < part->uses + part->count; use++)
-			remote += ((use->place != part->user) - (use->place != use->mem_node)) *
-				  use->weight;
-	}
-	return fmax(remote, 0);
-}
+		struct idset nodes = analysis_destinations(analysis, part, mode);
+		const double count = idset_count(&nodes);
 
-double analysis_if_interleaved(const struct analysis *analysis)
-{
-	const struct topology *topology = &analysis->snapshot->topology;
-	double remote = analysis_if_migrated(analysis, false);
-
-	vec_each(part, &analysis->parts.list) {
-		struct idset users = { 0 };
-
-		if (part->ownership == PART_SHARED && !analysis_is_bound(analysis, part))
-			part_destinations(part, topology, &users);
-		for (const struct page_use *use = part->uses;
-		     idset_count(&users) && use < part->uses + part->count; use++) {
+		for (size_t i = 0; count > 0 && i < part->count; i++) {
+			const struct page_use *use = &part->uses[i];
 			const double local =
-				idset_has(&users, topology->nodes.items[use->place].id) /
-				(double)idset_count(&users);
+				idset_has(&nodes, node_of(analysis, use->place)->id) / count;
 
 			remote += (1 - local - (use->place != use->mem_node)) * use->weight;
 		}
-		idset_free(&users);
+		idset_free(&nodes);
 	}
 	return fmax(remote, 0);
 }

@@ -43,15 +43,17 @@ struct heaviest {
 	double weight;
 };
 
-/* Weights are by cell_by_cost(). It starts zeroed, but for the first four members. */
+/* Weights are by cell_by_cost(). It starts zeroed, but for the first five members. */
 struct analysis {
 	const struct snapshot *snapshot;
 	const struct workload *workload;
 	const struct constraints *constraints; /* NULL if they are unknown. */
 	const struct node_capacity *capacity;  /* For each node. */
+	struct arena *arena;		       /* For its remedies and its finding. */
 
 	VEC(struct flow) flows; /* By thread. */
 	double total, remote, remote_by_mobility[MOBILITY_COUNT];
+	double own_remote;	     /* Neither the kernel's, nor meant to be remote. */
 	double cores, *cores_on;     /* That it keeps busy, in all and on each node. */
 	double *made_on, *served_by; /* The weight of the accesses to its own memory, by node. */
 	int home;		     /* The node on which it makes most accesses. */
@@ -87,6 +89,8 @@ static inline const struct node *node_of(const struct analysis *analysis, int no
 /* Each of the service's cells BY_BAND and each of its parts is added, before it is summed up. */
 void analysis_add_cell(struct analysis *analysis, const struct cell *cell);
 void analysis_add_part(struct analysis *analysis, const struct part *part, int pid);
+/* In place of those, where there are no samples: each process is taken to use its pages alike. */
+void analysis_add_placement(struct analysis *analysis);
 void analysis_sum_up(struct analysis *analysis);
 /* The weight of a running thread out of scope, as a multiple of all that is in scope. */
 double analysis_unseen_scale(const struct analysis *analysis);
@@ -103,14 +107,14 @@ double analysis_if_moved(const struct analysis *analysis, int node, unsigned int
 			 unsigned int pages);
 /* At worst, after the threads have moved: the kernel's memory stays where it is too. */
 double analysis_if_nothing_follows(const struct analysis *analysis, int node);
-/* Each part that is owned goes to its owner, as with --migrate. */
-double analysis_if_migrated(const struct analysis *analysis, bool forced);
-double analysis_if_interleaved(const struct analysis *analysis);
+/* Each part goes where --migrate would send it. */
+double analysis_if_migrated(const struct analysis *analysis, enum migrate_mode mode);
 
 /* The node that serves most of the remote accesses with this mobility, and its share of them. */
 int analysis_server(const struct analysis *analysis, enum mobility mobility, double *share);
-/* Whether a policy keeps a part from where --migrate would send it. */
-bool analysis_is_bound(const struct analysis *analysis, const struct part *part);
+/* The ids of the nodes to which --migrate would send a part, if any. The caller frees the set. */
+struct idset analysis_destinations(const struct analysis *analysis, const struct part *part,
+				   enum migrate_mode mode);
 /*
  * Of the accesses by all processes to the shared memory that this one uses most: the shares that
  * one node makes and that one serves, at most. Returns the node that serves them.

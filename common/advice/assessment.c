@@ -31,6 +31,21 @@ void assessment_add(struct assessment *assessment, const struct snapshot *snapsh
 				       (1 - 1 / slowness(snapshot, cell));
 }
 
+void assessment_add_placement(struct assessment *assessment, const struct snap_task *process)
+{
+	const struct inventory_process *entry = process->entry;
+	double away;
+
+	if (!entry || !entry->in_scope || !entry->footprint.known || !(process->run_ns > 0))
+		return;
+	away = (double)footprint_outside(&entry->footprint, &entry->runs_on);
+	if (away > CACHED_BYTES && idset_count(&entry->runs_on))
+		assessment->lost_ns +=
+			process->run_ns * away / (double)footprint_outside(&entry->footprint, NULL);
+	else if (idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated)
+		assessment->placed_ns += process->run_ns;
+}
+
 /* Samples and ticks both come down to this. */
 struct harm {
 	struct estimate share; /* Of its accesses or its stalls: the remote ones. */
@@ -123,6 +138,18 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 	const double waited = tally->latency[LOCAL].ns + tally->latency[REMOTE].ns;
 	struct harm harm;
 
+	if (goes_by_placement(snapshot)) {
+		const bool away = assessment->lost_ns > AWAY_SHARE * assessment->run_ns;
+
+		if (assessment->placed_ns >= (1 - LEAST_GAIN) * assessment->run_ns)
+			assessment->condition = CONDITION_LOCAL;
+		else
+			assessment->condition = away ? CONDITION_REMOTE : CONDITION_UNKNOWN;
+		assessment->lost_cores = NAN;
+		/* Only a device is a reason to move one that is local. */
+		assessment->least_gain = away ? UNTIMED_GAIN : 1;
+		return;
+	}
 	/* Loads overlap, so their latencies can add up to more than the time that it ran. */
 	if (waited > assessment->run_ns)
 		assessment->lost_ns *= assessment->run_ns / waited;

@@ -18,6 +18,7 @@ struct assessment {
 	struct tally tally;
 	double run_ns;	   /* NAN if not measured. */
 	double lost_ns;	   /* Services are ordered by this, even where it is only a guess. */
+	double placed_ns;  /* Without samples: its run time that placement proves local. */
 	double lost_cores; /* NAN if the samples carry no time. */
 	enum condition condition;
 	double least_gain; /* A smaller share of its accesses is not worth a command. */
@@ -26,5 +27,7 @@ struct assessment {
 /* Takes a cell BY_BAND. */
 void assessment_add(struct assessment *assessment, const struct snapshot *snapshot,
 		    const struct cell *cell);
+/* In place of the cells, where there are no samples. */
+void assessment_add_placement(struct assessment *assessment, const struct snap_task *process);
 /* Sets the last three members, once it has its cells and its run time. */
 void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot);

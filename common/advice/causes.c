@@ -14,15 +14,6 @@ double exam_share(const struct examination *exam, double weight)
 	return weight / exam->analysis->total;
 }
 
-double exam_own_remote(const struct examination *exam)
-{
-	double remote = 0;
-
-	for (int mobility = 0; mobility < MOBILITY_INTERLEAVED; mobility++)
-		remote += exam->analysis->remote_by_mobility[mobility];
-	return remote;
-}
-
 bool exam_is_gain(const struct examination *exam, double weight)
 {
 	return weight > 0 && weight >= exam->analysis->workload->least_gain * exam->analysis->total;
@@ -35,7 +26,7 @@ bool exam_helps(const struct examination *exam, struct remedy remedy)
 
 struct remedy exam_or_look(const struct examination *exam, struct remedy remedy, const char *views)
 {
-	return exam_helps(exam, remedy) ? remedy : remedy_look(exam->analysis, views, exam->arena);
+	return exam_helps(exam, remedy) ? remedy : remedy_look(exam->analysis, views);
 }
 
 struct remedy exam_better(const struct examination *exam, struct remedy first, struct remedy second)
@@ -48,9 +39,8 @@ struct remedy exam_better(const struct examination *exam, struct remedy first, s
 
 struct remedy exam_thread_remedy(const struct examination *exam)
 {
-	return exam_better(exam,
-			   remedy_move_threads(exam->analysis, exam->analysis->far, exam->arena),
-			   remedy_pin_threads(exam->analysis, exam->arena));
+	return exam_better(exam, remedy_move_threads(exam->analysis, exam->analysis->far),
+			   remedy_pin_threads(exam->analysis));
 }
 
 double exam_rate(const struct examination *exam, enum vm_counter counter)

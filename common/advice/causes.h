@@ -15,7 +15,6 @@ enum prevention {
 
 struct examination {
 	const struct analysis *analysis;
-	struct arena *arena;
 	int home, far; /* Ids. */
 
 	/* What was found. */
@@ -37,8 +36,6 @@ examiner examine_wandering, examine_slow_tier, examine_one_node, examine_parts, 
 bool exam_conclude(struct examination *exam, struct remedy remedy, struct symptom symptom);
 /* Of all its accesses. */
 double exam_share(const struct examination *exam, double weight);
-/* What is remote, and neither the kernel's nor meant to be. */
-double exam_own_remote(const struct examination *exam);
 bool exam_is_gain(const struct examination *exam, double weight);
 bool exam_helps(const struct examination *exam, struct remedy remedy);
 /* The remedy if it helps; or else a look at these views. */

@@ -3,9 +3,9 @@
 /* With its pages, unless they are there already. */
 static struct remedy move_to(const struct examination *exam, int node)
 {
-	const struct remedy both = remedy_gather(exam->analysis, node, exam->arena);
+	const struct remedy both = remedy_gather(exam->analysis, node);
 
-	return both.possible ? both : remedy_move_threads(exam->analysis, node, exam->arena);
+	return both.possible ? both : remedy_move_threads(exam->analysis, node);
 }
 
 /* No sample shows what a device reads and writes, so this goes by the map alone. */
@@ -21,9 +21,9 @@ bool examine_device(struct examination *exam)
 		return false;
 	remedy = move_to(exam, node);
 	if (!remedy.possible || exam_is_gain(exam, remedy.remote - analysis->remote)) {
-		if (exam_is_gain(exam, exam_own_remote(exam)))
+		if (exam_is_gain(exam, analysis->own_remote))
 			return false;
-		remedy = remedy_look(analysis, "devices,nodes", exam->arena);
+		remedy = remedy_look(analysis, "devices,nodes");
 	}
 	return exam_conclude(
 		exam, remedy,
@@ -38,12 +38,12 @@ bool examine_segment(struct examination *exam)
 	int node;
 
 	if (!analysis->segment.mapping ||
-	    analysis->remote_by_mobility[MOBILITY_SHARED] <= exam_own_remote(exam) / 2)
+	    analysis->remote_by_mobility[MOBILITY_SHARED] <= analysis->own_remote / 2)
 		return false;
 	node = analysis_segment(analysis, &made, &served);
 	if (made < MOST_PAGES && served >= MOST_PAGES) {
 		exam->prevention = PREVENT_INTERLEAVE;
-		exam_conclude(exam, remedy_look(analysis, "areas", exam->arena),
+		exam_conclude(exam, remedy_look(analysis, "areas"),
 			      (struct symptom){ CAUSE_SHARED, VARIANT_SEGMENT,
 						.node = node_of(analysis, node)->id,
 						.served = served });
@@ -57,13 +57,13 @@ bool examine_pinned(struct examination *exam)
 	const double pinned = analysis->remote_by_mobility[MOBILITY_PINNED];
 	struct remedy remedy;
 
-	if (pinned <= exam_own_remote(exam) / 2)
+	if (pinned <= analysis->own_remote / 2)
 		return false;
 	remedy = exam_thread_remedy(exam);
 	if (!exam_helps(exam, remedy)) {
 		if (analysis->home_share < ONE_NODE && analysis->far_share < MOST_PAGES)
 			return true;
-		remedy = remedy_look(analysis, "placement,devices", exam->arena);
+		remedy = remedy_look(analysis, "placement,devices");
 		exam->prevention = PREVENT_AT_HOME;
 	}
 	return exam_conclude(exam, remedy,
@@ -86,13 +86,13 @@ bool examine_policy(struct examination *exam)
 	struct remedy remedy;
 
 	/* A task's policy holds for what the kernel allocates for it too. */
-	if (bound <= exam_own_remote(exam) / 2 ||
+	if (bound <= analysis->own_remote / 2 ||
 	    (!of_task && bound <= analysis->remote_by_mobility[MOBILITY_KERNEL]))
 		return false;
 	remedy = exam_thread_remedy(exam);
 	if (!exam_helps(exam, remedy))
-		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home, exam->arena)
-				: remedy_force(analysis, exam->arena);
+		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home)
+				: remedy_force(analysis);
 	remedy = exam_or_look(exam, remedy, "areas,nodes");
 	if (!of_task)
 		symptom.bound_by = analysis->bound_by[POLICY_OF_THREAD] > bound / 2
@@ -145,7 +145,7 @@ bool examine_kernel(struct examination *exam)
 						: NULL;
 	if (card && share >= MOST_PAGES)
 		return conclude_card(exam, card, node, share * kernel);
-	return exam_conclude(exam, remedy_look(analysis, "functions", exam->arena),
+	return exam_conclude(exam, remedy_look(analysis, "functions"),
 			     (struct symptom){ CAUSE_KERNEL, .share = kernel / analysis->remote,
 					       .node = node_of(analysis, node)->id,
 					       .served = share });

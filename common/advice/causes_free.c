@@ -9,15 +9,14 @@
 static struct remedy move_to_far(const struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
-	struct remedy best =
-		exam_better(exam, remedy_move_threads(analysis, analysis->far, exam->arena),
-			    remedy_gather(analysis, analysis->far, exam->arena));
+	struct remedy best = exam_better(exam, remedy_move_threads(analysis, analysis->far),
+					 remedy_gather(analysis, analysis->far));
 
 	for (int node = 0; node < node_count(analysis); node++)
 		if (node != analysis->far && node != analysis->home &&
 		    exam_is_gain(exam, analysis->served_by[node]) &&
 		    (!best.possible || exam_is_gain(exam, best.remote)))
-			best = exam_better(exam, best, remedy_gather(analysis, node, exam->arena));
+			best = exam_better(exam, best, remedy_gather(analysis, node));
 	return best;
 }
 
@@ -26,10 +25,10 @@ bool examine_wandering(struct examination *exam)
 	const struct analysis *analysis = exam->analysis;
 	struct remedy remedy;
 
-	if (analysis->wandered <= exam_own_remote(exam) / 2)
+	if (analysis->wandered <= analysis->own_remote / 2)
 		return false;
 	remedy = exam_better(exam, exam_thread_remedy(exam),
-			     remedy_gather(analysis, analysis->home, exam->arena));
+			     remedy_gather(analysis, analysis->home));
 	return exam_helps(exam, remedy) &&
 	       exam_conclude(exam, remedy,
 			     (struct symptom){ CAUSE_WANDERING,
@@ -59,13 +58,13 @@ bool examine_slow_tier(struct examination *exam)
 	struct remedy remedy;
 	uint64_t hot = 0;
 
-	if (analysis->slow <= exam_own_remote(exam) / 2)
+	if (analysis->slow <= analysis->own_remote / 2)
 		return false;
 	vec_each(process, &analysis->workload->processes)
 		hot += span_of_process(analysis->snapshot, *process, true);
-	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, hot, exam->arena);
+	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, hot);
 	if (!exam_helps(exam, remedy))
-		remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX, exam->arena);
+		remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX);
 	if (!remedy.possible || !remedy_room(analysis, analysis->home))
 		return conclude_full(exam, hot);
 	return exam_helps(exam, remedy) &&
@@ -99,13 +98,15 @@ bool examine_one_node(struct examination *exam)
 	const struct analysis *analysis = exam->analysis;
 	struct symptom symptom = { CAUSE_MISPLACED,
 				   .share = exam_share(exam, analysis->far_remote) };
+	const struct mapping *file = analysis->file.mapping;
 	struct remedy threads, pages, remedy;
 
-	if (analysis->home_share < ONE_NODE)
+	/* The later causes rest on which node uses which pages, and only samples show that. */
+	if (analysis->home_share < ONE_NODE && !goes_by_placement(analysis->snapshot))
 		return false;
 	threads = move_to_far(exam);
-	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home, exam->arena),
-			    remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX, exam->arena));
+	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home),
+			    remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX));
 	if (!remedy_room(analysis, analysis->home) ||
 	    (!exam_helps(exam, pages) && !remedy_fits(analysis, analysis->home)))
 		return conclude_full(exam, remedy_bytes_away(analysis, analysis->home));
@@ -115,10 +116,11 @@ bool examine_one_node(struct examination *exam)
 	if (!exam_helps(exam, remedy) &&
 	    !exam_is_gain(exam, analysis->remote_by_mobility[MOBILITY_SHARED]))
 		return true;
-	if (analysis->file.mapping && analysis->cached > exam_own_remote(exam) / 2)
+	if ((file || goes_by_placement(analysis->snapshot)) &&
+	    analysis->cached > analysis->own_remote / 2)
 		symptom = (struct symptom){ CAUSE_PAGE_CACHE,
 					    .share = exam_share(exam, analysis->cached),
-					    .name = analysis->file.mapping->name };
+					    .name = file ? file->name : NULL };
 	if (remedy.move != MOVE_PAGES && exam_helps(exam, pages))
 		symptom.variant = VARIANT_LARGE_COPY;
 	return exam_conclude(exam, exam_or_look(exam, remedy, "areas,placement"), symptom);
@@ -130,17 +132,16 @@ bool examine_parts(struct examination *exam)
 	struct symptom symptom = { CAUSE_MISPLACED, VARIANT_PARTS, .served = analysis->far_share };
 	struct remedy remedy;
 
-	if (!exam_is_gain(exam, analysis->remote - analysis_if_migrated(analysis, false)))
+	if (!exam_is_gain(exam, analysis->remote - analysis_if_migrated(analysis, MIGRATE_PLAIN)))
 		return false;
 	vec_each(part, &analysis->parts.list)
 		if (part->ownership == PART_OWNED)
 			idset_add(&symptom.owners, node_of(analysis, part->user)->id);
-	idset_keep(exam->arena, &symptom.owners);
-	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX, exam->arena);
+	idset_keep(analysis->arena, &symptom.owners);
+	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX);
 	if (!remedy.possible) {
 		symptom.cause = CAUSE_SPILL;
-		remedy = exam_or_look(exam, remedy_pin_threads(analysis, exam->arena),
-				      "areas,nodes");
+		remedy = exam_or_look(exam, remedy_pin_threads(analysis), "areas,nodes");
 	} else if (idset_count(&symptom.owners) > 1 && analysis->far_share >= MOST_PAGES) {
 		symptom.cause = CAUSE_FIRST_TOUCH;
 		exam->prevention = PREVENT_IN_SOURCE;
@@ -162,7 +163,7 @@ bool examine_spill(struct examination *exam)
 		    (double)remedy_room(analysis, node) >= needed)
 			continue;
 		return exam_conclude(
-			exam, remedy_look(analysis, "nodes,placement", exam->arena),
+			exam, remedy_look(analysis, "nodes,placement"),
 			(struct symptom){ CAUSE_SPILL, VARIANT_DEFICIT,
 					  exam_share(exam, analysis->made_on[node]),
 					  node_of(analysis, node)->id,
@@ -194,7 +195,7 @@ bool examine_balancing(struct examination *exam)
 	    weigh_shared(exam->analysis, &on_far) < exam->analysis->total / 2)
 		return false;
 	exam->prevention = PREVENT_INTERLEAVE;
-	return exam_conclude(exam, remedy_look(exam->analysis, "nodes", exam->arena),
+	return exam_conclude(exam, remedy_look(exam->analysis, "nodes"),
 			     (struct symptom){ CAUSE_BALANCING });
 }
 
@@ -207,7 +208,7 @@ bool examine_shared(struct examination *exam)
 
 	if (shared < analysis->total / 2 || on_far < MOST_PAGES * shared)
 		return false;
-	remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX, exam->arena);
+	remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX);
 	/* If one node makes most of the accesses, and has the pages, to spread them is a loss. */
 	if (!remedy.possible || exam_is_gain(exam, (remedy.remote - analysis->remote) / 2))
 		return false;

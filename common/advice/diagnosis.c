@@ -1,7 +1,6 @@
 #include "common/advice/diagnosis.h"
 
 #include "common/advice/causes.h"
-
 #include "common/advice/undo.h"
 
 #include <math.h>
@@ -15,7 +14,7 @@ static void examine(struct examination *exam)
 
 	if (examine_device(exam))
 		return;
-	if (!exam_is_gain(exam, exam_own_remote(exam))) {
+	if (!exam_is_gain(exam, exam->analysis->own_remote)) {
 		examine_kernel(exam);
 		return;
 	}
@@ -73,9 +72,9 @@ static struct start_settings find_lasting(const struct examination *exam)
 		settings.policy = START_LOCAL;
 	else if (exam->prevention == PREVENT_AS_REMEDY && exam->remedy.node != NO_NODE)
 		start_on(analysis, exam->remedy.node, &settings);
-	idset_keep(exam->arena, &settings.nodes);
-	idset_keep(exam->arena, &settings.cpus);
-	idset_keep(exam->arena, &settings.allowed);
+	idset_keep(analysis->arena, &settings.nodes);
+	idset_keep(analysis->arena, &settings.cpus);
+	idset_keep(analysis->arena, &settings.allowed);
 	return settings;
 }
 
@@ -95,7 +94,7 @@ static void find_obstacle(const struct examination *exam, struct finding *findin
 		finding->obstacle = OBSTACLE_NO_CPUS;
 	else if (device && device->node == exam->home)
 		finding->obstacle = OBSTACLE_DEVICE;
-	else if (remedy_move_threads(analysis, analysis->far, exam->arena).possible ||
+	else if (remedy_move_threads(analysis, analysis->far).possible ||
 		 analysis_if_nothing_follows(analysis, analysis->far) > analysis->remote)
 		finding->obstacle = OBSTACLE_SMALL_GAIN;
 	else
@@ -106,7 +105,8 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 {
 	const struct analysis *analysis = exam->analysis;
 	const struct remedy *remedy = &exam->remedy;
-	const bool pins_all = remedy->actions && remedy->actions->kind == ACTION_PIN_PROCESSES;
+	const bool pins_all = analysis->constraints && remedy->actions &&
+			      remedy->actions->kind == ACTION_PIN_PROCESSES;
 
 	finding->move = remedy->move;
 	finding->destination =
@@ -119,14 +119,13 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 		return;
 	finding->evens_affinities = pins_all && analysis->constraints->cpuset.pinned_apart;
 	finding->actions = remedy->actions;
-	finding->undo = undo_actions(analysis->workload, remedy->actions, exam->arena);
+	finding->undo = undo_actions(analysis->workload, remedy->actions, analysis->arena);
 	finding->lasting = find_lasting(exam);
 }
 
-struct finding diagnose(const struct analysis *analysis, struct arena *arena,
-			const struct node_capacity **changes)
+struct finding diagnose(const struct analysis *analysis, const struct node_capacity **changes)
 {
-	struct examination exam = { analysis, arena, node_of(analysis, analysis->home)->id,
+	struct examination exam = { analysis, node_of(analysis, analysis->home)->id,
 				    node_of(analysis, analysis->far)->id };
 	struct finding finding = { .home = exam.home, .far = exam.far };
 

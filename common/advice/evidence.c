@@ -60,18 +60,11 @@ void evidence_free(struct evidence *evidence)
 	intmap_clear(&evidence->processes, kept_free);
 }
 
-/* For each process. A change between ticks and samples discards what was gathered. */
-static bool *choose_ticks(const struct evidence *evidence, const struct snapshot *snapshot)
+/* NULL if nothing is kept of the process with that index. */
+static struct kept_process *kept_of(const struct evidence *evidence,
+				    const struct snapshot *snapshot, size_t process)
 {
-	AUTO_FREE bool *before = xcalloc(snapshot->processes.count, sizeof(bool));
-
-	for (size_t i = 0; i < snapshot->processes.count; i++) {
-		const struct kept_process *kept =
-			intmap_get(&evidence->processes, snapshot->processes.items[i].serial);
-
-		before[i] = kept && kept->last.by_ticks;
-	}
-	return tick_choice_make(snapshot, before);
+	return intmap_get(&evidence->processes, snapshot->processes.items[process].serial);
 }
 
 /* By process. `places` has room for each one's share of each node. */
@@ -80,8 +73,13 @@ static struct process_figures *measure(const struct evidence *evidence,
 {
 	const size_t nodes = snapshot->topology.nodes.count;
 	struct process_figures *all = xcalloc(snapshot->processes.count, sizeof(*all));
-	AUTO_FREE bool *by_ticks = choose_ticks(evidence, snapshot);
+	AUTO_FREE bool *before = xcalloc(snapshot->processes.count, sizeof(bool));
+	AUTO_FREE bool *by_ticks = NULL;
 
+	for (size_t i = 0; i < snapshot->processes.count; i++)
+		before[i] = kept_of(evidence, snapshot, i) &&
+			    kept_of(evidence, snapshot, i)->last.by_ticks;
+	by_ticks = tick_choice_make(snapshot, before);
 	for (size_t i = 0; i < snapshot->processes.count; i++)
 		all[i] = (struct process_figures){ .by_place = places + i * nodes,
 						   .by_ticks = by_ticks[i] };
@@ -169,7 +167,7 @@ static size_t forget(struct evidence *evidence, const struct snapshot *snapshot,
 	size_t cells = 0;
 
 	for (size_t i = 0; i < snapshot->processes.count; i++) {
-		kept = intmap_get(&evidence->processes, snapshot->processes.items[i].serial);
+		kept = kept_of(evidence, snapshot, i);
 		if (kept && is_outdated(kept, snapshot, &figures[i]))
 			kept_free(intmap_remove(&evidence->processes, kept->serial));
 	}
@@ -241,8 +239,7 @@ static void keep(struct evidence *evidence, const struct snapshot *snapshot,
 		}
 	}
 	for (size_t i = 0; i < snapshot->processes.count; i++) {
-		struct kept_process *kept =
-			intmap_get(&evidence->processes, snapshot->processes.items[i].serial);
+		struct kept_process *kept = kept_of(evidence, snapshot, i);
 
 		if (!kept)
 			continue;
@@ -291,8 +288,7 @@ static void add_kept(struct snapshot *pooled, struct pool_indexes *indexes,
 static const struct kept_process *find_richer(const struct evidence *evidence,
 					      const struct snapshot *snapshot, size_t process)
 {
-	const struct kept_process *kept =
-		intmap_get(&evidence->processes, snapshot->processes.items[process].serial);
+	const struct kept_process *kept = kept_of(evidence, snapshot, process);
 
 	return kept && (kept->from_ns < snapshot->from_ns || kept->last.by_ticks) ? kept : NULL;
 }

@@ -31,8 +31,7 @@ enum variant {
 	VARIANT_PARTS,	     /* Misplaced or spill: several nodes use separate parts. */
 	VARIANT_DEFICIT,     /* Spill: a full node serves fewer accesses than it makes. */
 	VARIANT_NO_MEMORY,   /* A full node: it has no memory at all. */
-	VARIANT_LARGE_COPY,  /* Misplaced or cached: pages could move, but the threads are cheaper.
-			      */
+	VARIANT_LARGE_COPY,  /* Misplaced or cached: to move the threads is cheaper. */
 };
 
 enum move { MOVE_NOTHING, MOVE_THREADS, MOVE_PAGES, MOVE_BOTH };

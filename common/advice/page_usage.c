@@ -1,5 +1,6 @@
 #include "common/advice/page_usage.h"
 
+#include "common/advice/thresholds.h"
 #include "common/advice/tick_choice.h"
 #include "common/stats/cost.h"
 #include "common/util/clock.h"
@@ -7,9 +8,6 @@
 #include <math.h>
 
 #define MOST_USES 65536
-/* One sample, five half-lives on. */
-#define FAINTEST 0.03
-#define SMALL_BYTES (1 << 20)
 
 static int compare_uses(const void *left, const void *right)
 {
@@ -28,7 +26,7 @@ static int compare_uses(const void *left, const void *right)
 static void fade(struct page_usage *usage, const struct snapshot *snapshot)
 {
 	const double seconds = (double)(snapshot->until_ns - usage->until_ns) / NS_PER_S;
-	const double factor = exp2(-seconds / PAGE_USAGE_HALF_LIFE_S);
+	const double factor = exp2(-seconds / USAGE_HALF_LIFE_S);
 
 	/* A snapshot that accumulates holds the earlier samples itself. */
 	if (snapshot->from_ns < usage->until_ns)

@@ -3,8 +3,6 @@
 
 #include "common/model/snapshot.h"
 
-#define PAGE_USAGE_HALF_LIFE_S 10
-
 /* In place of an area's serial number: all of a process's small areas, each too small to judge. */
 #define SMALL_AREAS UINT64_MAX
 

@@ -6,17 +6,6 @@
 
 #include <math.h>
 
-/*
- * The log-likelihood of a sample in a part that its node owns (95%) or that another does (5%),
- * against one in a shared part (50%). A new part has to gain this much to be believed.
- */
-#define OWN_SAMPLE 0.64
-#define OTHER_SAMPLE (-2.3)
-#define NEW_PART 8.0
-
-/* Small areas are judged together, up to a gap of this size between their samples. */
-#define WIDEST_GAP (UINT64_C(64) << 20)
-
 bool partition_is_sure(double share, double count)
 {
 	/* To ask for more sigmas is the same as to have fewer samples. */
@@ -37,8 +26,8 @@ static void judge(struct part *part, size_t nodes)
 		part->user = weights[use->place] > weights[part->user] ? use->place : part->user;
 	}
 	for (size_t node = 0; node < MIN(nodes, PART_NODES); node++)
-		part->users[node / 64] |= (uint64_t)(weights[node] > weights[part->user] / 5)
-					  << node % 64;
+		part->users[node / 64] |=
+			(uint64_t)(weights[node] > MAIN_USER * weights[part->user]) << node % 64;
 	share = fmin(weights[part->user] / weight, 1);
 	count = weight * weight / square;
 	if (partition_is_sure(share, count))
@@ -119,7 +108,7 @@ static void partition_small_areas(struct parts *parts, const struct page_use *us
 				  size_t nodes, uint64_t piece)
 {
 	for (size_t first = 0, end = 1; first < count; end++) {
-		if (end < count && usage[end].address - usage[end - 1].address <= WIDEST_GAP)
+		if (end < count && usage[end].address - usage[end - 1].address <= SMALL_AREAS_GAP)
 			continue;
 		partition_area(
 			parts, usage + first, end - first,
@@ -252,12 +241,14 @@ void partition(struct parts *parts, const struct page_usage *usage, const struct
 	intmap_clear(&areas, NULL);
 }
 
-void part_destinations(const struct part *part, const struct topology *topology,
-		       struct idset *users)
+struct idset part_destinations(const struct part *part, const struct topology *topology)
 {
+	struct idset users = { 0 };
+
 	for (size_t node = 0; node < MIN(topology->nodes.count, PART_NODES); node++)
 		if ((part->ownership == PART_SHARED ? part->users[node / 64] >> node % 64 & 1
 						    : (int)node == part->user) &&
 		    node_has_memory(&topology->nodes.items[node]))
-			idset_add(users, topology->nodes.items[node].id);
+			idset_add(&users, topology->nodes.items[node].id);
+	return users;
 }

@@ -39,7 +39,5 @@ void partition(struct parts *parts, const struct page_usage *usage,
 	       const struct snapshot *snapshot);
 /* Whether so large a share of so many samples makes an owner. */
 bool partition_is_sure(double share, double count);
-/* Adds the ids of the nodes to put it on: its owner, or if shared its main users, if they have
- * memory. */
-void part_destinations(const struct part *part, const struct topology *topology,
-		       struct idset *users);
+/* The ids of its owner, or if it is shared of its main users, if they have memory. */
+struct idset part_destinations(const struct part *part, const struct topology *topology);

@@ -7,70 +7,64 @@
 static const struct remedy impossible = { 0 };
 
 static struct remedy new_move(const struct analysis *analysis, enum move move, double remote,
-			      int node, struct arena *arena)
+			      int node)
 {
 	return (struct remedy){ true, move, .remote = remote, .node = node,
-				.changes =
-					arena_zeroed(arena, (size_t)node_count(analysis) *
-								    sizeof(struct node_capacity)) };
+				.changes = arena_zeroed(analysis->arena,
+							(size_t)node_count(analysis) *
+								sizeof(struct node_capacity)) };
 }
 
-/* Puts it before the actions that the remedy has. It is for the whole service, unless it has tasks.
- */
-static void prepend(const struct analysis *analysis, struct remedy *remedy, struct action action,
-		    struct arena *arena)
+/* Before the actions that the remedy has. It is for the whole service, unless it has tasks. */
+static void prepend(const struct analysis *analysis, struct remedy *remedy, struct action action)
 {
-	const struct action *kept;
-
 	if (!action.tasks && action.kind != ACTION_SET_CPUSET_NODES) {
 		action.tasks = analysis->workload->pids.items;
 		action.task_count = analysis->workload->pids.count;
 	}
 	action.next = remedy->actions;
-	kept = action_keep(arena, action);
-	remedy->actions = analysis->constraints ? kept : NULL;
+	remedy->actions = action_keep(analysis->arena, action);
+}
+
+static uint64_t bytes_away(const struct analysis *analysis, const struct node_bytes *bytes,
+			   int node)
+{
+	return node_bytes_total(bytes) - node_bytes_of(bytes, node_of(analysis, node)->id);
 }
 
 uint64_t remedy_bytes_away(const struct analysis *analysis, int node)
 {
-	uint64_t bytes = 0;
-
-	vec_each(other, &analysis->snapshot->topology.nodes)
-		if (analysis->constraints && other != node_of(analysis, node))
-			bytes += node_bytes_of(&analysis->constraints->resident, other->id);
-	return bytes;
+	return analysis->constraints ? bytes_away(analysis, &analysis->constraints->resident, node)
+				     : 0;
 }
 
-static uint64_t huge_bytes_away(const struct analysis *analysis, int node)
+/* What a service keeps elsewhere, and a node's room for it, in ordinary and in huge pages. */
+struct demand {
+	uint64_t plain, huge, plain_room, huge_room;
+};
+
+static struct demand demand_on(const struct analysis *analysis, int node)
 {
-	return node_bytes_total(&analysis->constraints->huge) -
-	       node_bytes_of(&analysis->constraints->huge, node_of(analysis, node)->id);
-}
+	const struct constraints *constraints = analysis->constraints;
+	const struct node_capacity *change = &analysis->capacity[node];
+	const int id = node_of(analysis, node)->id;
+	const uint64_t all = remedy_bytes_away(analysis, node),
+		       huge = bytes_away(analysis, &constraints->huge, node);
 
-static uint64_t plain_room(const struct analysis *analysis, int node)
-{
-	const uint64_t room =
-		node_bytes_of(&analysis->constraints->room, node_of(analysis, node)->id);
-
-	return (uint64_t)fmax((double)room + analysis->capacity[node].bytes, 0);
-}
-
-static uint64_t huge_room(const struct analysis *analysis, int node)
-{
-	const uint64_t room =
-		node_bytes_of(&analysis->constraints->huge_room, node_of(analysis, node)->id);
-
-	return (uint64_t)fmax((double)room + analysis->capacity[node].huge_bytes, 0);
+	return (struct demand){
+		all - MIN(huge, all), huge,
+		(uint64_t)fmax((double)node_bytes_of(&constraints->room, id) + change->bytes, 0),
+		(uint64_t)fmax(
+			(double)node_bytes_of(&constraints->huge_room, id) + change->huge_bytes, 0)
+	};
 }
 
 /* Whatever its cpuset says. */
 static bool would_fit(const struct analysis *analysis, int node)
 {
-	const uint64_t huge = huge_bytes_away(analysis, node);
-	const uint64_t plain =
-		remedy_bytes_away(analysis, node) - MIN(huge, remedy_bytes_away(analysis, node));
+	const struct demand demand = demand_on(analysis, node);
 
-	return huge <= huge_room(analysis, node) && plain <= plain_room(analysis, node);
+	return demand.huge <= demand.huge_room && demand.plain <= demand.plain_room;
 }
 
 static bool may_use(const struct analysis *analysis, int node)
@@ -88,17 +82,16 @@ bool remedy_fits(const struct analysis *analysis, int node)
 /* Free huge pages are room for huge pages alone, and those have no other. */
 uint64_t remedy_room(const struct analysis *analysis, int node)
 {
-	uint64_t huge, plain;
+	struct demand demand;
 
 	if (!may_use(analysis, node))
 		return 0;
 	if (!analysis->constraints)
 		return UINT64_MAX;
-	huge = huge_bytes_away(analysis, node);
-	plain = plain_room(analysis, node);
-	if (huge)
-		plain = MIN(plain, remedy_bytes_away(analysis, node) - huge);
-	return plain + MIN(huge, huge_room(analysis, node));
+	demand = demand_on(analysis, node);
+	return demand.huge
+		       ? MIN(demand.plain, demand.plain_room) + MIN(demand.huge, demand.huge_room)
+		       : demand.plain_room;
 }
 
 struct idset remedy_cpus(const struct analysis *analysis, int node)
@@ -127,8 +120,7 @@ static bool can_run(const struct analysis *analysis, int node, double more)
 }
 
 /* Returns false if the node cannot take them. */
-static bool move_threads(const struct analysis *analysis, int node, struct remedy *remedy,
-			 struct arena *arena)
+static bool move_threads(const struct analysis *analysis, int node, struct remedy *remedy)
 {
 	if (!can_run(analysis, node, analysis->cores - analysis->cores_on[node]))
 		return false;
@@ -136,31 +128,25 @@ static bool move_threads(const struct analysis *analysis, int node, struct remed
 		remedy->changes[other].cores = analysis->cores_on[other];
 	remedy->changes[node].cores -= analysis->cores;
 	prepend(analysis, remedy,
-		(struct action){ ACTION_PIN_PROCESSES, .cpus = remedy_cpus(analysis, node) },
-		arena);
+		(struct action){ ACTION_PIN_PROCESSES, .cpus = remedy_cpus(analysis, node) });
 	return true;
 }
 
-static bool may_lose(const struct analysis *analysis, int node)
+struct remedy remedy_move_threads(const struct analysis *analysis, int node)
 {
-	return analysis_if_nothing_follows(analysis, node) > analysis->remote;
-}
+	struct remedy remedy = new_move(analysis, MOVE_THREADS,
+					analysis_if_moved(analysis, node, OWN_FLOWS, 0), node);
 
-struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena)
-{
-	struct remedy remedy =
-		new_move(analysis, MOVE_THREADS, analysis_if_moved(analysis, node, OWN_FLOWS, 0),
-			 node, arena);
-
-	return !may_lose(analysis, node) && move_threads(analysis, node, &remedy, arena)
+	return analysis_if_nothing_follows(analysis, node) <= analysis->remote &&
+			       move_threads(analysis, node, &remedy)
 		       ? remedy
 		       : impossible;
 }
 
-struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena)
+struct remedy remedy_pin_threads(const struct analysis *analysis)
 {
 	struct remedy remedy =
-		new_move(analysis, MOVE_THREADS, analysis->remote_if_pinned, NO_NODE, arena);
+		new_move(analysis, MOVE_THREADS, analysis->remote_if_pinned, NO_NODE);
 	bool together = true;
 
 	if (!analysis->pins.count || analysis->pins.count > MOST_THREADS_NAMED ||
@@ -171,7 +157,8 @@ struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *
 		remedy.changes[pin->from].cores += pin->cores;
 		remedy.changes[pin->node].cores -= pin->cores;
 	}
-	if (together && may_lose(analysis, analysis->pins.items->node))
+	if (together &&
+	    analysis_if_nothing_follows(analysis, analysis->pins.items->node) > analysis->remote)
 		return impossible;
 	for (size_t i = analysis->pins.count; i-- > 0;) {
 		const struct thread_pin *pin = &analysis->pins.items[i];
@@ -180,14 +167,12 @@ struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *
 			return impossible;
 		prepend(analysis, &remedy,
 			(struct action){ ACTION_PIN_THREADS, &pin->tid, 1,
-					 remedy_cpus(analysis, pin->node) },
-			arena);
+					 remedy_cpus(analysis, pin->node) });
 	}
 	return remedy;
 }
 
-static void move_all_pages(const struct analysis *analysis, int node, struct remedy *remedy,
-			   struct arena *arena)
+static void move_all_pages(const struct analysis *analysis, int node, struct remedy *remedy)
 {
 	struct action action = { ACTION_MOVE_ALL_PAGES, .to = node_of(analysis, node)->id };
 
@@ -204,7 +189,7 @@ static void move_all_pages(const struct analysis *analysis, int node, struct rem
 		remedy->changes[node].bytes -= all - huge;
 		remedy->changes[node].huge_bytes -= huge;
 	}
-	prepend(analysis, remedy, action, arena);
+	prepend(analysis, remedy, action);
 }
 
 static bool has_pages_that_stay(const struct constraints *constraints, int id)
@@ -232,7 +217,7 @@ static bool may_move_everything(const struct analysis *analysis, int node)
 	       remedy_bytes_away(analysis, node);
 }
 
-struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *arena)
+struct remedy remedy_move_pages(const struct analysis *analysis, int node)
 {
 	struct remedy remedy;
 
@@ -241,23 +226,22 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node, struc
 	remedy = new_move(
 		analysis, MOVE_PAGES,
 		analysis_if_moved(analysis, node, 0, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
-		node, arena);
-	move_all_pages(analysis, node, &remedy, arena);
+		node);
+	move_all_pages(analysis, node, &remedy);
 	return remedy;
 }
 
-struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *arena)
+struct remedy remedy_gather(const struct analysis *analysis, int node)
 {
-	struct remedy remedy = remedy_move_pages(analysis, node, arena);
+	struct remedy remedy = remedy_move_pages(analysis, node);
 
 	remedy.move = MOVE_BOTH;
 	remedy.remote = analysis_if_moved(analysis, node, OWN_FLOWS, 1 << MOBILITY_FREE);
-	return remedy.possible && move_threads(analysis, node, &remedy, arena) ? remedy
-									       : impossible;
+	return remedy.possible && move_threads(analysis, node, &remedy) ? remedy : impossible;
 }
 
 /* It keeps the nodes that it has, since others in the cgroup may need them. */
-struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *arena)
+struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node)
 {
 	const struct constraints *constraints = analysis->constraints;
 	const int id = node_of(analysis, node)->id;
@@ -268,27 +252,25 @@ struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, str
 	    !idset_has(&constraints->cpuset.parent_mems, id) ||
 	    !may_move_everything(analysis, node) || !would_fit(analysis, node))
 		return impossible;
-	remedy = new_move(analysis, MOVE_PAGES,
-			  analysis_if_moved(analysis, node, 0, FLOWS_BEFORE(MOBILITY_PINNED)), node,
-			  arena);
-	move_all_pages(analysis, node, &remedy, arena);
+	remedy =
+		new_move(analysis, MOVE_PAGES,
+			 analysis_if_moved(analysis, node, 0, FLOWS_BEFORE(MOBILITY_PINNED)), node);
+	move_all_pages(analysis, node, &remedy);
 	idset_merge(&action.nodes, &constraints->mems);
 	idset_add(&action.nodes, id);
-	action.folder = arena_text(arena, constraints->cpuset.folder);
-	prepend(analysis, &remedy, action, arena);
+	action.folder = arena_text(analysis->arena, constraints->cpuset.folder);
+	prepend(analysis, &remedy, action);
 	return remedy;
 }
 
-/* About what each node would have to take: the parts' sizes, by the share of remote in their
- * samples. */
-static void add_intake(const struct analysis *analysis, const struct part *part, double *intake)
+/* About what each node would take: a part's size, by the share of its samples that is elsewhere. */
+static void add_intake(const struct analysis *analysis, const struct part *part,
+		       enum migrate_mode mode, double *intake)
 {
-	const struct topology *topology = &analysis->snapshot->topology;
-	struct idset destinations = { 0 };
+	struct idset destinations = analysis_destinations(analysis, part, mode);
 
-	part_destinations(part, topology, &destinations);
 	idset_each(id, &destinations) {
-		const int node = topology_find(topology, id);
+		const int node = topology_find(&analysis->snapshot->topology, id);
 		double away = 0, all = 0;
 
 		for (const struct page_use *use = part->uses; use < part->uses + part->count;
@@ -312,44 +294,29 @@ static double resident_share(const struct analysis *analysis)
 	return fmin((double)node_bytes_total(&analysis->constraints->resident) / mapped, 1);
 }
 
-static void claim_bytes(const struct analysis *analysis, int node, uint64_t bytes,
-			struct node_capacity *change)
-{
-	const uint64_t huge =
-		MIN(MIN(huge_bytes_away(analysis, node), huge_room(analysis, node)), bytes);
-
-	change->huge_bytes = -(double)huge;
-	change->bytes = -(double)MIN(bytes, plain_room(analysis, node));
-}
-
 struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode mode,
-			     uint64_t most_bytes, struct arena *arena)
+			     uint64_t most_bytes)
 {
 	AUTO_FREE double *intake = xcalloc((size_t)node_count(analysis), sizeof(double));
-	struct remedy remedy = new_move(
-		analysis, MOVE_PAGES,
-		mode == MIGRATE_INTERLEAVE ? analysis_if_interleaved(analysis)
-					   : analysis_if_migrated(analysis, mode == MIGRATE_FORCE),
-		NO_NODE, arena);
+	struct remedy remedy =
+		new_move(analysis, MOVE_PAGES, analysis_if_migrated(analysis, mode), NO_NODE);
 	const double resident = analysis->constraints ? resident_share(analysis) : 0;
 	struct idset takers = { 0 };
 	uint64_t bytes = 0;
 
 	vec_each(part, &analysis->parts.list)
-		if ((part->ownership == PART_OWNED ||
-		     (mode == MIGRATE_INTERLEAVE && part->ownership == PART_SHARED)) &&
-		    (mode == MIGRATE_FORCE || !analysis_is_bound(analysis, part)))
-			add_intake(analysis, part, intake);
+		add_intake(analysis, part, mode, intake);
 	for (int node = 0; analysis->constraints && node < node_count(analysis); node++) {
-		uint64_t needed;
+		const struct demand demand = demand_on(analysis, node);
+		const uint64_t needed =
+			(uint64_t)fmin(intake[node] * resident,
+				       (double)MIN(remedy_bytes_away(analysis, node), most_bytes));
 
-		if (intake[node] == 0)
-			continue;
-		needed = (uint64_t)fmin(intake[node] * resident,
-					(double)MIN(remedy_bytes_away(analysis, node), most_bytes));
 		if (needed > remedy_room(analysis, node))
 			return impossible;
-		claim_bytes(analysis, node, needed, &remedy.changes[node]);
+		remedy.changes[node].huge_bytes =
+			-(double)MIN(MIN(demand.huge, demand.huge_room), needed);
+		remedy.changes[node].bytes = -(double)MIN(needed, demand.plain_room);
 		bytes += needed;
 	}
 	for (int node = 0; node < node_count(analysis); node++)
@@ -357,12 +324,11 @@ struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode 
 			idset_add(&takers, node_of(analysis, node)->id);
 	prepend(analysis, &remedy,
 		(struct action){ ACTION_MIGRATE, .nodes = takers, .mode = mode,
-				 .seconds = MIGRATE_SECONDS + (int)(bytes / MIGRATE_BYTES_PER_S) },
-		arena);
+				 .seconds = MIGRATE_SECONDS + (int)(bytes / MIGRATE_BYTES_PER_S) });
 	return remedy;
 }
 
-struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
+struct remedy remedy_force(const struct analysis *analysis)
 {
 	if (analysis->remote_by_mobility[MOBILITY_SHARED] +
 			    analysis->remote_by_mobility[MOBILITY_INTERLEAVED] >
@@ -370,13 +336,13 @@ struct remedy remedy_force(const struct analysis *analysis, struct arena *arena)
 	    (analysis->constraints &&
 	     node_bytes_total(&analysis->constraints->shared) > HARMLESS_SHARED_BYTES))
 		return impossible;
-	return remedy_migrate(analysis, MIGRATE_FORCE, UINT64_MAX, arena);
+	return remedy_migrate(analysis, MIGRATE_FORCE, UINT64_MAX);
 }
 
-struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena)
+struct remedy remedy_look(const struct analysis *analysis, const char *views)
 {
 	struct remedy remedy = { true, .remote = analysis->remote, .node = NO_NODE };
 
-	prepend(analysis, &remedy, (struct action){ ACTION_SHOW, .views = views }, arena);
+	prepend(analysis, &remedy, (struct action){ ACTION_SHOW, .views = views });
 	return remedy;
 }

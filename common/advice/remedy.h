@@ -1,6 +1,6 @@
 /*
  * The things that can be done for a service. Each checks what its cpuset allows and what the nodes
- * can hold, and gives no actions otherwise. Nodes are indexes. Actions go into the arena.
+ * can hold, and gives no actions otherwise. Nodes are indexes. Actions go into its arena.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 struct remedy {
 	bool possible;
 	enum move move;
-	const struct action *actions; /* Also NULL where the service's constraints are unknown. */
+	const struct action *actions; /* Not to be shown where its constraints are unknown. */
 	double remote;		      /* The weight that would be remote after it. */
 	/* What it does to each node's room; NULL if it changes nothing. */
 	struct node_capacity *changes;
@@ -25,19 +25,19 @@ bool remedy_fits(const struct analysis *analysis, int node);
 /* The node's CPUs that it may have. The caller frees the set. */
 struct idset remedy_cpus(const struct analysis *analysis, int node);
 
-struct remedy remedy_move_threads(const struct analysis *analysis, int node, struct arena *arena);
+struct remedy remedy_move_threads(const struct analysis *analysis, int node);
 /* Each thread to the node of its own pages, where that is sure. */
-struct remedy remedy_pin_threads(const struct analysis *analysis, struct arena *arena);
-struct remedy remedy_move_pages(const struct analysis *analysis, int node, struct arena *arena);
+struct remedy remedy_pin_threads(const struct analysis *analysis);
+struct remedy remedy_move_pages(const struct analysis *analysis, int node);
 /* Both threads and pages. */
-struct remedy remedy_gather(const struct analysis *analysis, int node, struct arena *arena);
+struct remedy remedy_gather(const struct analysis *analysis, int node);
 /* Lets the cpuset have the node, and moves the pages there. */
-struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node, struct arena *arena);
+struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node);
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
 struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode mode,
-			     uint64_t most_bytes, struct arena *arena);
+			     uint64_t most_bytes);
 
 /* Against its policy; but not if that would also move much that is shared or interleaved. */
-struct remedy remedy_force(const struct analysis *analysis, struct arena *arena);
+struct remedy remedy_force(const struct analysis *analysis);
 /* Changes nothing, and prints these views of the service. */
-struct remedy remedy_look(const struct analysis *analysis, const char *views, struct arena *arena);
+struct remedy remedy_look(const struct analysis *analysis, const char *views);

@@ -109,7 +109,7 @@ static void choose_move(struct schedule *schedule, size_t index, unsigned int st
 	struct finding finding;
 
 	add_changes(schedule, move->changes, fmin, -1);
-	finding = diagnose(&schedule->analyses[index], schedule->arena, &changes);
+	finding = diagnose(&schedule->analyses[index], &changes);
 	if (!stage ||
 	    (changes && (!move->changes || workload->finding->predicted - finding.predicted >=
 						   workload->least_gain))) {
@@ -141,14 +141,15 @@ static bool settle_moves(struct schedule *schedule, bool partial_too)
 
 /*
  * A move that brings a service only partly home stays open for as long as other moves make room,
- * which may allow a better one. Returns whether another stage could find more.
+ * which may allow a better one.
  */
-static bool schedule_stage(struct schedule *schedule, unsigned int stage)
+static void schedule_stages(struct schedule *schedule)
 {
-	for (size_t i = 0; i < schedule->count; i++)
-		if (!schedule->moves[i].settled)
-			choose_move(schedule, i, stage);
-	return settle_moves(schedule, false) || settle_moves(schedule, true);
+	for (unsigned int stage = 0;
+	     !stage || settle_moves(schedule, false) || settle_moves(schedule, true); stage++)
+		for (size_t i = 0; i < schedule->count; i++)
+			if (!schedule->moves[i].settled)
+				choose_move(schedule, i, stage);
 }
 
 void schedule_moves(const struct snapshot *snapshot, struct workload *const *workloads,
@@ -165,7 +166,9 @@ void schedule_moves(const struct snapshot *snapshot, struct workload *const *wor
 	for (size_t i = 0; i < count; i++) {
 		schedule.analyses[i] =
 			(struct analysis){ snapshot, workloads[i], workloads[i]->constraints,
-					   schedule.capacity };
+					   schedule.capacity, arena };
+		if (goes_by_placement(snapshot))
+			analysis_add_placement(&schedule.analyses[i]);
 		vec_each(process, &workloads[i]->processes)
 			intmap_put(&schedule.by_process, snapshot->processes.items[*process].serial,
 				   &schedule.analyses[i]);
@@ -173,8 +176,7 @@ void schedule_moves(const struct snapshot *snapshot, struct workload *const *wor
 	deal_out_samples(&schedule);
 	for (size_t i = 0; i < count; i++)
 		analysis_sum_up(&schedule.analyses[i]);
-	for (unsigned int stage = 0; schedule_stage(&schedule, stage);)
-		stage++;
+	schedule_stages(&schedule);
 	for (size_t i = 0; i < count; i++)
 		analysis_free(&schedule.analyses[i]);
 	free(schedule.moves);

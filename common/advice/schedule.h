@@ -1,5 +1,4 @@
-/* The moves for the whole machine: each service is advised within the room that the others leave.
- */
+/* The machine's moves: each service is advised within the room that the others leave. */
 #pragma once
 
 #include "common/advice/workload.h"

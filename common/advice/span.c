@@ -1,11 +1,6 @@
 #include "common/advice/span.h"
 
-/*
- * Between two pages that were each sampled more often than this, a page in use would have been too.
- */
-#define RARE 2
-/* A few outlying samples must not stretch it: a gap counts for so many times the ninth decile. */
-#define WIDEST_GAP 4
+#include "common/advice/thresholds.h"
 
 struct stretch {
 	uint64_t start, end, count;

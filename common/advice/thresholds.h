@@ -25,6 +25,10 @@
 #define IDLE_CORES 0.01
 #define IDLE_AWAY_BYTES (UINT64_C(64) << 20)
 #define IDLE_AWAY_SHARE 0.75
+/* Without samples: of a busy service's memory. The smaller part could be all that is cold. */
+#define AWAY_SHARE 0.5
+/* So little of it on other nodes is its libraries, and fits in the cache. */
+#define CACHED_BYTES (UINT64_C(4) << 20)
 
 /* What a remote access loses, where that was not measured. Two-socket servers are like this. */
 #define USUAL_RATIO 2.0
@@ -45,6 +49,8 @@
 #define MOVED_SHARE 0.25
 /* At a lower rate a verdict would take many seconds, so ticks may stand in for the samples. */
 #define SCANT_ACCESSES_PER_S 25
+/* They do so only if they have this many times as many stalls, since they are the rougher. */
+#define TICKS_ADVANTAGE 2
 /* Of its run time. Ticks on fewer of its CPUs would show some threads as the whole service. */
 #define LEAST_TICK_COVERAGE 0.85
 
@@ -64,6 +70,27 @@
 #define BALANCING_RATE 100
 /* A thread that runs less than this is no model for one out of scope that runs all the time. */
 #define LEAST_MODEL_CORES 0.1
+
+/* Which node uses which part of the memory, for advice and for migration. */
+
+/* Samples fade, to follow a program's phases. One is forgotten five half-lives on. */
+#define USAGE_HALF_LIFE_S 10
+#define FAINTEST 0.03
+/* A smaller area has too few samples, so such areas are judged together, up to this far apart. */
+#define SMALL_BYTES (1 << 20)
+#define SMALL_AREAS_GAP (UINT64_C(64) << 20)
+/* The log-likelihood of a sample in its node's part (95%) or another's (5%), against a shared one.
+ */
+#define OWN_SAMPLE 0.64
+#define OTHER_SAMPLE (-2.3)
+/* A new part has to gain this much of it, or chance would divide a mapping. */
+#define NEW_PART 8.0
+/* Of the heaviest user's accesses. A node that makes fewer gets none of a shared part. */
+#define MAIN_USER 0.2
+/* Between two pages that were each sampled more often, a page in use would have been too. */
+#define RARE 2
+/* Outlying samples must not stretch a span: a gap counts for so many times the ninth decile. */
+#define WIDEST_GAP 4
 
 /* What is advised. */
 

@@ -22,17 +22,8 @@ static bool is_covered(const struct service_sums *sums)
 
 static bool ticks_tell_more(const struct service_sums *sums, double seconds)
 {
-	return sums->accesses < SCANT_ACCESSES_PER_S * seconds && sums->stalls > 2 * sums->accesses;
-}
-
-static void add_tick(struct service_sums *sums, const struct cell *cell, enum locality locality)
-{
-	sums->ticked_ns += cell->weight;
-	sums->square += cell->square;
-	if (locality == NEITHER)
-		return;
-	sums->has_placed_ticks = true;
-	sums->stalls += (double)cell->count * cell->ns / cell->weight;
+	return sums->accesses < SCANT_ACCESSES_PER_S * seconds &&
+	       sums->stalls > TICKS_ADVANTAGE * sums->accesses;
 }
 
 static struct service_sums *sum_services(const struct snapshot *snapshot,
@@ -49,9 +40,16 @@ static struct service_sums *sum_services(const struct snapshot *snapshot,
 		if (cell_locality(snapshot, cell) != NEITHER)
 			all[workloads->of_process[cell_owner(snapshot, cell)]].accesses +=
 				(double)cell->count;
-	vec_each(cell, &snapshot->cells[BY_ADDED_TICK])
-		add_tick(&all[workloads->of_process[cell_owner(snapshot, cell)]], cell,
-			 cell_locality(snapshot, cell));
+	vec_each(cell, &snapshot->cells[BY_ADDED_TICK]) {
+		struct service_sums *sums = &all[workloads->of_process[cell_owner(snapshot, cell)]];
+
+		sums->ticked_ns += cell->weight;
+		sums->square += cell->square;
+		if (cell_locality(snapshot, cell) == NEITHER)
+			continue;
+		sums->has_placed_ticks = true;
+		sums->stalls += (double)cell->count * cell->ns / cell->weight;
+	}
 	return all;
 }
 

@@ -29,12 +29,18 @@ const char *reason_name(enum reason reason)
 	static const char *const names[] = {
 		[REASON_LOCAL] = "local", [REASON_CACHED] = "cached", [REASON_SPREAD] = "spread",
 		[REASON_IDLE] = "idle", [REASON_TOO_FEW_SAMPLES] = "too-few-samples",
-		[REASON_UNPLACED] = "too-few-samples", [REASON_NOT_EXAMINED] = "not-examined",
+		[REASON_UNPLACED] = "too-few-samples", [REASON_NO_SAMPLES] = "no-samples",
+		[REASON_NOT_EXAMINED] = "not-examined",
 		[REASON_EXITED] = "not-examined", [REASON_REMOTE_TOGETHER] = "not-examined" };
 
 	return names[reason];
 }
 /* clang-format on */
+
+const char *basis_name(const struct advice *advice)
+{
+	return goes_by_placement(advice->snapshot) ? "placement" : "samples";
+}
 
 int unadvised_pid(const struct unadvised *unadvised)
 {
@@ -58,6 +64,7 @@ struct phrases {
 	const struct symptom *symptom;
 	double percent, served_percent;
 	const char *obstacle, *owners;
+	bool of_memory; /* The shares are of that, and not of accesses. */
 };
 
 static char *say_obstacle(const struct finding *finding, const struct workload *workload)
@@ -105,8 +112,7 @@ static void say_shared(const struct phrases *say)
 			? "Several nodes use memory that it shares with other processes, and node "
 			  "%d serves %.0f%% of those accesses. Restart them under numactl "
 			  "--interleave=all: that spreads the load, and does not lower their "
-			  "remote "
-			  "share."
+			  "remote share."
 			: "Threads on several nodes use the same pages, and node %d serves %.0f%% "
 			  "of those accesses. Interleaving spreads that load, and does not lower "
 			  "the remote share; numactl --interleave does it from the start.",
@@ -115,10 +121,10 @@ static void say_shared(const struct phrases *say)
 
 static void say_pinned(const struct phrases *say)
 {
-	fprintf(say->out,
-		"%.0f%% of its accesses are remote, mostly to node %d, and those pages cannot "
-		"move: %s. ",
-		say->percent, say->finding->far,
+	fprintf(say->out, "%.0f%% of its %s node %d, and those pages cannot move: %s. ",
+		say->percent,
+		say->of_memory ? "memory is remote, mostly on" : "accesses are remote, mostly to",
+		say->finding->far,
 		say->symptom->variant == VARIANT_FAILED_MOVE
 			? "the kernel has tried and failed, as it does when a driver pins them"
 			: "a driver has pinned them");
@@ -133,9 +139,12 @@ static void say_policy(const struct phrases *say)
 	const bool cpuset = say->symptom->variant == VARIANT_CPUSET;
 
 	fprintf(say->out,
-		"%s binds its pages to node %d, away from the threads that make %.0f%% of its "
-		"accesses. Moved pages do not last, as new ones go back; ",
+		say->of_memory ? "%s binds its pages to node %d, and %.0f%% of its memory is away "
+				 "from its threads. "
+			       : "%s binds its pages to node %d, away from the threads that make "
+				 "%.0f%% of its accesses. ",
 		cpuset ? "Its cpuset" : "A memory policy", say->finding->far, say->percent);
+	fputs("Moved pages do not last, as new ones go back; ", say->out);
 	if (say->finding->move == MOVE_THREADS)
 		fputs("move the threads.", say->out);
 	else if (say->finding->move)
@@ -191,13 +200,21 @@ static void say_one_node(const struct phrases *say)
 {
 	const bool cached = say->symptom->cause == CAUSE_PAGE_CACHE;
 
-	fprintf(say->out, "Its threads run on node %d, and %.0f%% of their accesses go to ",
-		say->finding->home, say->percent);
-	if (cached)
-		fprintf(say->out, "mapped files that are cached elsewhere, such as %s: move ",
-			say->symptom->name);
+	if (say->of_memory)
+		fprintf(say->out,
+			"%.0f%% of its memory is %s node %d, away from its threads: move ",
+			say->percent, cached ? "mapped files that are cached on" : "on",
+			say->finding->far);
+	else if (cached)
+		fprintf(say->out,
+			"Its threads run on node %d, and %.0f%% of their accesses go to mapped "
+			"files that are cached elsewhere, such as %s: move ",
+			say->finding->home, say->percent, say->symptom->name);
 	else
-		fprintf(say->out, "pages on node %d: move ", say->finding->far);
+		fprintf(say->out,
+			"Its threads run on node %d, and %.0f%% of their accesses go to pages "
+			"on node %d: move ",
+			say->finding->home, say->percent, say->finding->far);
 	if (!say->finding->move)
 		fprintf(say->out, "nothing for now. Other services map those pages too, and %s.",
 			say->obstacle);
@@ -265,8 +282,7 @@ static void say_cause(const struct phrases *say)
 	case CAUSE_SLOW_TIER:
 		fprintf(say->out,
 			"%.0f%% of its accesses go to about %.0f MiB on node %d, which has no "
-			"CPUs: "
-			"promote those pages.",
+			"CPUs: promote those pages.",
 			say->percent, mebibytes(say->symptom->bytes), say->finding->far);
 		break;
 	case CAUSE_FIRST_TOUCH:
@@ -290,6 +306,8 @@ static void add_remarks(FILE *out, const struct advice *advice, const struct ass
 	const struct finding *finding = advised->workload->finding;
 	const struct tally *tally = &advised->tally;
 
+	if (goes_by_placement(advice->snapshot))
+		fputs(" Nothing was sampled, so whether it waits for that memory is unknown.", out);
 	if (finding->evens_affinities)
 		fputs(" The command replaces the affinity of each thread, and they differ now.",
 		      out);
@@ -328,7 +346,8 @@ char *wording_of_finding(const struct advice *advice, const struct assessment *a
 	struct membuf buffer;
 
 	say_cause(&(struct phrases){ membuf_open(&buffer), finding, symptom, 100 * symptom->share,
-				     100 * symptom->served, obstacle, owners });
+				     100 * symptom->served, obstacle, owners,
+				     goes_by_placement(advice->snapshot) });
 	add_remarks(buffer.stream, advice, advised);
 	return membuf_close(&buffer);
 }
@@ -340,6 +359,7 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 		[REASON_CACHED] =
 			"It lives in the cache, and loses next to no time to remote memory.",
 		[REASON_UNPLACED] = "Too many of its samples could not be placed on a node.",
+		[REASON_NO_SAMPLES] = "Only samples can tell whether it is local: see --probe.",
 		[REASON_NOT_EXAMINED] = "It is remote, and has not been examined yet.",
 		[REASON_EXITED] = "It was remote, and has exited.",
 		[REASON_REMOTE_TOGETHER] =
@@ -363,6 +383,8 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 	else if (unadvised->reason == REASON_CACHED &&
 		 advice->snapshot->origin.abilities & CAN_TELL_TIME)
 		fputs("Outside the kernel, it lives in the cache.", out);
+	else if (unadvised->reason == REASON_LOCAL && goes_by_placement(advice->snapshot))
+		fputs("Its memory is on the node where it runs.", out);
 	else
 		fputs(sentences[unadvised->reason], out);
 	if (unadvised->queuing)
@@ -384,8 +406,7 @@ static const char *say_why_no_command(const struct snapshot *snapshot)
 {
 	if (!snapshot->origin.recorded)
 		return "Where a process's memory policy cannot be read, the cause may be wrong, "
-		       "and "
-		       "there is no command.";
+		       "and there is no command.";
 	/* Recordings that have no inventory never have policies. */
 	return snapshot->inventory
 		       ? "A service's memory policy was not recorded, so its cause may be wrong, "
@@ -406,6 +427,8 @@ char *wording_of_notice(const struct advice *advice)
 			"The commands are for the recorded machine and pids, as they were then.");
 	if (!advice->suspect && advice->verdict == VERDICT_UNKNOWN)
 		return xstrdup("No verdict yet: not every busy service could be judged.");
+	if (goes_by_placement(advice->snapshot) && !advice->advised.count)
+		return xstrdup("Nothing to advise: no busy service is away from its memory.");
 	return say_suspect(advice);
 }
 
@@ -419,6 +442,9 @@ char *wording_of_hint(const struct advice *advice)
 	cause = first->workload->finding->actions
 			? xasprintf(": %s", cause_name(first->workload->finding->symptom.cause))
 			: xstrdup("");
+	if (goes_by_placement(advice->snapshot))
+		return xasprintf("%s (%d) is badly placed%s. W says why, and what to do.",
+				 first->root->name, first->root->id, cause);
 	if (first->tally.ticks)
 		return xasprintf(
 			"%s (%d) waits %.0f%% of its time for remote memory%s. W says why.",

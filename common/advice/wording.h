@@ -7,6 +7,7 @@
 const char *cause_name(enum cause cause);
 const char *verdict_name(enum verdict verdict);
 const char *reason_name(enum reason reason);
+const char *basis_name(const struct advice *advice);
 
 /* Whom it is about. */
 int unadvised_pid(const struct unadvised *unadvised);

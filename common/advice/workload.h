@@ -1,5 +1,4 @@
-/* A service as advice sees it: its processes in one snapshot, those out of scope, and its devices.
- */
+/* A service as advice sees it: its processes, in scope or not, and its device. */
 #pragma once
 
 #include "common/advice/finding.h"
@@ -35,5 +34,11 @@ void workloads_free(struct workloads *workloads);
 
 /* An entry whose policies are yet to be read. Its pids go into the arena. */
 struct service_policies workload_policy_entry(const struct workload *workload, struct arena *arena);
+
+/* With no source, advice goes by where the threads and the pages are. */
+static inline bool goes_by_placement(const struct snapshot *snapshot)
+{
+	return origin_is_none(&snapshot->origin);
+}
 
 double task_cores(const struct snapshot *snapshot, const struct snap_task *task);

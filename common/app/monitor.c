@@ -55,7 +55,7 @@ static int check_view(const struct options *options, const struct origin *origin
 		return error_set(
 			error, ENOTSUP,
 			"The view %s needs samples, and the source is none. Give --view placement, "
-			"devices, nodes, threads or areas.",
+			"advice, devices, nodes, threads or areas.",
 			view->name);
 	if (options->views.count == 1 && view->needs.ability & ~origin->abilities)
 		return error_set(error, ENOTSUP, "%s", view->if_unable);

@@ -49,12 +49,15 @@ static void put_advice_row(FILE *out, const struct table *advice, const struct r
 {
 	fputs("<div class=\"advice\"><h3>", out);
 	html_value(out, COL_COMM, advice, row);
-	fprintf(out, " (%d): <span data-key=\"cause\">%s</span>, <span data-key=\"remote_pct\">",
-		row->process->id, row->label);
-	html_value(out, COL_REMOTE_PCT, advice, row);
-	fputs("</span>% remote, and ", out);
-	html_value(out, COL_PREDICTED_PCT, advice, row);
-	fputs("% after the fix</h3><dl>", out);
+	fprintf(out, " (%d): <span data-key=\"cause\">%s</span>", row->process->id, row->label);
+	if (!goes_by_placement(advice->snapshot)) {
+		fputs(", <span data-key=\"remote_pct\">", out);
+		html_value(out, COL_REMOTE_PCT, advice, row);
+		fputs("</span>% remote, and ", out);
+		html_value(out, COL_PREDICTED_PCT, advice, row);
+		fputs("% after the fix", out);
+	}
+	fputs("</h3><dl>", out);
 	for (const enum column_id *id = advice->query.view->paragraphs; *id; id++) {
 		if (!column_read(*id, advice, row).known)
 			continue;
@@ -99,17 +102,13 @@ static void put_scope_figure(FILE *out, const struct table *scope)
 	fputs(".</p>\n", out);
 }
 
-static enum verdict verdict_shown(const struct table *advice)
-{
-	return advice->inputs.advice ? advice->inputs.advice->verdict : VERDICT_UNKNOWN;
-}
-
 static const char *headline_of(const struct table *advice)
 {
-	if (verdict_shown(advice) == VERDICT_UNKNOWN)
+	if (advice->inputs.advice->verdict == VERDICT_UNKNOWN)
 		return "No verdict";
 	if (advice->rows.count)
-		return "Time is lost to remote memory";
+		return goes_by_placement(advice->snapshot) ? "A service is badly placed"
+							   : "Time is lost to remote memory";
 	return advice->snapshot->topology.nodes.count > 1 ? "Healthy: no move would gain"
 							  : "One node: nothing is remote";
 }
@@ -139,13 +138,13 @@ static void put_headline(FILE *out, const struct table *scope, const struct tabl
 			classes[estimate_above(supposed, NOTABLE_WHAT_IF_PCT)],
 			scope->query.what_if, supposed.value);
 	else
-		fprintf(out, "<h1 class=\"%s\">%s</h1>\n", verdict_name(verdict_shown(advice)),
-			headline_of(advice));
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
+			verdict_name(advice->inputs.advice->verdict), headline_of(advice));
 }
 
 static void put_unadvised(FILE *out, const struct advice *advice)
 {
-	for (size_t i = 0; advice && i < MIN(advice->unadvised.count, MOST_UNADVISED); i++) {
+	for (size_t i = 0; i < MIN(advice->unadvised.count, MOST_UNADVISED); i++) {
 		const struct unadvised *each = &advice->unadvised.items[i];
 		AUTO_FREE char *text = wording_of_unadvised(advice, each);
 

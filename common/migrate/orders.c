@@ -73,7 +73,7 @@ static void add_spread(struct orders *orders, const struct part *part,
 	struct order order = { part->start, part->end, NO_NODE };
 	double all = 0, most = 0;
 
-	part_destinations(part, topology, &order.nodes);
+	order.nodes = part_destinations(part, topology);
 	for (const struct page_use *use = part->uses; use < part->uses + part->count; use++) {
 		all += use->fresh;
 		served[use->mem_node] += use->fresh;

@@ -64,6 +64,14 @@ const struct binding *constraints_binding(const struct constraints *constraints,
 	return &constraints->bindings.items[after ? after - 1 : 0];
 }
 
+const struct binding *constraints_opposing(const struct constraints *constraints, int node)
+{
+	for (size_t i = 0; constraints && i < constraints->bindings.count; i++)
+		if (binding_opposes(&constraints->bindings.items[i], node))
+			return &constraints->bindings.items[i];
+	return constraints_binding(NULL, 0);
+}
+
 bool binding_opposes(const struct binding *binding, int node)
 {
 	return binding->policy == POLICY_INTERLEAVED ||

@@ -90,6 +90,8 @@ void constraints_free(struct constraints *constraints);
 
 /* Never NULL. Without `constraints` everything has the default policy. */
 const struct binding *constraints_binding(const struct constraints *constraints, uint64_t address);
+/* Never NULL: the first binding that opposes the node, or else one with the default policy. */
+const struct binding *constraints_opposing(const struct constraints *constraints, int node);
 /*
  * Whether a policy is against putting its pages on this node; one that interleaves is against any.
  */

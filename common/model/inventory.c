@@ -19,6 +19,17 @@ struct inventory *inventory_hold(struct inventory *inventory)
 	return inventory;
 }
 
+uint64_t footprint_outside(const struct footprint *footprint, const struct idset *nodes)
+{
+	uint64_t bytes = 0;
+
+	for (int kind = 0; kind < MEMORY_KINDS; kind++)
+		for (int node = 0; node < (int)footprint->resident[kind].by_id.count; node++)
+			if (!nodes || !idset_has(nodes, node))
+				bytes += node_bytes_of(&footprint->resident[kind], node);
+	return bytes;
+}
+
 void footprint_free(struct footprint *footprint)
 {
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)

@@ -148,6 +148,8 @@ bool segment_name_is_shared(const char *name);
 
 /* Adds up all kinds. */
 void footprint_total(const struct footprint *footprint, struct node_bytes *total);
+/* Of all kinds, what is not on these nodes. NULL stands for none. */
+uint64_t footprint_outside(const struct footprint *footprint, const struct idset *nodes);
 void footprint_free(struct footprint *footprint);
 /* NULL for a kind from a later version's recording. */
 const char *device_kind_name(enum device_kind kind);

@@ -58,8 +58,10 @@ enum column_id bounds_main_column(const struct table *table)
 
 void bounds_add_slots(const struct view *view, struct slot slots[COL_COUNT])
 {
-	for (const struct slot *slot = view->slots; slot->column; slot++)
-		*slots++ = *slot;
+	const struct slot *slot = view->slots;
+
+	while (slot->column && !slot->after_bounds)
+		*slots++ = *slot++;
 	for (enum column_id id = COL_NONE + 1; id < COL_COUNT; id++) {
 		const struct column *column = column_get(id);
 
@@ -67,6 +69,8 @@ void bounds_add_slots(const struct view *view, struct slot slots[COL_COUNT])
 		    view_has_column(view, (enum column_id)column->variant))
 			*slots++ = (struct slot){ id, RANK_DATA, .added = true };
 	}
+	while (slot->column)
+		*slots++ = *slot++;
 	*slots = (struct slot){ 0 };
 }
 

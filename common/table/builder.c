@@ -89,7 +89,7 @@ static void build(struct table_builder *builder, struct table *table,
 	}
 	if (builder->lookups)
 		inputs.cache_use = watch_cache_use(builder->lookups, snapshot, query);
-	if (needs->advice && view_works_with(query->view, &snapshot->origin)) {
+	if (needs->advice) {
 		inputs.advice = builder_advise(builder, snapshot, query);
 		inputs.program = name_program(builder);
 		snapshot = inputs.advice->snapshot;

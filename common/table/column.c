@@ -340,6 +340,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "What keeps the service well placed from its next start." },
 	[COL_PIDS] = { "pids", "PIDS", detail_pids, .unit = UNIT_IDS,
 		.help = "All the processes of the service, the first of which is PID." },
+	[COL_BASIS] = { "basis", "BASIS", TEXT_IN(advice, basis),
+		.help = "What the finding rests on: samples, or placement where there is no source." },
 	[COL_AREA_KIND] = { "kind", "KIND", detail_area_kind, .unit = UNIT_TEXT, .width = 9,
 		.help = "What the area is: private, shared, file, huge or guest-ram." },
 	[COL_THREAD_NODE] = { "node", "NODE", listed_thread_node, MACHINE,

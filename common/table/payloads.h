@@ -79,7 +79,7 @@ struct sharing_row {
 
 struct advice_row {
 	double lost_cores, predicted_pct;
-	const char *evidence, *command, *undo, *lasting;
+	const char *basis, *evidence, *command, *undo, *lasting;
 	const double *pids;
 	size_t pid_count;
 };

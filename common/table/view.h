@@ -28,9 +28,10 @@ struct slot {
 	const char *prefix, *suffix;
 	bool screen_only;
 	bool added; /* Scripts know the others by their places, so in text and CSV it comes last. */
-	bool if_grouped; /* People see it only under a grouping. */
-	bool if_what_if; /* People see it only with --what-if. */
-	bool if_objects; /* People see it only while objects are tracked. */
+	bool after_bounds; /* It was added later than the bounds, as are all that follow it. */
+	bool if_grouped;   /* People see it only under a grouping. */
+	bool if_what_if;   /* People see it only with --what-if. */
+	bool if_objects;   /* People see it only while objects are tracked. */
 };
 
 enum shape {

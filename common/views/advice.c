@@ -4,6 +4,8 @@
 #include "common/views/objects.h"
 #include "common/views/views.h"
 
+#include <math.h>
+
 /* Frees the text. Accepts NULL. */
 static const char *keep_text(const struct table *table, char *text)
 {
@@ -35,7 +37,9 @@ static void add_row(struct table *table, const struct assessment *advised)
 		pids[i] = workload->pids.items[i];
 	*(struct advice_row *)row->payload = (struct advice_row){
 		.lost_cores = advised->lost_cores,
-		.predicted_pct = 100 * finding->predicted,
+		.predicted_pct =
+			goes_by_placement(table->snapshot) ? NAN : 100 * finding->predicted,
+		.basis = basis_name(table->inputs.advice),
 		.evidence = blame ? arena_printf(table->text, "%s %s", evidence, blame) : evidence,
 		.command = keep_text(table, shell_command(finding->actions, table->inputs.program)),
 		.undo = keep_text(table, shell_command(finding->undo, table->inputs.program)),
@@ -65,9 +69,10 @@ const struct view view_advice = {
 		{ COL_KERNEL_PCT, RANK_USUAL }, { COL_CORES, RANK_EXTRA }, SLOTS_OF_SUMS,
 		{ COL_EVIDENCE, RANK_DATA }, { COL_COMMAND, RANK_DATA },
 		{ COL_UNDO, RANK_DATA, .added = true }, { COL_LASTING, RANK_DATA, .added = true },
-		{ COL_PIDS, RANK_DATA, .added = true }, { 0 } },
+		{ COL_PIDS, RANK_DATA, .added = true },
+		{ COL_BASIS, RANK_DATA, .added = true, .after_bounds = true }, { 0 } },
 	.paragraphs = COLUMNS(COL_EVIDENCE, COL_COMMAND, COL_UNDO, COL_LASTING),
-	.needs = { .lookups = true, .advice = true, .node_states = true,
+	.needs = { SAMPLES_OPTIONAL, .lookups = true, .advice = true, .node_states = true,
 		.inventory = INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES | INVENTORY_DEVICES },
 	.payload_size = sizeof(struct advice_row),
 	.offers_migration = true,

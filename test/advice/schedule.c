@@ -1,4 +1,4 @@
-/* The plan for a whole machine, obeyed on generated ones. */
+/* The moves for a whole machine, obeyed on generated ones. */
 #include "test/bench/machines.h"
 #include "test/unit/unit.h"
 
@@ -70,7 +70,7 @@ static bool obey(struct sim_machine *machine, const struct workload *workload)
 }
 
 /* In the order of its rows. Returns how many moves it had. */
-static int obey_plan(struct sim_machine *machine)
+static int obey_all(struct sim_machine *machine)
 {
 	struct sim_plan plan;
 	int moves = 0;
@@ -83,7 +83,7 @@ static int obey_plan(struct sim_machine *machine)
 	return moves;
 }
 
-TEST(a_plan_fits_and_gains_what_it_says_and_leaves_nothing_to_gain)
+TEST(the_moves_fit_and_gain_what_they_say_and_leave_nothing_to_gain)
 {
 	int moves = 0;
 
@@ -91,8 +91,8 @@ TEST(a_plan_fits_and_gains_what_it_says_and_leaves_nothing_to_gain)
 		struct sim_machine machine =
 			sim_generate((uint64_t)seed, 2 + seed % 3, 2 + seed % 7, 1 + seed % 11);
 
-		moves += obey_plan(&machine);
-		ck_assert_msg(!obey_plan(&machine), "machine %d needs a second plan", seed);
+		moves += obey_all(&machine);
+		ck_assert_msg(!obey_all(&machine), "machine %d needs more moves", seed);
 		vec_free(&machine.services);
 	}
 	ck_assert_int_gt(moves, MACHINES);

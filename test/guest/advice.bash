@@ -56,6 +56,21 @@ scene_cause() {
 	stop_load load
 }
 
+# With no source: before the command that it advises, and after. A replay has to say the same.
+scene_by_placement() {
+	local options=(--source none -n 1 --interval 2 --view advice)
+	start_placed load -f 1 -c 0
+	observe none "${options[@]}" -p "$(pid_of load)" --record none.data
+	numatop -i none.data --format json --view advice >replayed
+	numatop -i none.data --format html >report.html
+	jq -r '.rows[0].command' none >./command
+	bash -e command
+	observe after "${options[@]}" -p "$(pid_of load)"
+	find /run >in_run
+	placement load
+	stop_load load
+}
+
 setup_misplaced() {
 	start_placed load -f 1 -c 0
 }

@@ -6,7 +6,7 @@ load host
 
 setup_file() {
 	boot even -- 'cause ibs '{misplaced,first_touch,cpuset} 'cause timer policy' 'pages -H' \
-		--all advice_screen
+		by_placement --all advice_screen
 	boot wide --cpus-per-node 2 -- --all bound_redis
 }
 
@@ -25,6 +25,19 @@ setup_file() {
 @test "a cpuset is widened, and its path stays text" {
 	cured even ibs cpuset policy "^echo 0-1 >'/sys/fs/cgroup/it" 0 5
 	[[ ! -e pwned ]]
+}
+
+@test "with no source, placement gives the cause and the command, and states no loss" {
+	scene even by_placement
+	expect none '.[0] | ([.source, .basis, .verdict] | is(["none", "placement", "findings"])),
+		(.rows | map([.cause, .basis, .command, .lost_cores, .remote_pct, .predicted_remote_pct])
+		 | is([["misplaced", "placement", "migratepages \($pid) 1 0", null, null, null]]))' \
+		--arg pid "$(start_of load.truth pid)"
+	expect replayed '.[0].rows | is($live[0].rows)' --slurpfile live none
+	lacks in_run numatop
+	shows report.html '>A service is badly placed<'
+	shows load.truth '^placement( 100){10}$'
+	expect after '.[0] | [.verdict, .rows, .unadvised[].reason] | is(["healthy", [], "local"])'
 }
 
 # The model samples time, and the cold rounds are the slower ones.
