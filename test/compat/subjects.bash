@@ -12,8 +12,8 @@ OUTSIDE=$ROOT/../shared/data/recordings
 BASIC_VIEWS=processes,threads,areas,functions,callchains,nodes,matrix
 export TZ=UTC
 
-# lay_out SUBJECT: its files, in the current folder. Replays look for programs under "symfs" alone,
-# so that this machine's give no names.
+# lay_out SUBJECT: its files, in the current folder. What is under "symfs" keeps this machine's
+# programs from giving names.
 lay_out() {
 	mkdir -p symfs
 	case $1 in
@@ -33,6 +33,7 @@ lay_out() {
 		;;
 	*) fail "There is no subject $1" ;;
 	esac
+	[[ ! -e data ]] || "$ROOT/test/tools/mask-programs" symfs <data
 }
 
 # Prints the JSON keys and metric names of live runs, whose figures differ, and those of --probe.

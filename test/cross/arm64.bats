@@ -40,9 +40,12 @@ agree_in_every_view() {
 @test "every stored recording has the same figures in every view" {
 	local file count=0
 
+	mkdir symfs
 	while read -r file; do
 		xz -dcf "$file" >data
-		agree_in_every_view data || fail "That was $file"
+		# Only the native build could take names from this kernel's vDSO.
+		"$ROOT/test/tools/mask-programs" symfs '[vdso]' <data
+		agree_in_every_view data --symfs symfs || fail "That was $file"
 		((++count))
 	done < <(find "$ROOT/test" -name '*.data' -o -name '*.data.xz')
 	((count >= 3))

@@ -126,7 +126,9 @@ feature_is() {
 
 	scene zen4 numatop_records
 	grep '^{' live >live.json
-	"$NUMATOP" -i data --format json --interval 0.01 \
+	# The guest did not see the host's debugging information, which names more variables.
+	"$LAB/../tools/mask-programs" symfs <data
+	"$NUMATOP" -i data --symfs symfs --format json --interval 0.01 \
 		--view processes,threads,areas,functions,callchains,nodes,matrix,levels >replayed
 	diff <(jq "$comparable" live.json) <(jq "$comparable" replayed)
 	expect replayed '(.[0].source | is("ibs")), (rows("far") | total(.rma), total(.cpi) | above(0)),

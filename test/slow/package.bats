@@ -78,8 +78,8 @@ needs_git() {
 	make_in "numatop-$(version)" 2>warnings
 	same "$(<warnings)" ''
 	does_the_job "$PWD/numatop-$(version)/build/numatop"
-	mkdir symfs
 	xz -d <"$ROOT/test/fixtures/two-nodes.data.xz" >data
+	"$ROOT/test/tools/mask-programs" symfs <data
 	TZ=UTC "$ROOT/test/compat/golden" check "numatop-$(version)/build/numatop" \
 		"$ROOT/test/compat/1183a98/two-nodes.xz"
 }
