@@ -38,11 +38,16 @@ share_in() {
 # bats test_tags=measures,slow
 @test "files that take turns at one address each get their own samples" {
 	needs_root
-	start_fleeting files 70
+	# The load times all of its turns, so the monitor has to see the first and the last.
+	spawn sh -c 'kill -STOP $$ && exec "$0" files 70' "$FLEETING" >truth
+	LOAD=$PID
+	wait_until is_stopped "$LOAD"
 	start_monitor -p "$LOAD" -s high --view areas
+	kill -CONT "$LOAD"
 	gather 4000
 	kill "$LOAD"
 	reap "$LOAD"
+	reap "$MONITOR"
 	near "$(share_in '/b$')" "$(sed -n 's/^b_pct //p' truth)" 5
 	# A turn of 70 ms has at most 140 ticks, so intervals that have more between them have both files.
 	# On an idle CPU one interval of 100 ms is enough.

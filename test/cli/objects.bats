@@ -46,8 +46,10 @@ was_touched() {
 
 # has_field TYPE FIELD OFFSET LEAST_PCT
 has_field() {
-	holds 'view("fields")[-1].rows | any(.type == $type and .field == $field and .offset == $offset
-		and .access_pct > $least and .samples > 20)' \
+	# On a busy machine one interval has few samples.
+	holds 'view("fields") | rows | total(.samples) as $all
+		| map(select(.type == $type and .field == $field and .offset == $offset))
+		| any(.access_pct > $least) and (total(.samples) | . > 20 and 100 * . > $least * $all)' \
 		--arg type "$1" --arg field "$2" --argjson offset "$3" --argjson least "$4"
 }
 
@@ -113,8 +115,8 @@ predicts() {
 }
 
 @test "a running process, and a static program, are named by what they touch from now on" {
-	local named='view("objects") | any(.[]; (.rows[0] | .kind == "touched" and .touched_line == $line
-		and .allocated_line == null and .samples > 20) and (.notes[0] | test("not started by --objects")))'
+	local named='view("objects") | map(select(.notes[0] // "" | test("not started by --objects")) | .rows[0]
+		| select(.kind == "touched" and .touched_line == $line and .allocated_line == null)) | total(.samples) > 20'
 
 	mkfifo gate
 	spawn bash -c 'read -r <gate; exec "$1" serial 600 >/dev/null' - "$PROGRAMS/placing"
@@ -228,8 +230,8 @@ reaches() {
 		reaches fields array has_field account balance 72 20
 		reaches fields nested has_field 'struct table' 'buckets[].count' 16 30
 		reaches fields flexible has_field 'struct message' words 8 30
-		reaches fields cast holds 'view("fields") | any(.[]; .rows[0].samples > 50 and .rows[0].type == null
-			and (.notes[0] | test("does not tell the type")))'
+		reaches fields cast holds 'view("fields") | map(select(.notes[0] // "" | test("does not tell the type"))
+			| .rows[0] | select(.type == null)) | total(.samples) > 100'
 		holds 'view("fields") | rows | all(.type != "struct bucket")'
 		for kind in biased downcast; do
 			reaches fields $kind holds 'view("fields") | rows | total(.samples) > 100'

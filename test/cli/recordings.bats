@@ -319,6 +319,11 @@ record() {
 	holds 'rows | any(.function == "walk_nodes") | not'
 }
 
+# has_stored_function REGEX: in the file "data", which may still grow.
+has_stored_function() {
+	unpack <data | grep -aqE "\"function\":\"[^\"]*($1)"
+}
+
 @test "it names generated code after the runtime's map has gone" {
 	local named='rows | any(.function // "" | test("addUp|\\[eval\\]"))' runtime
 
@@ -328,6 +333,8 @@ record() {
 	runtime=$PID
 	start_monitor -p "$runtime" -s high --record data --view functions
 	wait_until holds "$named"
+	# After a signal it waits only a few seconds for the names, and a busy machine may need longer.
+	wait_until has_stored_function 'addUp|\[eval\]'
 	stop_monitor || (($? == 143))
 	kill -KILL "$runtime"
 	rm "/tmp/perf-$runtime.map"
