@@ -16,6 +16,13 @@ start_fleeting() {
 	wait_until grep -qx ready truth
 }
 
+# The same, but it waits for SIGCONT before it does anything.
+hold_fleeting() {
+	spawn sh -c 'kill -STOP $$ && exec "$@"' - "$FLEETING" "$@" >truth
+	LOAD=$PID
+	wait_until is_stopped "$LOAD"
+}
+
 needs_userfaultfd() {
 	local code=0
 
@@ -39,9 +46,7 @@ share_in() {
 @test "files that take turns at one address each get their own samples" {
 	needs_root
 	# The load times all of its turns, so the monitor has to see the first and the last.
-	spawn sh -c 'kill -STOP $$ && exec "$0" files 70' "$FLEETING" >truth
-	LOAD=$PID
-	wait_until is_stopped "$LOAD"
+	hold_fleeting files 70
 	start_monitor -p "$LOAD" -s high --view areas
 	kill -CONT "$LOAD"
 	gather 4000
