@@ -1,6 +1,5 @@
 #include "x86/controls.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 int controls_check(const struct event_settings *settings, unsigned int offered, struct error *error)

@@ -1,7 +1,5 @@
-#include "common/platform.h"
 
 #include "common/perf/ibs.h"
-#include "common/util/file.h"
 #include "x86/controls.h"
 #include "x86/counters.h"
 #include "x86/insn.h"
@@ -12,7 +10,6 @@
 #include "x86/zen.h"
 
 #include <emmintrin.h>
-#include <errno.h>
 
 static void ask_for_stack(struct perf_event_attr *attr, uint32_t bytes)
 {

@@ -4,7 +4,6 @@
 #include "common/lookup/archive.h"
 #include "common/perfdata/policy_notes.h"
 #include "common/table/object_names.h"
-#include "common/util/clock.h"
 #include "common/util/worker.h"
 
 #include <poll.h>
@@ -102,14 +101,13 @@ static void identify(struct annotator *annotator, struct question *question)
 static bool answer_one(struct annotator *annotator, const struct question *question)
 {
 
-	struct answer answer = { 0 };
+	AUTO(answer_free) struct answer answer = { 0 };
 	bool member;
 
 	question_answer(&annotator->state, question, &answer);
 	annotator->key = may_change(question) ? key_of(question) : 0;
 	archive_write(&(struct note_writer){ put_if_new, annotator }, question, &answer);
 	member = answer.fields.count && answer.fields.items[0].name;
-	answer_free(&answer);
 	return member;
 }
 
@@ -138,7 +136,7 @@ void annotator_record_policies(void *context, const struct policy_inventory *pol
 static void read_policies(struct annotator *annotator, struct service_policies entry,
 			  uint64_t until_ns)
 {
-	struct answer answer = { 0 };
+	AUTO(answer_free) struct answer answer = { 0 };
 	size_t advised;
 
 	question_answer(&annotator->state,
@@ -152,7 +150,6 @@ static void read_policies(struct annotator *annotator, struct service_policies e
 	if (advised == SIZE_MAX || advised <= until_ns)
 		write_policies(annotator, &entry);
 	pthread_mutex_unlock(&annotator->policies_lock);
-	answer_free(&answer);
 }
 
 static void run_batch(void *context, void *job)
@@ -236,14 +233,6 @@ struct review {
 	struct intmap asked; /* What may change, and the stacks that have been gone through. */
 };
 
-static bool is_first(struct intmap *seen, uint64_t key)
-{
-	if (intmap_get_index(seen, key) != SIZE_MAX)
-		return false;
-	intmap_put_index(seen, key, 0);
-	return true;
-}
-
 static void ask(struct review *review, enum subject subject, int pid, struct frame frame)
 {
 	struct question question = { subject, pid, .address = frame.address };
@@ -253,18 +242,18 @@ static void ask(struct review *review, enum subject subject, int pid, struct fra
 		*mapping = review->snapshot->areas.items[frame.area].mapping;
 	else if (frame.area != AREA_KERNEL || subject != ABOUT_CODE)
 		return;
-	if (!is_first(may_change(&question) ? &review->asked : &review->annotator->asked,
-		      key_of(&question)))
+	if (!intmap_add(may_change(&question) ? &review->asked : &review->annotator->asked,
+			key_of(&question)))
 		return;
-	mapping->name = mapping->name ? arena_text(&review->batch->text, mapping->name) : NULL;
-	mapping->file = mapping->file ? arena_text(&review->batch->text, mapping->file) : NULL;
+	mapping->name = arena_text(&review->batch->text, mapping->name);
+	mapping->file = arena_text(&review->batch->text, mapping->file);
 	vec_add(&review->batch->questions, question);
 }
 
 static void ask_stack(struct review *review, int pid, const struct stack *stack,
 		      const struct frame *frames)
 {
-	if (is_first(&review->asked, (uintptr_t)stack))
+	if (intmap_add(&review->asked, (uintptr_t)stack))
 		for (uint32_t i = 0; i < stack->depth; i++)
 			ask(review, ABOUT_CODE, pid, frames[stack->first + i]);
 }
@@ -311,7 +300,7 @@ static void ask_policies(struct review *review)
 {
 	const struct snapshot *snapshot = review->snapshot;
 	struct policy_inventory *policies = &review->batch->policies;
-	struct workloads workloads;
+	AUTO(workloads_free) struct workloads workloads;
 
 	review->batch->until_ns = snapshot->until_ns;
 	workloads_find(&workloads, snapshot);
@@ -331,7 +320,6 @@ static void ask_policies(struct review *review)
 				workload_policy_entry(workload, &policies->arena));
 		}
 	}
-	workloads_free(&workloads);
 }
 
 void annotator_review(void *context, const struct snapshot *snapshot)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/model/constraints.h"
-#include "common/model/snapshot.h"
 #include "common/perfdata/recorder.h"
 
 struct annotator;

@@ -3,7 +3,6 @@
 #include "common/app/migration.h"
 #include "common/views/views.h"
 
-#include <errno.h>
 #include <poll.h>
 
 static int take_snapshot(struct run *run, const struct snapshot *snapshot, struct error *error)

@@ -1,12 +1,7 @@
 #include "common/app/feed.h"
 
-#include "common/util/clock.h"
-
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/timerfd.h>
-#include <unistd.h>
 
 #define PROGRESS_EVERY_NS (NS_PER_S / 2)
 #define ERASE_LINE "\r\033[K"
@@ -72,8 +67,7 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 	int status;
 
 	if (fd < 0)
-		return error_set(error, errno, "Cannot open '%s'. %s.", config.name,
-				 strerror(errno));
+		return error_set(error, errno, "Cannot open '%s'. %m.", config.name);
 	feed->left = options->iterations;
 	feed->lingers = !options->batch && !options->iterations;
 	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
@@ -84,7 +78,7 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 		replay_read_names(feed->replay, open(options->input_path, O_RDONLY | O_CLOEXEC));
 	feed->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (feed->timer < 0 || timerfd_settime(feed->timer, 0, &beat, NULL))
-		return error_set(error, errno, "Cannot make a timer. %s.", strerror(errno));
+		return error_set(error, errno, "Cannot make a timer. %m.");
 	status = read_ahead(feed, error);
 	if (!options->batch)
 		feed->progress_at = 0;

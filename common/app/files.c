@@ -1,8 +1,5 @@
 #include "common/app/files.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #define FILES_OF(run)                                                                  \
 	{                                                                              \
 		&(run)->dump, &(run)->log_file, &(run)->recording, &(run)->output.file \
@@ -52,26 +49,15 @@ static int check_not_the_commands(const struct run *run, struct error *error)
 int files_open(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
-	int status = outfile_open(&run->dump, options->dump_path, "dump", error);
 
-	if (status == 0)
-		status = outfile_open(&run->log_file, options->log_path, "writing", error);
-	if (status == 0)
-		status = outfile_open(&run->recording, options->record_path, "recording", error);
-	if (status == 0)
-		status = output_open(&run->output, options, error);
-	if (status == 0 && options->command)
-		status = check_not_the_commands(run, error);
-	return status ? status : check_apart(run, error);
+	return outfile_open(&run->dump, options->dump_path, "dump", error) ?: outfile_open(&run->log_file, options->log_path, "writing", error) ?: outfile_open(&run->recording, options->record_path, "recording", error) ?: output_open(&run->output, options, error) ?: (options->command ? check_not_the_commands(run, error) : 0) ?: check_apart(run, error);
 }
 
 int files_begin(struct run *run, struct error *error)
 {
-	int status = outfile_begin(&run->log_file, error);
+	const int status =
+		outfile_begin(&run->log_file, error) ?: outfile_begin(&run->recording, error);
 	struct stat file;
-
-	if (status == 0)
-		status = outfile_begin(&run->recording, error);
 	if (status)
 		return status;
 	/* The shell may have made it, for anyone to read. */

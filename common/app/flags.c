@@ -1,16 +1,13 @@
 #include "common/app/flags.h"
 
-#include "common/table/view.h"
 #include "common/util/text.h"
 #include "common/views/views.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
 #include <strings.h>
-#include <unistd.h>
 
 /* What getopt_long() returns for a word that is neither a flag nor a flag's value. */
 #define OPERAND 1
@@ -159,12 +156,14 @@ static bool takes(int code, const char *kind_of_value)
 	return find(code)->argument && strstr(find(code)->argument, kind_of_value);
 }
 
-static bool is_given(const struct command_line *line, int code)
+struct given_flag flags_last(const struct command_line *line, int code)
 {
+	struct given_flag found = { 0 };
+
 	vec_each(given, &line->flags)
 		if (given->code == code)
-			return true;
-	return false;
+			found = *given;
+	return found;
 }
 
 static char *quote(const char *word)
@@ -246,7 +245,7 @@ static bool lacks_a_dash(const char *word)
 static int check_path(const struct command_line *line, int code, const char *path,
 		      struct error *error)
 {
-	if (is_given(line, code))
+	if (flags_last(line, code).code)
 		return error_set(error, EINVAL, "Option %s is given twice.", spell(code).text);
 	if (!*path)
 		return error_set(error, EINVAL, "Invalid %s ''. Give a path.", spell(code).text);
@@ -262,7 +261,7 @@ static int check_path(const struct command_line *line, int code, const char *pat
 /* NAN for a value that the flag does not take. */
 static double number_of(const struct flag *flag, const char *text)
 {
-	AUTO_FREE char *choices = flag->choices ? xstrdup(flag->choices) : NULL;
+	AUTO_FREE char *choices = xstrdup(flag->choices);
 	char *rest = choices;
 	double number = 0;
 
@@ -353,7 +352,7 @@ int flags_check(const struct command_line *line, enum run_kind kind, struct erro
 	vec_each(given, &line->flags) {
 		const struct flag *flag = find(given->code);
 
-		if (flag->needs && !is_given(line, flag->needs))
+		if (flag->needs && !flags_last(line, flag->needs).code)
 			return error_set(error, EINVAL, "%s is for use with %s.",
 					 spell(flag->code).text, spell(flag->needs).text);
 		if (!(flag->kinds & kind))

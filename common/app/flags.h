@@ -67,3 +67,5 @@ int flags_read(struct command_line *line, int argc, char **argv, struct error *e
 /* Refuses a flag that would have no effect on such a run, or has none without another flag. */
 int flags_check(const struct command_line *line, enum run_kind kind, struct error *error);
 void flags_print_help(FILE *out);
+/* The last flag with this code; or one with no code, no value and the number 0. */
+struct given_flag flags_last(const struct command_line *line, int code);

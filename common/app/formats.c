@@ -3,8 +3,6 @@
 #include "common/export/metrics.h"
 #include "common/views/views.h"
 
-#include <errno.h>
-
 #define DEFAULT_TOP 20
 
 static int settle_folded(struct options *options, struct error *error)

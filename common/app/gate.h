@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/table/builder.h"
-#include "common/util/error.h"
 
 enum { EXIT_GATE = 3 };
 

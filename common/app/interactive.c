@@ -5,9 +5,7 @@
 #include "common/ui/screen.h"
 #include "common/views/views.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <unistd.h>
 
 /* Input that never ends must not keep signals and snapshots waiting. */
 #define KEYS_AT_ONCE 64
@@ -62,6 +60,7 @@ static int take_key(struct session *session, int key)
 {
 	struct run *run = session->run;
 	struct membuf buffer;
+	enum request request;
 	int status = dump_window(session, true);
 
 	if (status == 0 && run->dump.wanted) {
@@ -70,22 +69,15 @@ static int take_key(struct session *session, int key)
 	}
 	if (status)
 		return status;
-	switch (screen_press(&session->screen, key)) {
-	case REQUEST_QUIT:
+	request = screen_press(&session->screen, key);
+	if (request == REQUEST_QUIT)
 		signals_quit(&run->signals);
-		return -EINTR;
-	case REQUEST_REFRESH:
+	else if (request == REQUEST_REFRESH)
 		feed_refresh(&run->feed);
-		return 0;
-	case REQUEST_MIGRATE:
+	else if (request == REQUEST_MIGRATE)
 		toggle_migration(session);
-		return 0;
-	case REQUEST_DUMP:
-		session->dump_due = true;
-		return 0;
-	default:
-		return 0;
-	}
+	session->dump_due |= request == REQUEST_DUMP;
+	return request == REQUEST_QUIT ? -EINTR : 0;
 }
 
 static int take_keys(struct session *session, short events)

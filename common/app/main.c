@@ -2,12 +2,9 @@
 #include "common/app/monitor.h"
 #include "common/app/selftest.h"
 #include "common/export/print_probe.h"
-#include "common/platform.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
-#include <unistd.h>
 
 /* Otherwise the first files that we open would take their places. */
 static void fill_standard_descriptors(void)
@@ -46,13 +43,11 @@ static int dispatch(struct options *options, int *exit_status, struct error *err
 	case MODE_PROBE:
 		return probe(options, exit_status, error);
 	default:
-		break;
+		if (!options->batch)
+			setlocale(LC_CTYPE, "");
+		*exit_status = monitor_run(options, &this_platform);
+		return 0;
 	}
-
-	if (!options->batch)
-		setlocale(LC_CTYPE, "");
-	*exit_status = monitor_run(options, &this_platform);
-	return 0;
 }
 
 int main(int argc, char **argv)

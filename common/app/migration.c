@@ -1,8 +1,5 @@
 #include "common/app/migration.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 int migration_check(const struct options *options, struct error *error)
 {
 	if (options->migrate && !options->command && !scope_is_narrow(&options->scope))

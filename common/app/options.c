@@ -3,13 +3,10 @@
 #include "common/app/flags.h"
 #include "common/app/formats.h"
 #include "common/app/migration.h"
-#include "common/app/outfile.h"
 #include "common/app/shaping.h"
 #include "common/views/views.h"
 
-#include <errno.h>
 #include <math.h>
-#include <unistd.h>
 
 #define DEFAULT_INTERVAL_S 2
 #define DUMP_INTERVAL_S 5
@@ -48,17 +45,11 @@ static int take_call_graph(struct options *options, const char *text, struct err
 	return 0;
 }
 
-static int take_columns(struct options *options, const char *list)
-{
-	AUTO_FREE char *earlier = options->columns;
-
-	options->columns = earlier ? xasprintf("%s,%s", earlier, list) : xstrdup(list);
-	return 0;
-}
-
 /* The flags that take a list, or a value with parts. */
 static int take_list(struct options *options, const struct given_flag *flag, struct error *error)
 {
+	AUTO_FREE char *earlier = flag->code == OPT_COLUMNS ? options->columns : NULL;
+
 	switch (flag->code) {
 	case 'p':
 		return scope_parse(&options->scope, flag->value, error);
@@ -69,7 +60,9 @@ static int take_list(struct options *options, const struct given_flag *flag, str
 	case OPT_VIEW:
 		return take_views(options, flag->value, error);
 	case OPT_COLUMNS:
-		return take_columns(options, flag->value);
+		options->columns =
+			earlier ? xasprintf("%s,%s", earlier, flag->value) : xstrdup(flag->value);
+		return 0;
 	case OPT_FAIL_ABOVE:
 		return gate_parse(&options->limits, flag->value, error);
 	default:
@@ -77,26 +70,15 @@ static int take_list(struct options *options, const struct given_flag *flag, str
 	}
 }
 
-/* The last of them; or one with no value and the number 0. */
-static struct given_flag last(const struct command_line *line, int code)
-{
-	struct given_flag found = { 0 };
-
-	vec_each(flag, &line->flags)
-		if (flag->code == code)
-			found = *flag;
-	return found;
-}
-
 static bool has(const struct command_line *line, int code)
 {
-	return last(line, code).code;
+	return flags_last(line, code).code;
 }
 
 /* For an enum whose 0 stands for no choice. */
 static int choice_of(const struct command_line *line, int code)
 {
-	return has(line, code) + (int)last(line, code).number;
+	return has(line, code) + (int)flags_last(line, code).number;
 }
 
 static enum mode mode_of(const struct command_line *line)
@@ -113,48 +95,48 @@ static struct options options_of(const struct command_line *line)
 	static const char *const sources[] = {
 		"auto", "ibs", "ibs-fetch", "pebs", "timer", "none"
 	};
-	const double mib_per_s = last(line, OPT_MIGRATE_RATE).number;
+	const double mib_per_s = flags_last(line, OPT_MIGRATE_RATE).number;
 
 	return (struct options){
 		.mode = mode_of(line),
 		.batch = has(line, 'b') || has(line, 'o') || has(line, OPT_FORMAT),
-		.format = (enum format)last(line, OPT_FORMAT).number,
+		.format = (enum format)flags_last(line, OPT_FORMAT).number,
 		.weight = (enum weight)choice_of(line, OPT_WEIGHT),
 		.summary = has(line, OPT_SUMMARY),
-		.sort = last(line, OPT_SORT).value,
-		.rows = (size_t)last(line, OPT_ROWS).number,
-		.top = (size_t)last(line, OPT_TOP).number,
-		.output_path = last(line, 'o').value,
-		.grouping = (enum grouping)last(line, OPT_GROUP).number,
+		.sort = flags_last(line, OPT_SORT).value,
+		.rows = (size_t)flags_last(line, OPT_ROWS).number,
+		.top = (size_t)flags_last(line, OPT_TOP).number,
+		.output_path = flags_last(line, 'o').value,
+		.grouping = (enum grouping)flags_last(line, OPT_GROUP).number,
 		.objects = has(line, OPT_OBJECTS) || has(line, OPT_WHAT_IF),
-		.what_if = (int)last(line, OPT_WHAT_IF).number,
-		.iterations = (unsigned long)last(line, 'n').number,
-		.interval_s = last(line, OPT_INTERVAL).number,
-		.duration_s = last(line, 't').number,
-		.source = sources[(int)last(line, OPT_SOURCE).number],
+		.what_if = (int)flags_last(line, OPT_WHAT_IF).number,
+		.iterations = (unsigned long)flags_last(line, 'n').number,
+		.interval_s = flags_last(line, OPT_INTERVAL).number,
+		.duration_s = flags_last(line, 't').number,
+		.source = sources[(int)flags_last(line, OPT_SOURCE).number],
 		.settings = { .l3_misses_only = (enum toggle)choice_of(line, OPT_L3MISSONLY),
 			      .count_ops = (enum toggle)choice_of(line, OPT_CNT_CTL),
 			      .modes = (enum modes)choice_of(line, OPT_SWFILT),
-			      .least_latency = (uint32_t)last(line, OPT_LDLAT).number,
-			      .period = (uint64_t)last(line, OPT_PERIOD).number },
-		.budget_scale = has(line, 's') ? pow(4, 1 - last(line, 's').number) : 1,
+			      .least_latency = (uint32_t)flags_last(line, OPT_LDLAT).number,
+			      .period = (uint64_t)flags_last(line, OPT_PERIOD).number },
+		.budget_scale = has(line, 's') ? pow(4, 1 - flags_last(line, 's').number) : 1,
 		.all_cpus = has(line, OPT_ALL_CPUS),
 		.command = line->command,
-		.sysroot = last(line, OPT_SYSROOT).value,
+		.sysroot = flags_last(line, OPT_SYSROOT).value,
 		.migrate = has(line, OPT_MIGRATE),
 		.migration = { .bytes_per_s = (mib_per_s ? mib_per_s : DEFAULT_MIGRATED_MIB_PER_S) *
 					      (1 << 20),
 			       .dry_run = has(line, OPT_DRY_RUN),
 			       .force = has(line, OPT_FORCE),
 			       .interleave = has(line, OPT_INTERLEAVE) },
-		.dump_path = last(line, 'd').value,
-		.log_path = last(line, 'f').value,
-		.input_path = last(line, 'i').value,
-		.diff_path = last(line, OPT_DIFF).value,
-		.record_path = last(line, OPT_RECORD).value,
-		.symfs = last(line, OPT_SYMFS).value,
+		.dump_path = flags_last(line, 'd').value,
+		.log_path = flags_last(line, 'f').value,
+		.input_path = flags_last(line, 'i').value,
+		.diff_path = flags_last(line, OPT_DIFF).value,
+		.record_path = flags_last(line, OPT_RECORD).value,
+		.symfs = flags_last(line, OPT_SYMFS).value,
 		.record_arguments = has(line, OPT_RECORD_ARGUMENTS),
-		.log_level = (enum log_level)last(line, 'l').number,
+		.log_level = (enum log_level)flags_last(line, 'l').number,
 	};
 }
 
@@ -238,10 +220,8 @@ void options_use_no_source(struct options *options)
 
 bool options_accept_no_source(const struct options *options)
 {
-	vec_each(view, &options->views)
-		if ((*view)->needs.samples == SAMPLES_OPTIONAL && options->views_given)
-			return !options->migrate;
-	return false;
+	return options->views_given && !options->migrate &&
+	       vec_find(view, &options->views, (*view)->needs.samples == SAMPLES_OPTIONAL);
 }
 
 static void settle_views(struct options *options)
@@ -267,24 +247,14 @@ static void settle_views(struct options *options)
 
 static int settle(struct options *options, const struct command_line *line, struct error *error)
 {
-	int status = flags_check(line, kind_of(options), error);
+	int status = flags_check(line, kind_of(options), error) ?: formats_settle(options, error);
 
-	if (status == 0)
-		status = formats_settle(options, error);
 	if (status)
 		return status;
 	settle_views(options);
 	if (kind_of(options) == RUN_UNSAMPLED)
 		options_use_no_source(options);
-	status = check_folders(options, error);
-	if (status == 0)
-		status = formats_check_whole_run(options, error);
-	if (status == 0)
-		status = migration_check(options, error);
-	if (status == 0)
-		status = settle_stdout(options, error);
-	if (status == 0)
-		status = check_views(options, error);
+	status = check_folders(options, error) ?: formats_check_whole_run(options, error) ?: migration_check(options, error) ?: settle_stdout(options, error) ?: check_views(options, error);
 	/* A recording's default view is known only once it is open. */
 	if (status == 0 && (options->views_given || !options->input_path))
 		status = shaping_check(options, error);

@@ -5,7 +5,6 @@
 #include "common/collect/scope.h"
 #include "common/export/print.h"
 #include "common/migrate/migrator.h"
-#include "common/platform.h"
 #include "common/util/log.h"
 
 enum mode { MODE_MONITOR, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };

@@ -2,12 +2,10 @@
 
 #include "common/util/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdint.h>
 #include <unistd.h>
 
 #define WRITING (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
@@ -23,8 +21,8 @@ static bool is_regular(int fd)
 int outfile_failure(const struct outfile *outfile, struct error *error)
 {
 	if (!outfile->path)
-		return error_set(error, errno, "Cannot write to stdout. %s.", strerror(errno));
-	return error_set(error, errno, "Cannot write to '%s'. %s.", outfile->path, strerror(errno));
+		return error_set(error, errno, "Cannot write to stdout. %m.");
+	return error_set(error, errno, "Cannot write to '%s'. %m.", outfile->path);
 }
 
 bool outfile_is_stdout(const char *path)
@@ -78,8 +76,7 @@ int outfile_open(struct outfile *outfile, const char *path, const char *purpose,
 	} else if (open_named(outfile)) {
 		return 0;
 	}
-	return error_set(error, errno, "Cannot open '%s' for %s. %s.", path, purpose,
-			 strerror(errno));
+	return error_set(error, errno, "Cannot open '%s' for %s. %m.", path, purpose);
 }
 
 bool outfile_is_at(const struct outfile *outfile, const char *path)

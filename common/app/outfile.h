@@ -6,7 +6,6 @@
 
 #include "common/util/error.h"
 
-#include <stdbool.h>
 #include <sys/stat.h>
 
 /* One that is not wanted is zeroed, but for an `fd` of -1. */

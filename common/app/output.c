@@ -1,9 +1,6 @@
 #include "common/app/output.h"
 
 #include "common/app/textfile.h"
-#include "common/export/print.h"
-
-#include <unistd.h>
 
 int output_open(struct output *output, const struct options *options, struct error *error)
 {
@@ -19,20 +16,15 @@ int output_open(struct output *output, const struct options *options, struct err
 	return status ? status : outfile_open(&output->file, path, "output", error);
 }
 
-static void add_counts(struct sample_counts *totals, const struct sample_counts *counts)
-{
-	totals->total += counts->total;
-	totals->memory += counts->memory;
-	totals->unresolved += counts->unresolved;
-	totals->lost += counts->lost;
-	totals->throttled += counts->throttled;
-}
-
 void output_heading(struct output *output, FILE *out, const struct snapshot *snapshot)
 {
 	const struct options *options = output->options;
 
-	add_counts(&output->totals, &snapshot->counts);
+	output->totals.total += snapshot->counts.total;
+	output->totals.memory += snapshot->counts.memory;
+	output->totals.unresolved += snapshot->counts.unresolved;
+	output->totals.lost += snapshot->counts.lost;
+	output->totals.throttled += snapshot->counts.throttled;
 	if (options->format == FORMAT_TEXT)
 		print_text_heading(out, snapshot);
 	else if (options->format == FORMAT_PROMETHEUS)

@@ -2,7 +2,6 @@
 
 #include "common/app/shaping.h"
 #include "common/export/html.h"
-#include "common/table/grouping.h"
 #include "common/views/views.h"
 
 struct query run_query(const struct run *run, const struct view *view)
@@ -58,13 +57,12 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 	for (size_t i = 0; options->format != FORMAT_HTML && i < options->views.count; i++) {
 		struct query query = run_query(run, options->views.items[i]);
 		struct slot slots[COL_COUNT];
-		struct table table;
+		AUTO(table_free) struct table table;
 
 		shaping_apply(options, &query, slots);
 		builder_build_complete(&run->builder, &table, snapshot, &query);
 		output_table(&run->output, out, &table);
 		status = status ? status : run_dump(run, &table, error);
-		table_free(&table);
 	}
 	if (status == 0)
 		return output_send(&run->output, &buffer, run->signals.quit, error);

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "common/app/feed.h"
-#include "common/app/outfile.h"
 #include "common/app/output.h"
 #include "common/app/signals.h"
-#include "common/collect/command.h"
 #include "common/perfdata/recorder.h"
-#include "common/table/builder.h"
 
 struct run {
 	const struct options *options;

@@ -3,12 +3,9 @@
 #include "common/collect/collector.h"
 #include "common/probe/chase.h"
 #include "common/sys/affinity.h"
-#include "common/table/table.h"
-#include "common/util/clock.h"
 #include "common/views/views.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #define SLICE_NS (50 * NS_PER_MS)
 #define MOST_SLICES 100
@@ -106,7 +103,7 @@ static void judge(const struct trial *trial, struct self_test *result)
 void selftest_run(struct capabilities *capabilities, const struct platform *platform)
 {
 	const struct log log = { .fd = -1 };
-	struct scope scope = { 0 };
+	AUTO(scope_free) struct scope scope = { 0 };
 	/* With the default events: a filter that the user chose could hide these very loads. */
 	const struct collector_config config = { .platform = platform,
 						 .source = capabilities->chosen,
@@ -115,7 +112,7 @@ void selftest_run(struct capabilities *capabilities, const struct platform *plat
 						 .log = &log };
 	struct self_test *result = &capabilities->self_test;
 	struct collector *collector;
-	struct idset allowed = { 0 };
+	AUTO_FREE struct idset allowed = { 0 };
 	struct trial trial = { 0 };
 	struct error error;
 
@@ -138,6 +135,4 @@ void selftest_run(struct capabilities *capabilities, const struct platform *plat
 	}
 	chase_free(&trial.chases[LOCAL]);
 	chase_free(&trial.chases[REMOTE]);
-	idset_free(&allowed);
-	scope_free(&scope);
 }

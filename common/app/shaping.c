@@ -2,8 +2,6 @@
 
 #include "common/table/bounds.h"
 
-#include <errno.h>
-
 static enum column_id find_key(const struct options *options, const struct view *view,
 			       const char *key)
 {
@@ -22,9 +20,8 @@ static enum column_id find_key(const struct options *options, const struct view 
 static int check_key(const struct options *options, const char *option, const char *key,
 		     struct error *error)
 {
-	vec_each(view, &options->views)
-		if (find_key(options, *view, key))
-			return 0;
+	if (vec_find(view, &options->views, find_key(options, *view, key)))
+		return 0;
 	return error_set(error, EINVAL,
 			 "Invalid %s '%s'. The view %s has no such key; --format csv lists them.",
 			 option, key, options->views.items[0]->name);
@@ -62,7 +59,7 @@ int shaping_check(const struct options *options, struct error *error)
 
 void shaping_apply(const struct options *options, struct query *query, struct slot slots[COL_COUNT])
 {
-	AUTO_FREE char *list = options->columns ? xstrdup(options->columns) : NULL;
+	AUTO_FREE char *list = xstrdup(options->columns);
 	bool taken[COL_COUNT] = { [COL_NONE] = true };
 
 	query->most_rows = options->rows;

@@ -3,7 +3,6 @@
 #include "common/util/clock.h"
 #include "common/util/fatal.h"
 
-#include <errno.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -115,8 +114,7 @@ int signals_open(struct signals *signals, bool screen, struct error *error)
 	if (signals->other < 0 || signals->quit < 0 || signals->conclude < 0 ||
 	    timer_create(CLOCK_MONOTONIC, &ring, &signals->timer) ||
 	    (errno = pthread_create(&signals->thread, NULL, watch, signals)))
-		return error_set(error, errno, "Cannot watch for signals. %s; see 'ulimit -a'.",
-				 strerror(errno));
+		return error_set(error, errno, "Cannot watch for signals. %m; see 'ulimit -a'.");
 	signals->started = true;
 	return 0;
 }

@@ -7,7 +7,6 @@
 #include "common/collect/command.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 struct signals {
 	int conclude; /* Readable once the run is to end with its summary. */

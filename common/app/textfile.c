@@ -2,19 +2,12 @@
 
 #include "common/app/outfile.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Beside the file, for rename(); and not ending in .prom, which node_exporter would read. */
 #define DRAFT "%s.XXXXXX"
-
-static int failure(const char *path, struct error *error)
-{
-	return error_set(error, errno, "Cannot write to '%s'. %s.", path, strerror(errno));
-}
 
 int textfile_check(const char *path, struct error *error)
 {
@@ -25,8 +18,9 @@ int textfile_check(const char *path, struct error *error)
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(error, EINVAL, "Cannot replace '%s'. It is not a regular file.",
 				 path);
-	return faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS) ? failure(path, error)
-									   : 0;
+	return faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS)
+		       ? outfile_failure(&(struct outfile){ -1, path }, error)
+		       : 0;
 }
 
 int textfile_replace(const char *path, struct membuf *buffer, struct error *error)
@@ -36,17 +30,15 @@ int textfile_replace(const char *path, struct membuf *buffer, struct error *erro
 	int status;
 
 	if (outfile.fd < 0) {
-		status = failure(path, error);
+		status = outfile_failure(&outfile, error);
 		free(membuf_close(buffer));
 		return status;
 	}
 	status = outfile_send(&outfile, buffer, -1, error);
 	if (status == 0 && fchmod(outfile.fd, 0644))
-		status = failure(path, error);
-	if (close(outfile.fd) && status == 0)
-		status = failure(path, error);
-	if (status == 0 && rename(draft, path))
-		status = failure(path, error);
+		status = outfile_failure(&outfile, error);
+	if ((close(outfile.fd) && status == 0) || (status == 0 && rename(draft, path)))
+		status = outfile_failure(&outfile, error);
 	if (status)
 		unlink(draft);
 	return status;

@@ -1,6 +1,5 @@
 #include "common/collect/budget.h"
 
-#include "common/util/clock.h"
 #include "common/util/pagesize.h"
 
 #include <math.h>

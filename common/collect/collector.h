@@ -8,8 +8,6 @@
 #include "common/collect/observer.h"
 #include "common/collect/scope.h"
 #include "common/inventory/scanner.h"
-#include "common/model/model.h"
-#include "common/platform.h"
 #include "common/util/log.h"
 
 /* What is to be read of the machine, beside the samples. */

@@ -2,10 +2,8 @@
 
 #include "common/util/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,21 +48,17 @@ static int failure(const struct command *command, int code, struct error *error)
 	return error_set(error, code, "Cannot run '%s'. %s.", command->name, strerror(code));
 }
 
-static bool needs_relay(enum stdout_use use)
-{
-	struct stat out;
-
-	return use == STDOUT_SCREEN ||
-	       (use == STDOUT_TEXT && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode));
-}
-
 int command_prepare(struct command *command, char *const *argv, const struct inherited *inherited,
 		    enum stdout_use use, struct error *error)
 {
+	struct stat out;
+	const bool relayed =
+		use == STDOUT_SCREEN ||
+		(use == STDOUT_TEXT && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode));
 	int ends[2], pid;
 
 	*command = (struct command){ .name = argv[0], .gate = -1, .relay = { -1, -1 } };
-	if (needs_relay(use) && relay_start(&command->relay, use == STDOUT_SCREEN, error))
+	if (relayed && relay_start(&command->relay, use == STDOUT_SCREEN, error))
 		return -EIO;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return failure(command, errno, error);

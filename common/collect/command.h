@@ -5,7 +5,6 @@
 #include "common/collect/relay.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 
 struct command {

@@ -1,5 +1,4 @@
 #include "common/collect/fault_watch.h"
-#include "common/sys/procfs.h"
 
 #include <sys/stat.h>
 
@@ -60,15 +59,10 @@ void fault_watch_review(struct fault_watch *watch, const struct sequence *events
 {
 	struct faults *const bound = watch->events;
 
-	if (!watch->bound || !watch->privileged)
-		return;
-	vec_each(event, &events->events) {
-		if (has_become_setuid(watch, *event)) {
-			if (open_events(watch, NULL) == 0)
-				faults_close(bound);
-			return;
-		}
-	}
+	if (watch->bound && watch->privileged &&
+	    vec_find(event, &events->events, has_become_setuid(watch, *event)) &&
+	    open_events(watch, NULL) == 0)
+		faults_close(bound);
 }
 
 void fault_watch_free(struct fault_watch *watch)

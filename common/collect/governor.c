@@ -1,7 +1,6 @@
 #include "common/collect/governor.h"
 
 #include "common/stats/estimate.h"
-#include "common/util/clock.h"
 
 #include <math.h>
 
@@ -106,13 +105,10 @@ static void add_side(struct remoteness *seen, enum locality side, uint64_t perio
 static void take_side(struct governor *governor, const struct event *event, enum locality side)
 {
 	const uint32_t pid = (uint32_t)event->pid;
-	struct process_remoteness *process = intmap_get(&governor->remoteness, pid);
+	struct process_remoteness *process =
+		intmap_obtain(&governor->remoteness, pid, sizeof(*process), NULL);
 
-	if (!process) {
-		process = xcalloc(1, sizeof(*process));
-		process->pid = pid;
-		intmap_put(&governor->remoteness, pid, process);
-	}
+	process->pid = pid;
 	process->samples++;
 	add_side(&process->recent, side, event->sample.period);
 	add_side(&governor->cpus.items[event->cpu].activity.remoteness, side, event->sample.period);
@@ -213,19 +209,14 @@ static void fade_remoteness(struct remoteness *seen)
 
 static void fade_processes(struct governor *governor)
 {
-	struct intmap kept = { 0 };
 	struct process_remoteness *process;
 
-	intmap_each(process, &governor->remoteness) {
+	intmap_each_safe(process, &governor->remoteness) {
 		fade_remoteness(&process->recent);
 		process->samples *= FADE;
-		if (process->samples > FORGOTTEN)
-			intmap_put(&kept, process->pid, process);
-		else
-			free(process);
+		if (process->samples <= FORGOTTEN)
+			free(intmap_remove(&governor->remoteness, process->pid));
 	}
-	intmap_clear(&governor->remoteness, NULL);
-	governor->remoteness = kept;
 }
 
 static void fade_cpu(struct cpu_activity *activity)

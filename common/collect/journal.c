@@ -3,10 +3,8 @@
 #include "common/collect/preloading.h"
 #include "common/util/clock.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* A writer that has taken this long over an entry was stopped or killed in the middle of it. */
@@ -43,8 +41,7 @@ int journal_open(struct journal_reader *reader, char *const *argv, struct error 
 	if (fd >= 0 && fstat(fd, &file) == 0)
 		journal = mmap(NULL, sizeof(*journal), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (journal == MAP_FAILED)
-		return error_set(error, errno, "Cannot make the shared memory for --objects. %s.",
-				 strerror(errno));
+		return error_set(error, errno, "Cannot make the shared memory for --objects. %m.");
 	journal->magic = JOURNAL_MAGIC;
 	reader->journal = journal;
 	reader->command = argv[0];

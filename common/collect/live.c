@@ -1,6 +1,5 @@
 #include "common/collect/live.h"
 
-#include "common/util/clock.h"
 #include "common/util/mailbox.h"
 
 #define SLIVER_NS (100 * NS_PER_MS)
@@ -208,22 +207,16 @@ void live_finish(struct live *live)
 	send_commands(live, false);
 }
 
-static bool is_same_machine_request(const struct machine_request *a,
-				    const struct machine_request *b)
-{
-	return a->node_states == b->node_states && a->first_touches == b->first_touches &&
-	       a->inventory.parts == b->inventory.parts &&
-	       a->inventory.background_parts == b->inventory.background_parts &&
-	       a->inventory.focus == b->inventory.focus;
-}
-
 void live_request(struct live *live, const struct collect_request *request)
 {
 	const struct collect_request *last = &live->sent.request;
+	const struct machine_request *a = &request->machine, *b = &last->machine;
 
 	if (request->accumulate == last->accumulate && request->pid == last->pid &&
-	    request->depth == last->depth &&
-	    is_same_machine_request(&request->machine, &last->machine) &&
+	    request->depth == last->depth && a->node_states == b->node_states &&
+	    a->first_touches == b->first_touches && a->inventory.parts == b->inventory.parts &&
+	    a->inventory.background_parts == b->inventory.background_parts &&
+	    a->inventory.focus == b->inventory.focus &&
 	    request->extras.every_level == last->extras.every_level &&
 	    request->extras.cache_events == last->extras.cache_events)
 		return;

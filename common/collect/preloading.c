@@ -1,9 +1,7 @@
 #include "common/collect/preloading.h"
 
-#include "common/util/alloc.h"
 #include "preload/handover.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 /* Beside the program, as in the build folder; or where it is installed. */

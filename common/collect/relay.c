@@ -2,7 +2,6 @@
 
 #include "common/util/fatal.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -22,7 +21,7 @@ enum relay_request { RELAY_FLUSH, RELAY_SHARE };
 /* On disk, since there can be any amount of it, and /tmp is often in memory. */
 static const char *holding_folder(void)
 {
-	return getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+	return getenv("TMPDIR") ?: "/var/tmp";
 }
 
 static int holding_failure(int code, struct error *error)
@@ -150,8 +149,7 @@ int relay_start(struct relay *relay, bool under_screen, struct error *error)
 	fatal_share_terminal();
 	if (pipe2(data, O_CLOEXEC) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) ||
 	    (pid = fork()) < 0)
-		return error_set(error, errno, "Cannot pass on the command's output. %s.",
-				 strerror(errno));
+		return error_set(error, errno, "Cannot pass on the command's output. %m.");
 	if (pid == 0)
 		run_relay(data[0], control[1], held);
 	close(data[0]);

@@ -9,8 +9,6 @@
 
 #include "common/util/error.h"
 
-#include <stdbool.h>
-
 struct relay {
 	int input;   /* For the command to write to. */
 	int control; /* Readable when the relay cannot hold more; -1 if there is no relay. */

@@ -1,6 +1,5 @@
 #include "common/collect/scope.h"
 
-#include <errno.h>
 #include <fts.h>
 
 /* The kernel's highest pid_max, and what it keeps of a process's name. */
@@ -77,10 +76,7 @@ bool scope_admits(const struct scope *scope, unsigned int reasons)
 
 unsigned int scope_reasons_of_pid(const struct scope *scope, int pid)
 {
-	vec_each(wanted, &scope->pids)
-		if (*wanted == pid)
-			return SCOPE_BY_PID;
-	return 0;
+	return vec_find(wanted, &scope->pids, *wanted == pid) ? SCOPE_BY_PID : 0;
 }
 
 unsigned int scope_reasons_of_child(unsigned int parents)

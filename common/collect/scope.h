@@ -4,8 +4,6 @@
 #include "common/util/error.h"
 #include "common/util/file.h"
 
-#include <stdbool.h>
-
 struct scope {
 	VEC(int) pids;
 	VEC(char *) names;

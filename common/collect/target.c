@@ -1,6 +1,5 @@
 #include "common/collect/target.h"
 
-#include "common/sys/procfs.h"
 #include "common/util/clock.h"
 
 /* Past this many threads, even a process in a narrow scope shows only the sampled ones. */

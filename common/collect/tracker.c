@@ -1,10 +1,8 @@
 #include "common/collect/tracker.h"
 
 #include "common/sys/affinity.h"
-#include "common/sys/procfs.h"
 #include "common/util/clock.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 static struct target *find(const struct tracker *tracker, int pid)
@@ -320,20 +318,16 @@ void tracker_refresh(struct tracker *tracker, struct target *target)
 static void forget_threads(struct tracker *tracker, struct target *target)
 {
 	struct target_thread *thread;
-	AUTO_FREE VEC(int) gone = { 0 };
 
-	intmap_each(thread, &target->threads) {
+	intmap_each_safe(thread, &target->threads) {
 		thread->sampled = false;
-		if (thread->exited)
-			vec_add(&gone, thread->tid);
-	}
-	vec_each(tid, &gone) {
-		free(intmap_remove(&target->threads, (uint32_t)*tid));
-		if (target->in_scope)
+		if (thread->exited && target->in_scope)
 			sink_put(&tracker->sink, &(struct event){ .type = EVENT_EXIT,
 								  .time = clock_now(),
 								  .pid = target->pid,
-								  .tid = *tid });
+								  .tid = thread->tid });
+		if (thread->exited)
+			free(intmap_remove(&target->threads, (uint32_t)thread->tid));
 	}
 }
 
@@ -378,25 +372,20 @@ struct census tracker_end_interval(struct tracker *tracker)
 {
 	const uint64_t now = clock_now();
 	struct census census = { .narrow = scope_is_narrow(tracker->scope) };
-	AUTO_FREE VEC(int) gone = { 0 };
 	struct target *target;
 
 	tracker->missed |= tracker->no_events;
 	if (tracker->missed)
 		tracker_rescan(tracker);
-	intmap_each(target, &tracker->targets) {
+	intmap_each_safe(target, &tracker->targets) {
 		if (!close_target(tracker, target, now - tracker->interval_start)) {
-			vec_add(&gone, target->pid);
+			if (target->in_scope)
+				report_exit(tracker, target);
+			target_free(intmap_remove(&tracker->targets, (uint32_t)target->pid));
 		} else if (target->in_scope) {
 			census.processes++;
 			census.threads += (uint32_t)target->thread_count;
 		}
-	}
-	vec_each(pid, &gone) {
-		target = intmap_remove(&tracker->targets, (uint32_t)*pid);
-		if (target->in_scope)
-			report_exit(tracker, target);
-		target_free(target);
 	}
 	tracker->missed = false;
 	tracker->interval_start = now;

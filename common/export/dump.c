@@ -33,9 +33,8 @@ static void add_dump_field(struct fields *fields, const struct table *table,
 	const enum column_id sort = table->query.sort ? table->query.sort : view->sort;
 	const bool marked = view->dump_style == DUMP_MARKS_SORT && slot->column == sort;
 
-	vec_each(field, &fields->list)
-		if (field->slot->column == slot->column)
-			return;
+	if (vec_find(field, &fields->list, field->slot->column == slot->column))
+		return;
 	vec_add(&fields->list, (struct field){ slot,
 					       xasprintf("%s%s%s", marked ? "*" : "", title,
 							 strchr(title, '%') ? "%" : ""),
@@ -61,7 +60,7 @@ static void put_list(FILE *out, const struct table *table)
 static void put_area(FILE *out, const struct table *table)
 {
 	struct query query = { .view = &view_areas, .focus = table->query.focus };
-	struct table areas;
+	AUTO(table_free) struct table areas;
 
 	query.focus.area = 0;
 	table_build(&areas, table->snapshot, &query, &table->inputs);
@@ -71,7 +70,6 @@ static void put_area(FILE *out, const struct table *table)
 			vec_add(&areas.rows, row);
 	put_list(out, &areas);
 	fputc('\n', out);
-	table_free(&areas);
 }
 
 static double ends_here(const struct row *row)
@@ -83,9 +81,8 @@ static int compare_chains(const void *left, const void *right)
 {
 	const struct row *a = *(const struct row *const *)left,
 			 *b = *(const struct row *const *)right;
-	const int order = COMPARE(ends_here(b), ends_here(a));
 
-	return order ? order : COMPARE(a, b);
+	return COMPARE(ends_here(b), ends_here(a)) ?: COMPARE(a, b);
 }
 
 static void put_chain(FILE *out, const struct table *table, const struct row *end)
@@ -105,7 +102,7 @@ static void put_chain(FILE *out, const struct table *table, const struct row *en
 /* Each whole chain by itself, the most frequent first, however the tree is folded. */
 static void put_chains(FILE *out, const struct table *table)
 {
-	VEC(const struct row *) ends = { 0 };
+	AUTO_FREE VEC(const struct row *) ends = { 0 };
 
 	if (table->query.focus.area)
 		put_area(out, table);
@@ -119,7 +116,6 @@ static void put_chains(FILE *out, const struct table *table)
 		put_chain(out, table, ends.items[i]);
 		fputc('\n', out);
 	}
-	vec_free(&ends);
 }
 
 void print_dump(FILE *out, const struct table *table)

@@ -64,7 +64,7 @@ void fields_print_paragraphs(FILE *out, const struct table *table, const struct 
 void fields_print(FILE *out, struct fields *fields, const struct table *table)
 {
 	const size_t count = fields->list.count;
-	VEC(char *) texts = { 0 };
+	AUTO_FREE VEC(char *) texts = { 0 };
 
 	vec_each(field, &fields->list)
 		vec_add(&texts, field->title);
@@ -85,6 +85,5 @@ void fields_print(FILE *out, struct fields *fields, const struct table *table)
 			fields_print_paragraphs(out, table, table->rows.items[i / count - 1]);
 		free(texts.items[i]);
 	}
-	vec_free(&texts);
 	vec_free(&fields->list);
 }

@@ -120,14 +120,6 @@ static void put_traffic(FILE *out, const struct table *matrix)
 		arrows > MOST_ARROWS ? " Only the 16 largest are drawn." : "");
 }
 
-static double resident_on(const struct row *service, size_t node)
-{
-	const double *bytes =
-		((const struct placement_row *)service->payload)->resident[MEMORY_KINDS];
-
-	return bytes ? bytes[node] : 0;
-}
-
 static void put_memory(FILE *out, const struct table *services, const struct node *node,
 		       size_t index)
 {
@@ -137,7 +129,9 @@ static void put_memory(FILE *out, const struct table *services, const struct nod
 	fputs("<div class=\"bar\">", out);
 	for (size_t i = 0; node->memory.total && i < MIN(services->rows.count, MOST_SERVICES);
 	     i++) {
-		const double bytes = resident_on(services->rows.items[i], index);
+		const struct placement_row *service = services->rows.items[i]->payload;
+		const double *resident = service->resident[MEMORY_KINDS];
+		const double bytes = resident ? resident[index] : 0;
 
 		rest = fmax(rest - bytes, 0);
 		fprintf(out, "<i class=\"c%zu\" style=\"width:%.2f%%\" title=\"", i,

@@ -43,7 +43,7 @@ static void put_cell(FILE *out, enum column_id column, const struct table *table
 
 void html_table(FILE *out, const struct table *table, size_t most_rows)
 {
-	VEC(const struct slot *) slots = { 0 };
+	AUTO_FREE VEC(const struct slot *) slots = { 0 };
 
 	for (const struct slot *slot = table->slots; slot->column; slot++)
 		if (slot_is_worth_printing(table, slot))
@@ -75,5 +75,4 @@ void html_table(FILE *out, const struct table *table, size_t most_rows)
 		       : table->rows.count ? ""
 					   : "There are no rows.");
 	fputs("</p>\n", out);
-	vec_free(&slots);
 }

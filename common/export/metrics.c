@@ -1,6 +1,5 @@
 #include "common/export/metrics.h"
 
-#include "common/util/alloc.h"
 #include "common/views/views.h"
 
 #define PERCENT 1e-2

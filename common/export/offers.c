@@ -17,20 +17,15 @@ static bool suits_grouping(const struct table *table, const struct slot *slot)
 
 static bool has_vcpus(const struct table *table)
 {
-	vec_each(process, &table->snapshot->processes)
-		if (process->entry && table_wants_process(table, process))
-			vec_each(thread, &process->entry->threads)
-				if (thread->is_vcpu)
-					return true;
-	return false;
+	return vec_find(process, &table->snapshot->processes,
+			process->entry && table_wants_process(table, process) &&
+				vec_find(thread, &process->entry->threads, thread->is_vcpu));
 }
 
 bool slot_has_values(const struct table *table, const struct slot *slot)
 {
-	vec_each(row, &table->rows)
-		if (column_read(slot->column, table, *row).known)
-			return true;
-	return !table->rows.count;
+	return !table->rows.count ||
+	       vec_find(row, &table->rows, column_read(slot->column, table, *row).known);
 }
 
 bool slot_is_offered(const struct table *table, const struct slot *slot)

@@ -3,7 +3,6 @@
 #include "common/advice/wording.h"
 #include "common/export/fields.h"
 #include "common/table/notes.h"
-#include "common/util/clock.h"
 #include "common/util/text.h"
 
 #include <inttypes.h>
@@ -50,7 +49,7 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 	const struct origin *origin = &snapshot->origin;
 	AUTO_FREE char *time = format_time(snapshot->wall_ns);
 	AUTO_FREE char *counts = notes_sample_counts(snapshot);
-	struct notes notes;
+	AUTO(notes_free) struct notes notes;
 
 	if (origin->abilities & CAN_SAMPLE) {
 		fprintf(out, "%s  source %s: %s", time ? time : "-", origin->source,
@@ -67,7 +66,6 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 	notes_collect(&notes, snapshot);
 	vec_each(line, &notes.lines)
 		fprintf(out, "%s\n", *line);
-	notes_free(&notes);
 }
 
 bool slot_is_worth_printing(const struct table *table, const struct slot *slot)
@@ -83,15 +81,6 @@ static void add_field(struct fields *fields, const struct table *table, const st
 	vec_add(&fields->list, (struct field){ slot, xstrdup(slot_title(table, slot)),
 					       column_get(slot->column)->width,
 					       column_is_left_aligned(slot->column) });
-}
-
-static void choose_fields(struct fields *fields, const struct table *table, bool tidy)
-{
-	for (const struct slot *slot = table->slots; tidy && slot->column; slot++)
-		if (slot_is_worth_printing(table, slot))
-			add_field(fields, table, slot);
-	for (const struct slot *slot = NULL; !tidy && (slot = fields_next_slot(table, slot));)
-		add_field(fields, table, slot);
 }
 
 static void put_unadvised(FILE *out, const struct advice *advice)
@@ -113,7 +102,12 @@ void print_text(FILE *out, const struct table *table, bool tidy)
 	fprintf(out, "%s\n", summary);
 	if (table->before)
 		fprintf(out, "%s\n", table->subtitle);
-	choose_fields(&fields, table, tidy && !table->query.slots);
+	tidy &= !table->query.slots;
+	for (const struct slot *slot = table->slots; tidy && slot->column; slot++)
+		if (slot_is_worth_printing(table, slot))
+			add_field(&fields, table, slot);
+	for (const struct slot *slot = NULL; !tidy && (slot = fields_next_slot(table, slot));)
+		add_field(&fields, table, slot);
 	fields_print(out, &fields, table);
 	if (notice)
 		fprintf(out, "%s\n", notice);

@@ -95,7 +95,7 @@ static void put_chains(FILE *out, const struct chain *chains, size_t count, doub
 void print_folded(FILE *out, const struct table *table, enum weight weight)
 {
 	AUTO_FREE struct folded_amount *amounts = NULL;
-	VEC(struct chain) chains = { 0 };
+	AUTO_FREE VEC(struct chain) chains = { 0 };
 	struct folded_amount total;
 
 	if (weight == WEIGHT_DEFAULT)
@@ -112,5 +112,4 @@ void print_folded(FILE *out, const struct table *table, enum weight weight)
 	put_chains(out, chains.items, chains.count, (double)total.samples / total.periods);
 	vec_each(chain, &chains)
 		free(chain->frames);
-	vec_free(&chains);
 }

@@ -33,16 +33,14 @@ static void build(const struct html_report *report, struct table *table, const s
 	builder_build_complete(report->builder, table, report->snapshot, &query);
 }
 
-static void put_head(FILE *out)
+PRINTF(2, 3) static void put_note(FILE *out, const char *format, ...)
 {
-	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-	      "style-src 'unsafe-inline'\">\n"
-	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	      "<title>numatop report</title>\n<style>\n",
-	      out);
-	fputs(html_style, out);
-	fputs("</style></head><body>\n", out);
+	char text[8192];
+
+	FORMAT_INTO(text, format);
+	fputs("<p class=\"note\">", out);
+	html_text(out, text);
+	fputs("</p>\n", out);
 }
 
 static void put_advice_row(FILE *out, const struct table *advice, const struct row *row)
@@ -69,22 +67,13 @@ static void put_advice_row(FILE *out, const struct table *advice, const struct r
 	fputs("</dl></div>\n", out);
 }
 
-static const char *describe_figure(enum column_id column)
-{
-	switch (column) {
-	case COL_WHATIF_PCT:
-		return "The predicted remote share";
-	case COL_REMOTE_PCT:
-		return "The remote share";
-	case COL_STALL_PCT:
-		return "The share of run time that waits for memory";
-	default:
-		return "The mean latency in cycles";
-	}
-}
-
 static void put_scope_figure(FILE *out, const struct table *scope)
 {
+	static const char *const names[COL_COUNT] = {
+		[COL_WHATIF_PCT] = "The predicted remote share",
+		[COL_REMOTE_PCT] = "The remote share",
+		[COL_STALL_PCT] = "The share of run time that waits for memory",
+	};
 	const enum column_id column = bounds_main_column(scope);
 	const char *unit = column == COL_LATENCY_CYCLES ? "" : "%";
 	const struct estimate now = bounds_of(column, scope, &scope->total);
@@ -94,8 +83,8 @@ static void put_scope_figure(FILE *out, const struct table *scope)
 		return;
 	if (scope->before)
 		before = bounds_of(column, scope->before, &scope->before->total);
-	fprintf(out, "<p id=\"figure\">%s is <b>%.1f%s</b> ± %.1f", describe_figure(column),
-		now.value, unit, now.margin);
+	fprintf(out, "<p id=\"figure\">%s is <b>%.1f%s</b> ± %.1f",
+		names[column] ?: "The mean latency in cycles", now.value, unit, now.margin);
 	if (!isnan(before.value))
 		fprintf(out, ", against <b>%.1f%s</b> ± %.1f before", before.value, unit,
 			before.margin);
@@ -148,31 +137,24 @@ static void put_unadvised(FILE *out, const struct advice *advice)
 		const struct unadvised *each = &advice->unadvised.items[i];
 		AUTO_FREE char *text = wording_of_unadvised(advice, each);
 
-		fputs("<p class=\"note\">No advice for ", out);
-		html_text(out, unadvised_name(each));
-		fprintf(out, " (%d). ", unadvised_pid(each));
-		html_text(out, text);
-		fputs("</p>\n", out);
+		put_note(out, "No advice for %s (%d). %s", unadvised_name(each),
+			 unadvised_pid(each), text);
 	}
 }
 
 static void put_verdict(const struct html_report *report)
 {
 	FILE *out = report->out;
-	struct table advice, scope;
+	AUTO(table_free) struct table advice, scope;
 
 	build(report, &advice, &view_advice, (struct query){ 0 });
 	build(report, &scope, &view_processes, (struct query){ 0 });
 	put_headline(out, &scope, &advice);
 	put_scope_figure(out, &scope);
-	table_free(&scope);
 	vec_each(row, &advice.rows)
 		put_advice_row(out, &advice, *row);
 	put_unadvised(out, advice.inputs.advice);
-	fputs("<p class=\"note\">", out);
-	html_text(out, advice.notice ? advice.notice : "");
-	fputs("</p>\n", out);
-	table_free(&advice);
+	put_note(out, "%s", advice.notice ? advice.notice : "");
 }
 
 static void put_machine(const struct html_report *report)
@@ -206,43 +188,42 @@ static size_t count_notable(const struct table *table)
 
 static void put_top(const struct html_report *report, const char *title, const struct view *view)
 {
-	struct table table;
+	AUTO(table_free) struct table table;
 
 	fprintf(report->out, "<h2>%s</h2>\n", title);
 	build(report, &table, report->query.focus.grouping && view->grouped ? view->grouped : view,
 	      report->query);
 	html_table(report->out, &table, count_notable(&table));
-	table_free(&table);
 }
 
 static void put_notes(FILE *out, const struct snapshot *snapshot)
 {
 	AUTO_FREE char *time = format_time(snapshot->wall_ns);
 	AUTO_FREE char *counts = notes_sample_counts(snapshot);
-	struct notes notes;
+	AUTO(notes_free) struct notes notes;
 
-	fprintf(out, "<h2>This run</h2>\n<p class=\"note\">%.1f s%s%s. The source is ",
-		snapshot->seconds, time ? ", up to " : "", time ? time : "");
-	html_text(out, snapshot->origin.source);
-	fputs(": ", out);
-	html_text(out, snapshot->origin.measures);
-	fprintf(out, ". %s. Made by numatop " NUMATOP_VERSION ".</p>\n", counts);
+	fputs("<h2>This run</h2>\n", out);
+	put_note(out, "%.1f s%s%s. The source is %s: %s. %s. Made by numatop " NUMATOP_VERSION ".",
+		 snapshot->seconds, time ? ", up to " : "", time ? time : "",
+		 snapshot->origin.source, snapshot->origin.measures, counts);
 	notes_collect(&notes, snapshot);
-	vec_each(line, &notes.lines) {
-		fputs("<p class=\"note\">", out);
-		html_text(out, *line);
-		fputs("</p>\n", out);
-	}
-	notes_free(&notes);
+	vec_each(line, &notes.lines)
+		put_note(out, "%s", *line);
 }
 
 void print_html(FILE *out, struct table_builder *builder, const struct snapshot *snapshot,
 		struct query query)
 {
 	const struct html_report report = { out, builder, snapshot, query };
-	struct table chains;
+	AUTO(table_free) struct table chains;
 
-	put_head(out);
+	fprintf(out,
+		"<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"style-src 'unsafe-inline'\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<title>numatop report</title>\n<style>\n%s</style></head><body>\n",
+		html_style);
 	put_verdict(&report);
 	put_machine(&report);
 	html_timeline(out, snapshot, builder->baseline ? builder->baseline->snapshot : NULL);
@@ -255,7 +236,6 @@ void print_html(FILE *out, struct table_builder *builder, const struct snapshot 
 		put_top(&report, "Lines of code", &view_lines);
 	build(&report, &chains, &view_callchains, query);
 	html_flames(out, &chains);
-	table_free(&chains);
 	put_notes(out, snapshot);
 	fputs("</body></html>\n", out);
 }

@@ -1,11 +1,10 @@
 #include "common/advice/wording.h"
-#include "common/export/json.h"
 #include "common/export/print.h"
 #include "common/table/bounds.h"
 #include "common/table/diff.h"
 #include "common/table/notes.h"
+#include "common/util/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static void add_series(json_object *object, enum column_id column, struct value value)
@@ -26,20 +25,17 @@ static void add_series(json_object *object, enum column_id column, struct value 
 static void add_value(json_object *object, enum column_id id, struct value value)
 {
 	const struct column *column = column_get(id);
-	char address[24];
 
-	if (!value.known || column_is_text(id)) {
+	if (!value.known || column_is_text(id))
 		json_add_text(object, column->key, value.known ? value.text : NULL);
-	} else if (value.series) {
+	else if (value.series)
 		add_series(object, id, value);
-	} else if (column->unit == UNIT_ADDRESS) {
-		snprintf(address, sizeof(address), "0x%" PRIx64, value.address);
-		json_add_text(object, column->key, address);
-	} else if (column->unit == UNIT_FLAG) {
+	else if (column->unit == UNIT_ADDRESS)
+		json_add_hex(object, column->key, value.address);
+	else if (column->unit == UNIT_FLAG)
 		json_add_flag(object, column->key, value.number != 0);
-	} else {
+	else
 		json_add_number(object, column->key, value.number, column_data_decimals(id));
-	}
 }
 
 static void add_row(json_object *object, const struct table *table, const struct slot *slots,
@@ -93,7 +89,7 @@ static void add_sampling(json_object *root, const struct table *table)
 	const double one = snapshot->origin.abilities & CAN_SAMPLE ? 1 : NAN;
 	const enum balancing balancing = snapshot->census.balancing;
 	json_object *samples = json_add_object(root, "samples"), *lines;
-	struct notes notes;
+	AUTO(notes_free) struct notes notes;
 
 	json_add_number(samples, "total", one * (double)counts->total, 0);
 	json_add_number(samples, "memory", one * (double)counts->memory, 0);
@@ -116,7 +112,6 @@ static void add_sampling(json_object *root, const struct table *table)
 	notes_collect(&notes, snapshot);
 	vec_each(line, &notes.lines)
 		json_add_text(lines, NULL, *line);
-	notes_free(&notes);
 }
 
 static void add_verdict(json_object *root, const struct advice *advice)

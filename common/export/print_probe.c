@@ -1,6 +1,6 @@
 #include "common/export/print_probe.h"
 
-#include "common/export/json.h"
+#include "common/util/json.h"
 #include "common/util/text.h"
 
 #include <limits.h>
@@ -111,13 +111,6 @@ static void add_verdict(json_object *object, const struct availability *verdict)
 	json_add_text(object, "remedy", reason->remedy ? reason->text + reason->remedy : NULL);
 }
 
-static void add_hex(json_object *object, const char *key, uint64_t number)
-{
-	AUTO_FREE char *text = xasprintf("0x%llx", (unsigned long long)number);
-
-	json_add_text(object, key, text);
-}
-
 static void add_source(json_object *object, const struct source_finding *source)
 {
 	json_object *features, *events;
@@ -139,9 +132,9 @@ static void add_source(json_object *object, const struct source_finding *source)
 		entry = json_add_object(events, NULL);
 		json_add_text(entry, "name", event->name);
 		json_add_number(entry, "type", event->attr.type, 0);
-		add_hex(entry, "config", event->attr.config);
-		add_hex(entry, "config1", event->attr.config1);
-		add_hex(entry, "config2", event->attr.config2);
+		json_add_hex(entry, "config", event->attr.config);
+		json_add_hex(entry, "config1", event->attr.config1);
+		json_add_hex(entry, "config2", event->attr.config2);
 		json_add_text(entry, "state", states[finding->state].key);
 		json_add_text(entry, "errno", errno_name(finding->error));
 	}

@@ -1,7 +1,6 @@
 /* Tables in Prometheus's text exposition. */
 #include "common/export/metrics.h"
 #include "common/export/print.h"
-#include "common/util/clock.h"
 #include "common/util/text.h"
 
 #include <math.h>
@@ -18,11 +17,6 @@ struct series_set {
 	struct intmap index; /* By the hash of the labels. */
 };
 
-static const char *source_of(const struct snapshot *snapshot)
-{
-	return snapshot->origin.abilities & CAN_SAMPLE ? snapshot->origin.source : "none";
-}
-
 static void put_family(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP numatop_%s %s\n# TYPE numatop_%s %s\n", name, help, name, type);
@@ -32,7 +26,8 @@ static void put_family(FILE *out, const char *name, const char *type, const char
 static void put_sample(FILE *out, const char *name, const struct snapshot *snapshot,
 		       const char *labels, double number)
 {
-	fprintf(out, "numatop_%s{source=\"%s\"%s} ", name, source_of(snapshot), labels);
+	fprintf(out, "numatop_%s{source=\"%s\"%s} ", name,
+		snapshot->origin.abilities & CAN_SAMPLE ? snapshot->origin.source : "none", labels);
 	fprintf(out, number == floor(number) ? "%.0f\n" : "%.6g\n", number);
 }
 
@@ -169,23 +164,13 @@ static double number_of(enum column_id id, const struct table *table,
 	return sum;
 }
 
-/* The caller frees them. */
-static char *labels_in_column(enum column_id id, const struct table *table,
-			      const struct exported_series *series, size_t node)
-{
-	if (unit_is_by_node(column_get(id)->unit))
-		return xasprintf("%s,node=\"%d\"", series->labels,
-				 table->snapshot->topology.nodes.items[node].id);
-	return xstrdup(metrics_of_column(id)->kind == METRIC_OF_MACHINE ? "" : series->labels);
-}
-
 static void put_column(FILE *out, const struct table *table, enum column_id id,
 		       const struct series_set *set)
 {
 	const struct metric *metric = metrics_of_column(id);
 	const bool of_machine = metric->kind == METRIC_OF_MACHINE;
-	const size_t nodes =
-		unit_is_by_node(column_get(id)->unit) ? table->snapshot->topology.nodes.count : 1;
+	const bool by_node = unit_is_by_node(column_get(id)->unit);
+	const size_t nodes = by_node ? table->snapshot->topology.nodes.count : 1;
 	const size_t count = of_machine ? MIN(set->list.count, 1) : set->list.count * nodes;
 	AUTO_FREE char *name = xasprintf(
 		"%s_%s", of_machine ? "machine" : metrics_subject(table->query.view)->name,
@@ -195,7 +180,10 @@ static void put_column(FILE *out, const struct table *table, enum column_id id,
 	for (size_t i = 0; i < count; i++) {
 		const struct exported_series *series = &set->list.items[i / nodes];
 		const double number = number_of(id, table, series, i % nodes);
-		AUTO_FREE char *labels = labels_in_column(id, table, series, i % nodes);
+		AUTO_FREE char *labels =
+			by_node ? xasprintf("%s,node=\"%d\"", series->labels,
+					    snapshot_node(table->snapshot, i % nodes)->id)
+				: xstrdup(of_machine ? "" : series->labels);
 
 		if (!isfinite(number))
 			continue;

@@ -58,15 +58,10 @@ void command_line_parse(struct inventory_process *process, char *arguments, size
 void command_line_read(struct inventory_process *process, const char *root, int tid,
 		       struct arena *text)
 {
-	const int fd = file_open("%s/proc/%d/cmdline", root, tid);
-	char arguments[MOST_BYTES + 1];
-	ssize_t size;
+	AUTO_CLOSE const int fd = file_open("%s/proc/%d/cmdline", root, tid);
+	char arguments[MOST_BYTES + 1] = "";
+	const ssize_t size = read(fd, arguments, MOST_BYTES);
 
-	if (fd < 0)
-		return;
-	size = read(fd, arguments, MOST_BYTES);
-	close(fd);
-	size = MAX(size, 0);
-	arguments[size] = 0;
-	command_line_parse(process, arguments, (size_t)size, text);
+	if (fd >= 0)
+		command_line_parse(process, arguments, (size_t)MAX(size, 0), text);
 }

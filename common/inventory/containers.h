@@ -1,7 +1,6 @@
 /* The names that container runtimes and the kubelet leave in files. No daemon is asked. */
 #pragma once
 
-#include "common/util/arena.h"
 #include "common/util/intmap.h"
 
 /* Each name is looked for once. It starts zeroed but for the first two members. */

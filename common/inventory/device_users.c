@@ -1,7 +1,5 @@
 #include "common/inventory/device_users.h"
 
-#include "common/util/intmap.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +7,6 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 #define PCI_DIR "%s/sys/bus/pci/devices/%s"
 #define NVIDIA_MAJOR 195
@@ -39,7 +36,7 @@ static void add_folders(struct device_files *files, struct device *device, mode_
 			const char *folders)
 {
 	AUTO_FREE char *pattern = xasprintf("%s/dev", folders);
-	glob_t found = { 0 };
+	AUTO(globfree) glob_t found = { 0 };
 
 	glob(pattern, 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -50,7 +47,6 @@ static void add_folders(struct device_files *files, struct device *device, mode_
 			add_file(files, device, type,
 				 makedev(strtoul(text, NULL, 10), strtoul(colon + 1, NULL, 10)));
 	}
-	globfree(&found);
 }
 
 /* The disk, its partitions, and the volumes that are built on either. */

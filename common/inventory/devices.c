@@ -6,7 +6,6 @@
 #include <fnmatch.h>
 #include <hwloc.h>
 #include <limits.h>
-#include <unistd.h>
 
 #define PCI_DIR "%s/sys/bus/pci/devices/%s"
 
@@ -28,44 +27,25 @@ struct device_search {
 	const struct topology *topology;
 };
 
-/* Returns whether the kernel has that list. */
-static bool read_irq_cpus(const char *root, long irq, const char *kind, struct idset *cpus)
-{
-	AUTO_FREE char *list = file_read("%s/proc/irq/%ld/%s_affinity_list", root, irq, kind);
-
-	idset_parse_start(cpus, list);
-	return list;
-}
-
 /*
  * An interrupt that is not in use has no effective CPU, and an old kernel has no list of them.
  * After a change of affinity, the old CPU stays effective until the interrupt next fires.
  */
 static struct idset irq_cpus(const char *root, long irq)
 {
-	struct idset effective = { 0 }, allowed = { 0 };
-	const bool known = read_irq_cpus(root, irq, "effective", &effective);
-	const int first = idset_next(&effective, 0);
+	AUTO_FREE char *effective = file_read("%s/proc/irq/%ld/effective_affinity_list", root, irq);
+	AUTO_FREE char *list = file_read("%s/proc/irq/%ld/smp_affinity_list", root, irq);
+	AUTO_FREE struct idset allowed = { 0 };
+	struct idset cpus = { 0 };
 
-	if (read_irq_cpus(root, irq, "smp", &allowed) &&
-	    (!known || (first >= 0 && !idset_has(&allowed, first)))) {
-		idset_free(&effective);
-		return allowed;
+	idset_parse_start(&cpus, effective);
+	idset_parse_start(&allowed, list);
+	if (list &&
+	    (!effective || (idset_count(&cpus) && !idset_has(&allowed, idset_next(&cpus, 0))))) {
+		idset_free(&cpus);
+		idset_merge(&cpus, &allowed);
 	}
-	idset_free(&allowed);
-	return effective;
-}
-
-static void add_irq_nodes(const struct device_search *search, struct device *device, long irq)
-{
-	AUTO_FREE struct idset cpus = irq_cpus(search->root, irq);
-
-	idset_each(cpu, &cpus) {
-		const int node = topology_find_cpu(search->topology, cpu);
-
-		if (node != NO_NODE)
-			idset_add(&device->irq_nodes, search->topology->nodes.items[node].id);
-	}
+	return cpus;
 }
 
 static void read_pci(const struct device_search *search, struct device *device)
@@ -79,9 +59,17 @@ static void read_pci(const struct device_search *search, struct device *device)
 	file_list_numbered(&irqs, "", PCI_DIR "/msi_irqs", search->root, device->pci);
 	if (!irqs.list.count && device->driver)
 		file_read_numbers(&irqs, PCI_DIR "/irq", search->root, device->pci);
-	vec_each(irq, &irqs.list)
-		if (*irq > 0)
-			add_irq_nodes(search, device, *irq);
+	vec_each(irq, &irqs.list) {
+		AUTO_FREE struct idset cpus = irq_cpus(search->root, *irq);
+
+		idset_each(cpu, &cpus) {
+			const int node = topology_find_cpu(search->topology, cpu);
+
+			if (*irq > 0 && node != NO_NODE)
+				idset_add(&device->irq_nodes,
+					  search->topology->nodes.items[node].id);
+		}
+	}
 }
 
 /* hwloc attaches a device that has no node to some CPUs all the same, so the kernel is asked. */
@@ -156,12 +144,6 @@ static enum device_kind kind_of_os_device(hwloc_obj_t object)
 	}
 }
 
-/* Whether a guest, or a driver in a process, has taken it. */
-static bool is_passed_through(const struct device *device)
-{
-	return device->driver && (strstr(device->driver, "vfio") || strstr(device->driver, "uio"));
-}
-
 /* One with no interface or disk that we can see: a GPU, or a card in another network namespace. */
 static void add_bare_device(const struct device_search *search, hwloc_obj_t pci)
 {
@@ -177,8 +159,10 @@ static void add_bare_device(const struct device_search *search, hwloc_obj_t pci)
 	if (cards.list.count)
 		device->name =
 			arena_printf(&search->inventory->text, "card%ld", cards.list.items[0]);
-	/* Most machines have a disk controller with nothing on it. */
-	if (kind == DEVICE_DISK && !is_passed_through(device)) {
+	/* Most machines have a disk controller with nothing on it. A guest or a process can take
+	 * one. */
+	if (kind == DEVICE_DISK && !(device->driver && (strstr(device->driver, "vfio") ||
+							strstr(device->driver, "uio")))) {
 		idset_free(&device->irq_nodes);
 		search->inventory->devices.count--;
 	}

@@ -55,7 +55,7 @@ static bool probe(struct probed_class *class, const struct measured_process *pro
 	for (size_t i = 0; known && class->total > 0 && i < class->mappings.count; i++) {
 		struct probed_mapping *probed = &class->mappings.items[i];
 		const struct mapping *mapping = &probed->region->mapping;
-		struct residency residency;
+		AUTO(residency_free) struct residency residency;
 
 		residency_read(&residency, process->root, process->tid, mapping->start,
 			       mapping->end,
@@ -65,7 +65,6 @@ static bool probe(struct probed_class *class, const struct measured_process *pro
 		node_bytes_free(&probed->bytes);
 		node_bytes_merge(&probed->bytes, &residency.bytes);
 		class->found += (double)node_bytes_total(&residency.bytes);
-		residency_free(&residency);
 	}
 	return known;
 }

@@ -2,7 +2,7 @@
 #include "common/inventory/footprint.h"
 
 #include "common/sys/numa_maps.h"
-#include "common/util/pagesize.h"
+#include "common/util/text.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -64,38 +64,18 @@ static enum memory_kind kind_of(const struct numa_mapping *mapping)
 {
 	if (mapping->hugetlb)
 		return MEMORY_HUGE;
-	if (!mapping->file)
-		return MEMORY_PRIVATE;
-	return footprint_kind_of_file(mapping->file);
+	return mapping->file ? footprint_kind_of_file(mapping->file) : MEMORY_PRIVATE;
 }
 
 /* A private mapping of a file also holds the copies that were written to. Moves those to `copies`.
  */
 static void take_copies(struct numa_mapping *mapping, struct node_bytes *copies)
 {
-	const uint64_t total = node_bytes_total(&mapping->resident);
-
-	if (!total)
-		return;
 	node_bytes_merge(copies, &mapping->resident);
-	node_bytes_scale(copies, (double)MIN(mapping->anonymous_bytes, total) / (double)total);
+	node_bytes_scale_to(copies, MIN(mapping->anonymous_bytes, node_bytes_total(copies)));
 	for (size_t node = 0; node < copies->by_id.count; node++)
 		mapping->resident.by_id.items[node] -=
 			MIN(copies->by_id.items[node], mapping->resident.by_id.items[node]);
-}
-
-static void add_part(struct footprint *footprint, struct measured_process *process,
-		     const struct numa_mapping *mapping)
-{
-	const enum memory_kind kind = kind_of(mapping);
-	const uint64_t bytes = node_bytes_total(&mapping->resident);
-	const struct region *region;
-
-	if (kind == MEMORY_PRIVATE || (kind == MEMORY_FILE && bytes < SMALL_PART_BYTES))
-		return;
-	region = maps_find(footprint_maps(process), mapping->start);
-	if (region)
-		footprint_add_part(footprint, &region->mapping, kind, &mapping->resident);
 }
 
 static void add_mapping(struct footprint *footprint, struct measured_process *process,
@@ -103,13 +83,18 @@ static void add_mapping(struct footprint *footprint, struct measured_process *pr
 {
 	const enum memory_kind kind = kind_of(mapping);
 	AUTO_FREE struct node_bytes copies = { 0 };
+	const struct region *region;
 
 	if (kind != MEMORY_HUGE && mapping->anonymous_bytes)
 		take_copies(mapping, &copies);
 	node_bytes_merge(&footprint->resident[MEMORY_PRIVATE], &copies);
 	node_bytes_merge(&footprint->resident[kind], &mapping->resident);
-	if (process->wants_parts)
-		add_part(footprint, process, mapping);
+	if (!process->wants_parts || kind == MEMORY_PRIVATE ||
+	    (kind == MEMORY_FILE && node_bytes_total(&mapping->resident) < SMALL_PART_BYTES))
+		return;
+	region = maps_find(footprint_maps(process), mapping->start);
+	if (region)
+		footprint_add_part(footprint, &region->mapping, kind, &mapping->resident);
 }
 
 void footprint_parse(struct footprint *footprint, struct measured_process *process, char *text)
@@ -125,32 +110,21 @@ void footprint_parse(struct footprint *footprint, struct measured_process *proce
 	}
 }
 
-/* "anon N0=123 N1=456", in bytes. */
-static void parse_cgroup_line(struct node_bytes *bytes, const char *text, const char *name)
+/* Adds the line that starts so, as in "anon N0=123 N1=456", which is in bytes. */
+static void parse_cgroup_line(struct node_bytes *bytes, const char *text, const char *start)
 {
-	const size_t length = strlen(name);
-
 	for (const char *line = text; line; line = strchr(line, '\n')) {
-		char *at;
-
 		line += *line == '\n';
-		if (strncmp(line, name, length) != 0)
-			continue;
-		for (at = (char *)line + length; strncmp(at, " N", 2) == 0;) {
-			const unsigned long node = strtoul(at + 2, &at, 10);
-
-			if (*at == '=')
-				node_bytes_add(bytes, node, strtoull(at + 1, &at, 10));
-		}
+		if (text_starts(line, start))
+			node_bytes_parse(bytes, line, 1);
 	}
 }
 
 static void divide(struct node_bytes *bytes, uint64_t total, const struct node_bytes *like)
 {
-	if (!total || !node_bytes_total(like))
-		return;
-	node_bytes_merge(bytes, like);
-	node_bytes_scale(bytes, (double)total / (double)node_bytes_total(like));
+	if (total)
+		node_bytes_merge(bytes, like);
+	node_bytes_scale_to(bytes, total);
 }
 
 void footprint_from_cgroup(struct footprint *footprint, const struct task_status *status,
@@ -159,8 +133,8 @@ void footprint_from_cgroup(struct footprint *footprint, const struct task_status
 	AUTO_FREE struct node_bytes anonymous = { 0 }, mapped = { 0 };
 	double share;
 
-	parse_cgroup_line(&anonymous, numa_stat, "anon");
-	parse_cgroup_line(&mapped, numa_stat, "file_mapped");
+	parse_cgroup_line(&anonymous, numa_stat, "anon ");
+	parse_cgroup_line(&mapped, numa_stat, "file_mapped ");
 	share = (double)status->resident_bytes /
 		(double)MAX(node_bytes_total(&anonymous) + node_bytes_total(&mapped), 1);
 	/* A process that has more than its cgroup has brought it along from another. */

@@ -4,11 +4,9 @@
 #include "common/sys/page_nodes.h"
 #include "common/util/file.h"
 #include "common/util/intmap.h"
-#include "common/util/pagesize.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <unistd.h>
 
 #define BATCH 512
 /* For each kind of memory: to divide the kernel's figure among the nodes, and to do without it. */
@@ -147,7 +145,7 @@ static void split(struct prober *prober, const struct node_bytes *resident, enum
 		  unsigned int probes, struct node_bytes *own, struct node_bytes *portions)
 {
 	const uint64_t total = node_bytes_total(resident);
-	struct probed_pages probed = { 0 };
+	AUTO(probed_pages_free) struct probed_pages probed = { 0 };
 
 	if (total)
 		probe_kind(&probed, prober, kind, total, probes);
@@ -159,7 +157,6 @@ static void split(struct prober *prober, const struct node_bytes *resident, enum
 	} else {
 		node_bytes_merge(own, resident);
 	}
-	probed_pages_free(&probed);
 }
 
 static struct prober prober_open(struct measured_process *process)
@@ -170,16 +167,8 @@ static struct prober prober_open(struct measured_process *process)
 
 static void prober_close(const struct prober *prober)
 {
-	if (prober->pagemap >= 0)
-		close(prober->pagemap);
-	if (prober->kpagecount >= 0)
-		close(prober->kpagecount);
-}
-
-static void scale_to(struct node_bytes *bytes, uint64_t total)
-{
-	if (node_bytes_total(bytes))
-		node_bytes_scale(bytes, (double)total / (double)node_bytes_total(bytes));
+	close(prober->pagemap);
+	close(prober->kpagecount);
 }
 
 /* Its own pages may be on one node and the shared ones on another. */
@@ -197,7 +186,8 @@ static void place_on_nodes(struct footprint *footprint, struct measured_process 
 			   enum memory_kind kind, uint64_t total)
 {
 	const struct node_bytes *resident = &footprint->resident[kind];
-	struct node_bytes *pss = &footprint->pss[kind], portions = { 0 };
+	struct node_bytes *pss = &footprint->pss[kind];
+	AUTO_FREE struct node_bytes portions = { 0 };
 
 	if (nodes_may_differ(resident, kind, total)) {
 		struct prober prober = prober_open(process);
@@ -205,14 +195,13 @@ static void place_on_nodes(struct footprint *footprint, struct measured_process 
 		split(&prober, resident, kind, NODE_PROBES, pss, &portions);
 		prober_close(&prober);
 		if (prober.uncounted)
-			scale_to(&portions, total - MIN(node_bytes_total(pss), total));
+			node_bytes_scale_to(&portions, total - MIN(node_bytes_total(pss), total));
 		node_bytes_merge(pss, &portions);
-		node_bytes_free(&portions);
 		footprint->pss_state = PSS_ESTIMATED;
 	} else {
 		node_bytes_merge(pss, resident);
 	}
-	scale_to(pss, total);
+	node_bytes_scale_to(pss, total);
 }
 
 /* Each mapping in smaps has a line as in maps, and then its fields, which start with a capital. */
@@ -272,7 +261,7 @@ static void add_forked_part(struct footprint *footprint, uint64_t stack,
 static void estimate(struct footprint *footprint, struct measured_process *process)
 {
 	struct node_bytes portions[PSS_KINDS] = { 0 };
-	struct prober prober = prober_open(process);
+	AUTO(prober_close) struct prober prober = prober_open(process);
 
 	for (int kind = 0; kind < PSS_KINDS && prober.pagemap >= 0 && !prober.uncounted; kind++)
 		split(&prober, &footprint->resident[kind], kind, TOTAL_PROBES,
@@ -287,7 +276,6 @@ static void estimate(struct footprint *footprint, struct measured_process *proce
 		if (!footprint->pss_state)
 			node_bytes_free(&footprint->pss[kind]);
 	}
-	prober_close(&prober);
 }
 
 void pss_measure(struct footprint *footprint, struct measured_process *process)

@@ -3,7 +3,6 @@
 #include "common/inventory/command_line.h"
 #include "common/inventory/device_users.h"
 #include "common/inventory/devices.h"
-#include "common/inventory/footprint.h"
 #include "common/inventory/pss.h"
 #include "common/inventory/segments.h"
 #include "common/inventory/services.h"
@@ -67,8 +66,7 @@ static void measure_exactly(struct scan *scan, struct inventory_process *process
 	AUTO_FREE char *text = numa_maps_read(scan->root, measured->tid);
 	AUTO_FREE char *policy = measured->tid == process->pid ? numa_maps_find_policy(text) : NULL;
 
-	if (policy)
-		process->policy = arena_text(&scan->inventory->text, policy);
+	process->policy = arena_text(&scan->inventory->text, policy);
 	footprint_parse(&process->footprint, measured, text);
 }
 
@@ -164,7 +162,7 @@ static void read_process(struct scan *scan, struct inventory_process *process, s
 
 static void read_processes(struct scan *scan)
 {
-	struct intmap services = { 0 }, users = { 0 };
+	AUTO_FREE struct intmap services = { 0 }, users = { 0 };
 
 	vec_each(process, &scan->inventory->processes)
 		if (process->in_scope && scan->parts & INVENTORY_WHOLE_SERVICES &&
@@ -174,8 +172,6 @@ static void read_processes(struct scan *scan)
 		if ((process->in_scope || intmap_get(&services, process->names.service.key)) &&
 		    scan_may_read(scan, process->pid))
 			read_process(scan, process, &users);
-	intmap_clear(&services, NULL);
-	intmap_clear(&users, NULL);
 }
 
 static void read_devices(struct scan *scan)
@@ -186,11 +182,11 @@ static void read_devices(struct scan *scan)
 	device_users_find(scan);
 	vec_each(device, &inventory->devices) {
 		vec_each(pid, &device->users) {
-			const size_t at = (size_t)(inventory_find_process(inventory, *pid) -
-						   inventory->processes.items);
+			struct inventory_process *user =
+				(struct inventory_process *)inventory_find_process(inventory, *pid);
 
-			if (!inventory->processes.items[at].threads.count)
-				threads_read(scan, &inventory->processes.items[at]);
+			if (!user->threads.count)
+				threads_read(scan, user);
 		}
 	}
 }

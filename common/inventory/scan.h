@@ -5,7 +5,6 @@
 #pragma once
 
 #include "common/model/inventory.h"
-#include "common/model/topology.h"
 #include "common/sys/maps.h"
 #include "common/sys/physmap.h"
 #include "common/sys/task_stat.h"

@@ -5,8 +5,6 @@
 #include "common/util/clock.h"
 #include "common/util/mailbox.h"
 
-#include <unistd.h>
-
 /* An inventory is renewed only after this many times the CPU time that it took. */
 #define REST_FACTOR 10
 #define BACKGROUND_REST_FACTOR 200
@@ -126,12 +124,6 @@ static struct inventory *finish(struct scanner *scanner)
 	return scanner->latest;
 }
 
-/* On a busy machine a step can be slow without waiting for any lock. */
-static bool is_running(const struct scan_job *job)
-{
-	return !procfs_is_asleep("", getpid(), atomic_load(&job->tid));
-}
-
 static void restart_if_held_up(struct scanner *scanner)
 {
 	struct scan_job *job = scanner->job;
@@ -142,8 +134,10 @@ static void restart_if_held_up(struct scanner *scanner)
 	if (steps != job->steps)
 		job->moved_at = clock_now();
 	job->steps = steps;
+	/* On a busy machine a step can be slow without waiting for any lock. */
 	if (clock_now() < job->moved_at + HELD_UP_NS || !atomic_load(&job->scan.waiting_for) ||
-	    scanner->held_up.count == MOST_HELD_UP || is_running(job))
+	    scanner->held_up.count == MOST_HELD_UP ||
+	    !procfs_is_asleep("", getpid(), atomic_load(&job->tid)))
 		return;
 	/* Starting can free the job, if it has ended after all. */
 	topology_copy(&topology, &job->scan.topology);

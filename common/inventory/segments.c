@@ -3,7 +3,6 @@
 #include "common/inventory/footprint.h"
 #include "common/sys/page_nodes.h"
 #include "common/util/intmap.h"
-#include "common/util/pagesize.h"
 
 #define BATCH 512
 /* Places in one segment, and questions about them to all of its mappers together. */
@@ -59,7 +58,8 @@ static void probe_segment(struct scan *scan, struct segment *segment, const stru
 {
 	const size_t most = CLAMP(MOST_QUESTIONS / mappers->list.count, FEWEST_PLACES, MOST_PLACES);
 	const uint64_t step = howmany(size / page_bytes(), most) * page_bytes();
-	struct segment_probe probe = { step, size / step, xcalloc(size / step, sizeof(int)) };
+	AUTO_FREE int *nodes = xcalloc(size / step, sizeof(int));
+	struct segment_probe probe = { step, size / step, nodes };
 	AUTO_FREE struct node_bytes found = { 0 };
 
 	for (size_t i = 0; i < probe.count; i++)
@@ -72,7 +72,6 @@ static void probe_segment(struct scan *scan, struct segment *segment, const stru
 		if (probe.nodes[i] >= 0)
 			node_bytes_add(&found, (unsigned long)probe.nodes[i], step);
 	node_bytes_raise(&segment->bytes, &found);
-	free(probe.nodes);
 }
 
 /* The mappers of a small one are taken to use the same pages. */
@@ -173,11 +172,7 @@ void segments_find(struct scan *scan)
 	separate_families(scan->inventory);
 	vec_each(process, &scan->inventory->processes) {
 		vec_each(part, &process->footprint.parts) {
-			mappers = intmap_get(&by_segment, part->segment);
-			if (!mappers) {
-				mappers = xcalloc(1, sizeof(*mappers));
-				intmap_put(&by_segment, part->segment, mappers);
-			}
+			mappers = intmap_obtain(&by_segment, part->segment, sizeof(*mappers), NULL);
 			vec_add(&mappers->list, (struct mapper){ process->pid, part });
 		}
 	}

@@ -65,7 +65,7 @@ static bool is_shared_memory(const struct region *region)
 static void join_by_shared_memory(struct process_sets *sets, size_t at)
 {
 	const struct inventory_process *process = &sets->scan->inventory->processes.items[at];
-	struct maps maps = { 0 };
+	AUTO(maps_free) struct maps maps = { 0 };
 
 	if (!scan_may_read(sets->scan, process->pid))
 		return;
@@ -80,7 +80,6 @@ static void join_by_shared_memory(struct process_sets *sets, size_t at)
 		join_by_key(sets, at, hash_mix(file, (uint64_t)process->pid));
 		join_by_key(sets, at, hash_mix(file, (uint64_t)process->parent));
 	}
-	maps_free(&maps);
 }
 
 static void join_service(struct process_sets *sets, size_t at)
@@ -109,7 +108,7 @@ static void read_cgroup(struct inventory_process *process, struct container_name
 	const char *pod = parts.pod_uid ? containers_pod_name(known, parts.pod_uid) : NULL;
 	struct process_names *names = &process->names;
 
-	process->cgroup = path ? arena_text(known->text, path) : NULL;
+	process->cgroup = arena_text(known->text, path);
 	names->service = parts.service;
 	names->container = container ? container : parts.container;
 	names->pod = pod ? pod : parts.pod_uid;
@@ -144,7 +143,8 @@ void services_find(struct scan *scan)
 {
 	const size_t count = scan->inventory->processes.count;
 	struct container_names known = { scan->root, &scan->inventory->text };
-	struct process_sets sets = { scan, xcalloc(count, sizeof(size_t)) };
+	AUTO_FREE size_t *links = xcalloc(count, sizeof(size_t));
+	struct process_sets sets = { scan, links };
 
 	for (size_t at = 0; at < count; at++) {
 		sets.links[at] = at;
@@ -156,5 +156,4 @@ void services_find(struct scan *scan)
 	name_services(&sets);
 	containers_free(&known);
 	intmap_clear(&sets.first_with_key, NULL);
-	free(sets.links);
 }

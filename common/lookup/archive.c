@@ -1,7 +1,8 @@
 #include "common/lookup/archive.h"
 
+#include "common/symbols/spans.h"
+
 #include "common/perfdata/policy_notes.h"
-#include "common/util/intmap.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -14,13 +15,12 @@ static const char *const kinds[] = { [ABOUT_CODE] = "code",
 struct archived_variable {
 	uint64_t start, size;
 	char *name;
-	size_t outer; /* The position of the one that ends last, of this and those before it. */
 };
 
 struct archived_variables {
 	VEC(struct archived_variable) list;
 	struct intmap known; /* By start and size. */
-	bool sorted;
+	struct spans spans;  /* Positions in the list; empty until that is sorted. */
 };
 
 struct archive {
@@ -49,35 +49,19 @@ static char *where_of(const struct question *question, uint64_t *at)
 			 mapping->name);
 }
 
-static void write_lines(json_object *note, const struct answer *answer)
-{
-	json_object *list = add_array(note, "lines");
+static const struct note_part line_parts[] = {
+	PART(source_line, "function", function),
+	PART(source_line, "file", file),
+	PART(source_line, "line", line),
+	{ 0 },
+};
 
-	add_number(note, "function_start", (int64_t)answer->function_start);
-	vec_each(line, &answer->lines) {
-		json_object *item = xcheck(json_object_new_object());
-
-		add_text(item, "function", line->function);
-		add_text(item, "file", line->file);
-		add_number(item, "line", line->line);
-		json_object_array_add(list, item);
-	}
-}
-
-static void write_fields(json_object *note, const struct answer *answer)
-{
-	json_object *list = add_array(note, "fields");
-
-	add_text(note, "type", answer->fields.items[0].type);
-	vec_each(field, &answer->fields) {
-		json_object *item = xcheck(json_object_new_object());
-
-		add_text(item, "name", field->name);
-		add_number(item, "offset", (int64_t)field->offset);
-		add_number(item, "size", (int64_t)field->size);
-		json_object_array_add(list, item);
-	}
-}
+static const struct note_part field_parts[] = {
+	PART(data_field, "name", name),
+	PART(data_field, "offset", offset),
+	PART(data_field, "size", size),
+	{ 0 },
+};
 
 void archive_write(const struct note_writer *writer, const struct question *question,
 		   const struct answer *answer)
@@ -94,15 +78,23 @@ void archive_write(const struct note_writer *writer, const struct question *ques
 	add_text(note, "in", where);
 	if (variable->name) {
 		at -= question->address - variable->start;
-		add_number(note, "size", (int64_t)(variable->end - variable->start));
+		json_add_integer(note, "size", (int64_t)(variable->end - variable->start));
 		add_text(note, "name", variable->name);
 	} else if (typed) {
-		write_fields(note, answer);
+		json_object *list = json_add_array(note, "fields");
+
+		add_text(note, "type", answer->fields.items[0].type);
+		vec_each(field, &answer->fields)
+			add_parts(json_add_object(list, NULL), field_parts, field);
 	} else {
-		write_lines(note, answer);
+		json_object *list = json_add_array(note, "lines");
+
+		json_add_integer(note, "function_start", (int64_t)answer->function_start);
+		vec_each(line, &answer->lines)
+			add_parts(json_add_object(list, NULL), line_parts, line);
 	}
 	if (question->subject != ABOUT_LAYOUT)
-		add_number(note, "at", (int64_t)at);
+		json_add_integer(note, "at", (int64_t)at);
 	end_note(writer, note);
 }
 
@@ -122,6 +114,7 @@ static void free_variables(void *object)
 		free(variable->name);
 	vec_free(&variables->list);
 	intmap_clear(&variables->known, NULL);
+	spans_free(&variables->spans);
 	free(variables);
 }
 
@@ -147,28 +140,18 @@ static uint64_t key_of(const char *kind, const char *where, uint64_t at)
 	return hash_mix(hash_text(hash_text(0, kind), where), at);
 }
 
-static char *copy_text(json_object *note, const char *key)
-{
-	return peek_text(note, key) ? xstrdup(peek_text(note, key)) : NULL;
-}
-
 static void add_variable(struct archive *archive, const char *where, json_object *note)
 {
-	struct archived_variables *variables = intmap_get(&archive->variables, hash_text(0, where));
+	struct archived_variables *variables =
+		intmap_obtain(&archive->variables, hash_text(0, where), sizeof(*variables), NULL);
 	const uint64_t start = (uint64_t)number_at(note, "at"),
 		       size = (uint64_t)number_at(note, "size");
-	const uint64_t key = hash_mix(hash_mix(0, start), size);
+	const char *name = peek_text(note, "name");
 
-	if (!variables) {
-		variables = xcalloc(1, sizeof(*variables));
-		intmap_put(&archive->variables, hash_text(0, where), variables);
-	}
-	if (!peek_text(note, "name") || intmap_get(&variables->known, key))
+	if (!name || !intmap_add(&variables->known, HASH_WORDS(0, start, size)))
 		return;
-	intmap_put_index(&variables->known, key, 0);
-	vec_add(&variables->list,
-		(struct archived_variable){ start, size, copy_text(note, "name") });
-	variables->sorted = false;
+	vec_add(&variables->list, (struct archived_variable){ start, size, xstrdup(name) });
+	spans_free(&variables->spans);
 }
 
 static void add_name(struct archive *archive, const char *kind, const char *where,
@@ -179,8 +162,7 @@ static void add_name(struct archive *archive, const char *kind, const char *wher
 		key_of(kind, where, type ? hash_text(0, type) : (uint64_t)number_at(note, "at"));
 
 	free(intmap_remove(&archive->notes, key));
-	intmap_put(&archive->notes, key,
-		   xstrdup(json_object_to_json_string_ext(note, JSON_C_TO_STRING_PLAIN)));
+	intmap_put(&archive->notes, key, xstrdup(json_serialise(note)));
 }
 
 /* Only a service whose notes are all there counts: a missing binding would change the advice. */
@@ -254,17 +236,14 @@ static void read_names(const struct archive *archive, enum subject subject, cons
 	for (size_t i = 0; i < length_of(list); i++) {
 		json_object *item = json_object_array_get_idx(list, i);
 
-		if (subject == ABOUT_CODE)
-			vec_add(&answer->lines,
-				(struct source_line){ copy_text(item, "function"),
-						      copy_text(item, "file"),
-						      (int)number_at(item, "line") });
-		else if (peek_text(note, "type"))
+		if (subject == ABOUT_CODE) {
+			vec_add(&answer->lines, (struct source_line){ 0 });
+			read_parts(vec_last(&answer->lines), line_parts, item, NULL);
+		} else if (peek_text(note, "type")) {
 			vec_add(&answer->fields,
-				(struct data_field){ copy_text(note, "type"),
-						     copy_text(item, "name"),
-						     (uint64_t)number_at(item, "offset"),
-						     (uint64_t)number_at(item, "size") });
+				(struct data_field){ xstrdup(peek_text(note, "type")) });
+			read_parts(vec_last(&answer->fields), field_parts, item, NULL);
+		}
 	}
 	json_object_put(note);
 }
@@ -274,64 +253,31 @@ static int compare_variables(const void *a, const void *b)
 {
 	const struct archived_variable *one = a, *other = b;
 
-	return one->start != other->start ? COMPARE(one->start, other->start)
-					  : COMPARE(other->size, one->size);
+	return COMPARE(one->start, other->start) ?: COMPARE(other->size, one->size);
 }
 
 static void sort_variables(struct archived_variables *variables)
 {
-	struct archived_variable *items = variables->list.items;
-	size_t outer = 0;
-
 	vec_sort(&variables->list, compare_variables);
-	for (size_t i = 0; i < variables->list.count; i++) {
-		if (items[i].start + items[i].size > items[outer].start + items[outer].size)
-			outer = i;
-		items[i].outer = outer;
-	}
-	variables->sorted = true;
-}
-
-/* NULL if none holds that place. Accepts NULL. */
-static const struct archived_variable *find_variable(struct archived_variables *variables,
-						     uint64_t at)
-{
-	const struct archived_variable *found;
-	size_t low = 0, high = variables ? variables->list.count : 0;
-
-	if (high && !variables->sorted)
-		sort_variables(variables);
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (variables->list.items[middle].start <= at)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
-		return NULL;
-	found = &variables->list.items[low - 1];
-	if (at - found->start >= found->size)
-		found = &variables->list.items[found->outer];
-	return at - found->start < found->size ? found : NULL;
+	vec_each(each, &variables->list)
+		spans_add(&variables->spans, each->start, each->start + each->size,
+			  (size_t)(each - variables->list.items));
+	spans_seal(&variables->spans);
 }
 
 static void read_variable(struct archived_variables *variables, uint64_t at, uint64_t address,
 			  struct answer *answer)
 {
-	const struct archived_variable *variable = find_variable(variables, at);
-	const uint64_t start = variable ? address - (at - variable->start) : 0;
+	const struct archived_variable *found;
 
-	if (variable)
-		answer->variable = (struct data_variable){ xstrdup(variable->name), start,
-							   start + variable->size };
-}
-
-static void read_service(json_object *notes, struct answer *answer)
-{
-	for (size_t i = 0; i < length_of(notes); i++)
-		policy_notes_read(&answer->constraints, json_object_array_get_idx(notes, i));
+	if (variables && !variables->spans.list.count)
+		sort_variables(variables);
+	if (!variables || !spans_at(&variables->spans, at))
+		return;
+	found = &variables->list.items[spans_find(&variables->spans, at)];
+	address -= at - found->start;
+	answer->variable =
+		(struct data_variable){ xstrdup(found->name), address, address + found->size };
 }
 
 bool archive_answer(struct archive *archive, const struct question *question, struct answer *answer)
@@ -347,8 +293,13 @@ bool archive_answer(struct archive *archive, const struct question *question, st
 			      question->address, answer);
 	else if (question->subject < ABOUT_VARIABLE)
 		read_names(archive, question->subject, where, at, answer);
-	for (size_t i = 0; i < question->pid_count && !answer->constraints; i++)
-		read_service(intmap_get(&archive->services, (uint32_t)question->pids[i]), answer);
+	for (size_t i = 0; i < question->pid_count && !answer->constraints; i++) {
+		json_object *notes = intmap_get(&archive->services, (uint32_t)question->pids[i]);
+
+		for (size_t note = 0; note < length_of(notes); note++)
+			policy_notes_read(&answer->constraints,
+					  json_object_array_get_idx(notes, note));
+	}
 	pthread_mutex_unlock(&archive->lock);
 	return answer->lines.count || answer->function_start || answer->fields.count ||
 	       answer->variable.name || answer->constraints;

@@ -1,7 +1,6 @@
 #include "common/lookup/lookups.h"
 
 #include "common/util/clock.h"
-#include "common/util/intmap.h"
 #include "common/util/worker.h"
 
 #include <poll.h>
@@ -35,7 +34,6 @@ struct cached_answer {
 
 struct lookups {
 	VEC(struct job *) noted;
-	VEC(struct job *) awaited; /* Answered, and not yet collected. */
 	struct mailbox answered;
 	struct lookup_state state;
 	struct worker *workers[LANE_COUNT];
@@ -112,15 +110,12 @@ bool lookups_free(struct lookups *lookups)
 				    lane == LANE_CACHE ? CACHE_TIMEOUT_NS : STOP_TIMEOUT_NS);
 	if (stopped[LANE_CACHE])
 		resctrl_release(&lookups->state.resctrl);
-	if (stopped[LANE_NAMES] && lookups->state.symbols)
+	if (stopped[LANE_NAMES])
 		symbols_free(lookups->state.symbols);
 	intmap_clear(&lookups->entries, entry_free);
 	vec_each(job, &lookups->noted)
 		job_free(*job);
 	vec_free(&lookups->noted);
-	vec_each(job, &lookups->awaited)
-		job_free(*job);
-	vec_free(&lookups->awaited);
 	if (!stopped[LANE_NAMES] || !stopped[LANE_PAGES] || !stopped[LANE_CACHE])
 		return false;
 	physmap_free(&lookups->state.physmap);
@@ -146,25 +141,21 @@ static void note(struct lookups *lookups, uint64_t key, const struct question *q
 
 	job->key = key;
 	job->question = *question;
-	mapping->name = mapping->name ? xstrdup(mapping->name) : NULL;
-	mapping->file = mapping->file ? xstrdup(mapping->file) : NULL;
+	mapping->name = xstrdup(mapping->name);
+	mapping->file = xstrdup(mapping->file);
 	if (question->pids)
 		job->question.pids = xmemdup(question->pids, question->pid_count * sizeof(int));
 	lookups->pending++;
 	vec_add(&lookups->noted, job);
 }
 
-static enum lane lane_of(enum subject subject)
-{
-	if (subject == ABOUT_CACHE_USE)
-		return LANE_CACHE;
-	return subject >= ABOUT_PLACEMENT ? LANE_PAGES : LANE_NAMES;
-}
-
 void lookups_fetch(struct lookups *lookups)
 {
 	vec_each(job, &lookups->noted) {
-		struct worker **worker = &lookups->workers[lane_of((*job)->question.subject)];
+		const enum subject subject = (*job)->question.subject;
+		const enum lane lane = subject >= ABOUT_PLACEMENT ? LANE_PAGES : LANE_NAMES;
+		struct worker **worker =
+			&lookups->workers[subject == ABOUT_CACHE_USE ? LANE_CACHE : lane];
 
 		/* A thread fails to start for want of memory. */
 		if (!*worker)
@@ -213,9 +204,6 @@ static void take_in(struct lookups *lookups, struct job *job)
 
 void lookups_collect(struct lookups *lookups)
 {
-	vec_each(job, &lookups->awaited)
-		take_in(lookups, *job);
-	lookups->awaited.count = 0;
 	for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));)
 		take_in(lookups, job);
 }
@@ -225,25 +213,25 @@ bool lookups_await(struct lookups *lookups)
 	uint64_t heard = clock_now();
 
 	lookups_fetch(lookups);
-	while (lookups->awaited.count < lookups->pending) {
+	while (lookups->pending) {
+		const size_t pending = lookups->pending;
 		struct pollfd ready[] = { { lookups->deadline ? -1 : lookups->quit_fd, POLLIN, 0 },
 					  { lookups->answered.fd, POLLIN, 0 } };
 
 		poll(ready, ARRAY_SIZE(ready), 100);
-		for (struct job *job; (job = mailbox_take(&lookups->answered, NO_WAIT));) {
-			vec_add(&lookups->awaited, job);
+		lookups_collect(lookups);
+		if (lookups->pending < pending)
 			heard = clock_now();
-		}
 		if (!lookups->deadline &&
 		    (ready[0].revents || clock_now() - heard > lookups->patience_ns))
 			lookups->deadline = clock_now() + LAST_WAIT_NS;
 		if (lookups->deadline && clock_now() > lookups->deadline)
 			break;
 	}
-	if (lookups->awaited.count == lookups->pending)
+	if (!lookups->pending)
 		lookups->deadline = 0;
-	lookups->gave_up |= lookups->awaited.count < lookups->pending;
-	return lookups->awaited.count == lookups->pending;
+	lookups->gave_up |= lookups->pending > 0;
+	return !lookups->pending;
 }
 
 bool lookups_gave_up(const struct lookups *lookups)
@@ -257,12 +245,8 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 	struct cached_answer *entry;
 
 	key = hash_mix(hash_mix(0, key), question->subject);
-	entry = intmap_get(&lookups->entries, key);
-	if (!entry) {
-		entry = xcalloc(1, sizeof(*entry));
-		entry->key = key;
-		intmap_put(&lookups->entries, key, entry);
-	}
+	entry = intmap_obtain(&lookups->entries, key, sizeof(*entry), NULL);
+	entry->key = key;
 	if (entry->asked_in != lookups->snapshot && !entry->pending &&
 	    clock_now() >= entry->renew_at) {
 		entry->pending = true;
@@ -276,16 +260,12 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 
 void lookups_advance(struct lookups *lookups)
 {
-	VEC(uint64_t) unused = { 0 };
 	const struct cached_answer *entry;
 
 	lookups->snapshot++;
-	intmap_each(entry, &lookups->entries)
+	intmap_each_safe(entry, &lookups->entries)
 		if (entry->asked_in + UNUSED_SNAPSHOTS < lookups->snapshot && !entry->pending)
-			vec_add(&unused, entry->key);
-	vec_each(key, &unused)
-		entry_free(intmap_remove(&lookups->entries, *key));
-	vec_free(&unused);
+			entry_free(intmap_remove(&lookups->entries, entry->key));
 }
 
 int lookups_fd(const struct lookups *lookups)

@@ -27,7 +27,7 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 
 /* Starts on the questions that have been noted. */
 void lookups_fetch(struct lookups *lookups);
-/* The same, and waits for every answer. Returns false if it gave up. */
+/* The same, and collects every answer as it comes. Returns false if it gave up. */
 bool lookups_await(struct lookups *lookups);
 bool lookups_gave_up(const struct lookups *lookups);
 /* Takes in the answers that lookups_fd() has announced. */

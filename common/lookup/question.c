@@ -14,11 +14,6 @@
 /* Its page tables are walked in some milliseconds. */
 #define SMALL_PROCESS_BYTES (UINT64_C(1) << 30)
 
-static char *copy_or_null(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
 static void find_lines(struct symbols *symbols, const struct location *location,
 		       struct answer *answer)
 {
@@ -27,8 +22,8 @@ static void find_lines(struct symbols *symbols, const struct location *location,
 
 	for (size_t i = 0; i < count; i++)
 		vec_add(&answer->lines,
-			(struct source_line){ copy_or_null(lines[i].function),
-					      copy_or_null(lines[i].file), lines[i].line });
+			(struct source_line){ xstrdup(lines[i].function), xstrdup(lines[i].file),
+					      lines[i].line });
 	if (!count)
 		answer->function_start = symbols_function_start(symbols, location);
 }
@@ -45,9 +40,9 @@ static void find_fields(const struct lookup_state *state, const struct location 
 	else
 		fields[0] = symbols_field(state->symbols, location, state->steps);
 	for (size_t i = 0; i < count; i++)
-		vec_add(&answer->fields, (struct data_field){ copy_or_null(fields[i].type),
-							      copy_or_null(fields[i].name),
-							      fields[i].offset, fields[i].size });
+		vec_add(&answer->fields,
+			(struct data_field){ xstrdup(fields[i].type), xstrdup(fields[i].name),
+					     fields[i].offset, fields[i].size });
 }
 
 static void name_address(struct lookup_state *state, const struct question *question,
@@ -57,15 +52,14 @@ static void name_address(struct lookup_state *state, const struct question *ques
 					   question->mapping.name ? &question->mapping : NULL };
 
 	if (!state->symbols)
-		state->symbols =
-			state->recorded ? symbols_new_recorded(state->symfs) : symbols_new();
+		state->symbols = symbols_new(state->recorded, state->symfs);
 	if (question->subject == ABOUT_CODE) {
 		find_lines(state->symbols, &location, answer);
 	} else if (question->subject == ABOUT_SOURCE_TEXT) {
-		answer->text = copy_or_null(symbols_source_text(state->symbols, &location));
+		answer->text = xstrdup(symbols_source_text(state->symbols, &location));
 	} else if (question->subject == ABOUT_VARIABLE) {
 		answer->variable = symbols_variable(state->symbols, &location);
-		answer->variable.name = copy_or_null(answer->variable.name);
+		answer->variable.name = xstrdup(answer->variable.name);
 	} else if (state->steps) {
 		find_fields(state, &location, question->subject, answer);
 	}
@@ -131,51 +125,42 @@ static struct constraints *find_constraints(struct lookup_state *state,
 	return constraints;
 }
 
+static void ask_machine(struct lookup_state *state, const struct question *question,
+			struct answer *answer)
+{
+	const enum subject subject = question->subject;
+
+	if (subject == ABOUT_PLACEMENT || subject == ABOUT_RUNS)
+		find_pages(state, question, &answer->residency);
+	else if (subject == ABOUT_PAGE)
+		answer->page = page_ask("", question->pid, question->address, physmap_of(state));
+	else if (subject == ABOUT_MAPPINGS)
+		maps_load(&answer->maps, "", question->pid);
+	else if (subject != ABOUT_CACHE_USE)
+		answer->constraints = find_constraints(state, question);
+	else if (question->pid)
+		resctrl_read(&state->resctrl, question->pid, question->tid, answer->cache_use);
+	else
+		resctrl_release(&state->resctrl);
+}
+
 void question_answer(struct lookup_state *state, const struct question *question,
 		     struct answer *answer)
 {
-	switch (question->subject) {
-	case ABOUT_CODE:
-	case ABOUT_SOURCE_TEXT:
-	case ABOUT_FIELD:
-	case ABOUT_LAYOUT:
-	case ABOUT_VARIABLE:
-		recall_or_name(state, question, answer);
-		break;
-	case ABOUT_PLACEMENT:
-	case ABOUT_RUNS:
-		if (!state->recorded)
-			find_pages(state, question, &answer->residency);
-		break;
-	case ABOUT_PAGE:
-		if (!state->recorded)
-			answer->page =
-				page_ask("", question->pid, question->address, physmap_of(state));
-		break;
-	case ABOUT_MAPPINGS:
-		if (!state->recorded)
-			maps_load(&answer->maps, "", question->pid);
-		break;
-	case ABOUT_CONSTRAINTS:
-	case ABOUT_SMALL_CONSTRAINTS:
-		if (state->recorded)
-			archive_answer(state->archive, question, answer);
-		else
-			answer->constraints = find_constraints(state, question);
-		break;
-	case ABOUT_CACHE_USE:
+	static const struct cache_use unrecorded = {
+		NAN, NAN, NAN, { "A recording does not hold these figures." }
+	};
+
+	if (question->subject == ABOUT_CACHE_USE)
 		answer->cache_use = xcalloc(1, sizeof(*answer->cache_use));
-		if (state->recorded)
-			*answer->cache_use = (struct cache_use){
-				NAN, NAN, NAN, { "A recording does not hold these figures." }
-			};
-		else if (question->pid)
-			resctrl_read(&state->resctrl, question->pid, question->tid,
-				     answer->cache_use);
-		else
-			resctrl_release(&state->resctrl);
-		break;
-	}
+	if (question->subject <= ABOUT_VARIABLE)
+		recall_or_name(state, question, answer);
+	else if (!state->recorded)
+		ask_machine(state, question, answer);
+	else if (question->subject == ABOUT_CACHE_USE)
+		*answer->cache_use = unrecorded;
+	else if (question->pid_count)
+		archive_answer(state->archive, question, answer);
 }
 
 void answer_free(struct answer *answer)

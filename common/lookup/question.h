@@ -3,7 +3,6 @@
 
 #include "common/symbols/symbols.h"
 #include "common/sys/constraints.h"
-#include "common/sys/maps.h"
 #include "common/sys/page.h"
 #include "common/sys/resctrl.h"
 #include "common/sys/residency.h"

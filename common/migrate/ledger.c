@@ -1,6 +1,5 @@
 #include "common/migrate/ledger.h"
 
-#include "common/model/process_names.h"
 #include "common/stats/tally.h"
 
 #include <math.h>
@@ -66,11 +65,6 @@ void ledger_add(struct ledger *ledger, uint64_t service, const struct moves *mov
 	account->in_round = true;
 }
 
-static void forget_samples(struct account *account)
-{
-	account->tally = (struct tally){ 0 };
-}
-
 static void update_share(struct account *account)
 {
 	struct report *report = &account->report;
@@ -86,7 +80,7 @@ static void update_share(struct account *account)
 	account->has_news |= !isnan(report->before_pct) && report->moves.bytes[OUTCOME_MOVED] &&
 			     (isnan(account->told.value) ||
 			      estimates_differ(account->share, account->told, NOTABLE_CHANGE));
-	forget_samples(account);
+	account->tally = (struct tally){ 0 };
 }
 
 static bool has_just_moved(const struct ledger *ledger, const struct account *account)
@@ -111,7 +105,7 @@ void ledger_measure(struct ledger *ledger, const struct snapshot *snapshot)
 	intmap_each(account, &ledger->accounts) {
 		if (has_just_moved(ledger, account)) {
 			account->report.after_pct = NAN;
-			forget_samples(account);
+			account->tally = (struct tally){ 0 };
 		}
 	}
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
@@ -126,7 +120,7 @@ void ledger_measure(struct ledger *ledger, const struct snapshot *snapshot)
 		end_round(account);
 		update_share(account);
 		if (moved)
-			forget_samples(account);
+			account->tally = (struct tally){ 0 };
 	}
 }
 
@@ -150,18 +144,14 @@ static void account_free(void *object)
 
 void ledger_tell_news(struct ledger *ledger, FILE *out)
 {
-	VEC(uint64_t) gone = { 0 };
 	struct account *account;
 
-	intmap_each(account, &ledger->accounts) {
+	intmap_each_safe(account, &ledger->accounts) {
 		if (account->has_news || !account->living)
 			tell(ledger, account, out);
 		if (!account->living)
-			vec_add(&gone, account->service);
+			account_free(intmap_remove(&ledger->accounts, account->service));
 	}
-	vec_each(service, &gone)
-		account_free(intmap_remove(&ledger->accounts, *service));
-	vec_free(&gone);
 }
 
 void ledger_tell_all(struct ledger *ledger, FILE *out)

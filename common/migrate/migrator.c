@@ -2,8 +2,6 @@
 
 #include "common/migrate/ledger.h"
 #include "common/sys/procfs.h"
-#include "common/util/clock.h"
-#include "common/util/pagesize.h"
 #include "common/util/worker.h"
 
 /* Of an interval. The rest is to spare, so that the work is over when the next snapshot comes. */
@@ -164,12 +162,11 @@ static void collect(struct migrator *migrator)
 static bool was_intended(const struct managed_process *managed, const struct part *part)
 {
 	const uint64_t middle = MAX(part->uses[part->count / 2].address, part->start);
+	const struct intent *intent =
+		vec_find(each, &managed->intents, middle >= each->start && middle < each->end);
 
-	vec_each(intent, &managed->intents)
-		if (middle >= intent->start && middle < intent->end)
-			return intent->ownership == part->ownership &&
-			       (part->ownership == PART_SHARED || intent->user == part->user);
-	return false;
+	return intent && intent->ownership == part->ownership &&
+	       (part->ownership == PART_SHARED || intent->user == part->user);
 }
 
 /* A part moves only when two snapshots in a row agree on it. */
@@ -203,8 +200,8 @@ static void order_all(struct migrator *migrator, const struct snapshot *snapshot
 {
 	struct numbers *inside = &migrator->budget.scope.inside;
 	const struct snap_task *each;
-	struct intmap processes = { 0 };
-	struct parts parts = { 0 };
+	AUTO_FREE struct intmap processes = { 0 };
+	AUTO_FREE struct parts parts = { 0 };
 	const struct part *first;
 
 	inside->list.count = 0;
@@ -226,23 +223,18 @@ static void order_all(struct migrator *migrator, const struct snapshot *snapshot
 			order_process(migrator, snapshot, process, first, part + 1);
 		first = part + 1;
 	}
-	vec_free(&parts.list);
-	intmap_clear(&processes, NULL);
 }
 
 static void forget_exited(struct migrator *migrator)
 {
-	VEC(struct managed_process *) gone = { 0 };
 	struct managed_process *managed;
 
-	intmap_each(managed, &migrator->processes)
-		if (managed->exited)
-			vec_add(&gone, managed);
-	vec_each(each, &gone) {
-		ledger_leave(&migrator->ledger, (*each)->service);
-		managed_free(intmap_remove(&migrator->processes, (*each)->serial));
+	intmap_each_safe(managed, &migrator->processes) {
+		if (!managed->exited)
+			continue;
+		ledger_leave(&migrator->ledger, managed->service);
+		managed_free(intmap_remove(&migrator->processes, managed->serial));
 	}
-	vec_free(&gone);
 }
 
 void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, FILE *news)

@@ -1,14 +1,10 @@
 #include "common/migrate/misplaced.h"
 
-#include "common/model/inventory.h"
 #include "common/sys/page.h"
 #include "common/sys/task_stat.h"
-#include "common/util/clock.h"
-#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <numaif.h>
-#include <unistd.h>
 
 /* Reading every process's mappings takes its mmap lock: leave this many times the cost free. */
 #define REST_FACTOR 50
@@ -36,12 +32,6 @@ void address_space_free(struct address_space *space)
 	maps_free(&space->maps);
 	close(space->pagemap);
 	*space = (struct address_space){ 0 };
-}
-
-void move_scope_free(struct move_scope *scope)
-{
-	vec_free(&scope->inside.list);
-	outsiders_free(&scope->outsiders);
 }
 
 /* Without CAP_SYS_NICE, which moving a shared page takes, everyone is an outsider. */

@@ -64,4 +64,3 @@ void address_space_free(struct address_space *space);
  */
 int misplaced_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
 		   bool force);
-void move_scope_free(struct move_scope *scope);

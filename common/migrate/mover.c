@@ -1,13 +1,9 @@
 #include "common/migrate/mover.h"
 
 #include "common/sys/nodes.h"
-#include "common/util/clock.h"
-#include "common/util/pagesize.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <numaif.h>
-#include <unistd.h>
 
 /*
  * Each call interrupts every CPU, to drain its list of pages, so the calls are large: what the rate
@@ -83,7 +79,8 @@ void move_budget_free(struct move_budget *budget)
 {
 	node_bytes_free(&budget->promised);
 	node_bytes_free(&budget->promised_huge);
-	move_scope_free(&budget->scope);
+	vec_free(&budget->scope.inside.list);
+	outsiders_free(&budget->scope.outsiders);
 	intmap_clear(&budget->left, NULL);
 	intmap_clear(&budget->pretended, NULL);
 }
@@ -112,7 +109,7 @@ static bool has_room(const struct move_budget *budget, const struct piece *piece
 {
 	const struct node_bytes *promised =
 		piece->huge ? &budget->promised_huge : &budget->promised;
-	struct idset targets = { 0 };
+	AUTO_FREE struct idset targets = { 0 };
 	bool fits = true;
 
 	for (size_t i = 0; i < piece->count; i++)
@@ -121,7 +118,6 @@ static bool has_room(const struct move_budget *budget, const struct piece *piece
 		fits &= (piece->huge ? nodes_read_huge_room(budget->root, node)
 				     : nodes_read_room(budget->root, node)) >=
 			node_bytes_of(promised, node) + piece->count * page_bytes();
-	idset_free(&targets);
 	return fits;
 }
 
@@ -235,12 +231,7 @@ static void make_call(struct turn *turn)
 
 static bool is_first(struct intmap *seen, const struct piece *piece)
 {
-	if (!piece->identity)
-		return true;
-	if (intmap_get(seen, piece->identity))
-		return false;
-	intmap_put(seen, piece->identity, seen);
-	return true;
+	return !piece->identity || intmap_add(seen, piece->identity);
 }
 
 /* Returns false if the process cannot be worked on. */
@@ -316,9 +307,8 @@ static bool do_order(struct turn *turn, const struct order *order, struct intmap
 		return true;
 	for (uint64_t at = order->start, end; at < order->end; at = end) {
 		end = MIN((at | (PIECE_PAGES * page_bytes() - 1)) + 1, order->end);
-		if (intmap_get(done, at | order->small_areas))
+		if (!intmap_add(done, at | order->small_areas))
 			continue;
-		intmap_put(done, at | order->small_areas, done);
 		if (!await_turn(turn->mover, turn->budget) ||
 		    !do_piece(turn, &(struct piece){ order, at, end }))
 			return false;
@@ -330,7 +320,7 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 	       struct moves *moves)
 {
 	struct turn turn = { mover, budget, moves };
-	struct intmap done = { 0 };
+	AUTO_FREE struct intmap done = { 0 };
 	bool going = orders->list.count && await_turn(mover, budget) && renew_target(mover, moves);
 
 	vec_each(order, &orders->list)
@@ -340,5 +330,4 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 	vec_free(&turn.call.pages);
 	vec_free(&turn.call.targets);
 	vec_free(&turn.call.pieces);
-	intmap_clear(&done, NULL);
 }

@@ -1,7 +1,5 @@
 #include "common/migrate/orders.h"
 
-#include "common/util/pagesize.h"
-
 #include <math.h>
 
 /* From a huge page to the whole part, each size of range is this many times the last. */
@@ -109,8 +107,7 @@ static int compare_orders(const void *left, const void *right)
 {
 	const struct order *a = left, *b = right;
 
-	return a->urgency != b->urgency ? COMPARE(b->urgency, a->urgency)
-					: COMPARE(a->start, b->start);
+	return COMPARE(b->urgency, a->urgency) ?: COMPARE(a->start, b->start);
 }
 
 void orders_sort(struct orders *orders)

@@ -182,7 +182,7 @@ static bool is_heavy(const struct cell *cell, uint64_t least, size_t *room)
 static void prune_stacks(struct aggregates *aggregates, bool harshly)
 {
 	struct cells *cells = &aggregates->tables[BY_STACK];
-	struct stacks old_stacks = aggregates->stacks;
+	AUTO(stacks_free) struct stacks old_stacks = aggregates->stacks;
 	size_t room = CELLS_LIMIT / (harshly ? 2 : 4);
 	const uint64_t least = threshold(cells, &room);
 
@@ -197,7 +197,6 @@ static void prune_stacks(struct aggregates *aggregates, bool harshly)
 						    : STACK_NONE;
 	}
 	cells_rekey(cells);
-	stacks_free(&old_stacks);
 }
 
 /* The light cells' spots become at least `size` bytes. */
@@ -217,20 +216,16 @@ static void prune_spots(struct aggregates *aggregates, uint64_t size)
 static void prune_touches(struct aggregates *aggregates)
 {
 	struct cells *cells = &aggregates->tables[BY_TOUCH];
-	struct touches old = aggregates->touches;
-	size_t room = CELLS_LIMIT / 2, kept = 0;
+	AUTO(touches_free) struct touches old = aggregates->touches;
+	size_t room = CELLS_LIMIT / 2;
 	const uint64_t least = threshold(cells, &room);
+
 	aggregates->touches = (struct touches){ 0 };
-	vec_each(cell, &cells->list) {
-		if (!is_heavy(cell, least, &room))
-			continue;
+	vec_keep(cell, &cells->list, is_heavy(cell, least, &room));
+	vec_each(cell, &cells->list)
 		cell->key.touch =
 			touches_add(&aggregates->touches, &old.list.items[cell->key.touch - 1]);
-		cells->list.items[kept++] = *cell;
-	}
-	cells->list.count = kept;
 	cells_rekey(cells);
-	touches_free(&old);
 }
 
 OUT_OF_LOOP void aggregates_prune(struct aggregates *aggregates)

@@ -88,7 +88,7 @@ static bool is_service_unit(const char *folder)
 /* The innermost container counts, whatever units it has inside; or else the innermost unit. */
 struct cgroup_parts cgroup_path_parse(const char *path, struct arena *arena)
 {
-	AUTO_FREE char *copy = path ? xstrdup(path) : NULL;
+	AUTO_FREE char *copy = xstrdup(path);
 	struct cgroup_parts parts = { 0 };
 	const char *parent = "";
 	uint64_t key = 0;

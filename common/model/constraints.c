@@ -3,10 +3,7 @@
 const struct service_policies *policy_inventory_find(const struct policy_inventory *policies,
 						     uint64_t service)
 {
-	for (size_t i = 0; policies && i < policies->services.count; i++)
-		if (policies->services.items[i].service == service)
-			return &policies->services.items[i];
-	return NULL;
+	return policies ? vec_find(entry, &policies->services, entry->service == service) : NULL;
 }
 
 void policy_inventory_free(struct policy_inventory *policies)

@@ -1,13 +1,5 @@
 #include "common/model/extents.h"
 
-#define CHUNK_ITEMS 64
-
-/* It is never empty. */
-struct extent_chunk {
-	unsigned int references, count;
-	struct extent items[CHUNK_ITEMS];
-};
-
 struct extent_place {
 	size_t chunk, item;
 };
@@ -177,15 +169,12 @@ struct neighbours extents_around(const struct extents *extents, uint64_t address
 
 const struct extent *extents_find(const struct extents *extents, uint64_t address)
 {
-	const struct extent *next = at(extents, search(extents, address));
+	const struct extent *next = extents_from(extents, address);
 
 	return next && next->start <= address ? next : NULL;
 }
 
-void extents_visit(const struct extents *extents,
-		   void (*visit)(void *context, const struct extent *extent), void *context)
+const struct extent *extents_from(const struct extents *extents, uint64_t address)
 {
-	vec_each(chunk, &extents->chunks)
-		for (unsigned int i = 0; i < (*chunk)->count; i++)
-			visit(context, &(*chunk)->items[i]);
+	return at(extents, search(extents, address));
 }

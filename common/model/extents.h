@@ -6,9 +6,6 @@
 
 #include "common/util/alloc.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 struct trace;
 
 struct extent {
@@ -19,6 +16,14 @@ struct extent {
 	int16_t node;
 	bool faulted; /* Of a block: one of its pages has been touched for the first time. */
 	bool huge;    /* Of a fault: it is taken to have been on a huge page. */
+};
+
+#define CHUNK_ITEMS 64
+
+/* It is never empty. */
+struct extent_chunk {
+	unsigned int references, count;
+	struct extent items[CHUNK_ITEMS];
 };
 
 /* It starts zeroed, but for `bytes`, which counts the memory of all maps that share it. */
@@ -39,8 +44,13 @@ void extents_erase(struct extents *extents, uint64_t start, uint64_t end);
 void extents_share(struct extents *extents, const struct extents *from);
 void extents_clear(struct extents *extents);
 
-/* The results of these two last until the next change. `below` may hold the address. */
+/* The results of these last until the next change. `below` may hold the address. */
 struct neighbours extents_around(const struct extents *extents, uint64_t address);
 const struct extent *extents_find(const struct extents *extents, uint64_t address);
-void extents_visit(const struct extents *extents,
-		   void (*visit)(void *context, const struct extent *extent), void *context);
+/* The first that ends after the address, or NULL. */
+const struct extent *extents_from(const struct extents *extents, uint64_t address);
+
+#define extents_each(extent_, extents)                                \
+	vec_each(chunk_, &(extents)->chunks)                          \
+		for (const struct extent *extent_ = (*chunk_)->items; \
+		     extent_ < (*chunk_)->items + (*chunk_)->count; extent_++)

@@ -26,13 +26,11 @@ void footprint_sum_add(struct footprint_sum *sum, const struct footprint *footpr
 								     ? &footprint->pss[kind]
 								     : &footprint->resident[kind]);
 	vec_each(part, &footprint->parts) {
-		struct summed_parts *parts = intmap_get(&sum->segments, part->segment);
+		struct summed_parts *parts =
+			intmap_obtain(&sum->segments, part->segment, sizeof(*parts), NULL);
 
-		if (!parts) {
-			parts = xcalloc(1, sizeof(*parts));
+		if (!parts->count)
 			*parts = (struct summed_parts){ part->segment, part->kind };
-			intmap_put(&sum->segments, part->segment, parts);
-		}
 		parts->count++;
 		node_bytes_merge(&parts->sum, &part->bytes);
 		node_bytes_raise(&parts->largest, &part->bytes);

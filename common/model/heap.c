@@ -55,7 +55,8 @@ bool heaps_are_full(const struct heaps *heaps)
 	return heaps->bytes >= SAMPLES_BYTES_LIMIT;
 }
 
-uint64_t allocation_bytes(const struct extent *allocation)
+/* How many bytes of its site an allocation stands for. */
+static uint64_t allocation_bytes(const struct extent *allocation)
 {
 	return MAX(allocation->end - allocation->start, allocation->weight);
 }
@@ -67,19 +68,11 @@ static uint64_t distance(const struct extent *extent, uint64_t address)
 	return address < extent->end ? 0 : address - extent->end + 1;
 }
 
-/* The first that ends after the address, or NULL. */
-static const struct extent *first_from(const struct extents *extents, uint64_t address)
-{
-	const struct neighbours near = extents_around(extents, address);
-
-	return near.below && near.below->end > address ? near.below : near.above;
-}
-
 /* A forked child's frees are nothing to the count of its parent's code. */
 static void erase(struct extents *extents, struct bounds range, uint64_t process)
 {
 	for (uint64_t at = range.start; at < range.end;) {
-		const struct extent *old = first_from(extents, at);
+		const struct extent *old = extents_from(extents, at);
 		uint64_t gone;
 
 		if (!old || old->start >= range.end)
@@ -93,10 +86,8 @@ static void erase(struct extents *extents, struct bounds range, uint64_t process
 	extents_erase(extents, range.start, range.end);
 }
 
-static void allocate(struct extents *extents, const struct extent *made, bool affordable)
+static void allocate(struct extents *extents, const struct extent *made)
 {
-	if (!affordable)
-		return;
 	extents_put(extents, made);
 	if (made->trace)
 		made->trace->live_bytes += allocation_bytes(made);
@@ -122,7 +113,7 @@ static void renew_block(struct heap *heap, uint64_t address)
 	block.faulted = true;
 	extents_put(&heap->blocks, &block);
 	for (uint64_t at = block.start;
-	     (found = first_from(&heap->touches, at)) && found->start < block.end;) {
+	     (found = extents_from(&heap->touches, at)) && found->start < block.end;) {
 		at = found->end;
 		if (found->time < block.time)
 			extents_erase(&heap->touches, found->start, at);
@@ -167,34 +158,31 @@ static void apply(struct heap *heap, const struct heaps *heaps, enum object_even
 {
 	const struct bounds range = { made.start, made.end };
 	const bool room = heaps->bytes < BLOCKS_BYTES_LIMIT, roomy = !heaps_are_full(heaps);
+	/* A free with a size says that the process reports no more, so its blocks cannot be
+	 * followed. */
+	const bool goodbye = event == OBJECT_FREE && made.end > made.start;
 
 	if (event == OBJECT_TOUCH && roomy)
 		add_touch(heap, made);
-	/* A free with a size says that the process reports no more, so its blocks cannot be
-	 * followed. */
-	if (event == OBJECT_FREE && made.end > made.start) {
-		erase(&heap->blocks, range, process);
-		erase(&heap->small, range, process);
-		erase(&heap->mappings, range, process);
-		heap->preloaded = false;
-	} else if (event == OBJECT_FREE) {
+	if (event == OBJECT_FREE && !goodbye) {
 		free_block(&heap->blocks, made.start, process);
 		free_block(&heap->small, made.start, process);
 	}
-	if (event < OBJECT_BLOCK || event > OBJECT_UNMAP)
+	if (!goodbye && (event < OBJECT_BLOCK || event > OBJECT_UNMAP))
 		return;
+	heap->preloaded &= !goodbye;
 	erase(&heap->blocks, range, process);
 	erase(&heap->small, range, process);
-	if (event >= OBJECT_MAPPING) {
+	if (goodbye || event >= OBJECT_MAPPING)
 		erase(&heap->mappings, range, process);
+	if (!goodbye && event >= OBJECT_MAPPING)
 		extents_erase(&heap->touches, range.start, range.end);
-	}
-	if (event == OBJECT_BLOCK)
-		allocate(&heap->blocks, &made, room);
-	else if (event == OBJECT_SMALL)
-		allocate(&heap->small, &made, roomy);
-	else if (event == OBJECT_MAPPING)
-		allocate(&heap->mappings, &made, room);
+	if (event == OBJECT_BLOCK && room)
+		allocate(&heap->blocks, &made);
+	else if (event == OBJECT_SMALL && roomy)
+		allocate(&heap->small, &made);
+	else if (event == OBJECT_MAPPING && room)
+		allocate(&heap->mappings, &made);
 }
 
 /* Even a free can take memory, since a child then gets its own copy of what it had shared. */
@@ -274,23 +262,19 @@ static const struct extent *find_only_touch(const struct heap *heap, struct boun
 	return first;
 }
 
-static struct bounds narrow(struct bounds bounds, const struct extent *extent)
-{
-	return extent ? (struct bounds){ MAX(bounds.start, extent->start),
-					 MIN(bounds.end, extent->end) }
-		      : bounds;
-}
-
 struct provenance heap_explain(const struct heap *heap, const struct mapping *mapping,
 			       const struct sample *sample)
 {
 	const uint64_t address = sample->addr;
 	const struct extent *mapped = extents_find(&heap->mappings, address);
 	struct provenance found = { extents_find(&heap->blocks, address), NULL, OBJECT_BLOCK };
+	const struct extent *holder = found.allocation ? found.allocation : mapped;
 	/* A mapping that came and went between two looks at /proc has no end. */
 	struct bounds bounds = { mapping->start, mapping->end ? mapping->end : GUEST_ADDRESS };
 
-	bounds = narrow(bounds, found.allocation ? found.allocation : mapped);
+	if (holder)
+		bounds = (struct bounds){ MAX(bounds.start, holder->start),
+					  MIN(bounds.end, holder->end) };
 	if (!found.allocation && mapping->end)
 		found = (struct provenance){ find_small(heap, bounds, address), NULL,
 					     OBJECT_SMALL };
@@ -304,17 +288,13 @@ struct provenance heap_explain(const struct heap *heap, const struct mapping *ma
 	return found;
 }
 
-static void mark(void *context, const struct extent *extent)
-{
-	(void)context;
-	if (extent->trace)
-		extent->trace->marked = true;
-}
-
 void heap_mark(const struct heap *heap)
 {
-	extents_visit(&heap->blocks, mark, NULL);
-	extents_visit(&heap->small, mark, NULL);
-	extents_visit(&heap->mappings, mark, NULL);
-	extents_visit(&heap->touches, mark, NULL);
+	const struct extents *all[] = { &heap->blocks, &heap->small, &heap->mappings,
+					&heap->touches };
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		extents_each(extent, all[i])
+			if (extent->trace)
+				extent->trace->marked = true;
 }

@@ -43,5 +43,3 @@ struct provenance heap_explain(const struct heap *heap, const struct mapping *ma
 bool heaps_are_full(const struct heaps *heaps);
 /* Marks the traces that it refers to. */
 void heap_mark(const struct heap *heap);
-/* How many bytes of its site an allocation stands for. */
-uint64_t allocation_bytes(const struct extent *allocation);

@@ -1,6 +1,7 @@
 #include "common/model/inventory.h"
 
 #include "common/util/intmap.h"
+#include "common/util/text.h"
 
 #define SEARCH(vec, wanted, compare)                                                           \
 	((vec)->count                                                                          \
@@ -73,24 +74,12 @@ void inventory_release(struct inventory *inventory)
 	free(inventory);
 }
 
-/* A process and a thread both start with their id. */
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const int *)a, *(const int *)b);
-}
-
-/* A segment starts with its key. */
-static int compare_keys(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void inventory_sort(struct inventory *inventory)
 {
-	vec_sort(&inventory->processes, compare_ids);
+	vec_sort_by(&inventory->processes, pid);
 	vec_each(process, &inventory->processes)
-		vec_sort(&process->threads, compare_ids);
-	vec_sort(&inventory->segments, compare_keys);
+		vec_sort_by(&process->threads, tid);
+	vec_sort_by(&inventory->segments, key);
 }
 
 bool inventory_has(const struct inventory *inventory, unsigned int parts, int pid)
@@ -101,18 +90,18 @@ bool inventory_has(const struct inventory *inventory, unsigned int parts, int pi
 
 const struct inventory_process *inventory_find_process(const struct inventory *inventory, int pid)
 {
-	return inventory ? SEARCH(&inventory->processes, &pid, compare_ids) : NULL;
+	return inventory ? SEARCH(&inventory->processes, &pid, compare_ints) : NULL;
 }
 
 const struct inventory_thread *inventory_find_thread(const struct inventory_process *process,
 						     int tid)
 {
-	return process ? SEARCH(&process->threads, &tid, compare_ids) : NULL;
+	return process ? SEARCH(&process->threads, &tid, compare_ints) : NULL;
 }
 
 const struct segment *inventory_find_segment(const struct inventory *inventory, uint64_t key)
 {
-	return inventory ? SEARCH(&inventory->segments, &key, compare_keys) : NULL;
+	return inventory ? SEARCH(&inventory->segments, &key, compare_u64s) : NULL;
 }
 
 uint64_t segment_key(const struct mapping *mapping)
@@ -126,12 +115,10 @@ bool segment_name_is_shared(const char *name)
 {
 	/* A private mapping of /dev/zero keeps that name, without "(deleted)". */
 	static const char *const prefixes[] = { "/dev/zero ", "/dev/zero\\040", "/SYSV",
-						"/dev/shm/",  "/memfd:",	"[anon_shmem:" };
+						"/dev/shm/",  "/memfd:",	"[anon_shmem:",
+						NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
+	return text_starts_any(name, prefixes);
 }
 
 void footprint_total(const struct footprint *footprint, struct node_bytes *total)

@@ -42,9 +42,7 @@ static uint64_t likeness(const struct mapping *mapping, uint64_t process)
 
 	for (size_t i = 0; i < mapping->id.size; i++)
 		hash = hash_mix(hash, mapping->id.bytes[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = hash_mix(hash, words[i]);
-	return hash;
+	return hash_words(hash, words, ARRAY_SIZE(words));
 }
 
 static uint32_t find_stand_in(struct cell_mover *mover, const struct area *area)
@@ -161,28 +159,23 @@ static uint32_t copy_use(struct cell_mover *mover, struct use_copier *copier,
 			move_frame(mover, (struct frame){ use.address, cell->key.area }).address;
 		use.toucher = use.toucher == user->id ? MERGED_ID : use.toucher;
 	}
-	return uses_add(copier->new, &use);
+	return uses_add(copier->new, &use, SIZE_MAX);
 }
 
 static void copy_touches(struct cell_mover *mover, struct use_copier *copier,
 			 struct aggregates *aggregates)
 {
 	struct cells *cells = &aggregates->tables[BY_TOUCH];
-	struct touches old = aggregates->touches;
-	size_t kept = 0;
+	AUTO(touches_free) struct touches old = aggregates->touches;
 
 	aggregates->touches = (struct touches){ 0 };
+	vec_keep(cell, &cells->list, !mover->into[cell->key.thread]);
 	vec_each(cell, &cells->list) {
 		struct touch touch = old.list.items[cell->key.touch - 1];
 
-		if (mover->into[cell->key.thread])
-			continue;
 		touch.use = copy_use(mover, copier, cell, touch.use);
 		cell->key.touch = touches_add(&aggregates->touches, &touch);
-		cells->list.items[kept++] = *cell;
 	}
-	cells->list.count = kept;
-	touches_free(&old);
 }
 
 static void copy_uses(struct cell_mover *mover, struct aggregates *aggregates)
@@ -202,31 +195,23 @@ static void copy_uses(struct cell_mover *mover, struct aggregates *aggregates)
 
 static void move_table(struct cell_mover *mover, struct cells *cells, enum table_kind kind)
 {
-	size_t kept = 0;
-
 	vec_each(cell, &cells->list) {
 		struct cell_key *key = &cell->key;
+		const bool has_spot = (kind == BY_SPOT || kind == BY_ADDED_TICK) && key->spot;
+		struct frame place = { has_spot ? spot_start(key->spot) : 0, key->area };
 
 		mover->owner = mover->into[key->thread];
-		if (mover->owner) {
-			const bool has_spot =
-				(kind == BY_SPOT || kind == BY_ADDED_TICK) && key->spot;
-			const struct frame place = move_frame(
-				mover,
-				(struct frame){ has_spot ? spot_start(key->spot) : 0, key->area });
-
-			key->thread = mover->owner->task.slot;
-			key->area = place.area;
-			if (has_spot)
-				key->spot =
-					place.area == AREA_UNKNOWN
-						? 0
-						: spot_make(place.address, spot_size(key->spot));
-		}
-		if (kind != BY_SPOT || key->spot)
-			cells->list.items[kept++] = *cell;
+		if (!mover->owner)
+			continue;
+		place = move_frame(mover, place);
+		key->thread = mover->owner->task.slot;
+		key->area = place.area;
+		if (has_spot)
+			key->spot = place.area == AREA_UNKNOWN
+					    ? 0
+					    : spot_make(place.address, spot_size(key->spot));
 	}
-	cells->list.count = kept;
+	vec_keep(cell, &cells->list, kind != BY_SPOT || cell->key.spot);
 	cells_rekey(cells);
 }
 

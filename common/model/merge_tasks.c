@@ -28,11 +28,7 @@ static int compare_lightest_first(const void *left, const void *right)
 {
 	const struct task *a = *(struct task *const *)left, *b = *(struct task *const *)right;
 
-	if (a->usage.samples != b->usage.samples)
-		return COMPARE(a->usage.samples, b->usage.samples);
-	if (busy_ns(a) != busy_ns(b))
-		return COMPARE(busy_ns(a), busy_ns(b));
-	return COMPARE(b->serial, a->serial);
+	return COMPARE(a->usage.samples, b->usage.samples) ?: COMPARE(busy_ns(a), busy_ns(b)) ?: COMPARE(b->serial, a->serial);
 }
 
 static void leave_out_heaviest(struct task_list *tasks, size_t count)
@@ -73,7 +69,7 @@ static struct process_names common_names(const struct process *process, struct a
 
 static struct process *find_merged_process(struct merger *merger, const struct process *process)
 {
-	struct arena scratch = { 0 };
+	AUTO(arena_free) struct arena scratch = { 0 };
 	const struct process_names names = common_names(process, &scratch);
 	const char *const texts[] = { process->task.name, process->cgroup, names.user };
 	uint64_t key = names.service.key;
@@ -84,11 +80,10 @@ static struct process *find_merged_process(struct merger *merger, const struct p
 	sum = tasks_find_merged_process(merger->tasks, key);
 	if (!sum && merger->merged_tasks < MOST_MERGED_TASKS) {
 		sum = tasks_add_merged_process(merger->tasks, key, process->task.name);
-		sum->cgroup = process->cgroup ? xstrdup(process->cgroup) : NULL;
+		sum->cgroup = xstrdup(process->cgroup);
 		sum->names = process_names_clone(&names);
 		merger->merged_tasks++;
 	}
-	arena_free(&scratch);
 	if (!sum)
 		sum = tasks_find_merged_process(merger->tasks, 0);
 	return sum ? sum : tasks_add_merged_process(merger->tasks, 0, OTHER_NAME);
@@ -134,7 +129,7 @@ static void merge_thread(struct merger *merger, struct thread *thread)
 /* One that the inventory lists has a row in the placement view, until the next inventory. */
 static void merge_processes(struct merger *merger)
 {
-	struct task_list exited = { 0 };
+	AUTO_FREE struct task_list exited = { 0 };
 
 	vec_each(object, &merger->tasks->processes.objects) {
 		struct process *process = *object;
@@ -146,7 +141,6 @@ static void merge_processes(struct merger *merger)
 	leave_out_heaviest(&exited, MOST_EXITED_PROCESSES);
 	vec_each(task, &exited.list)
 		merge_process(merger, (struct process *)*task);
-	vec_free(&exited.list);
 }
 
 /* A first thread goes only with its process, because an exec can bring it back. */
@@ -159,8 +153,7 @@ static bool has_ended(const struct thread *thread)
 /* Returns whether there were any. */
 static bool merge_threads(struct merger *merger)
 {
-	struct task_list exited = { 0 }, orphans = { 0 };
-	bool any;
+	AUTO_FREE struct task_list exited = { 0 }, orphans = { 0 };
 
 	vec_each(object, &merger->tasks->threads.objects) {
 		struct thread *thread = *object;
@@ -177,10 +170,7 @@ static bool merge_threads(struct merger *merger)
 		vec_add(&exited.list, *task);
 	vec_each(task, &exited.list)
 		merge_thread(merger, (struct thread *)*task);
-	any = exited.list.count;
-	vec_free(&exited.list);
-	vec_free(&orphans.list);
-	return any;
+	return exited.list.count;
 }
 
 static size_t count_merged(const struct pool *pool)

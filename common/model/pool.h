@@ -3,8 +3,6 @@
 
 #include "common/util/alloc.h"
 
-#include <stdint.h>
-
 struct pool {
 	VEC(void *) objects; /* NULL where a number is free. */
 	VEC(uint32_t) vacant;

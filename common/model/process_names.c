@@ -38,8 +38,7 @@ const struct process_names *process_names_copy(const struct process_names *names
 	const char **texts[] = TEXTS_OF(&copy);
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		if (*texts[i])
-			*texts[i] = arena_text(arena, *texts[i]);
+		*texts[i] = arena_text(arena, *texts[i]);
 	return arena_copy(arena, &copy, sizeof(copy));
 }
 

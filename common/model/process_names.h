@@ -3,9 +3,6 @@
 
 #include "common/util/arena.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* Recordings store these numbers. */
 enum service_kind {
 	SERVICE_UNKNOWN,

@@ -26,8 +26,7 @@ static struct snap_task copy_process(struct snapshot *snapshot, const struct pro
 {
 	struct snap_task copy = copy_task(snapshot, &process->task, run_time_of_process(process));
 
-	if (process->cgroup)
-		copy.cgroup = arena_text(&snapshot->text, process->cgroup);
+	copy.cgroup = arena_text(&snapshot->text, process->cgroup);
 	if (process->names)
 		copy.names = process_names_copy(process->names, &snapshot->text);
 	copy.entry = process->entry;
@@ -92,8 +91,7 @@ static uint32_t *copy_areas(struct snapshot *snapshot, const struct areas *areas
 		vec_add(&snapshot->areas, (struct snap_area){ area->serial, area->mapping });
 		mapping = &vec_last(&snapshot->areas)->mapping;
 		mapping->name = arena_text(&snapshot->text, mapping->name);
-		if (mapping->file)
-			mapping->file = arena_text(&snapshot->text, mapping->file);
+		mapping->file = arena_text(&snapshot->text, mapping->file);
 	}
 	return indexes;
 }
@@ -124,13 +122,6 @@ static void order_by_band(struct snapshot *snapshot)
 		first[starts[gathered[i].key.band]++] = gathered[i];
 }
 
-struct holding_lister {
-	struct snap_objects *objects;
-	struct uses *uses;
-	uint32_t process;
-	enum object_event kind;
-};
-
 static bool joins(const struct holding *last, const struct holding *next)
 {
 	return next->kind == OBJECT_SMALL && last->kind == OBJECT_SMALL &&
@@ -138,39 +129,36 @@ static bool joins(const struct holding *last, const struct holding *next)
 	       next->start - last->end < SMALL_GAP;
 }
 
-static void add_holding(void *context, const struct extent *extent)
+static void add_holdings(struct snap_objects *objects, struct uses *uses,
+			 const struct extents *extents, uint32_t process, enum object_event kind)
 {
-	const struct holding_lister *lister = context;
-	struct snap_objects *objects = lister->objects;
-	struct holding next = { extent->start, extent->end, lister->process, STACK_NONE,
-				lister->kind };
+	extents_each(extent, extents) {
+		struct holding next = { extent->start, extent->end, process, STACK_NONE, kind };
 
-	if (objects->holdings.count >= MOST_HOLDINGS || !extent->trace)
-		return;
-	next.allocated = uses_stack(lister->uses, extent);
-	if (objects->holdings.count && joins(vec_last(&objects->holdings), &next))
-		vec_last(&objects->holdings)->end = next.end;
-	else
-		vec_add(&objects->holdings, next);
+		if (objects->holdings.count >= MOST_HOLDINGS || !extent->trace)
+			continue;
+		next.allocated = uses_stack(uses, extent);
+		if (objects->holdings.count && joins(vec_last(&objects->holdings), &next))
+			vec_last(&objects->holdings)->end = next.end;
+		else
+			vec_add(&objects->holdings, next);
+	}
 }
 
 static void list_holdings(struct snap_objects *objects, const struct tasks *tasks,
 			  struct uses *uses)
 {
-	struct holding_lister lister = { objects, uses };
+	uint32_t index = 0;
 
 	vec_each(object, &tasks->processes.objects) {
 		const struct process *process = *object;
 
 		if (process && process->task.usage.listed && process->task.usage.samples) {
-			lister.kind = OBJECT_BLOCK;
-			extents_visit(&process->heap.blocks, add_holding, &lister);
-			lister.kind = OBJECT_SMALL;
-			extents_visit(&process->heap.small, add_holding, &lister);
-			lister.kind = OBJECT_MAPPING;
-			extents_visit(&process->heap.mappings, add_holding, &lister);
+			add_holdings(objects, uses, &process->heap.blocks, index, OBJECT_BLOCK);
+			add_holdings(objects, uses, &process->heap.small, index, OBJECT_SMALL);
+			add_holdings(objects, uses, &process->heap.mappings, index, OBJECT_MAPPING);
 		}
-		lister.process += process && process->task.usage.listed;
+		index += process && process->task.usage.listed;
 	}
 }
 

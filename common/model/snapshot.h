@@ -7,7 +7,6 @@
 #include "common/model/origin.h"
 #include "common/model/timeline.h"
 #include "common/model/topology.h"
-#include "common/util/arena.h"
 
 struct snap_task {
 	uint64_t serial; /* The same in every snapshot, and for no other task. */

@@ -68,16 +68,21 @@ static void enrol(struct tasks *tasks, struct task *task, struct pool *pool, str
 	intmap_put(index, task->key, task);
 }
 
-static struct process *process_new(struct tasks *tasks, const struct event *event)
+static struct process *add_process(struct tasks *tasks, struct task task)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
 
-	process->task = (struct task){ .id = event->pid,
-				       .key = (uint32_t)event->pid,
-				       .first_seen = event->time };
+	process->task = task;
 	heap_init(&process->heap, &tasks->heaps);
 	enrol(tasks, &process->task, &tasks->processes, &tasks->by_pid);
 	return process;
+}
+
+static struct process *process_new(struct tasks *tasks, const struct event *event)
+{
+	return add_process(tasks, (struct task){ .id = event->pid,
+						 .key = (uint32_t)event->pid,
+						 .first_seen = event->time });
 }
 
 static struct thread *thread_new(struct tasks *tasks, const struct event *event,
@@ -93,7 +98,7 @@ static struct thread *thread_new(struct tasks *tasks, const struct event *event,
 	return thread;
 }
 
-struct process *tasks_process(struct tasks *tasks, const struct event *event)
+static struct process *tasks_process(struct tasks *tasks, const struct event *event)
 {
 	struct process *process = generation_at(&tasks->by_pid, (uint32_t)event->pid, event->time);
 
@@ -150,12 +155,7 @@ struct process *tasks_find_merged_process(const struct tasks *tasks, uint64_t ke
 
 struct process *tasks_add_merged_process(struct tasks *tasks, uint64_t key, const char *name)
 {
-	struct process *process = xcalloc(1, sizeof(*process));
-
-	process->task = merged_task(key, name);
-	heap_init(&process->heap, &tasks->heaps);
-	enrol(tasks, &process->task, &tasks->processes, &tasks->by_pid);
-	return process;
+	return add_process(tasks, merged_task(key, name));
 }
 
 struct thread *tasks_find_merged_thread(const struct tasks *tasks, const struct process *process,
@@ -202,7 +202,7 @@ static void inherit_name(struct task *task, const char *name, uint64_t time)
 
 static void set_cgroup(struct process *process, const char *path)
 {
-	char *copy = path ? xstrdup(path) : NULL;
+	char *copy = xstrdup(path);
 
 	free(process->cgroup);
 	process->cgroup = copy;
@@ -220,7 +220,7 @@ static void set_names(struct process *process, const struct process_names *names
  */
 static void apply_cgroup(struct process *process, const char *path)
 {
-	struct arena scratch = { 0 };
+	AUTO(arena_free) struct arena scratch = { 0 };
 	struct service service;
 
 	set_cgroup(process, path);
@@ -229,7 +229,6 @@ static void apply_cgroup(struct process *process, const char *path)
 	service = cgroup_path_parse(path, &scratch).service;
 	if (service.kind && service.key != process->names->service.key)
 		set_names(process, NULL);
-	arena_free(&scratch);
 }
 
 static void apply_fork(struct tasks *tasks, const struct event *event)
@@ -407,34 +406,28 @@ void tasks_apply_object(struct tasks *tasks, const struct event *event, int node
 		   process->task.serial);
 }
 
-static void visit_usage(struct tasks *tasks, void (*use)(struct task_usage *usage))
+static void change_usage(const struct pool *pool, bool reset)
 {
-	const struct pool *pools[] = { &tasks->processes, &tasks->threads };
+	vec_each(object, &pool->objects) {
+		struct task *task = *object;
 
-	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
-		vec_each(object, &pools[i]->objects)
-			if (*object)
-				use(&((struct task *)*object)->usage);
-}
-
-static void doubt(struct task_usage *usage)
-{
-	usage->partial = true;
+		if (task && reset)
+			task->usage = (struct task_usage){ 0 };
+		else if (task)
+			task->usage.partial = true;
+	}
 }
 
 void tasks_doubt_run_times(struct tasks *tasks)
 {
-	visit_usage(tasks, doubt);
-}
-
-static void reset(struct task_usage *usage)
-{
-	*usage = (struct task_usage){ 0 };
+	change_usage(&tasks->processes, false);
+	change_usage(&tasks->threads, false);
 }
 
 void tasks_reset_usage(struct tasks *tasks)
 {
-	visit_usage(tasks, reset);
+	change_usage(&tasks->processes, true);
+	change_usage(&tasks->threads, true);
 }
 
 static void forget(struct task *task, struct pool *pool, struct intmap *index)
@@ -455,18 +448,14 @@ static bool is_spent(const struct task *task)
 	return task->exited && !task->usage.listed;
 }
 
-static void sweep_traces(struct tasks *tasks)
-{
-	vec_each(object, &tasks->processes.objects)
-		if (*object)
-			heap_mark(&((struct process *)*object)->heap);
-	traces_sweep(&tasks->heaps.traces, &tasks->areas);
-}
-
 void tasks_collect(struct tasks *tasks)
 {
-	if (traces_want_sweep(&tasks->heaps.traces))
-		sweep_traces(tasks);
+	if (traces_want_sweep(&tasks->heaps.traces)) {
+		vec_each(object, &tasks->processes.objects)
+			if (*object)
+				heap_mark(&((struct process *)*object)->heap);
+		traces_sweep(&tasks->heaps.traces, &tasks->areas);
+	}
 	memset(tasks->recent, 0, sizeof(tasks->recent));
 	vec_each(object, &tasks->threads.objects) {
 		struct thread *thread = *object;

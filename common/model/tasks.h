@@ -6,7 +6,6 @@
 
 #include "common/model/heap.h"
 #include "common/model/inventory.h"
-#include "common/util/intmap.h"
 
 /* The pid or tid of a task that stands for exited ones: see merge_tasks.h. */
 #define MERGED_ID (-1)
@@ -67,7 +66,6 @@ void tasks_init(struct tasks *tasks);
 void tasks_free(struct tasks *tasks);
 
 /* The generation that the event belongs to; a task is made on first mention. */
-struct process *tasks_process(struct tasks *tasks, const struct event *event);
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
 
 /*

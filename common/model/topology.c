@@ -22,10 +22,7 @@ int topology_find_cpu(const struct topology *topology, int cpu)
 
 const struct shared_cache *topology_find_cache(const struct topology *topology, int cpu)
 {
-	vec_each(cache, &topology->caches)
-		if (idset_has(&cache->cpus, cpu))
-			return cache;
-	return NULL;
+	return vec_find(cache, &topology->caches, idset_has(&cache->cpus, cpu));
 }
 
 bool node_has_cpus(const struct node *node)

@@ -43,19 +43,18 @@ bool traces_want_sweep(const struct traces *traces)
 
 void traces_sweep(struct traces *traces, struct areas *areas)
 {
-	struct intmap kept = { 0 };
 	struct trace *trace;
 
-	intmap_each(trace, &traces->by_hash) {
+	intmap_each_safe(trace, &traces->by_hash) {
 		if (trace->marked) {
 			trace->marked = false;
-			intmap_put(&kept, trace->hash, trace);
 			continue;
 		}
 		for (uint32_t i = 0; i < trace->depth; i++)
 			area_of(areas, &trace->frames[i])->pins--;
-		free(trace);
+		free(intmap_remove(&traces->by_hash, trace->hash));
 	}
-	intmap_clear(&traces->by_hash, NULL);
-	*traces = (struct traces){ kept, kept.count };
+	traces->swept_at = traces->by_hash.count;
+	if (!traces->swept_at)
+		intmap_clear(&traces->by_hash, NULL);
 }

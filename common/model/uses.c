@@ -36,20 +36,14 @@ uint32_t uses_stack(struct uses *uses, const struct extent *extent)
 
 static uint64_t hash_of(const struct object_use *use)
 {
-	const uint64_t words[] = { (uint64_t)use->allocated << 32 | use->touched, use->address,
-				   use->code.address,
-				   (uint64_t)use->code.area << 32 | (uint32_t)use->toucher,
-				   (uint64_t)(uint16_t)use->touched_on << 24 | use->kind << 16 |
-					   use->bin << 8 | use->doubtful };
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = hash_mix(hash, words[i]);
-	return hash;
+	return HASH_WORDS(0, (uint64_t)use->allocated << 32 | use->touched, use->address,
+			  use->code.address,
+			  (uint64_t)use->code.area << 32 | (uint32_t)use->toucher,
+			  (uint64_t)(uint16_t)use->touched_on << 24 | use->kind << 16 |
+				  use->bin << 8 | use->doubtful);
 }
 
-/* The id of the use, which is added if the list has fewer than `room`. 0 if it is not there. */
-static uint32_t find_or_add(struct uses *uses, const struct object_use *use, size_t room)
+uint32_t uses_add(struct uses *uses, const struct object_use *use, size_t room)
 {
 	const uint64_t hash = hash_of(use);
 	size_t at = intmap_get_index(&uses->by_hash, hash);
@@ -64,15 +58,10 @@ static uint32_t find_or_add(struct uses *uses, const struct object_use *use, siz
 	return (uint32_t)at + 1;
 }
 
-uint32_t uses_add(struct uses *uses, const struct object_use *use)
-{
-	return find_or_add(uses, use, SIZE_MAX);
-}
-
 static uint32_t enrol(struct uses *uses, struct object_use *use)
 {
 	static const struct object_use any_other = { .touched_on = NO_NODE, .bin = NO_BIN };
-	uint32_t id = uses->coarse ? 0 : find_or_add(uses, use, DETAILED_USES);
+	uint32_t id = uses->coarse ? 0 : uses_add(uses, use, DETAILED_USES);
 
 	if (id)
 		return id;
@@ -80,8 +69,8 @@ static uint32_t enrol(struct uses *uses, struct object_use *use)
 	use->bin = NO_BIN;
 	use->doubtful |= use->address;
 	use->address = use->address ? use->address | (COARSE_BYTES - 1) : 0;
-	id = find_or_add(uses, use, MOST_USES);
-	return id ? id : find_or_add(uses, &any_other, SIZE_MAX);
+	id = uses_add(uses, use, MOST_USES);
+	return id ? id : uses_add(uses, &any_other, SIZE_MAX);
 }
 
 OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks,

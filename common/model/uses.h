@@ -40,7 +40,10 @@ void uses_free(struct uses *uses);
 
 uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks, const struct process *process,
 			const struct sample *sample);
-/* The id of a use whose stacks are in this table already. */
-uint32_t uses_add(struct uses *uses, const struct object_use *use);
+/*
+ * The id of a use whose stacks are in this table already. It is added if the list has fewer than
+ * `room`; otherwise a new one gives 0.
+ */
+uint32_t uses_add(struct uses *uses, const struct object_use *use, size_t room);
 /* The stack of the code that made an allocation or a touch. */
 uint32_t uses_stack(struct uses *uses, const struct extent *extent);

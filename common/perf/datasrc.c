@@ -1,6 +1,5 @@
 #include "common/perf/datasrc.h"
 
-#include "common/util/alloc.h"
 #include "common/util/intmap.h"
 
 #include <linux/perf_event.h>

@@ -25,7 +25,7 @@ static void copy_payload(struct arena *payload, struct event *event)
 		break;
 	case EVENT_MAP:
 		mapping->name = arena_text(payload, mapping->name);
-		mapping->file = mapping->file ? arena_text(payload, mapping->file) : NULL;
+		mapping->file = arena_text(payload, mapping->file);
 		break;
 	default:
 		break;
@@ -88,7 +88,7 @@ static int compare_stamps(const void *left, const void *right)
 {
 	const struct stamp *a = left, *b = right;
 
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->position, b->position);
+	return COMPARE(a->time, b->time) ?: COMPARE(a->position, b->position);
 }
 
 void sequence_sort(struct sequence *sequence)

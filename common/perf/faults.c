@@ -2,9 +2,7 @@
 
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/pagesize.h"
 
-#include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

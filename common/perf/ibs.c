@@ -3,7 +3,6 @@
 #include "common/perf/datasrc.h"
 
 #include <linux/perf_event.h>
-#include <string.h>
 
 #define BIT(number) (UINT64_C(1) << (number))
 #define PHYS_MASK (BIT(52) - 1)

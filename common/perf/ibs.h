@@ -7,8 +7,6 @@
 #include "common/model/event.h"
 #include "common/sys/cpu_id.h"
 
-#include <stddef.h>
-
 enum ibs_quirk {
 	IBS_STALE_SOURCE = 1 << 0, /* Erratum 1293. */
 	IBS_NO_HIT_STATE = 1 << 1,

@@ -4,7 +4,6 @@
 #include "common/util/clock.h"
 #include "common/util/mailbox.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -170,9 +169,7 @@ void sampler_remove(struct sampler *sampler, const struct pf_stream *stream)
 	epoll_ctl(sampler->epoll, EPOLL_CTL_DEL, pf_poll_fd(stream), NULL);
 	pthread_mutex_lock(&sampler->lock);
 	drain(sampler, stream);
-	vec_each(entry, &sampler->streams)
-		if (*entry == stream)
-			*entry = sampler->streams.items[--sampler->streams.count];
+	vec_keep(entry, &sampler->streams, *entry != stream);
 	pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -185,12 +182,11 @@ void sampler_put(struct sampler *sampler, const struct event *event)
 
 void sampler_request(struct sampler *sampler)
 {
-	bool work = false;
+	bool work;
 
 	/* An idle node is not woken. */
 	pthread_mutex_lock(&sampler->lock);
-	vec_each(stream, &sampler->streams)
-		work = work || !ring_is_empty(&(*stream)->ring);
+	work = vec_find(stream, &sampler->streams, !ring_is_empty(&(*stream)->ring));
 	pthread_mutex_unlock(&sampler->lock);
 	if (!work)
 		return;

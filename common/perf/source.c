@@ -2,11 +2,8 @@
 
 #include "common/sys/nodes.h"
 #include "common/sys/procfs.h"
-#include "common/util/pagesize.h"
 
-#include <errno.h>
 #include <sched.h>
-#include <unistd.h>
 
 static int explain(const struct source *source, int code, struct error *error)
 {

@@ -2,11 +2,8 @@
 
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/pagesize.h"
 
-#include <errno.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 /* For /proc, the output files, and the like. */
 #define SPARE_FILES 16

@@ -2,9 +2,7 @@
 
 #include "common/util/clock.h"
 
-#include <errno.h>
 #include <math.h>
-#include <unistd.h>
 
 int traffic_open(struct traffic_meter *meter, const struct platform *platform, const char *root)
 {

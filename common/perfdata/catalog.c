@@ -85,11 +85,6 @@ void catalog_update_event(struct catalog *catalog, struct bytes body)
 		event->name = arena_text(&catalog->text, bytes_as_text(body));
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-	return COMPARE(((const struct node *)a)->id, ((const struct node *)b)->id);
-}
-
 bool catalog_admit_cpu(struct catalog *catalog, uint64_t id)
 {
 	if (id >= CATALOG_CPUS_LIMIT)
@@ -142,7 +137,7 @@ static void read_nodes(struct catalog *catalog, struct bytes data)
 	}
 	if (data.overrun)
 		topology_free(topology);
-	vec_sort(&topology->nodes, compare_nodes);
+	vec_sort_by(&topology->nodes, id);
 }
 
 /* It starts with the CPUs of each socket. */
@@ -152,12 +147,11 @@ static void read_sockets(struct catalog *catalog, struct bytes data)
 
 	for (size_t socket = 0; socket < MIN(count, CATALOG_NODES_LIMIT) && !data.overrun;
 	     socket++) {
-		struct idset cpus = { 0 };
+		AUTO_FREE struct idset cpus = { 0 };
 
 		catalog_read_cpus(catalog, &cpus, bytes_string(&data));
 		idset_each(cpu, &cpus)
 			intmap_put_index(&catalog->sockets, (uint64_t)cpu, socket);
-		idset_free(&cpus);
 	}
 }
 

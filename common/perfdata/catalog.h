@@ -1,11 +1,9 @@
 /* What a perf.data says of itself: its events, and the machine that it came from. */
 #pragma once
 
-#include "common/model/topology.h"
 #include "common/perf/record.h"
 #include "common/perfdata/bytes.h"
 #include "common/sys/physmap.h"
-#include "common/util/arena.h"
 #include "common/util/intmap.h"
 
 #define CATALOG_EVENTS_LIMIT 4096

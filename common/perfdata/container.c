@@ -3,7 +3,6 @@
 #include "common/perfdata/format.h"
 
 #include <byteswap.h>
-#include <errno.h>
 
 #define SECTION_LIMIT ((uint64_t)16 << 20)
 #define ATTR_LIMIT 4096
@@ -99,9 +98,9 @@ static int open_file_form(struct container *container, struct error *error)
 				 "is damaged: its header claims sizes that it cannot have");
 	if (!read_events(container, &header))
 		return error_set(error, EINVAL, "%s",
-				 container->catalog.excess ? container->catalog.excess
-							   : "is damaged: its list of events "
-							     "claims sizes that it cannot have");
+				 container->catalog.excess
+					 ?: "is damaged: its list of events claims sizes that it "
+					    "cannot have");
 
 	/* perf writes the size of the records when it ends. */
 	container->size =

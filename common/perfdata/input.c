@@ -1,6 +1,5 @@
 #include "common/perfdata/input.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>

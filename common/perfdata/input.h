@@ -3,9 +3,6 @@
 
 #include "common/util/error.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* The most that can be looked at in one piece. */
 #define INPUT_WINDOW ((size_t)128 << 10)
 

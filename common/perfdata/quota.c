@@ -69,6 +69,6 @@ bool quota_holds(struct quota *quota)
 
 void quota_refuse(struct quota *quota, const char *refusal)
 {
-	if (refusal && !quota->refusal)
+	if (!quota->refusal)
 		quota->refusal = refusal;
 }

@@ -29,17 +29,12 @@ static void describe_op(const struct perf_event_attr *attr, struct origin *origi
 	}
 }
 
-/* Other events use config1 too, for the kinds of request and response to count. */
-static bool is_load_latency(const struct perf_event_attr *attr)
-{
-	const uint64_t code = attr->config & 0xffff;
-
-	return code == 0x01cd || code == 0x100b || code == 0x05d0;
-}
-
 static void describe_pebs(const struct perf_event_attr *attr, struct origin *origin)
 {
-	const unsigned int least = is_load_latency(attr) ? attr->config1 & PEBS_LDLAT : 0;
+	const uint64_t code = attr->config & 0xffff;
+	/* Other events use config1 too, for the kinds of request and response to count. */
+	const bool is_load_latency = code == 0x01cd || code == 0x100b || code == 0x05d0;
+	const unsigned int least = is_load_latency ? attr->config1 & PEBS_LDLAT : 0;
 
 	strcpy(origin->source, "pebs");
 	if (least > NO_LDLAT)

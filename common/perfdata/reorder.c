@@ -49,11 +49,6 @@ OUT_OF_LOOP static struct sequence *release_until(struct reorder *queue, uint64_
 	return batch;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* A time that about half of the buffer's events are not after. */
 static uint64_t middle_time(const struct eventbuf *buffer)
 {
@@ -61,7 +56,7 @@ static uint64_t middle_time(const struct eventbuf *buffer)
 
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
 		times[i] = buffer->events.items[i * buffer->events.count / ARRAY_SIZE(times)].time;
-	qsort(times, ARRAY_SIZE(times), sizeof(*times), compare_times);
+	qsort(times, ARRAY_SIZE(times), sizeof(*times), compare_u64s);
 	return times[ARRAY_SIZE(times) / 2];
 }
 

@@ -1,10 +1,8 @@
 #include "common/perfdata/replay.h"
 
-#include "common/model/model.h"
 #include "common/perfdata/translate.h"
 #include "common/util/worker.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #define PROGRESS_EVERY 65536
@@ -130,16 +128,6 @@ static void follow_process(struct replay *replay, const struct event *event)
 		intmap_remove(&replay->reasons, (uint32_t)event->pid);
 }
 
-/* Nobody else has seen it yet, so it may still change. */
-static void narrow_inventory(struct replay *replay, struct inventory *inventory)
-{
-	vec_each(process, &inventory->processes) {
-		process->in_scope &=
-			scope_admits(replay->config.scope, reasons_of(replay, process->pid));
-		replay->scope_listed |= process->in_scope;
-	}
-}
-
 /* Every process's names and mappings go on to the model, since it may come into scope later. */
 static bool in_scope(struct replay *replay, const struct event *event)
 {
@@ -147,8 +135,14 @@ static bool in_scope(struct replay *replay, const struct event *event)
 		return true;
 	if (event->type == EVENT_SAMPLE || event->type == EVENT_RUNTIME)
 		return scope_admits(replay->config.scope, reasons_of(replay, event->pid));
-	if (event->type == EVENT_INVENTORY)
-		narrow_inventory(replay, event->inventory);
+	/* Nobody else has seen it yet, so it may still change. */
+	if (event->type == EVENT_INVENTORY) {
+		vec_each(process, &event->inventory->processes) {
+			process->in_scope &= scope_admits(replay->config.scope,
+							  reasons_of(replay, process->pid));
+			replay->scope_listed |= process->in_scope;
+		}
+	}
 	if (event->tid == event->pid && event->type >= EVENT_FORK && event->type <= EVENT_EXEC)
 		follow_process(replay, event);
 	return event->type != EVENT_CENSUS;
@@ -259,6 +253,7 @@ static struct snapshot *close_interval(struct replay *replay, struct interval_en
 static int refuse_contents(const struct replay *replay, struct error *error)
 {
 	const struct catalog *catalog = &replay->translator.container.catalog;
+	const char *damage = replay->translator.container.damage;
 	AUTO_FREE char *names = NULL;
 	struct membuf buffer;
 	uint64_t samples = 0;
@@ -280,12 +275,11 @@ static int refuse_contents(const struct replay *replay, struct error *error)
 		return error_set(error, ESRCH,
 				 "'%s' holds no memory samples of the processes given with -p.",
 				 replay->config.name);
-	return error_set(
-		error, ENODATA,
-		"'%s' %s%sholds %" PRIu64 " samples%s, and no memory samples. " RECORD_WITH,
-		replay->config.name,
-		replay->translator.container.damage ? replay->translator.container.damage : "",
-		replay->translator.container.damage ? ". What is whole " : "", samples, names);
+	return error_set(error, ENODATA,
+			 "'%s' %s%sholds %" PRIu64
+			 " samples%s, and no memory samples. " RECORD_WITH,
+			 replay->config.name, damage ? damage : "",
+			 damage ? ". What is whole " : "", samples, names);
 }
 
 static int finish(struct replay *replay, bool accumulate, struct snapshot **snapshot,

@@ -3,7 +3,6 @@
 
 #include "common/collect/scope.h"
 #include "common/model/snapshot.h"
-#include "common/util/error.h"
 
 #include <json-c/json.h>
 

@@ -283,16 +283,11 @@ static bool complete(struct translator *translator, struct event *event)
 
 static void take_batch(struct translator *translator, struct sequence *batch)
 {
-	size_t count = 0;
-
 	translator->batch = batch;
 	translator->next = 0;
-	if (translator->queue.only_samples)
-		return;
-	vec_each(event, &batch->events)
-		if ((*event)->type == EVENT_SAMPLE || complete(translator, *event))
-			batch->events.items[count++] = *event;
-	batch->events.count = count;
+	if (!translator->queue.only_samples)
+		vec_keep(event, &batch->events,
+			 (*event)->type == EVENT_SAMPLE || complete(translator, *event));
 }
 
 /* For a file of perf's. Returns the batch that the record releases, or NULL. */

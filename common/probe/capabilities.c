@@ -5,9 +5,7 @@
 #include "common/sys/nodes.h"
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
-#include <errno.h>
 #include <limits.h>
 
 /* Long enough for events that take turns to have had one. */

@@ -1,7 +1,6 @@
 #include "common/symbols/expression.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 #define OPS_LIMIT 32
 
@@ -27,49 +26,37 @@ static bool from_register(const struct unwind_frame *frame, uint64_t number, uin
 
 static bool operand(const struct unwind_frame *frame, const Dwarf_Op *op, uint64_t *value)
 {
-	switch (op->atom) {
-	case DW_OP_lit0 ... DW_OP_lit31:
+	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
 		*value = op->atom - DW_OP_lit0;
-		return true;
-	case DW_OP_const1u ... DW_OP_consts:
+	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
 		*value = op->number;
-		return true;
-	case DW_OP_call_frame_cfa:
+	else if (op->atom == DW_OP_call_frame_cfa)
 		*value = frame->cfa;
-		return true;
-	case DW_OP_breg0 ... DW_OP_breg31:
+	else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
 		return from_register(frame, op->atom - DW_OP_breg0, op->number, value);
-	case DW_OP_bregx:
-		return from_register(frame, op->number, op->number2, value);
-	default:
-		return false;
-	}
+	else
+		return op->atom == DW_OP_bregx &&
+		       from_register(frame, op->number, op->number2, value);
+	return true;
 }
 
 static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 {
-	switch (atom) {
-	case DW_OP_plus:
+	if (atom == DW_OP_plus)
 		*left += right;
-		return true;
-	case DW_OP_minus:
+	else if (atom == DW_OP_minus)
 		*left -= right;
-		return true;
-	case DW_OP_mul:
+	else if (atom == DW_OP_mul)
 		*left *= right;
-		return true;
-	case DW_OP_and:
+	else if (atom == DW_OP_and)
 		*left &= right;
-		return true;
-	case DW_OP_shl:
+	else if (atom == DW_OP_shl)
 		*left = right < 64 ? *left << right : 0;
-		return true;
-	case DW_OP_ge:
+	else if (atom == DW_OP_ge)
 		*left = (int64_t)*left >= (int64_t)right;
-		return true;
-	default:
+	else
 		return atom == DW_OP_drop;
-	}
+	return true;
 }
 
 bool expression_value(const struct unwind_frame *frame, const Dwarf_Op *ops, size_t count,

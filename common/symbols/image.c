@@ -192,19 +192,21 @@ Dwarf *image_dwarf(const struct image *image)
 	return dwarf;
 }
 
-void image_detach(struct image *image)
+void image_settle(struct image *image, bool in_use)
 {
 	if (image->elf && image->file.fd >= 0) {
 		elf_cntl(image->elf, ELF_C_FDDONE);
 		close(image->file.fd);
 		image->file.fd = -1;
 	}
+	if (in_use)
+		return;
+	elf_end(image->elf);
+	free(image->shared_path);
+	*image = (struct image){ 0 };
 }
 
 void image_close(struct image *image)
 {
-	image_detach(image);
-	elf_end(image->elf);
-	free(image->shared_path);
-	*image = (struct image){ 0 };
+	image_settle(image, false);
 }

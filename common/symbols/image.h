@@ -44,6 +44,6 @@ struct image {
 bool image_open(struct image *image, const struct foreign *file, enum purpose purpose);
 /* Reads all of the DWARF, or returns NULL. The caller ends it before closing the image. */
 Dwarf *image_dwarf(const struct image *image);
-/* Closes the descriptor. What has been read stays valid. */
-void image_detach(struct image *image);
+/* Closes the descriptor. What has been read stays valid if it is `in_use`, and is freed if not. */
+void image_settle(struct image *image, bool in_use);
 void image_close(struct image *image);

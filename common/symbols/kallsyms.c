@@ -1,6 +1,5 @@
 #include "common/symbols/kallsyms.h"
 
-#include "common/model/event.h"
 #include "common/sys/procfs.h"
 #include "common/util/clock.h"
 
@@ -68,9 +67,4 @@ const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address)
 		kallsyms->stale_at = clock_now() + REFRESH_NS;
 	}
 	return names_find(&kallsyms->names, address);
-}
-
-void kallsyms_free(struct kallsyms *kallsyms)
-{
-	names_free(&kallsyms->names);
 }

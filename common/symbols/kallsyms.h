@@ -12,4 +12,3 @@ struct kallsyms {
 void kallsyms_parse(struct names *names, char *text);
 /* NULL if unknown, as it always is while the kernel hides its addresses. */
 const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address);
-void kallsyms_free(struct kallsyms *kallsyms);

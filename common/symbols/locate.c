@@ -104,13 +104,12 @@ bool locate_binary(struct foreign *file, int pid, const struct mapping *mapping,
 struct file_id locate_read_id(const struct foreign *file)
 {
 	struct foreign copy = *file;
-	struct image image = { 0 };
+	AUTO(image_close) struct image image = { 0 };
 	struct file_id id = { 0 };
 
 	copy.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	if (copy.fd >= 0 && image_open(&image, &copy, FOR_VARIABLES))
 		id = file_id_of(image.id.bytes, image.id.size);
-	image_close(&image);
 	return id;
 }
 

@@ -18,6 +18,8 @@ static void read_segments(struct module *module)
 	for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(module->binary.elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			vec_add(&module->segments, segment);
+		else if (segment.p_type == PT_GNU_EH_FRAME && !module->frame_index.p_type)
+			module->frame_index = segment;
 }
 
 /*
@@ -44,18 +46,6 @@ static void load_functions(struct module *module, const GElf_Phdr *segment)
 	spans_seal(&module->functions);
 }
 
-static void load_stripped(struct module *module)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(module->binary.elf, i, &segment); i++) {
-		if (segment.p_type == PT_GNU_EH_FRAME) {
-			load_functions(module, &segment);
-			return;
-		}
-	}
-}
-
 static void load_names(struct module *module, const char *root, const char *path,
 		       enum purpose purpose)
 {
@@ -64,7 +54,7 @@ static void load_names(struct module *module, const char *root, const char *path
 	if (!binary->symtab || (purpose_has_lines(purpose) && !binary->has_dwarf))
 		debugfile_open(&module->debug, binary, root, path, purpose);
 	if (purpose == FOR_CODE && !binary->symtab && !module->debug.symtab)
-		load_stripped(module);
+		load_functions(module, &module->frame_index);
 	if (purpose != FOR_FIELDS)
 		symtab_read(&module->names, module->debug.symtab ? &module->debug : binary,
 			    purpose);
@@ -110,14 +100,6 @@ static void load_frames(struct module *module, const char *root, const char *pat
 	module->debug_frame = dwarf_getcfi(module->dwarf);
 }
 
-static void settle(struct image *image, bool in_use)
-{
-	if (in_use)
-		image_detach(image);
-	else
-		image_close(image);
-}
-
 void module_load(struct module *module, const struct foreign *file, const char *root,
 		 const char *path, enum purpose purpose)
 {
@@ -134,9 +116,10 @@ void module_load(struct module *module, const struct foreign *file, const char *
 	if (purpose == FOR_FIELDS && module->lines)
 		module->typing = typing_new(module->dwarf, file, module->segments.items,
 					    module->segments.count, module->fixed);
-	settle(&module->shared, module->shared_dwarf);
-	settle(&module->debug, module->dwarf && !module->binary.has_dwarf);
-	settle(&module->binary, module->eh_frame || (module->dwarf && module->binary.has_dwarf));
+	image_settle(&module->shared, module->shared_dwarf);
+	image_settle(&module->debug, module->dwarf && !module->binary.has_dwarf);
+	image_settle(&module->binary,
+		     module->eh_frame || (module->dwarf && module->binary.has_dwarf));
 }
 
 void module_free(struct module *module)
@@ -170,14 +153,13 @@ bool module_code_address(const struct module *module, const struct mapping *mapp
 			 uint64_t *address)
 {
 	const uint64_t offset = *address - mapping->start + mapping->offset;
+	const GElf_Phdr *segment =
+		vec_find(each, &module->segments,
+			 each->p_flags & PF_X && offset - each->p_offset < each->p_filesz);
 
-	vec_each(segment, &module->segments) {
-		if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz) {
-			*address = offset - segment->p_offset + segment->p_vaddr;
-			return true;
-		}
-	}
-	return false;
+	if (segment)
+		*address = offset - segment->p_offset + segment->p_vaddr;
+	return segment;
 }
 
 bool module_data_address(const struct module *module, const struct mapping *mapping,

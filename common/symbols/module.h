@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/symbols/image.h"
-#include "common/symbols/lines.h"
 #include "common/symbols/names.h"
 #include "common/symbols/typing.h"
 
 struct module {
 	VEC(GElf_Phdr) segments; /* The PT_LOAD ones. */
+	GElf_Phdr frame_index;	 /* The segment of .eh_frame_hdr, or zeros. */
 	bool fixed;		 /* Not position-independent. */
 	uint16_t machine;	 /* As in its ELF header. */
 	struct names names;

@@ -21,39 +21,22 @@ struct module_binding {
 	uint64_t key, retry_at;
 };
 
-static uint64_t hash_words(const uint64_t *words, size_t count)
-{
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < count; i++)
-		hash = hash_mix(hash, words[i]);
-	return hash;
-}
-
 /* Size and time tell a rebuilt program from the one whose inode it was given. */
 static uint64_t file_key(const struct stat *status, enum purpose purpose)
 {
-	const uint64_t words[] = { purpose, status->st_dev, status->st_ino,
-				   (uint64_t)status->st_size, timespec_ns(status->st_mtim) };
-
-	return hash_words(words, ARRAY_SIZE(words));
+	return HASH_WORDS(0, purpose, status->st_dev, status->st_ino, (uint64_t)status->st_size,
+			  timespec_ns(status->st_mtim));
 }
 
 static struct module_binding *find_binding(struct modules *modules, int pid,
 					   const struct mapping *mapping, enum purpose purpose)
 {
-	const uint64_t words[] = { purpose, (uint64_t)pid, mapping->device, mapping->inode,
-				   mapping->start };
-	const uint64_t key = hash_words(words, ARRAY_SIZE(words));
-	struct module_binding *binding = intmap_get(&modules->bindings, key);
+	const uint64_t key = HASH_WORDS(0, purpose, (uint64_t)pid, mapping->device, mapping->inode,
+					mapping->start);
 
-	if (binding)
-		return binding;
-	if (modules->bindings.count >= BINDINGS_LIMIT)
+	if (modules->bindings.count >= BINDINGS_LIMIT && !intmap_get(&modules->bindings, key))
 		intmap_clear(&modules->bindings, free);
-	binding = xcalloc(1, sizeof(*binding));
-	intmap_put(&modules->bindings, key, binding);
-	return binding;
+	return intmap_obtain(&modules->bindings, key, sizeof(struct module_binding), NULL);
 }
 
 static void release(void *pointer)
@@ -89,18 +72,16 @@ static void trim(struct modules *modules)
 
 static void expire(struct modules *modules, uint64_t now)
 {
-	AUTO_FREE VEC(struct cached_module *) idle = { 0 };
 	struct cached_module *cached;
 
 	if (now < modules->expired_at + IDLE_NS / 10)
 		return;
 	modules->expired_at = now;
-	intmap_each(cached, &modules->by_file)
-		if (cached != modules->latest && cached->used_at + IDLE_NS < now)
-			vec_add(&idle, cached);
-	vec_each(each, &idle) {
-		modules->bytes -= (*each)->bytes;
-		release(intmap_remove(&modules->by_file, (*each)->key));
+	intmap_each_safe(cached, &modules->by_file) {
+		if (cached == modules->latest || cached->used_at + IDLE_NS >= now)
+			continue;
+		modules->bytes -= cached->bytes;
+		release(intmap_remove(&modules->by_file, cached->key));
 	}
 }
 

@@ -6,11 +6,6 @@ void spans_add(struct spans *spans, uint64_t start, uint64_t end, size_t value)
 		vec_add(&spans->list, (struct span){ start, end, value });
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
-}
-
 static void heap_push(struct span *heap, size_t *count, struct span span)
 {
 	size_t at = (*count)++;
@@ -43,7 +38,7 @@ void spans_seal(struct spans *spans)
 	size_t next = 0, begun = 0;
 	uint64_t at = 0;
 
-	vec_sort(&spans->list, compare_starts);
+	vec_sort_by(&spans->list, start);
 	while (next < count || begun) {
 		uint64_t end;
 

@@ -3,8 +3,6 @@
 
 #include "common/util/alloc.h"
 
-#include <stdint.h>
-
 #define NO_SPAN SIZE_MAX
 
 struct span {

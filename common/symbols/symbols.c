@@ -19,16 +19,11 @@ struct symbols {
 	struct arena answer;
 };
 
-struct symbols *symbols_new(void)
+struct symbols *symbols_new(bool recorded, const char *symfs)
 {
-	return xcalloc(1, sizeof(struct symbols));
-}
+	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
 
-struct symbols *symbols_new_recorded(const char *symfs)
-{
-	struct symbols *symbols = symbols_new();
-
-	symbols->modules.recorded = true;
+	symbols->modules.recorded = recorded;
 	symbols->modules.symfs = symfs;
 	return symbols;
 }
@@ -56,7 +51,7 @@ void symbols_free(struct symbols *symbols)
 	if (!symbols)
 		return;
 	modules_free(&symbols->modules);
-	kallsyms_free(&symbols->kallsyms);
+	names_free(&symbols->kallsyms.names);
 	perfmaps_free(&symbols->perfmaps);
 	arena_free(&symbols->answer);
 	free(symbols);

@@ -7,8 +7,6 @@
 
 #include "common/model/event.h"
 
-#include <stddef.h>
-
 /* An address in a process, which may have exited, or in the kernel. */
 struct location {
 	int pid;
@@ -40,13 +38,12 @@ struct data_variable {
 struct step_reader;
 struct symbols;
 
-struct symbols *symbols_new(void);
-void symbols_free(struct symbols *symbols);
 /*
- * For the processes of a recording: files are then matched by build-id, and nothing is taken from
+ * If the processes are `recorded`, files are matched by build-id, and nothing is taken from
  * this machine's kernel or /proc. `symfs`, which may be NULL, has to outlive it.
  */
-struct symbols *symbols_new_recorded(const char *symfs);
+struct symbols *symbols_new(bool recorded, const char *symfs);
+void symbols_free(struct symbols *symbols);
 /* The file, or "[vdso]", that has a mapping's code or variables; NULL if none has. */
 const char *symbols_file(const struct mapping *mapping);
 /* That file's build-id, in a live process. */

@@ -11,15 +11,7 @@ static int compare_merit(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
-	if (a->size != b->size)
-		return COMPARE(b->size, a->size);
-	if (a->start != b->start)
-		return COMPARE(a->start, b->start);
-	if (a->local != b->local)
-		return COMPARE(b->local, a->local);
-	if ((a->name[0] == '_') != (b->name[0] == '_'))
-		return a->name[0] == '_' ? -1 : 1;
-	return COMPARE(strnlen(b->name, NAME_LIMIT), strnlen(a->name, NAME_LIMIT));
+	return COMPARE(b->size, a->size) ?: COMPARE(a->start, b->start) ?: COMPARE(b->local, a->local) ?: COMPARE(b->name[0] == '_', a->name[0] == '_') ?: COMPARE(strnlen(b->name, NAME_LIMIT), strnlen(a->name, NAME_LIMIT));
 }
 
 static bool is_wanted(const GElf_Sym *symbol, enum purpose purpose)

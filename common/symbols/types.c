@@ -229,7 +229,7 @@ static int compare_offsets(const void *left, const void *right)
 {
 	const struct data_field *a = left, *b = right;
 
-	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->size, b->size);
+	return COMPARE(a->offset, b->offset) ?: COMPARE(a->size, b->size);
 }
 
 size_t type_list_members(Dwarf_Die type, struct data_field *members, size_t most)

@@ -94,11 +94,6 @@ static bool read_part(const struct typing *typing, struct flow_input *input, uin
 	return at >= end;
 }
 
-static int compare_steps(const void *left, const void *right)
-{
-	return COMPARE(((const struct step *)left)->address, ((const struct step *)right)->address);
-}
-
 /* A compiler can move a function's cold code elsewhere. The entry is in the first part. */
 static bool read_function(const struct typing *typing, struct flow_input *input,
 			  Dwarf_Die *function)
@@ -112,13 +107,13 @@ static bool read_function(const struct typing *typing, struct flow_input *input,
 		if (++parts > PARTS_LIMIT || !read_part(typing, input, start, end))
 			return false;
 	}
-	vec_sort(&input->steps, compare_steps);
+	vec_sort_by(&input->steps, address);
 	return input->steps.count;
 }
 
 static void work_out(struct typing *typing, const struct step_reader *reader, Dwarf_Die function)
 {
-	struct variable_locations locals = { 0 };
+	AUTO_FREE struct variable_locations locals = { 0 };
 	struct flow_input input = { reader, .fixed = typing->fixed, .locals = &locals,
 				    .globals = &typing->globals,
 				    .global_spans = &typing->global_spans };
@@ -133,7 +128,6 @@ static void work_out(struct typing *typing, const struct step_reader *reader, Dw
 			intmap_put(&typing->places, input.steps.items[i].address,
 				   arena_copy(&typing->memory, &places[i], sizeof(*places)));
 	vec_free(&input.steps);
-	vec_free(&locals.list);
 }
 
 struct typed_place typing_find(struct typing *typing, struct lines *lines,
@@ -143,10 +137,8 @@ struct typed_place typing_find(struct typing *typing, struct lines *lines,
 	Dwarf_Die function;
 
 	if (lines_find_function(lines, address, &function) &&
-	    !intmap_get(&typing->done, (uintptr_t)function.addr)) {
-		intmap_put(&typing->done, (uintptr_t)function.addr, typing);
+	    intmap_add(&typing->done, (uintptr_t)function.addr))
 		work_out(typing, reader, function);
-	}
 	place = intmap_get(&typing->places, address);
 	return place ? *place : (struct typed_place){ 0 };
 }

@@ -3,8 +3,6 @@
 
 #include "common/model/event.h"
 
-#include <stddef.h>
-
 /* At most. */
 #define UNWIND_REGS 33
 

@@ -2,17 +2,13 @@
 
 #include "common/sys/mappers.h"
 #include "common/sys/nodes.h"
-#include "common/sys/numa_maps.h"
 #include "common/sys/page.h"
 #include "common/sys/procfs.h"
 #include "common/sys/status.h"
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
-#include "common/util/pagesize.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Each thread's policy costs a walk of the mappings below the program, such as a JVM's heap. */
 #define THREAD_POLICIES_NS (250 * NS_PER_MS)
@@ -83,18 +79,17 @@ static struct binding binding_of(const struct bindings_reader *reader,
 				 const struct numa_mapping *mapping)
 {
 	const struct binding stated = { mapping->start, mapping->policy, mapping->nodes };
-	const struct binding *policy = &stated;
+	const struct binding *policy =
+		vec_find(other, &reader->thread_policies, explains(other, mapping));
 	struct binding binding = { mapping->start, .huge = mapping->hugetlb,
 				   .giant = mapping->page_bytes > huge_page_bytes() };
 
 	if (!has_same_policy(&stated, &reader->constraints->own))
 		binding.owner = POLICY_OF_MAPPING;
-	vec_each(other, &reader->thread_policies) {
-		if (binding.owner == POLICY_OF_PROCESS && explains(other, mapping)) {
-			policy = other;
-			binding.owner = POLICY_OF_THREAD;
-		}
-	}
+	else if (policy)
+		binding.owner = POLICY_OF_THREAD;
+	if (binding.owner != POLICY_OF_THREAD)
+		policy = &stated;
 	if (!is_ignored(policy, mapping)) {
 		binding.policy = policy->policy;
 		idset_merge(&binding.nodes, &policy->nodes);
@@ -102,19 +97,12 @@ static struct binding binding_of(const struct bindings_reader *reader,
 	return binding;
 }
 
-static bool may_have_outsiders(const struct bindings_reader *reader,
-			       const struct numa_mapping *mapping)
-{
-	const struct region *region = maps_find(&reader->maps, mapping->start);
-
-	return !region || outsiders_may_map(reader->outsiders, region, reader->stack);
-}
-
 static void add_mapping(const struct bindings_reader *reader, const struct numa_mapping *mapping)
 {
 	struct constraints *constraints = reader->constraints;
 	const struct binding *last =
 		constraints->bindings.count ? vec_last(&constraints->bindings) : NULL;
+	const struct region *region = maps_find(&reader->maps, mapping->start);
 	struct binding binding;
 
 	if (last && mapping->start <= last->start)
@@ -124,7 +112,8 @@ static void add_mapping(const struct bindings_reader *reader, const struct numa_
 	if (mapping->mapped_twice && is_mostly_shared(reader->pagemap, mapping->start,
 						      node_bytes_total(&mapping->resident))) {
 		node_bytes_merge(&constraints->common, &mapping->resident);
-		binding.shared = may_have_outsiders(reader, mapping);
+		binding.shared =
+			!region || outsiders_may_map(reader->outsiders, region, reader->stack);
 	}
 	if (binding.shared)
 		node_bytes_merge(&constraints->shared, &mapping->resident);
@@ -148,14 +137,11 @@ static void read_thread_policies(struct bindings_reader *reader, const char *roo
 					       ? NULL
 					       : numa_maps_read_policy(root, pid, tid);
 		struct binding policy = { 0 };
-		bool known;
 
 		policy.policy = numa_maps_parse_policy(text ? text : "", &policy.nodes);
-		known = policy.policy == POLICY_DEFAULT ||
-			has_same_policy(&policy, &reader->constraints->own);
-		vec_each(other, &reader->thread_policies)
-			known |= has_same_policy(&policy, other);
-		if (known)
+		if (policy.policy == POLICY_DEFAULT ||
+		    has_same_policy(&policy, &reader->constraints->own) ||
+		    vec_find(other, &reader->thread_policies, has_same_policy(&policy, other)))
 			idset_free(&policy.nodes);
 		else
 			vec_add(&reader->thread_policies, policy);
@@ -285,7 +271,7 @@ static void add_member(struct constraints *all, const struct constraints *one, d
 struct constraints *constraints_read_service(const char *root, const int *pids, size_t count,
 					     uint64_t most_bytes)
 {
-	struct outsiders outsiders = { 0 };
+	AUTO(outsiders_free) struct outsiders outsiders = { 0 };
 	AUTO_FREE struct numbers inside = { 0 };
 	struct constraints *all = NULL;
 	uint64_t until;
@@ -312,6 +298,5 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 		add_member(all, all->others.items[i], (double)(count - 1) / (double)(tried - 1));
 	if (all)
 		all->has_sockets = has_sockets(root, all->task);
-	outsiders_free(&outsiders);
 	return all;
 }

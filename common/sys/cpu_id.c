@@ -2,8 +2,6 @@
 
 #include "common/util/file.h"
 
-#include <string.h>
-
 static enum vendor vendor_of(const char *text)
 {
 	static const char *const names[] = { [VENDOR_AMD] = "AuthenticAMD",
@@ -26,21 +24,14 @@ struct cpu_id cpu_parse_perf_id(const char *text)
 				(int)strtol(model + 1, NULL, 10) };
 }
 
-static int field_number(const char *text, const char *key)
-{
-	const char *field = file_field(text, key);
-
-	return field ? (int)strtol(field, NULL, 10) : 0;
-}
-
 struct cpu_id cpu_identify(const char *root)
 {
 	AUTO_FREE char *text = file_read("%s/proc/cpuinfo", root);
 	const char *name = file_field(text, "model name"), *flags = file_field(text, "flags");
 	struct cpu_id cpu = {
 		.vendor = vendor_of(file_field(text, "vendor_id")),
-		.family = field_number(text, "cpu family"),
-		.model = field_number(text, "model"),
+		.family = (int)file_field_number(text, "cpu family", 10),
+		.model = (int)file_field_number(text, "model", 10),
 		.in_guest = flags && strstr(flags, "hypervisor"),
 		.name = "unknown processor",
 	};

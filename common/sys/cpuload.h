@@ -3,8 +3,6 @@
 
 #include "common/util/alloc.h"
 
-#include <stdint.h>
-
 struct cpu_rest {
 	uint64_t read_at; /* 0 for a CPU that was offline. */
 	uint64_t ns;	  /* Idle, or stolen by the hypervisor. */

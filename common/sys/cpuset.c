@@ -3,7 +3,6 @@
 #include "common/sys/nodes.h"
 #include "common/sys/procfs.h"
 #include "common/sys/status.h"
-#include "common/util/file.h"
 
 #define CGROUPS "%s/sys/fs/cgroup"
 #define MOST_THREADS 256
@@ -53,7 +52,7 @@ static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 
 	procfs_list_threads(&tids, root, pid);
 	for (size_t i = 0; i < MIN(tids.list.count, MOST_THREADS); i++) {
-		struct task_status status;
+		AUTO(status_free) struct task_status status;
 		const struct idset *affinity = &status.cpus_allowed;
 
 		status_read(&status, root, (int)tids.list.items[i]);
@@ -61,7 +60,6 @@ static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 			cpuset->pinned_apart = true;
 			confine(cpuset, root, tids.list.items[i], affinity);
 		}
-		status_free(&status);
 	}
 }
 

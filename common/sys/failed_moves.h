@@ -7,8 +7,6 @@
 #include "common/util/intmap.h"
 #include "common/util/node_bytes.h"
 
-#include <stdbool.h>
-
 /*
  * Whether, since a look in the last hour, the machine has failed to move about as many pages as the
  * service has on its fullest node, and those are still there. It stays true while they are.

@@ -13,23 +13,18 @@ static uint64_t file_key(const struct mapping *mapping)
 	return hash_mix(hash_mix(0, mapping->device), mapping->inode);
 }
 
-/* A server that forks for each connection always has a child that is too new to be listed. */
-static bool is_newborn(const struct task_stat *stat, const struct numbers *inside, uint64_t since)
-{
-	return stat->only_forked && stat->started >= since && numbers_have(inside, stat->parent);
-}
-
 static void add_process(struct outsiders *outsiders, const char *root, int pid,
 			const struct numbers *inside, uint64_t since)
 {
-	struct task_status status;
+	AUTO(status_free) struct task_status status;
 	const int task = status_read_living(&status, root, pid);
-	struct maps maps = { 0 };
+	AUTO(maps_free) struct maps maps = { 0 };
 	struct task_stat stat;
 
-	status_free(&status);
+	/* A server that forks for each connection always has a child that is too new to be listed.
+	 */
 	if (!task || !task_stat_read(&stat, root, pid, task) || stat.in_kernel || stat.exiting ||
-	    is_newborn(&stat, inside, since))
+	    (stat.only_forked && stat.started >= since && numbers_have(inside, stat.parent)))
 		return;
 	maps_load(&maps, root, task);
 	if (!maps.regions.count && task_stat_read(&stat, root, pid, task) && !stat.exiting)
@@ -38,7 +33,6 @@ static void add_process(struct outsiders *outsiders, const char *root, int pid,
 	vec_each(region, &maps.regions)
 		if (*region->mapping.name == '/')
 			intmap_put(&outsiders->files, file_key(&region->mapping), outsiders);
-	maps_free(&maps);
 }
 
 void outsiders_read(struct outsiders *outsiders, const char *root, const struct numbers *inside,

@@ -96,9 +96,7 @@ static void hand_over(const struct mapping *old, struct region *heir, int pid, u
 {
 	struct mapping rest = *old;
 
-	if (!heir->announced)
-		put(sink, EVENT_MAP, pid, time, &heir->mapping);
-	heir->announced = true;
+	maps_announce(heir, &(struct event){ .pid = pid, .time = time }, sink);
 
 	if (heir->mapping.start > old->start)
 		rest.end = heir->mapping.start;

@@ -2,7 +2,6 @@
 
 #include "common/util/file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -172,7 +171,7 @@ static long find_largest_cache(const char *root, int cpu, uint64_t *bytes)
 	return largest;
 }
 
-static void add_cache(struct topology *topology, const char *root, int cpu)
+static void add_last_level_cache(struct topology *topology, const char *root, int cpu)
 {
 	struct shared_cache cache = { 0 };
 	const long index = find_largest_cache(root, cpu, &cache.bytes);
@@ -185,15 +184,6 @@ static void add_cache(struct topology *topology, const char *root, int cpu)
 	vec_add(&topology->caches, cache);
 }
 
-/* The last-level ones. */
-static void read_caches(struct topology *topology, const char *root)
-{
-	vec_each(node, &topology->nodes)
-		idset_each(cpu, &node->cpus)
-			if (!topology_find_cache(topology, cpu))
-				add_cache(topology, root, cpu);
-}
-
 static int read_nodes(struct topology *topology, const char *root, const struct idset *online,
 		      struct error *error)
 {
@@ -202,8 +192,8 @@ static int read_nodes(struct topology *topology, const char *root, const struct 
 
 	file_list_numbered(&ids, "node", NODE_DIR, root);
 	if (ids.list.count && *vec_last(&ids.list) >= NODE_LIMIT)
-		status = error_set(error, ERANGE, "Node %ld is past the limit of %d.",
-				   *vec_last(&ids.list), NODE_LIMIT - 1);
+		return error_set(error, ERANGE, "Node %ld is past the limit of %d.",
+				 *vec_last(&ids.list), NODE_LIMIT - 1);
 	for (size_t i = 0; status == 0 && i < ids.list.count; i++) {
 		vec_add(&topology->nodes, (struct node){ .id = (int)ids.list.items[i] });
 		status = read_node_cpus(vec_last(&topology->nodes), root, online, error);
@@ -235,6 +225,9 @@ int nodes_read(struct topology *topology, const char *root, struct error *error)
 		node->memory = nodes_read_memory(root, node->id);
 	read_distances(topology, root);
 	read_sockets(topology, root);
-	read_caches(topology, root);
+	vec_each(node, &topology->nodes)
+		idset_each(cpu, &node->cpus)
+			if (!topology_find_cache(topology, cpu))
+				add_last_level_cache(topology, root, cpu);
 	return 0;
 }

@@ -2,25 +2,19 @@
 
 #include "common/util/file.h"
 #include "common/util/pagesize.h"
-
-#include <unistd.h>
+#include "common/util/text.h"
 
 /* The kernel walks one mapping after another until it has filled the read. */
 #define READ_BYTES 48
 #define MOST_BYTES 4096
 #define FILE_KEY " file="
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* "MODE[=FLAGS][:NODES]", where two of the modes have a space in their names. */
 enum policy numa_maps_parse_policy(const char *text, struct idset *nodes)
 {
-	const bool interleaved = starts_with(text, "interleave") || starts_with(text, "weighted ");
+	const bool interleaved = text_starts(text, "interleave") || text_starts(text, "weighted ");
 
-	if (starts_with(text, "weighted ") || starts_with(text, "prefer ("))
+	if (text_starts(text, "weighted ") || text_starts(text, "prefer ("))
 		text = strchr(text, ' ') + 1;
 	text += strcspn(text, ": ");
 	if (*text != ':')
@@ -49,13 +43,7 @@ bool numa_maps_parse(struct numa_mapping *mapping, const char *line)
 	if (*at != ' ')
 		return false;
 	mapping->policy = numa_maps_parse_policy(at + 1, &mapping->nodes);
-	while ((at = strstr(at, " N"))) {
-		const unsigned long node = strtoul(at + 2, &at, 10);
-
-		if (*at == '=')
-			node_bytes_add(&mapping->resident, node,
-				       strtoull(at + 1, NULL, 10) * mapping->page_bytes);
-	}
+	node_bytes_parse(&mapping->resident, at, mapping->page_bytes);
 	return true;
 }
 
@@ -72,11 +60,10 @@ char *numa_maps_read(const char *root, int pid)
 
 char *numa_maps_read_start(const char *root, int pid)
 {
-	const int fd = file_open("%s/proc/%d/numa_maps", root, pid);
+	AUTO_CLOSE const int fd = file_open("%s/proc/%d/numa_maps", root, pid);
 	char start[48] = "";
 	const bool got = read(fd, start, sizeof(start) - 1) > 0;
 
-	close(fd);
 	start[strcspn(start, "/\n")] = 0;
 	return got ? xstrdup(start) : NULL;
 }
@@ -95,12 +82,10 @@ char *numa_maps_find_policy(const char *numa_maps)
 
 char *numa_maps_read_policy(const char *root, int pid, int tid)
 {
-	const int fd = file_open("%s/proc/%d/task/%d/numa_maps", root, pid, tid);
+	AUTO_CLOSE const int fd = file_open("%s/proc/%d/task/%d/numa_maps", root, pid, tid);
 	char text[MOST_BYTES + 1] = "";
 	size_t size = 0;
 
-	if (fd < 0)
-		return NULL;
 	while (size + READ_BYTES <= MOST_BYTES && !strstr(text, FILE_KEY)) {
 		const ssize_t got = read(fd, text + size, READ_BYTES);
 
@@ -108,7 +93,6 @@ char *numa_maps_read_policy(const char *root, int pid, int tid)
 			break;
 		size += (size_t)got;
 	}
-	close(fd);
 	return numa_maps_find_policy(text);
 }
 

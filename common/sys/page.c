@@ -2,10 +2,8 @@
 
 #include "common/sys/page_nodes.h"
 #include "common/util/file.h"
-#include "common/util/pagesize.h"
 
 #include <linux/kernel-page-flags.h>
-#include <unistd.h>
 
 int pagemap_open(const char *root, int pid)
 {
@@ -34,18 +32,17 @@ static bool is_in_page_of(int flags, uint64_t address, uint64_t frame, uint64_t 
 
 static uint64_t size_of(const char *root, int pid, uint64_t address)
 {
-	const int map = pagemap_open(root, pid);
-	const int flags = file_open("%s/proc/kpageflags", root);
+	AUTO_CLOSE const int map = pagemap_open(root, pid);
+	AUTO_CLOSE const int flags = file_open("%s/proc/kpageflags", root);
 	const uint64_t entry = pagemap_word(map, address / page_bytes()),
 		       frame = entry & PAGEMAP_FRAME;
-	uint64_t size = flags >= 0 && entry & PAGEMAP_PRESENT && frame ? page_bytes() : 0;
 
-	if (size && is_in_page_of(flags, address, frame, huge_page_bytes()))
-		size = is_in_page_of(flags, address, frame, giant_page_bytes()) ? giant_page_bytes()
-										: huge_page_bytes();
-	close(flags);
-	close(map);
-	return size;
+	if (flags < 0 || !(entry & PAGEMAP_PRESENT) || !frame)
+		return 0;
+	if (!is_in_page_of(flags, address, frame, huge_page_bytes()))
+		return page_bytes();
+	return is_in_page_of(flags, address, frame, giant_page_bytes()) ? giant_page_bytes()
+									: huge_page_bytes();
 }
 
 struct page_info page_ask(const char *root, int pid, uint64_t address,

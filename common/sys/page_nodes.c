@@ -3,10 +3,9 @@
 #include "common/sys/nodes.h"
 #include "common/sys/page.h"
 #include "common/util/clock.h"
+#include "common/util/file.h"
 #include "common/util/intmap.h"
-#include "common/util/pagesize.h"
 
-#include <errno.h>
 #include <numaif.h>
 
 #define QUERIED_PAGES 64
@@ -35,15 +34,13 @@ int page_nodes_query(const char *root, int task, const struct physmap *physmap, 
 			   : move_pages(task, count, pages, NULL, nodes, 0) ? -errno
 									    : 0;
 	bool asked = false;
-	int pagemap = -1;
+	AUTO_CLOSE int pagemap = -1;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!status && nodes[i] == -ENOENT && !asked) {
-			asked = true;
-			pagemap = nodes_read_balancing(root) == BALANCING_ON
-					  ? pagemap_open(root, task)
-					  : -1;
-		}
+		if (!status && nodes[i] == -ENOENT && !asked &&
+		    nodes_read_balancing(root) == BALANCING_ON)
+			pagemap = pagemap_open(root, task);
+		asked |= !status && nodes[i] == -ENOENT;
 		if (status)
 			nodes[i] = UNKNOWN_NODE;
 		else if (nodes[i] == -ENOENT && pagemap >= 0)
@@ -51,8 +48,6 @@ int page_nodes_query(const char *root, int task, const struct physmap *physmap, 
 		else
 			nodes[i] = MAX(nodes[i], NO_NODE);
 	}
-	if (pagemap >= 0)
-		close(pagemap);
 	return status;
 }
 

@@ -4,8 +4,6 @@
 #include "common/util/file.h"
 #include "common/util/intmap.h"
 
-#include <unistd.h>
-
 void physmap_claim(struct claims *claims, int node, uint64_t start, uint64_t size)
 {
 	vec_add(&claims->edges, (struct edge){ start, node, 1 });
@@ -18,9 +16,9 @@ static void read_blocks(struct claims *claims, const char *root, const struct to
 	const uint64_t size = text ? strtoull(text, NULL, 16) : 0;
 	AUTO_FREE struct numbers blocks = { 0 };
 
+	if (!size)
+		return;
 	vec_each(node, &topology->nodes) {
-		if (!size)
-			break;
 		file_list_numbered(&blocks, "memory", "%s/sys/devices/system/node/node%d", root,
 				   node->id);
 		vec_each(block, &blocks.list)
@@ -49,11 +47,6 @@ static void read_zones(struct physmap *map, const char *root)
 	physmap_settle(map, &claims);
 }
 
-static int compare_edges(const void *a, const void *b)
-{
-	return COMPARE(((const struct edge *)a)->address, ((const struct edge *)b)->address);
-}
-
 static void fill_slices(struct physmap *map)
 {
 	while (map->ranges.count &&
@@ -72,7 +65,7 @@ void physmap_settle(struct physmap *map, struct claims *claims)
 	int64_t count = 0, sum = 0, squares = 0;
 	uint64_t start = 0;
 
-	vec_sort(&claims->edges, compare_edges);
+	vec_sort_by(&claims->edges, address);
 	vec_each(edge, &claims->edges) {
 		if (count > 0 && edge->address > start) {
 			/* All claimants are one node exactly when their ids do not vary. */
@@ -95,14 +88,6 @@ void physmap_settle(struct physmap *map, struct claims *claims)
 	fill_slices(map);
 }
 
-static bool has_shared_range(const struct physmap *map)
-{
-	vec_each(range, &map->ranges)
-		if (range->node == NO_NODE)
-			return true;
-	return false;
-}
-
 /* Claims each part of a range that the zones of only one node span. */
 static void claim_by_zones(struct claims *claims, const struct phys_range *range,
 			   const struct physmap *zones)
@@ -119,7 +104,7 @@ static void claim_by_zones(struct claims *claims, const struct phys_range *range
 /* A block is as large as 2 GiB, and the boundary between two nodes can be inside one. */
 static void divide_shared_blocks(struct physmap *map, const char *root)
 {
-	struct physmap zones = { 0 };
+	AUTO(physmap_free) struct physmap zones = { 0 };
 	struct claims claims = { 0 };
 
 	read_zones(&zones, root);
@@ -130,32 +115,15 @@ static void divide_shared_blocks(struct physmap *map, const char *root)
 			physmap_claim(&claims, range->node, range->start,
 				      range->end - range->start);
 	}
-	physmap_free(&zones);
 	physmap_free(map);
 	physmap_settle(map, &claims);
-}
-
-static void read_ranges(struct physmap *map, const char *root, const struct topology *topology)
-{
-	struct claims claims = { 0 };
-
-	*map = (struct physmap){ 0 };
-	read_blocks(&claims, root, topology);
-	if (!claims.edges.count) {
-		read_zones(map, root);
-		return;
-	}
-	physmap_settle(map, &claims);
-	if (has_shared_range(map))
-		divide_shared_blocks(map, root);
 }
 
 /* The width that the kernel reports leaves out the bits that memory encryption takes. */
 static uint64_t read_tag_bits(const char *root)
 {
 	AUTO_FREE char *text = file_read("%s/proc/cpuinfo", root);
-	const char *sizes = file_field(text, "address sizes");
-	const long width = sizes ? strtol(sizes, NULL, 10) : 0;
+	const uint64_t width = file_field_number(text, "address sizes", 10);
 
 	return width >= 32 && width < 64 ? UINT64_MAX << width : 0;
 }
@@ -177,8 +145,17 @@ void physmap_read(struct physmap *map, const char *root, const struct topology *
 {
 	/* This comes first, so that the next refresh sees a change made while we read. */
 	const uint64_t sizes_hash = hash_sizes(root);
+	struct claims claims = { 0 };
 
-	read_ranges(map, root, topology);
+	*map = (struct physmap){ 0 };
+	read_blocks(&claims, root, topology);
+	if (!claims.edges.count) {
+		read_zones(map, root);
+	} else {
+		physmap_settle(map, &claims);
+		if (vec_find(range, &map->ranges, range->node == NO_NODE))
+			divide_shared_blocks(map, root);
+	}
 	map->tag_bits = read_tag_bits(root);
 	map->sizes_hash = sizes_hash;
 }

@@ -5,7 +5,6 @@
 #include "common/util/idset.h"
 
 #include <linux/perf_event.h>
-#include <stdint.h>
 
 struct pmu {
 	const char *root; /* "" for this machine. */

@@ -3,7 +3,6 @@
 #include "common/sys/status.h"
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
 
 #include <linux/capability.h>
 #include <sys/stat.h>
@@ -80,7 +79,7 @@ char *procfs_cgroup(const char *root, int pid)
 		if (path && (!best || strlen(path + 1) > strlen(best)))
 			best = path + 1;
 	}
-	return best ? xstrdup(best) : NULL;
+	return xstrdup(best);
 }
 
 struct proc_ids procfs_ids(const char *root, int tid)

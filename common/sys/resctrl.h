@@ -6,8 +6,6 @@
 
 #include "common/util/error.h"
 
-#include <stdint.h>
-
 /* NAN for a figure that the machine does not give, or not yet. */
 struct cache_use {
 	double occupancy;	       /* Bytes. */

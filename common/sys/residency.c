@@ -4,7 +4,6 @@
 #include "common/sys/page_nodes.h"
 #include "common/sys/status.h"
 #include "common/util/intmap.h"
-#include "common/util/pagesize.h"
 
 #define BATCH 512
 #define RUNS_LIMIT 4096

@@ -2,13 +2,6 @@
 
 #include "common/util/file.h"
 
-static uint64_t number_of(const char *fields, const char *key, int base)
-{
-	const char *field = file_field(fields, key);
-
-	return field ? strtoull(field, NULL, base) : 0;
-}
-
 /* The second of the four on its line. */
 static unsigned int effective_user(const char *fields)
 {
@@ -33,10 +26,11 @@ bool status_read(struct task_status *status, const char *root, int tid)
 	/* The first line holds the name, which could imitate any key. */
 	const char *fields = text ? strchr(text, '\n') : NULL;
 
-	*status = (struct task_status){ .pid = (int)number_of(fields, "Tgid", 10),
-					.parent = (int)number_of(fields, "PPid", 10),
+	*status = (struct task_status){ .pid = (int)file_field_number(fields, "Tgid", 10),
+					.parent = (int)file_field_number(fields, "PPid", 10),
 					.inner_pid = inner_pid(fields, tid),
-					.real_user = (unsigned int)number_of(fields, "Uid", 10),
+					.real_user =
+						(unsigned int)file_field_number(fields, "Uid", 10),
 					.user = effective_user(fields),
 					.resident_bytes = file_kilobytes(fields, "VmRSS"),
 					.anonymous_bytes = file_kilobytes(fields, "RssAnon"),
@@ -45,7 +39,7 @@ bool status_read(struct task_status *status, const char *root, int tid)
 					.hugetlb_bytes = file_kilobytes(fields, "HugetlbPages"),
 					.table_bytes = file_kilobytes(fields, "VmPTE"),
 					.pinned_bytes = file_kilobytes(fields, "VmPin"),
-					.capabilities = number_of(fields, "CapEff", 16) };
+					.capabilities = file_field_number(fields, "CapEff", 16) };
 	idset_parse_start(&status->cpus_allowed, file_field(fields, "Cpus_allowed_list"));
 	idset_parse_start(&status->mems_allowed, file_field(fields, "Mems_allowed_list"));
 	return fields;
@@ -59,14 +53,12 @@ int status_read_living(struct task_status *status, const char *root, int pid)
 	if (task && !status->resident_bytes)
 		file_list_numbered(&tids, "", "%s/proc/%d/task", root, pid);
 	for (size_t i = 0; i < tids.list.count && task == pid; i++) {
-		struct task_status other;
+		AUTO(status_free) struct task_status other;
 
 		if (status_read(&other, root, (int)tids.list.items[i]) && other.resident_bytes) {
-			status_free(status);
-			*status = other;
 			task = (int)tids.list.items[i];
-		} else {
-			status_free(&other);
+			status_free(status);
+			status_read(status, root, task);
 		}
 	}
 	return task;

@@ -3,8 +3,6 @@
 
 #include "common/util/idset.h"
 
-#include <stdint.h>
-
 /* What the file does not give is 0 or empty. A kernel without cpusets gives no `mems_allowed`. */
 struct task_status {
 	int pid, parent;

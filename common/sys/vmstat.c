@@ -55,17 +55,10 @@ static double bytes_of(const char *meminfo, const char *key)
 	return file_field(meminfo, key) ? (double)file_kilobytes(meminfo, key) : NAN;
 }
 
-static int compare_pools(const void *left, const void *right)
-{
-	const struct huge_pool *a = left, *b = right;
-
-	return COMPARE(a->page_bytes, b->page_bytes);
-}
-
 static void read_pools(struct node_state *state, const char *root)
 {
 	AUTO_FREE char *pattern = xasprintf(NODE_DIR "/hugepages/hugepages-*kB", root, state->node);
-	glob_t found = { 0 };
+	AUTO(globfree) glob_t found = { 0 };
 	bool whole = glob(pattern, 0, NULL, &found) == 0;
 
 	for (size_t i = 0; i < MIN(found.gl_pathc, MOST_HUGE_POOLS); i++) {
@@ -78,18 +71,17 @@ static void read_pools(struct node_state *state, const char *root)
 		state->pools[state->pool_count++] =
 			(struct huge_pool){ size, size * (uint64_t)total, size * (uint64_t)spare };
 	}
-	globfree(&found);
 	if (!whole) {
 		state->pool_count = 0;
 		memset(state->pools, 0, sizeof(state->pools));
 	}
-	qsort(state->pools, state->pool_count, sizeof(*state->pools), compare_pools);
+	/* A pool starts with the size of its pages. */
+	qsort(state->pools, state->pool_count, sizeof(*state->pools), compare_u64s);
 }
 
-static struct node_state read_node(const char *root, int node)
+/* `meminfo` may be NULL. */
+static struct node_state state_of(int node, const char *meminfo, char *counts)
 {
-	AUTO_FREE char *meminfo = file_read(NODE_DIR "/meminfo", root, node);
-	AUTO_FREE char *counts = file_read(NODE_DIR "/vmstat", root, node);
 	struct node_state state = { .intervals = 1,
 				    .node = node,
 				    .anonymous = bytes_of(meminfo, "AnonPages"),
@@ -100,6 +92,15 @@ static struct node_state read_node(const char *root, int node)
 				    .zone_reclaim_mode = NAN };
 
 	parse_counts(&state, counts);
+	return state;
+}
+
+static struct node_state read_node(const char *root, int node)
+{
+	AUTO_FREE char *meminfo = file_read(NODE_DIR "/meminfo", root, node);
+	AUTO_FREE char *counts = file_read(NODE_DIR "/vmstat", root, node);
+	struct node_state state = state_of(node, meminfo, counts);
+
 	read_pools(&state, root);
 	return state;
 }
@@ -108,16 +109,9 @@ static struct node_state read_machine(const char *root)
 {
 	AUTO_FREE char *counts = file_read("%s/proc/vmstat", root);
 	const long long mode = file_number(-1, "%s/proc/sys/vm/zone_reclaim_mode", root);
-	struct node_state state = { .intervals = 1,
-				    .node = NO_NODE,
-				    .anonymous = NAN,
-				    .slab = NAN,
-				    .page_cache = NAN,
-				    .shared = NAN,
-				    .tier = NAN,
-				    .zone_reclaim_mode = mode < 0 ? NAN : (double)mode };
+	struct node_state state = state_of(NO_NODE, NULL, counts);
 
-	parse_counts(&state, counts);
+	state.zone_reclaim_mode = mode < 0 ? NAN : (double)mode;
 	return state;
 }
 
@@ -139,12 +133,9 @@ static void read_tiers(struct vmstat *vmstat, const char *root)
 
 static struct node_state difference(const struct node_state *now, const struct vmstat *before)
 {
-	const struct node_state *earlier = NULL;
+	const struct node_state *earlier = vec_find(each, &before->states, each->node == now->node);
 	struct node_state state = *now;
 
-	vec_each(each, &before->states)
-		if (each->node == now->node)
-			earlier = each;
 	for (int counter = 0; counter < VM_COUNTERS; counter++) {
 		const double rise = earlier ? now->counts[counter] - earlier->counts[counter] : NAN;
 

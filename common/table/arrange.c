@@ -8,16 +8,13 @@ static bool matches(const struct table *table, const struct row *row)
 	for (const struct slot *slot = table->slots; *search && slot->column; slot++) {
 		const enum column_id id = slot->column;
 		AUTO_FREE char *text = NULL;
-		struct value value;
 
 		if (slot->rank == RANK_DATA || slot->screen_only)
 			continue;
 		if (!column_is_text(id) && id != COL_PID && id != COL_TID &&
 		    column_get(id)->unit != UNIT_ADDRESS)
 			continue;
-		value = column_read(id, table, row);
-		value.lead = NULL;
-		text = column_format(id, value);
+		text = row_plain_text(table, row, id);
 		if (strcasestr(text, search))
 			return true;
 	}
@@ -42,13 +39,7 @@ static uint64_t tie_weight(const struct row *row)
 
 static int break_tie(const struct row *a, const struct row *b)
 {
-	if (id_of(a->process) != id_of(b->process))
-		return COMPARE(id_of(a->process), id_of(b->process));
-	if (id_of(a->thread) != id_of(b->thread))
-		return COMPARE(id_of(a->thread), id_of(b->thread));
-	if (tie_weight(a) != tie_weight(b))
-		return COMPARE(tie_weight(b), tie_weight(a));
-	return COMPARE(a, b);
+	return COMPARE(id_of(a->process), id_of(b->process)) ?: COMPARE(id_of(a->thread), id_of(b->thread)) ?: COMPARE(tie_weight(b), tie_weight(a)) ?: COMPARE(a, b);
 }
 
 /* What was not measured goes last, whichever the direction. */

@@ -2,8 +2,6 @@
 
 #include "common/table/diff.h"
 
-#include <errno.h>
-
 /* Each service that is examined has its page tables walked. */
 #define MOST_EXAMINED 32
 #define MOST_EXAMINED_UNASKED 3
@@ -67,14 +65,6 @@ const struct advice *builder_advise(struct table_builder *builder, const struct 
 	return &builder->advice;
 }
 
-/* As the user called us, but from any folder; or NULL. */
-static const char *name_program(struct table_builder *builder)
-{
-	if (!builder->program && strchr(program_invocation_name, '/'))
-		builder->program = realpath("/proc/self/exe", NULL);
-	return builder->program;
-}
-
 static void build(struct table_builder *builder, struct table *table,
 		  const struct snapshot *snapshot, const struct query *query)
 {
@@ -91,7 +81,10 @@ static void build(struct table_builder *builder, struct table *table,
 		inputs.cache_use = watch_cache_use(builder->lookups, snapshot, query);
 	if (needs->advice) {
 		inputs.advice = builder_advise(builder, snapshot, query);
-		inputs.program = name_program(builder);
+		/* As the user called us, but from any folder; or NULL. */
+		if (!builder->program && strchr(program_invocation_name, '/'))
+			builder->program = realpath("/proc/self/exe", NULL);
+		inputs.program = builder->program;
 		snapshot = inputs.advice->snapshot;
 	}
 	table_build(table, snapshot, query, &inputs);
@@ -124,9 +117,8 @@ static void complete(struct table_builder *builder, struct table *table,
 		read_lazy_columns(table);
 		if (!lookups_are_pending(builder->lookups))
 			break;
-		patient = lookups_await(builder->lookups);
 		table_free(table);
-		lookups_collect(builder->lookups);
+		patient = lookups_await(builder->lookups);
 		build(builder, table, snapshot, query);
 	}
 }

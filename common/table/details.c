@@ -4,6 +4,8 @@
 #include "common/table/object_names.h"
 #include "common/table/readers.h"
 
+#include "common/util/text.h"
+
 #include <math.h>
 
 #define MOST_HITS 4096
@@ -59,7 +61,7 @@ struct value detail_area_kind(const struct table *table, const struct row *row, 
 		return value_of_text("guest-ram");
 	if (segment_name_is_shared(name))
 		return value_of_text("shared");
-	if (strncmp(name, "/anon_hugepage", 14) == 0 || strncmp(name, "/dev/hugepages", 14) == 0)
+	if (text_starts(name, "/anon_hugepage") || text_starts(name, "/dev/hugepages"))
 		return value_of_text("huge");
 	return value_of_text(*name == '/' ? "file" : "private");
 }
@@ -132,13 +134,7 @@ struct value detail_trend(const struct table *table, const struct row *row, int 
 static const struct answer *ask_about_area(const struct table *table, const struct row *row,
 					   enum subject subject, uint64_t address)
 {
-	const struct snap_area *area = row->area;
-
-	if (!table->inputs.lookups || !row->end)
-		return NULL;
-	return lookups_ask(
-		table->inputs.lookups, hash_mix(area->serial << 32, address),
-		&(struct question){ subject, row->process->id, 0, address, area->mapping });
+	return row->end ? site_ask(table, subject, row->process, row->area, address) : NULL;
 }
 
 struct value detail_variable(const struct table *table, const struct row *row, int variant)
@@ -155,17 +151,12 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 		const struct answer *answer =
 			ask_about_area(table, row, ABOUT_VARIABLE, hit->address);
 		struct variable *variable;
-		uint64_t key;
 
 		if (!answer || !answer->variable.name)
 			continue;
-		key = hash_text(0, answer->variable.name);
-		variable = intmap_get(&variables, key);
-		if (!variable) {
-			variable = xmemdup(&(struct variable){ answer->variable.name, 0 },
-					   sizeof(*variable));
-			intmap_put(&variables, key, variable);
-		}
+		variable = intmap_obtain(&variables, hash_text(0, answer->variable.name),
+					 sizeof(*variable), NULL);
+		variable->name = answer->variable.name;
 		variable->weight += hit->weight;
 		if (!best || variable->weight > best->weight)
 			best = variable;
@@ -299,12 +290,8 @@ struct value detail_source_text(const struct table *table, const struct row *row
 	const struct snap_area *area =
 		row->code && row->site.file ? &table->snapshot->areas.items[row->code->area] : NULL;
 	const struct answer *answer =
-		area && table->inputs.lookups
-			? lookups_ask(table->inputs.lookups,
-				      hash_mix(area->serial << 32, row->code->address),
-				      &(struct question){ ABOUT_SOURCE_TEXT, row->process->id, 0,
-							  row->code->address, area->mapping })
-			: NULL;
+		area ? site_ask(table, ABOUT_SOURCE_TEXT, row->process, area, row->code->address)
+		     : NULL;
 
 	return value_of_text(answer ? answer->text : NULL);
 }

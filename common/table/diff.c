@@ -15,37 +15,25 @@
 /* A view's `identify` may compare each pair of them. */
 #define MOST_SHOWN 256
 
-static void add_to_side(struct table *table, const struct row **side, const struct row *row)
+/* `side` is the table, or the one before it. Rows of one side with one identity are summed. */
+static void add_side(struct table *table, const struct table *side, const uint64_t *identities,
+		     struct intmap *pairs)
 {
-	struct row *sum = (struct row *)*side;
+	vec_each(row, &side->all) {
+		const uint64_t identity =
+			table->query.view->identify ? *identities++ : row_identity(side, row);
+		struct row_pair *pair = intmap_obtain(pairs, identity, sizeof(*pair), table->text);
+		const struct row **place = side == table ? &pair->after : &pair->before;
+		struct row *sum = (struct row *)*place;
 
-	if (!sum) {
-		*side = arena_copy(table->text, row, sizeof(*row));
-		return;
+		if (!sum) {
+			*place = arena_copy(table->text, row, sizeof(*row));
+			continue;
+		}
+		tally_merge(&sum->tally, &row->tally);
+		sum->run_ns += row->run_ns;
+		sum->members += row->members;
 	}
-	tally_merge(&sum->tally, &row->tally);
-	sum->run_ns += row->run_ns;
-	sum->members += row->members;
-}
-
-static struct row_pair *pair_for(struct table *table, struct intmap *pairs, uint64_t identity)
-{
-	struct row_pair *pair = intmap_get(pairs, identity);
-
-	if (!pair) {
-		pair = arena_zeroed(table->text, sizeof(*pair));
-		intmap_put(pairs, identity, pair);
-	}
-	return pair;
-}
-
-static void identify(const struct table *before, const struct table *after, uint64_t *earlier,
-		     uint64_t *later)
-{
-	vec_each(row, &before->all)
-		*earlier++ = row_identity(before, row);
-	vec_each(row, &after->all)
-		*later++ = row_identity(after, row);
 }
 
 static void pair_up(struct table *table, struct table *before, struct intmap *pairs)
@@ -59,12 +47,10 @@ static void pair_up(struct table *table, struct table *before, struct intmap *pa
 
 	table_arrange(table, &heaviest);
 	table_arrange(before, &heaviest);
-	(view->identify ? view->identify : identify)(before, table, earlier, later);
-	for (size_t i = 0; i < table->all.count; i++)
-		add_to_side(table, &pair_for(table, pairs, later[i])->after, &table->all.items[i]);
-	for (size_t i = 0; i < before->all.count; i++)
-		add_to_side(table, &pair_for(table, pairs, earlier[i])->before,
-			    &before->all.items[i]);
+	if (view->identify)
+		view->identify(before, table, earlier, later);
+	add_side(table, table, later, pairs);
+	add_side(table, before, earlier, pairs);
 }
 
 bool diff_is_ordinary(enum column_id column)
@@ -97,7 +83,7 @@ static const struct slot *make_slots(struct table *table)
 void diff_apply(struct table *table, struct table *before)
 {
 	const struct query query = table->query;
-	struct intmap pairs = { 0 };
+	AUTO_FREE struct intmap pairs = { 0 };
 
 	pair_up(table, before, &pairs);
 	table->before = before;
@@ -115,7 +101,6 @@ void diff_apply(struct table *table, struct table *before)
 							     .mem_node = NO_NODE });
 		vec_last(&table->all)->pair = pair;
 	}
-	intmap_clear(&pairs, NULL);
 	table->slots = table->query.slots ? table->query.slots : make_slots(table);
 	table->subtitle =
 		arena_printf(table->text, "%s before and after%s%s",

@@ -10,18 +10,14 @@ struct series {
 
 void history_advance(struct history *history)
 {
-	VEC(uint64_t) spent = { 0 };
 	struct series *series;
 
-	intmap_each(series, &history->series) {
+	intmap_each_safe(series, &history->series) {
 		memmove(series->shares, series->shares + 1, sizeof(double) * (HISTORY_LENGTH - 1));
 		series->shares[HISTORY_LENGTH - 1] = NAN;
 		if (++series->gaps >= HISTORY_LENGTH)
-			vec_add(&spent, series->key);
+			free(intmap_remove(&history->series, series->key));
 	}
-	vec_each(key, &spent)
-		free(intmap_remove(&history->series, *key));
-	vec_free(&spent);
 }
 
 void history_note(struct history *history, const struct table *table)

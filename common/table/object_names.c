@@ -1,6 +1,7 @@
 #include "common/table/object_names.h"
 
 #include "common/lookup/lookups.h"
+#include "common/util/text.h"
 
 /* Further out, callers tell more of when an object was made than of what it is. */
 #define PATH_SITES 5
@@ -17,14 +18,6 @@ struct object_path {
 /* Stands for several paths that part ways. */
 static const struct object_path shared;
 
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-	for (; text && *starts; starts++)
-		if (strncmp(text, *starts, strlen(*starts)) == 0)
-			return true;
-	return false;
-}
-
 bool site_is_of_system(const struct site *site)
 {
 	static const char *const modules[] = { "libc.so",     "libc-",	     "ld-linux",
@@ -34,8 +27,8 @@ bool site_is_of_system(const struct site *site)
 					       NULL };
 	static const char *const folders[] = { "/usr/include/", "/usr/lib/gcc/", "/rustc/", NULL };
 
-	return starts_with_any(basename(site->module), modules) ||
-	       starts_with_any(site->file, folders) ||
+	return text_starts_any(basename(site->module), modules) ||
+	       text_starts_any(site->file, folders) ||
 	       (site->file &&
 		(strstr(site->file, "/include/c++/") || strstr(site->file, "/library/alloc/")));
 }
@@ -195,12 +188,7 @@ struct data_object object_of_holding(struct object_names *names, const struct ho
 static struct data_object name_global(const struct table *table, const struct snap_task *process,
 				      const struct snap_area *area, uint64_t address)
 {
-	const struct answer *answer =
-		table->inputs.lookups
-			? lookups_ask(table->inputs.lookups, hash_mix(area->serial << 32, address),
-				      &(struct question){ ABOUT_VARIABLE, process->id, 0, address,
-							  area->mapping })
-			: NULL;
+	const struct answer *answer = site_ask(table, ABOUT_VARIABLE, process, area, address);
 	const struct data_variable *variable = answer ? &answer->variable : NULL;
 
 	if (!variable || !variable->name)

@@ -1,9 +1,7 @@
 /* What a table is asked to show. */
 #pragma once
 
-#include "common/model/event.h"
 #include "common/table/view.h"
-#include "common/util/alloc.h"
 
 struct arena;
 struct history;

@@ -9,9 +9,14 @@
 
 const enum column_id site_footnote[] = { COL_FILE, COL_INLINED_IN, COL_MODULE, COL_NONE };
 
-static const char *module_of(const struct snap_area *area)
+const struct answer *site_ask(const struct table *table, enum subject subject,
+			      const struct snap_task *process, const struct snap_area *area,
+			      uint64_t address)
 {
-	return *area->mapping.name ? area->mapping.name : "[anon]";
+	if (!table->inputs.lookups)
+		return NULL;
+	return lookups_ask(table->inputs.lookups, hash_mix(area->serial << 32, address),
+			   &(struct question){ subject, process->id, 0, address, area->mapping });
 }
 
 static void add_site(struct sites *sites, const struct table *table, const struct frame *frame,
@@ -35,35 +40,27 @@ static void add_frame(struct sites *sites, const struct table *table,
 {
 	const struct snap_area *area = &table->snapshot->areas.items[frame->area];
 	struct question question = { ABOUT_CODE, process->id, .address = frame->address };
-	const char *module = module_of(area);
+	const char *module = *area->mapping.name ? area->mapping.name : "[anon]";
+	const bool asks =
+		table->inputs.lookups && frame->area != AREA_UNKNOWN && frame->area != AREA_GUEST;
+	struct site unnamed = { .label = module, .module = module };
 	const struct answer *answer = NULL;
 
 	if (frame->area >= AREA_FIRST)
 		question.mapping = area->mapping;
-	if (table->inputs.lookups && frame->area != AREA_UNKNOWN && frame->area != AREA_GUEST) {
+	if (asks)
 		answer = lookups_ask(table->inputs.lookups,
 				     hash_mix(area->serial << 32, frame->address), &question);
-		if (!answer) {
-			add_site(sites, table, frame,
-				 (struct site){ .label = "(resolving)", .module = module });
-			return;
-		}
-	}
-	if (answer && answer->function_start) {
-		add_site(sites, table, frame,
-			 (struct site){ .label = arena_printf(table->text, "[%s+0x%" PRIx64 "]",
-							      basename(module),
-							      answer->function_start),
-					.module = module,
-					.start = answer->function_start });
-		return;
-	}
-	if (!answer || !answer->lines.count) {
-		add_site(sites, table, frame,
-			 (struct site){ .label = *module == '/' ? arena_printf(table->text, "[%s]",
-									       basename(module))
-								: module,
-					.module = module });
+	unnamed.start = answer ? answer->function_start : 0;
+	if (!answer || unnamed.start || !answer->lines.count) {
+		if (asks && !answer)
+			unnamed.label = "(resolving)";
+		else if (unnamed.start)
+			unnamed.label = arena_printf(table->text, "[%s+0x%" PRIx64 "]",
+						     basename(module), unnamed.start);
+		else if (*module == '/')
+			unnamed.label = arena_printf(table->text, "[%s]", basename(module));
+		add_site(sites, table, frame, unnamed);
 		return;
 	}
 	vec_each(line, &answer->lines) {

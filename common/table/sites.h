@@ -1,6 +1,7 @@
 /* The frames of a stack, by name. */
 #pragma once
 
+#include "common/lookup/question.h"
 #include "common/table/table.h"
 
 struct named_site {
@@ -22,6 +23,10 @@ void sites_of_cell(struct sites *sites, const struct table *table, const struct 
 /* The same for one frame. */
 void sites_of_frame(struct sites *sites, const struct table *table, const struct snap_task *process,
 		    const struct frame *frame);
+/* What has been looked up about an address in a process's area; NULL if nothing has yet. */
+const struct answer *site_ask(const struct table *table, enum subject subject,
+			      const struct snap_task *process, const struct snap_area *area,
+			      uint64_t address);
 /* Cells with the same key have the same sites, in the same process. */
 uint64_t sites_key(const struct table *table, const struct cell *cell);
 /* Labels code that has no name by its address, and not by its module alone. */

@@ -65,9 +65,8 @@ void row_add_process(struct table *table, struct row *row, const struct snap_tas
 
 	if (!shown || (shown->exited == process->exited ? process->id < shown->id : shown->exited))
 		row->process = process;
-	if (!table_is_grouped(table) || intmap_get(&table->members, pair))
+	if (!table_is_grouped(table) || !intmap_add(&table->members, pair))
 		return;
-	intmap_put(&table->members, pair, table);
 	row->members += MAX(process->merged, 1);
 	/* Until an inventory has listed a container's process, that knows only the container's id.
 	 */
@@ -141,6 +140,16 @@ void table_fold(struct table *table, enum table_kind kind, row_finder *find)
 double *table_numbers(const struct table *table, size_t count)
 {
 	return arena_zeroed(table->text, count * sizeof(double));
+}
+
+void table_add_to_series(const struct table *table, double **series, size_t count, size_t at,
+			 double weight)
+{
+	if (at >= count)
+		return;
+	if (!*series)
+		*series = table_numbers(table, count);
+	(*series)[at] += weight;
 }
 
 const char *table_id_list(const struct table *table, const struct idset *set)
@@ -222,6 +231,14 @@ bool view_is_identified_by(const struct view *view, enum column_id column)
 	return false;
 }
 
+char *row_plain_text(const struct table *table, const struct row *row, enum column_id id)
+{
+	struct value value = column_read(id, table, row);
+
+	value.lead = NULL;
+	return column_format(id, value);
+}
+
 uint64_t row_identity(const struct table *table, const struct row *row)
 {
 	uint64_t hash = hash_text(0, row->process && !row->group ? row->process->name : "");
@@ -230,11 +247,7 @@ uint64_t row_identity(const struct table *table, const struct row *row)
 		hash = hash_text(hash, row->group);
 	for (; row; row = row->parent ? &table->all.items[row->parent - 1] : NULL) {
 		for (const enum column_id *id = table->query.view->identity; id && *id; id++) {
-			struct value value = column_read(*id, table, row);
-			AUTO_FREE char *text = NULL;
-
-			value.lead = NULL;
-			text = column_format(*id, value);
+			AUTO_FREE char *text = row_plain_text(table, row, *id);
 			hash = hash_text(hash_mix(hash, *id), text);
 		}
 	}

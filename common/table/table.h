@@ -4,8 +4,6 @@
 #include "common/stats/tally.h"
 #include "common/table/grouping.h"
 #include "common/table/payloads.h"
-#include "common/table/query.h"
-#include "common/util/intmap.h"
 
 #define STRIP_BINS 16
 
@@ -98,6 +96,8 @@ bool table_has_use_for(const struct table *table, const struct slot *slot);
 bool row_has_exited(const struct row *row);
 /* Equal for rows that stand for the same thing, in any two runs. Rows of one table may share it. */
 uint64_t row_identity(const struct table *table, const struct row *row);
+/* A column's text without what leads it, such as a tree's marks. The caller frees it. */
+char *row_plain_text(const struct table *table, const struct row *row, enum column_id id);
 bool view_is_identified_by(const struct view *view, enum column_id column);
 
 /* For fill functions. */
@@ -113,6 +113,9 @@ void table_fold(struct table *table, enum table_kind kind, row_finder *find);
 void table_count_served(struct table *table);
 /* Zeroed, and freed with the table. */
 double *table_numbers(const struct table *table, size_t count);
+/* Adds to one of a series of `count`, which starts as NULL. A position past its end is left out. */
+void table_add_to_series(const struct table *table, double **series, size_t count, size_t at,
+			 double weight);
 /* As "0-3,8"; NULL for an empty set. */
 const char *table_id_list(const struct table *table, const struct idset *set);
 /* A tally's stall time, if the whole table goes by that; or else its accesses. */

@@ -97,13 +97,6 @@ static void put_node_bar(FILE *out, struct value value)
 	}
 }
 
-static char *format_text(struct value value)
-{
-	AUTO_FREE char *text = text_escape(value.text && *value.text ? value.text : "-");
-
-	return xasprintf("%s%s", value.lead ? value.lead : "", text);
-}
-
 static char *format_long(struct value value, enum unit unit)
 {
 	struct membuf buffer;
@@ -127,8 +120,11 @@ char *value_format(struct value value, enum unit unit, int decimals)
 {
 	const char *mark = value.estimated ? "~" : "";
 
-	if (!value.known || unit >= UNIT_TEXT)
-		return format_text(value);
+	if (!value.known || unit >= UNIT_TEXT) {
+		AUTO_FREE char *text = text_escape(value.text && *value.text ? value.text : "-");
+
+		return xasprintf("%s%s", value.lead ? value.lead : "", text);
+	}
 	switch (unit) {
 	case UNIT_NUMBER:
 	case UNIT_DURATION:

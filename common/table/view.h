@@ -5,8 +5,6 @@
 #include "common/platform.h"
 #include "common/table/column.h"
 
-#include <stdio.h>
-
 struct snapshot;
 
 /* How hard a column holds on to its place as the terminal narrows. */

@@ -24,7 +24,7 @@ static int compare_threads(const void *left, const void *right)
 	const struct snap_task *a = ((const struct weighed_thread *)left)->thread,
 			       *b = ((const struct weighed_thread *)right)->thread;
 
-	return a->process != b->process ? COMPARE(a->process, b->process) : COMPARE(a->id, b->id);
+	return COMPARE(a->process, b->process) ?: COMPARE(a->id, b->id);
 }
 
 /* The busy threads of each process get the nodes in turn. Its first thread has node 0 in any case.
@@ -54,6 +54,11 @@ static void deal_nodes(const struct snapshot *snapshot, int count, struct intmap
 					 (size_t)(turns[at->thread->process]++ % count));
 }
 
+static void add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
+{
+	tally->supposed[side] += tally_goes_by_stalls(tally) ? cell->ns : cell->weight;
+}
+
 static enum locality suppose(const struct snapshot *snapshot, const struct intmap *nodes,
 			     const struct cell *cell)
 {
@@ -69,15 +74,10 @@ static enum locality suppose(const struct snapshot *snapshot, const struct intma
 	return from == to ? LOCAL : REMOTE;
 }
 
-static void add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
-{
-	tally->supposed[side] += tally_goes_by_stalls(tally) ? cell->ns : cell->weight;
-}
-
 void what_if_fold(struct table *table, row_finder *find)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	struct intmap nodes = { 0 };
+	AUTO_FREE struct intmap nodes = { 0 };
 
 	if (!table->query.what_if)
 		return;
@@ -93,23 +93,15 @@ void what_if_fold(struct table *table, row_finder *find)
 		add_supposed(&row->tally, suppose(snapshot, &nodes, cell), cell);
 		add_supposed(&table->total.tally, suppose(snapshot, &nodes, cell), cell);
 	}
-	intmap_clear(&nodes, NULL);
 	if (!snapshot->objects.watching)
 		table_add_notice(table, "--what-if needs first touches, and none were sampled.");
 }
 
-static double known_share(const struct tally *tally)
-{
-	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
-
-	return known / (known + tally->supposed[NEITHER]);
-}
-
 struct value what_if_remote_pct(const struct table *table, const struct row *row, int variant)
 {
-	const double *weights = row->tally.supposed;
+	const double *weights = row->tally.supposed, known = weights[LOCAL] + weights[REMOTE];
 
-	return value_of(known_share(&row->tally) >= LEAST_KNOWN
-				? 100 * weights[REMOTE] / (weights[LOCAL] + weights[REMOTE])
+	return value_of(known / (known + weights[NEITHER]) >= LEAST_KNOWN
+				? 100 * weights[REMOTE] / known
 				: NAN);
 }

@@ -200,23 +200,13 @@ bool browser_go(struct browser *browser, const struct route *route)
 	return true;
 }
 
-static bool return_to(struct browser *browser, size_t depth)
+bool browser_return_to(struct browser *browser, size_t depth)
 {
 	if (!depth || depth == browser->windows.count)
 		return false;
 	pop_to(browser, depth);
 	rebuild(browser);
 	return true;
-}
-
-bool browser_back(struct browser *browser)
-{
-	return return_to(browser, browser->windows.count - 1);
-}
-
-bool browser_home(struct browser *browser)
-{
-	return return_to(browser, 1);
 }
 
 void browser_rearrange(struct browser *browser)
@@ -276,8 +266,7 @@ bool browser_regroup(struct browser *browser)
 	const int groupings =
 		latest && latest->origin.recorded && !latest->inventory ? GROUP_SERVICE : GROUPINGS;
 	const int next = (int)browser->windows.items[0].query.focus.grouping + 1;
-	const struct focus focus = { .grouping =
-					     next < groupings ? (enum grouping)next : GROUP_NONE };
+	const struct focus focus = { .grouping = next < groupings ? next : GROUP_NONE };
 
 	pop_to(browser, 0);
 	push(browser, browser->home, &focus);

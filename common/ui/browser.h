@@ -49,8 +49,8 @@ bool browser_regroups_in_place(const struct browser *browser);
 
 /* Each returns whether anything changed. */
 bool browser_go(struct browser *browser, const struct route *route);
-bool browser_back(struct browser *browser);
-bool browser_home(struct browser *browser);
+/* Closes windows until so many are open: 1 is home. */
+bool browser_return_to(struct browser *browser, size_t depth);
 /* NumaTOP's sort orders: 0 to 4 for RMA, LMA, their ratio, CPI and CPU. */
 bool browser_rank(struct browser *browser, int ranking);
 bool browser_choose_event(struct browser *browser, enum chain_event event);

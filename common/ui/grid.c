@@ -40,11 +40,6 @@ static struct column_candidate measure(const struct table *table, const struct s
 					  wanted, false };
 }
 
-static enum rank rank_of(const struct table *table, const struct slot *slot)
-{
-	return slot->column == table->sorted_by ? RANK_VITAL : slot->rank;
-}
-
 /* Returns the room that is left. */
 static int widen(struct column_candidate *candidate, int room, int most)
 {
@@ -84,9 +79,10 @@ static void choose_columns(struct column_candidate *candidates, size_t count,
 
 	for (enum rank rank = RANK_VITAL; rank < RANK_DATA; rank++) {
 		for (size_t i = 0; i < count; i++) {
-			bool *crowded_out = &memory->crowded_out[candidates[i].slot->column];
+			const struct slot *slot = candidates[i].slot;
+			bool *crowded_out = &memory->crowded_out[slot->column];
 
-			if (rank_of(table, candidates[i].slot) != rank)
+			if ((slot->column == table->sorted_by ? RANK_VITAL : slot->rank) != rank)
 				continue;
 			*crowded_out |= candidates[i].width >= room;
 			candidates[i].shown = !*crowded_out;
@@ -137,6 +133,15 @@ bool grid_has_column(const struct grid *grid, enum column_id id)
 	return false;
 }
 
+/* A path loses its start, and other text its end. */
+static void put_cut(struct pen *pen, enum ink ink, enum column_id id, const char *text, int width)
+{
+	if (column_get(id)->unit == UNIT_PATH)
+		pen_printf(pen, ink, "..%s", text_tail(text, width - 2));
+	else
+		pen_printf(pen, ink, "%.*s..", (int)text_fit(text, width - 2), text);
+}
+
 static void draw_cell(struct pen *pen, const struct grid_column *column, enum ink gap, enum ink ink,
 		      const char *text)
 {
@@ -146,10 +151,8 @@ static void draw_cell(struct pen *pen, const struct grid_column *column, enum in
 	pen_fill(pen, gap, column->x + (column_is_left_aligned(id) ? 0 : spare));
 	if (spare >= 0)
 		pen_put(pen, ink, text);
-	else if (column_get(id)->unit == UNIT_PATH)
-		pen_printf(pen, ink, "..%s", text_tail(text, column->width - 2));
 	else
-		pen_printf(pen, ink, "%.*s..", (int)text_fit(text, column->width - 2), text);
+		put_cut(pen, ink, id, text, column->width);
 }
 
 static void draw_titles(const struct grid *grid, struct pen pen, const struct table *table)
@@ -213,10 +216,8 @@ static void draw_footnote(struct pen pen, const struct table *table, const struc
 		pen_printf(&pen, INK_LABEL, "%s ", title);
 		if (text_width(text) <= room)
 			pen_printf(&pen, INK_PLAIN, "%s  ", text);
-		else if (column_get(*id)->unit == UNIT_PATH)
-			pen_printf(&pen, INK_PLAIN, "..%s", text_tail(text, room - 2));
 		else
-			pen_printf(&pen, INK_PLAIN, "%.*s..", (int)text_fit(text, room - 2), text);
+			put_cut(&pen, INK_PLAIN, *id, text, room);
 	}
 }
 

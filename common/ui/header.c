@@ -2,7 +2,6 @@
 
 #include "common/export/print.h"
 #include "common/table/notes.h"
-#include "common/util/clock.h"
 #include "common/util/text.h"
 
 #include <math.h>
@@ -134,27 +133,25 @@ static int draw_nodes(const struct terminal *terminal, const struct table *nodes
 static void draw_counts(const struct terminal *terminal, const struct snapshot *snapshot, int y)
 {
 	AUTO_FREE char *counts = notes_sample_counts(snapshot);
-	AUTO_FREE char *machine =
-		xasprintf("CPUs %d/%d, balancing %s", notes_sampled_cpus(snapshot),
-			  topology_cpu_count(&snapshot->topology),
-			  format_balancing(snapshot->census.balancing));
+	const int cpus = topology_cpu_count(&snapshot->topology);
 	struct pen pen = pen_at(terminal, y);
 
 	if (origin_is_none(&snapshot->origin)) {
-		pen_printf(&pen, INK_PLAIN, "%d CPUs, balancing %s",
-			   topology_cpu_count(&snapshot->topology),
-			   format_balancing(snapshot->census.balancing));
-		return;
+		pen_printf(&pen, INK_PLAIN, "%d CPUs", cpus);
+	} else {
+		pen_put(&pen,
+			snapshot->counts.lost || snapshot->counts.throttled ? INK_RAISED
+									    : INK_PLAIN,
+			counts);
+		pen_printf(&pen, INK_PLAIN, "; CPUs %d/%d", notes_sampled_cpus(snapshot), cpus);
 	}
-	pen_put(&pen, snapshot->counts.lost || snapshot->counts.throttled ? INK_RAISED : INK_PLAIN,
-		counts);
-	pen_printf(&pen, INK_PLAIN, "; %s", machine);
+	pen_printf(&pen, INK_PLAIN, ", balancing %s", format_balancing(snapshot->census.balancing));
 }
 
 int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state,
 		bool all_notes, size_t *notes_left)
 {
-	struct notes notes;
+	AUTO(notes_free) struct notes notes;
 	size_t shown;
 	int y = 1;
 
@@ -169,6 +166,5 @@ int header_draw(const struct terminal *terminal, const struct table *nodes, cons
 
 		pen_put(&pen, i < notes.pressing ? INK_RAISED : INK_FAINT, notes.lines.items[i]);
 	}
-	notes_free(&notes);
 	return y;
 }

@@ -103,14 +103,13 @@ static void add_route(struct page *page, const struct route *route, const struct
 
 static void add_notes(struct page *page, const struct snapshot *snapshot)
 {
-	struct notes notes;
+	AUTO(notes_free) struct notes notes;
 
 	notes_collect(&notes, snapshot);
 	if (notes.lines.count)
 		add_heading(page, "Notes");
 	vec_each(note, &notes.lines)
 		add_entry(page, NULL, arena_text(&page->text, *note));
-	notes_free(&notes);
 }
 
 static void compose(struct page *page, const struct table *table)
@@ -136,12 +135,13 @@ static void compose(struct page *page, const struct table *table)
 		add_entry(page, keys[i][0], keys[i][1]);
 
 	add_heading(page, "This run");
-	add_entry(
-		page, NULL,
-		arena_printf(&page->text,
-			     "The source is %s: %s%s. The manual page numatop(7) has the details.",
-			     origin->source, origin_is_none(origin) ? "" : "a share is a share of ",
-			     origin->measures));
+	add_entry(page, NULL,
+		  arena_printf(&page->text,
+			       "The source is %s: %s%s. The manual page numatop(7) says what the "
+			       "figures mean.",
+			       origin->source,
+			       origin_is_none(origin) ? "" : "a share is a share of ",
+			       origin->measures));
 }
 
 void help_draw(const struct terminal *terminal, const struct table *table, int *first)

@@ -1,7 +1,5 @@
 #include "common/ui/idle.h"
 
-#include "common/util/clock.h"
-
 /* Less than this is shown as 0.00 cores. */
 #define LEAST_CORES 0.005
 
@@ -11,25 +9,20 @@ static bool lists_processes(const struct table *table)
 }
 
 /* A run time that was not measured is NAN, which is not less than anything. */
-static bool is_idle(const struct table *table, const struct row *row)
+static bool is_hidden(const struct table *table, const struct row *row, uint64_t kept)
 {
-	return !row->tally.samples &&
+	return row->key != kept && !row->tally.samples &&
 	       row->run_ns < LEAST_CORES * table->snapshot->seconds * NS_PER_S;
 }
 
 void idle_rows_hide(struct table *table, uint64_t kept)
 {
-	size_t count = 0;
-
 	if (!lists_processes(table) || table->snapshot->census.narrow || *table->query.search ||
 	    table->query.focus.group)
 		return;
-	vec_each(row, &table->rows)
-		if ((*row)->key == kept || !is_idle(table, *row))
-			table->rows.items[count++] = *row;
 	/* An empty table would say that nothing ran. */
-	if (count)
-		table->rows.count = count;
+	if (vec_find(row, &table->rows, !is_hidden(table, *row, kept)))
+		vec_keep(row, &table->rows, !is_hidden(table, *row, kept));
 }
 
 int idle_rows_listed(const struct table *table)

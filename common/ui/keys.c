@@ -120,9 +120,9 @@ static bool navigate(struct browser *browser, int key)
 						   CHAIN_INSTRUCTIONS, CHAIN_ACCESS };
 
 	if (key == 'h')
-		return browser_home(browser);
+		return browser_return_to(browser, 1);
 	if (key == 'b' || key == KEY_ESCAPE || key == KEY_BACKSPACE)
-		return browser_back(browser);
+		return browser_return_to(browser, browser->windows.count - 1);
 	if (key == 'g')
 		return browser_regroup(browser);
 	if (key >= '1' && key <= '5')
@@ -142,38 +142,35 @@ static enum request command(struct screen *screen, int key)
 		return REQUEST_REFRESH;
 	case ' ':
 		screen->paused = !screen->paused;
-		return REQUEST_NOTHING;
+		break;
 	case 'a':
 		screen->accumulating = !screen->accumulating;
-		return REQUEST_NOTHING;
+		break;
 	case '?':
 	case KEY_F(1):
 		screen->mode = screen->browser.shown ? INPUT_HELP : INPUT_COMMANDS;
 		screen->help_line = 0;
 		screen->notes_read |= screen->mode == INPUT_HELP;
-		return REQUEST_NOTHING;
+		break;
 	case '/':
-		screen->mode =
-			query->view->shape == SHAPE_MATRIX || query->view->shape == SHAPE_UPRIGHT
-				? INPUT_COMMANDS
-				: INPUT_SEARCH;
-		return REQUEST_NOTHING;
+		if (query->view->shape != SHAPE_MATRIX && query->view->shape != SHAPE_UPRIGHT)
+			screen->mode = INPUT_SEARCH;
+		break;
 	case 'x':
 		if (browser_process(&screen->browser, &screen->subject))
 			screen->mode = INPUT_CONFIRM;
-		return REQUEST_NOTHING;
+		break;
 	case '<':
 	case '>':
 		return sort_beside(screen, key == '>');
 	case '-':
 		return sort_by(screen, screen->browser.table.sorted_by);
 	default:
-		break;
+		if (key == KEY_ESCAPE && *query->search)
+			edit_search(screen, key);
+		else if (!press_in_shape(screen, key) && navigate(&screen->browser, key))
+			return REQUEST_DUMP;
 	}
-	if (key == KEY_ESCAPE && *query->search)
-		edit_search(screen, key);
-	else if (!press_in_shape(screen, key) && navigate(&screen->browser, key))
-		return REQUEST_DUMP;
 	return REQUEST_NOTHING;
 }
 

@@ -5,7 +5,6 @@
 #include "common/ui/heatmap.h"
 #include "common/ui/help.h"
 #include "common/ui/idle.h"
-#include "common/util/clock.h"
 #include "common/util/text.h"
 
 #define NOTES_READING_NS (10 * NS_PER_S)

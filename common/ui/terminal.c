@@ -3,9 +3,7 @@
 #include "common/util/fatal.h"
 #include "common/util/text.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/ioctl.h>
 #include <term.h>
 #include <unistd.h>
@@ -157,12 +155,9 @@ void pen_put(struct pen *pen, enum ink ink, const char *text)
 
 void pen_printf(struct pen *pen, enum ink ink, const char *format, ...)
 {
-	va_list arguments;
 	char text[2048];
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_INTO(text, format);
 	pen_put(pen, ink, text);
 }
 

@@ -3,7 +3,6 @@
 #include "common/util/fatal.h"
 
 #include <malloc.h>
-#include <stdarg.h>
 
 /* What the tables of a full snapshot take. */
 #define KEPT_BYTES (24 << 20)
@@ -42,7 +41,7 @@ void *xmemdup(const void *data, size_t size)
 
 char *xstrdup(const char *text)
 {
-	return xcheck(strdup(text));
+	return text ? xcheck(strdup(text)) : NULL;
 }
 
 char *xasprintf(const char *format, ...)
@@ -55,6 +54,16 @@ char *xasprintf(const char *format, ...)
 	length = vasprintf(&text, format, arguments);
 	va_end(arguments);
 	return xcheck(length < 0 ? NULL : text);
+}
+
+int compare_ints(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+int compare_u64s(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 FILE *membuf_open(struct membuf *buffer)

@@ -6,7 +6,10 @@
  */
 #pragma once
 
+#include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +18,16 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+/* In a function that takes a printf format as `format`: fills an array, and gives the length. */
+#define FORMAT_INTO(array, format)                                             \
+	({                                                                     \
+		va_list arguments_;                                            \
+		int length_;                                                   \
+		va_start(arguments_, format);                                  \
+		length_ = vsnprintf(array, sizeof(array), format, arguments_); \
+		va_end(arguments_);                                            \
+		length_;                                                       \
+	})
 /* A loop over samples takes in all that it calls, but for what is seldom called or big. */
 #define HOT_LOOP __attribute__((flatten))
 #define OUT_OF_LOOP __attribute__((noinline))
@@ -28,8 +41,13 @@ void *xcheck(void *pointer) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
+/* NULL for NULL. */
+char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/* For qsort() and bsearch(), of such numbers or of structs that start with one. */
+int compare_ints(const void *a, const void *b);
+int compare_u64s(const void *a, const void *b);
 
 /* A stream that collects text. The caller frees `text` after membuf_close(). */
 struct membuf {
@@ -40,9 +58,11 @@ struct membuf {
 FILE *membuf_open(struct membuf *buffer);
 char *membuf_close(struct membuf *buffer);
 
-/* For a pointer, a VEC, or a struct that is only a VEC: frees it at the end of its block. */
+/* Hands a variable's address to `release` at the end of its block. */
+#define AUTO(release) __attribute__((cleanup(release)))
+/* For a pointer, a VEC, a struct that is only a VEC, or an intmap that does not own its values. */
 void free_indirect(void *address);
-#define AUTO_FREE __attribute__((cleanup(free_indirect)))
+#define AUTO_FREE AUTO(free_indirect)
 
 /* A zeroed VEC is empty. Growing moves the items. */
 #define VEC(type)                       \
@@ -83,6 +103,23 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 #define vec_each(item, vec) \
 	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+/* The first item for which `condition`, an expression in the pointer `item`, is true; or NULL. */
+#define vec_find(item, vec, condition)                                  \
+	({                                                              \
+		__auto_type item = (vec)->count ? (vec)->items : NULL;  \
+		while (item && !(condition))                            \
+			item = item == vec_last(vec) ? NULL : item + 1; \
+		item;                                                   \
+	})
+/* Removes the items for which it is false. */
+#define vec_keep(item, vec, condition)                         \
+	do {                                                   \
+		size_t kept_ = 0;                              \
+		vec_each(item, vec)                            \
+			if (condition)                         \
+				(vec)->items[kept_++] = *item; \
+		(vec)->count = kept_;                          \
+	} while (0)
 #define vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 /*
@@ -102,4 +139,13 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
 		}                                                        \
 		low_;                                                    \
 	})
+/* Ascending, by the items' first member, which is an int or a uint64_t. */
+#define vec_sort_by(vec, member)                                                 \
+	do {                                                                     \
+		_Static_assert(offsetof(__typeof__(*(vec)->items), member) == 0, \
+			       "it comes first");                                \
+		vec_sort(vec, _Generic((vec)->items->member, int                 \
+				       : compare_ints, uint64_t                  \
+				       : compare_u64s));                         \
+	} while (0)
 #define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))

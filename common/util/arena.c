@@ -1,7 +1,5 @@
 #include "common/util/arena.h"
 
-#include <stdarg.h>
-
 #define SMALLEST_BLOCK ((size_t)1 << 10)
 #define LARGEST_BLOCK ((size_t)1 << 20)
 
@@ -39,7 +37,7 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
 
 char *arena_text(struct arena *arena, const char *text)
 {
-	return arena_copy(arena, text, strlen(text) + 1);
+	return text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

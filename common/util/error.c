@@ -2,15 +2,9 @@
 
 #include "common/util/text.h"
 
-#include <stdarg.h>
-
 int error_set(struct error *error, int code, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(error->text, sizeof(error->text), format, arguments);
-	va_end(arguments);
+	FORMAT_INTO(error->text, format);
 	error->cause = NULL;
 	error->remedy = 0;
 	return -code;

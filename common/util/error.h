@@ -3,6 +3,8 @@
 
 #include "common/util/alloc.h"
 
+#include <errno.h>
+
 /* Beyond every real errno: no source works on this machine. */
 #define ENO_SOURCE 4096
 

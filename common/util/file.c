@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,21 +13,27 @@
 
 #define FOR_READING (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-#define FORMAT_PATH(path, format)                                                          \
-	do {                                                                               \
-		va_list arguments;                                                         \
-		va_start(arguments, format);                                               \
-		if (vsnprintf(path, sizeof(path), format, arguments) >= (int)sizeof(path)) \
-			path[0] = 0;                                                       \
-		va_end(arguments);                                                         \
-	} while (0)
+/* A path that is too long becomes empty. */
+#define FORMAT_PATH(path, format) (FORMAT_INTO(path, format) >= (int)sizeof(path) ? path[0] = 0 : 0)
 
-static char *read_all(int fd)
+void close_indirect(const int *fd)
 {
+	const int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	errno = saved;
+}
+
+static char *read_path(const char *path)
+{
+	AUTO_CLOSE const int fd = open(path, FOR_READING);
 	VEC(char) text = { 0 };
 	size_t kept = 0;
 	ssize_t got;
 
+	if (fd < 0)
+		return NULL;
 	do {
 		vec_reserve(&text, text.count + 4097);
 		got = read(fd, text.items + text.count, text.capacity - text.count - 1);
@@ -57,18 +62,6 @@ int file_open(const char *format, ...)
 
 	FORMAT_PATH(path, format);
 	return open(path, FOR_READING);
-}
-
-static char *read_path(const char *path)
-{
-	const int fd = open(path, FOR_READING);
-	char *text;
-
-	if (fd < 0)
-		return NULL;
-	text = read_all(fd);
-	close(fd);
-	return text;
 }
 
 char *file_read(const char *format, ...)
@@ -172,11 +165,16 @@ const char *file_field(const char *text, const char *key)
 	return NULL;
 }
 
-uint64_t file_kilobytes(const char *text, const char *key)
+uint64_t file_field_number(const char *text, const char *key, int base)
 {
 	const char *field = file_field(text, key);
 
-	return field ? strtoull(field, NULL, 10) * 1024 : 0;
+	return field ? strtoull(field, NULL, base) : 0;
+}
+
+uint64_t file_kilobytes(const char *text, const char *key)
+{
+	return file_field_number(text, key, 10) * 1024;
 }
 
 bool file_is_open_as(const char *path, int fd)

@@ -3,13 +3,13 @@
 
 #include "common/util/alloc.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* The whole text less its last newline and any NUL bytes, or NULL. The caller frees it. */
 char *file_read(const char *format, ...) PRINTF(1, 2);
 /* The number that the file starts with, or `otherwise`. */
 long long file_number(long long otherwise, const char *format, ...) PRINTF(2, 3);
+/* For a descriptor, or -1: closes it at the end of its block, and leaves errno alone. */
+void close_indirect(const int *fd);
+#define AUTO_CLOSE AUTO(close_indirect)
 /* A descriptor for reading, or -1. */
 int file_open(const char *format, ...) PRINTF(1, 2);
 bool file_exists(const char *format, ...) PRINTF(1, 2);
@@ -32,5 +32,7 @@ void file_read_numbers(struct numbers *found, const char *format, ...) PRINTF(2,
 
 /* The text after "KEY:" or "KEY<tabs>:" where KEY starts a word, or NULL. */
 const char *file_field(const char *text, const char *key);
+/* The number that such a field starts with; 0 if there is none. */
+uint64_t file_field_number(const char *text, const char *key, int base);
 /* Such a field that is in kB, as bytes; 0 if there is none. */
 uint64_t file_kilobytes(const char *text, const char *key);

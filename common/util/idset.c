@@ -24,7 +24,6 @@ bool idset_has(const struct idset *set, int id)
 	       set->words.items[id / WORD_BITS] >> id % WORD_BITS & 1;
 }
 
-/* Members are never removed, so the last word is never zero. */
 void idset_filter(struct idset *set, const struct idset *other, bool member)
 {
 	struct idset kept = { 0 };
@@ -36,6 +35,7 @@ void idset_filter(struct idset *set, const struct idset *other, bool member)
 	*set = kept;
 }
 
+/* The last word of a set is never zero. */
 bool idset_equal(const struct idset *a, const struct idset *b)
 {
 	return a->words.count == b->words.count &&

@@ -3,8 +3,6 @@
 
 #include "common/util/alloc.h"
 
-#include <stdbool.h>
-
 /* Eight times what any kernel allows; it only stops a damaged file from asking for gigabytes. */
 #define IDSET_LIMIT 65535
 

@@ -1,11 +1,16 @@
 #include "common/util/intmap.h"
 
-#include "common/util/alloc.h"
-
 uint64_t hash_text(uint64_t hash, const char *text)
 {
 	for (; *text; text++)
 		hash = hash_mix(hash, (unsigned char)*text);
+	return hash;
+}
+
+uint64_t hash_words(uint64_t hash, const uint64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		hash = hash_mix(hash, words[i]);
 	return hash;
 }
 
@@ -51,6 +56,25 @@ void intmap_put(struct intmap *map, uint64_t key, void *value)
 	*slot = (struct intmap_slot){ key, value };
 }
 
+void *intmap_obtain(struct intmap *map, uint64_t key, size_t size, struct arena *arena)
+{
+	void *value = intmap_get(map, key);
+
+	if (!value) {
+		value = arena ? arena_zeroed(arena, size) : xcalloc(1, size);
+		intmap_put(map, key, value);
+	}
+	return value;
+}
+
+bool intmap_add(struct intmap *map, uint64_t key)
+{
+	const size_t count = map->count;
+
+	intmap_put(map, key, map);
+	return map->count > count;
+}
+
 void *intmap_remove(struct intmap *map, uint64_t key)
 {
 	const size_t mask = map->capacity - 1;
@@ -90,6 +114,12 @@ size_t intmap_get_index(const struct intmap *map, uint64_t key)
 void intmap_put_index(struct intmap *map, uint64_t key, size_t index)
 {
 	intmap_put(map, key, (void *)(uintptr_t)(index + 1));
+}
+
+struct intmap_walk intmap_begin_walk(const struct intmap *map)
+{
+	return (struct intmap_walk){ { xmemdup(map->slots, map->capacity * sizeof(*map->slots)),
+				       map->count, map->capacity } };
 }
 
 void *intmap_next(const struct intmap *map, size_t *at)

@@ -4,19 +4,15 @@
 #include "common/util/text.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 void log_write(const struct log *log, enum log_level level, const char *format, ...)
 {
 	AUTO_FREE char *line = NULL;
-	va_list arguments;
 	char text[1024];
 
 	if (log->fd < 0 || level > log->level)
 		return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_INTO(text, format);
 	line = text_escape(text);
 	dprintf(log->fd, "%" PRIu64 ": %s\n", (clock_now() - log->start) / NS_PER_S, line);
 }

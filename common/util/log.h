@@ -3,8 +3,6 @@
 
 #include "common/util/alloc.h"
 
-#include <stdint.h>
-
 enum log_level { LOG_NOTHING, LOG_NOTABLE, LOG_EVERYTHING };
 
 struct log {

@@ -4,8 +4,6 @@
 #include "common/util/alloc.h"
 
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 /* Deadlines, beside times by clock_now(). */
 #define NO_WAIT UINT64_C(0)

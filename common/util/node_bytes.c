@@ -42,6 +42,23 @@ void node_bytes_raise(struct node_bytes *bytes, const struct node_bytes *other)
 		bytes->by_id.items[node] = MAX(bytes->by_id.items[node], other->by_id.items[node]);
 }
 
+void node_bytes_parse(struct node_bytes *bytes, const char *text, uint64_t unit)
+{
+	const char *end = strchrnul(text, '\n');
+
+	for (char *at = (char *)text; (at = strstr(at, " N")) && at < end;) {
+		const unsigned long node = strtoul(at + 2, &at, 10);
+
+		if (*at == '=')
+			node_bytes_add(bytes, node, strtoull(at + 1, NULL, 10) * unit);
+	}
+}
+
+void node_bytes_scale_to(struct node_bytes *bytes, uint64_t total)
+{
+	node_bytes_scale(bytes, (double)total / (double)MAX(node_bytes_total(bytes), 1));
+}
+
 void node_bytes_scale(struct node_bytes *bytes, double factor)
 {
 	vec_each(each, &bytes->by_id)

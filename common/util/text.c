@@ -2,8 +2,19 @@
 
 #include "common/util/alloc.h"
 
-#include <stdbool.h>
 #include <wchar.h>
+
+bool text_starts(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool text_starts_any(const char *text, const char *const *starts)
+{
+	while (text && *starts && !text_starts(text, *starts))
+		starts++;
+	return text && *starts;
+}
 
 struct glyph {
 	size_t bytes;

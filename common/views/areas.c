@@ -23,12 +23,6 @@ static uint64_t key_of_area(const struct table *table, const struct snap_task *p
 	return hash_mix(process->serial << 32, area->serial);
 }
 
-static uint64_t key_of(const struct table *table, const struct cell *cell)
-{
-	return key_of_area(table, cell_process(table->snapshot, cell),
-			   &table->snapshot->areas.items[cell->key.area]);
-}
-
 static struct row *add_area(struct table *table, const struct snap_task *process,
 			    const struct snap_area *area)
 {
@@ -52,17 +46,6 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 		return NULL;
 	return add_area(table, cell_process(table->snapshot, cell),
 			&table->snapshot->areas.items[cell->key.area]);
-}
-
-static void add_to_node(struct table *table, struct row *row, const struct cell *cell)
-{
-	const size_t count = table->snapshot->topology.nodes.count;
-
-	if (cell->key.mem_node >= count || cell_locality(table->snapshot, cell) == NEITHER)
-		return;
-	if (!row->by_node)
-		row->by_node = table_numbers(table, count);
-	row->by_node[cell->key.mem_node] += cell->weight;
 }
 
 /* A spot that has lost its detail heats all of its range evenly. */
@@ -98,9 +81,8 @@ static uint64_t bound_key(const struct snap_task *process, uint64_t address)
 static int compare_sizes(const void *left, const void *right)
 {
 	const struct mapping *a = left, *b = right;
-	const int order = COMPARE(b->end - b->start, a->end - a->start);
 
-	return order ? order : COMPARE(a->start, b->start);
+	return COMPARE(b->end - b->start, a->end - a->start) ?: COMPARE(a->start, b->start);
 }
 
 /* A sampled area may have grown since, and then still has one of its two `bounds`. */
@@ -110,7 +92,7 @@ static void add_unsampled_of(struct table *table, const struct snap_task *proces
 	const struct answer *answer =
 		lookups_ask(table->inputs.lookups, process->serial,
 			    &(struct question){ ABOUT_MAPPINGS, process->id });
-	VEC(struct mapping) mappings = { 0 };
+	AUTO_FREE VEC(struct mapping) mappings = { 0 };
 
 	if (!answer)
 		return;
@@ -137,16 +119,15 @@ static void add_unsampled_of(struct table *table, const struct snap_task *proces
 
 		add_area(table, process, arena_copy(table->text, &area, sizeof(area)));
 	}
-	vec_free(&mappings);
 }
 
 static void add_unsampled(struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
 	const struct focus *focus = &table->query.focus;
-	VEC(const struct snap_task *) processes = { 0 };
+	AUTO_FREE VEC(const struct snap_task *) processes = { 0 };
 	const struct snap_task *process;
-	struct intmap bounds = { 0 };
+	AUTO_FREE struct intmap bounds = { 0 };
 
 	if (!table->inputs.lookups || snapshot->origin.recorded ||
 	    !(snapshot->census.narrow || focus->process || focus->group ||
@@ -170,8 +151,6 @@ static void add_unsampled(struct table *table)
 	else
 		vec_each(each, &processes)
 			add_unsampled_of(table, *each, &bounds);
-	intmap_clear(&bounds, NULL);
-	vec_free(&processes);
 }
 
 /* The inventory knows the processes that took no sample in a segment, and what all have mapped. */
@@ -194,7 +173,7 @@ static void add_other_mappers(struct table *table, struct row *row, const struct
 
 static void complete_segments(struct table *table)
 {
-	struct member_lists groups = { 0 };
+	AUTO(members_free) struct member_lists groups = { 0 };
 
 	if (!inventory_has(table->snapshot->inventory, INVENTORY_SHARING, 0))
 		return;
@@ -206,18 +185,20 @@ static void complete_segments(struct table *table)
 		if (group && may_be_shared(&row->area->mapping))
 			add_other_mappers(table, row, group);
 	}
-	members_free(&groups);
 }
 
 static void fill(struct table *table)
 {
 	table_fold(table, BY_BAND, find_row);
 	vec_each(cell, &table->snapshot->cells[BY_BAND])
-		if (op_is_memory(cell->key.op) && table_wants_cell(table, cell))
-			add_to_node(table, table_find_row(table, key_of(table, cell)), cell);
+		if (op_is_memory(cell->key.op) && table_wants_cell(table, cell) &&
+		    cell_locality(table->snapshot, cell) != NEITHER)
+			table_add_to_series(table, &find_row(table, cell)->by_node,
+					    table->snapshot->topology.nodes.count,
+					    cell->key.mem_node, cell->weight);
 	vec_each(cell, &table->snapshot->cells[BY_SPOT])
 		if (!(cell->key.flags & SAMPLE_INEXACT) && table_wants_cell(table, cell))
-			add_heat(table, table_find_row(table, key_of(table, cell)), cell);
+			add_heat(table, find_row(table, cell), cell);
 	add_unsampled(table);
 	if (table_is_grouped(table))
 		complete_segments(table);

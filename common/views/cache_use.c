@@ -28,20 +28,16 @@ static void fill(struct table *table)
 					use->local_rate * seconds };
 }
 
-static void describe(const struct table *table, const char *figure, FILE *out)
-{
-	fprintf(out, "Monitoring a %s with %s (", table->query.focus.tid ? "thread" : "process",
-		figure);
-}
-
 static void describe_occupancy(const struct table *table, FILE *out)
 {
-	describe(table, "LLC occupancy", out);
+	fprintf(out, "Monitoring a %s with LLC occupancy (",
+		table->query.focus.tid ? "thread" : "process");
 }
 
 static void describe_bandwidth(const struct table *table, FILE *out)
 {
-	describe(table, "memory bandwidth", out);
+	fprintf(out, "Monitoring a %s with memory bandwidth (",
+		table->query.focus.tid ? "thread" : "process");
 }
 
 /* clang-format off */

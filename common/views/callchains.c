@@ -112,7 +112,7 @@ static int compare_weights(const void *left, const void *right)
 {
 	const struct weighed *a = left, *b = right;
 
-	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->stack, b->stack);
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->stack, b->stack);
 }
 
 static bool *choose_cuts(const struct table *table, enum measure measure)

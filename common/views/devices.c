@@ -24,7 +24,7 @@ static void set_users(struct table *table, struct device_row *row)
 {
 	const struct device *device = row->device;
 	const char *names = NULL;
-	struct idset nodes = { 0 };
+	AUTO_FREE struct idset nodes = { 0 };
 
 	vec_each(pid, &device->users) {
 		const struct inventory_process *user =
@@ -44,7 +44,6 @@ static void set_users(struct table *table, struct device_row *row)
 	row->user_nodes = table_id_list(table, &nodes);
 	if (device->node != NO_NODE && (row->user_nodes || !device->users.count))
 		row->users_cross = row->user_nodes && !has_only(&nodes, device->node);
-	idset_free(&nodes);
 }
 
 static void add_device(struct table *table, const struct device *device)

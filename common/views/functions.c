@@ -57,28 +57,32 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	return row;
 }
 
+/* The row of the code that a cell's stack starts with; or NULL. */
+static struct row *row_of_stack(struct table *table, const struct cell *cell, bool by_function)
+{
+	AUTO_FREE struct sites sites = { 0 };
+
+	sites_of_cell(&sites, table, cell, 1);
+	return table_find_row(
+		table,
+		hash_mix(table_owner(table, cell_process(table->snapshot, cell)),
+			 by_function ? sites.list.items[0].function : sites.list.items[0].line));
+}
+
 /* A stall is a share of all the time in a row's code, not only of that at memory instructions. */
 static void add_other_ticks(struct table *table, bool by_function)
 {
-	struct sites sites = { 0 };
-
 	if (!(table->snapshot->origin.abilities & CAN_TELL_TIME) || table->query.focus.object)
 		return;
 	vec_each(cell, &table->snapshot->cells[BY_STACK]) {
-		struct row *row;
+		const bool wanted = !op_is_memory(cell->key.op) &&
+				    cell->key.measure == MEASURE_MEMORY &&
+				    table_wants_cell(table, cell);
+		struct row *row = wanted ? row_of_stack(table, cell, by_function) : NULL;
 
-		if (op_is_memory(cell->key.op) || cell->key.measure != MEASURE_MEMORY ||
-		    !table_wants_cell(table, cell))
-			continue;
-		sites_of_cell(&sites, table, cell, 1);
-		row = table_find_row(
-			table, hash_mix(table_owner(table, cell_process(table->snapshot, cell)),
-					by_function ? sites.list.items[0].function
-						    : sites.list.items[0].line));
 		if (row)
 			tally_add(&row->tally, table->snapshot, cell);
 	}
-	vec_free(&sites.list);
 }
 
 static void fold_lines(struct table *table)
@@ -99,63 +103,52 @@ static void fold_lines(struct table *table)
 		table->subtitle = table_area_title(table);
 }
 
-static struct row *find_user(struct table *table, const struct cell *cell, bool by_line)
+struct user_finder {
+	struct sites sites;
+	bool by_line;
+};
+
+static struct row *find_user(struct table *table, const struct cell *cell)
 {
 	const struct snap_task *process = cell_process(table->snapshot, cell);
-	struct sites *sites = table->scratch;
+	struct user_finder *finder = table->scratch;
+	const struct named_site *leaf;
 
-	sites_of_frame(sites, table, process, &cell_use(table->snapshot, cell->key.use)->code);
+	sites_of_frame(&finder->sites, table, process,
+		       &cell_use(table->snapshot, cell->key.use)->code);
+	leaf = &finder->sites.list.items[0];
 	return table_find_row(table, hash_mix(table_owner(table, process),
-					      by_line ? sites->list.items[0].line
-						      : sites->list.items[0].function));
+					      finder->by_line ? leaf->line : leaf->function));
 }
 
-static struct row *find_using_line(struct table *table, const struct cell *cell)
+static void add_what_if(struct table *table, bool by_line)
 {
-	return find_user(table, cell, true);
-}
+	struct user_finder finder = { .by_line = by_line };
 
-static struct row *find_using_function(struct table *table, const struct cell *cell)
-{
-	return find_user(table, cell, false);
-}
-
-static void add_what_if(struct table *table, row_finder *find)
-{
-	struct sites sites = { 0 };
-
-	table->scratch = &sites;
+	table->scratch = &finder;
 	/* The rows of one object or area would get the code's uses of the others too. */
 	if (!table->query.focus.object && !table->query.focus.area)
-		what_if_fold(table, find);
-	vec_free(&sites.list);
+		what_if_fold(table, find_user);
+	vec_free(&finder.sites.list);
 }
 
 static void fill_lines(struct table *table)
 {
 	fold_lines(table);
 	add_other_ticks(table, false);
-	add_what_if(table, find_using_line);
+	add_what_if(table, true);
 }
 
 /* A line's row shows one of its processes, and the function's has to count them all. */
 static void add_members(struct table *table)
 {
-	struct sites sites = { 0 };
-
 	vec_each(cell, &table->snapshot->cells[BY_STACK]) {
-		const struct snap_task *process = cell_process(table->snapshot, cell);
-		struct row *row;
+		const bool wanted = op_is_memory(cell->key.op) && table_wants_cell(table, cell);
+		struct row *row = wanted ? row_of_stack(table, cell, true) : NULL;
 
-		if (!op_is_memory(cell->key.op) || !table_wants_cell(table, cell))
-			continue;
-		sites_of_cell(&sites, table, cell, 1);
-		row = table_find_row(
-			table, hash_mix(table_owner(table, process), sites.list.items[0].function));
 		if (row)
-			row_add_process(table, row, process);
+			row_add_process(table, row, cell_process(table->snapshot, cell));
 	}
-	vec_free(&sites.list);
 }
 
 /* A function's row shows its line with the most accesses, or with none, the most samples. */
@@ -188,7 +181,7 @@ static void fill_functions(struct table *table)
 	if (table_is_grouped(table) && !table->query.focus.object)
 		add_members(table);
 	add_other_ticks(table, true);
-	add_what_if(table, find_using_function);
+	add_what_if(table, false);
 	sites_explain_runtimes(table);
 }
 

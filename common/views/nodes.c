@@ -1,6 +1,5 @@
 /* All nodes, and one in detail. */
 #include "common/table/members.h"
-#include "common/util/clock.h"
 #include "common/views/views.h"
 
 /* /proc/stat counts in hundredths of a second. */
@@ -37,9 +36,8 @@ struct resident {
 static int compare_residents(const void *left, const void *right)
 {
 	const struct resident *a = left, *b = right;
-	const int order = COMPARE(b->bytes.number, a->bytes.number);
 
-	return order ? order : strcmp(a->name, b->name);
+	return COMPARE(b->bytes.number, a->bytes.number) ?: strcmp(a->name, b->name);
 }
 
 /* A name that comes from a process may be that of many, so it gets the pid. */
@@ -56,7 +54,7 @@ static const char *name_service(const struct table *table, const struct member_l
 static const char *list_largest(const struct table *table, const struct member_lists *services,
 				int node)
 {
-	VEC(struct resident) residents = { 0 };
+	AUTO_FREE VEC(struct resident) residents = { 0 };
 	const char *list = NULL;
 
 	vec_each(service, &services->groups) {
@@ -76,13 +74,12 @@ static const char *list_largest(const struct table *table, const struct member_l
 		list = arena_printf(table->text, "%s%s%s %s", list ? list : "", list ? ", " : "",
 				    residents.items[i].name, size);
 	}
-	vec_free(&residents);
 	return list;
 }
 
 static void add_largest(struct table *table)
 {
-	struct member_lists services = { 0 };
+	AUTO(members_free) struct member_lists services = { 0 };
 
 	if (table->query.unasked || !inventory_has(table->snapshot->inventory, RESIDENTS, 0))
 		return;
@@ -90,7 +87,6 @@ static void add_largest(struct table *table)
 	vec_each(row, &table->all)
 		((struct node_row *)row->payload)->largest = list_largest(
 			table, &services, table->snapshot->topology.nodes.items[row->node].id);
-	members_free(&services);
 }
 
 static void fill_all(struct table *table)

@@ -32,22 +32,15 @@ static uint64_t key_in(const struct row *row, enum counted what, uint64_t thing)
 static bool is_new(struct table *table, const struct row *row, enum counted what, uint64_t thing)
 {
 	struct object_finder *finder = table->scratch;
-	const bool seen = intmap_get(&finder->seen, key_in(row, what, thing));
 
-	intmap_put(&finder->seen, key_in(row, what, thing), table);
-	return !seen;
+	return intmap_add(&finder->seen, key_in(row, what, thing));
 }
 
 /* Adds to the weight of one of a row's things, and returns whether that is now the heaviest. */
 static bool prevails(struct table *table, uint64_t key, double weight, double *heaviest)
 {
 	struct object_finder *finder = table->scratch;
-	double *sum = intmap_get(&finder->weights, key);
-
-	if (!sum) {
-		sum = table_numbers(table, 1);
-		intmap_put(&finder->weights, key, sum);
-	}
+	double *sum = intmap_obtain(&finder->weights, key, sizeof(*sum), table->text);
 	*sum += weight;
 	if (*sum <= *heaviest)
 		return false;
@@ -114,16 +107,6 @@ static void add_bytes(struct table *table, struct row *row, uint32_t stack)
 			(double)table->snapshot->objects.bytes.items[stack];
 }
 
-static void add_to_series(struct table *table, double **series, size_t count, size_t at,
-			  double weight)
-{
-	if (at >= count)
-		return;
-	if (!*series)
-		*series = table_numbers(table, count);
-	(*series)[at] += weight;
-}
-
 static void add_touch(struct table *table, struct row *row, const struct cell *cell)
 {
 	struct object_finder *finder = table->scratch;
@@ -135,8 +118,8 @@ static void add_touch(struct table *table, struct row *row, const struct cell *c
 
 	object->touchers += is_new(table, row, COUNTED_TOUCHER, (uint32_t)use->toucher);
 	object->touched_weight += cell->weight;
-	add_to_series(table, &object->touched_on, snapshot->topology.nodes.count,
-		      (size_t)use->touched_on, cell->weight);
+	table_add_to_series(table, &object->touched_on, snapshot->topology.nodes.count,
+			    (size_t)use->touched_on, cell->weight);
 	if (site.label &&
 	    prevails(table, key_in(row, COUNTED_TOUCH, hash_text((uint64_t)site.line, site.label)),
 		     cell->weight * (site_is_of_system(&site) ? SYSTEM_WEIGHT : 1),
@@ -161,10 +144,10 @@ static void add_details(struct table *table, struct row *row, const struct cell 
 	if (named->end && !(cell->key.flags & SAMPLE_INEXACT))
 		bin = (use->address - named->start) /
 		      howmany(named->end - named->start, STRIP_BINS);
-	add_to_series(table, &row->strip, STRIP_BINS, bin, cell->weight);
-	add_to_series(table, &object->used_on, nodes, cell->key.place, cell->weight);
+	table_add_to_series(table, &row->strip, STRIP_BINS, bin, cell->weight);
+	table_add_to_series(table, &object->used_on, nodes, cell->key.place, cell->weight);
 	if (cell_locality(snapshot, cell) != NEITHER)
-		add_to_series(table, &row->by_node, nodes, cell->key.mem_node, cell->weight);
+		table_add_to_series(table, &row->by_node, nodes, cell->key.mem_node, cell->weight);
 	object->users += is_new(table, row, COUNTED_USER, cell->key.thread);
 	add_bytes(table, row, named->allocated.label ? use->allocated : STACK_NONE);
 	if (use->toucher)
@@ -175,23 +158,21 @@ static void add_details(struct table *table, struct row *row, const struct cell 
 static void add_holdings(struct table *table)
 {
 	struct object_finder *finder = table->scratch;
-	struct intmap done = { 0 };
+	AUTO_FREE struct intmap done = { 0 };
 
 	vec_each(holding, &table->snapshot->objects.holdings) {
 		const struct snap_task *process =
 			&table->snapshot->processes.items[holding->process];
 		struct row *row;
 
-		if (intmap_get(&done, holding->allocated) || !table_wants_process(table, process))
+		if (!table_wants_process(table, process) || !intmap_add(&done, holding->allocated))
 			continue;
-		intmap_put(&done, holding->allocated, table);
 		row = table_find_row(table,
 				     hash_mix(table_owner(table, process),
 					      object_of_holding(&finder->names, holding).key));
 		if (row)
 			add_bytes(table, row, holding->allocated);
 	}
-	intmap_clear(&done, NULL);
 }
 
 /* The first touch of a small part does not stand for the object's. */

@@ -4,8 +4,6 @@
 #include "common/table/object_names.h"
 #include "common/views/views.h"
 
-#include <math.h>
-
 #define MOST_ROWS 512
 /* A daemon may have moved the hottest since they were sampled. */
 #define MOST_ASKED 2048
@@ -26,7 +24,7 @@ static int compare_weights(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->first, b->first);
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->first, b->first);
 }
 
 static uint64_t page_of(const struct table *table)
@@ -169,8 +167,8 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 
 static void add_rows(struct table *table, const struct page_usage *usage)
 {
-	struct intmap processes = { 0 }, sizes = { 0 };
-	struct candidates candidates = { 0 };
+	AUTO_FREE struct intmap processes = { 0 }, sizes = { 0 };
+	AUTO_FREE struct candidates candidates = { 0 };
 	double total = 0;
 
 	/* The pid of a process that has gone may be another's by now. */
@@ -191,28 +189,19 @@ static void add_rows(struct table *table, const struct page_usage *usage)
 		total -= add_row(table, &candidates.list.items[i]);
 	vec_each(row, &table->all)
 		((struct page_row *)row->payload)->hotness_pct *= 100 / total;
-	vec_free(&candidates.list);
-	intmap_clear(&sizes, NULL);
-	intmap_clear(&processes, NULL);
-}
-
-/* Blocks come first in the list, and then what may hold them. */
-static const struct holding *find_holding(const struct table *table, const struct row *row)
-{
-	vec_each(holding, &table->snapshot->objects.holdings)
-		if (holding->start < row->end && holding->end > row->start &&
-		    &table->snapshot->processes.items[holding->process] == row->process)
-			return holding;
-	return NULL;
 }
 
 static void name_objects(struct table *table)
 {
-	struct object_names names;
+	AUTO(object_names_free) struct object_names names;
 
 	object_names_init(&names, table);
 	vec_each(row, &table->all) {
-		const struct holding *holding = find_holding(table, row);
+		/* Blocks come first in the list, and then what may hold them. */
+		const struct holding *holding = vec_find(
+			each, &table->snapshot->objects.holdings,
+			each->start < row->end && each->end > row->start &&
+				&table->snapshot->processes.items[each->process] == row->process);
 		const struct data_object object =
 			holding ? object_of_holding(&names, holding) : (struct data_object){ 0 };
 
@@ -222,7 +211,6 @@ static void name_objects(struct table *table)
 			object.estimated ||
 			(holding && (holding->start > row->start || holding->end < row->end));
 	}
-	object_names_free(&names);
 }
 
 static void fill(struct table *table)

@@ -33,7 +33,7 @@ static void set_nodes(struct table *table, struct placement_row *placement,
 		      const struct member_list *list)
 {
 	const struct topology *topology = &table->snapshot->topology;
-	struct idset runs_on = { 0 }, cpus = { 0 }, mems = { 0 };
+	AUTO_FREE struct idset runs_on = { 0 }, cpus = { 0 }, mems = { 0 };
 	double most_ns = 0;
 	bool *runs_there;
 
@@ -52,14 +52,6 @@ static void set_nodes(struct table *table, struct placement_row *placement,
 	for (size_t i = 0; i < topology->nodes.count; i++)
 		runs_there[i] = idset_has(&runs_on, topology->nodes.items[i].id);
 	placement->runs_there = placement->runs_on ? runs_there : NULL;
-	idset_free(&runs_on);
-	idset_free(&cpus);
-	idset_free(&mems);
-}
-
-static bool is_same_text(const char *a, const char *b)
-{
-	return a == b || (a && b && strcmp(a, b) == 0);
 }
 
 /* The text at this offset in each member's entry, if it is the same in all; or else NULL. */
@@ -72,7 +64,7 @@ static const char *common_text(const struct member_list *list, size_t offset)
 
 		if (process == list->processes.items)
 			first = text;
-		if (!is_same_text(first, text))
+		if (!text || strcmp(first, text) != 0)
 			return NULL;
 	}
 	return first;
@@ -83,7 +75,7 @@ static const char *common_text(const struct member_list *list, size_t offset)
 static void set_policies(struct table *table, struct placement_row *placement,
 			 const struct member_list *list)
 {
-	struct intmap seen = { 0 };
+	AUTO_FREE struct intmap seen = { 0 };
 	const char *all = NULL;
 	bool complete = true;
 
@@ -93,17 +85,15 @@ static void set_policies(struct table *table, struct placement_row *placement,
 			const char *policy = thread->policy;
 
 			complete &= policy != NULL;
-			if (!policy || intmap_get(&seen, hash_text(0, policy)))
-				continue;
-			intmap_put(&seen, hash_text(0, policy), table);
-			all = all ? arena_printf(table->text, "%s+%s", all, policy) : policy;
+			if (policy && intmap_add(&seen, hash_text(0, policy)))
+				all = all ? arena_printf(table->text, "%s+%s", all, policy)
+					  : policy;
 		}
 	}
 	placement->policy = COMMON_TEXT(list, policy);
 	if (!placement->policy && seen.count > 1)
 		placement->policy = "mixed";
 	placement->thread_policies = complete ? all : NULL;
-	intmap_clear(&seen, NULL);
 }
 
 /* The process that stands for the row: its only one, or the root of its service. May be NULL. */
@@ -175,7 +165,7 @@ static void note_unread(struct table *table, const struct member_lists *lists)
 
 static void fill(struct table *table)
 {
-	struct member_lists lists = { 0 };
+	AUTO(members_free) struct member_lists lists = { 0 };
 
 	if (table->query.focus.group)
 		table->subtitle =
@@ -187,13 +177,12 @@ static void fill(struct table *table)
 	vec_each(list, &lists.groups)
 		add_row(table, list->group.key, list);
 	note_unread(table, &lists);
-	members_free(&lists);
 }
 
 static void fill_nodes(struct table *table)
 {
 	const struct topology *topology = &table->snapshot->topology;
-	struct member_lists lists = { 0 };
+	AUTO(members_free) struct member_lists lists = { 0 };
 
 	if (!table_inventory(table))
 		return;
@@ -208,7 +197,6 @@ static void fill_nodes(struct table *table)
 			placement->threads += thread->node == topology->nodes.items[node].id;
 	}
 	note_unread(table, &lists);
-	members_free(&lists);
 }
 
 static void describe(const struct table *table, FILE *out)

@@ -22,6 +22,9 @@ static void fill(struct table *table)
 		row = table_row(table, table_owner(table, process));
 		row_add_process(table, row, process);
 		row_add_run_time(row, process, cpus);
+		/* A row of the groups view stands for no one process. */
+		if (table->query.view->needs_grouping)
+			row->process = NULL;
 	}
 	table_fold(table, BY_BAND, find_row);
 	what_if_fold(table, find_row);
@@ -45,21 +48,6 @@ static void describe(const struct table *table, FILE *out)
 		    snapshot_count_tasks(snapshot->threads.items, snapshot->threads.count)));
 }
 
-static void fill_groups(struct table *table)
-{
-	const int cpus = topology_cpu_count(&table->snapshot->topology);
-
-	vec_each(process, &table->snapshot->processes) {
-		struct row *row = table_row(table, table_owner(table, process));
-
-		row_add_process(table, row, process);
-		row_add_run_time(row, process, cpus);
-		row->process = NULL;
-	}
-	table_fold(table, BY_BAND, find_row);
-	what_if_fold(table, find_row);
-}
-
 static void describe_groups(const struct table *table, FILE *out)
 {
 	fprintf(out, "Monitoring %u processes by %s (",
@@ -71,19 +59,17 @@ static void describe_groups(const struct table *table, FILE *out)
 			: grouping_name(table->query.focus.grouping));
 }
 
-static void fill_cache(struct table *table)
-{
-	const struct origin *origin = &table->snapshot->origin;
-
-	if (!(origin->abilities & CAN_WATCH_CACHES) || origin->unprivileged)
-		table->notice = table->query.view->if_unable;
-	else
-		fill(table);
-}
-
 static bool counts_caches(const struct snapshot *snapshot)
 {
 	return snapshot->origin.abilities & CAN_WATCH_CACHES && !snapshot->origin.unprivileged;
+}
+
+static void fill_cache(struct table *table)
+{
+	if (counts_caches(table->snapshot))
+		fill(table);
+	else
+		table->notice = table->query.view->if_unable;
 }
 
 static bool counts_instructions(const struct snapshot *snapshot)
@@ -158,7 +144,7 @@ const struct view view_groups = {
 	.needs = { .depth = DEPTH_SUMS, .history = true },
 	.rank_keys = rank_keys_of_tasks,
 	.sums_groups = true,
-	.fill = fill_groups,
+	.fill = fill,
 	.describe = describe_groups,
 	.if_empty = "No process in scope ran in this interval.",
 };

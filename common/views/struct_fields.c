@@ -1,5 +1,6 @@
 /* The types and members that were reached; and one struct's layout, by cache line. */
 #include "common/lookup/lookups.h"
+#include "common/table/sites.h"
 #include "common/views/views.h"
 
 #include <math.h>
@@ -10,13 +11,11 @@ static const struct answer *ask(const struct table *table, const struct cell *ce
 	const struct snapshot *snapshot = table->snapshot;
 	const struct stack *stack = &snapshot->stacks.items[cell->key.stack];
 	const struct frame *code = stack->depth ? &snapshot->frames.items[stack->first] : NULL;
-	const struct snap_area *area = code ? &snapshot->areas.items[code->area] : NULL;
 
-	if (!table->inputs.lookups || !code || code->area < AREA_FIRST)
+	if (!code || code->area < AREA_FIRST)
 		return NULL;
-	return lookups_ask(table->inputs.lookups, hash_mix(area->serial << 32, code->address),
-			   &(struct question){ subject, cell_process(snapshot, cell)->id, 0,
-					       code->address, area->mapping });
+	return site_ask(table, subject, cell_process(snapshot, cell),
+			&snapshot->areas.items[code->area], code->address);
 }
 
 static struct data_field field_of(const struct table *table, const struct cell *cell)

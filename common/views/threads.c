@@ -14,7 +14,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 static void add_untimed(struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	struct intmap timed = { 0 };
+	AUTO_FREE struct intmap timed = { 0 };
 
 	vec_each(thread, &snapshot->threads)
 		intmap_put_index(&timed, (uint32_t)thread->id, 0);
@@ -35,7 +35,6 @@ static void add_untimed(struct table *table)
 			row->thread = arena_copy(table->text, &thread, sizeof(thread));
 		}
 	}
-	intmap_clear(&timed, NULL);
 }
 
 static void fill(struct table *table)

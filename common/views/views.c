@@ -1,7 +1,5 @@
 #include "common/views/views.h"
 
-#include <string.h>
-
 const enum column_id rank_keys_of_tasks[RANK_KEYS] = { COL_RMA, COL_LMA, COL_RMA_PER_LMA, COL_CPI,
 						       COL_CPU_PCT };
 

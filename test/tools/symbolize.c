@@ -132,7 +132,7 @@ static void restart(struct tool *tool)
 {
 	symbols_free(tool->symbols);
 	unwinder_free(tool->unwinder);
-	tool->symbols = symbols_new();
+	tool->symbols = symbols_new(false, NULL);
 	tool->unwinder = unwinder_new();
 }
 

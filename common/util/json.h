@@ -13,7 +13,13 @@ json_object *json_add_array(json_object *parent, const char *key);
 /* With no key these append to an array. NULL, NAN and infinity become null. */
 void json_add_text(json_object *parent, const char *key, const char *text);
 void json_add_number(json_object *parent, const char *key, double number, int decimals);
+void json_add_integer(json_object *parent, const char *key, int64_t number);
 void json_add_flag(json_object *parent, const char *key, bool flag);
+/* As text, such as "0x1f". */
+void json_add_hex(json_object *parent, const char *key, uint64_t number);
+
+/* On one line. It lasts as long as the object. */
+const char *json_serialise(json_object *object);
 
 /* An object that holds "schema". */
 json_object *json_start(void);

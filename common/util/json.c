@@ -1,4 +1,4 @@
-#include "common/export/json.h"
+#include "common/util/json.h"
 
 #include "common/util/alloc.h"
 #include "common/util/text.h"
@@ -33,17 +33,26 @@ void json_add_number(json_object *parent, const char *key, double number, int de
 {
 	char digits[400];
 
-	if (!isfinite(number)) {
-		attach(parent, key, NULL);
-		return;
-	}
 	snprintf(digits, sizeof(digits), "%.*f", decimals, number);
-	attach(parent, key, xcheck(json_object_new_double_s(number, digits)));
+	attach(parent, key,
+	       isfinite(number) ? xcheck(json_object_new_double_s(number, digits)) : NULL);
+}
+
+void json_add_integer(json_object *parent, const char *key, int64_t number)
+{
+	attach(parent, key, xcheck(json_object_new_int64(number)));
 }
 
 void json_add_flag(json_object *parent, const char *key, bool flag)
 {
 	attach(parent, key, xcheck(json_object_new_boolean(flag)));
+}
+
+void json_add_hex(json_object *parent, const char *key, uint64_t number)
+{
+	AUTO_FREE char *text = xasprintf("0x%llx", (unsigned long long)number);
+
+	json_add_text(parent, key, text);
 }
 
 json_object *json_start(void)
@@ -54,7 +63,7 @@ json_object *json_start(void)
 	return root;
 }
 
-static const char *serialise(json_object *object)
+const char *json_serialise(json_object *object)
 {
 	return xcheck(
 		(char *)json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
@@ -63,7 +72,7 @@ static const char *serialise(json_object *object)
 void json_put_item(FILE *out, json_object *item, bool first)
 {
 	fputs(first ? "" : ",", out);
-	text_put_json(out, serialise(item));
+	text_put_json(out, json_serialise(item));
 	json_object_put(item);
 }
 
@@ -78,7 +87,7 @@ void json_open_list(FILE *out, json_object *root, const char *key)
 	AUTO_FREE char *text = NULL;
 
 	json_add_array(root, key);
-	text = xstrdup(serialise(root));
+	text = xstrdup(json_serialise(root));
 	text[strlen(text) - strlen("]}")] = 0;
 	text_put_json(out, text);
 	json_object_put(root);
