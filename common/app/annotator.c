@@ -47,8 +47,7 @@ struct annotator {
 
 static uint64_t file_of(const struct mapping *mapping)
 {
-	return hash_text(hash_mix(mapping->device, mapping->inode),
-			 mapping->file ? mapping->file : mapping->name);
+	return hash_text(hash_mix(mapping->device, mapping->inode), mapping->file ?: mapping->name);
 }
 
 /* Generated code can be replaced, or get its name later. */
@@ -76,7 +75,7 @@ static uint64_t key_of(const struct question *question)
 static void put_if_new(void *context, const char *text)
 {
 	struct annotator *annotator = context;
-	const uint64_t hash = hash_text(0, text) >> 1, key = annotator->key ? annotator->key : hash;
+	const uint64_t hash = hash_text(0, text) >> 1, key = annotator->key ?: hash;
 
 	if (intmap_get_index(&annotator->written, key) == hash)
 		return;
@@ -89,12 +88,11 @@ static void put_if_new(void *context, const char *text)
 static void identify(struct annotator *annotator, struct question *question)
 {
 	struct mapping *mapping = &question->mapping;
-	const struct file_id *known = intmap_get(&annotator->build_ids, file_of(mapping));
+	const bool known = intmap_get(&annotator->build_ids, file_of(mapping));
+	struct file_id *id =
+		intmap_obtain(&annotator->build_ids, file_of(mapping), sizeof(*id), NULL);
 
-	mapping->id = known ? *known : symbols_identify(question->pid, mapping);
-	if (!known)
-		intmap_put(&annotator->build_ids, file_of(mapping),
-			   xmemdup(&mapping->id, sizeof(mapping->id)));
+	mapping->id = *id = known ? *id : symbols_identify(question->pid, mapping);
 }
 
 /* Returns whether it found a member of a struct. */
@@ -102,13 +100,11 @@ static bool answer_one(struct annotator *annotator, const struct question *quest
 {
 
 	AUTO(answer_free) struct answer answer = { 0 };
-	bool member;
 
 	question_answer(&annotator->state, question, &answer);
 	annotator->key = may_change(question) ? key_of(question) : 0;
 	archive_write(&(struct note_writer){ put_if_new, annotator }, question, &answer);
-	member = answer.fields.count && answer.fields.items[0].name;
-	return member;
+	return answer.fields.count && answer.fields.items[0].name;
 }
 
 static void write_policies(struct annotator *annotator, const struct service_policies *entry)

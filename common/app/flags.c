@@ -151,11 +151,6 @@ static struct spelling spell(int code)
 	return spelling;
 }
 
-static bool takes(int code, const char *kind_of_value)
-{
-	return find(code)->argument && strstr(find(code)->argument, kind_of_value);
-}
-
 struct given_flag flags_last(const struct command_line *line, int code)
 {
 	struct given_flag found = { 0 };
@@ -294,6 +289,7 @@ static int refuse_value(const struct flag *flag, const char *text, struct error 
 
 static int add(struct command_line *line, int code, char *const *argv, int at, struct error *error)
 {
+	static const char *const paths[] = { "FILE", "DIR", "PATH", NULL };
 	double number;
 
 	if (code == OPERAND)
@@ -303,8 +299,7 @@ static int add(struct command_line *line, int code, char *const *argv, int at, s
 				 argv[at]);
 	if (code == '?' || code == ':')
 		return refuse_flag(code, argv[at], error);
-	if ((takes(code, "FILE") || takes(code, "DIR") || takes(code, "PATH")) &&
-	    check_path(line, code, optarg, error))
+	if (text_starts_any(find(code)->argument, paths) && check_path(line, code, optarg, error))
 		return -EINVAL;
 	number = number_of(find(code), optarg);
 	if (isnan(number))

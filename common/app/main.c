@@ -17,8 +17,7 @@ static void fill_standard_descriptors(void)
 static int probe(const struct options *options, int *exit_status, struct error *error)
 {
 	struct capabilities capabilities;
-	const int status = capabilities_probe(&capabilities, &this_platform,
-					      options->sysroot ? options->sysroot : "",
+	const int status = capabilities_probe(&capabilities, &this_platform, options->sysroot ?: "",
 					      &options->settings, error);
 
 	if (status == 0) {

@@ -124,8 +124,7 @@ static struct options options_of(const struct command_line *line)
 		.command = line->command,
 		.sysroot = flags_last(line, OPT_SYSROOT).value,
 		.migrate = has(line, OPT_MIGRATE),
-		.migration = { .bytes_per_s = (mib_per_s ? mib_per_s : DEFAULT_MIGRATED_MIB_PER_S) *
-					      (1 << 20),
+		.migration = { .bytes_per_s = (mib_per_s ?: DEFAULT_MIGRATED_MIB_PER_S) * (1 << 20),
 			       .dry_run = has(line, OPT_DRY_RUN),
 			       .force = has(line, OPT_FORCE),
 			       .interleave = has(line, OPT_INTERLEAVE) },
@@ -270,7 +269,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 
 	*options = options_of(&line);
 	vec_each(flag, &line.flags)
-		status = status ? status : take_list(options, flag, error);
+		status = status ?: take_list(options, flag, error);
 	if (status == 0 && options->mode <= MODE_PROBE)
 		status = settle(options, &line, error);
 	vec_free(&line.flags);

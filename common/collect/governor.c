@@ -307,12 +307,6 @@ static bool has_moved(struct estimate before, struct estimate now)
 	       estimate_above(estimate_scale(rise, copysign(1, rise.value)), 0) == PROOF_YES;
 }
 
-static bool has_changed(const struct process_need *before, const struct process_need *now)
-{
-	return has_moved(before->remote, now->remote) || has_moved(before->stall, now->stall) ||
-	       fabs(now->cores - before->cores) > 2 * NOTABLE_CHANGE;
-}
-
 static struct process_sums *sum_processes(const struct snapshot *snapshot)
 {
 	struct process_sums *all = xcalloc(snapshot->processes.count, sizeof(*all));
@@ -354,7 +348,9 @@ void governor_review(struct governor *governor, const struct snapshot *snapshot)
 		    intmap_get(&needs, (uint32_t)process->id))
 			continue;
 		need = need_of(governor, snapshot, process, &sums[i]);
-		if (before && has_changed(before, &need))
+		if (before && (has_moved(before->remote, need.remote) ||
+			       has_moved(before->stall, need.stall) ||
+			       fabs(need.cores - before->cores) > 2 * NOTABLE_CHANGE))
 			need.rate = INFINITY;
 		intmap_put(&needs, (uint32_t)process->id, xmemdup(&need, sizeof(need)));
 	}

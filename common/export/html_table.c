@@ -71,8 +71,6 @@ void html_table(FILE *out, const struct table *table, size_t most_rows)
 	}
 	if (table->rows.count > most_rows)
 		fprintf(out, "The first %zu of %zu rows. ", most_rows, table->rows.count);
-	html_text(out, table->notice	   ? table->notice
-		       : table->rows.count ? ""
-					   : "There are no rows.");
+	html_text(out, table->notice ?: table->rows.count ? "" : "There are no rows.");
 	fputs("</p>\n", out);
 }

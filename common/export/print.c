@@ -11,7 +11,7 @@ const char *slot_title(const struct table *table, const struct slot *slot)
 {
 	if (slot->column == COL_TASK_ID && table->query.focus.tid)
 		return column_get(COL_TID)->title;
-	return slot->title ? slot->title : column_get(slot->column)->title;
+	return slot->title ?: column_get(slot->column)->title;
 }
 
 char *slot_format(const struct slot *slot, struct value value)
@@ -21,8 +21,7 @@ char *slot_format(const struct slot *slot, struct value value)
 	if (!(slot->prefix || slot->suffix) || !value.known)
 		return column_format(slot->column, value);
 	text = column_format(slot->column, value);
-	return xasprintf("%s%s%s", slot->prefix ? slot->prefix : "", text,
-			 slot->suffix ? slot->suffix : "");
+	return xasprintf("%s%s%s", slot->prefix ?: "", text, slot->suffix ?: "");
 }
 
 char *format_time(uint64_t wall_ns)
@@ -52,15 +51,14 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot)
 	AUTO(notes_free) struct notes notes;
 
 	if (origin->abilities & CAN_SAMPLE) {
-		fprintf(out, "%s  source %s: %s", time ? time : "-", origin->source,
-			origin->measures);
+		fprintf(out, "%s  source %s: %s", time ?: "-", origin->source, origin->measures);
 		if (origin->abilities & CAN_COUNT_RMA)
 			fprintf(out, "; RMA, LMA: %s", origin->fills);
 		fprintf(out, "\n%s; %d of %d CPUs sampled; NUMA balancing %s\n", counts,
 			notes_sampled_cpus(snapshot), topology_cpu_count(&snapshot->topology),
 			format_balancing(snapshot->census.balancing));
 	} else if (origin_is_none(origin)) {
-		fprintf(out, "%s  source none: %s; NUMA balancing %s\n", time ? time : "-",
+		fprintf(out, "%s  source none: %s; NUMA balancing %s\n", time ?: "-",
 			origin->measures, format_balancing(snapshot->census.balancing));
 	}
 	notes_collect(&notes, snapshot);

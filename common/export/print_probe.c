@@ -22,7 +22,7 @@ static const char *errno_name(int code)
 
 static void put_line(FILE *out, const char *label, const char *text)
 {
-	AUTO_FREE char *inert = text_escape(text ? text : "unknown");
+	AUTO_FREE char *inert = text_escape(text ?: "unknown");
 
 	fprintf(out, "%-22s%s\n", label, inert);
 }
@@ -83,12 +83,11 @@ static void put_text(FILE *out, const struct capabilities *capabilities)
 	put_line(out, "NUMA balancing:", format_balancing(capabilities->balancing));
 	if (capabilities->paranoid != LLONG_MIN)
 		fprintf(out, "%-22s%lld\n", "perf_event_paranoid:", capabilities->paranoid);
-	put_line(out,
-		 "Default source:", capabilities->chosen ? capabilities->chosen : "none works");
+	put_line(out, "Default source:", capabilities->chosen ?: "none works");
 	vec_each(source, &capabilities->sources)
 		put_source(out, capabilities, source);
 	fprintf(out, "\nDRAM bandwidth%s%s: ", capabilities->bandwidth.name ? " from " : "",
-		capabilities->bandwidth.name ? capabilities->bandwidth.name : "");
+		capabilities->bandwidth.name ?: "");
 	put_verdict(out, capabilities, &capabilities->bandwidth);
 	if (*capabilities->self_test.summary)
 		fprintf(out, "Self-test of %s: %s (%s)\n", capabilities->chosen,

@@ -188,8 +188,7 @@ static void put_column(FILE *out, const struct table *table, enum column_id id,
 		if (!isfinite(number))
 			continue;
 		if (!begun)
-			put_family(out, name, "gauge",
-				   metric->help ? metric->help : column_get(id)->help);
+			put_family(out, name, "gauge", metric->help ?: column_get(id)->help);
 		begun = true;
 		put_sample(out, name, table->snapshot, labels, number);
 	}

@@ -11,11 +11,9 @@
 static char *find_path(const char *root, const char *before, const char *id, const char *after)
 {
 	AUTO_FREE char *pattern = xasprintf("%s%s%s%s", root, before, id, after);
-	glob_t found = { 0 };
-	char *path = glob(pattern, 0, NULL, &found) == 0 ? xstrdup(found.gl_pathv[0]) : NULL;
+	AUTO(globfree) glob_t found = { 0 };
 
-	globfree(&found);
-	return path;
+	return glob(pattern, 0, NULL, &found) == 0 ? xstrdup(found.gl_pathv[0]) : NULL;
 }
 
 static json_object *read_json(const char *root, const char *before, const char *id,

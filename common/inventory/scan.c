@@ -125,13 +125,6 @@ static void read_memory(struct scan *scan, struct inventory_process *process, in
 	maps_free(&measured.maps);
 }
 
-static bool has_memory(const struct scan *scan, int tid)
-{
-	AUTO_FREE char *sizes = file_read("%s/proc/%d/statm", scan->root, tid);
-
-	return sizes && *sizes != '0';
-}
-
 static void read_process(struct scan *scan, struct inventory_process *process, struct intmap *users)
 {
 	const struct task_stat *stat = scan_stat(scan, process);
@@ -156,7 +149,8 @@ static void read_process(struct scan *scan, struct inventory_process *process, s
 	}
 	/* What was read of a process that has ended meanwhile may be only a part of its memory. */
 	if (scan->parts & INVENTORY_MEMORY && !process->in_kernel &&
-	    scan_may_read(scan, process->pid) && !has_memory(scan, tid))
+	    scan_may_read(scan, process->pid) &&
+	    !file_number(0, "%s/proc/%d/statm", scan->root, tid))
 		process->in_scope = false;
 }
 

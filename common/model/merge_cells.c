@@ -113,17 +113,6 @@ static uint32_t copy_stack(struct cell_mover *mover, struct stack_copier *copier
 	return copier->moved[id] = stacks_add(copier->new, hash, frames, stack->depth);
 }
 
-static void copy_call_chains(struct cell_mover *mover, struct aggregates *aggregates)
-{
-	struct stack_copier copier = copier_begin(&aggregates->stacks);
-
-	vec_each(cell, &aggregates->tables[BY_STACK].list) {
-		mover->owner = mover->into[cell->key.thread];
-		cell->key.stack = copy_stack(mover, &copier, (uint32_t)cell->key.stack);
-	}
-	copier_end(&copier);
-}
-
 struct use_copier {
 	struct uses old, *new;
 	struct stack_copier stacks;
@@ -221,8 +210,12 @@ void merge_cells(struct aggregates *aggregates, const struct tasks *tasks,
 	AUTO_FREE struct stand_in *stand_ins =
 		xcalloc(tasks->areas.pool.objects.count, sizeof(*stand_ins));
 	struct cell_mover mover = { tasks, into, stand_ins };
+	AUTO(copier_end) struct stack_copier chains = copier_begin(&aggregates->stacks);
 
-	copy_call_chains(&mover, aggregates);
+	vec_each(cell, &aggregates->tables[BY_STACK].list) {
+		mover.owner = into[cell->key.thread];
+		cell->key.stack = copy_stack(&mover, &chains, (uint32_t)cell->key.stack);
+	}
 	copy_uses(&mover, aggregates);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		move_table(&mover, &aggregates->tables[kind], kind);

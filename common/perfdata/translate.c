@@ -84,14 +84,6 @@ static void add_cache(struct translator *translator, const struct note *note)
 	vec_add(&topology->caches, cache);
 }
 
-static void set_page_size(struct catalog *catalog, uint64_t bytes)
-{
-	if (bytes && (bytes < USUAL_PAGE_BYTES || bytes > PAGE_BYTES_LIMIT || !powerof2(bytes)))
-		catalog->excess = "has a page size that is not a power of two from 4 to 256 KiB";
-	else
-		catalog->topology.page_bytes = bytes;
-}
-
 /* The last note of an inventory becomes its event. */
 static void add_to_inventory(struct translator *translator)
 {
@@ -110,6 +102,7 @@ static void add_to_inventory(struct translator *translator)
 static bool take_note(struct translator *translator, const struct perf_event_header *record)
 {
 	const char *text = note_text(record);
+	struct catalog *catalog = &translator->container.catalog;
 	struct note *note = &translator->note;
 
 	if (!text)
@@ -117,10 +110,15 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 	json_object_put(translator->json);
 	translator->json = note_parse(note, text);
 	if (note->kind == NOTE_START && !translator->settled) {
+		const uint64_t page = note->start.page_bytes;
 		translator->ours = translator->has_memory_event = true;
 		translator->version = note->start.version;
 		translator->origin = note->start.origin;
-		set_page_size(&translator->container.catalog, note->start.page_bytes);
+		if (page && (page < USUAL_PAGE_BYTES || page > PAGE_BYTES_LIMIT || !powerof2(page)))
+			catalog->excess =
+				"has a page size that is not a power of two from 4 to 256 KiB";
+		else
+			catalog->topology.page_bytes = page;
 		translator->lacks_seal = note->start.sealed && !translator->container.sealed;
 		translator->ended =
 			translator->version > RECORDING_VERSION || translator->lacks_seal;
@@ -133,8 +131,7 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 			translator->take_note(translator->archive, translator->json);
 		add_to_inventory(translator);
 	} else if (note->kind == NOTE_EVENT && note->event.type == EVENT_CPU) {
-		return translator->ours &&
-		       catalog_admit_cpu(&translator->container.catalog, (uint64_t)note->event.cpu);
+		return translator->ours && catalog_admit_cpu(catalog, (uint64_t)note->event.cpu);
 	}
 	return translator->ours && note->kind >= NOTE_EVENT;
 }
@@ -144,8 +141,7 @@ OUT_OF_LOOP static void examine(struct translator *translator, struct file_event
 {
 	const struct catalog *catalog = &translator->container.catalog;
 	const char *pmu = intmap_get(&catalog->pmus, event->attr.type);
-	const struct recorded_event recorded = { &event->attr, pmu ? pmu : "",
-						 catalog->cpuid ? catalog->cpuid : "" };
+	const struct recorded_event recorded = { &event->attr, pmu ?: "", catalog->cpuid ?: "" };
 	struct origin origin = { .source = "perf", .measures = "loads served by memory" };
 
 	event->examined = true;
@@ -336,7 +332,7 @@ static bool advance(struct translator *translator)
 		       parse_sample(translator, record, &translator->note.event);
 	} else if (record->type < RECORD_ATTR) {
 		batch = queue_record(translator, record);
-		batch = batch ? batch : queue_samples(translator);
+		batch = batch ?: queue_samples(translator);
 	}
 	if (batch)
 		take_batch(translator, batch);

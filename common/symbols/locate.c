@@ -105,12 +105,11 @@ struct file_id locate_read_id(const struct foreign *file)
 {
 	struct foreign copy = *file;
 	AUTO(image_close) struct image image = { 0 };
-	struct file_id id = { 0 };
 
 	copy.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	if (copy.fd >= 0 && image_open(&image, &copy, FOR_VARIABLES))
-		id = file_id_of(image.id.bytes, image.id.size);
-	return id;
+		return file_id_of(image.id.bytes, image.id.size);
+	return (struct file_id){ 0 };
 }
 
 /* Closes the file if it has another build-id. */

@@ -21,13 +21,6 @@ struct module_binding {
 	uint64_t key, retry_at;
 };
 
-/* Size and time tell a rebuilt program from the one whose inode it was given. */
-static uint64_t file_key(const struct stat *status, enum purpose purpose)
-{
-	return HASH_WORDS(0, purpose, status->st_dev, status->st_ino, (uint64_t)status->st_size,
-			  timespec_ns(status->st_mtim));
-}
-
 static struct module_binding *find_binding(struct modules *modules, int pid,
 					   const struct mapping *mapping, enum purpose purpose)
 {
@@ -97,7 +90,9 @@ static struct cached_module *fetch(struct modules *modules, int pid, const struc
 	if (modules->recorded ? !locate_by_id(&file, modules->symfs, mapping, name)
 			      : !locate_binary(&file, pid, mapping, name))
 		return NULL;
-	key = file_key(&file.status, purpose);
+	/* Size and time tell a rebuilt program from the one whose inode it was given. */
+	key = HASH_WORDS(0, purpose, file.status.st_dev, file.status.st_ino,
+			 (uint64_t)file.status.st_size, timespec_ns(file.status.st_mtim));
 	cached = intmap_get(&modules->by_file, key);
 	if (cached) {
 		close(file.fd);

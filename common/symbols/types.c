@@ -246,9 +246,8 @@ size_t type_list_members(Dwarf_Die type, struct data_field *members, size_t most
 
 		/* A base class has only its type's name. */
 		if (offset_of(&member, &offset) && its.addr)
-			members[count++] =
-				(struct data_field){ NULL, name ? name : dwarf_diename(&its),
-						     (uint64_t)offset, type_size(its) };
+			members[count++] = (struct data_field){ NULL, name ?: dwarf_diename(&its),
+								(uint64_t)offset, type_size(its) };
 	}
 	qsort(members, count, sizeof(*members), compare_offsets);
 	return count;

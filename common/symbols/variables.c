@@ -123,12 +123,6 @@ static void add_variable(struct variable_walk *walk, Dwarf_Die *variable, Dwarf_
 		add_pieces(walk, &attribute, ops, count, place, scope);
 }
 
-static bool has_variables(const struct variable_walk *walk, int tag)
-{
-	return walk->in_function ? tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine
-				 : tag == DW_TAG_namespace || tag == DW_TAG_module;
-}
-
 static void walk_scope(struct variable_walk *walk, Dwarf_Die top)
 {
 	Dwarf_Die path[NESTING_LIMIT] = { top };
@@ -137,11 +131,15 @@ static void walk_scope(struct variable_walk *walk, Dwarf_Die top)
 	walk->reached = top.addr;
 	while (depth && (const char *)path[depth].addr > walk->reached) {
 		const int tag = dwarf_tag(&path[depth]);
+		const bool has_variables =
+			walk->in_function
+				? tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine
+				: tag == DW_TAG_namespace || tag == DW_TAG_module;
 
 		walk->reached = path[depth].addr;
 		if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
 			add_variable(walk, &path[depth], &path[depth - 1]);
-		if (has_variables(walk, tag) && depth + 1 < NESTING_LIMIT &&
+		if (has_variables && depth + 1 < NESTING_LIMIT &&
 		    dwarf_child(&path[depth], &path[depth + 1]) == 0) {
 			depth++;
 			continue;

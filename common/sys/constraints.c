@@ -39,12 +39,6 @@ static bool has_same_policy(const struct binding *a, const struct binding *b)
 	return a->policy == b->policy && idset_equal(&a->nodes, &b->nodes);
 }
 
-static bool is_alike(const struct binding *a, const struct binding *b)
-{
-	return has_same_policy(a, b) && a->owner == b->owner && a->shared == b->shared &&
-	       a->huge == b->huge && a->giant == b->giant;
-}
-
 struct bindings_reader {
 	struct constraints *constraints;
 	const struct outsiders *outsiders; /* NULL if every other process is one. */
@@ -119,7 +113,9 @@ static void add_mapping(const struct bindings_reader *reader, const struct numa_
 		node_bytes_merge(&constraints->shared, &mapping->resident);
 	if (binding.huge)
 		node_bytes_merge(&constraints->huge, &mapping->resident);
-	if (last && is_alike(last, &binding))
+	if (last && has_same_policy(last, &binding) && last->owner == binding.owner &&
+	    last->shared == binding.shared && last->huge == binding.huge &&
+	    last->giant == binding.giant)
 		idset_free(&binding.nodes);
 	else
 		vec_add(&constraints->bindings, binding);
@@ -138,7 +134,7 @@ static void read_thread_policies(struct bindings_reader *reader, const char *roo
 					       : numa_maps_read_policy(root, pid, tid);
 		struct binding policy = { 0 };
 
-		policy.policy = numa_maps_parse_policy(text ? text : "", &policy.nodes);
+		policy.policy = numa_maps_parse_policy(text ?: "", &policy.nodes);
 		if (policy.policy == POLICY_DEFAULT ||
 		    has_same_policy(&policy, &reader->constraints->own) ||
 		    vec_find(other, &reader->thread_policies, has_same_policy(&policy, other)))
@@ -162,9 +158,8 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 
 	if (!text || (!whole && !strstr(text, "interleave")))
 		return false;
-	constraints->own.policy =
-		numa_maps_parse_policy(own ? own : text + strcspn(text, " ") + !!strchr(text, ' '),
-				       &constraints->own.nodes);
+	constraints->own.policy = numa_maps_parse_policy(
+		own ?: text + strcspn(text, " ") + !!strchr(text, ' '), &constraints->own.nodes);
 	if (whole)
 		read_thread_policies(&reader, root, pid);
 	if (whole && outsiders && task_stat_read(&stat, root, pid, task)) {

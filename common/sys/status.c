@@ -2,14 +2,6 @@
 
 #include "common/util/file.h"
 
-/* The second of the four on its line. */
-static unsigned int effective_user(const char *fields)
-{
-	const char *field = file_field(fields, "Uid");
-
-	return field ? (unsigned int)strtoul(field + strcspn(field, " \t\n"), NULL, 10) : 0;
-}
-
 /* The last of the numbers on the line. A kernel without PID namespaces has no such line. */
 static int inner_pid(const char *fields, int tid)
 {
@@ -25,13 +17,15 @@ bool status_read(struct task_status *status, const char *root, int tid)
 	AUTO_FREE char *text = file_read("%s/proc/%d/status", root, tid);
 	/* The first line holds the name, which could imitate any key. */
 	const char *fields = text ? strchr(text, '\n') : NULL;
+	/* The real id is the first of the four on its line, and the effective one the second. */
+	char *ids = (char *)(file_field(fields, "Uid") ?: "");
+	const unsigned int real_user = (unsigned int)strtoul(ids, &ids, 10);
 
 	*status = (struct task_status){ .pid = (int)file_field_number(fields, "Tgid", 10),
 					.parent = (int)file_field_number(fields, "PPid", 10),
 					.inner_pid = inner_pid(fields, tid),
-					.real_user =
-						(unsigned int)file_field_number(fields, "Uid", 10),
-					.user = effective_user(fields),
+					.real_user = real_user,
+					.user = (unsigned int)strtoul(ids, NULL, 10),
 					.resident_bytes = file_kilobytes(fields, "VmRSS"),
 					.anonymous_bytes = file_kilobytes(fields, "RssAnon"),
 					.file_bytes = file_kilobytes(fields, "RssFile"),

@@ -143,8 +143,8 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 		const char *name;
 		double weight;
 	} *best = NULL;
-	struct intmap variables = { 0 };
-	const char *name;
+	AUTO_FREE struct intmap variables = { 0 };
+	AUTO(arena_free) struct arena memory = { 0 };
 	size_t count = 0;
 
 	for (const struct hit *hit = row->hits; hit && count++ < MOST_HITS; hit = hit->next) {
@@ -155,15 +155,13 @@ struct value detail_variable(const struct table *table, const struct row *row, i
 		if (!answer || !answer->variable.name)
 			continue;
 		variable = intmap_obtain(&variables, hash_text(0, answer->variable.name),
-					 sizeof(*variable), NULL);
+					 sizeof(*variable), &memory);
 		variable->name = answer->variable.name;
 		variable->weight += hit->weight;
 		if (!best || variable->weight > best->weight)
 			best = variable;
 	}
-	name = best ? best->name : NULL;
-	intmap_clear(&variables, free);
-	return value_of_text(name);
+	return value_of_text(best ? best->name : NULL);
 }
 
 struct value detail_area_name(const struct table *table, const struct row *row, int variant)

@@ -101,11 +101,10 @@ void diff_apply(struct table *table, struct table *before)
 							     .mem_node = NO_NODE });
 		vec_last(&table->all)->pair = pair;
 	}
-	table->slots = table->query.slots ? table->query.slots : make_slots(table);
-	table->subtitle =
-		arena_printf(table->text, "%s before and after%s%s",
-			     column_get(bounds_main_column(table))->title,
-			     table->subtitle ? ". " : "", table->subtitle ? table->subtitle : "");
+	table->slots = table->query.slots ?: make_slots(table);
+	table->subtitle = arena_printf(table->text, "%s before and after%s%s",
+				       column_get(bounds_main_column(table))->title,
+				       table->subtitle ? ". " : "", table->subtitle ?: "");
 	table_arrange(table, &table->query);
 }
 

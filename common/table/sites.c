@@ -23,8 +23,7 @@ static void add_site(struct sites *sites, const struct table *table, const struc
 		     struct site site)
 {
 	const struct mapping *mapping = &table->snapshot->areas.items[frame->area].mapping;
-	const uint64_t function =
-		hash_text(hash_text(0, site.module), site.function ? site.function : site.label);
+	const uint64_t function = hash_text(hash_text(0, site.module), site.function ?: site.label);
 	const uint64_t line =
 		site.file ? hash_mix(hash_text(function, site.file), (uint64_t)site.line)
 			  : function;
@@ -68,7 +67,7 @@ static void add_frame(struct sites *sites, const struct table *table,
 
 		add_site(sites, table, frame,
 			 (struct site){ .function = line->function,
-					.label = line->function ? line->function : module,
+					.label = line->function ?: module,
 					.file = line->file,
 					.line = line->line,
 					.module = module,

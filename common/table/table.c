@@ -181,7 +181,7 @@ const struct snap_task *table_focus_task(const struct table *table)
 	const struct snapshot *snapshot = table->snapshot;
 	const struct focus *focus = &table->query.focus;
 	const size_t process = snapshot_find_process(snapshot, focus->process);
-	struct snap_task idle = { .id = focus->tid ? focus->tid : focus->pid, .name = focus->name };
+	struct snap_task idle = { .id = focus->tid ?: focus->pid, .name = focus->name };
 
 	if (process != SIZE_MAX && !focus->thread)
 		return &snapshot->processes.items[process];
@@ -327,7 +327,7 @@ void table_build(struct table *table, const struct snapshot *snapshot, const str
 		.snapshot = snapshot, .query = *query, .total.node = NO_NODE, .named_pct = NAN
 	};
 	table->text = xcalloc(1, sizeof(*table->text));
-	table->slots = query->slots ? query->slots : own_slots(table);
+	table->slots = query->slots ?: own_slots(table);
 	if (inputs)
 		table->inputs = *inputs;
 	choose_processes(table);
@@ -414,6 +414,5 @@ const char *table_area_title(const struct table *table)
 		return arena_printf(table->text, "Shared memory area(%s), in all of its processes",
 				    size);
 	return arena_printf(table->text, "Memory area(%" PRIX64 ", %s), %s(%d)", focus->start, size,
-			    focus->tid ? "thread" : "process",
-			    focus->tid ? focus->tid : focus->pid);
+			    focus->tid ? "thread" : "process", focus->tid ?: focus->pid);
 }

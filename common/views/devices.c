@@ -34,13 +34,13 @@ static void set_users(struct table *table, struct device_row *row)
 		if (user)
 			idset_merge(&nodes, &user->runs_on);
 		if (position < NAMED_USERS)
-			names = arena_printf(table->text, "%s%s%s(%d)", names ? names : "",
+			names = arena_printf(table->text, "%s%s%s(%d)", names ?: "",
 					     names ? "," : "", user ? user->name : "", *pid);
 	}
 	if (device->users.count > NAMED_USERS)
 		names = arena_printf(table->text, "%s,+%zu", names,
 				     device->users.count - NAMED_USERS);
-	row->user_names = names ? names : "none";
+	row->user_names = names ?: "none";
 	row->user_nodes = table_id_list(table, &nodes);
 	if (device->node != NO_NODE && (row->user_nodes || !device->users.count))
 		row->users_cross = row->user_nodes && !has_only(&nodes, device->node);
@@ -48,8 +48,7 @@ static void set_users(struct table *table, struct device_row *row)
 
 static void add_device(struct table *table, const struct device *device)
 {
-	const uint64_t key =
-		hash_text(hash_text(device->kind, device->name), device->pci ? device->pci : "");
+	const uint64_t key = hash_text(hash_text(device->kind, device->name), device->pci ?: "");
 	struct device_row *row = table_row(table, key)->payload;
 
 	*row = (struct device_row){ .device = device,

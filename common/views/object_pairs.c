@@ -26,15 +26,14 @@ static struct allocation allocation_of(const struct table *table, const struct r
 	const struct object_row *object = row->payload;
 	const struct site *site = &object->allocated;
 	/* After an edit, an object's line may be that of another function's object. */
-	struct allocation allocation = {
-		0, hash_text(row_identity(table, row), site->function ? site->function : ""),
-		site->line, object->size
-	};
+	struct allocation allocation = { 0,
+					 hash_text(row_identity(table, row), site->function ?: ""),
+					 site->line, object->size };
 
 	if (site->file && site->function)
 		allocation.function =
 			hash_text(hash_text(hash_text(0, site->function), basename(site->file)),
-				  row->group ? row->group : row->process->name);
+				  row->group ?: row->process->name);
 	return allocation;
 }
 

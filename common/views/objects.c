@@ -66,22 +66,16 @@ static bool is_our_own(const struct snapshot *snapshot, uint32_t area)
 	       strstr(mapping->file ? mapping->file : mapping->name, "/libnumatop-");
 }
 
-static bool is_of_program(const struct snapshot *snapshot, const struct cell *cell)
-{
-	const struct frame *code = &cell_use(snapshot, cell->key.use)->code;
-
-	return !is_our_own(snapshot, cell->key.area) &&
-	       !(code->address && is_our_own(snapshot, code->area));
-}
-
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	struct object_finder *finder = table->scratch;
 	const struct snap_task *process = cell_process(table->snapshot, cell);
+	const struct frame *code = &cell_use(table->snapshot, cell->key.use)->code;
 	const struct data_object *object;
 	struct row *row;
 
-	if (!is_of_program(table->snapshot, cell) ||
+	if (is_our_own(table->snapshot, cell->key.area) ||
+	    (code->address && is_our_own(table->snapshot, code->area)) ||
 	    (table->query.focus.function && !is_in_function(table, cell)))
 		return NULL;
 	object = object_of_use(&finder->names, cell, cell->key.use);
@@ -279,9 +273,8 @@ const char *objects_blame(const struct table *table, const size_t *processes, si
 	const struct snap_task *all = table->snapshot->processes.items;
 	AUTO_FREE double *remote = xcalloc(table->snapshot->processes.count, sizeof(*remote));
 	const struct row *worst = NULL;
-	const char *text = NULL;
 	size_t chosen = processes[0];
-	struct table objects;
+	AUTO(table_free) struct table objects = { 0 };
 
 	if (!table->snapshot->objects.watching)
 		return NULL;
@@ -297,10 +290,7 @@ const char *objects_blame(const struct table *table, const size_t *processes, si
 		if (row->label &&
 		    row->tally.weight[REMOTE] > (worst ? worst->tally.weight[REMOTE] : 0))
 			worst = row;
-	if (worst)
-		text = blame(table, &objects, worst);
-	table_free(&objects);
-	return text;
+	return worst ? blame(table, &objects, worst) : NULL;
 }
 
 static void describe(const struct table *table, FILE *out)
