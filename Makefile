@@ -248,6 +248,8 @@ demo:
 	@$(MAKE) -s $(PARALLEL) all $(BUILD)/mgen
 	BUILD=$(BUILD) test/guest/demo
 
+# The static analyzer takes over nine tenths of clang-tidy's time, so only check-all runs it.
+LINTED := $(BUILD)/lint$(if $(ALL_TESTS),-all)
 lint: STRICT := 1
 lint:
 	@$(MAKE) --no-print-directory deps DEPS='build test lint'
@@ -255,16 +257,16 @@ lint:
 	mandoc -T lint numatop.8 numatop.7
 	scripts/check-layers
 	@+$(MAKE_TESTED) programs
-	@$(MAKE) -s -k -O $(PARALLEL) $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)) $(SCRIPTS))
+	@$(MAKE) -s -k -O $(PARALLEL) $(patsubst %,$(LINTED)/%.ok,$(filter %.c,$(C_FILES)) $(SCRIPTS))
 
 # A file is checked again only after it has changed, or something that it includes.
-$(BUILD)/lint/%.c.ok: %.c .clang-tidy Makefile
+$(LINTED)/%.c.ok: %.c .clang-tidy Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $<
-	clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
+	clang-tidy --quiet $(if $(ALL_TESTS),,'--checks=-clang-analyzer-*') $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
 	@touch $@
 
-$(SCRIPTS:%=$(BUILD)/lint/%.ok): $(BUILD)/lint/%.ok: % $(filter %.bash %-completion,$(SCRIPTS))
+$(SCRIPTS:%=$(LINTED)/%.ok): $(LINTED)/%.ok: % $(filter %.bash %-completion,$(SCRIPTS))
 	@mkdir -p $(@D)
 	shellcheck -x $<
 	@touch $@
@@ -301,4 +303,4 @@ clean:
 	rm -rf $(BUILD)
 
 .SECONDARY:
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/lint/*/*.d $(BUILD)/lint/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(LINTED)/*/*.d $(LINTED)/*/*/*.d)
