@@ -1,5 +1,6 @@
 #include "x86/counters.h"
 
+#include "common/util/file.h"
 #include "x86/intel.h"
 #include "x86/zen.h"
 
@@ -56,6 +57,28 @@ struct core_pmus counters_find_pmus(const char *root)
 	return (struct core_pmus){ pmu_type(&plain) >= 0 ? plain : (struct pmu){ 0 } };
 }
 
+/*
+ * Where KVM hands the core PMU to its guests, none can start while an event would count in them.
+ * Elsewhere their work is worth counting. IBS is another PMU, and refuses this bit.
+ */
+static void leave_guests_alone(const struct machine *machine, struct plan *plan)
+{
+	AUTO_FREE char *mediated =
+		file_read("%s/sys/module/kvm_%s/parameters/enable_mediated_pmu", machine->root,
+			  machine->cpu.vendor == VENDOR_INTEL ? "intel" : "amd");
+
+	if (!mediated || *mediated != 'Y')
+		return;
+	for (int measure = 0; measure < MEASURE_TICKS; measure++) {
+		struct perf_event_attr *attr = &plan->events[measure].attr;
+
+		attr->exclude_guest = measure != MEASURE_MEMORY || attr->precise_ip;
+	}
+	if (!*plan->origin.retuned)
+		strcpy(plan->origin.retuned,
+		       "KVM gives the core counters to its guests, so their work is not counted.");
+}
+
 void counters_plan(const struct machine *machine, const struct event_settings *settings,
 		   struct plan *plan)
 {
@@ -70,4 +93,5 @@ void counters_plan(const struct machine *machine, const struct event_settings *s
 		     &pmus);
 	zen_plan_counters(machine, settings, plan);
 	intel_plan_counters(machine, plan);
+	leave_guests_alone(machine, plan);
 }

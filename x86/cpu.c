@@ -26,3 +26,18 @@ bool machine_has_cpuless_memory(const struct machine *machine)
 	topology_free(&topology);
 	return found;
 }
+
+bool machine_has_split_socket(const struct machine *machine)
+{
+	struct topology topology;
+	struct error ignored;
+	bool found = false;
+
+	nodes_read(&topology, machine->root, &ignored);
+	vec_each(node, &topology.nodes)
+		for (const struct node *other = topology.nodes.items; other < node; other++)
+			found |= node->socket != NO_SOCKET && node->socket == other->socket &&
+				 node_has_cpus(node) && node_has_cpus(other);
+	topology_free(&topology);
+	return found;
+}

@@ -10,4 +10,6 @@ struct machine {
 };
 
 size_t machine_node_count(const struct machine *machine);
+/* Whether the CPUs of one socket are in several nodes, as with sub-NUMA clustering. */
+bool machine_has_split_socket(const struct machine *machine);
 bool machine_has_cpuless_memory(const struct machine *machine);

@@ -17,6 +17,11 @@
 	(PERF_COUNT_HW_CACHE_NODE | PERF_COUNT_HW_CACHE_OP_READ << 8 | \
 	 PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 
+/* Off-core response masks: demand data reads, by the DRAM that served them. */
+#define READS_FROM_OWN_CLUSTER 0x104000001
+#define READS_FROM_OTHER_CLUSTER 0x708000001
+#define READS_FROM_OTHER_SOCKET 0x730000001
+
 /* The kernel refuses shorter periods on Nehalem and Haswell, because of their errata. */
 static uint64_t least_period(const struct cpu_id *cpu)
 {
@@ -117,6 +122,24 @@ int intel_plan_pebs(const struct machine *machine, const struct event_settings *
 		      : controls_set_period(settings, event, least_period(&machine->cpu), error);
 }
 
+/*
+ * Retired loads count another cluster of the socket as local. The two off-core response events
+ * tell them apart, on the processors whose masks are known. The others get no RMA and LMA.
+ */
+static void plan_cluster_counters(const struct cpu_id *cpu, struct plan *plan)
+{
+	static const uint8_t ice_lake[] = { 106, 108 }, sapphire_rapids[] = { 143, 207 };
+	const bool early = cpu_is_intel_model(cpu, ice_lake, sizeof(ice_lake));
+
+	if (!early && !cpu_is_intel_model(cpu, sapphire_rapids, sizeof(sapphire_rapids)))
+		return;
+	plan->events[MEASURE_LMA] = counters_raw("local DRAM reads", early ? 0x01b7 : 0x012a);
+	plan->events[MEASURE_LMA].attr.config1 = READS_FROM_OWN_CLUSTER;
+	plan->events[MEASURE_RMA] = counters_raw("remote DRAM reads", early ? 0x01bb : 0x012b);
+	plan->events[MEASURE_RMA].attr.config1 = READS_FROM_OTHER_CLUSTER | READS_FROM_OTHER_SOCKET;
+	strcpy(plan->origin.fills, "demand");
+}
+
 void intel_plan_counters(const struct machine *machine, struct plan *plan)
 {
 	/* Retired loads by where they were served; 0 where there is no code that is known to do. */
@@ -134,6 +157,10 @@ void intel_plan_counters(const struct machine *machine, struct plan *plan)
 		{ { 175, 221 }, 0x01d3, 0x02d3 }, /* Sierra Forest, Clearwater Forest */
 	};
 
+	if (machine_has_split_socket(machine)) {
+		plan_cluster_counters(&machine->cpu, plan);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(generations); i++) {
 		if (!cpu_is_intel_model(&machine->cpu, generations[i].models,
 					sizeof(generations[i].models)))

@@ -78,7 +78,10 @@ static struct harm harm_by_ticks(const struct assessment *assessment, unsigned i
 					  tally->unseen / (stall_ns + tally->unseen));
 	/* The time that had no ticks may have gone the same way. */
 	harm.loss.high =
-		estimate_share(fmin((remote_ns + tally->unseen) / ticked_ns, 1), ticks).high;
+		estimate_share(fmin((remote_ns + tally->unseen + tally->disputed) / ticked_ns, 1),
+			       ticks)
+			.high;
+	harm.share.high += tally->disputed / ticked_ns;
 	return harm;
 }
 

@@ -53,6 +53,10 @@ int batch_run(struct run *run, struct error *error)
 			relay_flush(&run->command.relay, run->signals.quit);
 		}
 		status = feed_take(&run->feed, &snapshot, error);
+		if (snapshot && run->feed.ended) {
+			run_note_end(run);
+			snapshot->end = run->end;
+		}
 		if (snapshot && status == 0) {
 			last = snapshot->last;
 			status = take_snapshot(run, snapshot, error);

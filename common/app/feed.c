@@ -112,6 +112,7 @@ int feed_take(struct feed *feed, struct snapshot **snapshot, struct error *error
 	int status = 0;
 
 	*snapshot = feed->live ? live_take(feed->live) : NULL;
+	feed->ended |= *snapshot && (*snapshot)->last;
 	if (feed->live || feed_fd(feed) < 0 || read(feed->timer, &beats, sizeof(beats)) < 0)
 		return 0;
 	*snapshot = feed->next;

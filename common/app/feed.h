@@ -10,6 +10,7 @@
 struct feed {
 	struct live *live;
 	struct replay *replay;
+	bool ended; /* A live run has given its last snapshot. */
 
 	/* For a recording. */
 	struct archive *archive; /* Its look-ups use it, so the caller frees it after them. */

@@ -1,5 +1,9 @@
 #include "common/app/files.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #define FILES_OF(run)                                                                  \
 	{                                                                              \
 		&(run)->dump, &(run)->log_file, &(run)->recording, &(run)->output.file \
@@ -63,6 +67,9 @@ int files_begin(struct run *run, struct error *error)
 	/* The shell may have made it, for anyone to read. */
 	if (run->recorder && fstat(run->recording.fd, &file) == 0 && S_ISREG(file.st_mode))
 		fchmod(run->recording.fd, S_IRUSR | S_IWUSR);
+	/* In a file of our own, the recorder may go back to the header. */
+	if (run->recording.place)
+		fcntl(run->recording.fd, F_SETFL, 0);
 	if (run->recorder)
 		recorder_set_file(run->recorder, run->recording.fd);
 	run->log.fd = run->log_file.wanted ? run->log_file.fd : STDERR_FILENO;
@@ -74,7 +81,7 @@ int files_close(struct run *run, int status, bool stopped, struct error *error)
 	struct outfile *files[] = FILES_OF(run);
 	struct error later;
 
-	errno = run->recorder && stopped ? recorder_finish(run->recorder) : 0;
+	errno = run->recorder && stopped ? recorder_finish(run->recorder, run->end) : 0;
 	if (errno && status == 0)
 		status = outfile_failure(&run->recording, error);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {

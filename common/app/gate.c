@@ -8,6 +8,9 @@
 #include <errno.h>
 #include <math.h>
 
+/* Of a run. A doubt about so much of it is given as the reason why it cannot be judged. */
+#define NOTABLE_SHARE 0.02
+
 int gate_parse(struct limits *limits, const char *text, struct error *error)
 {
 	const char *equals = strchrnul(text, '=');
@@ -104,47 +107,94 @@ static void say_why_not(struct error *error, const struct limit *limit, const st
 			struct estimate found)
 {
 	const char *key = column_get(limit->column)->key;
+	const struct table *earlier = table->before ? table->before : table;
+	const double missed =
+		fmax(bounds_missed_share(table->snapshot), bounds_missed_share(earlier->snapshot));
+	AUTO_FREE char *reason = NULL;
 
-	if (isnan(found.value))
+	if (isnan(found.value)) {
 		error_set(
 			error, 0,
 			"There are too few samples%s to judge %s. Run for longer, or with -s high.",
 			limit->column == COL_WHATIF_PCT ? " with a known first touch" : "", key);
+		return;
+	}
+	if (missed >= NOTABLE_SHARE)
+		reason = xasprintf("%.0f%% of the run has no samples; the table's notes say why.",
+				   100 * missed);
+	else if (fmax(table->snapshot->disputed, earlier->snapshot->disputed) >= NOTABLE_SHARE)
+		reason = xstrdup("The fill counters contradict the timer's estimate of stalls.");
 	else
-		error_set(error, 0,
-			  "Cannot judge: %s %s between %.1f and %.1f, and the limit is %g. There "
-			  "are too "
-			  "few samples%s. Run for longer or with -s high, or move the limit.",
-			  key, table->before ? "rose by" : "is", found.low, found.high, limit->most,
-			  table->before			  ? ", and like runs differ by a few points"
-			  : table->total.tally.unseen > 0 ? ", and some could not be read"
-							  : "");
+		reason = xasprintf("There are too few samples%s. Run for longer or with -s high, "
+				   "or move the limit.",
+				   table->before ? ", and like runs differ by a few points"
+				   : table->total.tally.unseen > 0 ? ", and some could not be read"
+								   : "");
+	error_set(error, 0, "Cannot judge: %s %s between %.1f and %.1f, and the limit is %g. %s",
+		  key, table->before ? "rose by" : "is", found.low, found.high, limit->most,
+		  reason);
+}
+
+static bool has_second_thread(const struct snapshot *snapshot)
+{
+	vec_each(thread, &snapshot->threads)
+		if (thread->id != snapshot->processes.items[thread->process].id)
+			return true;
+	return false;
+}
+
+/* Why the figure would be 0 whatever the program did, and what to use instead; or NULL. */
+static const char *why_always_zero(enum column_id column, const struct snapshot *snapshot)
+{
+	const bool of_nodes = column == COL_REMOTE_PCT || column == COL_REMOTE_STALL_PCT ||
+			      column == COL_CROSS_SOCKET_PCT || column == COL_FILLS_REMOTE_PCT;
+
+	if (of_nodes && !topology_can_be_remote(&snapshot->topology, false))
+		return "on one node. Use --what-if 2 and whatif_remote_pct";
+	if (column == COL_CROSS_SOCKET_PCT && !topology_can_be_remote(&snapshot->topology, true))
+		return "on one socket. Use remote_pct";
+	if (column == COL_WHATIF_PCT && snapshot->threads.count && !has_second_thread(snapshot))
+		return "with one thread in each process. Run the program with several";
+	return NULL;
+}
+
+/* Says why if a run cannot have the figure. */
+static bool lacks(enum column_id column, const struct snapshot *snapshot)
+{
+	const char *key = column_get(column)->key, *why = why_always_zero(column, snapshot);
+	struct error error;
+
+	if (why)
+		error_set(&error, 0, "Cannot judge: %s is always 0 %s.", key, why);
+	else if (!column_exists(column, snapshot->origin.abilities))
+		error_set(&error, 0, "The source %s does not measure %s.", snapshot->origin.source,
+			  key);
+	else
+		return false;
+	error_print(error.text);
+	return true;
 }
 
 static int judge(const struct limit *limit, const struct table *table,
 		 struct table_builder *builder)
 {
-	const struct column *column = column_get(limit->column);
-	const struct estimate found = table->before
-					      ? diff_total_rise(limit->column, table)
-					      : bounds_of(limit->column, table, &table->total);
+	const struct estimate found =
+		table->before ? diff_total_rise(limit->column, table)
+			      : bounds_to_judge(limit->column, table, &table->total);
 	const enum proof above = estimate_above(found, limit->most);
 	AUTO_FREE char *culprit = NULL;
 	struct error error;
 
-	if (!column_exists(limit->column, table->snapshot->origin.abilities)) {
-		error_set(&error, 0, "The source %s does not measure %s.",
-			  table->snapshot->origin.source, column->key);
-	} else if (above == PROOF_YES) {
-		culprit = name_culprit(limit->column, builder, table->snapshot, table->query);
-		error_set(&error, 0, "%s %s %.1f (%.1f to %.1f), which is above %g.%s", column->key,
-			  table->before ? "rose by" : "is", found.value, found.low, found.high,
-			  limit->most, culprit);
-	} else if (above == PROOF_NO) {
-		if (limit->column == COL_REMOTE_PCT && table->snapshot->topology.nodes.count == 1)
-			error_print("With one node, remote_pct is always 0. "
-				    "Use --what-if 2 and whatif_remote_pct.");
+	if (lacks(limit->column, table->snapshot) ||
+	    (table->before && lacks(limit->column, table->before->snapshot)))
+		return 1;
+	if (above == PROOF_NO)
 		return 0;
+	if (above == PROOF_YES) {
+		culprit = name_culprit(limit->column, builder, table->snapshot, table->query);
+		error_set(&error, 0, "%s %s %.1f (%.1f to %.1f), which is above %g.%s",
+			  column_get(limit->column)->key, table->before ? "rose by" : "is",
+			  found.value, found.low, found.high, limit->most, culprit);
 	} else {
 		say_why_not(&error, limit, table, found);
 	}
@@ -156,14 +206,17 @@ int gate_judge(const struct limits *limits, struct table_builder *builder,
 	       const struct snapshot *snapshot, struct query query)
 {
 	struct table table;
+	struct error error;
 	int status = 0;
 
-	if (snapshot->damaged || (builder->baseline && builder->baseline->snapshot->damaged)) {
-		error_print("--fail-above cannot judge a recording that is damaged or cut short.");
-		return 1;
-	}
 	query = (struct query){ .view = &view_processes, .what_if = query.what_if };
 	builder_build_complete(builder, &table, snapshot, &query);
+	if (bounds_why_not_whole(&table)) {
+		error_set(&error, 0, "--fail-above cannot judge %s.", bounds_why_not_whole(&table));
+		error_print(error.text);
+		table_free(&table);
+		return 1;
+	}
 	vec_each(limit, &limits->list) {
 		const int result = judge(limit, &table, builder);
 

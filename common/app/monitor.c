@@ -408,6 +408,7 @@ int monitor_run(struct options *options, const struct platform *platform)
 	bool stuck;
 
 	run.signals.may_conclude = false;
+	run_note_end(&run);
 	stuck = !migration_end(&run);
 	status = wind_up(&run, cut_short ? 0 : status, &stuck, &error);
 	exit_status = monitor_conclude(status, run.gate_status, &error);

@@ -34,6 +34,23 @@ void run_add_needs(const struct run *run, const struct query *query,
 		inventory->background_parts |= parts;
 }
 
+void run_note_end(struct run *run)
+{
+	const struct options *options = run->options;
+	/* Otherwise a signal or a key is the usual way to end. */
+	const bool planned = options->command || options->duration_s || options->iterations ||
+			     options->limits.list.count;
+
+	if (run->ended)
+		return;
+	run->ended = true;
+	if ((planned && (run->signals.interruption || !run->feed.ended)) ||
+	    (options->command && !command_has_ended(&run->command)))
+		run->end = END_CUT_SHORT;
+	else if (command_has_failed(&run->command))
+		run->end = END_FAILED;
+}
+
 int run_dump(struct run *run, const struct table *table, struct error *error)
 {
 	struct membuf buffer;

@@ -24,6 +24,8 @@ struct run {
 	struct migrator *migrator;    /* NULL until pages are to be moved. */
 	struct baseline baseline;     /* Of --diff. */
 	uint64_t began;
+	enum run_end end; /* Of a live run, once `ended`. */
+	bool ended;
 	bool judged; /* By --fail-above. */
 	int gate_status;
 	bool no_source;
@@ -35,5 +37,7 @@ void run_add_needs(const struct run *run, const struct query *query,
 		   struct machine_request *request);
 /* Prints a snapshot in every view that was asked for. Fails as outfile_send() does. */
 int run_print(struct run *run, const struct snapshot *snapshot, struct error *error);
+/* Sets `end` as sampling stops, for good: the command may still finish later, unwatched. */
+void run_note_end(struct run *run);
 /* Appends to the dump, if there is one. */
 int run_dump(struct run *run, const struct table *table, struct error *error);

@@ -373,8 +373,9 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	if (collector->source.attachment == ATTACH_THREADS)
 		census.census.watched_ns = follower_take_watched_ns(&collector->follower);
 	census.census.balancing = nodes_read_balancing("");
-	sink_put(&collector->sink, &census);
 	pacer_end_interval(&collector->pacer, &collector->sink);
+	census.census.silent_counters = pacer_silent_counters(&collector->pacer);
+	sink_put(&collector->sink, &census);
 	vec_each(node, &collector->topology.nodes) {
 		/* Memory can come online on a node that had none. */
 		node->memory = nodes_read_memory("", node->id);

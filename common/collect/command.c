@@ -94,13 +94,24 @@ int command_release(struct command *command, struct error *error)
 	return code ? failure(command, code, error) : 0;
 }
 
-bool command_has_ended(const struct command *command)
+/* Zeroed while it runs. */
+static siginfo_t peek(const struct command *command)
 {
 	siginfo_t info = { 0 };
 
-	return command->pid &&
-	       waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-	       info.si_pid;
+	if (command->pid)
+		waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info;
+}
+
+bool command_has_ended(const struct command *command)
+{
+	return peek(command).si_pid;
+}
+
+bool command_has_failed(const struct command *command)
+{
+	return peek(command).si_status;
 }
 
 static bool ends_within(const struct command *command, int milliseconds)

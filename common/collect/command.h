@@ -44,6 +44,8 @@ enum interruption {
 
 /* Does not reap it, so that its run time can still be read. */
 bool command_has_ended(const struct command *command);
+/* It has ended with a status other than 0, or by a signal. */
+bool command_has_failed(const struct command *command);
 /*
  * Returns its exit status as a shell would. One that is still running is sent SIGTERM, sets
  * `cut_short` and gives 0; but after a SIGINT it first gets time to end by itself, and its status

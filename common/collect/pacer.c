@@ -278,3 +278,19 @@ void pacer_end_interval(struct pacer *pacer, const struct sink *sink)
 	pacer->interval_start = now;
 	vec_free(&load.cpus);
 }
+
+/* The latency probe misses the caches from each node to each, so sound counters have seen fills. */
+unsigned int pacer_silent_counters(const struct pacer *pacer)
+{
+	unsigned int ran = 0, counted = 0;
+
+	vec_each(meter, &pacer->meters) {
+		for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+			const struct pf_reading *reading = &meter->events[measure].reading;
+
+			ran |= (unsigned int)(reading->running_ns > 0) << measure;
+			counted |= (unsigned int)(reading->count > 0) << measure;
+		}
+	}
+	return ran & ~counted & CAN_COUNT_ANY;
+}

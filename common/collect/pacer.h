@@ -36,5 +36,7 @@ void pacer_count(struct pacer *pacer, struct event *event);
 void pacer_credit(struct pacer *pacer, const struct event *event, bool in_scope);
 /* Adjusts the periods to the events since the last step. */
 void pacer_step(struct pacer *pacer);
+/* As in struct census, by the readings at the end of the last interval. */
+unsigned int pacer_silent_counters(const struct pacer *pacer);
 /* Reports on every CPU, and starts a new interval. */
 void pacer_end_interval(struct pacer *pacer, const struct sink *sink);

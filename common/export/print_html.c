@@ -117,7 +117,7 @@ static void put_headline(FILE *out, const struct table *scope, const struct tabl
 	static const char *const classes[] = {
 		[PROOF_CANNOT_TELL] = "unknown", [PROOF_NO] = "healthy", [PROOF_YES] = "findings"
 	};
-	const struct estimate supposed = bounds_of(COL_WHATIF_PCT, scope, &scope->total);
+	const struct estimate supposed = bounds_to_judge(COL_WHATIF_PCT, scope, &scope->total);
 
 	if (scope->before)
 		fprintf(out, "<h1 class=\"%s\">%s</h1>\n", diff_total_change(scope),

@@ -158,6 +158,8 @@ enum balancing { BALANCING_UNKNOWN, BALANCING_OFF, BALANCING_ON };
 struct census {
 	uint32_t processes, threads; /* In scope. */
 	uint32_t unsampled_threads;  /* Wanted, but a limit kept them from having an event. */
+	/* By measure: the core counters that have run, and so far counted nothing on any CPU. */
+	uint32_t silent_counters;
 	enum balancing balancing;
 	uint64_t watched_ns; /* Without privilege, how long threads ran with an event; or 0. */
 	bool narrow;	     /* The scope is not the whole machine. */

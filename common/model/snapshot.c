@@ -1,5 +1,6 @@
 #include "common/model/snapshot.h"
 
+#include "common/model/audit.h"
 #include "common/model/run_time.h"
 
 #include <math.h>
@@ -211,6 +212,7 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggreg
 		}
 	}
 	order_by_band(snapshot);
+	audit_snapshot(snapshot);
 }
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot)

@@ -17,7 +17,8 @@ struct snap_task {
 	double run_ns;	    /* NAN if not measured. */
 	bool estimated;	    /* It ended early, and run_ns comes from its samples. */
 	bool exited;
-	bool preloaded; /* Of a process: it reports its allocations. */
+	bool preloaded;	      /* Of a process: it reports its allocations. */
+	bool stalls_disputed; /* Of a process: the fill counters contradict its stall estimate. */
 	/* Of a process. Each is NULL if unknown. */
 	const struct process_names *names;
 	const struct inventory_process *entry;
@@ -54,6 +55,14 @@ struct sample_counts {
 	uint64_t total, memory, unresolved, lost, throttled;
 };
 
+/* Recordings store these numbers. Only a whole run can be judged. */
+enum run_end {
+	END_WHOLE,
+	END_CUT_SHORT, /* It was stopped before its command, or its time, was over. */
+	END_FAILED,    /* Its command failed or was killed. */
+	END_DAMAGED,   /* It is of a file that could not be read whole. */
+};
+
 struct snapshot {
 	unsigned int references;
 	uint64_t wall_ns;	    /* When it ended, by the calendar. */
@@ -61,13 +70,15 @@ struct snapshot {
 	double seconds;
 	unsigned int intervals; /* More than one when they accumulate. */
 	bool last;		/* No other follows. */
-	bool damaged;		/* It is of a file that could not be read whole. */
+	enum run_end end;	/* Known only in the last. */
 
 	struct origin origin;
 	struct sample_counts counts;
-	double coverage; /* The share of the time for which the source could sample. */
-	double watched;	 /* Of that, the part for which threads had an event. Totals are not scaled
-			    by it. */
+	double coverage;  /* The share of the time for which the source could sample. */
+	double watched;	  /* Of that, the part for which threads had an event. Totals are not scaled
+			     by it. */
+	double unsampled; /* The share of the run time that was spent on CPUs with no events. */
+	double disputed;  /* The share of the ticks that are of processes with `stalls_disputed`. */
 	struct census census;
 
 	struct topology topology;

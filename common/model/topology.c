@@ -87,3 +87,14 @@ void topology_free(struct topology *topology)
 	free(topology->distances);
 	topology->distances = NULL;
 }
+
+bool topology_can_be_remote(const struct topology *topology, bool across_sockets)
+{
+	vec_each(from, &topology->nodes)
+		vec_each(to, &topology->nodes)
+			if (from != to && node_has_cpus(from) && node_has_memory(to) &&
+			    (!across_sockets || from->socket == NO_SOCKET ||
+			     from->socket != to->socket))
+				return true;
+	return !topology->nodes.count;
+}

@@ -47,6 +47,8 @@ int topology_sole_memory(const struct topology *topology);
 /* NULL if it is not known. */
 const struct shared_cache *topology_find_cache(const struct topology *topology, int cpu);
 
+/* Whether a CPU has memory on another node, or socket, to reach. True if that is not known. */
+bool topology_can_be_remote(const struct topology *topology, bool across_sockets);
 int topology_cpu_count(const struct topology *topology);
 bool node_has_cpus(const struct node *node);
 bool node_has_memory(const struct node *node);

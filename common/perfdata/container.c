@@ -11,16 +11,6 @@
 /* In the byte that follows a frame's magic number. */
 #define ZSTD_HAS_CHECKSUM 0x04
 
-struct section {
-	uint64_t offset, size;
-};
-
-struct file_header {
-	uint64_t magic, size, attr_size;
-	struct section attrs, data, event_types;
-	uint64_t features[4];
-};
-
 /* The caller frees it. NULL if it is absurd, or not all there. */
 static char *read_section(const struct container *container, struct section section)
 {
@@ -174,11 +164,24 @@ static bool check_seal(struct container *container)
 	return next && memcmp(next, container->unpacked, container->stop) == 0;
 }
 
+/* One of ours in a regular file has room for a whole header, and then its seal. */
+static bool has_seal_after_header(struct input *input)
+{
+	const size_t at = sizeof(struct file_header) + sizeof(struct perf_event_header);
+	struct bytes start = { input_peek(input, at + 8), at + 8, false };
+
+	if (!start.at)
+		return false;
+	bytes_take(&start, at);
+	return bytes_number(&start, 8) == SEAL_MAGIC;
+}
+
 int container_open(struct container *container, int fd, int quit_fd, struct quota *quota,
 		   struct error *error)
 {
 	uint64_t start[2] = { 0 };
 	const void *first;
+	bool padded;
 
 	memset(container, 0, sizeof(*container));
 	container->quota = quota;
@@ -194,9 +197,11 @@ int container_open(struct container *container, int fd, int quit_fd, struct quot
 				 "was recorded on a machine of the other byte order");
 	if (start[0] != FILE_MAGIC)
 		return error_set(error, EINVAL, "is not a perf.data file");
-	if (start[1] != PIPE_HEADER_BYTES)
+	padded = has_seal_after_header(&container->input);
+	container->has_trailer = padded && start[1] == sizeof(struct file_header);
+	if (start[1] != PIPE_HEADER_BYTES && !container->has_trailer)
 		return open_file_form(container, error);
-	input_skip(&container->input, PIPE_HEADER_BYTES);
+	input_skip(&container->input, padded ? sizeof(struct file_header) : PIPE_HEADER_BYTES);
 	if (check_seal(container) || container->input.error)
 		return 0;
 	return error_set(error, EINVAL, "is damaged or cut short within its header");
@@ -262,13 +267,25 @@ static const struct perf_event_header *next_unpacked(struct container *container
 	return NULL;
 }
 
+/* Only perf reads it. Returns whether it is all there. */
+static bool skip_trailer(struct container *container)
+{
+	struct input *input = &container->input;
+	struct bytes first = { input_peek(input, sizeof(struct section)), sizeof(struct section) };
+	const uint64_t offset = first.at ? bytes_number(&first, 8) : 0;
+
+	container->has_trailer = false;
+	return first.at && input_skip(input, offset + bytes_number(&first, 8) - input->offset);
+}
+
 static const struct perf_event_header *next_stored(struct container *container)
 {
 	struct input *input = &container->input;
 	const void *record;
 	size_t size;
 
-	if (!input_skip(input, container->consumed))
+	if (!input_skip(input, container->consumed) ||
+	    (container->finished && container->has_trailer && !skip_trailer(container)))
 		return stop(container, "is cut short");
 	container->consumed = 0;
 	record = input_peek(input, sizeof(struct perf_event_header));

@@ -31,6 +31,7 @@ struct container {
 	/* Ours have a seal: each compressed record is a whole frame, and is checked before any use.
 	 */
 	bool sealed, finished;
+	bool has_trailer; /* It follows the last frame, and has yet to be skipped: see trailer.h. */
 	unsigned int frames;
 	struct ring_scratch scratch;
 };

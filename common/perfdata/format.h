@@ -6,6 +6,16 @@
 #define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
 #define PIPE_HEADER_BYTES 16
 
+struct section {
+	uint64_t offset, size;
+};
+
+struct file_header {
+	uint64_t magic, size, attr_size;
+	struct section attrs, data, event_types;
+	uint64_t features[4];
+};
+
 enum user_record {
 	RECORD_ATTR = 64,
 	RECORD_EVENT_TYPE = 65, /* perf no longer uses it, and skips it. */
@@ -21,6 +31,7 @@ enum user_record {
 
 enum feature_id {
 	FEATURE_BUILD_ID = 2,
+	FEATURE_NRCPUS = 7,
 	FEATURE_CPUID = 9,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_CPU_TOPOLOGY = 13,

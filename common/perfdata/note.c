@@ -7,7 +7,7 @@
 
 _Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
 		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
-		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8,
+		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 && END_FAILED == 2,
 	       "recordings store these numbers: add new ones at the end");
 
 enum type {
@@ -66,6 +66,7 @@ static const struct note_shape {
 		MEMBER("bytes", U64, cache.bytes)) },
 	{ "interval", NOTE_INTERVAL, .members = MEMBERS(MEMBER("length_ns", U64, interval.length_ns),
 		MEMBER("wall_ns", U64, interval.wall_ns)) },
+	{ "end", NOTE_END, .members = MEMBERS(MEMBER("how", U32, end)) },
 	{ "fork", NOTE_EVENT, EVENT_FORK, MEMBERS(TASK, MEMBER("parent_pid", I32, event.parent.pid),
 		MEMBER("parent_tid", I32, event.parent.tid)) },
 	{ "name", NOTE_EVENT, EVENT_NAME, MEMBERS(TASK, NAME) },
@@ -102,6 +103,7 @@ static const struct note_shape {
 	{ "census", NOTE_EVENT, EVENT_CENSUS, MEMBERS(TIME, MEMBER("processes", U32, event.census.processes),
 		MEMBER("threads", U32, event.census.threads),
 		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
+		MEMBER("silent_counters", U32, event.census.silent_counters),
 		MEMBER("balancing", U32, event.census.balancing),
 		MEMBER("watched_ns", U64, event.census.watched_ns)) },
 	{ "object", NOTE_EVENT, EVENT_OBJECT, MEMBERS(TASK, MEMBER("cpu", I32, event.cpu),

@@ -16,6 +16,7 @@ enum note_kind {
 	NOTE_START,
 	NOTE_NODE,
 	NOTE_CACHE,
+	NOTE_END,
 	NOTE_EVENT,
 	NOTE_INTERVAL,
 };
@@ -39,6 +40,7 @@ struct note {
 		} cache;
 		struct event event; /* Any but a sample. */
 		struct interval_end interval;
+		enum run_end end;
 	};
 	struct node_state state;       /* What the event points to, if it is an EVENT_NODE_STATE. */
 	uint64_t chain[OBJECT_FRAMES]; /* The same for an EVENT_OBJECT that has been parsed. */

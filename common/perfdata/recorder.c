@@ -3,11 +3,15 @@
 #include "common/perfdata/format.h"
 #include "common/perfdata/inventory_notes.h"
 #include "common/perfdata/note.h"
+#include "common/perfdata/trailer.h"
 #include "common/symbols/symbols.h"
+#include "common/sys/kernel_code.h"
 #include "common/util/mailbox.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -20,9 +24,6 @@
 /* So many bytes fit in one record even if they do not compress. */
 #define PACKED_AT_ONCE 61440
 #define FRAME_ROOM ZSTD_COMPRESSBOUND(PACKED_AT_ONCE)
-/* perf unpacks each compressed record into a buffer of this size. */
-#define UNPACKING_ROOM 131072
-#define PERF_COMP_ZSTD 1
 #define MISC_MMAP_BUILD_ID (1U << 14)
 
 struct recorder {
@@ -30,6 +31,9 @@ struct recorder {
 	struct privacy privacy;
 	VEC(uint64_t) words;
 	size_t plain; /* So many of them, which describe the file, are not compressed. */
+	size_t attrs; /* So many of those are the events, which the file form has elsewhere. */
+	struct trailer trailer;
+	uint64_t data_offset; /* Of the file form's records; 0 if it has to stay in pipe form. */
 	ZSTD_CCtx *zstd;
 	unsigned int frames;
 	struct mailbox notes;
@@ -140,22 +144,52 @@ static size_t pack(struct recorder *recorder, char frame[static FRAME_ROOM], con
 	return 0;
 }
 
+static bool can_be_rewritten(int fd)
+{
+	struct stat file;
+
+	return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && lseek(fd, 0, SEEK_CUR) == 0 &&
+	       !(fcntl(fd, F_GETFL) & O_APPEND);
+}
+
 /* perf needs the description uncompressed, so a copy that has a checksum goes before it. */
 static void write_heading(struct recorder *recorder)
 {
+	/* A record that perf skips keeps room for the header of the file form. */
+	const uint64_t start[sizeof(struct file_header) / 8] = {
+		FILE_MAGIC, PIPE_HEADER_BYTES,
+		RECORD_EVENT_TYPE | (sizeof(start) - PIPE_HEADER_BYTES) << 48
+	};
+	const bool padded = can_be_rewritten(recorder->fd);
 	struct {
-		uint64_t file[2];
 		struct perf_event_header header;
 		uint64_t magic;
 		char frame[roundup(FRAME_ROOM, 8)];
-	} start = { { FILE_MAGIC, PIPE_HEADER_BYTES }, { RECORD_EVENT_TYPE }, SEAL_MAGIC };
+	} seal = { { RECORD_EVENT_TYPE }, SEAL_MAGIC };
 	const size_t packed =
-		pack(recorder, start.frame, recorder->words.items, recorder->plain * 8);
+		pack(recorder, seal.frame, recorder->words.items, recorder->plain * 8);
 
-	start.header.size =
-		(uint16_t)(sizeof(start.header) + sizeof(start.magic) + roundup(packed, 8));
-	write_all(recorder, (const char *)&start, sizeof(start.file) + start.header.size);
+	seal.header.size =
+		(uint16_t)(sizeof(seal.header) + sizeof(seal.magic) + roundup(packed, 8));
+	recorder->data_offset = padded ? sizeof(start) + seal.header.size + recorder->attrs * 8 : 0;
+	write_all(recorder, (const char *)start, padded ? sizeof(start) : PIPE_HEADER_BYTES);
+	write_all(recorder, (const char *)&seal, seal.header.size);
 	write_all(recorder, (const char *)recorder->words.items, recorder->plain * 8);
+}
+
+static void change_to_file_form(struct recorder *recorder)
+{
+	const uint64_t end = (uint64_t)lseek(recorder->fd, 0, SEEK_CUR);
+	struct membuf buffer;
+	const struct file_header header = trailer_write(
+		&recorder->trailer,
+		(struct section){ recorder->data_offset, end - recorder->data_offset },
+		membuf_open(&buffer));
+	AUTO_FREE char *bytes = membuf_close(&buffer);
+
+	write_all(recorder, bytes, buffer.size);
+	if (!recorder->error && pwrite(recorder->fd, &header, sizeof(header), 0) < 0)
+		recorder->error = errno;
 }
 
 static void write_frame(struct recorder *recorder, const char *data, size_t size, bool last)
@@ -206,20 +240,12 @@ void recorder_post_note(void *context, const char *text)
 	mailbox_post(&recorder->notes, xstrdup(text));
 }
 
-int recorder_finish(struct recorder *recorder)
-{
-	/* perf refuses an empty frame. */
-	open_record(recorder, RECORD_FINISHED_ROUND, 0);
-	close_record(recorder);
-	write_words(recorder, true);
-	return recorder->error;
-}
-
 void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
 	vec_free(&recorder->words);
+	trailer_free(&recorder->trailer);
 	intmap_clear(&recorder->build_ids, free);
 	mailbox_free(&recorder->notes, free);
 	ZSTD_freeCCtx(recorder->zstd);
@@ -234,13 +260,21 @@ static void put_note(struct recorder *recorder, const struct note *note)
 		put_note_text(recorder, text);
 }
 
-/* With the size that perf has known since Linux 4.1, since it refuses an attr that is larger than
- * its own. */
+int recorder_finish(struct recorder *recorder, enum run_end end)
+{
+	/* This also keeps the last frame from being empty, which perf refuses. */
+	put_note(recorder, &(struct note){ NOTE_END, .end = end });
+	write_words(recorder, true);
+	if (recorder->data_offset)
+		change_to_file_form(recorder);
+	return recorder->error;
+}
+
 static void put_attr(struct recorder *recorder, const struct event_plan *event,
 		     enum measure measure)
 {
 	const struct perf_event_attr attr = { .type = event->attr.type,
-					      .size = PERF_ATTR_SIZE_VER5,
+					      .size = STORED_ATTR_BYTES,
 					      .config = event->attr.config,
 					      .config1 = event->attr.config1,
 					      .sample_period = event->min_period,
@@ -248,8 +282,10 @@ static void put_attr(struct recorder *recorder, const struct event_plan *event,
 					      .mmap_data = 1,
 					      .sample_id_all = 1 };
 
+	vec_add(&recorder->trailer.events,
+		(struct stored_event){ attr, id_of(measure), event->name });
 	open_record(recorder, RECORD_ATTR, 0);
-	put_bytes(recorder, &attr, PERF_ATTR_SIZE_VER5);
+	put_bytes(recorder, &attr, STORED_ATTR_BYTES);
 	put(recorder, id_of(measure));
 	close_record(recorder);
 }
@@ -269,45 +305,12 @@ static void put_node(struct recorder *recorder, const struct topology *topology,
 	put_note(recorder, &(struct note){ NOTE_NODE, .node = { *node, cpus, distances } });
 }
 
-/* Its version, the method, the level, the ratio (unknown) and the room that a reader needs. */
 static void put_compression(struct recorder *recorder)
 {
-	const uint32_t fields[] = { 0, PERF_COMP_ZSTD, ZSTD_CLEVEL_DEFAULT, 0, UNPACKING_ROOM };
-
 	open_record(recorder, RECORD_FEATURE, 0);
 	put(recorder, FEATURE_COMPRESSED);
-	put_bytes(recorder, fields, sizeof(fields));
+	put_bytes(recorder, COMPRESSION_FEATURE, sizeof(COMPRESSION_FEATURE));
 	close_record(recorder);
-}
-
-static void describe(void *context, const struct plan *plan, const struct topology *topology)
-{
-	struct recorder *recorder = context;
-
-	for (int measure = 0; measure < MEASURE_COUNT; measure++)
-		if (plan->events[measure].name)
-			put_attr(recorder, &plan->events[measure], measure);
-	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
-		if (!plan->events[measure].name)
-			continue;
-		open_record(recorder, RECORD_EVENT_UPDATE, 0);
-		put(recorder, UPDATE_NAME);
-		put(recorder, id_of(measure));
-		put_text(recorder, plan->events[measure].name);
-		close_record(recorder);
-	}
-	put_note(recorder,
-		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin, true,
-							topology_page_bytes(topology) } });
-	put_compression(recorder);
-	recorder->plain = recorder->words.count;
-	for (size_t i = 0; i < topology->nodes.count; i++)
-		put_node(recorder, topology, i);
-	vec_each(cache, &topology->caches) {
-		AUTO_FREE char *cpus = idset_format(&cache->cpus);
-
-		put_note(recorder, &(struct note){ NOTE_CACHE, .cache = { cpus, cache->bytes } });
-	}
 }
 
 static void begin_round(void *context, uint64_t now)
@@ -370,11 +373,13 @@ static void close_with_trailer(struct recorder *recorder, const struct event *ev
 static void put_mapping(struct recorder *recorder, const struct event *event)
 {
 	const struct mapping *mapping = &event->mapping;
-	const bool identified = mapping->id.size && *mapping->name == '/';
+	const bool in_kernel = event->pid < 0;
+	const bool identified = mapping->id.size && (*mapping->name == '/' || in_kernel);
 	uint8_t identity[24] = { mapping->id.size };
 
 	open_record(recorder, PERF_RECORD_MMAP2,
-		    PERF_RECORD_MISC_USER | (identified ? MISC_MMAP_BUILD_ID : 0) |
+		    (in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+			    (identified ? MISC_MMAP_BUILD_ID : 0) |
 			    (mapping->executable ? 0 : PERF_RECORD_MISC_MMAP_DATA));
 	put_pair(recorder, event->pid, event->pid);
 	put(recorder, mapping->start);
@@ -388,8 +393,10 @@ static void put_mapping(struct recorder *recorder, const struct event *event)
 }
 
 /* Only perf reads these: numatop has the same, and more, in the notes. */
-static void put_for_perf(struct recorder *recorder, const struct event *event)
+static void put_for_perf(void *context, const struct event *event)
 {
+	struct recorder *recorder = context;
+
 	switch (event->type) {
 	case EVENT_NAME:
 	case EVENT_EXEC:
@@ -416,6 +423,39 @@ static void put_for_perf(struct recorder *recorder, const struct event *event)
 		return;
 	}
 	close_with_trailer(recorder, event);
+}
+
+static void describe(void *context, const struct plan *plan, const struct topology *topology)
+{
+	struct recorder *recorder = context;
+
+	for (int measure = 0; measure < MEASURE_COUNT; measure++)
+		if (plan->events[measure].name)
+			put_attr(recorder, &plan->events[measure], measure);
+	recorder->attrs = recorder->words.count;
+	topology_copy(&recorder->trailer.topology, topology);
+	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+		if (!plan->events[measure].name)
+			continue;
+		open_record(recorder, RECORD_EVENT_UPDATE, 0);
+		put(recorder, UPDATE_NAME);
+		put(recorder, id_of(measure));
+		put_text(recorder, plan->events[measure].name);
+		close_record(recorder);
+	}
+	put_note(recorder,
+		 &(struct note){ NOTE_START, .start = { RECORDING_VERSION, plan->origin, true,
+							topology_page_bytes(topology) } });
+	put_compression(recorder);
+	recorder->plain = recorder->words.count;
+	for (size_t i = 0; i < topology->nodes.count; i++)
+		put_node(recorder, topology, i);
+	vec_each(cache, &topology->caches) {
+		AUTO_FREE char *cpus = idset_format(&cache->cpus);
+
+		put_note(recorder, &(struct note){ NOTE_CACHE, .cache = { cpus, cache->bytes } });
+	}
+	kernel_code_report("", &(struct sink){ put_for_perf, recorder });
 }
 
 static struct file_id identify(struct recorder *recorder, const struct event *event)

@@ -1,6 +1,7 @@
 /*
  * Saves all that the model is told, as a compressed perf.data in pipe form. That form is only ever
  * appended to, so the file may be a pipe, and that of a killed run is good up to its last frame.
+ * A regular file changes to the file form when it is finished: see trailer.h.
  */
 #pragma once
 
@@ -17,7 +18,7 @@ void recorder_set_file(struct recorder *recorder, int fd);
 /* To the recorder `context`, from any thread. It is written with the next round. */
 void recorder_post_note(void *context, const char *text);
 /* Writes the rest, and marks the end. Returns the errno of the first write that failed, or 0. */
-int recorder_finish(struct recorder *recorder);
+int recorder_finish(struct recorder *recorder, enum run_end end);
 /* The file stays the caller's. Accepts NULL. */
 void recorder_free(struct recorder *recorder);
 

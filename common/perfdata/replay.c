@@ -145,7 +145,13 @@ static bool in_scope(struct replay *replay, const struct event *event)
 	}
 	if (event->tid == event->pid && event->type >= EVENT_FORK && event->type <= EVENT_EXEC)
 		follow_process(replay, event);
-	return event->type != EVENT_CENSUS;
+	if (event->type != EVENT_CENSUS)
+		return true;
+	/* Its counts are of the recorded scope. */
+	model_take(model_of(replay),
+		   &(struct event){ .type = EVENT_CENSUS,
+				    .census.silent_counters = event->census.silent_counters });
+	return false;
 }
 
 static void report_progress(const struct replay *replay)
@@ -216,6 +222,7 @@ void replay_tell_damage(struct replay *replay, struct snapshot *snapshot)
 	const struct translator *translator = &replay->translator;
 	const char *damage = translator->container.damage;
 
+	snapshot->end = translator->end;
 	if (damage)
 		error_set(&replay->warning, 0, "Warning: '%s' %s. What is whole is shown.",
 			  replay->config.name, damage);
@@ -225,7 +232,7 @@ void replay_tell_damage(struct replay *replay, struct snapshot *snapshot)
 			  replay->config.name, translator->unreadable);
 	else
 		return;
-	snapshot->damaged = true;
+	snapshot->end = END_DAMAGED;
 	snprintf(snapshot->origin.caveat, sizeof(snapshot->origin.caveat),
 		 "The file is damaged or cut short: this is the part that is whole.");
 }

@@ -40,7 +40,8 @@ void replay_free(struct replay *replay);
 /* Sets `snapshot`, which the caller releases; to NULL after the last. */
 int replay_next(struct replay *replay, bool accumulate, struct snapshot **snapshot,
 		struct error *error);
-/* For a snapshot that nobody has seen yet: adds what has been found wrong with the file so far. */
+/* For a snapshot that nobody has seen yet: adds what is known so far of damage, and of how the run
+ * ended. */
 void replay_tell_damage(struct replay *replay, struct snapshot *snapshot);
 /* A sentence on what was wrong with the part of the file that has been read, or "". */
 const char *replay_warning(const struct replay *replay);

@@ -126,6 +126,8 @@ static bool take_note(struct translator *translator, const struct perf_event_hea
 		add_node(translator, note);
 	} else if (note->kind == NOTE_CACHE) {
 		add_cache(translator, note);
+	} else if (note->kind == NOTE_END) {
+		translator->end = note->end <= END_FAILED ? note->end : END_CUT_SHORT;
 	} else if (note->kind == NOTE_UNKNOWN && translator->ours) {
 		if (translator->take_note)
 			translator->take_note(translator->archive, translator->json);

@@ -14,6 +14,7 @@ struct translator {
 	bool ours;	 /* It has our notes: its events are in order and resolved already. */
 	int version;	 /* Of those. */
 	bool lacks_seal; /* They say that it has one, so its first record is damaged. */
+	enum run_end end;
 	bool has_memory_event;
 	uint64_t unreadable; /* Records whose fields did not fit. */
 

@@ -54,6 +54,9 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	}
 	tally->counter[measure] += cell->weight;
 	tally->counter_samples[measure] += (uint32_t)cell->count;
+	if (snapshot->disputed > 0 && measure == MEASURE_MEMORY &&
+	    cell_process(snapshot, cell)->stalls_disputed)
+		tally->disputed += cell->weight;
 	/* Only the timer leaves samples unresolved, and it is blind to the kernel. */
 	if (cell->key.op == OP_UNRESOLVED && !(cell->key.flags & SAMPLE_KERNEL)) {
 		tally->unseen += cell->weight;
@@ -86,6 +89,7 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	tally->unseen += more->unseen;
 	tally->unresolved += more->unresolved;
 	tally->memory += more->memory;
+	tally->disputed += more->disputed;
 	tally->square += more->square;
 	tally->socket_known += more->socket_known;
 	tally->cross_socket += more->cross_socket;

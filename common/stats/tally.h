@@ -21,6 +21,7 @@ struct tally {
 	double unseen;	   /* Samples that may be local or remote, and that could not be placed. */
 	double unresolved; /* The part of that whose access is unknown, and may be a stall. */
 	double stall_ns[NEITHER + 1]; /* Of ticks. */
+	double disputed; /* Ticks of processes whose stalls the fill counters contradict. */
 	double socket_known, cross_socket, kernel_remote;
 	double supposed[NEITHER + 1]; /* With --what-if: NEITHER is where the toucher is unknown. */
 	double probed, probe_ns;

@@ -4,6 +4,7 @@
 #include "common/util/clock.h"
 #include "common/util/file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -21,6 +22,8 @@ void resctrl_release(struct resctrl *resctrl)
 	free(resctrl->group);
 	resctrl->group = NULL;
 	resctrl->read_at = 0;
+	vec_free(&resctrl->total.bytes);
+	vec_free(&resctrl->local.bytes);
 }
 
 /* `pattern` is taken from the root and from each control group. */
@@ -148,30 +151,45 @@ static int start(struct resctrl *resctrl, int pid, int tid, struct error *error)
 	return status;
 }
 
-/* Over all L3 domains. One that reads "Unavailable" or "Error" spoils the sum. */
-static double sum(const struct resctrl *resctrl, const char *event)
+/*
+ * Over all L3 domains. One in which the task does not run reads "Unavailable" on AMD, and then
+ * adds what `known` has for it, or nothing if that is NULL. Any other word spoils the sum.
+ */
+static double sum(const struct resctrl *resctrl, const char *event, struct domain_counts *known)
 {
 	AUTO_FREE struct numbers domains = { 0 };
 	double total = 0;
+	bool any = false;
 
 	file_list_numbered(&domains, "mon_L3_", "%s/mon_data", resctrl->group);
-	vec_each(domain, &domains.list) {
-		const long long value = file_number(-1, "%s/mon_data/mon_L3_%02ld/%s",
-						    resctrl->group, *domain, event);
+	for (size_t i = 0; i < domains.list.count; i++) {
+		AUTO_FREE char *text = file_read("%s/mon_data/mon_L3_%02ld/%s", resctrl->group,
+						 domains.list.items[i], event);
+		const bool available = !text || strcmp(text, "Unavailable") != 0;
+		const double value =
+			text && isdigit((unsigned char)*text) ? strtod(text, NULL) : NAN;
 
-		total += value < 0 ? NAN : (double)value;
+		any |= available;
+		if (known)
+			vec_extend(&known->bytes, i + 1);
+		if (known && available)
+			known->bytes.items[i] = value;
+		total += known ? known->bytes.items[i] : available ? value : 0;
 	}
-	return domains.list.count ? total : NAN;
+	return any ? total : NAN;
 }
 
-static double rate(const struct resctrl *resctrl, double *last, const char *event, uint64_t now)
+static double rate(const struct resctrl *resctrl, struct domain_counts *known, const char *event,
+		   uint64_t now)
 {
-	const double before = *last;
+	double gain = 0;
 
-	*last = sum(resctrl, event);
-	if (!resctrl->read_at || !(*last >= before))
+	vec_each(bytes, &known->bytes)
+		gain -= *bytes;
+	gain += sum(resctrl, event, known);
+	if (!resctrl->read_at || !(gain >= 0))
 		return NAN;
-	return (*last - before) / (double)(now - resctrl->read_at) * NS_PER_S;
+	return gain / (double)(now - resctrl->read_at) * NS_PER_S;
 }
 
 void resctrl_read(struct resctrl *resctrl, int pid, int tid, struct cache_use *use)
@@ -185,7 +203,7 @@ void resctrl_read(struct resctrl *resctrl, int pid, int tid, struct cache_use *u
 	now = clock_now();
 	resctrl->pid = pid;
 	resctrl->tid = tid;
-	use->occupancy = sum(resctrl, "llc_occupancy");
+	use->occupancy = sum(resctrl, "llc_occupancy", NULL);
 	use->total_rate = rate(resctrl, &resctrl->total, "mbm_total_bytes", now);
 	use->local_rate = rate(resctrl, &resctrl->local, "mbm_local_bytes", now);
 	resctrl->read_at = now;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/util/alloc.h"
 #include "common/util/error.h"
 
 /* NAN for a figure that the machine does not give, or not yet. */
@@ -18,7 +19,9 @@ struct resctrl {
 	char *group;	  /* Ours, or NULL. */
 	int pid, tid;
 	uint64_t read_at;
-	double total, local;
+	struct domain_counts {
+		VEC(double) bytes; /* The last reading of each L3 domain. */
+	} total, local;
 };
 
 /* Of all threads of a process, or of one if `tid` is not 0. Another task replaces the group. */

@@ -105,6 +105,10 @@ void diff_apply(struct table *table, struct table *before)
 	table->subtitle = arena_printf(table->text, "%s before and after%s%s",
 				       column_get(bounds_main_column(table))->title,
 				       table->subtitle ? ". " : "", table->subtitle ?: "");
+	if (bounds_why_not_whole(table))
+		table_add_notice(table,
+				 arena_printf(table->text, "No change is judged: one side is %s.",
+					      bounds_why_not_whole(table)));
 	table_arrange(table, &table->query);
 }
 
@@ -129,7 +133,7 @@ char *diff_objection(const struct snapshot *before, const struct snapshot *after
 static struct estimate estimate_of(enum column_id column, const struct table *side,
 				   const struct row *row)
 {
-	return row && !column_read(column, side, row).thin ? bounds_of(column, side, row)
+	return row && !column_read(column, side, row).thin ? bounds_to_judge(column, side, row)
 							   : estimate_exact(NAN);
 }
 

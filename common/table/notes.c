@@ -26,10 +26,30 @@ static void note_gaps(struct notes *notes, const struct snapshot *snapshot)
 		vec_add(&notes->lines, xasprintf("Only %.0f%% of the run time was sampled: brief "
 						 "threads and setuid programs need root.",
 						 100 * snapshot->watched));
+	if (snapshot->unsampled > 0 && snapshot->coverage > 0)
+		vec_add(&notes->lines, xasprintf("%.0f%% of the run time has no samples: it was "
+						 "spent on CPUs that were not sampled.",
+						 100 * snapshot->unsampled));
 	if (snapshot->census.unsampled_threads)
 		vec_add(&notes->lines,
 			xasprintf("%u threads are not sampled: raise 'ulimit -l' and 'ulimit -n'.",
 				  snapshot->census.unsampled_threads));
+}
+
+static void note_dispute(struct notes *notes, const struct snapshot *snapshot)
+{
+	const struct snap_task *busiest = NULL;
+	int count = 0;
+
+	vec_each(process, &snapshot->processes) {
+		count += process->stalls_disputed;
+		if (process->stalls_disputed && (!busiest || process->run_ns > busiest->run_ns))
+			busiest = process;
+	}
+	if (busiest)
+		vec_add(&notes->lines, xasprintf("The fill counters contradict STALL%% of PID "
+						 "%d%s: do not rely on it.",
+						 busiest->id, count > 1 ? " and others" : ""));
 }
 
 static void note_memoryless(struct notes *notes, const struct topology *topology)
@@ -88,18 +108,23 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 {
 	*notes = (struct notes){ 0 };
 	note_gaps(notes, snapshot);
+	note_dispute(notes, snapshot);
 	if (*snapshot->origin.bias)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.bias));
 	notes->pressing = notes->lines.count;
 	if (*snapshot->origin.retuned)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));
 	notes->current = notes->lines.count;
+	if (snapshot->census.silent_counters &
+	    (CAN_COUNT_RMA | CAN_COUNT_LMA | CAN_COUNT_CYCLES | CAN_COUNT_INSTRUCTIONS))
+		vec_add(&notes->lines, xstrdup("Counters that have counted nothing are left out: a "
+					       "hypervisor may filter them."));
 	if (snapshot->origin.no_ptrace)
 		vec_add(&notes->lines, xstrdup("Without CAP_SYS_PTRACE, other users' code and "
 					       "mappings cannot be read."));
 	if (snapshot->origin.misses_guests)
 		vec_add(&notes->lines, xstrdup("PEBS is off while a virtual machine runs: its "
-					       "loads are counted, but not sampled."));
+					       "loads are not sampled."));
 	if (snapshot->cells[BY_ADDED_TICK].count)
 		vec_add(&notes->lines, xstrdup("Where IBS has too few samples, advice and "
 					       "migration use a timer's ticks."));

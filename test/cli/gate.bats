@@ -53,6 +53,85 @@ gate_placing() {
 	run -7 numatop --source timer --fail-above stall_pct=0 -- sh -c 'exit 7'
 }
 
+# This gate passes any run that it can judge.
+LENIENT=(--source timer -s high --fail-above stall_pct=100 --record data --output out)
+
+# is_not_judged REGEX: the run said so in the file "said", and its recording gets no verdict either.
+is_not_judged() {
+	contains said "cannot judge a run $1"
+	fails_with "cannot judge a run $1" numatop -i data --fail-above stall_pct=100 --output out
+	numatop --diff data -i data --format json >out
+	holds '(rows | length > 0 and all(.change == "unsure")) and any(.[0].notes[]; test("No change is judged"))'
+}
+
+# gate_exits STATUS ARGUMENT...
+gate_exits() {
+	local code=0
+
+	numatop "${LENIENT[@]}" "${@:2}" >/dev/null 2>said || code=$?
+	same "$code" "$1"
+}
+
+@test "a run whose command is ended by -t or -n is not judged, nor is its recording" {
+	gate_exits 1 -t 0.5 -- "$MGEN" -m 1 -s 600
+	is_not_judged 'that was cut short'
+	gate_exits 1 -n 1 --interval 0.5 -- "$MGEN" -m 1 -s 600
+	is_not_judged 'that was cut short'
+	numatop --source timer -t 0.5 --record data -- "$MGEN" -m 1 -s 600 >/dev/null 2>&1
+	is_not_judged 'that was cut short'
+}
+
+@test "nor is a run that a signal ends, even if its command then succeeds" {
+	local signal code
+
+	start_mgen -m 1
+	for signal in INT TERM HUP; do
+		rm -f ready
+		spawn env --default-signal "$NUMATOP" "${LENIENT[@]}" -- \
+			bash -c 'trap "exit 0" INT TERM HUP; for ((i = 0; ; i++)); do ((i == 50000)) && : >ready; done' 2>said
+		wait_until test -e ready
+		kill "-$signal" "$PID"
+		code=0 && reap "$PID" || code=$?
+		same "$code" 1
+		is_not_judged 'that was cut short'
+	done
+	start_monitor --fail-above stall_pct=100 -p "$LOAD" -t 600 --record data 2>said
+	let_run "$LOAD" 0.3
+	code=0 && stop_monitor || code=$?
+	same "$code" 1
+	is_not_judged 'that was cut short'
+}
+
+@test "nor is a run whose command fails or is killed, and the status is the command's" {
+	gate_exits 7 -- sh -c '"$0" -m 1 -s 0.3; exit 7' "$MGEN"
+	is_not_judged 'whose command failed'
+	gate_exits 137 -- sh -c '"$0" -m 1 -s 0.3; kill -KILL $$' "$MGEN"
+	is_not_judged 'whose command failed'
+}
+
+@test "a run that lasts as long as it was meant to is judged" {
+	gate_exits 0 -t 600 -- "$MGEN" -m 1 -s 0.3
+	start_mgen -m 1
+	gate_exits 0 -t 0.5 -p "$LOAD"
+	numatop -i data --fail-above stall_pct=100 >out
+	start_monitor -p "$LOAD" --record data
+	let_run "$LOAD" 0.3
+	stop_monitor
+	numatop -i data --fail-above stall_pct=100 >out
+}
+
+@test "a figure that would be 0 for any program is not judged, and a line says what to use" {
+	local key
+
+	needs_one_node
+	numatop --source timer --objects --record data -- "$MGEN" -m 4 -s 0.3 >/dev/null
+	for key in remote_pct remote_stall_pct cross_socket_pct fills_remote_pct; do
+		fails_with "$key is always 0 on one node. Use --what-if 2" numatop -i data --fail-above $key=50 --output out
+	done
+	OMP_NUM_THREADS=1 fails_with 'always 0 with one thread' numatop --source timer --what-if 2 \
+		--fail-above whatif_remote_pct=100 --output out -- sh -c 'exec "$0" serial 1 >/dev/null' "$PROGRAMS/placing"
+}
+
 @test "--summary prints once, for all intervals" {
 	start_mgen -m 1
 	numatop --source timer --summary --format json -p "$LOAD" --interval 0.1 -n 5 >out

@@ -279,6 +279,36 @@ record() {
 	contains table "$LOAD:mgen .* gather"
 }
 
+@test "perf names the kernel's frames, in a file and in a pipe" {
+	local file copy=(dd if=/dev/zero of=/dev/null bs=1M count=4000 status=none)
+
+	needs_root
+	numatop --source timer -s high --record file -- "${copy[@]}" >/dev/null
+	numatop --source timer -s high --record /dev/stdout --output /dev/null -- "${copy[@]}" | cat >piped
+	for file in file piped; do
+		perf script -i $file -F ip,sym | grep -E '^\s*ffffffff' >frames
+		contains frames ' vfs_read$'
+		(($(grep -c unknown frames) < $(wc -l <frames) / 20))
+	done
+}
+
+@test "perf c2c reads a recording, with its nodes and every load" {
+	record
+	perf c2c report -i data --stdio >table 2>err || fail "$(<err)"
+	contains table "Load Operations +: +$(perf script -i data -G -F data_src | grep -c 'OP LOAD')$"
+	contains table 'Load Operations +: +[1-9]'
+	perf report -i data --header-only -I >header
+	contains header '^# event : name = cpu-clock,'
+	contains header "^# node0 cpu list : $(</sys/devices/system/node/node0/cpulist)$"
+}
+
+@test "a recording that is appended to a file stays in pipe form, and whole" {
+	brief --record - --output /dev/null >>data
+	same "$(od -An -tu8 -j8 -N8 data | xargs)" 16
+	replay data
+	same "$(<err)" ""
+}
+
 @test "a run that is killed leaves a recording with all that it had shown" {
 	local shown
 

@@ -146,7 +146,7 @@ static void run_live(int fd, char *advice[INTERVALS])
 		snapshot_release(snapshot);
 	}
 	ck_assert(annotator_free(builder.annotator, -1) && builder_free(&builder));
-	ck_assert_int_eq(recorder_finish(recorder), 0);
+	ck_assert_int_eq(recorder_finish(recorder, END_WHOLE), 0);
 	recorder_free(recorder);
 	archive_free(run.machine);
 	model_free(run.model);

@@ -69,14 +69,20 @@ TEST(the_truth_is_inside_the_bounds_of_94_shares_in_100)
 	ck_assert(none_remote > SHARES / 10 && few > SHARES / 10);
 }
 
-static int gate(const struct snapshot *before, const struct snapshot *after, double most)
+static int gate_on(enum column_id column, const struct snapshot *before,
+		   const struct snapshot *after, double most)
 {
 	const struct baseline baseline = { (struct snapshot *)before };
 	struct table_builder builder = { .baseline = before ? &baseline : NULL };
-	struct limits limits = { { &(struct limit){ COL_REMOTE_PCT, most }, 1 } };
+	struct limits limits = { { &(struct limit){ column, most }, 1 } };
 
 	close(STDERR_FILENO);
 	return gate_judge(&limits, &builder, after, (struct query){ 0 });
+}
+
+static int gate(const struct snapshot *before, const struct snapshot *after, double most)
+{
+	return gate_on(COL_REMOTE_PCT, before, after, most);
 }
 
 static const char *change(const struct snapshot *before, const struct snapshot *after, double most)
@@ -176,4 +182,95 @@ TEST(the_gate_and_the_comparison_never_disagree)
 	}
 	ck_assert(statuses[0] > 100 && statuses[1] > 100 && statuses[EXIT_GATE] > 100 &&
 		  sames > 30);
+}
+
+static const struct {
+	struct scene_node nodes[4];
+	int remote, cross_socket; /* The gate's statuses. */
+} machines[] = {
+	{ { { 0, "0-1" } }, 1, 1 },
+	{ { { 0, "0-1" }, { 1, "", 1, .no_memory = true } }, 1, 1 },
+	{ { { 0, "0-1" }, { 1, "2-3" } }, 0, 1 },
+	{ { { 0, "0-1" }, { 1, "" } }, 0, 1 },
+	{ { { 0, "0-1" }, { 1, "2-3", 1 } }, 0, 0 },
+	{ { { 0, "0-1", NO_SOCKET }, { 1, "2-3", NO_SOCKET } }, 0, 0 },
+};
+
+TEST_EACH(a_figure_that_the_machine_cannot_have_is_not_judged, machines)
+{
+	const struct snapshot *run;
+
+	scene_start_on(WITH_TIMER | CAN_COUNT_RMA | CAN_COUNT_LMA, machines[_i].nodes);
+	scene_loads(1000, .node = 0);
+	scene_samples(1000, .measure = MEASURE_LMA);
+	run = scene_close();
+	ck_assert_int_eq(gate_on(COL_REMOTE_PCT, NULL, run, 50), machines[_i].remote);
+	ck_assert_int_eq(gate_on(COL_REMOTE_STALL_PCT, NULL, run, 50), machines[_i].remote);
+	ck_assert_int_eq(gate_on(COL_FILLS_REMOTE_PCT, NULL, run, 50), machines[_i].remote);
+	ck_assert_int_eq(gate_on(COL_CROSS_SOCKET_PCT, NULL, run, 50), machines[_i].cross_socket);
+	ck_assert_int_eq(gate_on(COL_STALL_PCT, NULL, run, 100), 0);
+}
+
+enum gap {
+	NO_GAP,
+	MISSED_SAMPLES,
+	UNWATCHED_THREADS,
+	CPUS_WITHOUT_TICKS,
+	CPUS_WITHOUT_CYCLES,
+	LOST_BY_PERF,
+	THROTTLED_IN_PERF,
+	GAPS
+};
+
+/* 10 s of local work have samples. With a gap, as much again has none. */
+static struct snapshot *run_with(enum gap gap)
+{
+	const uint64_t second = 1000000000;
+	struct cpu_report report = scene_report(0);
+
+	scene_start_from((struct origin){ .abilities = gap == CPUS_WITHOUT_TICKS ? WITH_TIMER
+										 : WITH_COUNTERS,
+					  .unprivileged = gap == UNWATCHED_THREADS,
+					  .foreign = gap >= LOST_BY_PERF });
+	scene_loads(10000, .period = 1000000, .latency = 200);
+	scene_samples(10000, .measure = MEASURE_CYCLES, .period = 2000000);
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID,
+		    .runtime.ns = (gap && gap < LOST_BY_PERF ? 20 : 10) * second);
+	report.clock_hz = 2e9;
+	if (gap == MISSED_SAMPLES)
+		report.coverage[MEASURE_MEMORY] = report.coverage[MEASURE_CYCLES] = 0.5F;
+	scene_event(EVENT_CPU, .report = report);
+	scene_event(EVENT_CENSUS, .census.watched_ns = gap == UNWATCHED_THREADS ? 10 * second : 0);
+	scene_event(EVENT_LOST, .lost = gap == LOST_BY_PERF ? 10000 : 0);
+	for (int i = 0; gap == THROTTLED_IN_PERF && i < 1000; i++)
+		scene_event(EVENT_THROTTLE);
+	return run_of(20);
+}
+
+TEST_TIMES(the_half_of_a_run_that_has_no_samples_may_have_been_remote, GAPS)
+{
+	struct snapshot *whole = run_with(NO_GAP), *run = run_with((enum gap)_i);
+
+	ck_assert_int_eq(gate(NULL, run, 49), _i != NO_GAP);
+	ck_assert_int_eq(gate(NULL, run, 51), 0);
+	ck_assert_int_eq(gate_on(COL_LATENCY_CYCLES, NULL, run, 300), _i != NO_GAP);
+	ck_assert_str_eq(change(whole, run, 15), _i == NO_GAP ? "same" : "unsure");
+	ck_assert_str_eq(change(run, whole, 15), _i == NO_GAP ? "same" : "unsure");
+	snapshot_release(whole);
+	snapshot_release(run);
+}
+
+TEST_TIMES(only_whole_runs_get_a_verdict, END_DAMAGED + 1)
+{
+	struct snapshot *local = run_with(NO_GAP), *remote;
+
+	scene_loads(10000, .node = 1);
+	remote = run_of(20);
+	local->end = (enum run_end)_i;
+	ck_assert_int_eq(gate(NULL, local, 100), _i != END_WHOLE);
+	ck_assert_int_eq(gate(local, remote, 10), _i == END_WHOLE ? EXIT_GATE : 1);
+	ck_assert_str_eq(change(remote, local, 15), _i == END_WHOLE ? "better" : "unsure");
+	ck_assert_str_eq(change(local, remote, 15), _i == END_WHOLE ? "worse" : "unsure");
+	snapshot_release(local);
+	snapshot_release(remote);
 }

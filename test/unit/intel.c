@@ -210,3 +210,69 @@ TEST_EACH(a_recording_has_a_threshold_only_with_a_load_latency_event, recorded)
 	ck_assert_str_eq(origin.filter, recorded[_i].filter);
 	ck_assert_str_eq(origin.bias, "");
 }
+
+static const struct {
+	int model;
+	uint64_t local, remote;
+} clustered[] = { { 63 }, { 85 }, { 106, 0x01b7, 0x01bb }, { 143, 0x012a, 0x012b }, { 173 } };
+
+static void add_two_nodes(const char *second_socket)
+{
+	tree_put("0-1\n", TREE_NODE "/online");
+	tree_put("0-1\n", TREE_CPU "/online");
+	tree_add_node(0, "0", 1 << 20);
+	tree_add_node(1, "1", 1 << 20);
+	tree_put("0\n", TREE_CPU "/cpu0/topology/physical_package_id");
+	tree_put(second_socket, TREE_CPU "/cpu1/topology/physical_package_id");
+}
+
+TEST_EACH(another_cluster_of_the_socket_is_never_counted_as_local, clustered)
+{
+	const __auto_type cpu = &clustered[_i];
+	struct plan plan;
+
+	machine_bare(INTEL, 6, cpu->model);
+	machine_add_core("cpu", TYPE_CPU, LOADS, false);
+	add_two_nodes("1\n");
+	plan = machine_plan("pebs", (struct event_settings){ 0 });
+	assert_counter(&plan, MEASURE_LMA, 0x01d3);
+	add_two_nodes("0\n");
+	plan = machine_plan("pebs", (struct event_settings){ 0 });
+	if (!cpu->local) {
+		assert_counter(&plan, MEASURE_LMA, 0);
+		assert_counter(&plan, MEASURE_RMA, 0);
+		return;
+	}
+	assert_attr(&plan, MEASURE_LMA, 0,
+		    (struct perf_event_attr){
+			    .type = PERF_TYPE_RAW, .config = cpu->local, .config1 = 0x104000001 });
+	assert_attr(&plan, MEASURE_RMA, 0,
+		    (struct perf_event_attr){
+			    .type = PERF_TYPE_RAW, .config = cpu->remote, .config1 = 0x738000001 });
+}
+
+static const struct {
+	const char *module, *source;
+	bool source_too;
+} hosts[] = {
+	{ "intel", "pebs", true }, { "intel", "timer" }, { "amd", "ibs" }, { "amd", "ibs-fetch" }
+};
+
+TEST_EACH(only_core_events_exclude_guests_and_only_under_a_mediated_pmu, hosts)
+{
+	if (*hosts[_i].module == 'i')
+		start_skylake();
+	else
+		machine_zen(AMD, 0x19, 0x11, HAS_ALL);
+	for (int on = 0; on < 2; on++) {
+		struct plan plan;
+
+		tree_put(on ? "Y\n" : "N\n", "sys/module/kvm_%s/parameters/enable_mediated_pmu",
+			 hosts[_i].module);
+		plan = machine_plan(hosts[_i].source, (struct event_settings){ 0 });
+		ck_assert_int_eq(plan.events[MEASURE_MEMORY].attr.exclude_guest,
+				 on && hosts[_i].source_too);
+		for (int measure = MEASURE_RMA; measure <= MEASURE_INSTRUCTIONS; measure++)
+			ck_assert_int_eq(plan.events[measure].attr.exclude_guest, on);
+	}
+}

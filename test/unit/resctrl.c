@@ -130,11 +130,35 @@ TEST(figures_are_summed_over_the_cache_domains)
 	assert_near(use.total_rate / use.local_rate, 4);
 	ck_assert_double_ge(use.total_rate, 8000.0 * NS_PER_S / (double)(clock_now() - before));
 
-	put_event("Unavailable", "08", "llc_occupancy");
+	put_event("Error", "08", "llc_occupancy");
 	put_event("0", "08", "mbm_total_bytes");
 	resctrl_read(&resctrl, getpid(), 0, &use);
 	ck_assert(isnan(use.occupancy) && isnan(use.total_rate));
 	assert_near(use.local_rate, 0);
+	resctrl_release(&resctrl);
+}
+
+TEST(a_domain_that_the_task_is_not_in_adds_nothing)
+{
+	start();
+	resctrl_read(&resctrl, getpid(), 0, &use);
+	put_event("Unavailable\n", "08", "llc_occupancy");
+	put_event("Unavailable\n", "08", "mbm_total_bytes");
+	put_event("4000", "00", "mbm_total_bytes");
+	put_event("2000", "00", "mbm_local_bytes");
+	resctrl_read(&resctrl, getpid(), 0, &use);
+	assert_near(use.occupancy, 1.5 * (1 << 20));
+	assert_near(use.total_rate / use.local_rate, 3);
+
+	put_event("Unavailable\n", "00", "mbm_total_bytes");
+	put_event("3000", "08", "mbm_total_bytes");
+	put_event("2000", "08", "mbm_local_bytes");
+	resctrl_read(&resctrl, getpid(), 0, &use);
+	assert_near(use.total_rate / use.local_rate, 2);
+
+	put_event("Unavailable\n", "08", "mbm_total_bytes");
+	resctrl_read(&resctrl, getpid(), 0, &use);
+	ck_assert(isnan(use.total_rate));
 	resctrl_release(&resctrl);
 }
 
