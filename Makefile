@@ -40,9 +40,10 @@ PRELOADED_x86 := $(BUILD)/libnumatop-objects.so $(BUILD)/libnumatop-operators.so
 PRELOADED := $(PRELOADED_$(PLATFORM))
 C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch] generic/*.[ch] \
 	test/unit/*.[ch] test/advice/*.[ch] test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] \
-	test/fuzz/*.[ch]) \
+	test/fuzz/*.[ch] test/loops/*.[ch]) \
 	test/fixtures/skid.c)
-FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp)
+FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp) \
+	test/loops/loops.cpp
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/run test/compat/record test/compat/make-golden \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/replay/record \
@@ -103,7 +104,7 @@ $(BUILD)/unit: $(UNITS) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
 
 # Advice is pure. Its tests link with nothing that reads the machine, and it calls nothing that does.
-PURE := $(filter $(addprefix $(BUILD)/obj/common/,advice/% stats/% model/% \
+PURE := $(filter $(addprefix $(BUILD)/obj/common/,advice/% stats/% model/% stalls/% \
 	$(patsubst %,util/%.o,alloc arena fatal idset intmap node_bytes text)),$(OBJECTS))
 IMPURE := '(f?open|openat|opendir|f?stat|read|realpath|syscall|clock_gettime|time|getpid|getenv)(64)?'
 $(BUILD)/unit-advice: $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard test/advice/*.c)) \
@@ -147,6 +148,16 @@ $(BUILD)/placing: test/fixtures/placing.c
 $(BUILD)/touchy: test/fixtures/touchy.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread -Wl,-z,now -o $@ $< -ldl
+
+# loops-gcc-O2, loops-clang-O0 and so on. With -O3 they use all of this processor's instructions.
+loop_flags = -$(lastword $(subst -, ,$1)) $(if $(filter %-O3,$1),-march=native) -g -I.
+$(BUILD)/loops-%: $(wildcard test/loops/*.[chf]*)
+	@mkdir -p $@.parts
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -c -o $@.parts/main.o test/loops/main.c
+	$(firstword $(subst -, ,$*)) $(call loop_flags,$*) $(WARNINGS) -c -o $@.parts/c.o test/loops/loops.c
+	gfortran $(call loop_flags,$*) -Wall -J $@.parts -c -o $@.parts/f.o test/loops/loops.f90
+	$(if $(filter gcc-%,$*),g++,clang++) $(call loop_flags,$*) -std=c++20 -Wall -o $@ \
+		test/loops/loops.cpp $@.parts/*.o
 
 LOADS := $(addprefix $(BUILD)/,mgen skid objects placing touchy)
 loads: $(LOADS) $(TOOLS)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/origin.h"
+#include "common/symbols/recipe.h"
 #include "common/symbols/step.h"
 #include "common/symbols/unwind.h"
 #include "common/util/error.h"
@@ -28,6 +29,11 @@ struct event_plan {
 	 * times rarer, one sample of too long a period would outweigh the rest of its interval.
 	 */
 	double first_rate;
+	/*
+	 * It runs as two events of slightly different periods, each at about half the rate. They
+	 * drift past each other, so some samples come close together at no cost.
+	 */
+	bool twinned;
 };
 
 enum toggle { TOGGLE_DEFAULT, TOGGLE_OFF, TOGGLE_ON };
@@ -89,36 +95,6 @@ struct traffic_plan {
 	VEC(struct traffic_counter) counters;
 };
 
-/* How to compute the address of the access that a tick interrupted. The platform owns it. */
-struct recipe {
-	uint64_t words[3];
-};
-
-/* How far a tick's address can be trusted. */
-enum address_precision {
-	ADDRESS_EXACT,
-	ADDRESS_NEIGHBOUR, /* The load replaced its pointer: this is the next one it will follow. */
-	ADDRESS_BASE,	   /* The load replaced its index: this is the start of the array. */
-};
-
-struct access {
-	enum op op;
-	enum address_precision precision;
-	uint64_t address;
-	int back;      /* How far before the IP its instruction starts; negative if after it. */
-	bool modifies; /* A load that also writes. */
-};
-
-/* The code around a tick. */
-#define CODE_BEFORE 112
-#define CODE_AFTER 128
-
-struct code {
-	uint64_t ip;
-	const uint8_t *at; /* The byte at ip. */
-	size_t before, after;
-};
-
 struct platform {
 	const char *const *sources; /* Ends with NULL. */
 	void (*plan_traffic)(const char *root, struct traffic_plan *plan);
@@ -138,9 +114,9 @@ struct platform {
 	int (*plan)(const char *source, const char *root, const struct event_settings *settings,
 		    struct plan *plan, struct error *error);
 
-	struct recipe (*decode)(const struct code *code);
-	/* `regs` are those of the plan's sample_regs_user. */
-	struct access (*locate)(const struct recipe *recipe, const uint64_t *regs);
+	/* The recipe's lists go into `memory`. Its terms take the plan's sample_regs_user. */
+	struct recipe (*decode)(const struct code *code, struct core_speeds *speeds,
+				struct arena *memory);
 	const struct register_layout *registers;
 	const struct step_reader *steps;
 

@@ -120,7 +120,6 @@ const struct platform this_platform = {
 	.warn = warn,
 	.describe = describe,
 	.decode = timer_decode,
-	.locate = insn_locate,
 	.registers = &insn_registers,
 	.steps = &steps_reader,
 	.flush = flush,

@@ -5,6 +5,9 @@
 
 #include <cpuid.h>
 
+/* Of the stack: the variables that unoptimised code makes its addresses from. */
+#define FRAME_BYTES 256
+
 struct event_plan timer_event(const char *name)
 {
 	return (struct event_plan){
@@ -12,7 +15,8 @@ struct event_plan timer_event(const char *name)
 		.attr = { .type = PERF_TYPE_SOFTWARE,
 			  .config = PERF_COUNT_SW_CPU_CLOCK,
 			  .exclude_idle = 1,
-			  .sample_type = PERF_SAMPLE_REGS_USER,
+			  .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+			  .sample_stack_user = FRAME_BYTES,
 			  .sample_regs_user = INSN_REGS_MASK },
 		.min_period = NS_PER_MS / 10,
 		.max_period = NS_PER_S,
@@ -27,9 +31,11 @@ void timer_plan(struct plan *plan)
 					.measures = "time at memory instructions",
 					.abilities = CAN_TELL_TIME };
 	plan->events[MEASURE_MEMORY] = timer_event("cpu-clock");
+	plan->events[MEASURE_MEMORY].twinned = true;
 }
 
-/* QEMU's emulator takes interrupts before a block of code, not after a stalled load. */
+/* QEMU's emulator takes interrupts before a block of code, not after a stalled load; and its
+ * instructions do not take the time that they do on a processor. */
 static bool is_emulated(void)
 {
 	unsigned int leaves, signature[3];
@@ -38,7 +44,8 @@ static bool is_emulated(void)
 	return leaves && memcmp(signature, "TCGTCGTCGTCG", sizeof(signature)) == 0;
 }
 
-struct recipe timer_decode(const struct code *code)
+struct recipe timer_decode(const struct code *code, struct core_speeds *speeds,
+			   struct arena *memory)
 {
 	/* CPUID traps in a virtual machine, so each thread asks once. */
 	static _Thread_local int emulated = -1;
@@ -48,5 +55,5 @@ struct recipe timer_decode(const struct code *code)
 		emulated = is_emulated();
 	if (emulated)
 		visible.before = 0;
-	return insn_decode(&visible);
+	return insn_decode(&visible, emulated ? NULL : speeds, memory);
 }

@@ -27,7 +27,7 @@ void assessment_add(struct assessment *assessment, const struct snapshot *snapsh
 {
 	tally_add(&assessment->tally, snapshot, cell);
 	if (cell_locality(snapshot, cell) == REMOTE)
-		assessment->lost_ns += (cell->ns > 0 ? cell->ns : cell->cycles / USUAL_GHZ) *
+		assessment->lost_ns += (cell->ns > 0 ? cell->ns : cell_cycles(cell) / USUAL_GHZ) *
 				       (1 - 1 / slowness(snapshot, cell));
 }
 

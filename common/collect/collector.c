@@ -243,8 +243,9 @@ void collector_begin(struct collector *collector)
 	const struct collector_config *config = &collector->config;
 
 	if (collector->source.attachment != ATTACH_NOTHING)
-		collector->probe =
-			latency_start(config->platform, &collector->topology, &collector->allowed);
+		collector->probe = latency_start(
+			config->platform, &collector->topology, &collector->allowed,
+			collector_origin(collector)->abilities & (CAN_TELL_TIME | CAN_ADD_TICKS));
 	collector_request(collector, &config->machine);
 	pacer_set_online(&collector->pacer, &collector->topology);
 	sample_scope(collector);

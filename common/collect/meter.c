@@ -22,7 +22,7 @@ void meter_take(struct meter *meter, struct event *event, bool ticks)
 		counted->step.samples++;
 		counted->samples++;
 		counted->periods += event->sample.period;
-		if (ticks && event->sample.measure == MEASURE_MEMORY && counted->changed_at)
+		if (ticks && event->sample.measure == MEASURE_MEMORY)
 			event->sample.period = event->time < counted->changed_at
 						       ? counted->old_period
 						       : counted->pace.period;

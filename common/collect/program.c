@@ -13,12 +13,19 @@
 #define MOST_SHIFTED (UINT64_C(1) << 20)
 #define DEEPEST_UNWIND 127
 
+struct paced_tick {
+	struct loop_tick tick;
+	size_t position; /* In `resolved`. */
+};
+
 /* The resolving of one program's pending events. */
 struct pass {
 	struct program *program;
 	struct program_tools *tools;
 	struct sink sink;
 	VEC(size_t) unplaced; /* Positions in `resolved`, of samples whose node is to be asked. */
+	VEC(struct paced_tick) paced;
+	struct peeker peeker;
 	uint64_t shifted;
 };
 
@@ -32,6 +39,8 @@ void program_free(void *object)
 	eventbuf_free(&program->resolved);
 	maps_free(&program->maps);
 	recipes_clear(&program->recipes);
+	loops_clear(&program->loops);
+	intmap_clear(&program->steady_words, free);
 	free(program);
 }
 
@@ -70,42 +79,42 @@ static struct region *find_region(struct pass *pass, const struct event *event, 
 	return region;
 }
 
-static const struct recipe *find_recipe(struct pass *pass, const struct event *tick)
+static struct known_code *find_recipe(struct pass *pass, struct event *tick)
 {
 	struct program *program = pass->program;
-	const struct known_code *known = recipes_find(&program->recipes, tick->sample.ip);
+	struct known_code *known = recipes_find(&program->recipes, tick->sample.ip);
 
+	tick->sample.gap = GAP_LATE;
 	if (!known && program->reachable) {
 		const struct region *region = find_region(pass, tick, tick->sample.ip);
 
-		known = recipes_read(&program->recipes, pass->tools->platform, tick,
+		known = recipes_read(&program->recipes, &pass->tools->decoder, &pass->peeker, tick,
 				     region && region->constant);
-		if (!known && errno == EPERM)
+		if (!known && errno == EPERM) {
+			tick->sample.gap = GAP_DENIED;
 			return NULL;
+		}
 	}
 	program->late += !known || known->changed;
-	return known && !known->changed ? &known->recipe : NULL;
+	return known && !known->changed ? known : NULL;
 }
 
-static void locate_tick(struct pass *pass, struct event *tick)
+static struct loop_tick resolve_tick(struct pass *pass, struct event *tick)
 {
-	const struct recipe *recipe = find_recipe(pass, tick);
-	struct access access = { .op = OP_UNRESOLVED };
-	struct sample *sample = &tick->sample;
+	struct program *program = pass->program;
+	const struct locator locator = { pass->tools->decoder.platform->registers,
+					 program->reachable ? &pass->peeker : NULL, &program->maps,
+					 &program->steady_words, program->recipes.batch };
+	struct known_code *known;
+	struct progress progress;
 
-	if (recipe)
-		access = pass->tools->platform->locate(recipe, sample->regs);
-	if (op_is_memory(access.op) && (!access.address || address_is_kernel(access.address)))
-		access = (struct access){ .op = OP_UNRESOLVED };
-	sample->op = access.op;
-	sample->addr = access.address;
-	sample->level = LEVEL_TICK;
-	sample->ip -= (uint64_t)access.back;
-	sample->array_start = access.precision == ADDRESS_BASE;
-	if (access.modifies)
-		sample->flags |= SAMPLE_MODIFIES;
-	if (access.precision != ADDRESS_EXACT)
-		sample->flags |= SAMPLE_INEXACT;
+	pass->peeker.task = tick->tid;
+	tick->sample.level = LEVEL_TICK;
+	known = find_recipe(pass, tick);
+	if (!known)
+		return (struct loop_tick){ 0 };
+	locate_tick(&locator, known, &tick->sample, &progress);
+	return loops_take(&program->loops, known, &progress, tick);
 }
 
 static const struct mapping *find_mapping(void *maps, uint64_t address)
@@ -121,7 +130,7 @@ static const struct mapping *find_mapping(void *maps, uint64_t address)
  */
 static uint64_t *unwind(struct pass *pass, struct sample *sample, size_t deepest)
 {
-	const struct register_layout *layout = pass->tools->platform->registers;
+	const struct register_layout *layout = pass->tools->decoder.platform->registers;
 	uint64_t *chain = xcalloc((size_t)sample->depth + 1 + deepest, sizeof(*chain));
 	AUTO_FREE uint64_t *regs = xmemdup(sample->regs, sample->reg_count * sizeof(*regs));
 	const struct unwind_input input = { .pid = pass->program->pid,
@@ -168,6 +177,7 @@ static bool place(struct pass *pass, struct event *event)
 
 	if (sample->flags & SAMPLE_INEXACT && !(region && region->readable)) {
 		sample->op = OP_UNRESOLVED;
+		sample->gap = GAP_ADDRESS;
 		return false;
 	}
 	if (region)
@@ -185,14 +195,18 @@ static bool place(struct pass *pass, struct event *event)
 static void resolve_sample(struct pass *pass, struct event event)
 {
 	struct sample *sample = &event.sample;
+	struct loop_tick in_loop = { 0 };
 	uint64_t *chain = NULL;
 
 	if (sample->op == OP_UNRESOLVED && sample->regs && !(sample->flags & SAMPLE_KERNEL))
-		locate_tick(pass, &event);
-	if (sample->stack && sample->regs)
+		in_loop = resolve_tick(pass, &event);
+	if (sample->stack && sample->regs && !sample->narrow && !sample->has_user_chain)
 		chain = unwind(pass, sample, DEEPEST_UNWIND);
 	if (op_is_memory(sample->op) && place(pass, &event))
 		vec_add(&pass->unplaced, pass->program->resolved.events.count);
+	if (op_is_memory(sample->op) && in_loop.instruction)
+		vec_add(&pass->paced,
+			(struct paced_tick){ in_loop, pass->program->resolved.events.count });
 	sample->regs = sample->stack = NULL;
 	sample->stack_size = sample->reg_count = 0;
 	sink_put(&pass->sink, &event);
@@ -221,7 +235,7 @@ static void take_fault(struct pass *pass, struct event event)
 	event.object =
 		(struct object_change){ OBJECT_TOUCH, (uint32_t)MIN(sample.period, UINT32_MAX),
 					sample.addr, 1 };
-	if (sample.stack && sample.regs) {
+	if (sample.stack && sample.regs && !sample.narrow) {
 		chain = unwind(pass, &sample, OBJECT_FRAMES);
 		/* It begins with a marker, and the faulting instruction. */
 		for (size_t i = 2; i < sample.depth; i++)
@@ -299,9 +313,15 @@ void program_resolve(struct program *program, struct program_tools *tools)
 		else
 			take_mapping(&pass, event);
 	}
+	vec_each(paced, &pass.paced)
+		loops_judge(&program->loops, &paced->tick,
+			    &program->resolved.events.items[paced->position].sample);
+	loops_tidy(&program->loops);
 	if (pass.unplaced.count)
 		ask_for_nodes(&pass);
 	if (last && tools->follows_mappings)
 		reread_maps(&pass, last, MAPS_LIFE_NS, REST_WHEN_STALE);
 	vec_free(&pass.unplaced);
+	vec_free(&pass.paced);
+	peeker_free(&pass.peeker);
 }

@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "common/collect/recipes.h"
+#include "common/collect/loops.h"
 #include "common/perf/eventbuf.h"
 #include "common/sys/maps.h"
 #include "common/sys/physmap.h"
 
 /* Shared by the programs that one thread resolves. */
 struct program_tools {
-	const struct platform *platform;
+	struct decoder decoder;
 	struct physmap physmap;
 	int sole_node;	       /* The id of the only node that has memory, or NO_NODE. */
 	bool follows_mappings; /* The kernel reports each new mapping, not only those of code. */
@@ -33,6 +33,8 @@ struct program {
 	struct maps maps;
 	uint64_t misses; /* Times that the maps were read for an address that they lacked. */
 	struct recipes recipes;
+	struct loops loops;
+	struct intmap steady_words; /* See struct locator. */
 };
 
 /* Appends to `resolved`. */

@@ -1,9 +1,8 @@
-/* How to compute the address at each sampled instruction of a process. A zeroed cache is empty. */
+/* The recipe of each sampled instruction of a process. A zeroed cache is empty. */
 #pragma once
 
+#include "common/collect/peek.h"
 #include "common/platform.h"
-#include "common/util/arena.h"
-#include "common/util/intmap.h"
 
 struct recipes {
 	struct intmap by_ip;
@@ -17,14 +16,23 @@ struct known_code {
 	bool constant;		      /* Only a new mapping can change it. */
 	/* Since it was last read, so a tick of this batch may be from either version. */
 	bool changed;
+
+	/* Of the ticks here. */
+	uint64_t ticks, lowest, highest;
+	uint64_t late_address, late_in; /* The last that rested on a later read, and its batch. */
+};
+
+struct decoder {
+	const struct platform *platform;
+	struct core_speeds speeds;
 };
 
 /* NULL if the code has to be read: it is new, or can change and was not read for this batch. */
-const struct known_code *recipes_find(const struct recipes *recipes, uint64_t ip);
+struct known_code *recipes_find(const struct recipes *recipes, uint64_t ip);
 /*
  * Reads the code from the tick's task. If that fails, it returns what was read last; or NULL,
- * with errno set.
+ * with errno set. What it returned before is no longer valid.
  */
-const struct known_code *recipes_read(struct recipes *recipes, const struct platform *platform,
-				      const struct event *tick, bool constant);
+struct known_code *recipes_read(struct recipes *recipes, struct decoder *decoder,
+				struct peeker *peeker, const struct event *tick, bool constant);
 void recipes_clear(struct recipes *recipes);

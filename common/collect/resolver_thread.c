@@ -49,7 +49,7 @@ struct resolver_thread *resolver_thread_new(const struct platform *platform,
 	const int sole = topology_sole_memory(topology);
 
 	thread->tools = (struct program_tools){
-		.platform = platform,
+		.decoder.platform = platform,
 		.sole_node = sole == NO_NODE ? NO_NODE : topology->nodes.items[sole].id,
 		.follows_mappings = follows_mappings,
 	};

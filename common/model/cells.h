@@ -40,9 +40,17 @@ struct cell {
 	uint64_t count;
 	double weight;
 	double square; /* Of the periods: unequal ones make a share less certain. */
-	double cycles; /* Latency. */
+	union {
+		double cycles;	 /* Latency: see cell_cycles(). */
+		double doubt_ns; /* For ticks: by how much `ns` may be off. */
+	};
 	double ns; /* The same in time, or 0 if the clock is unknown. For ticks, the stall time. */
 };
+
+static inline double cell_cycles(const struct cell *cell)
+{
+	return cell->key.level == LEVEL_TICK ? 0 : cell->cycles;
+}
 
 struct cells {
 	VEC(struct cell) list;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/file_id.h"
+#include "common/stalls/pace.h"
 
 #include <string.h>
 
@@ -72,10 +73,21 @@ enum sample_flag {
 	SAMPLE_MODIFIES = 1 << 5, /* A load that also writes what it has read. */
 };
 
+/* Why a tick in user mode has no address, or none of its own. Recordings store these numbers. */
+enum gap {
+	GAP_NONE,    /* Or the reason was not recorded. */
+	GAP_ADDRESS, /* The instruction left no trace of it; or it is a copy of an earlier tick's.
+		      */
+	GAP_LATE,    /* The process had ended, or its code or mapping had changed. */
+	GAP_DENIED,  /* Its code may not be read. */
+	GAP_KERNEL,  /* Only in counts: a sample says this with its flag. */
+	GAP_COUNT
+};
+
 struct sample {
 	uint64_t period, ip, addr, phys, data_src, transaction;
 	const uint64_t *chain; /* As the kernel wrote it, context markers included. */
-	const uint64_t *regs;  /* The user registers of a tick in a 64-bit task, or NULL. */
+	const uint64_t *regs;  /* The user registers of a tick, or NULL. */
 	const void *stack;     /* A copy of the top of the user stack, which comes with `regs`. */
 	uint32_t stack_size;
 	uint32_t latency; /* Core cycles; 0 if not measured. */
@@ -84,10 +96,15 @@ struct sample {
 	int16_t node; /* Where the page lives. */
 	uint16_t depth;
 	uint8_t reg_count;
-	uint8_t measure;  /* enum measure */
-	uint8_t level;	  /* enum level */
-	uint8_t flags;	  /* enum sample_flag */
-	bool array_start; /* With SAMPLE_INEXACT: the address lacks its index. */
+	uint8_t measure; /* enum measure */
+	uint8_t level;	 /* enum level */
+	uint8_t flags;	 /* enum sample_flag */
+	/* These are for ticks. */
+	struct tick_pace pace;
+	uint8_t gap : 2;	 /* enum gap */
+	bool array_start : 1;	 /* With SAMPLE_INEXACT: the address lacks its index. */
+	bool narrow : 1;	 /* Its registers are those of a 32-bit task. */
+	bool has_user_chain : 1; /* So its stack is not there to be unwound. */
 };
 
 static inline bool op_is_memory(enum op op)
@@ -248,6 +265,9 @@ struct event {
 		struct {
 			int cpu_node, mem_node;
 			double ns;
+			/* These two are 0 or NAN where they were not measured. */
+			double bytes_per_ns; /* That one core can stream. */
+			double cache_bytes;  /* That it can keep cached. */
 		} probe;
 		struct census census;
 		const struct node_state *node_state;

@@ -1,7 +1,7 @@
 #include "common/model/model.h"
 
 #include "common/model/merge_tasks.h"
-#include "common/model/stalls.h"
+#include "common/model/ticks.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -21,19 +21,6 @@
 #define CROWD_THREADS 1024
 #define CROWD_CELLS 32768
 
-/* Where the size of the last-level cache is not known. */
-#define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
-/* No processor has more for each CPU, but a virtual machine is told of its host's whole cache. */
-#define MOST_CACHE_BYTES_PER_CPU (UINT64_C(12) << 20)
-
-struct open_sample {
-	struct cell_key key; /* With the spot as its detail, and the CPU as its place. */
-	uint64_t period;
-	uint32_t latency, stack, touch, use;
-	uint32_t tick; /* Of the timeline. */
-	float missed;  /* For a tick, the chance that it waited for memory. */
-};
-
 struct cpu {
 	struct cpu_report report;	  /* The latest. */
 	int node;			  /* An index. */
@@ -49,9 +36,7 @@ struct model {
 	struct census census;
 	struct tasks tasks;
 	VEC(struct open_sample) open;
-	VEC(struct stall_tick) ticks; /* One for each open sample of LEVEL_TICK. */
-	struct stalls stalls;
-	uint64_t latest_tick;
+	struct ticks ticks;
 
 	uint64_t elapsed_ns;
 	uint64_t reported_at; /* When the nodes were last read. */
@@ -134,8 +119,7 @@ void model_free(struct model *model)
 	topology_free(&model->topology);
 	tasks_free(&model->tasks);
 	vec_free(&model->open);
-	vec_free(&model->ticks);
-	stalls_free(&model->stalls);
+	ticks_free(&model->ticks);
 	aggregates_free(&model->aggregates);
 	vec_free(&model->cpus);
 	free(model->probe_ns);
@@ -176,33 +160,11 @@ static void note_blind_counters(struct model *model, const struct cell *cell, co
 			    1);
 }
 
-static uint64_t usable_bytes(const struct shared_cache *cache)
-{
-	if (!cache)
-		return USUAL_CACHE_BYTES;
-	return MIN(cache->bytes, MAX(MOST_CACHE_BYTES_PER_CPU * (uint64_t)idset_count(&cache->cpus),
-				     USUAL_CACHE_BYTES));
-}
-
 static double weight_of(const struct open_sample *sample, const struct cpu *cpu)
 {
 	const float coverage = cpu->report.coverage[sample->key.measure];
 
 	return coverage > 0 ? (double)sample->period / coverage : (double)sample->period;
-}
-
-static void estimate_stalls(struct model *model)
-{
-	struct stall_tick *tick = model->ticks.items;
-
-	if (!model->ticks.count)
-		return;
-	vec_each(sample, &model->open)
-		if (sample->key.level == LEVEL_TICK)
-			tick++->missed = &sample->missed;
-	stalls_estimate(&model->stalls, model->ticks.items, model->ticks.count, model->latest_tick);
-	stalls_expire(&model->stalls, model->latest_tick);
-	model->ticks.count = 0;
 }
 
 OUT_OF_LOOP static void add_to_timeline(struct model *model, uint32_t tick, const struct cell *cell)
@@ -223,7 +185,8 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 {
 	struct cell_batch batch;
 
-	estimate_stalls(model);
+	ticks_settle(&model->ticks, model->open.items, model->open.count, &model->tasks,
+		     &model->topology);
 	batch.count = 0;
 	vec_each(sample, &model->open) {
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
@@ -232,17 +195,20 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 		struct cell *cell = &batch.cells[batch.count++];
 
 		*cell = (struct cell){
-			sample->key, 1, weight, weight * weight, weight * sample->latency, 0
+			sample->key, 1, weight, weight * weight, { weight * sample->latency }, 0
 		};
 		if (sample->key.measure == MEASURE_MEMORY) {
 			model->span.seen += (double)sample->period;
 			model->span.estimated += weight;
 		}
 		cell->key.place = (uint16_t)cpu->node;
-		if (sample->key.level == LEVEL_TICK)
-			cell->ns = weight * sample->missed;
-		else if (cpu->report.clock_hz > 0)
+		if (sample->key.level == LEVEL_TICK) {
+			cell->ns = weight * sample->stalled / UINT16_MAX;
+			cell->doubt_ns = weight * sample->doubt / DOUBT_STEPS;
+			cell->square *= 1 + sample->copies;
+		} else if (cpu->report.clock_hz > 0) {
 			cell->ns = cell->cycles / cpu->report.clock_hz * NS_PER_S;
+		}
 		if (model->aggregates.depth >= DEPTH_OBJECTS &&
 		    sample->key.measure == MEASURE_MEMORY)
 			add_to_timeline(model, sample->tick, cell);
@@ -281,10 +247,13 @@ static bool count_sample(struct sample_counts *counts, const struct event *event
 		counts->total++;
 		if (idle || op == OP_OTHER)
 			return !idle && !nameless;
-		if (op == OP_UNRESOLVED || nameless)
+		if (op == OP_UNRESOLVED || nameless) {
 			counts->unresolved++;
-		else
+			counts->gaps[event->sample.flags & SAMPLE_KERNEL ? GAP_KERNEL
+									 : event->sample.gap]++;
+		} else {
 			counts->memory++;
+		}
 	}
 	return !idle && !nameless;
 }
@@ -325,25 +294,16 @@ static void add_details(struct model *model, const struct process *process,
 					 open->use });
 }
 
-static void note_tick(struct model *model, const struct event *event, const struct process *process,
-		      const struct cell_key *key)
+OUT_OF_LOOP static void note_tick(struct model *model, const struct event *event,
+				  const struct process *process)
 {
-	const struct cpu *cpu = cpu_at(model, key->place);
-	const uint64_t end = areas_get(&model->tasks.areas, key->area)->mapping.end;
+	const struct open_sample *open = vec_last(&model->open);
+	const struct cpu *cpu = cpu_at(model, open->key.place);
 
-	model->latest_tick = MAX(model->latest_tick, event->time);
-	vec_add(&model->ticks,
-		(struct stall_tick){
-			.process = process->task.serial,
-			.cache_bytes = usable_bytes(cpu->cache),
-			.cache = (uint32_t)(cpu->cache ? idset_next(&cpu->cache->cpus, 0)
-						       : ~cpu->node),
-			.area = key->area,
-			.address = event->sample.addr,
-			.period = event->sample.period,
-			.array_bytes =
-				event->sample.array_start && end ? end - event->sample.addr : 0,
-		});
+	ticks_take(&model->ticks, event, open, model->open.count - 1,
+		   (struct tick_place){ process,
+					&areas_get(&model->tasks.areas, open->key.area)->mapping,
+					cpu->cache, cpu->node });
 }
 
 static void fold_sample(struct model *model, const struct event *event)
@@ -377,9 +337,10 @@ static void fold_sample(struct model *model, const struct event *event)
 		open->key.flags = sample->flags;
 		open->latency = sample->latency;
 		if (sample->level == LEVEL_TICK)
-			note_tick(model, event, thread->process, &open->key);
+			note_tick(model, event, thread->process);
 	} else if (sample->op == OP_UNRESOLVED) {
 		open->key.flags = sample->flags & SAMPLE_KERNEL;
+		note_tick(model, event, thread->process);
 	}
 	if (model->open.count >= (model->origin.foreign || model->aggregates.crowded
 					  ? HASTY_SAMPLES_LIMIT
@@ -418,6 +379,7 @@ static void fold_node(struct model *model, const struct event *event)
 		const int from = topology_find(topology, event->probe.cpu_node);
 		const int to = topology_find(topology, event->probe.mem_node);
 
+		ticks_take_probe(&model->ticks, event);
 		if (from != NO_NODE && to != NO_NODE)
 			model->probe_ns[from * (int)topology->nodes.count + to] = event->probe.ns;
 	}

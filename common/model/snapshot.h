@@ -53,6 +53,7 @@ struct snap_objects {
 
 struct sample_counts {
 	uint64_t total, memory, unresolved, lost, throttled;
+	uint64_t gaps[GAP_COUNT]; /* The unresolved ones, by reason. */
 };
 
 /* Recordings store these numbers. Only a whole run can be judged. */

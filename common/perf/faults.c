@@ -64,6 +64,7 @@ static int add_stream(struct faults *faults, const struct pf_event *event, int c
 	struct pf_stream stream = { .where = { cpu, -1 },
 				    .sideband.fd = -1,
 				    .leader.fd = -1,
+				    .twin.fd = -1,
 				    .ring.size = ring_bytes,
 				    .faults = true };
 	int status;

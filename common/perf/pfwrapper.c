@@ -17,6 +17,9 @@
 /* Enough to get from memset() or the like to the program's own code. */
 #define FAULT_STACK_BYTES 1024
 
+/* The share of the rate that a twin takes. At 500 a second, the two meet 19 times in a second. */
+#define TWIN_SHARE 0.4809
+
 static struct perf_event_attr with_basics(struct perf_event_attr attr)
 {
 	attr.size = sizeof(attr);
@@ -112,12 +115,23 @@ int pf_open_event(struct pf_event *event, struct pf_where where, int leader)
 	return -event->error;
 }
 
-static int open_source(struct pf_stream *stream, uint64_t leader)
+static uint64_t period_at_share(uint64_t period, double share)
+{
+	return (uint64_t)((double)period / share);
+}
+
+static int open_source(struct pf_stream *stream, const struct event_plan *plan, uint64_t period)
 {
 	struct pf_event *event = &stream->events[MEASURE_MEMORY];
+	const uint64_t leader = plan->leader;
 	int status = 0;
 
-	if (leader) {
+	if (plan->twinned) {
+		event->attr.sample_period = period_at_share(period, 1 - TWIN_SHARE);
+		stream->twin.attr =
+			pf_attr(plan, stream->where, period_at_share(period, TWIN_SHARE));
+		status = pf_open_event(&stream->twin, stream->where, -1);
+	} else if (leader) {
 		stream->leader.attr = with_basics((struct perf_event_attr){
 			.type = event->attr.type, .config = leader, .disabled = 1 });
 		status = pf_open_event(&stream->leader, stream->where, -1);
@@ -128,12 +142,14 @@ static int open_source(struct pf_stream *stream, uint64_t leader)
 int pf_open(struct pf_stream *stream, const struct plan *plan, struct pf_where where,
 	    const uint64_t periods[MEASURE_COUNT], size_t ring_bytes)
 {
+	const struct event_plan source = pf_event_on(plan, MEASURE_MEMORY, where.cpu);
 	const bool on_cpu = where.cpu >= 0;
 	int status;
 
 	*stream = (struct pf_stream){ .where = where,
 				      .sideband.fd = -1,
 				      .leader.fd = -1,
+				      .twin.fd = -1,
 				      .raw = plan->raw,
 				      .ring.size = ring_bytes };
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
@@ -149,7 +165,7 @@ int pf_open(struct pf_stream *stream, const struct plan *plan, struct pf_where w
 		     ring_bytes);
 	stream->sideband.attr.mmap_data = plan->data_mappings;
 
-	status = open_source(stream, pf_event_on(plan, MEASURE_MEMORY, where.cpu).leader);
+	status = open_source(stream, &source, periods[MEASURE_MEMORY]);
 	if (status == 0 && on_cpu)
 		status = pf_open_event(&stream->sideband, where, -1);
 	if (status) {
@@ -197,6 +213,8 @@ int pf_map(struct pf_stream *stream)
 	/* From Linux 6.16, only the leader reports that its group is throttled. */
 	if (stream->leader.fd >= 0 && ioctl(stream->leader.fd, PERF_EVENT_IOC_SET_OUTPUT, owner))
 		return -errno;
+	if (stream->twin.fd >= 0 && ioctl(stream->twin.fd, PERF_EVENT_IOC_SET_OUTPUT, owner))
+		return -errno;
 	return -stream->events[MEASURE_MEMORY].error;
 }
 
@@ -207,6 +225,7 @@ void pf_close(struct pf_stream *stream)
 	if (stream->ring.control)
 		munmap(stream->ring.control, page_bytes() + stream->ring.size);
 	stream->ring.control = NULL;
+	close_event(&stream->twin);
 	close_event(&stream->leader);
 	close_event(&stream->sideband);
 }
@@ -221,6 +240,7 @@ void pf_switch(const struct pf_stream *stream, bool on)
 {
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		switch_event(&stream->events[measure], on);
+	switch_event(&stream->twin, on);
 	switch_event(&stream->leader, on);
 }
 
@@ -231,6 +251,11 @@ void pf_switch_one(const struct pf_stream *stream, enum measure measure, bool on
 
 int pf_set_period(const struct pf_stream *stream, enum measure measure, uint64_t period)
 {
+	if (measure == MEASURE_MEMORY && stream->twin.fd >= 0) {
+		ioctl(stream->twin.fd, PERF_EVENT_IOC_PERIOD,
+		      &(uint64_t){ period_at_share(period, TWIN_SHARE) });
+		period = period_at_share(period, 1 - TWIN_SHARE);
+	}
 	return ioctl(stream->events[measure].fd, PERF_EVENT_IOC_PERIOD, &period) ? -errno : 0;
 }
 
@@ -266,5 +291,7 @@ struct record_format pf_format(const struct pf_stream *stream,
 		if (stream->events[measure].fd >= 0 && stream->events[measure].id == id)
 			return (struct record_format){ &stream->events[measure].attr, measure,
 						       stream->raw };
-	return (struct record_format){ &stream->sideband.attr, MEASURE_MEMORY };
+	return (struct record_format){ id && id == stream->twin.id ? &stream->twin.attr
+								   : &stream->sideband.attr,
+				       MEASURE_MEMORY };
 }

@@ -27,6 +27,7 @@ struct pf_stream {
 	struct pf_event sideband;
 	struct pf_event events[MEASURE_COUNT];
 	struct pf_event leader; /* Of the sampling event, where it needs one. */
+	struct pf_event twin;	/* The same. Its samples pass for those of that event. */
 	struct raw_reader raw;
 	struct ring ring;
 	bool faults; /* Its ring takes nothing but page faults, all with the sampling event's attr.

@@ -117,13 +117,13 @@ static void take_stack(struct word_reader *reader, struct sample *sample)
 	sample->stack = sample->stack_size ? stack : NULL;
 }
 
-/* Returns the registers, if they are a 64-bit task's. */
-static const uint64_t *take_regs(struct word_reader *reader, uint64_t mask)
+static const uint64_t *take_regs(struct word_reader *reader, uint64_t mask, bool *narrow)
 {
 	const uint64_t abi = take(reader);
 	const uint64_t *regs = take_words(reader, abi ? count_bits(mask) : 0);
 
-	return abi == PERF_SAMPLE_REGS_ABI_64 ? regs : NULL;
+	*narrow = abi != PERF_SAMPLE_REGS_ABI_64;
+	return abi ? regs : NULL;
 }
 
 static void take_chain(struct word_reader *reader, struct sample *sample)
@@ -177,6 +177,7 @@ static struct raw read_sample(struct word_reader *reader, const struct perf_even
 	const uint64_t type = attr->sample_type;
 	struct sample *sample = &event->sample;
 	struct raw raw = { 0 };
+	bool narrow;
 
 	read_head(reader, attr, event);
 	if (type & PERF_SAMPLE_READ)
@@ -187,8 +188,10 @@ static struct raw read_sample(struct word_reader *reader, const struct perf_even
 		raw = take_raw(reader);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(reader, attr->branch_sample_type);
-	if (type & PERF_SAMPLE_REGS_USER)
-		sample->regs = take_regs(reader, attr->sample_regs_user);
+	if (type & PERF_SAMPLE_REGS_USER) {
+		sample->regs = take_regs(reader, attr->sample_regs_user, &narrow);
+		sample->narrow = narrow;
+	}
 	if (type & PERF_SAMPLE_STACK_USER)
 		take_stack(reader, sample);
 	/* Both forms of the weight keep the load's latency in the low half. */
@@ -196,7 +199,7 @@ static struct raw read_sample(struct word_reader *reader, const struct perf_even
 	sample->data_src = take_if(reader, type & PERF_SAMPLE_DATA_SRC);
 	sample->transaction = take_if(reader, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		take_regs(reader, attr->sample_regs_intr);
+		take_regs(reader, attr->sample_regs_intr, &narrow);
 	sample->phys = take_if(reader, type & PERF_SAMPLE_PHYS_ADDR);
 	return raw;
 }
@@ -218,10 +221,16 @@ static void classify(const struct record_format *format, uint16_t misc, struct r
 			   !(format->attr->sample_type & PERF_SAMPLE_DATA_SRC));
 
 	sample->measure = format->measure;
-	if (sample->regs && (sample->stack || (tick && mode == PERF_RECORD_MISC_USER)))
-		sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
-	else
-		sample->regs = NULL;
+	if (sample->regs) {
+		sample->has_user_chain = tick && !format->attr->exclude_callchain_user;
+		if ((sample->stack && !sample->has_user_chain) ||
+		    (tick && mode == PERF_RECORD_MISC_USER)) {
+			sample->reg_count = (uint8_t)count_bits(format->attr->sample_regs_user);
+		} else {
+			sample->regs = sample->stack = NULL;
+			sample->stack_size = 0;
+		}
+	}
 	if (mode == PERF_RECORD_MISC_KERNEL)
 		sample->flags |= SAMPLE_KERNEL;
 	if ((format->measure != MEASURE_MEMORY && !tick) || format->resolved)

@@ -95,6 +95,7 @@ static size_t smallest_ring(const struct streams *streams)
 static int make_room_for_files(const struct streams *streams, const struct topology *topology,
 			       struct error *error)
 {
+	const struct event_plan *source = &streams->source->plan.events[MEASURE_MEMORY];
 	const int cpus = topology_cpu_count(topology);
 	const rlim_t events =
 		(rlim_t)__builtin_popcount(streams->source->plan.origin.abilities &
@@ -103,9 +104,8 @@ static int make_room_for_files(const struct streams *streams, const struct topol
 	struct rlimit limit = { 0 };
 
 	needed += streams->source->attachment == ATTACH_THREADS
-			  ? 1
-			  : (rlim_t)cpus * (events + 1 +
-					    !!streams->source->plan.events[MEASURE_MEMORY].leader);
+			  ? 1U + source->twinned
+			  : (rlim_t)cpus * (events + 1 + (source->leader || source->twinned));
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);

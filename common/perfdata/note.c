@@ -7,7 +7,7 @@
 
 _Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
 		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
-		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 && END_FAILED == 2,
+		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 && END_FAILED == 2 && GAP_DENIED == 3,
 	       "recordings store these numbers: add new ones at the end");
 
 enum type {
@@ -99,7 +99,9 @@ static const struct note_shape {
 		MEMBER("total", REAL, event.traffic.figures.total),
 		MEMBER("whole_socket", FLAG, event.traffic.figures.whole_socket)) },
 	{ "probe", NOTE_EVENT, EVENT_PROBE, MEMBERS(TIME, MEMBER("cpu_node", I32, event.probe.cpu_node),
-		MEMBER("mem_node", I32, event.probe.mem_node), MEMBER("ns", REAL, event.probe.ns)) },
+		MEMBER("mem_node", I32, event.probe.mem_node), MEMBER("ns", REAL, event.probe.ns),
+		MEMBER("bytes_per_ns", REAL, event.probe.bytes_per_ns),
+		MEMBER("cache_bytes", REAL, event.probe.cache_bytes)) },
 	{ "census", NOTE_EVENT, EVENT_CENSUS, MEMBERS(TIME, MEMBER("processes", U32, event.census.processes),
 		MEMBER("threads", U32, event.census.threads),
 		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
@@ -304,7 +306,9 @@ uint64_t note_pack_sample(const struct sample *sample)
 {
 	return (uint16_t)sample->node | (uint64_t)sample->measure << 16 |
 	       (uint64_t)sample->op << 24 | (uint64_t)sample->level << 32 |
-	       (uint64_t)sample->flags << 40 | (uint64_t)sample->array_start << 48;
+	       (uint64_t)sample->flags << 40 | (uint64_t)sample->array_start << 48 |
+	       (uint64_t)sample->gap << 46 | (uint64_t)sample->pace.waiting << 49 |
+	       (uint64_t)sample->pace.doubt << 55 | (uint64_t)sample->pace.stream << 59;
 }
 
 bool note_unpack_sample(struct sample *sample, uint64_t word)
@@ -315,6 +319,8 @@ bool note_unpack_sample(struct sample *sample, uint64_t word)
 	sample->level = (uint8_t)(word >> 32);
 	sample->flags = (uint8_t)(word >> 40) & (2 * SAMPLE_MODIFIES - 1);
 	sample->array_start = word >> 48 & 1;
+	sample->gap = word >> 46 & 3;
+	sample->pace = (struct tick_pace){ word >> 49 & 63, word >> 55 & 15, word >> 59 & 31 };
 	return sample->measure < MEASURE_COUNT && sample->op <= OP_PREFETCH &&
 	       sample->level < LEVEL_COUNT;
 }

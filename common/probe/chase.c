@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #define LINE 64
+#define STREAM_BYTES (512 << 10)
 #define MOST_NODES 4096
 /* A page with no access at each end keeps it a mapping of its own. */
 #define MAPPED_BYTES ((CHASE_LINES + 2) * page_bytes())
@@ -79,4 +80,26 @@ double chase_run(const struct chase *chase, const struct platform *platform)
 	start = clock_now();
 	follow_pointers(chase->lines[0]);
 	return (double)(clock_now() - start) / CHASE_LINES;
+}
+
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void
+read_through(const volatile char *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += LINE)
+		(void)start[at];
+}
+
+double chase_stream(const struct chase *chase, const struct platform *platform)
+{
+	void *lines[LINE];
+	uint64_t start;
+
+	for (size_t at = 0; at < STREAM_BYTES; at += LINE) {
+		lines[at / LINE % LINE] = chase->pages + at;
+		if (at / LINE % LINE == LINE - 1)
+			platform->flush(lines, LINE);
+	}
+	start = clock_now();
+	read_through(chase->pages, STREAM_BYTES);
+	return STREAM_BYTES / (double)(clock_now() - start);
 }

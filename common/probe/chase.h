@@ -20,3 +20,5 @@ void chase_free(struct chase *chase);
 
 /* The mean time of a load in one round, from where the caller runs. */
 double chase_run(const struct chase *chase, const struct platform *platform);
+/* The bytes in a nanosecond at which one core reads its pages in order, when no cache has them. */
+double chase_stream(const struct chase *chase, const struct platform *platform);

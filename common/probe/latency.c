@@ -1,9 +1,12 @@
 #include "common/probe/latency.h"
 
+#include "common/probe/cache.h"
 #include "common/probe/chase.h"
 #include "common/sys/affinity.h"
 #include "common/util/clock.h"
 #include "common/util/worker.h"
+
+#include <math.h>
 
 #define ROUNDS 5
 /*
@@ -13,6 +16,11 @@
 #define FIRST_PAIRS 256
 #define LATER_PAIRS 4
 #define PAUSE_NS (NS_PER_S / 2)
+/* The cache is measured at the start, once more since a start is not typical, and then seldom. */
+#define CACHE_SOON_NS NS_PER_S
+#define CACHE_EVERY_NS (300 * NS_PER_S)
+/* More than any cache, so that its stated size counts. */
+#define CACHE_UNLIMITED 0x1p40
 
 struct latency_probe {
 	const struct platform *platform;
@@ -21,6 +29,9 @@ struct latency_probe {
 	struct chase *chases; /* Beside the nodes. */
 	double (*runs)[RUNS]; /* The latest of each pair, or 0. */
 	size_t next_pair;
+	bool for_ticks;
+	double cache_bytes; /* As last measured, or 0. */
+	uint64_t cache_due;
 
 	struct worker *worker;
 	struct mailbox results; /* Of struct event. */
@@ -55,6 +66,21 @@ static double steadied(double *runs, const struct chase *chase, const struct pla
 	return sorted[RUNS / 2];
 }
 
+/* What can be used varies, so it gives the mean with the last result. One past all that is tried
+ * counts double. */
+static double measure_cache(struct latency_probe *probe, double miss_ns)
+{
+	const double before = probe->cache_bytes, now = cache_measure(miss_ns);
+
+	probe->cache_due = clock_now() + (probe->cache_due ? CACHE_EVERY_NS : CACHE_SOON_NS);
+	probe->cache_bytes = now;
+	if (isinf(now) && !(before > 0 && isfinite(before)))
+		return CACHE_UNLIMITED;
+	return before > 0
+		       ? sqrt(fmin(before, 2 * CACHE_MOST_TRIED) * fmin(now, 2 * CACHE_MOST_TRIED))
+		       : now;
+}
+
 /* Returns whether the pair can be measured at all. */
 static bool measure(struct latency_probe *probe, size_t from, size_t to)
 {
@@ -73,6 +99,10 @@ static bool measure(struct latency_probe *probe, size_t from, size_t to)
 
 	result.probe.ns = steadied(probe->runs[from * probe->topology.nodes.count + to], chase,
 				   probe->platform);
+	if (probe->for_ticks)
+		result.probe.bytes_per_ns = chase_stream(chase, probe->platform);
+	if (probe->for_ticks && clock_now() >= probe->cache_due)
+		result.probe.cache_bytes = measure_cache(probe, result.probe.ns);
 	result.time = clock_now();
 	mailbox_post(&probe->results, xmemdup(&result, sizeof(result)));
 	return true;
@@ -103,11 +133,13 @@ static void release(struct latency_probe *probe)
 }
 
 struct latency_probe *latency_start(const struct platform *platform,
-				    const struct topology *topology, const struct idset *allowed)
+				    const struct topology *topology, const struct idset *allowed,
+				    bool for_ticks)
 {
 	struct latency_probe *probe = xcalloc(1, sizeof(*probe));
 
 	probe->platform = platform;
+	probe->for_ticks = for_ticks;
 	topology_copy(&probe->topology, topology);
 	idset_merge(&probe->allowed, allowed);
 	probe->chases = xcalloc(topology->nodes.count, sizeof(*probe->chases));

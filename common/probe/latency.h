@@ -9,9 +9,13 @@
 
 struct latency_probe;
 
-/* It runs only on the `allowed` CPUs. NULL if its thread cannot start. */
+/*
+ * It runs only on the `allowed` CPUs. `for_ticks`, it also measures the pace of memory and the
+ * cache's size. NULL if its thread cannot start.
+ */
 struct latency_probe *latency_start(const struct platform *platform,
-				    const struct topology *topology, const struct idset *allowed);
+				    const struct topology *topology, const struct idset *allowed,
+				    bool for_ticks);
 /* These accept NULL. */
 void latency_stop(struct latency_probe *probe);
 /* Hands over the results so far, and starts on the next few pairs of nodes. */

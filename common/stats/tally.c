@@ -4,6 +4,8 @@
 
 /* Of the ticks at memory instructions. */
 #define LEAST_STALLS 0.05
+/* Some of a stall can show at the instructions after the load. */
+#define MOST_STALL_PER_TICK 1.1
 
 static void add_socket(struct tally *tally, const struct snapshot *snapshot,
 		       const struct cell *cell, enum locality locality)
@@ -35,7 +37,7 @@ static void add_access(struct tally *tally, const struct snapshot *snapshot,
 		tally->probed += cell->weight;
 		tally->probe_ns += cell->weight * probe_ns;
 	}
-	if (cell->cycles > 0) {
+	if (cell_cycles(cell) > 0) {
 		latency->weight += cell->weight;
 		latency->cycles += cell->cycles;
 		latency->timed_weight += cell->ns > 0 ? cell->weight : 0;
@@ -61,6 +63,8 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	if (cell->key.op == OP_UNRESOLVED && !(cell->key.flags & SAMPLE_KERNEL)) {
 		tally->unseen += cell->weight;
 		tally->unresolved += cell->weight;
+	} else if (cell->key.op == OP_UNRESOLVED) {
+		tally->in_kernel += cell->weight;
 	}
 	if (!op_is_memory(cell->key.op))
 		return;
@@ -72,6 +76,9 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	if (cell->key.level == LEVEL_TICK) {
 		tally->ticks = true;
 		tally->stall_ns[locality] += cell->ns;
+		tally->less_ns[locality] += fmin(cell->doubt_ns, cell->ns);
+		tally->more_ns[locality] +=
+			fmin(cell->doubt_ns, MOST_STALL_PER_TICK * cell->weight - cell->ns);
 	}
 	if (locality != NEITHER) {
 		add_access(tally, snapshot, cell, locality);
@@ -88,6 +95,8 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	tally->unplaced += more->unplaced;
 	tally->unseen += more->unseen;
 	tally->unresolved += more->unresolved;
+	tally->supposed_square += more->supposed_square;
+	tally->in_kernel += more->in_kernel;
 	tally->memory += more->memory;
 	tally->disputed += more->disputed;
 	tally->square += more->square;
@@ -100,6 +109,8 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	tally->ticks |= more->ticks;
 	for (int side = LOCAL; side <= NEITHER; side++) {
 		tally->stall_ns[side] += more->stall_ns[side];
+		tally->less_ns[side] += more->less_ns[side];
+		tally->more_ns[side] += more->more_ns[side];
 		tally->supposed[side] += more->supposed[side];
 	}
 	for (int side = LOCAL; side <= REMOTE; side++) {
@@ -120,7 +131,7 @@ void tally_rank(struct tally *tally, const struct snapshot *snapshot, const stru
 {
 	const double total = tally->latency[LOCAL].weight + tally->latency[REMOTE].weight;
 
-	if (cell->cycles <= 0 || cell_locality(snapshot, cell) == NEITHER)
+	if (cell_cycles(cell) <= 0 || cell_locality(snapshot, cell) == NEITHER)
 		return;
 	if (tally->passed < 0.5 * total)
 		tally->p50 = cell->cycles / cell->weight;
@@ -169,20 +180,39 @@ struct estimate tally_fills_share(const struct tally *tally)
 				      tally->counter_samples[MEASURE_LMA]);
 }
 
+/* Sampling and the method err independently. */
+static double bound_of(double share, double count, double doubt)
+{
+	const struct estimate sampled = estimate_share(fmin(share, 1), count);
+	const double error =
+		hypot((signbit(doubt) ? sampled.low : sampled.high) - sampled.value, doubt);
+
+	return CLAMP(sampled.value + copysign(error, doubt), 0, 1);
+}
+
 struct estimate tally_stall_share(const struct tally *tally, enum locality side)
 {
 	const double *ns = tally->stall_ns, time = tally->counter[MEASURE_MEMORY];
 	const double count = tally->counter_samples[MEASURE_MEMORY], all = tally_stall_ns(tally);
 	/* Stalls on pages whose node is unknown are taken to divide like the others. */
 	const double remote = ns[REMOTE] > 0 ? all * ns[REMOTE] / (ns[LOCAL] + ns[REMOTE]) : 0;
-	const double least = side == REMOTE ? ns[REMOTE] : all;
-	const double most = (side == REMOTE ? all - ns[LOCAL] : all) + tally->unresolved;
+	double least = 0, most = tally->unresolved + tally->in_kernel, less = 0, more = 0;
 	struct estimate share =
 		estimate_share(MIN((side == REMOTE ? remote : all) / time, 1), count);
 
-	share.low = estimate_share(MIN(least / time, 1), count).low;
+	for (enum locality each = LOCAL; each <= NEITHER; each++) {
+		if (side == NEITHER || each == REMOTE) {
+			least += ns[each];
+			less += tally->less_ns[each];
+		}
+		if (side == NEITHER || each != LOCAL) {
+			most += ns[each];
+			more += tally->more_ns[each];
+		}
+	}
+	share.low = bound_of(least / time, count, -less / time);
 	/* A stall is told from a hit by the density of ticks, which a few do not have. */
-	share.high = estimate_is_rough(count) ? 1 : estimate_share(MIN(most / time, 1), count).high;
+	share.high = estimate_is_rough(count) ? 1 : bound_of(most / time, count, more / time);
 	return time > 0 ? share : estimate_exact(NAN);
 }
 
@@ -190,10 +220,8 @@ struct estimate tally_supposed_share(const struct tally *tally)
 {
 	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
 	const double all = known + tally->supposed[NEITHER];
-	const double count =
-		tally_effective_count(tally) * known / all *
-		(tally_goes_by_stalls(tally) ? tally_stall_ns(tally) / tally->memory : 1);
-	const struct estimate seen = estimate_share(tally->supposed[REMOTE] / known, count);
+	const struct estimate seen = estimate_share(tally->supposed[REMOTE] / known,
+						    known * known / tally->supposed_square);
 	struct estimate share = estimate_with_unseen(seen, 1 - known / (all + tally->unresolved));
 
 	share.margin = estimate_with_unseen(seen, 1 - known / all).margin;

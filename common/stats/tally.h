@@ -20,10 +20,14 @@ struct tally {
 	double weight[2], square;
 	double unseen;	   /* Samples that may be local or remote, and that could not be placed. */
 	double unresolved; /* The part of that whose access is unknown, and may be a stall. */
-	double stall_ns[NEITHER + 1]; /* Of ticks. */
 	double disputed; /* Ticks of processes whose stalls the fill counters contradict. */
+	double in_kernel;  /* Ticks there. They may be stalls too. */
+	/* Of ticks: the time stalled, and by how much that may be too high and too low. */
+	double stall_ns[NEITHER + 1];
+	double less_ns[NEITHER + 1], more_ns[NEITHER + 1];
 	double socket_known, cross_socket, kernel_remote;
 	double supposed[NEITHER + 1]; /* With --what-if: NEITHER is where the toucher is unknown. */
+	double supposed_square;	      /* Of the others. */
 	double probed, probe_ns;
 	struct latency_sum latency[2];
 	double passed, p50, p99; /* Set by tally_rank(). */

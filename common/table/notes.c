@@ -1,9 +1,12 @@
 #include "common/table/notes.h"
 
+#include "common/stats/estimate.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #define FULL_COVERAGE 0.98
+#define NOTABLE_UNRESOLVED 0.05
 /* The nearest real nodes, within one socket, differ by about this much. */
 #define REAL_DIFFERENCE 1.04
 
@@ -50,6 +53,28 @@ static void note_dispute(struct notes *notes, const struct snapshot *snapshot)
 		vec_add(&notes->lines, xasprintf("The fill counters contradict STALL%% of PID "
 						 "%d%s: do not rely on it.",
 						 busiest->id, count > 1 ? " and others" : ""));
+}
+
+static void note_unresolved(struct notes *notes, const struct sample_counts *counts)
+{
+	static const char *const reasons[GAP_COUNT] = {
+		[GAP_NONE] = "their code could not be followed",
+		[GAP_ADDRESS] = "the instruction left no trace of its address",
+		[GAP_LATE] = "the process had ended, or its code had changed",
+		[GAP_DENIED] = "their code may not be read",
+		[GAP_KERNEL] = "they fell in the kernel",
+	};
+	enum gap main = GAP_NONE;
+
+	for (enum gap gap = GAP_NONE; gap < GAP_COUNT; gap++)
+		main = counts->gaps[gap] > counts->gaps[main] ? gap : main;
+	if (estimate_above(estimate_share((double)counts->unresolved / (double)counts->total,
+					  (double)counts->total),
+			   NOTABLE_UNRESOLVED) == PROOF_YES)
+		vec_add(&notes->lines,
+			xasprintf("%.0f%% of ticks are unresolved, mostly because %s.",
+				  100 * (double)counts->unresolved / (double)counts->total,
+				  reasons[main]));
 }
 
 static void note_memoryless(struct notes *notes, const struct topology *topology)
@@ -112,6 +137,8 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	if (*snapshot->origin.bias)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.bias));
 	notes->pressing = notes->lines.count;
+	if (snapshot->origin.abilities & CAN_TELL_TIME)
+		note_unresolved(notes, &snapshot->counts);
 	if (*snapshot->origin.retuned)
 		vec_add(&notes->lines, xstrdup(snapshot->origin.retuned));
 	notes->current = notes->lines.count;

@@ -1,5 +1,6 @@
 #include "common/table/what_if.h"
 
+#include "common/stats/cost.h"
 #include "common/table/object_names.h"
 #include "common/table/readers.h"
 
@@ -54,11 +55,6 @@ static void deal_nodes(const struct snapshot *snapshot, int count, struct intmap
 					 (size_t)(turns[at->thread->process]++ % count));
 }
 
-static void add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
-{
-	tally->supposed[side] += tally_goes_by_stalls(tally) ? cell->ns : cell->weight;
-}
-
 static enum locality suppose(const struct snapshot *snapshot, const struct intmap *nodes,
 			     const struct cell *cell)
 {
@@ -72,6 +68,14 @@ static enum locality suppose(const struct snapshot *snapshot, const struct intma
 	if (from == SIZE_MAX || to == SIZE_MAX)
 		return NEITHER;
 	return from == to ? LOCAL : REMOTE;
+}
+
+static void add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
+{
+	const struct cell weighed = tally_goes_by_stalls(tally) ? cell_by_cost(cell) : *cell;
+
+	tally->supposed[side] += weighed.weight;
+	tally->supposed_square += side == NEITHER ? 0 : weighed.square;
 }
 
 void what_if_fold(struct table *table, row_finder *find)

@@ -71,12 +71,12 @@ static void add_rows(struct table *table)
 /* These are sums until finish() divides them. */
 static void add_cell(struct row *row, const struct cell *cell)
 {
-	const double bin = 2 * log2(cell->cycles / cell->weight / FIRST_BIN_CYCLES);
+	const double bin = 2 * log2(cell_cycles(cell) / cell->weight / FIRST_BIN_CYCLES);
 	struct level_row *level = row->payload;
 
 	level->tlb_miss_pct += cell->key.flags & SAMPLE_TLB_MISS ? cell->weight : 0;
-	level->cycles += cell->cycles;
-	if (cell->cycles > 0)
+	level->cycles += cell_cycles(cell);
+	if (cell_cycles(cell) > 0)
 		row->strip[(size_t)CLAMP(bin, 0, STRIP_BINS - 1)] += cell->weight;
 }
 

@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-static struct program_tools tools = { &this_platform, .sole_node = 0 };
+static struct program_tools tools = { { &this_platform }, .sole_node = 0 };
 
 static const struct sample *resolve(struct event event)
 {

@@ -1,4 +1,4 @@
-#include "common/model/density.h"
+#include "common/stalls/density.h"
 
 #include "common/util/alloc.h"
 
@@ -122,9 +122,9 @@ static void fit(struct mixture *mixture, const struct density_histogram *histogr
 
 /* Of the last range that the cache has room for, if it takes the densest first. */
 static double density_at_edge(const struct mixture *mixture,
-			      const struct density_histogram *histogram)
+			      const struct density_histogram *histogram, double cache_ranges)
 {
-	double room = histogram->cache_ranges - histogram->ranges[DENSITY_COUNTS];
+	double room = cache_ranges - histogram->ranges[DENSITY_COUNTS];
 
 	if (room <= 0)
 		return INFINITY;
@@ -137,23 +137,32 @@ static double density_at_edge(const struct mixture *mixture,
 	return 0;
 }
 
-struct density_verdict density_judge(const struct density_histogram *histogram)
+static struct density_verdict judge(const struct mixture *mixture,
+				    const struct density_histogram *histogram, double cache_ranges)
 {
 	struct density_verdict verdict = { 0 };
-	struct mixture mixture;
 	int first = 0;
+
+	verdict.least_ticks =
+		CLAMP(CONTRAST * density_at_edge(mixture, histogram, cache_ranges), LEAST_TELLING,
+		      fmax(histogram->ticks / cache_ranges, LEAST_TELLING));
+	while (first < DENSITIES && mixture->density[first] < verdict.least_ticks)
+		first++;
+	for (int count = 1; count < DENSITY_COUNTS; count++)
+		if (histogram->ranges[count] > 0)
+			verdict.hit[count] = (float)(chance_of(mixture, count, first) /
+						     chance_of(mixture, count, 0));
+	return verdict;
+}
+
+void density_judge(const struct density_histogram *histogram,
+		   struct density_verdict verdicts[CACHE_SIZES])
+{
+	struct mixture mixture;
 
 	start(&mixture, histogram);
 	if (mixture.ranges > 0)
 		fit(&mixture, histogram);
-	verdict.least_ticks =
-		CLAMP(CONTRAST * density_at_edge(&mixture, histogram), LEAST_TELLING,
-		      fmax(histogram->ticks / histogram->cache_ranges, LEAST_TELLING));
-	while (first < DENSITIES && mixture.density[first] < verdict.least_ticks)
-		first++;
-	for (int count = 1; count < DENSITY_COUNTS; count++)
-		if (histogram->ranges[count] > 0)
-			verdict.hit[count] = (float)(chance_of(&mixture, count, first) /
-						     chance_of(&mixture, count, 0));
-	return verdict;
+	for (int size = 0; size < CACHE_SIZES; size++)
+		verdicts[size] = judge(&mixture, histogram, histogram->cache_ranges[size]);
 }

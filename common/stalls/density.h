@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "common/stalls/stalls.h"
 
 /* Ranges with at least this many ticks are told apart no further. */
 #define DENSITY_COUNTS 64
@@ -17,7 +16,7 @@
 struct density_histogram {
 	double ranges[DENSITY_COUNTS + 1]; /* By their number of ticks, from 1. */
 	double ticks;			   /* In all of them. */
-	double cache_ranges;		   /* How many ranges fill the cache. */
+	double cache_ranges[CACHE_SIZES];  /* How many ranges fill the cache. */
 };
 
 struct density_verdict {
@@ -25,4 +24,5 @@ struct density_verdict {
 	double least_ticks;	       /* Past DENSITY_COUNTS, one with this many is. */
 };
 
-struct density_verdict density_judge(const struct density_histogram *histogram);
+void density_judge(const struct density_histogram *histogram,
+		   struct density_verdict verdicts[CACHE_SIZES]);

@@ -1,0 +1,157 @@
+#include "common/collect/locate.h"
+
+#define MOST_STEADY_WORDS 1024
+/* Two late reads in one batch that give addresses this close have seen the same moment. */
+#define SAME_MOMENT_BYTES (UINT64_C(1) << 20)
+
+struct tick_memory {
+	const struct locator *locator;
+	const struct sample *sample;
+	bool may_be_late;
+};
+
+struct steady_word {
+	uint64_t value, since; /* The latter is a batch. */
+};
+
+/*
+ * The loop does not change this word, but the program may have left the loop since the tick. So the
+ * word is trusted only once it has kept its value from one batch to another.
+ */
+static enum certainty trust_in(const struct locator *locator, uint64_t address, uint64_t value)
+{
+	struct steady_word *word;
+
+	if (locator->steady_words->count >= MOST_STEADY_WORDS)
+		intmap_clear(locator->steady_words, free);
+	word = intmap_get(locator->steady_words, address);
+	if (!word)
+		intmap_put(locator->steady_words, address, word = xcalloc(1, sizeof(*word)));
+	if (word->value != value || !word->since)
+		*word = (struct steady_word){ value, locator->batch };
+	return word->since < locator->batch ? CERTAIN : CERTAIN_OF_LATER;
+}
+
+/* The tick's copy of the stack lacks what a function that calls no other keeps below the pointer.
+ */
+static struct evaluated load(void *context, uint64_t address, unsigned int bits, bool steady)
+{
+	const struct tick_memory *reading = context;
+	const struct locator *locator = reading->locator;
+	const struct sample *sample = reading->sample;
+	const uint64_t offset =
+		address - sample->regs[locator->layout->in_sample[locator->layout->stack_pointer]];
+	const size_t size = bits / 8;
+	struct evaluated outcome = { 0, CERTAIN };
+
+	if (offset < sample->stack_size && offset + size <= sample->stack_size)
+		memcpy(&outcome.value, (const char *)sample->stack + offset, size);
+	else if (!locator->peeker || (!steady && !reading->may_be_late))
+		outcome.certainty = CERTAIN_OF_NOTHING;
+	else if (!steady)
+		outcome.certainty = peek_now(locator->peeker, address, &outcome.value, size) == size
+					    ? CERTAIN_OF_LATER
+					    : CERTAIN_OF_NOTHING;
+	else
+		outcome.certainty =
+			peek_cached(locator->peeker, address, &outcome.value, size) == size
+				? trust_in(locator, address, outcome.value)
+				: CERTAIN_OF_NOTHING;
+	return outcome;
+}
+
+static void begin(struct evaluation *evaluation, const struct recipe *recipe,
+		  struct tick_memory *reading)
+{
+	evaluation->terms = recipe->terms;
+	evaluation->regs = reading->sample->regs;
+	evaluation->load = load;
+	evaluation->context = reading;
+	memset(evaluation->states, 0, recipe->term_count);
+}
+
+static bool is_usable(const struct locator *locator, struct evaluated outcome, enum certainty least)
+{
+	const struct region *region = maps_find(locator->maps, outcome.value);
+
+	return outcome.certainty >= least && region && region->readable;
+}
+
+/*
+ * In order: what it really was; the address of the instruction's next run; either of those from
+ * memory that is read now; the start of the array; and the pointer that it has loaded.
+ */
+static struct evaluated find_address(const struct locator *locator, const struct recipe *recipe,
+				     struct evaluation *evaluation, struct sample *sample)
+{
+	struct tick_memory late = { locator, sample, true };
+	struct evaluated own = terms_evaluate(evaluation, recipe->address), next;
+
+	if (own.certainty == CERTAIN)
+		return own;
+	sample->flags |= SAMPLE_INEXACT;
+	next = terms_evaluate(evaluation, recipe->next);
+	if (is_usable(locator, next, CERTAIN))
+		return next;
+	begin(evaluation, recipe, &late);
+	own = terms_evaluate(evaluation, recipe->address);
+	if (is_usable(locator, own, CERTAIN_OF_LATER))
+		return own;
+	next = terms_evaluate(evaluation, recipe->next);
+	if (is_usable(locator, next, CERTAIN_OF_LATER))
+		return next;
+	/* The mappings may be out of date, so what is not in them is the last resort. */
+	if (recipe->loaded && !is_usable(locator, own, CERTAIN_OF_BASE))
+		return terms_evaluate(evaluation, recipe->loaded);
+	return own.certainty ? own : next;
+}
+
+static void read_markers(const struct recipe *recipe, struct evaluation *evaluation,
+			 struct progress *progress)
+{
+	progress->count = 0;
+	for (const struct marker *marker = recipe->markers;
+	     marker && marker < recipe->markers + recipe->marker_count; marker++) {
+		const struct evaluated position = terms_evaluate(evaluation, marker->position);
+		const struct evaluated step = terms_evaluate(evaluation, marker->step);
+
+		if (position.certainty == CERTAIN && step.certainty == CERTAIN && step.value)
+			progress->marks[progress->count++] =
+				(struct mark){ *marker, position.value, (int64_t)step.value };
+	}
+}
+
+void locate_tick(const struct locator *locator, struct known_code *known, struct sample *sample,
+		 struct progress *progress)
+{
+	const struct recipe *recipe = &known->recipe;
+	struct tick_memory reading = { locator, sample };
+	struct evaluation evaluation;
+	struct evaluated address;
+
+	begin(&evaluation, recipe, &reading);
+	read_markers(recipe, &evaluation, progress);
+	sample->op = recipe->op;
+	sample->gap = recipe->op == OP_UNRESOLVED ? GAP_ADDRESS : GAP_NONE;
+	if (!op_is_memory(recipe->op))
+		return;
+	address = find_address(locator, recipe, &evaluation, sample);
+	if (!address.certainty || !address.value || address_is_kernel(address.value)) {
+		sample->op = OP_UNRESOLVED;
+		sample->gap = GAP_ADDRESS;
+		return;
+	}
+	sample->ip = recipe->instruction;
+	sample->addr = address.value;
+	sample->array_start = address.certainty == CERTAIN_OF_BASE;
+	sample->flags |= recipe->modifies && recipe->op == OP_LOAD ? SAMPLE_MODIFIES : 0;
+	known->lowest = known->highest ? MIN(known->lowest, address.value) : address.value;
+	known->highest = MAX(known->highest, address.value);
+	if (address.certainty != CERTAIN_OF_LATER)
+		return;
+	if (known->late_in == locator->batch &&
+	    address.value - known->late_address + SAME_MOMENT_BYTES < 2 * SAME_MOMENT_BYTES)
+		sample->gap = GAP_ADDRESS;
+	known->late_address = address.value;
+	known->late_in = locator->batch;
+}

@@ -1,0 +1,29 @@
+/* Applies a recipe to a tick: which address it waited for, and how far its loop had come. */
+#pragma once
+
+#include "common/collect/recipes.h"
+#include "common/sys/maps.h"
+
+/* A marker, as it stood at a tick. */
+struct mark {
+	struct marker marker;
+	uint64_t position;
+	int64_t step;
+};
+
+struct progress {
+	size_t count;
+	struct mark marks[MOST_MARKERS]; /* The streams come first. */
+};
+
+struct locator {
+	const struct register_layout *layout;
+	struct peeker *peeker; /* NULL if the process can no longer be read. */
+	const struct maps *maps;
+	struct intmap *steady_words; /* Its own, from batch to batch. Free the values. */
+	uint64_t batch;
+};
+
+/* Sets the sample's instruction, op, address and flags. */
+void locate_tick(const struct locator *locator, struct known_code *known, struct sample *sample,
+		 struct progress *progress);

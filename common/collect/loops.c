@@ -1,0 +1,315 @@
+#include "common/collect/loops.h"
+
+#include <math.h>
+
+#define MOST_LOOPS 1024
+#define MOST_LATEST 2048
+#define MOST_COUNTS 32768
+
+/* In a shorter time the interrupt itself counts, and in a longer one an array can start again. */
+#define SHORTEST_GAP_NS 60000
+#define LONGEST_GAP_NS 700000
+/* Of the time between two ticks, the interrupt takes about this much. */
+#define INTERRUPT_NS 6000
+#define KEPT_PAIRS 48
+/* One loop can serve small and large arrays, so a tick goes by the pairs nearest to it in memory.
+ */
+#define NEAREST_PAIRS 9
+/* A pace is believed if so many of those, and half of them, are within this factor of it. */
+#define AGREEING_PAIRS 2
+#define AGREEMENT 1.3
+/* A marker that has moved so much faster than the loop can run has jumped. */
+#define FASTEST 1.6
+
+/* The addresses of an instruction that can miss the cache span at least this. */
+#define WIDE_BYTES (UINT64_C(1) << 20)
+#define TICKS_TO_TELL_WIDTH 4
+#define LINE_BYTES 64
+/* Streams move alike if the iterations that they tell of differ by less than this share. */
+#define ALIKE 0.1
+
+#define BLOCK_BYTES 64
+/* An access that hits draws about this share of the ticks at non-memory instructions in three
+ * blocks. */
+#define HIT_SHARE 0.6
+/* One tick with none around it shows nothing yet. */
+#define UNSEEN_NEIGHBOURS 0.7
+#define DOUBT_OF_HITS 0.6
+
+struct pair {
+	uint64_t near;
+	float busy; /* The share of the time that the loop needs on cached data; NAN if it failed.
+		     */
+	float bytes_per_ns;
+};
+
+struct loop {
+	uint64_t ticks, wide_ticks;
+	double turn; /* From 0 to 1: which stream gets the next tick. */
+	size_t pair_count;
+	struct pair pairs[KEPT_PAIRS];
+};
+
+struct latest {
+	uint64_t time, near;
+	struct progress progress;
+};
+
+static bool is_stream(const struct mark *mark)
+{
+	return op_is_memory(mark->marker.op);
+}
+
+/* That an iteration takes from memory. */
+static int64_t bytes_of(const struct mark *mark)
+{
+	return MIN(llabs(mark->step), (int64_t)LINE_BYTES * mark->marker.accesses);
+}
+
+static bool is_close(const struct mark *mark, uint64_t address)
+{
+	const uint64_t reach = 4 * LINE_BYTES + 3 * (uint64_t)llabs(mark->step);
+
+	return is_stream(mark) && address - mark->position + reach < 2 * reach;
+}
+
+/* NAN if the earlier tick did not show that marker. */
+static double iterations_since(const struct latest *before, const struct mark *mark)
+{
+	for (size_t i = 0; i < before->progress.count; i++) {
+		const struct mark *old = &before->progress.marks[i];
+
+		if (old->marker.key == mark->marker.key && old->step == mark->step)
+			return (double)(int64_t)(mark->position - old->position) /
+			       (double)mark->step;
+	}
+	return NAN;
+}
+
+/* What each stream that has made so many iterations takes from memory in one. Returns the sum. */
+static double weigh_streams(const struct latest *before, const struct progress *now,
+			    double iterations, double *bytes)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < now->count; i++) {
+		const struct mark *mark = &now->marks[i];
+
+		bytes[i] = 0;
+		if (is_stream(mark) &&
+		    fabs(iterations_since(before, mark) - iterations) <= ALIKE * fabs(iterations))
+			bytes[i] = (double)bytes_of(mark);
+		for (size_t j = 0; j < i; j++)
+			if (bytes[j] > 0 && is_close(&now->marks[j], mark->position))
+				bytes[i] = 0;
+		sum += bytes[i];
+	}
+	return sum;
+}
+
+/* The marker that has come furthest is believed, since the others may have started again. */
+static void add_pair(struct loop *loop, const struct latest *before, const struct latest *now,
+		     double cached_ns)
+{
+	const double gap = (double)(now->time - before->time - INTERRUPT_NS);
+	double iterations = 0, bytes[MOST_MARKERS];
+	bool compared = false;
+
+	for (size_t i = 0; i < now->progress.count; i++) {
+		const double made = iterations_since(before, &now->progress.marks[i]);
+
+		compared |= !isnan(made);
+		if (made * cached_ns <= FASTEST * gap)
+			iterations = fmax(iterations, made);
+	}
+	if (compared)
+		loop->pairs[loop->pair_count++ % KEPT_PAIRS] = (struct pair){
+			now->near ? now->near : before->near,
+			iterations > 0 ? (float)(iterations * cached_ns / gap) : NAN,
+			(float)(iterations *
+				weigh_streams(before, &now->progress, iterations, bytes) / gap),
+		};
+}
+
+/* A core waits for all the streams at once, and the tick falls at whichever comes first. */
+static void share(struct loop *loop, const struct latest *before, const struct progress *now,
+		  const struct mark *own, struct sample *sample)
+{
+	double bytes[MOST_MARKERS];
+	double left = weigh_streams(before, now, iterations_since(before, own), bytes);
+
+	loop->turn = fmod(loop->turn + (sqrt(5) - 1) / 2, 1);
+	left *= loop->turn;
+	for (size_t i = 0; i < now->count; i++) {
+		const struct mark *mark = &now->marks[i];
+
+		left -= bytes[i];
+		if (left >= 0)
+			continue;
+		if (is_close(mark, sample->addr))
+			return;
+		sample->ip = mark->marker.key;
+		sample->op = mark->marker.op;
+		sample->addr = mark->position;
+		sample->flags &= (uint8_t) ~(SAMPLE_MODIFIES | SAMPLE_INEXACT);
+		sample->flags |=
+			mark->marker.modifies && sample->op == OP_LOAD ? SAMPLE_MODIFIES : 0;
+		return;
+	}
+}
+
+static void *find_or_make(struct intmap *map, uint64_t key, size_t size)
+{
+	void *found = intmap_get(map, key);
+
+	if (!found)
+		intmap_put(map, key, found = xcalloc(1, size));
+	return found;
+}
+
+static size_t count_at(const struct intmap *counts, uint64_t key)
+{
+	return intmap_get_index(counts, key) + 1;
+}
+
+static void count_one(struct intmap *counts, uint64_t key)
+{
+	intmap_put_index(counts, key, count_at(counts, key));
+}
+
+static bool is_wide(const struct known_code *known, const struct sample *sample)
+{
+	return known->recipe.movement != MOVES_NOT &&
+	       (known->ticks < TICKS_TO_TELL_WIDTH || known->highest - known->lowest > WIDE_BYTES ||
+		sample->array_start);
+}
+
+struct loop_tick loops_take(struct loops *loops, struct known_code *known,
+			    const struct progress *progress, struct event *tick)
+{
+	const struct recipe *recipe = &known->recipe;
+	struct sample *sample = &tick->sample;
+	const uint64_t instruction = recipe->keeps_time ? recipe->instruction : 0;
+	const bool accesses = op_is_memory(sample->op);
+	const bool wide = accesses && is_wide(known, sample);
+	struct latest now = { tick->time,
+			      wide || sample->flags & SAMPLE_MODIFIES ? sample->addr : 0 },
+		      *before;
+	const struct mark *own = NULL;
+	struct loop *loop;
+
+	if (recipe->op == OP_OTHER)
+		count_one(&loops->in_block, recipe->instruction / BLOCK_BYTES);
+	else
+		count_one(&loops->at_access, recipe->instruction);
+	if (!recipe->loop)
+		return (struct loop_tick){ .instruction = instruction };
+	loop = find_or_make(&loops->by_id, recipe->loop, sizeof(*loop));
+	before = find_or_make(&loops->latest, hash_mix(recipe->loop << 16, (uint32_t)tick->tid),
+			      sizeof(*before));
+	now.progress = *progress;
+	for (size_t i = progress->count; i--;) {
+		own = accesses && is_close(&progress->marks[i], sample->addr) ? &progress->marks[i]
+									      : own;
+		now.near = is_stream(&progress->marks[i]) ? progress->marks[i].position : now.near;
+	}
+	loop->ticks++;
+	loop->wide_ticks += wide;
+	known->ticks++;
+	if (recipe->cost.ns > 0 && now.time >= before->time + SHORTEST_GAP_NS &&
+	    now.time <= before->time + LONGEST_GAP_NS)
+		add_pair(loop, before, &now, recipe->cost.ns);
+	if (own)
+		share(loop, before, progress, own, sample);
+	*before = now;
+	return (struct loop_tick){ loop, now.near, instruction, recipe->cost.doubt,
+				   recipe->movement == MOVES_BY_STEPS &&
+					   (!own || bytes_of(own) == llabs(own->step)) };
+}
+
+static int compare_nearness(const void *a, const void *b)
+{
+	return COMPARE(((const struct pair *)a)->near, ((const struct pair *)b)->near);
+}
+
+/* Those that failed come last. */
+static int compare_busy(const void *a, const void *b)
+{
+	return COMPARE(fminf(((const struct pair *)a)->busy, INFINITY),
+		       fminf(((const struct pair *)b)->busy, INFINITY));
+}
+
+/* The median of the nearest pairs; or one that has failed, if they do not agree. */
+static struct pair find_pace(const struct loop *loop, uint64_t near)
+{
+	const size_t kept = MIN(loop->pair_count, KEPT_PAIRS), count = MIN(kept, NEAREST_PAIRS);
+	struct pair pairs[KEPT_PAIRS], median;
+	size_t good = 0, agreeing = 0;
+
+	for (size_t i = 0; i < kept; i++) {
+		pairs[i] = loop->pairs[i];
+		pairs[i].near = MAX(pairs[i].near, near) - MIN(pairs[i].near, near);
+	}
+	qsort(pairs, kept, sizeof(*pairs), compare_nearness);
+	qsort(pairs, count, sizeof(*pairs), compare_busy);
+	while (good < count && !isnan(pairs[good].busy))
+		good++;
+	median = good ? pairs[good / 2] : (struct pair){ .busy = NAN };
+	for (size_t i = 0; i < good; i++)
+		agreeing += pairs[i].busy * AGREEMENT >= median.busy &&
+			    pairs[i].busy <= median.busy * AGREEMENT;
+	return agreeing >= MAX(AGREEING_PAIRS, count / 2) ? median : (struct pair){ .busy = NAN };
+}
+
+/* With no pace to go by: an access that misses draws far more ticks than the code around it. */
+static struct pace_figures compare_with_neighbours(const struct loops *loops,
+						   const struct loop_tick *tick)
+{
+	const uint64_t block = tick->instruction / BLOCK_BYTES;
+	const double own = (double)count_at(&loops->at_access, tick->instruction);
+	const double around =
+		(double)(count_at(&loops->in_block, block - 1) + count_at(&loops->in_block, block) +
+			 count_at(&loops->in_block, block + 1));
+	const double hits = fmin(HIT_SHARE * (around + UNSEEN_NEIGHBOURS) / (own - 0.5), 1);
+
+	/* At a stream, that may be the wait for its own arithmetic. */
+	return (struct pace_figures){ (float)(1 - hits),
+				      tick->streams
+					      ? 1
+					      : (float)hypot(DOUBT_OF_HITS * hits, 1 / sqrt(own)),
+				      NAN, tick->streams };
+}
+
+void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct sample *sample)
+{
+	const struct loop *loop = tick->loop;
+	const struct pair pace = loop ? find_pace(loop, tick->near) : (struct pair){ .busy = NAN };
+	double candidates;
+
+	if (isnan(pace.busy)) {
+		sample->pace = pace_encode(compare_with_neighbours(loops, tick));
+		return;
+	}
+	/* Only the ticks at such accesses can be stalls, so those have to make up the loop's wait.
+	 */
+	candidates = (double)MAX(loop->wide_ticks, count_at(&loops->at_access, tick->instruction)) /
+		     (double)loop->ticks;
+	sample->pace = pace_encode((struct pace_figures){
+		(float)((1 - pace.busy) / candidates),
+		(float)(tick->doubt * pace.busy / candidates), pace.bytes_per_ns, tick->streams });
+}
+
+void loops_tidy(struct loops *loops)
+{
+	if (loops->by_id.count > MOST_LOOPS || loops->latest.count > MOST_LATEST ||
+	    loops->at_access.count + loops->in_block.count > MOST_COUNTS)
+		loops_clear(loops);
+}
+
+void loops_clear(struct loops *loops)
+{
+	intmap_clear(&loops->by_id, free);
+	intmap_clear(&loops->latest, free);
+	intmap_clear(&loops->at_access, NULL);
+	intmap_clear(&loops->in_block, NULL);
+}
