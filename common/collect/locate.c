@@ -24,9 +24,7 @@ static enum certainty trust_in(const struct locator *locator, uint64_t address, 
 
 	if (locator->steady_words->count >= MOST_STEADY_WORDS)
 		intmap_clear(locator->steady_words, free);
-	word = intmap_get(locator->steady_words, address);
-	if (!word)
-		intmap_put(locator->steady_words, address, word = xcalloc(1, sizeof(*word)));
+	word = intmap_obtain(locator->steady_words, address, sizeof(*word), NULL);
 	if (word->value != value || !word->since)
 		*word = (struct steady_word){ value, locator->batch };
 	return word->since < locator->batch ? CERTAIN : CERTAIN_OF_LATER;

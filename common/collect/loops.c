@@ -158,15 +158,6 @@ static void share(struct loop *loop, const struct latest *before, const struct p
 	}
 }
 
-static void *find_or_make(struct intmap *map, uint64_t key, size_t size)
-{
-	void *found = intmap_get(map, key);
-
-	if (!found)
-		intmap_put(map, key, found = xcalloc(1, size));
-	return found;
-}
-
 static size_t count_at(const struct intmap *counts, uint64_t key)
 {
 	return intmap_get_index(counts, key) + 1;
@@ -204,9 +195,9 @@ struct loop_tick loops_take(struct loops *loops, struct known_code *known,
 		count_one(&loops->at_access, recipe->instruction);
 	if (!recipe->loop)
 		return (struct loop_tick){ .instruction = instruction };
-	loop = find_or_make(&loops->by_id, recipe->loop, sizeof(*loop));
-	before = find_or_make(&loops->latest, hash_mix(recipe->loop << 16, (uint32_t)tick->tid),
-			      sizeof(*before));
+	loop = intmap_obtain(&loops->by_id, recipe->loop, sizeof(*loop), NULL);
+	before = intmap_obtain(&loops->latest, hash_mix(recipe->loop << 16, (uint32_t)tick->tid),
+			       sizeof(*before), NULL);
 	now.progress = *progress;
 	for (size_t i = progress->count; i--;) {
 		own = accesses && is_close(&progress->marks[i], sample->addr) ? &progress->marks[i]

@@ -22,7 +22,7 @@ struct meter {
 	bool was_on;			/* At some time in this interval. */
 	bool ticking;			/* MEASURE_TICKS is on too. */
 	bool steady;			/* It has been on for the whole interval. */
-	uint64_t worked_at, strayed_at; /* The last sample in scope, and the last outside. */
+	uint64_t worked_at, outside_at; /* The last sample in scope, and the last outside. */
 	struct meter_event events[MEASURE_COUNT];
 
 	/* In this interval. */

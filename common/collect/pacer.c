@@ -169,7 +169,7 @@ void pacer_credit(struct pacer *pacer, const struct event *event, bool in_scope)
 	if (in_scope)
 		meter->worked_at = event->time;
 	else
-		meter->strayed_at = event->time;
+		meter->outside_at = event->time;
 }
 
 static bool is_recent(uint64_t time, uint64_t now)
@@ -185,7 +185,7 @@ static void step_event(struct pacer *pacer, struct meter *meter, enum measure me
 	struct meter_event *event = &meter->events[measure];
 	/* A clock wakes an idle CPU. A counter costs nothing there, only under others' work. */
 	const bool wasteful = (uses_ticks(pacer) && measure == MEASURE_MEMORY) ||
-			      is_recent(meter->strayed_at, now);
+			      is_recent(meter->outside_at, now);
 	const double rate =
 		wasteful && !is_recent(meter->worked_at, now)
 			? budget_idle_rate(&pacer->budget, plan, measure)

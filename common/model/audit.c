@@ -91,7 +91,9 @@ static void add_cell(struct audited_process *sums, const struct cell *cell)
 	sums->blind |= cell->key.flags & CELL_BLIND;
 	if (measure == MEASURE_MEMORY)
 		add(&sums->ticks, cell, 1);
-	if (cell->key.level == LEVEL_TICK && cell->weight > 0)
+	/* A contended line comes from another cache, and is no fill from memory. */
+	if (cell->key.level == LEVEL_TICK && cell->weight > 0 &&
+	    !(cell->key.flags & CELL_CONTENDED))
 		add(&sums->stalls, cell, cell->ns / cell->weight);
 	if (measure == MEASURE_RMA || measure == MEASURE_LMA || measure == MEASURE_CXL_FILLS)
 		add(&sums->fills, cell, 1);

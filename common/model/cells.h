@@ -14,6 +14,7 @@ enum { AREA_UNKNOWN, AREA_KERNEL, AREA_GUEST, AREA_FIRST };
 
 /* Beside enum sample_flag. */
 enum {
+	CELL_CONTENDED = SAMPLE_TLB_MISS, /* For a tick: CPUs contend for its line. */
 	CELL_POOLED = 1 << 6, /* Its thread only stands for the process: see BY_THREAD. */
 	CELL_BLIND =
 		1 << 7, /* The thread ran where this cell's counter did not. It sums nothing. */

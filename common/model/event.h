@@ -74,7 +74,7 @@ enum sample_flag {
 };
 
 /* Why a tick in user mode has no address, or none of its own. Recordings store these numbers. */
-enum gap {
+enum tick_gap {
 	GAP_NONE,    /* Or the reason was not recorded. */
 	GAP_ADDRESS, /* The instruction left no trace of it; or it is a copy of an earlier tick's.
 		      */
@@ -101,7 +101,7 @@ struct sample {
 	uint8_t flags;	 /* enum sample_flag */
 	/* These are for ticks. */
 	struct tick_pace pace;
-	uint8_t gap : 2;	 /* enum gap */
+	uint8_t gap : 2;	 /* enum tick_gap */
 	bool array_start : 1;	 /* With SAMPLE_INEXACT: the address lacks its index. */
 	bool narrow : 1;	 /* Its registers are those of a 32-bit task. */
 	bool has_user_chain : 1; /* So its stack is not there to be unwound. */

@@ -194,9 +194,12 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 		uint64_t *details = batch.details[batch.count];
 		struct cell *cell = &batch.cells[batch.count++];
 
-		*cell = (struct cell){
-			sample->key, 1, weight, weight * weight, { weight * sample->latency }, 0
-		};
+		*cell = (struct cell){ sample->key,
+				       !sample->unread,
+				       weight,
+				       weight * weight,
+				       { weight * sample->latency },
+				       0 };
 		if (sample->key.measure == MEASURE_MEMORY) {
 			model->span.seen += (double)sample->period;
 			model->span.estimated += weight;

@@ -125,6 +125,7 @@ static void estimate_stalls(struct ticks *ticks, struct open_sample *open, size_
 	}
 	stalls_estimate(&ticks->stalls, ticks->list.items, ticks->list.count, ticks->bytes_per_ns);
 	vec_each(tick, &ticks->list) {
+		open[tick->position].key.flags |= tick->contended ? CELL_CONTENDED : 0;
 		open[tick->position].stalled = (uint16_t)lroundf(tick->stalled * UINT16_MAX);
 		open[tick->position].doubt = (uint8_t)lroundf(tick->doubt * DOUBT_STEPS);
 	}
@@ -156,7 +157,6 @@ static struct kin *kin_of(struct filling *filling, const struct open_sample *sam
 {
 	const struct thread *thread = pool_get(&filling->tasks->threads, sample->key.thread);
 	const struct task *task = &(*process = thread->process)->task;
-	struct kin *kin;
 	uint64_t key;
 
 	if (!task->exited || task->usage.samples * sample->period > BRIEF_NS ||
@@ -164,10 +164,7 @@ static struct kin *kin_of(struct filling *filling, const struct open_sample *sam
 		return NULL;
 	key = hash_text((uint32_t)topology_find_cpu(filling->topology, sample->key.place),
 			task->name);
-	kin = intmap_get(&filling->kins, key);
-	if (!kin)
-		intmap_put(&filling->kins, key, kin = xcalloc(1, sizeof(*kin)));
-	return kin;
+	return intmap_obtain(&filling->kins, key, sizeof(struct kin), NULL);
 }
 
 static void fill_in(struct open_sample *late, struct kin *kin)
@@ -176,6 +173,7 @@ static void fill_in(struct open_sample *late, struct kin *kin)
 		kin->seen.items[kin->filled++ * kin->seen.count / kin->late];
 
 	if (late->key.op == OP_UNRESOLVED) {
+		late->unread = true;
 		late->key.op = seen->key.op;
 		late->key.level = seen->key.level;
 		late->key.flags = seen->key.level == LEVEL_TICK ? SAMPLE_INEXACT : 0;
@@ -184,7 +182,7 @@ static void fill_in(struct open_sample *late, struct kin *kin)
 			seen->doubt + DOUBT_STEPS / sqrt((double)kin->processes), DOUBT_STEPS);
 	}
 	late->key.mem_node = seen->key.mem_node;
-	late->copies = (uint8_t)MIN((kin->late + kin->seen.count) / kin->processes, UINT8_MAX);
+	late->copies = (uint8_t)MIN((kin->late + kin->seen.count) / kin->processes, INT8_MAX);
 }
 
 /*

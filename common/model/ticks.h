@@ -15,9 +15,10 @@ struct open_sample {
 	uint32_t latency, stack, touch, use;
 	uint32_t tick; /* Of the timeline. */
 	/* These are for ticks. */
-	uint16_t stalled; /* Of UINT16_MAX. */
-	uint8_t doubt;	  /* Of DOUBT_STEPS. */
-	uint8_t copies;	  /* If it was filled in from another: how many that one stands for. */
+	uint16_t stalled;   /* Of UINT16_MAX. */
+	uint8_t doubt;	    /* Of DOUBT_STEPS. */
+	uint8_t copies : 7; /* If it was filled in from another: how many that one stands for. */
+	bool unread : 1;    /* All of it was, so it has a weight and does not count as a sample. */
 };
 
 /* It starts zeroed. */

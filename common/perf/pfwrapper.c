@@ -132,8 +132,11 @@ static int open_source(struct pf_stream *stream, const struct event_plan *plan, 
 			pf_attr(plan, stream->where, period_at_share(period, TWIN_SHARE));
 		status = pf_open_event(&stream->twin, stream->where, -1);
 	} else if (leader) {
-		stream->leader.attr = with_basics((struct perf_event_attr){
-			.type = event->attr.type, .config = leader, .disabled = 1 });
+		stream->leader.attr = with_basics(
+			(struct perf_event_attr){ .type = event->attr.type,
+						  .config = leader,
+						  .disabled = 1,
+						  .exclude_guest = event->attr.exclude_guest });
 		status = pf_open_event(&stream->leader, stream->where, -1);
 	}
 	return status ? status : pf_open_event(event, stream->where, stream->leader.fd);

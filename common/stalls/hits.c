@@ -213,7 +213,9 @@ static struct tenant admit(struct stalls *stalls, struct stall_tick *ticks, size
 			   uint64_t now)
 {
 	const uint64_t key = hash_mix(hash_mix(0, ticks->owner), ticks->cache);
-	struct tenant user = { ticks, 0, intmap_get(&stalls->histories, key) };
+	struct tenant user = {
+		ticks, 0, intmap_obtain(&stalls->histories, key, sizeof(*user.history), NULL)
+	};
 	uint64_t first = UINT64_MAX, last = 0;
 
 	for (; user.count < count && ticks[user.count].owner == ticks->owner; user.count++) {
@@ -222,11 +224,7 @@ static struct tenant admit(struct stalls *stalls, struct stall_tick *ticks, size
 		last = MAX(last, ticks[user.count].time);
 	}
 	user.span_ns = (double)(last - first) + (double)ticks->period;
-	if (!user.history) {
-		user.history = xcalloc(1, sizeof(*user.history));
-		user.history->key = key;
-		intmap_put(&stalls->histories, key, user.history);
-	}
+	user.history->key = key;
 	remember(user.history, ticks, user.count,
 		 MIN(HISTORY_TICKS, ALL_HISTORIES_TICKS / stalls->histories.count), now);
 	return user;
@@ -294,14 +292,10 @@ static void judge_cache(struct stalls *stalls, struct stall_tick *ticks, size_t 
 static void expire(struct stalls *stalls, uint64_t now)
 {
 	const struct tick_history *history;
-	VEC(uint64_t) old = { 0 };
 
-	intmap_each(history, &stalls->histories)
+	intmap_each_safe(history, &stalls->histories)
 		if (history->until + HISTORY_NS <= now)
-			vec_add(&old, history->key);
-	vec_each(key, &old)
-		history_free(intmap_remove(&stalls->histories, *key));
-	vec_free(&old);
+			history_free(intmap_remove(&stalls->histories, history->key));
 }
 
 void hits_estimate(struct stalls *stalls, struct stall_tick *ticks, size_t count)

@@ -51,6 +51,7 @@ static void find_contention(struct stall_tick *ticks, size_t count)
 		     j < MIN(count, i + CONTENDING_TICKS + 1); j++)
 			if (contend(&ticks[MIN(i, j)], &ticks[MAX(i, j)]))
 				chance = fmaxf(chance, ticks[j].presence);
+		ticks[i].contended = chance > ticks[i].cold[LIKELY_CACHE];
 		ticks[i].cold[SMALLER_CACHE] =
 			fmaxf(ticks[i].cold[SMALLER_CACHE], fminf(2 * chance, 1));
 		ticks[i].cold[LIKELY_CACHE] = fmaxf(ticks[i].cold[LIKELY_CACHE], chance);
@@ -62,15 +63,6 @@ static void find_contention(struct stall_tick *ticks, size_t count)
 struct lenders {
 	float all, exact, cold[CACHE_SIZES];
 };
-
-static struct lenders *lenders_at(struct intmap *map, uint64_t key)
-{
-	struct lenders *lenders = intmap_get(map, key);
-
-	if (!lenders)
-		intmap_put(map, key, lenders = xcalloc(1, sizeof(*lenders)));
-	return lenders;
-}
 
 static struct lenders *lenders_for(struct intmap *map, const struct stall_tick *tick, bool by_code)
 {

@@ -25,7 +25,8 @@ struct stall_tick {
 	uint32_t position; /* The caller's, which keeps the order of each CPU's ticks. */
 
 	float cold[CACHE_SIZES]; /* The chance that no cache of that size had its line. */
-	float stalled, doubt;	 /* The result: a share of the tick, give or take another. */
+	bool contended;
+	float stalled, doubt; /* The result: a share of the tick, give or take another. */
 };
 
 /* The recent addresses of each owner on each cache. A zeroed one has none. */

@@ -20,7 +20,7 @@ struct tally {
 	double weight[2], square;
 	double unseen;	   /* Samples that may be local or remote, and that could not be placed. */
 	double unresolved; /* The part of that whose access is unknown, and may be a stall. */
-	double disputed; /* Ticks of processes whose stalls the fill counters contradict. */
+	double disputed;   /* Ticks of processes whose stalls the fill counters contradict. */
 	double in_kernel;  /* Ticks there. They may be stalls too. */
 	/* Of ticks: the time stalled, and by how much that may be too high and too low. */
 	double stall_ns[NEITHER + 1];

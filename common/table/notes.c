@@ -64,9 +64,9 @@ static void note_unresolved(struct notes *notes, const struct sample_counts *cou
 		[GAP_DENIED] = "their code may not be read",
 		[GAP_KERNEL] = "they fell in the kernel",
 	};
-	enum gap main = GAP_NONE;
+	enum tick_gap main = GAP_NONE;
 
-	for (enum gap gap = GAP_NONE; gap < GAP_COUNT; gap++)
+	for (enum tick_gap gap = GAP_NONE; gap < GAP_COUNT; gap++)
 		main = counts->gaps[gap] > counts->gaps[main] ? gap : main;
 	if (estimate_above(estimate_share((double)counts->unresolved / (double)counts->total,
 					  (double)counts->total),

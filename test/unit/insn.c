@@ -1,4 +1,5 @@
 #include "x86/insn.h"
+#include "common/collect/locate.h"
 #include "test/unit/unit.h"
 
 #define IP 0x555500001000
@@ -6,24 +7,37 @@
 /* Each register holds its own power of two, so a sum names its parts. */
 #define REG(slot) (UINT64_C(0x100000) << (slot))
 enum { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, R8, R9, R10, R11, R12, R13, R14, R15 };
+/* What the stack holds at an offset from its pointer. */
+#define SLOT(offset) (UINT64_C(0x1000) * (1 + (offset)))
 
 #define ADD "48 01 d1 " /* add rcx, rdx */
+
+enum precision {
+	ADDRESS_EXACT,
+	ADDRESS_NEIGHBOUR, /* One that the instruction will use next. */
+	ADDRESS_BASE,	   /* The start of the array. */
+};
 
 /* Hexadecimal bytes with a bar at the IP, padded with nops before and a return after. */
 struct tick {
 	const char *bytes, *text;
 	enum op op;
 	uint64_t address;
-	enum address_precision precision;
+	enum precision precision;
+	bool narrow;
 };
 
 static void assert_tick(const struct tick *tick, size_t padding)
 {
 	uint8_t bytes[256];
 	size_t size = padding, ip = 0;
-	uint64_t regs[R15 + 1];
-	struct recipe recipe;
-	struct access access;
+	uint64_t regs[R15 + 1], stack[32];
+	struct region everything = { { 0x1000, UINT64_C(1) << 47 }, .readable = true };
+	struct sample sample = { .regs = regs, .stack = stack, .stack_size = sizeof(stack) };
+	struct known_code known = { 0 };
+	struct arena memory = { 0 };
+	struct progress progress;
+	enum precision precision;
 	AUTO_FREE uint8_t *exact = NULL;
 
 	memset(bytes, 0x90, padding);
@@ -37,13 +51,22 @@ static void assert_tick(const struct tick *tick, size_t padding)
 	exact = xmemdup(bytes, size);
 	for (int slot = RAX; slot <= R15; slot++)
 		regs[slot] = REG(slot);
+	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
+		stack[i] = SLOT(8 * i);
 
-	recipe = insn_decode(&(struct code){ IP, exact + ip, ip, size - ip });
-	access = insn_locate(&recipe, regs);
-	ck_assert_msg(access.op == tick->op && access.address == tick->address &&
-			      access.precision == tick->precision,
-		      "%s: op %d, address %#lx, aim %d", tick->text, access.op, access.address,
-		      access.precision);
+	known.recipe = insn_decode(&(struct code){ IP, exact + ip, ip, size - ip, tick->narrow },
+				   NULL, &memory);
+	locate_tick(
+		&(struct locator){ &insn_registers, NULL, &(struct maps){ { &everything, 1 } } },
+		&known, &sample, &progress);
+	precision = sample.array_start
+			    ? ADDRESS_BASE
+			    : sample.op != OP_UNRESOLVED && sample.flags & SAMPLE_INEXACT;
+	ck_assert_msg(sample.op == tick->op && sample.addr == tick->address &&
+			      precision == tick->precision,
+		      "%s: op %d, address %#lx, precision %d", tick->text, sample.op, sample.addr,
+		      precision);
+	arena_free(&memory);
 }
 
 /* clang-format off */
@@ -66,8 +89,9 @@ static const struct tick forms[] = {
 	{ "0f 18 0e |" ADD, "prefetcht0 [rsi]", OP_PREFETCH, REG(RSI) },
 	{ "48 8d 04 1f |" ADD, "lea rax, [rdi+rbx]", OP_OTHER },
 	{ "0f 1f 44 00 00 |" ADD, "nop [rax+rax]", OP_OTHER },
-	{ "64 48 8b 04 25 28 00 00 00 |" ADD, "mov rax, fs:[40]", OP_UNRESOLVED },
-	{ "c4 e2 6d 90 04 8f |" ADD, "vpgatherdd ymm0, [rdi+ymm1*4], ymm2", OP_UNRESOLVED },
+	{ "64 48 8b 04 25 28 00 00 00 |" ADD, "mov rax, fs:[40]", OP_OTHER },
+	{ "64 48 8b 04 ca |" ADD, "mov rax, fs:[rdx+rcx*8]", OP_UNRESOLVED },
+	{ "c4 e2 6d 90 04 8f |" ADD, "vpgatherdd ymm0, [rdi+ymm1*4], ymm2", OP_LOAD, REG(RDI), ADDRESS_BASE },
 	{ ADD "| 06", "not an instruction", OP_UNRESOLVED },
 };
 
@@ -81,6 +105,26 @@ static const struct tick overwrites[] = {
 	{ "48 03 00 |" ADD, "add rax, [rax]", OP_UNRESOLVED },
 	{ "48 3b 00 |" ADD, "cmp rax, [rax]", OP_LOAD, REG(RAX) },
 	{ "48 89 00 |" ADD, "mov [rax], rax", OP_STORE, REG(RAX) },
+};
+
+#define FROM_SLOT "48 8b 44 24 10 " /* mov rax, [rsp+16] */
+#define LOAD "8b 00 |" /* mov eax, [rax] */
+static const struct tick recoveries[] = {
+	{ FROM_SLOT LOAD ADD, "a pointer from the stack", OP_LOAD, SLOT(16) },
+	{ FROM_SLOT "48 01 d0 " LOAD ADD, "that, plus rdx", OP_LOAD, SLOT(16) + REG(RDX) },
+	{ "48 63 44 24 08 48 c1 e0 03 48 03 44 24 10 " LOAD ADD, "an int from the stack, times 8, plus a pointer", OP_LOAD, SLOT(8) * 8 + SLOT(16) },
+	{ "48 89 f8 48 83 c7 08 " LOAD ADD, "a copy of rdi, which has moved on", OP_LOAD, REG(RDI) - 8 },
+	{ "48 89 f0 48 c1 e8 03 48 21 d0 8b 04 87 |" ADD, "an index that is rsi >> 3 & rdx", OP_LOAD, REG(RDI) + (REG(RSI) >> 3 & REG(RDX)) * 4 },
+	{ "48 8b 03 48 8d 14 c5 00 00 00 00 48 8d 04 c7 " LOAD ADD, "an unknown index, of which rdx has 8 times", OP_LOAD, REG(RDI) + REG(RDX) },
+	{ "ff 10 48 89 44 24 10 " FROM_SLOT LOAD ADD, "a result that went through the stack", OP_LOAD, SLOT(16) },
+	{ "48 8b 7c 24 10 e8 03 00 00 00 " LOAD "c3 55 48 8d 47 20 31 ff 5d", "what a short function returns", OP_LOAD, SLOT(16) + 32 },
+	{ FROM_SLOT "48 89 4c 24 10 " LOAD ADD, "a slot that has been overwritten since", OP_UNRESOLVED },
+	{ FROM_SLOT "ff 13 " LOAD ADD, "a register that a call may have changed", OP_UNRESOLVED },
+	{ FROM_SLOT "eb 00 " LOAD ADD, "code that a jump leads to", OP_UNRESOLVED },
+	{ "31 c0 48 8b 04 c7 | 48 ff c9 75 f7", "a chase by index, after what starts it", OP_LOAD, REG(RDI) + REG(RAX) * 8, ADDRESS_NEIGHBOUR },
+	{ "48 8b 40 08 | 48 85 c0 75 f7", "a chase by pointer", OP_LOAD, REG(RAX) + 8, ADDRESS_NEIGHBOUR },
+	{ "8b 44 24 10 8d 04 88 " LOAD "01 d3", "32-bit code", OP_LOAD, SLOT(16) + REG(RCX) * 4, .narrow = true },
+	{ "40 8b 03 | 01 d1", "32-bit code, where 40 is no prefix", OP_LOAD, REG(RBX), .narrow = true },
 };
 
 static const struct tick steps[] = {
@@ -138,6 +182,11 @@ TEST_EACH(each_form_of_address_is_computed, forms)
 TEST_EACH(a_load_that_overwrote_its_address_is_not_exact, overwrites)
 {
 	assert_tick(&overwrites[_i], CODE_BEFORE);
+}
+
+TEST_EACH(a_lost_address_is_computed_again, recoveries)
+{
+	assert_tick(&recoveries[_i], CODE_BEFORE);
 }
 
 TEST_EACH(stack_and_string_steps_are_undone, steps)
