@@ -66,8 +66,8 @@ struct lenders {
 
 static struct lenders *lenders_for(struct intmap *map, const struct stall_tick *tick, bool by_code)
 {
-	return lenders_at(
-		map, hash_mix(hash_mix(tick->owner << 32, tick->area), by_code ? tick->ip : 0));
+	return intmap_obtain(
+		map, hash_mix(hash_mix(tick->owner << 32, tick->area), by_code ? tick->ip : 0), sizeof(struct lenders), NULL);
 }
 
 /* A tick with no address of its own fares like those of its instruction, or else of its area. */
