@@ -42,12 +42,12 @@ C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch
 	test/unit/*.[ch] test/advice/*.[ch] test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] \
 	test/fuzz/*.[ch] test/loops/*.[ch]) \
 	test/fixtures/skid.c)
-FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c touchy.c objects.cpp delicate.cpp) \
+FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c stalling.c touchy.c objects.cpp delicate.cpp) \
 	test/loops/loops.cpp
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/run test/compat/record test/compat/make-golden \
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/replay/record \
-	test/bench/run test/fuzz/run test/slow/soak test/tools/many-allocations \
+	test/bench/run test/loops/measure test/fuzz/run test/slow/soak test/tools/many-allocations \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
 DOCS := README.md CHANGELOG.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
 TARGET = $(DESTDIR)$(PREFIX)
@@ -150,6 +150,7 @@ $(BUILD)/touchy: test/fixtures/touchy.c
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread -Wl,-z,now -o $@ $< -ldl
 
 # loops-gcc-O2, loops-clang-O0 and so on. With -O3 they use all of this processor's instructions.
+loops = $(addprefix $2/loops-,$(sort $(shell awk '!/^\#/ && /$1/ { print $$2 }' test/loops/suite)))
 loop_flags = -$(lastword $(subst -, ,$1)) $(if $(filter %-O3,$1),-march=native) -g -I.
 $(BUILD)/loops-%: $(wildcard test/loops/*.[chf]*)
 	@mkdir -p $@.parts
@@ -185,7 +186,7 @@ check: deps
 
 check-slow:
 	@$(MAKE) --no-print-directory deps DEPS='build test slow deb'
-	@+$(MAKE_TESTED) programs
+	@+$(MAKE_TESTED) programs $(call loops,quick,$(TESTED))
 	BUILD=$(TESTED) test/run slow $(HOST_SUITES) test/slow
 
 check-sanitize: deps
@@ -251,7 +252,7 @@ $(FUZZERS:%=run-fuzzer-%): run-fuzzer-%: $(BUILD)/fuzz-% $(BUILD)/tool-perfdata
 
 bench:
 	@$(MAKE) --no-print-directory deps DEPS='build test bench'
-	@$(MAKE) -s $(PARALLEL) all loads $(BENCH)
+	@$(MAKE) -s $(PARALLEL) all loads $(BENCH) $(call loops,.,$(BUILD))
 	BUILD=$(BUILD) test/bench/run $(ARGS)
 
 demo:

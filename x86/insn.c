@@ -87,10 +87,11 @@ static void follow_loop(struct dissection *work, struct core_speeds *speeds)
 	AUTO_FREE term_id *addresses = xcalloc(count, sizeof(*addresses));
 	const size_t own = trace->charged < trace->tick ? count - 1 : 0;
 	struct recipe *recipe = &work->recipe;
+	term_id first;
 
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = run(work, trace->tick + i);
-	*(own ? &recipe->next : &recipe->address) = addresses[own];
+	first = *(own ? &recipe->next : &recipe->address) = addresses[own];
 	symbolic_end_iteration(&work->state);
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = run(work, trace->tick + i);
@@ -101,6 +102,8 @@ static void follow_loop(struct dissection *work, struct core_speeds *speeds)
 	vec_sort(&work->markers, compare_markers);
 	add_counters(work);
 	recipe->loop = trace->loop;
+	if (terms_follows(&work->state.terms, addresses[own], first))
+		recipe->movement = MOVES_BY_CHASING;
 	if (symbolic_step(&work->state, addresses[own]))
 		recipe->movement = symbolic_is_steady(&work->state, addresses[own])
 					   ? MOVES_NOT

@@ -76,14 +76,14 @@ static struct harm harm_by_ticks(const struct assessment *assessment, unsigned i
 
 	harm.share = estimate_with_unseen(estimate_share(remote_ns / stall_ns, harm.count),
 					  tally->unseen / (stall_ns + tally->unseen));
-	/* The time that had no ticks may have gone the same way. */
+	/* Good news has to hold if the time that had no ticks, or is in doubt, went the same way.
+	 */
 	harm.loss.high = estimate_share(fmin((remote_ns + tally->more_ns[REMOTE] + tally->unseen +
 					      tally->disputed) /
 						     ticked_ns,
 					     1),
 					ticks)
 				 .high;
-	harm.loss.low *= remote_ns > 0 ? 1 - tally->less_ns[REMOTE] / remote_ns : 1;
 	harm.share.high += tally->disputed / ticked_ns;
 	return harm;
 }

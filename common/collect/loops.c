@@ -213,9 +213,13 @@ struct loop_tick loops_take(struct loops *loops, struct known_code *known,
 	if (own)
 		share(loop, before, progress, own, sample);
 	*before = now;
-	return (struct loop_tick){ loop, now.near, instruction, recipe->cost.doubt,
+	return (struct loop_tick){ loop,
+				   now.near,
+				   instruction,
+				   recipe->cost,
 				   recipe->movement == MOVES_BY_STEPS &&
-					   (!own || bytes_of(own) == llabs(own->step)) };
+					   (!own || bytes_of(own) == llabs(own->step)),
+				   recipe->movement == MOVES_BY_CHASING };
 }
 
 static int compare_nearness(const void *a, const void *b)
@@ -275,6 +279,7 @@ void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct
 {
 	const struct loop *loop = tick->loop;
 	const struct pair pace = loop ? find_pace(loop, tick->near) : (struct pair){ .busy = NAN };
+	const double own = (double)count_at(&loops->at_access, tick->instruction);
 	double candidates;
 
 	if (isnan(pace.busy)) {
@@ -283,11 +288,14 @@ void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct
 	}
 	/* Only the ticks at such accesses can be stalls, so those have to make up the loop's wait.
 	 */
-	candidates = (double)MAX(loop->wide_ticks, count_at(&loops->at_access, tick->instruction)) /
-		     (double)loop->ticks;
+	candidates = fmax((double)loop->wide_ticks, own) / (double)loop->ticks;
 	sample->pace = pace_encode((struct pace_figures){
 		(float)((1 - pace.busy) / candidates),
-		(float)(tick->doubt * pace.busy / candidates), pace.bytes_per_ns, tick->streams });
+		(float)(tick->cost.doubt * pace.busy / candidates), pace.bytes_per_ns,
+		tick->streams,
+		tick->chases
+			? (float)(tick->cost.ns / pace.busy * fmin(own / (double)loop->ticks, 1))
+			: 0 });
 }
 
 void loops_tidy(struct loops *loops)

@@ -19,8 +19,9 @@ struct loop_tick {
 	const struct loop *loop; /* NULL if it is in none. */
 	uint64_t near;		 /* Where in memory the loop was. */
 	uint64_t instruction;	 /* 0 if there is nothing to judge. */
-	double doubt;		 /* Of its cost. */
-	bool streams;		 /* It is at a stream that a prefetcher can follow. */
+	struct loop_cost cost;
+	bool streams; /* It is at a stream that a prefetcher can follow. */
+	bool chases;
 };
 
 /*

@@ -18,14 +18,18 @@ void ticks_free(struct ticks *ticks)
 	stalls_free(&ticks->stalls);
 }
 
+static void keep_lowest(double *lowest, double figure)
+{
+	if (figure > 0 && (*lowest == 0 || figure < *lowest))
+		*lowest = figure;
+}
+
 void ticks_take_probe(struct ticks *ticks, const struct event *probe)
 {
-	const double pace = probe->probe.bytes_per_ns, bytes = probe->probe.cache_bytes;
-
-	if (pace > 0 && (ticks->next_bytes_per_ns == 0 || pace < ticks->next_bytes_per_ns))
-		ticks->next_bytes_per_ns = pace;
-	if (bytes > 0)
-		ticks->cache_bytes = bytes;
+	keep_lowest(&ticks->next_memory.bytes_per_ns, probe->probe.bytes_per_ns);
+	keep_lowest(&ticks->next_memory.miss_ns, probe->probe.ns);
+	if (probe->probe.cache_bytes > 0)
+		ticks->cache_bytes = probe->probe.cache_bytes;
 }
 
 static uint64_t stated_bytes(const struct shared_cache *cache)
@@ -116,14 +120,14 @@ static void find_presence(struct ticks *ticks, const struct open_sample *open, s
 static void estimate_stalls(struct ticks *ticks, struct open_sample *open, size_t count)
 {
 	find_presence(ticks, open, count);
-	if (ticks->next_bytes_per_ns > 0)
-		ticks->bytes_per_ns = ticks->next_bytes_per_ns;
-	ticks->next_bytes_per_ns = 0;
+	if (ticks->next_memory.miss_ns > 0)
+		ticks->memory = ticks->next_memory;
+	ticks->next_memory = (struct memory_speed){ 0 };
 	vec_each(tick, &ticks->list) {
 		if (ticks->cache_bytes > 0 && ticks->cache_bytes < (double)tick->cache_bytes)
 			tick->cache_bytes = (uint64_t)ticks->cache_bytes;
 	}
-	stalls_estimate(&ticks->stalls, ticks->list.items, ticks->list.count, ticks->bytes_per_ns);
+	stalls_estimate(&ticks->stalls, ticks->list.items, ticks->list.count, ticks->memory);
 	vec_each(tick, &ticks->list) {
 		open[tick->position].key.flags |= tick->contended ? CELL_CONTENDED : 0;
 		open[tick->position].stalled = (uint16_t)lroundf(tick->stalled * UINT16_MAX);

@@ -26,8 +26,10 @@ struct ticks {
 	VEC(struct stall_tick) list; /* One for each open sample of LEVEL_TICK. */
 	VEC(uint32_t) late;	     /* The open samples that were resolved too late. */
 	struct stalls stalls;
-	/* As the probe measured them last, or 0. Of several pairs of nodes, the slowest counts. */
-	double cache_bytes, bytes_per_ns, next_bytes_per_ns;
+	/* As the probe measured them last, or 0. Of several pairs of nodes, the lowest figures
+	 * count. */
+	struct memory_speed memory, next_memory;
+	double cache_bytes;
 };
 
 void ticks_free(struct ticks *ticks);

@@ -309,7 +309,7 @@ uint64_t note_pack_sample(const struct sample *sample)
 	       (uint64_t)sample->op << 24 | (uint64_t)sample->level << 32 |
 	       (uint64_t)sample->flags << 40 | (uint64_t)sample->array_start << 48 |
 	       (uint64_t)sample->gap << 46 | (uint64_t)sample->pace.waiting << 49 |
-	       (uint64_t)sample->pace.doubt << 55 | (uint64_t)sample->pace.stream << 59;
+	       (uint64_t)sample->pace.doubt << 55 | (uint64_t)sample->pace.rate << 59;
 }
 
 bool note_unpack_sample(struct sample *sample, uint64_t word)

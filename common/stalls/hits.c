@@ -206,6 +206,7 @@ struct tenant {
 	size_t count;
 	struct tick_history *history;
 	double busy_ns, span_ns;
+	double in_use;
 	double held; /* Of the cache, the bytes that it has while it lives. */
 };
 
@@ -257,6 +258,8 @@ static void judge_user(const struct tenant *user, double cache_bytes)
 	for (size_t i = 0; i < history->list.count; i++) {
 		const size_t at = history->list.items[i].number - (history->ticks - user->count);
 
+		if (at < user->count)
+			user->ticks[at].bytes_in_use = (float)user->in_use;
 		if (at >= user->count || has_close_neighbours(user->ticks, user->count, at))
 			continue;
 		for (int cache = 0; cache < CACHE_SIZES; cache++)
@@ -280,7 +283,7 @@ static void judge_cache(struct stalls *stalls, struct stall_tick *ticks, size_t 
 	}
 	vec_each(user, &users) {
 		user->held =
-			fmin(bytes_in_use(user->history),
+			fmin(user->in_use,
 			     bytes * fmin(user->busy_ns / user->span_ns * span_ns / busy_ns, 1));
 		held += user->held * user->span_ns / span_ns;
 	}

@@ -10,16 +10,17 @@ struct tick_pace {
 	uint16_t waiting : 6;
 	uint16_t doubt : 4; /* The root of how far that may be off. */
 	/*
-	 * 0 if the tick is not at a stream that a prefetcher can follow, and 1 if that stream's
-	 * pace is unknown. Then come its loop's bytes in a nanosecond, from 1/8 up in thirds of an
-	 * octave.
+	 * At a stream that a prefetcher can follow: 1 if its pace is unknown, or from 2 to 20 its
+	 * loop's bytes in a nanosecond. In a chase: from 21 to 31, the time of a step. Otherwise 0.
 	 */
-	uint16_t stream : 5;
+	uint16_t rate : 5;
 };
 
 struct pace_figures {
-	float waiting, doubt, bytes_per_ns; /* NAN where they are unknown. */
+	float waiting, doubt,
+		bytes_per_ns; /* The first and the last are NAN if they are unknown. */
 	bool streams;
+	float step_ns; /* Of a chase, or 0. */
 };
 
 struct tick_pace pace_encode(struct pace_figures figures);

@@ -23,6 +23,30 @@
 #define DOUBT_WITH_PACE 0.04F
 #define DOUBT_WITHOUT_PACE 0.1F /* As in recordings of release 3.0.0. */
 
+/* A hit in the last cache takes this share of a miss's time, and a miss can take as little as that.
+ */
+#define HIT_TIME 0.22F
+#define MISS_TIME 0.85F
+/* Data of up to so many times the cache's size can fit it at a moment when the neighbours are
+ * quiet. */
+#define NEAR_CACHE 8
+
+/* What the cache holds varies from one second to the next, but a chase's pace tells of the present.
+ */
+static void judge_chase(struct stall_tick *tick, float miss_ns)
+{
+	const float step = pace_decode(tick->pace).step_ns / miss_ns;
+	const float cold = CLAMP((1 - HIT_TIME / step) / (1 - HIT_TIME / MISS_TIME), 0, 1);
+	const float doubt = sqrtf(cold) * (1 - cold);
+
+	if (!(step > 0) || isinf(step) ||
+	    tick->bytes_in_use > NEAR_CACHE * (float)tick->cache_bytes)
+		return;
+	tick->cold[SMALLER_CACHE] = fminf(cold + doubt, 1);
+	tick->cold[LIKELY_CACHE] = cold;
+	tick->cold[LARGER_CACHE] = fmaxf(cold - doubt, 0);
+}
+
 static int compare_lines(const void *left, const void *right)
 {
 	const struct stall_tick *a = left, *b = right;
@@ -67,7 +91,8 @@ struct lenders {
 static struct lenders *lenders_for(struct intmap *map, const struct stall_tick *tick, bool by_code)
 {
 	return intmap_obtain(
-		map, hash_mix(hash_mix(tick->owner << 32, tick->area), by_code ? tick->ip : 0), sizeof(struct lenders), NULL);
+		map, hash_mix(hash_mix(tick->owner << 32, tick->area), by_code ? tick->ip : 0),
+		sizeof(struct lenders), NULL);
 }
 
 /* A tick with no address of its own fares like those of its instruction, or else of its area. */
@@ -136,7 +161,7 @@ static int compare_users(const void *left, const void *right)
 }
 
 void stalls_estimate(struct stalls *stalls, struct stall_tick *ticks, size_t count,
-		     double bytes_per_ns)
+		     struct memory_speed memory)
 {
 	size_t exact = 0;
 
@@ -144,9 +169,11 @@ void stalls_estimate(struct stalls *stalls, struct stall_tick *ticks, size_t cou
 	while (exact < count && stall_tick_is_exact(&ticks[exact]))
 		exact++;
 	hits_estimate(stalls, ticks, exact);
+	for (size_t i = 0; i < exact; i++)
+		judge_chase(&ticks[i], (float)memory.miss_ns);
 	find_contention(ticks, exact);
 	if (exact < count)
 		borrow_verdicts(ticks, exact, count);
 	for (size_t i = 0; i < count; i++)
-		conclude(&ticks[i], (float)bytes_per_ns);
+		conclude(&ticks[i], (float)memory.bytes_per_ns);
 }

@@ -25,6 +25,7 @@ struct stall_tick {
 	uint32_t position; /* The caller's, which keeps the order of each CPU's ticks. */
 
 	float cold[CACHE_SIZES]; /* The chance that no cache of that size had its line. */
+	float bytes_in_use;	 /* By its owner. */
 	bool contended;
 	float stalled, doubt; /* The result: a share of the tick, give or take another. */
 };
@@ -34,9 +35,14 @@ struct stalls {
 	struct intmap histories;
 };
 
-/* `bytes_per_ns` is the pace of memory, or 0 if that is unknown. It reorders the ticks. */
+/* As the probe has measured them, or 0. */
+struct memory_speed {
+	double bytes_per_ns, miss_ns;
+};
+
+/* It reorders the ticks. */
 void stalls_estimate(struct stalls *stalls, struct stall_tick *ticks, size_t count,
-		     double bytes_per_ns);
+		     struct memory_speed memory);
 void stalls_free(struct stalls *stalls);
 
 static inline bool stall_tick_is_exact(const struct stall_tick *tick)

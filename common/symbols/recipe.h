@@ -37,7 +37,12 @@ struct loop_cost {
 };
 
 /* How an access's address changes from one iteration to the next. */
-enum movement { MOVES_IRREGULARLY, MOVES_BY_STEPS, MOVES_NOT };
+enum movement {
+	MOVES_IRREGULARLY,
+	MOVES_BY_CHASING, /* Each load gives the address of the next. */
+	MOVES_BY_STEPS,
+	MOVES_NOT,
+};
 
 struct recipe {
 	uint64_t instruction; /* The one that the tick is charged to. */

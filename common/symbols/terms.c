@@ -148,6 +148,20 @@ term_id terms_root(const struct terms *terms, term_id id, int64_t *offset)
 		       : id;
 }
 
+/* A term comes after those that it is made from. */
+bool terms_follows(const struct terms *terms, term_id id, term_id address)
+{
+	AUTO_FREE bool *follows = xcalloc(id + 1UL, sizeof(*follows));
+
+	for (size_t i = 1; i <= id; i++) {
+		const struct term *term = &terms->list.items[i];
+
+		follows[i] = follows[term->left] || follows[term->right] ||
+			     (term->kind == TERM_LOAD && term->left == address);
+	}
+	return follows[id];
+}
+
 static void rewrite(struct terms *terms, term_id id, struct term known)
 {
 	const struct term old = terms->list.items[id], left = terms->list.items[old.left],

@@ -61,6 +61,8 @@ term_id terms_binary(struct terms *terms, enum term_kind kind, term_id left, ter
 term_id terms_offset(struct terms *terms, term_id id, int64_t offset);
 /* What is left without added constants and changes of width. The constants go to `offset`. */
 term_id terms_root(const struct terms *terms, term_id id, int64_t *offset);
+/* Whether a value is made from what was loaded at that address. */
+bool terms_follows(const struct terms *terms, term_id id, term_id address);
 
 /*
  * Learns that a sampled register holds this value, and so those that it was reversibly made from.

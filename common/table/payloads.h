@@ -51,11 +51,6 @@ struct object_row {
 	double touched_weight, best_touch, best_kind;
 };
 
-struct field_row {
-	const char *type, *field;
-	double offset, size, cache_line;
-};
-
 struct chain_row {
 	double share_pct, samples; /* Of the chosen event. */
 	double ends_here;	   /* The weight of the chains that go no further. */
@@ -73,7 +68,13 @@ struct page_row {
 	double hotness_pct;
 };
 
+struct field_row {
+	const char *type, *field;
+	double offset, size, cache_line;
+};
+
 struct sharing_row {
+	struct field_row field; /* It comes first, for the columns that read one. */
 	double offset, writes, hitm, crosses;
 };
 

@@ -1,4 +1,5 @@
 /* Cache lines that are written by one thread and used by another: a row for each user of each. */
+#include "common/lookup/lookups.h"
 #include "common/table/object_names.h"
 #include "common/views/views.h"
 
@@ -139,6 +140,20 @@ static int compare_lines(const void *left, const void *right)
 					: COMPARE(a->first, b->first);
 }
 
+static struct field_row field_at(const struct table *table, const struct row *row,
+				 const struct frame *code)
+{
+	const struct answer *answer =
+		code->area < AREA_FIRST
+			? NULL
+			: site_ask(table, ABOUT_FIELD, row->process,
+				   &table->snapshot->areas.items[code->area], code->address);
+
+	return answer && answer->fields.count ? (struct field_row){ answer->fields.items->type,
+								    answer->fields.items->name }
+					      : (struct field_row){ 0 };
+}
+
 static void add_cell(struct table *table, const struct line *line, const struct cell *cell,
 		     struct sites *sites)
 {
@@ -169,6 +184,7 @@ static void add_cell(struct table *table, const struct line *line, const struct 
 		row->end = row->start + CACHE_LINE_BYTES;
 		row->label = kinds[line->kinds];
 		row->site = sites->list.items[0].site;
+		sharing->field = field_at(table, row, &touch->code);
 		sharing->crosses = line->crosses;
 		if (object && object->kind) {
 			row->object_label = object->label;
@@ -261,7 +277,8 @@ const struct view view_sharing = {
 		{ COL_FUNCTION, RANK_MAIN }, { COL_VARIABLE, RANK_USUAL }, { COL_FILE, RANK_DATA },
 		{ COL_LINE, RANK_DATA }, { COL_MODULE, RANK_DATA }, { COL_REMOTE_PCT, RANK_DATA },
 		SLOTS_OF_SUMS, SLOTS_OF_STALLS(RANK_DATA), { COL_LINE_CROSSES, RANK_USUAL, .added = true },
-		{ COL_OBJECT, RANK_MAIN, .added = true, .if_objects = true }, { 0 } },
+		{ COL_OBJECT, RANK_MAIN, .added = true, .if_objects = true },
+		{ COL_FIELD, RANK_MAIN, .added = true }, { 0 } },
 	.footnote = COLUMNS(COL_OBJECT, COL_VARIABLE, COL_FUNCTION, COL_FILE),
 	.identity = COLUMNS(COL_VARIABLE, COL_OFFSET, COL_FUNCTION, COL_SOURCE),
 	.needs = { .events.every_level = true, .depth = DEPTH_TOUCHES, .lookups = true },

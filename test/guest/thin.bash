@@ -93,6 +93,12 @@ scene_fleeting() {
 	perf script -F time --comms tool-fleeting | tr -d : >ticks
 }
 
+scene_brief_children() {
+	tool-fleeting children 35 >load.truth &
+	await holds load.truth ready
+	observe report --source timer --group comm -n 1 --interval 10
+}
+
 scene_seeded() {
 	local seed
 	for ((seed = 1; seed <= $1; seed++)); do

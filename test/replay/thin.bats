@@ -17,7 +17,7 @@ setup_file() {
 		--all thin_screen 'thin_cause '{wandering,shared,full}
 	play scant --ibs zen3 --memory-ppm 100 -- thin_ticks
 	play no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
-	play filtered --ibs zen4 --realistic -- first_interval hot_remote \
+	play filtered --ibs zen4 --realistic -- first_interval hot_remote brief_children \
 		--all hot_remote_screen 'fleeting children 20' 'fleeting buffers 10'
 	play seeded --ibs zen4 --realistic -- --all "seeded $SEEDS"
 	play old --kernel 6.1 --ibs off -- --all marked
@@ -92,6 +92,12 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");
 	def turns: ended as $to | ($to - .lines[1].interval_s) as $from | .turns
 		| map(.from = ([.start, $from] | max) | .to = ([.end, $to] | min) | select(.from < .to));
 	def share_by(weight): turns | map(.weight = weight) | 100 * total(.node * .weight) / total(.weight);'
+
+@test "a service whose remote half is done by children of 35 ms reads half remote, at the default rate" {
+	scene filtered brief_children
+	expect report '.[0].rows[] | select(.group == "tool-fleeting")
+		| (.remote_pct | near(50; 10)), (.remote_low_pct | between(25; 50)), (.remote_high_pct | between(50; 75))'
+}
 
 # All that is unseen is remote here, so the truth lies near the edge of the margin. It is taken from
 # perf's ticks, since under emulation the children's loads can be several percent faster.

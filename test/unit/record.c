@@ -239,12 +239,12 @@ static const struct {
 	bool usable;
 } ticks[] = {
 	{ PERF_RECORD_MISC_USER, PERF_SAMPLE_REGS_ABI_64, true },
-	{ PERF_RECORD_MISC_USER, PERF_SAMPLE_REGS_ABI_32, false },
+	{ PERF_RECORD_MISC_USER, PERF_SAMPLE_REGS_ABI_32, true },
 	{ PERF_RECORD_MISC_KERNEL, PERF_SAMPLE_REGS_ABI_64, false },
 	{ PERF_RECORD_MISC_GUEST_USER, PERF_SAMPLE_REGS_ABI_64, false },
 };
 
-TEST_EACH(a_tick_keeps_its_registers_only_in_64_bit_user_mode, ticks)
+TEST_EACH(a_tick_keeps_its_registers_only_in_user_mode, ticks)
 {
 	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_REGS_USER,
 					      .sample_regs_user = 0x101 };
@@ -257,6 +257,7 @@ TEST_EACH(a_tick_keeps_its_registers_only_in_64_bit_user_mode, ticks)
 	ck_assert_int_eq(event.sample.op, OP_UNRESOLVED);
 	ck_assert_ptr_eq(event.sample.regs, ticks[_i].usable ? &record.words[2] : NULL);
 	ck_assert_int_eq(event.sample.reg_count, ticks[_i].usable ? 2 : 0);
+	ck_assert_int_eq(event.sample.narrow, ticks[_i].abi == PERF_SAMPLE_REGS_ABI_32);
 }
 
 /* Adds the sample_id trailer. The running task in it is not the one that the record is about. */

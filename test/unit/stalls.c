@@ -135,7 +135,7 @@ static void assert_bounds(double low, double high)
 /* The cache is said to have 32 MiB, and 12 MiB are in use. */
 static const struct cache_case {
 	double measured_mib, stall, low, high;
-} cache_cases[] = { { 0, 0, 0, 0 }, { 3, 100, 100, 100 }, { 8, 100, 0, 100 }, { 18, 0, 0, 100 } };
+} cache_cases[] = { { 0, 0, 0, 0 }, { 3, 100, 100, 100 }, { 8, 100, 0, 100 }, { 14, 0, 0, 100 } };
 
 TEST_EACH(the_measured_cache_counts_and_data_of_about_its_size_has_wide_bounds, cache_cases)
 {
@@ -145,6 +145,29 @@ TEST_EACH(the_measured_cache_counts_and_data_of_about_its_size_has_wide_bounds, 
 		tick(draw(12 * MIB), 0);
 	ck_assert_double_eq_tol(figure_of(COL_STALL_PCT), cache_cases[_i].stall, 15);
 	assert_bounds(cache_cases[_i].low, cache_cases[_i].high);
+}
+
+/* A miss takes 100 ns. */
+static const struct chase_case {
+	double measured_mib, step_ns, stall;
+} chase_cases[] = { { 3, 18, 0 }, { 0, 120, 100 }, { 1.1, 18, 100 } };
+
+TEST_EACH(a_chase_over_about_the_caches_size_goes_by_the_time_of_its_steps, chase_cases)
+{
+	const struct chase_case *each = &chase_cases[_i];
+	const struct pace_figures pace = { 1, 0, NAN, .step_ns = (float)each->step_ns };
+
+	start();
+	probe(each->measured_mib * MIB);
+	for (int i = 0; i < 8000; i++)
+		scene_event(EVENT_SAMPLE, .pid = SCENE_PID, .tid = SCENE_PID,
+			    .sample = { .period = TICK_NS,
+					.addr = HEAP + draw(12 * MIB),
+					.op = OP_LOAD,
+					.level = LEVEL_TICK,
+					.pace = pace_encode(pace) });
+	ck_assert_double_eq_tol(figure_of(COL_STALL_PCT), each->stall, 5);
+	assert_bounds(each->stall, each->stall);
 }
 
 enum company { AT_ONCE, IN_TURN, ON_ONE_SEGMENT, COMPANIES };
@@ -277,6 +300,6 @@ TEST(brief_processes_that_were_gone_fare_like_those_that_were_seen)
 	total = &scene_show(view_processes)->total.tally;
 	share = tally_remote_share(total);
 	ck_assert_double_eq_tol(share.value, 0.5, 0.01);
-	/* Only 50 children were seen, so it is less sure than 4,000 ticks would be. */
-	ck_assert_double_eq_tol(share.high - share.low, 0.2, 0.1);
+	/* Only 50 children were seen, so it is less sure than 4,000 ticks, which give 0.03. */
+	ck_assert_double_eq_tol(share.high - share.low, 0.12, 0.05);
 }
