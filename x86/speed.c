@@ -48,6 +48,12 @@ enum core_unit { FETCH, ISSUE, MEMORY, INTEGERS, VECTORS, MULTIPLIER, DIVIDER, U
 #define BRANCH_CYCLES 2
 #define DOUBT_OF_BRANCH_CYCLES 5
 
+/* A core that has just woken runs slower than a busy one. It is kept at work until its clock stays.
+ */
+#define STEADY_CLOCK_NS (4 * NS_PER_MS)
+#define LONGEST_WARMING_NS (40 * NS_PER_MS)
+#define CLOCK_STEP 0.02F
+
 #define CHAIN_LENGTH 256
 #define TRIES 5
 /* The chains have settled after half of these. */
@@ -73,8 +79,18 @@ enum core_unit { FETCH, ISSUE, MEMORY, INTEGERS, VECTORS, MULTIPLIER, DIVIDER, U
 __attribute__((optimize("O2"), no_sanitize("address", "thread", "undefined"))) void
 speed_measure(struct core_speeds *speeds)
 {
-	TIME_CHAIN(speeds->ns[CYCLE], "imul %1, %0")
-	speeds->ns[CYCLE] /= MULTIPLY_CYCLES;
+	const uint64_t latest = clock_now() + LONGEST_WARMING_NS;
+	float multiply = INFINITY;
+
+	for (uint64_t until = latest; clock_now() < MIN(until, latest);) {
+		float now = INFINITY;
+
+		TIME_CHAIN(now, "imul %1, %0")
+		if (now < multiply * (1 - CLOCK_STEP))
+			until = clock_now() + STEADY_CLOCK_NS;
+		multiply = fminf(multiply, now);
+	}
+	speeds->ns[CYCLE] = multiply / MULTIPLY_CYCLES;
 	TIME_CHAIN(speeds->ns[FLOAT_ADD], "addsd %3, %2")
 	TIME_CHAIN(speeds->ns[FLOAT_MULTIPLY], "mulsd %3, %2")
 	TIME_CHAIN(speeds->ns[FLOAT_DIVIDE], "divsd %3, %2")

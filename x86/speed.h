@@ -4,7 +4,7 @@
 
 #include "x86/instruction.h"
 
-/* Times a few kinds of instruction, which takes about 0.2 ms. */
+/* Times a few kinds of instruction, which takes about 5 ms. */
 void speed_measure(struct core_speeds *speeds);
 /*
  * The longer of its longest chain from one iteration to the next, and of the time that its

@@ -134,6 +134,11 @@ void locate_tick(const struct locator *locator, struct known_code *known, struct
 	if (!op_is_memory(recipe->op))
 		return;
 	address = find_address(locator, recipe, &evaluation, sample);
+	/* A later read can come between two uses of a variable. The last that worked then stands
+	 * in. */
+	if (known->late_address && address.certainty != CERTAIN &&
+	    !is_usable(locator, address, CERTAIN_OF_BASE))
+		address = (struct evaluated){ known->late_address, CERTAIN_OF_LATER };
 	if (!address.certainty || !address.value || address_is_kernel(address.value)) {
 		sample->op = OP_UNRESOLVED;
 		sample->gap = GAP_ADDRESS;
@@ -147,8 +152,9 @@ void locate_tick(const struct locator *locator, struct known_code *known, struct
 	known->highest = MAX(known->highest, address.value);
 	if (address.certainty != CERTAIN_OF_LATER)
 		return;
-	if (known->late_in == locator->batch &&
-	    address.value - known->late_address + SAME_MOMENT_BYTES < 2 * SAME_MOMENT_BYTES)
+	if (address.value == known->late_address ||
+	    (known->late_in == locator->batch &&
+	     address.value - known->late_address + SAME_MOMENT_BYTES < 2 * SAME_MOMENT_BYTES))
 		sample->gap = GAP_ADDRESS;
 	known->late_address = address.value;
 	known->late_in = locator->batch;

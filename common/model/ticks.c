@@ -74,7 +74,7 @@ void ticks_take(struct ticks *ticks, const struct event *event, const struct ope
 			.ip = sample->ip,
 			.time = event->time,
 			.period = sample->period,
-			.cache_bytes = stated_bytes(place.cache),
+			.stated_bytes = stated_bytes(place.cache),
 			.cache = (uint32_t)(place.cache ? idset_next(&place.cache->cpus, 0)
 							: ~place.node),
 			.area = open->key.area,
@@ -123,10 +123,11 @@ static void estimate_stalls(struct ticks *ticks, struct open_sample *open, size_
 	if (ticks->next_memory.miss_ns > 0)
 		ticks->memory = ticks->next_memory;
 	ticks->next_memory = (struct memory_speed){ 0 };
-	vec_each(tick, &ticks->list) {
-		if (ticks->cache_bytes > 0 && ticks->cache_bytes < (double)tick->cache_bytes)
-			tick->cache_bytes = (uint64_t)ticks->cache_bytes;
-	}
+	vec_each(tick, &ticks->list)
+		tick->cache_bytes =
+			ticks->cache_bytes > 0
+				? (uint64_t)fmin(ticks->cache_bytes, (double)tick->stated_bytes)
+				: tick->stated_bytes;
 	stalls_estimate(&ticks->stalls, ticks->list.items, ticks->list.count, ticks->memory);
 	vec_each(tick, &ticks->list) {
 		open[tick->position].key.flags |= tick->contended ? CELL_CONTENDED : 0;

@@ -23,6 +23,8 @@
 
 /* The cache may be this many times smaller or larger than it seems. */
 #define CACHE_DOUBT 2.0
+/* Data that is this much larger than all of the cache mostly misses. */
+#define PAST_CACHE 1.3
 /* Whatever shares the cache, a process loads this much within a time slice and then keeps it. */
 #define LEAST_CACHE_BYTES (2.0 * (1 << 20))
 
@@ -119,12 +121,10 @@ struct hit_chances {
 };
 
 /* Raises `hit`, which is beside the history, for the ticks in dense ranges of one size. */
-static void judge_ranges(const struct tick_history *history, uint64_t size, uint64_t cache_bytes,
-			 struct hit_chances *hit)
+static void judge_ranges(const struct tick_history *history, uint64_t size,
+			 const double *cache_bytes, struct hit_chances *hit)
 {
-	const double fill = (double)cache_bytes / (double)size;
-	struct density_histogram histogram = { .cache_ranges = { fill / CACHE_DOUBT, fill,
-								 fill * CACHE_DOUBT } };
+	struct density_histogram histogram = { 0 };
 	const struct past_tick *list = history->list.items;
 	VEC(struct tick_range) ranges = { 0 };
 	struct density_verdict verdicts[CACHE_SIZES];
@@ -143,6 +143,8 @@ static void judge_ranges(const struct tick_history *history, uint64_t size, uint
 		histogram.ranges[MIN(range->ticks, DENSITY_COUNTS)]++;
 		histogram.ticks += (double)range->ticks;
 	}
+	for (int cache = 0; cache < CACHE_SIZES; cache++)
+		histogram.cache_ranges[cache] = cache_bytes[cache] / (double)size;
 	density_judge(&histogram, verdicts);
 	vec_each(range, &ranges) {
 		for (int cache = 0; cache < CACHE_SIZES; cache++) {
@@ -159,7 +161,7 @@ static void judge_ranges(const struct tick_history *history, uint64_t size, uint
 }
 
 /* Returns whether it has found hot blocks. */
-static bool judge_all_sizes(const struct tick_history *history, uint64_t cache_bytes,
+static bool judge_all_sizes(const struct tick_history *history, const double *cache_bytes,
 			    struct hit_chances *hit)
 {
 	bool found = false;
@@ -167,7 +169,8 @@ static bool judge_all_sizes(const struct tick_history *history, uint64_t cache_b
 	for (size_t i = 0; i < history->list.count; i++)
 		for (int cache = 0; cache < CACHE_SIZES; cache++)
 			hit[i].chance[cache] = hit[i].in_block;
-	for (uint64_t size = SMALLEST_RANGE; size <= cache_bytes / 4; size *= RANGE_GROWTH)
+	for (uint64_t size = SMALLEST_RANGE; (double)size <= cache_bytes[LIKELY_CACHE] / 4;
+	     size *= RANGE_GROWTH)
 		judge_ranges(history, size, cache_bytes, hit);
 	for (size_t i = 0; i < history->list.count; i++)
 		found |= hit[i].in_block;
@@ -179,7 +182,8 @@ static bool judge_all_sizes(const struct tick_history *history, uint64_t cache_b
  * one that was unlucky, so small ranges give a little of that chance to every tick. That is wrong
  * where the hot pages lie together: so those blocks are found first, and the rest judged again.
  */
-static struct hit_chances *judge_history(const struct tick_history *history, uint64_t cache_bytes)
+static struct hit_chances *judge_history(const struct tick_history *history,
+					 const double *cache_bytes)
 {
 	struct hit_chances *hit = xcalloc(history->list.count, sizeof(*hit));
 
@@ -250,7 +254,11 @@ static double bytes_in_use(const struct tick_history *history)
 static void judge_user(const struct tenant *user, double cache_bytes)
 {
 	const struct tick_history *history = user->history;
-	AUTO_FREE struct hit_chances *hit = judge_history(history, (uint64_t)cache_bytes);
+	AUTO_FREE struct hit_chances *hit = judge_history(
+		history, (double[]){ cache_bytes / CACHE_DOUBT, cache_bytes,
+				     fmax(fmin(cache_bytes * CACHE_DOUBT,
+					       PAST_CACHE * (double)user->ticks->stated_bytes),
+					  cache_bytes) });
 	/* Scattered pages that fit the cache may not have had a second tick yet. */
 	const float too_few = (float)exp(-pow((double)history->list.count, 2) * SMALLEST_RANGE /
 					 (2 * cache_bytes));
@@ -282,6 +290,7 @@ static void judge_cache(struct stalls *stalls, struct stall_tick *ticks, size_t 
 		span_ns = fmax(span_ns, (double)(now - ticks[i].time) + (double)ticks[i].period);
 	}
 	vec_each(user, &users) {
+		user->in_use = bytes_in_use(user->history);
 		user->held =
 			fmin(user->in_use,
 			     bytes * fmin(user->busy_ns / user->span_ns * span_ns / busy_ns, 1));

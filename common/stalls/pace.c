@@ -8,7 +8,7 @@
 #define FIRST_STREAM 2
 #define LEAST_BYTES_PER_NS 0.5F
 #define FIRST_CHASE 21
-#define LEAST_STEP_NS 16
+#define LEAST_STEP_NS 12
 #define LAST_RATE 31
 
 static unsigned int code_of(float value, float most)

@@ -23,9 +23,10 @@
 #define DOUBT_WITH_PACE 0.04F
 #define DOUBT_WITHOUT_PACE 0.1F /* As in recordings of release 3.0.0. */
 
-/* A hit in the last cache takes this share of a miss's time, and a miss can take as little as that.
+/* As shares of the probe's time for a miss: a hit in the last cache, and the quickest hit and miss.
  */
 #define HIT_TIME 0.22F
+#define QUICKEST_HIT_TIME 0.11F
 #define MISS_TIME 0.85F
 /* Data of up to so many times the cache's size can fit it at a moment when the neighbours are
  * quiet. */
@@ -42,7 +43,7 @@ static void judge_chase(struct stall_tick *tick, float miss_ns)
 	if (!(step > 0) || isinf(step) ||
 	    tick->bytes_in_use > NEAR_CACHE * (float)tick->cache_bytes)
 		return;
-	tick->cold[SMALLER_CACHE] = fminf(cold + doubt, 1);
+	tick->cold[SMALLER_CACHE] = fmaxf(fminf(cold + doubt, 1), 1 - QUICKEST_HIT_TIME / step);
 	tick->cold[LIKELY_CACHE] = cold;
 	tick->cold[LARGER_CACHE] = fmaxf(cold - doubt, 0);
 }

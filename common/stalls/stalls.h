@@ -13,8 +13,8 @@ enum { SMALLER_CACHE, LIKELY_CACHE, LARGER_CACHE, CACHE_SIZES };
 struct stall_tick {
 	uint64_t owner; /* Whose memory it is: a process's, or a shared segment's. */
 	uint64_t address, ip, time, period;
-	uint64_t cache_bytes;
-	uint32_t cache; /* Which last-level cache its CPU has. */
+	uint64_t cache_bytes, stated_bytes; /* What can be used of the cache, and all of it. */
+	uint32_t cache;			    /* Which last-level cache its CPU has. */
 	uint32_t area, thread, cpu;
 	/* If its address is only the start of an array: how long that can be at most. Else 0. */
 	uint64_t array_bytes;

@@ -37,7 +37,7 @@ is_true() {
 	local mib slow=0
 
 	for mib in 8 24 256; do
-		measure chase gcc-O2 16 "$mib"
+		measure chase gcc-O2 1024 "$mib"
 		is_true "$STEP_NS < 90" 2>/dev/null && continue
 		is_true "$HIGH > 90 && ($slow < 1 || $STALL > 85)"
 		slow=$((slow + 1))

@@ -86,7 +86,7 @@ static double time_division(void)
 {
 	double least = INFINITY, value = 1.1;
 
-	for (int try = 0; try < 200; try++) {
+	for (int try = 0; try < 2000; try++) {
 		const uint64_t start_ns = clock_now();
 
 		__asm__ volatile(".rept 1000; divsd %1, %0; .endr" : "+x"(value) : "x"(1.0000001));
@@ -110,11 +110,11 @@ static struct pace_figures divide_at(double slowdown, uint64_t gap_ns, uint64_t 
 /* The clock can change between the two timings, so the bounds are wide. */
 TEST(a_stream_waits_for_as_long_as_it_is_slower_than_its_arithmetic)
 {
-	const struct pace_figures slow = divide_at(10, GAP_NS, ARRAY_BYTES);
+	const struct pace_figures slow = divide_at(3, GAP_NS, ARRAY_BYTES);
 
-	ck_assert_double_eq_tol(slow.waiting, 0.9, 0.05);
+	ck_assert_double_eq_tol(slow.waiting, 0.67, 0.15);
 	ck_assert_double_lt(slow.doubt, 0.05);
-	ck_assert_double_eq_tol(slow.bytes_per_ns * 10 * time_division(), 8, 4);
+	ck_assert_double_eq_tol(slow.bytes_per_ns * 3 * time_division(), 8, 4);
 }
 
 TEST(one_that_is_as_fast_as_its_arithmetic_does_not_wait)

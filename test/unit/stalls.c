@@ -135,7 +135,7 @@ static void assert_bounds(double low, double high)
 /* The cache is said to have 32 MiB, and 12 MiB are in use. */
 static const struct cache_case {
 	double measured_mib, stall, low, high;
-} cache_cases[] = { { 0, 0, 0, 0 }, { 3, 100, 100, 100 }, { 8, 100, 0, 100 }, { 14, 0, 0, 100 } };
+} cache_cases[] = { { 0, 0, 0, 0 }, { 3, 100, 100, 100 }, { 8, 100, 0, 100 }, { 12.5, 0, 0, 100 } };
 
 TEST_EACH(the_measured_cache_counts_and_data_of_about_its_size_has_wide_bounds, cache_cases)
 {
@@ -150,7 +150,7 @@ TEST_EACH(the_measured_cache_counts_and_data_of_about_its_size_has_wide_bounds, 
 /* A miss takes 100 ns. */
 static const struct chase_case {
 	double measured_mib, step_ns, stall;
-} chase_cases[] = { { 3, 18, 0 }, { 0, 120, 100 }, { 1.1, 18, 100 } };
+} chase_cases[] = { { 3, 12, 0 }, { 0, 120, 100 }, { 1.1, 12, 100 } };
 
 TEST_EACH(a_chase_over_about_the_caches_size_goes_by_the_time_of_its_steps, chase_cases)
 {
