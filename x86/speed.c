@@ -29,11 +29,11 @@ _Static_assert(KINDS <= ARRAY_SIZE(((struct core_speeds *)0)->ns), "each kind ha
 #define DIVIDER_BUSY 0.35F
 
 /* What limits the rate of independent instructions. */
-enum core_unit { FETCH, ISSUE, MEMORY, INTEGERS, VECTORS, MULTIPLIER, DIVIDER, UNITS };
+enum core_unit { FETCH, ISSUE, MEMORY, STORES, INTEGERS, VECTORS, MULTIPLIER, DIVIDER, UNITS };
 /* Compiled loops do not reach the rates that are measured here. */
 #define ISSUE_SLACK 1.2F
-#define WIDE_ACCESS_SLACK 1.12F
-#define ACCESS_SLACK 0.88F /* Most cores have more ports for narrow ones. */
+#define WIDE_ACCESS_SLACK 1.12F /* Wide loads and stores also share their ports. */
+#define STORES_PER_CYCLE 1.5F
 #define FETCH_SLACK 1.08F
 /* A core fetches from one such block of code in a cycle, up to a jump. */
 #define FETCH_BYTES 64
@@ -272,11 +272,15 @@ struct loop_cost speed_of_loop(const struct core_speeds *speeds, const struct in
 			branches++;
 		else
 			busy[ISSUE] += ISSUE_SLACK * ns[INSTRUCTION];
-		if (access)
+		if (access && access->size > 128)
 			busy[MEMORY] +=
 				(float)(operand_is_read(access) + operand_is_written(access)) *
-				ns[ACCESS] *
-				(access->size > 128 ? WIDE_ACCESS_SLACK : ACCESS_SLACK);
+				ns[ACCESS] * WIDE_ACCESS_SLACK;
+		if (access && access->size <= 128) {
+			busy[MEMORY] += (float)operand_is_read(access) * ns[ACCESS];
+			busy[STORES] +=
+				(float)operand_is_written(access) * ns[CYCLE] / STORES_PER_CYCLE;
+		}
 		chain += is_locked(&insns[i]) ? ns[LOCKED] : 0;
 	}
 	for (int unit = 0; unit < UNITS; unit++)

@@ -291,8 +291,9 @@ void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct
 	candidates = fmax((double)loop->wide_ticks, own) / (double)loop->ticks;
 	sample->pace = pace_encode((struct pace_figures){
 		(float)((1 - pace.busy) / candidates),
-		(float)(tick->cost.doubt * pace.busy / candidates), pace.bytes_per_ns,
-		tick->streams,
+		(float)((tick->cost.doubt * pace.busy + fmax(1 - pace.busy - candidates, 0)) /
+			candidates),
+		pace.bytes_per_ns, tick->streams,
 		tick->chases
 			? (float)(tick->cost.ns / pace.busy * fmin(own / (double)loop->ticks, 1))
 			: 0 });

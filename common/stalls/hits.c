@@ -101,14 +101,14 @@ static void remember(struct tick_history *history, const struct stall_tick *tick
 struct tick_range {
 	size_t first, end; /* In the history. */
 	size_t ticks;	   /* Those that smaller ranges have not explained. */
-	size_t hot_pages;
+	size_t hot_pages[CACHE_SIZES];
 };
 
-static float chance_of_hit(const struct tick_range *range, uint64_t size,
+static float chance_of_hit(const struct tick_range *range, uint64_t size, int cache,
 			   const struct density_verdict *verdict)
 {
 	/* Among pages that are mostly hot, one with few ticks was unlucky. */
-	if (2 * range->hot_pages * SMALLEST_RANGE > size)
+	if (2 * range->hot_pages[cache] * SMALLEST_RANGE > size)
 		return 1;
 	return range->ticks < DENSITY_COUNTS
 		       ? verdict->hit[range->ticks]
@@ -136,8 +136,8 @@ static void judge_ranges(const struct tick_history *history, uint64_t size,
 			vec_add(&ranges, (struct tick_range){ i });
 		vec_last(&ranges)->end = i + 1;
 		vec_last(&ranges)->ticks += hit[i].chance[LIKELY_CACHE] < 0.5;
-		vec_last(&ranges)->hot_pages +=
-			hit[i].chance[LIKELY_CACHE] >= 0.5 && step >= SMALLEST_RANGE;
+		for (int cache = 0; cache < CACHE_SIZES && step >= SMALLEST_RANGE; cache++)
+			vec_last(&ranges)->hot_pages[cache] += hit[i].chance[cache] >= 0.5;
 	}
 	vec_each(range, &ranges) {
 		histogram.ranges[MIN(range->ticks, DENSITY_COUNTS)]++;
@@ -148,7 +148,7 @@ static void judge_ranges(const struct tick_history *history, uint64_t size,
 	density_judge(&histogram, verdicts);
 	vec_each(range, &ranges) {
 		for (int cache = 0; cache < CACHE_SIZES; cache++) {
-			const float chance = chance_of_hit(range, size, &verdicts[cache]);
+			const float chance = chance_of_hit(range, size, cache, &verdicts[cache]);
 
 			for (size_t i = range->first; chance > 0 && i < range->end; i++) {
 				hit[i].chance[cache] = MAX(hit[i].chance[cache], chance);

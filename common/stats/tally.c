@@ -5,7 +5,7 @@
 /* Of the ticks at memory instructions. */
 #define LEAST_STALLS 0.05
 /* Some of a stall can show at the instructions after the load. */
-#define MOST_STALL_PER_TICK 1.1
+#define MOST_STALL_PER_TICK 1.15
 
 static void add_socket(struct tally *tally, const struct snapshot *snapshot,
 		       const struct cell *cell, enum locality locality)

@@ -47,3 +47,29 @@ bench_stalls() {
 	cached_row 'STALL% of gzip -9' gzip -9 < <(base64 /dev/urandom)
 	cached_row '  of a Python loop' python3 -c $'i = 0\nwhile True: i += 1'
 }
+
+# loops_rows FIGURE: runs the lines of test/loops/suite that are on stdin.
+loops_rows() {
+	local loop truth stall low high unresolved widths=() close=0 inside=0 worst=0 median count
+	while read -ra loop; do
+		read -r truth stall low high unresolved _ < <("$here/../loops/measure" "${loop[@]:0:4}" </dev/null) ||
+			die "the loop ${loop[*]} failed"
+		row "  ${loop[0]} ${loop[1]} ${loop[3]} MiB" "$(calc %.0f "$stall")%" \
+			"$(printf '%.0f to %.0f; true %.0f' "$low" "$high" "$truth")"
+		widths+=("$(calc %.1f "$high - $low")")
+		close=$((close + $(calc %d "($stall - $truth) ^ 2 <= 49")))
+		inside=$((inside + $(calc %d "$low <= $truth && $truth <= $high")))
+		worst=$(calc %.1f "$unresolved > $worst ? $unresolved : $worst")
+	done
+	count=${#widths[@]}
+	read -r median _ < <(median_interval "${widths[@]}")
+	row "$1: within 7 points" "$close of $count" '' '9 in 10' "$(verdict "$close >= 0.9 * $count")"
+	row "  inside the bounds" "$inside of $count" '' '19 in 20' "$(verdict "$inside >= 0.95 * $count")"
+	row "  median width of those" "$median" '' '< 15' "$(verdict "$median < 15")"
+	row "  most unresolved" "$worst%" '' '< 5%' "$(verdict "$worst < 5")"
+}
+
+bench_loops() {
+	grep -v '^#\| later$' "$here/../loops/suite" | loops_rows 'STALL% of loops'
+	grep ' later$' "$here/../loops/suite" | loops_rows 'of later ones'
+}

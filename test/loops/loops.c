@@ -189,3 +189,47 @@ long loop_lookup(void *buffer, long bytes)
 	next[1] = at;
 	return STEPS;
 }
+
+/* Counts a stream's bytes in a small table. */
+long loop_histogram(void *buffer, long bytes)
+{
+	static unsigned int counts[256];
+	const unsigned char *data = buffer;
+
+	for (long i = 0; i < bytes; i++)
+		counts[data[i]]++;
+	loop_result = counts[7];
+	return bytes;
+}
+
+/* Goes down the columns of a matrix whose rows are 520 bytes long. */
+long loop_columns(void *buffer, long bytes)
+{
+	const long width = 65, height = bytes / 8 / width;
+	const double *reals = buffer;
+	double sum = 0;
+
+	for (long column = 0; column < width; column += 16)
+		for (long row = 0; row < height; row++)
+			sum += reals[row * width + column];
+	loop_result = sum;
+	return 5 * height;
+}
+
+/* A state machine on each byte, as in a lexer. */
+long loop_parse(void *buffer, long bytes)
+{
+	const unsigned char *text = buffer;
+	long number = 0, total = 0;
+
+	for (long i = 0; i < bytes; i++) {
+		if (text[i] >= '0' && text[i] <= '9') {
+			number = number * 10 + text[i] - '0';
+		} else if (number) {
+			total += number;
+			number = 0;
+		}
+	}
+	loop_result = (double)total;
+	return bytes;
+}

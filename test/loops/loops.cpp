@@ -59,3 +59,42 @@ long loop_buckets(void *, long bytes)
 	loop_result = sum;
 	return STEPS;
 }
+
+long loop_particles(void *buffer, long bytes)
+{
+	struct particle {
+		double position[3], velocity[3], mass, energy;
+	};
+	const std::span particles(static_cast<particle *>(buffer), bytes / sizeof(particle));
+
+	for (auto &each : particles) {
+		for (int axis = 0; axis < 3; axis++)
+			each.position[axis] += 1e-9 * each.velocity[axis];
+		each.energy = each.mass * each.velocity[0] * each.velocity[0];
+	}
+	return particles.size();
+}
+
+// Sinks from the root of an implicit binary heap to a leaf, by a path that the data and a key
+// choose.
+long loop_heap(void *buffer, long bytes)
+{
+	const auto *words = static_cast<const uint64_t *>(buffer);
+	long steps = 0;
+
+	while (steps < STEPS) {
+		uint64_t key = seed = NEXT_RANDOM(seed);
+
+		for (long at = 1; at < bytes / 8; steps++, key <<= 1)
+			loop_result = at = 2 * at + ((words[at] ^ key) >> 63);
+	}
+	return steps;
+}
+
+long loop_maximum(void *buffer, long bytes)
+{
+	const auto *reals = static_cast<const double *>(buffer);
+
+	loop_result = *std::max_element(reals, reals + bytes / 8);
+	return bytes / 8;
+}

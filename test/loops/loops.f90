@@ -59,4 +59,29 @@ contains
       a(i) = a(3 * n / 2 + 1 + columns(2 * n + i))
     end do
   end function
+
+  integer(c_long) function loop_matvec(a, bytes) bind(c) result(n)
+    integer(c_long), value :: bytes
+    real(c_double) :: a(256, bytes / 2048), y(256)
+    integer :: j
+
+    y = 0
+    do j = 1, size(a, 2)
+      y = y + a(:, j) * a(1, j)
+    end do
+    kept = sum(y(1:2))
+    n = 256 * size(a, 2)
+  end function
+
+  ! Each value waits for the one before it.
+  integer(c_long) function loop_smooth(a, bytes) bind(c) result(n)
+    integer(c_long), value :: bytes
+    real(c_double) :: a(*)
+    integer(c_long) :: i
+
+    n = bytes / 8
+    do i = 2, n
+      a(i) = 0.5d0 * (a(i) + a(i - 1))
+    end do
+  end function
 end module

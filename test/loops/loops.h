@@ -54,7 +54,15 @@ typedef long loop_function(void *buffer, long bytes);
 	LOOP(products, REALS)   \
 	LOOP(axpy, REALS)       \
 	LOOP(relax, REALS)      \
-	LOOP(indirect, MATRIX)
+	LOOP(indirect, MATRIX)  \
+	LOOP(histogram, RANDOM) \
+	LOOP(columns, REALS)    \
+	LOOP(parse, RANDOM)     \
+	LOOP(particles, REALS)  \
+	LOOP(heap, RANDOM)      \
+	LOOP(maximum, REALS)    \
+	LOOP(matvec, REALS)     \
+	LOOP(smooth, REALS)
 
 #ifdef __cplusplus
 extern "C" {

@@ -135,7 +135,7 @@ static void assert_bounds(double low, double high)
 /* The cache is said to have 32 MiB, and 12 MiB are in use. */
 static const struct cache_case {
 	double measured_mib, stall, low, high;
-} cache_cases[] = { { 0, 0, 0, 0 }, { 3, 100, 100, 100 }, { 8, 100, 0, 100 }, { 12.5, 0, 0, 100 } };
+} cache_cases[] = { { 0, 0, 0, 0 }, { 3, 100, 100, 100 }, { 8, 100, 0, 100 }, { 14, 0, 0, 100 } };
 
 TEST_EACH(the_measured_cache_counts_and_data_of_about_its_size_has_wide_bounds, cache_cases)
 {
