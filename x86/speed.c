@@ -43,7 +43,7 @@ enum core_unit { FETCH, ISSUE, MEMORY, STORES, INTEGERS, VECTORS, MULTIPLIER, DI
 /* How far the result can be off, as a share. A chain's latencies are measured, and simply add up.
  */
 #define DOUBT_OF_CHAIN 0.05F
-#define DOUBT_OF_RATE 0.2F
+#define DOUBT_OF_RATE 0.25F
 /* A branch other than the loop's own is mispredicted now and then, or as often as not. */
 #define BRANCH_CYCLES 2
 #define DOUBT_OF_BRANCH_CYCLES 5

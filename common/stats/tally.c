@@ -6,6 +6,10 @@
 #define LEAST_STALLS 0.05
 /* Some of a stall can show at the instructions after the load. */
 #define MOST_STALL_PER_TICK 1.15
+/* A stream slows the code around it by up to this share, with only one tick in so many to show for
+ * it. */
+#define HIDDEN_STALL 0.05
+#define HIDDEN_PER_TICK 15
 
 static void add_socket(struct tally *tally, const struct snapshot *snapshot,
 		       const struct cell *cell, enum locality locality)
@@ -210,6 +214,7 @@ struct estimate tally_stall_share(const struct tally *tally, enum locality side)
 			more += tally->more_ns[each];
 		}
 	}
+	more = fmax(more, fmin(HIDDEN_PER_TICK * more, HIDDEN_STALL * time));
 	share.low = bound_of(least / time, count, -less / time);
 	/* A stall is told from a hit by the density of ticks, which a few do not have. */
 	share.high = estimate_is_rough(count) ? 1 : bound_of(most / time, count, more / time);
