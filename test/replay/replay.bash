@@ -14,15 +14,6 @@ KEPT=(finished command said ticks numa_maps '*.'{data,options,lines,truth,stat,p
 SUITE=$(basename "$BATS_TEST_FILENAME" .bats)
 : "${FIXTURES:=$BATS_TEST_DIRNAME/fixtures}"
 
-# Until `record` has made a file's fixtures, its tests run only on fresh scenes.
-can_play() {
-	[[ ${RECORD_TO-} || -d $FIXTURES/$SUITE ]]
-}
-
-setup() {
-	can_play || needs_all_tests
-}
-
 # live COMMAND...: a check of something that no recording has.
 live() {
 	[[ -z ${RECORD_TO-} ]] || "$@"
@@ -76,7 +67,6 @@ restore() {
 play() (
 	local scene archive results=$BATS_FILE_TMPDIR/$1
 
-	can_play || exit 0
 	shopt -s nullglob
 	parse_boot "$@"
 	live boot "$@"
