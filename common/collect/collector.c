@@ -242,16 +242,17 @@ void collector_begin(struct collector *collector)
 {
 	const struct collector_config *config = &collector->config;
 
-	if (collector->source.attachment != ATTACH_NOTHING)
-		collector->probe = latency_start(
-			config->platform, &collector->topology, &collector->allowed,
-			collector_origin(collector)->abilities & (CAN_TELL_TIME | CAN_ADD_TICKS));
 	collector_request(collector, &config->machine);
 	pacer_set_online(&collector->pacer, &collector->topology);
 	sample_scope(collector);
 	collector->interval_start = clock_now();
 	tracker_begin(&collector->tracker);
 	pacer_begin(&collector->pacer);
+	/* Its misses show that the counters work, so it starts once they run. */
+	if (collector->source.attachment != ATTACH_NOTHING)
+		collector->probe = latency_start(
+			config->platform, &collector->topology, &collector->allowed,
+			collector_origin(collector)->abilities & (CAN_TELL_TIME | CAN_ADD_TICKS));
 	traffic_read(&collector->traffic);
 	if (collector->wants_node_states)
 		vmstat_report(&collector->vmstat, "", &collector->topology, NULL);

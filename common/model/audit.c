@@ -46,11 +46,23 @@ static double most(struct sampled_sum sum)
 	return sum.weight + CHANCE * sqrt(sum.square);
 }
 
+static bool samples_are_all_local(const struct snapshot *snapshot)
+{
+	bool seen[NEITHER + 1] = { 0 };
+
+	vec_each(cell, &snapshot->cells[BY_BAND])
+		seen[cell_locality(snapshot, cell)] = true;
+	return seen[LOCAL] && !seen[REMOTE];
+}
+
+/* The probe need not have run on the CPUs that are sampled, so local samples can vouch for a 0.
+ */
 static void drop_silent_counters(struct snapshot *snapshot)
 {
 	uint32_t *silent = &snapshot->census.silent_counters;
 
-	if (!(*silent & CAN_COUNT_LMA) && !topology_can_be_remote(&snapshot->topology, false))
+	if (!(*silent & CAN_COUNT_LMA) && (!topology_can_be_remote(&snapshot->topology, false) ||
+					   samples_are_all_local(snapshot)))
 		*silent &= ~(uint32_t)CAN_COUNT_RMA;
 	snapshot->origin.abilities &= ~(*silent & CAN_COUNT_ANY);
 }

@@ -38,10 +38,13 @@ static const struct {
 	bool one_node;
 	unsigned int silent;
 	bool has_rma, has_lma;
+	bool all_local;
 } silences[] = {
 	{ false, 0, true, true },
 	{ false, FILLS },
 	{ false, CAN_COUNT_RMA, false, true },
+	{ false, CAN_COUNT_RMA, true, true, true }, /* The samples agree with it. */
+	{ false, FILLS, .all_local = true },
 	{ true, FILLS },
 	{ true, CAN_COUNT_RMA, true, true }, /* There is nothing for it to count. */
 };
@@ -54,6 +57,7 @@ TEST_EACH(a_silent_counter_is_not_a_zero, silences)
 		WITH_TIMER | FILLS,
 		(struct scene_node[]){ { 0, "0" }, { 1, test->one_node ? NULL : "1", 1 }, { 0 } });
 	scene_loads(100, .node = 0);
+	scene_loads(!test->one_node && !test->all_local, .node = 1);
 	scene_samples(test->has_lma ? 100 : 0, .measure = MEASURE_LMA);
 	scene_event(EVENT_CENSUS, .census.silent_counters = test->silent);
 	scene_close();
