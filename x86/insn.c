@@ -38,7 +38,7 @@ static void add_stream(struct dissection *work, const struct insn *insn, term_id
 		int64_t apart = 0;
 
 		if (terms_root(terms, marker->position, &apart) == root &&
-		    (uint64_t)apart - (uint64_t)offset + STREAM_WIDTH < 2 * STREAM_WIDTH) {
+		    (uint64_t)apart - (uint64_t)offset + STREAM_WIDTH < 2UL * STREAM_WIDTH) {
 			marker->modifies |= writes(insn);
 			marker->accesses++;
 			if (insn->address < marker->key)

@@ -76,7 +76,7 @@ enum core_unit { FETCH, ISSUE, MEMORY, STORES, INTEGERS, VECTORS, MULTIPLIER, DI
 			      (float)(clock_now() - start) / (8 * CHAIN_LENGTH));             \
 	}
 
-__attribute__((optimize("O2"), no_sanitize("address", "thread", "undefined"))) void
+__attribute__((no_sanitize("address", "thread", "undefined"))) void
 speed_measure(struct core_speeds *speeds)
 {
 	const uint64_t latest = clock_now() + LONGEST_WARMING_NS;

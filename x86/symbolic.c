@@ -347,26 +347,49 @@ void symbolic_mark_tick(struct machine_state *state)
 	state->after_tick = true;
 }
 
-term_id symbolic_step(struct machine_state *state, term_id id)
+/* Its operands have theirs. */
+static term_id work_out_step(struct machine_state *state, term_id id)
 {
 	const struct term term = state->terms.list.items[id];
-	term_id step = terms_constant(&state->terms, 0), left, right;
+	const term_id none = terms_constant(&state->terms, 0);
+	const term_id left = term.kind >= TERM_LOAD ? state->steps.items[term.left] - 1 : none;
+	const term_id right = term.kind >= TERM_ADD ? state->steps.items[term.right] - 1 : none;
 
-	if (!id || (id < state->steps.count && state->steps.items[id]))
-		return id ? state->steps.items[id] - 1 : NO_TERM;
-	left = term.kind >= TERM_LOAD ? symbolic_step(state, term.left) : step;
-	right = term.kind >= TERM_ADD ? symbolic_step(state, term.right) : step;
+	if (left == none && right == none)
+		return id ? none : NO_TERM;
 	if (term.kind == TERM_ADD)
-		step = terms_binary(&state->terms, TERM_ADD, left, right);
-	else if (term.kind == TERM_ZERO_EXTEND || term.kind == TERM_SIGN_EXTEND)
-		step = term.constant >= 32 || left == step ? left : NO_TERM;
-	else if (term.kind == TERM_MULTIPLY && (left == step) != (right == step))
-		step = terms_binary(&state->terms, TERM_MULTIPLY, left == step ? term.left : left,
-				    right == step ? term.right : right);
-	else if (left != step || right != step)
-		step = NO_TERM;
-	set_step(state, id, step);
-	return step;
+		return terms_binary(&state->terms, TERM_ADD, left, right);
+	if (term.kind == TERM_ZERO_EXTEND || term.kind == TERM_SIGN_EXTEND)
+		return term.constant >= 32 ? left : NO_TERM;
+	if (term.kind == TERM_MULTIPLY && (left == none || right == none))
+		return terms_binary(&state->terms, TERM_MULTIPLY, left == none ? term.left : left,
+				    right == none ? term.right : right);
+	return NO_TERM;
+}
+
+static bool has_step(const struct machine_state *state, term_id id)
+{
+	return id < state->steps.count && state->steps.items[id];
+}
+
+term_id symbolic_step(struct machine_state *state, term_id id)
+{
+	AUTO_FREE VEC(term_id) pending = { 0 };
+
+	if (!has_step(state, id))
+		vec_add(&pending, id);
+	while (pending.count) {
+		const term_id last = *vec_last(&pending);
+		const struct term term = state->terms.list.items[last];
+
+		if (term.kind >= TERM_LOAD && !has_step(state, term.left))
+			vec_add(&pending, term.left);
+		else if (term.kind >= TERM_ADD && !has_step(state, term.right))
+			vec_add(&pending, term.right);
+		else
+			set_step(state, pending.items[--pending.count], work_out_step(state, last));
+	}
+	return state->steps.items[id] - 1;
 }
 
 bool symbolic_is_steady(struct machine_state *state, term_id id)

@@ -133,6 +133,7 @@ static struct insn *append(struct code_path *trace, const struct code *code, uin
 }
 
 /* If the last instruction calls a short function that has only one path, adds that path. */
+/* NOLINTNEXTLINE(misc-no-recursion): it stops at DEEPEST_CALL. */
 static void enter_call(struct code_path *trace, const struct code *code, int depth)
 {
 	const size_t call = trace->list.count - 1;
@@ -171,7 +172,7 @@ static void visit(struct path_search *search, uint64_t address, size_t from)
 {
 	const uint64_t offset = address - search->visits.items[0].address + LOOP_REACH;
 
-	if (offset >= 2 * LOOP_REACH || search->seen[offset / 64] >> offset % 64 & 1)
+	if (offset >= 2UL * LOOP_REACH || search->seen[offset / 64] >> offset % 64 & 1)
 		return;
 	search->seen[offset / 64] |= UINT64_C(1) << offset % 64;
 	vec_add(&search->visits, (struct visit){ address, from });

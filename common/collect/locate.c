@@ -1,6 +1,8 @@
 #include "common/collect/locate.h"
 
 #define MOST_STEADY_WORDS 1024
+/* What is stepped by more wraps round, as a random number does. */
+#define LONGEST_STEP (UINT64_C(1) << 32)
 /* Two late reads in one batch that give addresses this close have seen the same moment. */
 #define SAME_MOMENT_BYTES (UINT64_C(1) << 20)
 
@@ -113,7 +115,8 @@ static void read_markers(const struct recipe *recipe, struct evaluation *evaluat
 		const struct evaluated position = terms_evaluate(evaluation, marker->position);
 		const struct evaluated step = terms_evaluate(evaluation, marker->step);
 
-		if (position.certainty == CERTAIN && step.certainty == CERTAIN && step.value)
+		if (position.certainty == CERTAIN && step.certainty == CERTAIN && step.value &&
+		    step.value + LONGEST_STEP < 2 * LONGEST_STEP)
 			progress->marks[progress->count++] =
 				(struct mark){ *marker, position.value, (int64_t)step.value };
 	}

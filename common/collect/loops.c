@@ -68,7 +68,7 @@ static int64_t bytes_of(const struct mark *mark)
 
 static bool is_close(const struct mark *mark, uint64_t address)
 {
-	const uint64_t reach = 4 * LINE_BYTES + 3 * (uint64_t)llabs(mark->step);
+	const uint64_t reach = 4UL * LINE_BYTES + 3 * (uint64_t)llabs(mark->step);
 
 	return is_stream(mark) && address - mark->position + reach < 2 * reach;
 }

@@ -42,26 +42,33 @@ size_t peek_now(const struct peeker *peeker, uint64_t address, void *buffer, siz
 			      MIN(size, page_bytes() - address % page_bytes()));
 }
 
-size_t peek_cached(void *context, uint64_t address, void *buffer, size_t size)
+/* NULL if it cannot be read. */
+static const char *page_at(struct peeker *peeker, uint64_t start)
 {
-	struct peeker *peeker = context;
-	const size_t offset = address % page_bytes(), first = MIN(size, page_bytes() - offset);
-	char *page = intmap_get(&peeker->pages, address - offset);
+	char *page = intmap_get(&peeker->pages, start);
 
-	if (!page && peeker->pages.count == MOST_PAGES)
-		return 0;
-	if (!page) {
+	if (!page && peeker->pages.count < MOST_PAGES) {
 		/* The byte after the page says whether it could be read. */
 		page = arena_alloc(&peeker->memory, page_bytes() + 1);
-		page[page_bytes()] = (char)!!peek_now(peeker, address - offset, page, page_bytes());
-		intmap_put(&peeker->pages, address - offset, page);
+		page[page_bytes()] = (char)!!peek_now(peeker, start, page, page_bytes());
+		intmap_put(&peeker->pages, start, page);
 	}
-	if (!page[page_bytes()])
-		return 0;
-	memcpy(buffer, page + offset, first);
-	return first == size ? size
-			     : first + peek_cached(peeker, address + first, (char *)buffer + first,
-						   size - first);
+	return page && page[page_bytes()] ? page : NULL;
+}
+
+size_t peek_cached(void *context, uint64_t address, void *buffer, size_t size)
+{
+	size_t done = 0;
+
+	for (const char *page;
+	     done < size && (page = page_at(context, (address + done) & -page_bytes()));) {
+		const size_t offset = (address + done) % page_bytes(),
+			     part = MIN(size - done, page_bytes() - offset);
+
+		memcpy((char *)buffer + done, page + offset, part);
+		done += part;
+	}
+	return done;
 }
 
 bool peek_code(int task, struct code *code, uint8_t buffer[static CODE_BEFORE + CODE_AFTER])

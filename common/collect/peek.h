@@ -12,8 +12,8 @@ struct peeker {
 
 void peeker_free(struct peeker *peeker);
 
-/* Each returns how many bytes it has read. The first reads a page only once. */
-size_t peek_cached(void *peeker, uint64_t address, void *buffer, size_t size);
+/* Each returns how many bytes it has read. The first takes a peeker, and reads a page only once. */
+size_t peek_cached(void *context, uint64_t address, void *buffer, size_t size);
 size_t peek_now(const struct peeker *peeker, uint64_t address, void *buffer, size_t size);
 /* Fills in the bytes around `code->ip`, which has just run. Sets errno if it fails. */
 bool peek_code(int task, struct code *code, uint8_t buffer[static CODE_BEFORE + CODE_AFTER]);

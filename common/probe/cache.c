@@ -28,7 +28,7 @@ time_loads(const volatile char *buffer, size_t size, double enough_ns)
 
 	for (size_t at = 0; at < size; at += LINE)
 		line += (size_t)buffer[at];
-	for (size_t done = 0; done < 2 * lines && (ns < enough_ns || done < 2 * TIMED_AT_ONCE);
+	for (size_t done = 0; done < 2 * lines && (ns < enough_ns || done < 2UL * TIMED_AT_ONCE);
 	     done += TIMED_AT_ONCE) {
 		const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 

@@ -110,6 +110,14 @@ static term_id plus(struct terms *terms, term_id id, uint64_t offset)
 	return offset ? combine(terms, TERM_ADD, id, terms_constant(terms, offset)) : id;
 }
 
+static term_id scale(struct terms *terms, term_id id, uint64_t offset, uint64_t factor)
+{
+	return plus(terms,
+		    factor == 1 ? id
+				: combine(terms, TERM_MULTIPLY, id, terms_constant(terms, factor)),
+		    offset * factor);
+}
+
 term_id terms_binary(struct terms *terms, enum term_kind kind, term_id left, term_id right)
 {
 	term_id a = left, b = right;
@@ -120,12 +128,9 @@ term_id terms_binary(struct terms *terms, enum term_kind kind, term_id left, ter
 	if (!a && !b)
 		return terms_constant(terms, compute(&(struct term){ .kind = kind }, x, y));
 	if (kind == TERM_SHIFT_LEFT && !b)
-		return terms_binary(terms, TERM_MULTIPLY, left,
-				    terms_constant(terms, UINT64_C(1) << y % 64));
-	if (kind == TERM_MULTIPLY && !a)
-		return terms_binary(terms, kind, right, left);
-	if (kind == TERM_MULTIPLY && !b)
-		return plus(terms, y == 1 ? a : combine(terms, kind, a, right), x * y);
+		return scale(terms, a, x, UINT64_C(1) << y % 64);
+	if (kind == TERM_MULTIPLY && (!a || !b))
+		return a ? scale(terms, a, x, y) : scale(terms, b, y, x);
 	if (kind == TERM_ADD)
 		return plus(terms, a && b ? combine(terms, kind, MIN(a, b), MAX(a, b)) : a | b,
 			    x + y);
@@ -139,13 +144,14 @@ term_id terms_offset(struct terms *terms, term_id id, int64_t offset)
 
 term_id terms_root(const struct terms *terms, term_id id, int64_t *offset)
 {
-	const struct term *term;
+	for (;; id = terms->list.items[id].left) {
+		enum term_kind kind;
 
-	*offset = (int64_t)((uint64_t)*offset + split(terms, &id));
-	term = &terms->list.items[id];
-	return term->kind == TERM_ZERO_EXTEND || term->kind == TERM_SIGN_EXTEND
-		       ? terms_root(terms, term->left, offset)
-		       : id;
+		*offset = (int64_t)((uint64_t)*offset + split(terms, &id));
+		kind = terms->list.items[id].kind;
+		if (kind != TERM_ZERO_EXTEND && kind != TERM_SIGN_EXTEND)
+			return id;
+	}
 }
 
 /* A term comes after those that it is made from. */
@@ -162,32 +168,40 @@ bool terms_follows(const struct terms *terms, term_id id, term_id address)
 	return follows[id];
 }
 
-static void rewrite(struct terms *terms, term_id id, struct term known)
+/* How the left operand of a term follows from its value; or else an unknown term. */
+static struct term invert(struct terms *terms, term_id id)
 {
-	const struct term old = terms->list.items[id], left = terms->list.items[old.left],
-			  right = terms->list.items[old.right];
+	const struct term term = terms->list.items[id], left = terms->list.items[term.left],
+			  right = terms->list.items[term.right];
 
-	if (!id || old.kind == TERM_CONSTANT || old.bound)
-		return;
-	known.bound = true;
-	terms->list.items[id] = known;
-	if (old.kind == TERM_ADD && right.kind == TERM_CONSTANT)
-		rewrite(terms, old.left,
-			(struct term){ 0, id, terms_constant(terms, -right.constant), TERM_ADD });
-	else if (old.kind == TERM_MULTIPLY && right.kind == TERM_CONSTANT &&
-		 right.constant - 1 < LARGEST_UNDONE_FACTOR)
-		rewrite(terms, old.left, (struct term){ 0, id, old.right, TERM_DIVIDE });
-	else if (old.kind == TERM_SIGN_EXTEND && left.kind == TERM_LOAD &&
-		 left.constant == old.constant)
-		rewrite(terms, old.left,
-			(struct term){ old.constant, id, .kind = TERM_ZERO_EXTEND });
+	if (term.kind == TERM_ADD && right.kind == TERM_CONSTANT)
+		return (struct term){ 0, id, terms_constant(terms, -right.constant), TERM_ADD };
+	if (term.kind == TERM_MULTIPLY && right.kind == TERM_CONSTANT &&
+	    right.constant - 1 < LARGEST_UNDONE_FACTOR)
+		return (struct term){ 0, id, term.right, TERM_DIVIDE };
+	if (term.kind == TERM_SIGN_EXTEND && left.kind == TERM_LOAD &&
+	    left.constant == term.constant)
+		return (struct term){ term.constant, id, .kind = TERM_ZERO_EXTEND };
+	return (struct term){ 0 };
 }
 
 void terms_bind(struct terms *terms, term_id id, unsigned int reg)
 {
-	rewrite(terms, id, (struct term){ reg, .kind = TERM_REGISTER });
+	struct term known = { reg, .kind = TERM_REGISTER };
+
+	while (id && known.kind != TERM_UNKNOWN && terms->list.items[id].kind != TERM_CONSTANT &&
+	       !terms->list.items[id].bound) {
+		const term_id operand = terms->list.items[id].left;
+		const struct term inverse = invert(terms, id);
+
+		known.bound = true;
+		terms->list.items[id] = known;
+		known = inverse;
+		id = operand;
+	}
 }
 
+/* NOLINTBEGIN(misc-no-recursion): these go no deeper than MOST_KEPT_TERMS. */
 term_id terms_keep(const struct terms *terms, term_id id, struct terms *kept, term_id *copies)
 {
 	struct term term = terms->list.items[id];
@@ -253,3 +267,4 @@ struct evaluated terms_evaluate(struct evaluation *evaluation, term_id id)
 	}
 	return (struct evaluated){ evaluation->values[id], id ? evaluation->states[id] - 1 : 0 };
 }
+/* NOLINTEND(misc-no-recursion) */
