@@ -75,6 +75,31 @@ static void add_counters(struct dissection *work)
 	}
 }
 
+/* A store that follows a load of its address finds the line there. */
+static void add_scattered_stores(struct dissection *work, const struct insn *insns,
+				 const term_id *firsts, const term_id *addresses, size_t count)
+{
+	work->recipe.hides_stores = false;
+	for (size_t i = 0; i < count; i++) {
+		bool loaded = false;
+
+		work->recipe.hides_stores |=
+			insns[i].info.mnemonic == ZYDIS_MNEMONIC_CALL && !insns[i].entered;
+		if (instruction_op(&insns[i]) != OP_STORE ||
+		    symbolic_is_steady(&work->state, addresses[i]))
+			continue;
+		for (size_t j = 0; j < count; j++)
+			loaded |= addresses[j] == addresses[i] &&
+				  instruction_op(&insns[j]) == OP_LOAD;
+		if (!loaded && !symbolic_step(&work->state, addresses[i]))
+			vec_add(&work->markers,
+				(struct marker){ insns[i].address, addresses[i], NO_TERM, OP_STORE,
+						 .before = firsts[i] });
+		else if (!loaded)
+			work->recipe.hides_stores |= work->recipe.movement == MOVES_NOT;
+	}
+}
+
 /*
  * The first iteration shows how the loop's variables change. Only in the second is every address
  * made of those, and not of what happened to be in a register at the tick.
@@ -84,14 +109,14 @@ static void follow_loop(struct dissection *work, struct core_speeds *speeds)
 	const struct code_path *trace = &work->trace;
 	const size_t count = trace->list.count - trace->tick;
 	const struct insn *insns = trace->list.items + trace->tick;
+	AUTO_FREE term_id *firsts = xcalloc(count, sizeof(*firsts));
 	AUTO_FREE term_id *addresses = xcalloc(count, sizeof(*addresses));
 	const size_t own = trace->charged < trace->tick ? count - 1 : 0;
 	struct recipe *recipe = &work->recipe;
-	term_id first;
 
 	for (size_t i = 0; i < count; i++)
-		addresses[i] = run(work, trace->tick + i);
-	first = *(own ? &recipe->next : &recipe->address) = addresses[own];
+		firsts[i] = run(work, trace->tick + i);
+	*(own ? &recipe->next : &recipe->address) = firsts[own];
 	symbolic_end_iteration(&work->state);
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = run(work, trace->tick + i);
@@ -102,7 +127,7 @@ static void follow_loop(struct dissection *work, struct core_speeds *speeds)
 	vec_sort(&work->markers, compare_markers);
 	add_counters(work);
 	recipe->loop = trace->loop;
-	if (terms_follows(&work->state.terms, addresses[own], first))
+	if (terms_follows(&work->state.terms, addresses[own], firsts[own]))
 		recipe->movement = MOVES_BY_CHASING;
 	if (symbolic_step(&work->state, addresses[own]))
 		recipe->movement = symbolic_is_steady(&work->state, addresses[own])
@@ -110,6 +135,10 @@ static void follow_loop(struct dissection *work, struct core_speeds *speeds)
 					   : MOVES_BY_STEPS;
 	if (!speeds)
 		return;
+	/* A store that finds the queue full is not begun, so the tick falls just before it. */
+	recipe->drains |= writes(insns);
+	if (recipe->drains)
+		add_scattered_stores(work, insns, firsts, addresses, count);
 	if (speeds->ns[0] == 0)
 		speed_measure(speeds);
 	for (size_t i = 0; i < count; i++)
@@ -132,6 +161,7 @@ static void keep_terms(struct dissection *work, struct arena *memory)
 	work->markers.count = MIN(work->markers.count, MOST_MARKERS);
 	vec_each(marker, &work->markers) {
 		marker->position = terms_keep(terms, marker->position, &kept, copies);
+		marker->before = terms_keep(terms, marker->before, &kept, copies);
 		marker->step = terms_keep(terms, marker->step, &kept, copies);
 	}
 	recipe->marker_count = (uint16_t)work->markers.count;
@@ -163,6 +193,8 @@ struct recipe insn_decode(const struct code *code, struct core_speeds *speeds, s
 	charged = &trace->list.items[trace->charged];
 	*recipe = (struct recipe){ charged->address, instruction_op(charged), writes(charged),
 				   speeds };
+	recipe->drains = recipe->hides_stores =
+		writes(charged) || instruction_is_fence(&charged->info);
 	symbolic_start(&work.state, code->narrow);
 	for (size_t i = 0; i < trace->tick; i++)
 		recipe->address = run(&work, i);

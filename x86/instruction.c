@@ -68,6 +68,11 @@ bool instruction_is_branch(const ZydisDecodedInstruction *info)
 	       info->meta.category == ZYDIS_CATEGORY_RET;
 }
 
+bool instruction_is_fence(const ZydisDecodedInstruction *info)
+{
+	return info->mnemonic == ZYDIS_MNEMONIC_MFENCE || info->mnemonic == ZYDIS_MNEMONIC_SFENCE;
+}
+
 bool instruction_is_repeated(const ZydisDecodedInstruction *info)
 {
 	return info->attributes &

@@ -24,6 +24,7 @@ ZydisRegister instruction_whole(ZydisRegister reg);
 int instruction_slot(ZydisRegister reg);
 /* Calls and returns too. */
 bool instruction_is_branch(const ZydisDecodedInstruction *info);
+bool instruction_is_fence(const ZydisDecodedInstruction *info);
 bool instruction_is_repeated(const ZydisDecodedInstruction *info);
 /* Where a direct branch at that address goes, or else 0. */
 uint64_t instruction_target(const ZydisDecodedInstruction *info, uint64_t address);

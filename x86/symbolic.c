@@ -85,8 +85,10 @@ static void store(struct machine_state *state, term_id address, unsigned int bit
 	if (!place)
 		return;
 	/* A counter that has been stepped is still near enough. */
-	if (!state->after_tick && root_of(state, value) != place->at_tick)
+	if (!state->after_tick && root_of(state, value) != place->at_tick) {
 		vec_add(&state->overwritten, place->at_tick);
+		place->renewed = terms_follows(&state->terms, value, address);
+	}
 	set(place, state->narrow && bits == 32
 			   ? value
 			   : terms_unary(&state->terms, TERM_ZERO_EXTEND, value, bits));
@@ -343,7 +345,8 @@ void symbolic_mark_tick(struct machine_state *state)
 			place->value = terms_unknown(&state->terms);
 	}
 	vec_each(place, &state->places)
-		*place = (struct place){ place->address, place->bits, place->value, place->value };
+		*place = (struct place){ place->address, place->bits, place->value, place->value,
+					 .renewed = place->renewed };
 	state->after_tick = true;
 }
 
@@ -445,8 +448,8 @@ void symbolic_finish(struct machine_state *state)
 	}
 	/* What was stored before the tick can be read back, wherever it came from. */
 	vec_each(place, &state->places)
-		if (place->address && place->at_tick &&
-		    terms->list.items[place->at_tick].kind == TERM_UNKNOWN)
+		if (place->address && place->at_tick && !terms->list.items[place->at_tick].bound &&
+		    (place->renewed || terms->list.items[place->at_tick].kind == TERM_UNKNOWN))
 			terms->list.items[place->at_tick] =
 				(struct term){ place->bits, place->address, .kind = TERM_LOAD };
 }

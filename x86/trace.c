@@ -113,7 +113,8 @@ static bool find_retired(const struct code *code, const struct insn *here, struc
 		return false;
 	/* At the top of a loop the last instruction to run was the branch, not the one above. */
 	if (back && instruction_decode(code, code->ip - back, previous) &&
-	    !instruction_is_branch(&previous->info) && instruction_access(previous) &&
+	    !instruction_is_branch(&previous->info) &&
+	    (instruction_access(previous) || instruction_is_fence(&previous->info)) &&
 	    last_label(code, code->ip, code->ip - 1, code->ip) != code->ip)
 		return true;
 	/* A loop's limit on the stack is cached, and a load at the IP is then likelier to be slow.

@@ -7,6 +7,10 @@
 
 #include <poll.h>
 
+/* To be stopped and continued takes longer than this. */
+#define STOP_NS NS_PER_MS
+#define SIGNAL_WAIT_MS 200
+
 /* Input that never ends must not keep signals and snapshots waiting. */
 #define KEYS_AT_ONCE 64
 
@@ -183,13 +187,36 @@ static int take_turn(struct session *session)
 	return status ? status : take_snapshot(session);
 }
 
+/*
+ * A job in the background is stopped when it takes the terminal, and again whenever it is
+ * continued, too soon to see the signal that `timeout` sends with that. Returns false if it is to
+ * end instead.
+ */
+static bool reach_foreground(const struct run *run)
+{
+	while (tcgetpgrp(STDOUT_FILENO) > 0 && tcgetpgrp(STDOUT_FILENO) != getpgrp()) {
+		const uint64_t before = clock_now();
+
+		raise(SIGTTOU);
+		/* It was not stopped: the signal is ignored, or no shell could continue it. */
+		if (clock_now() < before + STOP_NS)
+			break;
+		if (poll(&(struct pollfd){ run->signals.quit, POLLIN, 0 }, 1, SIGNAL_WAIT_MS) > 0)
+			return false;
+	}
+	return true;
+}
+
 int interactive_run(struct run *run, struct error *error)
 {
 	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
 	const struct query first = run_query(run, run->options->views.items[0]);
-	int status =
-		screen_open(&session.screen, run->no_source ? &view_placement : &view_processes,
-			    &first, &run->builder, error);
+	int status;
+
+	if (!reach_foreground(run))
+		return 0;
+	status = screen_open(&session.screen, run->no_source ? &view_placement : &view_processes,
+			     &first, &run->builder, error);
 
 	session.screen.migrator = run->migrator;
 

@@ -1,5 +1,6 @@
 #include "common/collect/locate.h"
 
+#define LINE_BYTES 64
 #define MOST_STEADY_WORDS 1024
 /* What is stepped by more wraps round, as a random number does. */
 #define LONGEST_STEP (UINT64_C(1) << 32)
@@ -106,27 +107,67 @@ static struct evaluated find_address(const struct locator *locator, const struct
 	return own.certainty ? own : next;
 }
 
+int64_t mark_bytes(const struct mark *mark)
+{
+	return MIN(llabs(mark->step), (int64_t)LINE_BYTES * mark->marker.accesses);
+}
+
+/* Returns whether it found all of them. */
+static bool read_scatter(const struct locator *locator, const struct recipe *recipe,
+			 const struct sample *sample, struct scatter *scatter)
+{
+	struct tick_memory late = { locator, sample, true };
+	struct evaluation evaluation;
+	bool whole = true;
+
+	scatter->count = 0;
+	begin(&evaluation, recipe, &late);
+	for (size_t i = 0; recipe->drains && i < recipe->marker_count; i++) {
+		const struct marker *marker = &recipe->markers[i];
+		const struct evaluated address =
+			terms_evaluate(&evaluation, marker->step ? NO_TERM : marker->position);
+
+		if (is_usable(locator, address, CERTAIN_OF_LATER))
+			scatter->marks[scatter->count++] = (struct mark){
+				*marker, address.value,
+				(int64_t)(address.value -
+					  terms_evaluate(&evaluation, marker->before).value)
+			};
+		else
+			whole &= marker->step != NO_TERM;
+	}
+	return whole;
+}
+
 static void read_markers(const struct recipe *recipe, struct evaluation *evaluation,
 			 struct progress *progress)
 {
 	progress->count = 0;
-	for (const struct marker *marker = recipe->markers;
-	     marker && marker < recipe->markers + recipe->marker_count; marker++) {
-		const struct evaluated position = terms_evaluate(evaluation, marker->position);
+	progress->bytes = 0;
+	for (size_t i = 0; i < recipe->marker_count; i++) {
+		const struct marker *marker = &recipe->markers[i];
 		const struct evaluated step = terms_evaluate(evaluation, marker->step);
+		struct mark mark = { *marker, .step = (int64_t)step.value };
+		struct evaluated position;
 
-		if (position.certainty == CERTAIN && step.certainty == CERTAIN && step.value &&
-		    step.value + LONGEST_STEP < 2 * LONGEST_STEP)
-			progress->marks[progress->count++] =
-				(struct mark){ *marker, position.value, (int64_t)step.value };
+		if (step.certainty != CERTAIN || !step.value ||
+		    step.value + LONGEST_STEP >= 2 * LONGEST_STEP)
+			continue;
+		progress->bytes += (double)mark_bytes(&mark);
+		position = terms_evaluate(evaluation, marker->position);
+		mark.position = position.value;
+		if (position.certainty == CERTAIN)
+			progress->marks[progress->count++] = mark;
 	}
 }
 
 void locate_tick(const struct locator *locator, struct known_code *known, struct sample *sample,
-		 struct progress *progress)
+		 struct progress *progress, struct scatter *scatter)
 {
 	const struct recipe *recipe = &known->recipe;
 	struct tick_memory reading = { locator, sample };
+	const bool sees_stores =
+		read_scatter(locator, recipe, sample, scatter) && !recipe->hides_stores;
 	struct evaluation evaluation;
 	struct evaluated address;
 
@@ -149,6 +190,7 @@ void locate_tick(const struct locator *locator, struct known_code *known, struct
 	}
 	sample->ip = recipe->instruction;
 	sample->addr = address.value;
+	sample->gap = sees_stores || !recipe->keeps_time ? GAP_NONE : GAP_STORES;
 	sample->array_start = address.certainty == CERTAIN_OF_BASE;
 	sample->flags |= recipe->modifies && recipe->op == OP_LOAD ? SAMPLE_MODIFIES : 0;
 	known->lowest = known->highest ? MIN(known->lowest, address.value) : address.value;

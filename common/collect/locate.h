@@ -14,6 +14,13 @@ struct mark {
 struct progress {
 	size_t count;
 	struct mark marks[MOST_MARKERS]; /* The streams come first. */
+	double bytes; /* That its streams take from memory in an iteration, wherever they are. */
+};
+
+/* The next addresses of a loop's stores that jump about. */
+struct scatter {
+	size_t count;
+	struct mark marks[MOST_MARKERS];
 };
 
 struct locator {
@@ -26,4 +33,6 @@ struct locator {
 
 /* Sets the sample's instruction, op, address and flags. */
 void locate_tick(const struct locator *locator, struct known_code *known, struct sample *sample,
-		 struct progress *progress);
+		 struct progress *progress, struct scatter *scatter);
+/* What an iteration takes from memory for one stream. */
+int64_t mark_bytes(const struct mark *mark);

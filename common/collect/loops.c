@@ -23,6 +23,9 @@
 
 /* The addresses of an instruction that can miss the cache span at least this. */
 #define WIDE_BYTES (UINT64_C(1) << 20)
+#define MOST_SCATTERED 8
+/* A line that no prefetcher has fetched costs as much as so many bytes of a stream. */
+#define SCATTERED_BYTES 512
 #define TICKS_TO_TELL_WIDTH 4
 #define LINE_BYTES 64
 /* Streams move alike if the iterations that they tell of differ by less than this share. */
@@ -35,6 +38,8 @@
 /* One tick with none around it shows nothing yet. */
 #define UNSEEN_NEIGHBOURS 0.7
 #define DOUBT_OF_HITS 0.6
+/* One instruction can be a whole loop, as a string copy is. */
+#define DOUBT_WITHOUT_LOOP 0.2
 
 struct pair {
 	uint64_t near;
@@ -53,17 +58,14 @@ struct loop {
 struct latest {
 	uint64_t time, near;
 	struct progress progress;
+	struct scattered {
+		uint64_t key, lowest, highest, last;
+	} stores[MOST_SCATTERED];
 };
 
 static bool is_stream(const struct mark *mark)
 {
 	return op_is_memory(mark->marker.op);
-}
-
-/* That an iteration takes from memory. */
-static int64_t bytes_of(const struct mark *mark)
-{
-	return MIN(llabs(mark->step), (int64_t)LINE_BYTES * mark->marker.accesses);
 }
 
 static bool is_close(const struct mark *mark, uint64_t address)
@@ -98,7 +100,7 @@ static double weigh_streams(const struct latest *before, const struct progress *
 		bytes[i] = 0;
 		if (is_stream(mark) &&
 		    fabs(iterations_since(before, mark) - iterations) <= ALIKE * fabs(iterations))
-			bytes[i] = (double)bytes_of(mark);
+			bytes[i] = (double)mark_bytes(mark);
 		for (size_t j = 0; j < i; j++)
 			if (bytes[j] > 0 && is_close(&now->marks[j], mark->position))
 				bytes[i] = 0;
@@ -131,6 +133,76 @@ static void add_pair(struct loop *loop, const struct latest *before, const struc
 		};
 }
 
+static double next_turn(struct loop *loop)
+{
+	return loop->turn = fmod(loop->turn + (sqrt(5) - 1) / 2, 1);
+}
+
+static void hand_over(struct sample *sample, const struct mark *mark)
+{
+	sample->ip = mark->marker.key;
+	sample->op = mark->marker.op;
+	sample->addr = mark->position;
+	sample->array_start = false;
+	sample->flags &= (uint8_t) ~(SAMPLE_MODIFIES | SAMPLE_INEXACT);
+	sample->flags |= mark->marker.modifies && sample->op == OP_LOAD ? SAMPLE_MODIFIES : 0;
+}
+
+static struct scattered *find_store(struct latest *thread, const struct mark *mark)
+{
+	struct scattered *store = thread->stores;
+
+	while (store->key && store->key != mark->marker.key &&
+	       store + 1 < thread->stores + MOST_SCATTERED)
+		store++;
+	if (store->key != mark->marker.key)
+		*store = (struct scattered){ mark->marker.key, mark->position, mark->position };
+	return store;
+}
+
+/*
+ * A store that misses retires at once. The wait shows at whichever later store finds the queue
+ * full, or at a fence or a locked instruction. Returns whether it has handed the tick to such a
+ * store.
+ */
+static bool blame_store(struct loop *loop, struct latest *thread, const struct scatter *scatter,
+			double own_bytes, struct sample *sample)
+{
+	const size_t count = MIN(scatter->count, MOST_SCATTERED);
+	double bytes[MOST_SCATTERED], left = own_bytes;
+	bool repeated[MOST_SCATTERED];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct mark *mark = &scatter->marks[i];
+		struct scattered *store = find_store(thread, mark);
+
+		repeated[i] = mark->position == store->last;
+		*store = (struct scattered){ store->key, MIN(store->lowest, mark->position),
+					     MAX(store->highest, mark->position), mark->position };
+		/* An index that wraps round makes a stream look like this too. */
+		bytes[i] = store->highest - store->lowest > WIDE_BYTES
+				   ? fmin(fabs((double)mark->step), SCATTERED_BYTES)
+				   : 0;
+		for (size_t j = 0; j < i; j++)
+			bytes[i] *= mark->position - scatter->marks[j].position + LINE_BYTES >
+				    2UL * LINE_BYTES;
+		left += bytes[i];
+	}
+	left *= count ? next_turn(loop) : 0;
+	for (size_t i = 0; i < count; i++) {
+		left -= bytes[i];
+		if (left >= 0)
+			continue;
+		if (scatter->marks[i].marker.key != sample->ip || sample->op != OP_STORE) {
+			hand_over(sample, &scatter->marks[i]);
+			sample->flags |= SAMPLE_INEXACT;
+			sample->gap = repeated[i] ? GAP_ADDRESS : GAP_NONE;
+		}
+		return true;
+	}
+	return false;
+}
+
 /* A core waits for all the streams at once, and the tick falls at whichever comes first. */
 static void share(struct loop *loop, const struct latest *before, const struct progress *now,
 		  const struct mark *own, struct sample *sample)
@@ -138,22 +210,15 @@ static void share(struct loop *loop, const struct latest *before, const struct p
 	double bytes[MOST_MARKERS];
 	double left = weigh_streams(before, now, iterations_since(before, own), bytes);
 
-	loop->turn = fmod(loop->turn + (sqrt(5) - 1) / 2, 1);
-	left *= loop->turn;
+	left *= next_turn(loop);
 	for (size_t i = 0; i < now->count; i++) {
 		const struct mark *mark = &now->marks[i];
 
 		left -= bytes[i];
 		if (left >= 0)
 			continue;
-		if (is_close(mark, sample->addr))
-			return;
-		sample->ip = mark->marker.key;
-		sample->op = mark->marker.op;
-		sample->addr = mark->position;
-		sample->flags &= (uint8_t) ~(SAMPLE_MODIFIES | SAMPLE_INEXACT);
-		sample->flags |=
-			mark->marker.modifies && sample->op == OP_LOAD ? SAMPLE_MODIFIES : 0;
+		if (!is_close(mark, sample->addr))
+			hand_over(sample, mark);
 		return;
 	}
 }
@@ -175,51 +240,62 @@ static bool is_wide(const struct known_code *known, const struct sample *sample)
 		sample->array_start);
 }
 
+static const struct mark *find_own_stream(const struct progress *progress,
+					  const struct sample *sample)
+{
+	for (size_t i = 0; op_is_memory(sample->op) && i < progress->count; i++)
+		if (is_close(&progress->marks[i], sample->addr))
+			return &progress->marks[i];
+	return NULL;
+}
+
 struct loop_tick loops_take(struct loops *loops, struct known_code *known,
-			    const struct progress *progress, struct event *tick)
+			    const struct progress *progress, const struct scatter *scatter,
+			    struct event *tick)
 {
 	const struct recipe *recipe = &known->recipe;
 	struct sample *sample = &tick->sample;
-	const uint64_t instruction = recipe->keeps_time ? recipe->instruction : 0;
-	const bool accesses = op_is_memory(sample->op);
-	const bool wide = accesses && is_wide(known, sample);
-	struct latest now = { tick->time,
-			      wide || sample->flags & SAMPLE_MODIFIES ? sample->addr : 0 },
-		      *before;
-	const struct mark *own = NULL;
+	const struct mark *own = find_own_stream(progress, sample);
+	struct loop_tick result = { .instruction = recipe->keeps_time ? recipe->instruction : 0,
+				    recipe->cost,
+				    .bytes = progress->bytes };
+	bool wide = op_is_memory(sample->op) && is_wide(known, sample), handed;
+	struct latest now, *before;
 	struct loop *loop;
 
-	if (recipe->op == OP_OTHER)
+	if (recipe->op == OP_OTHER && !recipe->drains)
 		count_one(&loops->in_block, recipe->instruction / BLOCK_BYTES);
 	else
 		count_one(&loops->at_access, recipe->instruction);
 	if (!recipe->loop)
-		return (struct loop_tick){ .instruction = instruction };
-	loop = intmap_obtain(&loops->by_id, recipe->loop, sizeof(*loop), NULL);
+		return result;
+	result.loop = loop = intmap_obtain(&loops->by_id, recipe->loop, sizeof(*loop), NULL);
 	before = intmap_obtain(&loops->latest, hash_mix(recipe->loop << 16, (uint32_t)tick->tid),
 			       sizeof(*before), NULL);
+	handed = !(wide && sample->op == OP_LOAD) &&
+		 blame_store(loop, before, scatter, wide && own ? (double)mark_bytes(own) : 0,
+			     sample);
+	wide |= handed;
+	result.near = wide || sample->flags & SAMPLE_MODIFIES ? sample->addr : 0;
+	if (progress->count && is_stream(progress->marks))
+		result.near = progress->marks->position;
+	now = *before;
+	now.time = tick->time;
+	now.near = result.near;
 	now.progress = *progress;
-	for (size_t i = progress->count; i--;) {
-		own = accesses && is_close(&progress->marks[i], sample->addr) ? &progress->marks[i]
-									      : own;
-		now.near = is_stream(&progress->marks[i]) ? progress->marks[i].position : now.near;
-	}
 	loop->ticks++;
 	loop->wide_ticks += wide;
 	known->ticks++;
 	if (recipe->cost.ns > 0 && now.time >= before->time + SHORTEST_GAP_NS &&
 	    now.time <= before->time + LONGEST_GAP_NS)
 		add_pair(loop, before, &now, recipe->cost.ns);
-	if (own)
+	if (own && !handed)
 		share(loop, before, progress, own, sample);
 	*before = now;
-	return (struct loop_tick){ loop,
-				   now.near,
-				   instruction,
-				   recipe->cost,
-				   recipe->movement == MOVES_BY_STEPS &&
-					   (!own || bytes_of(own) == llabs(own->step)),
-				   recipe->movement == MOVES_BY_CHASING };
+	result.streams = !handed && recipe->movement == MOVES_BY_STEPS &&
+			 (!own || mark_bytes(own) == llabs(own->step));
+	result.chases = !handed && recipe->movement == MOVES_BY_CHASING;
+	return result;
 }
 
 static int compare_nearness(const void *a, const void *b)
@@ -266,13 +342,12 @@ static struct pace_figures compare_with_neighbours(const struct loops *loops,
 		(double)(count_at(&loops->in_block, block - 1) + count_at(&loops->in_block, block) +
 			 count_at(&loops->in_block, block + 1));
 	const double hits = fmin(HIT_SHARE * (around + UNSEEN_NEIGHBOURS) / (own - 0.5), 1);
+	const double doubt = fmax(hypot(DOUBT_OF_HITS * hits, 1 / sqrt(own)),
+				  tick->loop ? 0 : DOUBT_WITHOUT_LOOP);
 
-	/* At a stream, that may be the wait for its own arithmetic. */
-	return (struct pace_figures){ (float)(1 - hits),
-				      tick->streams
-					      ? 1
-					      : (float)hypot(DOUBT_OF_HITS * hits, 1 / sqrt(own)),
-				      NAN, tick->streams };
+	/* A stream may be waiting for its own arithmetic, but it is no faster than that allows. */
+	return (struct pace_figures){ (float)(1 - hits), tick->streams ? 1 : (float)doubt,
+				      (float)(tick->bytes / tick->cost.ns), tick->streams };
 }
 
 void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct sample *sample)

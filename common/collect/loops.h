@@ -22,14 +22,16 @@ struct loop_tick {
 	struct loop_cost cost;
 	bool streams; /* It is at a stream that a prefetcher can follow. */
 	bool chases;
+	double bytes; /* See struct progress. */
 };
 
 /*
  * Takes a located tick. A tick at one of several streams that move alike may be handed to another
- * of them, so that each gets its share.
+ * of them, so that each gets its share; and one that waits for a store, to that store.
  */
 struct loop_tick loops_take(struct loops *loops, struct known_code *known,
-			    const struct progress *progress, struct event *tick);
+			    const struct progress *progress, const struct scatter *scatter,
+			    struct event *tick);
 /* Sets the sample's `pace`. This is best left to the end of the batch. */
 void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct sample *sample);
 /* Between batches: forgets everything if there is too much. */

@@ -2,6 +2,7 @@
 
 #include "common/util/pagesize.h"
 
+#include <errno.h>
 #include <numaif.h>
 #include <sys/uio.h>
 
@@ -40,6 +41,17 @@ size_t peek_now(const struct peeker *peeker, uint64_t address, void *buffer, siz
 		       ? 0
 		       : peek(peeker->task, address, buffer,
 			      MIN(size, page_bytes() - address % page_bytes()));
+}
+
+/* The kernel gives the same error for an address that is not mapped. */
+bool peek_is_zero_page(const struct peeker *peeker, uint64_t address)
+{
+	void *page = (void *)address;
+	int status;
+	char byte;
+
+	return move_pages(peeker->task, 1, &page, NULL, &status, 0) == 0 && status == -EFAULT &&
+	       peek(peeker->task, address, &byte, 1) && !byte;
 }
 
 /* NULL if it cannot be read. */

@@ -15,5 +15,7 @@ void peeker_free(struct peeker *peeker);
 /* Each returns how many bytes it has read. The first takes a peeker, and reads a page only once. */
 size_t peek_cached(void *context, uint64_t address, void *buffer, size_t size);
 size_t peek_now(const struct peeker *peeker, uint64_t address, void *buffer, size_t size);
+/* Whether the kernel's shared page of zeroes is mapped there. */
+bool peek_is_zero_page(const struct peeker *peeker, uint64_t address);
 /* Fills in the bytes around `code->ip`, which has just run. Sets errno if it fails. */
 bool peek_code(int task, struct code *code, uint8_t buffer[static CODE_BEFORE + CODE_AFTER]);

@@ -107,14 +107,15 @@ static struct loop_tick resolve_tick(struct pass *pass, struct event *tick)
 					 &program->steady_words, program->recipes.batch };
 	struct known_code *known;
 	struct progress progress;
+	struct scatter scatter;
 
 	pass->peeker.task = tick->tid;
 	tick->sample.level = LEVEL_TICK;
 	known = find_recipe(pass, tick);
 	if (!known)
 		return (struct loop_tick){ 0 };
-	locate_tick(&locator, known, &tick->sample, &progress);
-	return loops_take(&program->loops, known, &progress, tick);
+	locate_tick(&locator, known, &tick->sample, &progress, &scatter);
+	return loops_take(&program->loops, known, &progress, &scatter, tick);
 }
 
 static const struct mapping *find_mapping(void *maps, uint64_t address)
@@ -268,6 +269,27 @@ static void ask_for_nodes(struct pass *pass)
 	pass->unplaced.count = 0;
 }
 
+/*
+ * Memory that was never written is one page of zeroes, however large it seems. Few programs read
+ * such memory, so the first load that it is not ends the search.
+ */
+static void judge_ticks(struct pass *pass)
+{
+	struct program *program = pass->program;
+	bool zeroes = program->reachable;
+
+	vec_each(paced, &pass->paced) {
+		struct sample *sample = &program->resolved.events.items[paced->position].sample;
+
+		loops_judge(&program->loops, &paced->tick, sample);
+		if (!zeroes || sample->op != OP_LOAD || !paced->tick.near)
+			continue;
+		zeroes = peek_is_zero_page(&pass->peeker, sample->addr);
+		if (zeroes)
+			sample->pace = pace_encode((struct pace_figures){ 0 });
+	}
+}
+
 static void take_mapping(struct pass *pass, const struct event *event)
 {
 	struct program *program = pass->program;
@@ -313,9 +335,7 @@ void program_resolve(struct program *program, struct program_tools *tools)
 		else
 			take_mapping(&pass, event);
 	}
-	vec_each(paced, &pass.paced)
-		loops_judge(&program->loops, &paced->tick,
-			    &program->resolved.events.items[paced->position].sample);
+	judge_ticks(&pass);
 	loops_tidy(&program->loops);
 	if (pass.unplaced.count)
 		ask_for_nodes(&pass);

@@ -79,8 +79,9 @@ enum tick_gap {
 	GAP_ADDRESS, /* The instruction left no trace of it; or it is a copy of an earlier tick's.
 		      */
 	GAP_LATE,    /* The process had ended, or its code or mapping had changed. */
-	GAP_DENIED,  /* Its code may not be read. */
-	GAP_KERNEL,  /* Only in counts: a sample says this with its flag. */
+	GAP_STORES = GAP_LATE, /* With an address: it may have waited for a store to another. */
+	GAP_DENIED,	       /* Its code may not be read. */
+	GAP_KERNEL,	       /* Only in counts: a sample says this with its flag. */
 	GAP_COUNT
 };
 

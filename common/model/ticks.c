@@ -84,6 +84,7 @@ void ticks_take(struct ticks *ticks, const struct event *event, const struct ope
 					       ? mapping->end - sample->addr
 					       : 0,
 			.repeated = sample->gap == GAP_ADDRESS,
+			.behind_stores = sample->gap == GAP_STORES,
 			.writes = sample->op == OP_STORE || sample->flags & SAMPLE_MODIFIES,
 			.pace = sample->pace,
 			.position = (uint32_t)position,

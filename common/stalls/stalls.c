@@ -143,6 +143,8 @@ static void conclude(struct stall_tick *tick, float bytes_per_ns)
 		share = fminf(share, most);
 		doubt = fminf(doubt, DOUBT_WITH_PACE + most);
 	}
+	if (tick->behind_stores)
+		tick->cold[SMALLER_CACHE] = fmaxf(tick->cold[SMALLER_CACHE], share);
 	tick->stalled = cold * share;
 	tick->doubt = fminf(cold * doubt + share * fmaxf(tick->cold[SMALLER_CACHE] - cold,
 							 cold - tick->cold[LARGER_CACHE]),

@@ -20,6 +20,7 @@ struct stall_tick {
 	uint64_t array_bytes;
 	bool repeated; /* Its address is a copy of another's. */
 	bool writes;
+	bool behind_stores; /* It may have waited for a store whose address is unknown. */
 	struct tick_pace pace;
 	float presence;	   /* The share of the time for which its thread was running. */
 	uint32_t position; /* The caller's, which keeps the order of each CPU's ticks. */

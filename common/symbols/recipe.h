@@ -20,7 +20,8 @@ struct code {
 
 #define MOST_MARKERS 24
 
-/* Something that moves by an equal step in each iteration: a stream's address, or a counter. */
+/* Something that moves by an equal step in each iteration: a stream's address, or a counter.
+ * One with no step is the address of a store that jumps about. */
 struct marker {
 	uint64_t key; /* A stream's instruction. It is the same wherever in the loop the tick fell.
 		       */
@@ -28,6 +29,7 @@ struct marker {
 	enum op op; /* OP_OTHER for a counter. */
 	bool modifies;
 	uint16_t accesses; /* To this stream, in one iteration. */
+	term_id before;	   /* With no step: its position one iteration earlier. */
 };
 
 /* What an iteration takes if all its data is cached. */
@@ -55,6 +57,8 @@ struct recipe {
 	term_id loaded; /* The pointer that it replaced its own with. */
 
 	uint64_t loop; /* Tells the innermost loop from others, or is 0 if none was found. */
+	bool drains;   /* It can be waiting for earlier stores, which leave the core in order. */
+	bool hides_stores; /* Some of those may not be among the markers. */
 	enum movement movement;
 	struct loop_cost cost;
 	uint16_t marker_count, term_count;

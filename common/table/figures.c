@@ -9,6 +9,8 @@
 /* Of run time, spent waiting for remote memory. */
 #define RAISED_STALL_PCT 10
 #define HIGH_STALL_PCT 25
+/* The screen shows no bounds, so it marks a stall that can be this much too high. */
+#define DOUBTFUL_STALL 0.3
 /* A task that ran this long with no sample of any kind ran on CPUs that are not sampled. */
 #define UNSEEN_RUN_NS (250.0 * NS_PER_MS)
 
@@ -140,9 +142,11 @@ struct value figure_stall_pct(const struct table *table, const struct row *row, 
 {
 	const struct tally *tally = &row->tally;
 	const double *ns = tally->stall_ns;
-	struct value value = value_of(100 * tally_stall_share(tally, (enum locality)variant).value);
+	const struct estimate share = tally_stall_share(tally, (enum locality)variant);
+	struct value value = value_of(100 * share.value);
 
 	value.thin = estimate_is_rough(tally->counter_samples[MEASURE_MEMORY]);
+	value.estimated = table->query.on_screen && share.value - share.low > DOUBTFUL_STALL;
 	if (variant != REMOTE)
 		return value;
 	value.known &= ns[LOCAL] + ns[REMOTE] > 0 || ns[NEITHER] == 0;

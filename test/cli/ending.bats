@@ -156,3 +156,9 @@ source "$BATS_TEST_DIRNAME/screen.bash"
 	exits_with 5
 	see '^said$' '^warned$'
 }
+
+@test "timeout ends a screen that it has started in the background" {
+	# shellcheck disable=SC2016 # The terminal's shell expands it.
+	open_terminal 80x24 'timeout 1 "$NUMATOP" --source timer; exit $?'
+	exits_with 124
+}

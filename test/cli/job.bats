@@ -132,10 +132,11 @@ has_no_rings() {
 	# Whoever kills by name finds no other process of ours.
 	same "$(pgrep -P "$(<pid)" -f numatop)$(pgrep -P "$(<pid)" numatop)" ''
 	kill -KILL "$(<pid)"
-	see '^before 1$'
+	# The shell's word on the kill can come before the terminal is restored, and leave an indent.
+	see '^ *before 1$'
 	wait_until is_restored
 	touch go
-	see '^before 1$' '^after$'
+	see '^ *before 1$' '^after$'
 }
 
 @test "so it is in batch mode, through a pipe" {

@@ -24,12 +24,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 								 .stack_size = (uint32_t)size } };
 		struct loop_tick in_loop;
 		struct progress progress;
+		struct scatter scatter;
 
 		for (size_t i = 0; i < ARRAY_SIZE(regs); i++)
 			regs[i] = data[0] * (turn << 12);
 		locate_tick(&(struct locator){ &insn_registers, NULL, &(struct maps){ 0 } }, &known,
-			    &tick.sample, &progress);
-		in_loop = loops_take(&loops, &known, &progress, &tick);
+			    &tick.sample, &progress, &scatter);
+		in_loop = loops_take(&loops, &known, &progress, &scatter, &tick);
 		if (op_is_memory(tick.sample.op))
 			loops_judge(&loops, &in_loop, &tick.sample);
 		if (tick.sample.op > OP_PREFETCH || tick.sample.ip - (0x401000 - before) >= size)

@@ -119,6 +119,22 @@ long loop_update(void *buffer, long bytes)
 	return STEPS;
 }
 
+/* The wait for each store shows at the locked instruction after it. */
+long loop_tally(void *buffer, long bytes)
+{
+	static long stores;
+	uint64_t *words = buffer, random = seed;
+	const uint64_t mask = (uint64_t)bytes / 8 - 1;
+
+	for (int i = 0; i < STEPS; i++) {
+		random = NEXT_RANDOM(random);
+		words[random >> 30 & mask] = random;
+		__atomic_fetch_add(&stores, 1, __ATOMIC_RELAXED);
+	}
+	seed = random;
+	return STEPS;
+}
+
 long loop_sparse(void *buffer, long bytes)
 {
 	const long count = bytes / 16;

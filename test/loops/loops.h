@@ -42,6 +42,7 @@ typedef long loop_function(void *buffer, long bytes);
 	LOOP(stencil, REALS)    \
 	LOOP(gather, RANDOM)    \
 	LOOP(update, RANDOM)    \
+	LOOP(tally, RANDOM)     \
 	LOOP(sparse, MATRIX)    \
 	LOOP(probe, RANDOM)     \
 	LOOP(tree, TREE)        \

@@ -58,7 +58,7 @@ static void assert_tick(const struct tick *tick, size_t padding)
 				   NULL, &memory);
 	locate_tick(
 		&(struct locator){ &insn_registers, NULL, &(struct maps){ { &everything, 1 } } },
-		&known, &sample, &progress);
+		&known, &sample, &progress, &(struct scatter){ 0 });
 	precision = sample.array_start
 			    ? ADDRESS_BASE
 			    : sample.op != OP_UNRESOLVED && sample.flags & SAMPLE_INEXACT;
@@ -118,6 +118,7 @@ static const struct tick recoveries[] = {
 	{ "48 8b 03 48 8d 14 c5 00 00 00 00 48 8d 04 c7 " LOAD ADD, "an unknown index, of which rdx has 8 times", OP_LOAD, REG(RDI) + REG(RDX) },
 	{ "ff 10 48 89 44 24 10 " FROM_SLOT LOAD ADD, "a result that went through the stack", OP_LOAD, SLOT(16) },
 	{ "48 8b 7c 24 10 e8 03 00 00 00 " LOAD "c3 55 48 8d 47 20 31 ff 5d", "what a short function returns", OP_LOAD, SLOT(16) + 32 },
+	{ FROM_SLOT "48 6b c0 05 48 89 44 24 10 " FROM_SLOT "48 01 d0 " LOAD ADD, "a slot that was multiplied in place", OP_LOAD, SLOT(16) + REG(RDX) },
 	{ FROM_SLOT "48 89 4c 24 10 " LOAD ADD, "a slot that has been overwritten since", OP_UNRESOLVED },
 	{ FROM_SLOT "ff 13 " LOAD ADD, "a register that a call may have changed", OP_UNRESOLVED },
 	{ FROM_SLOT "eb 00 " LOAD ADD, "code that a jump leads to", OP_UNRESOLVED },

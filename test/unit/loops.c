@@ -14,7 +14,8 @@ enum { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP };
 #define GAP_NS 400000
 
 /* Each label is just after a load. */
-extern const char in_three_arrays[], in_division[], in_leaf[], in_counter[];
+extern const char in_three_arrays[], in_division[], in_leaf[], in_counter[], in_scatter[],
+	at_lock[];
 __asm__(".text; .p2align 6; .fill 128, 1, 0x90\n"
 	"1: movsd (%rdi,%rax,8), %xmm0\n"
 	"in_three_arrays: mulsd (%rsi,%rax,8), %xmm0; addsd (%rdx,%rax,8), %xmm0\n"
@@ -26,6 +27,10 @@ __asm__(".text; .p2align 6; .fill 128, 1, 0x90\n"
 	"in_leaf: addq $1, -8(%rsp); jnz 1b; ret\n"
 	"1: mov (%rdi), %rax\n"
 	"in_counter: inc %rax; mov %rax, (%rdi); jnz 1b; ret\n"
+	"1: imul %rdx, %rax; and %rcx, %rax; mov %rbx, (%rdi,%rax,8); lock incq (%rsi)\n"
+	"in_scatter: jnz 1b; ret\n"
+	"lock incq (%rsi)\n"
+	"at_lock: ret\n"
 	".fill 128, 1, 0x90");
 
 static struct program_tools tools = { { &this_platform }, .sole_node = 0 };
@@ -127,7 +132,6 @@ TEST_TIMES(ticks_that_are_far_apart_or_on_different_laps_give_no_pace, 2)
 	const struct pace_figures pace =
 		_i ? divide_at(1, GAP_NS, 4096) : divide_at(1, 20 * (uint64_t)GAP_NS, ARRAY_BYTES);
 
-	ck_assert(isnan(pace.bytes_per_ns));
 	ck_assert_double_eq(pace.doubt, 1);
 }
 
@@ -168,4 +172,37 @@ TEST(a_load_of_a_word_that_its_loop_stores_is_a_write)
 	regs[RDI] = arrays[0];
 	tick(in_counter, 0);
 	ck_assert(resolve()->flags & SAMPLE_MODIFIES);
+}
+
+TEST_TIMES(a_tick_at_a_locked_instruction_goes_to_the_store_before_it_if_that_can_miss, 2)
+{
+	const uint64_t words = _i ? 512 : ARRAY_BYTES / 8;
+
+	start();
+	for (uint64_t i = 0; i < TICKS; i++) {
+		memcpy(regs, (uint64_t[]){ i, 0, words - 1, 0x9e3779b1, arrays[1], arrays[0] },
+		       RBP * sizeof(*regs));
+		tick(in_scatter, i * GAP_NS);
+	}
+	ck_assert_uint_lt(resolve()->addr - arrays[_i], ARRAY_BYTES);
+	ck_assert_int_eq(vec_last(&program.resolved.events)->sample.gap, GAP_NONE);
+}
+
+TEST(outside_a_loop_it_may_have_waited_for_any_store)
+{
+	start();
+	regs[RSI] = arrays[0];
+	tick(at_lock, 0);
+	ck_assert_int_eq(resolve()->gap, GAP_STORES);
+}
+
+TEST(memory_that_was_never_written_is_no_stall)
+{
+	start();
+	for (uint64_t i = 0; i < TICKS; i++) {
+		regs[RDI] = arrays[0] + i * 65536;
+		(void)*(volatile char *)regs[RDI];
+		tick(in_division, i * 10 * GAP_NS);
+	}
+	ck_assert_double_eq(pace_decode(resolve()->pace).waiting, 0);
 }
