@@ -59,6 +59,9 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 			const struct snap_task *process = &snapshot->processes.items[*index];
 
 			add_run_time(vec_last(&survey.list), process->run_ns);
+			/* On the whole machine, unlisted_ns() has these. */
+			if (snapshot->census.narrow && process->reaped_ns > 0)
+				add_run_time(vec_last(&survey.list), process->reaped_ns);
 			if (goes_by_placement(snapshot))
 				assessment_add_placement(vec_last(&survey.list), process);
 		}
@@ -149,6 +152,8 @@ static void examine(struct advice *advice, const struct survey *survey,
 			continue;
 		}
 		workload->constraints = entry ? entry->constraints : NULL;
+		if (scope->ended_need_policies && !workload->pids.count && !workload->constraints)
+			continue;
 		workload->least_gain = each->least_gain;
 		/* One that has ended is advised as it was, since its policies may be the cause. */
 		if (workload->constraints && !workload->pids.count)
@@ -235,8 +240,12 @@ static struct unadvised explain(const struct assessment *each, const struct snap
 		unadvised = explain_doubt(each, snapshot);
 	else if (each->condition == CONDITION_CACHED)
 		unadvised.reason = REASON_CACHED;
-	else if (each->condition == CONDITION_REMOTE && workload->finding)
-		unadvised.reason = goes_by_placement(snapshot) ? REASON_NO_SAMPLES : REASON_SPREAD;
+	else if (each->condition == CONDITION_REMOTE && workload->finding &&
+		 goes_by_placement(snapshot))
+		unadvised.reason = REASON_NO_SAMPLES;
+	else if (each->condition == CONDITION_REMOTE && workload->finding &&
+		 !workload_ended_unread(workload, snapshot))
+		unadvised.reason = REASON_SPREAD;
 	else if (each->condition == CONDITION_REMOTE)
 		unadvised.reason = workload->pids.count ? REASON_NOT_EXAMINED : REASON_EXITED;
 	note_queuing(&unadvised, workload, &snapshot->topology);
@@ -323,7 +332,8 @@ static void note_idle(struct advice *advice, const struct advice_scope *scope)
 	     advice->unadvised.count < most && (process = snapshot_any_process(snapshot, i)); i++) {
 		const bool idle = process->entry && !process->exited &&
 				  (!scope->wanted || scope->wanted[i]) &&
-				  task_cores(snapshot, process) < IDLE_CORES;
+				  task_cores(snapshot, process) < IDLE_CORES &&
+				  !(process->reaped_ns > 0);
 		const uint64_t away = idle ? bytes_away(&snapshot->topology, process->entry) : 0;
 
 		if (away >= IDLE_AWAY_BYTES)

@@ -12,6 +12,7 @@ struct advice_scope {
 	int root;	    /* The service that has this pid as its root is wanted too; or 0. */
 	size_t most_examined;
 	bool ended_too; /* Nothing can be done for a service that has ended, but it has a cause. */
+	bool ended_need_policies; /* But only those whose policies are known. */
 };
 
 enum verdict { VERDICT_UNKNOWN, VERDICT_HEALTHY, VERDICT_FINDINGS };

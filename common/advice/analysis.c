@@ -27,8 +27,8 @@ static int largest(const struct analysis *analysis, const double *weights)
 static bool keeps_off(const struct analysis *analysis, const struct binding *binding,
 		      const struct node *node)
 {
-	return analysis->constraints && node_has_memory(node) &&
-	       (!idset_has(&analysis->constraints->mems, node->id) ||
+	return node_has_memory(node) &&
+	       ((analysis->constraints && !idset_has(&analysis->constraints->mems, node->id)) ||
 		binding_opposes(binding, node->id));
 }
 
@@ -145,13 +145,16 @@ static void add_pages(struct analysis *analysis, const struct inventory_process 
 	const struct constraints *all = analysis->constraints;
 	const struct node *place = node_of(analysis, flow.place),
 			  *node = node_of(analysis, flow.mem_node);
+	struct binding listed = { 0 };
 	const struct binding *binding =
-		constraints_opposing(constraints_of(all, entry->pid), place->id);
+		all ? constraints_opposing(constraints_of(all, entry->pid), place->id) : &listed;
 	const bool shared = all && node_bytes_of(&all->shared, node->id) >
 					   node_bytes_of(&all->resident, node->id) / 2;
 	const double each = flow.weight / idset_count(&entry->runs_on) /
 			    (double)footprint_outside(&entry->footprint, NULL);
 
+	if (!all && entry->policy)
+		listed.policy = policy_parse(entry->policy, &listed.nodes);
 	flow.remote = place != node;
 	/* What is on a node without CPUs may be there because it is cold. */
 	flow.mobility = node_has_cpus(node) ? mobility_of(analysis, place, binding, shared)
@@ -166,6 +169,7 @@ static void add_pages(struct analysis *analysis, const struct inventory_process 
 			(flow.remote && flow.mobility == MOBILITY_BOUND) * flow.weight;
 		analysis->cached += (flow.remote && kind == MEMORY_FILE) * flow.weight;
 	}
+	idset_free(&listed.nodes);
 }
 
 static void add_process(struct analysis *analysis, const struct inventory_process *entry,

@@ -42,7 +42,8 @@ void assessment_add_placement(struct assessment *assessment, const struct snap_t
 	if (away > CACHED_BYTES && idset_count(&entry->runs_on))
 		assessment->lost_ns +=
 			process->run_ns * away / (double)footprint_outside(&entry->footprint, NULL);
-	else if (idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated)
+	else if (idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated &&
+		 process->kernel_ns <= KERNEL_SHARE * process->run_ns)
 		assessment->placed_ns += process->run_ns;
 }
 

@@ -27,6 +27,8 @@
 #define IDLE_AWAY_SHARE 0.75
 /* Without samples: of a busy service's memory. The smaller part could be all that is cold. */
 #define AWAY_SHARE 0.5
+/* Of its run time. With more in the kernel, it may be reading page cache that it does not map. */
+#define KERNEL_SHARE 0.1
 /* So little of it on other nodes is its libraries, and fits in the cache. */
 #define CACHED_BYTES (UINT64_C(4) << 20)
 

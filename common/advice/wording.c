@@ -402,8 +402,12 @@ static char *say_suspect(const struct advice *advice)
 			       : NULL;
 }
 
-static const char *say_why_no_command(const struct snapshot *snapshot)
+static const char *say_why_no_command(const struct workload *workload,
+				      const struct snapshot *snapshot)
 {
+	if (workload_ended_unread(workload, snapshot))
+		return "A service ended before all of its memory policies were read, so its cause "
+		       "may be wrong, and there is no command.";
 	if (!snapshot->origin.recorded)
 		return "Where a process's memory policy cannot be read, the cause may be wrong, "
 		       "and there is no command.";
@@ -419,7 +423,7 @@ char *wording_of_notice(const struct advice *advice)
 {
 	vec_each(advised, &advice->advised)
 		if (!advised->workload->finding->actions)
-			return xstrdup(say_why_no_command(advice->snapshot));
+			return xstrdup(say_why_no_command(advised->workload, advice->snapshot));
 	if (advice->awaits_policies)
 		return xstrdup("Reading memory policies and cpusets...");
 	if (advice->advised.count && advice->snapshot->origin.recorded)

@@ -41,4 +41,11 @@ static inline bool goes_by_placement(const struct snapshot *snapshot)
 	return origin_is_none(&snapshot->origin);
 }
 
+/* Once it is examined: whether it ended before its policies were read, in a run that reads them. */
+static inline bool workload_ended_unread(const struct workload *workload,
+					 const struct snapshot *snapshot)
+{
+	return !workload->pids.count && snapshot->inventory;
+}
+
 double task_cores(const struct snapshot *snapshot, const struct snap_task *task);

@@ -1,6 +1,9 @@
 #include "common/collect/target.h"
 
+#include "common/sys/task_stat.h"
 #include "common/util/clock.h"
+
+#include <unistd.h>
 
 /* Past this many threads, even a process in a narrow scope shows only the sampled ones. */
 #define FULL_REPORT_THREADS 1024
@@ -176,4 +179,26 @@ bool target_report(struct target *target, const struct sink *sink, bool in_full,
 		sink_put(sink, &event);
 	}
 	return reading != RUNTIME_UNKNOWN;
+}
+
+static uint64_t advance_ticks(uint64_t *baseline_ns, uint64_t ticks)
+{
+	const uint64_t before = *baseline_ns;
+
+	*baseline_ns = ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	return *baseline_ns - MIN(before, *baseline_ns);
+}
+
+void target_report_ticks(struct target *target, const struct sink *sink)
+{
+	struct event event = { .type = EVENT_RUNTIME, .time = clock_now(), .pid = target->pid };
+	struct task_stat stat;
+
+	if (!task_stat_read_process(&stat, "", target->pid))
+		return;
+	target->parent = stat.parent;
+	event.runtime.kernel_ns = advance_ticks(&target->kernel_ns, stat.kernel_ticks);
+	event.runtime.reaped_ns = advance_ticks(&target->reaped_ns, stat.reaped_ticks);
+	if (sink && (event.runtime.kernel_ns || event.runtime.reaped_ns))
+		sink_put(sink, &event);
 }

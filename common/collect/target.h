@@ -23,9 +23,12 @@ struct target {
 
 	uint64_t run_ns;  /* The last reading, or RUNTIME_UNKNOWN. */
 	uint64_t woke_ns; /* The reading of the last look for activity. */
-	bool newborn;	  /* Seen since its fork, so its clock has had no other threads. */
-	bool threaded;	  /* It has had a second thread; until then its clock is its thread's. */
-	bool active;	  /* It had run, at the last report. */
+	/* Only without events: the last readings of target_report_ticks(). */
+	uint64_t kernel_ns, reaped_ns;
+	int parent;
+	bool newborn;  /* Seen since its fork, so its clock has had no other threads. */
+	bool threaded; /* It has had a second thread; until then its clock is its thread's. */
+	bool active;   /* It had run, at the last report. */
 	bool sampled, leader_exited, recount;
 	int thread_count;
 	struct intmap threads; /* Those that have been met, by tid. */
@@ -51,6 +54,11 @@ bool target_poll_threads(struct target *target, bool wanted);
  * the process has gone.
  */
 bool target_report(struct target *target, const struct sink *sink, bool in_full, uint64_t most_ns);
+/*
+ * For a run without events: tells the sink its time in the kernel, and that of the children that it
+ * has reaped, since the last call. With no sink it only starts to count.
+ */
+void target_report_ticks(struct target *target, const struct sink *sink);
 /* Reads a thread's name for the sink, unless that has been done. */
 void target_introduce(struct target *target, struct target_thread *thread, const struct sink *sink);
 /* Reads its cgroup for the sink, unless that was done lately. */

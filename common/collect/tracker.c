@@ -27,8 +27,11 @@ static bool belongs(const struct tracker *tracker, const struct target *target)
 static void admit(struct tracker *tracker, struct target *target)
 {
 	target->in_scope = tracker->changed = true;
-	if (target->run_ns || target->found_at < tracker->interval_start)
+	if (target->run_ns || target->found_at < tracker->interval_start) {
 		target_set_baseline(target);
+		if (tracker->no_events && tracker->interval_start)
+			target_report_ticks(target, NULL);
+	}
 	tell(tracker, target, EVENT_NAME);
 }
 
@@ -52,7 +55,9 @@ static struct target *discover(struct tracker *tracker, int pid)
 {
 	const struct scope *scope = tracker->scope;
 	const struct proc_brief brief = procfs_brief("", pid);
-	struct target *target = target_new(pid, clock_now(), false);
+	/* Without events every interval ends with a look, so this one is younger than the last. */
+	struct target *target =
+		target_new(pid, clock_now(), tracker->no_events && tracker->interval_start);
 
 	procfs_name("", pid, pid, target->name);
 	target->thread_count = brief.threads;
@@ -167,9 +172,12 @@ void tracker_begin(struct tracker *tracker)
 
 	/* Read again, because the first look can take a while on a large machine. */
 	tracker->interval_start = clock_now();
-	intmap_each(target, &tracker->targets)
+	intmap_each(target, &tracker->targets) {
 		if (target->in_scope)
 			target->run_ns = target->woke_ns = procfs_process_runtime(target->pid);
+		if (target->in_scope && tracker->no_events)
+			target_report_ticks(target, NULL);
+	}
 }
 
 static struct target *take_fork(struct tracker *tracker, const struct event *event)
@@ -345,6 +353,8 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 		alive = target_report(target, &tracker->sink, in_full, length_ns);
 	else if (tracker->own_only)
 		alive = procfs_process_runtime(target->pid) != RUNTIME_UNKNOWN;
+	if (target->in_scope && tracker->no_events && target->active)
+		target_report_ticks(target, &tracker->sink);
 	if (target->recount || target->leader_exited)
 		target->thread_count = procfs_brief("", target->pid).threads;
 	if (target->recount || target->sampled)
@@ -368,6 +378,20 @@ static void report_exit(const struct tracker *tracker, const struct target *targ
 	tell(tracker, target, EVENT_EXIT);
 }
 
+/* A parent is credited with the whole life of a child, of which some has been reported already. */
+static void discount_reaped(const struct tracker *tracker)
+{
+	const struct target *child;
+
+	intmap_each(child, &tracker->targets) {
+		struct target *parent = child->in_scope ? find(tracker, child->parent) : NULL;
+
+		if (parent && child->run_ns != RUNTIME_UNKNOWN &&
+		    procfs_process_runtime(child->pid) == RUNTIME_UNKNOWN)
+			parent->reaped_ns += child->run_ns + child->reaped_ns;
+	}
+}
+
 struct census tracker_end_interval(struct tracker *tracker)
 {
 	const uint64_t now = clock_now();
@@ -377,6 +401,8 @@ struct census tracker_end_interval(struct tracker *tracker)
 	tracker->missed |= tracker->no_events;
 	if (tracker->missed)
 		tracker_rescan(tracker);
+	if (tracker->no_events && census.narrow)
+		discount_reaped(tracker);
 	intmap_each_safe(target, &tracker->targets) {
 		if (!close_target(tracker, target, now - tracker->interval_start)) {
 			if (target->in_scope)

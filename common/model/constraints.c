@@ -1,5 +1,20 @@
 #include "common/model/constraints.h"
 
+#include "common/util/text.h"
+
+enum policy policy_parse(const char *text, struct idset *nodes)
+{
+	const bool interleaved = text_starts(text, "interleave") || text_starts(text, "weighted ");
+
+	if (text_starts(text, "weighted ") || text_starts(text, "prefer ("))
+		text = strchr(text, ' ') + 1;
+	text += strcspn(text, ": ");
+	if (*text != ':')
+		return POLICY_DEFAULT;
+	idset_parse_start(nodes, text + 1);
+	return interleaved && idset_count(nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
+}
+
 const struct service_policies *policy_inventory_find(const struct policy_inventory *policies,
 						     uint64_t service)
 {

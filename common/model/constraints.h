@@ -78,6 +78,9 @@ struct policy_inventory {
 	struct arena arena;
 };
 
+/* As numa_maps spells it, such as "bind:0-1". Adds its nodes. */
+enum policy policy_parse(const char *text, struct idset *nodes);
+
 /* NULL if it is not listed. Accepts NULL. */
 const struct service_policies *policy_inventory_find(const struct policy_inventory *policies,
 						     uint64_t service);

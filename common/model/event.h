@@ -250,7 +250,8 @@ struct event {
 		struct mapping mapping;
 		struct {
 			uint64_t ns;
-			bool partial; /* It ended before the rest could be read. */
+			bool partial;		       /* It ended before the rest could be read. */
+			uint64_t kernel_ns, reaped_ns; /* As in struct snap_task. */
 		} runtime;
 		uint64_t lost;
 		enum measure throttled;

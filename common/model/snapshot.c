@@ -30,6 +30,8 @@ static struct snap_task copy_process(struct snapshot *snapshot, const struct pro
 	copy.cgroup = arena_text(&snapshot->text, process->cgroup);
 	if (process->names)
 		copy.names = process_names_copy(process->names, &snapshot->text);
+	copy.kernel_ns = (double)process->task.usage.kernel_ns;
+	copy.reaped_ns = (double)process->task.usage.reaped_ns;
 	copy.entry = process->entry;
 	copy.preloaded = process->heap.preloaded;
 	return copy;

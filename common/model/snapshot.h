@@ -15,7 +15,9 @@ struct snap_task {
 	const char *name;
 	const char *cgroup; /* Of a process; NULL if unknown. */
 	double run_ns;	    /* NAN if not measured. */
-	bool estimated;	    /* It ended early, and run_ns comes from its samples. */
+	/* Of a process, with no source: its time in the kernel, and that of children never seen. */
+	double kernel_ns, reaped_ns;
+	bool estimated; /* It ended early, and run_ns comes from its samples. */
 	bool exited;
 	bool preloaded;	      /* Of a process: it reports its allocations. */
 	bool stalls_disputed; /* Of a process: the fill counters contradict its stall estimate. */

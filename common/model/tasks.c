@@ -10,6 +10,8 @@
 #define INSTANT_NS (50 * NS_PER_MS)
 #define LAUNCH_NS (500 * NS_PER_MS)
 #define LAUNCH_SAMPLES 10
+/* In a damaged recording, a process can be its own ancestor. */
+#define MOST_FORKS 16
 /* No real task has this bit in its key. */
 #define MERGED_KEY (UINT64_C(1) << 63)
 
@@ -249,6 +251,7 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 	process = tasks_process(tasks, event);
 	if (event->pid == event->tid) {
 		inherit_name(&process->task, name, event->time);
+		process->forked_from = event->parent.pid;
 		if (parent && !process->cgroup)
 			set_cgroup(process, parent->cgroup);
 		if (parent && !process->names)
@@ -301,6 +304,8 @@ static void apply_runtime(struct tasks *tasks, const struct event *event)
 	struct task_usage *usage = &subject(tasks, event)->usage;
 
 	usage->run_ns += event->runtime.ns;
+	usage->kernel_ns += event->runtime.kernel_ns;
+	usage->reaped_ns += event->runtime.reaped_ns;
 	usage->partial |= event->runtime.partial;
 	usage->timed = true;
 	if (event->runtime.ns || !event->runtime.partial) {
@@ -319,6 +324,25 @@ static struct process *find_listed(const struct tasks *tasks, const struct inven
 	    (process->task.named_at > time && strcmp(process->task.name, entry->name) != 0))
 		return NULL;
 	return process;
+}
+
+/* For one that was only forked, before its parent had names, and that no inventory has listed. */
+static void inherit_names(const struct tasks *tasks, struct process *process)
+{
+	const struct process *elder = process;
+	AUTO_FREE char *cgroup = NULL;
+
+	for (int i = 0; i < MOST_FORKS && elder && !elder->names; i++)
+		elder = elder->forked_from && !elder->loaded
+				? generation_at(&tasks->by_pid, (uint32_t)elder->forked_from,
+						elder->task.first_seen)
+				: NULL;
+	if (!elder || elder == process)
+		return;
+	set_names(process, elder->names);
+	cgroup = xstrdup(process->cgroup);
+	if (cgroup)
+		apply_cgroup(process, cgroup);
 }
 
 /* Once the whole scope has exited, what was last known of it says more than an empty list. */
@@ -343,6 +367,9 @@ static void apply_inventory(struct tasks *tasks, struct inventory *inventory)
 		if (process && inventory->parts & INVENTORY_NAMES)
 			set_names(process, &entry->names);
 	}
+	vec_each(object, &tasks->processes.objects)
+		if (*object)
+			inherit_names(tasks, *object);
 	inventory_release(tasks->inventory);
 	tasks->inventory = inventory_hold(inventory);
 }

@@ -30,7 +30,7 @@ struct task {
 		uint32_t representative; /* Of a process: the slot of its first listed thread, plus
 					  * one.
 					  */
-		uint64_t samples, run_ns;
+		uint64_t samples, run_ns, kernel_ns, reaped_ns;
 		double sampled_ns;     /* Its run time as the samples tell it. */
 		double before_exec_ns; /* Of its clock, what merged earlier programs have taken. */
 	} usage;
@@ -43,6 +43,7 @@ struct process {
 	char *cgroup;		     /* NULL if unknown. */
 	struct process_names *names; /* From an inventory, or else its parent's; or NULL. */
 	const struct inventory_process *entry; /* In the latest inventory, or NULL. */
+	int forked_from;		       /* A pid; 0 if its fork was not seen. */
 	bool loaded;	 /* An exec has replaced the mappings that it was forked with. */
 	bool after_exec; /* Its run time is read from a clock that `previous` also ran on. */
 };

@@ -28,11 +28,13 @@ struct member {
 	const char *key;
 	enum type type;
 	size_t offset, size;
+	bool sparse; /* A uint64_t that is left out if it is 0. */
 };
 
 /* clang-format off */
 #define MEMBER(key, type, path) \
 	{ key, TYPE_##type, offsetof(struct note, path), sizeof(((struct note *)0)->path) }
+#define SPARSE(key, path) { key, TYPE_U64, offsetof(struct note, path), sizeof(uint64_t), true }
 #define MEMBERS(...) (const struct member[]){ __VA_ARGS__, { 0 } }
 #define TIME MEMBER("time", U64, event.time)
 #define TASK TIME, MEMBER("pid", I32, event.pid), MEMBER("tid", I32, event.tid)
@@ -81,7 +83,8 @@ static const struct note_shape {
 		MEMBER("build_id", FILE_ID, event.mapping.id)) },
 	{ "unmap", NOTE_EVENT, EVENT_UNMAP, MEMBERS(TASK, RANGE) },
 	{ "runtime", NOTE_EVENT, EVENT_RUNTIME, MEMBERS(TASK, MEMBER("ns", U64, event.runtime.ns),
-		MEMBER("partial", FLAG, event.runtime.partial)) },
+		MEMBER("partial", FLAG, event.runtime.partial), SPARSE("kernel_ns", event.runtime.kernel_ns),
+		SPARSE("reaped_ns", event.runtime.reaped_ns)) },
 	{ "lost", NOTE_EVENT, EVENT_LOST, MEMBERS(TIME, MEMBER("count", U64, event.lost)) },
 	{ "throttle", NOTE_EVENT, EVENT_THROTTLE, MEMBERS(TIME) },
 	{ "cpu", NOTE_EVENT, EVENT_CPU, MEMBERS(TIME, MEMBER("cpu", I32, event.cpu),
@@ -108,7 +111,7 @@ static const struct note_shape {
 		MEMBER("unsampled_threads", U32, event.census.unsampled_threads),
 		MEMBER("silent_counters", U32, event.census.silent_counters),
 		MEMBER("balancing", U32, event.census.balancing),
-		MEMBER("watched_ns", U64, event.census.watched_ns)) },
+		MEMBER("watched_ns", U64, event.census.watched_ns), MEMBER("narrow", FLAG, event.census.narrow)) },
 	{ "object", NOTE_EVENT, EVENT_OBJECT, MEMBERS(TASK, MEMBER("cpu", I32, event.cpu),
 		MEMBER("event", U32, event.object.event), MEMBER("address", U64, event.object.address),
 		MEMBER("size", U64, event.object.size), MEMBER("weight", U32, event.object.weight),
@@ -251,10 +254,12 @@ char *note_format(const struct note *note)
 			continue;
 		object = xcheck(json_object_new_object());
 		json_object_object_add(object, "note", xcheck(json_object_new_string(shape->name)));
-		for (const struct member *member = shape->members; member->key; member++)
-			json_object_object_add(
-				object, member->key,
-				to_json(member, (const char *)note + member->offset));
+		for (const struct member *member = shape->members; member->key; member++) {
+			const void *field = (const char *)note + member->offset;
+
+			if (!member->sparse || *(const uint64_t *)field)
+				json_object_object_add(object, member->key, to_json(member, field));
+		}
 		text = xstrdup(xcheck((char *)json_object_to_json_string_ext(
 			object, JSON_C_TO_STRING_NOSLASHESCAPE)));
 		json_object_put(object);

@@ -150,6 +150,7 @@ static bool in_scope(struct replay *replay, const struct event *event)
 	/* Its counts are of the recorded scope. */
 	model_take(model_of(replay),
 		   &(struct event){ .type = EVENT_CENSUS,
+				    .census.narrow = true,
 				    .census.silent_counters = event->census.silent_counters });
 	return false;
 }

@@ -134,7 +134,7 @@ static void read_thread_policies(struct bindings_reader *reader, const char *roo
 					       : numa_maps_read_policy(root, pid, tid);
 		struct binding policy = { 0 };
 
-		policy.policy = numa_maps_parse_policy(text ?: "", &policy.nodes);
+		policy.policy = policy_parse(text ?: "", &policy.nodes);
 		if (policy.policy == POLICY_DEFAULT ||
 		    has_same_policy(&policy, &reader->constraints->own) ||
 		    vec_find(other, &reader->thread_policies, has_same_policy(&policy, other)))
@@ -158,7 +158,7 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 
 	if (!text || (!whole && !strstr(text, "interleave")))
 		return false;
-	constraints->own.policy = numa_maps_parse_policy(
+	constraints->own.policy = policy_parse(
 		own ?: text + strcspn(text, " ") + !!strchr(text, ' '), &constraints->own.nodes);
 	if (whole)
 		read_thread_policies(&reader, root, pid);

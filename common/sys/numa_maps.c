@@ -10,19 +10,6 @@
 #define FILE_KEY " file="
 
 /* "MODE[=FLAGS][:NODES]", where two of the modes have a space in their names. */
-enum policy numa_maps_parse_policy(const char *text, struct idset *nodes)
-{
-	const bool interleaved = text_starts(text, "interleave") || text_starts(text, "weighted ");
-
-	if (text_starts(text, "weighted ") || text_starts(text, "prefer ("))
-		text = strchr(text, ' ') + 1;
-	text += strcspn(text, ": ");
-	if (*text != ':')
-		return POLICY_DEFAULT;
-	idset_parse_start(nodes, text + 1);
-	return interleaved && idset_count(nodes) > 1 ? POLICY_INTERLEAVED : POLICY_BOUND;
-}
-
 /* The kernel escapes each space and equals sign in a file's name. */
 bool numa_maps_parse(struct numa_mapping *mapping, const char *line)
 {
@@ -42,7 +29,7 @@ bool numa_maps_parse(struct numa_mapping *mapping, const char *line)
 			strtoull(strchr(anonymous, '=') + 1, NULL, 10) * mapping->page_bytes;
 	if (*at != ' ')
 		return false;
-	mapping->policy = numa_maps_parse_policy(at + 1, &mapping->nodes);
+	mapping->policy = policy_parse(at + 1, &mapping->nodes);
 	node_bytes_parse(&mapping->resident, at, mapping->page_bytes);
 	return true;
 }

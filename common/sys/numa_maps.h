@@ -16,8 +16,6 @@ struct numa_mapping {
 	uint64_t anonymous_bytes; /* The part of that which no file holds. */
 };
 
-/* From text that starts with a policy, as "bind:0-1". Adds its nodes. */
-enum policy numa_maps_parse_policy(const char *text, struct idset *nodes);
 /* Returns false, with nothing to free, for a line that does not describe a mapping. */
 bool numa_maps_parse(struct numa_mapping *mapping, const char *line);
 void numa_mapping_free(struct numa_mapping *mapping);

@@ -12,6 +12,8 @@ enum stat_field {
 	STAT_FLAGS = 9,
 	STAT_USER_TIME = 14,
 	STAT_SYSTEM_TIME = 15,
+	STAT_REAPED_USER_TIME = 16,
+	STAT_REAPED_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
 	STAT_STARTED = 22,
 	STAT_STACK = 28,
@@ -41,6 +43,8 @@ static bool parse(struct task_stat *stat, const char *text)
 	stat->ran_guest = fields[STAT_GUEST_TIME];
 	stat->only_forked = fields[STAT_FLAGS] & PF_FORKNOEXEC;
 	stat->ticks = fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME];
+	stat->kernel_ticks = fields[STAT_SYSTEM_TIME];
+	stat->reaped_ticks = fields[STAT_REAPED_USER_TIME] + fields[STAT_REAPED_SYSTEM_TIME];
 	stat->started = fields[STAT_STARTED];
 	stat->stack = fields[STAT_STACK];
 	return field > STAT_SYSTEM_TIME;
@@ -49,6 +53,13 @@ static bool parse(struct task_stat *stat, const char *text)
 bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid)
 {
 	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/stat", root, pid, tid);
+
+	return parse(stat, text);
+}
+
+bool task_stat_read_process(struct task_stat *stat, const char *root, int pid)
+{
+	AUTO_FREE char *text = file_read("%s/proc/%d/stat", root, pid);
 
 	return parse(stat, text);
 }

@@ -46,9 +46,11 @@ const struct advice *builder_advise(struct table_builder *builder, const struct 
 	const bool recorded = snapshot->origin.recorded;
 	struct policy_inventory *policies = &builder->policies;
 	AUTO_FREE bool *wanted = xcalloc(count, sizeof(bool));
+	/* One interval of a run that could read policies is judged as it was live. */
+	const bool as_live = !query->summary && snapshot->intervals <= 1 && snapshot->inventory;
 	const struct advice_scope scope = { wanted, query->focus.pid,
 					    query->unasked ? MOST_EXAMINED_UNASKED : MOST_EXAMINED,
-					    recorded || query->summary };
+					    recorded || query->summary, as_live };
 
 	advice_free(&builder->advice);
 	policy_inventory_free(policies);

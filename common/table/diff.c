@@ -116,6 +116,8 @@ char *diff_objection(const struct snapshot *before, const struct snapshot *after
 {
 	const struct origin *a = &before->origin, *b = &after->origin;
 
+	if (origin_is_none(a) || origin_is_none(b))
+		return xstrdup("a run with --source none has no samples");
 	if (strcmp(a->measures, b->measures) != 0)
 		return xasprintf(
 			"a share is one of %s (%s) in the first, and of %s (%s) in the second",

@@ -32,14 +32,18 @@ struct constraints *fixture_start(unsigned int abilities)
 
 const struct advice *fixture_advise(void)
 {
-	const struct advice_scope scope = { .most_examined = 32 };
+	return fixture_advise_in((struct advice_scope){ .most_examined = 32 });
+}
+
+const struct advice *fixture_advise_in(struct advice_scope scope)
+{
 	const struct snapshot *snapshot = evidence_add(&evidence, scene_close());
 	struct policy_inventory policies = { 0 };
 
 	advice_free(&advice);
 	advice_list_needs(&policies, snapshot, &scope);
 	vec_each(entry, &policies.services)
-		entry->constraints = entry->root == SCENE_PID ? constraints : NULL;
+		entry->constraints = entry->root == SCENE_PID && !entry->ended ? constraints : NULL;
 	advise(&advice, snapshot, &policies, &scope);
 	policy_inventory_free(&policies);
 	return &advice;

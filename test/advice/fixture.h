@@ -20,3 +20,5 @@
 struct constraints *fixture_start(unsigned int abilities);
 /* Ends the interval. The advice lasts until the next. */
 const struct advice *fixture_advise(void);
+/* A service that has ended has no policies. */
+const struct advice *fixture_advise_in(struct advice_scope scope);

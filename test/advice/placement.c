@@ -18,12 +18,16 @@ struct situation {
 	enum memory_kind kind;
 	bool idle, unread, estimated;
 	double hidden_cores; /* That are busy, with no process to show for it. */
+	double kernel_cores, reaped_cores;
+	bool narrow, ended;
+	const char *policy;
 };
 
 static void advise_on(struct situation given)
 {
 	const uint64_t run_ns = given.idle ? NS_PER_S / 20 : NS_PER_S;
 	struct inventory_process entry = { SCENE_PID, .in_scope = true, .name = "till",
+					   .policy = given.policy,
 					   .footprint = { !given.unread, given.estimated } };
 	struct inventory *inventory = inventory_new();
 	struct cpu_report report = { .online = true, .busy_ns = run_ns, .known_ns = NS_PER_S };
@@ -34,13 +38,20 @@ static void advise_on(struct situation given)
 	inventory->parts = INVENTORY_PLACEMENT;
 	vec_add(&inventory->processes, entry);
 	scene_name(SCENE_PID, "till");
-	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { run_ns });
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID,
+		    .runtime = { run_ns, false, (uint64_t)(given.kernel_cores * NS_PER_S),
+				 (uint64_t)(given.reaped_cores * NS_PER_S) });
+	scene_event(EVENT_CENSUS, .census.narrow = given.narrow);
 	scene_event(EVENT_CPU, .report = report);
 	report.busy_ns = (uint64_t)(given.hidden_cores * NS_PER_S);
 	scene_event(EVENT_CPU, .cpu = 1, .report = report);
 	scene_event(EVENT_INVENTORY, .inventory = inventory);
 	inventory_release(inventory);
-	advice = fixture_advise();
+	if (given.ended)
+		scene_event(EVENT_EXIT, .pid = SCENE_PID);
+	advice = given.ended ? fixture_advise_in((struct advice_scope){ .most_examined = 1,
+									.ended_too = true })
+			     : fixture_advise();
 	ck_assert_str_eq(basis_name(advice), "placement");
 }
 
@@ -105,6 +116,13 @@ TEST(threads_and_all_but_the_libraries_on_one_node_are_healthy)
 {
 	start();
 	assert_verdict((struct situation){ "1", { 3, 128 } }, VERDICT_HEALTHY, REASON_LOCAL);
+	start();
+	assert_verdict((struct situation){ "1",
+					   { 3, 128 },
+					   .hidden_cores = 0.9,
+					   .kernel_cores = 0.05,
+					   .narrow = true },
+		       VERDICT_HEALTHY, REASON_LOCAL);
 }
 
 TEST(placement_that_proves_nothing_is_unknown)
@@ -117,6 +135,9 @@ TEST(placement_that_proves_nothing_is_unknown)
 		{ "0", .unread = true },
 		{ "0", { 4000, 0 }, .estimated = true },
 		{ "0", { 128, 0 }, .hidden_cores = 0.9 },
+		{ "0", { 128, 0 }, .kernel_cores = 0.3 }, /* It may read the page cache. */
+		{ "0", { 128, 0 }, .idle = true, .reaped_cores = 0.3, .narrow = true },
+		{ "0", { 0, 128 }, .idle = true, .reaped_cores = 0.9, .narrow = true },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(situations); i++) {
@@ -130,6 +151,18 @@ TEST(an_interleave_is_neither_a_finding_nor_good_news)
 	start();
 	set_policy(POLICY_INTERLEAVED, "0-1");
 	assert_verdict((struct situation){ "0", { 60, 68 } }, VERDICT_UNKNOWN, REASON_NO_SAMPLES);
+}
+
+TEST(the_listed_policy_explains_a_service_that_has_ended)
+{
+	AUTO_FREE char *notice = NULL;
+
+	start();
+	advise_on((struct situation){ "0", { 0, 128 }, .ended = true, .policy = "bind:1" });
+	ck_assert_uint_eq(advice->advised.count, 1);
+	ck_assert_int_eq(advice->advised.items->workload->finding->symptom.cause, CAUSE_POLICY);
+	notice = wording_of_notice(advice);
+	assert_has(notice, "ended before");
 }
 
 TEST(a_service_that_hardly_runs_is_not_advised_by_placement)

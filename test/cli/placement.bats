@@ -110,6 +110,11 @@ numastat_mib() {
 	run -2 numatop -n 1 --format prometheus
 }
 
+@test "--diff refuses recordings that have no samples" {
+	numatop --source none -n 1 --interval 0.05 -p $$ --record data >out
+	fails_with 'a run with --source none has no samples' numatop -b -i data --diff data
+}
+
 @test "--source none refuses what needs samples" {
 	fails_with 'view functions needs samples' numatop --source none -b --view functions
 	fails_with '--migrate does not go' numatop --source none --migrate -p 1

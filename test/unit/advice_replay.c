@@ -13,6 +13,7 @@
 #define HEAP UINT64_C(0x7f0000000000)
 #define INTERVALS 3
 #define OWN_PID 1
+#define BRIEF_PID 2
 
 struct live_run {
 	struct model *model;
@@ -90,6 +91,28 @@ static void take_inventory(struct live_run *run, int pid)
 	inventory_release(inventory);
 }
 
+/* Two processes come and go between inventories. The first is the service's, being only forked. */
+static void run_briefly(struct live_run *run, int parent)
+{
+	for (int pid = BRIEF_PID; pid < BRIEF_PID + 2; pid++) {
+		happen(run, (struct event){ .type = EVENT_FORK,
+					    .pid = pid,
+					    .tid = pid,
+					    .parent = { parent, parent } });
+		if (pid != BRIEF_PID)
+			happen(run, (struct event){ .type = EVENT_EXEC,
+						    .pid = pid,
+						    .tid = pid,
+						    .name = "other" });
+		load_remotely(run, pid);
+		happen(run, (struct event){ .type = EVENT_RUNTIME,
+					    .pid = pid,
+					    .runtime = { NS_PER_S, false, 5, 7 } });
+		happen(run, (struct event){ .type = EVENT_EXIT, .pid = pid });
+	}
+	happen(run, (struct event){ .type = EVENT_CENSUS, .census.narrow = true });
+}
+
 /* Takes the snapshot. The caller frees the text. */
 static char *spell_advice(struct table_builder *builder, struct snapshot *snapshot)
 {
@@ -108,6 +131,12 @@ static char *spell_advice(struct table_builder *builder, struct snapshot *snapsh
 		}
 	}
 	ck_assert_uint_eq(table.rows.count, 1);
+	ck_assert_uint_eq(builder->advice.advised.items->workload->processes.count, 2);
+	ck_assert_uint_eq(builder->advice.unadvised.count, 1);
+	ck_assert_int_eq(builder->advice.unadvised.items->reason, REASON_EXITED);
+	assert_near(builder->advice.unadvised.items->process->kernel_ns, 5);
+	assert_near(builder->advice.unadvised.items->process->reaped_ns, 7);
+	ck_assert(snapshot->census.narrow);
 	table_free(&table);
 	snapshot_release(snapshot);
 	return membuf_close(&buffer);
@@ -135,6 +164,7 @@ static void run_live(int fd, char *advice[INTERVALS])
 		change_policies(&run, getpid(), i);
 		load_remotely(&run, getpid());
 		load_remotely(&run, OWN_PID);
+		run_briefly(&run, getpid());
 		take_inventory(&run, getpid());
 		/* A round writes the notes that were posted since the last interval. */
 		run.observer.flush(recorder);
