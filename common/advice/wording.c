@@ -370,8 +370,8 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 
 	if (unadvised->reason == REASON_SPREAD)
 		fprintf(out,
-			"It is %.0f%% remote, but interleaved or spread as well as it can be: no "
-			"move would gain.",
+			"It is %.0f%% remote, but no move of its threads or pages would gain "
+			"enough.",
 			100 * unadvised->remote_share);
 	else if (unadvised->reason == REASON_IDLE)
 		fprintf(out,
