@@ -248,6 +248,7 @@ static struct unadvised explain(const struct assessment *each, const struct snap
 		unadvised.reason = REASON_SPREAD;
 	else if (each->condition == CONDITION_REMOTE)
 		unadvised.reason = workload->pids.count ? REASON_NOT_EXAMINED : REASON_EXITED;
+	unadvised.gains_little = workload->finding && workload->finding->gains_little;
 	note_queuing(&unadvised, workload, &snapshot->topology);
 	return unadvised;
 }

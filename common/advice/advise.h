@@ -37,6 +37,7 @@ struct unadvised {
 	enum reason reason;
 	double remote_share, seconds_needed;
 	uint64_t bytes_away;
+	bool gains_little; /* As in struct finding. */
 	int queuing, cpus; /* If more of its threads are running than they have CPUs; else 0. */
 };
 

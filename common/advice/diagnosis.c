@@ -34,6 +34,14 @@ static bool is_undecided(const struct examination *exam)
 	return decided < free / 2 && exam_is_gain(exam, free - decided);
 }
 
+static bool gains_little(const struct examination *exam)
+{
+	const struct analysis *analysis = exam->analysis;
+
+	return !exam_is_gain(exam, analysis->own_remote) &&
+	       analysis->remote_by_mobility[MOBILITY_INTERLEAVED] <= analysis->remote / 2;
+}
+
 static void start_on(const struct analysis *analysis, int node, struct start_settings *settings)
 {
 	const int id = node_of(analysis, node)->id;
@@ -131,7 +139,8 @@ struct finding diagnose(const struct analysis *analysis, const struct node_capac
 
 	examine(&exam);
 	if (!exam.symptom.cause)
-		return (struct finding){ .undecided = is_undecided(&exam) };
+		return (struct finding){ .undecided = is_undecided(&exam),
+					 .gains_little = gains_little(&exam) };
 	*changes = exam.remedy.changes;
 	finding.symptom = exam.symptom;
 	finding.kernel_share = exam_share(&exam, analysis->remote_by_mobility[MOBILITY_KERNEL]);

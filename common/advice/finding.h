@@ -72,8 +72,9 @@ struct symptom {
 /* Nodes are ids here. Shares are from 0 to 1, and are weighed by cell_by_cost(). */
 struct finding {
 	struct symptom symptom;
-	bool undecided; /* It has no cause because the samples do not yet tell who uses what. */
-	int home, far;	/* They make most of its accesses, and serve most of the remote ones. */
+	bool gains_little; /* With no cause: too few of its remote accesses are to its own pages. */
+	bool undecided;	   /* It has no cause because the samples do not yet tell who uses what. */
+	int home, far;	   /* They make most of its accesses, and serve most of the remote ones. */
 	double kernel_share;	      /* Remote, and to the kernel's memory. */
 	double hint_rate, moved_rate; /* Of NUMA balancing on the machine; NAN if it is off. */
 	enum obstacle obstacle;

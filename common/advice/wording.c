@@ -368,7 +368,12 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
-	if (unadvised->reason == REASON_SPREAD)
+	if (unadvised->reason == REASON_SPREAD && !unadvised->gains_little)
+		fprintf(out,
+			"It is %.0f%% remote, but interleaved or spread as well as it can be: no "
+			"move would gain.",
+			100 * unadvised->remote_share);
+	else if (unadvised->reason == REASON_SPREAD)
 		fprintf(out,
 			"It is %.0f%% remote, but no move of its threads or pages would gain "
 			"enough.",
