@@ -87,7 +87,9 @@ static void store(struct machine_state *state, term_id address, unsigned int bit
 	/* A counter that has been stepped is still near enough. */
 	if (!state->after_tick && root_of(state, value) != place->at_tick) {
 		vec_add(&state->overwritten, place->at_tick);
-		place->renewed = terms_follows(&state->terms, value, address);
+		/* What was made from the old value can only be read back. */
+		if (terms_follows(&state->terms, value, address))
+			value = opaque(state);
 	}
 	set(place, state->narrow && bits == 32
 			   ? value
@@ -345,8 +347,7 @@ void symbolic_mark_tick(struct machine_state *state)
 			place->value = terms_unknown(&state->terms);
 	}
 	vec_each(place, &state->places)
-		*place = (struct place){ place->address, place->bits, place->value, place->value,
-					 .renewed = place->renewed };
+		*place = (struct place){ place->address, place->bits, place->value, place->value };
 	state->after_tick = true;
 }
 
@@ -447,9 +448,12 @@ void symbolic_finish(struct machine_state *state)
 		terms_bind(terms, state->sampled[slot], slot);
 	}
 	/* What was stored before the tick can be read back, wherever it came from. */
-	vec_each(place, &state->places)
-		if (place->address && place->at_tick && !terms->list.items[place->at_tick].bound &&
-		    (place->renewed || terms->list.items[place->at_tick].kind == TERM_UNKNOWN))
-			terms->list.items[place->at_tick] =
+	vec_each(place, &state->places) {
+		const struct term *value = &terms->list.items[place->at_tick];
+		const term_id id = value->kind == TERM_ZERO_EXTEND ? value->left : place->at_tick;
+
+		if (place->address && id && terms->list.items[id].kind == TERM_UNKNOWN)
+			terms->list.items[id] =
 				(struct term){ place->bits, place->address, .kind = TERM_LOAD };
+	}
 }

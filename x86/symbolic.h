@@ -10,8 +10,6 @@ struct place {
 	term_id value;
 	term_id at_tick; /* Its value then, as far as the code has shown. */
 	bool written;	 /* Since the tick; before it, since the start. */
-	bool renewed;	 /* Before the tick it got a value that was made from its old one, which is
-			    lost. */
 	bool carried;	 /* It was read after the tick before it was written. */
 };
 

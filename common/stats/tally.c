@@ -218,6 +218,7 @@ struct estimate tally_stall_share(const struct tally *tally, enum locality side)
 	share.low = bound_of(least / time, count, -less / time);
 	/* A stall is told from a hit by the density of ticks, which a few do not have. */
 	share.high = estimate_is_rough(count) ? 1 : bound_of(most / time, count, more / time);
+	share.margin = fmax(share.margin, (share.high - share.low) / 2);
 	return time > 0 ? share : estimate_exact(NAN);
 }
 
