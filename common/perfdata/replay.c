@@ -75,7 +75,7 @@ void replay_read_names(struct replay *replay, int fd)
 			config->take_note(config->archive, note);
 		json_object_put(note);
 		ours |= text != NULL;
-		readable = record->type != PERF_RECORD_SAMPLE || (ours && container->zstd);
+		readable = record->type != PERF_RECORD_SAMPLE || ours;
 	}
 	container_close(container);
 	quota_pause(&replay->quota);
