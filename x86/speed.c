@@ -31,7 +31,7 @@ _Static_assert(KINDS <= ARRAY_SIZE(((struct core_speeds *)0)->ns), "each kind ha
 /* What limits the rate of independent instructions. */
 enum core_unit { FETCH, ISSUE, MEMORY, STORES, INTEGERS, VECTORS, MULTIPLIER, DIVIDER, UNITS };
 /* Compiled loops do not reach the rates that are measured here. */
-#define ISSUE_SLACK 1.2F
+#define ISSUE_SLACK 1.1F
 #define WIDE_ACCESS_SLACK 1.12F /* Wide loads and stores also share their ports. */
 #define STORES_PER_CYCLE 1.5F
 #define FETCH_SLACK 1.08F
@@ -45,8 +45,8 @@ enum core_unit { FETCH, ISSUE, MEMORY, STORES, INTEGERS, VECTORS, MULTIPLIER, DI
 #define DOUBT_OF_CHAIN 0.05F
 #define DOUBT_OF_RATE 0.25F
 /* A branch other than the loop's own is mispredicted now and then, or as often as not. */
-#define BRANCH_CYCLES 2
-#define DOUBT_OF_BRANCH_CYCLES 5
+#define BRANCH_CYCLES 4
+#define DOUBT_OF_BRANCH_CYCLES 4
 
 /* A core that has just woken runs slower than a busy one. It is kept at work until its clock stays.
  */
@@ -55,53 +55,58 @@ enum core_unit { FETCH, ISSUE, MEMORY, STORES, INTEGERS, VECTORS, MULTIPLIER, DI
 #define CLOCK_STEP 0.02F
 
 #define CHAIN_LENGTH 256
-#define TRIES 5
 /* The chains have settled after half of these. */
 #define PASSES 8
 
-/* The least time that one copy of the code takes among many. */
-#define TIME_CHAIN(speed, chain)                                                              \
-	for (int try = 0; try < TRIES; try++) {                                               \
-		uint64_t word = UINT32_MAX, other = 1, slot = 0;                              \
-		double real = 1.1, factor = 1.0000001;                                        \
-		const uint64_t start = clock_now();                                           \
-                                                                                              \
-		for (int i = 0; i < CHAIN_LENGTH; i++)                                        \
-			__asm__ volatile(".rept 8\n" chain "\n.endr"                          \
-					 : "+a"(word), "+c"(other), "+x"(real), "+x"(factor), \
-					   "+m"(slot)                                         \
-					 :                                                    \
-					 : "rdx", "xmm7", "cc");                              \
-		speed = fminf(try ? speed : INFINITY,                                         \
-			      (float)(clock_now() - start) / (8 * CHAIN_LENGTH));             \
-	}
+/* The time that one copy of the code takes among many, divided by `parts`, if that is the least
+ * yet. */
+#define TIME_CHAIN(kind, parts, chain)                                                         \
+	do {                                                                                   \
+		uint64_t word = UINT32_MAX, other = 1, slot = 0;                               \
+		double real = 1.1, factor = 1.0000001;                                         \
+		const uint64_t start = clock_now();                                            \
+                                                                                               \
+		for (int i = 0; i < CHAIN_LENGTH; i++)                                         \
+			__asm__ volatile(".rept 8\n" chain "\n.endr"                           \
+					 : "+a"(word), "+c"(other), "+x"(real), "+x"(factor),  \
+					   "+m"(slot)                                          \
+					 :                                                     \
+					 : "rdx", "xmm7", "cc");                               \
+		ns[kind] = fminf(ns[kind],                                                     \
+				 (float)(clock_now() - start) / (8 * CHAIN_LENGTH * (parts))); \
+	} while (0)
 
-__attribute__((no_sanitize("address", "thread", "undefined"))) void
-speed_measure(struct core_speeds *speeds)
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void time_all(float *ns)
+{
+	TIME_CHAIN(CYCLE, MULTIPLY_CYCLES, "imul %1, %0");
+	TIME_CHAIN(FLOAT_ADD, 1, "addsd %3, %2");
+	TIME_CHAIN(FLOAT_MULTIPLY, 1, "mulsd %3, %2");
+	TIME_CHAIN(FLOAT_DIVIDE, 1, "divsd %3, %2");
+	TIME_CHAIN(DIVIDE, 1, "xor %%edx, %%edx; div %1");
+	TIME_CHAIN(LOCKED, 1, "lock xadd %0, %4");
+	TIME_CHAIN(RELOAD, 1, "mov %0, %4; mov %4, %0");
+	TIME_CHAIN(FLOAT_RELOAD, 1, "movsd %2, %4; movsd %4, %2");
+	TIME_CHAIN(INSTRUCTION, 16, ".rept 16; nop; .endr");
+	TIME_CHAIN(ACCESS, 6, ".rept 6; movsd %4, %%xmm7; .endr");
+}
+
+void speed_measure(struct core_speeds *speeds)
 {
 	const uint64_t latest = clock_now() + LONGEST_WARMING_NS;
-	float multiply = INFINITY;
+	float *ns = speeds->ns;
 
-	for (uint64_t until = latest; clock_now() < MIN(until, latest);) {
-		float now = INFINITY;
+	for (int kind = 0; kind < KINDS; kind++)
+		ns[kind] = INFINITY;
+	for (uint64_t until = latest; isinf(ns[CYCLE]) || clock_now() < MIN(until, latest);) {
+		const float before = ns[CYCLE];
 
-		TIME_CHAIN(now, "imul %1, %0")
-		if (now < multiply * (1 - CLOCK_STEP))
+		time_all(ns);
+		if (ns[CYCLE] < before * (1 - CLOCK_STEP))
 			until = clock_now() + STEADY_CLOCK_NS;
-		multiply = fminf(multiply, now);
 	}
-	speeds->ns[CYCLE] = multiply / MULTIPLY_CYCLES;
-	TIME_CHAIN(speeds->ns[FLOAT_ADD], "addsd %3, %2")
-	TIME_CHAIN(speeds->ns[FLOAT_MULTIPLY], "mulsd %3, %2")
-	TIME_CHAIN(speeds->ns[FLOAT_DIVIDE], "divsd %3, %2")
-	TIME_CHAIN(speeds->ns[DIVIDE], "xor %%edx, %%edx; div %1")
-	TIME_CHAIN(speeds->ns[LOCKED], "lock xadd %0, %4")
-	TIME_CHAIN(speeds->ns[RELOAD], "mov %0, %4; mov %4, %0")
-	TIME_CHAIN(speeds->ns[FLOAT_RELOAD], "movsd %2, %4; movsd %4, %2")
-	TIME_CHAIN(speeds->ns[INSTRUCTION], ".rept 8; nop; .endr")
-	speeds->ns[INSTRUCTION] /= 8;
-	TIME_CHAIN(speeds->ns[ACCESS], "movsd %4, %%xmm7; movsd %4, %%xmm7; movsd %4, %%xmm7")
-	speeds->ns[ACCESS] /= 3;
+	/* Every core can do this much, unless another thread was sharing it just now. */
+	ns[INSTRUCTION] = fminf(ns[INSTRUCTION], ns[CYCLE] / 4);
+	ns[ACCESS] = fminf(ns[ACCESS], ns[CYCLE] / 2);
 }
 
 static bool is_vector(const ZydisDecodedOperand *operand)

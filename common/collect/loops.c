@@ -50,7 +50,8 @@ struct pair {
 
 struct loop {
 	uint64_t ticks, wide_ticks;
-	double turn; /* From 0 to 1: which stream gets the next tick. */
+	uint64_t jumping_ticks; /* Of the wide ones, those at no stream. */
+	double turn;		/* From 0 to 1: which stream gets the next tick. */
 	size_t pair_count;
 	struct pair pairs[KEPT_PAIRS];
 };
@@ -285,6 +286,7 @@ struct loop_tick loops_take(struct loops *loops, struct known_code *known,
 	now.progress = *progress;
 	loop->ticks++;
 	loop->wide_ticks += wide;
+	loop->jumping_ticks += wide && (handed || recipe->movement != MOVES_BY_STEPS);
 	known->ticks++;
 	if (recipe->cost.ns > 0 && now.time >= before->time + SHORTEST_GAP_NS &&
 	    now.time <= before->time + LONGEST_GAP_NS)
@@ -292,7 +294,9 @@ struct loop_tick loops_take(struct loops *loops, struct known_code *known,
 	if (own && !handed)
 		share(loop, before, progress, own, sample);
 	*before = now;
-	result.streams = !handed && recipe->movement == MOVES_BY_STEPS &&
+	/* Beside accesses that jump about, a stream is slow because they hold it up. */
+	result.streams = !handed && 2 * loop->jumping_ticks < loop->ticks &&
+			 recipe->movement == MOVES_BY_STEPS &&
 			 (!own || mark_bytes(own) == llabs(own->step));
 	result.chases = !handed && recipe->movement == MOVES_BY_CHASING;
 	return result;

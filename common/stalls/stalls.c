@@ -20,7 +20,7 @@
 #define NEAR_MEMORY_PACE 0.6F
 /* Some of the time at a load that misses would be needed anyway, and some that it costs is
  * elsewhere. */
-#define DOUBT_WITH_PACE 0.05F
+#define DOUBT_WITH_PACE 0.04F
 #define DOUBT_WITHOUT_PACE 0.1F /* As in recordings of release 3.0.0. */
 
 /* As shares of the probe's time for a miss: a hit in the last cache, and the quickest hit and miss.
