@@ -9,28 +9,28 @@ watch_gaps() {
 	read -r "gap_pct[$2]" "rate[$2]" <&"${gaps[0]}" || die "bench-gaps ended"
 }
 
-# watch_gaps_monitored SETTLING_SECONDS [OPTION]...: starts a fresh numatop, because one that is
-# merely stopped still has its interrupts firing.
+# watch_gaps_monitored SECONDS SETTLING_SECONDS [OPTION]...: starts a fresh numatop, because one that
+# is merely stopped still has its interrupts firing.
 watch_gaps_monitored() {
-	monitor_start "${numatop[@]}" "${@:2}"
+	monitor_start "${numatop[@]}" "${@:3}"
 	monitor_await bench-gaps
-	sleep "$1"
-	watch_gaps "$interval" on
+	sleep "$2"
+	watch_gaps "$1" on
 	monitor_await bench-gaps
 	monitor_stop
 	sleep 0.1 # The kernel tears events down after the process has gone.
 }
 
-# measure_gaps PAIRS SETTLING_SECONDS [OPTION]...: sets the arrays lost, slower and floor, in
-# percent. Each window with numatop has half a window without it on either side, so drift cancels.
+# measure_gaps PAIRS SECONDS SETTLING_SECONDS [OPTION]...: sets the arrays lost, slower and floor, in
+# percent. Each window with numatop has a second without it on either side, so drift cancels.
 measure_gaps() {
 	local off_pct off_rate pair
 	local -A gap_pct rate
 	lost=() slower=() floor=()
 	for ((pair = 0; pair < $1; pair++)); do
-		watch_gaps $((interval / 2)) before
+		watch_gaps 1 before
 		watch_gaps_monitored "${@:2}"
-		watch_gaps $((interval / 2)) after
+		watch_gaps 1 after
 		off_pct=$(calc %.4f "(${gap_pct[before]} + ${gap_pct[after]}) / 2")
 		off_rate=$(((rate[before] + rate[after]) / 2))
 		lost+=("$(calc %.4f "100 * (${gap_pct[on]} - $off_pct) / (100 - $off_pct)")")
@@ -54,7 +54,7 @@ slowdown_rows() {
 	taken=$(calc %.2f "$hertz * $interrupt_us / 1e4 + $own_pct")
 	row "time taken at --interval $1" "$taken%" "$hertz/s on a CPU; own $(calc %.2f "$own_pct")%" \
 		"< $3%" "$(verdict "$taken < $3")"
-	measure_gaps "$pairs" $(($1 < settling ? settling : $1 + 1)) --interval "$1"
+	measure_gaps "$pairs" "$1" $(($1 < settling ? settling : $1 + 1)) --interval "$1"
 	interval_row "  measured directly" "${lost[@]}"
 	interval_row "  by throughput" "${slower[@]}"
 }
@@ -68,7 +68,7 @@ bench_slowdown() {
 	coproc gaps { exec "$build/bench-gaps"; }
 	pid=$! input=${gaps[1]}
 	read -r _ <&"${gaps[0]}" || die "bench-gaps did not start"
-	measure_gaps "$pairs" 0.5 -s high -p bench-gaps
+	measure_gaps "$pairs" "$interval" 0.5 -s high -p bench-gaps
 	read -r median low high < <(median_interval "${lost[@]}")
 	interrupt_us=$(calc %.2f "$median * 1e4 / $high_hertz")
 	row "cost of an interrupt" "$interrupt_us us" \
