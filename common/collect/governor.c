@@ -22,6 +22,8 @@
 /* What the rate aims at. A share nearer to 0 or 100% than this could change, and that has to show.
  */
 #define WANTED_MARGIN 0.03
+/* The estimate of a stall is no surer than this, however many ticks it has. */
+#define WANTED_STALL_MARGIN 0.075
 #define EXTREME_SHARE 0.065
 /* To tell a stall from a hit takes many ticks, whatever the margin. */
 #define LEAST_RATE 67
@@ -273,10 +275,9 @@ bool governor_wants_ticks(const struct governor *governor, int cpu)
 	return (size_t)cpu < governor->cpus.count && governor->cpus.items[cpu].ticks;
 }
 
-static double samples_for(double share)
+static double samples_for(double share, double margin)
 {
-	return estimate_samples_for(fmin(fmax(share, EXTREME_SHARE), 1 - EXTREME_SHARE),
-				    WANTED_MARGIN);
+	return estimate_samples_for(fmin(fmax(share, EXTREME_SHARE), 1 - EXTREME_SHARE), margin);
 }
 
 static struct process_need need_of(const struct governor *governor, const struct snapshot *snapshot,
@@ -291,10 +292,10 @@ static struct process_need need_of(const struct governor *governor, const struct
 		.stall = estimate_share(ticks ? sums->stall_ns / sums->weight : 0, sums->samples),
 		.cores = fmin(process->run_ns / (snapshot->seconds * NS_PER_S), 1),
 	};
-	double samples = ticks ? samples_for(need.stall.value) : 0;
+	double samples = ticks ? samples_for(need.stall.value, WANTED_STALL_MARGIN) : 0;
 
 	if (!ticks || (snapshot->topology.nodes.count > 1 && yield >= NOTABLE_MEMORY_TIME))
-		samples = fmax(samples, samples_for(need.remote.value) / yield);
+		samples = fmax(samples, samples_for(need.remote.value, WANTED_MARGIN) / yield);
 	need.rate = fmax(samples / (need.cores * governor->interval_s), LEAST_RATE);
 	return need;
 }
