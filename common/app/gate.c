@@ -103,6 +103,17 @@ static char *name_culprit(enum column_id column, struct table_builder *builder,
 	return membuf_close(&buffer);
 }
 
+/* Whether chance is the lesser part of the width of a stall's bounds. */
+static bool is_doubtful(enum column_id column, const struct table *table)
+{
+	const struct estimate found = bounds_of(column, table, &table->total);
+	const double ticks = table->total.tally.counter_samples[MEASURE_MEMORY];
+
+	return (column == COL_STALL_PCT || column == COL_REMOTE_STALL_PCT) &&
+	       !estimate_is_rough(ticks) &&
+	       found.high - found.low > 4 * 100 * estimate_share(0.5, ticks).margin;
+}
+
 static void say_why_not(struct error *error, const struct limit *limit, const struct table *table,
 			struct estimate found)
 {
@@ -124,6 +135,9 @@ static void say_why_not(struct error *error, const struct limit *limit, const st
 				   100 * missed);
 	else if (fmax(table->snapshot->disputed, earlier->snapshot->disputed) >= NOTABLE_SHARE)
 		reason = xstrdup("The fill counters contradict the timer's estimate of stalls.");
+	else if (is_doubtful(limit->column, table) || is_doubtful(limit->column, earlier))
+		reason = xstrdup("More samples would not tell: the rest is time in the kernel, or "
+				 "the estimate's own doubt. Move the limit.");
 	else
 		reason = xasprintf("There are too few samples%s. Run for longer or with -s high, "
 				   "or move the limit.",

@@ -174,10 +174,15 @@ static struct estimate rise_of(enum column_id column, const struct table *table,
 {
 	const double seconds = fmin(table->snapshot->seconds, table->before->snapshot->seconds);
 	const double doubt = hypot(RUN_TO_RUN, 100 * UNSTEADY_SECONDS / seconds);
+	const double most = column_get(column)->unit == UNIT_DURATION ? INFINITY : 100;
+	struct estimate rise =
+		estimate_widen(estimate_minus(estimate_of(column, table, pair->after),
+					      estimate_of(column, table->before, pair->before)),
+			       doubt * unit_of(column, table, pair));
 
-	return estimate_widen(estimate_minus(estimate_of(column, table, pair->after),
-					     estimate_of(column, table->before, pair->before)),
-			      doubt * unit_of(column, table, pair));
+	rise.low = rise.low < -most ? -most : rise.low;
+	rise.high = rise.high > most ? most : rise.high;
+	return rise;
 }
 
 struct estimate diff_total_rise(enum column_id column, const struct table *table)
