@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # run and harness.bash set build, numatop and scratch.
-# STALL% against the time that a load itself measures on cold data: see test/tools/hotcold.c.
+# STALL% against the time that a load itself loses on cold data: see test/tools/hotcold.c.
 
 # stall_error PATTERN LAYOUT HOT_KIB COLD_PERCENT THREADS: prints STALL% less the truth, in points.
 # The estimate draws on earlier ticks too, so the first interval is left out.
@@ -12,7 +12,7 @@ stall_error() {
 	retry 30 grep -qx ready "$scratch/load" || die "tool-hotcold did not start"
 	"${numatop[@]}" --format json -p "$load_pid" -s high -n 2 >"$scratch/stalls"
 	wait "$load_pid"
-	truth=$(awk '$1 == "cold_pct" { print $2 }' "$scratch/load")
+	truth=$(awk '$1 == "extra_pct" { print $2 }' "$scratch/load")
 	jq -s ".[1].rows[0].stall_pct - $truth" "$scratch/stalls"
 }
 

@@ -7,15 +7,19 @@
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-# stalls_are_true PATTERN LAYOUT HOT_KIB COLD_PERCENT THREADS: within 5 points.
+# stalls_are_true PATTERN LAYOUT HOT_KIB COLD_PERCENT THREADS: within 5 points of the time that the
+# load spends on cold data, less what the same steps take on cached data.
 stalls_are_true() {
+	local stall
+
+	stall=$("$PROGRAMS/tool-hotcold" "$@" 1 | sed -n 's/^extra_pct //p')
 	spawn "$PROGRAMS/tool-hotcold" "$@" 600 >truth
 	wait_until grep -qx ready truth
 	start_monitor -p "$PID" -s high --interval 0.5
 	# The estimate draws on earlier ticks too, so the first are left out.
 	wait_until holds 'rows[2:] | total(.samples) >= 4000'
 	stop_monitor
-	near "$(figure 'rows[2:] | total(.stall_pct * .cores) / total(.cores)')" "$4" 5
+	near "$(figure 'rows[2:] | total(.stall_pct * .cores) / total(.cores)')" "$stall" 5
 	holds 'rows[2:] | all(.remote_stall_pct == 0)'
 	# So the time at memory instructions would not have passed for it.
 	holds "rows[2:] | total(.memory_time_pct) / length > $4 + 10"
