@@ -33,7 +33,7 @@ bench_scale() {
 }
 
 bench_plan() {
-	local ms services rows
-	read -r ms services rows < <("$build/bench-plan") || die "bench-plan failed"
-	row "a plan for 32 nodes" "$ms ms" "$services services, $rows rows" "< 100 ms" "$(verdict "$ms < 100")"
+	local ms services findings
+	read -r ms services findings < <("$build/bench-plan") || die "bench-plan failed"
+	row "a plan for 32 nodes" "$ms ms" "$services services, $findings rows" "< 100 ms" "$(verdict "$ms < 100")"
 }

@@ -72,10 +72,13 @@ stalls_are_true() {
 	taskset -apc "$(taskset -cp "$LOAD" | grep -oE '[0-9]+$')" "$LOAD" >/dev/null
 	renice -n -20 -p "$(mgen_says tid)" >/dev/null
 	numatop --source timer --format json --interval 4 -n 2 -p "$LOAD" >narrow 3>&- &
-	numatop --source timer --format json --interval 4 -n 2 >out
-	wait $!
+	local narrow=$!
+	# Any new process on that CPU brings the usual rate back for an interval.
+	start_monitor --interval 4
+	wait_until holds "any(.[1:][]; . as \$line | $rate | between(40; 130))" --argjson pid "$LOAD"
+	stop_monitor
+	wait "$narrow"
 	holds ".[0] as \$line | .[0] | $rate > 180" --argjson pid "$LOAD"
-	holds ".[1] as \$line | .[1] | $rate | between(40; 130)" --argjson pid "$LOAD"
 	mv narrow out
 	holds ".[1] as \$line | .[1] | $rate > 350" --argjson pid "$LOAD"
 }
