@@ -1,6 +1,7 @@
 #include "common/collect/locate.h"
 
-#define LINE_BYTES 64
+#include "common/model/touches.h"
+
 #define MOST_STEADY_WORDS 1024
 /* What is stepped by more wraps round, as a random number does. */
 #define LONGEST_STEP (UINT64_C(1) << 32)
@@ -109,7 +110,7 @@ static struct evaluated find_address(const struct locator *locator, const struct
 
 int64_t mark_bytes(const struct mark *mark)
 {
-	return MIN(llabs(mark->step), (int64_t)LINE_BYTES * mark->marker.accesses);
+	return MIN(llabs(mark->step), (int64_t)CACHE_LINE_BYTES * mark->marker.accesses);
 }
 
 /* Returns whether it found all of them. */

@@ -1,5 +1,7 @@
 #include "common/collect/loops.h"
 
+#include "common/model/touches.h"
+
 #include <math.h>
 
 #define MOST_LOOPS 1024
@@ -27,7 +29,6 @@
 /* A line that no prefetcher has fetched costs as much as so many bytes of a stream. */
 #define SCATTERED_BYTES 512
 #define TICKS_TO_TELL_WIDTH 4
-#define LINE_BYTES 64
 /* Streams move alike if the iterations that they tell of differ by less than this share. */
 #define ALIKE 0.1
 
@@ -71,7 +72,7 @@ static bool is_stream(const struct mark *mark)
 
 static bool is_close(const struct mark *mark, uint64_t address)
 {
-	const uint64_t reach = 4UL * LINE_BYTES + 3 * (uint64_t)llabs(mark->step);
+	const uint64_t reach = 4UL * CACHE_LINE_BYTES + 3 * (uint64_t)llabs(mark->step);
 
 	return is_stream(mark) && address - mark->position + reach < 2 * reach;
 }
@@ -134,9 +135,17 @@ static void add_pair(struct loop *loop, const struct latest *before, const struc
 		};
 }
 
-static double next_turn(struct loop *loop)
+/* Takes turns among the first `count` by their bytes. Returns `count` for the rest of the sum. */
+static size_t pick(struct loop *loop, const double *bytes, size_t count, double sum)
 {
-	return loop->turn = fmod(loop->turn + (sqrt(5) - 1) / 2, 1);
+	double left;
+	size_t i = 0;
+
+	loop->turn = fmod(loop->turn + (sqrt(5) - 1) / 2, 1);
+	left = sum * loop->turn;
+	while (i < count && (left -= bytes[i]) >= 0)
+		i++;
+	return i;
 }
 
 static void hand_over(struct sample *sample, const struct mark *mark)
@@ -170,7 +179,8 @@ static bool blame_store(struct loop *loop, struct latest *thread, const struct s
 			double own_bytes, struct sample *sample)
 {
 	const size_t count = MIN(scatter->count, MOST_SCATTERED);
-	double bytes[MOST_SCATTERED], left = own_bytes;
+	double bytes[MOST_SCATTERED], sum = own_bytes;
+	size_t chosen;
 	bool repeated[MOST_SCATTERED];
 
 	for (size_t i = 0; i < count; i++) {
@@ -185,23 +195,19 @@ static bool blame_store(struct loop *loop, struct latest *thread, const struct s
 				   ? fmin(fabs((double)mark->step), SCATTERED_BYTES)
 				   : 0;
 		for (size_t j = 0; j < i; j++)
-			bytes[i] *= mark->position - scatter->marks[j].position + LINE_BYTES >
-				    2UL * LINE_BYTES;
-		left += bytes[i];
+			bytes[i] *= mark->position - scatter->marks[j].position + CACHE_LINE_BYTES >
+				    2UL * CACHE_LINE_BYTES;
+		sum += bytes[i];
 	}
-	left *= count ? next_turn(loop) : 0;
-	for (size_t i = 0; i < count; i++) {
-		left -= bytes[i];
-		if (left >= 0)
-			continue;
-		if (scatter->marks[i].marker.key != sample->ip || sample->op != OP_STORE) {
-			hand_over(sample, &scatter->marks[i]);
-			sample->flags |= SAMPLE_INEXACT;
-			sample->gap = repeated[i] ? GAP_ADDRESS : GAP_NONE;
-		}
-		return true;
+	chosen = count ? pick(loop, bytes, count, sum) : 0;
+	if (chosen == count)
+		return false;
+	if (scatter->marks[chosen].marker.key != sample->ip || sample->op != OP_STORE) {
+		hand_over(sample, &scatter->marks[chosen]);
+		sample->flags |= SAMPLE_INEXACT;
+		sample->gap = repeated[chosen] ? GAP_ADDRESS : GAP_NONE;
 	}
-	return false;
+	return true;
 }
 
 /* A core waits for all the streams at once, and the tick falls at whichever comes first. */
@@ -209,19 +215,11 @@ static void share(struct loop *loop, const struct latest *before, const struct p
 		  const struct mark *own, struct sample *sample)
 {
 	double bytes[MOST_MARKERS];
-	double left = weigh_streams(before, now, iterations_since(before, own), bytes);
+	const double sum = weigh_streams(before, now, iterations_since(before, own), bytes);
+	const size_t chosen = pick(loop, bytes, now->count, sum);
 
-	left *= next_turn(loop);
-	for (size_t i = 0; i < now->count; i++) {
-		const struct mark *mark = &now->marks[i];
-
-		left -= bytes[i];
-		if (left >= 0)
-			continue;
-		if (!is_close(mark, sample->addr))
-			hand_over(sample, mark);
-		return;
-	}
+	if (chosen < now->count && !is_close(&now->marks[chosen], sample->addr))
+		hand_over(sample, &now->marks[chosen]);
 }
 
 static size_t count_at(const struct intmap *counts, uint64_t key)
