@@ -44,6 +44,7 @@ struct unadvised {
 struct advice {
 	const struct snapshot *snapshot;
 	enum verdict verdict;
+	bool provisional; /* A finding rests on less than samples, which may yet come. */
 	/* Those that have a finding, in the order in which to obey them. */
 	VEC(struct assessment) advised;
 	VEC(struct unadvised) unadvised;

@@ -5,6 +5,7 @@
 #include "common/ui/heatmap.h"
 #include "common/ui/help.h"
 #include "common/ui/idle.h"
+#include "common/util/fatal.h"
 #include "common/util/text.h"
 
 #define NOTES_READING_NS (10 * NS_PER_S)
@@ -249,5 +250,7 @@ void screen_draw(struct screen *screen)
 			draw_window(screen);
 		draw_key_bar(screen);
 	}
+	fatal_defer();
 	wrefresh(stdscr);
+	fatal_allow();
 }

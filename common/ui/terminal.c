@@ -92,9 +92,15 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	struct termios modes = { 0 };
 
 	tcgetattr(STDOUT_FILENO, &modes);
+	fatal_defer();
+	/* newterm() changes the modes, and may run out of memory after that. */
+	fatal_guard_terminal(STDOUT_FILENO, &modes, "");
 	terminal->screen = newterm(NULL, stdout, stdin);
-	if (!terminal->screen)
+	if (!terminal->screen) {
+		fatal_restore_terminal();
+		fatal_allow();
 		return unknown_terminal(error);
+	}
 	guard(&modes);
 	cbreak();
 	noecho();
@@ -107,6 +113,7 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 	mouseinterval(0);
 	choose_inks(terminal);
+	fatal_allow();
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "common/util/fatal.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ struct guard {
 
 /* Global, because any thread may be the one that fails. */
 static struct guard own_guard, *guard = &own_guard;
+static pthread_mutex_t in_use = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void fatal_share_terminal(void)
 {
@@ -58,8 +60,19 @@ void fatal_restore_terminal(void)
 		tcsetattr(guard->fd, TCSAFLUSH, &guard->modes);
 }
 
+void fatal_defer(void)
+{
+	pthread_mutex_lock(&in_use);
+}
+
+void fatal_allow(void)
+{
+	pthread_mutex_unlock(&in_use);
+}
+
 void fatal_exit(const char *message)
 {
+	fatal_defer();
 	fatal_restore_terminal();
 	say(STDERR_FILENO, message);
 	_exit(1);

@@ -11,5 +11,9 @@ void fatal_share_terminal(void);
 /* Does nothing unless the screen is up. */
 void fatal_restore_terminal(void);
 
+/* Around each use of the terminal, so that none comes after another thread has restored it. */
+void fatal_defer(void);
+void fatal_allow(void);
+
 /* Restores the terminal, writes the message and exits with 1. Allocates nothing. */
 _Noreturn void fatal_exit(const char *message);

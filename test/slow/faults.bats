@@ -190,3 +190,9 @@ starved() {
 		see 'Out of memory'
 	done
 }
+
+@test "whichever allocation fails while the screen is set up" {
+	make_failing
+	run -0 python3 "$BATS_TEST_DIRNAME/starve_screen.py" "$NUMATOP" --source none --interval 0.05 -p $$
+	same "$output" ''
+}
