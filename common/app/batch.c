@@ -5,21 +5,38 @@
 
 #include <poll.h>
 
-static int take_snapshot(struct run *run, const struct snapshot *snapshot, struct error *error)
+/* Makes the snapshot the last, if the check is over. */
+static void check_snapshot(struct run *run, struct snapshot *snapshot)
+{
+	struct query query;
+	AUTO(table_free) struct table table;
+
+	check_note_run(&run->check, snapshot);
+	query = run_query(run, &view_advice);
+	builder_build_complete(&run->builder, &table, snapshot, &query);
+	if (check_is_over(&run->check, table.inputs.advice, run->options->command))
+		snapshot->last = run->feed.ended = true;
+	run->judged = snapshot->last;
+	run->judged_status = check_exit_status(&run->check);
+}
+
+static int take_snapshot(struct run *run, struct snapshot *snapshot, struct error *error)
 {
 	const struct options *options = run->options;
 	int status = migration_take(run, snapshot);
 
+	lookups_advance(run->builder.lookups);
+	if (options->check)
+		check_snapshot(run, snapshot);
 	if (snapshot->last)
 		run->signals.may_conclude = false;
-	lookups_advance(run->builder.lookups);
 	if (status == 0 && (snapshot->last || !options->summary)) {
 		relay_share(&run->command.relay);
 		status = run_print(run, snapshot, error);
 	}
 	if ((status == 0 || status == -EPIPE) && snapshot->last && options->limits.list.count) {
-		run->gate_status = gate_judge(&options->limits, &run->builder, snapshot,
-					      run_query(run, &view_processes));
+		run->judged_status = gate_judge(&options->limits, &run->builder, snapshot,
+						run_query(run, &view_processes));
 		run->judged = true;
 	}
 	return status;
@@ -58,8 +75,8 @@ int batch_run(struct run *run, struct error *error)
 			snapshot->end = run->end;
 		}
 		if (snapshot && status == 0) {
-			last = snapshot->last;
 			status = take_snapshot(run, snapshot, error);
+			last = snapshot->last;
 		}
 		snapshot_release(snapshot);
 	}

@@ -38,6 +38,7 @@ static const struct flag {
 	} range;
 	const char *numatop_error; /* How NumaTOP refuses a value, where that is to be kept. */
 } flags[] = {
+	{ OPT_CHECK, "check", NULL, WATCHED, "Say whether NUMA hurts: exit 0 no, 3 yes, 1 unknown" },
 	{ 'p', "pid", "PID|NAME[,...]", WATCHED, "Watch only these processes" },
 	{ OPT_CGROUP, "cgroup", "PATH", LIVE, "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", WITH_TABLES, "The first window, or what batch mode prints" },

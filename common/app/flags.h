@@ -6,6 +6,7 @@
 /* A flag that has a letter goes by that letter. */
 enum flag_code {
 	OPT_INTERVAL = 256,
+	OPT_CHECK,
 	OPT_VIEW,
 	OPT_GROUP,
 	OPT_CGROUP,

@@ -54,11 +54,15 @@ int formats_settle(struct options *options, struct error *error)
 		return error_set(error, EINVAL, "--probe prints text or json.");
 	if (options->weight && format != FORMAT_FOLDED)
 		return error_set(error, EINVAL, "--weight is for --format folded.");
+	if (options->top && options->check)
+		return error_set(error, EINVAL, "--top changes nothing in --check.");
 	if (options->top && format != FORMAT_PROMETHEUS)
 		return error_set(error, EINVAL, "--top is for --format prometheus.");
 	if (format == FORMAT_CSV && options->views.count > 1)
 		return error_set(error, EINVAL,
 				 "--format csv takes one --view, since their columns differ.");
+	if (options->check)
+		return 0;
 	if (format == FORMAT_FOLDED)
 		return settle_folded(options, error);
 	return format == FORMAT_PROMETHEUS ? settle_prometheus(options, error) : 0;
@@ -71,8 +75,8 @@ int formats_check_whole_run(const struct options *options, struct error *error)
 	if ((options->diff_path || options->summary) && options->input_path &&
 	    (options->interval_s || options->iterations))
 		return error_set(error, EINVAL,
-				 "A summary or a --diff is of a whole file, so it takes no "
-				 "--interval or -n.");
+				 "%s is of a whole file, so it takes no --interval or -n.",
+				 options->check ? "--check" : "A summary or a --diff");
 	if (options->summary && options->migrate)
 		return error_set(error, EINVAL,
 				 "--migrate goes by each interval, and a summary adds them up.");

@@ -68,7 +68,7 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 
 	lookups_use_steps(lookups, run->platform->steps);
 	lookups_limit_waits(lookups, run->signals.quit,
-			    run->options->duration_s ? LOOKUP_PATIENCE_NS : NO_DEADLINE);
+			    run->options->watch_s ? LOOKUP_PATIENCE_NS : NO_DEADLINE);
 	if (run->options->input_path)
 		lookups_use_recording(lookups, run->options->symfs, feed->archive);
 	return lookups;
@@ -190,7 +190,7 @@ static struct live_schedule schedule_for(const struct run *run)
 					      : options->interval_s) *
 				       NS_PER_S),
 		.interval_ns = (uint64_t)(options->interval_s * NS_PER_S),
-		.duration_ns = (uint64_t)(options->duration_s * NS_PER_S),
+		.duration_ns = (uint64_t)(options->watch_s * NS_PER_S),
 		.stop_ns = run->recorder ? RECORDING_STOP_NS : STOP_NS,
 		.count = options->iterations,
 		.request.accumulate = options->summary,
@@ -351,7 +351,7 @@ static int wind_up(struct run *run, int status, bool *stuck, struct error *error
 	return files_close(run, status, collected, error);
 }
 
-/* Our trouble is not the command's: it runs on, until it ends or the user ends it. */
+/* After our trouble or our verdict, the command runs on until it ends or the user ends it. */
 static void await_command(struct run *run)
 {
 	const double limit = limit_of(run->options);
@@ -371,13 +371,13 @@ static void await_command(struct run *run)
 }
 
 /* Returns its exit status. */
-static int finish_command(struct run *run, bool trouble)
+static int finish_command(struct run *run, bool runs_on)
 {
 	bool cut_short = false;
 	int status;
 
 	relay_flush(&run->command.relay, run->signals.quit);
-	if (trouble && run->command.released)
+	if (runs_on && run->command.released)
 		await_command(run);
 	signals_guard_command(&run->signals, 0, 0);
 	status = command_finish(&run->command, run->signals.interruption, &cut_short);
@@ -411,14 +411,16 @@ int monitor_run(struct options *options, const struct platform *platform)
 	run_note_end(&run);
 	stuck = !migration_end(&run);
 	status = wind_up(&run, cut_short ? 0 : status, &stuck, &error);
-	exit_status = monitor_conclude(status, run.gate_status, &error);
+	exit_status = monitor_conclude(status, run.judged_status, &error);
 	files_settle(&run, status == 0);
-	if (status == 0 && options->limits.list.count && !run.judged) {
-		error_print("The run ended before --fail-above could judge it.");
+	if (status == 0 && (options->limits.list.count || options->check) && !run.judged) {
+		error_print(options->check ? "The run ended before --check could judge it."
+					   : "The run ended before --fail-above could judge it.");
 		exit_status = EXIT_ERROR;
 	}
-	of_command = finish_command(&run, status || cut_short);
-	exit_status = of_command ? of_command : exit_status;
+	of_command = finish_command(&run, status || cut_short || options->check);
+	/* A command's status could pass for a verdict. */
+	exit_status = of_command && !options->check ? of_command : exit_status;
 	signals_close(&run.signals);
 	if (stuck)
 		_exit(exit_status);

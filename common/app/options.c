@@ -1,5 +1,6 @@
 #include "common/app/options.h"
 
+#include "common/app/check.h"
 #include "common/app/flags.h"
 #include "common/app/formats.h"
 #include "common/app/migration.h"
@@ -102,7 +103,8 @@ static struct options options_of(const struct command_line *line)
 		.batch = has(line, 'b') || has(line, 'o') || has(line, OPT_FORMAT),
 		.format = (enum format)flags_last(line, OPT_FORMAT).number,
 		.weight = (enum weight)choice_of(line, OPT_WEIGHT),
-		.summary = has(line, OPT_SUMMARY),
+		.check = has(line, OPT_CHECK),
+		.summary = has(line, OPT_SUMMARY) || has(line, OPT_CHECK),
 		.sort = flags_last(line, OPT_SORT).value,
 		.rows = (size_t)flags_last(line, OPT_ROWS).number,
 		.top = (size_t)flags_last(line, OPT_TOP).number,
@@ -113,6 +115,7 @@ static struct options options_of(const struct command_line *line)
 		.iterations = (unsigned long)flags_last(line, 'n').number,
 		.interval_s = flags_last(line, OPT_INTERVAL).number,
 		.duration_s = flags_last(line, 't').number,
+		.watch_s = flags_last(line, 't').number,
 		.source = sources[(int)flags_last(line, OPT_SOURCE).number],
 		.settings = { .l3_misses_only = (enum toggle)choice_of(line, OPT_L3MISSONLY),
 			      .count_ops = (enum toggle)choice_of(line, OPT_CNT_CTL),
@@ -248,6 +251,8 @@ static int settle(struct options *options, const struct command_line *line, stru
 {
 	int status = flags_check(line, kind_of(options), error) ?: formats_settle(options, error);
 
+	if (status == 0 && options->check)
+		status = check_settle(options, error);
 	if (status)
 		return status;
 	settle_views(options);

@@ -14,6 +14,7 @@ struct options {
 	bool batch;
 	enum format format;
 	enum weight weight;
+	bool check;
 	bool summary;	  /* One set of tables, for the whole run. */
 	const char *sort; /* Or NULL. */
 	char *columns;	  /* Or NULL. */
@@ -30,7 +31,8 @@ struct options {
 
 	unsigned long iterations; /* 0 for no limit. */
 	double interval_s;	  /* 0 for all of a recording. */
-	double duration_s;
+	double duration_s;	  /* Of -t, which also ends a command; or 0. */
+	double watch_s;		  /* How long to watch: that, or the limit of --check. */
 
 	const char *source;
 	struct event_settings settings;

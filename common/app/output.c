@@ -16,6 +16,12 @@ int output_open(struct output *output, const struct options *options, struct err
 	return status ? status : outfile_open(&output->file, path, "output", error);
 }
 
+/* --columns asks for a table. */
+static bool prints_check(const struct options *options)
+{
+	return options->check && !options->columns;
+}
+
 void output_heading(struct output *output, FILE *out, const struct snapshot *snapshot)
 {
 	const struct options *options = output->options;
@@ -25,7 +31,7 @@ void output_heading(struct output *output, FILE *out, const struct snapshot *sna
 	output->totals.unresolved += snapshot->counts.unresolved;
 	output->totals.lost += snapshot->counts.lost;
 	output->totals.throttled += snapshot->counts.throttled;
-	if (options->format == FORMAT_TEXT)
+	if (options->format == FORMAT_TEXT && !prints_check(options))
 		print_text_heading(out, snapshot);
 	else if (options->format == FORMAT_PROMETHEUS)
 		print_prometheus_heading(out, snapshot, &output->totals);
@@ -35,7 +41,10 @@ void output_table(struct output *output, FILE *out, const struct table *table)
 {
 	switch (output->options->format) {
 	case FORMAT_TEXT:
-		print_text(out, table, output->terminal);
+		if (prints_check(output->options))
+			print_check(out, table);
+		else
+			print_text(out, table, output->terminal);
 		break;
 	case FORMAT_JSON:
 		print_json(out, table);
@@ -50,7 +59,10 @@ void output_table(struct output *output, FILE *out, const struct table *table)
 		print_folded(out, table, output->options->weight);
 		break;
 	case FORMAT_PROMETHEUS:
-		print_prometheus(out, table, output->options->top);
+		if (table->inputs.advice)
+			print_prometheus_verdict(out, table);
+		else
+			print_prometheus(out, table, output->options->top);
 		break;
 	case FORMAT_HTML:
 		break; /* The report builds its own tables. */

@@ -10,7 +10,8 @@ struct query run_query(const struct run *run, const struct view *view)
 			       .focus.grouping = run->options->grouping,
 			       .what_if = run->options->what_if,
 			       .limits = run->options->limits,
-			       .summary = run->options->summary };
+			       .summary = run->options->summary,
+			       .doubt = run->check.doubt };
 }
 
 void run_add_needs(const struct run *run, const struct query *query,
@@ -72,7 +73,10 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 	if (options->format == FORMAT_HTML)
 		print_html(out, &run->builder, snapshot, run_query(run, &view_processes));
 	for (size_t i = 0; options->format != FORMAT_HTML && i < options->views.count; i++) {
-		struct query query = run_query(run, options->views.items[i]);
+		/* The view of --check has no stacks. */
+		struct query query =
+			run_query(run, options->format == FORMAT_FOLDED ? &view_callchains
+									: options->views.items[i]);
 		struct slot slots[COL_COUNT];
 		AUTO(table_free) struct table table;
 

@@ -1,6 +1,7 @@
 /* What batch mode and the screen share while a run lasts. */
 #pragma once
 
+#include "common/app/check.h"
 #include "common/app/feed.h"
 #include "common/app/output.h"
 #include "common/app/signals.h"
@@ -26,8 +27,9 @@ struct run {
 	uint64_t began;
 	enum run_end end; /* Of a live run, once `ended`. */
 	bool ended;
-	bool judged; /* By --fail-above. */
-	int gate_status;
+	struct check check;
+	bool judged; /* By --fail-above or --check, which then gave this exit status: */
+	int judged_status;
 	bool no_source;
 };
 

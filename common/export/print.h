@@ -18,6 +18,8 @@ void print_text_heading(FILE *out, const struct snapshot *snapshot);
 /* For a terminal it is `tidy`: it has the columns that the screen would offer, if they have values.
  */
 void print_text(FILE *out, const struct table *table, bool tidy);
+/* Of view_advice, for --check. It fits 80 by 24, unless the query asks for a number of rows. */
+void print_check(FILE *out, const struct table *table);
 void print_dump(FILE *out, const struct table *table);
 void print_dump_key(FILE *out, int key);
 void print_json(FILE *out, const struct table *table);
@@ -38,6 +40,8 @@ void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 			      const struct sample_counts *totals);
 /* The view has a metrics_subject(). If that is capped, the rows past `top` become one. */
 void print_prometheus(FILE *out, const struct table *table, size_t top);
+/* Of view_advice. */
+void print_prometheus_verdict(FILE *out, const struct table *table);
 
 const char *slot_title(const struct table *table, const struct slot *slot);
 /* Would people want this column here, given room? */

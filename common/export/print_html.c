@@ -30,6 +30,7 @@ static void build(const struct html_report *report, struct table *table, const s
 	query.what_if = report->query.what_if;
 	query.limits = report->query.limits;
 	query.summary = true;
+	query.doubt = report->query.doubt;
 	builder_build_complete(report->builder, table, report->snapshot, &query);
 }
 

@@ -1,4 +1,5 @@
 /* Tables in Prometheus's text exposition. */
+#include "common/advice/wording.h"
 #include "common/export/metrics.h"
 #include "common/export/print.h"
 #include "common/util/text.h"
@@ -28,7 +29,10 @@ static void put_sample(FILE *out, const char *name, const struct snapshot *snaps
 {
 	fprintf(out, "numatop_%s{source=\"%s\"%s} ", name,
 		snapshot->origin.abilities & CAN_SAMPLE ? snapshot->origin.source : "none", labels);
-	fprintf(out, number == floor(number) ? "%.0f\n" : "%.6g\n", number);
+	if (isnan(number))
+		fputs("NaN\n", out);
+	else
+		fprintf(out, number == floor(number) ? "%.0f\n" : "%.6g\n", number);
 }
 
 void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
@@ -210,4 +214,57 @@ void print_prometheus(FILE *out, const struct table *table, size_t top)
 	}
 	vec_free(&set.list);
 	intmap_clear(&set.index, NULL);
+}
+
+/* The name of a service outlasts its pids. It is empty for a finding about the machine. */
+static char *labels_of_finding(const struct table *table, const struct row *row)
+{
+	const struct assessment *advised =
+		vec_find(each, &table->inputs.advice->advised, each->workload->key == row->key);
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	fputs(",service=\"", out);
+	put_label_text(out, advised ? advised->workload->service.name : "");
+	fprintf(out, "\",cause=\"%s\"", row->label);
+	return membuf_close(&buffer);
+}
+
+/* Services can share a name, and their losses are then added up. One that is unknown is NaN. */
+static void put_findings(FILE *out, const struct table *table)
+{
+	AUTO_FREE double *lost = xcalloc(table->rows.count, sizeof(double));
+	AUTO_FREE VEC(char *) labels = { 0 };
+
+	vec_each(row, &table->rows) {
+		const struct value value = column_read(COL_LOST, table, *row);
+		char *text = labels_of_finding(table, *row);
+		char **same = vec_find(each, &labels, strcmp(*each, text) == 0);
+
+		lost[same ? (size_t)(same - labels.items) : labels.count] +=
+			value.known ? value.number : NAN;
+		if (same)
+			free(text);
+		else
+			vec_add(&labels, text);
+	}
+	if (labels.count)
+		put_family(out, "finding_lost_cores", "gauge", column_get(COL_LOST)->help);
+	for (size_t i = 0; i < labels.count; i++) {
+		put_sample(out, "finding_lost_cores", table->snapshot, labels.items[i], lost[i]);
+		free(labels.items[i]);
+	}
+}
+
+void print_prometheus_verdict(FILE *out, const struct table *table)
+{
+	put_family(out, "verdict", "gauge",
+		   "1 for the verdict of --check, and 0 for the other two.");
+	for (enum verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_FINDINGS; verdict++) {
+		AUTO_FREE char *labels = xasprintf(",verdict=\"%s\"", verdict_name(verdict));
+
+		put_sample(out, "verdict", table->snapshot, labels,
+			   verdict == table->inputs.advice->verdict);
+	}
+	put_findings(out, table);
 }

@@ -64,6 +64,8 @@ const struct advice *builder_advise(struct table_builder *builder, const struct 
 				 query->unasked ? ABOUT_SMALL_CONSTRAINTS : ABOUT_CONSTRAINTS);
 	}
 	advise(&builder->advice, snapshot, policies, &scope);
+	if (query->doubt && builder->advice.verdict == VERDICT_HEALTHY)
+		builder->advice.verdict = VERDICT_UNKNOWN;
 	return &builder->advice;
 }
 
@@ -90,6 +92,8 @@ static void build(struct table_builder *builder, struct table *table,
 		snapshot = inputs.advice->snapshot;
 	}
 	table_build(table, snapshot, query, &inputs);
+	if (needs->advice && query->doubt)
+		table_add_notice(table, query->doubt);
 }
 
 static void forget_outdated(struct table_builder *builder, const struct table *table)

@@ -75,5 +75,6 @@ struct query {
 	const struct history *history; /* Or NULL. */
 	bool on_screen;
 	bool summary; /* Of a whole run, so the processes that have exited are of interest too. */
-	bool unasked; /* The user did not open it, so it must not hold up a large process. */
+	const char *doubt; /* Why this run cannot prove that all is well; or NULL. */
+	bool unasked;	   /* The user did not open it, so it must not hold up a large process. */
 };

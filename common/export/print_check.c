@@ -1,0 +1,239 @@
+/* The text of --check: a verdict and what it rests on, cut to fit one small screen. */
+#include "common/advice/wording.h"
+#include "common/export/print.h"
+#include "common/table/notes.h"
+#include "common/util/text.h"
+
+#define SCREEN_COLUMNS 80
+/* Of 24. The last is the prompt's. */
+#define SCREEN_LINES 23
+#define INDENT "   "
+
+/* Breaks escaped text at spaces. `lead` begins the first line, and `margin` each further one. */
+static void put_wrapped(FILE *out, const char *lead, const char *margin, const char *text)
+{
+	for (; *text; lead = margin) {
+		const size_t length = text_wrap(text, SCREEN_COLUMNS - text_width(lead));
+
+		fprintf(out, "%s%.*s\n", lead, (int)length, text);
+		text += length + strspn(text + length, " ");
+	}
+}
+
+PRINTF(3, 4) static void say(FILE *out, const char *lead, const char *format, ...)
+{
+	AUTO_FREE char *margin = xasprintf("%*s", text_width(lead), ""), *inert = NULL;
+	char text[8192];
+
+	FORMAT_INTO(text, format);
+	inert = text_escape(text);
+	put_wrapped(out, lead, margin, inert);
+}
+
+/* As a terminal shows the text, which wraps a long line. */
+static int count_lines(const char *text)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	int count = 0;
+
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && rest;)
+		count += 1 + MAX(text_width(line) - 1, 0) / SCREEN_COLUMNS;
+	return count;
+}
+
+static void put_verdict(FILE *out, const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	const char *subject = snapshot->census.narrow ? "these processes" : "this machine";
+	const size_t count = table->all.count, nodes = snapshot->topology.nodes.count;
+
+	if (snapshot->origin.recorded)
+		subject = "what was recorded";
+	if (table->inputs.advice->verdict == VERDICT_FINDINGS)
+		say(out, "FINDINGS: ", "NUMA is hurting %s. There %s %zu finding%s.", subject,
+		    count == 1 ? "is" : "are", count, count == 1 ? "" : "s");
+	else if (table->inputs.advice->verdict == VERDICT_HEALTHY)
+		say(out, "HEALTHY: ", "NUMA is not hurting %s.", subject);
+	else
+		say(out, "UNKNOWN: ", "numatop cannot tell whether NUMA is hurting %s.", subject);
+	fprintf(out, "Watched for %.1f s", snapshot->seconds);
+	if (nodes)
+		fprintf(out, " on %zu node%s", nodes, nodes == 1 ? "" : "s");
+	if (origin_is_none(&snapshot->origin))
+		fputs(", with no samples: only where threads and pages are.\n", out);
+	else
+		say(out, "", ", with the source %s.", snapshot->origin.source);
+}
+
+/* Writes nothing if the row has no such figure. */
+static void put_figure(FILE *out, const struct table *table, const struct row *row,
+		       enum column_id id, const char *before, const char *after)
+{
+	const struct value value = column_read(id, table, row);
+
+	if (value.known && column_is_text(id))
+		fprintf(out, "%s%s%s", before, value.text, after);
+	else if (value.known)
+		fprintf(out, "%s%.*f%s", before, id == COL_LOST ? 2 : 0, value.number, after);
+}
+
+static enum column_id find_floor(const struct table *table)
+{
+	for (const struct slot *slot = table->slots; slot->column; slot++)
+		if (strcmp(column_get(slot->column)->key, "floor_pct") == 0)
+			return slot->column;
+	return COL_NONE;
+}
+
+static void put_heading(FILE *out, const struct table *table, size_t position)
+{
+	const struct row *row = table->rows.items[position];
+	AUTO_FREE char *number = xasprintf("%zu. ", position + 1), *text = NULL, *shares = NULL;
+	struct membuf buffer;
+	FILE *line = membuf_open(&buffer);
+
+	put_figure(line, table, row, COL_CAUSE, "", ": ");
+	if (column_read(COL_PID, table, row).known) {
+		put_figure(line, table, row, COL_COMM, "", "");
+		put_figure(line, table, row, COL_PID, " (", ")");
+	} else {
+		fputs("the machine", line);
+	}
+	put_figure(line, table, row, COL_LOST, " loses ", " CPUs");
+	put_figure(line, table, row, COL_BASIS, ", judged by ", "");
+	text = membuf_close(&buffer);
+	say(out, number, "%s.", text);
+
+	line = membuf_open(&buffer);
+	put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
+	if (find_floor(table))
+		put_figure(line, table, row, find_floor(table), " Its floor is ", "%.");
+	put_figure(line, table, row, COL_PREDICTED_PCT, " RUN should leave ", "%.");
+	shares = membuf_close(&buffer);
+	say(out, INDENT, "%s", shares + !!*shares);
+}
+
+/* A command stays on one line, so that it can be copied. A comment is broken like any sentence. */
+static void put_paragraphs(FILE *out, const struct table *table, const struct row *row)
+{
+	for (const enum column_id *id = table->query.view->paragraphs; *id; id++) {
+		const struct value value = column_read(*id, table, row);
+		const bool is_command = *id == COL_COMMAND || *id == COL_UNDO || *id == COL_LASTING;
+		AUTO_FREE char *lead = xasprintf(INDENT "%-4s ", column_get(*id)->title);
+		AUTO_FREE char *text = column_format(*id, value);
+		AUTO_FREE char *margin =
+			xasprintf("%*s%s", text_width(lead), "", is_command ? "# " : "");
+
+		if (value.known && is_command && *text != '#')
+			fprintf(out, "%s%s\n", lead, text);
+		else if (value.known)
+			put_wrapped(out, lead, margin, text);
+	}
+}
+
+/* What keeps the verdict from being healthy, if `doubtful`; or else what has been proven. */
+static size_t put_unadvised(FILE *out, const struct advice *advice, bool doubtful, size_t most)
+{
+	size_t count = 0;
+
+	vec_each(each, &advice->unadvised) {
+		AUTO_FREE char *text = NULL;
+
+		if ((each->reason >= REASON_TOO_FEW_SAMPLES) != doubtful || count++ >= most)
+			continue;
+		text = wording_of_unadvised(advice, each);
+		if (each->process)
+			say(out, "- ", "%s (%d): %s", unadvised_name(each), unadvised_pid(each),
+			    text);
+		else
+			say(out, "- ", "%s", text);
+	}
+	if (count > most)
+		say(out, "- ", "And %zu more, which --format json lists.", count - most);
+	return count;
+}
+
+/* Those that bear on the figures; or all, where they may say why so little was seen. */
+static void put_notes(FILE *out, const struct table *table)
+{
+	const bool all = table->inputs.advice->verdict == VERDICT_UNKNOWN ||
+			 origin_is_none(&table->snapshot->origin);
+	AUTO(notes_free) struct notes notes;
+
+	notes_collect(&notes, table->snapshot);
+	for (size_t i = 0; i < (all ? notes.lines.count : notes.pressing); i++)
+		say(out, "Note: ", "%s", notes.lines.items[i]);
+}
+
+/* The first `full` findings have their commands, and those up to `listed` only a heading. */
+static void put_findings(FILE *out, const struct table *table, size_t full, size_t listed)
+{
+	const size_t count = table->all.count;
+
+	for (size_t i = 0; i < listed; i++) {
+		if (i <= full)
+			fputc('\n', out);
+		put_heading(out, table, i);
+		if (i < full)
+			put_paragraphs(out, table, table->rows.items[i]);
+	}
+	if (full < count)
+		say(out, "", "To see the other %s in full, add --rows %zu.",
+		    count - full == 1 ? "finding" : arena_printf(table->text, "%zu", count - full),
+		    count);
+	put_unadvised(out, table->inputs.advice, true, 1);
+	if (table->notice)
+		say(out, "Note: ", "%s", table->notice);
+}
+
+static void put_reasons(FILE *out, const struct table *table, size_t most)
+{
+	const struct advice *advice = table->inputs.advice;
+
+	fputc('\n', out);
+	if (advice->verdict == VERDICT_UNKNOWN) {
+		const bool explained = put_unadvised(out, advice, true, most);
+
+		if (table->query.doubt || (!explained && table->notice))
+			say(out, "- ", "%s", table->query.doubt ?: table->notice);
+	} else if (!put_unadvised(out, advice, false, most)) {
+		say(out, "- ",
+		    table->snapshot->topology.nodes.count > 1
+			    ? "No service is busy enough to lose time to remote memory."
+			    : "There is one node, so no memory is remote.");
+	}
+}
+
+static char *render(const struct table *table, size_t full, size_t listed)
+{
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	put_verdict(out, table);
+	if (table->all.count)
+		put_findings(out, table, full, listed);
+	else
+		put_reasons(out, table, listed);
+	put_notes(out, table);
+	return membuf_close(&buffer);
+}
+
+/* Findings give up their commands before any is left out. The first always has them. */
+void print_check(FILE *out, const struct table *table)
+{
+	const size_t count =
+		table->all.count ? table->rows.count : table->inputs.advice->unadvised.count;
+	const bool fit = !table->query.most_rows;
+	size_t listed = fit ? MIN(count, SCREEN_LINES) : count, full = listed;
+	AUTO_FREE char *text = render(table, full, listed);
+
+	while (fit && listed > 1 && count_lines(text) > SCREEN_LINES) {
+		if (full > 1)
+			full--;
+		else
+			listed--;
+		free(text);
+		text = render(table, full, listed);
+	}
+	fputs(text, out);
+}
