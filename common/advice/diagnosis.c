@@ -100,7 +100,7 @@ static void find_obstacle(const struct examination *exam, struct finding *findin
 	finding->needed_cores = analysis->cores - there;
 	if (!allowed)
 		finding->obstacle = OBSTACLE_NO_CPUS;
-	else if (device && device->node == exam->home)
+	else if (analysis->workload->device_unknown || (device && device->node == exam->home))
 		finding->obstacle = OBSTACLE_DEVICE;
 	else if (remedy_move_threads(analysis, analysis->far).possible ||
 		 analysis_if_nothing_follows(analysis, analysis->far) > analysis->remote)

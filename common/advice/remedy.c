@@ -112,6 +112,8 @@ static bool can_run(const struct analysis *analysis, int node, double more)
 	const int count = idset_count(&cpus);
 
 	idset_free(&cpus);
+	if (analysis->workload->device_unknown && (more > 0 || node != analysis->home))
+		return false;
 	if (device && device->node != node_of(analysis, node)->id &&
 	    device->node == node_of(analysis, analysis->home)->id)
 		return false;

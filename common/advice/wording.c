@@ -71,6 +71,8 @@ static char *say_obstacle(const struct finding *finding, const struct workload *
 {
 	if (finding->obstacle == OBSTACLE_NO_CPUS)
 		return xasprintf("node %d has no CPU that its threads may use", finding->far);
+	if (finding->obstacle == OBSTACLE_DEVICE && workload->device_unknown)
+		return xstrdup("it has devices open on several nodes and may need the nearest");
 	if (finding->obstacle == OBSTACLE_DEVICE)
 		return xasprintf("its threads belong beside %s", workload->device->name);
 	if (finding->obstacle == OBSTACLE_SMALL_GAIN)

@@ -66,22 +66,17 @@ static bool uses_memory_directly(const struct device *device)
 	       (device->driver && strcmp(device->driver, "vfio-pci") == 0);
 }
 
-/* With devices on several nodes, a service has no one place. */
+/* CUDA opens every GPU, whichever it uses. */
 static void add_devices(const struct inventory *inventory, const struct intmap *by_pid)
 {
-	for (int pass = 0; pass < 2; pass++) {
-		vec_each(device, &inventory->devices) {
-			vec_each(pid, &device->users) {
-				struct workload *user = intmap_get(by_pid, (uint64_t)*pid);
+	vec_each(device, &inventory->devices) {
+		vec_each(pid, &device->users) {
+			struct workload *user = intmap_get(by_pid, (uint64_t)*pid);
 
-				if (!user || device->node == NO_NODE ||
-				    !uses_memory_directly(device))
-					continue;
-				if (!pass)
-					user->device = device;
-				else if (user->device && user->device->node != device->node)
-					user->device = NULL;
-			}
+			if (!user || device->node == NO_NODE || !uses_memory_directly(device))
+				continue;
+			user->device_unknown |= user->device && user->device->node != device->node;
+			user->device = user->device_unknown ? NULL : device;
 		}
 	}
 }

@@ -15,6 +15,8 @@ struct workload {
 	double cores;		     /* That it keeps busy, in scope. */
 	VEC(int) unseen;	     /* The node's index, for each running thread out of scope. */
 	const struct device *device; /* One that reads and writes its memory by itself; or NULL. */
+	/* It has such devices open on several nodes, and any of them may be the one in use. */
+	bool device_unknown;
 
 	/* For the caller to set before it is examined. */
 	const struct constraints *constraints; /* NULL if they are unknown. */

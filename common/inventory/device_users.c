@@ -69,14 +69,18 @@ static void add_disk(struct device_files *files, struct device *device)
 
 static void add_vfio_group(struct device_files *files, struct device *device)
 {
+	static const char *const prefixes[] = { "", "noiommu-" };
 	AUTO_FREE char *link = xasprintf(PCI_DIR "/iommu_group", files->root, device->pci);
-	AUTO_FREE char *folders = NULL;
 	char group[PATH_MAX] = "";
 
 	if (readlink(link, group, sizeof(group) - 1) <= 0)
 		return;
-	folders = xasprintf("%s/sys/class/vfio/*%s", files->root, basename(group));
-	add_folders(files, device, S_IFCHR, folders);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		AUTO_FREE char *folder = xasprintf("%s/sys/class/vfio/%s%s", files->root,
+						   prefixes[i], basename(group));
+
+		add_folders(files, device, S_IFCHR, folder);
+	}
 }
 
 static void add_character_files(struct device_files *files, struct device *device)

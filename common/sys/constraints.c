@@ -3,8 +3,8 @@
 #include "common/sys/mappers.h"
 #include "common/sys/nodes.h"
 #include "common/sys/page.h"
+#include "common/sys/pinned.h"
 #include "common/sys/procfs.h"
-#include "common/sys/status.h"
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
 
@@ -224,7 +224,7 @@ static struct constraints *read_process(const char *root, int pid, uint64_t most
 		constraints_free(constraints);
 		return NULL;
 	}
-	constraints->pinned_bytes = status.pinned_bytes;
+	constraints->pinned_bytes = pinned_bytes(root, constraints->task, &status);
 	cpuset_read(&constraints->cpuset, root, pid, &status.cpus_allowed);
 	read_machine(constraints, root);
 	idset_merge(&constraints->mems, &status.mems_allowed);

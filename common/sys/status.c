@@ -33,6 +33,7 @@ bool status_read(struct task_status *status, const char *root, int tid)
 					.hugetlb_bytes = file_kilobytes(fields, "HugetlbPages"),
 					.table_bytes = file_kilobytes(fields, "VmPTE"),
 					.pinned_bytes = file_kilobytes(fields, "VmPin"),
+					.locked_bytes = file_kilobytes(fields, "VmLck"),
 					.capabilities = file_field_number(fields, "CapEff", 16) };
 	idset_parse_start(&status->cpus_allowed, file_field(fields, "Cpus_allowed_list"));
 	idset_parse_start(&status->mems_allowed, file_field(fields, "Mems_allowed_list"));

@@ -12,7 +12,8 @@ struct task_status {
 	uint64_t anonymous_bytes, file_bytes, shared_bytes; /* The three parts of that. */
 	uint64_t hugetlb_bytes, table_bytes;		    /* These are not part of it. */
 	uint64_t pinned_bytes;				    /* By a driver that accounts for it. */
-	uint64_t capabilities;				    /* The effective ones. */
+	uint64_t locked_bytes;
+	uint64_t capabilities; /* The effective ones. */
 	struct idset cpus_allowed, mems_allowed;
 };
 

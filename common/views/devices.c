@@ -20,6 +20,21 @@ static double irqs_cross(const struct device *device)
 	return !has_only(&device->irq_nodes, device->node);
 }
 
+static bool is_nvidia(const struct device *device)
+{
+	return device->driver && strcmp(device->driver, "nvidia") == 0;
+}
+
+/* CUDA opens every GPU, so a process that has them all open may use any one of them. */
+static bool is_doubtful_user(const struct inventory *inventory, const struct device *device,
+			     int pid)
+{
+	return is_nvidia(device) &&
+	       vec_find(other, &inventory->devices, other != device && is_nvidia(other)) &&
+	       !vec_find(other, &inventory->devices,
+			 is_nvidia(other) && !vec_find(user, &other->users, *user == pid));
+}
+
 static void set_users(struct table *table, struct device_row *row)
 {
 	const struct device *device = row->device;
@@ -30,12 +45,14 @@ static void set_users(struct table *table, struct device_row *row)
 		const struct inventory_process *user =
 			inventory_find_process(table->snapshot->inventory, *pid);
 		const ptrdiff_t position = pid - device->users.items;
+		const bool doubtful = is_doubtful_user(table->snapshot->inventory, device, *pid);
 
-		if (user)
+		if (user && !doubtful)
 			idset_merge(&nodes, &user->runs_on);
 		if (position < NAMED_USERS)
-			names = arena_printf(table->text, "%s%s%s(%d)", names ?: "",
-					     names ? "," : "", user ? user->name : "", *pid);
+			names = arena_printf(table->text, "%s%s%s(%d)%s", names ?: "",
+					     names ? "," : "", user ? user->name : "", *pid,
+					     doubtful ? "?" : "");
 	}
 	if (device->users.count > NAMED_USERS)
 		names = arena_printf(table->text, "%s,+%zu", names,
