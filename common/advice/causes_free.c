@@ -93,6 +93,18 @@ static bool threads_are_cheaper(const struct examination *exam)
 	       remedy_bytes_away(analysis, analysis->home) > CHEAP_BYTES;
 }
 
+/* Processes that are kept to different nodes, as the ranks of a job are, each need their own. */
+bool examine_processes(struct examination *exam)
+{
+	const struct analysis *analysis = exam->analysis;
+	const struct remedy remedy = remedy_move_pages_to_each(analysis);
+
+	if (analysis->home_share >= ONE_NODE || !exam_helps(exam, remedy))
+		return false;
+	exam->prevention = PREVENT_AT_HOME;
+	return exam_conclude(exam, remedy, (struct symptom){ CAUSE_MISPLACED, VARIANT_PROCESSES });
+}
+
 bool examine_one_node(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;

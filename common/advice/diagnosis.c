@@ -9,7 +9,7 @@ static void examine(struct examination *exam)
 {
 	static examiner *const examiners[] = { examine_segment,	  examine_pinned, examine_wandering,
 					       examine_policy,	  examine_kernel, examine_slow_tier,
-					       examine_one_node,  examine_parts,  examine_spill,
+					       examine_processes, examine_one_node, examine_parts,  examine_spill,
 					       examine_balancing, examine_shared };
 
 	if (examine_device(exam))
@@ -98,7 +98,9 @@ static void find_obstacle(const struct examination *exam, struct finding *findin
 	finding->idle_cores =
 		fmax(fmin(analysis->capacity[analysis->far].cores, allowed - there), 0);
 	finding->needed_cores = analysis->cores - there;
-	if (!allowed)
+	if (remedy_ranks_are_bound(analysis))
+		finding->obstacle = OBSTACLE_LAUNCHER;
+	else if (!allowed)
 		finding->obstacle = OBSTACLE_NO_CPUS;
 	else if (analysis->workload->device_unknown || (device && device->node == exam->home))
 		finding->obstacle = OBSTACLE_DEVICE;

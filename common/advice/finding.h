@@ -29,6 +29,7 @@ enum variant {
 	VARIANT_FAILED_MOVE, /* Pinned: known from a move that failed. */
 	VARIANT_CPUSET,	     /* A policy: it is the cpuset that binds. */
 	VARIANT_PARTS,	     /* Misplaced or spill: several nodes use separate parts. */
+	VARIANT_PROCESSES, /* Misplaced: its processes are kept to different nodes. */
 	VARIANT_DEFICIT,     /* Spill: a full node serves fewer accesses than it makes. */
 	VARIANT_NO_MEMORY,   /* A full node: it has no memory at all. */
 	VARIANT_LARGE_COPY,  /* Misplaced or cached: to move the threads is cheaper. */
@@ -37,7 +38,7 @@ enum variant {
 enum move { MOVE_NOTHING, MOVE_THREADS, MOVE_PAGES, MOVE_BOTH };
 
 /* What is against moving the threads to the far node. */
-enum obstacle { OBSTACLE_NO_CPUS, OBSTACLE_DEVICE, OBSTACLE_SMALL_GAIN, OBSTACLE_BUSY_CPUS };
+enum obstacle { OBSTACLE_NO_CPUS, OBSTACLE_DEVICE, OBSTACLE_SMALL_GAIN, OBSTACLE_BUSY_CPUS, OBSTACLE_LAUNCHER };
 
 enum start_policy {
 	START_UNCHANGED,

@@ -104,6 +104,31 @@ struct idset remedy_cpus(const struct analysis *analysis, int node)
 	return cpus;
 }
 
+/* The index of the one node on which a process may run; or NO_NODE. */
+static int confining_node(const struct analysis *analysis, const struct inventory_process *entry)
+{
+	int found = NO_NODE;
+
+	for (int node = 0; entry && node < node_count(analysis); node++) {
+		idset_each(cpu, &node_of(analysis, node)->cpus) {
+			if (!idset_has(&entry->cpus_allowed, cpu))
+				continue;
+			if (found != NO_NODE && found != node)
+				return NO_NODE;
+			found = node;
+		}
+	}
+	return found;
+}
+
+bool remedy_ranks_are_bound(const struct analysis *analysis)
+{
+	const struct workload *workload = analysis->workload;
+
+	return (workload->service.kind == SERVICE_JOB || vec_find(entry, &workload->entries, process_is_launcher((*entry)->name))) &&
+		       confining_node(analysis, workload->busiest->entry) != NO_NODE;
+}
+
 /* Whether nobody would lose CPU time, or its device, if so much more of its work ran there. */
 static bool can_run(const struct analysis *analysis, int node, double more)
 {
@@ -113,6 +138,8 @@ static bool can_run(const struct analysis *analysis, int node, double more)
 
 	idset_free(&cpus);
 	if (analysis->workload->device_unknown && (more > 0 || node != analysis->home))
+		return false;
+	if (remedy_ranks_are_bound(analysis))
 		return false;
 	if (device && device->node != node_of(analysis, node)->id &&
 	    device->node == node_of(analysis, analysis->home)->id)
@@ -231,6 +258,78 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node)
 		node);
 	move_all_pages(analysis, node, &remedy);
 	return remedy;
+}
+
+/* Returns false if its pages have to stay. */
+static bool bring_pages(const struct analysis *analysis, const struct inventory_process *entry,
+			int node, struct remedy *remedy)
+{
+	struct action action = { ACTION_MOVE_ALL_PAGES, &entry->pid, 1,
+				 .to = node_of(analysis, node)->id };
+	struct node_bytes resident = { 0 };
+
+	if (has_pages_that_stay(constraints_of(analysis->constraints, entry->pid), action.to))
+		return false;
+	footprint_total(&entry->footprint, &resident);
+	for (int other = 0; other < node_count(analysis); other++) {
+		const uint64_t bytes = node_bytes_of(&resident, node_of(analysis, other)->id);
+
+		if (other == node || !bytes)
+			continue;
+		idset_add(&action.nodes, node_of(analysis, other)->id);
+		remedy->changes[other].bytes += (double)bytes;
+		remedy->changes[node].bytes -= (double)bytes;
+	}
+	if (bytes_away(analysis, &resident, node) > CACHED_BYTES)
+		prepend(analysis, remedy, action);
+	else
+		idset_free(&action.nodes);
+	node_bytes_free(&resident);
+	return entry->footprint.known && may_use(analysis, node);
+}
+
+/* What several of the processes map would end up with the last, so it has to be little. */
+static bool has_separate_processes(const struct analysis *analysis)
+{
+	const struct constraints *all = analysis->constraints;
+	const struct workload *workload = analysis->workload;
+
+	vec_each(index, &workload->processes) {
+		const struct snap_task *process = &analysis->snapshot->processes.items[*index];
+
+		if (!process->exited && task_cores(analysis->snapshot, process) >= BUSY_CORES &&
+		    confining_node(analysis, process->entry) == NO_NODE)
+			return false;
+	}
+	return all && workload->entries.count > 1 && !node_bytes_total(&all->huge) &&
+	       analysis->remote_by_mobility[MOBILITY_PINNED] == 0 &&
+	       node_bytes_total(&all->common) <=
+		       MIN(HARMLESS_SHARED_BYTES, node_bytes_total(&all->resident) / 2);
+}
+
+struct remedy remedy_move_pages_to_each(const struct analysis *analysis)
+{
+	struct remedy remedy =
+		new_move(analysis, MOVE_PAGES,
+			 analysis->remote - analysis->remote_by_mobility[MOBILITY_FREE], NO_NODE);
+
+	if (!has_separate_processes(analysis))
+		return impossible;
+	for (size_t i = analysis->workload->entries.count; i-- > 0;) {
+		const struct inventory_process *entry = analysis->workload->entries.items[i];
+		const int node = confining_node(analysis, entry);
+
+		if (node != NO_NODE && !bring_pages(analysis, entry, node, &remedy))
+			return impossible;
+	}
+	for (int node = 0; node < node_count(analysis); node++)
+		if (-remedy.changes[node].bytes > (double)remedy_room(analysis, node))
+			return impossible;
+	vec_each(part, &analysis->parts.list)
+		for (size_t i = 0; part->ownership == PART_SHARED && i < part->count; i++)
+			remedy.remote += (part->uses[i].place != part->uses[i].mem_node) *
+					 part->uses[i].weight;
+	return remedy.actions ? remedy : impossible;
 }
 
 struct remedy remedy_gather(const struct analysis *analysis, int node)

@@ -24,11 +24,15 @@ uint64_t remedy_room(const struct analysis *analysis, int node);
 bool remedy_fits(const struct analysis *analysis, int node);
 /* The node's CPUs that it may have. The caller frees the set. */
 struct idset remedy_cpus(const struct analysis *analysis, int node);
+/* A launcher places its ranks on purpose, so no remedy moves their threads. */
+bool remedy_ranks_are_bound(const struct analysis *analysis);
 
 struct remedy remedy_move_threads(const struct analysis *analysis, int node);
 /* Each thread to the node of its own pages, where that is sure. */
 struct remedy remedy_pin_threads(const struct analysis *analysis);
 struct remedy remedy_move_pages(const struct analysis *analysis, int node);
+/* Each process's to the node that it is kept to, if each busy one has such a node. */
+struct remedy remedy_move_pages_to_each(const struct analysis *analysis);
 /* Both threads and pages. */
 struct remedy remedy_gather(const struct analysis *analysis, int node);
 /* Lets the cpuset have the node, and moves the pages there. */

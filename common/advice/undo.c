@@ -63,14 +63,23 @@ static void unpin_thread(struct undoing *undoing, const int *tid)
 
 static void move_back(struct undoing *undoing, const struct action *action)
 {
-	const struct constraints *constraints = undoing->workload->constraints;
-	const double all = (double)node_bytes_total(&constraints->resident);
+	const struct workload *workload = undoing->workload;
+	const struct inventory_process *const *alone =
+		action->task_count < workload->pids.count
+			? vec_find(entry, &workload->entries, (*entry)->pid == *action->tasks)
+			: NULL;
+	struct node_bytes resident = { 0 };
 	struct action back = { ACTION_MOVE_ALL_PAGES, action->tasks, action->task_count,
 			       .to = NO_NODE };
 
-	idset_each(node, &constraints->mems)
-		if ((double)node_bytes_of(&constraints->resident, node) > UNDO_SHARE * all)
+	if (alone)
+		footprint_total(&(*alone)->footprint, &resident);
+	else
+		node_bytes_merge(&resident, &workload->constraints->resident);
+	idset_each(node, &workload->constraints->mems)
+		if ((double)node_bytes_of(&resident, node) > UNDO_SHARE * (double)node_bytes_total(&resident))
 			back.to = node;
+	node_bytes_free(&resident);
 	if (back.to == NO_NODE)
 		return;
 	if (action->kind == ACTION_MOVE_ALL_PAGES && action->to != back.to)

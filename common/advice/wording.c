@@ -73,6 +73,8 @@ static char *say_obstacle(const struct finding *finding, const struct workload *
 		return xasprintf("node %d has no CPU that its threads may use", finding->far);
 	if (finding->obstacle == OBSTACLE_DEVICE && workload->device_unknown)
 		return xstrdup("it has devices open on several nodes and may need the nearest");
+	if (finding->obstacle == OBSTACLE_LAUNCHER)
+		return xstrdup("its launcher has bound its ranks on purpose");
 	if (finding->obstacle == OBSTACLE_DEVICE)
 		return xasprintf("its threads belong beside %s", workload->device->name);
 	if (finding->obstacle == OBSTACLE_SMALL_GAIN)
@@ -233,7 +235,9 @@ static void say_one_node(const struct phrases *say)
 
 static void say_misplaced(const struct phrases *say)
 {
-	if (say->symptom->variant != VARIANT_PARTS)
+	if (say->symptom->variant == VARIANT_PROCESSES)
+		fputs("Its processes are kept to different nodes, and some have their pages on another: move the pages of each to it.", say->out);
+	else if (say->symptom->variant != VARIANT_PARTS)
 		say_one_node(say);
 	else
 		fprintf(say->out,

@@ -4,6 +4,9 @@
 #include "common/model/cgroup_path.h"
 #include "common/sys/procfs.h"
 
+/* Parents are read one after another, so with reused pids they can form a loop. */
+#define MOST_ANCESTORS 32
+
 /* A union-find over the positions of the inventory's processes. A set's root is its oldest. */
 struct process_sets {
 	struct scan *scan;
@@ -118,6 +121,38 @@ static void read_cgroup(struct inventory_process *process, struct container_name
 		names->service = (struct service){ SERVICE_KERNEL, SERVICE_KERNEL, 0, "[kernel]" };
 }
 
+/* The outermost launcher among a process and its ancestors in the same cgroup; or NULL. */
+static const struct inventory_process *find_launcher(const struct inventory *inventory,
+						     const struct inventory_process *process)
+{
+	const struct inventory_process *launcher = NULL, *above = process;
+
+	for (int i = 0; i < MOST_ANCESTORS && above && above->cgroup && process->cgroup &&
+			strcmp(above->cgroup, process->cgroup) == 0;
+	     i++, above = inventory_find_process(inventory, above->parent))
+		if (process_is_launcher(above->name))
+			launcher = above;
+	return launcher;
+}
+
+static void find_jobs(struct inventory *inventory)
+{
+	if (!vec_find(process, &inventory->processes, process_is_launcher(process->name)))
+		return;
+	vec_each(process, &inventory->processes) {
+		struct service *service = &process->names.service;
+		const struct inventory_process *launcher =
+			!service->kind || service->kind == SERVICE_UNIT
+				? find_launcher(inventory, process)
+				: NULL;
+
+		if (!launcher)
+			continue;
+		*service = service_of_lone_process(launcher->pid, launcher->name);
+		service->kind = SERVICE_JOB;
+	}
+}
+
 static void name_services(const struct process_sets *sets)
 {
 	struct inventory_process *processes = sets->scan->inventory->processes.items;
@@ -151,6 +186,7 @@ void services_find(struct scan *scan)
 		if (scan_may_read(scan, 0))
 			read_cgroup(&scan->inventory->processes.items[at], &known);
 	}
+	find_jobs(scan->inventory);
 	for (size_t at = 0; at < count; at++)
 		join_service(&sets, at);
 	name_services(&sets);

@@ -67,14 +67,14 @@ static void take_pod(struct cgroup_parts *parts, const char *folder, struct aren
 	}
 }
 
-/* A login session or a terminal holds whatever its user starts, which is not one service. */
+/* A login session, a terminal or a runner of jobs holds whatever users start: not one service. */
 static bool is_service_unit(const char *folder)
 {
 	static const char *const sessions[] = { "user@*.service",    "session-*.scope",
 						"vte-spawn-*.scope", "tmux-spawn-*.scope",
 						"app-*.scope",	     "*getty@*.service",
 						"ssh.service",	     "sshd.service",
-						"init.scope" };
+						"init.scope", "cron.service", "crond.service", "cronie.service", "anacron.service", "atd.service", "slurmd.service", "*slurmstepd.scope" };
 	const char *suffix = strrchr(folder, '.');
 
 	if (!suffix || (strcmp(suffix, ".service") != 0 && strcmp(suffix, ".scope") != 0))
@@ -85,7 +85,15 @@ static bool is_service_unit(const char *folder)
 	return true;
 }
 
-/* The innermost container counts, whatever units it has inside; or else the innermost unit. */
+/* Slurm has slurmstepd.scope/JOB beside its own "system"; or with cgroup v1, uid_N/job_N. */
+static bool is_job(const char *parent, const char *folder)
+{
+	return fnmatch("*slurmstepd.scope", parent, 0) == 0
+		       ? strcmp(folder, "system") != 0
+		       : fnmatch("uid_[0-9]*", parent, 0) == 0 && fnmatch("job_[0-9]*", folder, 0) == 0;
+}
+
+/* The innermost container counts, whatever it has inside; or else the innermost unit or job. */
 struct cgroup_parts cgroup_path_parse(const char *path, struct arena *arena)
 {
 	AUTO_FREE char *copy = xstrdup(path);
@@ -100,6 +108,9 @@ struct cgroup_parts cgroup_path_parse(const char *path, struct arena *arena)
 			parts.service =
 				(struct service){ SERVICE_CONTAINER, hash_text(0, parts.container),
 						  0, parts.container };
+		else if (!parts.container && is_job(parent, folder))
+			parts.service =
+				(struct service){ SERVICE_JOB, key, 0, arena_text(arena, folder) };
 		else if (!parts.container && is_service_unit(folder))
 			parts.service =
 				(struct service){ SERVICE_UNIT, key, 0, arena_text(arena, folder) };

@@ -1,6 +1,7 @@
 #include "common/model/process_names.h"
 
 #include "common/util/intmap.h"
+#include "common/util/text.h"
 
 /* An initialiser for an array of pointers to each of its texts. */
 #define TEXTS_OF(names)                                                         \
@@ -15,12 +16,22 @@ bool process_is_qemu(const char *name)
 	       strcmp(name, "kvm") == 0;
 }
 
+bool process_is_launcher(const char *name)
+{
+	static const char *const starts[] = { "mpirun",	 "mpiexec",	    "orterun",	  "orted",
+					      "prterun", "prted",	    "hydra_pmi_", "slurmstepd",
+					      NULL };
+
+	return text_starts_any(name, starts);
+}
+
 const char *service_kind_name(enum service_kind kind)
 {
 	static const char *const names[SERVICE_KINDS] = {
 		[SERVICE_PROCESS] = "process",	   [SERVICE_TREE] = "tree",
 		[SERVICE_UNIT] = "unit",	   [SERVICE_GUEST] = "guest",
 		[SERVICE_CONTAINER] = "container", [SERVICE_KERNEL] = "kernel",
+		[SERVICE_JOB] = "job",
 	};
 
 	return names[kind];

@@ -12,6 +12,7 @@ enum service_kind {
 	SERVICE_CONTAINER,
 	SERVICE_GUEST,	/* A QEMU virtual machine. */
 	SERVICE_KERNEL, /* The kernel's own threads. */
+	SERVICE_JOB,	/* Of Slurm, or an MPI launcher with all that it has started. */
 	SERVICE_KINDS
 };
 
@@ -34,6 +35,8 @@ struct process_names {
 
 /* By the name that the kernel has for it. */
 bool process_is_qemu(const char *name);
+/* Likewise: it starts the ranks of a parallel job, and may bind each. */
+bool process_is_launcher(const char *name);
 const char *service_kind_name(enum service_kind kind);
 /* The service of a process that belongs with no other. */
 struct service service_of_lone_process(int pid, const char *name);

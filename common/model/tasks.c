@@ -229,6 +229,9 @@ static void apply_cgroup(struct process *process, const char *path)
 	if (!process->names)
 		return;
 	service = cgroup_path_parse(path, &scratch).service;
+	/* A launcher's job shares its unit with others. */
+	if (service.kind == SERVICE_UNIT && process->names->service.kind == SERVICE_JOB)
+		return;
 	if (service.kind && service.key != process->names->service.key)
 		set_names(process, NULL);
 }

@@ -70,11 +70,16 @@ char *procfs_cgroup(const char *root, int pid)
 	AUTO_FREE char *text = file_read("%s/proc/%d/cgroup", root, pid);
 	const char *best = NULL;
 
-	/* Each line is "id:controllers:path", and the unified hierarchy has id 0. */
+	/*
+	 * Each line is "id:controllers:path", and the unified hierarchy has id 0. Where both kinds
+	 * are mounted, Slurm leaves its jobs in its own unit there.
+	 */
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		const char *path = strstr(line, ":/");
 
 		if (path && strncmp(line, "0::", 3) == 0 && path[2])
+			return xstrdup(path + 1);
+		if (path && strncmp(path, ":/slurm", 7) == 0 && strstr(path, "/job_"))
 			return xstrdup(path + 1);
 		if (path && (!best || strlen(path + 1) > strlen(best)))
 			best = path + 1;
