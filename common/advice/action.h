@@ -1,8 +1,7 @@
 /* One thing to do to a set of tasks. Advice is a list of these; shell.h spells it as a command. */
 #pragma once
 
-#include "common/util/arena.h"
-#include "common/util/idset.h"
+#include "common/model/binders.h"
 
 enum action_kind {
 	ACTION_PIN_PROCESSES, /* Each thread of them, to `cpus`. */
@@ -24,6 +23,9 @@ struct action {
 	struct idset cpus, nodes;
 	int to;
 	const char *folder;
+	const char *unit;    /* If systemd manages that cgroup: its property is set instead. */
+	const char *drop_in; /* If that takes a drop-in: see struct binders. */
+	bool lasting;	     /* The drop-in is to outlast a reboot, and only adds nodes. */
 	enum migrate_mode mode;
 	int seconds; /* For which --migrate has to run. */
 	const char *views;
@@ -35,3 +37,6 @@ struct action {
 void idset_keep(struct arena *arena, struct idset *set);
 /* A copy in the arena, with its tasks and its sets. It takes over the sets, and frees them. */
 const struct action *action_keep(struct arena *arena, struct action action);
+/* Sets the action that lets a cgroup have these nodes too. Returns false if it has them. */
+bool action_widening(struct action *action, const struct cpuset_limit *limit,
+		     const struct idset *nodes, struct arena *arena);

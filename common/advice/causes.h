@@ -29,8 +29,8 @@ typedef bool examiner(struct examination *exam);
 /* In causes_fixed.c: something keeps the pages where they are. */
 examiner examine_device, examine_segment, examine_pinned, examine_policy, examine_kernel;
 /* In causes_free.c: the pages could move. */
-examiner examine_wandering, examine_slow_tier, examine_processes, examine_one_node, examine_parts, examine_spill,
-	examine_balancing, examine_shared;
+examiner examine_wandering, examine_slow_tier, examine_processes, examine_one_node, examine_parts,
+	examine_spill, examine_balancing, examine_shared;
 
 /* Returns true. */
 bool exam_conclude(struct examination *exam, struct remedy remedy, struct symptom symptom);

@@ -74,11 +74,18 @@ bool examine_pinned(struct examination *exam)
 					       exam_share(exam, pinned) });
 }
 
+static bool cpuset_lacks_a_user(const struct analysis *analysis)
+{
+	AUTO_FREE struct idset lacking = remedy_users(analysis);
+
+	idset_filter(&lacking, &analysis->constraints->mems, false);
+	return idset_count(&lacking);
+}
+
 bool examine_policy(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
-	const bool cpuset =
-		analysis->constraints && !idset_has(&analysis->constraints->mems, exam->home);
+	const bool cpuset = analysis->constraints && cpuset_lacks_a_user(analysis);
 	const double bound = analysis->remote_by_mobility[MOBILITY_BOUND];
 	const bool of_task = cpuset || analysis->bound_by[POLICY_OF_PROCESS] > bound / 2;
 	struct symptom symptom = { CAUSE_POLICY, cpuset ? VARIANT_CPUSET : VARIANT_USUAL,
@@ -91,7 +98,9 @@ bool examine_policy(struct examination *exam)
 		return false;
 	remedy = exam_thread_remedy(exam);
 	if (!exam_helps(exam, remedy))
-		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home)
+		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home_share >= ONE_NODE
+									? analysis->home
+									: NO_NODE)
 				: remedy_force(analysis);
 	remedy = exam_or_look(exam, remedy, "areas,nodes");
 	if (!of_task)

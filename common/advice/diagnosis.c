@@ -1,16 +1,18 @@
 #include "common/advice/diagnosis.h"
 
 #include "common/advice/causes.h"
+#include "common/advice/lasting.h"
 #include "common/advice/undo.h"
 
 #include <math.h>
 
 static void examine(struct examination *exam)
 {
-	static examiner *const examiners[] = { examine_segment,	  examine_pinned, examine_wandering,
-					       examine_policy,	  examine_kernel, examine_slow_tier,
-					       examine_processes, examine_one_node, examine_parts,  examine_spill,
-					       examine_balancing, examine_shared };
+	static examiner *const examiners[] = {
+		examine_segment, examine_pinned,    examine_wandering, examine_policy,
+		examine_kernel,	 examine_slow_tier, examine_processes, examine_one_node,
+		examine_parts,	 examine_spill,	    examine_balancing, examine_shared
+	};
 
 	if (examine_device(exam))
 		return;
@@ -49,11 +51,6 @@ static void start_on(const struct analysis *analysis, int node, struct start_set
 	settings->policy = START_PREFERRED;
 	idset_add(&settings->nodes, id);
 	settings->cpus = remedy_cpus(analysis, node);
-	settings->fits = remedy_fits(analysis, node);
-	if (idset_has(&analysis->constraints->mems, id))
-		return;
-	idset_merge(&settings->allowed, &analysis->constraints->mems);
-	idset_add(&settings->allowed, id);
 }
 
 static void start_spread(const struct analysis *analysis, struct start_settings *settings)
@@ -80,6 +77,7 @@ static struct start_settings find_lasting(const struct examination *exam)
 		settings.policy = START_LOCAL;
 	else if (exam->prevention == PREVENT_AS_REMEDY && exam->remedy.node != NO_NODE)
 		start_on(analysis, exam->remedy.node, &settings);
+	lasting_fit(analysis, &settings);
 	idset_keep(analysis->arena, &settings.nodes);
 	idset_keep(analysis->arena, &settings.cpus);
 	idset_keep(analysis->arena, &settings.allowed);

@@ -29,7 +29,7 @@ enum variant {
 	VARIANT_FAILED_MOVE, /* Pinned: known from a move that failed. */
 	VARIANT_CPUSET,	     /* A policy: it is the cpuset that binds. */
 	VARIANT_PARTS,	     /* Misplaced or spill: several nodes use separate parts. */
-	VARIANT_PROCESSES, /* Misplaced: its processes are kept to different nodes. */
+	VARIANT_PROCESSES,   /* Misplaced: its processes are kept to different nodes. */
 	VARIANT_DEFICIT,     /* Spill: a full node serves fewer accesses than it makes. */
 	VARIANT_NO_MEMORY,   /* A full node: it has no memory at all. */
 	VARIANT_LARGE_COPY,  /* Misplaced or cached: to move the threads is cheaper. */
@@ -38,11 +38,18 @@ enum variant {
 enum move { MOVE_NOTHING, MOVE_THREADS, MOVE_PAGES, MOVE_BOTH };
 
 /* What is against moving the threads to the far node. */
-enum obstacle { OBSTACLE_NO_CPUS, OBSTACLE_DEVICE, OBSTACLE_SMALL_GAIN, OBSTACLE_BUSY_CPUS, OBSTACLE_LAUNCHER };
+enum obstacle {
+	OBSTACLE_NO_CPUS,
+	OBSTACLE_DEVICE,
+	OBSTACLE_SMALL_GAIN,
+	OBSTACLE_BUSY_CPUS,
+	OBSTACLE_LAUNCHER
+};
 
 enum start_policy {
 	START_UNCHANGED,
 	START_PREFERRED, /* Unlike a binding, it cannot run out of memory while others have some. */
+	START_BOUND, /* Unlike a preference, it makes the kernel drop page cache to make room. */
 	START_INTERLEAVED,
 	START_LOCAL,
 	START_IN_PARALLEL, /* The program has to initialise each part on the node that uses it. */
@@ -52,9 +59,14 @@ enum start_policy {
 struct start_settings {
 	enum start_policy policy;
 	struct idset nodes;
-	struct idset cpus;    /* Empty to leave them as they are. */
+	struct idset cpus; /* Empty to leave them as they are. */
+
+	/* The rest is set by lasting_fit(). */
 	struct idset allowed; /* The nodes that its cpuset has to allow, if it does not yet. */
-	bool fits;	      /* All its memory does, on those nodes. */
+	const struct action *widening;	       /* The steps to that; or NULL. */
+	bool cpuset_by_hand;		       /* They are not all, since no command would last. */
+	const struct binders *binders;	       /* NULL if they are unknown. */
+	bool policy_opposes, affinity_opposes; /* Those that it has now are against the settings. */
 };
 
 /* What shows a cause. Each sets the members that it needs. */

@@ -121,12 +121,18 @@ static int confining_node(const struct analysis *analysis, const struct inventor
 	return found;
 }
 
-bool remedy_ranks_are_bound(const struct analysis *analysis)
+bool remedy_is_job(const struct analysis *analysis)
 {
 	const struct workload *workload = analysis->workload;
 
-	return (workload->service.kind == SERVICE_JOB || vec_find(entry, &workload->entries, process_is_launcher((*entry)->name))) &&
-		       confining_node(analysis, workload->busiest->entry) != NO_NODE;
+	return workload->service.kind == SERVICE_JOB ||
+	       vec_find(entry, &workload->entries, process_is_launcher((*entry)->name));
+}
+
+bool remedy_ranks_are_bound(const struct analysis *analysis)
+{
+	return remedy_is_job(analysis) &&
+	       confining_node(analysis, analysis->workload->busiest->entry) != NO_NODE;
 }
 
 /* Whether nobody would lose CPU time, or its device, if so much more of its work ran there. */
@@ -341,26 +347,72 @@ struct remedy remedy_gather(const struct analysis *analysis, int node)
 	return remedy.possible && move_threads(analysis, node, &remedy) ? remedy : impossible;
 }
 
-/* It keeps the nodes that it has, since others in the cgroup may need them. */
+struct idset remedy_users(const struct analysis *analysis)
+{
+	struct idset users = { 0 };
+
+	for (int node = 0; node < node_count(analysis); node++)
+		if (node_has_memory(node_of(analysis, node)) &&
+		    analysis->made_on[node] > LEAST_GAIN * analysis->total)
+			idset_add(&users, node_of(analysis, node)->id);
+	return users;
+}
+
+static bool may_widen(const struct cpuset *cpuset, const struct idset *lacking)
+{
+	idset_each(id, lacking)
+		if (!idset_has(&cpuset->parent_mems, id))
+			return false;
+	return idset_count(lacking) && cpuset->limits.count &&
+	       !vec_find(limit, &cpuset->limits, limit->manager == CPUSET_FIXED);
+}
+
+/* The move that would be possible if its cpuset had these nodes too. */
+static struct remedy move_if_allowed(const struct analysis *analysis, const struct idset *lacking,
+				     int node)
+{
+	struct constraints constraints = *analysis->constraints;
+	struct analysis widened = *analysis;
+	struct remedy remedy;
+
+	constraints.mems = (struct idset){ 0 };
+	idset_merge(&constraints.mems, &analysis->constraints->mems);
+	idset_merge(&constraints.mems, lacking);
+	widened.constraints = &constraints;
+	if (node != NO_NODE) {
+		remedy = remedy_move_pages(&widened, node);
+		remedy.remote = analysis_if_moved(analysis, node, 0, FLOWS_BEFORE(MOBILITY_PINNED));
+	} else if ((remedy = remedy_move_pages_to_each(&widened)).possible) {
+		remedy.remote -= analysis->remote_by_mobility[MOBILITY_BOUND];
+	} else {
+		remedy = remedy_migrate(&widened, MIGRATE_PLAIN, UINT64_MAX);
+	}
+	idset_free(&constraints.mems);
+	return remedy;
+}
+
 struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node)
 {
 	const struct constraints *constraints = analysis->constraints;
-	const int id = node_of(analysis, node)->id;
-	struct action action = { ACTION_SET_CPUSET_NODES };
+	AUTO_FREE struct idset lacking = { 0 };
 	struct remedy remedy;
+	struct action action;
 
-	if (!constraints || !constraints->cpuset.folder || idset_has(&constraints->mems, id) ||
-	    !idset_has(&constraints->cpuset.parent_mems, id) ||
-	    !may_move_everything(analysis, node) || !would_fit(analysis, node))
+	if (!constraints)
 		return impossible;
-	remedy =
-		new_move(analysis, MOVE_PAGES,
-			 analysis_if_moved(analysis, node, 0, FLOWS_BEFORE(MOBILITY_PINNED)), node);
-	move_all_pages(analysis, node, &remedy);
-	idset_merge(&action.nodes, &constraints->mems);
-	idset_add(&action.nodes, id);
-	action.folder = arena_text(analysis->arena, constraints->cpuset.folder);
-	prepend(analysis, &remedy, action);
+	if (node == NO_NODE)
+		lacking = remedy_users(analysis);
+	else
+		idset_add(&lacking, node_of(analysis, node)->id);
+	idset_filter(&lacking, &constraints->mems, false);
+	if (!may_widen(&constraints->cpuset, &lacking))
+		return impossible;
+	remedy = move_if_allowed(analysis, &lacking, node);
+	if (!remedy.possible)
+		return impossible;
+	vec_each(limit, &constraints->cpuset.limits)
+		if (action_widening(&action, limit, &lacking, analysis->arena))
+			prepend(analysis, &remedy, action);
 	return remedy;
 }
 

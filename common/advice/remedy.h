@@ -24,6 +24,11 @@ uint64_t remedy_room(const struct analysis *analysis, int node);
 bool remedy_fits(const struct analysis *analysis, int node);
 /* The node's CPUs that it may have. The caller frees the set. */
 struct idset remedy_cpus(const struct analysis *analysis, int node);
+/* The ids of the nodes that have memory, and make more than a few of its accesses. The caller frees
+ * the set. */
+struct idset remedy_users(const struct analysis *analysis);
+/* Whether a launcher has started its processes. */
+bool remedy_is_job(const struct analysis *analysis);
 /* A launcher places its ranks on purpose, so no remedy moves their threads. */
 bool remedy_ranks_are_bound(const struct analysis *analysis);
 
@@ -35,7 +40,10 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node);
 struct remedy remedy_move_pages_to_each(const struct analysis *analysis);
 /* Both threads and pages. */
 struct remedy remedy_gather(const struct analysis *analysis, int node);
-/* Lets the cpuset have the node, and moves the pages there. */
+/*
+ * Lets the cpuset have the node, and moves the pages there. With NO_NODE it gets all of
+ * remedy_users(), and each part of the memory goes to its user.
+ */
 struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node);
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
 struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode mode,

@@ -1,83 +1,128 @@
+/* All that is printed here is a form of forms.h, filled with numbers and with quoted names. */
 #include "common/advice/shell.h"
 
+#include "common/advice/forms.h"
+#include "common/advice/instructions.h"
 #include "common/util/text.h"
 
-#include <fnmatch.h>
-
-static void put_pids(FILE *out, const struct action *action)
+/* Frees the text. */
+static const char *keep(struct arena *arena, char *text)
 {
-	for (size_t i = 0; i < action->task_count; i++)
-		fprintf(out, "%s%d", i ? "," : " -p ", action->tasks[i]);
+	const char *kept = arena_text(arena, text);
+
+	free(text);
+	return kept;
 }
 
-static void put_for_task(FILE *out, const struct action *action, const char *task)
+static const char *quoted(struct arena *arena, const char *text)
 {
-	AUTO_FREE char *cpus = idset_format(&action->cpus), *nodes = idset_format(&action->nodes);
+	return keep(arena, text_quote(text));
+}
 
+static const char *spell_ids(struct arena *arena, const struct idset *ids)
+{
+	return keep(arena, idset_format(ids));
+}
+
+static const char *spell_number(struct arena *arena, int number)
+{
+	return arena_printf(arena, "%d", number);
+}
+
+static const char *spell_tasks(struct arena *arena, const struct action *action,
+			       const char *separator)
+{
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	for (size_t i = 0; i < action->task_count; i++)
+		fprintf(out, "%s%d", i ? separator : "", action->tasks[i]);
+	return keep(arena, membuf_close(&buffer));
+}
+
+static const char *spell_for_task(struct arena *arena, const struct action *action,
+				  const char *task)
+{
 	if (action->kind == ACTION_MOVE_ALL_PAGES)
-		fprintf(out, "migratepages %s %s %d", task, nodes, action->to);
-	else
-		fprintf(out, "taskset -%spc %s %s", action->kind == ACTION_PIN_PROCESSES ? "a" : "",
-			cpus, task);
+		return FORM(arena, FORM_MOVE_PAGES, task, spell_ids(arena, &action->nodes),
+			    spell_number(arena, action->to));
+	return FORM(arena,
+		    action->kind == ACTION_PIN_PROCESSES ? FORM_PIN_PROCESS : FORM_PIN_THREAD,
+		    spell_ids(arena, &action->cpus), task);
 }
 
-/* Among several, a task that has ended meanwhile is no failure. */
-static void put_for_each_task(FILE *out, const struct action *action)
+static const char *spell_for_each_task(struct arena *arena, const struct action *action)
 {
-	AUTO_FREE char *first = xasprintf("%d", action->tasks[0]);
+	const char *tasks = spell_tasks(arena, action, " ");
 
-	if (action->task_count == 1) {
-		put_for_task(out, action, first);
-		return;
-	}
-	fputs("for p in", out);
-	for (size_t i = 0; i < action->task_count; i++)
-		fprintf(out, " %d", action->tasks[i]);
-	fputs("; do test ! -d /proc/$p || ", out);
-	put_for_task(out, action, "$p");
-	fputs("; done", out);
+	if (action->task_count == 1)
+		return spell_for_task(arena, action, tasks);
+	return FORM(arena, FORM_FOR_EACH, tasks,
+		    spell_for_task(arena, action, FORM(arena, FORM_EACH_TASK, NULL)));
 }
 
-static void put_cpuset(FILE *out, const struct action *action)
-{
-	AUTO_FREE char *nodes = idset_format(&action->nodes);
-	AUTO_FREE char *path = xasprintf("%s/cpuset.mems", action->folder);
-	AUTO_FREE char *file = text_quote(path);
+/* `folder` is a form for the unit's name, and `file` one for `stem`. */
+struct drop_in {
+	enum form folder, file;
+	const char *unit, *stem, *lines;
+};
 
-	fprintf(out, "echo %s >%s", nodes, file);
+static const char *spell_drop_in(struct arena *arena, struct drop_in drop_in)
+{
+	const char *folder = quoted(arena, FORM(arena, drop_in.folder, drop_in.unit));
+	const enum form section = unit_is_slice(drop_in.unit) ? FORM_SLICE : FORM_SERVICE;
+
+	return FORM(arena, FORM_DROP_IN, folder, FORM(arena, section, drop_in.lines), folder,
+		    quoted(arena, FORM(arena, drop_in.file, drop_in.stem)));
 }
 
-static void put_action(FILE *out, const struct action *action, const char *program)
+static const char *spell_cpuset(struct arena *arena, const struct action *action)
 {
-	static const char *const flags[] = { [MIGRATE_PLAIN] = "",
-					     [MIGRATE_INTERLEAVE] = " --interleave",
-					     [MIGRATE_FORCE] = " --force" };
+	const char *nodes = spell_ids(arena, &action->nodes);
+
+	if (!action->unit)
+		return FORM(arena, FORM_WRITE, nodes,
+			    quoted(arena, FORM(arena, FORM_CPUSET_FILE, action->folder)));
+	if (!action->drop_in)
+		return FORM(arena, FORM_SET_PROPERTY, quoted(arena, action->unit), nodes);
+	if (action->lasting)
+		return spell_drop_in(arena,
+				     (struct drop_in){ FORM_DROP_IN_FOLDER, FORM_NODES_FILE,
+						       action->unit, action->drop_in,
+						       FORM(arena, FORM_UNIT_MORE_NODES, nodes) });
+	return spell_drop_in(arena, (struct drop_in){ FORM_RUNTIME_FOLDER, FORM_RUNTIME_FILE,
+						      action->unit, action->drop_in,
+						      FORM(arena, FORM_UNIT_NODES, nodes) });
+}
+
+static const char *spell_action(struct arena *arena, const struct action *action,
+				const char *program)
+{
+	static const enum form migrations[] = { [MIGRATE_PLAIN] = FORM_MIGRATE,
+						[MIGRATE_INTERLEAVE] = FORM_MIGRATE_INTERLEAVE,
+						[MIGRATE_FORCE] = FORM_MIGRATE_FORCE };
+	const char *self = program ? quoted(arena, program) : FORM(arena, FORM_PROGRAM, NULL);
 
 	switch (action->kind) {
 	case ACTION_PIN_PROCESSES:
 	case ACTION_PIN_THREADS:
 	case ACTION_MOVE_ALL_PAGES:
-		put_for_each_task(out, action);
-		break;
+		return spell_for_each_task(arena, action);
 	case ACTION_SET_CPUSET_NODES:
-		put_cpuset(out, action);
-		break;
+		return spell_cpuset(arena, action);
 	case ACTION_MIGRATE:
-		fprintf(out, "%s --migrate%s", program, flags[action->mode]);
-		put_pids(out, action);
-		fprintf(out, " -t %d >/dev/null", action->seconds);
-		break;
+		return FORM(arena, migrations[action->mode], self, spell_tasks(arena, action, ","),
+			    spell_number(arena, action->seconds));
 	case ACTION_SHOW:
-		fprintf(out, "%s -b -n 1", program);
-		put_pids(out, action);
-		fprintf(out, " --view %s", action->views);
 		break;
 	}
+	return FORM(arena, FORM_SHOW, self, spell_tasks(arena, action, ","), action->views);
 }
 
+/* Tasks are independent of each other, but any other step needs the one before. */
 char *shell_command(const struct action *actions, const char *program)
 {
-	AUTO_FREE char *quoted = program ? text_quote(program) : xstrdup("numatop");
+	AUTO(arena_free) struct arena arena = { 0 };
 	struct membuf buffer;
 	FILE *out;
 
@@ -85,124 +130,83 @@ char *shell_command(const struct action *actions, const char *program)
 		return NULL;
 	out = membuf_open(&buffer);
 	for (const struct action *action = actions; action; action = action->next) {
-		put_action(out, action, quoted);
+		fputs(spell_action(&arena, action, program), out);
 		if (action->next)
-			fputs(action->next->kind == action->kind ? "; " : " && ", out);
+			fputs(action->next->kind == action->kind && action->task_count ? "; "
+										       : " && ",
+			      out);
 	}
 	return membuf_close(&buffer);
 }
 
-/* The sets as text, which is empty for an empty one. */
-struct start_words {
-	const struct start_settings *settings;
-	const char *nodes, *cpus, *allowed;
-	const char *name; /* Quoted. */
+static const struct {
+	enum form of_numactl, of_unit;
+} policy_forms[] = {
+	[START_PREFERRED] = { FORM_NUMACTL_PREFERRED, FORM_UNIT_PREFERRED },
+	[START_BOUND] = { FORM_NUMACTL_BOUND, FORM_UNIT_BOUND },
+	[START_INTERLEAVED] = { FORM_NUMACTL_INTERLEAVED, FORM_UNIT_INTERLEAVED },
+	[START_LOCAL] = { FORM_NUMACTL_LOCAL, FORM_UNIT_LOCAL },
 };
 
-static void put_numactl(FILE *out, const struct start_words *words)
+/* An engine can only bind. Within its CPUs the default policy is local, and binds nothing. */
+static const char *spell_engine_options(struct arena *arena, const struct start_settings *settings,
+					const char *cpus)
 {
-	fputs("numactl ", out);
+	const char *nodes = spell_ids(arena, settings->policy == START_BOUND ? &settings->nodes
+									     : &settings->allowed);
+
+	return arena_printf(arena, "%s%s%s", *cpus ? FORM(arena, FORM_ENGINE_CPUS, cpus) : "",
+			    *cpus && *nodes ? " " : "",
+			    *nodes ? FORM(arena, FORM_ENGINE_NODES, nodes) : "");
+}
+
+static struct start_words spell_settings(struct arena *arena, const struct start_settings *settings)
+{
+	struct start_words words = { spell_ids(arena, &settings->nodes),
+				     spell_ids(arena, &settings->cpus) };
+	const char *options = FORM(arena, policy_forms[settings->policy].of_numactl, words.nodes);
+
+	if (*words.cpus)
+		options = FORM(arena, FORM_NUMACTL_CPUS, words.nodes, options);
+	words.numactl = FORM(arena, FORM_NUMACTL, options);
+	words.engine_options = spell_engine_options(arena, settings, words.cpus);
+	return words;
+}
+
+static const char *spell_unit(struct arena *arena, const char *unit,
+			      const struct start_settings *settings,
+			      const struct start_words *words)
+{
+	const char *lines = FORM(arena, policy_forms[settings->policy].of_unit, words->nodes);
+	const char *stem = settings->binders ? settings->binders->drop_in : NULL;
+
 	if (*words->cpus)
-		fprintf(out, "--cpunodebind=%s ", words->nodes);
-	if (words->settings->policy == START_LOCAL)
-		fputs("--localalloc", out);
-	else
-		fprintf(out, "--%s=%s",
-			words->settings->policy == START_PREFERRED ? "preferred" : "interleave",
-			words->nodes);
-	fputs(" COMMAND", out);
-}
-
-/* An empty value drops what the unit itself has set. */
-static void put_drop_in(FILE *out, const struct start_words *words, const char *unit)
-{
-	static const char *const policies[] = { [START_PREFERRED] = "preferred",
-						[START_INTERLEAVED] = "interleave",
-						[START_LOCAL] = "local" };
-	AUTO_FREE char *path = xasprintf("/etc/systemd/system/%s.d", unit);
-	AUTO_FREE char *folder = text_quote(path);
-
-	fprintf(out, "mkdir -p %s && printf '%%s\\n' '[Service]' NUMAPolicy=%s NUMAMask=", folder,
-		policies[words->settings->policy]);
-	if (words->settings->policy != START_LOCAL)
-		fprintf(out, " NUMAMask=%s", words->nodes);
-	if (*words->cpus)
-		fprintf(out, " CPUAffinity= CPUAffinity=%s", words->cpus);
-	if (*words->allowed)
-		fprintf(out, " AllowedMemoryNodes=%s", words->allowed);
-	fprintf(out, " >%s/numatop.conf && systemctl daemon-reload", folder);
-}
-
-/* A cpuset is all that a container engine can set, and it binds. */
-static void put_engine(FILE *out, const struct start_words *words, const char *engine)
-{
-	fprintf(out, "%s update --cpuset-cpus=%s", engine, words->cpus);
-	if (words->settings->fits || *words->allowed)
-		fprintf(out, " --cpuset-mems=%s", *words->allowed ? words->allowed : words->nodes);
-	fprintf(out, " -- %s", words->name);
-}
-
-static void put_libvirt(FILE *out, const struct start_words *words, const struct workload *workload)
-{
-	int vcpu = 0;
-
-	fprintf(out, "virsh numatune --domain %s --config --mode %s --nodeset %s", words->name,
-		words->settings->policy == START_PREFERRED ? "preferred" : "interleave",
-		words->nodes);
-	if (!*words->cpus)
-		return;
-	fprintf(out, " && virsh emulatorpin --domain %s --config --cpulist %s", words->name,
-		words->cpus);
-	vec_each(entry, &workload->entries)
-		vec_each(thread, &(*entry)->threads)
-			if (thread->is_vcpu)
-				fprintf(out,
-					" && virsh vcpupin --domain %s --config --vcpu %d "
-					"--cpulist %s",
-					words->name, vcpu++, words->cpus);
-}
-
-static bool is_in(const struct workload *workload, const char *pattern)
-{
-	return workload->busiest->cgroup && fnmatch(pattern, workload->busiest->cgroup, 0) == 0;
+		lines = FORM(arena, FORM_UNIT_CPUS, lines, words->cpus);
+	return spell_drop_in(arena, (struct drop_in){ FORM_DROP_IN_FOLDER, FORM_START_FILE, unit,
+						      stem ?: FIRST_DROP_IN, lines });
 }
 
 char *shell_lasting(const struct workload *workload, const struct start_settings *settings)
 {
-	const struct service *service = &workload->service;
-	AUTO_FREE char *nodes = idset_format(&settings->nodes),
-		       *cpus = idset_format(&settings->cpus);
-	AUTO_FREE char *allowed = idset_format(&settings->allowed),
-		       *name = text_quote(service->name);
-	const struct start_words words = { settings, nodes, cpus, allowed, name };
-	const bool contained = service->kind == SERVICE_CONTAINER && *cpus;
-	struct membuf buffer;
-	FILE *out;
+	AUTO(arena_free) struct arena arena = { 0 };
+	const enum keeper keeper = lasting_keeper(workload, settings);
+	const char *widening = keep(&arena, shell_command(settings->widening, NULL)) ?: "";
+	const char *start = "", *comment;
+	struct start_words words = { 0 };
 
 	if (settings->policy == START_UNCHANGED)
 		return NULL;
-	out = membuf_open(&buffer);
-	if (settings->policy == START_IN_PARALLEL)
-		fputs("# In the source, initialise the data in parallel, each part by the thread "
-		      "that will use it, and keep the threads in place (OpenMP: the same "
-		      "schedule(static), and OMP_PROC_BIND=spread).",
-		      out);
-	else if (contained && is_in(workload, "*kubepods*"))
-		fputs("# Give the pod whole CPUs, with requests equal to limits; and the kubelet "
-		      "topologyManagerPolicy: single-numa-node, cpuManagerPolicy: static and "
-		      "memoryManagerPolicy: Static.",
-		      out);
-	else if (contained && is_in(workload, "*libpod*"))
-		put_engine(out, &words, "podman");
-	else if (contained && is_in(workload, "*docker*"))
-		put_engine(out, &words, "docker");
-	else if (service->kind == SERVICE_GUEST && settings->policy != START_LOCAL &&
-		 is_in(workload, "/machine*"))
-		put_libvirt(out, &words, workload);
-	else if (service->kind == SERVICE_UNIT && is_in(workload, "/system.slice/*") &&
-		 fnmatch("*.service", service->name, FNM_PATHNAME) == 0)
-		put_drop_in(out, &words, service->name);
-	else
-		put_numactl(out, &words);
-	return membuf_close(&buffer);
+	if (keeper != KEEPER_SOURCE)
+		words = spell_settings(&arena, settings);
+	/* Within a cpuset that is still too narrow, the service would not start. */
+	if (keeper == KEEPER_COMMAND && !settings->cpuset_by_hand)
+		start = words.numactl;
+	else if (keeper == KEEPER_UNIT && !settings->cpuset_by_hand)
+		start = spell_unit(&arena, workload->service.name, settings, &words);
+	else if (keeper == KEEPER_PODMAN)
+		start = FORM(&arena, FORM_PODMAN, words.engine_options);
+	comment = keep(&arena, instructions_for(keeper, settings, &words));
+	return xasprintf("%s%s%s%s%s%s", widening, *widening && *start ? " && " : "", start,
+			 *comment && (*widening || *start) ? " " : "", *comment ? "#" : "",
+			 comment);
 }

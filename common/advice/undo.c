@@ -77,7 +77,8 @@ static void move_back(struct undoing *undoing, const struct action *action)
 	else
 		node_bytes_merge(&resident, &workload->constraints->resident);
 	idset_each(node, &workload->constraints->mems)
-		if ((double)node_bytes_of(&resident, node) > UNDO_SHARE * (double)node_bytes_total(&resident))
+		if ((double)node_bytes_of(&resident, node) >
+		    UNDO_SHARE * (double)node_bytes_total(&resident))
 			back.to = node;
 	node_bytes_free(&resident);
 	if (back.to == NO_NODE)
@@ -91,14 +92,23 @@ static void move_back(struct undoing *undoing, const struct action *action)
 		prepend(undoing, back);
 }
 
+static void narrow(struct undoing *undoing, const struct action *widening)
+{
+	struct action action = *widening;
+
+	action.nodes = action.cpus = (struct idset){ 0 };
+	vec_each(limit, &undoing->workload->constraints->cpuset.limits)
+		if (strcmp(limit->folder, action.folder) == 0)
+			idset_merge(&action.nodes, &limit->mems);
+	prepend(undoing, action);
+}
+
 const struct action *undo_actions(const struct workload *workload, const struct action *actions,
 				  struct arena *arena)
 {
 	struct undoing undoing = { workload, .arena = arena };
 
 	for (const struct action *action = actions; action; action = action->next) {
-		struct action narrow = { ACTION_SET_CPUSET_NODES, .folder = action->folder };
-
 		switch (action->kind) {
 		case ACTION_PIN_PROCESSES:
 			unpin_processes(&undoing);
@@ -107,8 +117,7 @@ const struct action *undo_actions(const struct workload *workload, const struct 
 			unpin_thread(&undoing, action->tasks);
 			break;
 		case ACTION_SET_CPUSET_NODES:
-			idset_merge(&narrow.nodes, &workload->constraints->mems);
-			prepend(&undoing, narrow);
+			narrow(&undoing, action);
 			break;
 		case ACTION_MOVE_ALL_PAGES:
 		case ACTION_MIGRATE:

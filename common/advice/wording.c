@@ -236,7 +236,9 @@ static void say_one_node(const struct phrases *say)
 static void say_misplaced(const struct phrases *say)
 {
 	if (say->symptom->variant == VARIANT_PROCESSES)
-		fputs("Its processes are kept to different nodes, and some have their pages on another: move the pages of each to it.", say->out);
+		fputs("Its processes are kept to different nodes, and some have their pages on "
+		      "another: move the pages of each to it.",
+		      say->out);
 	else if (say->symptom->variant != VARIANT_PARTS)
 		say_one_node(say);
 	else

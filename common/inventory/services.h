@@ -1,7 +1,7 @@
 /*
  * Which service each process belongs to: its container, or else its job, or else its systemd unit.
- * Outside those, a process is one service with its parent if it was only forked from it, and with its parent or a
- * sibling if they map the same writable shared memory.
+ * Outside those, a process is one service with its parent if it was only forked from it, and with
+ * its parent or a sibling if they map the same writable shared memory.
  */
 #pragma once
 

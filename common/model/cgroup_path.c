@@ -70,11 +70,12 @@ static void take_pod(struct cgroup_parts *parts, const char *folder, struct aren
 /* A login session, a terminal or a runner of jobs holds whatever users start: not one service. */
 static bool is_service_unit(const char *folder)
 {
-	static const char *const sessions[] = { "user@*.service",    "session-*.scope",
-						"vte-spawn-*.scope", "tmux-spawn-*.scope",
-						"app-*.scope",	     "*getty@*.service",
-						"ssh.service",	     "sshd.service",
-						"init.scope", "cron.service", "crond.service", "cronie.service", "anacron.service", "atd.service", "slurmd.service", "*slurmstepd.scope" };
+	static const char *const sessions[] = {
+		"user@*.service",  "session-*.scope",  "vte-spawn-*.scope", "tmux-spawn-*.scope",
+		"app-*.scope",	   "*getty@*.service", "ssh.service",	    "sshd.service",
+		"init.scope",	   "cron.service",     "crond.service",	    "cronie.service",
+		"anacron.service", "atd.service",      "slurmd.service",    "*slurmstepd.scope"
+	};
 	const char *suffix = strrchr(folder, '.');
 
 	if (!suffix || (strcmp(suffix, ".service") != 0 && strcmp(suffix, ".scope") != 0))
@@ -90,7 +91,8 @@ static bool is_job(const char *parent, const char *folder)
 {
 	return fnmatch("*slurmstepd.scope", parent, 0) == 0
 		       ? strcmp(folder, "system") != 0
-		       : fnmatch("uid_[0-9]*", parent, 0) == 0 && fnmatch("job_[0-9]*", folder, 0) == 0;
+		       : fnmatch("uid_[0-9]*", parent, 0) == 0 &&
+				 fnmatch("job_[0-9]*", folder, 0) == 0;
 }
 
 /* The innermost container counts, whatever it has inside; or else the innermost unit or job. */

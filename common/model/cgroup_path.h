@@ -10,7 +10,8 @@ struct cgroup_parts {
 	const char *container_id; /* In full. */
 	const char *container;	  /* The short id, or the name that LXC or systemd gave it. */
 	const char *pod_uid;
-	/* Its container, or else its systemd unit or Slurm's job; otherwise unknown. It has no root. */
+	/* Its container, or else its systemd unit or Slurm's job; otherwise unknown. It has no
+	 * root. */
 	struct service service;
 };
 

@@ -45,7 +45,10 @@ static void free_one(struct constraints *constraints)
 	idset_free(&constraints->cpuset.affinity);
 	idset_free(&constraints->cpuset.cpus);
 	idset_free(&constraints->cpuset.parent_mems);
-	free(constraints->cpuset.folder);
+	vec_each(limit, &constraints->cpuset.limits)
+		cpuset_limit_free(limit);
+	vec_free(&constraints->cpuset.limits);
+	binders_free(&constraints->binders);
 	idset_free(&constraints->mems);
 	node_bytes_free(&constraints->resident);
 	node_bytes_free(&constraints->shared);

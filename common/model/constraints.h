@@ -1,8 +1,7 @@
 /* Where a process may run and keep its pages, where they are, and what room the nodes have. */
 #pragma once
 
-#include "common/util/arena.h"
-#include "common/util/idset.h"
+#include "common/model/binders.h"
 #include "common/util/node_bytes.h"
 
 /* A preference counts as a binding, and so does interleaving over one node. */
@@ -15,8 +14,8 @@ struct cpuset {
 	 * What the cpusets of all its threads allow, less isolated CPUs unless it has only those.
 	 */
 	struct idset cpus;
-	char *folder;		  /* Of its own cpuset, in the unified hierarchy; or NULL. */
-	struct idset parent_mems; /* The nodes that this one may be given. */
+	VEC(struct cpuset_limit) limits; /* The innermost first. */
+	struct idset parent_mems;	 /* The nodes that they may be given. */
 };
 
 /* Whose policy a mapping is under. */
@@ -49,8 +48,9 @@ struct constraints {
 	/* Parts of that, which can overlap. Several processes map what is common. */
 	struct node_bytes common, shared, huge;
 	uint64_t pinned_bytes;
-	bool move_failed; /* See sys/failed_moves.h. Only for a service, as is the next. */
+	bool move_failed; /* See sys/failed_moves.h. Only for a service, as are the next two. */
 	bool has_sockets;
+	struct binders binders;
 	struct node_bytes room, huge_room; /* See sys/nodes.h. */
 
 	/* More of its service. The sizes, the cpuset's CPUs and `mems` above are then of them all.

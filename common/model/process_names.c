@@ -18,9 +18,9 @@ bool process_is_qemu(const char *name)
 
 bool process_is_launcher(const char *name)
 {
-	static const char *const starts[] = { "mpirun",	 "mpiexec",	    "orterun",	  "orted",
-					      "prterun", "prted",	    "hydra_pmi_", "slurmstepd",
-					      NULL };
+	static const char *const starts[] = { "mpirun",	    "mpiexec",	  "orterun",
+					      "orted",	    "prterun",	  "prted",
+					      "hydra_pmi_", "slurmstepd", NULL };
 
 	return text_starts_any(name, starts);
 }
@@ -28,9 +28,12 @@ bool process_is_launcher(const char *name)
 const char *service_kind_name(enum service_kind kind)
 {
 	static const char *const names[SERVICE_KINDS] = {
-		[SERVICE_PROCESS] = "process",	   [SERVICE_TREE] = "tree",
-		[SERVICE_UNIT] = "unit",	   [SERVICE_GUEST] = "guest",
-		[SERVICE_CONTAINER] = "container", [SERVICE_KERNEL] = "kernel",
+		[SERVICE_PROCESS] = "process",
+		[SERVICE_TREE] = "tree",
+		[SERVICE_UNIT] = "unit",
+		[SERVICE_GUEST] = "guest",
+		[SERVICE_CONTAINER] = "container",
+		[SERVICE_KERNEL] = "kernel",
 		[SERVICE_JOB] = "job",
 	};
 

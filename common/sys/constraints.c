@@ -1,5 +1,6 @@
 #include "common/sys/constraints.h"
 
+#include "common/sys/binders.h"
 #include "common/sys/mappers.h"
 #include "common/sys/nodes.h"
 #include "common/sys/page.h"
@@ -289,9 +290,12 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 		else if (!all && file_exists("%s/proc/%d/task", root, pids[tried - 1]))
 			break;
 	}
-	for (size_t i = 0; all && i < all->others.count; i++)
+	if (!all)
+		return NULL;
+	cpuset_trace(&all->cpuset, &all->binders, root, all->pid);
+	binders_trace(all, root);
+	for (size_t i = 0; i < all->others.count; i++)
 		add_member(all, all->others.items[i], (double)(count - 1) / (double)(tried - 1));
-	if (all)
-		all->has_sockets = has_sockets(root, all->task);
+	all->has_sockets = has_sockets(root, all->task);
 	return all;
 }

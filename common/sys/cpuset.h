@@ -5,3 +5,5 @@
 
 /* Fills a zeroed one from the sys/ and proc/ under `root`, given the first thread's affinity. */
 void cpuset_read(struct cpuset *cpuset, const char *root, int pid, const struct idset *affinity);
+/* Adds the cgroups that limit its nodes, and the binders of its cpuset. */
+void cpuset_trace(struct cpuset *cpuset, struct binders *binders, const char *root, int pid);

@@ -338,6 +338,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "What restores the affinities and the placement after that." },
 	[COL_LASTING] = { "lasting", "KEEP", TEXT_IN(advice, lasting), .optional = true,
 		.help = "What keeps the service well placed from its next start." },
+	[COL_BOUND_BY] = { "bound_by", "BOUND", TEXT_IN(advice, bound_by), .optional = true,
+		.help = "The files, flags or calls that bind its memory and its CPUs." },
 	[COL_PIDS] = { "pids", "PIDS", detail_pids, .unit = UNIT_IDS,
 		.help = "All the processes of the service, the first of which is PID." },
 	[COL_BASIS] = { "basis", "BASIS", TEXT_IN(advice, basis),

@@ -80,7 +80,7 @@ struct sharing_row {
 
 struct advice_row {
 	double lost_cores, predicted_pct;
-	const char *basis, *evidence, *command, *undo, *lasting;
+	const char *basis, *evidence, *command, *undo, *lasting, *bound_by;
 	const double *pids;
 	size_t pid_count;
 };

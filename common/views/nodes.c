@@ -45,7 +45,8 @@ static const char *name_service(const struct table *table, const struct member_l
 {
 	const struct service *service = &members->processes.items[0]->entry->names.service;
 
-	if (service->kind != SERVICE_PROCESS && service->kind != SERVICE_TREE && service->kind != SERVICE_JOB)
+	if (service->kind != SERVICE_PROCESS && service->kind != SERVICE_TREE &&
+	    service->kind != SERVICE_JOB)
 		return members->group.label;
 	return arena_printf(table->text, "%s(%d)", members->group.label, service->root);
 }

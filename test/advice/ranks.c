@@ -17,16 +17,21 @@ static const struct advice *advise_job(const char *parent, int second_pages_on)
 		(struct inventory_process){ SCENE_PID, 1, true, .name = parent, .names = { job } });
 	for (int rank = 0; rank < 2; rank++) {
 		const int pid = SCENE_PID + 1 + rank, node = rank ? second_pages_on : 0;
-		struct inventory_process entry = { pid, SCENE_PID, true, .name = "solver",
-						   .names = { job }, .footprint = { true } };
+		struct inventory_process entry = { pid,
+						   SCENE_PID,
+						   true,
+						   .name = "solver",
+						   .names = { job },
+						   .footprint = { true } };
 
 		idset_add(&entry.runs_on, rank);
 		idset_add(&entry.cpus_allowed, 2 * rank);
-		node_bytes_add(&entry.footprint.resident[MEMORY_PRIVATE], (unsigned int)node, 64 * MIB);
+		node_bytes_add(&entry.footprint.resident[MEMORY_PRIVATE], (unsigned int)node,
+			       64 * MIB);
 		vec_add(&inventory->processes, entry);
 		scene_fork(pid, SCENE_PID);
 		scene_event(EVENT_RUNTIME, .pid = pid, .runtime = { NS_PER_S / 2 });
-			loads(500, 0, 64, .pid = pid, .cpu = 2 * rank, .node = node, .period = 30000);
+		loads(500, 0, 64, .pid = pid, .cpu = 2 * rank, .node = node, .period = 30000);
 	}
 	for (int cpu = 0; cpu < 4; cpu++)
 		scene_event(EVENT_CPU, .cpu = cpu, .report = scene_report(cpu / 2));
@@ -55,8 +60,7 @@ TEST(ranks_beside_their_pages_are_healthy)
 TEST(only_the_misplaced_rank_has_its_pages_moved)
 {
 	fixture_start(WITH_IBS);
-	assert_commands(advise_job("mpirun", 0), "migratepages 102 0 1",
-			"migratepages 102 1 0");
+	assert_commands(advise_job("mpirun", 0), "migratepages 102 0 1", "migratepages 102 1 0");
 }
 
 static const struct advice *advise_on_bound_memory(const char *parent)
@@ -69,7 +73,8 @@ static const struct advice *advise_on_bound_memory(const char *parent)
 
 TEST(ranks_are_not_gathered_where_other_processes_would_be)
 {
-	const struct finding *finding = advise_on_bound_memory("server")->advised.items->workload->finding;
+	const struct finding *finding =
+		advise_on_bound_memory("server")->advised.items->workload->finding;
 
 	ck_assert_int_eq(finding->move, MOVE_THREADS);
 	finding = advise_on_bound_memory("mpirun")->advised.items->workload->finding;

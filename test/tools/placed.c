@@ -13,7 +13,7 @@
  *			family	it is shared memory, and the threads are processes
  *			file	it is a mapping of the file "placed.data"
  *			leaderless	the first thread exits
- *	-c NODE		start a thread on this node; may be repeated, or left out
+ *	-c NODE		start a thread on this node, or with -1 unpinned; may be repeated
  *	-k PATTERN	all	each thread reads the whole buffer at random (the default)
  *			parts	each reads a part of its own
  *			tenth	nine rounds in ten read the buffer's seventh tenth
@@ -269,7 +269,7 @@ static bool checksum_is_right(const struct load *load, uint64_t added)
 
 static void start(struct load_thread *thread)
 {
-	if (numa_run_on_node(thread->node))
+	if (thread->node >= 0 && numa_run_on_node(thread->node))
 		errx(1, "cannot run on node %d", thread->node);
 	if (!has_layout(thread->load, "family")) {
 		if (pthread_create(&thread->id, NULL, work, thread))

@@ -6,8 +6,9 @@
 #define UNIT(name) "0::/system.slice/" name "\n"
 #define SESSION "0::/user.slice/user-1000.slice/session-3.scope\n"
 #define CONTAINER "0::/lxc.payload.web\n"
-#define SLURM_V1(job) \
-	"9:memory:/system.slice/slurmd.service\n4:cpuset:/slurm/uid_7/" job "/step_0\n" UNIT("slurmd.service")
+#define SLURM_V1(job)                                                       \
+	"9:memory:/system.slice/slurmd.service\n4:cpuset:/slurm/uid_7/" job \
+	"/step_0\n" UNIT("slurmd.service")
 
 static const struct {
 	int pid, parent;
@@ -52,8 +53,9 @@ TEST(a_job_is_apart_from_its_daemon_and_from_other_jobs)
 
 	for (size_t i = 0; i < ARRAY_SIZE(processes); i++) {
 		const int pid = processes[i].pid;
-		AUTO_FREE char *stat = xasprintf("%d (%s) R %d 0 0 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %d",
-						 pid, processes[i].name, processes[i].parent, pid);
+		AUTO_FREE char *stat =
+			xasprintf("%d (%s) R %d 0 0 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %d", pid,
+				  processes[i].name, processes[i].parent, pid);
 
 		tree_put(stat, "proc/%d/task/%d/stat", pid, pid);
 		tree_put(processes[i].cgroup, "proc/%d/cgroup", pid);
@@ -63,7 +65,8 @@ TEST(a_job_is_apart_from_its_daemon_and_from_other_jobs)
 		const struct service *service =
 			&inventory_find_process(scan.inventory, processes[i].pid)->names.service;
 
-		ck_assert_msg(service->kind == processes[i].kind && service->root == processes[i].root,
+		ck_assert_msg(service->kind == processes[i].kind &&
+				      service->root == processes[i].root,
 			      "%d is in the %s of %d", processes[i].pid,
 			      service_kind_name(service->kind), service->root);
 	}
