@@ -10,6 +10,8 @@ enum action_kind {
 	ACTION_MOVE_ALL_PAGES,	 /* From `nodes` to `to`. */
 	ACTION_MIGRATE,		 /* Hot pages to their users on `nodes`, by running --migrate. */
 	ACTION_SHOW,		 /* Changes nothing, and prints `views`. */
+	ACTION_WRITE_SETTING, /* `value`, to the file `setting` in /proc/sys or /sys. */
+	ACTION_KEEP_SETTING, /* The same at each boot. */
 };
 
 enum migrate_mode { MIGRATE_PLAIN, MIGRATE_INTERLEAVE, MIGRATE_FORCE };
@@ -29,6 +31,8 @@ struct action {
 	enum migrate_mode mode;
 	int seconds; /* For which --migrate has to run. */
 	const char *views;
+	const char *setting;
+	int value;
 
 	const struct action *next; /* To be done after it, or NULL. */
 };

@@ -112,6 +112,7 @@ void advice_list_needs(struct policy_inventory *policies, const struct snapshot 
 		    is_to_examine(each, snapshot, scope))
 			vec_add(&policies->services,
 				workload_policy_entry(each->workload, &policies->arena));
+	machine_list_needs(policies, snapshot, survey.list.items, survey.list.count);
 	vec_free(&survey.list);
 	workloads_free(&workloads);
 }
@@ -208,27 +209,6 @@ static struct unadvised explain_doubt(const struct assessment *each,
 				   .seconds_needed = ceil(snapshot->seconds * fmax(intervals, 2)) };
 }
 
-/* That is no fault of its memory, but it is not to pass for well placed. */
-static void note_queuing(struct unadvised *unadvised, const struct workload *workload,
-			 const struct topology *topology)
-{
-	struct idset cpus = { 0 };
-	int running = 0;
-
-	vec_each(entry, &workload->entries) {
-		vec_each(thread, &(*entry)->threads) {
-			running += thread->running;
-			if (thread->running)
-				idset_merge(&cpus, &thread->affinity);
-		}
-	}
-	if (running > idset_count(&cpus) && idset_count(&cpus) < topology_cpu_count(topology)) {
-		unadvised->queuing = running;
-		unadvised->cpus = idset_count(&cpus);
-	}
-	idset_free(&cpus);
-}
-
 static struct unadvised explain(const struct assessment *each, const struct snapshot *snapshot)
 {
 	const struct workload *workload = each->workload;
@@ -249,7 +229,6 @@ static struct unadvised explain(const struct assessment *each, const struct snap
 	else if (each->condition == CONDITION_REMOTE)
 		unadvised.reason = workload->pids.count ? REASON_NOT_EXAMINED : REASON_EXITED;
 	unadvised.gains_little = workload->finding && workload->finding->gains_little;
-	note_queuing(&unadvised, workload, &snapshot->topology);
 	return unadvised;
 }
 
@@ -350,7 +329,7 @@ static enum verdict verdict_of(const struct advice *advice)
 
 	vec_each(each, &advice->unadvised)
 		proven &= each->reason < REASON_TOO_FEW_SAMPLES;
-	if (advice->advised.count)
+	if (advice->advised.count || advice->machine.count)
 		return VERDICT_FINDINGS;
 	return proven ? VERDICT_HEALTHY : VERDICT_UNKNOWN;
 }
@@ -361,14 +340,19 @@ void advise(struct advice *advice, const struct snapshot *snapshot,
 	struct survey survey;
 
 	*advice = (struct advice){ snapshot, VERDICT_HEALTHY };
-	if (snapshot->topology.nodes.count < 2)
+	if (snapshot->topology.nodes.count < 2) {
+		machine_examine(advice, NULL, 0, NULL);
+		if (advice->machine.count || advice->unadvised.count)
+			advice->verdict = verdict_of(advice);
 		return;
+	}
 	survey = survey_make(&advice->workloads, snapshot, scope);
 	vec_each(each, &survey.list)
 		each->root = find_root(advice, each->workload);
 	find_suspect(advice, &survey);
 	examine(advice, &survey, policies, scope);
 	sort_out(advice, &survey);
+	machine_examine(advice, survey.list.items, survey.list.count, policies);
 	note_idle(advice, scope);
 	advice->verdict = verdict_of(advice);
 	vec_free(&survey.list);
@@ -377,6 +361,7 @@ void advise(struct advice *advice, const struct snapshot *snapshot,
 void advice_free(struct advice *advice)
 {
 	vec_free(&advice->advised);
+	vec_free(&advice->machine);
 	vec_free(&advice->unadvised);
 	workloads_free(&advice->workloads);
 	arena_free(&advice->arena);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/advice/assessment.h"
+#include "common/advice/machine.h"
 
 /* Which services are to be advised. */
 struct advice_scope {
@@ -29,16 +29,25 @@ enum reason {
 	REASON_NOT_EXAMINED,
 	REASON_EXITED,
 	REASON_REMOTE_TOGETHER,
+	/* The rest are about the machine. To wait helps only with the last. */
+	REASON_HIDDEN,
+	REASON_HOST_UNSEEN,
+	REASON_MACHINE_UNREAD,
+	REASON_MACHINE_TOO_BRIEF,
 };
+
+static inline bool reason_is_of_machine(enum reason reason)
+{
+	return reason >= REASON_HIDDEN;
+}
 
 /* Why a service has no finding. */
 struct unadvised {
-	const struct snap_task *process; /* NULL for the light services together. */
+	const struct snap_task *process; /* NULL for the light services together, or the machine. */
 	enum reason reason;
 	double remote_share, seconds_needed;
 	uint64_t bytes_away;
 	bool gains_little; /* As in struct finding. */
-	int queuing, cpus; /* If more of its threads are running than they have CPUs; else 0. */
 };
 
 struct advice {
@@ -47,6 +56,7 @@ struct advice {
 	bool provisional; /* A finding rests on less than samples, which may yet come. */
 	/* Those that have a finding, in the order in which to obey them. */
 	VEC(struct assessment) advised;
+	VEC(struct machine_finding) machine; /* The costliest first. */
 	VEC(struct unadvised) unadvised;
 	/* A service that its fills show to be remote, and that has too few samples; or NULL. */
 	const struct snap_task *suspect;

@@ -2,6 +2,7 @@
 
 #include "common/advice/causes.h"
 #include "common/advice/lasting.h"
+#include "common/advice/machine.h"
 #include "common/advice/undo.h"
 
 #include <math.h>
@@ -48,7 +49,7 @@ static void start_on(const struct analysis *analysis, int node, struct start_set
 {
 	const int id = node_of(analysis, node)->id;
 
-	settings->policy = START_PREFERRED;
+	settings->policy = machine_start_policy(analysis->snapshot, analysis->constraints, id);
 	idset_add(&settings->nodes, id);
 	settings->cpus = remedy_cpus(analysis, node);
 }

@@ -19,6 +19,11 @@ enum cause {
 	CAUSE_SPILL,
 	CAUSE_FIRST_TOUCH,
 	CAUSE_BALANCING,
+	/* These are in machine.h, as balancing can be. */
+	CAUSE_ZONE_RECLAIM,
+	CAUSE_PRESSURE,
+	CAUSE_KSM,
+	CAUSE_QUEUEING,
 };
 
 /* Some causes show in more than one way. */

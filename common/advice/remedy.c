@@ -416,6 +416,24 @@ struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node)
 	return remedy;
 }
 
+struct remedy remedy_allow_nodes(const struct analysis *analysis, const struct idset *ids)
+{
+	const struct constraints *constraints = analysis->constraints;
+	struct remedy remedy = { true, .remote = analysis->remote, .node = NO_NODE };
+	struct action action = { ACTION_SET_CPUSET_NODES };
+
+	idset_merge(&action.nodes, ids);
+	idset_filter(&action.nodes, &constraints->cpuset.parent_mems, true);
+	if (!constraints->cpuset.folder || !idset_count(&action.nodes)) {
+		idset_free(&action.nodes);
+		return impossible;
+	}
+	idset_merge(&action.nodes, &constraints->mems);
+	action.folder = arena_text(analysis->arena, constraints->cpuset.folder);
+	prepend(analysis, &remedy, action);
+	return remedy;
+}
+
 /* About what each node would take: a part's size, by the share of its samples that is elsewhere. */
 static void add_intake(const struct analysis *analysis, const struct part *part,
 		       enum migrate_mode mode, double *intake)

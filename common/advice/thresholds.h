@@ -94,6 +94,35 @@
 /* Outlying samples must not stretch a span: a gap counts for so many times the ninth decile. */
 #define WIDEST_GAP 4
 
+/* The machine. Shares of memory are of a node's. */
+
+/* The kernel adds up a node's counts once a second, so a shorter watch proves nothing. */
+#define LEAST_COUNTED_SECONDS 1.9
+/* A node is full with less than this free above its watermarks, and has room with this much. */
+#define FULL_SHARE 0.03
+#define ROOMY_SHARE 0.1
+/* Clean page cache. With so little, reclaim has nothing cheap left; so much is worth dropping. */
+#define LITTLE_CACHE 0.05
+#define MUCH_CACHE 0.25
+/* That is 256 waits for a disk. A trickle of cold pages stays below it. */
+#define PRESSURE_BYTES_PER_S (1 << 20)
+/* Files are read again on any server whose data exceeds its memory. This many times more is not. */
+#define THRASHING 16
+/* Of the room on its node. A larger service is not bound there, since it could not grow. */
+#define BOUND_FILL (2.0 / 3)
+/* About what a hint fault costs, with the scan and the TLB flush that prepare it. */
+#define HINT_FAULT_SECONDS 2e-6
+/* Of the hint faults. A few are always remote, for the libraries. */
+#define NEEDLESS_LOCAL_SHARE 0.98
+/* Of the machine's memory. KSM finds a few equal pages anywhere, and those stay in the cache. */
+#define MERGED_SHARE 0.01
+/* Threads queue if their CPUs are this busy for this long, and so many more run for each CPU. */
+#define SATURATED 0.9
+#define LEAST_QUEUE_SECONDS 0.9
+#define LONG_QUEUE 0.2
+/* Of a node's CPUs. With fewer idle, it has no time to give. */
+#define IDLE_NODE_SHARE 0.4
+
 /* What is advised. */
 
 /* To copy more takes long enough that moving the threads is the cheaper way. */

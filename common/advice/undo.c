@@ -124,6 +124,8 @@ const struct action *undo_actions(const struct workload *workload, const struct 
 			move_back(&undoing, action);
 			break;
 		case ACTION_SHOW:
+		case ACTION_WRITE_SETTING:
+		case ACTION_KEEP_SETTING:
 			break;
 		}
 	}

@@ -1,5 +1,6 @@
 #include "common/advice/wording.h"
 
+#include "common/advice/machine_wording.h"
 #include "common/advice/thresholds.h"
 
 /* clang-format off */
@@ -11,7 +12,8 @@ const char *cause_name(enum cause cause)
 		[CAUSE_SLOW_TIER] = "slow-tier", [CAUSE_MISPLACED] = "misplaced",
 		[CAUSE_PAGE_CACHE] = "page-cache", [CAUSE_NODE_FULL] = "node-full",
 		[CAUSE_SPILL] = "spill", [CAUSE_FIRST_TOUCH] = "first-touch",
-		[CAUSE_BALANCING] = "balancing" };
+		[CAUSE_BALANCING] = "balancing", [CAUSE_ZONE_RECLAIM] = "zone-reclaim",
+		[CAUSE_PRESSURE] = "pressure", [CAUSE_KSM] = "ksm", [CAUSE_QUEUEING] = "queueing" };
 
 	return names[cause];
 }
@@ -31,7 +33,9 @@ const char *reason_name(enum reason reason)
 		[REASON_IDLE] = "idle", [REASON_TOO_FEW_SAMPLES] = "too-few-samples",
 		[REASON_UNPLACED] = "too-few-samples", [REASON_NO_SAMPLES] = "no-samples",
 		[REASON_NOT_EXAMINED] = "not-examined",
-		[REASON_EXITED] = "not-examined", [REASON_REMOTE_TOGETHER] = "not-examined" };
+		[REASON_EXITED] = "not-examined", [REASON_REMOTE_TOGETHER] = "not-examined",
+		[REASON_HIDDEN] = "hidden", [REASON_HOST_UNSEEN] = "host-unseen",
+		[REASON_MACHINE_UNREAD] = "unread", [REASON_MACHINE_TOO_BRIEF] = "too-brief" };
 
 	return names[reason];
 }
@@ -49,6 +53,8 @@ int unadvised_pid(const struct unadvised *unadvised)
 
 const char *unadvised_name(const struct unadvised *unadvised)
 {
+	if (reason_is_of_machine(unadvised->reason))
+		return "[machine]";
 	return unadvised->process ? unadvised->process->name : "[others]";
 }
 
@@ -252,6 +258,10 @@ static void say_cause(const struct phrases *say)
 {
 	switch (say->symptom->cause) {
 	case CAUSE_NONE:
+	case CAUSE_ZONE_RECLAIM:
+	case CAUSE_PRESSURE:
+	case CAUSE_KSM:
+	case CAUSE_QUEUEING:
 		break;
 	case CAUSE_DEVICE:
 		(say->symptom->variant == VARIANT_INTERRUPTS ? say_interrupts : say_device)(say);
@@ -316,6 +326,7 @@ static void add_remarks(FILE *out, const struct advice *advice, const struct ass
 
 	if (goes_by_placement(advice->snapshot))
 		fputs(" Nothing was sampled, so whether it waits for that memory is unknown.", out);
+	machine_say_cache(out, advice->snapshot, finding);
 	if (finding->evens_affinities)
 		fputs(" The command replaces the affinity of each thread, and they differ now.",
 		      out);
@@ -363,9 +374,9 @@ char *wording_of_finding(const struct advice *advice, const struct assessment *a
 char *wording_of_unadvised(const struct advice *advice, const struct unadvised *unadvised)
 {
 	static const char *const sentences[] = {
-		[REASON_LOCAL] = "Its accesses are local.",
+		[REASON_LOCAL] = "Its accesses to data are local.",
 		[REASON_CACHED] =
-			"It lives in the cache, and loses next to no time to remote memory.",
+			"Its data is in the cache, and it loses next to no time to remote data.",
 		[REASON_UNPLACED] = "Too many of its samples could not be placed on a node.",
 		[REASON_NO_SAMPLES] = "Only samples can tell whether it is local: see --probe.",
 		[REASON_NOT_EXAMINED] = "It is remote, and has not been examined yet.",
@@ -376,7 +387,9 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
-	if (unadvised->reason == REASON_SPREAD && !unadvised->gains_little)
+	if (reason_is_of_machine(unadvised->reason))
+		fputs(machine_wording_of_doubt(advice, unadvised->reason), out);
+	else if (unadvised->reason == REASON_SPREAD && !unadvised->gains_little)
 		fprintf(out,
 			"It is %.0f%% remote, but interleaved or spread as well as it can be: no "
 			"move would gain.",
@@ -395,14 +408,11 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 			unadvised->seconds_needed);
 	else if (unadvised->reason == REASON_CACHED &&
 		 advice->snapshot->origin.abilities & CAN_TELL_TIME)
-		fputs("Outside the kernel, it lives in the cache.", out);
+		fputs("Outside the kernel, its data lives in the cache.", out);
 	else if (unadvised->reason == REASON_LOCAL && goes_by_placement(advice->snapshot))
 		fputs("Its memory is on the node where it runs.", out);
 	else
 		fputs(sentences[unadvised->reason], out);
-	if (unadvised->queuing)
-		fprintf(out, " But %d of its threads are queuing for %d CPU%s.", unadvised->queuing,
-			unadvised->cpus, unadvised->cpus == 1 ? "" : "s");
 	return membuf_close(&buffer);
 }
 
@@ -439,12 +449,14 @@ char *wording_of_notice(const struct advice *advice)
 			return xstrdup(say_why_no_command(advised->workload, advice->snapshot));
 	if (advice->awaits_policies)
 		return xstrdup("Reading memory policies and cpusets...");
-	if (advice->advised.count && advice->snapshot->origin.recorded)
+	if (advice->verdict == VERDICT_FINDINGS && advice->snapshot->origin.recorded)
 		return xstrdup(
 			"The commands are for the recorded machine and pids, as they were then.");
+	if (!advice->suspect && machine_wording_of_notice(advice))
+		return xstrdup(machine_wording_of_notice(advice));
 	if (!advice->suspect && advice->verdict == VERDICT_UNKNOWN)
 		return xstrdup("No verdict yet: not every busy service could be judged.");
-	if (goes_by_placement(advice->snapshot) && !advice->advised.count)
+	if (goes_by_placement(advice->snapshot) && advice->verdict == VERDICT_HEALTHY)
 		return xstrdup("Nothing to advise: no busy service is away from its memory.");
 	return say_suspect(advice);
 }
@@ -455,7 +467,7 @@ char *wording_of_hint(const struct advice *advice)
 	AUTO_FREE char *cause = NULL;
 
 	if (!advice->advised.count)
-		return say_suspect(advice);
+		return machine_wording_of_hint(advice) ?: say_suspect(advice);
 	cause = first->workload->finding->actions
 			? xasprintf(": %s", cause_name(first->workload->finding->symptom.cause))
 			: xstrdup("");

@@ -10,6 +10,7 @@
 #include "common/sys/affinity.h"
 #include "common/sys/nodes.h"
 #include "common/sys/procfs.h"
+#include "common/sys/surroundings.h"
 #include "common/sys/vmstat.h"
 #include "common/util/clock.h"
 
@@ -84,6 +85,7 @@ static void complete_plan(struct collector *collector)
 	struct plan *plan = &collector->source.plan;
 
 	plan->origin.own_pid = getpid();
+	surroundings_read(&plan->origin, "");
 	if (collector->source.attachment != ATTACH_CPUS)
 		return;
 	plan->origin.abilities |= collector->meters_traffic ? CAN_METER_TRAFFIC : 0;

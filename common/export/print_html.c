@@ -47,9 +47,14 @@ PRINTF(2, 3) static void put_note(FILE *out, const char *format, ...)
 static void put_advice_row(FILE *out, const struct table *advice, const struct row *row)
 {
 	fputs("<div class=\"advice\"><h3>", out);
-	html_value(out, COL_COMM, advice, row);
-	fprintf(out, " (%d): <span data-key=\"cause\">%s</span>", row->process->id, row->label);
-	if (!goes_by_placement(advice->snapshot)) {
+	if (row->process) {
+		html_value(out, COL_COMM, advice, row);
+		fprintf(out, " (%d)", row->process->id);
+	} else {
+		fputs("The machine", out);
+	}
+	fprintf(out, ": <span data-key=\"cause\">%s</span>", row->label);
+	if (column_read(COL_PREDICTED_PCT, advice, row).known) {
 		fputs(", <span data-key=\"remote_pct\">", out);
 		html_value(out, COL_REMOTE_PCT, advice, row);
 		fputs("</span>% remote, and ", out);
@@ -96,6 +101,8 @@ static const char *headline_of(const struct table *advice)
 {
 	if (advice->inputs.advice->verdict == VERDICT_UNKNOWN)
 		return "No verdict";
+	if (advice->rows.count && !advice->inputs.advice->advised.count)
+		return "The machine is short of memory, or badly set up";
 	if (advice->rows.count)
 		return goes_by_placement(advice->snapshot) ? "A service is badly placed"
 							   : "Time is lost to remote memory";

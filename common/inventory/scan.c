@@ -119,6 +119,8 @@ static void read_memory(struct scan *scan, struct inventory_process *process, in
 			measure_roughly(scan, process, status);
 		if (process->footprint.known && scan->parts & INVENTORY_SHARING)
 			pss_measure(&process->footprint, &measured);
+		if (scan->merging)
+			process->merged_bytes = topology_page_bytes(&scan->topology) * (uint64_t)file_number(0, "%s/proc/%d/ksm_merging_pages", scan->root, tid);
 	}
 	if (scan->parts & INVENTORY_THREADS && policies_are_cheap(process, &measured))
 		threads_read_policies(scan, process);
@@ -209,6 +211,7 @@ void scan_run(struct scan *scan)
 	/* Only pages that NUMA balancing has marked are placed by their frames. */
 	if (scan->parts & INVENTORY_MEMORY && nodes_read_balancing(scan->root) == BALANCING_ON)
 		physmap_read(&scan->physmap, scan->root, &scan->topology);
+	scan->merging = file_number(0, "%s/sys/kernel/mm/ksm/pages_sharing", scan->root) > 0;
 	list_processes(scan);
 	if (scan->parts & INVENTORY_NAMES)
 		services_find(scan);

@@ -89,6 +89,7 @@ struct inventory_process {
 	const char *policy;		      /* That of its first thread. */
 	VEC(struct inventory_thread) threads; /* By ascending id. */
 	struct footprint footprint;
+	uint64_t merged_bytes; /* By KSM. */
 };
 
 /* Recordings store these numbers. */

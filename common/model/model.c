@@ -34,6 +34,7 @@ struct model {
 	VEC(struct cpu) cpus;
 	double *probe_ns;
 	struct census census;
+	struct vm_window *windows; /* For each node, and then for the machine. */
 	struct tasks tasks;
 	VEC(struct open_sample) open;
 	struct ticks ticks;
@@ -81,6 +82,7 @@ struct model *model_new(const struct topology *topology, const struct origin *or
 	model->tasks.heaps.page_bytes = topology_page_bytes(topology);
 	aggregates_reset(&model->aggregates);
 	model->nodes = xcalloc(count, sizeof(*model->nodes));
+	model->windows = xcalloc(count + 1, sizeof(*model->windows));
 	model->probe_ns = xcalloc(count * count, sizeof(double));
 	for (size_t i = 0; i < count * count; i++)
 		model->probe_ns[i] = NAN;
@@ -124,6 +126,7 @@ void model_free(struct model *model)
 	vec_free(&model->cpus);
 	free(model->probe_ns);
 	free(model->nodes);
+	free(model->windows);
 	free(model);
 }
 
@@ -406,10 +409,13 @@ static void fold_node_state(struct model *model, const struct node_state *state)
 {
 	const int index = topology_find(&model->topology, state->node);
 
-	if (state->node == NO_NODE)
+	if (state->node == NO_NODE) {
 		node_state_add(&model->span.machine, state);
-	else if (index != NO_NODE)
+		vm_window_add(&model->windows[model->topology.nodes.count], state);
+	} else if (index != NO_NODE) {
 		node_state_add(&model->nodes[index].state, state);
+		vm_window_add(&model->windows[index], state);
+	}
 }
 
 void model_take(struct model *model, const struct event *event)
@@ -473,6 +479,9 @@ static void describe_nodes(struct model *model, struct snapshot *snapshot)
 	snapshot->probe_ns = xmemdup(model->probe_ns, count * count * sizeof(double));
 	vec_each(node, &snapshot->topology.nodes)
 		idset_free(&node->cpus);
+	for (size_t i = 0; i < count; i++)
+		snapshot->nodes[i].recent = vm_window_sum(&model->windows[i], &model->nodes[i].state);
+	snapshot->machine_recent = vm_window_sum(&model->windows[count], &snapshot->machine);
 
 	vec_each(cpu, &model->cpus) {
 		struct snap_node *node;

@@ -41,6 +41,10 @@ struct origin {
 	bool unprivileged;  /* Only the user mode of one user's processes was watched. */
 	bool no_ptrace;	    /* Other users' code and mappings could not be read. */
 	bool misses_guests; /* There are virtual machines, and the source is off while they run. */
+	/* Without the first, it is not known what hides the machine, or what the kernel counted. */
+	bool surroundings_known;
+	bool in_guest;	/* It is a virtual machine. */
+	bool contained; /* A PID or user namespace hides the machine's other processes. */
 	bool recorded;	    /* It comes from a file, and its processes are not this machine's. */
 	bool foreign;	    /* perf wrote that file. */
 };

@@ -40,6 +40,7 @@ struct snap_node {
 	unsigned int
 		traffic_intervals; /* In how many of the snapshot's intervals it was measured. */
 	struct node_state state;
+	struct vm_counts recent; /* As vm_window_sum() gives them. */
 };
 
 /* As in struct uses. */
@@ -88,6 +89,7 @@ struct snapshot {
 	struct snap_node *nodes; /* Beside topology.nodes. */
 	double *probe_ns;	 /* [CPU node * count + memory node]; NAN if not measured. */
 	struct node_state machine;
+	struct vm_counts machine_recent;
 	struct timeline timeline; /* Only from DEPTH_OBJECTS. */
 
 	struct inventory *inventory; /* The latest, or NULL. */

@@ -41,6 +41,7 @@ static const struct note_part process_parts[] = {
 	PROCESS("shared", footprint.resident[MEMORY_SHARED]),
 	PROCESS("file", footprint.resident[MEMORY_FILE]),
 	PROCESS("huge", footprint.resident[MEMORY_HUGE]),
+	PROCESS("merged", merged_bytes),
 	PROCESS("pss_state", footprint.pss_state, PSS_STATES, PSS_UNKNOWN),
 	{ 0 },
 };

@@ -2,11 +2,13 @@
 
 #include "common/util/clock.h"
 #include "common/util/file.h"
+#include "common/util/text.h"
 
 #include <glob.h>
 #include <math.h>
 
 #define NODE_DIR "%s/sys/devices/system/node/node%d"
+#define KSM_DIR "%s/sys/kernel/mm/ksm"
 #define TIER_DIR "%s/sys/devices/virtual/memory_tiering"
 
 /* A counter is the sum of its lines. Which of those a kernel has depends on its version. */
@@ -21,6 +23,10 @@ static const struct {
 	{ "pgdemote_direct", VM_DEMOTED },
 	{ "pgdemote_khugepaged", VM_DEMOTED },
 	{ "pgdemote_proactive", VM_DEMOTED },
+	{ "workingset_refault", VM_REFAULTED },
+	{ "workingset_refault_file", VM_REFAULTED },
+	{ "workingset_refault_anon", VM_SWAP_REFAULTED },
+	{ "nr_vmscan_write", VM_PAGED_OUT },
 	{ "numa_hint_faults", VM_HINT_FAULTS },
 	{ "numa_hint_faults_local", VM_LOCAL_HINT_FAULTS },
 	{ "numa_pages_migrated", VM_MIGRATED },
@@ -89,7 +95,8 @@ static struct node_state state_of(int node, const char *meminfo, char *counts)
 				    .page_cache = bytes_of(meminfo, "FilePages"),
 				    .shared = bytes_of(meminfo, "Shmem"),
 				    .tier = NAN,
-				    .zone_reclaim_mode = NAN };
+				    .zone_reclaim_mode = NAN,
+.balancing_mode = NAN, .ksm_run = NAN, .ksm_across = NAN, .spare = NAN };
 
 	parse_counts(&state, counts);
 	return state;
@@ -105,14 +112,57 @@ static struct node_state read_node(const char *root, int node)
 	return state;
 }
 
-static struct node_state read_machine(const char *root)
+static double setting_of(long long value)
+{
+	return value < 0 ? NAN : (double)value;
+}
+
+static struct node_state read_machine(const char *root, double page_bytes)
 {
 	AUTO_FREE char *counts = file_read("%s/proc/vmstat", root);
-	const long long mode = file_number(-1, "%s/proc/sys/vm/zone_reclaim_mode", root);
 	struct node_state state = state_of(NO_NODE, NULL, counts);
 
-	state.zone_reclaim_mode = mode < 0 ? NAN : (double)mode;
+	state.zone_reclaim_mode = setting_of(file_number(-1, "%s/proc/sys/vm/zone_reclaim_mode", root));
+	state.balancing_mode = setting_of(file_number(-1, "%s/proc/sys/kernel/numa_balancing", root));
+	state.ksm_run = setting_of(file_number(-1, KSM_DIR "/run", root));
+	state.ksm_across = state.ksm_run >= 0 && file_number(0, KSM_DIR "/merge_across_nodes", root)
+		? page_bytes * (double)file_number(0, KSM_DIR "/pages_sharing", root) : 0;
 	return state;
+}
+
+static double number_after(const char *zone, const char *key)
+{
+	const char *at = strstr(zone, key);
+
+	return at ? strtod(at + strlen(key), NULL) : NAN;
+}
+
+/* A zone keeps its high watermark free, and as much again as it protects from any higher zone. */
+static double spare_pages(const char *zone)
+{
+	const char *list = strstr(zone, "protection: (");
+	const double spare = number_after(zone, "pages free ") - number_after(zone, " high ");
+	double kept = 0;
+
+	for (char *at = list ? strchr(list, '(') : NULL; at && (*at == '(' || *at == ',');)
+		kept = fmax(kept, (double)strtoull(at + 1, &at, 10));
+	return spare - kept < 0 ? 0 : spare - kept;
+}
+
+static void read_zones(struct vmstat *vmstat, const char *root, double page_bytes)
+{
+	AUTO_FREE char *text = file_read("%s/proc/zoneinfo", root);
+
+	for (char *zone = text, *next; zone && text_starts(zone, "Node "); zone = next) {
+		const long node = strtol(zone + strlen("Node "), NULL, 10);
+		struct node_state *state = vec_find(each, &vmstat->states, each->node == node);
+
+		next = strstr(zone, "\nNode ");
+		if (next)
+			*next++ = 0;
+		if (state)
+			state->spare = fmax(state->spare, 0) + page_bytes * spare_pages(zone);
+	}
 }
 
 static void read_tiers(struct vmstat *vmstat, const char *root)
@@ -131,11 +181,14 @@ static void read_tiers(struct vmstat *vmstat, const char *root)
 	}
 }
 
-static struct node_state difference(const struct node_state *now, const struct vmstat *before)
+static struct node_state difference(const struct node_state *now, const struct vmstat *before, uint64_t time)
 {
 	const struct node_state *earlier = vec_find(each, &before->states, each->node == now->node);
 	struct node_state state = *now;
 
+	state.seconds = earlier ? (double)(time - before->time) / NS_PER_S : NAN;
+	if (earlier && earlier->spare < state.spare)
+		state.spare = earlier->spare;
 	for (int counter = 0; counter < VM_COUNTERS; counter++) {
 		const double rise = earlier ? now->counts[counter] - earlier->counts[counter] : NAN;
 
@@ -148,18 +201,20 @@ static struct node_state difference(const struct node_state *now, const struct v
 void vmstat_report(struct vmstat *vmstat, const char *root, const struct topology *topology,
 		   const struct sink *sink)
 {
-	struct vmstat now = { 0 };
+	const double page_bytes = (double)topology_page_bytes(topology);
+	struct vmstat now = { .time = clock_now() };
 
-	vec_add(&now.states, read_machine(root));
+	vec_add(&now.states, read_machine(root, page_bytes));
 	vec_each(node, &topology->nodes)
 		vec_add(&now.states, read_node(root, node->id));
 	read_tiers(&now, root);
+	read_zones(&now, root, page_bytes);
 	/* With this off, the kernel shows both as 0. */
 	if (!file_number(1, "%s/proc/sys/vm/numa_stat", root))
 		vec_each(state, &now.states)
 			state->counts[VM_NUMA_MISS] = state->counts[VM_NUMA_FOREIGN] = NAN;
 	for (size_t i = 0; sink && i < now.states.count; i++) {
-		const struct node_state state = difference(&now.states.items[i], vmstat);
+		const struct node_state state = difference(&now.states.items[i], vmstat, now.time);
 
 		sink_put(sink, &(struct event){ .type = EVENT_NODE_STATE,
 						.time = clock_now(),

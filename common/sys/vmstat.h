@@ -7,6 +7,7 @@
 /* The last readings. A zeroed one has none. */
 struct vmstat {
 	VEC(struct node_state) states;
+	uint64_t time;
 };
 
 /*

@@ -1,6 +1,8 @@
 /* Shows what advise() has found: the services that lose time to remote memory, and what to do. */
+#include "common/advice/machine_wording.h"
 #include "common/advice/shell.h"
 #include "common/advice/wording.h"
+#include "common/util/clock.h"
 #include "common/views/objects.h"
 #include "common/views/views.h"
 
@@ -50,12 +52,55 @@ static void add_row(struct table *table, const struct assessment *advised)
 	};
 }
 
+/* It rests on no sample, so it has none of their figures. */
+static void add_machine_row(struct table *table, const struct machine_finding *finding)
+{
+	const struct workload *workload = finding->service ? finding->service->workload : NULL;
+	const size_t count = workload ? workload->pids.count : 0;
+	const char *program = table->inputs.program;
+	double *pids = table_numbers(table, count);
+	struct row *row = table_row(table, hash_mix(hash_mix(0, finding->cause), (uint64_t)idset_next(&finding->nodes, 0)));
+
+	row->process = workload ? finding->service->root : NULL;
+	row->label = cause_name(finding->cause);
+	for (size_t i = 0; workload && i < workload->processes.count; i++)
+		row_add_run_time(row, &table->snapshot->processes.items[workload->processes.items[i]], 0);
+	for (size_t i = 0; i < count; i++)
+		pids[i] = workload->pids.items[i];
+	*(struct advice_row *)row->payload = (struct advice_row){
+		.lost_cores = finding->lost_cores,
+		.predicted_pct = NAN,
+		.basis = finding->cause == CAUSE_QUEUEING ? "placement" : "counters",
+		.evidence = keep_text(table, machine_wording_of_finding(finding)),
+		.command = keep_text(table, shell_command(finding->actions, program)),
+		.undo = keep_text(table, shell_command(finding->undo, program)),
+		.lasting = keep_text(table, workload ? shell_lasting(workload, &finding->lasting)
+						     : shell_command(finding->keep, program)),
+		.pids = pids,
+		.pid_count = count,
+	};
+}
+
+/* Adds those from `*next` on that cost more than this. */
+static void add_machine_rows(struct table *table, size_t *next, double lost_cores)
+{
+	const struct advice *advice = table->inputs.advice;
+
+	while (*next < advice->machine.count && !(advice->machine.items[*next].lost_cores <= lost_cores))
+		add_machine_row(table, &advice->machine.items[(*next)++]);
+}
+
 static void fill(struct table *table)
 {
+	size_t next = 0;
+
 	if (!table->inputs.advice)
 		return;
-	vec_each(advised, &table->inputs.advice->advised)
+	vec_each(advised, &table->inputs.advice->advised) {
+		add_machine_rows(table, &next, advised->lost_ns / (table->snapshot->seconds * NS_PER_S));
 		add_row(table, advised);
+	}
+	add_machine_rows(table, &next, -1);
 	table->notice = keep_text(table, wording_of_notice(table->inputs.advice));
 }
 
