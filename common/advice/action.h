@@ -10,8 +10,8 @@ enum action_kind {
 	ACTION_MOVE_ALL_PAGES,	 /* From `nodes` to `to`. */
 	ACTION_MIGRATE,		 /* Hot pages to their users on `nodes`, by running --migrate. */
 	ACTION_SHOW,		 /* Changes nothing, and prints `views`. */
-	ACTION_WRITE_SETTING, /* `value`, to the file `setting` in /proc/sys or /sys. */
-	ACTION_KEEP_SETTING, /* The same at each boot. */
+	ACTION_WRITE_SETTING,	 /* `value`, to the file `setting` in /proc/sys or /sys. */
+	ACTION_KEEP_SETTING,	 /* The same at each boot. */
 };
 
 enum migrate_mode { MIGRATE_PLAIN, MIGRATE_INTERLEAVE, MIGRATE_FORCE };

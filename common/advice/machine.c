@@ -65,7 +65,8 @@ double machine_idle_cores(const struct snapshot *snapshot, int node)
 	const struct snap_node *figures = &snapshot->nodes[node];
 	const double busy = figures->known_ns > 0 ? figures->busy_ns / figures->known_ns : 0;
 	const struct node *place = snapshot_node(snapshot, (size_t)node);
-	const struct snap_task *own = vec_find(process, &snapshot->processes, process->id == snapshot->origin.own_pid);
+	const struct snap_task *own =
+		vec_find(process, &snapshot->processes, process->id == snapshot->origin.own_pid);
 	double idle = (1 - fmin(busy, 1)) * idset_count(&place->cpus);
 
 	if (own && own->entry && idset_has(&own->entry->runs_on, place->id))
@@ -137,14 +138,17 @@ void machine_list_needs(struct policy_inventory *policies, const struct snapshot
 	advice_free(&scratch);
 }
 
-/* In a narrow scope the verdict is about the processes that were found, so there have to be some. */
+/* In a narrow scope the verdict is about the processes that were found, so there have to be some.
+ */
 static bool processes_are_hidden(const struct snapshot *snapshot)
 {
 	const struct origin *origin = &snapshot->origin;
-	const bool limited = origin->contained || origin->unprivileged || origin->no_ptrace || origin->misses_guests;
+	const bool limited = origin->contained || origin->unprivileged || origin->no_ptrace ||
+			     origin->misses_guests;
 
-	return snapshot->topology.nodes.count > 1 && (origin_samples_code(origin) ||
-	       (limited && (!snapshot->census.narrow || !snapshot_any_process(snapshot, 0))));
+	return snapshot->topology.nodes.count > 1 &&
+	       (origin_samples_code(origin) ||
+		(limited && (!snapshot->census.narrow || !snapshot_any_process(snapshot, 0))));
 }
 
 static void doubt(struct advice *advice, bool applies, enum reason reason)

@@ -14,7 +14,7 @@ struct machine_finding {
 
 	struct idset nodes, others; /* Those that it is about, and those that have the room. */
 	double swapped, reread, reclaimed; /* Bytes a second. */
-	double bytes;			   /* That are to spare on the others; or that are merged. */
+	double bytes; /* That are to spare on the others; or that are merged. */
 	double hint_rate, local_share;
 	int threads, cpus; /* So many are running on so few. */
 	double idle_cores; /* On the others. */
@@ -42,4 +42,5 @@ void machine_examine(struct advice *advice, const struct assessment *services, s
 /* The bytes of clean page cache on a node that is full, if they are much of it; otherwise 0. */
 double machine_cache_that_fills(const struct snapshot *snapshot, int id);
 /* How to start a service so that its pages go to this node. */
-enum start_policy machine_start_policy(const struct snapshot *snapshot, const struct constraints *constraints, int id);
+enum start_policy machine_start_policy(const struct snapshot *snapshot,
+				       const struct constraints *constraints, int id);

@@ -23,7 +23,8 @@ double machine_room(const struct snapshot *snapshot, int node)
 	return fmax(snapshot->nodes[node].state.spare, 0) + clean_cache(snapshot, node);
 }
 
-/* At any reading of the last seconds, so that the kill of a service does not hide what led to it. */
+/* At any reading of the last seconds, so that the kill of a service does not hide what led to it.
+ */
 static bool was_full(const struct snapshot *snapshot, int node)
 {
 	return total_of(snapshot, node) > 0 &&
@@ -43,7 +44,8 @@ double machine_cache_that_fills(const struct snapshot *snapshot, int id)
 }
 
 /* A bound service can run out of memory, so it has to have room to grow. */
-enum start_policy machine_start_policy(const struct snapshot *snapshot, const struct constraints *constraints, int id)
+enum start_policy machine_start_policy(const struct snapshot *snapshot,
+				       const struct constraints *constraints, int id)
 {
 	const int node = topology_find(&snapshot->topology, id);
 	const double size = (double)node_bytes_total(&constraints->resident),
@@ -52,7 +54,8 @@ enum start_policy machine_start_policy(const struct snapshot *snapshot, const st
 	return machine_cache_that_fills(snapshot, id) > 0 &&
 			       size > there + snapshot->nodes[node].state.spare &&
 			       size <= BOUND_FILL * (there + machine_room(snapshot, node))
-		       ? START_BOUND : START_PREFERRED;
+		       ? START_BOUND
+		       : START_PREFERRED;
 }
 
 static double bytes_of(const struct snapshot *snapshot, int node, enum vm_counter counter)
@@ -271,8 +274,7 @@ static bool examine_zone_reclaim(struct machine_exam *exam, const struct idset *
 	if (mode == 0 || snapshot->topology.nodes.count < 2)
 		return false;
 	exam->unread |= isnan(mode);
-	if (isnan(mode) ||
-	    !machine_rate_exceeds(exam, bytes, seconds, PRESSURE_BYTES_PER_S))
+	if (isnan(mode) || !machine_rate_exceeds(exam, bytes, seconds, PRESSURE_BYTES_PER_S))
 		return false;
 	idset_merge(&finding.nodes, full);
 	idset_each(id, full)

@@ -35,7 +35,8 @@ static struct tenants find_tenants(const struct machine_exam *exam, int node)
 	     each++) {
 		struct tenant tenant = { each };
 
-		if (each->workload->cores < IDLE_CORES || each->workload->service.kind == SERVICE_KERNEL)
+		if (each->workload->cores < IDLE_CORES ||
+		    each->workload->service.kind == SERVICE_KERNEL)
 			continue;
 		vec_each(entry, &each->workload->entries) {
 			tenant.bytes += footprint_outside(&(*entry)->footprint, NULL);
@@ -136,7 +137,8 @@ static void try_move(struct machine_exam *exam, const struct tenant *tenant, int
 	if (remedy.possible || (!finding->service && !service.workload.device &&
 				idset_count(&lasting.cpus) && remedy_fits(&service.analysis, to))) {
 		finding->service = tenant->service;
-		lasting.policy = machine_start_policy(exam->snapshot, service.workload.constraints, node->id);
+		lasting.policy = machine_start_policy(exam->snapshot, service.workload.constraints,
+						      node->id);
 		idset_add(&lasting.nodes, node->id);
 		lasting.fits = true;
 		machine_take_remedy(finding, &service.analysis, remedy, lasting);
@@ -146,7 +148,8 @@ static void try_move(struct machine_exam *exam, const struct tenant *tenant, int
 	analysis_free(&service.analysis);
 }
 
-/* The whole queue would only wait on the other node, and a service with a finding has its advice. */
+/* The whole queue would only wait on the other node, and a service with a finding has its advice.
+ */
 static bool is_worth_moving(const struct tenant *tenant, double idle_cores)
 {
 	const struct finding *own = tenant->service->workload->finding;

@@ -47,14 +47,15 @@ void machine_examine_balancing(struct machine_exam *exam)
 	const struct snapshot *snapshot = exam->snapshot;
 	const struct vm_counts *recent = machine_counts(snapshot, NO_NODE);
 	const double faults = recent->counts[VM_HINT_FAULTS];
-	struct machine_finding finding = {
-		CAUSE_BALANCING, faults * HINT_FAULT_SECONDS / recent->seconds,
-		.hint_rate = faults / recent->seconds,
-		.local_share = recent->counts[VM_LOCAL_HINT_FAULTS] / faults
-	};
+	struct machine_finding finding = { CAUSE_BALANCING,
+					   faults * HINT_FAULT_SECONDS / recent->seconds,
+					   .hint_rate = faults / recent->seconds,
+					   .local_share =
+						   recent->counts[VM_LOCAL_HINT_FAULTS] / faults };
 	double cores;
 
-	exam->unread |= snapshot->census.balancing == BALANCING_ON && isnan(snapshot->machine.balancing_mode);
+	exam->unread |= snapshot->census.balancing == BALANCING_ON &&
+			isnan(snapshot->machine.balancing_mode);
 	if (!snapshot->machine.intervals || snapshot->machine.balancing_mode != PLAIN_BALANCING)
 		return;
 	cores = cores_placed_by_hand(snapshot);

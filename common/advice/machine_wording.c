@@ -71,8 +71,10 @@ static void say_ksm(FILE *out, const struct machine_finding *finding, const char
 		fprintf(out, ", for processes on %s", nodes);
 	fputs(". A merged page is remote for all nodes but one: merge within each node. ", out);
 	fputs(finding->actions
-		      ? "The command first separates all merged pages, which takes that much memory."
-		      : "Set that for the next boot: to separate the pages now is safe only if each "
+		      ? "The command first separates all merged pages, which takes that much "
+			"memory."
+		      : "Set that for the next boot: to separate the pages now is safe only if "
+			"each "
 			"of their processes is in view, and fits on the one node where it runs.",
 	      out);
 }
@@ -104,15 +106,18 @@ char *machine_wording_of_finding(const struct machine_finding *finding)
 static const char *say_what_hides(const struct origin *origin)
 {
 	if (origin_samples_code(origin))
-		return "ibs-fetch samples code, which hides the accesses to data. Use another source.";
+		return "ibs-fetch samples code, which hides the accesses to data. Use another "
+		       "source.";
 	if (origin->contained)
 		return "numatop runs in a container's PID or user namespace, which hides the "
 		       "machine's other processes. Run it on the host, or as root with --pid=host.";
 	if (origin->unprivileged)
-		return "numatop is not privileged, so other users' processes are hidden from it. Run "
+		return "numatop is not privileged, so other users' processes are hidden from it. "
+		       "Run "
 		       "it as root.";
 	if (origin->no_ptrace)
-		return "Without CAP_SYS_PTRACE, other users' memory is hidden from numatop. Run it as "
+		return "Without CAP_SYS_PTRACE, other users' memory is hidden from numatop. Run it "
+		       "as "
 		       "root, with that capability.";
 	return "PEBS is off while a virtual machine runs, which hides the guests' accesses. Try "
 	       "--source none.";
@@ -124,13 +129,14 @@ const char *machine_wording_of_doubt(const struct advice *advice, enum reason re
 		return say_what_hides(&advice->snapshot->origin);
 	if (reason == REASON_HOST_UNSEEN)
 		return "This is a virtual machine with one node. The host's nodes cannot be "
-			       "seen from here, and its memory may be remote there: run numatop on "
-			       "the host.";
+		       "seen from here, and its memory may be remote there: run numatop on "
+		       "the host.";
 	if (reason == REASON_MACHINE_UNREAD)
 		return "The kernel's counts could not be read, so a node may be short of "
-			       "memory. They are in /proc/zoneinfo, /proc/vmstat and "
-			       "/sys/devices/system/node.";
-	return "It is too soon to rule out pressure, queues or needless balancing: watch for longer.";
+		       "memory. They are in /proc/zoneinfo, /proc/vmstat and "
+		       "/sys/devices/system/node.";
+	return "It is too soon to rule out pressure, queues or needless balancing: watch for "
+	       "longer.";
 }
 
 const char *machine_wording_of_notice(const struct advice *advice)
@@ -144,10 +150,10 @@ const char *machine_wording_of_notice(const struct advice *advice)
 		return NULL;
 	if (snapshot->origin.recorded && !snapshot->origin.surroundings_known)
 		return "Nothing to advise for the recorded services. The file does not say "
-			       "whether a node was short of memory.";
+		       "whether a node was short of memory.";
 	if (snapshot->census.narrow && snapshot->topology.nodes.count > 1)
 		return "Nothing to advise for the processes in scope. The machine's others "
-			       "were not judged.";
+		       "were not judged.";
 	return NULL;
 }
 

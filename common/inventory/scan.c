@@ -120,7 +120,10 @@ static void read_memory(struct scan *scan, struct inventory_process *process, in
 		if (process->footprint.known && scan->parts & INVENTORY_SHARING)
 			pss_measure(&process->footprint, &measured);
 		if (scan->merging)
-			process->merged_bytes = topology_page_bytes(&scan->topology) * (uint64_t)file_number(0, "%s/proc/%d/ksm_merging_pages", scan->root, tid);
+			process->merged_bytes =
+				topology_page_bytes(&scan->topology) *
+				(uint64_t)file_number(0, "%s/proc/%d/ksm_merging_pages", scan->root,
+						      tid);
 	}
 	if (scan->parts & INVENTORY_THREADS && policies_are_cheap(process, &measured))
 		threads_read_policies(scan, process);

@@ -27,7 +27,7 @@ struct scan {
 
 	struct inventory *inventory;
 	struct physmap physmap;
-	bool merging; /* KSM has merged some pages. */
+	bool merging;		     /* KSM has merged some pages. */
 	VEC(struct task_stat) stats; /* Beside inventory->processes. */
 };
 

@@ -480,7 +480,8 @@ static void describe_nodes(struct model *model, struct snapshot *snapshot)
 	vec_each(node, &snapshot->topology.nodes)
 		idset_free(&node->cpus);
 	for (size_t i = 0; i < count; i++)
-		snapshot->nodes[i].recent = vm_window_sum(&model->windows[i], &model->nodes[i].state);
+		snapshot->nodes[i].recent =
+			vm_window_sum(&model->windows[i], &model->nodes[i].state);
 	snapshot->machine_recent = vm_window_sum(&model->windows[count], &snapshot->machine);
 
 	vec_each(cpu, &model->cpus) {

@@ -16,13 +16,13 @@
 
 /* All are in pages, but for the faults. */
 enum vm_counter {
-	VM_NUMA_MISS,	 /* Put on this node, though they were meant for another. */
-	VM_NUMA_FOREIGN, /* Meant for this node, and put on another. */
-	VM_PROMOTED,	 /* To this node, from a slower tier. */
-	VM_DEMOTED,	 /* From this node, to a slower tier. */
-	VM_REFAULTED,	 /* Of files: dropped from the cache, and read again. */
+	VM_NUMA_MISS,	   /* Put on this node, though they were meant for another. */
+	VM_NUMA_FOREIGN,   /* Meant for this node, and put on another. */
+	VM_PROMOTED,	   /* To this node, from a slower tier. */
+	VM_DEMOTED,	   /* From this node, to a slower tier. */
+	VM_REFAULTED,	   /* Of files: dropped from the cache, and read again. */
 	VM_SWAP_REFAULTED, /* Back from swap. */
-	VM_PAGED_OUT,	 /* Written by reclaim, nearly always to swap. */
+	VM_PAGED_OUT,	   /* Written by reclaim, nearly always to swap. */
 	/* The rest are known only for the whole machine. */
 	VM_HINT_FAULTS,
 	VM_LOCAL_HINT_FAULTS,
@@ -40,12 +40,12 @@ struct huge_pool {
 };
 
 struct node_state {
-	unsigned int intervals;	    /* How many its counts cover. With 0, nothing is known. */
-	int node;		    /* An id, or NO_NODE for the whole machine. */
-	double anonymous, slab;	    /* Bytes. */
-	double page_cache, shared;  /* Bytes. The first includes the second. */
-	double tier;		    /* A lower one is faster. */
-	double zone_reclaim_mode;   /* Of the machine. */
+	unsigned int intervals;		/* How many its counts cover. With 0, nothing is known. */
+	int node;			/* An id, or NO_NODE for the whole machine. */
+	double anonymous, slab;		/* Bytes. */
+	double page_cache, shared;	/* Bytes. The first includes the second. */
+	double tier;			/* A lower one is faster. */
+	double zone_reclaim_mode;	/* Of the machine. */
 	double balancing_mode, ksm_run; /* Likewise: kernel.numa_balancing, and KSM's `run`. */
 	double ksm_across; /* Likewise: the bytes that KSM saves, if it merges across nodes. */
 	/* Free bytes above the watermarks: the lesser of the last interval's two readings. */

@@ -45,8 +45,8 @@ struct origin {
 	bool surroundings_known;
 	bool in_guest;	/* It is a virtual machine. */
 	bool contained; /* A PID or user namespace hides the machine's other processes. */
-	bool recorded;	    /* It comes from a file, and its processes are not this machine's. */
-	bool foreign;	    /* perf wrote that file. */
+	bool recorded;	/* It comes from a file, and its processes are not this machine's. */
+	bool foreign;	/* perf wrote that file. */
 };
 
 /* Whether it is a run with --source none. A capture has no source at all. */

@@ -96,7 +96,10 @@ static struct node_state state_of(int node, const char *meminfo, char *counts)
 				    .shared = bytes_of(meminfo, "Shmem"),
 				    .tier = NAN,
 				    .zone_reclaim_mode = NAN,
-.balancing_mode = NAN, .ksm_run = NAN, .ksm_across = NAN, .spare = NAN };
+				    .balancing_mode = NAN,
+				    .ksm_run = NAN,
+				    .ksm_across = NAN,
+				    .spare = NAN };
 
 	parse_counts(&state, counts);
 	return state;
@@ -122,11 +125,15 @@ static struct node_state read_machine(const char *root, double page_bytes)
 	AUTO_FREE char *counts = file_read("%s/proc/vmstat", root);
 	struct node_state state = state_of(NO_NODE, NULL, counts);
 
-	state.zone_reclaim_mode = setting_of(file_number(-1, "%s/proc/sys/vm/zone_reclaim_mode", root));
-	state.balancing_mode = setting_of(file_number(-1, "%s/proc/sys/kernel/numa_balancing", root));
+	state.zone_reclaim_mode =
+		setting_of(file_number(-1, "%s/proc/sys/vm/zone_reclaim_mode", root));
+	state.balancing_mode =
+		setting_of(file_number(-1, "%s/proc/sys/kernel/numa_balancing", root));
 	state.ksm_run = setting_of(file_number(-1, KSM_DIR "/run", root));
-	state.ksm_across = state.ksm_run >= 0 && file_number(0, KSM_DIR "/merge_across_nodes", root)
-		? page_bytes * (double)file_number(0, KSM_DIR "/pages_sharing", root) : 0;
+	state.ksm_across =
+		state.ksm_run >= 0 && file_number(0, KSM_DIR "/merge_across_nodes", root)
+			? page_bytes * (double)file_number(0, KSM_DIR "/pages_sharing", root)
+			: 0;
 	return state;
 }
 
@@ -181,7 +188,8 @@ static void read_tiers(struct vmstat *vmstat, const char *root)
 	}
 }
 
-static struct node_state difference(const struct node_state *now, const struct vmstat *before, uint64_t time)
+static struct node_state difference(const struct node_state *now, const struct vmstat *before,
+				    uint64_t time)
 {
 	const struct node_state *earlier = vec_find(each, &before->states, each->node == now->node);
 	struct node_state state = *now;

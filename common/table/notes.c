@@ -161,7 +161,8 @@ void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 	note_merged(notes, snapshot);
 	note_memoryless(notes, &snapshot->topology);
 	if (snapshot->topology.nodes.count == 1 && snapshot->origin.in_guest)
-		vec_add(&notes->lines, xstrdup("One node, in a virtual machine: the host's nodes cannot be seen from here."));
+		vec_add(&notes->lines, xstrdup("One node, in a virtual machine: the host's nodes "
+					       "cannot be seen from here."));
 	else if (snapshot->topology.nodes.count == 1 && !origin_is_none(&snapshot->origin))
 		vec_add(&notes->lines, xstrdup("One node: nothing is remote, but the figures show "
 					       "who waits for memory."));

@@ -103,6 +103,9 @@ bool route_has_figures(const struct route *route, const struct snapshot *snapsho
 
 bool route_leads_from(const struct route *route, const struct row *row)
 {
+	/* A finding about the machine has no process to open. */
+	if (route->carry == CARRY_TASK && !route->row_optional && row && !row->process)
+		return false;
 	return route->carry <= CARRY_FOCUS || !row || !row->pair || row->pair->after;
 }
 

@@ -1,4 +1,4 @@
-/* Shows what advise() has found: the services that lose time to remote memory, and what to do. */
+/* Shows what advise() has found: what hurts a service or the machine, and what to do. */
 #include "common/advice/machine_wording.h"
 #include "common/advice/shell.h"
 #include "common/advice/wording.h"
@@ -59,12 +59,14 @@ static void add_machine_row(struct table *table, const struct machine_finding *f
 	const size_t count = workload ? workload->pids.count : 0;
 	const char *program = table->inputs.program;
 	double *pids = table_numbers(table, count);
-	struct row *row = table_row(table, hash_mix(hash_mix(0, finding->cause), (uint64_t)idset_next(&finding->nodes, 0)));
+	struct row *row = table_row(table, hash_mix(hash_mix(0, finding->cause),
+						    (uint64_t)idset_next(&finding->nodes, 0)));
 
 	row->process = workload ? finding->service->root : NULL;
 	row->label = cause_name(finding->cause);
 	for (size_t i = 0; workload && i < workload->processes.count; i++)
-		row_add_run_time(row, &table->snapshot->processes.items[workload->processes.items[i]], 0);
+		row_add_run_time(
+			row, &table->snapshot->processes.items[workload->processes.items[i]], 0);
 	for (size_t i = 0; i < count; i++)
 		pids[i] = workload->pids.items[i];
 	*(struct advice_row *)row->payload = (struct advice_row){
@@ -86,7 +88,8 @@ static void add_machine_rows(struct table *table, size_t *next, double lost_core
 {
 	const struct advice *advice = table->inputs.advice;
 
-	while (*next < advice->machine.count && !(advice->machine.items[*next].lost_cores <= lost_cores))
+	while (*next < advice->machine.count &&
+	       !(advice->machine.items[*next].lost_cores <= lost_cores))
 		add_machine_row(table, &advice->machine.items[(*next)++]);
 }
 
@@ -97,7 +100,8 @@ static void fill(struct table *table)
 	if (!table->inputs.advice)
 		return;
 	vec_each(advised, &table->inputs.advice->advised) {
-		add_machine_rows(table, &next, advised->lost_ns / (table->snapshot->seconds * NS_PER_S));
+		add_machine_rows(table, &next,
+				 advised->lost_ns / (table->snapshot->seconds * NS_PER_S));
 		add_row(table, advised);
 	}
 	add_machine_rows(table, &next, -1);
