@@ -42,9 +42,11 @@ void check_note_run(struct check *check, const struct snapshot *snapshot)
 		check->doubt = snapshot->seconds < SHORTEST_S ? glimpse : NULL;
 }
 
-static bool awaits_samples(const struct advice *advice)
+static bool awaits_evidence(const struct advice *advice)
 {
-	return vec_find(each, &advice->unadvised, each->reason == REASON_TOO_FEW_SAMPLES);
+	return vec_find(each, &advice->unadvised,
+			each->reason == REASON_TOO_FEW_SAMPLES ||
+				each->reason == REASON_MACHINE_TOO_BRIEF);
 }
 
 static bool has_rough_figures(const struct advice *advice)
@@ -63,12 +65,12 @@ bool check_is_over(struct check *check, const struct advice *advice, bool has_co
 		return false;
 	/* A command's first moments say nothing of the work that it is yet to do. */
 	if (advice->verdict != VERDICT_FINDINGS)
-		return !has_command && !awaits_samples(advice);
+		return !has_command && !awaits_evidence(advice);
 	check->found_at_s = check->found_at_s ?: seconds;
 	if (advice->provisional)
 		return seconds >= check->found_at_s + PROVISIONAL_S;
 	return seconds >= check->found_at_s + GRACE_S ||
-	       !(awaits_samples(advice) || has_rough_figures(advice));
+	       !(awaits_evidence(advice) || has_rough_figures(advice));
 }
 
 int check_exit_status(const struct check *check)

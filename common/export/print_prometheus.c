@@ -219,13 +219,17 @@ void print_prometheus(FILE *out, const struct table *table, size_t top)
 /* The name of a service outlasts its pids. It is empty for a finding about the machine. */
 static char *labels_of_finding(const struct table *table, const struct row *row)
 {
-	const struct assessment *advised =
-		vec_find(each, &table->inputs.advice->advised, each->workload->key == row->key);
+	const struct workload *workload =
+		row->process
+			? vec_find(each, &table->inputs.advice->workloads.list,
+				   each->key == row->key || (each->pids.count &&
+							     *each->pids.items == row->process->id))
+			: NULL;
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
 	fputs(",service=\"", out);
-	put_label_text(out, advised ? advised->workload->service.name : "");
+	put_label_text(out, workload ? workload->service.name : "");
 	fprintf(out, "\",cause=\"%s\"", row->label);
 	return membuf_close(&buffer);
 }
