@@ -1,4 +1,5 @@
 /* The text of --check: a verdict and what it rests on, cut to fit one small screen. */
+#include "common/advice/machine_wording.h"
 #include "common/advice/wording.h"
 #include "common/export/print.h"
 #include "common/table/notes.h"
