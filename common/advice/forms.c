@@ -18,6 +18,9 @@ static const char *const forms[] = {
 	[FORM_WRITE] = "echo @ >@",
 	[FORM_CPUSET_FILE] = "@/cpuset.mems",
 	[FORM_SET_PROPERTY] = "systemctl set-property --runtime -- @ AllowedMemoryNodes=@",
+	/* The name sorts after the numbered files, among which is the link to /etc/sysctl.conf. */
+	[FORM_BOOT_SYSCTL] = "echo '@ = @' >/etc/sysctl.d/zz-numatop-@.conf",
+	[FORM_BOOT_SYSFS] = "echo 'w @ - - - - @' >/etc/tmpfiles.d/numatop-@.conf",
 
 	[FORM_DROP_IN] = "mkdir -p @ && printf '%s\\n' @ >@/@ && systemctl daemon-reload",
 	[FORM_DROP_IN_FOLDER] = "/etc/systemd/system/@.d",

@@ -67,6 +67,8 @@ void lasting_fit(const struct analysis *analysis, struct start_settings *setting
 		lacking = remedy_users(analysis);
 	else
 		idset_merge(&lacking, &settings->nodes);
+	idset_merge(&lacking, &settings->allowed);
+	idset_free(&settings->allowed);
 	idset_filter(&lacking, &analysis->constraints->mems, false);
 	if (idset_count(&lacking))
 		widen(analysis, &lacking, settings);

@@ -21,8 +21,9 @@ enum keeper {
 };
 
 /*
- * Given the policy, the nodes and the CPUs, fills in the rest, and drops CPUs that would be too
- * few. The constraints have to be known. The sets stay the caller's to keep.
+ * Given the policy, the nodes, the CPUs and any further nodes to be `allowed`, fills in the rest,
+ * and drops CPUs that would be too few. The constraints have to be known. The sets stay the
+ * caller's to keep.
  */
 void lasting_fit(const struct analysis *analysis, struct start_settings *settings);
 enum keeper lasting_keeper(const struct workload *workload, const struct start_settings *settings);

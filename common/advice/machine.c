@@ -1,5 +1,6 @@
 #include "common/advice/machine_exam.h"
 
+#include "common/advice/lasting.h"
 #include "common/advice/undo.h"
 
 #include <math.h>
@@ -106,6 +107,7 @@ void machine_take_remedy(struct machine_finding *finding, const struct analysis 
 {
 	finding->actions = remedy.actions;
 	finding->undo = undo_actions(analysis->workload, remedy.actions, analysis->arena);
+	lasting_fit(analysis, &lasting);
 	idset_keep(analysis->arena, &lasting.nodes);
 	idset_keep(analysis->arena, &lasting.cpus);
 	idset_keep(analysis->arena, &lasting.allowed);

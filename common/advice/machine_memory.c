@@ -154,21 +154,19 @@ static void widen_binding(struct machine_exam *exam, int node, struct machine_fi
 {
 	struct start_settings lasting = { START_PREFERRED };
 	struct service_analysis service;
-	const struct idset *mems;
 
 	if (!machine_analyse(exam, finding->service, &service))
 		return;
-	mems = &service.workload.constraints->mems;
 	idset_add(&lasting.nodes, snapshot_node(exam->snapshot, (size_t)node)->id);
-	if (!has_any(mems, &finding->others)) {
-		idset_merge(&lasting.allowed, mems);
+	if (!has_any(&service.workload.constraints->mems, &finding->others))
 		idset_merge(&lasting.allowed, &finding->others);
-	}
 	machine_take_remedy(finding, &service.analysis,
 			    finding->by_cpuset
 				    ? remedy_allow_nodes(&service.analysis, &finding->others)
 				    : (struct remedy){ 0 },
 			    lasting);
+	/* The binding that is to go agrees with the preference, and would override it. */
+	finding->lasting.policy_opposes = !finding->by_cpuset;
 	analysis_free(&service.analysis);
 }
 

@@ -134,13 +134,13 @@ static void try_move(struct machine_exam *exam, const struct tenant *tenant, int
 		return;
 	remedy = remedy_gather(&service.analysis, to);
 	lasting.cpus = remedy_cpus(&service.analysis, to);
-	if (remedy.possible || (!finding->service && !service.workload.device &&
-				idset_count(&lasting.cpus) && remedy_fits(&service.analysis, to))) {
+	if (remedy.possible ||
+	    (!finding->service && !service.workload.device && !remedy_is_job(&service.analysis) &&
+	     idset_count(&lasting.cpus) && remedy_fits(&service.analysis, to))) {
 		finding->service = tenant->service;
 		lasting.policy = machine_start_policy(exam->snapshot, service.workload.constraints,
 						      node->id);
 		idset_add(&lasting.nodes, node->id);
-		lasting.fits = true;
 		machine_take_remedy(finding, &service.analysis, remedy, lasting);
 	} else {
 		idset_free(&lasting.cpus);

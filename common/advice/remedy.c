@@ -418,19 +418,15 @@ struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node)
 
 struct remedy remedy_allow_nodes(const struct analysis *analysis, const struct idset *ids)
 {
-	const struct constraints *constraints = analysis->constraints;
+	const struct cpuset *cpuset = &analysis->constraints->cpuset;
 	struct remedy remedy = { true, .remote = analysis->remote, .node = NO_NODE };
-	struct action action = { ACTION_SET_CPUSET_NODES };
+	struct action action;
 
-	idset_merge(&action.nodes, ids);
-	idset_filter(&action.nodes, &constraints->cpuset.parent_mems, true);
-	if (!constraints->cpuset.folder || !idset_count(&action.nodes)) {
-		idset_free(&action.nodes);
+	if (!may_widen(cpuset, ids))
 		return impossible;
-	}
-	idset_merge(&action.nodes, &constraints->mems);
-	action.folder = arena_text(analysis->arena, constraints->cpuset.folder);
-	prepend(analysis, &remedy, action);
+	vec_each(limit, &cpuset->limits)
+		if (action_widening(&action, limit, ids, analysis->arena))
+			prepend(analysis, &remedy, action);
 	return remedy;
 }
 

@@ -45,7 +45,7 @@ struct remedy remedy_gather(const struct analysis *analysis, int node);
  * remedy_users(), and each part of the memory goes to its user.
  */
 struct remedy remedy_widen_cpuset(const struct analysis *analysis, int node);
-/* Lets the cpuset have those of these nodes, by their ids, that it may be given. Moves nothing. */
+/* Lets the cpuset have these nodes too, which are ids, and moves nothing. */
 struct remedy remedy_allow_nodes(const struct analysis *analysis, const struct idset *ids);
 /* Through --migrate; `most_bytes` is the most that any node has to take. */
 struct remedy remedy_migrate(const struct analysis *analysis, enum migrate_mode mode,

@@ -95,6 +95,18 @@ static const char *spell_cpuset(struct arena *arena, const struct action *action
 						      FORM(arena, FORM_UNIT_NODES, nodes) });
 }
 
+/* The paths of settings are our own, and need no quotes. */
+static const char *spell_boot_setting(struct arena *arena, const struct action *action)
+{
+	static const char sysctls[] = "/proc/sys/";
+	const char *path = action->setting, *name = strrchr(path, '/') + 1,
+		   *value = spell_number(arena, action->value);
+
+	return text_starts(path, sysctls)
+		       ? FORM(arena, FORM_BOOT_SYSCTL, path + strlen(sysctls), value, name)
+		       : FORM(arena, FORM_BOOT_SYSFS, path, value, name);
+}
+
 static const char *spell_action(struct arena *arena, const struct action *action,
 				const char *program)
 {
@@ -113,6 +125,10 @@ static const char *spell_action(struct arena *arena, const struct action *action
 	case ACTION_MIGRATE:
 		return FORM(arena, migrations[action->mode], self, spell_tasks(arena, action, ","),
 			    spell_number(arena, action->seconds));
+	case ACTION_WRITE_SETTING:
+		return FORM(arena, FORM_WRITE, spell_number(arena, action->value), action->setting);
+	case ACTION_KEEP_SETTING:
+		return spell_boot_setting(arena, action);
 	case ACTION_SHOW:
 		break;
 	}

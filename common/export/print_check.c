@@ -203,6 +203,8 @@ static void put_reasons(FILE *out, const struct table *table, size_t most)
 			    ? "No service is busy enough to lose time to remote memory."
 			    : "There is one node, so no memory is remote.");
 	}
+	if (advice->verdict == VERDICT_HEALTHY && machine_wording_of_notice(advice))
+		say(out, "Note: ", "%s", machine_wording_of_notice(advice));
 }
 
 static char *render(const struct table *table, size_t full, size_t listed)

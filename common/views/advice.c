@@ -78,6 +78,7 @@ static void add_machine_row(struct table *table, const struct machine_finding *f
 		.undo = keep_text(table, shell_command(finding->undo, program)),
 		.lasting = keep_text(table, workload ? shell_lasting(workload, &finding->lasting)
 						     : shell_command(finding->keep, program)),
+		.bound_by = keep_text(table, binders_describe(finding->lasting.binders)),
 		.pids = pids,
 		.pid_count = count,
 	};

@@ -192,7 +192,9 @@ static struct constraints *make_policies(const struct story *story, const struct
 	idset_parse_list(&made->cpuset.cpus, "0-5");
 	idset_parse_list(&made->mems, job->mems ?: "0-2");
 	if (job->mems) {
-		made->cpuset.folder = xstrdup("/sys/fs/cgroup/job");
+		vec_add(&made->cpuset.limits,
+			(struct cpuset_limit){ xstrdup("/sys/fs/cgroup/job") });
+		idset_parse_list(&made->cpuset.limits.items->mems, job->mems);
 		idset_parse_list(&made->cpuset.parent_mems, "0-2");
 	}
 	node_bytes_add(&made->resident, (unsigned long)(node_of_job(job) + job->remote), 128 * MIB);
@@ -481,7 +483,7 @@ TEST(ksm_is_kept_within_nodes_and_the_copies_go_home)
 	};
 
 	assert_has(lasting_of(assert_found(merged, CAUSE_KSM, "100 MiB",
-		"echo 2 >/sys/kernel/mm/ksm/run; echo 0 >/sys/kernel/mm/ksm/merge_across_nodes && "
+		"echo 2 >/sys/kernel/mm/ksm/run && echo 0 >/sys/kernel/mm/ksm/merge_across_nodes && "
 		"migratepages 110 0 1; migratepages 100 1 0 && echo 1 >/sys/kernel/mm/ksm/run")),
 		"merge_across_nodes - - - - 0");
 	assert_healthy(stories, ARRAY_SIZE(stories));

@@ -13,10 +13,21 @@ examine() {
 	done
 }
 
-# carry_out FILE KEY: as follow, and keeps the line for a replay to be compared with.
+# carry_out FILE KEY: runs what the first row has under that key.
 carry_out() {
-	follow "$1" "$2"
-	cp "$2" "$2.truth"
+	take_line "$@"
+	bash "$2.truth"
+}
+
+# take_line FILE KEY: keeps the line for a replay to be compared with.
+take_line() {
+	jq -er --arg key "$2" '.rows[0][$key]' "$1" | tee -a ./command >"$2.truth"
+}
+
+# Prints the prefix with which KEEP restarts a service.
+restart_prefix() {
+	take_line before lasting
+	sed 's/.* as: //; s/ COMMAND.*//' lasting.truth
 }
 
 # note_rise FILE COUNTER: appends how much a line of /proc/vmstat rose in a second.
@@ -127,9 +138,8 @@ scene_rereading() {
 	via='numactl -N 0 -m 0' start_reader reader "$size"
 	examine before "$1" -p "$(pid_of reader)"
 	note_rise reread.truth workingset_refault_file
-	jq -r '.rows[0].lasting' before >lasting.truth
 	kill "$(pid_of reader)"
-	via="taskset -c 0 $(sed 's/ COMMAND$//' lasting.truth)" start_reader restarted "$size"
+	via="taskset -c 0 $(restart_prefix)" start_reader restarted "$size"
 	note_rise reread.truth workingset_refault_file
 }
 
@@ -218,8 +228,7 @@ scene_queueing() {
 	placement small
 	affinities undone.truth "$(pid_of small)"
 	stop_load small
-	jq -r '.rows[0].lasting' before >lasting.truth
-	via=$(sed 's/ COMMAND$//' lasting.truth) start_placed restarted -m 32
+	via=$(restart_prefix) start_placed restarted -m 32
 	placement restarted
 	affinities restarted.stat "$(pid_of restarted)"
 }
@@ -286,8 +295,7 @@ scene_cache_fills() {
 	placement load
 	stop_load load
 	fill_with_cache
-	jq -r '.rows[0].lasting' before >lasting.truth
-	via=$(sed 's/ COMMAND$//' lasting.truth) start_placed restarted -c 0 -m 64
+	via=$(restart_prefix) start_placed restarted -c 0 -m 64
 	placement restarted
 	examine after "$1" -p "$(pid_of restarted)"
 }
