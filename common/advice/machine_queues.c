@@ -7,7 +7,7 @@
 #define MOST_TRIED 3
 
 /* A busy service's running threads that are kept to one node. */
-struct tenant {
+struct confined_service {
 	const struct assessment *service;
 	struct idset cpus;
 	int threads;
@@ -15,25 +15,25 @@ struct tenant {
 	int queued; /* The threads of all tenants on those CPUs, if they are too many; else 0. */
 };
 
-struct tenants {
-	VEC(struct tenant) list;
+struct confined_services {
+	VEC(struct confined_service) list;
 };
 
 static int compare_sizes(const void *left, const void *right)
 {
-	const struct tenant *a = left, *b = right;
+	const struct confined_service *a = left, *b = right;
 
 	return COMPARE(a->bytes, b->bytes) ?: COMPARE(a->service, b->service);
 }
 
 /* With the least memory first, since that is the cheapest to move. */
-static struct tenants find_tenants(const struct machine_exam *exam, int node)
+static struct confined_services find_tenants(const struct machine_exam *exam, int node)
 {
-	struct tenants tenants = { 0 };
+	struct confined_services tenants = { 0 };
 
 	for (const struct assessment *each = exam->services; each < exam->services + exam->count;
 	     each++) {
-		struct tenant tenant = { each };
+		struct confined_service tenant = { each };
 
 		if (each->workload->cores < IDLE_CORES ||
 		    each->workload->service.kind == SERVICE_KERNEL)
@@ -68,8 +68,8 @@ static bool is_within(const struct idset *set, const struct idset *larger)
  * The inventory shows one moment, so the CPUs also have to have been busy throughout. A service
  * that has a part of a node to itself was given that size on purpose.
  */
-static int count_queue(struct machine_exam *exam, const struct tenants *tenants,
-		       const struct tenant *tenant, int node)
+static int count_queue(struct machine_exam *exam, const struct confined_services *tenants,
+		       const struct confined_service *tenant, int node)
 {
 	const struct idset *all = &snapshot_node(exam->snapshot, (size_t)node)->cpus;
 	const int cpus = idset_count(&tenant->cpus);
@@ -122,7 +122,7 @@ static int find_idlest(const struct snapshot *snapshot, int busy)
 }
 
 /* Threads go only with their pages. Where a binding keeps those, a restart can still move both. */
-static void try_move(struct machine_exam *exam, const struct tenant *tenant, int to,
+static void try_move(struct machine_exam *exam, const struct confined_service *tenant, int to,
 		     struct machine_finding *finding)
 {
 	const struct node *node = snapshot_node(exam->snapshot, (size_t)to);
@@ -150,7 +150,7 @@ static void try_move(struct machine_exam *exam, const struct tenant *tenant, int
 
 /* The whole queue would only wait on the other node, and a service with a finding has its advice.
  */
-static bool is_worth_moving(const struct tenant *tenant, double idle_cores)
+static bool is_worth_moving(const struct confined_service *tenant, double idle_cores)
 {
 	const struct finding *own = tenant->service->workload->finding;
 
@@ -161,7 +161,7 @@ static bool is_worth_moving(const struct tenant *tenant, double idle_cores)
 static void examine_node(struct machine_exam *exam, int node, int idlest)
 {
 	const int to = snapshot_node(exam->snapshot, (size_t)idlest)->id;
-	struct tenants tenants = find_tenants(exam, node);
+	struct confined_services tenants = find_tenants(exam, node);
 	struct machine_finding finding = { CAUSE_QUEUEING, .idle_cores = machine_idle_cores(
 								   exam->snapshot, idlest) };
 	int tries = is_promised(exam->advice, to) ? 0 : MOST_TRIED;

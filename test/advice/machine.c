@@ -18,7 +18,7 @@ struct node_story {
 };
 
 /* A busy process. The first is SCENE_PID. It has 128 MiB, on the node of its first CPU. */
-struct job {
+struct job_story {
 	const char *cpus, *policy, *mems;
 	int threads;  /* That are running; 1 if it is left out. */
 	double cores; /* Likewise. */
@@ -43,7 +43,7 @@ enum hiding {
 struct story {
 	int count; /* Of the nodes; 2 if it is left out. */
 	struct node_story nodes[MOST_NODES];
-	struct job jobs[MOST_JOBS];
+	struct job_story jobs[MOST_JOBS];
 	double reclaimed, directly, demoted;
 	int zone_reclaim, balancing;
 	double hint_faults, remote_hint_faults, ksm_across;
@@ -77,7 +77,7 @@ static const char *keep(char *made)
 	return kept;
 }
 
-static int node_of_job(const struct job *job)
+static int node_of_job(const struct job_story *job)
 {
 	return (int)strtol(job->cpus, NULL, 10) / 2;
 }
@@ -109,7 +109,7 @@ static void put_node(const struct story *story, int id)
 			  .counts = { [VM_REFAULTED] = node->reread * PAGES_PER_MIB,
 				      [VM_SWAP_REFAULTED] = node->swapped_in * PAGES_PER_MIB,
 				      [VM_PAGED_OUT] = node->swapped_out * PAGES_PER_MIB } });
-	for (const struct job *job = story->jobs; job->cpus; job++)
+	for (const struct job_story *job = story->jobs; job->cpus; job++)
 		cores += (node_of_job(job) == id) * (job->cores ?: 1);
 	for (int cpu = 2 * id; cpu < 2 * id + 2; cpu++) {
 		struct cpu_report report = scene_report(id);
@@ -124,7 +124,7 @@ static void put_node(const struct story *story, int id)
 
 static void put_job(const struct story *story, int index, struct inventory *inventory)
 {
-	const struct job *job = &story->jobs[index];
+	const struct job_story *job = &story->jobs[index];
 	const int pid = SCENE_PID + 10 * index, node = node_of_job(job);
 	struct inventory_process entry = { pid,
 					   .in_scope = true,
@@ -181,7 +181,7 @@ static void put_interval(const struct story *story)
 	inventory_release(inventory);
 }
 
-static struct constraints *make_policies(const struct story *story, const struct job *job)
+static struct constraints *make_policies(const struct story *story, const struct job_story *job)
 {
 	struct constraints *made = xcalloc(1, sizeof(*made));
 	struct binding binding = { HEAP };
@@ -344,7 +344,7 @@ TEST(pressure_that_no_binding_explains_is_the_machines)
 
 	ck_assert_ptr_null(assert_found(all_swapping, CAUSE_PRESSURE,
 		"nodes 0-1: each second 7.0 MiB", "")->service);
-	story.jobs[0] = (struct job){ "0-1", "prefer:0" };
+	story.jobs[0] = (struct job_story){ "0-1", "prefer:0" };
 	ck_assert_ptr_null(assert_found(story, CAUSE_PRESSURE, "mbind()", "")->service);
 	assert_found((struct story){ 1, { { true, 10, .reread = 90 } }, .reclaimed = 90 },
 		     CAUSE_PRESSURE, "add memory", "");

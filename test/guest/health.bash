@@ -4,9 +4,10 @@
 
 # [via=PREFIX] examine FILE SOURCE [NUMATOP OPTION]...: the first interval that more time would not change.
 examine() {
-	local seconds
+	local seconds rate=(-s high)
+	[[ $2 != none ]] || rate=()
 	for seconds in 2.5 10 30; do
-		prepare_run "$1" -s high -n 1 --interval "$seconds" --source "$2" --view advice "${@:3}"
+		prepare_run "$1" "${rate[@]}" -n 1 --interval "$seconds" --source "$2" --view advice "${@:3}"
 		# shellcheck disable=SC2086 # The prefix is a command line.
 		${via-} "${watch[@]}" >"$1"
 		holds "$1" '"verdict":"unknown".*"reason":"too-' || return 0
