@@ -213,6 +213,8 @@ static void sample_scope(struct collector *collector)
 	AUTO_FREE struct idset cpus = { 0 };
 
 	collector->tracker.changed = false;
+	if (collector->source.attachment == ATTACH_NOTHING)
+		return;
 	if (collector->source.attachment == ATTACH_THREADS) {
 		follower_look(&collector->follower);
 		return;
@@ -248,6 +250,8 @@ void collector_begin(struct collector *collector)
 	pacer_set_online(&collector->pacer, &collector->topology);
 	sample_scope(collector);
 	collector->interval_start = clock_now();
+	if (collector->source.attachment == ATTACH_NOTHING)
+		collector->polled_at = collector->interval_start;
 	tracker_begin(&collector->tracker);
 	pacer_begin(&collector->pacer);
 	/* Its misses show that the counters work, so it starts once they run. */
@@ -268,9 +272,11 @@ static void start_scan(struct collector *collector)
 
 	if (request->focus)
 		vec_add(&pids.list, request->focus);
-	else
+	else if ((request->parts | request->background_parts) & INVENTORY_MEMORY)
 		tracker_list(&collector->tracker, &pids,
-			     !((request->parts | request->background_parts) & INVENTORY_MEMORY));
+			     request->skips_idle ? LISTED_EVER_ACTIVE : LISTED_ALL);
+	else
+		tracker_list(&collector->tracker, &pids, LISTED_ACTIVE);
 	scanner_start(&collector->scanner, &collector->topology, &pids);
 }
 
@@ -461,6 +467,9 @@ void collector_request(struct collector *collector, const struct machine_request
 	const bool recording = collector->config.observer.context;
 	struct inventory_request inventory = request->inventory;
 
+	/* The scan adds the large processes by itself, and knows of no scope or owner. */
+	inventory.skips_idle &= !recording && !scope_is_narrow(collector->config.scope) &&
+				!collector->tracker.own_only;
 	if (recording) {
 		inventory.background_parts |= INVENTORY_RECORDED;
 		inventory.focus = 0;
@@ -470,6 +479,7 @@ void collector_request(struct collector *collector, const struct machine_request
 		watch_faults(collector);
 	scanner_request(&collector->scanner, &inventory);
 	collector->tracker.all_threads = inventory.parts & INVENTORY_THREADS;
+	collector->tracker.scans_names = inventory.parts & INVENTORY_NAMES;
 	collector->has_news |=
 		request->node_states && !collector->wants_node_states && collector->interval_start;
 	collector->wants_node_states = request->node_states || recording;

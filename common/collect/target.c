@@ -17,6 +17,7 @@ struct target *target_new(int pid, uint64_t time, bool newborn)
 				   .found_at = time,
 				   .newborn = newborn,
 				   .run_ns = newborn ? 0 : RUNTIME_UNKNOWN,
+				   .read_at_ns = RUNTIME_UNKNOWN,
 				   .thread_count = 1 };
 	return target;
 }
@@ -166,6 +167,7 @@ bool target_report(struct target *target, const struct sink *sink, bool in_full,
 	struct event event;
 
 	target->active = !idle || target->sampled;
+	target->has_run |= target->active;
 	if (idle && !in_full && !target->sampled)
 		return reading != RUNTIME_UNKNOWN;
 	event = advance(&target->run_ns, reading, target->pid, 0);
@@ -201,4 +203,17 @@ void target_report_ticks(struct target *target, const struct sink *sink)
 	event.runtime.reaped_ns = advance_ticks(&target->reaped_ns, stat.reaped_ticks);
 	if (sink && (event.runtime.kernel_ns || event.runtime.reaped_ns))
 		sink_put(sink, &event);
+}
+
+void target_read_stat(struct target *target)
+{
+	struct task_stat stat;
+
+	target->read_at_ns = procfs_process_runtime(target->pid);
+	task_stat_read_process(&stat, "", target->pid);
+	memcpy(target->name, stat.name, sizeof(target->name));
+	target->thread_count = stat.threads;
+	target->parent = stat.parent;
+	advance_ticks(&target->kernel_ns, stat.kernel_ticks);
+	advance_ticks(&target->reaped_ns, stat.reaped_ticks);
 }

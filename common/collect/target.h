@@ -26,9 +26,11 @@ struct target {
 	/* Only without events: the last readings of target_report_ticks(). */
 	uint64_t kernel_ns, reaped_ns;
 	int parent;
-	bool newborn;  /* Seen since its fork, so its clock has had no other threads. */
-	bool threaded; /* It has had a second thread; until then its clock is its thread's. */
-	bool active;   /* It had run, at the last report. */
+	uint64_t read_at_ns; /* Without events: its run time when its name was read, if known. */
+	bool newborn;	     /* Seen since its fork, so its clock has had no other threads. */
+	bool threaded;	     /* It has had a second thread; until then its clock is its thread's. */
+	bool active;	     /* It had run, at the last report. */
+	bool has_run;	     /* The same, at any report. */
 	bool sampled, leader_exited, recount;
 	int thread_count;
 	struct intmap threads; /* Those that have been met, by tid. */
@@ -59,6 +61,8 @@ bool target_report(struct target *target, const struct sink *sink, bool in_full,
  * has reaped, since the last call. With no sink it only starts to count.
  */
 void target_report_ticks(struct target *target, const struct sink *sink);
+/* For a run without events: one file gives its name and its threads, and starts that count. */
+void target_read_stat(struct target *target);
 /* Reads a thread's name for the sink, unless that has been done. */
 void target_introduce(struct target *target, struct target_thread *thread, const struct sink *sink);
 /* Reads its cgroup for the sink, unless that was done lately. */

@@ -50,19 +50,30 @@ static bool is_of_command(const struct tracker *tracker, int pid)
 	return pid == tracker->scope->command || (parent && parent->reasons & SCOPE_BY_COMMAND);
 }
 
+static void identify(const struct tracker *tracker, struct target *target)
+{
+	struct proc_brief brief;
+
+	/* Its stat file has to be read anyway. */
+	if (tracker->no_events && !tracker->interval_start && !tracker->own_only &&
+	    belongs(tracker, target)) {
+		target_read_stat(target);
+		return;
+	}
+	brief = procfs_brief("", target->pid);
+	procfs_name("", target->pid, target->pid, target->name);
+	target->thread_count = brief.threads;
+	target->foreign = tracker->own_only && brief.threads && brief.owner != geteuid();
+}
+
 /* For a process whose fork was not seen. */
 static struct target *discover(struct tracker *tracker, int pid)
 {
 	const struct scope *scope = tracker->scope;
-	const struct proc_brief brief = procfs_brief("", pid);
 	/* Without events every interval ends with a look, so this one is younger than the last. */
 	struct target *target =
 		target_new(pid, clock_now(), tracker->no_events && tracker->interval_start);
 
-	procfs_name("", pid, pid, target->name);
-	target->thread_count = brief.threads;
-	target->foreign = tracker->own_only && brief.threads && brief.owner != geteuid();
-	target->reasons = scope_reasons_after_rename(scope, 0, target->name);
 	if (is_of_command(tracker, pid))
 		target->reasons |= SCOPE_BY_COMMAND;
 	/* Once the run has begun, a wanted pid that turns up is another process. */
@@ -70,6 +81,8 @@ static struct target *discover(struct tracker *tracker, int pid)
 		target->reasons |= scope_reasons_of_pid(scope, pid);
 	if (numbers_have(&tracker->members, pid))
 		target->reasons |= SCOPE_BY_CGROUP;
+	identify(tracker, target);
+	target->reasons = scope_reasons_after_rename(scope, target->reasons, target->name);
 	store(tracker, target);
 	if (belongs(tracker, target))
 		admit(tracker, target);
@@ -175,7 +188,7 @@ void tracker_begin(struct tracker *tracker)
 	intmap_each(target, &tracker->targets) {
 		if (target->in_scope)
 			target->run_ns = target->woke_ns = procfs_process_runtime(target->pid);
-		if (target->in_scope && tracker->no_events)
+		if (target->in_scope && tracker->no_events && target->run_ns != target->read_at_ns)
 			target_report_ticks(target, NULL);
 	}
 }
@@ -339,15 +352,27 @@ static void forget_threads(struct tracker *tracker, struct target *target)
 	}
 }
 
+/* A process that has not run has not changed its name or its threads either. */
+static bool has_slept(struct target *target)
+{
+	const uint64_t before = target->read_at_ns;
+
+	target->read_at_ns = procfs_process_runtime(target->pid);
+	return before != RUNTIME_UNKNOWN && before == target->read_at_ns;
+}
+
 /* Returns whether the process lives on. */
 static bool close_target(struct tracker *tracker, struct target *target, uint64_t length_ns)
 {
 	bool in_full = scope_is_narrow(tracker->scope) || target->pid == tracker->focus;
+	const bool slept = tracker->no_events && has_slept(target);
 	bool alive = true;
 
-	if (tracker->missed)
+	if (slept && tracker->scans_names)
+		target->located_at = clock_now();
+	if (tracker->missed && !slept)
 		tracker_refresh(tracker, target);
-	if (target->in_scope && tracker->no_events)
+	if (target->in_scope && tracker->no_events && !slept)
 		in_full |= target_poll_threads(target, in_full || tracker->all_threads);
 	if (target->in_scope)
 		alive = target_report(target, &tracker->sink, in_full, length_ns);
@@ -418,13 +443,14 @@ struct census tracker_end_interval(struct tracker *tracker)
 	return census;
 }
 
-void tracker_list(const struct tracker *tracker, struct numbers *pids, bool only_active)
+void tracker_list(const struct tracker *tracker, struct numbers *pids, enum listed listed)
 {
-	const bool all = !only_active || scope_is_narrow(tracker->scope);
+	const bool all = listed == LISTED_ALL || scope_is_narrow(tracker->scope);
 	const struct target *target;
 
 	intmap_each(target, &tracker->targets)
-		if (target->in_scope && (all || target->active))
+		if (target->in_scope &&
+		    (all || (listed == LISTED_ACTIVE ? target->active : target->has_run)))
 			vec_add(&pids->list, target->pid);
 	numbers_sort(pids);
 }

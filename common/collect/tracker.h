@@ -14,6 +14,7 @@ struct tracker {
 	bool own_only;	  /* Without privilege. */
 	bool no_events;	  /* There is no source, so only /proc tells of changes. */
 	bool all_threads; /* With no source: report every thread of the processes that ran. */
+	bool scans_names; /* With no source: an inventory gives the cgroups of idle processes. */
 	struct intmap targets;
 	struct numbers members; /* Of the scope's cgroup, at the last look. */
 	int focus; /* A process to report in full, as those in a narrow scope are; or 0. */
@@ -40,10 +41,10 @@ void tracker_begin(struct tracker *tracker);
 /* Reports run times and exits, and counts the tasks in scope. */
 struct census tracker_end_interval(struct tracker *tracker);
 
-/*
- * Adds the pids in scope, ascending. With `only_active`, a whole machine's are only those that ran
- * in the last interval.
- */
-void tracker_list(const struct tracker *tracker, struct numbers *pids, bool only_active);
+/* Of a whole machine's processes: all, those that have run at all, or in the last interval. */
+enum listed { LISTED_ALL, LISTED_EVER_ACTIVE, LISTED_ACTIVE };
+
+/* Adds the pids in scope, ascending. A narrow scope is always listed whole. */
+void tracker_list(const struct tracker *tracker, struct numbers *pids, enum listed listed);
 /* Adds the CPUs on which the scope's threads may run, and stops once it has `enough`. */
 void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough);

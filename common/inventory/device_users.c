@@ -159,7 +159,8 @@ void device_users_find(struct scan *scan)
 			add_character_files(&files, device);
 	}
 	vec_each(process, &scan->inventory->processes)
-		if (files.list.count && !process->in_kernel && process->pid != getpid())
+		if (files.list.count && !process->in_kernel && process->pid != getpid() &&
+		    (!scan->skips_idle || process->threads.count))
 			read_open_files(scan, &files, process->pid);
 	vec_free(&files.list);
 }

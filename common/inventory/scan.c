@@ -17,6 +17,8 @@
 
 /* For all threads of a process together. */
 #define MOST_POLICY_BYTES (4 * FOOTPRINT_WALK_BYTES)
+/* Advice has nothing to say of an idle process that is smaller. */
+#define LARGE_BYTES (UINT64_C(64) << 20)
 
 static void list_processes(struct scan *scan)
 {
@@ -41,7 +43,9 @@ static void list_processes(struct scan *scan)
 		vec_add(&scan->stats, stat);
 		vec_add(&inventory->processes,
 			(struct inventory_process){
-				(int)*pid, stat.parent, numbers_have(&scan->scope, *pid),
+				(int)*pid, stat.parent,
+				numbers_have(&scan->scope, *pid) ||
+					(scan->skips_idle && stat.mapped_bytes >= LARGE_BYTES),
 				stat.in_kernel, arena_text(&inventory->text, stat.name) });
 	}
 }
@@ -146,14 +150,17 @@ static void read_process(struct scan *scan, struct inventory_process *process, s
 		if (scan->parts & INVENTORY_NAMES)
 			process->names.user = name_user(users, status.user, &scan->inventory->text);
 		if (!process->in_kernel && scan_may_read(scan, process->pid)) {
-			if (scan->parts & INVENTORY_NAMES)
-				command_line_read(process, scan->root, tid, &scan->inventory->text);
 			read_memory(scan, process, tid, &status);
+			if (scan->parts & INVENTORY_NAMES && scan_may_read(scan, process->pid))
+				command_line_read(process, scan->root, tid, &scan->inventory->text);
 		}
 		status_free(&status);
 	}
-	/* What was read of a process that has ended meanwhile may be only a part of its memory. */
-	if (scan->parts & INVENTORY_MEMORY && !process->in_kernel &&
+	/*
+	 * What was read of a process that has ended meanwhile may be only a part of its memory. One
+	 * that still had a command line afterwards has not.
+	 */
+	if (scan->parts & INVENTORY_MEMORY && !process->in_kernel && !process->names.command_line &&
 	    scan_may_read(scan, process->pid) &&
 	    !file_number(0, "%s/proc/%d/statm", scan->root, tid))
 		process->in_scope = false;

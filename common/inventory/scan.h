@@ -17,6 +17,7 @@ struct scan {
 	int focus;
 	struct topology topology;
 	struct numbers scope; /* Pids. */
+	bool skips_idle; /* That lists only those that have run. Large ones are in scope too. */
 	struct numbers stuck; /* Those whose mmap lock an earlier scan is still waiting for. */
 	struct inventory *previous; /* Or NULL. */
 

@@ -101,6 +101,7 @@ void scanner_start(struct scanner *scanner, const struct topology *topology,
 	scan->root = "";
 	scan->parts = scanner->request.parts | scanner->request.background_parts;
 	scan->focus = scanner->request.focus;
+	scan->skips_idle = scanner->request.skips_idle;
 	scan->previous = inventory_hold(scanner->latest);
 	topology_copy(&scan->topology, topology);
 	vec_copy(&scan->scope.list, &scope->list);

@@ -13,7 +13,8 @@ struct inventory_request {
 	unsigned int parts;	       /* Wanted afresh for each interval. */
 	unsigned int background_parts; /* Wanted once, and then only now and again. */
 	int focus;		       /* The one process that they are wanted for, or 0. */
-	bool batch; /* Nobody is watching, so an interval may wait long for its inventory. */
+	bool skips_idle; /* A small process that has not run may be left out of scope. */
+	bool batch;	 /* Nobody is watching, so an interval may wait long for its inventory. */
 };
 
 /* A zeroed one has been asked for nothing. */

@@ -58,7 +58,7 @@ struct proc_brief procfs_brief(const char *root, int pid)
 
 bool procfs_name(const char *root, int pid, int tid, char name[NAME_SIZE])
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/comm", root, pid, tid);
+	AUTO_FREE char *text = file_read_record("%s/proc/%d/task/%d/comm", root, pid, tid);
 
 	if (text)
 		snprintf(name, NAME_SIZE, "%s", text);
@@ -67,7 +67,7 @@ bool procfs_name(const char *root, int pid, int tid, char name[NAME_SIZE])
 
 char *procfs_cgroup(const char *root, int pid)
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/cgroup", root, pid);
+	AUTO_FREE char *text = file_read_record("%s/proc/%d/cgroup", root, pid);
 	const char *best = NULL;
 
 	/*

@@ -14,7 +14,7 @@ static int inner_pid(const char *fields, int tid)
 
 bool status_read(struct task_status *status, const char *root, int tid)
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/status", root, tid);
+	AUTO_FREE char *text = file_read_record("%s/proc/%d/status", root, tid);
 	/* The first line holds the name, which could imitate any key. */
 	const char *fields = text ? strchr(text, '\n') : NULL;
 	/* The real id is the first of the four on its line, and the effective one the second. */

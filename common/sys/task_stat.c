@@ -16,6 +16,7 @@ enum stat_field {
 	STAT_REAPED_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
 	STAT_STARTED = 22,
+	STAT_MAPPED = 23,
 	STAT_STACK = 28,
 	STAT_CPU = 39,
 	STAT_GUEST_TIME = 43,
@@ -46,20 +47,21 @@ static bool parse(struct task_stat *stat, const char *text)
 	stat->kernel_ticks = fields[STAT_SYSTEM_TIME];
 	stat->reaped_ticks = fields[STAT_REAPED_USER_TIME] + fields[STAT_REAPED_SYSTEM_TIME];
 	stat->started = fields[STAT_STARTED];
+	stat->mapped_bytes = fields[STAT_MAPPED];
 	stat->stack = fields[STAT_STACK];
 	return field > STAT_SYSTEM_TIME;
 }
 
 bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid)
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/task/%d/stat", root, pid, tid);
+	AUTO_FREE char *text = file_read_record("%s/proc/%d/task/%d/stat", root, pid, tid);
 
 	return parse(stat, text);
 }
 
 bool task_stat_read_process(struct task_stat *stat, const char *root, int pid)
 {
-	AUTO_FREE char *text = file_read("%s/proc/%d/stat", root, pid);
+	AUTO_FREE char *text = file_read_record("%s/proc/%d/stat", root, pid);
 
 	return parse(stat, text);
 }

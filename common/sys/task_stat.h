@@ -16,6 +16,7 @@ struct task_stat {
 	uint64_t kernel_ticks; /* The part of that in the kernel. */
 	uint64_t reaped_ticks; /* The run time of the children that its process has waited for. */
 	uint64_t started;      /* In ticks since the boot. */
+	uint64_t mapped_bytes;
 	uint64_t stack; /* Where its stack starts, which a fork keeps; 0 if we may not know. */
 };
 

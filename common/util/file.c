@@ -25,11 +25,12 @@ void close_indirect(const int *fd)
 	errno = saved;
 }
 
-static char *read_path(const char *path)
+/* With `at_once`, a read that leaves room in the buffer has reached the end. */
+static char *read_path(const char *path, bool at_once)
 {
 	AUTO_CLOSE const int fd = open(path, FOR_READING);
 	VEC(char) text = { 0 };
-	size_t kept = 0;
+	size_t kept;
 	ssize_t got;
 
 	if (fd < 0)
@@ -38,6 +39,8 @@ static char *read_path(const char *path)
 		vec_reserve(&text, text.count + 4097);
 		got = read(fd, text.items + text.count, text.capacity - text.count - 1);
 		text.count += (size_t)MAX(got, 0);
+		if (at_once && got > 0 && text.count + 1 < text.capacity)
+			got = 0;
 	} while (got > 0 && text.count <= FILE_LIMIT);
 	if (got) {
 		const int code = got < 0 ? errno : EFBIG;
@@ -47,7 +50,8 @@ static char *read_path(const char *path)
 		return NULL;
 	}
 
-	for (size_t i = 0; i < text.count; i++)
+	kept = strnlen(text.items, text.count);
+	for (size_t i = kept; i < text.count; i++)
 		if (text.items[i])
 			text.items[kept++] = text.items[i];
 	if (kept && text.items[kept - 1] == '\n')
@@ -69,7 +73,15 @@ char *file_read(const char *format, ...)
 	char path[PATH_MAX];
 
 	FORMAT_PATH(path, format);
-	return read_path(path);
+	return read_path(path, false);
+}
+
+char *file_read_record(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	return read_path(path, true);
 }
 
 long long file_number(long long otherwise, const char *format, ...)
@@ -79,7 +91,7 @@ long long file_number(long long otherwise, const char *format, ...)
 	long long value;
 
 	FORMAT_PATH(path, format);
-	text = read_path(path);
+	text = read_path(path, true);
 	if (!text)
 		return otherwise;
 	value = strtoll(text, &end, 10);
@@ -143,7 +155,7 @@ void file_read_numbers(struct numbers *found, const char *format, ...)
 	char path[PATH_MAX], *end;
 
 	FORMAT_PATH(path, format);
-	text = read_path(path);
+	text = read_path(path, false);
 	for (const char *at = text; at; at = end) {
 		const long number = strtol(at, &end, 10);
 

@@ -5,6 +5,8 @@
 
 /* The whole text less its last newline and any NUL bytes, or NULL. The caller frees it. */
 char *file_read(const char *format, ...) PRINTF(1, 2);
+/* The same in one system call fewer, for a file that the kernel writes in one piece. */
+char *file_read_record(const char *format, ...) PRINTF(1, 2);
 /* The number that the file starts with, or `otherwise`. */
 long long file_number(long long otherwise, const char *format, ...) PRINTF(2, 3);
 /* For a descriptor, or -1: closes it at the end of its block, and leaves errno alone. */

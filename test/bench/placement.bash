@@ -48,6 +48,21 @@ wait_row() {
 		"<= 10 ms" "$(verdict "$(most_of "numatop.$2") <= 10")"
 }
 
+# From its start to its exit, on the whole machine. Status 1 is a verdict too, if one is printed.
+check_row() {
+	local start slowest
+
+	for _ in 1 2 3 4 5 6 7; do
+		start=$EPOCHREALTIME
+		"$build/numatop" --check --source none >"$scratch/verdict" || true
+		calc %.0f "($EPOCHREALTIME - $start) * 1000" >>"$scratch/check.ms"
+		grep -qE '^(HEALTHY|FINDINGS|UNKNOWN): ' "$scratch/verdict" || die "--check gave no verdict"
+	done
+	slowest=$(most_of check.ms)
+	row "--check --source none" "$(median_of check.ms) ms" "slowest $slowest ms" "< 1 s" \
+		"$(verdict "$slowest < 1000")"
+}
+
 # The second waiter is just small enough for numatop to have all of its pages walked.
 bench_placement() {
 	local waiters=() outputs=() pids list ours theirs
@@ -72,6 +87,7 @@ bench_placement() {
 	cat "$scratch/grouped.1" >>"$scratch/numatop.1"
 	wait_row "  longest lock wait, 8 GiB" 0
 	wait_row "  longest lock wait, 250 MiB" 1
+	check_row
 	kill "${waiters[@]}"
 	load_stop
 }
