@@ -269,6 +269,7 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 	if (status == 0 && options->command)
 		status = command_prepare(&run->command, options->command, &run->inherited,
 					 use_of_stdout(options), error);
+	devices_prepare();
 	scope->command = run->command.pid;
 	recorder_set_scope(run->recorder, scope);
 	if (status == 0)

@@ -200,6 +200,11 @@ static int load(hwloc_topology_t machine)
 	return hwloc_topology_load(machine) ? -errno : 0;
 }
 
+void devices_prepare(void)
+{
+	setenv("HWLOC_PLUGINS_PATH", "/dev/null", true);
+}
+
 void devices_find(struct inventory *inventory, const char *root, const struct topology *topology)
 {
 	hwloc_topology_t machine;

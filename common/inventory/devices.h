@@ -10,3 +10,8 @@
  * running.
  */
 void devices_find(struct inventory *inventory, const char *root, const struct topology *topology);
+/*
+ * Keeps libhwloc from loading its plugins, which are of no use here. It changes the environment, so
+ * call it after a command has been forked, and before the scans begin.
+ */
+void devices_prepare(void);
