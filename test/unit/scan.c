@@ -109,3 +109,24 @@ TEST(this_kernel_is_not_asked_about_the_pages_under_another_root)
 	ck_assert(!page_ask(scan.root, getpid(), (uintptr_t)&scan, NULL).known);
 	scan_free(&scan);
 }
+
+TEST(a_scan_that_skips_idle_processes_still_reads_a_large_one)
+{
+	start();
+	for (int pid = 1; pid <= 3; pid++) {
+		put_process(pid, pid == 1 ? "busy.service" : "idle.service");
+		put_thread(pid, pid, "load", 1, 0, 12);
+		tree_put("800000 default anon=3072 N2=3072 kernelpagesize_kB=4\n",
+			 "proc/%d/numa_maps", pid);
+	}
+	tree_put("3 (large) S 1 0 0 0 -1 0 0 0 0 0 70 30 0 0 20 0 1 0 5 100000000 0",
+		 "proc/3/task/3/stat");
+	scan.scope.list.count = 1;
+	scan.skips_idle = true;
+	scan_run(&scan);
+
+	for (int pid = 1; pid <= 3; pid++)
+		ck_assert_int_eq(inventory_find_process(scan.inventory, pid)->footprint.known,
+				 pid != 2);
+	scan_free(&scan);
+}
