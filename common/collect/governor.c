@@ -25,8 +25,10 @@
 /* The estimate of a stall is no surer than this, however many ticks it has. */
 #define WANTED_STALL_MARGIN 0.075
 #define EXTREME_SHARE 0.065
-/* To tell a stall from a hit takes many ticks, whatever the margin. */
+/* To tell a stall from a hit takes many ticks, whatever the margin. A long interval has enough. */
 #define LEAST_RATE 67
+#define LONG_INTERVAL_S 10
+#define LEAST_RATE_IF_LONG 43
 /* With less of its time at memory instructions, a process's remote share is of no interest. */
 #define NOTABLE_MEMORY_TIME 0.1
 /* In a share; and twice as much in its use of CPUs. */
@@ -296,7 +298,8 @@ static struct process_need need_of(const struct governor *governor, const struct
 
 	if (!ticks || (snapshot->topology.nodes.count > 1 && yield >= NOTABLE_MEMORY_TIME))
 		samples = fmax(samples, samples_for(need.remote.value, WANTED_MARGIN) / yield);
-	need.rate = fmax(samples / (need.cores * governor->interval_s), LEAST_RATE);
+	need.rate = fmax(samples / (need.cores * governor->interval_s),
+			 governor->interval_s < LONG_INTERVAL_S ? LEAST_RATE : LEAST_RATE_IF_LONG);
 	return need;
 }
 

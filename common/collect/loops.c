@@ -300,11 +300,6 @@ struct loop_tick loops_take(struct loops *loops, struct known_code *known,
 	return result;
 }
 
-static int compare_nearness(const void *a, const void *b)
-{
-	return COMPARE(((const struct pair *)a)->near, ((const struct pair *)b)->near);
-}
-
 /* Those that failed come last. */
 static int compare_busy(const void *a, const void *b)
 {
@@ -315,15 +310,19 @@ static int compare_busy(const void *a, const void *b)
 /* The median of the nearest pairs; or one that has failed, if they do not agree. */
 static struct pair find_pace(const struct loop *loop, uint64_t near)
 {
-	const size_t kept = MIN(loop->pair_count, KEPT_PAIRS), count = MIN(kept, NEAREST_PAIRS);
-	struct pair pairs[KEPT_PAIRS], median;
-	size_t good = 0, agreeing = 0;
+	struct pair pairs[NEAREST_PAIRS + 1], median;
+	size_t count = 0, good = 0, agreeing = 0;
 
-	for (size_t i = 0; i < kept; i++) {
-		pairs[i] = loop->pairs[i];
-		pairs[i].near = MAX(pairs[i].near, near) - MIN(pairs[i].near, near);
+	for (size_t i = 0; i < MIN(loop->pair_count, KEPT_PAIRS); i++) {
+		struct pair pair = loop->pairs[i];
+		size_t at = count;
+
+		pair.near = MAX(pair.near, near) - MIN(pair.near, near);
+		for (; at && pairs[at - 1].near > pair.near; at--)
+			pairs[at] = pairs[at - 1];
+		pairs[at] = pair;
+		count = MIN(count + 1, NEAREST_PAIRS);
 	}
-	qsort(pairs, kept, sizeof(*pairs), compare_nearness);
 	qsort(pairs, count, sizeof(*pairs), compare_busy);
 	while (good < count && !isnan(pairs[good].busy))
 		good++;

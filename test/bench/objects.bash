@@ -59,7 +59,7 @@ slowdown_row() {
 	done
 	row "$1" "${sums[0]}%" "95%: ${sums[1]} to ${sums[2]}, $3 pairs" "< $2%" \
 		"$(verdict "${sums[0]} < $2")"
-	interval_row "  without the interrupts" "${ours[@]}"
+	interval_row "  without the interrupts" '' "${ours[@]}"
 	row "  interrupts" "$(calc %.0f "$hertz")/s" "$(calc %.1f "1e4 * ${tick_pct[0]}") us each"
 	alone=$(seconds_of "$build/bench-allocate" "${@:4}")
 	theirs=$(seconds_of heaptrack -o "$scratch/heap" "$build/bench-allocate" "${@:4}")

@@ -249,3 +249,51 @@ long loop_parse(void *buffer, long bytes)
 	loop_result = (double)total;
 	return bytes;
 }
+
+/* Adler's checksum, whose sums are reduced now and then. */
+long loop_checksum(void *buffer, long bytes)
+{
+	const unsigned char *data = buffer;
+	uint32_t low = 1, high = 0;
+
+	for (long block = 0; block < bytes; block += 4096) {
+		for (long i = block; i < block + 4096; i++) {
+			low += data[i];
+			high += low;
+		}
+		low %= 65521;
+		high %= 65521;
+	}
+	loop_result = high;
+	return bytes;
+}
+
+/* Sets three bits of a Bloom filter for each key. */
+long loop_bloom(void *buffer, long bytes)
+{
+	unsigned char *bits = buffer;
+	const uint64_t mask = (uint64_t)bytes - 1;
+	uint64_t key = seed;
+
+	for (int i = 0; i < STEPS; i++) {
+		key = NEXT_RANDOM(key);
+		for (uint64_t k = 1; k <= 3; k++)
+			bits[(key >> 32) * (2 * k + 1) & mask] |= 1U << (key >> 61);
+	}
+	seed = key;
+	return STEPS;
+}
+
+/* Swaps the two ends of an array. */
+long loop_reverse(void *buffer, long bytes)
+{
+	uint64_t *first = buffer, *last = first + bytes / 8 - 1;
+
+	for (; first < last; first++, last--) {
+		const uint64_t kept = *first;
+
+		*first = *last;
+		*last = kept;
+	}
+	return bytes / 16;
+}

@@ -2,6 +2,7 @@
 #include "test/loops/loops.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <span>
@@ -97,4 +98,36 @@ long loop_maximum(void *buffer, long bytes)
 
 	loop_result = *std::max_element(reals, reals + bytes / 8);
 	return bytes / 8;
+}
+
+long loop_prefix(void *buffer, long bytes)
+{
+	auto *words = static_cast<uint64_t *>(buffer);
+
+	std::partial_sum(words, words + bytes / 8, words);
+	return bytes / 8;
+}
+
+// Adds up whole records of 128 bytes, which it picks at random.
+long loop_records(void *buffer, long bytes)
+{
+	const std::span records(static_cast<const std::array<uint64_t, 16> *>(buffer), bytes / 128);
+	uint64_t sum = 0;
+
+	for (int i = 0; i < STEPS; i++) {
+		seed = NEXT_RANDOM(seed);
+		for (const uint64_t field : records[seed >> 30 & (records.size() - 1)])
+			sum += field;
+	}
+	loop_result = sum;
+	return STEPS;
+}
+
+long loop_distance(void *buffer, long bytes)
+{
+	const auto *a = static_cast<const double *>(buffer), *b = a + bytes / 16;
+
+	loop_result = std::inner_product(a, b, b, 0.0, std::plus(),
+					 [](double x, double y) { return (x - y) * (x - y); });
+	return bytes / 16;
 }

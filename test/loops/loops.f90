@@ -84,4 +84,24 @@ contains
       a(i) = 0.5d0 * (a(i) + a(i - 1))
     end do
   end function
+
+  integer(c_long) function loop_roots(a, bytes) bind(c) result(n)
+    integer(c_long), value :: bytes
+    real(c_double) :: a(bytes / 8)
+
+    a = sqrt(a + 1)
+    n = size(a)
+  end function
+
+  ! One step of a wave equation, on three arrays.
+  integer(c_long) function loop_wave(a, bytes) bind(c) result(n)
+    integer(c_long), value :: bytes
+    real(c_double) :: a(bytes / 24, 3)
+    integer(c_long) :: i
+
+    n = size(a, 1) - 2
+    do i = 2, n + 1
+      a(i, 3) = 1.5d0 * a(i, 2) - a(i, 1) + 0.25d0 * (a(i - 1, 2) + a(i + 1, 2))
+    end do
+  end function
 end module
