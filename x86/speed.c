@@ -17,6 +17,8 @@ enum kind {
 	/* Of each of many that do not wait for each other. */
 	INSTRUCTION,
 	ACCESS,
+	MANY_DIVISIONS,
+	MANY_ROOTS,
 	KINDS
 };
 
@@ -25,7 +27,7 @@ _Static_assert(KINDS <= ARRAY_SIZE(((struct core_speeds *)0)->ns), "each kind ha
 #define LOAD_CYCLES 4
 #define MULTIPLY_CYCLES 3
 #define CONVERT_CYCLES 4
-/* A divider takes a new operation before the last has finished. */
+/* An integer divider takes a new operation before the last has finished. */
 #define DIVIDER_BUSY 0.35F
 
 /* What limits the rate of independent instructions. */
@@ -88,6 +90,8 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) static void time_
 	TIME_CHAIN(FLOAT_RELOAD, 1, "movsd %2, %4; movsd %4, %2");
 	TIME_CHAIN(INSTRUCTION, 16, ".rept 16; nop; .endr");
 	TIME_CHAIN(ACCESS, 6, ".rept 6; movsd %4, %%xmm7; .endr");
+	TIME_CHAIN(MANY_DIVISIONS, 1, "movaps %2, %%xmm7; divsd %3, %%xmm7");
+	TIME_CHAIN(MANY_ROOTS, 1, "movaps %3, %%xmm7; sqrtsd %3, %%xmm7");
 }
 
 void speed_measure(struct core_speeds *speeds)
@@ -130,6 +134,7 @@ static bool is_locked(const struct insn *insn)
 struct cost {
 	float ns;	     /* From its inputs to its result. */
 	enum core_unit unit; /* That it takes besides the usual ones, or UNITS. */
+	float divider_ns;    /* For which it takes that one. */
 };
 
 /* There are hundreds of vector instructions, and their names tell their families. */
@@ -139,10 +144,11 @@ static struct cost cost_of(const float *ns, const struct insn *insn)
 	const bool vector = uses_vectors(insn);
 
 	name += *name == 'v';
-	if (strstr(name, "div") || strstr(name, "sqrt"))
-		return (struct cost){
-			ns[vector ? FLOAT_DIVIDE : DIVIDE] * (*name == 's' ? 1.5F : 1), DIVIDER
-		};
+	if (strstr(name, "sqrt"))
+		return (struct cost){ 1.5F * ns[FLOAT_DIVIDE], DIVIDER, ns[MANY_ROOTS] };
+	if (strstr(name, "div"))
+		return vector ? (struct cost){ ns[FLOAT_DIVIDE], DIVIDER, ns[MANY_DIVISIONS] }
+			      : (struct cost){ ns[DIVIDE], DIVIDER, DIVIDER_BUSY * ns[DIVIDE] };
 	if (insn->info.meta.category == ZYDIS_CATEGORY_DATAXFER)
 		return (struct cost){ 0, UNITS };
 	if (!vector && (strstr(name, "mul") || strstr(name, "crc")))
@@ -262,7 +268,7 @@ struct loop_cost speed_of_loop(const struct core_speeds *speeds, const struct in
 		const float each[UNITS + 1] = { [INTEGERS] = ns[CYCLE] / INTEGERS_PER_CYCLE,
 						[VECTORS] = ns[CYCLE] / VECTORS_PER_CYCLE,
 						[MULTIPLIER] = ns[CYCLE],
-						[DIVIDER] = DIVIDER_BUSY * cost.ns };
+						[DIVIDER] = cost.divider_ns };
 		const uint64_t end = insns[i].address + insns[i].info.length;
 
 		costs[i] = cost;

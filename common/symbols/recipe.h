@@ -68,5 +68,5 @@ struct recipe {
 
 /* What the platform has measured of this processor. It starts zeroed, and is the platform's own. */
 struct core_speeds {
-	float ns[10];
+	float ns[12];
 };
