@@ -62,8 +62,7 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 			/* On the whole machine, unlisted_ns() has these. */
 			if (snapshot->census.narrow && process->reaped_ns > 0)
 				add_run_time(vec_last(&survey.list), process->reaped_ns);
-			if (goes_by_placement(snapshot))
-				assessment_add_placement(vec_last(&survey.list), process);
+			assessment_add_placement(vec_last(&survey.list), process);
 		}
 	}
 	vec_each(cell, &snapshot->cells[BY_BAND]) {
@@ -79,10 +78,10 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 	return survey;
 }
 
-/* Samples can prove that a service of any size loses time, and placement cannot. */
+/* Samples can prove that a service of any size loses time, and nothing else can. */
 static bool is_light(const struct assessment *each, const struct snapshot *snapshot)
 {
-	return (each->condition != CONDITION_REMOTE || goes_by_placement(snapshot)) &&
+	return (each->condition != CONDITION_REMOTE || each->basis != BASIS_SAMPLES) &&
 	       !(each->run_ns >= BUSY_CORES * snapshot->seconds * NS_PER_S);
 }
 
@@ -156,6 +155,8 @@ static void examine(struct advice *advice, const struct survey *survey,
 		if (scope->ended_need_policies && !workload->pids.count && !workload->constraints)
 			continue;
 		workload->least_gain = each->least_gain;
+		workload->basis = each->basis;
+		workload->share = each->share;
 		/* One that has ended is advised as it was, since its policies may be the cause. */
 		if (workload->constraints && !workload->pids.count)
 			vec_each(index, &workload->processes)
@@ -172,17 +173,13 @@ static void examine(struct advice *advice, const struct survey *survey,
 /* The counters can tell that a service is remote long before the samples tell why. */
 static void find_suspect(struct advice *advice, const struct survey *survey)
 {
-	const unsigned int needed = CAN_COUNT_RMA | CAN_COUNT_LMA;
 	double most = 0;
 
 	vec_each(each, &survey->list) {
 		const struct tally *tally = &each->tally;
-		const struct estimate fills = tally_fills_share(tally);
+		const struct estimate fills = assessment_fills(each, advice->snapshot);
 
-		if ((advice->snapshot->origin.abilities & ~tally->blind & needed) == needed &&
-		    estimate_is_rough(tally_effective_count(tally)) &&
-		    !estimate_is_rough((double)tally->counter_samples[MEASURE_RMA] +
-				       tally->counter_samples[MEASURE_LMA]) &&
+		if (estimate_is_rough(tally_effective_count(tally)) &&
 		    estimate_above(fills, SUSPECT_SHARE) == PROOF_YES &&
 		    tally->counter[MEASURE_RMA] > most) {
 			most = tally->counter[MEASURE_RMA];
@@ -216,19 +213,17 @@ static struct unadvised explain(const struct assessment *each, const struct snap
 				       tally_remote_share(&each->tally).value };
 
 	if (each->condition == CONDITION_UNKNOWN ||
-	    (workload->finding && workload->finding->undecided))
+	    (each->condition == CONDITION_REMOTE && workload->finding && workload->finding->undecided))
 		unadvised = explain_doubt(each, snapshot);
 	else if (each->condition == CONDITION_CACHED)
 		unadvised.reason = REASON_CACHED;
-	else if (each->condition == CONDITION_REMOTE && workload->finding &&
-		 goes_by_placement(snapshot))
-		unadvised.reason = REASON_NO_SAMPLES;
 	else if (each->condition == CONDITION_REMOTE && workload->finding &&
 		 !workload_ended_unread(workload, snapshot))
 		unadvised.reason = REASON_SPREAD;
 	else if (each->condition == CONDITION_REMOTE)
 		unadvised.reason = workload->pids.count ? REASON_NOT_EXAMINED : REASON_EXITED;
-	unadvised.gains_little = workload->finding && workload->finding->gains_little;
+	unadvised.basis = each->basis;
+	unadvised.finding = workload->finding;
 	return unadvised;
 }
 
@@ -267,6 +262,8 @@ static void sort_out(struct advice *advice, const struct survey *survey)
 	struct assessment rest = { .run_ns = NAN };
 
 	vec_each(each, &survey->list) {
+		advice->provisional |= each->basis != BASIS_SAMPLES && !is_light(each, advice->snapshot) &&
+				       !goes_by_placement(advice->snapshot);
 		if (each->workload->finding && each->workload->finding->symptom.cause) {
 			vec_add(&advice->advised, *each);
 		} else if (!is_light(each, advice->snapshot)) {
@@ -274,8 +271,9 @@ static void sort_out(struct advice *advice, const struct survey *survey)
 		} else {
 			tally_merge(&rest.tally, &each->tally);
 			add_run_time(&rest, each->run_ns);
-			rest.lost_ns += each->lost_ns;
+			rest.lost_ns += each->basis == BASIS_SAMPLES ? each->lost_ns : 0;
 			rest.placed_ns += each->placed_ns;
+			rest.away_ns += each->away_ns;
 		}
 	}
 	vec_sort(&advice->advised, compare_losses);

@@ -47,13 +47,14 @@ struct unadvised {
 	enum reason reason;
 	double remote_share, seconds_needed;
 	uint64_t bytes_away;
-	bool gains_little; /* As in struct finding. */
+	enum basis basis;
+	const struct finding *finding; /* With no cause; NULL unless it was examined. */
 };
 
 struct advice {
 	const struct snapshot *snapshot;
 	enum verdict verdict;
-	bool provisional; /* A finding rests on less than samples, which may yet come. */
+	bool provisional; /* A service is judged by less than samples, which may yet come. */
 	/* Those that have a finding, in the order in which to obey them. */
 	VEC(struct assessment) advised;
 	VEC(struct machine_finding) machine; /* The costliest first. */

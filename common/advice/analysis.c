@@ -47,12 +47,17 @@ static bool is_pinned(const struct analysis *analysis)
 		constraints->pinned_bytes > node_bytes_total(&constraints->resident) / 2);
 }
 
+bool analysis_keeps_interleave(const struct analysis *analysis)
+{
+	return !(analysis->interleaved_mixing.high < WORTH_INTERLEAVING);
+}
+
 static enum mobility mobility_of(const struct analysis *analysis, const struct node *place,
 				 const struct binding *binding, bool shared)
 {
 	/* An interleave that leaves out the user's node is a binding to the others. */
 	if (binding->policy == POLICY_INTERLEAVED &&
-	    (idset_has(&binding->nodes, place->id) || !node_has_memory(place)))
+	    ((idset_has(&binding->nodes, place->id) && analysis_keeps_interleave(analysis)) || !node_has_memory(place)))
 		return MOBILITY_INTERLEAVED;
 	if (is_pinned(analysis))
 		return MOBILITY_PINNED;
@@ -78,6 +83,33 @@ double analysis_unseen_scale(const struct analysis *analysis)
 	return 1 / fmax(analysis->workload->cores, LEAST_MODEL_CORES);
 }
 
+static void note_bound(struct analysis *analysis, const struct binding *binding,
+		       const struct node *place, double weight)
+{
+	analysis->bound_by[binding->owner] += weight;
+	if (binding->policy == POLICY_INTERLEAVED && idset_has(&binding->nodes, place->id))
+		analysis->interleaved += weight;
+}
+
+void analysis_add_points(struct analysis *analysis, const struct page_point *const *points, size_t count)
+{
+	const struct snapshot *snapshot = analysis->snapshot;
+	VEC(const struct page_point *) interleaved = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct cell *cell = points[i]->cell;
+
+		if (binding_at(analysis, cell_process(snapshot, cell)->id,
+			       snapshot->areas.items[cell->key.area].mapping.start)
+			    ->policy == POLICY_INTERLEAVED)
+			vec_add(&interleaved, points[i]);
+	}
+	analysis->mixing = mixing_of(points, count);
+	analysis->interleaved_mixing = mixing_of(interleaved.items, interleaved.count);
+	analysis->only_read = mixing_is_only_read(points, count, snapshot);
+	vec_free(&interleaved);
+}
+
 static void add_flow(struct analysis *analysis, const struct cell *cell, uint32_t thread)
 {
 	const struct snapshot *snapshot = analysis->snapshot;
@@ -99,7 +131,7 @@ static void add_flow(struct analysis *analysis, const struct cell *cell, uint32_
 	if (!flow.remote || flow.mobility >= MOBILITY_INTERLEAVED)
 		return;
 	if (flow.mobility == MOBILITY_BOUND) {
-		analysis->bound_by[binding->owner] += flow.weight;
+		note_bound(analysis, binding, place, flow.weight);
 	} else if (is_cached_file(mapping, binding)) {
 		analysis->cached += flow.weight;
 		if (thread != UNSEEN)
@@ -131,7 +163,7 @@ void analysis_add_part(struct analysis *analysis, const struct part *part, int p
 {
 	const struct binding *binding = binding_at(analysis, pid, part->start);
 
-	if (binding->policy == POLICY_INTERLEAVED || binding->shared || binding->giant ||
+	if ((binding->policy == POLICY_INTERLEAVED && analysis_keeps_interleave(analysis)) || binding->shared || binding->giant ||
 	    is_pinned(analysis))
 		return;
 	vec_add(&analysis->parts.list, *part);
@@ -165,8 +197,8 @@ static void add_pages(struct analysis *analysis, const struct inventory_process 
 		if (!(flow.weight > 0))
 			continue;
 		vec_add(&analysis->flows, flow);
-		analysis->bound_by[binding->owner] +=
-			(flow.remote && flow.mobility == MOBILITY_BOUND) * flow.weight;
+		if (flow.remote && flow.mobility == MOBILITY_BOUND)
+			note_bound(analysis, binding, place, flow.weight);
 		analysis->cached += (flow.remote && kind == MEMORY_FILE) * flow.weight;
 	}
 	idset_free(&listed.nodes);
@@ -182,8 +214,30 @@ static void add_process(struct analysis *analysis, const struct inventory_proces
 					  (struct flow){ thread, place, node, .weight = cores });
 }
 
+/* At most: the share of its work that is not on the node that has most. */
+static struct estimate mixing_by_placement(const struct analysis *analysis)
+{
+	AUTO_FREE double *cores = new_weights(analysis);
+	double all = (double)analysis->workload->unseen.count;
+
+	vec_each(node, &analysis->workload->unseen)
+		cores[*node]++;
+	vec_each(index, &analysis->workload->processes) {
+		const struct snap_task *process = &analysis->snapshot->processes.items[*index];
+
+		all += task_cores(analysis->snapshot, process);
+		for (int node = 0; process->entry && node < node_count(analysis); node++)
+			if (idset_has(&process->entry->runs_on, node_of(analysis, node)->id))
+				cores[node] += task_cores(analysis->snapshot, process) /
+					       idset_count(&process->entry->runs_on);
+	}
+	return (struct estimate){ NAN, 0, 1 - cores[largest(analysis, cores)] / all };
+}
+
 void analysis_add_placement(struct analysis *analysis)
 {
+	analysis->mixing = estimate_exact(NAN);
+	analysis->interleaved_mixing = mixing_by_placement(analysis);
 	vec_each(index, &analysis->workload->processes) {
 		const struct snap_task *process = &analysis->snapshot->processes.items[*index];
 

@@ -1,6 +1,7 @@
 /* One service's local and remote samples, summed in the ways that tell the causes apart. */
 #pragma once
 
+#include "common/advice/mixing.h"
 #include "common/advice/partition.h"
 #include "common/advice/workload.h"
 
@@ -51,6 +52,10 @@ struct analysis {
 	const struct node_capacity *capacity;  /* For each node. */
 	struct arena *arena;		       /* For its remedies and its finding. */
 
+	/* How far nodes share its pages, and those of them that are interleaved; NAN if unknown. */
+	struct estimate mixing, interleaved_mixing;
+	bool only_read; /* No sample of the pages that nodes share is of a write. */
+
 	VEC(struct flow) flows; /* By thread. */
 	double total, remote, remote_by_mobility[MOBILITY_COUNT];
 	double own_remote;	     /* Neither the kernel's, nor meant to be remote. */
@@ -67,6 +72,7 @@ struct analysis {
 	double cached; /* The weight of the remote ones to mapped files. */
 	/* Of the remote ones with MOBILITY_BOUND, by enum policy_owner. */
 	double bound_by[POLICY_OF_MAPPING + 1];
+	double interleaved; /* Of those too: under an interleave that serves no purpose. */
 	struct heaviest file, segment; /* Among those to files, and to MOBILITY_SHARED. */
 
 	VEC(struct thread_pin) pins;
@@ -86,12 +92,16 @@ static inline const struct node *node_of(const struct analysis *analysis, int no
 	return snapshot_node(analysis->snapshot, (size_t)node);
 }
 
+/* This comes first. The points are the service's own. */
+void analysis_add_points(struct analysis *analysis, const struct page_point *const *points, size_t count);
 /* Each of the service's cells BY_BAND and each of its parts is added, before it is summed up. */
 void analysis_add_cell(struct analysis *analysis, const struct cell *cell);
 void analysis_add_part(struct analysis *analysis, const struct part *part, int pid);
 /* In place of those, where there are no samples: each process is taken to use its pages alike. */
 void analysis_add_placement(struct analysis *analysis);
 void analysis_sum_up(struct analysis *analysis);
+/* An interleave is remote by design only where several nodes use the same pages. */
+bool analysis_keeps_interleave(const struct analysis *analysis);
 /* The weight of a running thread out of scope, as a multiple of all that is in scope. */
 double analysis_unseen_scale(const struct analysis *analysis);
 void analysis_free(struct analysis *analysis);

@@ -34,14 +34,17 @@ void assessment_add(struct assessment *assessment, const struct snapshot *snapsh
 void assessment_add_placement(struct assessment *assessment, const struct snap_task *process)
 {
 	const struct inventory_process *entry = process->entry;
-	double away;
+	uint64_t away, files;
 
 	if (!entry || !entry->in_scope || !entry->footprint.known || !(process->run_ns > 0))
 		return;
-	away = (double)footprint_outside(&entry->footprint, &entry->runs_on);
-	if (away > CACHED_BYTES && idset_count(&entry->runs_on))
-		assessment->lost_ns +=
-			process->run_ns * away / (double)footprint_outside(&entry->footprint, NULL);
+	away = footprint_outside(&entry->footprint, &entry->runs_on);
+	files = node_bytes_total(&entry->footprint.resident[MEMORY_FILE]);
+	idset_each(node, &entry->runs_on)
+		files -= node_bytes_of(&entry->footprint.resident[MEMORY_FILE], node);
+	if (away > CACHED_BYTES + MIN(files, CODE_BYTES) && idset_count(&entry->runs_on))
+		assessment->away_ns += process->run_ns * (double)away /
+				       (double)footprint_outside(&entry->footprint, NULL);
 	else if (idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated &&
 		 process->kernel_ns <= KERNEL_SHARE * process->run_ns)
 		assessment->placed_ns += process->run_ns;
@@ -126,9 +129,11 @@ static enum condition condition_of(const struct harm *harm, const struct tally *
 	const bool remote =
 		estimate_above(harm->share, harm->timed ? LEAST_GAIN : UNTIMED_GAIN) == PROOF_YES;
 	const enum proof costly = estimate_above(harm->loss, harm->least_loss);
+	const bool far_above = estimate_above(harm->share, LOCAL_SHARE) == PROOF_YES &&
+			       estimate_above(harm->loss, NEGLIGIBLE_LOSS) == PROOF_YES;
 
 	/* One sample can prove a remote share, but not what causes it. */
-	if (remote && !estimate_is_rough(harm->count) && (costly == PROOF_YES || !harm->timed))
+	if (remote && !estimate_is_rough(harm->count) && (costly == PROOF_YES || far_above || !harm->timed))
 		return CONDITION_REMOTE;
 	if (!remote && estimate_above(harm->share, LOCAL_SHARE) == PROOF_NO)
 		return CONDITION_LOCAL;
@@ -139,24 +144,12 @@ static enum condition condition_of(const struct harm *harm, const struct tally *
 		       : CONDITION_CACHED;
 }
 
-void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot)
+static struct harm judge_samples(struct assessment *assessment, const struct snapshot *snapshot)
 {
 	const struct tally *tally = &assessment->tally;
 	const double waited = tally->latency[LOCAL].ns + tally->latency[REMOTE].ns;
 	struct harm harm;
 
-	if (goes_by_placement(snapshot)) {
-		const bool away = assessment->lost_ns > AWAY_SHARE * assessment->run_ns;
-
-		if (assessment->placed_ns >= (1 - LEAST_GAIN) * assessment->run_ns)
-			assessment->condition = CONDITION_LOCAL;
-		else
-			assessment->condition = away ? CONDITION_REMOTE : CONDITION_UNKNOWN;
-		assessment->lost_cores = NAN;
-		/* Only a device is a reason to move one that is local. */
-		assessment->least_gain = away ? UNTIMED_GAIN : 1;
-		return;
-	}
 	/* Loads overlap, so their latencies can add up to more than the time that it ran. */
 	if (waited > assessment->run_ns)
 		assessment->lost_ns *= assessment->run_ns / waited;
@@ -167,8 +160,81 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 		       ? harm_by_ticks(assessment, snapshot->origin.abilities)
 		       : harm_by_accesses(assessment, snapshot->origin.abilities);
 	assessment->condition = condition_of(&harm, tally);
-	assessment->least_gain =
-		harm.timed && harm.loss.value > 0
-			? fmax(LEAST_LOSS / harm.loss.value * harm.share.value, LEAST_GAIN)
-			: UNTIMED_GAIN;
+	assessment->share = harm.share;
+	assessment->least_gain = harm.timed && harm.loss.value > 0
+					 ? CLAMP(LEAST_LOSS / harm.loss.value * harm.share.value,
+						 LEAST_GAIN, ABOVE_FLOOR)
+					 : UNTIMED_GAIN;
+	return harm;
+}
+
+struct estimate assessment_fills(const struct assessment *assessment,
+				 const struct snapshot *snapshot)
+{
+	const unsigned int needed = CAN_COUNT_RMA | CAN_COUNT_LMA;
+	const struct tally *tally = &assessment->tally;
+
+	return (snapshot->origin.abilities & ~tally->blind & needed) == needed &&
+			       !estimate_is_rough((double)tally->counter_samples[MEASURE_RMA] +
+						  tally->counter_samples[MEASURE_LMA])
+		       ? tally_fills_share(tally)
+		       : estimate_exact(NAN);
+}
+
+/* Hardware sees each load that misses. The timer does not see the kernel's, and infers the rest. */
+static bool samples_acquit(const struct assessment *assessment, const struct harm *harm)
+{
+	const struct tally *tally = &assessment->tally;
+
+	return assessment->condition == CONDITION_LOCAL ||
+	       (assessment->condition == CONDITION_CACHED &&
+		tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY] &&
+		!(harm->loss.value > NEGLIGIBLE_LOSS));
+}
+
+static void rest_on(struct assessment *assessment, enum basis basis, enum condition condition,
+		    struct estimate share, double lost_ns)
+{
+	assessment->basis = basis;
+	assessment->condition = condition;
+	assessment->share = share;
+	assessment->lost_ns = lost_ns;
+	assessment->lost_cores = NAN;
+	/* Only a device is a reason to move one that is local. */
+	assessment->least_gain = condition == CONDITION_REMOTE ? UNTIMED_GAIN : 1;
+}
+
+/*
+ * Any kind of evidence can show that a service is remote. Only placement can be overruled, since the
+ * memory that is away may be unused. Each proves it local only while no other says otherwise.
+ */
+void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot)
+{
+	const struct tally *tally = &assessment->tally;
+	const struct estimate fills = assessment_fills(assessment, snapshot),
+			      away = estimate_exact(assessment->away_ns / assessment->run_ns);
+	const enum proof by_fills = estimate_above(fills, LOCAL_SHARE);
+	const double fills_ns = tally->counter[MEASURE_RMA] * USUAL_LOSS_NS;
+	struct harm harm = { estimate_exact(NAN) };
+	bool open;
+
+	if (goes_by_placement(snapshot))
+		rest_on(assessment, BASIS_PLACEMENT, CONDITION_UNKNOWN, away, 0);
+	else
+		harm = judge_samples(assessment, snapshot);
+	if (assessment->condition == CONDITION_REMOTE)
+		return;
+	open = assessment->condition == CONDITION_UNKNOWN &&
+	       estimate_above(harm.share, LEAST_GAIN) != PROOF_YES;
+	if (by_fills == PROOF_YES && !(fills_ns <= NEGLIGIBLE_LOSS * assessment->run_ns))
+		rest_on(assessment, BASIS_COUNTERS, CONDITION_REMOTE, fills,
+			fmin(fills_ns, assessment->run_ns));
+	else if (away.value > AWAY_SHARE && by_fills != PROOF_NO && !samples_acquit(assessment, &harm))
+		rest_on(assessment, BASIS_PLACEMENT, CONDITION_REMOTE, away, assessment->away_ns);
+	else if (open && by_fills == PROOF_NO)
+		rest_on(assessment, BASIS_COUNTERS, CONDITION_LOCAL, fills, 0);
+	else if (open && isnan(fills.value) &&
+		 tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY] &&
+		 assessment->placed_ns >= (1 - LEAST_GAIN) * assessment->run_ns)
+		rest_on(assessment, BASIS_PLACEMENT, CONDITION_LOCAL, away, 0);
 }

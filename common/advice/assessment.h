@@ -18,16 +18,21 @@ struct assessment {
 	struct tally tally;
 	double run_ns;	   /* NAN if not measured. */
 	double lost_ns;	   /* Services are ordered by this, even where it is only a guess. */
-	double placed_ns;  /* Without samples: its run time that placement proves local. */
+	/* By placement: its run time that is proven local, and that is away from its memory. */
+	double placed_ns, away_ns;
 	double lost_cores; /* NAN if the samples carry no time. */
 	enum condition condition;
+	enum basis basis;
+	struct estimate share; /* The remote one, by that basis. */
 	double least_gain; /* A smaller share of its accesses is not worth a command. */
 };
 
 /* Takes a cell BY_BAND. */
 void assessment_add(struct assessment *assessment, const struct snapshot *snapshot,
 		    const struct cell *cell);
-/* In place of the cells, where there are no samples. */
 void assessment_add_placement(struct assessment *assessment, const struct snap_task *process);
-/* Sets the last three members, once it has its cells and its run time. */
+/* Sets the members from `lost_cores` on, once it has its cells and its run time. */
 void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot);
+/* The remote share by the core counters; NAN if they have too few samples. */
+struct estimate assessment_fills(const struct assessment *assessment,
+				 const struct snapshot *snapshot);

@@ -19,6 +19,11 @@ bool exam_is_gain(const struct examination *exam, double weight)
 	return weight > 0 && weight >= exam->analysis->workload->least_gain * exam->analysis->total;
 }
 
+bool is_well_above(struct estimate excess)
+{
+	return estimate_above(excess, ABOVE_FLOOR) == PROOF_YES;
+}
+
 bool exam_helps(const struct examination *exam, struct remedy remedy)
 {
 	return remedy.possible && exam_is_gain(exam, exam->analysis->remote - remedy.remote);

@@ -1,6 +1,7 @@
 /* The causes of remote accesses. Each has an examiner, and diagnosis.c asks them in turn. */
 #pragma once
 
+#include "common/advice/floor.h"
 #include "common/advice/remedy.h"
 #include "common/advice/thresholds.h"
 
@@ -11,11 +12,14 @@ enum prevention {
 	PREVENT_AT_HOME,
 	PREVENT_INTERLEAVE,
 	PREVENT_IN_SOURCE,
+	PREVENT_SMALL_PAGES,
+	PREVENT_LOCAL_ARENAS,
 };
 
 struct examination {
 	const struct analysis *analysis;
 	int home, far; /* Ids. */
+	struct floor floor;
 
 	/* What was found. */
 	struct symptom symptom;
@@ -29,14 +33,18 @@ typedef bool examiner(struct examination *exam);
 /* In causes_fixed.c: something keeps the pages where they are. */
 examiner examine_device, examine_segment, examine_pinned, examine_policy, examine_kernel;
 /* In causes_free.c: the pages could move. */
-examiner examine_wandering, examine_slow_tier, examine_processes, examine_one_node, examine_parts,
-	examine_spill, examine_balancing, examine_shared;
+examiner examine_wandering, examine_slow_tier, examine_processes, examine_one_node, examine_parts, examine_spill,
+	examine_balancing, examine_shared, examine_unexplained;
+/* In causes_fine.c. */
+examiner examine_huge_pages, examine_allocator, examine_fine_parts;
 
 /* Returns true. */
 bool exam_conclude(struct examination *exam, struct remedy remedy, struct symptom symptom);
 /* Of all its accesses. */
 double exam_share(const struct examination *exam, double weight);
 bool exam_is_gain(const struct examination *exam, double weight);
+/* Whether an excess over a floor is surely enough for a finding. */
+bool is_well_above(struct estimate excess);
 bool exam_helps(const struct examination *exam, struct remedy remedy);
 /* The remedy if it helps; or else a look at these views. */
 struct remedy exam_or_look(const struct examination *exam, struct remedy remedy, const char *views);

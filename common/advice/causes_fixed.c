@@ -38,7 +38,8 @@ bool examine_segment(struct examination *exam)
 	int node;
 
 	if (!analysis->segment.mapping ||
-	    analysis->remote_by_mobility[MOBILITY_SHARED] <= analysis->own_remote / 2)
+	    analysis->remote_by_mobility[MOBILITY_SHARED] <= analysis->own_remote / 2 ||
+	    analysis->mixing.high < WORTH_INTERLEAVING)
 		return false;
 	node = analysis_segment(analysis, &made, &served);
 	if (made < MOST_PAGES && served >= MOST_PAGES) {
@@ -97,6 +98,10 @@ bool examine_policy(struct examination *exam)
 	    (!of_task && bound <= analysis->remote_by_mobility[MOBILITY_KERNEL]))
 		return false;
 	remedy = exam_thread_remedy(exam);
+	if (!cpuset && analysis->interleaved > bound / 2) {
+		symptom.variant = VARIANT_INTERLEAVE;
+		remedy = exam_better(exam, remedy_move_pages(analysis, analysis->home), remedy_force(analysis));
+	}
 	if (!exam_helps(exam, remedy))
 		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home_share >= ONE_NODE
 									? analysis->home

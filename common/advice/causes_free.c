@@ -114,7 +114,7 @@ bool examine_one_node(struct examination *exam)
 	struct remedy threads, pages, remedy;
 
 	/* The later causes rest on which node uses which pages, and only samples show that. */
-	if (analysis->home_share < ONE_NODE && !goes_by_placement(analysis->snapshot))
+	if (analysis->home_share < ONE_NODE && !by_placement(analysis->workload))
 		return false;
 	threads = move_to_far(exam);
 	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home),
@@ -128,7 +128,7 @@ bool examine_one_node(struct examination *exam)
 	if (!exam_helps(exam, remedy) &&
 	    !exam_is_gain(exam, analysis->remote_by_mobility[MOBILITY_SHARED]))
 		return true;
-	if ((file || goes_by_placement(analysis->snapshot)) &&
+	if ((file || by_placement(analysis->workload)) &&
 	    analysis->cached > analysis->own_remote / 2)
 		symptom = (struct symptom){ CAUSE_PAGE_CACHE,
 					    .share = exam_share(exam, analysis->cached),
@@ -153,12 +153,18 @@ bool examine_parts(struct examination *exam)
 	remedy = remedy_migrate(analysis, MIGRATE_PLAIN, UINT64_MAX);
 	if (!remedy.possible) {
 		symptom.cause = CAUSE_SPILL;
-		remedy = exam_or_look(exam, remedy_pin_threads(analysis), "areas,nodes");
+		remedy = exam_or_look(exam, exam_thread_remedy(exam), "areas,nodes");
 	} else if (idset_count(&symptom.owners) > 1 && analysis->far_share >= MOST_PAGES) {
 		symptom.cause = CAUSE_FIRST_TOUCH;
 		exam->prevention = PREVENT_IN_SOURCE;
 	}
 	return exam_conclude(exam, remedy, symptom);
+}
+
+static bool is_pooled(const struct analysis *analysis)
+{
+	return analysis->constraints && node_bytes_total(&analysis->constraints->huge) >
+	       node_bytes_total(&analysis->constraints->resident) / 2;
 }
 
 /* A node that makes more of the accesses than it serves, and has no room to make that up. */
@@ -175,8 +181,8 @@ bool examine_spill(struct examination *exam)
 		    (double)remedy_room(analysis, node) >= needed)
 			continue;
 		return exam_conclude(
-			exam, remedy_look(analysis, "nodes,placement"),
-			(struct symptom){ CAUSE_SPILL, VARIANT_DEFICIT,
+			exam, exam_or_look(exam, move_to_far(exam), "nodes,placement"),
+			(struct symptom){ CAUSE_SPILL, is_pooled(analysis) ? VARIANT_POOL : VARIANT_DEFICIT,
 					  exam_share(exam, analysis->made_on[node]),
 					  node_of(analysis, node)->id,
 					  exam_share(exam, analysis->served_by[node]) });
@@ -218,7 +224,8 @@ bool examine_shared(struct examination *exam)
 	const double shared = weigh_shared(analysis, &on_far);
 	struct remedy remedy;
 
-	if (shared < analysis->total / 2 || on_far < MOST_PAGES * shared)
+	if (shared < analysis->total / 2 || on_far < MOST_PAGES * shared ||
+	    analysis->mixing.high < WORTH_INTERLEAVING)
 		return false;
 	remedy = remedy_migrate(analysis, MIGRATE_INTERLEAVE, UINT64_MAX);
 	/* If one node makes most of the accesses, and has the pages, to spread them is a loss. */
@@ -228,4 +235,14 @@ bool examine_shared(struct examination *exam)
 	return exam_conclude(
 		exam, remedy,
 		(struct symptom){ CAUSE_SHARED, .node = exam->far, .served = on_far / shared });
+}
+
+bool examine_unexplained(struct examination *exam)
+{
+	const struct analysis *analysis = exam->analysis;
+	const struct remedy threads = exam_better(exam, exam_thread_remedy(exam), move_to_far(exam));
+
+	return is_well_above(exam->floor.excess) &&
+	       exam_conclude(exam, exam_or_look(exam, threads, by_placement(analysis->workload) ? "placement,nodes" : "areas,threads"),
+			     (struct symptom){ CAUSE_UNEXPLAINED, .share = analysis->workload->share.value });
 }

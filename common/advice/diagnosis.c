@@ -7,25 +7,27 @@
 
 #include <math.h>
 
+/* The floor decides whether a service has a finding, and a cause only explains it. */
 static void examine(struct examination *exam)
 {
-	static examiner *const examiners[] = {
-		examine_segment, examine_pinned,    examine_wandering, examine_policy,
-		examine_kernel,	 examine_slow_tier, examine_processes, examine_one_node,
-		examine_parts,	 examine_spill,	    examine_balancing, examine_shared
-	};
+	static examiner *const examiners[] = { examine_segment,	  examine_pinned, examine_wandering,
+					       examine_policy,	  examine_kernel, examine_slow_tier,
+					       examine_processes, examine_one_node,  examine_parts,  examine_huge_pages, examine_fine_parts, examine_allocator, examine_spill,
+					       examine_balancing, examine_shared };
 
 	if (examine_device(exam))
 		return;
-	if (!exam_is_gain(exam, exam->analysis->own_remote)) {
+	if (!exam_is_gain(exam, exam->analysis->own_remote))
 		examine_kernel(exam);
-		return;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](exam); i++)
-		continue;
+	else
+		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](exam); i++)
+			continue;
+	if (!exam->symptom.cause)
+		examine_unexplained(exam);
 }
 
-static bool is_undecided(const struct examination *exam)
+/* Without an owner for most of its remote memory, a cause may yet show. */
+static bool awaits_owners(const struct examination *exam)
 {
 	const double free = exam->analysis->remote_by_mobility[MOBILITY_FREE];
 	double decided = 0;
@@ -35,14 +37,6 @@ static bool is_undecided(const struct examination *exam)
 			decided += (part->uses[i].place != part->uses[i].mem_node) *
 				   part->uses[i].weight;
 	return decided < free / 2 && exam_is_gain(exam, free - decided);
-}
-
-static bool gains_little(const struct examination *exam)
-{
-	const struct analysis *analysis = exam->analysis;
-
-	return !exam_is_gain(exam, analysis->own_remote) &&
-	       analysis->remote_by_mobility[MOBILITY_INTERLEAVED] <= analysis->remote / 2;
 }
 
 static void start_on(const struct analysis *analysis, int node, struct start_settings *settings)
@@ -69,6 +63,10 @@ static struct start_settings find_lasting(const struct examination *exam)
 
 	if (exam->prevention == PREVENT_IN_SOURCE)
 		settings.policy = START_IN_PARALLEL;
+	else if (exam->prevention == PREVENT_SMALL_PAGES)
+		settings.policy = START_WITH_SMALL_PAGES;
+	else if (exam->prevention == PREVENT_LOCAL_ARENAS)
+		settings.policy = START_WITH_LOCAL_ARENAS;
 	else if (exam->prevention == PREVENT_INTERLEAVE)
 		start_spread(analysis, &settings);
 	else if (exam->prevention == PREVENT_AT_HOME && analysis->home_share >= ONE_NODE &&
@@ -135,13 +133,16 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 struct finding diagnose(const struct analysis *analysis, const struct node_capacity **changes)
 {
 	struct examination exam = { analysis, node_of(analysis, analysis->home)->id,
-				    node_of(analysis, analysis->far)->id };
-	struct finding finding = { .home = exam.home, .far = exam.far };
+				    node_of(analysis, analysis->far)->id, floor_of(analysis) };
+	struct finding finding = { .floor = exam.floor.share, .home = exam.home, .far = exam.far,
+		.only_read = analysis->only_read && analysis->mixing.low > WORTH_INTERLEAVING };
 
 	examine(&exam);
-	if (!exam.symptom.cause)
-		return (struct finding){ .undecided = is_undecided(&exam),
-					 .gains_little = gains_little(&exam) };
+	if (!exam.symptom.cause) {
+		finding.undecided = by_placement(analysis->workload) || awaits_owners(&exam) ||
+				    estimate_above(exam.floor.excess, LOCAL_SHARE) != PROOF_NO;
+		return finding;
+	}
 	*changes = exam.remedy.changes;
 	finding.symptom = exam.symptom;
 	finding.kernel_share = exam_share(&exam, analysis->remote_by_mobility[MOBILITY_KERNEL]);
@@ -149,5 +150,8 @@ struct finding diagnose(const struct analysis *analysis, const struct node_capac
 	finding.moved_rate = exam_rate(&exam, VM_MIGRATED);
 	find_obstacle(&exam, &finding);
 	take_remedy(&exam, &finding);
+	/* What a command reaches cannot be below the floor. */
+	if (finding.move && finding.predicted < finding.floor.value)
+		finding.floor.value = finding.predicted;
 	return finding;
 }

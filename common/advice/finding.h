@@ -3,6 +3,7 @@
 
 #include "common/advice/action.h"
 #include "common/model/constraints.h"
+#include "common/stats/estimate.h"
 
 enum cause {
 	CAUSE_NONE,
@@ -19,6 +20,9 @@ enum cause {
 	CAUSE_SPILL,
 	CAUSE_FIRST_TOUCH,
 	CAUSE_BALANCING,
+	CAUSE_HUGE_PAGES,
+	CAUSE_ALLOCATOR,
+	CAUSE_UNEXPLAINED,
 	/* These are in machine.h, as balancing can be. */
 	CAUSE_ZONE_RECLAIM,
 	CAUSE_PRESSURE,
@@ -37,6 +41,9 @@ enum variant {
 	VARIANT_PROCESSES,   /* Misplaced: its processes are kept to different nodes. */
 	VARIANT_DEFICIT,     /* Spill: a full node serves fewer accesses than it makes. */
 	VARIANT_NO_MEMORY,   /* A full node: it has no memory at all. */
+	VARIANT_INTERLEAVE, /* A policy: it spreads pages that one node uses. */
+	VARIANT_POOL, /* Huge pages, or a spill: the pages are from a pool. */
+	VARIANT_FINE, /* First touch: the parts are too small to be moved one by one. */
 	VARIANT_LARGE_COPY,  /* Misplaced or cached: to move the threads is cheaper. */
 };
 
@@ -58,6 +65,8 @@ enum start_policy {
 	START_INTERLEAVED,
 	START_LOCAL,
 	START_IN_PARALLEL, /* The program has to initialise each part on the node that uses it. */
+	START_WITH_SMALL_PAGES,
+	START_WITH_LOCAL_ARENAS,
 };
 
 /* How to start a service so that it is well placed from then on. */
@@ -85,13 +94,15 @@ struct symptom {
 	const char *name;    /* Of a device or a file. */
 	struct idset owners; /* The nodes that use parts of its memory. */
 	enum policy_owner bound_by;
+	enum allocator allocator;
 };
 
 /* Nodes are ids here. Shares are from 0 to 1, and are weighed by cell_by_cost(). */
 struct finding {
 	struct symptom symptom;
-	bool gains_little; /* With no cause: too few of its remote accesses are to its own pages. */
-	bool undecided;	   /* It has no cause because the samples do not yet tell who uses what. */
+	struct estimate floor; /* See floor.h. */
+	bool undecided;	/* It has no cause, but is not proven to be near its floor. */
+	bool only_read; /* Several nodes use its pages, and no sample is of a write to them. */
 	int home, far;	   /* They make most of its accesses, and serve most of the remote ones. */
 	double kernel_share;	      /* Remote, and to the kernel's memory. */
 	double hint_rate, moved_rate; /* Of NUMA balancing on the machine; NAN if it is off. */

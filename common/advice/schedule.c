@@ -16,7 +16,7 @@ struct schedule {
 	struct arena *arena;
 	struct claim *moves;	   /* Beside the workloads. */
 	struct analysis *analyses; /* Likewise. */
-	struct intmap by_process;  /* Those, by the serial numbers of their processes. */
+	struct intmap by_process;  /* Those that go by samples, by the serial numbers of their processes. */
 	struct page_usage usage;
 	struct intmap mappings; /* By the serial numbers of the areas. */
 	struct node_capacity *capacity;
@@ -43,6 +43,27 @@ static void add_unseen_uses(struct schedule *schedule)
 	}
 	if (schedule->usage.list.count > count)
 		page_usage_merge(&schedule->usage);
+}
+
+static void deal_out_points(struct schedule *schedule)
+{
+	AUTO_FREE VEC(const struct page_point *) *own = xcalloc(schedule->count, sizeof(*own));
+	struct mixing mixing = { 0 };
+
+	mixing_find(&mixing, schedule->snapshot);
+	vec_each(point, &mixing.points) {
+		const struct analysis *analysis = intmap_get(
+			&schedule->by_process, cell_process(schedule->snapshot, point->cell)->serial);
+
+		if (analysis)
+			vec_add(&own[analysis - schedule->analyses], point);
+	}
+	for (size_t i = 0; i < schedule->count; i++) {
+		if (!by_placement(schedule->workloads[i]))
+			analysis_add_points(&schedule->analyses[i], own[i].items, own[i].count);
+		vec_free(&own[i]);
+	}
+	vec_free(&mixing.points);
 }
 
 static void deal_out_samples(struct schedule *schedule)
@@ -167,12 +188,15 @@ void schedule_moves(const struct snapshot *snapshot, struct workload *const *wor
 		schedule.analyses[i] =
 			(struct analysis){ snapshot, workloads[i], workloads[i]->constraints,
 					   schedule.capacity, arena };
-		if (goes_by_placement(snapshot))
+		if (by_placement(workloads[i])) {
 			analysis_add_placement(&schedule.analyses[i]);
+			continue;
+		}
 		vec_each(process, &workloads[i]->processes)
 			intmap_put(&schedule.by_process, snapshot->processes.items[*process].serial,
 				   &schedule.analyses[i]);
 	}
+	deal_out_points(&schedule);
 	deal_out_samples(&schedule);
 	for (size_t i = 0; i < count; i++)
 		analysis_sum_up(&schedule.analyses[i]);

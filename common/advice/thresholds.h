@@ -11,6 +11,10 @@
 #define LEAST_LOSS 0.01
 /* The same with ticks, where a smaller share of remote stalls can be the method's own error. */
 #define LEAST_REMOTE_STALL 0.03
+/* Of its run time. A service that loses less hardly uses memory, wherever that is. */
+#define NEGLIGIBLE_LOSS 0.005
+/* A service that is surely so far above its floor is a finding, with or without a cause. */
+#define ABOVE_FLOOR 0.1
 /* Of its accesses. Predictions come true to about this, so a smaller gain may be none. */
 #define LEAST_GAIN 0.05
 /* Where the source gives no time, a move has to gain more, since its worth is unknown. */
@@ -25,12 +29,13 @@
 #define IDLE_CORES 0.01
 #define IDLE_AWAY_BYTES (UINT64_C(64) << 20)
 #define IDLE_AWAY_SHARE 0.75
-/* Without samples: of a busy service's memory. The smaller part could be all that is cold. */
-#define AWAY_SHARE 0.5
-/* Of its run time. With more in the kernel, it may be reading page cache that it does not map. */
+/* By placement: of a busy service's memory. A smaller part could well be all that is cold. */
+#define AWAY_SHARE 0.3
+/* Of its run time. With more in the kernel, it may be reading memory that nothing here sees. */
 #define KERNEL_SHARE 0.1
-/* So little of it on other nodes is its libraries, and fits in the cache. */
+/* So little of it on other nodes fits in the cache. Of files it may be more: those are mostly code. */
 #define CACHED_BYTES (UINT64_C(4) << 20)
+#define CODE_BYTES (UINT64_C(32) << 20)
 
 /* What a remote access loses, where that was not measured. Two-socket servers are like this. */
 #define USUAL_RATIO 2.0
@@ -93,6 +98,16 @@
 #define RARE 2
 /* Outlying samples must not stretch a span: a gap counts for so many times the ninth decile. */
 #define WIDEST_GAP 4
+
+/* How far nodes share pages. */
+
+/* A tick that stalled for a smaller share of its time tells nothing of the pages that cost. */
+#define LEAST_COST 0.05
+/* The samples of a stretch. With more, its closest pair is closer; with more stretches, the bounds are. */
+#define LEAST_STRETCH 4
+#define STRETCHES_PER_ROOT 10
+/* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only harms. */
+#define WORTH_INTERLEAVING 0.25
 
 /* The machine. Shares of memory are of a node's. */
 

@@ -3,6 +3,8 @@
 #include "common/advice/machine_wording.h"
 #include "common/advice/thresholds.h"
 
+#include <math.h>
+
 /* clang-format off */
 const char *cause_name(enum cause cause)
 {
@@ -12,6 +14,8 @@ const char *cause_name(enum cause cause)
 		[CAUSE_SLOW_TIER] = "slow-tier", [CAUSE_MISPLACED] = "misplaced",
 		[CAUSE_PAGE_CACHE] = "page-cache", [CAUSE_NODE_FULL] = "node-full",
 		[CAUSE_SPILL] = "spill", [CAUSE_FIRST_TOUCH] = "first-touch",
+		[CAUSE_HUGE_PAGES] = "huge-pages", [CAUSE_ALLOCATOR] = "allocator",
+		[CAUSE_UNEXPLAINED] = "unexplained",
 		[CAUSE_BALANCING] = "balancing", [CAUSE_ZONE_RECLAIM] = "zone-reclaim",
 		[CAUSE_PRESSURE] = "pressure", [CAUSE_KSM] = "ksm", [CAUSE_QUEUEING] = "queueing" };
 
@@ -41,9 +45,24 @@ const char *reason_name(enum reason reason)
 }
 /* clang-format on */
 
-const char *basis_name(const struct advice *advice)
+const char *basis_name(enum basis basis)
 {
-	return goes_by_placement(advice->snapshot) ? "placement" : "samples";
+	static const char *const names[] = { [BASIS_SAMPLES] = "samples",
+					     [BASIS_COUNTERS] = "counters",
+					     [BASIS_PLACEMENT] = "placement" };
+
+	return names[basis];
+}
+
+enum basis advice_basis(const struct advice *advice)
+{
+	enum basis basis = goes_by_placement(advice->snapshot) ? BASIS_PLACEMENT : BASIS_SAMPLES;
+
+	vec_each(advised, &advice->advised)
+		basis = MAX(basis, advised->basis);
+	vec_each(unadvised, &advice->unadvised)
+		basis = advice->advised.count ? basis : MAX(basis, unadvised->basis);
+	return basis;
 }
 
 int unadvised_pid(const struct unadvised *unadvised)
@@ -144,10 +163,24 @@ static void say_pinned(const struct phrases *say)
 		fprintf(say->out, "Only a restart helps, since %s.", say->obstacle);
 }
 
+static void say_interleave(const struct phrases *say)
+{
+	fprintf(say->out,
+		"Its memory is interleaved, but each page is used from one node, so %.0f%% of its %s for nothing. %s",
+		say->percent, say->of_memory ? "memory is remote" : "accesses are remote",
+		say->finding->move ? "Move the pages to their users; new ones are spread again until it is restarted." : "The pages cannot move now.");
+	if (say->symptom->bound_by != POLICY_OF_PROCESS)
+		fputs(" The program sets that policy itself, as a JVM does with -XX:+UseNUMA: turn that off.", say->out);
+}
+
 static void say_policy(const struct phrases *say)
 {
 	const bool cpuset = say->symptom->variant == VARIANT_CPUSET;
 
+	if (say->symptom->variant == VARIANT_INTERLEAVE) {
+		say_interleave(say);
+		return;
+	}
 	fprintf(say->out,
 		say->of_memory ? "%s binds its pages to node %d, and %.0f%% of its memory is away "
 				 "from its threads. "
@@ -196,12 +229,13 @@ static void say_spill(const struct phrases *say)
 			say->owners,
 			say->finding->move ? "move the threads, or free memory"
 					   : "free memory there");
-	else if (say->symptom->variant == VARIANT_DEFICIT)
+	else if (say->symptom->variant == VARIANT_DEFICIT || say->symptom->variant == VARIANT_POOL)
 		fprintf(say->out,
-			"Node %d is full. It makes %.0f%% of the accesses and serves only %.0f%%, "
-			"since the pages went to other nodes. No move is a gain: free memory "
-			"there, or add some.",
-			say->symptom->node, say->percent, say->served_percent);
+			"Node %d %s. It makes %.0f%% of the accesses and serves only %.0f%%, "
+			"since the pages went to other nodes. %s",
+			say->symptom->node, say->symptom->variant == VARIANT_POOL ? "has too few free huge pages" : "is full",
+			say->percent, say->served_percent,
+			say->finding->move ? "Move the threads to the pages." : "No move is a gain: free memory there, or add some.");
 	else
 		say_full(say);
 }
@@ -254,6 +288,17 @@ static void say_misplaced(const struct phrases *say)
 			idset_count(&say->symptom->owners) > 1 ? "s" : "", say->owners);
 }
 
+static void say_first_touch(const struct phrases *say)
+{
+	const bool fine = say->symptom->variant == VARIANT_FINE;
+
+	fprintf(say->out,
+		"Its threads on %s%s use separate parts of its memory, but node %d "
+		"serves %.0f%% of the accesses, as if one thread had initialised it all%s",
+		fine ? "several nodes" : "nodes ", say->owners, say->finding->far, say->served_percent,
+		fine ? ". The parts are too small to be moved one by one." : ": move each part to its user.");
+}
+
 static void say_cause(const struct phrases *say)
 {
 	switch (say->symptom->cause) {
@@ -304,11 +349,23 @@ static void say_cause(const struct phrases *say)
 			say->percent, mebibytes(say->symptom->bytes), say->finding->far);
 		break;
 	case CAUSE_FIRST_TOUCH:
+		say_first_touch(say);
+		break;
+	case CAUSE_HUGE_PAGES:
 		fprintf(say->out,
-			"Its threads on nodes %s use separate parts of its memory, but node %d "
-			"serves %.0f%% of the accesses, as if one thread had initialised it all: "
-			"move each part to its user.",
-			say->owners, say->finding->far, say->served_percent);
+			"Threads on several nodes use separate parts of each %shuge page, and a huge page can be on only one node. No move helps: it needs small pages, or parts that are whole huge pages.",
+			say->symptom->variant == VARIANT_POOL ? "" : "transparent ");
+		break;
+	case CAUSE_ALLOCATOR:
+		fprintf(say->out,
+			"Its pages pass from one node's threads to another's, as when %s hands a freed block to a thread on another node. No move lasts: each node needs arenas of its own.",
+			allocator_name(say->symptom->allocator));
+		break;
+	case CAUSE_UNEXPLAINED:
+		fprintf(say->out,
+			"It is %.0f%% remote, where %.0f%% could be reached, and no known cause fits. %s",
+			say->percent, 100 * fmin(say->finding->floor.value, say->finding->floor.high),
+			say->finding->move ? "Move the threads to the pages." : "The command shows more.");
 		break;
 	case CAUSE_BALANCING:
 		fputs("Threads on several nodes use the same pages, so no node is right for them, "
@@ -319,13 +376,32 @@ static void say_cause(const struct phrases *say)
 	}
 }
 
-static void add_remarks(FILE *out, const struct advice *advice, const struct assessment *advised)
+#define ONLY_READ " No write to the shared data was seen. If it is only read, a copy or an instance for each node makes it local."
+
+static void say_basis(FILE *out, const struct advice *advice, const struct assessment *advised)
 {
-	const struct finding *finding = advised->workload->finding;
 	const struct tally *tally = &advised->tally;
 
 	if (goes_by_placement(advice->snapshot))
 		fputs(" Nothing was sampled, so whether it waits for that memory is unknown.", out);
+	else if (advised->basis == BASIS_PLACEMENT)
+		fputs(" This rests on placement: the samples cannot tell whether it waits for that memory.", out);
+	else if (advised->basis == BASIS_COUNTERS)
+		fprintf(out, " This rests on placement and the counters, by which %.0f%% of its fills are remote.", 100 * advised->share.value);
+	else if (tally->ticks && !(advice->snapshot->origin.abilities & CAN_TELL_TIME))
+		fputs(" IBS had too few samples, so the shares are of a timer's ticks.", out);
+	if (advised->basis == BASIS_SAMPLES && tally->ticks && tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] <
+				    MOSTLY_STALLS * tally_accesses(tally))
+		fputs(" These shares and the prediction leave out what hits the cache.", out);
+}
+
+static void add_remarks(FILE *out, const struct advice *advice, const struct assessment *advised)
+{
+	const struct finding *finding = advised->workload->finding;
+
+	say_basis(out, advice, advised);
+	if (finding->only_read && finding->symptom.cause != CAUSE_ALLOCATOR)
+		fputs(ONLY_READ, out);
 	machine_say_cache(out, advice->snapshot, finding);
 	if (finding->evens_affinities)
 		fputs(" The command replaces the affinity of each thread, and they differ now.",
@@ -349,11 +425,6 @@ static void add_remarks(FILE *out, const struct advice *advice, const struct ass
 			finding->hint_rate, finding->moved_rate);
 	if (finding->stage)
 		fputs(" Obey the rows above first: they make the room for this.", out);
-	if (tally->ticks && !(advice->snapshot->origin.abilities & CAN_TELL_TIME))
-		fputs(" IBS had too few samples, so the shares are of a timer's ticks.", out);
-	if (tally->ticks && tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] <
-				    MOSTLY_STALLS * tally_accesses(tally))
-		fputs(" These shares and the prediction leave out what hits the cache.", out);
 }
 
 char *wording_of_finding(const struct advice *advice, const struct assessment *advised)
@@ -366,7 +437,7 @@ char *wording_of_finding(const struct advice *advice, const struct assessment *a
 
 	say_cause(&(struct phrases){ membuf_open(&buffer), finding, symptom, 100 * symptom->share,
 				     100 * symptom->served, obstacle, owners,
-				     goes_by_placement(advice->snapshot) });
+				     advised->basis != BASIS_SAMPLES });
 	add_remarks(buffer.stream, advice, advised);
 	return membuf_close(&buffer);
 }
@@ -389,16 +460,10 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 
 	if (reason_is_of_machine(unadvised->reason))
 		fputs(machine_wording_of_doubt(advice, unadvised->reason), out);
-	else if (unadvised->reason == REASON_SPREAD && !unadvised->gains_little)
-		fprintf(out,
-			"It is %.0f%% remote, but interleaved or spread as well as it can be: no "
-			"move would gain.",
-			100 * unadvised->remote_share);
 	else if (unadvised->reason == REASON_SPREAD)
-		fprintf(out,
-			"It is %.0f%% remote, but no move of its threads or pages would gain "
-			"enough.",
-			100 * unadvised->remote_share);
+		fprintf(out, "It is %.0f%% remote, and no placement would leave less than about %.0f%%.%s",
+			100 * unadvised->remote_share, 100 * unadvised->finding->floor.value,
+			unadvised->finding->only_read ? ONLY_READ : "");
 	else if (unadvised->reason == REASON_IDLE)
 		fprintf(out,
 			"It is idle, but %.0f MiB of its memory are on nodes where it may not run.",
@@ -409,8 +474,10 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 	else if (unadvised->reason == REASON_CACHED &&
 		 advice->snapshot->origin.abilities & CAN_TELL_TIME)
 		fputs("Outside the kernel, its data lives in the cache.", out);
-	else if (unadvised->reason == REASON_LOCAL && goes_by_placement(advice->snapshot))
+	else if (unadvised->reason == REASON_LOCAL && unadvised->basis == BASIS_PLACEMENT)
 		fputs("Its memory is on the node where it runs.", out);
+	else if (unadvised->reason == REASON_LOCAL && unadvised->basis == BASIS_COUNTERS)
+		fputs("The counters show that its fills are local.", out);
 	else
 		fputs(sentences[unadvised->reason], out);
 	return membuf_close(&buffer);
@@ -471,7 +538,9 @@ char *wording_of_hint(const struct advice *advice)
 	cause = first->workload->finding->actions
 			? xasprintf(": %s", cause_name(first->workload->finding->symptom.cause))
 			: xstrdup("");
-	if (goes_by_placement(advice->snapshot))
+	if (first->basis == BASIS_COUNTERS)
+		return xasprintf("%s (%d) is %.0f%% remote by its fills%s. W says why.", first->root->name, first->root->id, 100 * first->share.value, cause);
+	if (first->basis == BASIS_PLACEMENT)
 		return xasprintf("%s (%d) is badly placed%s. W says why, and what to do.",
 				 first->root->name, first->root->id, cause);
 	if (first->tally.ticks)

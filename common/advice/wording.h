@@ -7,7 +7,10 @@
 const char *cause_name(enum cause cause);
 const char *verdict_name(enum verdict verdict);
 const char *reason_name(enum reason reason);
-const char *basis_name(const struct advice *advice);
+const char *basis_name(enum basis basis);
+
+/* The weakest that the findings rest on; or if there are none, that the good news does. */
+enum basis advice_basis(const struct advice *advice);
 
 /* Whom it is about. */
 int unadvised_pid(const struct unadvised *unadvised);

@@ -4,6 +4,10 @@
 #include "common/advice/finding.h"
 #include "common/model/inventory.h"
 #include "common/model/snapshot.h"
+#include "common/stats/estimate.h"
+
+/* What a service is judged by. The counters tell how remote it is, and placement then tells why. */
+enum basis { BASIS_SAMPLES, BASIS_COUNTERS, BASIS_PLACEMENT };
 
 struct workload {
 	uint64_t key;
@@ -21,6 +25,8 @@ struct workload {
 	/* For the caller to set before it is examined. */
 	const struct constraints *constraints; /* NULL if they are unknown. */
 	double least_gain; /* A smaller share of its accesses is not worth a command. */
+	enum basis basis;
+	struct estimate share; /* The remote one, by that basis. */
 
 	const struct finding *finding; /* NULL unless it was examined. */
 };
@@ -41,6 +47,11 @@ struct service_policies workload_policy_entry(const struct workload *workload, s
 static inline bool goes_by_placement(const struct snapshot *snapshot)
 {
 	return origin_is_none(&snapshot->origin);
+}
+
+static inline bool by_placement(const struct workload *workload)
+{
+	return workload->basis != BASIS_SAMPLES;
 }
 
 /* Once it is examined: whether it ended before its policies were read, in a run that reads them. */

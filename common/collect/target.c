@@ -3,9 +3,11 @@
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
 
+#include <math.h>
 #include <unistd.h>
 
 /* Past this many threads, even a process in a narrow scope shows only the sampled ones. */
+#define SLOWEST_READ_NS_PER_BYTE 1
 #define FULL_REPORT_THREADS 1024
 #define CGROUP_LIFE_NS (10 * NS_PER_S)
 
@@ -191,6 +193,18 @@ static uint64_t advance_ticks(uint64_t *baseline_ns, uint64_t ticks)
 	return *baseline_ns - MIN(before, *baseline_ns);
 }
 
+/* Most of a server's time in the kernel is for the network, and reads few bytes. */
+static uint64_t time_to_read(struct target *target)
+{
+	AUTO_FREE char *io = file_read("/proc/%d/io", target->pid);
+	const uint64_t before = target->read_bytes;
+
+	if (!file_field(io, "rchar"))
+		return UINT64_MAX;
+	target->read_bytes = file_field_number(io, "rchar", 10);
+	return (target->read_bytes - before) * SLOWEST_READ_NS_PER_BYTE;
+}
+
 void target_report_ticks(struct target *target, const struct sink *sink)
 {
 	struct event event = { .type = EVENT_RUNTIME, .time = clock_now(), .pid = target->pid };
@@ -200,6 +214,8 @@ void target_report_ticks(struct target *target, const struct sink *sink)
 		return;
 	target->parent = stat.parent;
 	event.runtime.kernel_ns = advance_ticks(&target->kernel_ns, stat.kernel_ticks);
+	if (event.runtime.kernel_ns)
+		event.runtime.kernel_ns = (uint64_t)fmin((double)event.runtime.kernel_ns, (double)time_to_read(target));
 	event.runtime.reaped_ns = advance_ticks(&target->reaped_ns, stat.reaped_ticks);
 	if (sink && (event.runtime.kernel_ns || event.runtime.reaped_ns))
 		sink_put(sink, &event);

@@ -24,7 +24,7 @@ struct target {
 	uint64_t run_ns;  /* The last reading, or RUNTIME_UNKNOWN. */
 	uint64_t woke_ns; /* The reading of the last look for activity. */
 	/* Only without events: the last readings of target_report_ticks(). */
-	uint64_t kernel_ns, reaped_ns;
+	uint64_t kernel_ns, reaped_ns, read_bytes;
 	int parent;
 	uint64_t read_at_ns; /* Without events: its run time when its name was read, if known. */
 	bool newborn;	     /* Seen since its fork, so its clock has had no other threads. */

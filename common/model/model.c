@@ -38,6 +38,7 @@ struct model {
 	struct tasks tasks;
 	VEC(struct open_sample) open;
 	struct ticks ticks;
+	struct revisits revisits;
 
 	uint64_t elapsed_ns;
 	uint64_t reported_at; /* When the nodes were last read. */
@@ -312,6 +313,20 @@ OUT_OF_LOOP static void note_tick(struct model *model, const struct event *event
 					cpu->cache, cpu->node });
 }
 
+OUT_OF_LOOP static void note_visit(struct model *model, const struct event *event,
+				   struct process *process)
+{
+	struct cell_key key = vec_last(&model->open)->key;
+	int kind;
+
+	key.place = (uint16_t)cpu_at(model, key.place)->node;
+	if (key.area < AREA_FIRST || key_locality(&model->topology, &key) == NEITHER)
+		return;
+	kind = revisits_take(&model->revisits, event, key.place);
+	if (kind != REVISIT_KINDS && key.place != key.mem_node)
+		process->task.usage.revisits[kind]++;
+}
+
 static void fold_sample(struct model *model, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
@@ -344,6 +359,8 @@ static void fold_sample(struct model *model, const struct event *event)
 		open->latency = sample->latency;
 		if (sample->level == LEVEL_TICK)
 			note_tick(model, event, thread->process);
+		if (open->key.spot && model->topology.nodes.count > 1)
+			note_visit(model, event, thread->process);
 	} else if (sample->op == OP_UNRESOLVED) {
 		open->key.flags = sample->flags & SAMPLE_KERNEL;
 		note_tick(model, event, thread->process);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/model/revisits.h"
 #include "common/model/heap.h"
 #include "common/model/inventory.h"
 
@@ -31,6 +32,7 @@ struct task {
 					  * one.
 					  */
 		uint64_t samples, run_ns, kernel_ns, reaped_ns;
+		uint32_t revisits[REVISIT_KINDS];
 		double sampled_ns;     /* Its run time as the samples tell it. */
 		double before_exec_ns; /* Of its clock, what merged earlier programs have taken. */
 	} usage;

@@ -11,11 +11,16 @@
  *			pinned	the kernel holds on to its pages, as it does for a driver
  *			pool	it is from the pool of huge pages
  *			family	it is shared memory, and the threads are processes
+ *			window	the same, from the pool of huge pages
  *			file	it is a mapping of the file "placed.data"
  *			leaderless	the first thread exits
  *	-c NODE		start a thread on this node, or with -1 unpinned; may be repeated
  *	-k PATTERN	all	each thread reads the whole buffer at random (the default)
  *			parts	each reads a part of its own
+ *			read	as all, but nothing is written
+ *			stripes	each reads stripes of 256 KiB, which without -f it also touches first
+ *			blocks	each reads blocks from malloc(), and keeps replacing them
+ *			table	the same, but each reads the buffer in place of its blocks
  *			tenth	nine rounds in ten read the buffer's seventh tenth
  *			cached	each reads its first 256 KiB
  *			kernel	each has the kernel read a file of that size, in page cache on -f
@@ -52,6 +57,9 @@
 #define LINE_WORDS 8
 #define MOST_THREADS 8
 #define STEPS 2000
+#define STRIPE_WORDS (MIB / 4 / 8)
+#define BLOCK_WORDS (MIB / 16 / 8)
+#define REPLACED 16
 #define PROBES 100
 
 struct load {
@@ -69,6 +77,7 @@ struct load_thread {
 	int node;
 	size_t index;
 	uint64_t added;
+	uint64_t **blocks;
 };
 
 /* QEMU takes interrupts only at branch targets, so the access to be sampled comes first. */
@@ -109,6 +118,63 @@ static bool has_layout(const struct load *load, const char *layout)
 	return strcmp(load->layout, layout) == 0;
 }
 
+static bool forks(const struct load *load)
+{
+	return has_layout(load, "family") || has_layout(load, "window");
+}
+
+static void touch(uint64_t *words, size_t from, size_t count)
+{
+	for (size_t i = from; i < from + count; i += PAGE / 8)
+		words[i] = i;
+}
+
+static size_t stripe_at(const struct load_thread *thread, size_t number)
+{
+	return (number * (size_t)thread->load->threads + thread->index) * STRIPE_WORDS;
+}
+
+static uint64_t *new_block(void)
+{
+	uint64_t *block = malloc(BLOCK_WORDS * 8);
+
+	if (!block)
+		err(1, "malloc");
+	touch(block, 0, BLOCK_WORDS);
+	return block;
+}
+
+/* While its freed blocks lie in the allocator, another thread may be given them. */
+static void replace_blocks(struct load_thread *thread, size_t count, uint64_t *random)
+{
+	const size_t first = (*random >> 30) % (count - REPLACED);
+
+	for (size_t i = 0; i < REPLACED; i++)
+		free(thread->blocks[first + i]);
+	for (size_t i = 0; i < 4UL * REPLACED; i++)
+		if (is(thread->load, "table"))
+			read_range(thread->load->words, thread->load->count, random);
+		else
+			read_range(thread->blocks[(first + REPLACED + (*random >> 30) % (count - REPLACED)) % count],
+			   BLOCK_WORDS, random);
+	for (size_t i = 0; i < REPLACED; i++)
+		thread->blocks[first + i] = new_block();
+}
+
+static void prepare(struct load_thread *thread)
+{
+	const struct load *load = thread->load;
+	const size_t part = load->count / (size_t)load->threads;
+
+	for (size_t i = 0; is(load, "stripes") && load->node < 0 && i < part / STRIPE_WORDS; i++)
+		touch(load->words, stripe_at(thread, i), STRIPE_WORDS);
+	if (!is(load, "blocks") && !is(load, "table"))
+		return;
+	thread->blocks = calloc(part / BLOCK_WORDS, sizeof(*thread->blocks));
+	for (size_t i = 0; i < part / BLOCK_WORDS; i++)
+		thread->blocks[i] = new_block();
+}
+
 static void do_round(struct load_thread *thread, uint64_t round, uint64_t *random)
 {
 	const struct load *load = thread->load;
@@ -125,13 +191,18 @@ static void do_round(struct load_thread *thread, uint64_t round, uint64_t *rando
 			err(1, "pread");
 	} else if (is(load, "parts")) {
 		read_range(load->words + thread->index * part, part, random);
+	} else if (is(load, "stripes")) {
+		read_range(load->words + stripe_at(thread, (*random >> 30) % (part / STRIPE_WORDS)),
+			   STRIPE_WORDS, random);
+	} else if (thread->blocks) {
+		replace_blocks(thread, part / BLOCK_WORDS, random);
 	} else if (is(load, "tenth") && round % 10) {
 		read_range(load->words + load->count / 10 * 6, load->count / 10, random);
 	} else if (is(load, "cached")) {
 		read_range(load->words, MIB / 4 / 8, random);
 	} else {
 		read_range(load->words, load->count, random);
-		if (has_layout(load, "file"))
+		if (has_layout(load, "file") || is(load, "read"))
 			return;
 		__atomic_add_fetch(&load->words[(*random >> 20) % load->count], 1,
 				   __ATOMIC_RELAXED);
@@ -147,6 +218,7 @@ static void *work(void *context)
 
 	if (has_layout(thread->load, "policy") && set_mempolicy(MPOL_BIND, &nodes, 64))
 		err(1, "set_mempolicy");
+	prepare(thread);
 	for (uint64_t round = 0; !__atomic_load_n(&thread->load->stopping, __ATOMIC_RELAXED);
 	     round++)
 		do_round(thread, round, &random);
@@ -179,6 +251,8 @@ static char *map_buffer(const struct load *load, size_t bytes)
 
 	if (has_layout(load, "family"))
 		return map(NULL, bytes, both, MAP_SHARED, -1);
+	if (has_layout(load, "window"))
+		return map(NULL, bytes, both, MAP_SHARED | MAP_HUGETLB, -1);
 	if (has_layout(load, "pool"))
 		return map(NULL, bytes, both, MAP_PRIVATE | MAP_HUGETLB, -1);
 	if (has_layout(load, "low"))
@@ -229,8 +303,8 @@ static void fill(struct load *load, size_t bytes, bool huge)
 	    (has_layout(load, "low") && mbind(buffer, bytes, MPOL_BIND, &nodes, 64, 0)))
 		err(1, "cannot place the buffer");
 	madvise(buffer, bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-	for (size_t i = 0; i < load->count; i += PAGE / 8)
-		load->words[i] = i;
+	if (!is(load, "blocks") && !(is(load, "stripes") && node < 0))
+		touch(load->words, 0, load->count);
 	for (size_t at = 0; has_layout(load, "small") && at < bytes; at += 2 * SMALL_BYTES)
 		madvise(buffer + at, SMALL_BYTES, MADV_DONTDUMP);
 	if (has_layout(load, "pinned"))
@@ -271,7 +345,7 @@ static void start(struct load_thread *thread)
 {
 	if (thread->node >= 0 && numa_run_on_node(thread->node))
 		errx(1, "cannot run on node %d", thread->node);
-	if (!has_layout(thread->load, "family")) {
+	if (!forks(thread->load)) {
 		if (pthread_create(&thread->id, NULL, work, thread))
 			errx(1, "cannot start a thread");
 	} else if (fork_child()) {
@@ -296,7 +370,7 @@ static void *run(void *context)
 		print_placement(load);
 	__atomic_store_n(&load->stopping, true, __ATOMIC_RELAXED);
 	for (int i = 0; i < load->threads; i++) {
-		if (has_layout(load, "family"))
+		if (forks(load))
 			wait(NULL);
 		else
 			pthread_join(threads[i].id, NULL);

@@ -1,0 +1,104 @@
+#include "common/advice/floor.h"
+
+#include "common/advice/remedy.h"
+#include "common/advice/thresholds.h"
+
+#include <math.h>
+
+/* An unknown one does not count. */
+static struct estimate lower_of(struct estimate a, struct estimate b)
+{
+	return (struct estimate){ fmin(a.value, b.value), fmin(a.low, b.low), fmin(a.high, b.high),
+				  b.value < a.value ? b.margin : a.margin };
+}
+
+/* Of the accesses to its own memory. At worst, all pages go to the node that makes most. */
+static struct estimate pages_floor(const struct analysis *analysis)
+{
+	AUTO_FREE double *made = xcalloc((size_t)node_count(analysis), sizeof(double));
+	double own = 0, most = 0, shared = 0;
+
+	vec_each(flow, &analysis->flows) {
+		if (flow->mobility >= MOBILITY_KERNEL)
+			continue;
+		own += flow->weight;
+		shared += flow->mobility == MOBILITY_SHARED ? flow->weight : 0;
+		most = fmax(most, made[flow->place] += flow->weight);
+	}
+	if (!(own > 0))
+		return (struct estimate){ NAN, 0, 1 };
+	most -= shared * (isnan(analysis->mixing.value) ? 0 : analysis->mixing.value);
+	most = fmin(1 - most / own, 1);
+	return lower_of((struct estimate){ most, isnan(analysis->mixing.value) ? 0 : most, most },
+			analysis->mixing);
+}
+
+/* As a share of all accesses. */
+static struct estimate with_what_stays(const struct analysis *analysis, struct estimate own)
+{
+	double weight = 0, stays = 0;
+
+	vec_each(flow, &analysis->flows) {
+		weight += flow->mobility < MOBILITY_KERNEL ? flow->weight : 0;
+		stays += flow->mobility >= MOBILITY_KERNEL && flow->remote ? flow->weight : 0;
+	}
+	if (!(analysis->total > 0))
+		return own;
+	return estimate_minus(estimate_scale(own, weight / analysis->total),
+			      estimate_exact(-stays / analysis->total));
+}
+
+static struct estimate threads_floor(const struct analysis *analysis)
+{
+	const struct remedy pinned = remedy_pin_threads(analysis);
+	double least = pinned.possible ? pinned.remote : analysis->remote;
+
+	for (int node = 0; node < node_count(analysis); node++) {
+		const struct remedy moved = analysis->served_by[node] > 0
+						    ? remedy_move_threads(analysis, node)
+						    : pinned;
+
+		least = moved.possible ? fmin(least, moved.remote) : least;
+	}
+	return estimate_exact(least < analysis->remote ? least / analysis->total : NAN);
+}
+
+static struct estimate heap_floor(const struct analysis *analysis)
+{
+	double counts[REVISIT_KINDS] = { 0 }, all;
+
+	if (!analysis->constraints || !analysis->constraints->allocator ||
+	    by_placement(analysis->workload))
+		return estimate_exact(NAN);
+	vec_each(index, &analysis->workload->processes)
+		for (int kind = 0; kind < REVISIT_KINDS; kind++)
+			counts[kind] += analysis->snapshot->processes.items[*index].revisits[kind];
+	all = counts[REVISIT_SAME_NODE] + counts[REVISIT_OTHER_NODE];
+	return estimate_is_rough(all) ? (struct estimate){ NAN, 0, 1 }
+				      : estimate_share(counts[REVISIT_OTHER_NODE] / all, all);
+}
+
+/* The two err independently, so their errors add as squares. */
+static struct estimate excess_over(struct estimate share, struct estimate floor)
+{
+	const double level = isnan(floor.value) ? floor.high : floor.value,
+		     excess = share.value - level;
+
+	return (struct estimate){ excess,
+				  excess - hypot(share.value - share.low, floor.high - level),
+				  excess + hypot(share.high - share.value, level - floor.low) };
+}
+
+struct floor floor_of(const struct analysis *analysis)
+{
+	const struct estimate share = analysis->workload->share;
+	const struct estimate pages = with_what_stays(analysis, pages_floor(analysis)),
+			      heap = with_what_stays(analysis, heap_floor(analysis));
+	struct floor floor = { lower_of(lower_of(pages, threads_floor(analysis)), heap),
+			       .excess_of_pages = excess_over(share, pages),
+			       .excess_of_heap = excess_over(share, heap) };
+
+	floor.excess = excess_over(share, floor.share);
+	floor.share.value = floor.share.value > share.value ? share.value : floor.share.value;
+	return floor;
+}

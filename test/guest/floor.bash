@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154,SC2034 # Other files of scenes set and read some of these variables.
+# The scenes of floor.bats. Each leaves a finding in "before", and its healthy twin in "after".
+
+# verdict FILE SOURCE: --check on the load, for as long as a slow guest needs.
+verdict() {
+	observe "$1" --check -t 120 -p tool-placed --source "$2" || (($? == 3))
+}
+
+# cure: runs the command of the first finding.
+cure() {
+	jq -r 'select(.view == "advice").rows[0].command' before >./command
+	bash -e command >command.out 2>command.err
+}
+
+# interleaved SOURCE: its one thread is on node 0. Its twin has one on each node.
+scene_interleaved() {
+	via='numactl --interleave=all' start_placed load -m 64 -c 0
+	verdict before "$1"
+	cure
+	verdict after "$1"
+	stop_load load
+	[[ $1 != none ]] || return 0
+	# shellcheck disable=SC2046 # They are options.
+	via='numactl --interleave=all' start_placed load -m 64 -k read $(sed 's/.*node/-c /' <(ls -d /sys/devices/system/node/node?))
+	verdict twin "$1"
+}
+
+scene_stripes() {
+	start_placed load -m 64 -k stripes -H -c 0 -c 1
+	verdict before "$1"
+	stop_load load
+	start_placed load -m 64 -k stripes -f 0 -c 0 -c 1
+	verdict serial "$1"
+	stop_load load
+	start_placed load -m 64 -k stripes -c 0 -c 1
+	verdict after "$1"
+}
+
+# on_jemalloc SETTINGS FILE SOURCE PATTERN [PREFIX]
+on_jemalloc() {
+	via="${5-} env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=$1" start_placed load -m 32 -k "$4" -c 0 -c 1
+	verdict "$2" "$3"
+	stop_load load
+}
+
+scene_blocks() {
+	on_jemalloc narenas:1 before "$1" blocks
+	on_jemalloc percpu_arena:percpu after "$1" blocks
+	on_jemalloc narenas:1 twin "$1" table 'numactl --interleave=all'
+}
+
+scene_only_read() {
+	start_placed load -m 64 -f 0 -k read -c 0 -c 1
+	verdict before "$1"
+}
+
+# Only node 0 has a pool.
+scene_window() {
+	set_pools 32 0
+	start_placed load -m 64 -l window -k parts -c 0 -c 1
+	verdict before "$1"
+	cure
+	verdict after "$1"
+	stop_load load
+	set_pools 0 0
+}
