@@ -213,7 +213,8 @@ static struct unadvised explain(const struct assessment *each, const struct snap
 				       tally_remote_share(&each->tally).value };
 
 	if (each->condition == CONDITION_UNKNOWN ||
-	    (each->condition == CONDITION_REMOTE && workload->finding && workload->finding->undecided))
+	    (each->condition == CONDITION_REMOTE && workload->finding &&
+	     workload->finding->undecided))
 		unadvised = explain_doubt(each, snapshot);
 	else if (each->condition == CONDITION_CACHED)
 		unadvised.reason = REASON_CACHED;
@@ -262,7 +263,8 @@ static void sort_out(struct advice *advice, const struct survey *survey)
 	struct assessment rest = { .run_ns = NAN };
 
 	vec_each(each, &survey->list) {
-		advice->provisional |= each->basis != BASIS_SAMPLES && !is_light(each, advice->snapshot) &&
+		advice->provisional |= each->basis != BASIS_SAMPLES &&
+				       !is_light(each, advice->snapshot) &&
 				       !goes_by_placement(advice->snapshot);
 		if (each->workload->finding && each->workload->finding->symptom.cause) {
 			vec_add(&advice->advised, *each);
@@ -273,6 +275,7 @@ static void sort_out(struct advice *advice, const struct survey *survey)
 			add_run_time(&rest, each->run_ns);
 			rest.lost_ns += each->basis == BASIS_SAMPLES ? each->lost_ns : 0;
 			rest.placed_ns += each->placed_ns;
+			rest.near_ns += each->near_ns;
 			rest.away_ns += each->away_ns;
 		}
 	}

@@ -57,7 +57,8 @@ static enum mobility mobility_of(const struct analysis *analysis, const struct n
 {
 	/* An interleave that leaves out the user's node is a binding to the others. */
 	if (binding->policy == POLICY_INTERLEAVED &&
-	    ((idset_has(&binding->nodes, place->id) && analysis_keeps_interleave(analysis)) || !node_has_memory(place)))
+	    ((idset_has(&binding->nodes, place->id) && analysis_keeps_interleave(analysis)) ||
+	     !node_has_memory(place)))
 		return MOBILITY_INTERLEAVED;
 	if (is_pinned(analysis))
 		return MOBILITY_PINNED;
@@ -91,7 +92,8 @@ static void note_bound(struct analysis *analysis, const struct binding *binding,
 		analysis->interleaved += weight;
 }
 
-void analysis_add_points(struct analysis *analysis, const struct page_point *const *points, size_t count)
+void analysis_add_points(struct analysis *analysis, const struct page_point *const *points,
+			 size_t count)
 {
 	const struct snapshot *snapshot = analysis->snapshot;
 	VEC(const struct page_point *) interleaved = { 0 };
@@ -163,8 +165,8 @@ void analysis_add_part(struct analysis *analysis, const struct part *part, int p
 {
 	const struct binding *binding = binding_at(analysis, pid, part->start);
 
-	if ((binding->policy == POLICY_INTERLEAVED && analysis_keeps_interleave(analysis)) || binding->shared || binding->giant ||
-	    is_pinned(analysis))
+	if ((binding->policy == POLICY_INTERLEAVED && analysis_keeps_interleave(analysis)) ||
+	    binding->shared || binding->giant || is_pinned(analysis))
 		return;
 	vec_add(&analysis->parts.list, *part);
 	vec_add(&analysis->bindings, binding);

@@ -93,7 +93,8 @@ static inline const struct node *node_of(const struct analysis *analysis, int no
 }
 
 /* This comes first. The points are the service's own. */
-void analysis_add_points(struct analysis *analysis, const struct page_point *const *points, size_t count);
+void analysis_add_points(struct analysis *analysis, const struct page_point *const *points,
+			 size_t count);
 /* Each of the service's cells BY_BAND and each of its parts is added, before it is summed up. */
 void analysis_add_cell(struct analysis *analysis, const struct cell *cell);
 void analysis_add_part(struct analysis *analysis, const struct part *part, int pid);

@@ -35,6 +35,7 @@ void assessment_add_placement(struct assessment *assessment, const struct snap_t
 {
 	const struct inventory_process *entry = process->entry;
 	uint64_t away, files;
+	double share;
 
 	if (!entry || !entry->in_scope || !entry->footprint.known || !(process->run_ns > 0))
 		return;
@@ -42,11 +43,15 @@ void assessment_add_placement(struct assessment *assessment, const struct snap_t
 	files = node_bytes_total(&entry->footprint.resident[MEMORY_FILE]);
 	idset_each(node, &entry->runs_on)
 		files -= node_bytes_of(&entry->footprint.resident[MEMORY_FILE], node);
-	if (away > CACHED_BYTES + MIN(files, CODE_BYTES) && idset_count(&entry->runs_on))
-		assessment->away_ns += process->run_ns * (double)away /
-				       (double)footprint_outside(&entry->footprint, NULL);
-	else if (idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated &&
-		 process->kernel_ns <= KERNEL_SHARE * process->run_ns)
+	if (!idset_count(&entry->runs_on))
+		return;
+	share = away > CACHED_BYTES + MIN(files, CODE_BYTES)
+			? (double)away / (double)footprint_outside(&entry->footprint, NULL)
+			: 0;
+	assessment->away_ns += share * process->run_ns;
+	assessment->near_ns += (1 - share) * process->run_ns;
+	if (!share && idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated &&
+	    process->kernel_ns <= KERNEL_SHARE * process->run_ns)
 		assessment->placed_ns += process->run_ns;
 }
 
@@ -124,22 +129,28 @@ static struct harm harm_by_accesses(const struct assessment *assessment, unsigne
 	return harm;
 }
 
-static enum condition condition_of(const struct harm *harm, const struct tally *tally)
+/* Findings and good news have one limit, so that fewer samples cannot turn the one into the other.
+ */
+static double local_limit(const struct assessment *assessment)
 {
-	const bool remote =
-		estimate_above(harm->share, harm->timed ? LEAST_GAIN : UNTIMED_GAIN) == PROOF_YES;
-	const enum proof costly = estimate_above(harm->loss, harm->least_loss);
-	const bool far_above = estimate_above(harm->share, LOCAL_SHARE) == PROOF_YES &&
-			       estimate_above(harm->loss, NEGLIGIBLE_LOSS) == PROOF_YES;
+	return assessment->near_ns >= (1 - AWAY_SHARE) * assessment->run_ns ? LOCAL_SHARE
+									    : LEAST_GAIN;
+}
+
+static enum condition condition_of(const struct harm *harm, const struct tally *tally, double limit)
+{
+	const bool matters = !harm->timed || harm->loss.value > NEGLIGIBLE_LOSS;
 
 	/* One sample can prove a remote share, but not what causes it. */
-	if (remote && !estimate_is_rough(harm->count) && (costly == PROOF_YES || far_above || !harm->timed))
+	if (matters && !estimate_is_rough(harm->count) &&
+	    estimate_above(harm->share, LEAST_GAIN) == PROOF_YES)
 		return CONDITION_REMOTE;
-	if (!remote && estimate_above(harm->share, LOCAL_SHARE) == PROOF_NO)
+	if (estimate_above(harm->share, limit) == PROOF_NO)
 		return CONDITION_LOCAL;
-	if (costly != PROOF_NO)
+	if (estimate_above(harm->loss, harm->least_loss) != PROOF_NO ||
+	    harm->loss.value > NEGLIGIBLE_LOSS)
 		return CONDITION_UNKNOWN;
-	return tally->ticks && estimate_above(tally_remote_share(tally), LOCAL_SHARE) == PROOF_NO
+	return tally->ticks && estimate_above(tally_remote_share(tally), limit) == PROOF_NO
 		       ? CONDITION_LOCAL
 		       : CONDITION_CACHED;
 }
@@ -159,12 +170,11 @@ static struct harm judge_samples(struct assessment *assessment, const struct sna
 	harm = tally->ticks || snapshot->origin.abilities & CAN_TELL_TIME
 		       ? harm_by_ticks(assessment, snapshot->origin.abilities)
 		       : harm_by_accesses(assessment, snapshot->origin.abilities);
-	assessment->condition = condition_of(&harm, tally);
+	assessment->condition = condition_of(&harm, tally, local_limit(assessment));
 	assessment->share = harm.share;
-	assessment->least_gain = harm.timed && harm.loss.value > 0
-					 ? CLAMP(LEAST_LOSS / harm.loss.value * harm.share.value,
-						 LEAST_GAIN, ABOVE_FLOOR)
-					 : UNTIMED_GAIN;
+	assessment->least_gain = estimate_above(harm.share, local_limit(assessment)) == PROOF_YES
+					 ? LEAST_GAIN
+					 : local_limit(assessment);
 	return harm;
 }
 
@@ -182,14 +192,13 @@ struct estimate assessment_fills(const struct assessment *assessment,
 }
 
 /* Hardware sees each load that misses. The timer does not see the kernel's, and infers the rest. */
-static bool samples_acquit(const struct assessment *assessment, const struct harm *harm)
+static bool samples_acquit(const struct assessment *assessment)
 {
 	const struct tally *tally = &assessment->tally;
 
 	return assessment->condition == CONDITION_LOCAL ||
 	       (assessment->condition == CONDITION_CACHED &&
-		tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY] &&
-		!(harm->loss.value > NEGLIGIBLE_LOSS));
+		tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY]);
 }
 
 static void rest_on(struct assessment *assessment, enum basis basis, enum condition condition,
@@ -201,19 +210,19 @@ static void rest_on(struct assessment *assessment, enum basis basis, enum condit
 	assessment->lost_ns = lost_ns;
 	assessment->lost_cores = NAN;
 	/* Only a device is a reason to move one that is local. */
-	assessment->least_gain = condition == CONDITION_REMOTE ? UNTIMED_GAIN : 1;
+	assessment->least_gain = condition == CONDITION_REMOTE ? LOCAL_SHARE : 1;
 }
 
 /*
- * Any kind of evidence can show that a service is remote. Only placement can be overruled, since the
- * memory that is away may be unused. Each proves it local only while no other says otherwise.
+ * Any kind of evidence can show that a service is remote. Only placement can be overruled, since
+ * the memory that is away may be unused. Each proves it local only while no other says otherwise.
  */
 void assessment_judge(struct assessment *assessment, const struct snapshot *snapshot)
 {
 	const struct tally *tally = &assessment->tally;
 	const struct estimate fills = assessment_fills(assessment, snapshot),
 			      away = estimate_exact(assessment->away_ns / assessment->run_ns);
-	const enum proof by_fills = estimate_above(fills, LOCAL_SHARE);
+	const enum proof by_fills = estimate_above(fills, local_limit(assessment));
 	const double fills_ns = tally->counter[MEASURE_RMA] * USUAL_LOSS_NS;
 	struct harm harm = { estimate_exact(NAN) };
 	bool open;
@@ -229,7 +238,7 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 	if (by_fills == PROOF_YES && !(fills_ns <= NEGLIGIBLE_LOSS * assessment->run_ns))
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_REMOTE, fills,
 			fmin(fills_ns, assessment->run_ns));
-	else if (away.value > AWAY_SHARE && by_fills != PROOF_NO && !samples_acquit(assessment, &harm))
+	else if (away.value > AWAY_SHARE && by_fills != PROOF_NO && !samples_acquit(assessment))
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_REMOTE, away, assessment->away_ns);
 	else if (open && by_fills == PROOF_NO)
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_LOCAL, fills, 0);

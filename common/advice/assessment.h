@@ -16,15 +16,15 @@ struct assessment {
 	struct workload *workload;
 	const struct snap_task *root; /* It is named after this one, which may be out of scope. */
 	struct tally tally;
-	double run_ns;	   /* NAN if not measured. */
-	double lost_ns;	   /* Services are ordered by this, even where it is only a guess. */
-	/* By placement: its run time that is proven local, and that is away from its memory. */
-	double placed_ns, away_ns;
+	double run_ns;	/* NAN if not measured. */
+	double lost_ns; /* Services are ordered by this, even where it is only a guess. */
+	/* Its run time, divided as its memory is; and what placement proves local of the former. */
+	double near_ns, away_ns, placed_ns;
 	double lost_cores; /* NAN if the samples carry no time. */
 	enum condition condition;
 	enum basis basis;
 	struct estimate share; /* The remote one, by that basis. */
-	double least_gain; /* A smaller share of its accesses is not worth a command. */
+	double least_gain;     /* A smaller share of its accesses is not worth a command. */
 };
 
 /* Takes a cell BY_BAND. */

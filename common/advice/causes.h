@@ -12,8 +12,6 @@ enum prevention {
 	PREVENT_AT_HOME,
 	PREVENT_INTERLEAVE,
 	PREVENT_IN_SOURCE,
-	PREVENT_SMALL_PAGES,
-	PREVENT_LOCAL_ARENAS,
 };
 
 struct examination {
@@ -25,6 +23,7 @@ struct examination {
 	struct symptom symptom;
 	struct remedy remedy;
 	enum prevention prevention;
+	enum alteration alteration; /* With PREVENT_IN_SOURCE. */
 };
 
 /* Each returns whether the cause is its own, even if it then has nothing to advise. */
@@ -33,8 +32,8 @@ typedef bool examiner(struct examination *exam);
 /* In causes_fixed.c: something keeps the pages where they are. */
 examiner examine_device, examine_segment, examine_pinned, examine_policy, examine_kernel;
 /* In causes_free.c: the pages could move. */
-examiner examine_wandering, examine_slow_tier, examine_processes, examine_one_node, examine_parts, examine_spill,
-	examine_balancing, examine_shared, examine_unexplained;
+examiner examine_wandering, examine_slow_tier, examine_processes, examine_one_node, examine_parts,
+	examine_spill, examine_balancing, examine_shared, examine_unexplained;
 /* In causes_fine.c. */
 examiner examine_huge_pages, examine_allocator, examine_fine_parts;
 

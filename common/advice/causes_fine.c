@@ -46,14 +46,18 @@ bool examine_huge_pages(struct examination *exam)
 	if (!constraints || !is_well_above(exam->floor.excess_of_pages))
 		return false;
 	pooled = node_bytes_total(&constraints->huge);
-	if (pooled + constraints->transparent_bytes <= node_bytes_total(&constraints->resident) / 2 ||
+	if (pooled + constraints->transparent_bytes <=
+		    node_bytes_total(&constraints->resident) / 2 ||
 	    !shares_huge_pages(analysis))
 		return false;
-	exam->prevention = PREVENT_SMALL_PAGES;
-	return exam_conclude(exam, remedy_look(analysis, "areas"),
-			     (struct symptom){ CAUSE_HUGE_PAGES,
-					       pooled > constraints->transparent_bytes ? VARIANT_POOL
-										       : VARIANT_USUAL });
+	exam->prevention = PREVENT_IN_SOURCE;
+	exam->alteration =
+		pooled > constraints->transparent_bytes ? ALTER_POOL : ALTER_TRANSPARENT_PAGES;
+	return exam_conclude(
+		exam, remedy_look(analysis, "areas"),
+		(struct symptom){ CAUSE_HUGE_PAGES, pooled > constraints->transparent_bytes
+							    ? VARIANT_POOL
+							    : VARIANT_USUAL });
 }
 
 bool examine_allocator(struct examination *exam)
@@ -63,10 +67,12 @@ bool examine_allocator(struct examination *exam)
 	    !is_well_above(estimate_minus(estimate_exact(exam->floor.excess_of_heap.value),
 					  estimate_exact(exam->floor.excess_of_pages.value))))
 		return false;
-	exam->prevention = PREVENT_LOCAL_ARENAS;
-	return exam_conclude(exam, remedy_look(exam->analysis, "areas"),
-			     (struct symptom){ CAUSE_ALLOCATOR,
-					       .allocator = exam->analysis->constraints->allocator });
+	exam->prevention = PREVENT_IN_SOURCE;
+	exam->alteration = ALTER_ARENAS;
+	return exam_conclude(
+		exam, remedy_look(exam->analysis, "areas"),
+		(struct symptom){ CAUSE_ALLOCATOR,
+				  .allocator = exam->analysis->constraints->allocator });
 }
 
 bool examine_fine_parts(struct examination *exam)

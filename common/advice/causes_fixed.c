@@ -100,7 +100,8 @@ bool examine_policy(struct examination *exam)
 	remedy = exam_thread_remedy(exam);
 	if (!cpuset && analysis->interleaved > bound / 2) {
 		symptom.variant = VARIANT_INTERLEAVE;
-		remedy = exam_better(exam, remedy_move_pages(analysis, analysis->home), remedy_force(analysis));
+		remedy = exam_better(exam, remedy_move_pages(analysis, analysis->home),
+				     remedy_force(analysis));
 	}
 	if (!exam_helps(exam, remedy))
 		remedy = cpuset ? remedy_widen_cpuset(analysis, analysis->home_share >= ONE_NODE

@@ -163,8 +163,9 @@ bool examine_parts(struct examination *exam)
 
 static bool is_pooled(const struct analysis *analysis)
 {
-	return analysis->constraints && node_bytes_total(&analysis->constraints->huge) >
-	       node_bytes_total(&analysis->constraints->resident) / 2;
+	return analysis->constraints &&
+	       node_bytes_total(&analysis->constraints->huge) >
+		       node_bytes_total(&analysis->constraints->resident) / 2;
 }
 
 /* A node that makes more of the accesses than it serves, and has no room to make that up. */
@@ -182,7 +183,8 @@ bool examine_spill(struct examination *exam)
 			continue;
 		return exam_conclude(
 			exam, exam_or_look(exam, move_to_far(exam), "nodes,placement"),
-			(struct symptom){ CAUSE_SPILL, is_pooled(analysis) ? VARIANT_POOL : VARIANT_DEFICIT,
+			(struct symptom){ CAUSE_SPILL,
+					  is_pooled(analysis) ? VARIANT_POOL : VARIANT_DEFICIT,
 					  exam_share(exam, analysis->made_on[node]),
 					  node_of(analysis, node)->id,
 					  exam_share(exam, analysis->served_by[node]) });
@@ -240,9 +242,14 @@ bool examine_shared(struct examination *exam)
 bool examine_unexplained(struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
-	const struct remedy threads = exam_better(exam, exam_thread_remedy(exam), move_to_far(exam));
+	const struct remedy threads =
+		exam_better(exam, exam_thread_remedy(exam), move_to_far(exam));
 
 	return is_well_above(exam->floor.excess) &&
-	       exam_conclude(exam, exam_or_look(exam, threads, by_placement(analysis->workload) ? "placement,nodes" : "areas,threads"),
-			     (struct symptom){ CAUSE_UNEXPLAINED, .share = analysis->workload->share.value });
+	       exam_conclude(exam,
+			     exam_or_look(exam, threads,
+					  by_placement(analysis->workload) ? "placement,nodes"
+									   : "areas,threads"),
+			     (struct symptom){ CAUSE_UNEXPLAINED,
+					       .share = analysis->workload->share.value });
 }

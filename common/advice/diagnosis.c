@@ -10,10 +10,12 @@
 /* The floor decides whether a service has a finding, and a cause only explains it. */
 static void examine(struct examination *exam)
 {
-	static examiner *const examiners[] = { examine_segment,	  examine_pinned, examine_wandering,
-					       examine_policy,	  examine_kernel, examine_slow_tier,
-					       examine_processes, examine_one_node,  examine_parts,  examine_huge_pages, examine_fine_parts, examine_allocator, examine_spill,
-					       examine_balancing, examine_shared };
+	static examiner *const examiners[] = {
+		examine_segment, examine_pinned,     examine_wandering,	 examine_policy,
+		examine_kernel,	 examine_slow_tier,  examine_processes,	 examine_one_node,
+		examine_parts,	 examine_huge_pages, examine_fine_parts, examine_allocator,
+		examine_spill,	 examine_balancing,  examine_shared
+	};
 
 	if (examine_device(exam))
 		return;
@@ -59,14 +61,11 @@ static void start_spread(const struct analysis *analysis, struct start_settings 
 static struct start_settings find_lasting(const struct examination *exam)
 {
 	const struct analysis *analysis = exam->analysis;
-	struct start_settings settings = { START_UNCHANGED };
+	struct start_settings settings = { START_UNCHANGED, exam->alteration,
+					   exam->symptom.allocator };
 
 	if (exam->prevention == PREVENT_IN_SOURCE)
-		settings.policy = START_IN_PARALLEL;
-	else if (exam->prevention == PREVENT_SMALL_PAGES)
-		settings.policy = START_WITH_SMALL_PAGES;
-	else if (exam->prevention == PREVENT_LOCAL_ARENAS)
-		settings.policy = START_WITH_LOCAL_ARENAS;
+		settings.policy = START_ALTERED;
 	else if (exam->prevention == PREVENT_INTERLEAVE)
 		start_spread(analysis, &settings);
 	else if (exam->prevention == PREVENT_AT_HOME && analysis->home_share >= ONE_NODE &&
@@ -134,13 +133,16 @@ struct finding diagnose(const struct analysis *analysis, const struct node_capac
 {
 	struct examination exam = { analysis, node_of(analysis, analysis->home)->id,
 				    node_of(analysis, analysis->far)->id, floor_of(analysis) };
-	struct finding finding = { .floor = exam.floor.share, .home = exam.home, .far = exam.far,
-		.only_read = analysis->only_read && analysis->mixing.low > WORTH_INTERLEAVING };
+	struct finding finding = { .floor = exam.floor.share,
+				   .home = exam.home,
+				   .far = exam.far,
+				   .only_read = analysis->only_read &&
+						analysis->mixing.low > WORTH_INTERLEAVING };
 
 	examine(&exam);
 	if (!exam.symptom.cause) {
 		finding.undecided = by_placement(analysis->workload) || awaits_owners(&exam) ||
-				    estimate_above(exam.floor.excess, LOCAL_SHARE) != PROOF_NO;
+				    estimate_above(exam.floor.excess, ABOVE_FLOOR) != PROOF_NO;
 		return finding;
 	}
 	*changes = exam.remedy.changes;

@@ -41,9 +41,9 @@ enum variant {
 	VARIANT_PROCESSES,   /* Misplaced: its processes are kept to different nodes. */
 	VARIANT_DEFICIT,     /* Spill: a full node serves fewer accesses than it makes. */
 	VARIANT_NO_MEMORY,   /* A full node: it has no memory at all. */
-	VARIANT_INTERLEAVE, /* A policy: it spreads pages that one node uses. */
-	VARIANT_POOL, /* Huge pages, or a spill: the pages are from a pool. */
-	VARIANT_FINE, /* First touch: the parts are too small to be moved one by one. */
+	VARIANT_INTERLEAVE,  /* A policy: it spreads pages that one node uses. */
+	VARIANT_POOL,	     /* Huge pages, or a spill: the pages are from a pool. */
+	VARIANT_FINE,	     /* First touch: the parts are too small to be moved one by one. */
 	VARIANT_LARGE_COPY,  /* Misplaced or cached: to move the threads is cheaper. */
 };
 
@@ -64,14 +64,16 @@ enum start_policy {
 	START_BOUND, /* Unlike a preference, it makes the kernel drop page cache to make room. */
 	START_INTERLEAVED,
 	START_LOCAL,
-	START_IN_PARALLEL, /* The program has to initialise each part on the node that uses it. */
-	START_WITH_SMALL_PAGES,
-	START_WITH_LOCAL_ARENAS,
+	START_ALTERED, /* No policy helps: the program or its own settings have to change. */
 };
+
+enum alteration { ALTER_FIRST_TOUCH, ALTER_TRANSPARENT_PAGES, ALTER_POOL, ALTER_ARENAS };
 
 /* How to start a service so that it is well placed from then on. */
 struct start_settings {
 	enum start_policy policy;
+	enum alteration alteration;
+	enum allocator allocator;
 	struct idset nodes;
 	struct idset cpus; /* Empty to leave them as they are. */
 
@@ -101,9 +103,9 @@ struct symptom {
 struct finding {
 	struct symptom symptom;
 	struct estimate floor; /* See floor.h. */
-	bool undecided;	/* It has no cause, but is not proven to be near its floor. */
+	bool undecided;	       /* It has no cause, but is not proven to be near its floor. */
 	bool only_read; /* Several nodes use its pages, and no sample is of a write to them. */
-	int home, far;	   /* They make most of its accesses, and serve most of the remote ones. */
+	int home, far;	/* They make most of its accesses, and serve most of the remote ones. */
 	double kernel_share;	      /* Remote, and to the kernel's memory. */
 	double hint_rate, moved_rate; /* Of NUMA balancing on the machine; NAN if it is off. */
 	enum obstacle obstacle;

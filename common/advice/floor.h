@@ -10,7 +10,8 @@ struct floor {
 	struct estimate share;
 	/* By how much the service is above it; and above what moving pages alone would leave. */
 	struct estimate excess, excess_of_pages;
-	/* The same, if the blocks of its heap stayed with one node. NAN unless its allocator may hand them on. */
+	/* The same, if the blocks of its heap stayed with one node. NAN unless its allocator may
+	 * hand them on. */
 	struct estimate excess_of_heap;
 };
 

@@ -19,6 +19,33 @@ static void say_launcher(FILE *out, const struct start_settings *settings,
 		      out);
 }
 
+static void say_alteration(FILE *out, const struct start_settings *settings)
+{
+	static const char *const sentences[] = {
+		[ALTER_FIRST_TOUCH] =
+			" In the source, initialise the data in parallel, each part by the thread "
+			"that will use it, and keep the threads in place (OpenMP: the same "
+			"schedule(static), and OMP_PROC_BIND=spread).",
+		[ALTER_TRANSPARENT_PAGES] =
+			" Set /sys/kernel/mm/transparent_hugepage/enabled to madvise, which holds "
+			"for the whole machine, and restart it. If the program asks for huge pages "
+			"itself, turn that off.",
+		[ALTER_POOL] = " Have it use ordinary pages, or give each thread whole huge pages.",
+	};
+	static const char *const arenas[] = {
+		[ALLOCATOR_JEMALLOC] =
+			" Start it with percpu_arena:percpu in MALLOC_CONF, and without narenas.",
+		[ALLOCATOR_TCMALLOC] =
+			" Its threads share one heap in tcmalloc. Start it with another allocator, "
+			"such as jemalloc with MALLOC_CONF=percpu_arena:percpu.",
+		[ALLOCATOR_GLIBC] = " Start it without MALLOC_ARENA_MAX or glibc.malloc.arena_max.",
+	};
+
+	fputs(settings->alteration == ALTER_ARENAS ? arenas[settings->allocator]
+						   : sentences[settings->alteration],
+	      out);
+}
+
 static void say_kubelet(FILE *out)
 {
 	fputs(" Give the pod whole CPUs, with requests equal to limits, on a node whose kubelet "
@@ -99,10 +126,7 @@ static void say_keeper(FILE *out, enum keeper keeper, const struct start_setting
 		fputs(" Under Quadlet, these options go in PodmanArgs=.", out);
 		break;
 	case KEEPER_SOURCE:
-		fputs(" In the source, initialise the data in parallel, each part by the thread "
-		      "that will use it, and keep the threads in place (OpenMP: the same "
-		      "schedule(static), and OMP_PROC_BIND=spread).",
-		      out);
+		say_alteration(out, settings);
 		break;
 	case KEEPER_WRAPPER:
 		fprintf(out, " There, start the program as: %s", words->numactl);

@@ -59,7 +59,7 @@ void lasting_fit(const struct analysis *analysis, struct start_settings *setting
 	AUTO_FREE struct idset lacking = { 0 };
 
 	settings->binders = binders_copy(&analysis->constraints->binders, analysis->arena);
-	if (settings->policy == START_UNCHANGED || settings->policy == START_IN_PARALLEL)
+	if (settings->policy == START_UNCHANGED || settings->policy == START_ALTERED)
 		return;
 	if (cpus && (analysis->cores > cpus + LOOSE_CORES || remedy_is_job(analysis)))
 		leave_threads(settings);
@@ -103,7 +103,7 @@ enum keeper lasting_keeper(const struct workload *workload, const struct start_s
 	const struct service *service = &workload->service;
 	const struct binders *binders = settings->binders ?: &(const struct binders){ 0 };
 
-	if (settings->policy == START_IN_PARALLEL)
+	if (settings->policy == START_ALTERED)
 		return KEEPER_SOURCE;
 	if (service->kind == SERVICE_CONTAINER)
 		return keeper_of_container(workload, settings);

@@ -97,6 +97,7 @@ bool machine_analyse(struct machine_exam *exam, const struct assessment *service
 	result->workload.constraints = entry->constraints;
 	result->analysis = (struct analysis){ snapshot, &result->workload, entry->constraints,
 					      capacity, arena };
+	result->workload.basis = BASIS_PLACEMENT;
 	analysis_add_placement(&result->analysis);
 	analysis_sum_up(&result->analysis);
 	return true;

@@ -62,15 +62,16 @@ static void meet(const struct page_group *own, const struct page_group *other)
 	if (!others || !own->samples || own->first->space != other->first->space)
 		return;
 	for (struct page_point *point = own->first; point < own->end; point++) {
-		const double distance =
-			fabs((double)point->offset - (double)other->first->offset) +
-			(double)MAX(spot_size(point->cell->key.spot), 4096U);
+		const double distance = fabs((double)point->offset - (double)other->first->offset) +
+					(double)MAX(spot_size(point->cell->key.spot), 4096U);
 
 		if (place != point->cell->key.place) {
 			place = point->cell->key.place;
 			alike = 0;
-			for (const struct page_point *each = other->first; each < other->end; each++)
-				alike += (each->cell->key.place == place) * (double)each->cell->count;
+			for (const struct page_point *each = other->first; each < other->end;
+			     each++)
+				alike += (each->cell->key.place == place) *
+					 (double)each->cell->count;
 		}
 		if (distance < point->distance) {
 			point->distance = distance;

@@ -227,10 +227,14 @@ static void move_all_pages(const struct analysis *analysis, int node, struct rem
 	prepend(analysis, remedy, action);
 }
 
-static bool has_pages_that_stay(const struct constraints *constraints, int id)
+static bool has_pages_that_stay(const struct analysis *analysis,
+				const struct constraints *constraints, int id)
 {
 	vec_each(binding, &constraints->bindings)
-		if (binding->giant || binding_opposes(binding, id))
+		if (binding->giant ||
+		    (binding->policy == POLICY_INTERLEAVED && idset_has(&binding->nodes, id)
+			     ? analysis_keeps_interleave(analysis)
+			     : binding_opposes(binding, id)))
 			return true;
 	return false;
 }
@@ -243,9 +247,9 @@ static bool may_move_everything(const struct analysis *analysis, int node)
 	if (!constraints)
 		return true;
 	vec_each(other, &constraints->others)
-		if (has_pages_that_stay(*other, node_of(analysis, node)->id))
+		if (has_pages_that_stay(analysis, *other, node_of(analysis, node)->id))
 			return false;
-	return !has_pages_that_stay(constraints, node_of(analysis, node)->id) &&
+	return !has_pages_that_stay(analysis, constraints, node_of(analysis, node)->id) &&
 	       node_bytes_total(&constraints->shared) <= HARMLESS_SHARED_BYTES &&
 	       analysis->remote_by_mobility[MOBILITY_SHARED] <= HARMLESS_SHARED * analysis->total &&
 	       analysis->remote_by_mobility[MOBILITY_PINNED] == 0 &&
@@ -258,10 +262,9 @@ struct remedy remedy_move_pages(const struct analysis *analysis, int node)
 
 	if (!may_move_everything(analysis, node) || !remedy_fits(analysis, node))
 		return impossible;
-	remedy = new_move(
-		analysis, MOVE_PAGES,
-		analysis_if_moved(analysis, node, 0, 1 << MOBILITY_FREE | 1 << MOBILITY_SHARED),
-		node);
+	remedy =
+		new_move(analysis, MOVE_PAGES,
+			 analysis_if_moved(analysis, node, 0, FLOWS_BEFORE(MOBILITY_PINNED)), node);
 	move_all_pages(analysis, node, &remedy);
 	return remedy;
 }
@@ -274,7 +277,8 @@ static bool bring_pages(const struct analysis *analysis, const struct inventory_
 				 .to = node_of(analysis, node)->id };
 	struct node_bytes resident = { 0 };
 
-	if (has_pages_that_stay(constraints_of(analysis->constraints, entry->pid), action.to))
+	if (has_pages_that_stay(analysis, constraints_of(analysis->constraints, entry->pid),
+				action.to))
 		return false;
 	footprint_total(&entry->footprint, &resident);
 	for (int other = 0; other < node_count(analysis); other++) {

@@ -16,7 +16,8 @@ struct schedule {
 	struct arena *arena;
 	struct claim *moves;	   /* Beside the workloads. */
 	struct analysis *analyses; /* Likewise. */
-	struct intmap by_process;  /* Those that go by samples, by the serial numbers of their processes. */
+	struct intmap by_process;  /* Those that go by samples, by the serial numbers of their
+				      processes. */
 	struct page_usage usage;
 	struct intmap mappings; /* By the serial numbers of the areas. */
 	struct node_capacity *capacity;
@@ -52,8 +53,9 @@ static void deal_out_points(struct schedule *schedule)
 
 	mixing_find(&mixing, schedule->snapshot);
 	vec_each(point, &mixing.points) {
-		const struct analysis *analysis = intmap_get(
-			&schedule->by_process, cell_process(schedule->snapshot, point->cell)->serial);
+		const struct analysis *analysis =
+			intmap_get(&schedule->by_process,
+				   cell_process(schedule->snapshot, point->cell)->serial);
 
 		if (analysis)
 			vec_add(&own[analysis - schedule->analyses], point);

@@ -7,20 +7,20 @@
 #define BUSY_CORES 0.1
 /* Light services matter once they keep this much of a CPU busy together. */
 #define BUSY_REST_CORES 0.5
-/* Of its run time. A smaller loss is not worth a command. */
+/* Of its run time. A service is cached only if it surely loses less. */
 #define LEAST_LOSS 0.01
 /* The same with ticks, where a smaller share of remote stalls can be the method's own error. */
 #define LEAST_REMOTE_STALL 0.03
 /* Of its run time. A service that loses less hardly uses memory, wherever that is. */
 #define NEGLIGIBLE_LOSS 0.005
-/* A service that is surely so far above its floor is a finding, with or without a cause. */
-#define ABOVE_FLOOR 0.1
+/* Surely so far above its floor, a service is a finding even with no cause; surely less, it is
+ * spread. */
+#define ABOVE_FLOOR 0.15
 /* Of its accesses. Predictions come true to about this, so a smaller gain may be none. */
 #define LEAST_GAIN 0.05
-/* Where the source gives no time, a move has to gain more, since its worth is unknown. */
-#define UNTIMED_GAIN 0.1
-/* Local is proven against a higher limit than remote, or a share near that would never settle. */
-#define LOCAL_SHARE 0.15
+/* One whose memory is mostly with it is local up to this share. For any other the limit is
+ * LEAST_GAIN. */
+#define LOCAL_SHARE 0.1
 /* Of its fills. So large a share is worth naming before the samples can say why. */
 #define SUSPECT_SHARE 0.3
 /* Of its samples. With more of them on no known node, to wait will not narrow the bounds. */
@@ -33,7 +33,8 @@
 #define AWAY_SHARE 0.3
 /* Of its run time. With more in the kernel, it may be reading memory that nothing here sees. */
 #define KERNEL_SHARE 0.1
-/* So little of it on other nodes fits in the cache. Of files it may be more: those are mostly code. */
+/* So little of it on other nodes fits in the cache. Of files it may be more: those are mostly code.
+ */
 #define CACHED_BYTES (UINT64_C(4) << 20)
 #define CODE_BYTES (UINT64_C(32) << 20)
 
@@ -103,10 +104,12 @@
 
 /* A tick that stalled for a smaller share of its time tells nothing of the pages that cost. */
 #define LEAST_COST 0.05
-/* The samples of a stretch. With more, its closest pair is closer; with more stretches, the bounds are. */
+/* The samples of a stretch. With more, its closest pair is closer; with more stretches, the bounds
+ * are. */
 #define LEAST_STRETCH 4
 #define STRETCHES_PER_ROOT 10
-/* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only harms. */
+/* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only
+ * harms. */
 #define WORTH_INTERLEAVING 0.25
 
 /* The machine. Shares of memory are of a node's. */

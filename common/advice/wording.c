@@ -166,11 +166,16 @@ static void say_pinned(const struct phrases *say)
 static void say_interleave(const struct phrases *say)
 {
 	fprintf(say->out,
-		"Its memory is interleaved, but each page is used from one node, so %.0f%% of its %s for nothing. %s",
+		"Its memory is interleaved, but each page is used from one node, so %.0f%% of its "
+		"%s for nothing. %s",
 		say->percent, say->of_memory ? "memory is remote" : "accesses are remote",
-		say->finding->move ? "Move the pages to their users; new ones are spread again until it is restarted." : "The pages cannot move now.");
+		say->finding->move ? "Move the pages to their users; new ones are spread again "
+				     "until it is restarted."
+				   : "The pages cannot move now.");
 	if (say->symptom->bound_by != POLICY_OF_PROCESS)
-		fputs(" The program sets that policy itself, as a JVM does with -XX:+UseNUMA: turn that off.", say->out);
+		fputs(" The program sets that policy itself, as a JVM does with -XX:+UseNUMA: turn "
+		      "that off.",
+		      say->out);
 }
 
 static void say_policy(const struct phrases *say)
@@ -233,9 +238,12 @@ static void say_spill(const struct phrases *say)
 		fprintf(say->out,
 			"Node %d %s. It makes %.0f%% of the accesses and serves only %.0f%%, "
 			"since the pages went to other nodes. %s",
-			say->symptom->node, say->symptom->variant == VARIANT_POOL ? "has too few free huge pages" : "is full",
+			say->symptom->node,
+			say->symptom->variant == VARIANT_POOL ? "has too few free huge pages"
+							      : "is full",
 			say->percent, say->served_percent,
-			say->finding->move ? "Move the threads to the pages." : "No move is a gain: free memory there, or add some.");
+			say->finding->move ? "Move the threads to the pages."
+					   : "No move is a gain: free memory there, or add some.");
 	else
 		say_full(say);
 }
@@ -295,8 +303,10 @@ static void say_first_touch(const struct phrases *say)
 	fprintf(say->out,
 		"Its threads on %s%s use separate parts of its memory, but node %d "
 		"serves %.0f%% of the accesses, as if one thread had initialised it all%s",
-		fine ? "several nodes" : "nodes ", say->owners, say->finding->far, say->served_percent,
-		fine ? ". The parts are too small to be moved one by one." : ": move each part to its user.");
+		fine ? "several nodes" : "nodes ", say->owners, say->finding->far,
+		say->served_percent,
+		fine ? ". The parts are too small to be moved one by one."
+		     : ": move each part to its user.");
 }
 
 static void say_cause(const struct phrases *say)
@@ -353,19 +363,27 @@ static void say_cause(const struct phrases *say)
 		break;
 	case CAUSE_HUGE_PAGES:
 		fprintf(say->out,
-			"Threads on several nodes use separate parts of each %shuge page, and a huge page can be on only one node. No move helps: it needs small pages, or parts that are whole huge pages.",
+			"Threads on several nodes use separate parts of each %shuge page, and a "
+			"huge page can be on only one node. No move helps: it needs small pages, "
+			"or parts that are whole huge pages.",
 			say->symptom->variant == VARIANT_POOL ? "" : "transparent ");
 		break;
 	case CAUSE_ALLOCATOR:
 		fprintf(say->out,
-			"Its pages pass from one node's threads to another's, as when %s hands a freed block to a thread on another node. No move lasts: each node needs arenas of its own.",
-			allocator_name(say->symptom->allocator));
+			"Its pages pass from one node's threads to another's, as when %s hands a "
+			"freed block to a thread on another node. No move lasts: each node needs "
+			"arenas of its own.",
+			say->symptom->allocator == ALLOCATOR_JEMALLOC ? "jemalloc"
+								      : "its allocator");
 		break;
 	case CAUSE_UNEXPLAINED:
 		fprintf(say->out,
-			"It is %.0f%% remote, where %.0f%% could be reached, and no known cause fits. %s",
-			say->percent, 100 * fmin(say->finding->floor.value, say->finding->floor.high),
-			say->finding->move ? "Move the threads to the pages." : "The command shows more.");
+			"It is %.0f%% remote, where %.0f%% could be reached, and no known cause "
+			"fits. %s",
+			say->percent,
+			100 * fmin(say->finding->floor.value, say->finding->floor.high),
+			say->finding->move ? "Move the threads to the pages."
+					   : "The command shows more.");
 		break;
 	case CAUSE_BALANCING:
 		fputs("Threads on several nodes use the same pages, so no node is right for them, "
@@ -376,7 +394,9 @@ static void say_cause(const struct phrases *say)
 	}
 }
 
-#define ONLY_READ " No write to the shared data was seen. If it is only read, a copy or an instance for each node makes it local."
+#define ONLY_READ                                                                               \
+	" No write to the shared data was seen. If it is only read, a copy or an instance for " \
+	"each node makes it local."
 
 static void say_basis(FILE *out, const struct advice *advice, const struct assessment *advised)
 {
@@ -385,13 +405,19 @@ static void say_basis(FILE *out, const struct advice *advice, const struct asses
 	if (goes_by_placement(advice->snapshot))
 		fputs(" Nothing was sampled, so whether it waits for that memory is unknown.", out);
 	else if (advised->basis == BASIS_PLACEMENT)
-		fputs(" This rests on placement: the samples cannot tell whether it waits for that memory.", out);
+		fputs(" This rests on placement: the samples cannot tell whether it waits for that "
+		      "memory.",
+		      out);
 	else if (advised->basis == BASIS_COUNTERS)
-		fprintf(out, " This rests on placement and the counters, by which %.0f%% of its fills are remote.", 100 * advised->share.value);
+		fprintf(out,
+			" This rests on placement and the counters, by which %.0f%% of its fills "
+			"are remote.",
+			100 * advised->share.value);
 	else if (tally->ticks && !(advice->snapshot->origin.abilities & CAN_TELL_TIME))
 		fputs(" IBS had too few samples, so the shares are of a timer's ticks.", out);
-	if (advised->basis == BASIS_SAMPLES && tally->ticks && tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] <
-				    MOSTLY_STALLS * tally_accesses(tally))
+	if (advised->basis == BASIS_SAMPLES && tally->ticks &&
+	    tally->stall_ns[LOCAL] + tally->stall_ns[REMOTE] <
+		    MOSTLY_STALLS * tally_accesses(tally))
 		fputs(" These shares and the prediction leave out what hits the cache.", out);
 }
 
@@ -461,7 +487,9 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 	if (reason_is_of_machine(unadvised->reason))
 		fputs(machine_wording_of_doubt(advice, unadvised->reason), out);
 	else if (unadvised->reason == REASON_SPREAD)
-		fprintf(out, "It is %.0f%% remote, and no placement would leave less than about %.0f%%.%s",
+		fprintf(out,
+			"It is %.0f%% remote, and no placement would leave less than about "
+			"%.0f%%.%s",
 			100 * unadvised->remote_share, 100 * unadvised->finding->floor.value,
 			unadvised->finding->only_read ? ONLY_READ : "");
 	else if (unadvised->reason == REASON_IDLE)
@@ -539,7 +567,9 @@ char *wording_of_hint(const struct advice *advice)
 			? xasprintf(": %s", cause_name(first->workload->finding->symptom.cause))
 			: xstrdup("");
 	if (first->basis == BASIS_COUNTERS)
-		return xasprintf("%s (%d) is %.0f%% remote by its fills%s. W says why.", first->root->name, first->root->id, 100 * first->share.value, cause);
+		return xasprintf("%s (%d) is %.0f%% remote by its fills%s. W says why.",
+				 first->root->name, first->root->id, 100 * first->share.value,
+				 cause);
 	if (first->basis == BASIS_PLACEMENT)
 		return xasprintf("%s (%d) is badly placed%s. W says why, and what to do.",
 				 first->root->name, first->root->id, cause);

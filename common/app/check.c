@@ -65,7 +65,8 @@ bool check_is_over(struct check *check, const struct advice *advice, bool has_co
 		return false;
 	/* A command's first moments say nothing of the work that it is yet to do. */
 	if (advice->verdict != VERDICT_FINDINGS)
-		return !has_command && !awaits_evidence(advice);
+		return !has_command && !awaits_evidence(advice) &&
+		       (!advice->provisional || seconds >= GRACE_S);
 	check->found_at_s = check->found_at_s ?: seconds;
 	if (advice->provisional)
 		return seconds >= check->found_at_s + PROVISIONAL_S;

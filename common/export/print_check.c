@@ -78,14 +78,6 @@ static void put_figure(FILE *out, const struct table *table, const struct row *r
 		fprintf(out, "%s%.*f%s", before, id == COL_LOST ? 2 : 0, value.number, after);
 }
 
-static enum column_id find_floor(const struct table *table)
-{
-	for (const struct slot *slot = table->slots; slot->column; slot++)
-		if (strcmp(column_get(slot->column)->key, "floor_pct") == 0)
-			return slot->column;
-	return COL_NONE;
-}
-
 static void put_heading(FILE *out, const struct table *table, size_t position)
 {
 	const struct row *row = table->rows.items[position];
@@ -107,8 +99,7 @@ static void put_heading(FILE *out, const struct table *table, size_t position)
 
 	line = membuf_open(&buffer);
 	put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
-	if (find_floor(table))
-		put_figure(line, table, row, find_floor(table), " Its floor is ", "%.");
+	put_figure(line, table, row, COL_FLOOR_PCT, " Its floor is ", "%.");
 	put_figure(line, table, row, COL_PREDICTED_PCT, " RUN should leave ", "%.");
 	shares = membuf_close(&buffer);
 	say(out, INDENT, "%s", shares + !!*shares);

@@ -54,7 +54,8 @@ static void put_advice_row(FILE *out, const struct table *advice, const struct r
 		fputs("The machine", out);
 	}
 	fprintf(out, ": <span data-key=\"cause\">%s</span>", row->label);
-	if (column_read(COL_PREDICTED_PCT, advice, row).known) {
+	if (column_read(COL_REMOTE_PCT, advice, row).known &&
+	    column_read(COL_PREDICTED_PCT, advice, row).known) {
 		fputs(", <span data-key=\"remote_pct\">", out);
 		html_value(out, COL_REMOTE_PCT, advice, row);
 		fputs("</span>% remote, and ", out);
@@ -104,8 +105,9 @@ static const char *headline_of(const struct table *advice)
 	if (advice->rows.count && !advice->inputs.advice->advised.count)
 		return "The machine is short of memory, or badly set up";
 	if (advice->rows.count)
-		return goes_by_placement(advice->snapshot) ? "A service is badly placed"
-							   : "Time is lost to remote memory";
+		return advice_basis(advice->inputs.advice) != BASIS_SAMPLES
+			       ? "A service is badly placed"
+			       : "Time is lost to remote memory";
 	return advice->snapshot->topology.nodes.count > 1 ? "Healthy: no move would gain"
 							  : "One node: nothing is remote";
 }

@@ -119,7 +119,7 @@ static void add_verdict(json_object *root, const struct advice *advice)
 	json_object *list;
 
 	json_add_text(root, "verdict", verdict_name(advice->verdict));
-	json_add_text(root, "basis", basis_name(advice));
+	json_add_text(root, "basis", basis_name(advice_basis(advice)));
 	list = json_add_array(root, "unadvised");
 	vec_each(each, &advice->unadvised) {
 		AUTO_FREE char *text = wording_of_unadvised(advice, each);

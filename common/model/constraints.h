@@ -36,6 +36,15 @@ struct binding {
 	bool giant; /* Its pages are of 1 GiB: too large for a rate limit, and from a fixed pool. */
 };
 
+/* Those that hand a freed block to a thread on any node. Recordings store these numbers. */
+enum allocator {
+	ALLOCATOR_OTHER,
+	ALLOCATOR_JEMALLOC,
+	ALLOCATOR_TCMALLOC,
+	ALLOCATOR_GLIBC,
+	ALLOCATORS
+};
+
 struct constraints {
 	int pid;
 	int task; /* The pid; or if the first thread has exited, another thread. */
@@ -48,6 +57,8 @@ struct constraints {
 	/* Parts of that, which can overlap. Several processes map what is common. */
 	struct node_bytes common, shared, huge;
 	uint64_t pinned_bytes;
+	uint64_t transparent_bytes; /* In transparent huge pages. */
+	enum allocator allocator;
 	bool move_failed; /* See sys/failed_moves.h. Only for a service, as are the next two. */
 	bool has_sockets;
 	struct binders binders;

@@ -16,5 +16,6 @@ struct revisits {
 	} latest[2048];
 };
 
-/* Takes a sample that was made on `node`. Returns its kind, or REVISIT_KINDS if it is no revisit. */
+/* Takes a sample that was made on `node`. Returns its kind, or REVISIT_KINDS if it is no revisit.
+ */
 int revisits_take(struct revisits *revisits, const struct event *sample, int node);

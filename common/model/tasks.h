@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "common/model/revisits.h"
 #include "common/model/heap.h"
 #include "common/model/inventory.h"
+#include "common/model/revisits.h"
 
 /* The pid or tid of a task that stands for exited ones: see merge_tasks.h. */
 #define MERGED_ID (-1)

@@ -9,6 +9,8 @@ static const struct note_part process_parts[] = {
 	POLICIES("task", task),
 	POLICIES("pinned_apart", cpuset.pinned_apart),
 	POLICIES("pinned_bytes", pinned_bytes),
+	POLICIES("transparent_bytes", transparent_bytes),
+	POLICIES("allocator", allocator, ALLOCATORS, ALLOCATOR_OTHER),
 	POLICIES("move_failed", move_failed),
 	POLICIES("has_sockets", has_sockets),
 	POLICIES("drop_in", binders.drop_in),

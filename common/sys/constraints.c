@@ -145,6 +145,28 @@ static void read_thread_policies(struct bindings_reader *reader, const char *roo
 	}
 }
 
+/* `mappings` is the text of numa_maps. A library that is linked in cannot be seen there. */
+static enum allocator find_allocator(const char *root, int task, const char *mappings)
+{
+	AUTO_FREE char *text = file_read("%s/proc/%d/environ", root, task);
+	const char *settings = text ?: "";
+
+	if (strstr(mappings, "/libjemalloc"))
+		return strstr(settings, "percpu_arena:p") ? ALLOCATOR_OTHER : ALLOCATOR_JEMALLOC;
+	if (strstr(mappings, "/libtcmalloc"))
+		return ALLOCATOR_TCMALLOC;
+	return strstr(settings, "MALLOC_ARENA_MAX=") || strstr(settings, "malloc.arena_max=")
+		       ? ALLOCATOR_GLIBC
+		       : ALLOCATOR_OTHER;
+}
+
+static uint64_t read_transparent_bytes(const char *root, int task)
+{
+	AUTO_FREE char *sums = file_read("%s/proc/%d/smaps_rollup", root, task);
+
+	return file_kilobytes(sums, "AnonHugePages") + file_kilobytes(sums, "ShmemPmdMapped");
+}
+
 /* Returns whether enough is known. */
 static bool read_bindings(struct constraints *constraints, const char *root, bool whole,
 			  const struct outsiders *outsiders)
@@ -161,8 +183,10 @@ static bool read_bindings(struct constraints *constraints, const char *root, boo
 		return false;
 	constraints->own.policy = policy_parse(
 		own ?: text + strcspn(text, " ") + !!strchr(text, ' '), &constraints->own.nodes);
-	if (whole)
+	if (whole) {
 		read_thread_policies(&reader, root, pid);
+		constraints->allocator = find_allocator(root, task, text);
+	}
 	if (whole && outsiders && task_stat_read(&stat, root, pid, task)) {
 		maps_load(&reader.maps, root, task);
 		reader.stack = stat.stack;
@@ -292,6 +316,9 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 	}
 	if (!all)
 		return NULL;
+	/* That takes another walk of the page tables, so only the busiest process is asked. */
+	if (most_bytes == UINT64_MAX)
+		all->transparent_bytes = read_transparent_bytes(root, all->task);
 	cpuset_trace(&all->cpuset, &all->binders, root, all->pid);
 	binders_trace(all, root);
 	for (size_t i = 0; i < all->others.count; i++)

@@ -79,7 +79,7 @@ struct sharing_row {
 };
 
 struct advice_row {
-	double lost_cores, predicted_pct;
+	double lost_cores, predicted_pct, floor_pct;
 	const char *basis, *evidence, *command, *undo, *lasting, *bound_by;
 	const double *pids;
 	size_t pid_count;

@@ -1,6 +1,7 @@
 /* Shows what advise() has found: what hurts a service or the machine, and what to do. */
 #include "common/advice/machine_wording.h"
 #include "common/advice/shell.h"
+#include "common/advice/thresholds.h"
 #include "common/advice/wording.h"
 #include "common/util/clock.h"
 #include "common/views/objects.h"
@@ -39,9 +40,13 @@ static void add_row(struct table *table, const struct assessment *advised)
 		pids[i] = workload->pids.items[i];
 	*(struct advice_row *)row->payload = (struct advice_row){
 		.lost_cores = advised->lost_cores,
-		.predicted_pct =
-			goes_by_placement(table->snapshot) ? NAN : 100 * finding->predicted,
-		.basis = basis_name(table->inputs.advice),
+		/* Placement does not know which pages are hot, unless next to none stay away. */
+		.predicted_pct = by_placement(workload) &&
+						 !(finding->move && finding->predicted < LEAST_GAIN)
+					 ? NAN
+					 : 100 * finding->predicted,
+		.floor_pct = 100 * finding->floor.value,
+		.basis = basis_name(advised->basis),
 		.evidence = blame ? arena_printf(table->text, "%s %s", evidence, blame) : evidence,
 		.command = keep_text(table, shell_command(finding->actions, table->inputs.program)),
 		.undo = keep_text(table, shell_command(finding->undo, table->inputs.program)),
@@ -72,7 +77,9 @@ static void add_machine_row(struct table *table, const struct machine_finding *f
 	*(struct advice_row *)row->payload = (struct advice_row){
 		.lost_cores = finding->lost_cores,
 		.predicted_pct = NAN,
-		.basis = finding->cause == CAUSE_QUEUEING ? "placement" : "counters",
+		.floor_pct = NAN,
+		.basis = basis_name(finding->cause == CAUSE_QUEUEING ? BASIS_PLACEMENT
+								     : BASIS_COUNTERS),
 		.evidence = keep_text(table, machine_wording_of_finding(finding)),
 		.command = keep_text(table, shell_command(finding->actions, program)),
 		.undo = keep_text(table, shell_command(finding->undo, program)),
@@ -122,7 +129,8 @@ const struct view view_advice = {
 		{ COL_UNDO, RANK_DATA, .added = true }, { COL_LASTING, RANK_DATA, .added = true },
 		{ COL_PIDS, RANK_DATA, .added = true },
 		{ COL_BASIS, RANK_DATA, .added = true, .after_bounds = true },
-		{ COL_BOUND_BY, RANK_DATA, .added = true, .after_bounds = true }, { 0 } },
+		{ COL_BOUND_BY, RANK_DATA, .added = true, .after_bounds = true },
+		{ COL_FLOOR_PCT, RANK_MAIN, .added = true, .after_bounds = true }, { 0 } },
 	.paragraphs = COLUMNS(COL_EVIDENCE, COL_BOUND_BY, COL_COMMAND, COL_UNDO, COL_LASTING),
 	.needs = { SAMPLES_OPTIONAL, .lookups = true, .advice = true, .node_states = true,
 		.inventory = INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES | INVENTORY_DEVICES },

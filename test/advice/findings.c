@@ -88,14 +88,6 @@ TEST(a_binding_to_another_node_moves_the_threads)
 	assert_advice(CAUSE_POLICY, "taskset -apc 2-3 100", 0);
 }
 
-TEST(an_interleave_is_left_alone)
-{
-	start(WITH_IBS, POLICY_INTERLEAVED, "0-1");
-	loads(500, 0, 128, .node = 0);
-	loads(500, 0, 128, .node = 1);
-	ck_assert_uint_eq(fixture_advise()->advised.count, 0);
-}
-
 TEST(a_binding_to_its_own_node_is_no_cause)
 {
 	start(WITH_IBS, POLICY_BOUND, "0-1");
@@ -401,20 +393,4 @@ TEST(actions_on_several_processes_are_spelt_in_order_and_a_folder_stays_text)
 			    "for p in 7 9; do test ! -d /proc/$p || taskset -apc 2-3 $p; done && ");
 	assert_has(command, "'/my bin/numatop' --migrate --force -p 7,9 -t 30 >/dev/null");
 	arena_free(&text);
-}
-
-TEST(a_gain_that_is_too_small_is_not_called_an_interleave)
-{
-	AUTO_FREE char *text = NULL;
-	const struct advice *result;
-
-	fixture_start(WITH_IBS);
-	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 1000000000 });
-	loads(8500, 0, 64, .node = 0);
-	loads(500, 64, 64, .node = 1);
-	scene_loads(1000, .node = 1, .addr = UINT64_C(0xffff888000000000), .flags = SAMPLE_KERNEL);
-	result = fixture_advise();
-	ck_assert_uint_eq(result->unadvised.count, 1);
-	text = wording_of_unadvised(result, result->unadvised.items);
-	assert_has(text, "15% remote, but no move of its threads or pages would gain enough");
 }

@@ -52,7 +52,7 @@ static void advise_on(struct situation given)
 	advice = given.ended ? fixture_advise_in((struct advice_scope){ .most_examined = 1,
 									.ended_too = true })
 			     : fixture_advise();
-	ck_assert_str_eq(basis_name(advice), "placement");
+	ck_assert_str_eq(basis_name(advice_basis(advice)), "placement");
 }
 
 static void assert_finding(enum memory_kind kind, enum cause cause, const char *command,
@@ -146,11 +146,14 @@ TEST(placement_that_proves_nothing_is_unknown)
 	}
 }
 
-TEST(an_interleave_is_neither_a_finding_nor_good_news)
+TEST(an_interleave_is_a_finding_for_one_node_and_no_good_news_for_two)
 {
 	start();
 	set_policy(POLICY_INTERLEAVED, "0-1");
-	assert_verdict((struct situation){ "0", { 60, 68 } }, VERDICT_UNKNOWN, REASON_NO_SAMPLES);
+	assert_finding(MEMORY_PRIVATE, CAUSE_POLICY, "migratepages 100 1 0", "is interleaved");
+	start();
+	set_policy(POLICY_INTERLEAVED, "0-1");
+	assert_verdict((struct situation){ "0-1", { 60, 68 } }, VERDICT_UNKNOWN, REASON_NO_SAMPLES);
 }
 
 TEST(the_listed_policy_explains_a_service_that_has_ended)

@@ -6,6 +6,8 @@
 #include "common/util/clock.h"
 #include "test/mgen/random.h"
 
+#include <math.h>
+
 #define SIM_NODES 32
 #define SIM_SAMPLES 100
 #define SIM_FIRST_PID 1000
@@ -198,6 +200,7 @@ static void sim_plan_make(struct sim_plan *plan, const struct sim_machine *machi
 	vec_each(workload, &plan->workloads.list) {
 		workload->constraints = sim_constraints(machine, sim_service_of(machine, workload));
 		workload->least_gain = 0.05;
+		workload->share = estimate_exact(NAN);
 		vec_add(&all, workload);
 	}
 	start = clock_now();

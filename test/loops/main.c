@@ -1,8 +1,8 @@
 /*
  * loops NAME CACHED_KIB LARGE_MIB: prints "ready", and runs the loop on the large buffer until
  * SIGTERM. The machine's neighbours change its speed from second to second, so it goes over to the
- * cached buffer for a moment many times a second. At the end it prints the share of its time that the
- * same steps would not have needed there, in percent; and the two times of a step, in ns.
+ * cached buffer for a moment many times a second. At the end it prints the share of its time that
+ * the same steps would not have needed there, in percent; and the two times of a step, in ns.
  */
 #include "test/loops/loops.h"
 #include "test/mgen/clock.h"
@@ -119,7 +119,8 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	do {
 		run_for(&large, loop, big, large_bytes, LARGE_NS);
-		run_for(&warming, loop, small, small_bytes, 0); /* It has left the cache meanwhile. */
+		run_for(&warming, loop, small, small_bytes,
+			0); /* It has left the cache meanwhile. */
 		run_for(&cached, loop, small, small_bytes, CACHED_NS);
 	} while (!stopped);
 	lost = large.ns - large.steps * cached.ns / cached.steps;

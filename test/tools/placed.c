@@ -18,10 +18,9 @@
  *	-k PATTERN	all	each thread reads the whole buffer at random (the default)
  *			parts	each reads a part of its own
  *			read	as all, but nothing is written
- *			stripes	each reads stripes of 256 KiB, which without -f it also touches first
- *			blocks	each reads blocks from malloc(), and keeps replacing them
- *			table	the same, but each reads the buffer in place of its blocks
- *			tenth	nine rounds in ten read the buffer's seventh tenth
+ *			stripes	each reads stripes of 256 KiB, which without -f it also touches
+ *first blocks	each reads blocks from malloc(), and keeps replacing them table	the same, but each
+ *reads the buffer in place of its blocks tenth	nine rounds in ten read the buffer's seventh tenth
  *			cached	each reads its first 256 KiB
  *			kernel	each has the kernel read a file of that size, in page cache on -f
  *			false	each adds to a counter of its own, and they are in one cache line
@@ -155,8 +154,10 @@ static void replace_blocks(struct load_thread *thread, size_t count, uint64_t *r
 		if (is(thread->load, "table"))
 			read_range(thread->load->words, thread->load->count, random);
 		else
-			read_range(thread->blocks[(first + REPLACED + (*random >> 30) % (count - REPLACED)) % count],
-			   BLOCK_WORDS, random);
+			read_range(thread->blocks[(first + REPLACED +
+						   (*random >> 30) % (count - REPLACED)) %
+						  count],
+				   BLOCK_WORDS, random);
 	for (size_t i = 0; i < REPLACED; i++)
 		thread->blocks[first + i] = new_block();
 }
