@@ -97,16 +97,22 @@ void analysis_add_points(struct analysis *analysis, const struct page_point *con
 {
 	const struct snapshot *snapshot = analysis->snapshot;
 	VEC(const struct page_point *) interleaved = { 0 };
+	size_t forked = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct cell *cell = points[i]->cell;
+		const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
+		const struct binding *binding =
+			binding_at(analysis, cell_process(snapshot, cell)->id, mapping->start);
 
-		if (binding_at(analysis, cell_process(snapshot, cell)->id,
-			       snapshot->areas.items[cell->key.area].mapping.start)
-			    ->policy == POLICY_INTERLEAVED)
+		if (binding->policy == POLICY_INTERLEAVED)
 			vec_add(&interleaved, points[i]);
+		forked += binding->shared && !mapping_is_common(mapping);
 	}
-	analysis->mixing = mixing_of(points, count);
+	/* What a fork left shared has no name by which its other users' samples could be found. */
+	analysis->mixing = (double)forked > HARMLESS_SHARED * (double)count
+				   ? estimate_exact(NAN)
+				   : mixing_of(points, count);
 	analysis->interleaved_mixing = mixing_of(interleaved.items, interleaved.count);
 	analysis->only_read = mixing_is_only_read(points, count, snapshot);
 	vec_free(&interleaved);

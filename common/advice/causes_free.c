@@ -245,7 +245,9 @@ bool examine_unexplained(struct examination *exam)
 	const struct remedy threads =
 		exam_better(exam, exam_thread_remedy(exam), move_to_far(exam));
 
-	return is_well_above(exam->floor.excess) &&
+	/* Without samples, threads on several nodes may each have pages of their own. */
+	return is_well_above(by_placement(analysis->workload) ? exam->floor.excess_of_pages
+							      : exam->floor.excess) &&
 	       exam_conclude(exam,
 			     exam_or_look(exam, threads,
 					  by_placement(analysis->workload) ? "placement,nodes"

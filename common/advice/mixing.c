@@ -52,18 +52,22 @@ static struct page_group group_at(const struct mixing *mixing, struct page_point
 	return group;
 }
 
-/* A sample is not its own neighbour. A spot that has lost its detail is as far as it is large. */
-static void meet(const struct page_group *own, const struct page_group *other)
+/*
+ * A sample is not its own neighbour, and a few on one page may all be of one visit. A spot that has
+ * lost its detail is as far as it is large.
+ */
+static void meet(const struct page_group *own, const struct page_group *other, uint64_t page)
 {
 	const double others = other->samples - (own == other);
 	int place = CELL_NO_NODE;
 	double alike = 0;
 
-	if (!others || !own->samples || own->first->space != other->first->space)
+	if (!other->samples || !own->samples || (own == other && own->samples < HOT_PAGE_SAMPLES) ||
+	    own->first->space != other->first->space)
 		return;
 	for (struct page_point *point = own->first; point < own->end; point++) {
 		const double distance = fabs((double)point->offset - (double)other->first->offset) +
-					(double)MAX(spot_size(point->cell->key.spot), 4096U);
+					(double)MAX(spot_size(point->cell->key.spot), page);
 
 		if (place != point->cell->key.place) {
 			place = point->cell->key.place;
@@ -82,6 +86,7 @@ static void meet(const struct page_group *own, const struct page_group *other)
 
 void mixing_find(struct mixing *mixing, const struct snapshot *snapshot)
 {
+	const uint64_t page = topology_page_bytes(&snapshot->topology);
 	struct page_group before = { 0 };
 
 	vec_each(cell, &snapshot->cells[BY_SPOT])
@@ -90,9 +95,9 @@ void mixing_find(struct mixing *mixing, const struct snapshot *snapshot)
 	for (size_t at = 0; at < mixing->points.count;) {
 		const struct page_group group = group_at(mixing, &mixing->points.items[at]);
 
-		meet(&group, &group);
-		meet(&group, &before);
-		meet(&before, &group);
+		meet(&group, &group, page);
+		meet(&group, &before, page);
+		meet(&before, &group, page);
 		before = group;
 		at += (size_t)(group.end - group.first);
 	}
@@ -104,18 +109,20 @@ void mixing_find(struct mixing *mixing, const struct snapshot *snapshot)
  */
 struct estimate mixing_of(const struct page_point *const *points, size_t count)
 {
-	double all = 0, samples = 0, stretches, sum = 0, known = 0;
+	double all = 0, samples = 0, stretches, sum = 0, of_all = 0, known = 0;
+	struct estimate mixing;
 
 	for (size_t i = 0; i < count; i++) {
 		all += points[i]->weight;
 		samples += (double)points[i]->cell->count;
 	}
-	stretches = fmin(samples / LEAST_STRETCH, STRETCHES_PER_ROOT * sqrt(samples));
+	stretches = samples / STRETCH_SAMPLES;
 	for (size_t i = 0; i < count;) {
 		double weight = 0, least = INFINITY, near = 0, mixed = 0;
 
 		for (; i < count && weight < all / stretches * (1 - 1e-9); i++) {
 			weight += points[i]->weight;
+			of_all += points[i]->weight * points[i]->mixed;
 			if (points[i]->distance < least) {
 				least = points[i]->distance;
 				near = mixed = 0;
@@ -128,8 +135,11 @@ struct estimate mixing_of(const struct page_point *const *points, size_t count)
 		known += isinf(least) ? 0 : weight;
 		sum += isinf(least) ? 0 : weight * mixed / near;
 	}
-	return estimate_with_unseen(estimate_share(fmin(sum / known, 1), stretches),
-				    fmax(1 - known / all, 0));
+	mixing = estimate_share(fmin(sum / known, 1), stretches);
+	/* If closer pairs differ less often, still closer ones may too. */
+	mixing.low = fmax(mixing.low - fmax(of_all / known - mixing.value, 0), 0);
+	return isnan(mixing.value) ? estimate_exact(NAN)
+				   : estimate_with_unseen(mixing, fmax(1 - known / all, 0));
 }
 
 bool mixing_is_only_read(const struct page_point *const *points, size_t count,

@@ -104,10 +104,9 @@
 
 /* A tick that stalled for a smaller share of its time tells nothing of the pages that cost. */
 #define LEAST_COST 0.05
-/* The samples of a stretch. With more, its closest pair is closer; with more stretches, the bounds
- * are. */
-#define LEAST_STRETCH 4
-#define STRETCHES_PER_ROOT 10
+/* With more, a stretch's closest pair would be closer, but too often two samples of one visit. */
+#define STRETCH_SAMPLES 4
+#define HOT_PAGE_SAMPLES 8
 /* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only
  * harms. */
 #define WORTH_INTERLEAVING 0.25

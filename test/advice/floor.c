@@ -8,7 +8,7 @@
 #include <math.h>
 
 #define KIB UINT64_C(1024)
-#define SIZE_MIB 64
+#define SIZE_MIB 256
 #define KERNEL UINT64_C(0xffff888000000000)
 
 /* Who uses the two halves of a service's memory, and where they are. */
@@ -187,22 +187,22 @@ TEST(an_interleave_is_left_alone_only_if_nodes_share_its_pages)
 	RUN(full_sight, POLICY_INTERLEAVED, BY_FIRST_NODE, ALTERNATING);
 	ck_assert_int_eq(assert_cause(CAUSE_POLICY, "is interleaved", 0)->actions->kind,
 			 ACTION_MOVE_ALL_PAGES);
-	RUN(full_sight, POLICY_INTERLEAVED, BY_STRIPES, ALTERNATING, 32 * MIB);
+	RUN(full_sight, POLICY_INTERLEAVED, BY_STRIPES, ALTERNATING, 128 * MIB);
 	ck_assert_int_eq(assert_cause(CAUSE_POLICY, "is interleaved", 0)->actions->mode,
 			 MIGRATE_FORCE);
 }
 
 TEST(stripes_within_huge_pages_are_told_from_shared_ones_and_from_small_pages)
 {
-	RUN(full_sight, POLICY_DEFAULT, BY_STRIPES, BY_HUGE_PAGE, 256 * KIB);
+	RUN(full_sight, POLICY_DEFAULT, BY_STRIPES, BY_HUGE_PAGE, 512 * KIB);
 	service->transparent_bytes = SIZE_MIB * MIB;
 	assert_cause(CAUSE_HUGE_PAGES, "transparent", 0);
 	RUN(full_sight, POLICY_DEFAULT, BY_BOTH, BY_HUGE_PAGE);
 	service->transparent_bytes = SIZE_MIB * MIB;
 	assert_healthy(REASON_SPREAD, BASIS_SAMPLES);
-	RUN(full_sight, POLICY_DEFAULT, BY_STRIPES, ON_FIRST, 256 * KIB);
+	RUN(full_sight, POLICY_DEFAULT, BY_STRIPES, ON_FIRST, 512 * KIB);
 	assert_cause(CAUSE_FIRST_TOUCH, "too small to be moved", 0);
-	RUN(full_sight, POLICY_DEFAULT, BY_STRIPES, ALTERNATING, 256 * KIB);
+	RUN(full_sight, POLICY_DEFAULT, BY_STRIPES, ALTERNATING, 512 * KIB);
 	assert_cause(CAUSE_UNEXPLAINED, "no known cause", 0);
 }
 
@@ -291,7 +291,7 @@ static struct layout generate(void)
 
 	for (int i = 0; i < 2; i++)
 		layout.halves[i] = (struct half){ (enum users)below(USERS),
-						  (enum pages)below(PAGES), 128 * KIB << below(8) };
+						  (enum pages)below(PAGES), 256 * KIB << below(8) };
 	if (layout.halves[0].pages == ALTERNATING && layout.halves[1].pages == ALTERNATING)
 		layout.policy = POLICY_INTERLEAVED;
 	return layout;

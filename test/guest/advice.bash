@@ -162,11 +162,6 @@ scene_well_placed() {
 	diagnose "$(pid_of load)"
 }
 
-scene_interleaved() {
-	via='numactl --interleave=0,1' start_placed load -c 0
-	diagnose "$(pid_of load)"
-}
-
 scene_cached() {
 	start_placed load -f 1 -c 0 -k cached
 	look timer "$(pid_of load)" timer

@@ -31,43 +31,44 @@ typedef long loop_function(void *buffer, long bytes);
 #define STEPS 200000
 
 /* Those of loops.c, loops.cpp and loops.f90. */
-#define EACH_LOOP(LOOP)                                                                        \
-	LOOP(crc, RANDOM)                                                                      \
-	LOOP(hash, RANDOM)                                                                     \
-	LOOP(sum, REALS)                                                                       \
-	LOOP(count, RANDOM)                                                                    \
-	LOOP(polynomial, REALS)                                                                \
-	LOOP(triad, REALS)                                                                     \
-	LOOP(fill, REALS)                                                                      \
-	LOOP(stencil, REALS)                                                                   \
-	LOOP(gather, RANDOM)                                                                   \
-	LOOP(update, RANDOM)                                                                   \
-	LOOP(tally, RANDOM)                                                                    \
-	LOOP(sparse, MATRIX)                                                                   \
-	LOOP(probe, RANDOM)                                                                    \
-	LOOP(tree, TREE)                                                                       \
-	LOOP(chase, LINKS)                                                                     \
-	LOOP(lookup, INDEXES)                                                                  \
-	LOOP(elements, RANDOM)                                                                 \
-	LOOP(accumulate, REALS)                                                                \
-	LOOP(bisect, SORTED)                                                                   \
-	LOOP(buckets, RANDOM)                                                                  \
-	LOOP(products, REALS)                                                                  \
-	LOOP(axpy, REALS)                                                                      \
-	LOOP(relax, REALS)                                                                     \
-	LOOP(indirect, MATRIX)                                                                 \
-	LOOP(histogram, RANDOM)                                                                \
-	LOOP(columns, REALS)                                                                   \
-	LOOP(parse, RANDOM)                                                                    \
-	LOOP(particles, REALS)                                                                 \
-	LOOP(heap, RANDOM)                                                                     \
-	LOOP(maximum, REALS)                                                                   \
-	LOOP(matvec, REALS)                                                                    \
-	LOOP(smooth, REALS)                                                                    \
-	LOOP(checksum, RANDOM)                                                                 \
-	LOOP(bloom, RANDOM)                                                                    \
-	LOOP(reverse, RANDOM) LOOP(prefix, RANDOM) LOOP(records, RANDOM) LOOP(distance, REALS) \
-		LOOP(roots, REALS) LOOP(wave, REALS)
+#define EACH_LOOP(LOOP)         \
+	LOOP(crc, RANDOM)       \
+	LOOP(hash, RANDOM)      \
+	LOOP(sum, REALS)        \
+	LOOP(count, RANDOM)     \
+	LOOP(polynomial, REALS) \
+	LOOP(triad, REALS)      \
+	LOOP(fill, REALS)       \
+	LOOP(stencil, REALS)    \
+	LOOP(gather, RANDOM)    \
+	LOOP(update, RANDOM)    \
+	LOOP(tally, RANDOM)     \
+	LOOP(sparse, MATRIX)    \
+	LOOP(probe, RANDOM)     \
+	LOOP(tree, TREE)        \
+	LOOP(chase, LINKS)      \
+	LOOP(lookup, INDEXES)   \
+	LOOP(elements, RANDOM)  \
+	LOOP(accumulate, REALS) \
+	LOOP(bisect, SORTED)    \
+	LOOP(buckets, RANDOM)   \
+	LOOP(products, REALS)   \
+	LOOP(axpy, REALS)       \
+	LOOP(relax, REALS)      \
+	LOOP(indirect, MATRIX)  \
+	LOOP(histogram, RANDOM) \
+	LOOP(columns, REALS)    \
+	LOOP(parse, RANDOM)     \
+	LOOP(particles, REALS)  \
+	LOOP(heap, RANDOM)      \
+	LOOP(maximum, REALS)    \
+	LOOP(matvec, REALS)     \
+	LOOP(smooth, REALS)     \
+	LOOP(checksum, RANDOM)  \
+	LOOP(bloom, RANDOM)     \
+	LOOP(reverse, RANDOM)   \
+	LOOP(prefix, RANDOM)    \
+	LOOP(records, RANDOM) LOOP(distance, REALS) LOOP(roots, REALS) LOOP(wave, REALS)
 
 #ifdef __cplusplus
 extern "C" {

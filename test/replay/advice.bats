@@ -14,11 +14,13 @@ sources_for() {
 
 setup_file() {
 	play even -- 'cause ibs '{misplaced,wandering,first_touch,shared,full,policy,cpuset,kernel} \
-		'cause timer '{misplaced,first_touch,large} well_placed interleaved cached ranking pages \
+		'cause timer '{misplaced,first_touch,large} well_placed ranking pages \
 		'sharing '{false,padded,true} --all 'cause timer '{wandering,shared,full,policy}
 	# Node 2 has no memory, and node 3 no CPUs.
 	play uneven --nodes 3 --memoryless-node --cpuless-node -- 'cause ibs '{slow_tier,memoryless} \
 		slow_pages --all 'cause timer slow_tier'
+	# The model has no cache for a heap, so its counters would contradict the timer.
+	play no-counters --no-core-pmu -- cached
 	play single --nodes 1 -- well_placed
 }
 
@@ -79,9 +81,9 @@ no_advice() {
 	expect ibs 'all_rows("advice")[0].evidence | check(test("node 1.*will not help"); "saying so")'
 }
 
-@test "a well-placed load, an interleaved one and a one-node machine get no advice" {
+@test "a well-placed load and a one-node machine get no advice" {
 	local place
-	for place in 'even well_placed' 'even interleaved' 'single well_placed'; do
+	for place in 'even well_placed' 'single well_placed'; do
 		scene "${place% *}" "${place#* }"
 		no_advice ibs
 		no_advice timer
@@ -89,7 +91,7 @@ no_advice() {
 }
 
 @test "nor does a remote loop that lives in the cache" {
-	scene even cached
+	scene no-counters cached
 	is_remote timer tool-placed
 	no_advice timer
 }

@@ -17,8 +17,10 @@ setup_file() {
 		--all thin_screen 'thin_cause '{wandering,shared,full}
 	play scant --ibs zen3 --memory-ppm 100 -- thin_ticks
 	play no-counters --ibs zen3 --realistic --no-core-pmu -- thin_ticks
-	play filtered --ibs zen4 --realistic -- first_interval hot_remote brief_children \
-		--all hot_remote_screen 'fleeting children 20' 'fleeting buffers 10'
+	play filtered --ibs zen4 --realistic -- first_interval brief_children \
+		--all 'fleeting children 20' 'fleeting buffers 10'
+	# The model has no cache for a heap, so its counters would contradict the timer.
+	play timer --realistic --no-core-pmu -- hot_remote --all hot_remote_screen
 	play seeded --ibs zen4 --realistic -- --all "seeded $SEEDS"
 	play old --kernel 6.1 --ibs off -- --all marked
 }
@@ -125,11 +127,11 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");
 }
 
 @test "a hot remote table beside local work in memory raises no colour, hint or advice" {
-	scene filtered hot_remote
+	scene timer hot_remote
 	expect report '(all_rows("advice") | is([])), (rows("tool-fleeting")[1:][]
 		| (.remote_pct | near(50; 12)), (.stall_pct | near(50; 12)), (.remote_stall_pct | between(0; 3)))'
 	has_all_tests || return 0
-	scene filtered hot_remote_screen
+	scene timer hot_remote_screen
 	shows shown 'STALL%'
 	lacks shown.ansi $'remote memory:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
 }

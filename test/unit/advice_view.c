@@ -24,5 +24,6 @@ TEST(a_finding_by_placement_has_no_figure_that_takes_samples)
 	assert_shown(0, COL_BASIS, "placement");
 	assert_unmeasured(0, COL_LOST);
 	assert_unmeasured(0, COL_REMOTE_PCT);
-	assert_unmeasured(0, COL_PREDICTED_PCT);
+	assert_figure(0, COL_PREDICTED_PCT, 0);
+	assert_figure(0, COL_FLOOR_PCT, 0);
 }

@@ -124,5 +124,5 @@ TEST_TIMES(remote_pages_are_called_harmless_only_if_the_fills_agree, 2)
 	vec_each(cell, &snapshot->cells[BY_BAND])
 		assessment_add(&assessment, snapshot, cell);
 	assessment_judge(&assessment, snapshot);
-	ck_assert_int_eq(assessment.condition, _i ? CONDITION_UNKNOWN : CONDITION_CACHED);
+	ck_assert_int_eq(assessment.condition, _i ? CONDITION_REMOTE : CONDITION_CACHED);
 }
