@@ -109,7 +109,7 @@ void mixing_find(struct mixing *mixing, const struct snapshot *snapshot)
  */
 struct estimate mixing_of(const struct page_point *const *points, size_t count)
 {
-	double all = 0, samples = 0, stretches, sum = 0, of_all = 0, known = 0;
+	double all = 0, samples = 0, stretches, sum = 0, of_all = 0, coarse = 0, known = 0;
 	struct estimate mixing;
 
 	for (size_t i = 0; i < count; i++) {
@@ -118,11 +118,12 @@ struct estimate mixing_of(const struct page_point *const *points, size_t count)
 	}
 	stretches = samples / STRETCH_SAMPLES;
 	for (size_t i = 0; i < count;) {
-		double weight = 0, least = INFINITY, near = 0, mixed = 0;
+		double weight = 0, least = INFINITY, near = 0, mixed = 0, limit = CLOSE_BYTES;
 
 		for (; i < count && weight < all / stretches * (1 - 1e-9); i++) {
 			weight += points[i]->weight;
 			of_all += points[i]->weight * points[i]->mixed;
+			limit = fmax(limit, 2 * (double)spot_size(points[i]->cell->key.spot));
 			if (points[i]->distance < least) {
 				least = points[i]->distance;
 				near = mixed = 0;
@@ -132,12 +133,16 @@ struct estimate mixing_of(const struct page_point *const *points, size_t count)
 				mixed += points[i]->weight * points[i]->mixed;
 			}
 		}
-		known += isinf(least) ? 0 : weight;
-		sum += isinf(least) ? 0 : weight * mixed / near;
+		if (isinf(least))
+			continue;
+		known += weight;
+		sum += weight * mixed / near;
+		coarse += least > limit ? weight * mixed / near : 0;
 	}
 	mixing = estimate_share(fmin(sum / known, 1), stretches);
-	/* If closer pairs differ less often, still closer ones may too. */
-	mixing.low = fmax(mixing.low - fmax(of_all / known - mixing.value, 0), 0);
+	/* Pairs that are far apart prove no sharing. And if closer ones differ less often, still
+	 * closer ones may too. */
+	mixing.low = fmax(mixing.low - fmax(of_all - sum, coarse) / known, 0);
 	return isnan(mixing.value) ? estimate_exact(NAN)
 				   : estimate_with_unseen(mixing, fmax(1 - known / all, 0));
 }

@@ -107,6 +107,8 @@
 /* With more, a stretch's closest pair would be closer, but too often two samples of one visit. */
 #define STRETCH_SAMPLES 4
 #define HOT_PAGE_SAMPLES 8
+/* Samples that are further apart say little of one page. */
+#define CLOSE_BYTES (64 << 10)
 /* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only
  * harms. */
 #define WORTH_INTERLEAVING 0.25

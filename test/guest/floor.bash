@@ -2,9 +2,15 @@
 # shellcheck disable=SC2154,SC2034 # Other files of scenes set and read some of these variables.
 # The scenes of floor.bats. Each leaves a finding in "before", and its healthy twin in "after".
 
-# verdict FILE SOURCE: --check on the load, for as long as a slow guest needs.
+# verdict FILE SOURCE: the first interval that gives one by that source.
 verdict() {
-	observe "$1" --check -t 120 -p tool-placed --source "$2" || (($? == 3))
+	local seconds rate=(-s high)
+	[[ $2 != none ]] || rate=()
+	for seconds in 2.5 8 24; do
+		observe "$1" "${rate[@]}" -n 1 --interval "$seconds" -p tool-placed --source "$2" --view advice
+		[[ $2 == none ]] || holds "$1" '"basis":"samples"' || continue
+		holds "$1" '"verdict":"unknown"' || return 0
+	done
 }
 
 # cure: runs the command of the first finding.
@@ -15,7 +21,7 @@ cure() {
 
 # interleaved SOURCE: its one thread is on node 0. Its twin has one on each node.
 scene_interleaved() {
-	via='numactl --interleave=all' start_placed load -m 64 -c 0
+	via='numactl --interleave=all' start_placed load -m 32 -c 0
 	verdict before "$1"
 	cure
 	verdict after "$1"
