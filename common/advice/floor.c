@@ -78,15 +78,10 @@ static struct estimate heap_floor(const struct analysis *analysis)
 				      : estimate_share(counts[REVISIT_OTHER_NODE] / all, all);
 }
 
-/* The two err independently, so their errors add as squares. */
 static struct estimate excess_over(struct estimate share, struct estimate floor)
 {
-	const double level = isnan(floor.value) ? floor.high : floor.value,
-		     excess = share.value - level;
-
-	return (struct estimate){ excess,
-				  excess - hypot(share.value - share.low, floor.high - level),
-				  excess + hypot(share.high - share.value, level - floor.low) };
+	floor.value = isnan(floor.value) ? floor.high : floor.value;
+	return estimate_minus(share, floor);
 }
 
 struct floor floor_of(const struct analysis *analysis)

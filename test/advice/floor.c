@@ -301,6 +301,7 @@ static enum verdict judge(const struct layout *layout, struct sight sight)
 {
 	const uint64_t kind = hash_mix(0, (uint64_t)(1000 * layout->first_share)) % 4;
 
+	seed = hash_mix(1, (uint64_t)(1000 * layout->first_share));
 	run(layout, sight);
 	service->transparent_bytes = kind == 0 ? SIZE_MIB * MIB : 0;
 	service->pinned_bytes = kind == 1 ? SIZE_MIB * MIB : 0;
