@@ -21,7 +21,7 @@ struct half {
 	uint64_t stripe;
 };
 
-struct layout {
+struct usage_plan {
 	struct half halves[2];
 	double first_share; /* Of the accesses. */
 	enum policy policy;
@@ -60,10 +60,10 @@ static int node_of_page(const struct half *half, uint64_t offset)
 	return half->pages == WITH_USER ? user_of(half, offset) : half->pages == ON_SECOND;
 }
 
-static struct scene_sample draw(const struct layout *layout)
+static struct scene_sample draw(const struct usage_plan *layout)
 {
 	const bool second = (double)below(1000) >= 1000 * layout->first_share;
-	const uint64_t offset = second * SIZE_MIB * MIB / 2 + below(SIZE_MIB * MIB / 2);
+	const uint64_t offset = SIZE_MIB * MIB * second / 2 + below(SIZE_MIB * MIB / 2);
 	const int user = user_of(&layout->halves[second], offset);
 
 	return (struct scene_sample){ OP_LOAD, .tid = 101 + user, .cpu = 2 * user,
@@ -72,13 +72,13 @@ static struct scene_sample draw(const struct layout *layout)
 }
 
 /* By the definition: a page that both nodes use alike is half remote wherever it is. */
-static double true_floor(const struct layout *layout)
+static double true_floor(const struct usage_plan *layout)
 {
 	return (layout->halves[0].users == BY_BOTH) * layout->first_share / 2 +
 	       (layout->halves[1].users == BY_BOTH) * (1 - layout->first_share) / 2;
 }
 
-static double true_share(const struct layout *layout)
+static double true_share(const struct usage_plan *layout)
 {
 	int remote = 0;
 
@@ -90,12 +90,12 @@ static double true_share(const struct layout *layout)
 	return remote / 20000.0;
 }
 
-static bool uses_both_nodes(const struct layout *layout)
+static bool uses_both_nodes(const struct usage_plan *layout)
 {
 	return layout->halves[0].users != BY_FIRST_NODE || layout->halves[1].users != BY_FIRST_NODE;
 }
 
-static void take_inventory(const struct layout *layout, const struct sight *sight)
+static void take_inventory(const struct usage_plan *layout, const struct sight *sight)
 {
 	struct inventory_process entry = { SCENE_PID, .in_scope = true, .name = "",
 					   .footprint = { true } };
@@ -117,7 +117,7 @@ static void take_inventory(const struct layout *layout, const struct sight *sigh
 }
 
 /* Each node that it uses is kept busy, so its threads cannot all go to one. */
-static void run(const struct layout *layout, struct sight sight)
+static void run(const struct usage_plan *layout, struct sight sight)
 {
 	const uint64_t run_ns = (2 + 2 * uses_both_nodes(layout)) * NS_PER_S;
 
@@ -172,13 +172,13 @@ static void assert_healthy(enum reason reason, enum basis basis)
 	ck_assert_int_eq(advice_basis(advice), basis);
 }
 
-static struct layout whole(struct half half, enum policy policy)
+static struct usage_plan whole(struct half half, enum policy policy)
 {
-	return (struct layout){ { half, half }, 0.5, policy };
+	return (struct usage_plan){ { half, half }, 0.5, policy };
 }
 
 #define RUN(sight, policy, ...) \
-	run((struct layout[]){ whole((struct half){ __VA_ARGS__ }, policy) }, sight)
+	run((struct usage_plan[]){ whole((struct half){ __VA_ARGS__ }, policy) }, sight)
 
 TEST(an_interleave_is_left_alone_only_if_nodes_share_its_pages)
 {
@@ -277,7 +277,7 @@ TEST(local_samples_and_placement_are_no_good_news_beside_remote_fills)
 
 TEST(memory_that_is_away_and_proven_unused_is_no_finding)
 {
-	const struct layout layout = {
+	const struct usage_plan layout = {
 		{ { BY_FIRST_NODE, ON_FIRST }, { BY_FIRST_NODE, ON_SECOND } }, 1
 	};
 
@@ -285,9 +285,9 @@ TEST(memory_that_is_away_and_proven_unused_is_no_finding)
 	assert_healthy(REASON_LOCAL, BASIS_SAMPLES);
 }
 
-static struct layout generate(void)
+static struct usage_plan generate(void)
 {
-	struct layout layout = { .first_share = (double)below(101) / 100 };
+	struct usage_plan layout = { .first_share = (double)below(101) / 100 };
 
 	for (int i = 0; i < 2; i++)
 		layout.halves[i] = (struct half){ (enum users)below(USERS),
@@ -297,7 +297,7 @@ static struct layout generate(void)
 	return layout;
 }
 
-static enum verdict judge(const struct layout *layout, struct sight sight)
+static enum verdict judge(const struct usage_plan *layout, struct sight sight)
 {
 	const uint64_t kind = hash_mix(0, (uint64_t)(1000 * layout->first_share)) % 4;
 
@@ -322,7 +322,8 @@ TEST(nothing_well_above_its_floor_is_healthy_and_hidden_evidence_clears_no_findi
 	int verdicts[3] = { 0 };
 
 	for (int machine = 0; machine < 300; machine++) {
-		const struct layout layout = (seed = random_next((uint64_t)machine), generate());
+		const struct usage_plan layout =
+			(seed = random_next((uint64_t)machine), generate());
 		const double excess = true_share(&layout) - true_floor(&layout);
 		const enum verdict full = judge(&layout, full_sight);
 
