@@ -107,6 +107,7 @@ void analysis_add_points(struct analysis *analysis, const struct page_point *con
 
 		if (binding->policy == POLICY_INTERLEAVED)
 			vec_add(&interleaved, points[i]);
+		analysis->placed += (double)cell->count;
 		forked += binding->shared && !mapping_is_common(mapping);
 	}
 	/* What a fork left shared has no name by which its other users' samples could be found. */

@@ -54,6 +54,7 @@ struct analysis {
 
 	/* How far nodes share its pages, and those of them that are interleaved; NAN if unknown. */
 	struct estimate mixing, interleaved_mixing;
+	double placed;	/* The samples that those are from. */
 	bool only_read; /* No sample of the pages that nodes share is of a write. */
 
 	VEC(struct flow) flows; /* By thread. */

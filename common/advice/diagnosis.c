@@ -7,6 +7,20 @@
 
 #include <math.h>
 
+/* Without an owner for most of its remote memory, more samples may yet show a cause. */
+static bool awaits_owners(const struct examination *exam)
+{
+	const double free = exam->analysis->remote_by_mobility[MOBILITY_FREE];
+	double decided = 0;
+
+	vec_each(part, &exam->analysis->parts.list)
+		for (size_t i = 0; part->ownership != PART_UNDECIDED && i < part->count; i++)
+			decided += (part->uses[i].place != part->uses[i].mem_node) *
+				   part->uses[i].weight;
+	return exam->analysis->placed < TELLING_SAMPLES && decided < free / 2 &&
+	       exam_is_gain(exam, free - decided);
+}
+
 /* The floor decides whether a service has a finding, and a cause only explains it. */
 static void examine(struct examination *exam)
 {
@@ -24,21 +38,9 @@ static void examine(struct examination *exam)
 	else
 		for (size_t i = 0; i < ARRAY_SIZE(examiners) && !examiners[i](exam); i++)
 			continue;
-	if (!exam->symptom.cause)
+	if (!exam->symptom.cause &&
+	    (by_placement(exam->analysis->workload) || !awaits_owners(exam)))
 		examine_unexplained(exam);
-}
-
-/* Without an owner for most of its remote memory, a cause may yet show. */
-static bool awaits_owners(const struct examination *exam)
-{
-	const double free = exam->analysis->remote_by_mobility[MOBILITY_FREE];
-	double decided = 0;
-
-	vec_each(part, &exam->analysis->parts.list)
-		for (size_t i = 0; part->ownership != PART_UNDECIDED && i < part->count; i++)
-			decided += (part->uses[i].place != part->uses[i].mem_node) *
-				   part->uses[i].weight;
-	return decided < free / 2 && exam_is_gain(exam, free - decided);
 }
 
 static void start_on(const struct analysis *analysis, int node, struct start_settings *settings)

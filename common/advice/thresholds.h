@@ -109,6 +109,8 @@
 #define HOT_PAGE_SAMPLES 8
 /* Samples that are further apart say little of one page. */
 #define CLOSE_BYTES (64 << 10)
+/* With so many, parts that still have no owner are too small to get one. */
+#define TELLING_SAMPLES 1000
 /* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only
  * harms. */
 #define WORTH_INTERLEAVING 0.25

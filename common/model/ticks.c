@@ -5,6 +5,8 @@
 #include <math.h>
 
 /* Where the size of the last-level cache is not known. */
+#define ECHO_NS 250000
+#define ECHO_TICKS 64
 #define USUAL_CACHE_BYTES (UINT64_C(32) << 20)
 /* No processor has more for each CPU, but a virtual machine is told of its host's whole cache. */
 #define MOST_CACHE_BYTES_PER_CPU (UINT64_C(12) << 20)
@@ -53,6 +55,22 @@ static bool is_shared_memory(const struct mapping *mapping)
 	return false;
 }
 
+/* While a host has taken a CPU away, both of its timers expire, and then see the same access. */
+static bool is_echo(const struct ticks *ticks, const struct stall_tick *tick)
+{
+	for (size_t i = ticks->list.count - 1;
+	     i-- && ticks->list.items[i].time + ECHO_NS > tick->time;) {
+		const struct stall_tick *earlier = &ticks->list.items[i];
+
+		if (earlier->cpu == tick->cpu)
+			return earlier->address == tick->address && earlier->ip == tick->ip &&
+			       !earlier->repeated;
+		if (ticks->list.count - i > ECHO_TICKS)
+			break;
+	}
+	return false;
+}
+
 void ticks_take(struct ticks *ticks, const struct event *event, const struct open_sample *open,
 		size_t position, struct tick_place place)
 {
@@ -89,6 +107,7 @@ void ticks_take(struct ticks *ticks, const struct event *event, const struct ope
 			.pace = sample->pace,
 			.position = (uint32_t)position,
 		});
+	vec_last(&ticks->list)->repeated |= is_echo(ticks, vec_last(&ticks->list));
 }
 
 struct thread_time {

@@ -55,6 +55,19 @@ TEST_TIMES(the_stalls_are_the_ticks_outside_the_hot_set, 3UL * 2 * 6)
 	assert_figure(0, COL_MEMORY_TIME_PCT, 100);
 }
 
+TEST(two_ticks_on_one_access_are_no_sign_that_it_is_cached)
+{
+	start();
+	for (int i = 0; i < 8000; i++) {
+		const uint64_t offset = draw(COLD_BYTES);
+
+		tick(offset, 0);
+		if (i % 3 == 0)
+			tick(offset, 0);
+	}
+	ck_assert_double_gt(figure_of(COL_STALL_PCT), 88);
+}
+
 TEST(a_hot_set_that_moves_on_does_not_stall)
 {
 	start();
