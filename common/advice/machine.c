@@ -171,6 +171,18 @@ static int compare_findings(const void *left, const void *right)
 		       ?: COMPARE(idset_next(&a->nodes, 0), idset_next(&b->nodes, 0));
 }
 
+/* A service that a finding names is not also listed as having none. */
+static void drop_named(struct advice *advice)
+{
+	size_t kept = 0;
+
+	vec_each(each, &advice->unadvised)
+		if (!vec_find(finding, &advice->machine,
+			      finding->service && finding->service->root == each->process))
+			advice->unadvised.items[kept++] = *each;
+	advice->unadvised.count = kept;
+}
+
 void machine_examine(struct advice *advice, const struct assessment *services, size_t count,
 		     const struct policy_inventory *policies)
 {
@@ -179,6 +191,7 @@ void machine_examine(struct advice *advice, const struct assessment *services, s
 
 	examine(&exam);
 	vec_sort(&advice->machine, compare_findings);
+	drop_named(advice);
 	doubt(advice, processes_are_hidden(snapshot), REASON_HIDDEN);
 	doubt(advice, snapshot->origin.in_guest && snapshot->topology.nodes.count == 1,
 	      REASON_HOST_UNSEEN);

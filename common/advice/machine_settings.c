@@ -41,6 +41,16 @@ static double cores_placed_by_hand(const struct snapshot *snapshot)
 		       : 0;
 }
 
+/* The kernel leaves alone what has a memory policy. */
+static bool has_much_to_scan(const struct snapshot *snapshot)
+{
+	return vec_find(process, &snapshot->processes,
+			process->entry && task_cores(snapshot, process) >= BUSY_CORES &&
+				strcmp(process->entry->policy ?: "default", "default") == 0 &&
+				footprint_outside(&process->entry->footprint, NULL) >=
+					SCANNED_BYTES);
+}
+
 /* Where the scheduler places the threads, local hint faults show that balancing has worked. */
 void machine_examine_balancing(struct machine_exam *exam)
 {
@@ -59,10 +69,15 @@ void machine_examine_balancing(struct machine_exam *exam)
 	if (!snapshot->machine.intervals || snapshot->machine.balancing_mode != PLAIN_BALANCING)
 		return;
 	cores = cores_placed_by_hand(snapshot);
-	if (!(cores > 0) || finding.local_share < NEEDLESS_LOCAL_SHARE ||
-	    !machine_rate_exceeds(exam, faults * HINT_FAULT_SECONDS, recent->seconds,
-				  LEAST_LOSS * fmax(cores, 1)))
+	if (!(cores > 0) || finding.local_share < NEEDLESS_LOCAL_SHARE)
 		return;
+	if (!machine_rate_exceeds(exam, faults * HINT_FAULT_SECONDS, recent->seconds,
+				  LEAST_LOSS * fmax(cores, 1))) {
+		/* The watch may have fallen between two scans. */
+		exam->too_brief |=
+			ceil(recent->seconds) < VM_WINDOW_SECONDS && has_much_to_scan(snapshot);
+		return;
+	}
 	machine_turn_off(exam, &finding, "/proc/sys/kernel/numa_balancing", PLAIN_BALANCING);
 	machine_conclude(exam, finding);
 }

@@ -133,6 +133,8 @@
 #define BOUND_FILL (2.0 / 3)
 /* About what a hint fault costs, with the scan and the TLB flush that prepare it. */
 #define HINT_FAULT_SECONDS 2e-6
+/* A smaller process could not cost that much, even if it were scanned every three seconds. */
+#define SCANNED_BYTES (UINT64_C(64) << 20)
 /* Of the hint faults. A few are always remote, for the libraries. */
 #define NEEDLESS_LOCAL_SHARE 0.98
 /* Of the machine's memory. KSM finds a few equal pages anywhere, and those stay in the cache. */

@@ -318,6 +318,7 @@ TEST(a_cpuset_that_keeps_a_swapping_service_from_free_memory_is_widened)
 		"node 0: each second 9.0 MiB are swapped", "echo 0-1 >'/sys/fs/cgroup/job/cpuset.mems'");
 
 	ck_assert_int_eq(finding->service->root->id, SCENE_PID);
+	ck_assert_uint_eq(advice.unadvised.count, 0);
 	ck_assert_str_eq(keep(shell_command(finding->undo, NULL)),
 			 "echo 0 >'/sys/fs/cgroup/job/cpuset.mems'");
 }
@@ -430,6 +431,8 @@ TEST(balancing_is_needless_only_over_work_that_was_placed_by_hand)
 
 	assert_near(assert_found(needlessly_balanced, CAUSE_BALANCING, "40002 hint faults",
 		"echo 0 >/proc/sys/kernel/numa_balancing")->lost_cores, 0.080004);
+	assert_doubt((struct story){ .jobs = { { "0" } }, .balancing = 1, .seconds = 3 }, "too-brief", "");
+	assert_healthy(&(struct story){ .jobs = { { "0", "bind:0" } }, .balancing = 1, .seconds = 3 }, 1);
 	assert_healthy(stories, ARRAY_SIZE(stories));
 }
 

@@ -41,7 +41,7 @@ note_rise() {
 	echo $((BASH_REMATCH[1] - before)) >>"$1"
 }
 
-# rises COUNTER PAGES, and rests COUNTER PAGES: by more than so many in a second, or by no more.
+# rises COUNTER PAGES: by more than so many in a second.
 rises() {
 	: >/tmp/rise
 	note_rise /tmp/rise "$1"
@@ -49,7 +49,13 @@ rises() {
 }
 
 rests() {
-	! rises "$@"
+	! rises "$1" 12
+}
+
+# note_rest FILE COUNTER: as note_rise, once what was left over has been worked off.
+note_rest() {
+	await rests "$2"
+	cat /tmp/rise >>"$1"
 }
 
 free_mib() {
@@ -105,20 +111,30 @@ start_swap() {
 
 # swapping SOURCE: a cpuset keeps a load on a node that is a little too small for it.
 scene_swapping() {
+	local size
 	reset_machine
 	start_swap
 	watch_on=1
-	via=in_cpuset start_placed load -c 0 -m $(($(free_mib 0) + 16))
+	size=$(($(free_mib 0) + 40))
+	via=in_cpuset start_placed load -c 0 -m "$size"
 	await rises pswpin 256
 	examine before "$1"
 	note_rise swapped.truth pswpin
 	carry_out before command
-	await rests pswpin 16
-	note_rise swapped.truth pswpin
+	note_rest swapped.truth pswpin
 	examine after "$1" -p "$(pid_of load)"
 	stop_load load
 	carry_out before undo
 	cat /sys/fs/cgroup/bound/cpuset.mems >mems.truth
+	take_line before lasting
+	via=as_kept start_placed restarted -c 0 -m "$size"
+	note_rest kept.truth pswpin
+}
+
+# as_kept COMMAND...: in the same cpuset, by the whole line of KEEP.
+as_kept() {
+	join_cgroup bound "$BASHPID"
+	exec bash -c "$(sed 's/COMMAND/"$@"/' lasting.truth)" bash "$@"
 }
 
 # The same load fits, and the whole machine is watched.
@@ -194,8 +210,7 @@ scene_needless_balancing() {
 	tune numa_balancing 1
 	await sees_balancing "$1"
 	carry_out before command
-	await rests numa_hint_faults 0
-	note_rise faults.truth numa_hint_faults
+	note_rest faults.truth numa_hint_faults
 	examine after "$1" -p "$(pid_of load)"
 	try_setting /proc/sys/kernel/numa_balancing
 }
@@ -308,12 +323,12 @@ scene_hidden() {
 	start_placed load -f 1 -c 0 -m 32
 	chmod 777 .
 	watch_on=1
-	via=$nobody glance nobody ibs
+	via=$nobody glance nobody auto
 	via=$nobody glance nobody_none none
 	via='unshare -pf --mount-proc' glance contained ibs
 	via='unshare -r' glance mapped none
 	mount -o remount,hidepid=2 /proc
-	via=$nobody glance hidepid timer
+	via=$nobody glance hidepid auto
 	mount -o remount,hidepid=0 /proc
 	glance root none
 }

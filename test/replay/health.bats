@@ -6,8 +6,8 @@ load replay
 
 setup_file() {
 	play two --devices --node-mib 256 -- 'swapping none' 'fitting ibs' turnover \
-		'zone_reclaim ibs 48' 'zone_reclaim ibs -96' 'cache_fills timer'
-	play settings -- hidden 'needless_balancing none' 'ksm ibs'
+		'zone_reclaim ibs 48' 'zone_reclaim ibs -96' 'cache_fills timer' hidden \
+		'needless_balancing none' 'ksm ibs'
 	play three --devices --nodes 3 --node-mib 256 --ibs zen3 --realistic -- 'rereading ibs' \
 		'queueing timer'
 	play one --nodes 1 -- one_node
@@ -57,8 +57,9 @@ was_on() {
 @test "a service that swaps beside an empty node is pressure, which a wider cpuset ends" {
 	scene two 'swapping none'
 	first_is pressure load 'short on node 0.*room for [0-9]+ MiB on node 1. Its cpuset'
-	ran command undo
+	ran command undo lasting
 	fell swapped.truth
+	expect kept.truth '.[0] | between(0; 16)'
 	expect after '.[0].rows | map(select(.cause == "pressure")) | is([])'
 	shows mems.truth '^0$'
 	shows load.truth 'checksum right'
@@ -89,6 +90,22 @@ was_on() {
 	setting_was_changed
 }
 
+@test "a finding about the machine is a row in every format, and --check fails on it" {
+	local format status=0
+
+	scene two 'zone_reclaim ibs 48'
+	for format in text csv html; do
+		"$NUMATOP" -i before.data -b --view advice --format $format >$format
+		shows $format 'zone-reclaim'
+		shows $format 'echo 0 (>|&gt;)/proc/sys/vm/zone_reclaim_mode'
+	done
+	"$NUMATOP" -i before.data --check >check || status=$?
+	((status == 3))
+	shows check '^1\. zone-reclaim: the machine'
+	"$NUMATOP" -i before.data --check --format prometheus >metrics || true
+	shows metrics '^numatop_finding_lost_cores.*service="",cause="zone-reclaim"'
+}
+
 @test "zone reclaim that reclaims nothing is healthy" {
 	scene two 'zone_reclaim ibs -96'
 	expect reclaimed.truth 'is([0])'
@@ -96,7 +113,7 @@ was_on() {
 }
 
 @test "balancing over a load that was placed by hand is found and turned off" {
-	scene settings 'needless_balancing none'
+	scene two 'needless_balancing none'
 	first_is balancing null 'already local'
 	fell faults.truth
 	is_healthy after
@@ -116,7 +133,7 @@ was_on() {
 }
 
 @test "KSM that merges across nodes is found, and each load gets its own pages back" {
-	scene settings 'ksm ibs'
+	scene two 'ksm ibs'
 	first_is ksm null 'merged 2[345] MiB.*on nodes 0-1'
 	grep -h placement first.truth second.truth | xargs -L 1 >looks
 	# While they were merged, both were in the same place.
@@ -140,7 +157,7 @@ was_on() {
 	local -A remedies=([nobody]='as root' [nobody_none]='as root' [hidepid]='as root'
 		[contained]=namespace [mapped]=namespace)
 
-	scene settings hidden
+	scene two hidden
 	expect root '.[0].rows | map(.cause) | is(["misplaced"])'
 	for file in "${!remedies[@]}"; do
 		expect "$file" '.[0] | (.verdict | is("unknown")),
