@@ -203,6 +203,17 @@ scene_zone_reclaim() {
 	try_setting /proc/sys/vm/zone_reclaim_mode
 }
 
+scene_checked_reclaim() {
+	reset_machine
+	echo 1 >/proc/sys/vm/zone_reclaim_mode
+	via='taskset -c 0' start_reader reader $(($(free_mib 0) + 48))
+	attempt before numatop --check --source none --format json
+	note_rise reclaimed.truth pgsteal_direct
+	carry_out before.out command
+	note_rest reclaimed.truth pgsteal_direct
+	attempt after numatop --check --source none --format json
+}
+
 # needless_balancing SOURCE: the kernel scans a new process most often, so each try has a new one.
 scene_needless_balancing() {
 	reset_machine

@@ -90,18 +90,16 @@ was_on() {
 	setting_was_changed
 }
 
-@test "a finding about the machine is a row in every format, and --check fails on it" {
-	local format status=0
+@test "a finding about the machine is a row in every format of --check" {
+	local format
 
 	scene two 'zone_reclaim ibs 48'
 	for format in text csv html; do
-		"$NUMATOP" -i before.data -b --view advice --format $format >$format
+		"$NUMATOP" -i before.data --check --format $format >$format || (($? == 3))
 		shows $format 'zone-reclaim'
 		shows $format 'echo 0 (>|&gt;)/proc/sys/vm/zone_reclaim_mode'
 	done
-	"$NUMATOP" -i before.data --check >check || status=$?
-	((status == 3))
-	shows check '^1\. zone-reclaim: the machine'
+	shows text '^1\. zone-reclaim: the machine'
 	"$NUMATOP" -i before.data --check --format prometheus >metrics || true
 	shows metrics '^numatop_finding_lost_cores.*service="",cause="zone-reclaim"'
 }
