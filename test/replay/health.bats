@@ -95,11 +95,11 @@ was_on() {
 
 	scene two 'zone_reclaim ibs 48'
 	for format in text csv html; do
-		"$NUMATOP" -i before.data --check --format $format >$format || (($? == 3))
-		shows $format 'zone-reclaim'
-		shows $format 'echo 0 (>|&gt;)/proc/sys/vm/zone_reclaim_mode'
+		"$NUMATOP" -i before.data --check --format $format >as.$format || (($? == 3))
+		shows as.$format 'zone-reclaim'
+		shows as.$format 'echo 0 (>|&[a-z#0-9]+;)/proc/sys/vm/zone_reclaim_mode'
 	done
-	shows text '^1\. zone-reclaim: the machine'
+	shows as.text '^1\. zone-reclaim: the machine'
 	"$NUMATOP" -i before.data --check --format prometheus >metrics || true
 	shows metrics '^numatop_finding_lost_cores.*service="",cause="zone-reclaim"'
 }
@@ -170,8 +170,8 @@ was_on() {
 	scene one one_node
 	expect report '.[0] | [.verdict, .unadvised[].reason] | is(["unknown", "host-unseen"])'
 	for format in text html; do
-		"$NUMATOP" -i report.data -b --format $format >$format
-		shows $format "nodes cannot be seen from here"
-		lacks $format 'nothing is remote'
+		"$NUMATOP" -i report.data -b --format $format >as.$format
+		shows as.$format "nodes cannot be seen from here"
+		lacks as.$format 'nothing is remote'
 	done
 }
