@@ -42,6 +42,13 @@ static int count_lines(const char *text)
 	return count;
 }
 
+static bool rests_on(const struct table *table, const struct row *row, enum basis basis)
+{
+	const struct value value = column_read(COL_BASIS, table, row);
+
+	return value.known && strcmp(value.text, basis_name(basis)) == 0;
+}
+
 static void put_verdict(FILE *out, const struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
@@ -51,8 +58,10 @@ static void put_verdict(FILE *out, const struct table *table)
 	if (snapshot->origin.recorded)
 		subject = "what was recorded";
 	if (table->inputs.advice->verdict == VERDICT_FINDINGS)
-		say(out, "FINDINGS: ", "NUMA is hurting %s. There %s %zu finding%s.", subject,
-		    count == 1 ? "is" : "are", count, count == 1 ? "" : "s");
+		say(out, "FINDINGS: ", "NUMA %s hurting %s. There %s %zu finding%s.",
+		    vec_find(row, &table->all, !rests_on(table, row, BASIS_PLACEMENT)) ? "is"
+										       : "may be",
+		    subject, count == 1 ? "is" : "are", count, count == 1 ? "" : "s");
 	else if (table->inputs.advice->verdict == VERDICT_HEALTHY)
 		say(out, "HEALTHY: ", "NUMA is not hurting %s.", subject);
 	else
@@ -98,7 +107,9 @@ static void put_heading(FILE *out, const struct table *table, size_t position)
 	say(out, number, "%s.", text);
 
 	line = membuf_open(&buffer);
-	put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
+	/* Any other finding has too few samples for a share. */
+	if (rests_on(table, row, BASIS_SAMPLES))
+		put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
 	put_figure(line, table, row, COL_FLOOR_PCT, " Its floor is ", "%.");
 	put_figure(line, table, row, COL_PREDICTED_PCT, " RUN should leave ", "%.");
 	shares = membuf_close(&buffer);
@@ -111,7 +122,7 @@ static void put_paragraphs(FILE *out, const struct table *table, const struct ro
 	for (const enum column_id *id = table->query.view->paragraphs; *id; id++) {
 		const struct value value = column_read(*id, table, row);
 		const bool is_command = *id == COL_COMMAND || *id == COL_UNDO || *id == COL_LASTING;
-		AUTO_FREE char *lead = xasprintf(INDENT "%-4s ", column_get(*id)->title);
+		AUTO_FREE char *lead = xasprintf(INDENT "%-5s ", column_get(*id)->title);
 		AUTO_FREE char *text = column_format(*id, value);
 		AUTO_FREE char *margin =
 			xasprintf("%*s%s", text_width(lead), "", is_command ? "# " : "");
@@ -148,8 +159,10 @@ static size_t put_unadvised(FILE *out, const struct advice *advice, bool doubtfu
 /* Those that bear on the figures; or all, where they may say why so little was seen. */
 static void put_notes(FILE *out, const struct table *table)
 {
-	const bool all = table->inputs.advice->verdict == VERDICT_UNKNOWN ||
-			 origin_is_none(&table->snapshot->origin);
+	const bool all = origin_is_none(&table->snapshot->origin) ||
+			 vec_find(each, &table->inputs.advice->unadvised,
+				  each->reason >= REASON_TOO_FEW_SAMPLES &&
+					  each->reason <= REASON_NO_SAMPLES);
 	AUTO(notes_free) struct notes notes;
 
 	notes_collect(&notes, table->snapshot);
