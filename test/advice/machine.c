@@ -137,7 +137,7 @@ static void put_job(const struct story *story, int index, struct inventory *inve
 	idset_parse_list(&entry.cpus_allowed, job->cpus);
 	idset_parse_list(&entry.mems_allowed, job->mems ?: "0-2");
 	node_bytes_add(&entry.footprint.resident[MEMORY_PRIVATE],
-		       (unsigned long)(node + job->remote), 128 * MIB);
+		       (unsigned long)node + job->remote, 128 * MIB);
 	for (int i = 0; i < (job->threads ?: 1); i++) {
 		vec_add(&entry.threads,
 			(struct inventory_thread){ pid + i, node, .running = true });
@@ -197,7 +197,7 @@ static struct constraints *make_policies(const struct story *story, const struct
 		idset_parse_list(&made->cpuset.limits.items->mems, job->mems);
 		idset_parse_list(&made->cpuset.parent_mems, "0-2");
 	}
-	node_bytes_add(&made->resident, (unsigned long)(node_of_job(job) + job->remote), 128 * MIB);
+	node_bytes_add(&made->resident, (unsigned long)node_of_job(job) + job->remote, 128 * MIB);
 	for (int id = 0; id < story->count; id++)
 		node_bytes_add(&made->room, (unsigned long)id,
 			       (uint64_t)(story->nodes[id].cache + 600 * !story->nodes[id].full) *
