@@ -151,7 +151,8 @@ static bool processes_are_hidden(const struct snapshot *snapshot)
 
 	return snapshot->topology.nodes.count > 1 &&
 	       (origin_samples_code(origin) ||
-		(limited && (!snapshot->census.narrow || !snapshot_any_process(snapshot, 0))));
+		(limited && (!snapshot->census.narrow || snapshot->census.withheld ||
+			     !snapshot_any_process(snapshot, 0))));
 }
 
 static void doubt(struct advice *advice, bool applies, enum reason reason)

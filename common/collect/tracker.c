@@ -436,6 +436,8 @@ struct census tracker_end_interval(struct tracker *tracker)
 		} else if (target->in_scope) {
 			census.processes++;
 			census.threads += (uint32_t)target->thread_count;
+		} else {
+			census.withheld |= target->foreign && target->reasons;
 		}
 	}
 	tracker->missed = false;

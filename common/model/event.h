@@ -181,6 +181,7 @@ struct census {
 	enum balancing balancing;
 	uint64_t watched_ns; /* Without privilege, how long threads ran with an event; or 0. */
 	bool narrow;	     /* The scope is not the whole machine. */
+	bool withheld;	     /* It names processes of other users, which may not be watched. */
 };
 
 /* Recordings store these numbers. */

@@ -48,7 +48,7 @@ struct story {
 	int zone_reclaim, balancing;
 	double hint_faults, remote_hint_faults, ksm_across;
 	int seconds; /* Of intervals, which do not accumulate; 12 if it is left out. */
-	bool narrow;
+	bool narrow, withheld;
 	struct origin origin; /* Only its flags. */
 	enum hiding hiding;
 };
@@ -136,8 +136,8 @@ static void put_job(const struct story *story, int index, struct inventory *inve
 	idset_add(&entry.runs_on, node);
 	idset_parse_list(&entry.cpus_allowed, job->cpus);
 	idset_parse_list(&entry.mems_allowed, job->mems ?: "0-2");
-	node_bytes_add(&entry.footprint.resident[MEMORY_PRIVATE],
-		       (unsigned long)node + job->remote, 128 * MIB);
+	node_bytes_add(&entry.footprint.resident[MEMORY_PRIVATE], (unsigned long)node + job->remote,
+		       128 * MIB);
 	for (int i = 0; i < (job->threads ?: 1); i++) {
 		vec_add(&entry.threads,
 			(struct inventory_thread){ pid + i, node, .running = true });
@@ -174,7 +174,8 @@ static void put_interval(const struct story *story)
 		put_node(story, id);
 	scene_event(EVENT_CENSUS,
 		    .census = { .balancing = story->balancing ? BALANCING_ON : BALANCING_OFF,
-				.narrow = story->narrow });
+				.narrow = story->narrow,
+				.withheld = story->withheld });
 	inventory->parts = INVENTORY_PLACEMENT;
 	if (story->hiding != HIDE_INVENTORY)
 		scene_event(EVENT_INVENTORY, .inventory = inventory);
@@ -524,6 +525,8 @@ TEST(what_hides_the_machine_is_named)
 	assert_doubt((struct story){ .origin.no_ptrace = true }, "hidden", "CAP_SYS_PTRACE");
 	assert_doubt((struct story){ .origin.misses_guests = true }, "hidden", "PEBS");
 	assert_doubt((struct story){ .origin.contained = true, .narrow = true }, "hidden", "host");
+	assert_doubt((struct story){ .jobs = { { "0" } }, .origin.unprivileged = true, .narrow = true,
+		.withheld = true }, "hidden", "as root");
 	assert_doubt((struct story){ 1, .origin.in_guest = true }, "host-unseen", "host's nodes");
 	assert_doubt((struct story){ .hiding = HIDE_STATES }, "unread", "/proc/zoneinfo");
 }

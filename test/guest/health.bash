@@ -336,6 +336,7 @@ scene_hidden() {
 	watch_on=1
 	via=$nobody glance nobody auto
 	via=$nobody glance nobody_none none
+	via=$nobody glance by_cgroup none --cgroup /
 	via='unshare -pf --mount-proc' glance contained ibs
 	via='unshare -r' glance mapped none
 	mount -o remount,hidepid=2 /proc
@@ -344,9 +345,9 @@ scene_hidden() {
 	glance root none
 }
 
-# [via=PREFIX] glance FILE SOURCE
+# [via=PREFIX] glance FILE SOURCE [NUMATOP OPTION]...
 glance() {
-	prepare_run "$1" -n 1 --interval 1 --source "$2" --view advice
+	prepare_run "$1" -n 1 --interval 1 --source "$2" --view advice "${@:3}"
 	# shellcheck disable=SC2086 # The prefix is a command line.
 	${via-} "${watch[@]}" >"$1"
 }

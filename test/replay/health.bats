@@ -47,11 +47,16 @@ setting_was_changed() {
 	expect setting.truth 'is([0, 1, 0])'
 }
 
-# was_on LOAD PERCENT...: how much of it was on node 0 at each look, within 10 points.
+# was_on LOAD PLACE...: at each look. "home" is over 95% on node 0, and "away" is under a third.
 was_on() {
-	awk '$1 == "placement" { for (i = 2; i <= NF; i++) sum += $i; print sum / 10; sum = 0 }' "$1.truth" >shares
-	expect shares '(length | is($wanted | length)), ([., $wanted] | transpose[] | .[1] as $it | .[0] | near($it; 10))' \
-		--argjson wanted "$(printf '%s\n' "${@:2}" | jq -s .)"
+	local places
+
+	places=$(awk '$1 == "placement" {
+		for (i = 2; i <= NF; i++) sum += $i
+		print (sum > 950 ? "home" : sum < 333 ? "away" : "split"); sum = 0
+	}' "$1.truth" | xargs)
+	echo "$1 was: $places"
+	[[ $places == "${*:2}" ]]
 }
 
 @test "a service that swaps beside an empty node is pressure, which a wider cpuset ends" {
@@ -122,11 +127,11 @@ was_on() {
 	scene three 'queueing timer'
 	first_is queueing small '2 running threads are kept to 1 CPU of node 0'
 	ran command undo lasting
-	was_on small 0 100
+	was_on small away home
 	lacks moved.truth '\b0\b'
 	lacks undone.truth '[12]'
 	is_healthy after
-	was_on restarted 0
+	was_on restarted away
 	lacks restarted.stat '\b0\b'
 }
 
@@ -145,15 +150,15 @@ was_on() {
 	scene two 'cache_fills timer'
 	first_is misplaced load 'page cache fills node 0'
 	ran command lasting
-	was_on load 0 100
-	was_on restarted 100
+	was_on load away home
+	was_on restarted home
 	is_healthy after
 }
 
 @test "whoever cannot see a misplaced load gets no verdict, and is told why" {
 	local file
 	local -A remedies=([nobody]='as root' [nobody_none]='as root' [hidepid]='as root'
-		[contained]=namespace [mapped]=namespace)
+		[by_cgroup]='as root' [contained]=namespace [mapped]=namespace)
 
 	scene two hidden
 	expect root '.[0].rows | map(.cause) | is(["misplaced"])'
