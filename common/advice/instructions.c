@@ -109,10 +109,14 @@ static void say_removal(FILE *out, const struct binder *binder, enum keeper keep
 
 static void say_removals(FILE *out, enum keeper keeper, const struct start_settings *settings)
 {
-	if (settings->binders && settings->policy_opposes)
-		say_removal(out, &settings->binders->of[BOUND_POLICY], keeper);
-	if (settings->binders && settings->affinity_opposes)
-		say_removal(out, &settings->binders->of[BOUND_AFFINITY], keeper);
+	const struct binder *of = settings->binders ? settings->binders->of : NULL;
+
+	/* The new numactl line replaces both halves of the old one. */
+	if (of && (settings->policy_opposes ||
+		   (keeper == KEEPER_WRAPPER && of[BOUND_POLICY].kind == BINDER_WRAPPER)))
+		say_removal(out, &of[BOUND_POLICY], keeper);
+	if (of && settings->affinity_opposes)
+		say_removal(out, &of[BOUND_AFFINITY], keeper);
 }
 
 static void say_keeper(FILE *out, enum keeper keeper, const struct start_settings *settings,

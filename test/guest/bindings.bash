@@ -169,7 +169,7 @@ scene_slice() {
 # Its drop-in would undo a runtime property.
 scene_overriding_cpuset() {
 	source=$1 unit=store.service
-	write_unit "$PLAIN_LOAD" AllowedCPUs=0
+	write_unit "$PLAIN_LOAD -m 128" AllowedCPUs=0
 	put_lines /etc/systemd/system/$unit.d/override.conf '[Service]' AllowedMemoryNodes= AllowedMemoryNodes=1
 	start_anew
 	cure_unit
