@@ -18,6 +18,7 @@ static const char *const forms[] = {
 	[FORM_WRITE] = "echo @ >@",
 	[FORM_CPUSET_FILE] = "@/cpuset.mems",
 	[FORM_SET_PROPERTY] = "systemctl set-property --runtime -- @ AllowedMemoryNodes=@",
+	[FORM_SYSCTLS] = "/proc/sys/",
 	/* The name sorts after the numbered files, among which is the link to /etc/sysctl.conf. */
 	[FORM_BOOT_SYSCTL] = "echo '@ = @' >/etc/sysctl.d/zz-numatop-@.conf",
 	[FORM_BOOT_SYSFS] = "echo 'w @ - - - - @' >/etc/tmpfiles.d/numatop-@.conf",

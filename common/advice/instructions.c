@@ -73,8 +73,8 @@ static void say_libvirt(FILE *out, const struct start_settings *settings,
 			words->nodes);
 	if (*words->cpus)
 		fprintf(out,
-			", and <vcpu> the attribute cpuset='%s'. Any <vcpupin>, <emulatorpin> or "
-			"<memnode> overrides those, and has to agree",
+			", and <vcpu> the attribute cpuset='%s'. Any pin in <cputune>, or "
+			"<memnode>, overrides those, and has to agree",
 			words->cpus);
 	fputs(". It takes effect once the guest has been shut down and started.", out);
 }

@@ -98,7 +98,7 @@ static const char *spell_cpuset(struct arena *arena, const struct action *action
 /* The paths of settings are our own, and need no quotes. */
 static const char *spell_boot_setting(struct arena *arena, const struct action *action)
 {
-	static const char sysctls[] = "/proc/sys/";
+	const char *sysctls = FORM(arena, FORM_SYSCTLS, NULL);
 	const char *path = action->setting, *name = strrchr(path, '/') + 1,
 		   *value = spell_number(arena, action->value);
 

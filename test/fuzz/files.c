@@ -64,6 +64,17 @@ static const struct file {
 			 "08:01 7 /bin/x\n403000-409000 rw-p 0 00:00 0 [heap]\n" },
 	{ "proc/1/task/1/stat", "1 (a) b) S 0 1 1 0 -1 4 5 6 7 8 90 10 0 0\n" },
 	{ "sys/fs/cgroup/a/cpuset.cpus.effective", "0-2\n" },
+	{ "proc/2/status", "VmRSS:\t5 kB\nCpus_allowed_list:\t1\nMems_allowed_list:\t0\n" },
+	{ "proc/2/numa_maps", "400000 bind:0 file=/x N0=1 kernelpagesize_kB=4\n" },
+	{ "proc/2/task/2/stat", "2 (x) S 3 1 1 0 -1 4 5 6 7 8 90 10 0 0\n" },
+	{ "proc/2/cgroup", "0::/a.slice/b-c@d.service\n" },
+	{ "proc/2/environ", "_=/bin/env" },
+	{ "proc/3/cmdline", "sh -c 'numactl -m 0 -- x'" },
+	{ "run/systemd/system/b-c@.service",
+	  "[Service]\nExecStart=-/bin/x \\\n y\nCPUAffinity=1 3\nAllowedMemoryNodes=0\n" },
+	{ "bin/x", "#!/bin/sh\nexec taskset -c 1 y $@\n" },
+	{ "sys/fs/cgroup/cpuset.mems.effective", "0-1\n" },
+	{ "sys/fs/cgroup/a.slice/b-c@d.service/cpuset.mems", "0\n" },
 };
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -164,6 +175,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	read_hardware();
 	constraints_free(constraints_read(root, 1, size % 2 ? UINT64_MAX : 0));
+	constraints_free(constraints_read_service(root, &(int){ 2 }, 1, UINT64_MAX));
 	procfs_thread_runtime(root, 1, 1);
 	free(text_escape(text));
 	restore(file->path);

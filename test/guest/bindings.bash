@@ -15,13 +15,14 @@ load_pids() {
 	awk '$1 == "pid" { print $2 }' load.truth
 }
 
-# ask FILE: for advice on the loads, with $source.
+# ask FILE: for advice on the loads, with $source, until there is a verdict.
 ask() {
-	if [[ $source == none ]]; then
-		observe "$1" --source none -n 1 --interval 1 -p tool-placed --view advice
-	else
-		judge "$1" "$source" tool-placed
-	fi
+	local seconds rate=(-s high)
+	[[ $source != none ]] || rate=()
+	for seconds in 2 6 18 54; do
+		observe "$1" "${rate[@]}" -n 1 --interval $seconds -p tool-placed --source "$source" --view advice
+		holds "$1" '"verdict":"unknown"' || return 0
+	done
 }
 
 # note_kernel STAGE: appends a line for each load to kernel.truth, in the order of their CPUs.
@@ -71,6 +72,15 @@ reload() {
 	[[ ! -e /run/booted ]] || systemctl daemon-reload
 }
 
+# A move frees pages that held code, and QEMU can take a minute over a program's small writes to those.
+overwrite_freed_pages() {
+	local node
+	[[ $source != none ]] || return 0
+	for node in 0 1; do
+		numactl --membind=$node dd if=/dev/zero of=/dev/null bs=96M count=1 status=none
+	done
+}
+
 # Asks for advice, and runs its command and its undo. Each has to outlast a daemon-reload.
 run_and_undo() {
 	note_kernel before
@@ -78,6 +88,7 @@ run_and_undo() {
 	execute "$(advised_text command)"
 	reload
 	note_kernel run
+	overwrite_freed_pages
 	ask after
 	execute "$(advised_text undo)"
 	reload
@@ -108,7 +119,7 @@ put_lines() {
 
 remove_units() {
 	systemctl stop "$unit" shop.slice
-	rm -rf {/etc/systemd/system,/run/systemd/system.control,$UNITS}/{"$unit",shop.slice}{,.d}
+	rm -rf {/etc/systemd/system,/run/systemd/system.control,$UNITS}/{"${unit:?}",shop.slice}{,.d}
 }
 
 # write_unit COMMAND [SETTING]...: for $unit, until the scene ends.
@@ -175,6 +186,22 @@ scene_overriding_cpuset() {
 	cure_unit
 }
 
+# Clean page cache fills its node, before each start.
+scene_cached_node() {
+	source=$1 unit=store.service watch_on=1
+	reset_machine
+	write_unit "$PLAIN_LOAD -m 64" CPUAffinity=0
+	make_file filler 640
+	numactl -m 0 cat /tmp/disk/filler >/dev/null
+	start_anew
+	note_kernel before
+	ask before
+	execute "$(advised_text lasting)"
+	start_anew
+	check_restart
+	reset_machine
+}
+
 scene_workers() {
 	source=$1 unit=store.service
 	write_unit "/bin/sh -c 'taskset -c 0 $PLAIN_LOAD & taskset -c 1 $PLAIN_LOAD'" AllowedMemoryNodes=0
@@ -219,7 +246,6 @@ scene_cron() {
 	put_lines $UNITS/cron.service.d/jobs.conf '[Service]' BindPaths=/tmp/cron.d:/etc/cron.d
 	start_cron "numactl -m 1 -N 0 $load"
 	await loads_are_ready 1
-	systemctl show -P MainPID cron >cron.pid
 	pgrep -x tool-placed >job.pid
 	run_and_undo
 	end_loads
@@ -231,7 +257,7 @@ scene_cron() {
 # launch COMMAND: a rank on each node.
 launch() {
 	# shellcheck disable=SC2086 # It is a command line.
-	mpirun --allow-run-as-root -n 2 --map-by numa --bind-to core $1 >load.truth &
+	mpirun --allow-run-as-root -n 2 --map-by numa --bind-to numa $1 >load.truth &
 	echo $! >launcher.pid
 	await loads_are_ready 2
 }
@@ -252,6 +278,7 @@ scene_ranks() {
 	while read -r pid; do
 		migratepages "$pid" 1 0
 	done < <(load_pids)
+	overwrite_freed_pages
 	run_and_undo
 	relaunch
 }
@@ -284,7 +311,9 @@ scene_narrow_cpuset() {
 }
 
 make_image() {
-	export CONTAINERS_CONF=/tmp/containers.conf STORAGE_DRIVER=vfs
+	export CONTAINERS_CONF=/tmp/containers.conf CONTAINERS_STORAGE_CONF=/tmp/storage.conf
+	put_lines $CONTAINERS_STORAGE_CONF '[storage]' 'driver = "vfs"' 'runroot = "/run/containers/storage"' \
+		'graphroot = "/var/lib/containers/storage"'
 	put_lines $CONTAINERS_CONF '[engine]' 'runtime = "runc"' 'cgroup_manager = "cgroupfs"' \
 		'events_logger = "none"' '[network]' 'network_backend = "cni"' 'network_config_dir = "/tmp/cni"'
 	mount -t tmpfs storage /var/lib

@@ -7,6 +7,7 @@ load host
 setup_file() {
 	boot even -- 'cause ibs '{misplaced,first_touch,cpuset} 'cause timer policy' 'pages -H' \
 		by_placement --all advice_screen
+	boot units --systemd --nodes 3 -- 'slice none' 'cron none'
 	boot wide --cpus-per-node 2 -- --all bound_redis
 }
 
@@ -38,6 +39,20 @@ setup_file() {
 	shows report.html '>A service is badly placed<'
 	shows load.truth '^placement( 100){10}$'
 	expect after '.[0] | [.verdict, .rows, .unadvised[].reason] | is(["healthy", [], "local"])'
+}
+
+# ../replay/bindings.bats has the other kinds of binding.
+@test "a slice that binds is found, and its change outlasts a reload and a restart" {
+	scene units 'slice none'
+	expect before '.[0].rows[0].bound_by | split("; ")[0] | is("AllowedMemoryNodes= in /run/systemd/system/shop.slice")'
+	expect kernel.truth 'map([.mems, .pct[0] > 90]) | is([["2", false], ["0,2", true], ["2", false], ["0,2", true]])'
+}
+
+@test "a job of cron is moved without cron, and its numactl is found" {
+	scene units 'cron none'
+	expect before '.[0].rows[0] | (.pids | sort | is($job)),
+		(.bound_by | check(startswith("numactl -m 1 in the command of sh "); "the job"))' --slurpfile job job.pid
+	expect kernel.truth 'map(.cpus) | is(["0", "1", "0", "1"])'
 }
 
 # The model samples time, and the cold rounds are the slower ones.
