@@ -224,7 +224,7 @@ static void add_process(struct analysis *analysis, const struct inventory_proces
 }
 
 /* At most: the share of its work that is not on the node that has most. */
-static struct estimate mixing_by_placement(const struct analysis *analysis)
+static double mixing_by_placement(const struct analysis *analysis)
 {
 	AUTO_FREE double *cores = new_weights(analysis);
 	double all = (double)analysis->workload->unseen.count;
@@ -240,13 +240,36 @@ static struct estimate mixing_by_placement(const struct analysis *analysis)
 				cores[node] += task_cores(analysis->snapshot, process) /
 					       idset_count(&process->entry->runs_on);
 	}
-	return (struct estimate){ NAN, 0, 1 - cores[largest(analysis, cores)] / all };
+	return 1 - cores[largest(analysis, cores)] / all;
+}
+
+/* At most: a process's private memory is shared only by the nodes that it runs on. */
+static struct estimate own_mixing_by_placement(const struct analysis *analysis, double of_service)
+{
+	double all = (double)analysis->workload->unseen.count, mixed = all * of_service;
+
+	vec_each(index, &analysis->workload->processes) {
+		const struct snap_task *process = &analysis->snapshot->processes.items[*index];
+		const struct inventory_process *entry = process->entry;
+		const double cores = task_cores(analysis->snapshot, process);
+		double private;
+
+		if (!entry || !idset_count(&entry->runs_on) ||
+		    !footprint_outside(&entry->footprint, NULL))
+			continue;
+		private = (double)node_bytes_total(&entry->footprint.resident[MEMORY_PRIVATE]) /
+			  (double)footprint_outside(&entry->footprint, NULL);
+		all += cores;
+		mixed += cores * (private * (1 - 1.0 / idset_count(&entry->runs_on)) +
+				  (1 - private) * of_service);
+	}
+	return (struct estimate){ mixed / all, 0, mixed / all };
 }
 
 void analysis_add_placement(struct analysis *analysis)
 {
-	analysis->mixing = estimate_exact(NAN);
-	analysis->interleaved_mixing = mixing_by_placement(analysis);
+	analysis->mixing = own_mixing_by_placement(analysis, mixing_by_placement(analysis));
+	analysis->interleaved_mixing = analysis->mixing;
 	vec_each(index, &analysis->workload->processes) {
 		const struct snap_task *process = &analysis->snapshot->processes.items[*index];
 

@@ -429,6 +429,9 @@ static void add_remarks(FILE *out, const struct advice *advice, const struct ass
 	if (finding->only_read && finding->symptom.cause != CAUSE_ALLOCATOR)
 		fputs(ONLY_READ, out);
 	machine_say_cache(out, advice->snapshot, finding);
+	if (finding->move && advised->basis != BASIS_SAMPLES && finding->predicted < LEAST_GAIN)
+		fputs(" The prediction leaves out the kernel's memory, such as socket buffers.",
+		      out);
 	if (finding->evens_affinities)
 		fputs(" The command replaces the affinity of each thread, and they differ now.",
 		      out);

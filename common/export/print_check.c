@@ -5,6 +5,8 @@
 #include "common/table/notes.h"
 #include "common/util/text.h"
 
+#include <math.h>
+
 #define SCREEN_COLUMNS 80
 /* Of 24. The last is the prompt's. */
 #define SCREEN_LINES 23
@@ -111,7 +113,11 @@ static void put_heading(FILE *out, const struct table *table, size_t position)
 	if (rests_on(table, row, BASIS_SAMPLES))
 		put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
 	put_figure(line, table, row, COL_FLOOR_PCT, " Its floor is ", "%.");
-	put_figure(line, table, row, COL_PREDICTED_PCT, " RUN should leave ", "%.");
+	/* A command that only shows more predicts the share as it is. */
+	if (!(fabs(column_read(COL_PREDICTED_PCT, table, row).number -
+		   column_read(COL_REMOTE_PCT, table, row).number) < 1) ||
+	    !rests_on(table, row, BASIS_SAMPLES))
+		put_figure(line, table, row, COL_PREDICTED_PCT, " RUN should leave ", "%.");
 	shares = membuf_close(&buffer);
 	say(out, INDENT, "%s", shares + !!*shares);
 }

@@ -4,6 +4,7 @@
 #include "test/advice/fixture.h"
 
 static struct constraints *service;
+static bool sampled = true;
 
 /* SCENE_PID has started a rank on each node, of 64 MiB. Both are half busy. */
 static const struct advice *advise_job(const char *parent, int second_pages_on)
@@ -31,7 +32,8 @@ static const struct advice *advise_job(const char *parent, int second_pages_on)
 		vec_add(&inventory->processes, entry);
 		scene_fork(pid, SCENE_PID);
 		scene_event(EVENT_RUNTIME, .pid = pid, .runtime = { NS_PER_S / 2 });
-		loads(500, 0, 64, .pid = pid, .cpu = 2 * rank, .node = node, .period = 30000);
+		loads(sampled * 500, 0, 64, .pid = pid, .cpu = 2 * rank, .node = node,
+		      .period = 30000);
 	}
 	for (int cpu = 0; cpu < 4; cpu++)
 		scene_event(EVENT_CPU, .cpu = cpu, .report = scene_report(cpu / 2));
@@ -80,4 +82,15 @@ TEST(ranks_are_not_gathered_where_other_processes_would_be)
 	finding = advise_on_bound_memory("mpirun")->advised.items->workload->finding;
 	ck_assert_int_eq(finding->move, MOVE_PAGES);
 	ck_assert_int_eq(finding->obstacle, OBSTACLE_LAUNCHER);
+}
+
+TEST(by_placement_too_each_ranks_own_memory_could_be_local)
+{
+	sampled = false;
+	service = fixture_start(0);
+	service->bindings.items->policy = POLICY_BOUND;
+	idset_add(&service->bindings.items->nodes, 0);
+	ck_assert_double_lt(advise_job("mpirun", 0)->advised.items->workload->finding->floor.value,
+			    0.01);
+	sampled = true;
 }
