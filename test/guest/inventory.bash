@@ -137,8 +137,7 @@ as_postgres() {
 	${via-} setpriv --reuid postgres --regid postgres --clear-groups "$@"
 }
 
-# start_postgres: on a copy of the cluster that the host has made in $CLUSTER.
-# start_postgres [SHARED BUFFERS]
+# start_postgres: on a copy of the cluster that the host has made in $DATASETS.
 # shellcheck disable=SC2120 # Another file gives it.
 start_postgres() {
 	local programs=(/usr/lib/postgresql/*/bin)
@@ -146,9 +145,9 @@ start_postgres() {
 	PATH=${programs[-1]}:$PATH
 	export PGHOST=/tmp PGUSER=postgres
 	install -d -m 700 -o postgres /tmp/cluster
-	tar -xf "$CLUSTER" -C /tmp/cluster
+	tar -xf "$DATASETS/cluster.tar" -C /tmp/cluster
 	chown -R postgres /tmp/cluster
-	(cd / && as_postgres postgres -D /tmp/cluster -k /tmp -h '' -c shared_buffers="${1:-64MB}" -c fsync=off \
+	(cd / && as_postgres postgres -D /tmp/cluster -k /tmp -h '' -c shared_buffers=64MB -c fsync=off \
 		-c jit=off -c autovacuum=off) >postgres.log 2>&1 &
 	await holds postgres.log 'ready to accept'
 	read -r postmaster </tmp/cluster/postmaster.pid

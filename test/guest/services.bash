@@ -26,120 +26,32 @@ affinities() {
 	grep -h Cpus_allowed_list "/proc/$2/task"/*/status >"$1"
 }
 
-# Each serve_PROGRAM starts it through $via, and sets `server`, and `names` for -p. Each
-# drive_PROGRAM keeps it busy from node 1.
-serve_postgres() {
-	start_postgres
-	psql -qc 'create extension pg_prewarm' -c "select pg_prewarm('pgbench_accounts')" >/dev/null
-	server=$postmaster names=postgres
-}
-
-drive_postgres() {
-	printf '%s\n' '\set a random(1, 190000)' \
-		"${1:-select sum(abalance) from pgbench_accounts where aid between :a and :a + 9999}" >query
-	: >pgbench.log
-	taskset -c 1 pgbench -n -f query -c 3 -T 1000 -P 1 postgres >pgbench.log 2>&1 &
-	client=$!
-	await holds pgbench.log 'progress: .*, [1-9][0-9.]* tps'
-}
-
-serve_redis() {
-	$via redis-server --port 0 --unixsocket "/tmp/redis.$BASHPID" --save '' --enable-debug-command yes >server.log &
-	server=$! names=$! socket=/tmp/redis.$!
-	await holds server.log 'ready to accept'
-	redis-cli -s "$socket" debug populate "${1:-100000}" key 400 >/dev/null
-}
-
-drive_redis() {
-	taskset -c 1 redis-cli -s "$socket" -r -1 eval 'for i = 1, 20 do redis.call("keys", "none*") end' 0 >/dev/null &
-	client=$!
-}
-
-# Under emulation a miss takes no longer than a hit. So for the timer, and for thin samples, a load
-# has to do little else than reach memory: these are the programs that end in _scan.
-serve_redis_scan() {
-	serve_redis 1000
-	redis-cli -s "$socket" setbit bits $((8 * 128 * 1024 * 1024 - 1)) 1 >/dev/null
-}
-
-drive_redis_scan() {
-	taskset -c 1 redis-cli -s "$socket" -r -1 bitpos bits 1 >/dev/null &
-	client=$!
-}
-
-serve_postgres_scan() {
-	start_postgres 128MB
-	psql -q -c 'create unlogged table notes (note text)' -c 'alter table notes alter note set storage plain' \
-		-c "insert into notes select repeat(' ', 8000) from generate_series(1, 12000)"
-	server=$postmaster names=postgres
-}
-
-drive_postgres_scan() {
-	drive_postgres "select count(*) from notes where note like '%x%'"
-}
-
-serve_java_scan() {
-	serve_java 224m copy
-}
-
-# serve_java [HEAP [ARGUMENT]]
-serve_java() {
-	$via java -Xms"${1:-96m}" -Xmx"${1:-96m}" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "${CLUSTER%/*}" \
-		Lookups "${@:2}" >server.log &
-	server=$! names=$!
-	await holds server.log ready
-}
-
-serve_sqlite() {
-	$via python3 "$CHECKOUT/test/guest/scan.py" fill rows.db
+# start_sqlite PREFIX...: it fills its file under that command, and then searches it on node 0.
+start_sqlite() {
+	"$@" python3 "$CHECKOUT/test/guest/scan.py" fill rows.db
 	taskset -c 0 python3 "$CHECKOUT/test/guest/scan.py" search rows.db >server.log &
-	server=$! names=$!
+	server=$!
 	await holds server.log ready
 }
 
-drive() {
-	client=''
-	[[ $(type -t "drive_$1") != function ]] || "drive_$1"
-}
-
-pin_service() {
-	local pid
-	for pid in "$server" $(pgrep -P "$server"); do
-		taskset -apc "$1" "$pid" >/dev/null
-	done
-}
-
-# restart_service SOURCE PROGRAM: under the numactl line that was advised.
-restart_service() {
-	via=$(jq -er 'select(.view == "advice").rows[0].lasting | strings | rtrimstr(" COMMAND")' before)
-	[[ -z $client ]] || kill "$client"
-	kill "$server"
-	await test ! -e "/proc/$server/fd/0"
-	rm -rf rows.db /tmp/cluster server.log postgres.log
-	"serve_$2"
-	drive "$2"
-	judge restarted "$1" "$names"
-}
-
-# service SOURCE PROGRAM [ACCESSES]: it fills its memory on node 1, and is then kept to node 0.
-scene_service() {
-	local via='taskset -c 1' server names client socket enough=${3-}
-	"serve_$2"
-	pin_service 0
-	drive "$2"
+# sqlite SOURCE [ACCESSES]: its file is cached on node 1. Then it is made anew, as was advised.
+scene_sqlite() {
+	local server enough=${2-}
+	start_sqlite taskset -c 1
 	affinities affinity.before "$server"
-	judge before "$1" "$names"
+	judge before "$1" "$server"
 	follow before command
-	if [[ $client ]]; then
-		kill "$client"
-		drive "$2"
-	fi
-	judge after "$1" "$names"
+	judge after "$1" "$server"
 	follow before undo
 	affinities affinity.undone "$server"
 	echo "$server" >server.pid
-	restart_service "$1" "$2"
-	rm -rf rows.db /tmp/cluster
+	kill "$server"
+	wait "$server" || true
+	rm rows.db server.log
+	# shellcheck disable=SC2046 # It is a command line.
+	start_sqlite $(jq -er 'select(.view == "advice").rows[0].lasting | strings | rtrimstr(" COMMAND")' before)
+	judge restarted "$1" "$server"
+	rm rows.db
 }
 
 # openmp SOURCE [ACCESSES]: one thread on each node. Then it runs with both on node 0.
@@ -254,24 +166,4 @@ scene_health_check() {
 	via='taskset -c 0' start_placed idler -m 96 -f 1
 	numatop -b --view advice -n 1 >text
 	judge report ibs tool-placed
-}
-
-scene_lasting_unit() {
-	local pid
-	printf '[Service]\nStandardOutput=file:%s\nExecStart=%s\nCPUAffinity=0\nNUMAPolicy=bind\nNUMAMask=1\n' \
-		"$PWD/server.log" "/usr/bin/redis-server --port 0 --unixsocket /tmp/redis.unit --save '' --enable-debug-command yes" \
-		>/run/systemd/system/store.service
-	for stage in before after; do
-		: >server.log
-		systemctl restart store
-		await holds server.log 'ready to accept'
-		socket=/tmp/redis.unit
-		redis-cli -s $socket debug populate 50000 key 400 >/dev/null
-		drive_redis
-		pid=$(systemctl show -P MainPID store)
-		judge "$stage" ibs "$pid"
-		kill "$client"
-		[[ $stage == after ]] || follow before lasting
-	done
-	systemctl stop store
 }

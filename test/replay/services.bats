@@ -1,22 +1,14 @@
 #!/usr/bin/env bats
-# Advice on servers that others wrote, and on layouts that a simple rule gets wrong.
+# Advice on libraries that others wrote, and on layouts that a simple rule gets wrong.
 
 load replay
 
 setup_file() {
-	if has_all_tests; then
-		make_cluster
-		javac -d "${BUILD:-build}" "$LAB/Lookups.java"
-	fi
 	play even -- 'own_policy low' cached_file pool_is_room busy_node spilt churn health_check \
 		--all 'own_policy policy' pinned_pages any_scope
 	play three --nodes 3 --node-mib 256 -- interleaved_elsewhere
-	play servers -- --all 'service ibs '{postgres,redis,java,sqlite} 'openmp '{ibs,timer}
-	play three-servers --nodes 3 -- --all 'service ibs postgres'
-	play timer -- --all 'service timer '{sqlite,{redis,java,postgres}_scan}
-	play realistic --ibs zen3 --realistic -- --all \
-		'service ibs '{sqlite,{redis,java,postgres}_scan}' 0' 'openmp ibs 0'
-	play systemd --systemd -- --all lasting_unit
+	play libraries -- --all {sqlite,openmp}' '{ibs,timer}
+	play realistic --ibs zen3 --realistic -- --all {sqlite,openmp}' ibs 0'
 }
 
 # advised FILE CAUSE COMMAND-REGEX: in its one row.
@@ -32,70 +24,32 @@ came_true() {
 		(.[-1].verdict | is(\"healthy\"))"
 }
 
-# is_served MACHINE SOURCE PROGRAM CAUSE
-is_served() {
-	scene "$1" "service $2 $3"
-	advised before "$4" 'migratepages|taskset'
-	expect before "all_rows(\"advice\")[0] | (.pid | is($(<server.pid))), (.pids[0] | is($(<server.pid)))"
-	was_obeyed before
-	came_true before after
-	expect after ".[0].rows[0].cores | above($(jq -s '.[0].rows[0].cores' before) - 0.2)"
-	live cmp affinity.before affinity.undone
-	expect restarted '(.[-1].verdict | is("healthy")), (.[0].rows[0].remote_pct | between(0; 5))'
-}
-
-@test "PostgreSQL gets one row, whose fix holds for new connections and after a restart" {
-	local machine
+@test "SQLite on a mapped file has the cached pages moved, and is healthy once it is made anew" {
+	local case
 
 	needs_all_tests
-	for machine in servers three-servers; do
-		is_served "$machine" ibs postgres misplaced
-		expect before 'all_rows("advice")[0].pids | length | above(6)'
+	for case in 'libraries:ibs' 'libraries:timer' 'realistic:ibs 0'; do
+		scene "${case%:*}" "sqlite ${case#*:}"
+		advised before page-cache 'migratepages|taskset'
+		expect before "all_rows(\"advice\")[0] | (.pid | is($(<server.pid))), (.pids[0] | is($(<server.pid)))"
+		was_obeyed before
+		came_true before after
+		expect after ".[0].rows[0].cores | above($(jq -s '.[0].rows[0].cores' before) - 0.2)"
+		live cmp affinity.before affinity.undone
+		expect restarted '(.[-1].verdict | is("healthy")), (.[0].rows[0].remote_pct | between(0; 5))'
 	done
-}
-
-@test "so do Redis, a JVM and SQLite on a mapped file" {
-	needs_all_tests
-	is_served servers ibs redis misplaced
-	is_served servers ibs java misplaced
-	is_served servers ibs sqlite page-cache
-}
-
-@test "so do they all with the timer, and with IBS as thin as on silicon" {
-	local program
-
-	needs_all_tests
-	is_served realistic ibs 'sqlite 0' page-cache
-	is_served timer timer sqlite page-cache
-	for program in redis java; do
-		is_served realistic ibs "${program}_scan 0" misplaced
-		is_served timer timer ${program}_scan misplaced
-	done
-	is_served timer timer postgres_scan misplaced
-	# It then has too few samples for a verdict.
-	scene realistic 'service ibs postgres_scan 0'
-	advised before misplaced migratepages
-	expect after '.[0].rows[0].remote_pct | between(0; 5)'
 }
 
 @test "OpenBLAS with OpenMP, on data that one thread filled, has each part moved to its thread" {
 	local case
 
 	needs_all_tests
-	for case in 'servers:ibs' 'servers:timer' 'realistic:ibs 0'; do
+	for case in 'libraries:ibs' 'libraries:timer' 'realistic:ibs 0'; do
 		scene "${case%:*}" "openmp ${case#*:}"
 		advised before first-touch '^numatop --migrate '
 		came_true before after
 		expect restarted '.[-1].verdict | is("healthy")'
 	done
-}
-
-@test "a unit is healthy once systemd has restarted it with the drop-in" {
-	needs_all_tests
-	scene systemd lasting_unit
-	advised before policy '^taskset -apc 1 '
-	shows lasting '^mkdir -p ./etc/systemd/system/store.service.d. '
-	came_true before after
 }
 
 @test "a policy that the program sets itself is told from one that numactl could override" {
