@@ -268,6 +268,9 @@ relaunch() {
 	advised_numactl >>./command
 	launch "$(advised_numactl | sed "s|COMMAND|$PLAIN_LOAD|")"
 	check_restart 2
+	# Each rank has a process group of its own, which would outlive the scene.
+	end_loads
+	wait
 }
 
 scene_ranks() {
