@@ -30,6 +30,22 @@ static void read_affinity(const struct scan *scan, int tid, struct idset *cpus)
 	}
 }
 
+/* A sleeping thread that has been pinned to another node still has its last CPU on the old one. */
+static int find_node(const struct topology *topology, int last_cpu, const struct idset *affinity)
+{
+	const int last = topology_find_cpu(topology, last_cpu);
+	int allowed = NO_NODE;
+
+	if (last == NO_NODE || idset_has(affinity, last_cpu))
+		return last;
+	idset_each(cpu, affinity) {
+		if (allowed != NO_NODE && topology_find_cpu(topology, cpu) != allowed)
+			return last;
+		allowed = topology_find_cpu(topology, cpu);
+	}
+	return allowed == NO_NODE ? last : allowed;
+}
+
 static void add_thread(struct scan *scan, struct inventory_process *process, int tid,
 		       struct thread_activities *activities)
 {
@@ -44,7 +60,8 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 	if ((tid != process->pid && !task_stat_read(&stat, scan->root, process->pid, tid)) ||
 	    stat.state == 'Z')
 		return;
-	node = topology_find_cpu(topology, stat.cpu);
+	read_affinity(scan, tid, &thread.affinity);
+	node = find_node(topology, stat.cpu, &thread.affinity);
 	thread.node = node == NO_NODE ? NO_NODE : topology->nodes.items[node].id;
 	thread.ticks = stat.ticks;
 	thread.running = stat.state == 'R';
@@ -53,7 +70,6 @@ static void add_thread(struct scan *scan, struct inventory_process *process, int
 	/* With debug-threads=on, as under libvirt, QEMU names them "CPU 0/KVM" and so on. */
 	thread.is_vcpu = stat.ran_guest || (process_is_qemu(process->name) &&
 					    fnmatch("CPU [0-9]*/*", stat.name, 0) == 0);
-	read_affinity(scan, tid, &thread.affinity);
 	idset_merge(&process->cpus_allowed, &thread.affinity);
 	vec_add(&process->threads, thread);
 

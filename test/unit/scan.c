@@ -130,3 +130,19 @@ TEST(a_scan_that_skips_idle_processes_still_reads_a_large_one)
 				 pid != 2);
 	scan_free(&scan);
 }
+
+TEST(a_thread_that_was_pinned_in_its_sleep_counts_for_its_new_node)
+{
+	const struct idset *runs_on;
+
+	start();
+	put_process(1, "store.service");
+	put_thread(1, 1, "store", 2, 0, 12);
+	put_thread(1, 2, "loader", 2, 3, 12);
+	tree_put("Name:\tloader\nCpus_allowed_list:\t0-1\n", "proc/2/status");
+	scan_run(&scan);
+
+	runs_on = &inventory_find_process(scan.inventory, 1)->runs_on;
+	ck_assert(idset_count(runs_on) == 1 && idset_has(runs_on, 0));
+	scan_free(&scan);
+}
