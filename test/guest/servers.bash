@@ -135,8 +135,13 @@ mend() {
 	observe predicted "${closely[@]}" --view advice
 	obey_service command
 	for source in ibs timer; do
-		observe "after.$source" --source $source --group service "${closely[@]}"
+		await is_at_work "after.$source" --source $source --group service "${closely[@]}"
 	done
+}
+
+# is_at_work FILE OPTION...: the guest can stall for seconds after pages have moved.
+is_at_work() {
+	observe "$@" && jq -e '.rows[0].cores > 0.5' "$1" >/dev/null
 }
 
 # start_server PROGRAM: an operator then keeps it to node 0, where its memory need not be.
@@ -169,6 +174,8 @@ scene_server() {
 	kill "$client"
 	systemctl stop "$1"
 	start_server "$1"
+	# From the other node, its sockets alone would put the server at the limit of being local.
+	taskset -apc 0 "$client" >/dev/null
 	systemctl daemon-reload
 	check_each kept
 }
