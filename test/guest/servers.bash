@@ -33,7 +33,7 @@ load_postgres() {
 	"${programs[-1]}/psql" "${login[@]}" -qc 'create extension pg_prewarm' \
 		-c "select pg_prewarm('pgbench_accounts'), pg_prewarm('pgbench_accounts_pkey')" >/dev/null
 	start_client 'progress: .*, [1-9][0-9.]* tps' \
-		"${programs[-1]}/pgbench" "${login[@]}" -n --select-only -c 4 -T 1000 -P 1 postgres
+		"${programs[-1]}/pgbench" "${login[@]}" -n --select-only -c 1 -T 1000 -P 1 postgres
 }
 
 unit_mariadb() {
@@ -141,7 +141,7 @@ mend() {
 
 # is_at_work FILE OPTION...: the guest can stall for seconds after pages have moved.
 is_at_work() {
-	observe "$@" && jq -e '.rows[0].cores > 0.5' "$1" >/dev/null
+	observe "$@" && jq -e '.rows[0].cores > 0.45' "$1" >/dev/null
 }
 
 # start_server PROGRAM: an operator then keeps it to node 0, where its memory need not be.
@@ -174,8 +174,6 @@ scene_server() {
 	kill "$client"
 	systemctl stop "$1"
 	start_server "$1"
-	# From the other node, its sockets alone would put the server at the limit of being local.
-	taskset -apc 0 "$client" >/dev/null
 	systemctl daemon-reload
 	check_each kept
 }

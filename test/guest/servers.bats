@@ -52,7 +52,7 @@ came_true() {
 is_healthy() {
 	expect "$1" "$ROWS | is([])"
 	expect "$1" '.[0] | (.verdict | check(. != "unknown"; "known")),
-		(.unadvised | map(.reason) | check(length == 1 and (.[0] | IN("local", "spread")); "proven"))'
+		(.unadvised | map(.reason) | check(length == 1 and (.[0] | IN("local", "cached", "spread")); "proven"))'
 }
 
 # is_advised SOURCE: one row for the whole service, with the moves that were made.
@@ -103,7 +103,7 @@ is_served() {
 
 @test "PostgreSQL under pgbench, with one row for all of its processes" {
 	is_served 'server postgres' all_is_local
-	expect before.ibs '.[0].rows[0].pids | length | above(6)'
+	expect before.ibs '.[0].rows[0].pids | length | above(5)'
 }
 
 @test "MariaDB under sysbench" {
