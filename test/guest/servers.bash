@@ -141,7 +141,7 @@ mend() {
 
 # is_at_work FILE OPTION...: the guest can stall for seconds after pages have moved.
 is_at_work() {
-	observe "$@" && jq -e '.rows[0].cores > 0.45' "$1" >/dev/null
+	observe "$@" && jq -se '.[0].rows[0].cores > (.[1].rows | map(.cores) | max) / 2' "$1" predicted >/dev/null
 }
 
 # start_server PROGRAM: an operator then keeps it to node 0, where its memory need not be.
