@@ -18,6 +18,10 @@ static bool is_wanted(const struct snapshot *snapshot, const struct advice_scope
 {
 	bool wanted = !scope->wanted || (scope->root && scope->root == workload->service.root);
 
+	/* Only hardware sees what the kernel's own threads reach. */
+	if (workload->busiest->names && workload->busiest->names->service.kind == SERVICE_KERNEL &&
+	    (goes_by_placement(snapshot) || snapshot->origin.abilities & CAN_TELL_TIME))
+		return false;
 	/* A focus on one of its processes is one on the service. */
 	vec_each(process, &workload->processes)
 		wanted = wanted || scope->wanted[*process];
@@ -81,7 +85,9 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 /* Samples can prove that a service of any size loses time, and nothing else can. */
 static bool is_light(const struct assessment *each, const struct snapshot *snapshot)
 {
-	return (each->condition != CONDITION_REMOTE || each->basis != BASIS_SAMPLES) &&
+	return (each->condition != CONDITION_REMOTE || each->basis != BASIS_SAMPLES ||
+		(each->run_ns >= 0 &&
+		 each->lost_ns < LEAST_LOST_CORES * snapshot->seconds * NS_PER_S)) &&
 	       !(each->run_ns >= BUSY_CORES * snapshot->seconds * NS_PER_S);
 }
 

@@ -92,6 +92,15 @@ static void note_bound(struct analysis *analysis, const struct binding *binding,
 		analysis->interleaved += weight;
 }
 
+bool analysis_is_forked(const struct analysis *analysis, const struct cell *cell)
+{
+	const struct snapshot *snapshot = analysis->snapshot;
+
+	return binding_at(analysis, cell_process(snapshot, cell)->id,
+			  snapshot->areas.items[cell->key.area].mapping.start)
+		->forked;
+}
+
 void analysis_add_points(struct analysis *analysis, const struct page_point *const *points,
 			 size_t count)
 {
@@ -173,7 +182,8 @@ void analysis_add_part(struct analysis *analysis, const struct part *part, int p
 	const struct binding *binding = binding_at(analysis, pid, part->start);
 
 	if ((binding->policy == POLICY_INTERLEAVED && analysis_keeps_interleave(analysis)) ||
-	    binding->shared || binding->giant || is_pinned(analysis))
+	    binding->shared || binding->giant || (binding->forked && part->contested) ||
+	    is_pinned(analysis))
 		return;
 	vec_add(&analysis->parts.list, *part);
 	vec_add(&analysis->bindings, binding);
@@ -219,8 +229,12 @@ static void add_process(struct analysis *analysis, const struct inventory_proces
 	for (int place = 0; entry && place < node_count(analysis); place++)
 		if (idset_has(&entry->runs_on, node_of(analysis, place)->id))
 			for (int node = 0; node < node_count(analysis); node++)
-				add_pages(analysis, entry,
-					  (struct flow){ thread, place, node, .weight = cores });
+				/* What fits in the cache explains nothing. */
+				if (process_share_away(entry) > 0 ||
+				    idset_has(&entry->runs_on, node_of(analysis, node)->id))
+					add_pages(analysis, entry,
+						  (struct flow){ thread, place, node,
+								 .weight = cores });
 }
 
 /* At most: the share of its work that is not on the node that has most. */

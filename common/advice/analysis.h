@@ -93,6 +93,8 @@ static inline const struct node *node_of(const struct analysis *analysis, int no
 	return snapshot_node(analysis->snapshot, (size_t)node);
 }
 
+/* Whether a fork has left most pages of the cell's mapping shared. */
+bool analysis_is_forked(const struct analysis *analysis, const struct cell *cell);
 /* This comes first. The points are the service's own. */
 void analysis_add_points(struct analysis *analysis, const struct page_point *const *points,
 			 size_t count);

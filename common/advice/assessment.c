@@ -1,5 +1,6 @@
 #include "common/advice/assessment.h"
 
+#include "common/advice/span.h"
 #include "common/advice/thresholds.h"
 #include "common/util/clock.h"
 
@@ -34,23 +35,15 @@ void assessment_add(struct assessment *assessment, const struct snapshot *snapsh
 void assessment_add_placement(struct assessment *assessment, const struct snap_task *process)
 {
 	const struct inventory_process *entry = process->entry;
-	uint64_t away, files;
 	double share;
 
-	if (!entry || !entry->in_scope || !entry->footprint.known || !(process->run_ns > 0))
+	if (!entry || !entry->in_scope || !entry->footprint.known || !(process->run_ns > 0) ||
+	    !idset_count(&entry->runs_on))
 		return;
-	away = footprint_outside(&entry->footprint, &entry->runs_on);
-	files = node_bytes_total(&entry->footprint.resident[MEMORY_FILE]);
-	idset_each(node, &entry->runs_on)
-		files -= node_bytes_of(&entry->footprint.resident[MEMORY_FILE], node);
-	if (!idset_count(&entry->runs_on))
-		return;
-	share = away > CACHED_BYTES + MIN(files, CODE_BYTES)
-			? (double)away / (double)footprint_outside(&entry->footprint, NULL)
-			: 0;
+	share = process_share_away(entry);
 	assessment->away_ns += share * process->run_ns;
 	assessment->near_ns += (1 - share) * process->run_ns;
-	if (!share && idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated &&
+	if (share == 0 && idset_count(&entry->runs_on) == 1 && !entry->footprint.estimated &&
 	    process->kernel_ns <= KERNEL_SHARE * process->run_ns)
 		assessment->placed_ns += process->run_ns;
 }
@@ -106,7 +99,9 @@ static struct estimate count_remote(const struct tally *tally, double samples,
 						  tally->counter_samples[MEASURE_MEMORY];
 	struct estimate remote = estimate_scale(estimate_count(fmax(samples, 0)), each);
 
-	if (isnan(each) && abilities & CAN_COUNT_RMA && !tally->blind)
+	/* No fills prove something only if its other counters show that it was watched. */
+	if (isnan(each) && abilities & CAN_COUNT_RMA && !tally->blind &&
+	    !estimate_is_rough(tally->counter_samples[MEASURE_CYCLES]))
 		return estimate_exact(tally->counter[MEASURE_RMA]);
 	remote.high += tally->unseen;
 	return remote;
@@ -191,14 +186,23 @@ struct estimate assessment_fills(const struct assessment *assessment,
 		       : estimate_exact(NAN);
 }
 
-/* Hardware sees each load that misses. The timer does not see the kernel's, and infers the rest. */
-static bool samples_acquit(const struct assessment *assessment)
+/*
+ * Whether the memory that is away is proven unused. That few loads miss is no proof, since a source
+ * may not see stores or the kernel: its samples have to show where it works instead.
+ */
+static bool samples_acquit(const struct assessment *assessment, const struct snapshot *snapshot)
 {
 	const struct tally *tally = &assessment->tally;
+	uint64_t span = 0;
 
-	return assessment->condition == CONDITION_LOCAL ||
-	       (assessment->condition == CONDITION_CACHED &&
-		tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY]);
+	if (assessment->condition != CONDITION_CACHED)
+		return assessment->condition == CONDITION_LOCAL;
+	if (!assessment->workload || tally->counter_samples[MEASURE_MEMORY] < SPAN_SAMPLES ||
+	    tally->in_kernel > KERNEL_SHARE * tally->counter[MEASURE_MEMORY])
+		return false;
+	vec_each(process, &assessment->workload->processes)
+		span = MAX(span, span_of_process(snapshot, *process, false));
+	return span <= CACHED_BYTES;
 }
 
 static void rest_on(struct assessment *assessment, enum basis basis, enum condition condition,
@@ -238,7 +242,8 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 	if (by_fills == PROOF_YES && !(fills_ns <= NEGLIGIBLE_LOSS * assessment->run_ns))
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_REMOTE, fills,
 			fmin(fills_ns, assessment->run_ns));
-	else if (away.value > AWAY_SHARE && by_fills != PROOF_NO && !samples_acquit(assessment))
+	else if (away.value > AWAY_SHARE && by_fills != PROOF_NO &&
+		 !samples_acquit(assessment, snapshot))
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_REMOTE, away, assessment->away_ns);
 	else if (open && by_fills == PROOF_NO)
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_LOCAL, fills, 0);

@@ -18,7 +18,7 @@ static int compare_points(const void *left, const void *right)
 }
 
 static void add_point(struct mixing *mixing, const struct snapshot *snapshot,
-		      const struct cell *cell)
+		      const struct cell *cell, bool forked)
 {
 	const struct snap_area *area = &snapshot->areas.items[cell->key.area];
 	const struct mapping *mapping = &area->mapping;
@@ -30,7 +30,9 @@ static void add_point(struct mixing *mixing, const struct snapshot *snapshot,
 		return;
 	vec_add(&mixing->points,
 		(struct page_point){
-			mapping_is_common(mapping) ? segment_key(mapping) : area->serial,
+			mapping_is_common(mapping) ? segment_key(mapping)
+			: forked		   ? hash_mix(0, mapping->start)
+						   : area->serial,
 			(MAX(spot_start(cell->key.spot), mapping->start) - mapping->start) & -page,
 			cell, weight, INFINITY });
 }
@@ -84,13 +86,13 @@ static void meet(const struct page_group *own, const struct page_group *other, u
 	}
 }
 
-void mixing_find(struct mixing *mixing, const struct snapshot *snapshot)
+void mixing_find(struct mixing *mixing, const struct snapshot *snapshot, const bool *forked)
 {
 	const uint64_t page = topology_page_bytes(&snapshot->topology);
 	struct page_group before = { 0 };
 
 	vec_each(cell, &snapshot->cells[BY_SPOT])
-		add_point(mixing, snapshot, cell);
+		add_point(mixing, snapshot, cell, forked[cell->key.area]);
 	vec_sort(&mixing->points, compare_points);
 	for (size_t at = 0; at < mixing->points.count;) {
 		const struct page_group group = group_at(mixing, &mixing->points.items[at]);

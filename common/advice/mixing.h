@@ -21,7 +21,8 @@ struct mixing {
 	VEC(struct page_point) points; /* By space and offset. */
 };
 
-void mixing_find(struct mixing *mixing, const struct snapshot *snapshot);
+/* `forked` tells of each area whether relatives have the same pages at the same addresses. */
+void mixing_find(struct mixing *mixing, const struct snapshot *snapshot, const bool *forked);
 /* Of some of those points, in the same order. All is NAN if they are too few. */
 struct estimate mixing_of(const struct page_point *const *points, size_t count);
 /* Whether many are on pages that nodes share, and none is in a mapping that was seen to be written.

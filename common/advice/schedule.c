@@ -49,9 +49,16 @@ static void add_unseen_uses(struct schedule *schedule)
 static void deal_out_points(struct schedule *schedule)
 {
 	AUTO_FREE VEC(const struct page_point *) *own = xcalloc(schedule->count, sizeof(*own));
+	AUTO_FREE bool *forked = xcalloc(schedule->snapshot->areas.count, sizeof(bool));
 	struct mixing mixing = { 0 };
 
-	mixing_find(&mixing, schedule->snapshot);
+	vec_each(cell, &schedule->snapshot->cells[BY_BAND]) {
+		const struct analysis *analysis = intmap_get(
+			&schedule->by_process, cell_process(schedule->snapshot, cell)->serial);
+
+		forked[cell->key.area] |= analysis && analysis_is_forked(analysis, cell);
+	}
+	mixing_find(&mixing, schedule->snapshot, forked);
 	vec_each(point, &mixing.points) {
 		const struct analysis *analysis =
 			intmap_get(&schedule->by_process,

@@ -38,6 +38,11 @@
 #define CACHED_BYTES (UINT64_C(4) << 20)
 #define CODE_BYTES (UINT64_C(32) << 20)
 
+/* With fewer samples, memory that takes a hundredth of the accesses could have none. */
+#define SPAN_SAMPLES 300
+/* Of a CPU. A light service that loses less is judged only with the other light ones. */
+#define LEAST_LOST_CORES 0.01
+
 /* What a remote access loses, where that was not measured. Two-socket servers are like this. */
 #define USUAL_RATIO 2.0
 #define USUAL_LOSS_NS 60

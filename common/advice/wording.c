@@ -277,8 +277,7 @@ static void say_one_node(const struct phrases *say)
 	else
 		fputs("the threads, since those pages are not free to move.", say->out);
 	if (cached)
-		fputs(" No policy or restart moves cached pages; they stay until they are dropped.",
-		      say->out);
+		fputs(" A policy or a restart would leave cached pages where they are.", say->out);
 }
 
 static void say_misplaced(const struct phrases *say)
@@ -307,6 +306,20 @@ static void say_first_touch(const struct phrases *say)
 		say->served_percent,
 		fine ? ". The parts are too small to be moved one by one."
 		     : ": move each part to its user.");
+}
+
+static void say_unexplained(const struct phrases *say)
+{
+	fprintf(say->out,
+		"It is %.0f%% remote, where its own memory would allow %.0f%%, and no known cause "
+		"fits. ",
+		say->percent, 100 * fmin(say->finding->floor.value, say->finding->floor.high));
+	if (say->finding->move)
+		fputs("Move the threads to the pages.", say->out);
+	else if (say->of_memory)
+		fputs("It may be reading files that are cached on another node.", say->out);
+	else
+		fputs("The command shows more.", say->out);
 }
 
 static void say_cause(const struct phrases *say)
@@ -377,13 +390,7 @@ static void say_cause(const struct phrases *say)
 								      : "its allocator");
 		break;
 	case CAUSE_UNEXPLAINED:
-		fprintf(say->out,
-			"It is %.0f%% remote, where %.0f%% could be reached, and no known cause "
-			"fits. %s",
-			say->percent,
-			100 * fmin(say->finding->floor.value, say->finding->floor.high),
-			say->finding->move ? "Move the threads to the pages."
-					   : "The command shows more.");
+		say_unexplained(say);
 		break;
 	case CAUSE_BALANCING:
 		fputs("Threads on several nodes use the same pages, so no node is right for them, "

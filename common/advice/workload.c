@@ -1,5 +1,6 @@
 #include "common/advice/workload.h"
 
+#include "common/advice/thresholds.h"
 #include "common/util/clock.h"
 
 #include <math.h>
@@ -7,6 +8,19 @@
 double task_cores(const struct snapshot *snapshot, const struct snap_task *task)
 {
 	return fmax(task->run_ns / (snapshot->seconds * NS_PER_S), 0);
+}
+
+double process_share_away(const struct inventory_process *entry)
+{
+	const struct node_bytes *mapped = &entry->footprint.resident[MEMORY_FILE];
+	const uint64_t away = footprint_outside(&entry->footprint, &entry->runs_on);
+	uint64_t files = node_bytes_total(mapped);
+
+	idset_each(node, &entry->runs_on)
+		files -= node_bytes_of(mapped, node);
+	return away > CACHED_BYTES + MIN(files, CODE_BYTES)
+		       ? (double)away / (double)footprint_outside(&entry->footprint, NULL)
+		       : 0;
 }
 
 static struct service service_of(const struct snap_task *process)

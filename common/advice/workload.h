@@ -62,3 +62,5 @@ static inline bool workload_ended_unread(const struct workload *workload,
 }
 
 double task_cores(const struct snapshot *snapshot, const struct snap_task *task);
+/* Of its memory: on nodes where it does not run. It is 0 if that would fit in the cache. */
+double process_share_away(const struct inventory_process *entry);

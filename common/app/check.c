@@ -63,6 +63,10 @@ bool check_is_over(struct check *check, const struct advice *advice, bool has_co
 	check->verdict = advice->verdict;
 	if (check->doubt == glimpse)
 		return false;
+	/* A process that is away from its memory may only be pausing. */
+	if (advice->verdict == VERDICT_HEALTHY && seconds < PROVISIONAL_S &&
+	    vec_find(each, &advice->unadvised, each->reason == REASON_IDLE))
+		return false;
 	/* A command's first moments say nothing of the work that it is yet to do. */
 	if (advice->verdict != VERDICT_FINDINGS)
 		return !has_command && !awaits_evidence(advice) &&

@@ -114,9 +114,10 @@ static void put_heading(FILE *out, const struct table *table, size_t position)
 		put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
 	put_figure(line, table, row, COL_FLOOR_PCT, " Its floor is ", "%.");
 	/* A command that only shows more predicts the share as it is. */
-	if (!(fabs(column_read(COL_PREDICTED_PCT, table, row).number -
-		   column_read(COL_REMOTE_PCT, table, row).number) < 1) ||
-	    !rests_on(table, row, BASIS_SAMPLES))
+	if (column_read(COL_COMMAND, table, row).known &&
+	    (!(fabs(column_read(COL_PREDICTED_PCT, table, row).number -
+		    column_read(COL_REMOTE_PCT, table, row).number) < 1) ||
+	     !rests_on(table, row, BASIS_SAMPLES)))
 		put_figure(line, table, row, COL_PREDICTED_PCT, " RUN should leave ", "%.");
 	shares = membuf_close(&buffer);
 	say(out, INDENT, "%s", shares + !!*shares);

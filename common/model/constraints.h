@@ -32,6 +32,7 @@ struct binding {
 	struct idset nodes;
 	enum policy_owner owner;
 	bool shared; /* Processes outside its service may map most of the same pages. */
+	bool forked; /* It is private, but a fork has left most of its pages shared. */
 	bool huge;   /* Its pages are from a pool. */
 	bool giant; /* Its pages are of 1 GiB: too large for a rate limit, and from a fixed pool. */
 };

@@ -34,6 +34,7 @@ static const struct note_part binding_parts[] = {
 	PART(binding, "nodes", nodes),
 	PART(binding, "owner", owner, POLICY_OF_MAPPING + 1, POLICY_OF_PROCESS),
 	PART(binding, "shared", shared),
+	PART(binding, "forked", forked),
 	PART(binding, "huge", huge),
 	PART(binding, "giant", giant),
 	{ 0 },

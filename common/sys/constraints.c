@@ -107,6 +107,7 @@ static void add_mapping(const struct bindings_reader *reader, const struct numa_
 	if (mapping->mapped_twice && is_mostly_shared(reader->pagemap, mapping->start,
 						      node_bytes_total(&mapping->resident))) {
 		node_bytes_merge(&constraints->common, &mapping->resident);
+		binding.forked = !mapping->file;
 		binding.shared =
 			!region || outsiders_may_map(reader->outsiders, region, reader->stack);
 	}
@@ -115,8 +116,8 @@ static void add_mapping(const struct bindings_reader *reader, const struct numa_
 	if (binding.huge)
 		node_bytes_merge(&constraints->huge, &mapping->resident);
 	if (last && has_same_policy(last, &binding) && last->owner == binding.owner &&
-	    last->shared == binding.shared && last->huge == binding.huge &&
-	    last->giant == binding.giant)
+	    last->shared == binding.shared && last->forked == binding.forked &&
+	    last->huge == binding.huge && last->giant == binding.giant)
 		idset_free(&binding.nodes);
 	else
 		vec_add(&constraints->bindings, binding);

@@ -371,7 +371,7 @@ TEST(outlying_samples_do_not_take_a_loop_out_of_the_cache)
 	loads(500, 0, 4, .node = 1);
 	loads(5, 0, 4096, .node = 1);
 	ck_assert_uint_eq(fixture_advise()->advised.count, 0);
-	loads(500, 0, 128, .node = 1, .flags = SAMPLE_INEXACT);
+	loads(500, 0, 128, .node = 1, .flags = SAMPLE_INEXACT, .period = 1000000);
 	assert_advice(CAUSE_MISPLACED, "migratepages 100 1 0", 0);
 }
 

@@ -285,6 +285,69 @@ TEST(memory_that_is_away_and_proven_unused_is_no_finding)
 	assert_healthy(REASON_LOCAL, BASIS_SAMPLES);
 }
 
+/* As a writer looks to a source that sees only loads, or any process in a gap of the sampling. */
+TEST(few_misses_do_not_prove_that_the_memory_which_is_away_is_unused)
+{
+	RUN(((struct sight){ WITH_COUNTERS }), POLICY_DEFAULT, BY_FIRST_NODE, ON_SECOND);
+	scene_samples(100, .measure = MEASURE_CYCLES);
+	assert_cause(CAUSE_MISPLACED, "This rests on placement:", 0);
+	for (uint64_t mib = 1; mib <= SIZE_MIB; mib *= SIZE_MIB) {
+		RUN(((struct sight){ WITH_IBS }), POLICY_DEFAULT, BY_FIRST_NODE, ON_SECOND);
+		scene_spray(1000, HEAP, 0, 1,
+			    (struct scene_sample){ .node = 1, .level = LEVEL_L1 });
+		for (int i = 0; i < 400; i++)
+			scene_samples(1, .op = OP_STORE, .addr = HEAP + below(mib * MIB), .node = 1,
+				      .level = LEVEL_L1);
+		ck_assert_int_eq(fixture_advise()->verdict,
+				 mib == 1 ? VERDICT_HEALTHY : VERDICT_FINDINGS);
+	}
+}
+
+TEST(no_fills_are_no_good_news_of_a_process_that_nothing_sampled)
+{
+	RUN(((struct sight){ WITH_COUNTERS, .no_inventory = true }), POLICY_DEFAULT, BY_FIRST_NODE,
+	    ON_SECOND);
+	ck_assert_int_eq(fixture_advise()->verdict, VERDICT_UNKNOWN);
+}
+
+TEST(a_light_process_is_a_finding_only_if_it_loses_a_hundredth_of_a_cpu)
+{
+	for (uint64_t period = 100; period <= 10000; period *= 100) {
+		service = fixture_start(WITH_IBS);
+		scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { NS_PER_S / 20 });
+		scene_event(EVENT_CPU, .report = scene_report(0));
+		loads(100, 0, 64, .node = 1, .latency = 600, .period = period);
+		ck_assert_uint_eq(fixture_advise()->advised.count, period > 100);
+	}
+}
+
+TEST(pages_that_a_fork_left_to_workers_on_two_nodes_are_shared_and_not_theirs_to_move)
+{
+	const struct service tree = { SERVICE_TREE, 7, SCENE_PID, "server" };
+	struct inventory *inventory = inventory_new();
+	const struct finding *finding;
+
+	service = fixture_start(WITH_IBS);
+	service->bindings.items->forked = true;
+	inventory->parts = INVENTORY_NAMES;
+	scene_fork(SCENE_PID + 1, SCENE_PID);
+	for (int worker = 0; worker < 2; worker++) {
+		vec_add(&inventory->processes,
+			(struct inventory_process){ SCENE_PID + worker, 1, true, .name = "",
+						    .names = { tree } });
+		scene_event(EVENT_RUNTIME, .pid = SCENE_PID + worker, .runtime = { 2 * NS_PER_S });
+		for (int i = 0; i < 1000; i++)
+			scene_loads(1, .pid = SCENE_PID + worker, .cpu = 2 * worker, .node = 1,
+				    .addr = HEAP + below(32 * MIB), .period = 30000);
+	}
+	scene_event(EVENT_INVENTORY, .inventory = inventory);
+	inventory_release(inventory);
+	finding = fixture_advise()->workloads.list.items->finding;
+	ck_assert_int_eq(finding->move, MOVE_NOTHING);
+	ck_assert_double_eq_tol(finding->floor.value, 0.5, 0.07);
+	ck_assert(finding->only_read);
+}
+
 static struct usage_plan generate(void)
 {
 	struct usage_plan layout = { .first_share = (double)below(101) / 100 };
