@@ -1,8 +1,8 @@
 /*
- * loops NAME CACHED_KIB LARGE_MIB: prints "ready", and runs the loop on the large buffer until
- * SIGTERM. The machine's neighbours change its speed from second to second, so it goes over to the
- * cached buffer for a moment many times a second. At the end it prints the share of its time that
- * the same steps would not have needed there, in percent; and the two times of a step, in ns.
+ * loops NAME CACHED_KIB LARGE_MIB: times the loop on the cached buffer, prints "ready", and runs it
+ * on the large one until SIGTERM. Then it times the cached one again, and prints the share of the
+ * large run's time that the cached one did not need, in percent; and the two times of a step, in
+ * ns.
  */
 #include "test/loops/loops.h"
 #include "test/mgen/clock.h"
@@ -15,8 +15,8 @@
 
 #define LINE_WORDS 8
 /* Before the large run, and again after it. */
-#define LARGE_NS (100 * NS_PER_MS)
-#define CACHED_NS NS_PER_MS
+#define SLICES 10
+#define SLICE_NS (10 * NS_PER_MS)
 
 #define LIST_LOOP(name, contents) { #name, loop_##name, contents },
 static const struct timed_loop {
@@ -81,27 +81,29 @@ static void *prepare(enum contents contents, size_t bytes)
 	return words;
 }
 
-struct timing {
-	double ns, steps; /* Of CPU time. */
-};
-
-static void run_for(struct timing *sum, const struct timed_loop *loop, void *buffer, long bytes,
-		    int64_t length_ns)
+/* The CPU time of a step. Without a length, it runs until it is stopped. */
+static double time_steps(const struct timed_loop *loop, void *buffer, long bytes, int64_t length_ns)
 {
 	const int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	double steps = 0;
 
 	do
-		for (const double until = sum->steps + STEPS; sum->steps < until;)
-			sum->steps += (double)loop->run(buffer, bytes);
-	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < start + length_ns);
-	sum->ns += (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+		for (double until = steps + STEPS; steps < until;)
+			steps += (double)loop->run(buffer, bytes);
+	while (length_ns ? clock_ns(CLOCK_THREAD_CPUTIME_ID) < start + length_ns : !stopped);
+	return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / steps;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 int main(int argc, char **argv)
 {
 	const struct timed_loop *loop = loops;
-	struct timing cached = { 0 }, warming = { 0 }, large = { 0 };
-	double lost;
+	double cached[2 * SLICES], large;
 	long small_bytes, large_bytes;
 	void *small, *big;
 
@@ -114,18 +116,17 @@ int main(int argc, char **argv)
 	small = prepare(loop->contents, (size_t)small_bytes);
 	big = prepare(loop->contents, (size_t)large_bytes);
 	signal(SIGTERM, stop);
+	for (int i = 0; i < SLICES; i++)
+		cached[i] = time_steps(loop, small, small_bytes, SLICE_NS);
 	loop->run(big, large_bytes);
 	puts("ready");
 	fflush(stdout);
-	do {
-		run_for(&large, loop, big, large_bytes, LARGE_NS);
-		run_for(&warming, loop, small, small_bytes,
-			0); /* It has left the cache meanwhile. */
-		run_for(&cached, loop, small, small_bytes, CACHED_NS);
-	} while (!stopped);
-	lost = large.ns - large.steps * cached.ns / cached.steps;
-	printf("%.1f %.3f %.3f\n", lost > 0 ? 100 * lost / (large.ns + warming.ns + cached.ns) : 0,
-	       cached.ns / cached.steps, large.ns / large.steps);
+	large = time_steps(loop, big, large_bytes, 0);
+	for (int i = SLICES; i < 2 * SLICES; i++)
+		cached[i] = time_steps(loop, small, small_bytes, SLICE_NS);
+	qsort(cached, 2 * (size_t)SLICES, sizeof(*cached), compare_times);
+	printf("%.1f %.3f %.3f\n", large > cached[SLICES] ? 100 * (1 - cached[SLICES] / large) : 0,
+	       cached[SLICES], large);
 	free(small);
 	free(big);
 	return 0;
