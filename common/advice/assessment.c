@@ -124,10 +124,17 @@ static struct harm harm_by_accesses(const struct assessment *assessment, unsigne
 	return harm;
 }
 
+static bool is_placed(const struct assessment *assessment)
+{
+	return assessment->placed_ns >= (1 - LEAST_GAIN) * assessment->run_ns;
+}
+
 /* Findings and good news have one limit, so that fewer samples cannot turn the one into the other.
  */
 static double local_limit(const struct assessment *assessment)
 {
+	if (is_placed(assessment))
+		return ABOVE_FLOOR;
 	return assessment->near_ns >= (1 - AWAY_SHARE) * assessment->run_ns ? LOCAL_SHARE
 									    : LEAST_GAIN;
 }
@@ -138,7 +145,7 @@ static enum condition condition_of(const struct harm *harm, const struct tally *
 
 	/* One sample can prove a remote share, but not what causes it. */
 	if (matters && !estimate_is_rough(harm->count) &&
-	    estimate_above(harm->share, LEAST_GAIN) == PROOF_YES)
+	    estimate_above(harm->share, limit < ABOVE_FLOOR ? LEAST_GAIN : limit) == PROOF_YES)
 		return CONDITION_REMOTE;
 	if (estimate_above(harm->share, limit) == PROOF_NO)
 		return CONDITION_LOCAL;
@@ -238,7 +245,7 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 	if (assessment->condition == CONDITION_REMOTE)
 		return;
 	open = assessment->condition == CONDITION_UNKNOWN &&
-	       estimate_above(harm.share, LEAST_GAIN) != PROOF_YES;
+	       estimate_above(harm.share, local_limit(assessment)) != PROOF_YES;
 	if (by_fills == PROOF_YES && !(fills_ns <= NEGLIGIBLE_LOSS * assessment->run_ns))
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_REMOTE, fills,
 			fmin(fills_ns, assessment->run_ns));
@@ -249,6 +256,6 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_LOCAL, fills, 0);
 	else if (open && isnan(fills.value) &&
 		 tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY] &&
-		 assessment->placed_ns >= (1 - LEAST_GAIN) * assessment->run_ns)
+		 is_placed(assessment))
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_LOCAL, away, 0);
 }

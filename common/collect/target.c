@@ -214,7 +214,7 @@ void target_report_ticks(struct target *target, const struct sink *sink)
 		return;
 	target->parent = stat.parent;
 	event.runtime.kernel_ns = advance_ticks(&target->kernel_ns, stat.kernel_ticks);
-	if (event.runtime.kernel_ns)
+	if (event.runtime.kernel_ns || !sink)
 		event.runtime.kernel_ns = (uint64_t)fmin((double)event.runtime.kernel_ns,
 							 (double)time_to_read(target));
 	event.runtime.reaped_ns = advance_ticks(&target->reaped_ns, stat.reaped_ticks);

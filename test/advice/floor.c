@@ -267,6 +267,14 @@ TEST(thin_samples_leave_the_verdict_to_the_counters_or_to_placement)
 	assert_healthy(REASON_LOCAL, BASIS_PLACEMENT);
 }
 
+TEST(a_server_with_all_its_memory_at_hand_may_have_some_remote_fills_of_the_kernels)
+{
+	RUN(((struct sight){ WITH_COUNTERS, 3 }), POLICY_DEFAULT, BY_FIRST_NODE, ON_FIRST);
+	scene_samples(220, .measure = MEASURE_RMA, .period = 10000);
+	scene_samples(1780, .measure = MEASURE_LMA, .period = 10000);
+	assert_healthy(REASON_LOCAL, BASIS_COUNTERS);
+}
+
 TEST(local_samples_and_placement_are_no_good_news_beside_remote_fills)
 {
 	RUN(((struct sight){ WITH_COUNTERS, 3000 }), POLICY_DEFAULT, BY_FIRST_NODE, ON_FIRST);

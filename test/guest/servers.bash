@@ -185,7 +185,7 @@ is_warm() {
 
 # start_job [PREFIX]...: HPC Challenge, with a rank on each node. Each starts under the prefix.
 start_job() {
-	sed '6s/1000/3000/; 11s/2/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+	sed '6s/1000/4200/; 11s/2/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
 	: >hpccoutf.txt
 	mpirun --allow-run-as-root -np 2 --bind-to core --mca btl self,vader "$@" hpcc >job.log 2>&1 &
 	job=$!
@@ -195,7 +195,7 @@ start_job() {
 }
 
 ranks_are_filled() {
-	[[ $(ps -C hpcc -o rss= | awk '$1 > 40000' | wc -l) == 2 ]]
+	[[ $(ps -C hpcc -o rss= | awk '$1 > 70000' | wc -l) == 2 ]]
 }
 
 swap_ranks() {
@@ -220,8 +220,12 @@ scene_job() {
 	jq -r '.rows[0].lasting' "bound.$1" >lasting
 	# shellcheck disable=SC2046 # It is a command line.
 	start_job $(sed -n 's/.* as: //; s/ COMMAND$//p' lasting)
-	echo "$job" >server.pid
 	check_each kept
+	# Each of its phases allocates anew, so the ranks have to be moved early in one.
+	kill "$job"
+	wait "$job" || true
+	start_job numactl --localalloc
+	echo "$job" >server.pid
 	swap_ranks
 	mend
 }

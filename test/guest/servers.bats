@@ -78,7 +78,7 @@ own_memory_is_local() {
 
 # is_served SCENE CHECK: the function CHECK is for what IBS saw.
 # Only samples see the kernel's memory. Any other prediction is of the program's own, as the
-# timer's share is. For that reason placement cannot prove a server local either.
+# timer's share is.
 is_served() {
 	local source
 
@@ -91,7 +91,7 @@ is_served() {
 	came_true after.timer before.timer
 	came_true after.timer before.none
 	is_healthy kept.timer
-	expect kept.none "$ROWS | is([])"
+	is_healthy kept.none
 
 	"$2"
 
