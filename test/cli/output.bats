@@ -65,7 +65,11 @@ begins_with() {
 @test "with one node there is no advice, and text says so" {
 	needs_one_node
 	brief --view advice >text
-	contains text '^Nothing to advise'
+	if grep -qw hypervisor /proc/cpuinfo; then
+		contains text '^No advice for \[machine\].* virtual machine with one node'
+	else
+		contains text '^Nothing to advise'
+	fi
 }
 
 @test "without a terminal the output is plain text, as with -b" {
