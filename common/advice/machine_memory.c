@@ -130,7 +130,8 @@ static void find_bound(const struct machine_exam *exam, int id, struct machine_f
 	double most = 0;
 
 	for (const struct assessment *each = exam->services;
-	     idset_count(&finding->others) && each < exam->services + exam->count; each++) {
+	     idset_count(&finding->others) && exam->count && each < exam->services + exam->count;
+	     each++) {
 		bool by_policy = false;
 		double bytes = 0;
 

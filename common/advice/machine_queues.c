@@ -31,8 +31,8 @@ static struct confined_services find_tenants(const struct machine_exam *exam, in
 {
 	struct confined_services tenants = { 0 };
 
-	for (const struct assessment *each = exam->services; each < exam->services + exam->count;
-	     each++) {
+	for (const struct assessment *each = exam->services;
+	     exam->count && each < exam->services + exam->count; each++) {
 		struct confined_service tenant = { each };
 
 		if (each->workload->cores < IDLE_CORES ||
