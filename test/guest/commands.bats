@@ -32,7 +32,7 @@ setup_file() {
 	scene even by_placement
 	expect none '.[0] | ([.source, .basis, .verdict] | is(["none", "placement", "findings"])),
 		(.rows | map([.cause, .basis, .command, .lost_cores, .remote_pct, .predicted_remote_pct])
-		 | is([["misplaced", "placement", "migratepages \($pid) 1 0", null, null, null]]))' \
+		 | is([["misplaced", "placement", "migratepages \($pid) 1 0", null, null, 0]]))' \
 		--arg pid "$(start_of load.truth pid)"
 	expect replayed '.[0].rows | is($live[0].rows)' --slurpfile live none
 	lacks in_run numatop
