@@ -204,7 +204,7 @@ static bool samples_acquit(const struct assessment *assessment, const struct sna
 
 	if (assessment->condition != CONDITION_CACHED)
 		return assessment->condition == CONDITION_LOCAL;
-	if (!assessment->workload || tally->counter_samples[MEASURE_MEMORY] < SPAN_SAMPLES ||
+	if (!assessment->workload || tally->samples < SPAN_SAMPLES ||
 	    tally->in_kernel > KERNEL_SHARE * tally->counter[MEASURE_MEMORY])
 		return false;
 	vec_each(process, &assessment->workload->processes)

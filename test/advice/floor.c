@@ -299,6 +299,9 @@ TEST(few_misses_do_not_prove_that_the_memory_which_is_away_is_unused)
 	RUN(((struct sight){ WITH_COUNTERS }), POLICY_DEFAULT, BY_FIRST_NODE, ON_SECOND);
 	scene_samples(100, .measure = MEASURE_CYCLES);
 	assert_cause(CAUSE_MISPLACED, "This rests on placement:", 0);
+	RUN(((struct sight){ WITH_TIMER }), POLICY_DEFAULT, BY_FIRST_NODE, ON_SECOND);
+	scene_samples(2000, .op = OP_OTHER, .period = NS_PER_MS);
+	assert_cause(CAUSE_MISPLACED, "This rests on placement:", 0);
 	for (uint64_t mib = 1; mib <= SIZE_MIB; mib *= SIZE_MIB) {
 		RUN(((struct sight){ WITH_IBS }), POLICY_DEFAULT, BY_FIRST_NODE, ON_SECOND);
 		scene_spray(1000, HEAP, 0, 1,
