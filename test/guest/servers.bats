@@ -91,7 +91,8 @@ is_served() {
 	came_true after.timer before.timer
 	came_true after.timer before.none
 	is_healthy kept.timer
-	is_healthy kept.none
+	# This kernel has no /proc/PID/io, so any time in it may be for reading files.
+	expect kept.none "$ROWS | is([])"
 
 	"$2"
 
