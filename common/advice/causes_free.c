@@ -114,7 +114,7 @@ bool examine_one_node(struct examination *exam)
 	struct remedy threads, pages, remedy;
 
 	/* The later causes rest on which node uses which pages, and only samples show that. */
-	if (analysis->home_share < ONE_NODE && !by_placement(analysis->workload))
+	if (analysis->home_share < ONE_NODE && analysis->workload->basis != BASIS_PLACEMENT)
 		return false;
 	threads = move_to_far(exam);
 	pages = exam_better(exam, remedy_move_pages(analysis, analysis->home),

@@ -267,6 +267,12 @@ TEST(thin_samples_leave_the_verdict_to_the_counters_or_to_placement)
 	assert_healthy(REASON_LOCAL, BASIS_PLACEMENT);
 }
 
+TEST(remote_fills_of_threads_on_two_nodes_do_not_tell_the_cause)
+{
+	RUN(((struct sight){ WITH_COUNTERS, 3, 300 }), POLICY_DEFAULT, BY_STRIPES, ON_FIRST, MIB);
+	ck_assert_int_eq(fixture_advise()->verdict, VERDICT_UNKNOWN);
+}
+
 TEST(a_server_with_all_its_memory_at_hand_may_have_some_remote_fills_of_the_kernels)
 {
 	RUN(((struct sight){ WITH_COUNTERS, 3 }), POLICY_DEFAULT, BY_FIRST_NODE, ON_FIRST);

@@ -32,20 +32,25 @@ scene_interleaved() {
 	verdict twin "$1"
 }
 
+# size_for SOURCE MIB: the timer takes up to 32 MiB for each thread to be cached.
+size_for() {
+	[[ $1 == timer ]] && echo 256 || echo "$2"
+}
+
 scene_stripes() {
-	start_placed load -m 64 -k stripes -H -c 0 -c 1
+	start_placed load -m "$(size_for "$1" 64)" -k stripes -H -c 0 -c 1
 	verdict before "$1"
 	stop_load load
-	start_placed load -m 64 -k stripes -f 0 -c 0 -c 1
+	start_placed load -m "$(size_for "$1" 64)" -k stripes -f 0 -c 0 -c 1
 	verdict serial "$1"
 	stop_load load
-	start_placed load -m 64 -k stripes -c 0 -c 1
+	start_placed load -m "$(size_for "$1" 64)" -k stripes -c 0 -c 1
 	verdict after "$1"
 }
 
 # on_jemalloc SETTINGS FILE SOURCE PATTERN [PREFIX]
 on_jemalloc() {
-	via="${5-} env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=$1" start_placed load -m 32 -k "$4" -c 0 -c 1
+	via="${5-} env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=$1" start_placed load -m "$(size_for "$3" 32)" -k "$4" -c 0 -c 1
 	verdict "$2" "$3"
 	stop_load load
 }
