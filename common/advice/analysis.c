@@ -37,6 +37,15 @@ static const struct binding *binding_at(const struct analysis *analysis, int pid
 	return constraints_binding(constraints_of(analysis->constraints, pid), address);
 }
 
+static const struct binding *binding_of_cell(const struct analysis *analysis,
+					     const struct cell *cell)
+{
+	const struct snapshot *snapshot = analysis->snapshot;
+
+	return binding_at(analysis, cell_process(snapshot, cell)->id,
+			  snapshot->areas.items[cell->key.area].mapping.start);
+}
+
 /* The kernel does not say which pages are pinned, so this is for most of them or none. */
 static bool is_pinned(const struct analysis *analysis)
 {
@@ -94,11 +103,7 @@ static void note_bound(struct analysis *analysis, const struct binding *binding,
 
 bool analysis_is_forked(const struct analysis *analysis, const struct cell *cell)
 {
-	const struct snapshot *snapshot = analysis->snapshot;
-
-	return binding_at(analysis, cell_process(snapshot, cell)->id,
-			  snapshot->areas.items[cell->key.area].mapping.start)
-		->forked;
+	return binding_of_cell(analysis, cell)->forked;
 }
 
 void analysis_add_points(struct analysis *analysis, const struct page_point *const *points,
@@ -111,8 +116,7 @@ void analysis_add_points(struct analysis *analysis, const struct page_point *con
 	for (size_t i = 0; i < count; i++) {
 		const struct cell *cell = points[i]->cell;
 		const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
-		const struct binding *binding =
-			binding_at(analysis, cell_process(snapshot, cell)->id, mapping->start);
+		const struct binding *binding = binding_of_cell(analysis, cell);
 
 		if (binding->policy == POLICY_INTERLEAVED)
 			vec_add(&interleaved, points[i]);
@@ -132,8 +136,7 @@ static void add_flow(struct analysis *analysis, const struct cell *cell, uint32_
 {
 	const struct snapshot *snapshot = analysis->snapshot;
 	const struct mapping *mapping = &snapshot->areas.items[cell->key.area].mapping;
-	const struct binding *binding =
-		binding_at(analysis, cell_process(snapshot, cell)->id, mapping->start);
+	const struct binding *binding = binding_of_cell(analysis, cell);
 	const struct node *place = snapshot_node(snapshot, cell->key.place);
 	const bool shared = (binding->shared || binding->giant) && cell->key.area >= AREA_FIRST;
 	struct flow flow = { thread,	       cell->key.place,	       cell->key.mem_node,
@@ -226,11 +229,13 @@ static void add_pages(struct analysis *analysis, const struct inventory_process 
 static void add_process(struct analysis *analysis, const struct inventory_process *entry,
 			uint32_t thread, double cores)
 {
+	/* What fits in the cache explains nothing. */
+	const bool is_away = entry && process_share_away(entry) > 0;
+
 	for (int place = 0; entry && place < node_count(analysis); place++)
 		if (idset_has(&entry->runs_on, node_of(analysis, place)->id))
 			for (int node = 0; node < node_count(analysis); node++)
-				/* What fits in the cache explains nothing. */
-				if (process_share_away(entry) > 0 ||
+				if (is_away ||
 				    idset_has(&entry->runs_on, node_of(analysis, node)->id))
 					add_pages(analysis, entry,
 						  (struct flow){ thread, place, node,

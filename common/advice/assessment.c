@@ -157,7 +157,7 @@ static enum condition condition_of(const struct harm *harm, const struct tally *
 		       : CONDITION_CACHED;
 }
 
-static struct harm judge_samples(struct assessment *assessment, const struct snapshot *snapshot)
+static void judge_samples(struct assessment *assessment, const struct snapshot *snapshot)
 {
 	const struct tally *tally = &assessment->tally;
 	const double waited = tally->latency[LOCAL].ns + tally->latency[REMOTE].ns;
@@ -177,7 +177,6 @@ static struct harm judge_samples(struct assessment *assessment, const struct sna
 	assessment->least_gain = estimate_above(harm.share, local_limit(assessment)) == PROOF_YES
 					 ? LEAST_GAIN
 					 : local_limit(assessment);
-	return harm;
 }
 
 struct estimate assessment_fills(const struct assessment *assessment,
@@ -235,17 +234,16 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 			      away = estimate_exact(assessment->away_ns / assessment->run_ns);
 	const enum proof by_fills = estimate_above(fills, local_limit(assessment));
 	const double fills_ns = tally->counter[MEASURE_RMA] * USUAL_LOSS_NS;
-	struct harm harm = { estimate_exact(NAN) };
 	bool open;
 
 	if (goes_by_placement(snapshot))
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_UNKNOWN, away, 0);
 	else
-		harm = judge_samples(assessment, snapshot);
+		judge_samples(assessment, snapshot);
 	if (assessment->condition == CONDITION_REMOTE)
 		return;
 	open = assessment->condition == CONDITION_UNKNOWN &&
-	       estimate_above(harm.share, local_limit(assessment)) != PROOF_YES;
+	       estimate_above(assessment->share, local_limit(assessment)) != PROOF_YES;
 	if (by_fills == PROOF_YES && !(fills_ns <= NEGLIGIBLE_LOSS * assessment->run_ns))
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_REMOTE, fills,
 			fmin(fills_ns, assessment->run_ns));

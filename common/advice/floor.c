@@ -54,10 +54,11 @@ static struct estimate threads_floor(const struct analysis *analysis)
 	double least = pinned.possible ? pinned.remote : analysis->remote;
 
 	for (int node = 0; node < node_count(analysis); node++) {
-		const struct remedy moved = analysis->served_by[node] > 0
-						    ? remedy_move_threads(analysis, node)
-						    : pinned;
+		struct remedy moved;
 
+		if (!(analysis->served_by[node] > 0))
+			continue;
+		moved = remedy_move_threads(analysis, node);
 		least = moved.possible ? fmin(least, moved.remote) : least;
 	}
 	return estimate_exact(least < analysis->remote ? least / analysis->total : NAN);
