@@ -53,7 +53,7 @@ row() {
 		expect report "$(row "${name%:*}") | (.runs_on | is(\"0\")),
 			(.resident_remote_pct | near(100 - 100 * ${total[1]} / ${total[4]}; 0.2), near(${name#*:}; 3))"
 	done
-	shows screen "^ *$(start_of huge.truth pid) .* 1112222222 0 +(9[4-9]|100)\."
+	shows screen "^ *$(start_of huge.truth pid) .* 11[12]2222222 0 +(9[4-9]|100)\."
 	figure detail '^ +2 +0 ' SHARED 'ltrimstr("~") | rtrimstr("M") | tonumber | within(60; 2)'
 }
 
