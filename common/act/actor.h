@@ -27,14 +27,15 @@ struct step_progress {
 int actor_open(struct actor **result, const struct migration_settings *settings,
 	       struct error *error);
 /*
- * A step that is under way stops, and stays in the journal; one that is being taken back is finished
- * first. Returns false as migrator_free() does. Accepts NULL.
+ * A step that is under way stops, and stays in the journal; one that is being taken back is
+ * finished first. Returns false as migrator_free() does. Accepts NULL.
  */
 bool actor_close(struct actor *actor);
 
 /*
- * Copies what it needs, and touches only the processes that the snapshot knew. `service` is NULL for
- * a step that changes only the machine's settings. The step before stays in the journal, for --undo.
+ * Copies what it needs, and touches only the processes that the snapshot knew. `service` is NULL
+ * for a step that changes only the machine's settings. The step before stays in the journal, for
+ * --undo.
  */
 void actor_begin(struct actor *actor, const struct snapshot *snapshot,
 		 const struct workload *service, const struct action *actions);

@@ -17,12 +17,23 @@ void affinity_get(int tid, struct idset *cpus)
 			idset_add(cpus, (int)(word * 8 * sizeof(long)) + __builtin_ctzl(bits));
 }
 
-int affinity_pin(const struct idset *cpus, const struct idset *allowed)
+int affinity_set(int tid, const struct idset *cpus)
 {
 	cpu_set_t mask[MOST_CPUS / CPU_SETSIZE] = { 0 };
 
-	idset_each(cpu, cpus)
-		if (idset_has(allowed, cpu))
+	if (cpus)
+		idset_each(cpu, cpus)
 			CPU_SET_S((size_t)cpu, sizeof(mask), mask);
-	return sched_setaffinity(0, sizeof(mask), mask) ? -errno : 0;
+	else
+		memset(mask, 0xff, sizeof(mask));
+	return sched_setaffinity(tid, sizeof(mask), mask) ? -errno : 0;
+}
+
+int affinity_pin(const struct idset *cpus, const struct idset *allowed)
+{
+	AUTO_FREE struct idset both = { 0 };
+
+	idset_merge(&both, cpus);
+	idset_filter(&both, allowed, true);
+	return affinity_set(0, &both);
 }

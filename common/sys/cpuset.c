@@ -47,6 +47,15 @@ static void confine(struct cpuset *cpuset, const char *root, long tid, const str
 		idset_filter(&cpuset->cpus, &cpus, true);
 }
 
+void cpuset_read_allowed_cpus(struct idset *cpus, const char *root, int tid)
+{
+	struct cpuset cpuset = { 0 };
+
+	nodes_read_cpus(&cpuset.cpus, root, "online");
+	confine(&cpuset, root, tid, &cpuset.affinity);
+	*cpus = cpuset.cpus;
+}
+
 static void read_threads(struct cpuset *cpuset, const char *root, int pid)
 {
 	AUTO_FREE struct numbers tids = { 0 };

@@ -1,6 +1,9 @@
 #include "common/sys/task_stat.h"
 
+#include "common/util/clock.h"
 #include "common/util/file.h"
+
+#include <unistd.h>
 
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
@@ -64,4 +67,9 @@ bool task_stat_read_process(struct task_stat *stat, const char *root, int pid)
 	AUTO_FREE char *text = file_read_record("%s/proc/%d/stat", root, pid);
 
 	return parse(stat, text);
+}
+
+uint64_t task_ticks_since_boot(void)
+{
+	return clock_read(CLOCK_BOOTTIME) / (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }

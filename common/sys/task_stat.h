@@ -24,3 +24,5 @@ struct task_stat {
 bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid);
 /* The same, with the run times of all of its threads. */
 bool task_stat_read_process(struct task_stat *stat, const char *root, int pid);
+/* The start time of a task that is born now. */
+uint64_t task_ticks_since_boot(void);
