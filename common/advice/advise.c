@@ -8,11 +8,6 @@
 
 #define MOST_IDLE_NOTES 5
 
-/* The services in scope, with the greatest loss first. */
-struct survey {
-	VEC(struct assessment) list;
-};
-
 static bool is_wanted(const struct snapshot *snapshot, const struct advice_scope *scope,
 		      const struct workload *workload)
 {
@@ -27,6 +22,11 @@ static bool is_wanted(const struct snapshot *snapshot, const struct advice_scope
 		wanted = wanted || scope->wanted[*process];
 	return wanted &&
 	       (!snapshot->origin.own_pid || workload->busiest->id != snapshot->origin.own_pid);
+}
+
+static bool is_listed(const struct intmap *services, const struct workload *workload)
+{
+	return services && intmap_get(services, workload->key);
 }
 
 static int compare_losses(const void *left, const void *right)
@@ -46,8 +46,8 @@ static void add_run_time(struct assessment *assessment, double run_ns)
 		assessment->run_ns = fmax(assessment->run_ns, 0) + run_ns;
 }
 
-static struct survey survey_make(struct workloads *workloads, const struct snapshot *snapshot,
-				 const struct advice_scope *scope)
+struct survey advice_survey(struct workloads *workloads, const struct snapshot *snapshot,
+			    const struct advice_scope *scope)
 {
 	AUTO_FREE size_t *positions = NULL;
 	struct survey survey = { 0 };
@@ -57,6 +57,8 @@ static struct survey survey_make(struct workloads *workloads, const struct snaps
 	vec_each(workload, &workloads->list) {
 		if (!is_wanted(snapshot, scope, workload))
 			continue;
+		workload->move_failed = is_listed(scope->move_failed, workload);
+		workload->threads_stay = is_listed(scope->threads_stay, workload);
 		vec_add(&survey.list, (struct assessment){ workload, .run_ns = NAN });
 		positions[workload - workloads->list.items] = survey.list.count;
 		vec_each(index, &workload->processes) {
@@ -111,7 +113,7 @@ void advice_list_needs(struct policy_inventory *policies, const struct snapshot 
 
 	if (snapshot->topology.nodes.count < 2)
 		return;
-	survey = survey_make(&workloads, snapshot, scope);
+	survey = advice_survey(&workloads, snapshot, scope);
 	vec_each(each, &survey.list)
 		if (policies->services.count < scope->most_examined &&
 		    is_to_examine(each, snapshot, scope))
@@ -353,7 +355,7 @@ void advise(struct advice *advice, const struct snapshot *snapshot,
 			advice->verdict = verdict_of(advice);
 		return;
 	}
-	survey = survey_make(&advice->workloads, snapshot, scope);
+	survey = advice_survey(&advice->workloads, snapshot, scope);
 	vec_each(each, &survey.list)
 		each->root = find_root(advice, each->workload);
 	find_suspect(advice, &survey);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/advice/machine.h"
+#include "common/util/intmap.h"
 
 /* Which services are to be advised. */
 struct advice_scope {
@@ -13,6 +14,16 @@ struct advice_scope {
 	size_t most_examined;
 	bool ended_too; /* Nothing can be done for a service that has ended, but it has a cause. */
 	bool ended_need_policies; /* But only those whose policies are known. */
+	/*
+	 * What the caller knows of services. Each is NULL, or has their keys as its keys. Nothing
+	 * tells beforehand that a driver holds on to pages: only our own attempt to move them does.
+	 */
+	const struct intmap *move_failed, *threads_stay;
+};
+
+/* The services in scope, with the greatest loss first. */
+struct survey {
+	VEC(struct assessment) list;
 };
 
 enum verdict { VERDICT_UNKNOWN, VERDICT_HEALTHY, VERDICT_FINDINGS };
@@ -68,6 +79,9 @@ struct advice {
 	struct arena arena;
 };
 
+/* Judges each service, and looks for no cause. The caller frees the list and the workloads. */
+struct survey advice_survey(struct workloads *workloads, const struct snapshot *snapshot,
+			    const struct advice_scope *scope);
 /* Lists the few services whose policies advise() needs, for the caller to read. */
 void advice_list_needs(struct policy_inventory *policies, const struct snapshot *snapshot,
 		       const struct advice_scope *scope);

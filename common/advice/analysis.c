@@ -52,7 +52,7 @@ static bool is_pinned(const struct analysis *analysis)
 	const struct constraints *constraints = analysis->constraints;
 
 	return constraints &&
-	       (constraints->move_failed ||
+	       (analysis->workload->move_failed ||
 		constraints->pinned_bytes > node_bytes_total(&constraints->resident) / 2);
 }
 

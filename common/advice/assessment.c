@@ -173,7 +173,7 @@ static void judge_samples(struct assessment *assessment, const struct snapshot *
 		       ? harm_by_ticks(assessment, snapshot->origin.abilities)
 		       : harm_by_accesses(assessment, snapshot->origin.abilities);
 	assessment->condition = condition_of(&harm, tally, local_limit(assessment));
-	assessment->share = harm.share;
+	assessment->share = assessment->sampled = harm.share;
 	assessment->least_gain = estimate_above(harm.share, local_limit(assessment)) == PROOF_YES
 					 ? LEAST_GAIN
 					 : local_limit(assessment);
@@ -236,6 +236,7 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 	const double fills_ns = tally->counter[MEASURE_RMA] * USUAL_LOSS_NS;
 	bool open;
 
+	assessment->sampled = estimate_exact(NAN);
 	if (goes_by_placement(snapshot))
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_UNKNOWN, away, 0);
 	else

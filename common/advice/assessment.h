@@ -23,8 +23,9 @@ struct assessment {
 	double lost_cores; /* NAN if the samples carry no time. */
 	enum condition condition;
 	enum basis basis;
-	struct estimate share; /* The remote one, by that basis. */
-	double least_gain;     /* A smaller share of its accesses is not worth a command. */
+	struct estimate share;	 /* The remote one, by that basis. */
+	struct estimate sampled; /* The same by the samples alone; NAN with no source. */
+	double least_gain;	 /* A smaller share of its accesses is not worth a command. */
 };
 
 /* Takes a cell BY_BAND. */

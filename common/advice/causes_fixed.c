@@ -69,9 +69,8 @@ bool examine_pinned(struct examination *exam)
 	}
 	return exam_conclude(exam, remedy,
 			     (struct symptom){ CAUSE_PINNED,
-					       analysis->constraints->move_failed
-						       ? VARIANT_FAILED_MOVE
-						       : VARIANT_USUAL,
+					       analysis->workload->move_failed ? VARIANT_FAILED_MOVE
+									       : VARIANT_USUAL,
 					       exam_share(exam, pinned) });
 }
 

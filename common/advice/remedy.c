@@ -145,7 +145,7 @@ static bool can_run(const struct analysis *analysis, int node, double more)
 	idset_free(&cpus);
 	if (analysis->workload->device_unknown && (more > 0 || node != analysis->home))
 		return false;
-	if (remedy_ranks_are_bound(analysis))
+	if (remedy_ranks_are_bound(analysis) || analysis->workload->threads_stay)
 		return false;
 	if (device && device->node != node_of(analysis, node)->id &&
 	    device->node == node_of(analysis, analysis->home)->id)

@@ -155,7 +155,7 @@ static void say_pinned(const struct phrases *say)
 		say->of_memory ? "memory is remote, mostly on" : "accesses are remote, mostly to",
 		say->finding->far,
 		say->symptom->variant == VARIANT_FAILED_MOVE
-			? "the kernel has tried and failed, as it does when a driver pins them"
+			? "numatop has tried and failed, as happens when a driver pins them"
 			: "a driver has pinned them");
 	if (say->finding->move)
 		fputs("Move the threads.", say->out);

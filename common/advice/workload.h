@@ -25,6 +25,7 @@ struct workload {
 	/* For the caller to set before it is examined. */
 	const struct constraints *constraints; /* NULL if they are unknown. */
 	double least_gain; /* A smaller share of its accesses is not worth a command. */
+	bool move_failed, threads_stay; /* See struct advice_scope. */
 	enum basis basis;
 	struct estimate share; /* The remote one, by that basis. */
 

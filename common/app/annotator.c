@@ -215,7 +215,6 @@ bool annotator_free(struct annotator *annotator, int quit_fd)
 	intmap_clear(&annotator->asked, NULL);
 	intmap_clear(&annotator->policies_due, NULL);
 	intmap_clear(&annotator->advised, NULL);
-	intmap_clear(&annotator->state.last_looks, free);
 	pthread_mutex_destroy(&annotator->policies_lock);
 	intmap_clear(&annotator->written, NULL);
 	free(annotator);

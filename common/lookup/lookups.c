@@ -119,7 +119,6 @@ bool lookups_free(struct lookups *lookups)
 	if (!stopped[LANE_NAMES] || !stopped[LANE_PAGES] || !stopped[LANE_CACHE])
 		return false;
 	physmap_free(&lookups->state.physmap);
-	intmap_clear(&lookups->state.last_looks, free);
 	mailbox_free(&lookups->answered, job_free);
 	free(lookups);
 	return true;

@@ -1,7 +1,6 @@
 #include "common/lookup/question.h"
 
 #include "common/lookup/archive.h"
-#include "common/sys/failed_moves.h"
 #include "common/sys/nodes.h"
 
 #include <math.h>
@@ -112,17 +111,11 @@ static void find_pages(struct lookup_state *state, const struct question *questi
 				 SMALL_PROCESS_BYTES);
 }
 
-static struct constraints *find_constraints(struct lookup_state *state,
-					    const struct question *question)
+static struct constraints *find_constraints(const struct question *question)
 {
-	const bool asked = question->subject == ABOUT_CONSTRAINTS;
-	struct constraints *constraints = constraints_read_service(
-		"", question->pids, question->pid_count, asked ? UINT64_MAX : SMALL_PROCESS_BYTES);
-
-	if (constraints && asked)
-		constraints->move_failed = failed_moves_check(&state->last_looks, "", question->pid,
-							      &constraints->resident);
-	return constraints;
+	return constraints_read_service(
+		"", question->pids, question->pid_count,
+		question->subject == ABOUT_CONSTRAINTS ? UINT64_MAX : SMALL_PROCESS_BYTES);
 }
 
 static void ask_machine(struct lookup_state *state, const struct question *question,
@@ -137,7 +130,7 @@ static void ask_machine(struct lookup_state *state, const struct question *quest
 	else if (subject == ABOUT_MAPPINGS)
 		maps_load(&answer->maps, "", question->pid);
 	else if (subject != ABOUT_CACHE_USE)
-		answer->constraints = find_constraints(state, question);
+		answer->constraints = find_constraints(question);
 	else if (question->pid)
 		resctrl_read(&state->resctrl, question->pid, question->tid, answer->cache_use);
 	else

@@ -56,7 +56,6 @@ struct lookup_state {
 	const struct step_reader *steps; /* Without it, no field is known. */
 	struct symbols *symbols;
 	struct physmap physmap;
-	struct intmap last_looks; /* For failed_moves_check(). */
 	struct resctrl resctrl;
 };
 

@@ -60,8 +60,7 @@ struct constraints {
 	uint64_t pinned_bytes;
 	uint64_t transparent_bytes; /* In transparent huge pages. */
 	enum allocator allocator;
-	bool move_failed; /* See sys/failed_moves.h. Only for a service, as are the next two. */
-	bool has_sockets;
+	bool has_sockets; /* Only for a service, as is the next. */
 	struct binders binders;
 	struct node_bytes room, huge_room; /* See sys/nodes.h. */
 

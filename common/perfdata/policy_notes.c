@@ -11,7 +11,6 @@ static const struct note_part process_parts[] = {
 	POLICIES("pinned_bytes", pinned_bytes),
 	POLICIES("transparent_bytes", transparent_bytes),
 	POLICIES("allocator", allocator, ALLOCATORS, ALLOCATOR_OTHER),
-	POLICIES("move_failed", move_failed),
 	POLICIES("has_sockets", has_sockets),
 	POLICIES("drop_in", binders.drop_in),
 	POLICIES("transient", binders.transient),

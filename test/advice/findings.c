@@ -271,6 +271,40 @@ TEST(pages_that_a_driver_has_pinned_are_not_advised_to_move)
 	assert_advice(CAUSE_PINNED, "taskset -apc 2-3 100", 0);
 }
 
+/* The advice for a misplaced service, when the caller has something to say of some service. */
+static const struct finding *advise_with(struct intmap *listed, struct advice_scope scope, bool own)
+{
+	uint64_t key;
+
+	loads(500, 0, 128, .node = 1);
+	key = fixture_advise()->advised.items->workload->key;
+	intmap_put(listed, key + !own, listed);
+	loads(500, 0, 128, .node = 1);
+	scope.most_examined = 1;
+	return fixture_advise_in(scope)->advised.items->workload->finding;
+}
+
+TEST_TIMES(only_a_failed_move_of_its_own_pages_shows_that_they_are_pinned, 2)
+{
+	AUTO_FREE struct intmap failed = { 0 };
+	const struct finding *finding;
+
+	start(WITH_IBS, POLICY_DEFAULT, NULL);
+	finding = advise_with(&failed, (struct advice_scope){ .move_failed = &failed }, _i);
+	ck_assert_int_eq(finding->symptom.cause, _i ? CAUSE_PINNED : CAUSE_MISPLACED);
+	ck_assert_int_eq(finding->move, _i ? MOVE_THREADS : MOVE_PAGES);
+}
+
+TEST_TIMES(threads_that_have_to_stay_are_not_advised_to_move, 2)
+{
+	AUTO_FREE struct intmap staying = { 0 };
+	const struct finding *finding;
+
+	start(WITH_IBS, POLICY_BOUND, "1");
+	finding = advise_with(&staying, (struct advice_scope){ .threads_stay = &staying }, _i);
+	ck_assert_int_eq(finding->move, _i ? MOVE_PAGES : MOVE_THREADS);
+}
+
 TEST(threads_stay_if_they_could_leave_more_of_the_kernels_memory_than_they_gain)
 {
 	start(WITH_IBS, POLICY_BOUND, "1");

@@ -1,7 +1,6 @@
 /* From a constructed /proc to the policies that advice is given. */
 #include "common/sys/constraints.h"
 
-#include "common/sys/failed_moves.h"
 #include "test/unit/tree.h"
 #include "test/unit/unit.h"
 
@@ -148,25 +147,4 @@ TEST(a_large_process_is_not_walked_unasked)
 	constraints = constraints_read(root, PID, 127 * MIB);
 	ck_assert_int_eq(constraints_binding(constraints, HEAP)->policy, POLICY_INTERLEAVED);
 	constraints_free(constraints);
-}
-
-TEST(pages_are_stuck_once_the_kernel_has_failed_to_move_as_many)
-{
-	struct intmap looks = { 0 };
-
-	start("default");
-	read_service();
-	tree_put("100 (x) R 1 1 1 0 -1 0 0 0 0 0 5 5 0 0 20 0 1 0 77 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 "
-		 "17 0 0 0\n",
-		 "proc/100/task/100/stat");
-	tree_put("pgmigrate_fail 50000\n", "proc/vmstat");
-	ck_assert(!failed_moves_check(&looks, root, PID, &service->resident));
-	tree_put("pgmigrate_fail 51000\n", "proc/vmstat");
-	ck_assert(!failed_moves_check(&looks, root, PID, &service->resident));
-	tree_put("pgmigrate_fail 83000\n", "proc/vmstat");
-	ck_assert(failed_moves_check(&looks, root, PID, &service->resident));
-	ck_assert(failed_moves_check(&looks, root, PID, &service->resident));
-	node_bytes_add(&service->resident, 0, 256 * MIB);
-	ck_assert(!failed_moves_check(&looks, root, PID, &service->resident));
-	intmap_clear(&looks, free);
 }
