@@ -374,6 +374,7 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	const uint64_t now = clock_now();
 	const struct interval_end end = { now - collector->interval_start,
 					  clock_read(CLOCK_REALTIME), accumulate };
+	const uint64_t boot_ns = clock_read(CLOCK_BOOTTIME);
 	struct event census = { .type = EVENT_CENSUS, .time = now };
 	struct snapshot *snapshot;
 
@@ -405,6 +406,7 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	collector->has_news = false;
 
 	snapshot = model_close(collector->model, &end);
+	snapshot->boot_ns = boot_ns;
 	/* The few tasks that are kept lie scattered among the many that were freed. */
 	if (accumulate)
 		malloc_trim(0);

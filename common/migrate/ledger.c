@@ -58,10 +58,7 @@ void ledger_add(struct ledger *ledger, uint64_t service, const struct moves *mov
 {
 	struct account *account = intmap_get(&ledger->accounts, service);
 
-	for (int outcome = 0; outcome < OUTCOMES; outcome++)
-		account->round.bytes[outcome] += moves->bytes[outcome];
-	idset_merge(&account->round.to, &moves->to);
-	account->round.error = moves->error ? moves->error : account->round.error;
+	moves_add(&account->round, moves);
 	account->in_round = true;
 }
 

@@ -2,11 +2,11 @@
 
 #include "common/migrate/ledger.h"
 #include "common/sys/procfs.h"
+#include "common/util/text.h"
 #include "common/util/worker.h"
 
 /* Of an interval. The rest is to spare, so that the work is over when the next snapshot comes. */
 #define WORKING_SHARE 0.9
-#define STOP_TIMEOUT_NS (2 * NS_PER_S)
 
 /* A part that was to move, by the last snapshot. */
 struct intent {
@@ -35,12 +35,16 @@ struct migrator {
 	struct ledger ledger;
 	struct page_usage usage;
 	struct intmap processes; /* By serial number. */
+	struct report total;	 /* Of all services. */
+	struct intmap judged;	 /* For a step: the only processes, by pid, as their identities. */
+	struct error refusal;	 /* Why the journal could not be opened; or "". */
 
 	struct worker *worker;
 	struct mailbox finished;
-	bool busy;
+	bool busy, behind;
 	VEC(struct managed_process *) round; /* Those that have orders. */
 	struct move_budget budget;
+	uint64_t cut_short_bytes; /* What the round moved for processes whose time ran out. */
 };
 
 /* Each process gets an equal part of the time that is left. */
@@ -50,12 +54,15 @@ static void work(void *context, void *job)
 	const uint64_t until = migrator->budget.until;
 
 	(void)job;
+	migrator->cut_short_bytes = 0;
 	for (size_t i = 0; i < migrator->round.count; i++) {
 		struct managed_process *managed = migrator->round.items[i];
 		const uint64_t now = MIN(clock_now(), until);
 
 		migrator->budget.until = now + (until - now) / (migrator->round.count - i);
 		mover_run(&managed->mover, &managed->orders, &migrator->budget, &managed->moves);
+		if (clock_now() >= migrator->budget.until)
+			migrator->cut_short_bytes += managed->moves.bytes[OUTCOME_MOVED];
 	}
 }
 
@@ -71,6 +78,35 @@ struct migrator *migrator_new(const struct migration_settings *settings)
 	/* A thread fails to start for want of memory. */
 	migrator->worker = xcheck(worker_new("numatop-mover", work, migrator, &migrator->finished));
 	return migrator;
+}
+
+struct migrator *migrator_new_for_step(const struct migration_settings *settings,
+				       struct undo_log *log, uint64_t step,
+				       const struct identity *processes, size_t count)
+{
+	struct migrator *migrator = migrator_new(settings);
+
+	migrator->budget.log = log;
+	migrator->budget.step = step;
+	for (size_t i = 0; i < count; i++)
+		*(struct identity *)intmap_obtain(&migrator->judged, (uint64_t)processes[i].pid,
+						  sizeof(*processes), NULL) = processes[i];
+	return migrator;
+}
+
+int migrator_lock(struct migrator *migrator, struct error *error)
+{
+	return migrator->budget.log || migrator->settings.dry_run
+		       ? 0
+		       : undo_log_open(&migrator->budget.log, NULL, error);
+}
+
+static void unlock(struct migrator *migrator)
+{
+	if (migrator->budget.step != NO_STEP)
+		return;
+	undo_log_close(migrator->budget.log);
+	migrator->budget.log = NULL;
 }
 
 void migrator_include_all(struct migrator *migrator)
@@ -138,23 +174,48 @@ static struct managed_process *manage(struct migrator *migrator, const struct sn
 		managed->serial = process->serial;
 		managed->service = service_key_of(process);
 		ledger_join(&migrator->ledger, process);
-		mover_open(&managed->mover, process->id);
 		intmap_put(&migrator->processes, process->serial, managed);
 		migrator->had_work = true;
 	}
 	return managed;
 }
 
+/* Returns false while the process is too young to be told from an earlier one with its pid. */
+static bool identify(struct migrator *migrator, struct mover *mover,
+		     const struct snapshot *snapshot, int pid)
+{
+	const struct identity *judged = intmap_get(&migrator->judged, (uint64_t)pid);
+
+	if (judged)
+		mover->process = *judged;
+	else if (!mover->process.pid)
+		identity_of_judged(&mover->process, snapshot, pid);
+	return mover->process.pid;
+}
+
 static void collect(struct migrator *migrator)
 {
+	struct moves all = { 0 };
+
 	vec_each(each, &migrator->round) {
 		struct managed_process *managed = *each;
 
 		ledger_add(&migrator->ledger, managed->service, &managed->moves);
+		moves_add(&all, &managed->moves);
 		idset_free(&managed->moves.to);
 		managed->moves = (struct moves){ 0 };
 		orders_free(&managed->orders);
+		/* An exec can keep the serial number. The new program is then judged anew. */
+		if (managed->mover.gone) {
+			mover_close(&managed->mover);
+			managed->mover = (struct mover){ 0 };
+			managed->intents.count = 0;
+		}
 	}
+	if (migrator->round.count)
+		report_add(&migrator->total, &all);
+	idset_free(&all.to);
+	migrator->behind = migrator->busy && migrator->cut_short_bytes;
 	migrator->round.count = 0;
 	migrator->busy = false;
 }
@@ -192,8 +253,10 @@ static void order_process(struct migrator *migrator, const struct snapshot *snap
 								    part->ownership, part->user });
 	orders_sort(&orders);
 	managed->orders = orders;
-	if (orders.list.count)
+	if (identify(migrator, &managed->mover, snapshot, process->id) && orders.list.count)
 		vec_add(&migrator->round, managed);
+	else
+		orders_free(&managed->orders);
 }
 
 static void order_all(struct migrator *migrator, const struct snapshot *snapshot)
@@ -206,7 +269,8 @@ static void order_all(struct migrator *migrator, const struct snapshot *snapshot
 
 	inside->list.count = 0;
 	for (size_t i = 0; (each = snapshot_any_process(snapshot, i)); i++) {
-		if (each->exited || !migrator_includes(migrator, each->serial))
+		if (each->exited || !(migrator_includes(migrator, each->serial) ||
+				      intmap_get(&migrator->judged, (uint64_t)each->id)))
 			continue;
 		intmap_put(&processes, each->serial, (void *)each);
 		vec_add(&inside->list, each->id);
@@ -237,7 +301,19 @@ static void forget_exited(struct migrator *migrator)
 	}
 }
 
-void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, FILE *news)
+/* Returns whether the journal is open. If it is not, the round is given up. */
+static bool lock_for_round(struct migrator *migrator)
+{
+	*migrator->refusal.text = 0;
+	if (migrator_lock(migrator, &migrator->refusal) == 0)
+		return true;
+	vec_each(managed, &migrator->round)
+		orders_free(&(*managed)->orders);
+	migrator->round.count = 0;
+	return false;
+}
+
+static void take_snapshot(struct migrator *migrator, const struct snapshot *snapshot, FILE *news)
 {
 	const uint64_t length_ns =
 		snapshot->until_ns - MAX(migrator->usage.until_ns, snapshot->from_ns);
@@ -256,11 +332,14 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 		order_all(migrator, snapshot);
 	}
 	ledger_measure(&migrator->ledger, snapshot);
-	if (done) {
-		forget_exited(migrator);
+	if (!done)
+		return;
+	forget_exited(migrator);
+	if (news)
 		ledger_tell_news(&migrator->ledger, news);
-	}
-	if (!done || !migrator->round.count || snapshot->last)
+	if (!migrator->everyone && !migrator->budget.scope.inside.list.count)
+		unlock(migrator);
+	if (!migrator->round.count || snapshot->last || !lock_for_round(migrator))
 		return;
 	migrator->budget.until = clock_now() + (uint64_t)(WORKING_SHARE * (double)length_ns);
 	intmap_clear(&migrator->budget.left, NULL);
@@ -269,27 +348,61 @@ void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, F
 	worker_post(migrator->worker, migrator);
 }
 
+void migrator_take(struct migrator *migrator, const struct snapshot *snapshot, FILE *news)
+{
+	if (snapshot)
+		take_snapshot(migrator, snapshot, news);
+	else if (migrator->busy && mailbox_take(&migrator->finished, NO_WAIT))
+		collect(migrator);
+}
+
+void migrator_halt(struct migrator *migrator)
+{
+	__atomic_store_n(&migrator->budget.halted, true, __ATOMIC_RELAXED);
+}
+
+bool migrator_is_busy(const struct migrator *migrator)
+{
+	return migrator->busy;
+}
+
+bool migrator_is_behind(const struct migrator *migrator)
+{
+	return migrator->behind;
+}
+
+bool migrator_sum(const struct migrator *migrator, struct moves *moves)
+{
+	idset_free(&moves->to);
+	*moves = (struct moves){ 0 };
+	moves_add(moves, &migrator->total.moves);
+	return migrator->total.tried;
+}
+
 char *migrator_status(const struct migrator *migrator, uint64_t process)
 {
 	const struct managed_process *managed = intmap_get(&migrator->processes, process);
 	char *status = ledger_status(&migrator->ledger,
 				     managed ? managed->service : service_of(migrator, process));
 
+	if (*migrator->refusal.text) {
+		free(status);
+		return text_escape(migrator->refusal.text);
+	}
 	return status ? status : xstrdup("Migrating: nothing to move so far.");
 }
 
 bool migrator_free(struct migrator *migrator, FILE *totals)
 {
-	struct managed_process *managed;
 	bool stopped;
 
-	intmap_each(managed, &migrator->processes)
-		__atomic_store_n(&managed->mover.halted, true, __ATOMIC_RELAXED);
-	stopped = worker_free(migrator->worker, NULL, STOP_TIMEOUT_NS);
+	migrator_halt(migrator);
+	stopped = worker_free(migrator->worker, NULL, MOVER_STOP_NS);
 	if (stopped && migrator->busy)
 		collect(migrator);
-	ledger_tell_all(&migrator->ledger, totals);
-	if (!migrator->had_work)
+	if (totals)
+		ledger_tell_all(&migrator->ledger, totals);
+	if (totals && !migrator->had_work)
 		fprintf(totals, "numatop: There was nothing to move%s.\n",
 			procfs_may_inspect("")
 				? ""
@@ -297,6 +410,9 @@ bool migrator_free(struct migrator *migrator, FILE *totals)
 	if (!stopped)
 		return false;
 	intmap_clear(&migrator->processes, managed_free);
+	unlock(migrator);
+	idset_free(&migrator->total.moves.to);
+	intmap_clear(&migrator->judged, free);
 	intmap_clear(&migrator->exceptions, NULL);
 	intmap_clear(&migrator->services, NULL);
 	ledger_free(&migrator->ledger);

@@ -34,13 +34,19 @@ void address_space_free(struct address_space *space)
 	*space = (struct address_space){ 0 };
 }
 
-/* Without CAP_SYS_NICE, which moving a shared page takes, everyone is an outsider. */
+/* It takes CAP_SYS_NICE. */
+static bool may_move_shared(void)
+{
+	return move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) == 0;
+}
+
+/* Without that privilege, everyone is an outsider. */
 static const struct outsiders *outsiders_of(struct move_scope *scope)
 {
 	const uint64_t start = clock_now();
 
 	if (start >= scope->renew_at) {
-		if (move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) == 0)
+		if (may_move_shared())
 			outsiders_read(&scope->outsiders, "", &scope->inside,
 				       start - scope->listed_at);
 		scope->renew_at = start + MAX(REST_FACTOR * (clock_now() - start), LEAST_REST_NS);
@@ -73,7 +79,7 @@ static enum outcome objection(const struct address_space *space, const struct or
 		return OUTCOME_GIANT;
 	if (!idset_has(&space->constraints->mems, page->node))
 		return OUTCOME_FORBIDDEN;
-	if (force)
+	if (force || order->history)
 		return OUTCOME_MOVED;
 	if (page->shared && (order->contested ||
 			     outsiders_may_map(outsiders_of(scope), page->region, space->stack)))
@@ -111,7 +117,7 @@ static size_t find_resident(const struct address_space *space, struct piece *pie
 static uint64_t stripe_of(const struct address_space *space, const struct piece *piece)
 {
 	const uint64_t size =
-		piece->order->node == NO_NODE
+		idset_count(&piece->order->nodes)
 			? page_ask("", space->constraints->task, (uintptr_t)piece->pages[0], NULL)
 				  .size
 			: 0;
@@ -122,11 +128,38 @@ static uint64_t stripe_of(const struct address_space *space, const struct piece 
 static uint64_t identity_of(const struct address_space *space, const struct mapping *mapping,
 			    uint64_t address)
 {
-	const uint64_t size = PIECE_PAGES * page_bytes();
+	const uint64_t size = piece_bytes();
 
 	return *mapping->name == '/'
 		       ? hash_mix(segment_key(mapping), (address - mapping->start) / size)
 		       : hash_mix(hash_mix(0, space->stack), address / size);
+}
+
+/* Where a page that is on `node` should be. */
+static int destination(const struct order *order, uint64_t address, int node, uint64_t stripe)
+{
+	if (order->history)
+		return moved_runs_origin(order->history, address, node);
+	if (order->from && !idset_has(order->from, node))
+		return node;
+	return order->node != NO_NODE ? order->node : nth_of(&order->nodes, address / stripe);
+}
+
+/*
+ * Counts a page that has no better place by the order, if that needs telling. From Linux 6.1
+ * to 6.4, move_pages() takes a page that NUMA balancing has marked for an absent one.
+ */
+static void count_unplaced(const struct address_space *space, struct piece *piece, uint64_t address,
+			   int node)
+{
+	const struct moved_runs *history = piece->order->history;
+
+	if (node == -ENOENT && space->pagemap >= 0 &&
+	    (!history || moved_runs_miss(history, address, node)) &&
+	    pagemap_word(space->pagemap, address / page_bytes()) & PAGEMAP_PRESENT)
+		piece->left[OUTCOME_HIDDEN] += page_bytes();
+	else if (node >= 0 && history && moved_runs_miss(history, address, node))
+		piece->left[OUTCOME_FOREIGN] += page_bytes();
 }
 
 int misplaced_find(const struct address_space *space, struct piece *piece, struct move_scope *scope,
@@ -148,12 +181,12 @@ int misplaced_find(const struct address_space *space, struct piece *piece, struc
 		const struct misplaced_page page = {
 			maps_find(&space->maps, address),
 			constraints_binding(space->constraints, address),
-			order->node != NO_NODE ? order->node
-					       : nth_of(&order->nodes, address / stripe),
-			shared[i]
+			destination(order, address, nodes[i], stripe), shared[i]
 		};
 		enum outcome outcome;
 
+		if (nodes[i] < 0 || nodes[i] == page.node)
+			count_unplaced(space, piece, address, nodes[i]);
 		if (nodes[i] < 0 || nodes[i] == page.node || !page.region ||
 		    (order->small_areas && !mapping_is_small(&page.region->mapping)))
 			continue;
@@ -165,6 +198,7 @@ int misplaced_find(const struct address_space *space, struct piece *piece, struc
 			continue;
 		}
 		piece->pages[piece->count] = piece->pages[i];
+		piece->sources[piece->count] = nodes[i];
 		piece->targets[piece->count++] = page.node;
 		piece->shared |= page.shared;
 		piece->huge |= page.binding->huge;

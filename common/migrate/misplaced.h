@@ -5,9 +5,15 @@
 #include "common/migrate/orders.h"
 #include "common/sys/constraints.h"
 #include "common/sys/mappers.h"
+#include "common/util/pagesize.h"
 
 /* A huge page, where pages are of 4 KiB. */
 #define PIECE_PAGES 512
+
+static inline uint64_t piece_bytes(void)
+{
+	return PIECE_PAGES * page_bytes();
+}
 
 /* What became of the pages that were not where they should be. */
 enum outcome {
@@ -21,6 +27,8 @@ enum outcome {
 	OUTCOME_GIANT,
 	OUTCOME_RESTING, /* It was moved elsewhere too lately. */
 	OUTCOME_STUCK,	 /* It failed too lately. */
+	OUTCOME_HIDDEN,	 /* It is resident, but the kernel does not say where. */
+	OUTCOME_FOREIGN, /* It was to go back, but someone else has moved it since. */
 	OUTCOMES
 };
 
@@ -31,7 +39,7 @@ struct piece {
 
 	/* Those that may move. */
 	void *pages[PIECE_PAGES];
-	int targets[PIECE_PAGES];
+	int sources[PIECE_PAGES], targets[PIECE_PAGES];
 	size_t count;
 	bool shared; /* Other processes map some of them. */
 	bool huge;   /* They are from a pool. */

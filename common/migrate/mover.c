@@ -2,7 +2,6 @@
 
 #include "common/sys/nodes.h"
 
-#include <fcntl.h>
 #include <numaif.h>
 
 /*
@@ -49,6 +48,7 @@ struct call {
 	VEC(void *) pages;
 	VEC(int) targets;
 	VEC(struct call_piece) pieces;
+	struct moved_runs runs;
 	bool shared;
 };
 
@@ -60,17 +60,16 @@ struct turn {
 	struct call call;
 };
 
-void mover_open(struct mover *mover, int pid)
+void moves_add(struct moves *sum, const struct moves *more)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d", pid);
-
-	*mover = (struct mover){ .pid = pid,
-				 .folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) };
+	for (int outcome = 0; outcome < OUTCOMES; outcome++)
+		sum->bytes[outcome] += more->bytes[outcome];
+	idset_merge(&sum->to, &more->to);
+	sum->error = more->error ?: sum->error;
 }
 
 void mover_close(struct mover *mover)
 {
-	close(mover->folder);
 	address_space_free(&mover->space);
 	intmap_clear(&mover->pieces, NULL);
 }
@@ -151,45 +150,91 @@ static void add_to_call(struct turn *turn, const struct piece *piece)
 	for (size_t i = 0; i < piece->count; i++) {
 		vec_add(&turn->call.pages, piece->pages[i]);
 		vec_add(&turn->call.targets, piece->targets[i]);
+		moved_runs_add(&turn->call.runs, (uintptr_t)piece->pages[i], piece->sources[i],
+			       piece->targets[i]);
 		node_bytes_add(piece->huge ? &budget->promised_huge : &budget->promised,
 			       (unsigned long)piece->targets[i], page_bytes());
 	}
 }
 
-static bool is_alive(const struct mover *mover)
-{
-	return faccessat(mover->folder, "stat", F_OK, 0) == 0;
-}
-
 /*
- * Sets `nodes` to where the pages are afterwards. The call's own report is partial after a failure,
- * and for the tails of huge pages: so it asks again.
+ * Tries the pages from `first` on, and sets `nodes` to where they are afterwards. The call's own
+ * report is partial after a failure, and for the tails of huge pages: so it asks again. Returns
+ * whether the kernel gave up part of the way.
  */
-static void move_call(const struct turn *turn, int *nodes)
+static bool try_pages(struct turn *turn, size_t first, size_t count, int *nodes, int *statuses)
 {
 	const struct call *call = &turn->call;
 	const int task = turn->mover->space.constraints->task;
-	const size_t count = call->pages.count;
-	AUTO_FREE int *statuses = xcalloc(count, sizeof(int));
+	void **pages = call->pages.items + first;
+	const int *targets = call->targets.items + first;
+	long left = -1;
 	int code = ESRCH;
 
-	if (is_alive(turn->mover))
-		code = move_pages(task, count, call->pages.items, call->targets.items, statuses,
-				  call->shared ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE) < 0
-			       ? errno
-			       : EBUSY;
-	if (code == ESRCH || move_pages(task, count, call->pages.items, NULL, nodes, 0))
+	if (identity_keeps_memory(&turn->mover->process)) {
+		left = move_pages(task, count, pages, targets, statuses + first,
+				  call->shared ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE);
+		/* Without the privilege, the pages that are not shared can still move. */
+		if (left < 0 && errno == EPERM && call->shared)
+			left = move_pages(task, count, pages, targets, statuses + first,
+					  MPOL_MF_MOVE);
+		code = left < 0 ? errno : EBUSY;
+	}
+	if (code == ESRCH || move_pages(task, count, pages, NULL, nodes + first, 0))
+		memset(nodes + first, -1, count * sizeof(*nodes));
+	for (size_t i = first; i < first + count; i++)
+		statuses[i] = statuses[i] < 0 ? statuses[i] : code == EACCES ? -EPERM : -code;
+	return left > 0;
+}
+
+static bool has_failed(const struct call *call, const int *nodes, size_t page)
+{
+	return nodes[page] >= 0 && nodes[page] != call->targets.items[page];
+}
+
+/* One page that cannot move ends the kernel's call, so each piece that is left gets its own. */
+static void retry_pieces(struct turn *turn, int *nodes, int *statuses)
+{
+	size_t first = 0;
+
+	vec_each(piece, &turn->call.pieces) {
+		bool left = false;
+
+		for (size_t i = first; i < first + piece->count; i++)
+			left |= has_failed(&turn->call, nodes, i) && statuses[i] != -EACCES;
+		if (left)
+			try_pages(turn, first, piece->count, nodes, statuses);
+		first += piece->count;
+	}
+}
+
+/* Sets `nodes` to where the pages are afterwards. */
+static void move_call(struct turn *turn, int *nodes)
+{
+	const struct call *call = &turn->call;
+	struct move_budget *budget = turn->budget;
+	const size_t count = call->pages.count;
+	const struct change change = { budget->step, CHANGE_PAGES, turn->mover->process,
+				       .runs = call->runs };
+	const int refusal = budget->log ? undo_log_add(budget->log, &change) : 0;
+	AUTO_FREE int *statuses = xcalloc(count, sizeof(int));
+
+	if (refusal) {
 		memset(nodes, -1, count * sizeof(*nodes));
+		turn->moves->error = -refusal;
+	} else if (try_pages(turn, 0, count, nodes, statuses) && call->pieces.count > 1) {
+		retry_pieces(turn, nodes, statuses);
+	}
 	for (size_t i = 0; i < count; i++) {
-		if (nodes[i] < 0 || nodes[i] == call->targets.items[i])
+		if (!has_failed(call, nodes, i))
 			continue;
 		turn->moves->bytes[statuses[i] == -EACCES ? OUTCOME_SHARED : OUTCOME_FAILED] +=
 			page_bytes();
 		if (statuses[i] != -EACCES)
-			turn->moves->error = statuses[i] < 0 ? -statuses[i] : code;
+			turn->moves->error = -statuses[i];
 	}
-	node_bytes_free(&turn->budget->promised);
-	node_bytes_free(&turn->budget->promised_huge);
+	node_bytes_free(&budget->promised);
+	node_bytes_free(&budget->promised_huge);
 }
 
 /* The rate's credit does not build up. */
@@ -220,12 +265,14 @@ static void make_call(struct turn *turn)
 			idset_add(&turn->moves->to, nodes[at]);
 		}
 		turn->moves->bytes[OUTCOME_MOVED] += arrived * page_bytes();
+		__atomic_add_fetch(&turn->budget->moved_bytes, arrived * page_bytes(),
+				   __ATOMIC_RELAXED);
 		piece->past.arrival = arrived == piece->count ? ARRIVED_ALL
 				      : arrived		      ? ARRIVED_SOME
 							      : ARRIVED_NONE;
 		intmap_put_index(&turn->mover->pieces, piece->start, piece->past.word);
 	}
-	call->pages.count = call->targets.count = call->pieces.count = 0;
+	call->pages.count = call->targets.count = call->pieces.count = call->runs.list.count = 0;
 	call->shared = false;
 }
 
@@ -273,10 +320,12 @@ static bool do_piece(struct turn *turn, struct piece *piece)
 static bool await_turn(const struct mover *mover, const struct move_budget *budget)
 {
 	for (uint64_t now; (now = clock_now()) < budget->until &&
-			   !__atomic_load_n(&mover->halted, __ATOMIC_RELAXED);) {
+			   !__atomic_load_n(&mover->halted, __ATOMIC_RELAXED) &&
+			   !__atomic_load_n(&budget->halted, __ATOMIC_RELAXED);) {
 		struct timespec nap;
 
-		if (now + SHORTEST_NAP_NS >= budget->next_at)
+		if (now + SHORTEST_NAP_NS >= budget->next_at ||
+		    __atomic_load_n(&budget->unlimited, __ATOMIC_RELAXED))
 			return true;
 		nap = ns_timespec(MIN(budget->next_at - now, NAP_NS));
 		nanosleep(&nap, NULL);
@@ -284,16 +333,18 @@ static bool await_turn(const struct mover *mover, const struct move_budget *budg
 	return false;
 }
 
-/* Returns whether the process could be read. */
-static bool renew_target(struct mover *mover, struct moves *moves)
+bool mover_read(struct mover *mover, struct moves *moves)
 {
 	const uint64_t start = clock_now();
 
 	if (start >= mover->renew_at) {
-		address_space_read(&mover->space, mover->pid);
+		address_space_read(&mover->space, mover->process.pid);
 		mover->renew_at = start + REST_FACTOR * (clock_now() - start);
 	}
-	if (!mover->space.constraints && is_alive(mover))
+	mover->gone = !identity_keeps_memory(&mover->process);
+	if (mover->gone)
+		return false;
+	if (!mover->space.constraints)
 		moves->error = EACCES;
 	return mover->space.constraints;
 }
@@ -306,7 +357,7 @@ static bool do_order(struct turn *turn, const struct order *order, struct intmap
 	if ((order->end - order->start) / MOST_EMPTINESS > resident)
 		return true;
 	for (uint64_t at = order->start, end; at < order->end; at = end) {
-		end = MIN((at | (PIECE_PAGES * page_bytes() - 1)) + 1, order->end);
+		end = MIN((at | (piece_bytes() - 1)) + 1, order->end);
 		if (!intmap_add(done, at | order->small_areas))
 			continue;
 		if (!await_turn(turn->mover, turn->budget) ||
@@ -321,7 +372,7 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 {
 	struct turn turn = { mover, budget, moves };
 	AUTO_FREE struct intmap done = { 0 };
-	bool going = orders->list.count && await_turn(mover, budget) && renew_target(mover, moves);
+	bool going = orders->list.count && await_turn(mover, budget) && mover_read(mover, moves);
 
 	vec_each(order, &orders->list)
 		going = going && do_order(&turn, order, &done);
@@ -330,4 +381,5 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 	vec_free(&turn.call.pages);
 	vec_free(&turn.call.targets);
 	vec_free(&turn.call.pieces);
+	vec_free(&turn.call.runs.list);
 }

@@ -1,10 +1,14 @@
 /*
  * Carries out orders on one process. The kernel moves each page whole or not at all, so it can be
- * stopped anywhere. This is the only code that changes a watched process.
+ * stopped anywhere. This is the only code that moves a watched process's pages.
  */
 #pragma once
 
 #include "common/migrate/misplaced.h"
+#include "common/migrate/undo_log.h"
+
+/* How long the end of the program waits for a call that the kernel is slow over. */
+#define MOVER_STOP_NS (2 * NS_PER_S)
 
 struct migration_settings {
 	bool dry_run;
@@ -21,9 +25,9 @@ struct moves {
 
 /* One thread at a time uses it. */
 struct mover {
-	int pid;
-	int folder;  /* Its /proc/PID, which tells it from a later process with that pid. */
+	struct identity process; /* The rest starts zeroed. */
 	bool halted; /* Any thread may set it, atomically, to end the work on the orders at hand. */
+	bool gone;   /* It was found to have exited, or to run another program. */
 	struct address_space space;
 	uint64_t renew_at;
 	struct intmap pieces; /* When each was last moved, where to, and how often. */
@@ -41,9 +45,19 @@ struct move_budget {
 	struct move_scope scope;
 	/* Shared pieces by identity, so that they count once: in this round, and in a dry run. */
 	struct intmap left, pretended;
+
+	struct undo_log *log; /* Each move is added to it first; NULL for taking moves back. */
+	uint64_t step;
+	/* Any thread may use these, atomically. */
+	bool halted, unlimited; /* For all movers: they stop, or ignore the rate. */
+	uint64_t moved_bytes;
 };
 
-void mover_open(struct mover *mover, int pid);
+void moves_add(struct moves *sum, const struct moves *more);
+
+/* Renews `space` if that is due. Returns whether the process is still the same, and could be read.
+ */
+bool mover_read(struct mover *mover, struct moves *moves);
 void mover_close(struct mover *mover);
 void move_budget_free(struct move_budget *budget);
 /* Adds to `moves`. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/advice/partition.h"
+#include "common/migrate/moved_runs.h"
 
 struct order {
 	uint64_t start, end;
@@ -10,6 +11,11 @@ struct order {
 	struct idset nodes;
 	double urgency;		     /* Remote weight for each byte, at the least. */
 	bool small_areas, contested; /* As in its part. */
+
+	/* Both are borrowed, and may be NULL. */
+	const struct idset *from; /* Pages on other nodes stay. */
+	const struct moved_runs
+		*history; /* Each page goes to its origin by this, whoever binds it. */
 };
 
 /* They overlap: a hot range comes early by itself, and later with what surrounds it. */

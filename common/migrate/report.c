@@ -25,7 +25,8 @@ static double mebibytes(uint64_t bytes)
 	return ceil((double)bytes / (1 << 20) * 10) / 10;
 }
 
-char *report_format(const struct report *report, bool dry_run)
+/* `if_idle` is for a report with nothing in it. */
+static void put_moves(FILE *out, const struct report *report, const char *verb, const char *if_idle)
 {
 	static const char *const reasons[OUTCOMES] = {
 		[OUTCOME_NO_ROOM] = "for want of room",
@@ -36,13 +37,13 @@ char *report_format(const struct report *report, bool dry_run)
 		[OUTCOME_GIANT] = "in pages of 1 GiB",
 		[OUTCOME_RESTING] = "that was moved lately",
 		[OUTCOME_STUCK] = "that the kernel could not move, as when a driver pins it",
+		[OUTCOME_HIDDEN] = "that the kernel hides while NUMA balancing has it marked",
+		[OUTCOME_FOREIGN] = "that someone else has moved since",
 	};
 	const struct moves *moves = &report->moves;
 	AUTO_FREE char *name = text_escape(report->name), *nodes = idset_format(&moves->to);
-	struct membuf buffer;
-	FILE *out = membuf_open(&buffer);
 
-	fprintf(out, "%s (%d): %s %.1f MiB", name, report->pid, dry_run ? "would move" : "moved",
+	fprintf(out, "%s (%d): %s %.1f MiB", name, report->pid, verb,
 		mebibytes(moves->bytes[OUTCOME_MOVED]));
 	if (report->processes > 1)
 		fprintf(out, " of %u processes", report->processes);
@@ -54,15 +55,33 @@ char *report_format(const struct report *report, bool dry_run)
 	else if (moves->error)
 		fprintf(out, "; failed (%s)", strerror(moves->error));
 	if (!moves->error && !memcmp(moves->bytes, (uint64_t[OUTCOMES]){ 0 }, sizeof(moves->bytes)))
-		fputs(report->tried
-			      ? "; no page was found away from the node that uses it"
-			      : "; two intervals in a row have yet to agree on what should move",
-		      out);
+		fputs(if_idle, out);
 	for (int outcome = OUTCOME_NO_ROOM; outcome < OUTCOMES; outcome++)
 		if (moves->bytes[outcome])
 			fprintf(out, "; left %.1f MiB %s", mebibytes(moves->bytes[outcome]),
 				reasons[outcome]);
-	if (!isnan(report->before_pct) && moves->bytes[OUTCOME_MOVED] && !dry_run) {
+}
+
+char *report_format_return(const struct report *report, bool dry_run)
+{
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	put_moves(out, report, dry_run ? "would return" : "returned",
+		  "; the pages are back already, or were freed");
+	fputc('.', out);
+	return membuf_close(&buffer);
+}
+
+char *report_format(const struct report *report, bool dry_run)
+{
+	struct membuf buffer;
+	FILE *out = membuf_open(&buffer);
+
+	put_moves(out, report, dry_run ? "would move" : "moved",
+		  report->tried ? "; no page was found away from the node that uses it"
+				: "; two intervals in a row have yet to agree on what should move");
+	if (!isnan(report->before_pct) && report->moves.bytes[OUTCOME_MOVED] && !dry_run) {
 		fprintf(out, "; remote %.1f%% before, ", report->before_pct);
 		if (isnan(report->after_pct))
 			fputs("too few samples since", out);

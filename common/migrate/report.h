@@ -16,3 +16,5 @@ struct report {
 bool report_add(struct report *report, const struct moves *moves);
 /* An inert line, without its end. The caller frees it. */
 char *report_format(const struct report *report, bool dry_run);
+/* The same for pages that were taken back. */
+char *report_format_return(const struct report *report, bool dry_run);

@@ -72,6 +72,7 @@ enum run_end {
 struct snapshot {
 	unsigned int references;
 	uint64_t wall_ns;	    /* When it ended, by the calendar. */
+	uint64_t boot_ns;	    /* The same since the boot; 0 unless the run is live. */
 	uint64_t from_ns, until_ns; /* Since the start of the run. */
 	double seconds;
 	unsigned int intervals; /* More than one when they accumulate. */

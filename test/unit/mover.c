@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,7 +37,8 @@ static void open_process(struct mover *opened, int pid)
 					 .end = PAGING_BASE + ALL * page_bytes(),
 					 .name = "" };
 
-	mover_open(opened, pid);
+	*opened = (struct mover){ 0 };
+	ck_assert(identity_read(&opened->process, pid));
 	constraints->pid = constraints->task = pid;
 	idset_parse_list(&constraints->mems, "0-2");
 	node_bytes_add(&constraints->resident, 0, ALL * page_bytes());
@@ -337,10 +339,11 @@ TEST(a_later_process_with_the_same_pid_is_left_alone)
 	const pid_t child = fork();
 
 	if (!child)
-		_exit(0);
+		_exit(pause());
 	start();
 	mover_close(&mover);
 	open_process(&mover, child);
+	kill(child, SIGKILL);
 	ck_assert_int_eq(waitpid(child, NULL, 0), child);
 	send_all(1);
 	assert_outcomes(0);
