@@ -12,6 +12,9 @@ enum action_kind {
 	ACTION_SHOW,		 /* Changes nothing, and prints `views`. */
 	ACTION_WRITE_SETTING,	 /* `value`, to the file `setting` in /proc/sys or /sys. */
 	ACTION_KEEP_SETTING,	 /* The same at each boot. */
+	/* These two are only printed: see struct commands. */
+	ACTION_APPLY,
+	ACTION_UNDO,
 };
 
 enum migrate_mode { MIGRATE_PLAIN, MIGRATE_INTERLEAVE, MIGRATE_FORCE };
@@ -35,6 +38,12 @@ struct action {
 	int value;
 
 	const struct action *next; /* To be done after it, or NULL. */
+};
+
+/* What is printed as RUN and as UNDO for a list of actions. Each is NULL if there is none. */
+struct commands {
+	const struct action *apply; /* To be printed in place of the list. */
+	const struct action *undo;
 };
 
 /* Moves a set into the arena. It is not to be changed or freed after that. */

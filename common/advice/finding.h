@@ -117,6 +117,7 @@ struct finding {
 	double predicted_worst; /* If the kernel's memory does not follow the threads. */
 	bool evens_affinities;	/* Its threads have different ones now. */
 	unsigned int stage;	/* It needs the room that the moves of earlier stages make. */
-	const struct action *actions, *undo; /* NULL where its policies are unknown. */
+	const struct action *actions; /* NULL where its policies are unknown. */
+	struct commands commands;
 	struct start_settings lasting;
 };

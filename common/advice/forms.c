@@ -13,6 +13,8 @@ static const char *const forms[] = {
 	[FORM_MIGRATE] = "@ --migrate -p @ -t @ >/dev/null",
 	[FORM_MIGRATE_INTERLEAVE] = "@ --migrate --interleave -p @ -t @ >/dev/null",
 	[FORM_MIGRATE_FORCE] = "@ --migrate --force -p @ -t @ >/dev/null",
+	[FORM_APPLY] = "@ --apply -p @",
+	[FORM_UNDO] = "@ --undo -p @",
 	[FORM_SHOW] = "@ -b -n 1 -p @ --view @",
 
 	[FORM_WRITE] = "echo @ >@",

@@ -21,7 +21,8 @@ struct machine_finding {
 	bool by_cpuset;	   /* That binds the service, and not a memory policy. */
 
 	/* Each is NULL if there is none. A service has `lasting` in place of `keep`. */
-	const struct action *actions, *undo, *keep;
+	const struct action *actions, *keep;
+	struct commands commands;
 	struct start_settings lasting;
 };
 

@@ -188,7 +188,7 @@ void machine_examine_ksm(struct machine_exam *exam)
 		(struct action){ ACTION_KEEP_SETTING, .setting = KSM "merge_across_nodes" });
 	if (all_known && all_can_go_home(snapshot)) {
 		finding.actions = merge_again(exam, false);
-		finding.undo = merge_again(exam, true);
+		finding.commands.undo = merge_again(exam, true);
 	}
 	machine_conclude(exam, finding);
 }

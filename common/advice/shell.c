@@ -129,6 +129,10 @@ static const char *spell_action(struct arena *arena, const struct action *action
 		return FORM(arena, FORM_WRITE, spell_number(arena, action->value), action->setting);
 	case ACTION_KEEP_SETTING:
 		return spell_boot_setting(arena, action);
+	case ACTION_APPLY:
+	case ACTION_UNDO:
+		return FORM(arena, action->kind == ACTION_APPLY ? FORM_APPLY : FORM_UNDO, self,
+			    spell_tasks(arena, action, ","));
 	case ACTION_SHOW:
 		break;
 	}

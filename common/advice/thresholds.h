@@ -169,5 +169,10 @@
 #define MIGRATE_BYTES_PER_S (UINT64_C(128) << 20)
 /* Of its ticks. With fewer stalls, shares of stalls are said to differ from REMOTE%. */
 #define MOSTLY_STALLS 0.8
-/* Undo sends all pages to one node, which restores the start only if it had this share of them. */
-#define UNDO_SHARE (2.0 / 3)
+/*
+ * migratepages is an undo only if so little ends up elsewhere than it began: this share of the
+ * memory, or a few libraries' worth, provided that is a small part of it.
+ */
+#define STRAY_SHARE 0.02
+#define LIBRARIES_BYTES (UINT64_C(8) << 20)
+#define LIBRARIES_SHARE 0.25

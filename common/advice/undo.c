@@ -4,8 +4,10 @@
 
 struct undoing {
 	const struct workload *workload;
-	const struct action *first;
+	const struct topology *topology;
 	struct arena *arena;
+	const struct action *first;
+	bool inexact; /* Plain commands would not restore the start. */
 };
 
 static void prepend(struct undoing *undoing, struct action action)
@@ -14,36 +16,48 @@ static void prepend(struct undoing *undoing, struct action action)
 	undoing->first = action_keep(undoing->arena, action);
 }
 
-static void pin(struct undoing *undoing, enum action_kind kind, const int *tasks, size_t count,
+/* Whether it has these CPUs only because its cpuset has no others. */
+static bool is_inherited(const struct constraints *constraints, const struct idset *cpus)
+{
+	const struct binder *binders = constraints->binders.of;
+
+	return binders[BOUND_CPUS].kind && idset_equal(cpus, &constraints->cpuset.cpus) &&
+	       !(binders[BOUND_AFFINITY].kind && idset_equal(cpus, &constraints->cpuset.affinity));
+}
+
+/* The kernel remembers the mask that was asked for, and keeps to it when the cpuset grows. */
+static void pin(struct undoing *undoing, enum action_kind kind, const int *task,
 		const struct idset *cpus)
 {
-	struct action action = { kind, tasks, count };
+	struct action action = { kind, task, 1 };
 
-	if (!count || !idset_count(cpus))
-		return;
+	undoing->inexact |= !idset_count(cpus);
 	idset_merge(&action.cpus, cpus);
+	if (is_inherited(undoing->workload->constraints, cpus))
+		vec_each(node, &undoing->topology->nodes)
+			idset_merge(&action.cpus, &node->cpus);
 	prepend(undoing, action);
 }
 
-/* Each process as its first thread had it, and after that the threads that differed. */
-static void unpin_processes(struct undoing *undoing)
+/* A service of several processes forks more. They inherit the mask, and no command can name them. */
+static void unpin_process(struct undoing *undoing)
 {
 	const struct workload *workload = undoing->workload;
-	const struct idset *usual = &workload->constraints->cpuset.affinity;
+	const struct cpuset *cpuset = &workload->constraints->cpuset;
+	const struct inventory_process *entry =
+		workload->entries.count ? workload->entries.items[0] : NULL;
+	const bool has_threads = entry && entry->threads.count;
+	const struct idset *usual =
+		has_threads ? &entry->threads.items[0].affinity : &cpuset->affinity;
 
-	vec_each(each, &workload->entries) {
-		const struct inventory_process *entry = *each;
-		const struct idset *own =
-			entry->threads.count ? &entry->threads.items[0].affinity : usual;
-
+	undoing->inexact |= workload->pids.count != 1 || (cpuset->pinned_apart && !has_threads);
+	if (undoing->inexact)
+		return;
+	if (has_threads)
 		vec_each(thread, &entry->threads)
-			if (!idset_equal(&thread->affinity, own))
-				pin(undoing, ACTION_PIN_THREADS, &thread->tid, 1,
-				    &thread->affinity);
-		if (!idset_equal(own, usual))
-			pin(undoing, ACTION_PIN_PROCESSES, &entry->pid, 1, own);
-	}
-	pin(undoing, ACTION_PIN_PROCESSES, workload->pids.items, workload->pids.count, usual);
+			if (!idset_equal(&thread->affinity, usual))
+				pin(undoing, ACTION_PIN_THREADS, &thread->tid, &thread->affinity);
+	pin(undoing, ACTION_PIN_PROCESSES, workload->pids.items, usual);
 }
 
 static void unpin_thread(struct undoing *undoing, const int *tid)
@@ -54,13 +68,28 @@ static void unpin_thread(struct undoing *undoing, const int *tid)
 		const struct inventory_thread *thread = inventory_find_thread(*entry, *tid);
 
 		if (thread) {
-			pin(undoing, ACTION_PIN_THREADS, tid, 1, &thread->affinity);
+			pin(undoing, ACTION_PIN_THREADS, tid, &thread->affinity);
 			return;
 		}
 	}
-	pin(undoing, ACTION_PIN_THREADS, tid, !cpuset->pinned_apart, &cpuset->affinity);
+	undoing->inexact |= cpuset->pinned_apart;
+	pin(undoing, ACTION_PIN_THREADS, tid, &cpuset->affinity);
 }
 
+/* The node that has all of it but for what does not matter; or NO_NODE. */
+static int only_node(const struct node_bytes *resident, const struct idset *allowed)
+{
+	const double total = (double)node_bytes_total(resident),
+		     harmless = MAX(STRAY_SHARE * total,
+				    MIN((double)LIBRARIES_BYTES, LIBRARIES_SHARE * total));
+
+	idset_each(node, allowed)
+		if (total - (double)node_bytes_of(resident, node) < harmless)
+			return node;
+	return NO_NODE;
+}
+
+/* Nothing remembers where each page was, so they can only all go to one node. */
 static void move_back(struct undoing *undoing, const struct action *action)
 {
 	const struct workload *workload = undoing->workload;
@@ -69,27 +98,19 @@ static void move_back(struct undoing *undoing, const struct action *action)
 			? vec_find(entry, &workload->entries, (*entry)->pid == *action->tasks)
 			: NULL;
 	struct node_bytes resident = { 0 };
-	struct action back = { ACTION_MOVE_ALL_PAGES, action->tasks, action->task_count,
-			       .to = NO_NODE };
+	struct action back = { ACTION_MOVE_ALL_PAGES, action->tasks, action->task_count };
 
 	if (alone)
 		footprint_total(&(*alone)->footprint, &resident);
 	else
 		node_bytes_merge(&resident, &workload->constraints->resident);
-	idset_each(node, &workload->constraints->mems)
-		if ((double)node_bytes_of(&resident, node) >
-		    UNDO_SHARE * (double)node_bytes_total(&resident))
-			back.to = node;
+	back.to = only_node(&resident, &workload->constraints->mems);
 	node_bytes_free(&resident);
-	if (back.to == NO_NODE)
+	undoing->inexact |= back.to == NO_NODE;
+	if (back.to == NO_NODE || back.to == action->to)
 		return;
-	if (action->kind == ACTION_MOVE_ALL_PAGES && action->to != back.to)
-		idset_add(&back.nodes, action->to);
-	idset_each(node, &action->nodes)
-		if (action->kind == ACTION_MIGRATE && node != back.to)
-			idset_add(&back.nodes, node);
-	if (idset_count(&back.nodes))
-		prepend(undoing, back);
+	idset_add(&back.nodes, action->to);
+	prepend(undoing, back);
 }
 
 static void narrow(struct undoing *undoing, const struct action *widening)
@@ -103,31 +124,30 @@ static void narrow(struct undoing *undoing, const struct action *widening)
 	prepend(undoing, action);
 }
 
-const struct action *undo_actions(const struct workload *workload, const struct action *actions,
-				  struct arena *arena)
+static struct action for_service(const struct workload *workload, enum action_kind kind)
 {
-	struct undoing undoing = { workload, .arena = arena };
+	return (struct action){ kind, workload->pids.items, workload->pids.count };
+}
+
+struct commands undo_plan(const struct workload *workload, const struct action *actions,
+			  const struct topology *topology, struct arena *arena)
+{
+	struct undoing undoing = { workload, topology, arena };
 
 	for (const struct action *action = actions; action; action = action->next) {
-		switch (action->kind) {
-		case ACTION_PIN_PROCESSES:
-			unpin_processes(&undoing);
-			break;
-		case ACTION_PIN_THREADS:
+		if (action->kind == ACTION_PIN_PROCESSES)
+			unpin_process(&undoing);
+		else if (action->kind == ACTION_PIN_THREADS)
 			unpin_thread(&undoing, action->tasks);
-			break;
-		case ACTION_SET_CPUSET_NODES:
+		else if (action->kind == ACTION_SET_CPUSET_NODES)
 			narrow(&undoing, action);
-			break;
-		case ACTION_MOVE_ALL_PAGES:
-		case ACTION_MIGRATE:
+		else if (action->kind == ACTION_MOVE_ALL_PAGES)
 			move_back(&undoing, action);
-			break;
-		case ACTION_SHOW:
-		case ACTION_WRITE_SETTING:
-		case ACTION_KEEP_SETTING:
-			break;
-		}
+		else if (action->kind == ACTION_MIGRATE)
+			prepend(&undoing, for_service(workload, ACTION_UNDO));
 	}
-	return undoing.first;
+	if (!undoing.inexact)
+		return (struct commands){ .undo = undoing.first };
+	return (struct commands){ action_keep(arena, for_service(workload, ACTION_APPLY)),
+				  action_keep(arena, for_service(workload, ACTION_UNDO)) };
 }

@@ -1,11 +1,11 @@
-/* The way back from a service's actions. */
+/* The commands that advice prints for a service's actions, and for the way back from them. */
 #pragma once
 
 #include "common/advice/workload.h"
 
 /*
- * Restores each affinity and the cpuset. Pages go back only if most were on one node, since nothing
- * remembers where each was. NULL if there is nothing to restore.
+ * The undo restores the start, and is NULL if there is nothing to restore. Where plain commands
+ * could not do that, it is --undo, and the actions are left to --apply, which keeps a journal.
  */
-const struct action *undo_actions(const struct workload *workload, const struct action *actions,
-				  struct arena *arena);
+struct commands undo_plan(const struct workload *workload, const struct action *actions,
+			  const struct topology *topology, struct arena *arena);

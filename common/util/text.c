@@ -119,17 +119,31 @@ const char *text_tail(const char *text, int columns)
 	return text;
 }
 
+/* Any other byte might be escaped or replaced on its way out. A shell would drop a spelt newline. */
+static bool is_plain(unsigned char byte)
+{
+	return (byte >= ' ' && byte <= '~') || byte == '\n';
+}
+
 char *text_quote(const char *text)
 {
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
 	fputc('\'', out);
-	for (; *text; text++)
-		if (*text == '\'')
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (*at == '\'') {
 			fputs("'\\''", out);
-		else
-			fputc(*text, out);
+		} else if (is_plain(*at)) {
+			fputc(*at, out);
+		} else {
+			fputs("'\"$(printf '", out);
+			for (; *at && !is_plain(*at); at++)
+				fprintf(out, "\\%03o", *at);
+			fputs("')\"'", out);
+			at--;
+		}
+	}
 	fputc('\'', out);
 	return membuf_close(&buffer);
 }

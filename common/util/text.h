@@ -10,7 +10,7 @@ bool text_starts_any(const char *text, const char *const *starts);
 
 /* A copy with \n, \t or \xNN for each byte that is not part of a printable character. */
 char *text_escape(const char *text);
-/* A copy that a shell takes as one word, and does nothing else with. */
+/* A copy that a shell takes as one word, and does nothing else with. It is ASCII, in any locale. */
 char *text_quote(const char *text);
 /* Copies serialised JSON, with \uXXXX for what is not printable and U+FFFD for invalid bytes. */
 void text_put_json(FILE *out, const char *json);

@@ -320,7 +320,7 @@ TEST(a_cpuset_that_keeps_a_swapping_service_from_free_memory_is_widened)
 
 	ck_assert_int_eq(finding->service->root->id, SCENE_PID);
 	ck_assert_uint_eq(advice.unadvised.count, 0);
-	ck_assert_str_eq(keep(shell_command(finding->undo, NULL)),
+	ck_assert_str_eq(keep(shell_command(finding->commands.undo, NULL)),
 			 "echo 0 >'/sys/fs/cgroup/job/cpuset.mems'");
 }
 
@@ -416,7 +416,7 @@ TEST(zone_reclaim_is_turned_off_where_allocations_wait_for_it)
 	finding = assert_found(story, CAUSE_ZONE_RECLAIM, "600 MiB are free on node 1",
 			       "echo 0 >/proc/sys/vm/zone_reclaim_mode");
 	assert_has(lasting_of(finding), "'vm/zone_reclaim_mode = 0' >/etc/sysctl.d/");
-	assert_has(keep(shell_command(finding->undo, NULL)), "echo 7 >");
+	assert_has(keep(shell_command(finding->commands.undo, NULL)), "echo 7 >");
 }
 
 TEST(balancing_is_needless_only_over_work_that_was_placed_by_hand)
@@ -444,7 +444,7 @@ TEST(one_job_of_a_queue_moves_to_the_idle_node_with_its_pages)
 		"taskset -apc 4-5 100 && migratepages 100 0 2");
 
 	assert_near(finding->lost_cores, 1);
-	ck_assert_str_eq(keep(shell_command(finding->undo, NULL)),
+	ck_assert_str_eq(keep(shell_command(finding->commands.undo, NULL)),
 			 "migratepages 100 2 0 && taskset -apc 0-1 100");
 	assert_has(lasting_of(finding), "--cpunodebind=2 --preferred=2");
 }

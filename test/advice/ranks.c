@@ -48,7 +48,7 @@ static void assert_commands(const struct advice *advice, const char *run, const 
 
 	ck_assert_uint_eq(advice->advised.count, 1);
 	forth = shell_command(advice->advised.items->workload->finding->actions, NULL);
-	back = shell_command(advice->advised.items->workload->finding->undo, NULL);
+	back = shell_command(advice->advised.items->workload->finding->commands.undo, NULL);
 	assert_has(forth, run);
 	ck_assert_pstr_eq(back, undo);
 }
