@@ -35,11 +35,14 @@ bool actor_close(struct actor *actor);
 /*
  * Copies what it needs, and touches only the processes that the snapshot knew. `service` is NULL
  * for a step that changes only the machine's settings. The step before stays in the journal, for
- * --undo.
+ * --undo. Returns the step's number.
  */
-void actor_begin(struct actor *actor, const struct snapshot *snapshot,
-		 const struct workload *service, const struct action *actions);
-/* Stops the latest step if it is under way, and restores all that it changed. */
-void actor_take_back(struct actor *actor);
+uint64_t actor_begin(struct actor *actor, const struct snapshot *snapshot,
+		     const struct workload *service, const struct action *actions);
+/*
+ * Stops a step that is under way, and restores all that the step with this number changed. That is
+ * the latest one from then on. It keeps to the rate, until actor_close().
+ */
+void actor_take_back(struct actor *actor, uint64_t step);
 /* For each snapshot after actor_begin(), accumulated or not. ACTION_MIGRATE goes by its samples. */
 const struct step_progress *actor_follow(struct actor *actor, const struct snapshot *snapshot);

@@ -127,7 +127,8 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 		return;
 	finding->evens_affinities = pins_all && analysis->constraints->cpuset.pinned_apart;
 	finding->actions = remedy->actions;
-	finding->commands = undo_plan(analysis->workload, remedy->actions, &analysis->snapshot->topology, analysis->arena);
+	finding->commands = undo_plan(analysis->workload, remedy->actions,
+				      &analysis->snapshot->topology, analysis->arena);
 	finding->lasting = find_lasting(exam);
 }
 

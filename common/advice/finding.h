@@ -114,9 +114,9 @@ struct finding {
 	enum move move;
 	int destination;  /* Where that leaves the threads and their pages together; or NO_NODE. */
 	double predicted; /* The remote share after it. */
-	double predicted_worst; /* If the kernel's memory does not follow the threads. */
-	bool evens_affinities;	/* Its threads have different ones now. */
-	unsigned int stage;	/* It needs the room that the moves of earlier stages make. */
+	double predicted_worst;	      /* If the kernel's memory does not follow the threads. */
+	bool evens_affinities;	      /* Its threads have different ones now. */
+	unsigned int stage;	      /* It needs the room that the moves of earlier stages make. */
 	const struct action *actions; /* NULL where its policies are unknown. */
 	struct commands commands;
 	struct start_settings lasting;

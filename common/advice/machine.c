@@ -36,8 +36,9 @@ void machine_turn_off(struct machine_exam *exam, struct machine_finding *finding
 	finding->actions =
 		action_keep(arena, (struct action){ ACTION_WRITE_SETTING, .setting = path });
 	finding->keep = action_keep(arena, (struct action){ ACTION_KEEP_SETTING, .setting = path });
-	finding->commands.undo = action_keep(arena, (struct action){ ACTION_WRITE_SETTING, .setting = path,
-							    .value = value_now });
+	finding->commands.undo =
+		action_keep(arena, (struct action){ ACTION_WRITE_SETTING, .setting = path,
+						    .value = value_now });
 }
 
 const struct vm_counts *machine_counts(const struct snapshot *snapshot, int node)
@@ -107,7 +108,8 @@ void machine_take_remedy(struct machine_finding *finding, const struct analysis 
 			 struct remedy remedy, struct start_settings lasting)
 {
 	finding->actions = remedy.actions;
-	finding->commands = undo_plan(analysis->workload, remedy.actions, &analysis->snapshot->topology, analysis->arena);
+	finding->commands = undo_plan(analysis->workload, remedy.actions,
+				      &analysis->snapshot->topology, analysis->arena);
 	lasting_fit(analysis, &lasting);
 	idset_keep(analysis->arena, &lasting.nodes);
 	idset_keep(analysis->arena, &lasting.cpus);

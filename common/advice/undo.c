@@ -39,7 +39,8 @@ static void pin(struct undoing *undoing, enum action_kind kind, const int *task,
 	prepend(undoing, action);
 }
 
-/* A service of several processes forks more. They inherit the mask, and no command can name them. */
+/* A service of several processes forks more. They inherit the mask, and no command can name them.
+ */
 static void unpin_process(struct undoing *undoing)
 {
 	const struct workload *workload = undoing->workload;

@@ -36,13 +36,14 @@ struct former_mask {
 };
 
 struct pinning {
-	struct lever_target process;
+	struct identity process;
 	int tid;
 	uint64_t planned_at;
 	struct idset cpus;
 	const char *heirs_mask;
 	VEC(struct former_mask) threads;
 
+	bool dry_run;
 	int changed, left_alone, failure; /* Counts of threads, and an errno. */
 };
 
@@ -50,7 +51,8 @@ static struct pinning pinning_of(const struct lever_words *words)
 {
 	char *const *word = words->list.items;
 	struct pinning pinning = {
-		{ (int)strtol(word[PID], NULL, 10), strtoull(word[STARTED], NULL, 10) },
+		{ .pid = (int)strtol(word[PID], NULL, 10),
+		  .started = strtoull(word[STARTED], NULL, 10) },
 		(int)strtol(word[TID], NULL, 10),
 		strtoull(word[PLANNED_AT], NULL, 10),
 		.heirs_mask = word[HEIRS_MASK],
@@ -68,14 +70,6 @@ static void pinning_free(struct pinning *pinning)
 {
 	idset_free(&pinning->cpus);
 	vec_free(&pinning->threads);
-}
-
-static bool is_there(struct lever_target process)
-{
-	struct task_stat stat;
-
-	return task_stat_read(&stat, "", process.pid, process.pid) &&
-	       stat.started == process.started;
 }
 
 static int has_gone(int task, struct error *error)
@@ -107,7 +101,7 @@ static char *spell_mask(int tid)
 	return idset_format(&now);
 }
 
-int lever_plan_affinity(char **record, struct lever_target process, int tid,
+int lever_plan_affinity(char **record, const struct identity *process, int tid,
 			const struct idset *cpus, struct error *error)
 {
 	AUTO(lever_words_free) struct lever_words words = { 0 };
@@ -117,33 +111,33 @@ int lever_plan_affinity(char **record, struct lever_target process, int tid,
 
 	*record = NULL;
 	lever_words_add(&words, "%s", lever_affinity.name);
-	lever_words_add(&words, "%d", process.pid);
-	lever_words_add(&words, "%" PRIu64, process.started);
+	lever_words_add(&words, "%d", process->pid);
+	lever_words_add(&words, "%" PRIu64, process->started);
 	lever_words_add(&words, "%d", tid);
 	lever_words_add(&words, "%" PRIu64, task_ticks_since_boot());
 	lever_words_add_ids(&words, cpus);
 	vec_add(&words.list, NULL);
-	procfs_list_threads(&tids, "", process.pid);
+	procfs_list_threads(&tids, "", process->pid);
 	vec_each(each, &tids.list) {
 		AUTO_FREE struct idset now = { 0 };
 
 		affinity_get((int)*each, &now);
 		if (tid && tid != *each) {
 			others_have_it |= idset_equal(&now, cpus);
-		} else if (task_stat_read(&stat, "", process.pid, (int)*each) && !stat.exiting) {
+		} else if (task_stat_read(&stat, "", process->pid, (int)*each) && !stat.exiting) {
 			differs |= !idset_equal(&now, cpus);
 			lever_words_add(&words, "%ld", *each);
 			lever_words_add(&words, "%" PRIu64, stat.started);
 			vec_add(&words.list, idset_equal(&now, cpus) ? idset_format(cpus)
 								     : spell_mask((int)*each));
-			if (*each == process.pid || !words.list.items[HEIRS_MASK]) {
+			if (*each == process->pid || !words.list.items[HEIRS_MASK]) {
 				free(words.list.items[HEIRS_MASK]);
 				words.list.items[HEIRS_MASK] = xstrdup(*vec_last(&words.list));
 			}
 		}
 	}
-	if (words.list.count == WORDS || !is_there(process))
-		return has_gone(tid ?: process.pid, error);
+	if (words.list.count == WORDS || !identity_lives(process))
+		return has_gone(tid ?: process->pid, error);
 	/* An heir may then have it from another thread, and by right. */
 	if (others_have_it) {
 		free(words.list.items[HEIRS_MASK]);
@@ -215,9 +209,9 @@ static int apply(const struct lever_words *words, struct error *error)
 {
 	AUTO(pinning_free) struct pinning pinning = pinning_of(words);
 
-	if (!is_there(pinning.process))
+	if (!identity_lives(&pinning.process))
 		return has_gone(pinning.process.pid, error);
-	for (int pass = 0; pass < MOST_PASSES && is_there(pinning.process); pass++) {
+	for (int pass = 0; pass < MOST_PASSES && identity_lives(&pinning.process); pass++) {
 		pinning.changed = 0;
 		pin_threads(&pinning);
 		if (!pinning.changed)
@@ -246,19 +240,22 @@ static void unpin_threads(struct pinning *pinning, int pid)
 		if (idset_equal(&mask, &pinning->cpus))
 			continue;
 		if (has_mask(tid, &pinning->cpus))
-			note(pinning, affinity_set(tid, idset_count(&mask) ? &mask : NULL));
+			note(pinning,
+			     pinning->dry_run
+				     ? 0
+				     : affinity_set(tid, idset_count(&mask) ? &mask : NULL));
 		else if (own && !has_mask(tid, &mask))
 			pinning->left_alone++;
 	}
 }
 
 /* An orphan no longer names its parent. But only descendants can be in a process's own session. */
-static bool is_heir(const struct pinning *pinning, int pid, bool pid_is_reused)
+static bool is_heir(const struct pinning *pinning, int pid)
 {
 	const int ancestor = pinning->process.pid;
 	struct task_stat stat;
 
-	for (int i = 0; i < MOST_GENERATIONS && !pid_is_reused; i++, pid = stat.parent) {
+	for (int i = 0; i < MOST_GENERATIONS; i++, pid = stat.parent) {
 		if (pid == ancestor || !task_stat_read(&stat, "", pid, pid) ||
 		    stat.started < pinning->planned_at)
 			return false;
@@ -269,26 +266,31 @@ static bool is_heir(const struct pinning *pinning, int pid, bool pid_is_reused)
 	return false;
 }
 
-static int restore(const struct lever_words *words, struct error *error)
+static int restore(const struct lever_words *words, bool dry_run, struct error *error)
 {
 	AUTO(pinning_free) struct pinning pinning = pinning_of(words);
 	AUTO_FREE struct numbers pids = { 0 };
+	bool any = false;
+	struct task_stat stat;
 
+	pinning.dry_run = dry_run;
 	for (int pass = 0; pass < MOST_PASSES; pass++) {
-		const bool there = is_there(pinning.process);
-		const bool reused = !there && file_exists("/proc/%d", pinning.process.pid);
+		const int pid = pinning.process.pid;
+		const bool reused = task_stat_read(&stat, "", pid, pid) &&
+				    stat.started != pinning.process.started;
 
 		pinning.changed = pinning.left_alone = 0;
-		if (there)
-			unpin_threads(&pinning, pinning.process.pid);
+		if (identity_lives(&pinning.process))
+			unpin_threads(&pinning, pid);
 		procfs_list_processes(&pids, "");
-		vec_each(pid, &pids.list)
-			if (is_heir(&pinning, (int)*pid, reused))
-				unpin_threads(&pinning, (int)*pid);
+		vec_each(other, &pids.list)
+			if (!reused && is_heir(&pinning, (int)*other))
+				unpin_threads(&pinning, (int)*other);
 		if (!pinning.changed)
 			break;
+		any = true;
 	}
-	return conclude(words, &pinning, error);
+	return conclude(words, &pinning, error) ?: any;
 }
 
 const struct lever_kind lever_affinity = { "affinity", WORDS, apply, restore, describe };

@@ -129,15 +129,16 @@ static int apply_to_file(const struct lever_words *words, struct error *error)
 	return write_nodes(words->list.items[FOLDER], words->list.items[AFTER], error);
 }
 
-static int restore_file(const struct lever_words *words, struct error *error)
+static int restore_file(const struct lever_words *words, bool dry_run, struct error *error)
 {
 	char *const *word = words->list.items;
 	AUTO_FREE char *now = read_nodes(word[FOLDER]);
 
 	if (!now || !is_same_cgroup(word) || is(now, word[BEFORE]))
 		return 0;
-	return is(now, word[AFTER]) ? write_nodes(word[FOLDER], word[BEFORE], error)
-				    : leave(words, now, error);
+	if (!is(now, word[AFTER]))
+		return leave(words, now, error);
+	return dry_run ? 1 : write_nodes(word[FOLDER], word[BEFORE], error) ?: 1;
 }
 
 static bool comes_to_have(const char *folder, const char *nodes)
@@ -214,7 +215,7 @@ static bool sets_nodes(const char *text, const char *nodes)
 }
 
 /* To set the old value would leave a drop-in behind, which hides later changes to the unit. */
-static int restore_unit(const struct lever_words *words, struct error *error)
+static int restore_unit(const struct lever_words *words, bool dry_run, struct error *error)
 {
 	char *const *word = words->list.items;
 	AUTO_FREE char *text = file_read("%s", word[DROP_IN]), *now = read_nodes(word[FOLDER]);
@@ -223,18 +224,20 @@ static int restore_unit(const struct lever_words *words, struct error *error)
 
 	if (text && !ours && !is(text, word[FORMER_TEXT]))
 		return leave(words, now, error);
-	if (ours && (status = put_drop_in(word[DROP_IN], word[FORMER_TEXT], error)))
+	if (ours && !dry_run && (status = put_drop_in(word[DROP_IN], word[FORMER_TEXT], error)))
 		return status;
 	if (now && !is(now, word[AFTER]) && !is(now, word[BEFORE]))
 		return leave(words, now, error);
 	if (!ours && !is(now, word[AFTER]))
 		return 0;
+	if (dry_run)
+		return 1;
 	if ((status = systemd_reload(error)) || !file_exists("%s/cpuset.mems", word[FOLDER]))
-		return status;
+		return status ?: 1;
 	if (*word[BY_HAND] && is_same_cgroup(word) && comes_to_have(word[FOLDER], ""))
-		return write_nodes(word[FOLDER], word[BEFORE], error);
+		return write_nodes(word[FOLDER], word[BEFORE], error) ?: 1;
 	if (comes_to_have(word[FOLDER], word[BEFORE]))
-		return 0;
+		return 1;
 	free(now);
 	now = read_nodes(word[FOLDER]);
 	return leave(words, now, error);

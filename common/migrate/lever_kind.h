@@ -12,7 +12,10 @@ struct lever_kind {
 	const char *name;
 	size_t least_words;
 	int (*apply)(const struct lever_words *words, struct error *error);
-	int (*restore)(const struct lever_words *words, struct error *error);
+	/* Returns 1, or 0 if there is nothing to do; -EBUSY if someone else has changed it since.
+	 */
+	int (*restore)(const struct lever_words *words, bool dry_run, struct error *error);
+	/* As "the affinity of process 812". The caller frees it. */
 	char *(*describe)(const struct lever_words *words);
 };
 

@@ -34,7 +34,7 @@ static int apply(const struct lever_words *words, struct error *error)
 	return lever_write(words->list.items[PATH], words->list.items[AFTER], 0, error);
 }
 
-static int restore(const struct lever_words *words, struct error *error)
+static int restore(const struct lever_words *words, bool dry_run, struct error *error)
 {
 	char *const *word = words->list.items;
 	AUTO_FREE char *now = file_read("%s", word[PATH]);
@@ -42,7 +42,7 @@ static int restore(const struct lever_words *words, struct error *error)
 	if (!now)
 		return cannot_read(word[PATH], error);
 	if (strcmp(now, word[AFTER]) == 0)
-		return lever_write(word[PATH], word[BEFORE], 0, error);
+		return dry_run ? 1 : lever_write(word[PATH], word[BEFORE], 0, error) ?: 1;
 	if (strcmp(now, word[BEFORE]) == 0)
 		return 0;
 	return error_set(error, EBUSY, "Left %s at %s, since someone else has changed it.",

@@ -1,6 +1,7 @@
 #include "common/migrate/lever_kind.h"
 
 #include "common/util/file.h"
+#include "common/util/text.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -105,18 +106,23 @@ int lever_apply(const char *record, struct error *error)
 	return kind ? kind->apply(&words, error) : refuse(error);
 }
 
-int lever_restore(const char *record, struct error *error)
+enum restoration lever_restore(const struct change *change, bool dry_run, char **sentence)
 {
 	AUTO(lever_words_free) struct lever_words words = { 0 };
-	const struct lever_kind *kind = decode(&words, record);
+	const struct lever_kind *kind =
+		change->kind == CHANGE_LEVER ? decode(&words, change->what) : NULL;
+	struct error error = { 0 };
+	const int status = kind ? kind->restore(&words, dry_run, &error) : refuse(&error);
 
-	return kind ? kind->restore(&words, error) : refuse(error);
-}
+	if (!status)
+		return RESTORE_MOOT;
+	if (status > 0) {
+		AUTO_FREE char *what = kind->describe(&words);
 
-char *lever_describe(const char *record)
-{
-	AUTO(lever_words_free) struct lever_words words = { 0 };
-	const struct lever_kind *kind = decode(&words, record);
-
-	return kind ? kind->describe(&words) : xstrdup("a change of an unknown kind");
+		error_set(&error, 0, "%s %s.", dry_run ? "Would restore" : "Restored", what);
+	}
+	*sentence = text_escape(error.text);
+	if (status > 0)
+		return RESTORED;
+	return status == -EBUSY ? RESTORE_FOREIGN : RESTORE_FAILED;
 }

@@ -6,30 +6,21 @@
 #pragma once
 
 #include "common/advice/action.h"
-#include "common/util/error.h"
+#include "common/migrate/undo.h"
 
-/* A process, told from a later one with its pid by its start time in ticks since the boot. */
-struct lever_target {
-	int pid;
-	uint64_t started;
-};
+/* The `kind` of a change in the journal whose `what` is such a record. */
+#define CHANGE_LEVER 1
 
 /*
  * Each reads the present state, and changes nothing. It sets `record`, for the caller to free, or
  * NULL if there is nothing to change. Returns 0 or a negative errno; -ESRCH if the task has gone.
  */
-int lever_plan_affinity(char **record, struct lever_target process, int tid,
+int lever_plan_affinity(char **record, const struct identity *process, int tid,
 			const struct idset *cpus, struct error *error); /* tid 0 is all. */
 int lever_plan_cpuset(char **record, const struct action *action, struct error *error);
 int lever_plan_setting(char **record, const struct action *action, struct error *error);
 
 /* For a record that is in the journal. These two can wait for the kernel or for systemd. */
 int lever_apply(const char *record, struct error *error);
-/*
- * It is safe whether the change was made whole, in part or not at all, and a second time. Returns
- * 0; -EBUSY if it left alone what someone else has changed since; or another negative errno, after
- * which it is worth trying again.
- */
-int lever_restore(const char *record, struct error *error);
-/* As "the affinity of process 812". The caller frees it. */
-char *lever_describe(const char *record);
+/* It is safe whether the change was made whole, in part or not at all, and a second time. */
+restore_fn lever_restore;

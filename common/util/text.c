@@ -119,7 +119,8 @@ const char *text_tail(const char *text, int columns)
 	return text;
 }
 
-/* Any other byte might be escaped or replaced on its way out. A shell would drop a spelt newline. */
+/* Any other byte might be escaped or replaced on its way out. A shell would drop a spelt newline.
+ */
 static bool is_plain(unsigned char byte)
 {
 	return (byte >= ' ' && byte <= '~') || byte == '\n';

@@ -48,8 +48,11 @@ static void add_row(struct table *table, const struct assessment *advised)
 		.floor_pct = 100 * finding->floor.value,
 		.basis = basis_name(advised->basis),
 		.evidence = blame ? arena_printf(table->text, "%s %s", evidence, blame) : evidence,
-		.command = keep_text(table, shell_command(finding->commands.apply ?: finding->actions, table->inputs.program)),
-		.undo = keep_text(table, shell_command(finding->commands.undo, table->inputs.program)),
+		.command =
+			keep_text(table, shell_command(finding->commands.apply ?: finding->actions,
+						       table->inputs.program)),
+		.undo = keep_text(table,
+				  shell_command(finding->commands.undo, table->inputs.program)),
 		.lasting = keep_text(table, shell_lasting(workload, &finding->lasting)),
 		.bound_by = keep_text(table, binders_describe(finding->lasting.binders)),
 		.pids = pids,
@@ -81,7 +84,8 @@ static void add_machine_row(struct table *table, const struct machine_finding *f
 		.basis = basis_name(finding->cause == CAUSE_QUEUEING ? BASIS_PLACEMENT
 								     : BASIS_COUNTERS),
 		.evidence = keep_text(table, machine_wording_of_finding(finding)),
-		.command = keep_text(table, shell_command(finding->commands.apply ?: finding->actions, program)),
+		.command = keep_text(
+			table, shell_command(finding->commands.apply ?: finding->actions, program)),
 		.undo = keep_text(table, shell_command(finding->commands.undo, program)),
 		.lasting = keep_text(table, workload ? shell_lasting(workload, &finding->lasting)
 						     : shell_command(finding->keep, program)),
