@@ -39,8 +39,8 @@ static const struct flag {
 	const char *numatop_error; /* How NumaTOP refuses a value, where that is to be kept. */
 } flags[] = {
 	{ OPT_CHECK, "check", NULL, WATCHED, "Say whether NUMA hurts: exit 0 no, 3 yes, 1 unknown" },
-	{ 'p', "pid", "PID|NAME[,...]", WATCHED, "Watch only these processes" },
-	{ OPT_CGROUP, "cgroup", "PATH", LIVE, "Watch only this cgroup, and those below it" },
+	{ 'p', "pid", "PID|NAME[,...]", WATCHED | RUN_UNDO, "Watch only these processes" },
+	{ OPT_CGROUP, "cgroup", "PATH", LIVE | RUN_UNDO, "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", WITH_TABLES, "The first window, or what batch mode prints" },
 	{ OPT_GROUP, "group", "KIND", WATCHED, "Sum by comm, cgroup, container, service, user or pod",
 		.choices = "none|comm|cgroup|container|service|user|pod" },
@@ -79,9 +79,10 @@ static const struct flag {
 		.choices = "user|kernel" },
 	{ OPT_PERIOD, "period", "N", WITH_EVENTS, "Fix the hardware's period, whatever the budget", COUNT },
 	{ OPT_MIGRATE, "migrate", NULL, RUN_SAMPLED, "Move the scope's hot pages to the nodes that use them" },
-	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", RUN_SAMPLED, "Move at most this much a second (256)", OPT_MIGRATE,
+	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", RUN_SAMPLED | RUN_UNDO, "Move at most this much a second (256)", OPT_MIGRATE,
 		.range = { 1, 1e6, true } },
-	{ OPT_DRY_RUN, "dry-run", NULL, RUN_SAMPLED, "Only print what --migrate would move", OPT_MIGRATE },
+	{ OPT_UNDO, "undo", NULL, RUN_UNDO, "Take back what numatop has moved or changed" },
+	{ OPT_DRY_RUN, "dry-run", NULL, RUN_SAMPLED | RUN_UNDO, "Only print what would be moved or changed", OPT_MIGRATE },
 	{ OPT_FORCE, "force", NULL, RUN_SAMPLED, "Move bound pages too, and those that others map", OPT_MIGRATE },
 	{ OPT_INTERLEAVE, "interleave", NULL, RUN_SAMPLED, "Spread the pages that several nodes use over them", OPT_MIGRATE },
 	{ OPT_RECORD, "record", "FILE", LIVE, "Save the run as a perf.data" },
@@ -338,6 +339,8 @@ static const char *flag_of(enum run_kind kind)
 {
 	if (kind == RUN_REPLAY || kind == RUN_CAPTURE)
 		return kind == RUN_REPLAY ? "-i" : "--sysroot";
+	if (kind == RUN_UNDO)
+		return "--undo";
 	return kind == RUN_PROBE ? "--probe" : "--source none";
 }
 
@@ -348,7 +351,7 @@ int flags_check(const struct command_line *line, enum run_kind kind, struct erro
 	vec_each(given, &line->flags) {
 		const struct flag *flag = find(given->code);
 
-		if (flag->needs && !flags_last(line, flag->needs).code)
+		if (flag->needs && kind != RUN_UNDO && !flags_last(line, flag->needs).code)
 			return error_set(error, EINVAL, "%s is for use with %s.",
 					 spell(flag->code).text, spell(flag->needs).text);
 		if (!(flag->kinds & kind))

@@ -31,6 +31,7 @@ enum flag_code {
 	OPT_PERIOD,
 	OPT_MIGRATE,
 	OPT_MIGRATE_RATE,
+	OPT_UNDO,
 	OPT_DRY_RUN,
 	OPT_FORCE,
 	OPT_INTERLEAVE,
@@ -50,6 +51,7 @@ enum run_kind {
 	RUN_REPLAY = 4,
 	RUN_CAPTURE = 8, /* --sysroot */
 	RUN_PROBE = 16,
+	RUN_UNDO = 32,
 };
 
 struct given_flag {

@@ -1,6 +1,7 @@
 #include "common/app/flags.h"
 #include "common/app/monitor.h"
 #include "common/app/selftest.h"
+#include "common/app/undo.h"
 #include "common/export/print_probe.h"
 
 #include <fcntl.h>
@@ -41,6 +42,8 @@ static int dispatch(struct options *options, int *exit_status, struct error *err
 		return 0;
 	case MODE_PROBE:
 		return probe(options, exit_status, error);
+	case MODE_UNDO:
+		return undo_main(options, error);
 	default:
 		if (!options->batch)
 			setlocale(LC_CTYPE, "");

@@ -1,5 +1,7 @@
 #include "common/app/migration.h"
 
+#include <numa.h>
+
 int migration_check(const struct options *options, struct error *error)
 {
 	if (options->migrate && !options->command && !scope_is_narrow(&options->scope))
@@ -18,6 +20,15 @@ struct migrator *migration_begin(struct run *run)
 	if (!run->migrator)
 		run->migrator = migrator_new(&run->options->migration);
 	return run->migrator;
+}
+
+int migration_include_all(struct run *run, struct error *error)
+{
+	struct migrator *migrator = migration_begin(run);
+
+	migrator_include_all(migrator);
+	/* On one node nothing will move, so nobody has to be kept out. */
+	return numa_max_node() > 0 ? migrator_lock(migrator, error) : 0;
 }
 
 int migration_take(struct run *run, const struct snapshot *snapshot)
@@ -46,6 +57,9 @@ bool migration_end(struct run *run)
 
 	if (!run->migrator)
 		return true;
+	/* A run that could not start has only its error to tell. */
+	if (!run->feed.live)
+		return migrator_free(run->migrator, NULL);
 	stopped = migrator_free(run->migrator, membuf_open(&totals));
 	outfile_send(&(struct outfile){ STDERR_FILENO }, &totals, run->signals.quit, &ignored);
 	return stopped;

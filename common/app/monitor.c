@@ -77,8 +77,6 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 static int run_loop(struct run *run, struct error *error)
 {
 	run->builder.lookups = make_lookups(run, &run->feed);
-	if (run->options->migrate)
-		migrator_include_all(migration_begin(run));
 	return run->options->batch ? batch_run(run, error) : interactive_run(run, error);
 }
 
@@ -285,6 +283,8 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 
 	run->no_source = origin_is_none(collector_origin(collector));
 	status = check_view(options, collector_origin(collector), error);
+	if (status == 0 && options->migrate)
+		status = migration_include_all(run, error);
 	if (status == 0)
 		collector_begin(collector);
 	if (status == 0 && options->command)

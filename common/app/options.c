@@ -88,6 +88,8 @@ static enum mode mode_of(const struct command_line *line)
 		return has(line, OPT_HELP) ? MODE_HELP : MODE_USAGE;
 	if (has(line, OPT_VERSION))
 		return MODE_VERSION;
+	if (has(line, OPT_UNDO))
+		return MODE_UNDO;
 	return has(line, OPT_PROBE) ? MODE_PROBE : MODE_MONITOR;
 }
 
@@ -275,7 +277,9 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	*options = options_of(&line);
 	vec_each(flag, &line.flags)
 		status = status ?: take_list(options, flag, error);
-	if (status == 0 && options->mode <= MODE_PROBE)
+	if (status == 0 && options->mode == MODE_UNDO)
+		status = flags_check(&line, RUN_UNDO, error);
+	else if (status == 0 && options->mode <= MODE_PROBE)
 		status = settle(options, &line, error);
 	vec_free(&line.flags);
 	return status;

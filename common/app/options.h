@@ -7,7 +7,7 @@
 #include "common/migrate/migrator.h"
 #include "common/util/log.h"
 
-enum mode { MODE_MONITOR, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };
+enum mode { MODE_MONITOR, MODE_UNDO, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };
 
 struct options {
 	enum mode mode;
