@@ -1,0 +1,190 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154,SC2034 # Other files of scenes set and read some of these variables.
+# The scenes of levers.bats, on three nodes with a CPU each. tool-step acts, and --undo restores.
+
+# note STAGE VALUE...: appends a line to the file "seen".
+note() {
+	echo "$*" >>seen
+}
+
+# status_of KEY TID...: prints that field of each.
+status_of() {
+	local tid
+	for tid in "${@:2}"; do
+		holds "/proc/$tid/status" "$1:"$'\t([^\n]+)'
+		echo -n "${BASH_REMATCH[1]} "
+	done
+}
+
+# note_masks STAGE: of the load's tasks, in the order of their birth.
+note_masks() {
+	local tid tids=()
+	while read -r _ tid; do
+		tids+=("$tid")
+	done <load.truth
+	note "$1" "$(status_of Cpus_allowed_list "${tids[@]}")"
+}
+
+# make_cpuset NAME CPUS NODES: sets `group`.
+make_cpuset() {
+	group=/sys/fs/cgroup/$1
+	echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir "$group"
+	echo "$2" >"$group/cpuset.cpus"
+	echo "$3" >"$group/cpuset.mems"
+}
+
+in_group() {
+	echo "$BASHPID" >"$group/cgroup.procs"
+	exec "$@"
+}
+
+start_breeder() {
+	in_group python3 -IS "$CHECKOUT/test/guest/breed.py" >load.truth &
+	await holds load.truth $'thread ([0-9]+)\n'
+	second=${BASH_REMATCH[1]}
+}
+
+breed() {
+	kill -USR1 "$(pid_of load)"
+	await holds load.truth $'child [0-9]+\n'
+}
+
+# Its first thread has what the cpuset allows, and its second a mask of its own.
+scene_masks() {
+	make_cpuset masks 0-1 0-2
+	start_breeder
+	taskset -pc 1 "$second"
+	tool-step "$(pid_of load)" pin 0 >step
+	breed
+	note_masks pinned
+	attempt dry numatop --undo --dry-run
+	note_masks dry
+	attempt undo numatop --undo -p "$(pid_of load)"
+	note_masks undone
+	echo 0-2 >"$group/cpuset.cpus"
+	note_masks grown
+
+	tool-step "$(pid_of load)" pin-thread "$second" 2 >step
+	note_masks thread
+	numatop --undo
+	note_masks thread_undone
+
+	tool-step "$(pid_of load)" pin 0 >step
+	taskset -pc 2 "$second"
+	attempt foreign numatop --undo
+	note_masks foreign
+}
+
+# note_nodes STAGE: what the load may use, and the percentage of its buffer that is on node 0.
+note_nodes() {
+	placement load
+	holds load.truth $'placement ([0-9]+)[^\n]*\n$'
+	note "$1" "${BASH_REMATCH[1]}" "$(status_of Mems_allowed_list "$(pid_of load)")"
+}
+
+# Its name is not UTF-8. The load is on node 2, where the kernel would not put it on narrowing.
+scene_cpuset_file() {
+	make_cpuset $'caf\xe9 100%' 0 1-2
+	via=in_group start_placed load -m 8 -f 2
+	tool-step "$(pid_of load)" widen 0 move 1-2 0 >step
+	note_nodes moved
+	numatop --undo
+	note_nodes undone
+	note homes "$(grep -o ' N[0-9]=2048 ' "/proc/$(pid_of load)/numa_maps")"
+
+	tool-step -b "$(pid_of load)" widen 0 move 1-2 0 >back
+	note_nodes taken_back
+
+	tool-step "$(pid_of load)" widen 0 >step
+	echo 0,2 >"$group/cpuset.mems"
+	attempt foreign numatop --undo
+	note_nodes foreign
+}
+
+note_unit() {
+	note "$1" "$(status_of Mems_allowed_list "$(pid_of load)")" \
+		"$(find /run/systemd /etc/systemd/system{,.control} -path "*/$unit.d/*" 2>/dev/null | grep -vc override.conf)"
+}
+
+# unit_nodes property|drop_in|transient: by which it has to be changed.
+scene_unit_nodes() {
+	unit=$1.service
+	if [[ $1 == transient ]]; then
+		trap remove_units EXIT
+		systemd-run --unit "$unit" -p AllowedMemoryNodes=1 -p "StandardOutput=append:$PWD/load.truth" \
+			/tmp/bin/tool-placed -m 1
+	else
+		write_unit '/tmp/bin/tool-placed -m 1' AllowedMemoryNodes=1
+		[[ $1 == property ]] ||
+			put_lines "$UNITS/$unit.d/override.conf" '[Service]' AllowedMemoryNodes= AllowedMemoryNodes=1
+		systemctl start "$unit"
+	fi
+	await loads_are_ready 1
+	tool-step "$(pid_of load)" widen 0 >step
+	systemctl daemon-reload
+	note_unit widened
+	numatop --undo
+	note_unit undone
+	note stale "$(systemctl show -P NeedDaemonReload "$unit")"
+	[[ $1 == property ]] || return 0
+
+	tool-step "$(pid_of load)" widen 0 >step
+	systemctl set-property --runtime "$unit" AllowedMemoryNodes=1-2
+	attempt foreign numatop --undo
+	systemctl daemon-reload
+	note_unit foreign
+}
+
+scene_setting() {
+	local file=/proc/sys/vm/zone_reclaim_mode
+	trap 'echo 0 >/proc/sys/vm/zone_reclaim_mode' EXIT
+	echo 1 >$file
+	tool-step 0 set $file 0 >step
+	note set "$(<$file)"
+	numatop --undo
+	note undone "$(<$file)"
+	tool-step 0 set $file 0 >step
+	echo 3 >$file
+	attempt foreign numatop --undo
+	note foreign "$(<$file)"
+	attempt refused setpriv --reuid 65534 tool-step 0 set $file 0
+}
+
+# start_as_pid PID: a process that is kept to CPU 1. Its start is in a later tick than all before.
+start_as_pid() {
+	pause 0.05
+	run_as_pid "$1" taskset -c 1 tool-placed -m 8 -f 1 >load.truth &
+	await holds load.truth ready
+}
+
+end_process() {
+	kill -KILL "$1"
+	await test ! -e "/proc/$1"
+}
+
+# Another process takes the pid: before the step, and then between the step and its undo.
+scene_reused_pid() {
+	local pid actor
+	start_placed load -m 1
+	pid=$(pid_of load)
+	tool-step -w go "$pid" pin 0 move 1 0 >step 2>said &
+	actor=$!
+	await holds said judged
+	end_process "$pid"
+	: >load.truth
+	start_as_pid "$pid"
+	touch go
+	wait "$actor"
+	note_nodes stranger
+	note mask "$(status_of Cpus_allowed_list "$pid")"
+
+	tool-step "$pid" pin 0 move 1 0 >twin
+	note_nodes judged
+	end_process "$pid"
+	: >load.truth
+	start_as_pid "$pid"
+	taskset -pc 0 "$pid"
+	attempt undo numatop --undo
+	note heir "$(status_of Cpus_allowed_list "$pid")"
+}
