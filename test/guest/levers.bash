@@ -2,8 +2,8 @@
 # shellcheck disable=SC2154,SC2034 # Other files of scenes set and read some of these variables.
 # The scenes of levers.bats, on three nodes with a CPU each. tool-step acts, and --undo restores.
 
-# note STAGE VALUE...: appends a line to the file "seen".
-note() {
+# note_seen STAGE VALUE...: appends a line to the file "seen".
+note_seen() {
 	echo "$*" >>seen
 }
 
@@ -22,7 +22,7 @@ note_masks() {
 	while read -r _ tid; do
 		tids+=("$tid")
 	done <load.truth
-	note "$1" "$(status_of Cpus_allowed_list "${tids[@]}")"
+	note_seen "$1" "$(status_of Cpus_allowed_list "${tids[@]}")"
 }
 
 # make_cpuset NAME CPUS NODES: sets `group`.
@@ -80,7 +80,7 @@ scene_masks() {
 note_nodes() {
 	placement load
 	holds load.truth $'placement ([0-9]+)[^\n]*\n$'
-	note "$1" "${BASH_REMATCH[1]}" "$(status_of Mems_allowed_list "$(pid_of load)")"
+	note_seen "$1" "${BASH_REMATCH[1]}" "$(status_of Mems_allowed_list "$(pid_of load)")"
 }
 
 # Its name is not UTF-8. The load is on node 2, where the kernel would not put it on narrowing.
@@ -91,7 +91,7 @@ scene_cpuset_file() {
 	note_nodes moved
 	numatop --undo
 	note_nodes undone
-	note homes "$(grep -o ' N[0-9]=2048 ' "/proc/$(pid_of load)/numa_maps")"
+	note_seen homes "$(grep -o ' N[0-9]=2048 ' "/proc/$(pid_of load)/numa_maps")"
 
 	tool-step -b "$(pid_of load)" widen 0 move 1-2 0 >back
 	note_nodes taken_back
@@ -103,7 +103,7 @@ scene_cpuset_file() {
 }
 
 note_unit() {
-	note "$1" "$(status_of Mems_allowed_list "$(pid_of load)")" \
+	note_seen "$1" "$(status_of Mems_allowed_list "$(pid_of load)")" \
 		"$(find /run/systemd /etc/systemd/system{,.control} -path "*/$unit.d/*" 2>/dev/null | grep -vc override.conf)"
 }
 
@@ -126,7 +126,7 @@ scene_unit_nodes() {
 	note_unit widened
 	numatop --undo
 	note_unit undone
-	note stale "$(systemctl show -P NeedDaemonReload "$unit")"
+	note_seen stale "$(systemctl show -P NeedDaemonReload "$unit")"
 	[[ $1 == property ]] || return 0
 
 	tool-step "$(pid_of load)" widen 0 >step
@@ -141,13 +141,13 @@ scene_setting() {
 	trap 'echo 0 >/proc/sys/vm/zone_reclaim_mode' EXIT
 	echo 1 >$file
 	tool-step 0 set $file 0 >step
-	note set "$(<$file)"
+	note_seen set "$(<$file)"
 	numatop --undo
-	note undone "$(<$file)"
+	note_seen undone "$(<$file)"
 	tool-step 0 set $file 0 >step
 	echo 3 >$file
 	attempt foreign numatop --undo
-	note foreign "$(<$file)"
+	note_seen foreign "$(<$file)"
 	attempt refused setpriv --reuid 65534 tool-step 0 set $file 0
 }
 
@@ -164,7 +164,7 @@ end_process() {
 }
 
 # Another process takes the pid: before the step, and then between the step and its undo.
-scene_reused_pid() {
+scene_taken_pid() {
 	local pid actor
 	start_placed load -m 1
 	pid=$(pid_of load)
@@ -177,7 +177,7 @@ scene_reused_pid() {
 	touch go
 	wait "$actor"
 	note_nodes stranger
-	note mask "$(status_of Cpus_allowed_list "$pid")"
+	note_seen mask "$(status_of Cpus_allowed_list "$pid")"
 
 	tool-step "$pid" pin 0 move 1 0 >twin
 	note_nodes judged
@@ -186,5 +186,5 @@ scene_reused_pid() {
 	start_as_pid "$pid"
 	taskset -pc 0 "$pid"
 	attempt undo numatop --undo
-	note heir "$(status_of Cpus_allowed_list "$pid")"
+	note_seen heir "$(status_of Cpus_allowed_list "$pid")"
 }

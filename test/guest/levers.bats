@@ -4,7 +4,7 @@
 load host
 
 setup_file() {
-	boot units --systemd --nodes 3 -- masks cpuset_file setting reused_pid 'unit_nodes '{property,drop_in} \
+	boot units --systemd --nodes 3 -- masks cpuset_file setting taken_pid 'unit_nodes '{property,drop_in} \
 		--all 'unit_nodes transient'
 }
 
@@ -81,7 +81,7 @@ was_left() {
 }
 
 @test "a later process with the pid is touched neither by the step nor by its undo" {
-	scene units reused_pid
+	scene units taken_pid
 	expect step '.[0] | [.changed, .gone] | is([0, 1])'
 	saw stranger 0 0-2
 	saw mask 1
