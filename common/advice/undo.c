@@ -19,10 +19,8 @@ static void prepend(struct undoing *undoing, struct action action)
 /* Whether it has these CPUs only because its cpuset has no others. */
 static bool is_inherited(const struct constraints *constraints, const struct idset *cpus)
 {
-	const struct binder *binders = constraints->binders.of;
-
-	return binders[BOUND_CPUS].kind && idset_equal(cpus, &constraints->cpuset.cpus) &&
-	       !(binders[BOUND_AFFINITY].kind && idset_equal(cpus, &constraints->cpuset.affinity));
+	return constraints->binders.of[BOUND_CPUS].kind &&
+	       idset_equal(cpus, &constraints->cpuset.cpus);
 }
 
 /* The kernel remembers the mask that was asked for, and keeps to it when the cpuset grows. */

@@ -138,9 +138,9 @@ setup_policy() {
 	via='numactl --membind=1' start_placed load -c 0
 }
 
-# The name needs quoting, and the threads cannot leave node 0.
+# The name needs quoting and is not UTF-8, and the threads cannot leave node 0.
 setup_cpuset() {
-	local group="/sys/fs/cgroup/it's a \$(touch pwned) $RANDOM"
+	local group="/sys/fs/cgroup/it's a \$(touch pwned) "$'\xe9'$RANDOM
 	echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir "$group"
 	echo 0 >"$group/cpuset.cpus"
