@@ -251,8 +251,8 @@ static void stop(struct actor *actor)
 		actor->deeds.items[i] = actor->deeds.items[kept];
 		actor->deeds.items[kept++] = deed;
 	}
-	while (actor->deeds.count > kept)
-		vec_free(&actor->deeds.items[--actor->deeds.count].processes);
+	for (; actor->deeds.count > kept; actor->deeds.count--)
+		vec_free(&vec_last(&actor->deeds)->processes);
 	if (actor->job)
 		move_job_halt(actor->job);
 }
