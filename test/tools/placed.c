@@ -9,6 +9,7 @@
  *			low	mbind() keeps it on -f, below the program, as a JVM's heap can be
  *			policy	each thread but the first binds its own memory to -f
  *			pinned	the kernel holds on to its pages, as it does for a driver
+ *			anchored	the same, but only to one MiB in the middle
  *			pool	it is from the pool of huge pages
  *			family	it is shared memory, and the threads are processes
  *			window	the same, from the pool of huge pages
@@ -310,6 +311,8 @@ static void fill(struct load *load, size_t bytes, bool huge)
 		madvise(buffer + at, SMALL_BYTES, MADV_DONTDUMP);
 	if (has_layout(load, "pinned"))
 		pin(buffer, bytes);
+	if (has_layout(load, "anchored"))
+		pin(buffer + bytes / 2, MIB);
 	load->file = memfd_create("placed", 0);
 	if (is(load, "kernel") && write(load->file, load->words, bytes) != (ssize_t)bytes)
 		err(1, "cannot write the file");

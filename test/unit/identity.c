@@ -1,52 +1,52 @@
-/* What a row stands for does not depend on the pids and addresses of its run. */
-#include "test/unit/scene.h"
+#include "common/sys/identity.h"
 
-#include "common/views/views.h"
+#include "common/sys/procfs.h"
+#include "common/util/clock.h"
+#include "test/unit/unit.h"
 
-static const struct view *const views[] = { &view_processes, &view_threads, &view_areas,
-					    &view_functions, &view_callchains };
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-/* Of the one row of a run in which a process uses one file from another. */
-static uint64_t identity_in_run(const struct view *view, int pid, const char *name,
-				const char *file)
+/* Of an interval of an hour that ends so many seconds from now, and has that process. */
+static bool vouches(double seconds, const char *name)
 {
-	const uint64_t base = (uint64_t)pid << 24;
-	const struct table *table;
+	struct snap_task task = { .id = getpid(), .name = name };
+	const struct snapshot snapshot = {
+		.boot_ns = clock_read(CLOCK_BOOTTIME) + (uint64_t)(seconds * NS_PER_S),
+		.seconds = 3600,
+		.intervals = 1,
+		.processes = { &task, 1 },
+	};
+	struct identity identity;
 
-	scene_start(WITH_IBS);
-	scene_name(pid, name);
-	scene_event(EVENT_MAP, .pid = pid,
-		    .mapping = { base, base + 0x2000, .name = file, .executable = true });
-	scene_loads(pid, .pid = pid, .ip = base + 16, .addr = base + 0x1000);
-	scene_close();
-	table = scene_query((struct query){ .view = view });
-	ck_assert_uint_eq(scene_rows(), 1);
-	return row_identity(table, table->rows.items[0]);
+	return identity_of_judged(&identity, &snapshot, getpid());
 }
 
-TEST_EACH(a_row_has_the_same_identity_in_another_run, views)
+TEST(a_snapshot_vouches_only_for_a_process_that_is_older_than_its_interval_and_has_its_name)
 {
-	const uint64_t first = identity_in_run(views[_i], 100, "till", "/bin/till");
+	char name[NAME_SIZE];
 
-	ck_assert_uint_eq(identity_in_run(views[_i], 207, "till", "/bin/till"), first);
-	ck_assert_uint_ne(identity_in_run(views[_i], 100, "shop", "/bin/till"), first);
-	if (views[_i]->needs.lookups)
-		ck_assert_uint_ne(identity_in_run(views[_i], 100, "till", "/bin/shop"), first);
+	ck_assert(procfs_name("", getpid(), getpid(), name));
+	ck_assert(vouches(3600, name));
+	ck_assert(!vouches(0, name));
+	ck_assert(!vouches(3600, "another"));
 }
 
-TEST(no_two_rows_of_a_view_of_the_machine_share_an_identity)
+TEST(an_exec_ends_the_memory_and_an_exit_the_process)
 {
-	const struct view *const of_machine[] = { &view_nodes, &view_matrix, &view_levels };
+	const pid_t child = fork();
+	struct identity identity;
 
-	scene_start(WITH_IBS);
-	scene_close();
-	for (size_t i = 0; i < ARRAY_SIZE(of_machine); i++) {
-		const struct table *table = scene_query((struct query){ .view = of_machine[i] });
-
-		ck_assert_uint_ge(scene_rows(), 2);
-		vec_each(row, &table->all)
-			for (const struct row *other = table->all.items; other < row; other++)
-				ck_assert_uint_ne(row_identity(table, row),
-						  row_identity(table, other));
-	}
+	if (!child)
+		_exit(raise(SIGSTOP) || execl("/bin/sh", "sh", "-c", "kill -STOP $$", NULL));
+	ck_assert_int_eq(waitpid(child, NULL, WUNTRACED), child);
+	ck_assert(identity_read(&identity, child) && identity_keeps_memory(&identity));
+	kill(child, SIGCONT);
+	ck_assert_int_eq(waitpid(child, NULL, WUNTRACED), child);
+	ck_assert(identity_lives(&identity) && !identity_keeps_memory(&identity));
+	kill(child, SIGKILL);
+	ck_assert_int_eq(waitid(P_PID, (id_t)child, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), 0);
+	ck_assert(!identity_lives(&identity));
+	ck_assert_int_eq(waitpid(child, NULL, 0), child);
 }

@@ -1,5 +1,6 @@
 #include "common/migrate/mover.h"
 
+#include "common/migrate/undo.h"
 #include "common/sys/page.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
@@ -11,6 +12,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -261,6 +263,41 @@ TEST(after_a_failure_it_reports_where_the_pages_are)
 	ck_assert_int_eq(moves.error, EBUSY);
 }
 
+/* The shared page ends the kernel's first batch, which has failed. */
+TEST(what_the_kernel_gave_up_because_of_another_page_is_tried_again)
+{
+	start();
+	kernel->pages[510].pinned = kernel->pages[511].shared = true;
+	send_all(1);
+	assert_outcomes([OUTCOME_MOVED] = ALL - 2, [OUTCOME_FAILED] = 1, [OUTCOME_SHARED] = 1);
+	ck_assert_uint_eq(pages_on(1), ALL - 2);
+}
+
+TEST(a_page_that_is_resident_but_that_the_kernel_hides_is_counted)
+{
+	start();
+	kernel->pages[5].node = -1;
+	give_pagemap(&mover);
+	for (int i = 100; i < 130; i++)
+		kernel->pages[i].node = -1;
+	send_all(1);
+	assert_outcomes([OUTCOME_MOVED] = ALL - 31, [OUTCOME_HIDDEN] = 30);
+}
+
+TEST(an_order_can_take_the_pages_of_some_nodes_only)
+{
+	static struct idset from;
+	struct order order = order_of(0, ALL, 1);
+
+	start();
+	idset_add(&from, 2);
+	order.from = &from;
+	kernel->pages[3].node = kernel->pages[1500].node = 2;
+	carry_out(&mover, &order, 1);
+	assert_outcomes([OUTCOME_MOVED] = 2);
+	ck_assert_uint_eq(pages_on(0), ALL - 2);
+}
+
 TEST(what_failed_is_left_for_a_minute)
 {
 	start();
@@ -347,5 +384,192 @@ TEST(a_later_process_with_the_same_pid_is_left_alone)
 	ck_assert_int_eq(waitpid(child, NULL, 0), child);
 	send_all(1);
 	assert_outcomes(0);
+	ck_assert_uint_eq(kernel->moving_calls, 0);
+}
+
+static struct undo_result undone;
+static char restored[8];
+
+/* Taking back reads the real process, so the model's pages are mapped. They can go to node 0. */
+static void start_journal(void)
+{
+	AUTO_FREE char *folder = NULL;
+	struct error error;
+
+	start();
+	ck_assert_ptr_eq(mmap((void *)PAGING_BASE, ALL * page_bytes(), PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+			 (void *)PAGING_BASE);
+	folder = xasprintf("%s/journal", budget.root);
+	ck_assert_int_eq(undo_log_open(&budget.log, folder, &error), 0);
+}
+
+/* The first letter of `what` is noted, and is F for a change that fails. */
+static enum restoration note_restored(const struct change *change, bool dry_run, char **sentence)
+{
+	(void)dry_run;
+	(void)sentence;
+	restored[strlen(restored)] = *change->what;
+	return *change->what == 'F' ? RESTORE_FAILED : RESTORED;
+}
+
+static int take_back(struct undo_request request)
+{
+	struct move_budget back = { &settings, budget.root, UINT64_MAX };
+	int status;
+
+	request.restore = note_restored;
+	memset(restored, 0, sizeof(restored));
+	idset_free(&moves.to);
+	kernel->active = true;
+	status = undo_run(budget.log, &request, &back, &undone);
+	kernel->active = false;
+	moves = undone.moves;
+	move_budget_free(&back);
+	return status;
+}
+
+static void undo_step(uint64_t step)
+{
+	ck_assert_int_eq(take_back((struct undo_request){ step }), 0);
+}
+
+static size_t journalled(void)
+{
+	AUTO(changes_free) struct changes changes = { 0 };
+
+	ck_assert_int_eq(undo_log_read(budget.log, &changes), 0);
+	return changes.list.count;
+}
+
+static void add_value(uint64_t step, const char *what, bool after_pages)
+{
+	const struct change change = { step, 1, .after_pages = after_pages, .what = what };
+
+	ck_assert_int_eq(undo_log_add(budget.log, &change), 0);
+}
+
+static int split_node(int page)
+{
+	return page % 50 < 19;
+}
+
+TEST(undo_returns_the_pages_that_were_moved_and_no_others)
+{
+	uint64_t moved;
+
+	start_journal();
+	for (int i = 0; i < ALL; i++)
+		kernel->pages[i].node = split_node(i);
+	moved = pages_on(0);
+	send_all(1);
+	settings.dry_run = true;
+	undo_step(NO_STEP);
+	assert_outcomes([OUTCOME_MOVED] = moved);
+	ck_assert_uint_eq(pages_on(1), ALL);
+	settings.dry_run = false;
+	undo_step(NO_STEP);
+	assert_outcomes([OUTCOME_MOVED] = moved);
+	for (int i = 0; i < ALL; i++)
+		ck_assert_int_eq(kernel->pages[i].node, split_node(i));
+	ck_assert_uint_eq(journalled(), 0);
+}
+
+TEST(a_page_goes_straight_back_through_several_moves_of_which_one_failed)
+{
+	start_journal();
+	send_all(1);
+	kernel->now += 100 * NS_PER_S;
+	kernel->pages[9].pinned = true;
+	send_all(2);
+	ck_assert_uint_eq(pages_on(2), ALL - 1);
+	kernel->pages[9].pinned = false;
+	undo_step(NO_STEP);
+	assert_outcomes([OUTCOME_MOVED] = ALL);
+	ck_assert_uint_eq(pages_on(0), ALL);
+}
+
+TEST(undo_leaves_what_someone_else_has_moved_and_says_so)
+{
+	start_journal();
+	send_all(1);
+	for (int i = 0; i < 600; i++)
+		kernel->pages[i].node = i < 512 ? 2 : 0;
+	undo_step(NO_STEP);
+	assert_outcomes([OUTCOME_MOVED] = ALL - 600, [OUTCOME_FOREIGN] = 512);
+	ck_assert_uint_eq(pages_on(2), 512);
+	assert_has(undone.trouble.text, "someone else has moved");
+	ck_assert_uint_eq(journalled(), 0);
+}
+
+TEST(what_has_no_room_stays_in_the_journal_with_the_changes_that_wait_for_it)
+{
+	start_journal();
+	budget.step = undo_log_new_step(budget.log);
+	add_value(budget.step, "a", false);
+	add_value(budget.step, "w", true);
+	add_value(budget.step, "b", false);
+	send_all(1);
+	set_room(0, 1100);
+	undo_step(NO_STEP);
+	assert_outcomes([OUTCOME_MOVED] = 1024, [OUTCOME_NO_ROOM] = ALL - 1024);
+	ck_assert_str_eq(restored, "ba");
+	ck_assert_uint_eq(undone.counts[RESTORE_FAILED], 2);
+	set_room(0, ALL);
+	undo_step(NO_STEP);
+	assert_outcomes([OUTCOME_MOVED] = ALL - 1024);
+	ck_assert_str_eq(restored, "w");
+	ck_assert_uint_eq(journalled(), 0);
+}
+
+static bool is_b(const struct change *change, const void *context)
+{
+	(void)context;
+	return *change->what == 'b';
+}
+
+TEST(undo_takes_one_step_or_the_whole_steps_of_a_scope_and_keeps_what_failed)
+{
+	start_journal();
+	add_value(1, "a", false);
+	add_value(1, "b", false);
+	add_value(2, "c", false);
+	add_value(2, "F", false);
+	send_all(1);
+	ck_assert_int_eq(take_back((struct undo_request){ .chooses = is_b }), 0);
+	ck_assert_str_eq(restored, "ba");
+	undo_step(2);
+	ck_assert_str_eq(restored, "Fc");
+	ck_assert_uint_eq(pages_on(1), ALL);
+	undo_step(NO_STEP);
+	ck_assert_str_eq(restored, "F");
+	ck_assert_uint_eq(pages_on(0), ALL);
+}
+
+TEST(without_the_privilege_undo_refuses_before_its_first_change)
+{
+	start_journal();
+	send_all(1);
+	add_value(1, "a", false);
+	kernel->query_error = EPERM;
+	ck_assert_int_eq(take_back((struct undo_request){ 0 }), -EPERM);
+	ck_assert_str_eq(restored, "");
+	ck_assert_uint_eq(journalled(), 2);
+}
+
+TEST(a_move_that_cannot_be_written_down_is_not_made)
+{
+	static char large[MIB];
+	struct rlimit limit;
+
+	start_journal();
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &limit);
+	/* The test runner's own file of messages stays below this. */
+	add_value(1, memset(large, 'a', sizeof(large) - 1), false);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ sizeof(large), limit.rlim_max });
+	send_all(1);
+	setrlimit(RLIMIT_FSIZE, &limit);
+	ck_assert_int_eq(moves.error, EFBIG);
 	ck_assert_uint_eq(kernel->moving_calls, 0);
 }

@@ -27,8 +27,8 @@ static struct modelled_page *page_at(const void *address)
 }
 
 /*
- * Pages are queued while their target stays the same, and then migrated together. If any of those
- * fails, the call ends there, and neither they nor the rest get a status.
+ * Pages are queued up to one that has another target or is not to move, and then migrated together.
+ * If any of those fails, the call ends there, and neither they nor the rest get a status.
  */
 static long migrate(size_t count, void **pages, const int *nodes, int *status, int flags)
 {
@@ -38,11 +38,11 @@ static long migrate(size_t count, void **pages, const int *nodes, int *status, i
 		for (end = first; end < count && nodes[end] == nodes[first]; end++) {
 			struct modelled_page *page = page_at(pages[end]);
 
-			if (page->node < 0)
-				status[end] = -ENOENT;
-			else if (page->shared && !(flags & MPOL_MF_MOVE_ALL))
-				status[end] = -EACCES;
-			else if (page->pinned)
+			if (page->node < 0 || (page->shared && !(flags & MPOL_MF_MOVE_ALL))) {
+				status[end++] = page->node < 0 ? -ENOENT : -EACCES;
+				break;
+			}
+			if (page->pinned)
 				failed++;
 			else
 				page->node = nodes[end];
@@ -64,7 +64,7 @@ long move_pages(int pid, unsigned long count, void **pages, const int *nodes, in
 	if (!model.active)
 		return syscall(SYS_move_pages, pid, count, pages, nodes, status, flags);
 	/* A caller that asks whether it may move shared pages is told that it may not. */
-	errno = !count ? EPERM : nodes ? model.move_error : model.query_error;
+	errno = !count && flags ? EPERM : nodes ? model.move_error : model.query_error;
 	if (errno)
 		return -1;
 	if (nodes) {
