@@ -23,9 +23,14 @@ cure() {
 scene_interleaved() {
 	via='numactl --interleave=all' start_placed load -m 32 -c 0
 	verdict before "$1"
-	cure
+	placement load
+	carry_out before command
+	placement load
 	verdict after "$1"
+	carry_out before undo
+	placement load
 	stop_load load
+	cp load.truth pages.truth
 	[[ $1 != none ]] || return 0
 	# shellcheck disable=SC2046 # They are options.
 	via='numactl --interleave=all' start_placed load -m 64 -k read $(sed 's/.*node/-c /' <(ls -d /sys/devices/system/node/node?))
@@ -68,10 +73,14 @@ scene_only_read() {
 
 # Only node 0 has a pool.
 scene_window() {
+	local pid
 	set_pools 32 0
 	start_placed load -m 64 -l window -k parts -c 0 -c 1
 	verdict before "$1"
 	cure
+	for pid in $(pgrep -x tool-placed); do
+		grep Cpus_allowed_list "/proc/$pid/status"
+	done >masks.truth
 	verdict after "$1"
 	stop_load load
 	set_pools 0 0

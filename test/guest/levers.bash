@@ -148,6 +148,9 @@ scene_setting() {
 	echo 3 >$file
 	attempt foreign numatop --undo
 	note_seen foreign "$(<$file)"
+	# One file is written twice, as in the step for KSM.
+	tool-step -b 0 set $file 0 set /proc/sys/vm/swappiness 61 set $file 1 >back
+	note_seen chain "$(<$file)" "$(</proc/sys/vm/swappiness)"
 	attempt refused setpriv --reuid 65534 tool-step 0 set $file 0
 }
 

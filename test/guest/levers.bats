@@ -76,6 +76,8 @@ was_left() {
 	saw undone 1
 	saw foreign 3
 	was_left '/proc/sys/vm/zone_reclaim_mode at 3'
+	saw chain 3 60
+	expect back '.[0] | [.changed, .trouble] | is([1, ""])'
 	shows refused.err 'Nothing was changed.*takes root'
 	shows refused.status '^1$'
 }

@@ -94,26 +94,35 @@ scene_cached_file() {
 	rm placed.data
 }
 
-scene_pinned_pages() {
+# While numatop watches a load whose pages can move, the kernel fails to move another's.
+scene_pinned_stranger() {
 	watch_on=0
-	look_at -f 1 -c 0 -l pinned
-	# Only a run that looks both before and after a move learns that it failed.
-	start_monitor second -s high --interval 2 -p "$(pid_of load)" --source ibs \
-		--group service --view processes,advice
-	next_line
-	follow report command
-	# That moved libraries off node 1, and QEMU takes seconds over the first writes to pages that
-	# held code. Get those over with, or the idle CPU would look busy.
-	numactl --membind=1 dd if=/dev/zero of=filler bs=1M count=128 status=none
-	rm filler
-	for _ in {1..30}; do
-		: >second
-		record_lines 2
-		! holds second '"cause":"pinned".*"command":"taskset' || break
-	done
+	start_placed stranger -m 64 -f 1 -l pinned
+	start_placed load -m 32 -f 1 -c 0
+	start_monitor report -s high --interval 2 -p "$(pid_of load)" --source ibs --view advice
+	await has_finding
+	grep pgmigrate_fail /proc/vmstat >failures.truth
+	migratepages "$(pid_of stranger)" 1 0 || true
+	grep pgmigrate_fail /proc/vmstat >>failures.truth
+	# Its policies are read again meanwhile.
+	record_lines 8
 	stop_monitor
-	follow second command
-	judge after ibs "$(pid_of load)"
+}
+
+has_finding() {
+	record_lines 1
+	holds report '"verdict":"findings"'
+}
+
+# Its processes share memory that is all on node 1.
+scene_family() {
+	start_placed load -m 32 -f 1 -c 0 -l family
+	judge report ibs tool-placed
+	follow report command
+	placement load
+	judge after ibs tool-placed
+	follow report undo
+	placement load
 }
 
 scene_pool_is_room() {

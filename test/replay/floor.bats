@@ -21,6 +21,16 @@ is_healthy() {
 	expect "$1" '.[-1] | (.verdict | is("healthy")), (.unadvised[0].reason | is($reason))' --arg reason "$2"
 }
 
+# No plain command could put an interleave back.
+went_home_and_back() {
+	local looks
+
+	mapfile -t looks < <(grep placement pages.truth)
+	printf '%s\n' "${looks[@]}"
+	[[ ${looks[0]} =~ ^placement( [345][0-9]){10}$ && ${looks[1]} =~ ^placement( 100){10}$ ]]
+	[[ ${looks[2]} == "${looks[0]}" ]]
+}
+
 @test "an interleave that serves one node is a finding, and one that serves all is not" {
 	local case
 
@@ -28,8 +38,9 @@ is_healthy() {
 		scene "${case%:*}" "interleaved ${case#*:}"
 		found before policy 0 5
 		shows before 'Its memory is interleaved, but each page is used from one node'
-		was_obeyed before
+		ran command undo
 		is_healthy after local
+		went_home_and_back
 		[[ $case == *none ]] || is_healthy twin spread
 	done
 }
@@ -75,7 +86,8 @@ sources() {
 
 @test "a worker whose node has no pool goes to the idle CPU beside the pages" {
 	scene realistic 'window ibs'
-	expect before 'all_rows("advice")[0].command | check(test("^for p in .*taskset|^taskset"); "taskset")'
+	expect before 'all_rows("advice")[0].command | check(test("^numatop --apply "); "--apply")'
+	lacks masks.truth '[23]'
 	was_obeyed before
 	is_healthy after local
 }

@@ -23,15 +23,6 @@ first_is() {
 		--arg cause "$1" --argjson pid "$pid" --arg evidence "$3"
 }
 
-# ran KEY...: what the scene ran is what that row has under each key.
-ran() {
-	local key
-
-	for key; do
-		expect before '.[0].rows[0][$key] | is($line)' --arg key "$key" --arg line "$(<"$key.truth")"
-	done
-}
-
 is_healthy() {
 	expect "$1" '.[0] | [.verdict, .rows] | is(["healthy", []])'
 }

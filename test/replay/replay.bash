@@ -81,3 +81,13 @@ play() (
 		fi
 	done
 )
+
+# ran KEY...: what the scene ran is what the first row of the file "before" has under each key.
+ran() {
+	local key
+
+	for key; do
+		# shellcheck disable=SC2016 # They are jq's variables.
+		expect before '.[0].rows[0][$key] | is($line)' --arg key "$key" --arg line "$(<"$key.truth")"
+	done
+}

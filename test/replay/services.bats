@@ -4,8 +4,8 @@
 load replay
 
 setup_file() {
-	play even -- 'own_policy low' cached_file pool_is_room busy_node spilt churn health_check \
-		--all 'own_policy policy' pinned_pages any_scope
+	play even -- 'own_policy low' cached_file pool_is_room busy_node spilt churn health_check family \
+		--all 'own_policy policy' pinned_stranger any_scope
 	play three --nodes 3 --node-mib 256 -- interleaved_elsewhere
 	play libraries -- --all {sqlite,openmp}' '{ibs,timer}
 	play realistic --ibs zen3 --realistic -- --all {sqlite,openmp}' ibs 0'
@@ -71,13 +71,19 @@ came_true() {
 	advised report policy .
 }
 
-@test "pages that would not move are not advised to move again" {
+@test "another program's failure to move pages is no evidence that these cannot move" {
 	needs_all_tests
-	scene even pinned_pages
-	advised report misplaced '^migratepages '
-	advised second pinned '^taskset -apc 1 '
-	was_obeyed second
-	came_true second after
+	scene even pinned_stranger
+	awk '{ rise = $2 - rise } END { exit rise < 16000 }' failures.truth
+	expect report 'all_rows("advice") | (map(.cause) | unique | is(["misplaced"]))'
+}
+
+@test "the pages of several processes are moved, and moved back" {
+	scene even family
+	advised report misplaced '^for p in [0-9]+ [0-9]+; do .*migratepages'
+	was_obeyed report
+	came_true report after
+	[[ $(grep placement load.truth | xargs) =~ ^placement( 100){10}\ placement( 0){10}$ ]]
 }
 
 pools_are_unchanged() {
