@@ -87,26 +87,18 @@ static void find_room(const struct snapshot *snapshot, int full, bool cache_too,
 	}
 }
 
-static bool has_any(const struct idset *set, const struct idset *wanted)
-{
-	idset_each(id, wanted)
-		if (idset_has(set, id))
-			return true;
-	return false;
-}
-
 /* A preference and an interleave give way when their nodes are full, and a binding does not. */
 static bool policy_excludes(const char *policy, const struct idset *others)
 {
 	AUTO_FREE struct idset nodes = { 0 };
 
 	return policy && text_starts(policy, "bind") && policy_parse(policy, &nodes) &&
-	       !has_any(&nodes, others);
+	       !idset_intersects(&nodes, others);
 }
 
 static bool cpuset_excludes(const struct inventory_process *entry, const struct idset *others)
 {
-	return idset_count(&entry->mems_allowed) && !has_any(&entry->mems_allowed, others);
+	return idset_count(&entry->mems_allowed) && !idset_intersects(&entry->mems_allowed, others);
 }
 
 static bool policies_exclude(const struct inventory_process *entry, const struct idset *others)
@@ -159,7 +151,7 @@ static void widen_binding(struct machine_exam *exam, int node, struct machine_fi
 	if (!machine_analyse(exam, finding->service, &service))
 		return;
 	idset_add(&lasting.nodes, snapshot_node(exam->snapshot, (size_t)node)->id);
-	if (!has_any(&service.workload.constraints->mems, &finding->others))
+	if (!idset_intersects(&service.workload.constraints->mems, &finding->others))
 		idset_merge(&lasting.allowed, &finding->others);
 	machine_take_remedy(finding, &service.analysis,
 			    finding->by_cpuset

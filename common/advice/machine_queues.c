@@ -56,14 +56,6 @@ static struct confined_services find_tenants(const struct machine_exam *exam, in
 	return tenants;
 }
 
-static bool is_within(const struct idset *set, const struct idset *larger)
-{
-	idset_each(cpu, set)
-		if (!idset_has(larger, cpu))
-			return false;
-	return true;
-}
-
 /*
  * The inventory shows one moment, so the CPUs also have to have been busy throughout. A service
  * that has a part of a node to itself was given that size on purpose.
@@ -77,13 +69,13 @@ static int count_queue(struct machine_exam *exam, const struct confined_services
 	int threads = 0;
 
 	vec_each(rival, &tenants->list) {
-		if (!is_within(&rival->cpus, &tenant->cpus))
+		if (!idset_is_within(&rival->cpus, &tenant->cpus))
 			continue;
 		threads += rival->threads;
 		cores += fmin(rival->service->workload->cores, rival->threads);
 	}
 	if (threads - cpus < fmax(1, LONG_QUEUE * cpus) ||
-	    (threads == tenant->threads && !is_within(all, &tenant->cpus)))
+	    (threads == tenant->threads && !idset_is_within(all, &tenant->cpus)))
 		return 0;
 	if (exam->snapshot->seconds < LEAST_QUEUE_SECONDS) {
 		exam->too_brief = true;

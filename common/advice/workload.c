@@ -32,6 +32,11 @@ static struct service service_of(const struct snap_task *process)
 		       : service_of_lone_process(process->id, process->name);
 }
 
+uint64_t workload_key_of(const struct snap_task *process)
+{
+	return service_of(process).key;
+}
+
 static void add_pid(struct workload *workload, int pid)
 {
 	vec_add(&workload->pids, pid);

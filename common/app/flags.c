@@ -39,50 +39,52 @@ static const struct flag {
 	const char *numatop_error; /* How NumaTOP refuses a value, where that is to be kept. */
 } flags[] = {
 	{ OPT_CHECK, "check", NULL, WATCHED, "Say whether NUMA hurts: exit 0 no, 3 yes, 1 unknown" },
-	{ 'p', "pid", "PID|NAME[,...]", WATCHED | RUN_UNDO, "Watch only these processes" },
-	{ OPT_CGROUP, "cgroup", "PATH", LIVE | RUN_UNDO, "Watch only this cgroup, and those below it" },
+	{ OPT_APPLY, "apply", NULL, LIVE | RUN_ACTING, "Carry out the advice, and take back what does not help" },
+	{ OPT_AUTO, "auto", NULL, LIVE | RUN_ACTING, "Keep doing so until it is stopped" },
+	{ 'p', "pid", "PID|NAME[,...]", WATCHED | RUN_UNDO | RUN_ACTING, "Watch only these processes" },
+	{ OPT_CGROUP, "cgroup", "PATH", LIVE | RUN_UNDO | RUN_ACTING, "Watch only this cgroup, and those below it" },
 	{ OPT_VIEW, "view", "NAME[,...]", WITH_TABLES, "The first window, or what batch mode prints" },
 	{ OPT_GROUP, "group", "KIND", WATCHED, "Sum by comm, cgroup, container, service, user or pod",
 		.choices = "none|comm|cgroup|container|service|user|pod" },
 	{ OPT_OBJECTS, "objects", NULL, WITH_SAMPLES, "Track first touches, and a command's allocations" },
 	{ OPT_WHAT_IF, "what-if", "NODES", WITH_SAMPLES, "Predict the remote share on so many nodes",
 		.range = { 2, 1024 } },
-	{ 'b', "batch", NULL, ANY, "Print each interval; implied if stdout is no terminal" },
-	{ OPT_FORMAT, "format", "NAME", ANY, "text, json, csv, folded, prometheus or html",
+	{ 'b', "batch", NULL, ANY | RUN_ACTING, "Print each interval; implied if stdout is no terminal" },
+	{ OPT_FORMAT, "format", "NAME", ANY | RUN_ACTING, "text, json, csv, folded, prometheus or html",
 		.choices = "text|json|csv|folded|prometheus|html" },
 	{ OPT_WEIGHT, "weight", "KIND", WITH_SAMPLES, "For folded: remote, local, all or latency",
 		.choices = "remote|local|all|latency" },
 	{ OPT_TOP, "top", "N", WATCHED, "For prometheus: sum the processes past N (20)", COUNT },
-	{ 'o', "output", "FILE", WITH_TABLES, "Print to FILE, which prometheus replaces; implies -b" },
+	{ 'o', "output", "FILE", WITH_TABLES | RUN_ACTING, "Print to FILE, which prometheus replaces; implies -b" },
 	{ OPT_SUMMARY, "summary", NULL, WITH_TABLES, "Print once, for the whole run; implies -b" },
 	{ OPT_SORT, "sort", "[-]KEY", WITH_TABLES, "Order the rows by a key of the JSON; implies -b" },
 	{ OPT_ROWS, "rows", "N", WITH_TABLES, "Print only the first N rows; implies -b", COUNT },
 	{ OPT_COLUMNS, "columns", "KEY[,...]", WITH_TABLES, "Print only these columns; implies -b" },
 	{ OPT_FAIL_ABOVE, "fail-above", "KEY=VALUE", WITH_SAMPLES, "Exit 3 if the run's figure is surely above VALUE" },
 	{ 'n', "iterations", "N", WITH_TABLES, "Stop after N intervals", COUNT },
-	{ OPT_INTERVAL, "interval", "SECONDS", WATCHED, "Their length (2, or 5 with -d)", SECONDS },
-	{ 't', NULL, "SECONDS", LIVE, "Stop after this long",
+	{ OPT_INTERVAL, "interval", "SECONDS", WATCHED | RUN_ACTING, "Their length (2, or 5 with -d)", SECONDS },
+	{ 't', NULL, "SECONDS", LIVE | RUN_ACTING, "Stop after this long",
 		SECONDS, .numatop_error = "run time" },
-	{ OPT_SOURCE, "source", "NAME", LIVE, "auto (default), ibs, ibs-fetch, pebs, timer or none",
+	{ OPT_SOURCE, "source", "NAME", LIVE | RUN_ACTING, "auto (default), ibs, ibs-fetch, pebs, timer or none",
 		.choices = "auto|ibs|ibs-fetch|pebs|timer|none" },
-	{ 's', NULL, "high|normal|low", RUN_SAMPLED, "Sample 4 times as often, as usual, or a quarter",
+	{ 's', NULL, "high|normal|low", RUN_SAMPLED | RUN_ACTING, "Sample 4 times as often, as usual, or a quarter",
 		.choices = "high|normal|low", .numatop_error = "sampling_precision" },
 	{ OPT_CALL_GRAPH, "call-graph", "fp|dwarf", WITH_EVENTS, "Follow frame pointers, or unwind; see the manual" },
-	{ OPT_ALL_CPUS, "all-cpus", NULL, RUN_SAMPLED, "Sample nohz_full CPUs too" },
-	{ OPT_L3MISSONLY, "l3missonly", "on|off", WITH_EVENTS, "Interrupt only for L3 misses (on, where offered)",
+	{ OPT_ALL_CPUS, "all-cpus", NULL, RUN_SAMPLED | RUN_ACTING, "Sample nohz_full CPUs too" },
+	{ OPT_L3MISSONLY, "l3missonly", "on|off", WITH_EVENTS | RUN_ACTING, "Interrupt only for L3 misses (on, where offered)",
 		.choices = "off|on" },
-	{ OPT_CNT_CTL, "cnt-ctl", "ops|cycles", WITH_EVENTS, "What IBS counts between samples (ops)",
+	{ OPT_CNT_CTL, "cnt-ctl", "ops|cycles", WITH_EVENTS | RUN_ACTING, "What IBS counts between samples (ops)",
 		.choices = "cycles|ops" },
-	{ OPT_LDLAT, "ldlat", "CYCLES", WITH_EVENTS, "Sample only loads that take longer",
+	{ OPT_LDLAT, "ldlat", "CYCLES", WITH_EVENTS | RUN_ACTING, "Sample only loads that take longer",
 		.range = { 1, UINT16_MAX } },
-	{ OPT_SWFILT, "swfilt", "user|kernel", WITH_EVENTS, "Sample only that mode",
+	{ OPT_SWFILT, "swfilt", "user|kernel", WITH_EVENTS | RUN_ACTING, "Sample only that mode",
 		.choices = "user|kernel" },
-	{ OPT_PERIOD, "period", "N", WITH_EVENTS, "Fix the hardware's period, whatever the budget", COUNT },
+	{ OPT_PERIOD, "period", "N", WITH_EVENTS | RUN_ACTING, "Fix the hardware's period, whatever the budget", COUNT },
 	{ OPT_MIGRATE, "migrate", NULL, RUN_SAMPLED, "Move the scope's hot pages to the nodes that use them" },
-	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", RUN_SAMPLED | RUN_UNDO, "Move at most this much a second (256)", OPT_MIGRATE,
+	{ OPT_MIGRATE_RATE, "migrate-rate", "MIB", LIVE | RUN_UNDO | RUN_ACTING, "Move at most this much a second (256)", OPT_MIGRATE,
 		.range = { 1, 1e6, true } },
 	{ OPT_UNDO, "undo", NULL, RUN_UNDO, "Take back what numatop has moved or changed" },
-	{ OPT_DRY_RUN, "dry-run", NULL, RUN_SAMPLED | RUN_UNDO, "Only print what would be moved or changed", OPT_MIGRATE },
+	{ OPT_DRY_RUN, "dry-run", NULL, LIVE | RUN_UNDO | RUN_ACTING, "Only print what would be moved or changed", OPT_MIGRATE },
 	{ OPT_FORCE, "force", NULL, RUN_SAMPLED, "Move bound pages too, and those that others map", OPT_MIGRATE },
 	{ OPT_INTERLEAVE, "interleave", NULL, RUN_SAMPLED, "Spread the pages that several nodes use over them", OPT_MIGRATE },
 	{ OPT_RECORD, "record", "FILE", LIVE, "Save the run as a perf.data" },
@@ -91,8 +93,8 @@ static const struct flag {
 	{ OPT_DIFF, "diff", "FILE", RUN_REPLAY, "Compare that with an earlier FILE", 'i' },
 	{ OPT_SYMFS, "symfs", "DIR", RUN_REPLAY, "Look under DIR for that file's programs", 'i' },
 	{ 'd', NULL, "FILE", WITH_TABLES, "Dump every table to FILE, in NumaTOP's format" },
-	{ 'f', NULL, "FILE", LIVE, "Write the log to FILE" },
-	{ 'l', NULL, "0|1|2", LIVE, "Log nothing, notable events, or everything",
+	{ 'f', NULL, "FILE", LIVE | RUN_ACTING, "Write the log to FILE" },
+	{ 'l', NULL, "0|1|2", LIVE | RUN_ACTING, "Log nothing, notable events, or everything",
 		.choices = "0|1|2", .numatop_error = "log_level" },
 	{ OPT_PROBE, "probe", NULL, RUN_PROBE, "Say what this machine offers, what it lacks and why" },
 	{ OPT_SYSROOT, "sysroot", "DIR", RUN_CAPTURE | RUN_PROBE, "Read a capture, for --probe, nodes or devices" },
@@ -335,28 +337,31 @@ int flags_read(struct command_line *line, int argc, char **argv, struct error *e
 	return *line->command ? 0 : error_set(error, EINVAL, "No command follows the --.");
 }
 
-static const char *flag_of(enum run_kind kind)
+/* For one of these kinds. */
+static const char *flag_of(unsigned int kinds)
 {
-	if (kind == RUN_REPLAY || kind == RUN_CAPTURE)
-		return kind == RUN_REPLAY ? "-i" : "--sysroot";
-	if (kind == RUN_UNDO)
-		return "--undo";
-	return kind == RUN_PROBE ? "--probe" : "--source none";
+	if (kinds & (RUN_REPLAY | RUN_CAPTURE))
+		return kinds & RUN_REPLAY ? "-i" : "--sysroot";
+	if (kinds & (RUN_PROBE | RUN_UNDO))
+		return kinds & RUN_PROBE ? "--probe" : "--undo";
+	return kinds & RUN_ACTING ? "--apply or --auto" : "--source none";
 }
 
-int flags_check(const struct command_line *line, enum run_kind kind, struct error *error)
+int flags_check(const struct command_line *line, unsigned int kinds, struct error *error)
 {
-	if (line->command && !(kind & LIVE))
-		return error_set(error, EINVAL, "%s runs no command.", flag_of(kind));
+	if (line->command && kinds & ~(unsigned int)LIVE)
+		return error_set(error, EINVAL, "%s runs no command.",
+				 flag_of(kinds & ~(unsigned int)LIVE));
 	vec_each(given, &line->flags) {
 		const struct flag *flag = find(given->code);
 
-		if (flag->needs && kind != RUN_UNDO && !flags_last(line, flag->needs).code)
+		if (flag->needs && !(kinds & flag->kinds & (RUN_UNDO | RUN_ACTING)) &&
+		    !flags_last(line, flag->needs).code)
 			return error_set(error, EINVAL, "%s is for use with %s.",
 					 spell(flag->code).text, spell(flag->needs).text);
-		if (!(flag->kinds & kind))
+		if (kinds & ~flag->kinds)
 			return error_set(error, EINVAL, "%s does not go with %s.",
-					 spell(flag->code).text, flag_of(kind));
+					 spell(flag->code).text, flag_of(kinds & ~flag->kinds));
 	}
 	return 0;
 }

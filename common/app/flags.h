@@ -7,6 +7,8 @@
 enum flag_code {
 	OPT_INTERVAL = 256,
 	OPT_CHECK,
+	OPT_APPLY,
+	OPT_AUTO,
 	OPT_VIEW,
 	OPT_GROUP,
 	OPT_CGROUP,
@@ -52,6 +54,7 @@ enum run_kind {
 	RUN_CAPTURE = 8, /* --sysroot */
 	RUN_PROBE = 16,
 	RUN_UNDO = 32,
+	RUN_ACTING = 64, /* --apply or --auto. Such a run is of one of the first two kinds too. */
 };
 
 struct given_flag {
@@ -68,7 +71,7 @@ struct command_line {
 /* Refuses whatever looks like a slip of the hand, and shows what was probably meant. */
 int flags_read(struct command_line *line, int argc, char **argv, struct error *error);
 /* Refuses a flag that would have no effect on such a run, or has none without another flag. */
-int flags_check(const struct command_line *line, enum run_kind kind, struct error *error);
+int flags_check(const struct command_line *line, unsigned int kinds, struct error *error);
 void flags_print_help(FILE *out);
 /* The last flag with this code; or one with no code, no value and the number 0. */
 struct given_flag flags_last(const struct command_line *line, int code);

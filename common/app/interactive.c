@@ -1,5 +1,6 @@
 #include "common/app/interactive.h"
 
+#include "common/app/apply_child.h"
 #include "common/app/migration.h"
 #include "common/ui/idle.h"
 #include "common/ui/screen.h"
@@ -22,6 +23,7 @@ struct session {
 	bool dump_due;	       /* The window is to be dumped, once its names have been looked up. */
 	bool finished;	       /* The last snapshot has been shown. */
 	struct snapshot *held; /* The latest, while the screen is paused. */
+	struct apply_child applier;
 	struct error *error;
 };
 
@@ -80,6 +82,8 @@ static int take_key(struct session *session, int key)
 		feed_refresh(&run->feed);
 	else if (request == REQUEST_MIGRATE)
 		toggle_migration(session);
+	else if (request == REQUEST_APPLY)
+		apply_child_start(&session->applier, run->options, session->screen.subject.pid);
 	session->dump_due |= request == REQUEST_DUMP;
 	return request == REQUEST_QUIT ? -EINTR : 0;
 }
@@ -129,6 +133,7 @@ static int take_snapshot(struct session *session)
 	screen_show(&session->screen, snapshot);
 	session->dump_due = true;
 	if (status == 0 && snapshot->last) {
+		session->screen.applied = apply_child_text(&session->applier);
 		screen_draw(&session->screen);
 		status = dump_window(session, true);
 		session->finished = true;
@@ -148,6 +153,7 @@ static int present(struct session *session)
 
 	if (query->focus.object)
 		request.depth = MAX(request.depth, DEPTH_OBJECTS);
+	screen->applied = apply_child_text(&session->applier);
 	screen_draw(screen);
 	run_add_needs(session->run, query, &request.machine);
 	if (screen->shows_command_lines)
@@ -158,7 +164,7 @@ static int present(struct session *session)
 
 static int take_turn(struct session *session)
 {
-	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT, RELAY };
+	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT, RELAY, APPLIER };
 	const struct run *run = session->run;
 	int status = present(session);
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
@@ -167,7 +173,8 @@ static int take_turn(struct session *session)
 				  [ANSWERS] = { lookups_fd(run->builder.lookups), POLLIN, 0 },
 				  [INPUT] = { session->input, POLLIN, 0 },
 				  [OUTPUT] = { STDOUT_FILENO, 0, 0 },
-				  [RELAY] = { run->command.relay.control, POLLIN, 0 } };
+				  [RELAY] = { run->command.relay.control, POLLIN, 0 },
+				  [APPLIER] = { session->applier.fd, POLLIN, 0 } };
 
 	if (status)
 		return status;
@@ -177,6 +184,8 @@ static int take_turn(struct session *session)
 		return -EINTR;
 	if (ready[RELAY].revents)
 		return relay_failure(&run->command.relay, session->error);
+	if (ready[APPLIER].revents)
+		apply_child_read(&session->applier);
 	if (ready[OTHER].revents)
 		take_signals(session);
 	/* Keys come first: each batch of answers rebuilds the table. */
@@ -209,7 +218,9 @@ static bool reach_foreground(const struct run *run)
 
 int interactive_run(struct run *run, struct error *error)
 {
-	struct session session = { .run = run, .input = STDIN_FILENO, .error = error };
+	struct session session = {
+		.run = run, .input = STDIN_FILENO, .applier.fd = -1, .error = error
+	};
 	const struct query first = run_query(run, run->options->views.items[0]);
 	int status;
 
@@ -223,6 +234,7 @@ int interactive_run(struct run *run, struct error *error)
 	while (status == 0 && !session.finished)
 		status = take_turn(&session);
 	screen_close(&session.screen);
+	apply_child_finish(&session.applier);
 	snapshot_release(session.held);
 	return status;
 }

@@ -1,6 +1,7 @@
 #include "common/app/monitor.h"
 
 #include "common/app/annotator.h"
+#include "common/app/apply.h"
 #include "common/app/batch.h"
 #include "common/app/files.h"
 #include "common/app/formats.h"
@@ -68,7 +69,8 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 
 	lookups_use_steps(lookups, run->platform->steps);
 	lookups_limit_waits(lookups, run->signals.quit,
-			    run->options->watch_s ? LOOKUP_PATIENCE_NS : NO_DEADLINE);
+			    run->options->watch_s || run->options->acting ? LOOKUP_PATIENCE_NS
+									  : NO_DEADLINE);
 	if (run->options->input_path)
 		lookups_use_recording(lookups, run->options->symfs, feed->archive);
 	return lookups;
@@ -77,6 +79,8 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 static int run_loop(struct run *run, struct error *error)
 {
 	run->builder.lookups = make_lookups(run, &run->feed);
+	if (run->options->acting)
+		return apply_run(run, error);
 	return run->options->batch ? batch_run(run, error) : interactive_run(run, error);
 }
 
@@ -195,7 +199,7 @@ static struct live_schedule schedule_for(const struct run *run)
 		.request.extras = options->settings.extras,
 		.request.depth = options->depth,
 		.request.machine = first_request(run),
-		.until_empty = options->batch && options->scope.pids.count &&
+		.until_empty = options->batch && !options->acting && options->scope.pids.count &&
 			       !options->scope.names.count && !options->scope.cgroup &&
 			       !options->command,
 	};
@@ -325,6 +329,8 @@ static int start(struct run *run, struct options *options, struct scope *scope, 
 		status = files_open(run, error);
 	if (status == 0)
 		status = signals_open(&run->signals, !options->batch, error);
+	if (status == 0 && options->acting && !options->migration.dry_run)
+		status = actor_open(&run->actor, &options->migration, error);
 	if (status)
 		return status;
 	if (options->input_path)
@@ -402,7 +408,8 @@ int monitor_run(struct options *options, const struct platform *platform)
 					       : NULL,
 			   .output.file.fd = -1,
 			   .log = { -1, options->log_level, clock_now() } };
-	struct scope scope = options->scope;
+	/* What a step does to the neighbours has to be seen too. */
+	struct scope scope = options->acting ? (struct scope){ 0 } : options->scope;
 	struct error error;
 	int status = start(&run, options, &scope, &error), exit_status, of_command;
 	const bool cut_short = status == -EINTR || status == -EPIPE;
@@ -411,6 +418,7 @@ int monitor_run(struct options *options, const struct platform *platform)
 	run.signals.may_conclude = false;
 	run_note_end(&run);
 	stuck = !migration_end(&run);
+	stuck |= !actor_close(run.actor);
 	status = wind_up(&run, cut_short ? 0 : status, &stuck, &error);
 	exit_status = monitor_conclude(status, run.judged_status, &error);
 	files_settle(&run, status == 0);

@@ -1,5 +1,6 @@
 #include "common/app/options.h"
 
+#include "common/app/apply.h"
 #include "common/app/check.h"
 #include "common/app/flags.h"
 #include "common/app/formats.h"
@@ -128,6 +129,7 @@ static struct options options_of(const struct command_line *line)
 		.all_cpus = has(line, OPT_ALL_CPUS),
 		.command = line->command,
 		.sysroot = flags_last(line, OPT_SYSROOT).value,
+		.acting = has(line, OPT_AUTO) ? ACTING_ALWAYS : (enum acting)has(line, OPT_APPLY),
 		.migrate = has(line, OPT_MIGRATE),
 		.migration = { .bytes_per_s = (mib_per_s ?: DEFAULT_MIGRATED_MIB_PER_S) * (1 << 20),
 			       .dry_run = has(line, OPT_DRY_RUN),
@@ -251,8 +253,14 @@ static void settle_views(struct options *options)
 
 static int settle(struct options *options, const struct command_line *line, struct error *error)
 {
-	int status = flags_check(line, kind_of(options), error) ?: formats_settle(options, error);
+	int status = flags_check(line, kind_of(options) | (options->acting ? RUN_ACTING : 0), error)
+			     ?: formats_settle(options, error);
 
+	if (status == 0 && has(line, OPT_APPLY) && has(line, OPT_AUTO))
+		return error_set(error, EINVAL,
+				 "Give --apply to act once, or --auto to keep acting.");
+	if (status == 0 && options->acting)
+		status = apply_settle(options, error);
 	if (status == 0 && options->check)
 		status = check_settle(options, error);
 	if (status)

@@ -9,6 +9,8 @@
 
 enum mode { MODE_MONITOR, MODE_UNDO, MODE_PROBE, MODE_USAGE, MODE_HELP, MODE_VERSION };
 
+enum acting { ACTING_NEVER, ACTING_ONCE, ACTING_ALWAYS };
+
 struct options {
 	enum mode mode;
 	bool batch;
@@ -42,6 +44,7 @@ struct options {
 	char *const *command; /* NULL if there is none. */
 	const char *sysroot;  /* NULL for this machine. */
 
+	enum acting acting; /* --apply, or --auto. */
 	bool migrate;
 	struct migration_settings migration;
 

@@ -1,6 +1,7 @@
 /* What batch mode and the screen share while a run lasts. */
 #pragma once
 
+#include "common/act/actor.h"
 #include "common/app/check.h"
 #include "common/app/feed.h"
 #include "common/app/output.h"
@@ -23,6 +24,7 @@ struct run {
 	struct feed feed;	      /* Empty for a capture. */
 	struct table_builder builder; /* It has no look-ups for a capture. */
 	struct migrator *migrator;    /* NULL until pages are to be moved. */
+	struct actor *actor;	      /* For --apply and --auto, unless it is a dry run. */
 	struct baseline baseline;     /* Of --diff. */
 	uint64_t began;
 	enum run_end end; /* Of a live run, once `ended`. */

@@ -25,6 +25,7 @@ struct live {
 	uint64_t interval_start, interval_end, deadline, length_ns;
 	unsigned long count;
 	bool accumulating;
+	unsigned int window;
 };
 
 /* Sleeps until the next round is due, or until there are new commands. */
@@ -86,8 +87,10 @@ static bool apply_request(struct live *live, const struct collect_request *reque
 
 	collector_focus(live->collector, request->pid, request->depth);
 	collector_request(live->collector, &request->machine);
-	if (!retune && (!live->accumulating || request->accumulate))
+	if (!retune && (!live->accumulating || request->accumulate) &&
+	    request->window == live->window)
 		return false;
+	live->window = request->window;
 	snapshot_release(collector_snapshot(live->collector, false));
 	if (retune)
 		collector_retune(live->collector, request->extras);
@@ -213,8 +216,9 @@ void live_request(struct live *live, const struct collect_request *request)
 	const struct machine_request *a = &request->machine, *b = &last->machine;
 
 	if (request->accumulate == last->accumulate && request->pid == last->pid &&
-	    request->depth == last->depth && a->node_states == b->node_states &&
-	    a->first_touches == b->first_touches && a->inventory.parts == b->inventory.parts &&
+	    request->window == last->window && request->depth == last->depth &&
+	    a->node_states == b->node_states && a->first_touches == b->first_touches &&
+	    a->inventory.parts == b->inventory.parts &&
 	    a->inventory.background_parts == b->inventory.background_parts &&
 	    a->inventory.focus == b->inventory.focus &&
 	    request->extras.every_level == last->extras.every_level &&

@@ -10,6 +10,7 @@ struct collect_request {
 	int pid; /* The process in focus, or 0. */
 	enum depth depth;
 	struct machine_request machine;
+	unsigned int window; /* When this changes, what has accumulated is dropped. */
 };
 
 struct live_schedule {

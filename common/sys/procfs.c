@@ -122,13 +122,26 @@ uint64_t procfs_process_runtime(int pid)
 	return clock_gettime(clock, &time) ? RUNTIME_UNKNOWN : timespec_ns(time);
 }
 
+struct sched_times procfs_sched_times(const char *root, int pid, int tid)
+{
+	AUTO_FREE char *text = file_read_record("%s/proc/%d/task/%d/schedstat", root, pid, tid);
+	struct sched_times times = { 0 };
+	char *rest;
+
+	if (text) {
+		times.run_ns = strtoull(text, &rest, 10);
+		times.wait_ns = strtoull(rest, NULL, 10);
+	}
+	return times;
+}
+
 uint64_t procfs_thread_runtime(const char *root, int pid, int tid)
 {
-	const long long ns = file_number(0, "%s/proc/%d/task/%d/schedstat", root, pid, tid);
+	const uint64_t ns = procfs_sched_times(root, pid, tid).run_ns;
 	struct task_stat stat;
 
-	if (ns > 0)
-		return (uint64_t)ns;
+	if (ns)
+		return ns;
 	/* Kernels without CONFIG_SCHED_INFO give it only in hundredths of a second. */
 	return task_stat_read(&stat, root, pid, tid)
 		       ? stat.ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK))

@@ -47,3 +47,10 @@ bool procfs_is_alive(const char *root, int pid, int tid);
 /* Scheduler run time in nanoseconds, or RUNTIME_UNKNOWN. The first opens no file. */
 uint64_t procfs_process_runtime(int pid);
 uint64_t procfs_thread_runtime(const char *root, int pid, int tid);
+
+struct sched_times {
+	uint64_t run_ns, wait_ns; /* On a CPU, and in its queue. */
+};
+
+/* Zero if the thread has gone, or the kernel lacks CONFIG_SCHED_INFO. */
+struct sched_times procfs_sched_times(const char *root, int pid, int tid);

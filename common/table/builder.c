@@ -22,16 +22,15 @@ watch_cache_use(struct lookups *lookups, const struct snapshot *snapshot, const 
 }
 
 /* Takes the answers that there are, and notes the questions. */
-static void look_up_policies(struct lookups *lookups, struct policy_inventory *policies,
-			     bool recorded, enum subject subject)
+static void look_up_policies(struct table_builder *builder, bool recorded, enum subject subject)
 {
-	vec_each(entry, &policies->services) {
+	vec_each(entry, &builder->policies.services) {
 		const struct answer *answer;
 
 		/* The pid of a process that has gone may be another's by now. */
 		if (entry->ended && !recorded)
 			continue;
-		answer = lookups_ask(lookups, entry->service,
+		answer = lookups_ask(builder->lookups, entry->service + builder->generation,
 				     &(struct question){ subject, entry->root, .pids = entry->pids,
 							 .pid_count = entry->pid_count });
 		entry->pending = !answer;
@@ -39,34 +38,59 @@ static void look_up_policies(struct lookups *lookups, struct policy_inventory *p
 	}
 }
 
+static void advise_on(struct table_builder *builder, const struct snapshot *snapshot,
+		      const struct advice_scope *scope, enum subject subject)
+{
+	advice_free(&builder->advice);
+	policy_inventory_free(&builder->policies);
+	snapshot = evidence_add(&builder->evidence, snapshot);
+	if (builder->lookups) {
+		advice_list_needs(&builder->policies, snapshot, scope);
+		look_up_policies(builder, snapshot->origin.recorded, subject);
+	}
+	advise(&builder->advice, snapshot, &builder->policies, scope);
+}
+
 const struct advice *builder_advise(struct table_builder *builder, const struct snapshot *snapshot,
 				    const struct query *query)
 {
 	const size_t count = snapshot->processes.count + snapshot->idle.count;
-	const bool recorded = snapshot->origin.recorded;
-	struct policy_inventory *policies = &builder->policies;
+	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_FREE bool *wanted = xcalloc(count, sizeof(bool));
 	/* One interval of a run that could read policies is judged as it was live. */
 	const bool as_live = !query->summary && snapshot->intervals <= 1 && snapshot->inventory;
 	const struct advice_scope scope = { wanted, query->focus.pid,
 					    query->unasked ? MOST_EXAMINED_UNASKED : MOST_EXAMINED,
-					    recorded || query->summary, as_live };
+					    snapshot->origin.recorded || query->summary, as_live };
 
-	advice_free(&builder->advice);
-	policy_inventory_free(policies);
-	snapshot = evidence_add(&builder->evidence, snapshot);
 	for (size_t i = 0; i < count; i++)
-		wanted[i] = focus_has_process(&query->focus, snapshot_any_process(snapshot, i),
-					      &policies->arena);
-	if (builder->lookups) {
-		advice_list_needs(policies, snapshot, &scope);
-		look_up_policies(builder->lookups, policies, recorded,
-				 query->unasked ? ABOUT_SMALL_CONSTRAINTS : ABOUT_CONSTRAINTS);
-	}
-	advise(&builder->advice, snapshot, policies, &scope);
+		wanted[i] =
+			focus_has_process(&query->focus, snapshot_any_process(snapshot, i), &arena);
+	advise_on(builder, snapshot, &scope,
+		  query->unasked ? ABOUT_SMALL_CONSTRAINTS : ABOUT_CONSTRAINTS);
 	if (query->doubt && builder->advice.verdict == VERDICT_HEALTHY)
 		builder->advice.verdict = VERDICT_UNKNOWN;
 	return &builder->advice;
+}
+
+const struct advice *builder_advise_complete(struct table_builder *builder,
+					     const struct snapshot *snapshot,
+					     struct advice_scope scope)
+{
+	scope.most_examined = MOST_EXAMINED;
+	advise_on(builder, snapshot, &scope, ABOUT_CONSTRAINTS);
+	if (lookups_are_pending(builder->lookups)) {
+		lookups_await(builder->lookups);
+		advise_on(builder, snapshot, &scope, ABOUT_CONSTRAINTS);
+	}
+	return &builder->advice;
+}
+
+void builder_forget(struct table_builder *builder)
+{
+	advice_free(&builder->advice);
+	evidence_free(&builder->evidence);
+	builder->generation++;
 }
 
 static void build(struct table_builder *builder, struct table *table,

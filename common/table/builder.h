@@ -31,11 +31,18 @@ struct table_builder {
 	struct policy_inventory policies;
 	struct advice advice;
 	char *program;
+	unsigned int generation; /* Policies that were read in an earlier one are not used. */
 };
 
 /* From what is known now. It lasts until the next advice, as does a table that shows it. */
 const struct advice *builder_advise(struct table_builder *builder, const struct snapshot *snapshot,
 				    const struct query *query);
+/* The same for a scope of the caller's, once the policies have been read. */
+const struct advice *builder_advise_complete(struct table_builder *builder,
+					     const struct snapshot *snapshot,
+					     struct advice_scope scope);
+/* After a change to the machine: later advice rests on no sample or policy from before it. */
+void builder_forget(struct table_builder *builder);
 /* Builds a table from what is known now. lookups_fetch() then starts on what it lacked. */
 void builder_build(struct table_builder *builder, struct table *table,
 		   const struct snapshot *snapshot, const struct query *query);

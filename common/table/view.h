@@ -118,7 +118,7 @@ struct view {
 	bool regroups_in_place; /* G keeps it open. */
 	bool keeps_process;	/* Most rows are one process's even in a group, so they name it. */
 	bool keeps_object;	/* It can be about one object. */
-	bool offers_migration;	/* In the key bar. */
+	bool offers_actions;	/* To apply advice and to migrate, in the key bar. */
 	bool renews_answers;	/* So often that a mark for look-ups under way would flicker. */
 };
 

@@ -22,6 +22,9 @@ static const char *const keys[][2] = {
 	{ "G", "Group by command name, cgroup, container, service, user or pod, or not at all." },
 	{ "X", "Start or stop moving the selected process's hot pages to the nodes that use them. "
 	       "It asks first." },
+	{ "!",
+	  "In the advice window: carry out the selected advice, measure again, and take it back "
+	  "if it did not help. It asks first." },
 	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
 };
 

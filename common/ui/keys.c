@@ -157,7 +157,10 @@ static enum request command(struct screen *screen, int key)
 			screen->mode = INPUT_SEARCH;
 		break;
 	case 'x':
-		if (browser_process(&screen->browser, &screen->subject))
+	case '!':
+		screen->question = key == 'x' ? REQUEST_MIGRATE : REQUEST_APPLY;
+		if ((key == 'x' || query->view->offers_actions) &&
+		    browser_process(&screen->browser, &screen->subject))
 			screen->mode = INPUT_CONFIRM;
 		break;
 	case '<':
@@ -181,7 +184,7 @@ static enum request press(struct screen *screen, int key)
 
 	if (screen->mode == INPUT_CONFIRM && key != 'q') {
 		screen->mode = INPUT_COMMANDS;
-		return key == 'y' ? REQUEST_MIGRATE : REQUEST_NOTHING;
+		return key == 'y' ? screen->question : REQUEST_NOTHING;
 	}
 	if (distance)
 		move_by(screen, distance);

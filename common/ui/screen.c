@@ -9,6 +9,8 @@
 #include "common/util/text.h"
 
 #define NOTES_READING_NS (10 * NS_PER_S)
+/* The step that was kept, the result, and the UNDO and KEEP commands. */
+#define MOST_APPLIED_LINES 4
 
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,
 		struct table_builder *builder, struct error *error)
@@ -61,8 +63,10 @@ static void draw_commands(struct screen *screen, struct pen *pen)
 		draw_hint(screen, pen, '5', "1-5", "RMA/LMA/Cycle/IR/Access");
 	if (!home && browser_regroups_in_place(&screen->browser))
 		draw_hint(screen, pen, 'g', "G", "Group");
-	if (query->view->offers_migration && !(shown && shown->origin.recorded))
+	if (query->view->offers_actions && !(shown && shown->origin.recorded)) {
+		draw_hint(screen, pen, '!', "!", "Apply");
 		draw_hint(screen, pen, 'x', "X", "Migrate");
+	}
 	for (const struct route *route = NULL; (route = route_next(query->view, route));)
 		if (!shown || (route_has_figures(route, shown) &&
 			       route_leads_from(route, browser_row(&screen->browser))))
@@ -86,9 +90,11 @@ static void draw_question(struct screen *screen, struct pen *pen)
 {
 	const struct focus *subject = &screen->subject;
 	AUTO_FREE char *name = text_escape(subject->name);
+	const char *verb = is_migrating(screen, subject->process) ? "Stop moving the hot pages of"
+								  : "Move the hot pages of";
 
-	pen_printf(pen, INK_RAISED, "%s the hot pages of %.*s (%d) and its service? ",
-		   is_migrating(screen, subject->process) ? "Stop moving" : "Move",
+	pen_printf(pen, INK_RAISED, "%s %.*s (%d) and its service? ",
+		   screen->question == REQUEST_APPLY ? "Apply the advice to" : verb,
 		   (int)text_fit(name, 15), name, subject->pid);
 	draw_hint(screen, pen, 'y', "Y", "Yes");
 	draw_hint(screen, pen, KEY_ESCAPE, "Esc", "No");
@@ -194,6 +200,24 @@ static int draw_last_word(const struct screen *screen, int bottom)
 	return bottom;
 }
 
+/* Its last few lines, upwards from `bottom`. Returns the first that they took. */
+static int draw_applied(const struct screen *screen, int bottom)
+{
+	AUTO_FREE char *text = xstrdup(screen->applied);
+
+	for (int count = 0; text && *text && count < MOST_APPLIED_LINES;) {
+		char *end = strrchr(text, '\n');
+		const char *line = end ? end + 1 : text;
+
+		if (*line) {
+			draw_line(screen, --bottom, INK_GOOD, line);
+			count++;
+		}
+		*(end ?: text) = 0;
+	}
+	return bottom;
+}
+
 /* Upwards from `bottom`, in at most so many lines. Returns the first that they took. */
 static int draw_unadvised(const struct screen *screen, int bottom, int room)
 {
@@ -220,7 +244,8 @@ static void draw_window(struct screen *screen)
 	const int below_header = header_draw(&screen->terminal, &screen->browser.nodes,
 					     state_of(screen), !screen->notes_read, &notes_left);
 	const int top = draw_summary(screen, below_header, notes_left);
-	const int last = draw_last_word(screen, LINES - 1);
+	const int above = draw_last_word(screen, LINES - 1);
+	const int last = view->offers_actions ? draw_applied(screen, above) : above;
 	const int bottom =
 		draw_unadvised(screen, last, table->rows.count ? (last - top) / 8 : last - top - 3);
 

@@ -9,6 +9,16 @@
 
 enum input_mode { INPUT_COMMANDS, INPUT_SEARCH, INPUT_HELP, INPUT_CONFIRM };
 
+/* What a key asks of the rest of the program. */
+enum request {
+	REQUEST_NOTHING,
+	REQUEST_DUMP, /* The table on the screen is a new one. */
+	REQUEST_REFRESH,
+	REQUEST_MIGRATE, /* Start or stop moving the subject's pages. */
+	REQUEST_APPLY,	 /* Carry out the advice for the subject. */
+	REQUEST_QUIT,
+};
+
 struct screen {
 	struct terminal terminal;
 	struct browser browser;
@@ -21,6 +31,8 @@ struct screen {
 	bool shows_command_lines;	 /* The last table that was drawn did. */
 	const struct migrator *migrator; /* Or NULL. */
 	struct focus subject;		 /* The process that the last question was about. */
+	enum request question;		 /* What a yes to it asks for. */
+	const char *applied; /* The lines of the last --apply, which are inert; or NULL. */
 
 	/* Where things were drawn, for the mouse. */
 	struct grid grid;
@@ -28,15 +40,6 @@ struct screen {
 		int key, end;
 	} hints[MOST_HINTS];
 	size_t hint_count;
-};
-
-/* What a key asks of the rest of the program. */
-enum request {
-	REQUEST_NOTHING,
-	REQUEST_DUMP, /* The table on the screen is a new one. */
-	REQUEST_REFRESH,
-	REQUEST_MIGRATE, /* Start or stop moving the subject's pages. */
-	REQUEST_QUIT,
 };
 
 int screen_open(struct screen *screen, const struct view *home, const struct query *first,

@@ -36,6 +36,22 @@ void idset_filter(struct idset *set, const struct idset *other, bool member)
 }
 
 /* The last word of a set is never zero. */
+bool idset_intersects(const struct idset *a, const struct idset *b)
+{
+	for (size_t i = 0; i < MIN(a->words.count, b->words.count); i++)
+		if (a->words.items[i] & b->words.items[i])
+			return true;
+	return false;
+}
+
+bool idset_is_within(const struct idset *set, const struct idset *larger)
+{
+	idset_each(id, set)
+		if (!idset_has(larger, id))
+			return false;
+	return true;
+}
+
 bool idset_equal(const struct idset *a, const struct idset *b)
 {
 	return a->words.count == b->words.count &&

@@ -15,6 +15,8 @@ void idset_merge(struct idset *set, const struct idset *more);
 /* Keeps the members that are in the other set; or with `member` false, those that are not. */
 void idset_filter(struct idset *set, const struct idset *other, bool member);
 bool idset_has(const struct idset *set, int id);
+bool idset_intersects(const struct idset *a, const struct idset *b);
+bool idset_is_within(const struct idset *set, const struct idset *larger);
 bool idset_equal(const struct idset *a, const struct idset *b);
 /* The lowest member that is at least `from`, or -1. */
 int idset_next(const struct idset *set, int from);

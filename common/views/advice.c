@@ -139,7 +139,7 @@ const struct view view_advice = {
 	.needs = { SAMPLES_OPTIONAL, .lookups = true, .advice = true, .node_states = true,
 		.inventory = INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES | INVENTORY_DEVICES },
 	.payload_size = sizeof(struct advice_row),
-	.offers_migration = true,
+	.offers_actions = true,
 	.fill = fill,
 	.title = "Why memory is remote, and what to do",
 	.describe = describe_subject,
