@@ -292,8 +292,8 @@ install: all
 	install -D -m 644 numatop.8 '$(TARGET)/share/man/man8/numatop.8'
 	install -D -m 644 numatop.7 '$(TARGET)/share/man/man7/numatop.7'
 	install -D -m 644 contrib/numatop.bash-completion '$(TARGET)/share/bash-completion/completions/numatop'
-	install -D -m 644 -t '$(TARGET)/share/doc/numatop' $(DOCS) contrib/numatop.service
-	sed -i 's|/usr/local/bin/|$(PREFIX)/bin/|' '$(TARGET)/share/doc/numatop/numatop.service'
+	install -D -m 644 -t '$(TARGET)/share/doc/numatop' $(DOCS) contrib/*.service
+	sed -i 's|/usr/local/bin/|$(PREFIX)/bin/|' '$(TARGET)/share/doc/numatop'/*.service
 
 uninstall:
 	rm -f '$(TARGET)/bin/numatop' '$(TARGET)/share/man/man8/numatop.8' \
