@@ -19,7 +19,9 @@ bool process_is_confined(const struct inventory_process *entry, const struct top
 
 static bool has_action(const struct action *action, enum action_kind kind)
 {
-	return action && (action->kind == kind || has_action(action->next, kind));
+	while (action && action->kind != kind)
+		action = action->next;
+	return action;
 }
 
 static double bytes_to_move(const struct workload *service, const struct action *action)

@@ -58,35 +58,38 @@ static struct judgement find_harm(const struct reading *before, const struct rea
 	return (struct judgement){ RULING_PENDING };
 }
 
+/* Bounds that are narrow enough to show no gain at all would take very long. */
+static bool misses_goal(const struct judgement *judgement, const struct proposal *step)
+{
+	const struct estimate gain = estimate_minus(judgement->before, judgement->after);
+
+	return gain.value <= least[step->goal].gain &&
+	       estimate_above(gain, fmax(least[step->goal].gain, step->gain / 2)) == PROOF_NO;
+}
+
+/* Wherever its memory is now. */
+static bool is_as_remote(const struct judgement *judgement)
+{
+	return !isnan(judgement->before.value) &&
+	       estimate_above(judgement->after,
+			      fmax(judgement->before.value - LEAST_GAIN, ABOVE_FLOOR)) == PROOF_YES;
+}
+
 /* For a remote share, evidence that is stronger than the finding's own has the first word. */
 static struct judgement find_gain(const struct reading *before, const struct reading *after,
 				  const struct proposal *step)
 {
 	struct judgement judgement = { RULING_PENDING };
 
-	for (enum gauge gauge = step->goal < GAUGE_WAITING ? 0 : step->goal; gauge <= step->goal;
-	     gauge++) {
-		enum proof gained;
-
+	for (enum gauge gauge = step->goal < GAUGE_WAITING ? 0 : step->goal;
+	     gauge <= step->goal && !judgement.ruling; gauge++) {
 		judgement = compare(before, after, step->party, gauge, RULING_PENDING);
-		gained = estimate_above(estimate_minus(judgement.before, judgement.after),
-					least[gauge].gain);
-		if (gained == PROOF_YES)
+		if (estimate_above(estimate_minus(judgement.before, judgement.after),
+				   least[gauge].gain) == PROOF_YES)
 			judgement.ruling = RULING_HELPED;
-		/* Bounds that are narrow enough to show no gain at all would take very long. */
-		else if (gauge == step->goal &&
-			 estimate_above(estimate_minus(judgement.before, judgement.after),
-					fmax(least[gauge].gain, step->gain / 2)) == PROOF_NO &&
-			 !(judgement.before.value - judgement.after.value > least[gauge].gain))
+		else if (gauge == step->goal ? misses_goal(&judgement, step)
+					     : is_as_remote(&judgement))
 			judgement.ruling = RULING_USELESS;
-		/* It is surely as remote as it was, wherever its memory is now. */
-		else if (gauge < step->goal &&
-			 estimate_above(judgement.after, fmax(judgement.before.value - LEAST_GAIN,
-							      ABOVE_FLOOR)) == PROOF_YES &&
-			 !isnan(judgement.before.value))
-			judgement.ruling = RULING_USELESS;
-		if (judgement.ruling)
-			break;
 	}
 	return judgement;
 }

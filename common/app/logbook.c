@@ -52,7 +52,7 @@ static void put_json(FILE *out, const struct logbook *logbook, const struct logb
 
 	json_add_text(root, "time", time);
 	json_add_text(root, "event", line->event);
-	json_add_number(root, "pid", of_service ? line->party->pid : NAN, 0);
+	json_add_number(root, "pid", of_service ? (double)line->party->pid : NAN, 0);
 	json_add_text(root, "service", of_service ? line->party->name : NULL);
 	json_add_text(root, "text", text);
 	if (change && change->ruling) {

@@ -67,7 +67,7 @@ static const struct data_source {
 	[8] = { LEVEL(0, 9), LEVEL(0, 9) | FAR },
 };
 
-struct reading {
+struct ibs_reading {
 	uint32_t caps;
 	uint64_t data2, data3;
 	bool stale; /* L2Miss and all of IbsOpData2 are left over from another op. */
@@ -92,12 +92,12 @@ static bool unpack(const void *raw, size_t size, uint32_t *caps, uint64_t *regis
 	return true;
 }
 
-static const struct data_source *source_of(const struct reading *reading)
+static const struct data_source *source_of(const struct ibs_reading *reading)
 {
 	return &(reading->caps & CAPS_ZEN4 ? zen4_sources : old_sources)[reading->source];
 }
 
-static uint64_t level_of(const struct reading *reading)
+static uint64_t level_of(const struct ibs_reading *reading)
 {
 	const struct data_source *source = source_of(reading);
 
@@ -114,7 +114,7 @@ static uint64_t level_of(const struct reading *reading)
 	return reading->data3 & MISS_UNDER_WAY ? HIT(PERF_MEM_LVL_LFB, 0xc) : NO_LEVEL;
 }
 
-static uint64_t snoop_of(unsigned int quirks, const struct reading *reading, uint64_t level)
+static uint64_t snoop_of(unsigned int quirks, const struct ibs_reading *reading, uint64_t level)
 {
 	const bool near = level == HIT(PERF_MEM_LVL_L1, 1) || level == HIT(PERF_MEM_LVL_L2, 2);
 
@@ -124,7 +124,7 @@ static uint64_t snoop_of(unsigned int quirks, const struct reading *reading, uin
 	return PERF_MEM_S(SNOOP, HITM);
 }
 
-static uint64_t tlb_of(const struct reading *reading)
+static uint64_t tlb_of(const struct ibs_reading *reading)
 {
 	const uint64_t needed =
 		LINEAR_VALID | (reading->caps & CAPS_PAGE_SIZE ? PHYSICAL_VALID : 0);
@@ -140,7 +140,7 @@ static uint64_t tlb_of(const struct reading *reading)
 bool ibs_decode_op(unsigned int quirks, const void *raw, size_t size, struct ibs_op *op)
 {
 	uint64_t registers[OP_REGISTERS], data3, level;
-	struct reading reading;
+	struct ibs_reading reading;
 
 	if (!unpack(raw, size, &reading.caps, registers, OP_REGISTERS))
 		return false;

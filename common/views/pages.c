@@ -9,20 +9,20 @@
 #define MOST_ASKED 2048
 
 /* Adjacent uses: those of one page, or of the 2 MiB that a huge page would take. */
-struct candidate {
+struct page_candidate {
 	const struct page_use *first, *end;
 	double weight;
 	const struct snap_task *process;
 	uint64_t size;
 };
 
-struct candidates {
-	VEC(struct candidate) list;
+struct page_candidates {
+	VEC(struct page_candidate) list;
 };
 
 static int compare_weights(const void *left, const void *right)
 {
-	const struct candidate *a = left, *b = right;
+	const struct page_candidate *a = left, *b = right;
 
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->first, b->first);
 }
@@ -40,7 +40,7 @@ static uint64_t larger(const struct table *table, uint64_t size)
 		       : size / page_of(table) * huge_page_of(page_of(table));
 }
 
-static void keep_hottest(struct candidates *candidates, size_t most)
+static void keep_hottest(struct page_candidates *candidates, size_t most)
 {
 	vec_sort(&candidates->list, compare_weights);
 	candidates->list.count = MIN(candidates->list.count, most);
@@ -64,13 +64,13 @@ static struct page_info ask(const struct table *table, const struct snap_task *p
 }
 
 /* Groups the uses by the page that holds them: `sizes` has the larger pages, by key. */
-static void group(const struct table *table, struct candidates *found,
+static void group(const struct table *table, struct page_candidates *found,
 		  const struct page_usage *usage, const struct intmap *processes, uint64_t least,
 		  const struct intmap *sizes)
 {
 	vec_each(use, &usage->list) {
 		const struct snap_task *process = intmap_get(processes, use->process);
-		struct candidate *last = found->list.count ? vec_last(&found->list) : NULL;
+		struct page_candidate *last = found->list.count ? vec_last(&found->list) : NULL;
 		uint64_t size = least;
 
 		if (!process)
@@ -84,13 +84,13 @@ static void group(const struct table *table, struct candidates *found,
 			last->end++;
 			last->weight += use->weight;
 		} else {
-			vec_add(&found->list,
-				(struct candidate){ use, use + 1, use->weight, process, size });
+			vec_add(&found->list, (struct page_candidate){ use, use + 1, use->weight,
+								       process, size });
 		}
 	}
 }
 
-static void note_huge_pages(const struct table *table, struct candidates *candidates,
+static void note_huge_pages(const struct table *table, struct page_candidates *candidates,
 			    struct intmap *sizes)
 {
 	keep_hottest(candidates, MOST_ROWS);
@@ -108,7 +108,7 @@ static void note_huge_pages(const struct table *table, struct candidates *candid
 }
 
 /* Returns the weight that no longer counts. */
-static double add_row(struct table *table, const struct candidate *page)
+static double add_row(struct table *table, const struct page_candidate *page)
 {
 	const struct topology *topology = &table->snapshot->topology;
 	const struct page_info now = ask(table, page->process, page->first->address);
@@ -168,7 +168,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 static void add_rows(struct table *table, const struct page_usage *usage)
 {
 	AUTO_FREE struct intmap processes = { 0 }, sizes = { 0 };
-	AUTO_FREE struct candidates candidates = { 0 };
+	AUTO_FREE struct page_candidates candidates = { 0 };
 	double total = 0;
 
 	/* The pid of a process that has gone may be another's by now. */

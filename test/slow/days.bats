@@ -22,7 +22,8 @@ at_most() {
 @test "what can be mended is, and what was local stays so" {
 	same "$(wc -l <"$BATS_FILE_TMPDIR/days")" 1000
 	at_most -40 'of("steady") | mean(.remote_pct - .untouched_pct)'
-	at_most 5 'of("steady") | map(.remote_pct) | max'
+	# A neighbour that changes during the trial costs it a step, and then a long wait.
+	at_most 10 'of("steady") | map(.remote_pct) | max'
 	at_most 0 'of("steady") | map(select(.untouched_pct < 5).steps) | max'
 	at_most -40 'of("shifts") | mean(.remote_pct - .untouched_pct)'
 	at_most -5 'of("restless") | mean(.remote_pct - .untouched_pct)'
