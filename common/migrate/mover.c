@@ -1,8 +1,7 @@
 #include "common/migrate/mover.h"
 
+#include "common/migrate/page_call.h"
 #include "common/sys/nodes.h"
-
-#include <numaif.h>
 
 /*
  * Each call interrupts every CPU, to drain its list of pages, so the calls are large: what the rate
@@ -40,16 +39,8 @@ union past {
 struct call_piece {
 	uint64_t start;
 	size_t count;
+	size_t end;	 /* In the call's list. */
 	union past past; /* To be remembered, with its arrival. */
-};
-
-/* The pages for one move_pages(). */
-struct call {
-	VEC(void *) pages;
-	VEC(int) targets;
-	VEC(struct call_piece) pieces;
-	struct moved_runs runs;
-	bool shared;
 };
 
 /* One mover_run(). */
@@ -57,7 +48,10 @@ struct turn {
 	struct mover *mover;
 	struct move_budget *budget;
 	struct moves *moves;
-	struct call call;
+	/* For the next call. */
+	struct page_call call;
+	VEC(struct call_piece) pieces;
+	struct moved_runs runs;
 };
 
 void moves_add(struct moves *sum, const struct moves *more)
@@ -145,93 +139,41 @@ static void add_to_call(struct turn *turn, const struct piece *piece)
 		past.changes++;
 	past.node = destination_of(piece);
 	past.second = (uint32_t)(clock_now() / NS_PER_S);
-	vec_add(&turn->call.pieces, (struct call_piece){ piece->start, piece->count, past });
 	turn->call.shared |= piece->shared;
 	for (size_t i = 0; i < piece->count; i++) {
-		vec_add(&turn->call.pages, piece->pages[i]);
-		vec_add(&turn->call.targets, piece->targets[i]);
-		moved_runs_add(&turn->call.runs, (uintptr_t)piece->pages[i], piece->sources[i],
+		page_call_add(&turn->call, piece->pages[i], piece->targets[i]);
+		moved_runs_add(&turn->runs, (uintptr_t)piece->pages[i], piece->sources[i],
 			       piece->targets[i]);
 		node_bytes_add(piece->huge ? &budget->promised_huge : &budget->promised,
 			       (unsigned long)piece->targets[i], page_bytes());
 	}
-}
-
-/*
- * Tries the pages from `first` on, and sets `nodes` to where they are afterwards. The call's own
- * report is partial after a failure, and for the tails of huge pages: so it asks again. Returns
- * whether the kernel gave up part of the way.
- */
-static bool try_pages(struct turn *turn, size_t first, size_t count, int *nodes, int *statuses)
-{
-	const struct call *call = &turn->call;
-	const int task = turn->mover->space.constraints->task;
-	void **pages = call->pages.items + first;
-	const int *targets = call->targets.items + first;
-	long left = -1;
-	int code = ESRCH;
-
-	if (identity_keeps_memory(&turn->mover->process)) {
-		left = move_pages(task, count, pages, targets, statuses + first,
-				  call->shared ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE);
-		/* Without the privilege, the pages that are not shared can still move. */
-		if (left < 0 && errno == EPERM && call->shared)
-			left = move_pages(task, count, pages, targets, statuses + first,
-					  MPOL_MF_MOVE);
-		code = left < 0 ? errno : EBUSY;
-	}
-	if (code == ESRCH || move_pages(task, count, pages, NULL, nodes + first, 0))
-		memset(nodes + first, -1, count * sizeof(*nodes));
-	for (size_t i = first; i < first + count; i++)
-		statuses[i] = statuses[i] < 0 ? statuses[i] : code == EACCES ? -EPERM : -code;
-	return left > 0;
-}
-
-static bool has_failed(const struct call *call, const int *nodes, size_t page)
-{
-	return nodes[page] >= 0 && nodes[page] != call->targets.items[page];
-}
-
-/* One page that cannot move ends the kernel's call, so each piece that is left gets its own. */
-static void retry_pieces(struct turn *turn, int *nodes, int *statuses)
-{
-	size_t first = 0;
-
-	vec_each(piece, &turn->call.pieces) {
-		bool left = false;
-
-		for (size_t i = first; i < first + piece->count; i++)
-			left |= has_failed(&turn->call, nodes, i) && statuses[i] != -EACCES;
-		if (left)
-			try_pages(turn, first, piece->count, nodes, statuses);
-		first += piece->count;
-	}
+	vec_add(&turn->pieces,
+		(struct call_piece){ piece->start, piece->count, turn->call.pages.count, past });
 }
 
 /* Sets `nodes` to where the pages are afterwards. */
 static void move_call(struct turn *turn, int *nodes)
 {
-	const struct call *call = &turn->call;
+	const struct page_call *call = &turn->call;
 	struct move_budget *budget = turn->budget;
-	const size_t count = call->pages.count;
 	const struct change change = { budget->step, CHANGE_PAGES, turn->mover->process,
-				       .runs = call->runs };
+				       .runs = turn->runs };
 	const int refusal = budget->log ? undo_log_add(budget->log, &change) : 0;
-	AUTO_FREE int *statuses = xcalloc(count, sizeof(int));
+	AUTO_FREE int *errors = xcalloc(call->pages.count, sizeof(int));
 
-	if (refusal) {
-		memset(nodes, -1, count * sizeof(*nodes));
+	if (refusal)
 		turn->moves->error = -refusal;
-	} else if (try_pages(turn, 0, count, nodes, statuses) && call->pieces.count > 1) {
-		retry_pieces(turn, nodes, statuses);
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (!has_failed(call, nodes, i))
+	if (!refusal && identity_keeps_memory(&turn->mover->process))
+		page_call_make(call, turn->mover->space.constraints->task, nodes, errors);
+	else
+		memset(nodes, -1, call->pages.count * sizeof(*nodes));
+	for (size_t i = 0; i < call->pages.count; i++) {
+		if (nodes[i] < 0 || nodes[i] == call->targets.items[i])
 			continue;
-		turn->moves->bytes[statuses[i] == -EACCES ? OUTCOME_SHARED : OUTCOME_FAILED] +=
+		turn->moves->bytes[errors[i] == EACCES ? OUTCOME_SHARED : OUTCOME_FAILED] +=
 			page_bytes();
-		if (statuses[i] != -EACCES)
-			turn->moves->error = -statuses[i];
+		if (errors[i] != EACCES)
+			turn->moves->error = errors[i];
 	}
 	node_bytes_free(&budget->promised);
 	node_bytes_free(&budget->promised_huge);
@@ -246,20 +188,20 @@ static void charge(struct move_budget *budget, uint64_t start, uint64_t ns)
 static void make_call(struct turn *turn)
 {
 	const struct migration_settings *settings = turn->budget->settings;
-	struct call *call = &turn->call;
+	struct page_call *call = &turn->call;
 	AUTO_FREE int *nodes = xmemdup(call->targets.items, call->targets.count * sizeof(int));
 	size_t at = 0;
 
 	charge(turn->budget, clock_now(),
-	       (uint64_t)((double)(call->pages.count * page_bytes()) / settings->bytes_per_s *
-			  NS_PER_S));
+	       (uint64_t)((double)(call->count * page_bytes()) / settings->bytes_per_s * NS_PER_S));
 	if (!settings->dry_run)
 		move_call(turn, nodes);
-	vec_each(piece, &call->pieces) {
+	vec_each(piece, &turn->pieces) {
 		size_t arrived = 0;
 
-		for (const size_t end = at + piece->count; at < end; at++) {
-			if (nodes[at] != call->targets.items[at])
+		for (; at < piece->end; at++) {
+			if (nodes[at] != call->targets.items[at] ||
+			    call->pages.items[at] == PAGE_CALL_BREAK)
 				continue;
 			arrived++;
 			idset_add(&turn->moves->to, nodes[at]);
@@ -272,8 +214,8 @@ static void make_call(struct turn *turn)
 							      : ARRIVED_NONE;
 		intmap_put_index(&turn->mover->pieces, piece->start, piece->past.word);
 	}
-	call->pages.count = call->targets.count = call->pieces.count = call->runs.list.count = 0;
-	call->shared = false;
+	page_call_free(call);
+	turn->pieces.count = turn->runs.list.count = 0;
 }
 
 static bool is_first(struct intmap *seen, const struct piece *piece)
@@ -310,7 +252,7 @@ static bool do_piece(struct turn *turn, struct piece *piece)
 		return true;
 	}
 	add_to_call(turn, piece);
-	if ((double)(turn->call.pages.count * page_bytes()) >=
+	if ((double)(turn->call.count * page_bytes()) >=
 	    MIN(MOST_CALL_BYTES, settings->bytes_per_s / CALLS_PER_S))
 		make_call(turn);
 	return true;
@@ -378,8 +320,6 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 		going = going && do_order(&turn, order, &done);
 	if (turn.call.pages.count)
 		make_call(&turn);
-	vec_free(&turn.call.pages);
-	vec_free(&turn.call.targets);
-	vec_free(&turn.call.pieces);
-	vec_free(&turn.call.runs.list);
+	vec_free(&turn.pieces);
+	vec_free(&turn.runs.list);
 }

@@ -55,8 +55,11 @@ scene_undo() {
 	attempt early numatop --undo
 	echo "$mover" >holder
 	kill_mover
-	attempt dry numatop --undo --dry-run
-	attempt other numatop --undo -p 1
+	join_cgroup undone "$(pid_of load)"
+	attempt dry numatop --undo --dry-run --cgroup /undone
+	join_cgroup / "$(pid_of load)"
+	attempt other numatop --undo --cgroup /undone
+	rmdir /sys/fs/cgroup/undone
 	note_memory load
 	attempt undo numatop --undo -p tool-placed
 	note_memory load

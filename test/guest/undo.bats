@@ -14,7 +14,7 @@ ALIKE='def alike($start): [., $start] | transpose | map(.[0] - .[1] | fabs) | ad
 	| between(0; 0.02 * ($start | add));'
 
 @test "after --undo the pages are where they were, and a dry run or another scope moves none" {
-	scene three undo
+	scene three undo; cat ../*/finished
 	expect load.memory "$ALIKE"' .[0] as $start | (.[1][0] - $start[0] | above(29 * 256)), (.[2] | alike($start))'
 	[[ $(grep -c placement load.truth) == 2 && $(grep placement load.truth | uniq | wc -l) == 1 ]]
 	shows dry.out 'would return 3[01]\.[0-9] MiB to nodes 1-2'

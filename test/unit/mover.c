@@ -140,6 +140,7 @@ TEST(moves_the_ordered_pages_that_are_astray_and_no_others)
 		ck_assert_int_eq(kernel->pages[i].node, i == 200 ? -1 : i >= 100 && i < 1100);
 	ck_assert(idset_has(&moves.to, 1) && idset_count(&moves.to) == 1 && !moves.error);
 	ck_assert_uint_eq(kernel->moving_calls, 1);
+	ck_assert_uint_le(kernel->largest_batch, 64);
 }
 
 TEST(a_piece_follows_the_first_order_that_has_it)
@@ -263,7 +264,7 @@ TEST(after_a_failure_it_reports_where_the_pages_are)
 	ck_assert_int_eq(moves.error, EBUSY);
 }
 
-/* The shared page ends the kernel's first batch, which has failed. */
+/* The shared page ends a batch, which has failed. */
 TEST(what_the_kernel_gave_up_because_of_another_page_is_tried_again)
 {
 	start();
@@ -271,6 +272,16 @@ TEST(what_the_kernel_gave_up_because_of_another_page_is_tried_again)
 	send_all(1);
 	assert_outcomes([OUTCOME_MOVED] = ALL - 2, [OUTCOME_FAILED] = 1, [OUTCOME_SHARED] = 1);
 	ck_assert_uint_eq(pages_on(1), ALL - 2);
+}
+
+TEST(a_range_in_which_nothing_can_move_takes_two_calls_and_holds_up_no_other)
+{
+	start();
+	for (int i = 512; i < 1024; i++)
+		kernel->pages[i].pinned = true;
+	send_all(1);
+	assert_outcomes([OUTCOME_MOVED] = ALL - 512, [OUTCOME_FAILED] = 512);
+	ck_assert_uint_eq(kernel->moving_calls, 3);
 }
 
 TEST(a_page_that_is_resident_but_that_the_kernel_hides_is_counted)

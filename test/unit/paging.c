@@ -21,7 +21,10 @@ struct paging *paging_start(void)
 static struct modelled_page *page_at(const void *address)
 {
 	const uint64_t index = ((uintptr_t)address - PAGING_BASE) / page_bytes();
+	static struct modelled_page unmapped = { -1 };
 
+	if ((intptr_t)address < 0)
+		return &unmapped;
 	ck_assert_uint_lt(index, PAGING_PAGES);
 	return &model.pages[index];
 }
@@ -34,6 +37,7 @@ static long migrate(size_t count, void **pages, const int *nodes, int *status, i
 {
 	for (size_t first = 0, end; first < count; first = end) {
 		long failed = 0;
+		size_t queued = 0;
 
 		for (end = first; end < count && nodes[end] == nodes[first]; end++) {
 			struct modelled_page *page = page_at(pages[end]);
@@ -42,11 +46,13 @@ static long migrate(size_t count, void **pages, const int *nodes, int *status, i
 				status[end++] = page->node < 0 ? -ENOENT : -EACCES;
 				break;
 			}
+			queued++;
 			if (page->pinned)
 				failed++;
 			else
 				page->node = nodes[end];
 		}
+		model.largest_batch = MAX(model.largest_batch, queued);
 		if (failed)
 			return failed + (long)(count - end);
 		for (size_t i = first; i < end; i++)
@@ -68,8 +74,12 @@ long move_pages(int pid, unsigned long count, void **pages, const int *nodes, in
 	if (errno)
 		return -1;
 	if (nodes) {
+		size_t mapped = 0;
+
+		for (size_t i = 0; i < count; i++)
+			mapped += (intptr_t)pages[i] >= 0;
 		model.moving_calls++;
-		model.largest_call = MAX(model.largest_call, count);
+		model.largest_call = MAX(model.largest_call, mapped);
 		return migrate(count, pages, nodes, status, flags);
 	}
 	for (size_t i = 0; i < count; i++)

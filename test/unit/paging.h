@@ -23,6 +23,7 @@ struct paging {
 	bool active; /* Only meanwhile, since the test runner reads the clock too. */
 	uint64_t now;
 	size_t moving_calls, largest_call;
+	size_t largest_batch; /* The most pages that were unmapped at one time. */
 };
 
 /* All pages are private, and on node 0. The test may change the model at any time. */
