@@ -42,6 +42,13 @@ refused() {
 	done
 }
 
+@test "--undo takes a scope, a rate and --dry-run, and nothing that watches" {
+	for flag in --migrate --force --summary --probe; do
+		fails_with "$flag does not go with --undo" numatop --undo "$flag"
+	done
+	fails_with '--undo runs no command' numatop --undo -- true
+}
+
 @test "a number has to be in range, and all of the argument" {
 	for value in 0 -1 '' 1x nan inf 1e99; do
 		refused "--interval '$value'" --interval "$value"

@@ -155,3 +155,17 @@ scene_undo_anchored() {
 	note_memory load
 	stop_load load
 }
+
+scene_undo_key() {
+	start_split
+	open_screen numatop -s high --interval 0.5 -p "$(pid_of load)"
+	capture waiting ' tool-placed '
+	visit waiting x 'Move the hot pages'
+	visit waiting y 'moved 3[01]\.'
+	attempt early numatop --undo
+	note_memory load
+	press x
+	await numatop --undo
+	note_memory load
+	stop_load load
+}

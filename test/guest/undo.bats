@@ -5,8 +5,8 @@
 load host
 
 setup_file() {
-	boot three --nodes 3 -- undo 'undo_killed 4' undo_hindered undo_reused undo_user undo_anchored \
-		--all 'undo_killed 1 10 20 28'
+	boot three --nodes 3 -- undo 'undo_killed 4' undo_reused undo_user \
+		--all 'undo_killed 1 10 20 28' undo_hindered undo_anchored undo_key
 }
 
 # Each is of the pages on the three nodes, and may differ by 2% of them all.
@@ -14,7 +14,7 @@ ALIKE='def alike($start): [., $start] | transpose | map(.[0] - .[1] | fabs) | ad
 	| between(0; 0.02 * ($start | add));'
 
 @test "after --undo the pages are where they were, and a dry run or another scope moves none" {
-	scene three undo; cat ../*/finished
+	scene three undo
 	expect load.memory "$ALIKE"' .[0] as $start | (.[1][0] - $start[0] | above(29 * 256)), (.[2] | alike($start))'
 	[[ $(grep -c placement load.truth) == 2 && $(grep placement load.truth | uniq | wc -l) == 1 ]]
 	shows dry.out 'would return 3[01]\.[0-9] MiB to nodes 1-2'
@@ -53,6 +53,7 @@ came_back() {
 }
 
 @test "what has no room waits in the journal, and what someone else moved stays" {
+	needs_all_tests
 	scene three undo_hindered
 	shows full.out 'left [1-9][0-9.]+ MiB for want of room'
 	shows full.err 'stays in the journal'
@@ -81,9 +82,17 @@ came_back() {
 }
 
 @test "one huge page that cannot move holds up no other" {
+	needs_all_tests
 	scene three undo_anchored
 	lacks news '([3-9]|[0-9]{2})\.[0-9] MiB (failed|that the kernel could not move)'
 	expect load.memory 'map(map(. / 256)) | (.[0][1] | near(2; 1)), (.[1][1] | near(64; 1))'
 	shows undo.status '^0$'
 	shows load.truth 'checksum right'
+}
+
+@test "the X key holds the journal while it is in force, and --undo takes back what it moved" {
+	needs_all_tests
+	scene three undo_key
+	shows early.err 'holds the journal'
+	expect load.memory "$ALIKE"' .[0] as $start | (.[1][0] - $start[0] | above(29 * 256)), (.[2] | alike($start))'
 }
