@@ -35,25 +35,26 @@ static uintptr_t range_of(const void *page)
 
 /*
  * The kernel gives up its call after a batch in which a page could not move, at the last address
- * that has a status. Returns where to go on: at the next batch, or since each call interrupts every
- * CPU, beyond a range of a huge page's size that has now failed twice.
+ * that has a status. Returns where to go on, which is the next batch. But a failure takes many
+ * times as long as a move, so after two batches in a row the rest of a huge page's range is given
+ * up.
  */
-static size_t resume_at(const struct page_call *call, const int *statuses, size_t first,
-			uintptr_t *failed_range)
+static size_t resume_at(const struct page_call *call, const int *statuses, size_t first)
 {
 	void *const *pages = call->pages.items;
 	size_t at = call->pages.count;
+	uintptr_t range;
 	bool again;
 
 	while (at > first && statuses[at - 1] == NO_STATUS)
 		at--;
 	if (at < first + 2)
 		return call->pages.count;
-	again = range_of(pages[at - 2]) == *failed_range;
-	*failed_range = range_of(pages[at - 2]);
+	again = first && at - first <= BATCH_PAGES + 1;
+	range = range_of(pages[at - 2]);
 	while (at < call->pages.count &&
-	       (again ? pages[at] == PAGE_CALL_BREAK || range_of(pages[at]) == *failed_range
-		      : pages[at - 1] != PAGE_CALL_BREAK && range_of(pages[at]) == *failed_range))
+	       (pages[at] == PAGE_CALL_BREAK ||
+		(range_of(pages[at]) == range && (again || pages[at - 1] != PAGE_CALL_BREAK))))
 		at++;
 	return at;
 }
@@ -62,7 +63,6 @@ static size_t resume_at(const struct page_call *call, const int *statuses, size_
 static int move_all(const struct page_call *call, int task, int *statuses)
 {
 	int flags = call->shared ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE;
-	uintptr_t failed_range = UINTPTR_MAX;
 
 	for (size_t first = 0; first < call->pages.count;) {
 		const long left =
@@ -70,7 +70,7 @@ static int move_all(const struct page_call *call, int task, int *statuses)
 				   call->targets.items + first, statuses + first, flags);
 
 		if (left > 0)
-			first = resume_at(call, statuses, first, &failed_range);
+			first = resume_at(call, statuses, first);
 		/* Without the privilege, the pages that are not shared can still move. */
 		else if (left < 0 && errno == EPERM && flags == MPOL_MF_MOVE_ALL)
 			flags = MPOL_MF_MOVE;

@@ -43,7 +43,7 @@ refused() {
 }
 
 @test "--undo takes a scope, a rate and --dry-run, and nothing that watches" {
-	for flag in --migrate --force --summary --probe; do
+	for flag in --migrate --summary --probe; do
 		fails_with "$flag does not go with --undo" numatop --undo "$flag"
 	done
 	fails_with '--undo runs no command' numatop --undo -- true

@@ -164,7 +164,7 @@ scene_undo_key() {
 	visit waiting y 'moved 3[01]\.'
 	attempt early numatop --undo
 	note_memory load
-	press x
+	press x y
 	await numatop --undo
 	note_memory load
 	stop_load load

@@ -274,14 +274,14 @@ TEST(what_the_kernel_gave_up_because_of_another_page_is_tried_again)
 	ck_assert_uint_eq(pages_on(1), ALL - 2);
 }
 
-TEST(a_range_in_which_nothing_can_move_takes_two_calls_and_holds_up_no_other)
+TEST(ranges_in_which_nothing_can_move_are_soon_given_up_and_hold_up_no_other)
 {
 	start();
-	for (int i = 512; i < 1024; i++)
+	for (int i = 512; i < 1536; i++)
 		kernel->pages[i].pinned = true;
 	send_all(1);
-	assert_outcomes([OUTCOME_MOVED] = ALL - 512, [OUTCOME_FAILED] = 512);
-	ck_assert_uint_eq(kernel->moving_calls, 3);
+	assert_outcomes([OUTCOME_MOVED] = ALL - 1024, [OUTCOME_FAILED] = 1024);
+	ck_assert_uint_eq(kernel->moving_calls, 4);
 }
 
 TEST(a_page_that_is_resident_but_that_the_kernel_hides_is_counted)
