@@ -8,7 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PAGING_BASE (UINT64_C(1) << 32)
+/* A test may map it, so it is below the shadow memory of the sanitizers. */
+#define PAGING_BASE UINT64_C(0x70000000)
 #define PAGING_PAGES 2048
 
 struct modelled_page {
