@@ -129,6 +129,11 @@ static void take_remedy(const struct examination *exam, struct finding *finding)
 	finding->actions = remedy->actions;
 	finding->commands = undo_plan(analysis->workload, remedy->actions,
 				      &analysis->snapshot->topology, analysis->arena);
+	/* --apply takes only a step that it can show to help, and a device's gain does not show. */
+	finding->lacks_undo = finding->commands.apply &&
+			      !(analysis->workload->share.value - finding->predicted >= LEAST_GAIN);
+	if (finding->lacks_undo)
+		finding->commands = (struct commands){ 0 };
 	finding->lasting = find_lasting(exam);
 }
 

@@ -116,6 +116,7 @@ struct finding {
 	double predicted; /* The remote share after it. */
 	double predicted_worst;	      /* If the kernel's memory does not follow the threads. */
 	bool evens_affinities;	      /* Its threads have different ones now. */
+	bool lacks_undo;	      /* No command would restore the start. */
 	unsigned int stage;	      /* It needs the room that the moves of earlier stages make. */
 	const struct action *actions; /* NULL where its policies are unknown. */
 	struct commands commands;

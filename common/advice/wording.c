@@ -439,6 +439,8 @@ static void add_remarks(FILE *out, const struct advice *advice, const struct ass
 	if (finding->move && advised->basis != BASIS_SAMPLES && finding->predicted < LEAST_GAIN)
 		fputs(" The prediction leaves out the kernel's memory, such as socket buffers.",
 		      out);
+	if (finding->lacks_undo)
+		fputs(" No command would take that back exactly.", out);
 	if (finding->evens_affinities)
 		fputs(" The command replaces the affinity of each thread, and they differ now.",
 		      out);

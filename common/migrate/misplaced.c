@@ -84,6 +84,10 @@ static enum outcome objection(const struct address_space *space, const struct or
 	if (page->shared && (order->contested ||
 			     outsiders_may_map(outsiders_of(scope), page->region, space->stack)))
 		return OUTCOME_SHARED;
+	/* Advice moves all pages of an interleave only once it has seen that one node uses them. */
+	if (order->from && page->binding->policy == POLICY_INTERLEAVED &&
+	    idset_has(&page->binding->nodes, page->node))
+		return OUTCOME_MOVED;
 	return binding_opposes(page->binding, page->node) ? OUTCOME_BOUND : OUTCOME_MOVED;
 }
 

@@ -256,6 +256,26 @@ TEST(a_server_goes_to_its_network_card)
 	assert_advice(CAUSE_DEVICE, "taskset -apc 2-3 100 && migratepages 100 0 1", 0);
 }
 
+TEST_TIMES(a_move_that_only_helps_a_device_stays_plain_and_says_if_it_has_no_undo, 2)
+{
+	struct device gpu = { DEVICE_GPU, "card0", .node = 1, .users_known = true };
+	const struct advice *advice;
+	const struct finding *finding;
+
+	start(WITH_IBS, POLICY_DEFAULT, NULL);
+	set_mib(&service->resident, 128, _i ? 64 : 0);
+	vec_add(&gpu.users, SCENE_PID);
+	add_device(gpu);
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 1000000000 });
+	loads(2000, 0, 128, .node = 0);
+	advice = assert_advice(CAUSE_DEVICE, "taskset -apc 2-3 100 && migratepages 100 0 1", 0);
+	finding = advice->advised.items->workload->finding;
+	ck_assert_ptr_null(finding->commands.apply);
+	ck_assert_int_eq(!finding->commands.undo, _i);
+	if (_i)
+		assert_said(advice, "No command would take that back");
+}
+
 TEST(a_server_that_is_beside_its_card_stays_and_the_interrupts_are_to_come)
 {
 	receive_from_card(0);

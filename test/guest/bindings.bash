@@ -238,8 +238,9 @@ start_cron() {
 	systemctl restart cron
 }
 
+# cron SOURCE [LAYOUT]
 scene_cron() {
-	local load="$PLAIN_LOAD -l family"
+	local load="$PLAIN_LOAD${2:+ -l $2}"
 	source=$1 unit=cron.service watch_on=0
 	trap 'end_loads; remove_units' EXIT
 	cp /lib/systemd/system/cron.service $UNITS

@@ -5,7 +5,7 @@
 load replay
 
 setup_file() {
-	play units --systemd -- 'drop_in none' 'exec_start none' 'cron none' 'workers ibs' spread
+	play units --systemd -- 'drop_in none' 'exec_start none' 'cron none family' 'workers ibs' spread
 	play three --systemd --nodes 3 --devices -- 'slice none' 'overriding_cpuset timer' 'cached_node ibs'
 	play jobs -- 'ranks none' 'bound_ranks ibs'
 	play wide --cpus-per-node 2 -- 'narrow_cpuset ibs'
@@ -114,7 +114,7 @@ was_cured() {
 }
 
 @test "a job of cron is advised without cron" {
-	scene units 'cron none'
+	scene units 'cron none family'
 	expect before 'all_rows("advice")[0].pids | sort | is($job)' --slurpfile job job.pid
 	says bound_by '^numactl -m 1 in the command of sh '
 	was_cured
