@@ -1,8 +1,10 @@
 #include "common/act/candidates.h"
 
 #include "common/act/gauges.h"
+#include "common/advice/machine_wording.h"
 #include "common/advice/shell.h"
 #include "common/advice/thresholds.h"
+#include "common/advice/wording.h"
 #include "common/util/file.h"
 
 #include <math.h>
@@ -84,7 +86,7 @@ static const char *find_objection(const struct candidate *candidate, const struc
 	if (unattended && is_deliberate(candidate))
 		return "it was bound on purpose";
 	if (!candidate->actions || candidate->actions->kind == ACTION_SHOW)
-		return "no step can mend that while it runs";
+		return "there is no step for it now";
 	if (!candidate->service && (unattended || !remit->whole_machine))
 		return "only --apply --cgroup / changes the machine's settings";
 	if (proposal->goal < GAUGE_WAITING && !(proposal->gain >= LEAST_GAIN))
@@ -102,7 +104,8 @@ static const char *keep(struct candidates *candidates, char *text)
 	return kept;
 }
 
-static void add_service(struct candidates *candidates, const struct assessment *advised)
+static void add_service(struct candidates *candidates, const struct advice *advice,
+			const struct assessment *advised)
 {
 	static const enum gauge goals[] = { [BASIS_SAMPLES] = GAUGE_SAMPLES,
 					    [BASIS_COUNTERS] = GAUGE_FILLS,
@@ -117,7 +120,8 @@ static void add_service(struct candidates *candidates, const struct assessment *
 				    finding->symptom.cause,
 				    finding->actions,
 				    finding->floor.value,
-				    keep(candidates, shell_lasting(workload, &finding->lasting)) });
+				    keep(candidates, shell_lasting(workload, &finding->lasting)),
+				    keep(candidates, wording_of_finding(advice, advised)) });
 }
 
 static void add_machine(struct candidates *candidates, const struct machine_finding *finding)
@@ -136,7 +140,8 @@ static void add_machine(struct candidates *candidates, const struct machine_find
 		(struct candidate){
 			proposal, workload, finding->cause, finding->actions, NAN,
 			keep(candidates, workload ? shell_lasting(workload, &finding->lasting)
-						  : shell_command(finding->keep, NULL)) });
+						  : shell_command(finding->keep, NULL)),
+			keep(candidates, machine_wording_of_finding(finding)) });
 }
 
 void candidates_find(struct candidates *candidates, struct reading *reading,
@@ -144,7 +149,7 @@ void candidates_find(struct candidates *candidates, struct reading *reading,
 {
 	*candidates = (struct candidates){ 0 };
 	vec_each(advised, &advice->advised)
-		add_service(candidates, advised);
+		add_service(candidates, advice, advised);
 	vec_each(finding, &advice->machine)
 		add_machine(candidates, finding);
 	vec_each(each, &candidates->list) {

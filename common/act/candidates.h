@@ -10,8 +10,9 @@ struct candidate {
 	const struct workload *service; /* NULL for the machine's own settings. */
 	enum cause cause;
 	const struct action *actions;
-	double floor;	       /* NAN if it has none. */
-	const char *lasting;   /* The KEEP step, or NULL. */
+	double floor;	     /* NAN if it has none. */
+	const char *lasting; /* The KEEP step, or NULL. */
+	const char *evidence;
 	const char *objection; /* Why it is left alone, or NULL. */
 };
 

@@ -207,7 +207,7 @@ static bool obey(struct applier *applier, const struct advice *advice,
 	case DECIDE_WAIT:
 		break;
 	case DECIDE_NEW_WINDOW:
-		logbook_left(&applier->logbook, candidates, reading, pilot);
+		logbook_left(&applier->logbook, candidates, reading);
 		begin_window(applier, advice->snapshot);
 		break;
 	case DECIDE_BEGIN:
@@ -225,7 +225,7 @@ static bool obey(struct applier *applier, const struct advice *advice,
 		release_step(applier);
 		break;
 	case DECIDE_FINISH:
-		logbook_left(&applier->logbook, candidates, reading, pilot);
+		logbook_left(&applier->logbook, candidates, reading);
 		logbook_conclude(&applier->logbook, advice, reading);
 		applier->finished = true;
 		applier->phase = PHASE_OVER;

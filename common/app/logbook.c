@@ -142,6 +142,8 @@ void logbook_plan(struct logbook *logbook, const struct candidate *candidate,
 
 void logbook_progress(struct logbook *logbook, const struct step_progress *progress)
 {
+	if (progress->moves.bytes[OUTCOME_MOVED] < logbook->moved_bytes + (1 << 20))
+		return;
 	logbook->moved_bytes = progress->moves.bytes[OUTCOME_MOVED];
 	if (!stays_on(logbook))
 		say(logbook, (struct logbook_line){ "moving", &logbook->party }, "%.1f MiB so far.",
@@ -158,6 +160,9 @@ void logbook_acted(struct logbook *logbook, const struct step_progress *progress
 	else if (!progress->changed)
 		say(logbook, (struct logbook_line){ "left", &logbook->party },
 		    "the step changed nothing.%s%s", gap, progress->trouble);
+	else if (!logbook->moved_bytes && (!stays_on(logbook) || *gap))
+		say(logbook, (struct logbook_line){ "measuring", &logbook->party },
+		    "the step is made.%s%s", gap, progress->trouble);
 	else if (!stays_on(logbook) || *gap)
 		say(logbook, (struct logbook_line){ "measuring", &logbook->party },
 		    "the step is made, with %.1f MiB moved.%s%s", mebibytes(logbook->moved_bytes),
@@ -214,7 +219,7 @@ void logbook_taken_back(struct logbook *logbook, const struct judgement *judgeme
 }
 
 void logbook_left(struct logbook *logbook, const struct candidates *candidates,
-		  const struct reading *reading, const struct pilot *pilot)
+		  const struct reading *reading)
 {
 	if (logbook->told.count > MOST_TOLD)
 		intmap_clear(&logbook->told, NULL);
@@ -226,11 +231,12 @@ void logbook_left(struct logbook *logbook, const struct candidates *candidates,
 		if (!why && !trial_can_tell(reading, &each->proposal) &&
 		    reading->seconds >= LONGEST_WINDOW_S) {
 			why = "its figure is too rough to show whether a step helps";
-			logbook->in_doubt |= !pilot_has_tried(pilot, party->key);
 		}
 		if (!why || !intmap_add(&logbook->told, hash_text(party->key, why)))
 			continue;
-		say(logbook, (struct logbook_line){ "left", party }, "%s: %s.", reason, why);
+		logbook->unmended = true;
+		say(logbook, (struct logbook_line){ "left", party }, "%s: %s. %s", reason, why,
+		    each->evidence);
 		if (each->lasting && !stays_on(logbook) && !entry_of(logbook, party->key))
 			say(logbook, (struct logbook_line){ "keep", party, .is_command = true },
 			    "%s", each->lasting);
@@ -256,7 +262,7 @@ void logbook_conclude(struct logbook *logbook, const struct advice *advice,
 		snprintf(party.name, sizeof(party.name), "%s", unadvised_name(each));
 		say(logbook, (struct logbook_line){ "left", each->process ? &party : NULL }, "%s",
 		    text);
-		logbook->in_doubt |= doubtful && each->reason != REASON_HOST_UNSEEN && !quiet;
+		logbook->unmended |= doubtful && each->reason != REASON_HOST_UNSEEN;
 	}
 	if (!logbook->any_line)
 		say(logbook, (struct logbook_line){ "left" }, "%s",
@@ -285,7 +291,7 @@ static void put_result(struct logbook *logbook, const struct logbook_entry *entr
 
 int logbook_close(struct logbook *logbook, bool finished)
 {
-	bool failed = logbook->in_doubt || !finished;
+	bool failed = (logbook->unmended && !logbook->entries.count) || !finished;
 
 	vec_each(entry, &logbook->entries) {
 		if (logbook->run->actor && (entry->kept || !isnan(entry->change.after.value)))

@@ -25,7 +25,8 @@ struct logbook {
 
 	VEC(struct logbook_entry) entries;
 	struct intmap told; /* The lines about findings that were left, so that each comes once. */
-	bool any_taken_back, in_doubt, any_line;
+	bool any_taken_back, any_line;
+	bool unmended; /* A service has a finding and no step, or could not be judged. */
 };
 
 /* The course of one step. The third says so if it has come to nothing. */
@@ -42,7 +43,7 @@ void logbook_taken_back(struct logbook *logbook, const struct judgement *judgeme
 
 /* At the end of a window in which no step was taken. */
 void logbook_left(struct logbook *logbook, const struct candidates *candidates,
-		  const struct reading *reading, const struct pilot *pilot);
+		  const struct reading *reading);
 /* At the end of the last one: the services that have no finding, and everyone's latest figures. */
 void logbook_conclude(struct logbook *logbook, const struct advice *advice,
 		      const struct reading *reading);

@@ -177,6 +177,11 @@ static void put_notes(FILE *out, const struct table *table)
 		say(out, "Note: ", "%s", notes.lines.items[i]);
 }
 
+static bool has_step(const struct advice *advice)
+{
+	return vec_find(each, &advice->advised, each->workload->finding->move);
+}
+
 /* The first `full` findings have their commands, and those up to `listed` only a heading. */
 static void put_findings(FILE *out, const struct table *table, size_t full, size_t listed)
 {
@@ -193,6 +198,9 @@ static void put_findings(FILE *out, const struct table *table, size_t full, size
 		say(out, "", "To see the other %s in full, add --rows %zu.",
 		    count - full == 1 ? "finding" : arena_printf(table->text, "%zu", count - full),
 		    count);
+	if (!table->snapshot->origin.recorded && has_step(table->inputs.advice))
+		say(out, "",
+		    "numatop --apply -p PID makes such a step, and takes it back unless it helps.");
 	put_unadvised(out, table->inputs.advice, true, 1);
 	if (table->notice)
 		say(out, "Note: ", "%s", table->notice);
