@@ -260,6 +260,10 @@ static int measure(struct applier *applier, const struct snapshot *snapshot, str
 	if (!fresh && !applier->at_ease && snapshot->seconds < 2 * LONGEST_WINDOW_S)
 		return 0;
 	reading.sure = check_is_over(&applier->check, advice, false);
+	/* Samples may yet show a step where the counters or placement show none. */
+	if (!applier->pilot.stays_on && advice->provisional && advice->advised.count &&
+	    !reading.proposals.count && snapshot->seconds < LONGEST_WINDOW_S)
+		reading.sure = false;
 	while (!applier->stopping && obey(applier, advice, &candidates, &reading))
 		continue;
 	return 0;

@@ -13,10 +13,10 @@ verdict() {
 	done
 }
 
-# cure: runs the command of the first finding.
+# cure [OPTION]...: runs the command of the first finding.
 cure() {
 	jq -r 'select(.view == "advice").rows[0].command' before >./command
-	bash -e command >command.out 2>command.err
+	bash -ec "$(<./command) $*" >command.out 2>command.err
 }
 
 # interleaved SOURCE: its one thread is on node 0. Its twin has one on each node.
@@ -77,7 +77,8 @@ scene_window() {
 	set_pools 32 0
 	start_placed load -m 64 -l window -k parts -c 0 -c 1
 	verdict before "$1"
-	cure
+	# It takes as many samples to see this again as it took the first time.
+	cure -s high
 	for pid in $(pgrep -x tool-placed); do
 		grep Cpus_allowed_list "/proc/$pid/status"
 	done >masks.truth
