@@ -158,10 +158,9 @@ start_server() {
 	echo "$SECONDS s: started"
 }
 
-# server PROGRAM SOURCE...: its unit starts it on node 1, so without KEEP it is misplaced again.
-scene_server() {
-	local scope=(--cgroup "/sys/fs/cgroup/system.slice/$1.service") sources=("${@:2}") client
-
+# serve PROGRAM: its unit starts it on node 1, so without KEEP it is misplaced again.
+serve() {
+	scope=(--cgroup "/sys/fs/cgroup/system.slice/$1.service")
 	printf '%s\n' '[Service]' CPUAffinity=1 StandardOutput=file:/tmp/server.log KillSignal=SIGKILL \
 		"$("unit_$1")" >"/run/systemd/system/$1.service"
 	# shellcheck disable=SC2064 # The name is meant to expand now.
@@ -169,6 +168,13 @@ scene_server() {
 	start_server "$1"
 	systemctl show -P MainPID "$1" >server.pid
 	[[ $1 != h2 ]] || await is_warm
+}
+
+# server PROGRAM SOURCE...
+scene_server() {
+	local scope sources=("${@:2}") client
+
+	serve "$1"
 	mend
 	obey_service lasting
 	kill "$client"
@@ -176,6 +182,37 @@ scene_server() {
 	start_server "$1"
 	systemctl daemon-reload
 	check_each kept
+}
+
+# note_server STATE: the kernel's account of its pages on each node, and of its masks.
+note_server() {
+	local pid maps=()
+
+	while read -r pid; do
+		maps+=("/proc/$pid/numa_maps")
+		masks_of "$pid"
+	done <"${scope[1]}/cgroup.procs" >"$1.masks"
+	grep -ohE '\bN[01]=[0-9]+' "${maps[@]}" |
+		awk -F = '{ pages[$1] += $2 } END { printf "[%d, %d]\n", pages["N0"], pages["N1"] }' >"$1.pages"
+	echo "$SECONDS s: $1"
+}
+
+# server_applied PROGRAM: the client stops at its first error, so it has to be at work in the end.
+scene_server_applied() {
+	local scope client closely
+
+	serve "$1"
+	closely=(-s high -n 1 --interval 4 "${scope[@]}")
+	observe predicted "${closely[@]}" --view advice
+	note_server start
+	attempt apply numatop --apply "${scope[@]}"
+	note_server applied
+	await is_at_work after --source ibs --group service "${closely[@]}"
+	attempt undo numatop --undo "${scope[@]}"
+	note_server undone
+	await is_at_work again --source ibs --group service "${closely[@]}"
+	[[ $1 != redis ]] || redis-cli -s /tmp/data/socket info stats >totals
+	kill "$client"
 }
 
 # While a JVM still compiles, the kernel's share of its accesses keeps rising.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --check on programs that others wrote, at their ordinary work. Each is misplaced, mended with RUN,
-# and started again with KEEP.
+# and started again with KEEP. Three are also mended with --apply, and put back with --undo.
 # shellcheck disable=SC2016 # jq has variables too.
 
 load host
@@ -17,7 +17,8 @@ setup_file() {
 		thin+=("server $program ibs")
 	done
 	boot plain -- check
-	boot usual "${guest[@]}" -- --all "${usual[@]}" 'job ibs timer none'
+	boot usual "${guest[@]}" -- --all "${usual[@]}" 'job ibs timer none' \
+		'server_applied '{postgres,redis,h2}
 	boot realistic "${guest[@]}" --ibs zen3 --realistic -- --all "${thin[@]}" 'job ibs'
 }
 
@@ -91,8 +92,7 @@ is_served() {
 	came_true after.timer before.timer
 	came_true after.timer before.none
 	is_healthy kept.timer
-	# This kernel has no /proc/PID/io, so any time in it may be for reading files.
-	expect kept.none "$ROWS | is([])"
+	is_healthy kept.none
 
 	"$2"
 
@@ -126,4 +126,39 @@ is_served() {
 @test "HPC Challenge under mpirun" {
 	is_served job own_memory_is_local
 	is_found bound.ibs policy
+}
+
+# is_applied_and_undone PROGRAM
+is_applied_and_undone() {
+	needs_all_tests
+	scene usual "server_applied $1"
+	cat apply.out apply.err undo.out undo.err
+	shows apply.status '^0$'
+	shows apply.out '^KEPT '
+	expect predicted "$ROWS"' | .[0] | .remote_pct - .floor_pct | above(30)'
+	expect after ".[0].rows[0].remote_pct | between(0; $(jq -s "$ROWS | .[0].floor_pct + 5" predicted))"
+
+	shows undo.status '^0$'
+	cat {start,applied,undone}.pages >pages
+	expect pages '. as [$start, $applied, $undone] | ($start | add) as $all
+		| (100 * ($applied[0] - $start[0]) / $all | above(30)),
+		  (0, 1 | 100 * ($undone[.] - $start[.]) / $all | near(0; 2))'
+	[[ -s start.masks ]]
+	diff start.masks undone.masks
+	lacks client.log '[Ee]rror|abort| [1-9][0-9]* failed'
+}
+
+@test "--apply brings PostgreSQL to its floor and --undo puts it back, with no failed request" {
+	is_applied_and_undone postgres
+	shows client.log ' 0 failed' >/dev/null
+}
+
+@test "so they do for Redis" {
+	is_applied_and_undone redis
+	shows totals '^total_error_replies:0'
+}
+
+@test "so they do for H2 on a JVM" {
+	is_applied_and_undone h2
+	shows client.log ' 0 failed' >/dev/null
 }
