@@ -14,17 +14,18 @@ contest_figures() {
 		def share: map(select(.rounds > 0) | 100 * .remote / .rounds) | add / length;
 		$moments as [$from, $to]
 		| [inputs | .load = input_filename | .time -= $from.time] | ($to.time - $from.time) as $span
-		| group_by(.load) as $loads | map(select(.time > 0.25 and .time <= $span)) as $reports
+		| (group_by(.load) | map([(map(select(.time <= 0))[-1] // .[0]), map(select(.time <= $span))[-1]])) as $ends
+		| map(select(.time > 0.25 and .time <= $span)) as $reports
 		| { share: ($reports | share), moved: ($to.moved - $from.moved), $masks,
 		    course: ($reports | group_by(.time / $span * 6 | ceil) | map(share)),
-		    faults: ($loads | map((map(select(.time <= $span))[-1].faults)
-					  - ((map(select(.time <= 0))[-1] // .[0]).faults)) | add),
+		    faults: ($ends | map(.[1].faults - .[0].faults) | add),
+		    cpus: ($ends | map((.[1].cpu_s - .[0].cpu_s) / (.[1].time - .[0].time)) | add),
 		    asleep: ($reports | map(.asleep_ms) | max), queued: ($reports | map(.queued_ms) | max),
 		    gap: ($reports | map(.gap_ms) | max) }' "$1"/*.reports
 }
 
 contest_line() {
-	printf '%-15s %-9s %7s  %-23s %7s %7s %7s %7s %7s  %s\n' "$@"
+	printf '%-15s %-9s %7s  %-23s %5s %7s %7s %7s %7s %7s  %s\n' "$@"
 }
 
 # figure_of SITUATION ACTOR KEY
@@ -41,8 +42,8 @@ play_contest() {
 			"$here/../guest/stage" "$build" "contest $1 $actor $span" | tar -xmf - -C "$scratch"
 		contest_figures "$scratch/contest_$1_${actor}_$span" >"$scratch/$1.$actor"
 		mapfile -t cells < <(jq -r 'def tenths: . * 10 | round / 10;
-			(.share | tenths), (.course | map("   \(round)"[-3:]) | join(" ")), .moved, .faults,
-			(.asleep, .queued, .gap | tenths), .masks' "$scratch/$1.$actor")
+			(.share | tenths), (.course | map("   \(round)"[-3:]) | join(" ")), (.cpus | tenths),
+			.moved, .faults, (.asleep, .queued, .gap | tenths), .masks' "$scratch/$1.$actor")
 		contest_line "$1" $actor "${cells[@]}"
 	done
 }
@@ -72,7 +73,7 @@ bench_acting() {
 	read -ra situations <<<"${SITUATIONS:-misplaced shared phases oversubscribed bound right}"
 	[[ $span =~ ^[1-9][0-9]+$ ]] || die "SPAN takes a whole number of seconds, from 10"
 	echo "Acting, for $span s in an emulated guest. These figures are modelled, and not of hardware."
-	contest_line scene actor remote% 'in each sixth' moved faults asleep queued 'gap ms' masks
+	contest_line scene actor remote% 'in each sixth' CPUs moved faults asleep queued 'gap ms' masks
 	for situation in "${situations[@]}"; do
 		play_contest "$situation"
 	done

@@ -226,7 +226,7 @@ static double take_longest_ms(double so_far, atomic_long *longest)
 /*
  * Since the last report: the rounds of loads, how many of them were remote by where the pages are
  * now, and the longest gap between two rounds, with the longest parts of one that a thread spent
- * asleep and waiting for a CPU. The faults are those since the start.
+ * asleep and waiting for a CPU. The faults and the CPU time are those since the start.
  */
 static void report(struct witness *witness, FILE *file)
 {
@@ -249,9 +249,10 @@ static void report(struct witness *witness, FILE *file)
 	getrusage(RUSAGE_SELF, &usage);
 	fprintf(file,
 		"{\"time\":%.3f,\"rounds\":%.0f,\"remote\":%.1f,\"gap_ms\":%.2f,\"asleep_ms\":%.2f,"
-		"\"queued_ms\":%.2f,\"faults\":%ld}\n",
+		"\"queued_ms\":%.2f,\"faults\":%ld,\"cpu_s\":%.3f}\n",
 		(double)clock_ns(CLOCK_REALTIME) / NS_PER_S, all, remote, gap, asleep, queued,
-		usage.ru_minflt + usage.ru_majflt);
+		usage.ru_minflt + usage.ru_majflt,
+		(double)clock_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_S);
 	fflush(file);
 }
 
