@@ -37,7 +37,7 @@ figure_of() {
 play_contest() {
 	local actor cells
 
-	for actor in nothing balancer numad auto; do
+	for actor in nothing balancer numad numad_2s auto; do
 		"$here/../guest/guest" --node-mib 1024 --timeout $((span + 300)) -- \
 			"$here/../guest/stage" "$build" "contest $1 $actor $span" | tar -xmf - -C "$scratch"
 		contest_figures "$scratch/contest_$1_${actor}_$span" >"$scratch/$1.$actor"
@@ -48,6 +48,7 @@ play_contest() {
 	done
 }
 
+# Of numad's two settings, the better one counts.
 judge_contest() {
 	local ours balancer numad
 
@@ -57,7 +58,7 @@ judge_contest() {
 			"$(verdict "$ours == 0 && $(figure_of "$1" auto masks) == \"kept\"")"
 	else
 		ours=$(figure_of "$1" auto share) balancer=$(figure_of "$1" balancer share)
-		numad=$(figure_of "$1" numad share)
+		numad=$(jq -s 'map(.share) | min' "$scratch/$1".numad{,_2s})
 		row "$1: remote" "$(calc %.1f "$ours")%" \
 			"balancer $(calc %.1f "$balancer"), numad $(calc %.1f "$numad")" least \
 			"$(verdict "$ours < $balancer && $ours < $numad")"
@@ -68,7 +69,7 @@ judge_contest() {
 }
 
 bench_acting() {
-	local span=${SPAN:-24} situations situation
+	local span=${SPAN:-20} situations situation
 
 	read -ra situations <<<"${SITUATIONS:-misplaced shared phases oversubscribed bound right}"
 	[[ $span =~ ^[1-9][0-9]+$ ]] || die "SPAN takes a whole number of seconds, from 10"

@@ -50,9 +50,10 @@ start_misplaced() {
 	note_state start
 }
 
-# So much memory takes longer to move than the thread does.
+# So much memory takes longer to move than the threads do. The scene leaves node 1 idle for them.
 start_heavy() {
-	start_witness load -m 320 -f 1 -c 0 -P
+	taskset -pc 0 "$BASHPID" >/dev/null
+	start_witness load -m 272 -f 1 -c 0 -P
 	note_state start
 }
 

@@ -152,7 +152,7 @@ was_killed() {
 	played even apply_twice
 	for run in second auto migrate early; do
 		shows $run.status '^1$'
-		shows $run.err '[Aa]nother'
+		shows $run.err 'only one may act'
 	done
 	shows apply.status '^0$'
 	expect applied '.[0].remote_pct | is(0)'

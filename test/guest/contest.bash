@@ -53,19 +53,24 @@ with_balancer() {
 	tune numa_balancing 0
 }
 
-# It looks as often as numatop does, and not every 5 to 15 s, and it may fill a node. It moves nothing
-# in the first five minutes after a boot, so its clock is set ahead.
+# It moves nothing in the first five minutes after a boot, so its clock is set ahead.
 with_numad() {
 	local pid
 
 	mount -t tmpfs log /var/log
-	unshare --time --monotonic 3600 --fork numad -i 2:2 -u 100
+	# shellcheck disable=SC2086 # The options are meant to split.
+	unshare --time --monotonic 3600 --fork numad ${numad_options-}
 	"$@"
 	read -r pid </run/numad.pid
 	numad -i 0
 	await has_ended "$pid"
 	cp /var/log/numad.log actor.log
 	umount /var/log
+}
+
+# It looks as often as numatop does, and not every 5 to 15 s, and it may fill a node.
+with_numad_2s() {
+	numad_options='-i 2:2 -u 100' with_numad "$@"
 }
 
 with_auto() {
@@ -88,20 +93,20 @@ note_moment() {
 	done >"masks.$1"
 }
 
-# let_pass SECONDS
-let_pass() {
-	pause $(($1 / 2))
-	$each_half
-	pause $(($1 - $1 / 2))
-	note_moment after
-}
-
-# contest SITUATION ACTOR SECONDS
-scene_contest() {
+# play_out SITUATION SECONDS
+play_out() {
 	local entrants=() each_half=:
 
 	"enter_$1"
 	$each_half
 	note_moment before
-	"with_$2" let_pass "$3"
+	pause $(($2 / 2))
+	$each_half
+	pause $(($2 - $2 / 2))
+	note_moment after
+}
+
+# contest SITUATION ACTOR SECONDS: the actor is a daemon, so it is there before the load.
+scene_contest() {
+	"with_$2" play_out "$1" "$3"
 }
