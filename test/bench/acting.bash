@@ -17,6 +17,7 @@ contest_figures() {
 		| (group_by(.load) | map([(map(select(.time <= 0))[-1] // .[0]), map(select(.time <= $span))[-1]])) as $ends
 		| map(select(.time > 0.25 and .time <= $span)) as $reports
 		| { share: ($reports | share), moved: ($to.moved - $from.moved), $masks,
+		    first: ($reports | map(select(.rounds > 0))[:1] | share),
 		    course: ($reports | group_by(.time / $span * 6 | ceil) | map(share)),
 		    faults: ($ends | map(.[1].faults - .[0].faults) | add),
 		    cpus: ($ends | map((.[1].cpu_s - .[0].cpu_s) / (.[1].time - .[0].time)) | add),
@@ -56,6 +57,8 @@ judge_contest() {
 		ours=$(figure_of "$1" auto moved)
 		row "$1: moved" "$ours pages" "masks $(figure_of "$1" auto masks | tr -d '"')" nothing \
 			"$(verdict "$ours == 0 && $(figure_of "$1" auto masks) == \"kept\"")"
+	elif [[ $1 == misplaced ]] && holds "$(jq -s 'map(.first) | min' "$scratch/$1".*) < 50"; then
+		row "$1: remote" void "the scheduler mended a load"
 	else
 		ours=$(figure_of "$1" auto share) balancer=$(figure_of "$1" balancer share)
 		numad=$(jq -s 'map(.share) | min' "$scratch/$1".numad{,_2s})

@@ -77,6 +77,7 @@ struct witness {
 	size_t threads, phase;
 	int *start_nodes;
 	bool pinned, separate;
+	atomic_size_t settled;
 	atomic_bool stopping;
 	pthread_barrier_t started;
 };
@@ -147,7 +148,8 @@ static void settle(struct reader *reader)
 	pthread_barrier_wait(&witness->started);
 	if (!witness->pinned && sched_setaffinity(0, sizeof(allowed), &allowed))
 		err(1, "sched_setaffinity");
-	pthread_barrier_wait(&witness->started);
+	/* To sleep now would let the scheduler wake it on another node. */
+	witness->settled++;
 }
 
 static void *work(void *context)
@@ -353,7 +355,8 @@ static void start_readers(struct witness *witness, const char *nodes)
 	}
 	/* First all are on their nodes, and then all have the masks that they keep. */
 	pthread_barrier_wait(&witness->started);
-	pthread_barrier_wait(&witness->started);
+	while (witness->settled < witness->threads)
+		usleep(1000);
 }
 
 static void stop_readers(struct witness *witness)
