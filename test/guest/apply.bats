@@ -116,7 +116,8 @@ was_killed() {
 	played even apply_outlived
 	shows first.truth 'checksum right'
 	shows load.truth "^pid $(start_of first.truth pid)$"
-	shows apply.status '^[03]$'
+	shows apply.status '^0$'
+	shows apply.out '^LEFT .*exited'
 	lacks apply.out '^KEPT'
 	is_as_at_start applied
 	was_undone
@@ -127,10 +128,9 @@ was_killed() {
 	played even apply_full
 	shows hog.truth 'checksum right'
 	shows neighbour.truth 'checksum right'
-	shows apply.status '^[03]$'
-	shows apply.out '^(PLAN|LEFT) .*node-full'
-	expect applied '.[0] | 100 * .displaced / .pages | between(0; 50)'
-	diff start.masks applied.masks
+	shows apply.status '^1$'
+	shows apply.out '^LEFT .*node-full'
+	is_as_at_start applied
 	was_undone
 }
 

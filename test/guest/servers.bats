@@ -92,7 +92,8 @@ is_served() {
 	came_true after.timer before.timer
 	came_true after.timer before.none
 	is_healthy kept.timer
-	is_healthy kept.none
+	# Placement proves nothing of a server that reads much through the kernel.
+	expect kept.none "$ROWS | is([])"
 
 	"$2"
 
