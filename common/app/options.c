@@ -259,6 +259,9 @@ static int settle(struct options *options, const struct command_line *line, stru
 	if (status == 0 && has(line, OPT_APPLY) && has(line, OPT_AUTO))
 		return error_set(error, EINVAL,
 				 "Give --apply to act once, or --auto to keep acting.");
+	/* Its run is short, and each of its decisions waits for samples. */
+	if (options->acting == ACTING_ONCE && !has(line, 's'))
+		options->budget_scale = 4;
 	if (status == 0 && options->acting)
 		status = apply_settle(options, error);
 	if (status == 0 && options->check)
