@@ -102,8 +102,10 @@ static void pull_levers(void *context, void *job)
 	}
 	if (actor->service.count)
 		change.task = actor->service.items[0];
-	status = (kind == ACTION_SET_CPUSET_NODES ? lever_plan_cpuset : lever_plan_setting)(
-		&record, &deed->action, &actor->lever_error);
+	status = kind == ACTION_SET_CPUSET_NODES
+			 ? lever_plan_cpuset(&record, &deed->action, change.task.pid,
+					     &actor->lever_error)
+			 : lever_plan_setting(&record, &deed->action, &actor->lever_error);
 	actor->lever_status = pull(actor, status, record, change);
 }
 

@@ -173,6 +173,9 @@ char *instructions_for(enum keeper keeper, const struct start_settings *settings
 	if (settings->cpuset_by_hand)
 		fprintf(out, " First have whatever makes its cpuset allow the memory of nodes %s.",
 			allowed);
+	if (settings->harm)
+		fprintf(out, " Stop what runs in that cpuset before, or the kernel would %s.",
+			settings->harm);
 	say_removals(out, keeper, settings);
 	if (settings->cpuset_by_hand && keeper <= KEEPER_UNIT)
 		fprintf(out, " Then start it as: %s", words->numactl);

@@ -18,10 +18,17 @@ static void widen(const struct analysis *analysis, const struct idset *lacking,
 {
 	const struct cpuset *cpuset = &analysis->constraints->cpuset;
 	const bool contained = analysis->workload->service.kind == SERVICE_CONTAINER;
+	const struct cpuset_limit *harmful =
+		vec_find(limit, &cpuset->limits, idset_intersects(&limit->harmful, lacking));
 
 	idset_merge(&settings->allowed, &analysis->constraints->mems);
 	idset_merge(&settings->allowed, lacking);
 	settings->cpuset_by_hand = !contained && !cpuset->limits.count;
+	if (harmful) {
+		settings->harm = arena_text(analysis->arena, harmful->harm ?: "disturb a process");
+		settings->cpuset_by_hand = true;
+		return;
+	}
 	vec_each(limit, &cpuset->limits) {
 		struct action action;
 

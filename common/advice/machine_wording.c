@@ -34,6 +34,9 @@ static void say_pressure(FILE *out, const struct machine_finding *finding, const
 	fprintf(out, "%s keeps it from there: widen the binding, or shrink the service.%s",
 		finding->by_cpuset ? "Its cpuset" : "Its memory policy",
 		finding->by_cpuset ? "" : " A policy changes only with a restart.");
+	if (finding->by_cpuset && finding->lasting.harm)
+		fprintf(out, " If it were widened now, the kernel would %s.",
+			finding->lasting.harm);
 }
 
 static void say_zone_reclaim(FILE *out, const struct machine_finding *finding, const char *nodes,

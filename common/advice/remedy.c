@@ -368,7 +368,9 @@ static bool may_widen(const struct cpuset *cpuset, const struct idset *lacking)
 		if (!idset_has(&cpuset->parent_mems, id))
 			return false;
 	return idset_count(lacking) && cpuset->limits.count &&
-	       !vec_find(limit, &cpuset->limits, limit->manager == CPUSET_FIXED);
+	       !vec_find(limit, &cpuset->limits,
+			 limit->manager == CPUSET_FIXED ||
+				 idset_intersects(&limit->harmful, lacking));
 }
 
 /* The move that would be possible if its cpuset had these nodes too. */

@@ -198,6 +198,9 @@ static void say_policy(const struct phrases *say)
 	else if (say->finding->move)
 		fprintf(say->out, "%s, so %s.", say->obstacle,
 			cpuset ? "widen the cpuset" : "the command helps only for a while");
+	else if (cpuset && say->finding->lasting.harm)
+		fprintf(say->out, "%s, and if the cpuset were widened now, the kernel would %s.",
+			say->obstacle, say->finding->lasting.harm);
 	else
 		fprintf(say->out, "%s, so no move is both allowed and a gain.", say->obstacle);
 	if (say->symptom->bound_by != POLICY_OF_PROCESS)

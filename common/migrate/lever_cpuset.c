@@ -1,11 +1,13 @@
 /*
  * The nodes that a cgroup allows: in its own file, or through systemd, which would write that
- * again. Nodes are only ever added, for which the kernel moves no page. When they are taken away it
- * moves all that is still on them, so the pages have to go back first.
+ * again. A step only adds nodes. When they are taken away the kernel moves all that is still on
+ * them, so the pages have to go back first. Neither is done if sys/rebinding.h finds harm in it.
  */
 #include "common/migrate/lever_kind.h"
 
 #include "common/migrate/systemd.h"
+#include "common/sys/procfs.h"
+#include "common/sys/rebinding.h"
 #include "common/sys/unit_files.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
@@ -27,6 +29,7 @@ enum cpuset_word {
 	INODE, /* It tells the cgroup from a later one of the same name. */
 	BEFORE,
 	AFTER,
+	SERVICE, /* The cgroup of the service for which it is done; or empty. */
 	CPUSET_WORDS,
 	UNIT = CPUSET_WORDS,
 	DROP_IN,     /* The file under /run that holds the change, whoever writes it. */
@@ -80,11 +83,34 @@ static void plan_unit(struct lever_words *words, const struct action *action)
 	lever_words_add(words, "%s", setting && *setting ? "" : "by hand");
 }
 
-int lever_plan_cpuset(char **record, const struct action *action, struct error *error)
+static char *describe(const struct lever_words *words)
+{
+	if (words->list.count > UNIT)
+		return xasprintf("the memory nodes of %s", words->list.items[UNIT]);
+	return xasprintf("the memory nodes of the cpuset %s", words->list.items[FOLDER]);
+}
+
+/* Of setting the nodes of BEFORE or AFTER. On the way back, the service's own pages may move. */
+static int check_harm(const struct lever_words *words, enum cpuset_word target, struct error *error)
+{
+	char *const *word = words->list.items;
+	AUTO_FREE char *what = describe(words), *harm = NULL;
+	AUTO_FREE struct idset nodes = { 0 };
+
+	idset_parse_start(&nodes, word[target]);
+	harm = rebinding_harm("", word[FOLDER], &nodes,
+			      target == BEFORE && *word[SERVICE] ? word[SERVICE] : NULL);
+	return harm ? error_set(error, EAGAIN, "Did not set %s to %s, since the kernel would %s.",
+				what, word[target], harm)
+		    : 0;
+}
+
+int lever_plan_cpuset(char **record, const struct action *action, int pid, struct error *error)
 {
 	AUTO(lever_words_free) struct lever_words words = { 0 };
-	AUTO_FREE char *now = read_nodes(action->folder);
+	AUTO_FREE char *now = read_nodes(action->folder), *service = procfs_cgroup("", pid);
 	AUTO_FREE struct idset nodes = { 0 };
+	int status;
 
 	*record = NULL;
 	if (!now)
@@ -96,19 +122,15 @@ int lever_plan_cpuset(char **record, const struct action *action, struct error *
 	lever_words_add(&words, "%ju", inode_of(action->folder));
 	lever_words_add(&words, "%s", now);
 	lever_words_add_ids(&words, &nodes);
+	lever_words_add(&words, "%s", service ?: "");
 	if (action->unit)
 		plan_unit(&words, action);
 	/* An empty list allows all that the parent does. */
-	if (*now && !is(now, words.list.items[AFTER]))
+	if (!*now || is(now, words.list.items[AFTER]))
+		return 0;
+	if (!(status = check_harm(&words, AFTER, error)))
 		*record = lever_words_encode(&words);
-	return 0;
-}
-
-static char *describe(const struct lever_words *words)
-{
-	if (words->list.count > UNIT)
-		return xasprintf("the memory nodes of %s", words->list.items[UNIT]);
-	return xasprintf("the memory nodes of the cpuset %s", words->list.items[FOLDER]);
+	return status;
 }
 
 static int leave(const struct lever_words *words, const char *now, struct error *error)
@@ -138,7 +160,7 @@ static int restore_file(const struct lever_words *words, bool dry_run, struct er
 		return 0;
 	if (!is(now, word[AFTER]))
 		return leave(words, now, error);
-	return dry_run ? 1 : write_nodes(word[FOLDER], word[BEFORE], error) ?: 1;
+	return check_harm(words, BEFORE, error) ?: dry_run ? 1 : write_nodes(word[FOLDER], word[BEFORE], error) ?: 1;
 }
 
 static bool comes_to_have(const char *folder, const char *nodes)
@@ -224,6 +246,8 @@ static int restore_unit(const struct lever_words *words, bool dry_run, struct er
 
 	if (text && !ours && !is(text, word[FORMER_TEXT]))
 		return leave(words, now, error);
+	if (is(now, word[AFTER]) && (status = check_harm(words, BEFORE, error)))
+		return status;
 	if (ours && !dry_run && (status = put_drop_in(word[DROP_IN], word[FORMER_TEXT], error)))
 		return status;
 	if (now && !is(now, word[AFTER]) && !is(now, word[BEFORE]))

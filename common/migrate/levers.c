@@ -106,6 +106,15 @@ int lever_apply(const char *record, struct error *error)
 	return kind ? kind->apply(&words, error) : refuse(error);
 }
 
+char *lever_cgroup(const struct change *change)
+{
+	AUTO(lever_words_free) struct lever_words words = { 0 };
+	const struct lever_kind *kind =
+		change->kind == CHANGE_LEVER ? decode(&words, change->what) : NULL;
+
+	return kind == &lever_cpuset || kind == &lever_unit ? xstrdup(words.list.items[1]) : NULL;
+}
+
 enum restoration lever_restore(const struct change *change, bool dry_run, char **sentence)
 {
 	AUTO(lever_words_free) struct lever_words words = { 0 };

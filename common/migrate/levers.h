@@ -17,10 +17,13 @@
  */
 int lever_plan_affinity(char **record, const struct identity *process, int tid,
 			const struct idset *cpus, struct error *error); /* tid 0 is all. */
-int lever_plan_cpuset(char **record, const struct action *action, struct error *error);
+/* `pid` is of the service for which it is widened. */
+int lever_plan_cpuset(char **record, const struct action *action, int pid, struct error *error);
 int lever_plan_setting(char **record, const struct action *action, struct error *error);
 
 /* For a record that is in the journal. These two can wait for the kernel or for systemd. */
 int lever_apply(const char *record, struct error *error);
 /* It is safe whether the change was made whole, in part or not at all, and a second time. */
 restore_fn lever_restore;
+/* The folder of the cgroup that a change is of, or NULL. The caller frees it. */
+char *lever_cgroup(const struct change *change);

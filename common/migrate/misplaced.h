@@ -25,10 +25,11 @@ enum outcome {
 	OUTCOME_BOUND,
 	OUTCOME_SHARED,
 	OUTCOME_GIANT,
-	OUTCOME_RESTING, /* It was moved elsewhere too lately. */
-	OUTCOME_STUCK,	 /* It failed too lately. */
-	OUTCOME_HIDDEN,	 /* It is resident, but the kernel does not say where. */
-	OUTCOME_FOREIGN, /* It was to go back, but someone else has moved it since. */
+	OUTCOME_RESTING,   /* It was moved elsewhere too lately. */
+	OUTCOME_STUCK,	   /* It failed too lately. */
+	OUTCOME_HIDDEN,	   /* It is resident, but the kernel does not say where. */
+	OUTCOME_FOREIGN,   /* It was to go back, but someone else has moved it since. */
+	OUTCOME_UNREACHED, /* It was to go back, but no process has it in its page table. */
 	OUTCOMES
 };
 

@@ -1,6 +1,7 @@
 #include "common/migrate/mover.h"
 
 #include "common/migrate/page_call.h"
+#include "common/migrate/segments.h"
 #include "common/sys/nodes.h"
 
 /*
@@ -51,7 +52,7 @@ struct turn {
 	/* For the next call. */
 	struct page_call call;
 	VEC(struct call_piece) pieces;
-	struct moved_runs runs;
+	struct changes changes;
 };
 
 void moves_add(struct moves *sum, const struct moves *more)
@@ -133,6 +134,7 @@ static enum outcome objection(const struct turn *turn, const struct piece *piece
 static void add_to_call(struct turn *turn, const struct piece *piece)
 {
 	struct move_budget *budget = turn->budget;
+	const struct change blank = { budget->step, CHANGE_PAGES, turn->mover->process };
 	union past past = past_of(turn->mover, piece);
 
 	if (changes_direction(past, piece) && past.changes < MOST_CHANGES)
@@ -141,9 +143,12 @@ static void add_to_call(struct turn *turn, const struct piece *piece)
 	past.second = (uint32_t)(clock_now() / NS_PER_S);
 	turn->call.shared |= piece->shared;
 	for (size_t i = 0; i < piece->count; i++) {
+		const uint64_t address = (uintptr_t)piece->pages[i];
+
 		page_call_add(&turn->call, piece->pages[i], piece->targets[i]);
-		moved_runs_add(&turn->runs, (uintptr_t)piece->pages[i], piece->sources[i],
-			       piece->targets[i]);
+		segments_add_move(&turn->changes, &blank,
+				  maps_find(&turn->mover->space.maps, address), address,
+				  piece->sources[i], piece->targets[i]);
 		node_bytes_add(piece->huge ? &budget->promised_huge : &budget->promised,
 			       (unsigned long)piece->targets[i], page_bytes());
 	}
@@ -156,11 +161,12 @@ static void move_call(struct turn *turn, int *nodes)
 {
 	const struct page_call *call = &turn->call;
 	struct move_budget *budget = turn->budget;
-	const struct change change = { budget->step, CHANGE_PAGES, turn->mover->process,
-				       .runs = turn->runs };
-	const int refusal = budget->log ? undo_log_add(budget->log, &change) : 0;
 	AUTO_FREE int *errors = xcalloc(call->pages.count, sizeof(int));
+	int refusal = 0;
 
+	vec_each(change, &turn->changes.list)
+		if (budget->log && !refusal)
+			refusal = undo_log_add(budget->log, change);
 	if (refusal)
 		turn->moves->error = -refusal;
 	if (!refusal && identity_keeps_memory(&turn->mover->process))
@@ -215,7 +221,8 @@ static void make_call(struct turn *turn)
 		intmap_put_index(&turn->mover->pieces, piece->start, piece->past.word);
 	}
 	page_call_free(call);
-	turn->pieces.count = turn->runs.list.count = 0;
+	changes_free(&turn->changes);
+	turn->pieces.count = 0;
 }
 
 static bool is_first(struct intmap *seen, const struct piece *piece)
@@ -321,5 +328,4 @@ void mover_run(struct mover *mover, const struct orders *orders, struct move_bud
 	if (turn.call.pages.count)
 		make_call(&turn);
 	vec_free(&turn.pieces);
-	vec_free(&turn.runs.list);
 }

@@ -39,6 +39,7 @@ static void put_moves(FILE *out, const struct report *report, const char *verb, 
 		[OUTCOME_STUCK] = "that the kernel could not move, as when a driver pins it",
 		[OUTCOME_HIDDEN] = "that the kernel hides while NUMA balancing has it marked",
 		[OUTCOME_FOREIGN] = "that someone else has moved since",
+		[OUTCOME_UNREACHED] = "that no living process has touched, and so none can move",
 	};
 	const struct moves *moves = &report->moves;
 	AUTO_FREE char *name = text_escape(report->name), *nodes = idset_format(&moves->to);

@@ -1,16 +1,19 @@
 #include "common/migrate/undo.h"
 
 #include "common/migrate/report.h"
+#include "common/migrate/segments.h"
 #include "common/sys/procfs.h"
 #include "common/util/text.h"
 
 #include <numaif.h>
 
-/* The chosen moves of one process. */
+/* The chosen moves of one process, or of one segment. */
 struct moved_process {
 	struct identity identity;
-	struct intmap pieces; /* A struct moved_runs for each piece, by its start. */
-	bool remains;	      /* Some of its pages could not go back. */
+	const struct change *segment; /* The newest; or NULL for a process. */
+	struct intmap pieces;	      /* A struct moved_runs for each piece, by its start. */
+	bool remains;		      /* Some of its pages could not go back. */
+	bool unreached;		      /* Some may yet, but a cpuset need not wait for them. */
 };
 
 /* One undo_run(). */
@@ -20,7 +23,8 @@ struct undo_pass {
 	struct undo_result *result;
 	VEC(const struct change *) chosen; /* The newest first, as are the processes. */
 	VEC(struct moved_process) processes;
-	struct intmap positions;  /* Of the processes, by identity_key(). */
+	struct intmap positions; /* Of the processes, by their keys. */
+	struct segment_index segments;
 	struct intmap settled;	  /* The serial numbers of the changes that leave the journal. */
 	struct intmap unfinished; /* The steps whose pages are not all back. */
 };
@@ -46,11 +50,13 @@ static void choose(struct undo_pass *pass, const struct changes *changes)
 
 static struct moved_process *process_of(struct undo_pass *pass, const struct change *change)
 {
-	const uint64_t key = identity_key(&change->task);
+	const uint64_t segment = segment_of_change(change),
+		       key = segment ?: identity_key(&change->task);
 
 	if (intmap_get_index(&pass->positions, key) == SIZE_MAX) {
 		intmap_put_index(&pass->positions, key, pass->processes.count);
-		vec_add(&pass->processes, (struct moved_process){ change->task });
+		vec_add(&pass->processes,
+			(struct moved_process){ change->task, segment ? change : NULL });
 	}
 	return &pass->processes.items[intmap_get_index(&pass->positions, key)];
 }
@@ -133,17 +139,143 @@ static enum restoration judge(const struct moves *moves)
 	return moves->bytes[OUTCOME_MOVED] ? RESTORED : RESTORE_MOOT;
 }
 
+static void history_free(void *object)
+{
+	vec_free(&((struct moved_runs *)object)->list);
+	free(object);
+}
+
+static void move_back(struct undo_pass *pass, const struct moved_process *process,
+		      struct moves *moves)
+{
+	struct orders orders = { 0 };
+	struct mover mover = { process->identity };
+
+	order_back(&orders, process);
+	mover_run(&mover, &orders, pass->budget, moves);
+	mover_close(&mover);
+	orders_free(&orders);
+}
+
+/* Which pages of a piece of a segment have been found in some process. */
+struct found_pages {
+	bool has[PIECE_PAGES];
+};
+
+/* Gives the mapper the moves of those pages of a piece that it is the first to have. */
+static void claim_piece(struct moved_process *mapper, const struct segment_view *view,
+			const struct intmap_slot *piece, struct found_pages *found)
+{
+	const struct moved_runs *history = piece->value;
+	const uint64_t shift = view->start - view->offset, first = MAX(piece->key, view->offset),
+		       end = MIN(piece->key + piece_bytes(), view->end - shift);
+	struct found_pages claimed = { 0 };
+	struct moved_runs runs = { 0 };
+	void *pages[PIECE_PAGES];
+	int nodes[PIECE_PAGES];
+	size_t count = 0;
+
+	for (uint64_t at = first; at < end; at += page_bytes())
+		if (!found->has[at / page_bytes() % PIECE_PAGES] &&
+		    moved_runs_miss(history, at, NO_NODE))
+			pages[count++] = (void *)(at + shift);
+	if (!count || move_pages(view->task, count, pages, NULL, nodes, 0))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const size_t page = ((uintptr_t)pages[i] - shift) / page_bytes() % PIECE_PAGES;
+
+		found->has[page] = claimed.has[page] = nodes[i] >= 0;
+	}
+	vec_each(run, &history->list)
+		for (uint64_t at = MAX(run->start, first); at < MIN(moved_run_end(run), end);
+		     at += page_bytes())
+			if (claimed.has[at / page_bytes() % PIECE_PAGES])
+				moved_runs_add(&runs, at + shift, run->from, run->to);
+	add_moves(mapper, &runs);
+	vec_free(&runs.list);
+}
+
+/* `found` holds a struct found_pages for each piece. */
+static void return_through(struct undo_pass *pass, const struct moved_process *segment,
+			   const struct segment_view *view, struct intmap *found,
+			   struct moves *moves)
+{
+	struct moved_process mapper = { view->process };
+
+	for (size_t i = 0; i < segment->pieces.capacity; i++) {
+		const struct intmap_slot *piece = &segment->pieces.slots[i];
+
+		if (piece->value)
+			claim_piece(
+				&mapper, view, piece,
+				intmap_obtain(found, piece->key, sizeof(struct found_pages), NULL));
+	}
+	/* No page is claimed twice, so a piece that another mapper has had still counts. */
+	intmap_clear(&pass->budget->left, NULL);
+	intmap_clear(&pass->budget->pretended, NULL);
+	move_back(pass, &mapper, moves);
+	intmap_clear(&mapper.pieces, history_free);
+}
+
+static uint64_t bytes_not_found(const struct moved_process *segment, const struct intmap *found)
+{
+	uint64_t pages = 0;
+
+	for (size_t i = 0; i < segment->pieces.capacity; i++) {
+		const struct intmap_slot *piece = &segment->pieces.slots[i];
+		const struct found_pages *some = intmap_get(found, piece->key);
+
+		for (size_t page = 0; piece->value && page < PIECE_PAGES; page++)
+			pages += !(some && some->has[page]) &&
+				 moved_runs_miss(piece->value, piece->key + page * page_bytes(),
+						 NO_NODE);
+	}
+	return pages * page_bytes();
+}
+
+/* The kernel moves a page only for a process that has it in its page table, so each is tried. */
+static void return_segment(struct undo_pass *pass, struct moved_process *segment)
+{
+	const struct segment_views *views =
+		segment_index_find(&pass->segments, segment_of_change(segment->segment));
+	struct report report = { views->list.count ? views->list.items->process.pid : 0 };
+	AUTO_FREE char *name = text_escape(segment->segment->before), *moves = NULL,
+		       *sentence = NULL;
+	struct intmap found = { 0 };
+	enum restoration outcome;
+
+	vec_each(view, &views->list)
+		return_through(pass, segment, view, &found, &report.moves);
+	segment->remains = judge(&report.moves) == RESTORE_FAILED;
+	report.moves.bytes[OUTCOME_UNREACHED] = bytes_not_found(segment, &found);
+	if (views->list.count) {
+		outcome = judge(&report.moves);
+		procfs_name("", report.pid, report.pid, report.name);
+		moves = report_format_return(&report, pass->budget->settings->dry_run);
+		sentence = xasprintf("Shared memory %s of %s", name, moves);
+	} else {
+		outcome = segment_is_unmapped(&pass->segments, segment->segment) ? RESTORE_FOREIGN
+										 : RESTORE_FAILED;
+		sentence =
+			xasprintf("Shared memory %s: left %.1f MiB, if it still exists, since no "
+				  "process was found that maps it.",
+				  name, (double)report.moves.bytes[OUTCOME_UNREACHED] / (1 << 20));
+	}
+	segment->unreached = outcome == RESTORE_FAILED;
+	tell(pass, outcome, sentence);
+	moves_add(&pass->result->moves, &report.moves);
+	idset_free(&report.moves.to);
+	intmap_clear(&found, free);
+}
+
 static void return_pages(struct undo_pass *pass, struct moved_process *process)
 {
 	struct report report = { process->identity.pid };
-	struct orders orders = { 0 };
-	struct mover mover = { process->identity };
 	AUTO_FREE char *sentence = NULL;
 	enum restoration outcome = RESTORE_MOOT;
 
 	procfs_name("", report.pid, report.pid, report.name);
-	order_back(&orders, process);
-	mover_run(&mover, &orders, pass->budget, &report.moves);
+	move_back(pass, process, &report.moves);
 	if (identity_keeps_memory(&process->identity)) {
 		outcome = judge(&report.moves);
 		sentence = report_format_return(&report, pass->budget->settings->dry_run);
@@ -152,29 +284,21 @@ static void return_pages(struct undo_pass *pass, struct moved_process *process)
 	process->remains = outcome == RESTORE_FAILED;
 	moves_add(&pass->result->moves, &report.moves);
 	idset_free(&report.moves.to);
-	mover_close(&mover);
-	orders_free(&orders);
 }
 
 /* All of a process's moves stay if any page does. Those that are back are then passed over. */
 static void restore_pages(struct undo_pass *pass)
 {
 	vec_each(process, &pass->processes)
-		return_pages(pass, process);
+		(process->segment ? return_segment : return_pages)(pass, process);
 	vec_each(change, &pass->chosen) {
 		if ((*change)->kind != CHANGE_PAGES)
 			continue;
 		if (process_of(pass, *change)->remains)
 			intmap_add(&pass->unfinished, (*change)->step);
-		else
+		else if (!process_of(pass, *change)->unreached)
 			intmap_add(&pass->settled, (*change)->serial);
 	}
-}
-
-static void history_free(void *object)
-{
-	vec_free(&((struct moved_runs *)object)->list);
-	free(object);
 }
 
 static void pass_free(struct undo_pass *pass)
@@ -183,6 +307,7 @@ static void pass_free(struct undo_pass *pass)
 		intmap_clear(&process->pieces, history_free);
 	vec_free(&pass->processes);
 	vec_free(&pass->chosen);
+	segment_index_free(&pass->segments);
 	intmap_clear(&pass->positions, NULL);
 	intmap_clear(&pass->settled, NULL);
 	intmap_clear(&pass->unfinished, NULL);
@@ -197,6 +322,7 @@ int undo_run(struct undo_log *log, const struct undo_request *request, struct mo
 
 	*result = (struct undo_result){ 0 };
 	choose(&pass, &changes);
+	result->others = changes.list.count - pass.chosen.count;
 	vec_each(change, &pass.chosen)
 		if ((*change)->kind == CHANGE_PAGES)
 			add_moves(process_of(&pass, *change), &(*change)->runs);

@@ -25,7 +25,8 @@ struct undo_request {
 };
 
 struct undo_result {
-	size_t counts[RESTORATIONS]; /* The pages of one process count as one thing. */
+	size_t counts[RESTORATIONS]; /* The pages of a process or a segment count as one thing. */
+	size_t others;		     /* The changes that were not chosen. */
 	struct moves moves;	     /* The caller frees its set. */
 	struct error trouble;	     /* The first sentence on what was left or failed; or "". */
 };

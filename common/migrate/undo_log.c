@@ -1,5 +1,6 @@
 #include "common/migrate/undo_log.h"
 
+#include "common/migrate/segments.h"
 #include "common/migrate/undo_file.h"
 #include "common/sys/procfs.h"
 
@@ -101,7 +102,7 @@ static int replace_file(struct undo_log *log, const struct membuf *buffer)
 	return status;
 }
 
-/* What tidying knows of one task. */
+/* What tidying knows of one task, or of one segment. */
 struct logged_task {
 	bool lives, keeps_memory;
 	struct intmap later; /* For moved_runs_drop_repeated(). */
@@ -114,15 +115,18 @@ static void logged_task_free(void *object)
 }
 
 /* For the changes from the newest to the oldest. It may shorten the runs. */
-static bool still_matters(struct change *change, struct intmap *tasks)
+static bool still_matters(struct change *change, struct intmap *tasks,
+			  struct segment_index *segments)
 {
-	const uint64_t key = identity_key(&change->task);
+	const uint64_t segment = segment_of_change(change),
+		       key = segment ?: identity_key(&change->task);
 	struct logged_task *task = intmap_get(tasks, key);
 
 	if (!task) {
 		task = intmap_obtain(tasks, key, sizeof(*task), NULL);
 		task->lives = identity_lives(&change->task);
-		task->keeps_memory = identity_keeps_memory(&change->task);
+		task->keeps_memory = identity_keeps_memory(&change->task) ||
+				     (segment && !segment_is_freed(segments, change));
 	}
 	if (change->kind != CHANGE_PAGES)
 		return task->lives || change->outlives_task || !change->task.pid;
@@ -137,6 +141,7 @@ static int tidy(struct undo_log *log, const struct intmap *dropped)
 	AUTO(changes_free) struct changes changes = { 0 };
 	int status = read_changes(log, &changes);
 	AUTO_FREE bool *kept = xcalloc(changes.list.count + 1, sizeof(*kept));
+	AUTO(segment_index_free) struct segment_index segments = { 0 };
 	struct intmap tasks = { 0 };
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
@@ -145,7 +150,8 @@ static int tidy(struct undo_log *log, const struct intmap *dropped)
 		struct change *change = &changes.list.items[i];
 
 		log->last_number = MAX(log->last_number, MAX(change->serial, change->step));
-		kept[i] = !intmap_get(dropped, change->serial) && still_matters(change, &tasks);
+		kept[i] = !intmap_get(dropped, change->serial) &&
+			  still_matters(change, &tasks, &segments);
 	}
 	intmap_clear(&tasks, logged_task_free);
 	for (size_t i = 0; i < changes.list.count; i++)

@@ -22,7 +22,7 @@ struct change {
 	struct identity task;
 	bool outlives_task; /* Otherwise it is dropped once the task has gone. */
 	bool after_pages;   /* It is taken back only when the pages of its step are back. */
-	/* Any bytes. NULL is stored as "". For a cgroup, `what` starts with its folder. */
+	/* Any bytes. NULL is stored as "". For shared pages, see segments.h. */
 	const char *what, *before, *after;
 	struct moved_runs runs;
 	uint64_t serial; /* The journal sets it. */

@@ -58,4 +58,6 @@ void cpuset_limit_free(struct cpuset_limit *limit)
 	idset_free(&limit->mems);
 	free(limit->unit);
 	free(limit->drop_in);
+	idset_free(&limit->harmful);
+	free(limit->harm);
 }

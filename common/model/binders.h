@@ -43,6 +43,8 @@ struct cpuset_limit {
 	char *drop_in;		/* With a unit's files: see struct binders. */
 	bool overrides_runtime; /* Those would undo a runtime property, at the next daemon-reload.
 				 */
+	struct idset harmful;	/* The nodes that it must not be given: see sys/rebinding.h. */
+	char *harm;		/* What the first of them would do. */
 };
 
 /* A zeroed one knows of nothing. */

@@ -53,6 +53,8 @@ static const struct note_part limit_parts[] = {
 	PART(cpuset_limit, "unit", unit),
 	PART(cpuset_limit, "drop_in", drop_in),
 	PART(cpuset_limit, "overrides_runtime", overrides_runtime),
+	PART(cpuset_limit, "harmful", harmful),
+	PART(cpuset_limit, "harm", harm),
 	{ 0 },
 };
 

@@ -321,6 +321,7 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 	if (most_bytes == UINT64_MAX)
 		all->transparent_bytes = read_transparent_bytes(root, all->task);
 	cpuset_trace(&all->cpuset, &all->binders, root, all->pid);
+	rebinding_mark_limits(&all->cpuset, root);
 	binders_trace(all, root);
 	for (size_t i = 0; i < all->others.count; i++)
 		add_member(all, all->others.items[i], (double)(count - 1) / (double)(tried - 1));

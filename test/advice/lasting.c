@@ -1,5 +1,6 @@
 /* What keeps a service well placed, for each thing that can start or bind it. */
 #include "common/advice/shell.h"
+#include "common/advice/wording.h"
 #include "common/util/clock.h"
 #include "test/advice/fixture.h"
 
@@ -143,6 +144,38 @@ TEST_TIMES(a_cpuset_is_widened_for_threads_on_two_nodes, 2 * ARRAY_SIZE(cpusets)
 	keep = shell_lasting(workload, &workload->finding->lasting);
 	assert_starts(run, cpusets[_i / 2].run);
 	assert_starts(keep, cpusets[_i / 2].keep);
+}
+
+/* It needs node 1. In the twin, only a node that it does not need would do harm. */
+TEST_TIMES(a_cpuset_is_not_widened_to_the_harm_of_a_process, 2)
+{
+	struct constraints *service = fixture_start(WITH_IBS);
+	struct cpuset_limit limit = { xstrdup("/a"), .harm = xstrdup("move the pages of b (7)") };
+	AUTO_FREE char *run = NULL, *keep = NULL, *why = NULL;
+	const struct advice *advice;
+	const struct workload *workload;
+
+	idset_add(&limit.mems, 0);
+	idset_add(&limit.harmful, _i ? 1 : 2);
+	idset_filter(&service->mems, &limit.mems, true);
+	vec_add(&service->cpuset.limits, limit);
+	idset_parse_list(&service->cpuset.parent_mems, "0-1");
+	idset_filter(&service->cpuset.cpus, &limit.mems, false);
+	node_bytes_free(&service->resident);
+	node_bytes_add(&service->resident, 0, 96 * MIB);
+	scene_event(EVENT_RUNTIME, .pid = SCENE_PID, .runtime = { 3 * NS_PER_S });
+	loads(300, 0, 32, .tid = 101, .cpu = 1, .node = 0, .period = 30000);
+	loads(300, 32, 32, .tid = 102, .cpu = 2, .node = 0, .period = 30000);
+	loads(300, 64, 32, .tid = 103, .cpu = 3, .node = 0, .period = 30000);
+	advice = fixture_advise();
+	workload = advice->advised.items->workload;
+	run = shell_command(workload->finding->actions, NULL);
+	keep = shell_lasting(workload, &workload->finding->lasting);
+	why = wording_of_finding(advice, advice->advised.items);
+	assert_starts(run, _i ? "numatop -b -n 1 " : "echo 0-1 >");
+	assert_starts(keep, _i ? "# First have" : "echo 0-1 >");
+	ck_assert_int_eq(!!strstr(keep, "would move the pages of b (7)"), _i);
+	ck_assert_int_eq(!!strstr(why, "would move the pages of b (7)"), _i);
 }
 
 TEST(a_service_is_not_kept_to_fewer_cpus_than_it_keeps_busy)

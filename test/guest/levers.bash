@@ -191,3 +191,82 @@ scene_taken_pid() {
 	attempt undo numatop --undo
 	note_seen heir "$(status_of Cpus_allowed_list "$pid")"
 }
+
+in_sibling() {
+	group=$group/sibling in_group "$@"
+}
+
+in_service() {
+	group=$group/service in_group "$@"
+}
+
+# note_sibling STAGE: the nodes of the cpuset, and the sibling's policies.
+note_sibling() {
+	note_seen "$1" "$(<"$group/cpuset.mems")" \
+		"$(cut -d ' ' -f 2 "/proc/$(pid_of sibling)/numa_maps" | sort -u | xargs)"
+}
+
+# A service and a sibling share a cpuset that has node 1.
+scene_bystanders() {
+	make_cpuset shop 0-2 1
+	mkdir "$group"/{service,sibling}
+	via=in_service start_placed load -m 1
+	via='in_sibling numactl -m 1' start_placed sibling -m 1
+	tool-step "$(pid_of load)" widen 0 >refused
+	note_sibling refused
+	tool-step "$(pid_of load)" widen 2 >step
+	note_sibling above
+	numatop --undo
+	stop_load sibling
+
+	tool-step "$(pid_of load)" widen 0 >step
+	: >sibling.truth
+	via='in_sibling numactl -m 0' start_placed sibling -m 1
+	attempt bound numatop --undo
+	note_sibling bound
+	stop_load sibling
+	: >sibling.truth
+	via=in_sibling start_placed sibling -m 4 -f 0
+	attempt resident numatop --undo
+	note_sibling resident
+	stop_load sibling
+
+	stop_load load
+	: >load.truth
+	via=in_service start_placed load -m 4 -f 0
+	attempt outside numatop --undo -p $$
+	attempt restarted numatop --undo -p "$(pid_of load)"
+	note_seen restarted "$(<"$group/cpuset.mems")"
+	stop_load load
+}
+
+# note_segment STAGE PID: its pages of shared memory, by node.
+note_segment() {
+	note_seen "$1" "$(grep /dev/zero "/proc/$2/numa_maps" | grep -oE 'N[0-9]=[0-9]+' | xargs)"
+}
+
+# The process through which the pages were moved exits.
+scene_segment() {
+	local worker peer
+	taskset -c 1 python3 -IS "$CHECKOUT/test/guest/family.py" >load.truth &
+	await holds load.truth ready
+	await holds load.truth $'peer ([0-9]+)\n'
+	peer=${BASH_REMATCH[1]}
+	await holds load.truth $'worker ([0-9]+)\n'
+	worker=${BASH_REMATCH[1]}
+	note_segment before "$worker"
+	tool-step -f "$worker" move 1 0 >step
+	note_segment moved "$worker"
+	end_process "$worker"
+	attempt dry numatop --undo --dry-run
+	attempt part numatop --undo -p "$peer"
+	note_segment peer "$peer"
+	note_segment parent "$(pid_of load)"
+	kill -USR1 "$(pid_of load)"
+	await holds load.truth touched
+	note_segment touched "$(pid_of load)"
+	attempt rest numatop --undo
+	note_segment rest "$(pid_of load)"
+	attempt again numatop --undo
+	kill "$peer" "$(pid_of load)"
+}

@@ -4,7 +4,7 @@
 load host
 
 setup_file() {
-	boot units --systemd --nodes 3 -- masks cpuset_file setting taken_pid 'unit_nodes '{property,drop_in} \
+	boot units --systemd --nodes 3 -- masks cpuset_file setting taken_pid bystanders segment 'unit_nodes '{property,drop_in} \
 		--all 'unit_nodes transient'
 }
 
@@ -90,4 +90,45 @@ was_left() {
 	expect twin '.[0] | [.changed, .gone] | is([1, 0])'
 	saw judged 100 0-2
 	saw heir 0
+}
+
+@test "a cpuset is not widened if that would remap a sibling's policy, and is if it would not" {
+	scene units bystanders
+	saw refused 1 bind:1
+	shows refused 'kernel would change the memory policy of tool-placed'
+	saw above 1-2 bind:1
+}
+
+@test "a cpuset is not narrowed again under a sibling's policy or its pages" {
+	scene units bystanders
+	saw bound 0-1 bind:0
+	shows bound.out 'kernel would change the memory policy of tool-placed'
+	shows bound.status '^1$'
+	saw resident 0-1 default
+	shows resident.out 'kernel would move the pages of tool-placed'
+	shows resident.status '^1$'
+}
+
+@test "a cgroup's change is in the scope of a restarted service, and another scope is told of it" {
+	scene units bystanders
+	shows outside.out 'nothing to take back in this scope'
+	shows outside.out 'holds other changes'
+	shows restarted.out '^Restored the memory nodes'
+	lacks restarted.out 'other changes'
+	saw restarted 1
+}
+
+@test "shared memory goes back through whoever has its pages, and the rest is owned up to" {
+	scene units segment
+	saw before N1=6144
+	saw moved N0=6144
+	shows dry.out 'would return 16\.0 MiB to node 1; left 8\.0 MiB that no living process'
+	shows part.out 'returned 16\.0 MiB to node 1; left 8\.0 MiB that no living process'
+	shows part.status '^1$'
+	saw peer N1=2048
+	saw parent N1=2048
+	saw touched N0=2048 N1=2048
+	saw rest N1=4096
+	shows rest.status '^0$'
+	shows again.out 'nothing to take back'
 }

@@ -1,10 +1,11 @@
 /*
  * tool-step: has the actor carry out one step that is given by hand, and leaves it in the journal.
  *
- *	usage: tool-step [-b] [-w FILE] PID ACTION...
+ *	usage: tool-step [-b] [-f] [-w FILE] PID ACTION...
  *
  *	PID		the service, or 0 for the machine
  *	-b		takes the step back again
+ *	-f		also moves the pages that other processes map
  *	-w FILE		prints "judged", and waits for that file before the step
  *
  *	pin CPUS, pin-thread TID CPUS, widen NODES, move NODES NODE, set PATH VALUE
@@ -24,6 +25,7 @@
 struct step_words {
 	char **next;
 	int pid;
+	bool force;
 	VEC(struct action) actions;
 	struct arena arena;
 };
@@ -70,6 +72,7 @@ static void add_action(struct step_words *words)
 	}
 	if (strcmp(verb, "move") == 0) {
 		action.kind = ACTION_MOVE_ALL_PAGES;
+		action.mode = words->force ? MIGRATE_FORCE : MIGRATE_PLAIN;
 		idset_parse_start(&action.nodes, take_word(words));
 		action.to = take_number(words);
 	} else if (strcmp(verb, "set") == 0) {
@@ -103,8 +106,9 @@ int main(int argc, char **argv)
 	bool back = false;
 	uint64_t step;
 
-	for (int option; (option = getopt(argc, argv, "+bw:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "+bfw:")) != -1;) {
 		back |= option == 'b';
+		words.force |= option == 'f';
 		awaited = option == 'w' ? optarg : awaited;
 	}
 	words.next = argv + optind;
