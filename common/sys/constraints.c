@@ -1,4 +1,5 @@
 #include "common/sys/constraints.h"
+#include "common/sys/rebinding.h"
 
 #include "common/sys/binders.h"
 #include "common/sys/mappers.h"
@@ -321,7 +322,7 @@ struct constraints *constraints_read_service(const char *root, const int *pids, 
 	if (most_bytes == UINT64_MAX)
 		all->transparent_bytes = read_transparent_bytes(root, all->task);
 	cpuset_trace(&all->cpuset, &all->binders, root, all->pid);
-	rebinding_mark_limits(&all->cpuset, root);
+	rebinding_mark_limits(&all->cpuset, root, most_bytes);
 	binders_trace(all, root);
 	for (size_t i = 0; i < all->others.count; i++)
 		add_member(all, all->others.items[i], (double)(count - 1) / (double)(tried - 1));

@@ -20,6 +20,7 @@ struct rebinding {
 struct rebindings {
 	const char *root, *spared;
 	struct idset before;
+	uint64_t most_bytes;
 	VEC(struct rebinding) list;
 };
 
@@ -106,14 +107,16 @@ static void check_pages(const struct rebindings *all, int pid, const struct node
 /* Programs and libraries are wherever they were first read, and do not count as its pages. */
 static void check_process(const struct rebindings *all, int pid, int tid)
 {
-	AUTO_FREE char *text = numa_maps_read(all->root, tid);
-	const bool refused = !text && (errno == EACCES || errno == EPERM);
+	AUTO_FREE char *status = file_read("%s/proc/%d/status", all->root, tid);
+	const bool large = status && file_kilobytes(status, "VmRSS") > all->most_bytes;
+	AUTO_FREE char *text = large ? NULL : numa_maps_read(all->root, tid);
+	const bool unread = large || (!text && (errno == EACCES || errno == EPERM));
 	AUTO(maps_free) struct maps maps = { 0 };
 	struct node_bytes resident = { 0 };
 
 	vec_each(change, &all->list)
-		if (refused)
-			blame(all, change, pid, "perhaps change the unreadable memory policy");
+		if (unread)
+			blame(all, change, pid, "perhaps change the unknown memory policy");
 	maps_load(&maps, all->root, tid);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		struct numa_mapping mapping;
@@ -184,7 +187,8 @@ static void check_cgroup(const struct rebindings *all, const char *folder)
 		return;
 	check_tasks(all, folder);
 	for (const struct dirent *entry; (entry = readdir(entries));) {
-		AUTO(rebindings_free) struct rebindings below = { all->root, all->spared };
+		AUTO(rebindings_free) struct rebindings below = { all->root, all->spared,
+								  .most_bytes = all->most_bytes };
 		AUTO_FREE struct idset mems = { 0 };
 		AUTO_FREE char *child = NULL;
 
@@ -207,7 +211,8 @@ char *rebinding_harm(const char *root, const char *folder, const struct idset *m
 		     const char *spared)
 {
 	AUTO(rebindings_free)
-	struct rebindings all = { root, spared, read_nodes(folder, "cpuset.mems.effective") };
+	struct rebindings all = { root, spared, read_nodes(folder, "cpuset.mems.effective"),
+				  UINT64_MAX };
 	AUTO_FREE struct idset parent = read_nodes(folder, "../cpuset.mems.effective");
 	char *harm = NULL;
 
@@ -217,10 +222,12 @@ char *rebinding_harm(const char *root, const char *folder, const struct idset *m
 }
 
 /* The cgroups above it get the node first. */
-static void mark_limit(struct cpuset_limit *limit, const struct idset *nodes, const char *root)
+static void mark_limit(struct cpuset_limit *limit, const struct idset *nodes, const char *root,
+		       uint64_t most_bytes)
 {
 	AUTO(rebindings_free)
-	struct rebindings all = { root, NULL, read_nodes(limit->folder, "cpuset.mems.effective") };
+	struct rebindings all = { root, NULL, read_nodes(limit->folder, "cpuset.mems.effective"),
+				  most_bytes };
 	AUTO_FREE char **harms = xcalloc((size_t)idset_count(nodes) + 1, sizeof(*harms));
 	char **harm = harms;
 
@@ -243,9 +250,9 @@ static void mark_limit(struct cpuset_limit *limit, const struct idset *nodes, co
 	}
 }
 
-void rebinding_mark_limits(struct cpuset *cpuset, const char *root)
+void rebinding_mark_limits(struct cpuset *cpuset, const char *root, uint64_t most_bytes)
 {
 	vec_each(limit, &cpuset->limits)
 		if (limit->manager != CPUSET_FIXED)
-			mark_limit(limit, &cpuset->parent_mems, root);
+			mark_limit(limit, &cpuset->parent_mems, root, most_bytes);
 }

@@ -19,5 +19,5 @@ bool rebinding_changes_policy(const char *policy, const struct idset *before,
  */
 char *rebinding_harm(const char *root, const char *folder, const struct idset *mems,
 		     const char *spared);
-/* Sets `harmful` and `harm` in each of its limits. */
-void rebinding_mark_limits(struct cpuset *cpuset, const char *root);
+/* Sets `harmful` and `harm` in each of its limits. A process above `most_bytes` is not read. */
+void rebinding_mark_limits(struct cpuset *cpuset, const char *root, uint64_t most_bytes);
