@@ -240,6 +240,20 @@ scene_bystanders() {
 	stop_load load
 }
 
+# The service can run only on node 0. The sibling is bound to node 1, and then has gone.
+scene_bystander_advice() {
+	local options=(--source none -n 1 --interval 2 --view advice)
+	make_cpuset mall 0 1
+	mkdir "$group"/{service,sibling}
+	via=in_service start_placed load -m 64 -c 0
+	via='in_sibling numactl -m 1' start_placed sibling -m 1
+	observe beside "${options[@]}" -p "$(pid_of load)" --record beside.data
+	numatop -i beside.data --format json --view advice >replayed
+	stop_load sibling
+	observe alone "${options[@]}" -p "$(pid_of load)"
+	stop_load load
+}
+
 # note_segment STAGE PID: its pages of shared memory, by node.
 note_segment() {
 	note_seen "$1" "$(grep /dev/zero "/proc/$2/numa_maps" | grep -oE 'N[0-9]=[0-9]+' | xargs)"

@@ -5,7 +5,7 @@ load host
 
 setup_file() {
 	boot units --systemd --nodes 3 -- masks cpuset_file setting taken_pid bystanders segment 'unit_nodes '{property,drop_in} \
-		--all 'unit_nodes transient'
+		--all 'unit_nodes transient' bystander_advice
 }
 
 # saw STAGE VALUE...
@@ -97,6 +97,18 @@ was_left() {
 	saw refused 1 bind:1
 	shows refused 'kernel would change the memory policy of tool-placed'
 	saw above 1-2 bind:1
+}
+
+@test "advice names such a sibling, live and from a recording, and widens only once it has gone" {
+	local file
+	needs_all_tests
+	scene units bystander_advice
+	for file in beside replayed; do
+		shows $file 'the kernel would change the memory policy of tool-placed'
+		lacks $file 'echo 0-1|numatop --apply'
+	done
+	shows alone 'echo 0-1 >'
+	lacks alone 'the kernel would'
 }
 
 @test "a cpuset is not narrowed again under a sibling's policy or its pages" {
