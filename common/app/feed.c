@@ -4,6 +4,7 @@
 #include <sys/timerfd.h>
 
 #define PROGRESS_EVERY_NS (NS_PER_S / 2)
+#define LATEST_S 1e10
 #define ERASE_LINE "\r\033[K"
 
 static void show_progress(void *context, uint64_t done, uint64_t total)
@@ -42,11 +43,61 @@ static int take_stdin(bool batch)
 	return fd;
 }
 
+/* By the calendar. That takes a first look at the file, so it cannot be a pipe. */
+static int find_start(const struct options *options, int quit_fd, uint64_t *start_ns,
+		      struct error *error)
+{
+	const char *path = options->input_path;
+	const struct replay_config config = { path, &(struct scope){ .cgroup = NULL }, 1, quit_fd,
+					      .samples_optional = true };
+	struct snapshot *first = NULL;
+	struct replay *replay = NULL;
+	struct stat file;
+	int status = 0;
+
+	if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode))
+		status = replay_open(&replay, open(path, O_RDONLY | O_CLOEXEC), &config, error)
+				 ?: replay_next(replay, false, &first, error);
+	if (first && first->wall_ns)
+		*start_ns = first->wall_ns - first->until_ns;
+	else if (status == 0)
+		status = error_set(
+			error, EINVAL,
+			"It is not known when '%s' began, so give --from and --to in seconds.",
+			path);
+	snapshot_release(first);
+	replay_free(replay);
+	return status;
+}
+
+static int find_phase(const struct options *options, int quit_fd, struct phase *phase,
+		      struct error *error)
+{
+	const struct given_moment *from = &options->from, *to = &options->to;
+	uint64_t start_ns = 0;
+	double from_s, to_s;
+	const int status = MAX(from->kind, to->kind) > MOMENT_SINCE_START
+				   ? find_start(options, quit_fd, &start_ns, error)
+				   : 0;
+
+	if (status)
+		return status;
+	from_s = from->kind ? moment_after(from, start_ns) : 0;
+	to_s = to->kind ? moment_after(to, start_ns) : LATEST_S;
+	if (from->kind && to->kind && to_s <= from_s)
+		return error_set(error, EINVAL, "--to %s is not after --from %s.", to->text,
+				 from->text);
+	*phase = (struct phase){ (uint64_t)(CLAMP(from_s, 0, LATEST_S) * NS_PER_S),
+				 (uint64_t)(CLAMP(to_s, 0, LATEST_S) * NS_PER_S) };
+	return 0;
+}
+
 int feed_open_recording(struct feed *feed, const struct options *options, int quit_fd,
 			struct error *error)
 {
 	const bool from_stdin = strcmp(options->input_path, "-") == 0;
 	const uint64_t interval_ns = (uint64_t)(options->interval_s * NS_PER_S);
+	struct phase phase;
 	const struct replay_config config = { from_stdin ? "stdin" : options->input_path,
 					      &options->scope,
 					      interval_ns,
@@ -56,7 +107,9 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 					      options->batch ? options->depth : DEPTH_TOUCHES,
 					      options_accept_no_source(options),
 					      archive_add,
-					      feed->archive = archive_new() };
+					      feed->archive = archive_new(),
+					      options->from.kind || options->to.kind ? &phase
+										     : NULL };
 	/* On the screen it plays at the speed at which it was recorded. */
 	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
 					 ns_timespec(1) };
@@ -71,7 +124,11 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 	feed->left = options->iterations;
 	feed->lingers = !options->batch && !options->iterations;
 	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
-	status = replay_open(&feed->replay, fd, &config, error);
+	status = find_phase(options, quit_fd, &phase, error);
+	if (status)
+		close(fd);
+	else
+		status = replay_open(&feed->replay, fd, &config, error);
 	if (status)
 		return status;
 	if (interval_ns && !from_stdin && fstat(fd, &file) == 0 && S_ISREG(file.st_mode))

@@ -91,6 +91,8 @@ static const struct flag {
 	{ OPT_RECORD_ARGUMENTS, "record-arguments", NULL, LIVE, "Keep other processes' command lines in it", OPT_RECORD },
 	{ 'i', "input", "FILE", RUN_REPLAY, "Read a perf.data" },
 	{ OPT_DIFF, "diff", "FILE", RUN_REPLAY, "Compare that with an earlier FILE", 'i' },
+	{ OPT_FROM, "from", "TIME", RUN_REPLAY, "Leave out what is before it: 2.5 (seconds), or 03:10", 'i' },
+	{ OPT_TO, "to", "TIME", RUN_REPLAY, "Leave out what is after it", 'i' },
 	{ OPT_SYMFS, "symfs", "DIR", RUN_REPLAY, "Look under DIR for that file's programs", 'i' },
 	{ 'd', NULL, "FILE", WITH_TABLES, "Dump every table to FILE, in NumaTOP's format" },
 	{ 'f', NULL, "FILE", LIVE | RUN_ACTING, "Write the log to FILE" },

@@ -65,6 +65,10 @@ static int take_list(struct options *options, const struct given_flag *flag, str
 		options->columns =
 			earlier ? xasprintf("%s,%s", earlier, flag->value) : xstrdup(flag->value);
 		return 0;
+	case OPT_FROM:
+		return moment_parse(&options->from, "--from", flag->value, error);
+	case OPT_TO:
+		return moment_parse(&options->to, "--to", flag->value, error);
 	case OPT_FAIL_ABOVE:
 		return gate_parse(&options->limits, flag->value, error);
 	default:

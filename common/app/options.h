@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/app/gate.h"
+#include "common/app/moment.h"
 #include "common/collect/scope.h"
 #include "common/export/print.h"
 #include "common/migrate/migrator.h"
@@ -50,6 +51,7 @@ struct options {
 
 	const char *dump_path, *log_path;
 	const char *input_path, *diff_path, *record_path, *symfs;
+	struct given_moment from, to;
 	bool record_arguments;
 	enum log_level log_level;
 };

@@ -19,6 +19,8 @@ struct replay {
 	struct quota quota;
 	struct translator translator;
 	struct model *model;
+	struct cut cut;
+	bool cutting, any_kept;	  /* There is a phase; and something has been in it. */
 	struct intmap reasons;	  /* By pid, for being in scope; where there are any. */
 	const struct event *held; /* It belongs to the next interval. */
 	uint64_t events, changes, samples, memory_samples;
@@ -44,6 +46,9 @@ int replay_open(struct replay **result, int fd, const struct replay_config *conf
 				&why);
 	quota_pause(&replay->quota);
 	replay->config = *config;
+	replay->cutting = config->phase;
+	if (config->phase)
+		replay->cut.phase = *config->phase;
 	replay->translator.take_note = config->take_note;
 	replay->translator.archive = config->archive;
 	replay->translator.sums_only = config->depth == DEPTH_SUMS;
@@ -87,6 +92,7 @@ void replay_free(struct replay *replay)
 		return;
 	translator_free(&replay->translator);
 	model_free(replay->model);
+	cut_free(&replay->cut);
 	intmap_clear(&replay->reasons, NULL);
 	free(replay);
 }
@@ -168,9 +174,10 @@ static void deliver(struct replay *replay, const struct event *event)
 {
 	if (event->type != EVENT_SAMPLE || ++replay->samples % QUOTA_EVERY == 0)
 		quota_holds(&replay->quota);
-	if (replay->quota.refusal)
+	if (replay->quota.refusal || (replay->cutting && !(event = cut_event(&replay->cut, event))))
 		return;
 	if (event->type == EVENT_SAMPLE) {
+		replay->any_kept = true;
 		replay->start = replay->sampled ? MIN(replay->start, event->time) : event->time;
 		replay->latest = replay->sampled ? MAX(replay->latest, event->time) : event->time;
 		replay->sampled = true;
@@ -313,6 +320,10 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 		return error_set(error, ENOTSUP,
 				 "'%s' is in version %d of the format. It takes a later numatop.",
 				 replay->config.name, translator->version);
+	if (replay->cutting && !replay->any_kept)
+		return error_set(error, ERANGE,
+				 "'%s' holds nothing between --from and --to. It lasts %.1f s.",
+				 replay->config.name, (double)replay->cut.latest_ns / NS_PER_S);
 	if (!replay->memory_samples && !(samples_optional && replay->scope_listed) &&
 	    (!translator->ours || scope_is_narrow(replay->config.scope)))
 		return refuse_contents(replay, error);
@@ -330,17 +341,23 @@ static int finish(struct replay *replay, bool accumulate, struct snapshot **snap
 }
 
 /*
- * Our own intervals are never divided, since run times and counters are known only at their ends.
+ * Only a phase divides our own intervals, since run times and counters are known only at their
+ * ends.
  */
-static bool take_mark(struct replay *replay, const struct interval_end *mark)
+static bool take_mark(struct replay *replay, struct interval_end mark)
 {
 	const uint64_t wanted = replay->config.interval_ns;
 
+	if (replay->cutting && !cut_interval(&replay->cut, &mark) && !replay->sampled) {
+		model_tidy(model_of(replay));
+		return false;
+	}
 	model_mark(model_of(replay));
 	replay->sampled = false;
+	replay->any_kept = true;
 	replay->marked =
-		(struct interval_end){ replay->marked.length_ns + mark->length_ns, mark->wall_ns };
-	return wanted && replay->marked.length_ns + mark->length_ns / 2 >= wanted;
+		(struct interval_end){ replay->marked.length_ns + mark.length_ns, mark.wall_ns };
+	return wanted && replay->marked.length_ns + mark.length_ns / 2 >= wanted;
 }
 
 static bool ends_interval(const struct replay *replay, const struct event *event)
@@ -363,7 +380,7 @@ static int read_interval(struct replay *replay, bool accumulate, struct snapshot
 		replay->held = NULL;
 		if ((!event && !mark) || replay->quota.refusal)
 			return finish(replay, accumulate, snapshot, error);
-		if (mark && take_mark(replay, mark)) {
+		if (mark && take_mark(replay, *mark)) {
 			*snapshot = close_interval(replay, replay->marked, accumulate);
 			break;
 		}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/collect/scope.h"
-#include "common/model/snapshot.h"
+#include "common/perfdata/cut.h"
 
 #include <json-c/json.h>
 
@@ -21,6 +21,7 @@ struct replay_config {
 	/* Is given the notes that are not for the model. May be NULL. */
 	void (*take_note)(void *archive, json_object *note);
 	void *archive;
+	const struct phase *phase; /* NULL for all of the file. */
 };
 
 struct replay;

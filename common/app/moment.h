@@ -1,0 +1,24 @@
+/* The times of --from and --to. */
+#pragma once
+
+#include "common/util/error.h"
+
+#include <time.h>
+
+enum moment_kind { MOMENT_NONE, MOMENT_SINCE_START, MOMENT_TIME_OF_DAY, MOMENT_DATE };
+
+struct given_moment {
+	enum moment_kind kind;
+	const char *text;
+	double seconds; /* Since the start; or of the minute. */
+	struct tm local;
+};
+
+/* "2.5", "03:10", "03:10:30", or such a time after a date as in "2026-12-30 03:10". */
+int moment_parse(struct given_moment *moment, const char *flag, const char *text,
+		 struct error *error);
+/*
+ * In seconds after `start_ns`, which is by the calendar; negative if it is earlier. A time of day
+ * is the one that is nearest to the start.
+ */
+double moment_after(const struct given_moment *moment, uint64_t start_ns);
