@@ -22,6 +22,22 @@ struct heap {
 	bool preloaded; /* The process reports its allocations. */
 };
 
+/* Why an address has no first touch. */
+enum touch_gap {
+	TOUCH_KNOWN,
+	TOUCH_UNWATCHED, /* Page faults were not watched. */
+	TOUCH_BEFORE,	 /* The process had its memory before they were. */
+	TOUCH_LOST,	 /* The kernel dropped faults, because we did not keep up. */
+	TOUCH_NO_ROOM,	 /* We dropped some, at the limit on our memory. */
+	TOUCH_PRIVILEGE, /* Faults in system calls, such as read(), are seen only with privilege. */
+	TOUCH_FILE,	 /* A file's page was cached already, or was placed by write(). */
+	TOUCH_NO_FAULT,	 /* The kernel placed it without one, and no library reported that. */
+	TOUCH_INEXACT,	 /* Only the array is known, and several threads placed that. */
+	TOUCH_FOREIGN,	 /* It is the kernel's memory, or a virtual machine's. */
+	TOUCH_UNSAMPLED, /* The recording is of a release that only sampled the faults. */
+	TOUCH_GAPS
+};
+
 struct provenance {
 	const struct extent *allocation, *touch; /* Each is NULL if unknown. */
 	enum object_event kind;			 /* Of the allocation. */

@@ -147,6 +147,8 @@ static uint32_t copy_use(struct cell_mover *mover, struct use_copier *copier,
 		use.address =
 			move_frame(mover, (struct frame){ use.address, cell->key.area }).address;
 		use.toucher = use.toucher == user->id ? MERGED_ID : use.toucher;
+		if (use.toucher_pid == ((const struct thread *)user)->process->task.id)
+			use.toucher_pid = mover->owner->process->task.id;
 	}
 	return uses_add(copier->new, &use, SIZE_MAX);
 }

@@ -39,6 +39,7 @@ static uint64_t hash_of(const struct object_use *use)
 	return HASH_WORDS(0, (uint64_t)use->allocated << 32 | use->touched, use->address,
 			  use->code.address,
 			  (uint64_t)use->code.area << 32 | (uint32_t)use->toucher,
+			  (uint64_t)use->toucher_pid << 8 | use->gap,
 			  (uint64_t)(uint16_t)use->touched_on << 24 | use->kind << 16 |
 				  use->bin << 8 | use->doubtful);
 }
@@ -60,7 +61,9 @@ uint32_t uses_add(struct uses *uses, const struct object_use *use, size_t room)
 
 static uint32_t enrol(struct uses *uses, struct object_use *use)
 {
-	static const struct object_use any_other = { .touched_on = NO_NODE, .bin = NO_BIN };
+	static const struct object_use any_other = { .touched_on = NO_NODE,
+						     .bin = NO_BIN,
+						     .gap = TOUCH_NO_ROOM };
 	uint32_t id = uses->coarse ? 0 : uses_add(uses, use, DETAILED_USES);
 
 	if (id)
@@ -84,6 +87,8 @@ OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks
 				  uses_stack(uses, found.touch),
 				  .code = { sample->ip, space_find(&process->space, sample->ip) },
 				  .toucher = found.touch ? found.touch->tid : 0,
+				  .toucher_pid = found.touch ? process->task.id : 0,
+				  .gap = found.touch ? TOUCH_KNOWN : TOUCH_UNSAMPLED,
 				  .touched_on =
 					  (int16_t)(found.touch ? found.touch->node : NO_NODE),
 				  .kind = (uint8_t)found.kind,

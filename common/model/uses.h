@@ -11,9 +11,11 @@ struct object_use {
 	uint64_t address;	     /* Where there may be a global variable; else 0. */
 	struct frame code;	     /* Its address is 0 if it is unknown. */
 	int toucher;		     /* A thread id, or 0 if unknown. */
-	int16_t touched_on;	     /* The index of that thread's node then, or NO_NODE. */
-	uint8_t kind;		     /* enum object_event, if it has been allocated. */
-	uint8_t bin;		     /* Which part of its block. */
+	int toucher_pid; /* Its process: another one for shared memory, and for a parent's pages. */
+	int16_t touched_on; /* The index of that thread's node then, or NO_NODE. */
+	uint8_t kind;	    /* enum object_event, if it has been allocated. */
+	uint8_t bin;	    /* Which part of its block. */
+	uint8_t gap;	    /* enum touch_gap: why there is no toucher. */
 	bool doubtful;
 };
 
