@@ -9,7 +9,7 @@
 
 #define JOURNAL_NAME "numatop-journal"
 /* It changes with the layout. */
-#define JOURNAL_MAGIC UINT64_C(0x326c616e72756f6a)
+#define JOURNAL_MAGIC UINT64_C(0x336c616e72756f6a)
 #define JOURNAL_ENTRIES 32768
 #define JOURNAL_WORDS (1 << 21)
 
@@ -30,6 +30,10 @@ enum journal_kind {
 	JOURNAL_FREE,
 	JOURNAL_HELLO,
 	JOURNAL_GOODBYE,
+	JOURNAL_POPULATE,
+	JOURNAL_POPULATE_ALL, /* It has no range. */
+	JOURNAL_DISCARD,
+	JOURNAL_MOVE,
 };
 
 struct journal_report {
@@ -39,7 +43,9 @@ struct journal_report {
 	uint32_t weight; /* The bytes that a small object stands for. */
 	uint32_t kind, word_count;
 	uint64_t first_word;
-	uint64_t stack; /* The address of the excerpt's first position. */
+	uint64_t stack;	  /* The address of the excerpt's first position. */
+	uint64_t from;	  /* Of a move. */
+	int32_t tid, cpu; /* Of the thread that has populated. The latter may be -1. */
 };
 
 struct journal_entry {
@@ -75,6 +81,7 @@ struct journal_absences {
 struct journal {
 	uint64_t magic;
 	struct journal_absences absences;
+	_Atomic uint32_t wants_reads;	    /* numatop does not see the faults in system calls. */
 	_Alignas(64) _Atomic uint64_t head; /* How many entries have been begun. */
 	_Atomic uint64_t word_head;
 	_Alignas(4096) struct journal_entry entries[JOURNAL_ENTRIES];

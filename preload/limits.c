@@ -1,5 +1,5 @@
 /* Hooks for the calls by which a program gives up something that the library relies on. */
-#include "preload/next.h"
+#include "preload/pages.h"
 #include "preload/writer.h"
 
 #include <errno.h>
@@ -38,6 +38,7 @@ EXPORTED int mlockall(int flags)
 	if (!writer_is_confined()) {
 		if (NEXT(mlockall)(flags) == 0) {
 			writer_unlock();
+			pages_note_locking(flags, __builtin_frame_address(0));
 			return 0;
 		}
 		if (errno != ENOMEM)

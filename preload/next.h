@@ -21,6 +21,8 @@
 	each(syscall) each(mmap) each(munmap) each(mremap) each(mprotect) each(mlockall)    \
 	each(prctl) each(setuid) each(setreuid) each(setresuid) each(pthread_create)        \
 	each(execve) each(execvpe) each(posix_spawn) each(posix_spawnp) each(system)        \
+	each(mlock) each(mlock2) each(munlockall) each(madvise) each(read) each(pread)      \
+	each(fread) each(sbrk)                                                              \
 	each(popen) each(posix_memalign) each(aligned_alloc) each(memalign) each(valloc)    \
 	each(realloc) each(free) each(malloc) each(calloc)
 /* clang-format on */

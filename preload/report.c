@@ -1,5 +1,6 @@
 #include "preload/report.h"
 
+#include "preload/pages.h"
 #include "preload/writer.h"
 
 #include <sys/param.h>
@@ -28,6 +29,7 @@ _Static_assert(sizeof(struct reported) == JOURNAL_TABLE_BYTES, "it fills its par
 
 THREAD_LOCAL int64_t report_countdown;
 _Atomic uint8_t report_counts[1 << BUCKET_BITS];
+atomic_uint report_releases;
 
 static THREAD_LOCAL struct {
 	int64_t interval; /* Bytes between two samples, on average. */
@@ -120,6 +122,8 @@ void report_allocation(void *block, size_t size, const uintptr_t *frame)
 	    (size >= LEAST_BLOCK && can_afford_block(now))) {
 		if (size && remember(table, block))
 			writer_add(JOURNAL_BLOCK, block, size, 0, frame);
+		if (pages_come_filled())
+			writer_add(JOURNAL_POPULATE, block, size, 0, frame);
 	} else if (size < LEAST_BLOCK || (report_countdown -= (int64_t)size) < 0) {
 		const int64_t weight = take_sample(now);
 
@@ -130,10 +134,20 @@ void report_allocation(void *block, size_t size, const uintptr_t *frame)
 	writer_end();
 }
 
-void report_mapping(enum journal_kind kind, void *start, size_t size, const uintptr_t *frame)
+void report_pages(enum journal_kind kind, const void *start, size_t size, const uintptr_t *frame)
 {
 	if (!writer_begin())
 		return;
+	if (kind == JOURNAL_UNMAP || kind == JOURNAL_DISCARD)
+		report_releases++;
 	writer_add(kind, start, size, 0, frame);
+	writer_end();
+}
+
+void report_move(const void *from, const void *to, size_t size)
+{
+	if (from == to || !writer_begin())
+		return;
+	writer_add_move(from, to, size);
 	writer_end();
 }

@@ -15,11 +15,14 @@
 extern THREAD_LOCAL int64_t report_countdown;
 /* For each bucket, how many of the reported blocks it holds. */
 extern _Atomic uint8_t report_counts[1 << BUCKET_BITS] __attribute__((visibility("hidden")));
+/* How often pages have been reported as given back. */
+extern atomic_uint report_releases __attribute__((visibility("hidden")));
 
 /* These leave errno as it is. `frame` is that of the hook. */
 void report_allocation(void *block, size_t size, const uintptr_t *frame);
 void report_release(void *block);
-void report_mapping(enum journal_kind kind, void *start, size_t size, const uintptr_t *frame);
+void report_pages(enum journal_kind kind, const void *start, size_t size, const uintptr_t *frame);
+void report_move(const void *from, const void *to, size_t size);
 
 static inline size_t report_bucket(const void *block)
 {

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -84,22 +85,60 @@ static void add_excerpt(struct journal_report *report, const uintptr_t *frame)
 	report->stack = (uintptr_t)frame;
 }
 
+/*
+ * The C library knows it without a system call, and tells it as part of the id of the thread's
+ * clock, whose format is the kernel's.
+ */
+static int own_tid(void)
+{
+	clockid_t clock;
+
+	return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(clock >> 3) : 0;
+}
+
+static void publish(struct journal_report *report)
+{
+	struct journal_entry *entry;
+	uint64_t position;
+
+	report->time = (uint64_t)writer_now_ns();
+	position = atomic_fetch_add(&journal->head, 1);
+	entry = &journal->entries[position % JOURNAL_ENTRIES];
+	atomic_store(&entry->sequence, 0);
+	entry->report = *report;
+	atomic_store_explicit(&entry->sequence, position + 1, memory_order_release);
+}
+
 void writer_add(enum journal_kind kind, const void *start, size_t size, int64_t weight,
 		const uintptr_t *frame)
 {
 	struct journal_report report = { 0,	      (uintptr_t)start, size,
 					 process.pid, (uint32_t)weight, kind };
-	struct journal_entry *entry;
-	uint64_t position;
 
 	if (frame)
 		add_excerpt(&report, frame);
-	report.time = (uint64_t)writer_now_ns();
-	position = atomic_fetch_add(&journal->head, 1);
-	entry = &journal->entries[position % JOURNAL_ENTRIES];
-	atomic_store(&entry->sequence, 0);
-	entry->report = report;
-	atomic_store_explicit(&entry->sequence, position + 1, memory_order_release);
+	if (kind == JOURNAL_POPULATE || kind == JOURNAL_POPULATE_ALL) {
+		report.tid = own_tid();
+		report.cpu = confined ? -1 : sched_getcpu();
+	}
+	publish(&report);
+}
+
+void writer_add_move(const void *from, const void *to, size_t size)
+{
+	publish(&(struct journal_report){ 0, (uintptr_t)to, size, process.pid, .kind = JOURNAL_MOVE,
+					  .from = (uintptr_t)from });
+}
+
+bool writer_wants_reads(void)
+{
+	bool wanted;
+
+	if (!writer_begin())
+		return false;
+	wanted = journal->wants_reads;
+	writer_end();
+	return wanted;
 }
 
 /* Also for a child that keeps quiet. */
@@ -167,16 +206,11 @@ void writer_leave(void)
 	}
 }
 
-/*
- * The only thread's id is the pid. The C library knows it without a system call, and tells it as
- * part of the id of that thread's clock, whose format is the kernel's.
- */
+/* The only thread's id is the pid. */
 static void learn_pid(void)
 {
-	clockid_t clock;
-
-	if (journal && pthread_getcpuclockid(pthread_self(), &clock) == 0)
-		process.pid = ~(clock >> 3);
+	if (journal)
+		process.pid = own_tid();
 }
 
 static void *map_part(int fd, size_t offset, size_t size, long flags)

@@ -21,7 +21,9 @@ void writer_end(void);
 /* Between those two. `frame` is that of the hook, or NULL for no excerpt of the stack. */
 void writer_add(enum journal_kind kind, const void *start, size_t size, int64_t weight,
 		const uintptr_t *frame);
+void writer_add_move(const void *from, const void *to, size_t size);
 
+bool writer_wants_reads(void);
 void writer_note_absence(enum absence absence, const char *file);
 
 void writer_confine(void);

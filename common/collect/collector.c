@@ -456,12 +456,18 @@ static void watch_faults(struct collector *collector)
 	subtract(&watch->cpus, &collector->online,
 		 narrow ? &(struct idset){ 0 } : &collector->quiet);
 	status = fault_watch_start(watch);
+	if (!watch->privileged && collector->config.journal)
+		journal_ask_for_reads(collector->config.journal);
 	if (status)
 		log_write(collector->config.log, LOG_NOTABLE, "Cannot sample page faults. %s.",
 			  strerror(-status));
 	else
-		sink_put(&collector->sink, &(struct event){ clock_now(), EVENT_OBJECT,
-							    .object.event = OBJECT_WATCHING });
+		sink_put(&collector->sink,
+			 &(struct event){
+				 clock_now(), EVENT_OBJECT,
+				 .object = { OBJECT_WATCHING,
+					     WATCH_EVERY_FAULT |
+						     (watch->privileged ? 0 : WATCH_USER_ONLY) } });
 }
 
 void collector_request(struct collector *collector, const struct machine_request *request)

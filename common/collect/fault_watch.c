@@ -1,5 +1,7 @@
 #include "common/collect/fault_watch.h"
 
+#include "common/sys/nodes.h"
+
 #include <sys/stat.h>
 
 /* Pairs of a thread and a CPU. Past this, the scope's faults are picked out of everyone's. */
@@ -17,12 +19,15 @@ static void list_threads(const struct tracker *tracker, struct numbers *threads)
 	}
 }
 
+/* The faults of NUMA balancing are on pages that are present too, and would pass for copies. */
 static int open_events(struct fault_watch *watch, const struct numbers *threads)
 {
 	watch->bound = threads;
 	return faults_open(&watch->events,
 			   &(struct faults_config){ watch->registers, &watch->cpus, watch->allowed,
-						    threads, !watch->privileged });
+						    threads, !watch->privileged,
+						    nodes_read_balancing("") != BALANCING_ON,
+						    !scope_is_narrow(watch->tracker->scope) });
 }
 
 /* A scope of names or of a cgroup can gain processes that inherit nothing from those in it now. */

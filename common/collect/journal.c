@@ -52,6 +52,11 @@ int journal_open(struct journal_reader *reader, char *const *argv, struct error 
 	return 0;
 }
 
+void journal_ask_for_reads(struct journal_reader *reader)
+{
+	reader->journal->wants_reads = true;
+}
+
 void journal_close(struct journal_reader *reader)
 {
 	if (reader->journal) {
@@ -95,10 +100,17 @@ static bool add_report(struct journal_reader *reader, const struct journal_repor
 		       uint64_t now)
 {
 	static const enum object_event events[] = {
-		[JOURNAL_BLOCK] = OBJECT_BLOCK,	    [JOURNAL_SMALL] = OBJECT_SMALL,
-		[JOURNAL_MAPPING] = OBJECT_MAPPING, [JOURNAL_UNMAP] = OBJECT_UNMAP,
-		[JOURNAL_FREE] = OBJECT_FREE,	    [JOURNAL_HELLO] = OBJECT_PRELOADED,
+		[JOURNAL_BLOCK] = OBJECT_BLOCK,
+		[JOURNAL_SMALL] = OBJECT_SMALL,
+		[JOURNAL_MAPPING] = OBJECT_MAPPING,
+		[JOURNAL_UNMAP] = OBJECT_UNMAP,
+		[JOURNAL_FREE] = OBJECT_FREE,
+		[JOURNAL_HELLO] = OBJECT_PRELOADED,
 		[JOURNAL_GOODBYE] = OBJECT_FREE,
+		[JOURNAL_POPULATE] = OBJECT_POPULATE,
+		[JOURNAL_POPULATE_ALL] = OBJECT_POPULATE_ALL,
+		[JOURNAL_DISCARD] = OBJECT_DISCARD,
+		[JOURNAL_MOVE] = OBJECT_MOVE,
 	};
 	uint64_t excerpt[1 + EXCERPT_WORDS];
 	const uint32_t depth = copy_excerpt(reader->journal, report, excerpt);
@@ -110,10 +122,13 @@ static bool add_report(struct journal_reader *reader, const struct journal_repor
 	reader->latest = MAX(reader->latest, MIN(report->time, now));
 	eventbuf_add(
 		&reader->events,
-		&(struct event){ reader->latest, EVENT_OBJECT, report->pid, report->pid, NO_CPU,
+		&(struct event){ reader->latest, EVENT_OBJECT, report->pid,
+				 report->tid > 0 ? report->tid : report->pid,
+				 report->tid > 0 ? MAX(report->cpu, NO_CPU) : NO_CPU,
 				 .object = { events[report->kind],
 					     report->kind == JOURNAL_SMALL ? report->weight : 0,
-					     report->address, size, depth, excerpt } });
+					     report->address, size, depth, excerpt,
+					     .from = report->from } });
 	return depth || !report->word_count;
 }
 

@@ -18,6 +18,8 @@ struct journal_reader {
 
 /* For this command. */
 int journal_open(struct journal_reader *reader, char *const *argv, struct error *error);
+/* Has the library report the buffers of read() and the like as populated. */
+void journal_ask_for_reads(struct journal_reader *reader);
 /* Warns if the library stayed out of a program. Accepts a zeroed one. */
 void journal_close(struct journal_reader *reader);
 /* In the command's process, before its execvp() with that process's environment. */

@@ -214,38 +214,77 @@ static void resolve_sample(struct pass *pass, struct event event)
 	free(chain);
 }
 
+/*
+ * A fault places a page only in anonymous memory, in a private copy of a file, or in a shared file
+ * that is new. The model has to know a shared mapping, to find the same pages in other processes.
+ */
+static bool can_place(struct pass *pass, const struct event *event, struct region *region)
+{
+	if (region->mapping.shared) {
+		if (maps_file_is_older(region, "", event->pid, pass->program->watched_since))
+			return false;
+		maps_announce(region, event, &pass->sink);
+		return true;
+	}
+	/* Without the kernel's records, the region may be one that has gone. */
+	return mapping_is_anonymous(&region->mapping) ||
+	       (event->object.event != OBJECT_POPULATE &&
+		!(pass->tools->follows_mappings &&
+		  (region->constant || region->mapping.executable)));
+}
+
+/* Passes on the part in each mapping by itself. */
+static void take_run(struct pass *pass, struct event event)
+{
+	const uint64_t end = event.object.address + event.object.size;
+
+	for (; event.object.address < end; event.object.address += event.object.size) {
+		struct region *region = find_region(pass, &event, event.object.address);
+
+		event.object.size =
+			(region ? MIN(region->mapping.end, end) : end) - event.object.address;
+		if (!region || can_place(pass, &event, region))
+			sink_put(&pass->sink, &event);
+	}
+}
+
 /* The model has to know the code that the chain runs through. */
 static void take_object(struct pass *pass, const struct event *event)
 {
 	for (uint32_t i = 0; i < event->object.depth; i++)
 		if (!find_region(pass, event, event->object.chain[i]))
 			break;
-	sink_put(&pass->sink, event);
+	if (object_event_places(event->object.event))
+		take_run(pass, *event);
+	else
+		sink_put(&pass->sink, event);
 }
 
 static void take_fault(struct pass *pass, struct event event)
 {
-	const struct region *region = maps_find(&pass->program->maps, event.sample.addr);
-	struct sample sample = event.sample;
+	const struct register_layout *layout = pass->tools->decoder.platform->registers;
+	const struct unwindable fault = event.fault;
+	uint64_t regs[UNWIND_REGS] = { 0 };
+	struct sample sample = { .regs = regs,
+				 .reg_count = layout->count,
+				 .stack = fault.stack,
+				 .stack_size = fault.stack_size };
 	AUTO_FREE uint64_t *chain = NULL;
 
-	if (address_is_kernel(sample.addr) ||
-	    (region && pass->tools->follows_mappings && !mapping_is_anonymous(&region->mapping)))
-		return;
 	event.type = EVENT_OBJECT;
-	event.object =
-		(struct object_change){ OBJECT_TOUCH, (uint32_t)MIN(sample.period, UINT32_MAX),
-					sample.addr, 1 };
-	if (sample.stack && sample.regs && !sample.narrow) {
+	event.object = fault.change;
+	event.object.chain = &fault.ip;
+	event.object.depth = 1;
+	if (fault.stack_size) {
+		regs[layout->in_sample[layout->count - 1]] = fault.ip;
+		regs[layout->in_sample[layout->stack_pointer]] = fault.sp;
+		regs[layout->in_sample[layout->frame_pointer]] = fault.fp;
 		chain = unwind(pass, &sample, OBJECT_FRAMES);
 		/* It begins with a marker, and the faulting instruction. */
 		for (size_t i = 2; i < sample.depth; i++)
 			chain[i]--;
 		event.object.chain = chain + 1;
 		event.object.depth = sample.depth - 1U;
-	} else if (!address_is_kernel(sample.ip)) {
-		event.object.chain = &sample.ip;
-		event.object.depth = 1;
 	}
 	take_object(pass, &event);
 }

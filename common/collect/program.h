@@ -23,6 +23,7 @@ struct program_tools {
 struct program {
 	int pid;
 	uint64_t sampled_at;
+	uint64_t watched_since; /* The time of day from which page faults have been watched. */
 	bool reachable; /* The process still runs the program that the pending samples came from. */
 	bool has_objects;	  /* Some of the pending events are about data objects. */
 	struct eventbuf pending;  /* Samples, objects and new mappings, in order. Resolving only

@@ -31,7 +31,9 @@ static struct resolver_thread *thread_of(struct resolver *resolver)
 
 static void pass_unresolved(struct resolver *resolver, struct event event)
 {
-	if (event.type == EVENT_OBJECT) {
+	if (event.type >= EVENT_OBJECT) {
+		/* The change is at the start of both. */
+		event.type = EVENT_OBJECT;
 		event.object.depth = 0;
 		sink_put(&resolver->sink, &event);
 	}
@@ -46,9 +48,7 @@ static void pass_resolved(struct resolver *resolver, struct program *program)
 {
 	vec_each(event, &program->resolved.events) {
 		resolver->samples += event->type == EVENT_SAMPLE;
-		if (event == vec_last(&program->resolved.events) ||
-		    !excerpt_pass_on(event, event + 1))
-			sink_put(&resolver->sink, event);
+		sink_put(&resolver->sink, event);
 	}
 	resolver->late += program->late;
 	program->late = 0;
@@ -114,9 +114,10 @@ static void hold(struct resolver *resolver, const struct event *event)
 		vec_add(&resolver->waiting, program);
 	if (event->type != EVENT_MAP)
 		program->sampled_at = event->time;
+	program->watched_since = resolver->watched_since;
 	program->has_objects |= event->type >= EVENT_OBJECT;
 	if (has_excerpt(event))
-		excerpt_add(&program->pending, event, resolver->platform->registers);
+		excerpt_add(&program->pending, event);
 	else
 		eventbuf_add(&program->pending, event);
 }
@@ -164,10 +165,11 @@ static void take(void *context, const struct event *event)
 	}
 	if (event->type >= EVENT_OBJECT && event->pid > 0) {
 		hold(resolver, event);
-		if (has_excerpt(event))
-			flush_objects(resolver, event->pid, MOST_PENDING_BYTES);
+		flush_objects(resolver, event->pid, MOST_PENDING_BYTES);
 		return;
 	}
+	if (event->type == EVENT_OBJECT && event->object.event == OBJECT_WATCHING)
+		resolver->watched_since = clock_read(CLOCK_REALTIME);
 	/* A child inherits what the model knows of its parent's objects at the fork. */
 	if (event->type == EVENT_FORK && event->tid == event->pid)
 		flush_objects(resolver, event->parent.pid, 0);

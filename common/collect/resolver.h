@@ -17,6 +17,7 @@ struct resolver {
 	struct intmap programs;		/* By pid. */
 	struct intmap replaced;		/* By pid: the last fork or exec of this round. */
 	VEC(struct program *) waiting;
+	uint64_t watched_since; /* See struct program. */
 
 	/* Since its reader reset them: see `late` in struct program. */
 	size_t samples, late;

@@ -31,7 +31,7 @@ static enum memory_kind kind_of(const struct measured_process *process, const st
 {
 	if (footprint_is_hugetlb(process, &region->mapping))
 		return MEMORY_HUGE;
-	if (!region->shared && (region->writable || *region->mapping.name != '/'))
+	if (!region->mapping.shared && (region->writable || *region->mapping.name != '/'))
 		return MEMORY_PRIVATE;
 	return footprint_kind_of_file(region->mapping.name);
 }

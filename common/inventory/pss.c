@@ -44,8 +44,8 @@ static void probed_pages_free(struct probed_pages *probed)
 static double most_bytes_in(const struct region *region, enum memory_kind kind, uint64_t total)
 {
 	const bool may_hold = kind == MEMORY_PRIVATE
-				      ? !region->shared && !region->constant
-				      : *region->mapping.name == '/' || region->shared;
+				      ? !region->mapping.shared && !region->constant
+				      : *region->mapping.name == '/' || region->mapping.shared;
 
 	if (!region->readable || !may_hold ||
 	    (kind != MEMORY_PRIVATE && kind != footprint_kind_of_file(region->mapping.name)))

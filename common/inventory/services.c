@@ -60,8 +60,8 @@ static bool is_shared_memory(const struct region *region)
 	const bool is_device = strncmp(name, "/dev/", 5) == 0 && !segment_name_is_shared(name) &&
 			       !strstr(name, "huge");
 
-	return region->shared && region->writable && !is_device && !strstr(name, "anon_inode:") &&
-	       !strstr(name, "memfd:numatop-journal");
+	return region->mapping.shared && region->writable && !is_device &&
+	       !strstr(name, "anon_inode:") && !strstr(name, "memfd:numatop-journal");
 }
 
 /* A key with its own pid joins it to its children, and one with its parent's to its siblings. */

@@ -30,7 +30,7 @@ void segments_add_move(struct changes *changes, const struct change *blank,
 		       const struct region *region, uint64_t address, int from, int to)
 {
 	/* Until it is in the journal, `serial` tells which mapping a change is for. */
-	const uint64_t start = region->shared ? region->mapping.start : 0;
+	const uint64_t start = region->mapping.shared ? region->mapping.start : 0;
 	struct change *change = vec_find(each, &changes->list, each->serial == start);
 
 	if (!change) {
@@ -38,13 +38,13 @@ void segments_add_move(struct changes *changes, const struct change *blank,
 		change = vec_last(&changes->list);
 		change->serial = start;
 	}
-	if (region->shared && !change->what) {
+	if (region->mapping.shared && !change->what) {
 		change->what = xasprintf("%" PRIx64, key_of(&region->mapping, blank->task.pid));
 		change->before = xstrdup(region->mapping.name);
 	}
 	moved_runs_add(&change->runs,
-		       region->shared ? address - start + region->mapping.offset : address, from,
-		       to);
+		       region->mapping.shared ? address - start + region->mapping.offset : address,
+		       from, to);
 }
 
 static void add_views(struct segment_index *index, int pid)
@@ -61,7 +61,7 @@ static void add_views(struct segment_index *index, int pid)
 		const struct mapping *mapping = &region->mapping;
 		struct segment_views *views;
 
-		if (!region->shared)
+		if (!region->mapping.shared)
 			continue;
 		views = intmap_obtain(&index->views, key_of(mapping, pid), sizeof(*views), NULL);
 		vec_add(&views->list, (struct segment_view){ process, task, mapping->start,

@@ -138,6 +138,7 @@ struct mapping {
 	uint32_t device;
 	struct file_id id; /* Only in recordings. */
 	bool executable;
+	bool shared; /* With other processes. */
 };
 
 /* Shared anonymous memory has a file's name, and does not count. */
@@ -186,7 +187,7 @@ struct census {
 
 /* Recordings store these numbers. */
 enum object_event {
-	OBJECT_TOUCH,	/* A sampled page fault. */
+	OBJECT_TOUCH,	/* A sampled page fault. Only earlier releases recorded these. */
 	OBJECT_BLOCK,	/* From the allocator. */
 	OBJECT_SMALL,	/* The same, but it is a sample of the small ones. */
 	OBJECT_MAPPING, /* From the program's own mmap(). */
@@ -194,9 +195,26 @@ enum object_event {
 	OBJECT_FREE,
 	OBJECT_PRELOADED, /* The process reports its allocations from now on. */
 	/* These two are of no one process. */
-	OBJECT_WATCHING, /* Page faults are sampled from now on. */
-	OBJECT_LOSS,	 /* Reports of allocations have been lost. */
+	OBJECT_WATCHING,   /* Page faults are watched from now on. Its weight is a watch_flag. */
+	OBJECT_LOSS,	   /* Reports of allocations have been lost. */
+	OBJECT_FAULT_LOSS, /* So have page faults. It is of no one process either. */
+	OBJECT_RUN,	   /* One thread's faults on adjacent pages that were not there. */
+	OBJECT_COPY,	   /* The same on pages that were, which a write may have copied. */
+	OBJECT_POPULATE,   /* The thread has had the kernel fill in the pages that were missing. */
+	OBJECT_DISCARD,	   /* The pages have been given back to the kernel. */
+	OBJECT_MOVE,	   /* The pages have come here from another address. */
+	OBJECT_POPULATE_ALL, /* As OBJECT_POPULATE, in all of its memory. */
 	OBJECT_EVENTS
+};
+
+static inline bool object_event_places(enum object_event event)
+{
+	return event >= OBJECT_RUN && event <= OBJECT_POPULATE;
+}
+
+enum watch_flag {
+	WATCH_EVERY_FAULT = 1 << 0,
+	WATCH_USER_ONLY = 1 << 1, /* But not those in system calls. */
 };
 
 #define OBJECT_FRAMES 20
@@ -207,6 +225,16 @@ struct object_change {
 	uint64_t address, size;
 	uint32_t depth;
 	const uint64_t *chain; /* An address inside each instruction, the innermost first. */
+	uint64_t lasted_ns;    /* Of a run, or a loss of faults. */
+	uint64_t from;	       /* Of a move. */
+};
+
+/* A change whose chain has yet to be unwound from these registers and the top of the stack. */
+struct unwindable {
+	struct object_change change;
+	uint64_t ip, sp, fp;
+	const void *stack;
+	uint32_t stack_size; /* With 0, the chain is only the instruction. */
 };
 
 enum event_type {
@@ -231,7 +259,8 @@ enum event_type {
 	EVENT_NODE_STATE,
 	EVENT_INVENTORY, /* Whoever keeps it takes a reference. */
 	EVENT_OBJECT,
-	EVENT_FAULT, /* With a sample. The resolver makes an EVENT_OBJECT of it. */
+	EVENT_FAULT, /* Or an allocation with its stack. The resolver makes an EVENT_OBJECT of it.
+		      */
 };
 
 struct inventory;
@@ -276,6 +305,7 @@ struct event {
 		const struct node_state *node_state;
 		struct inventory *inventory;
 		struct object_change object;
+		struct unwindable fault;
 	};
 };
 

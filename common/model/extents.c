@@ -178,3 +178,32 @@ const struct extent *extents_from(const struct extents *extents, uint64_t addres
 {
 	return at(extents, search(extents, address));
 }
+
+uint64_t extent_distance(const struct extent *extent, uint64_t address)
+{
+	if (address < extent->start)
+		return extent->start - address;
+	return address < extent->end ? 0 : address - extent->end + 1;
+}
+
+static const struct extent *within(const struct extent *extent, struct bounds bounds)
+{
+	return extent && extent->end > bounds.start && extent->start < bounds.end ? extent : NULL;
+}
+
+const struct extent *extents_nearest(struct neighbours near, uint64_t address)
+{
+	if (!near.below || !near.above)
+		return near.below ? near.below : near.above;
+	return extent_distance(near.below, address) <= extent_distance(near.above, address)
+		       ? near.below
+		       : near.above;
+}
+
+struct neighbours extents_around_in(const struct extents *extents, struct bounds bounds,
+				    uint64_t address)
+{
+	const struct neighbours near = extents_around(extents, address);
+
+	return (struct neighbours){ within(near.below, bounds), within(near.above, bounds) };
+}

@@ -12,8 +12,9 @@ struct extent {
 	uint64_t start, end, time;
 	struct trace *trace; /* The code that made it, or NULL. */
 	uint32_t weight;     /* For a sample, how many bytes or faults it stands for. */
-	int tid;
+	int tid, pid;
 	int16_t node;
+	/* These two are for sampled_touches.c. */
 	bool faulted; /* Of a block: one of its pages has been touched for the first time. */
 	bool huge;    /* Of a fault: it is taken to have been on a huge page. */
 };
@@ -32,6 +33,10 @@ struct extents {
 	VEC(struct extent_chunk *) chunks;
 };
 
+struct bounds {
+	uint64_t start, end;
+};
+
 struct neighbours {
 	const struct extent *below, *above; /* Each may be NULL. */
 };
@@ -46,6 +51,12 @@ void extents_clear(struct extents *extents);
 
 /* The results of these last until the next change. `below` may hold the address. */
 struct neighbours extents_around(const struct extents *extents, uint64_t address);
+/* The same, without those that lie outside the bounds. */
+struct neighbours extents_around_in(const struct extents *extents, struct bounds bounds,
+				    uint64_t address);
+const struct extent *extents_nearest(struct neighbours near, uint64_t address);
+/* It is 0 for an address in the extent. */
+uint64_t extent_distance(const struct extent *extent, uint64_t address);
 const struct extent *extents_find(const struct extents *extents, uint64_t address);
 /* The first that ends after the address, or NULL. */
 const struct extent *extents_from(const struct extents *extents, uint64_t address);

@@ -1,9 +1,10 @@
 #include "common/model/heap.h"
 
-#include "common/util/clock.h"
-#include "common/util/pagesize.h"
+#include "common/model/placers.h"
+#include "common/model/sampled_touches.h"
 
-/* For all processes. Past the first, samples are dropped, and past the second, blocks too. */
+/* For all processes. Past the first, first touches and small objects are dropped, and past the
+ * second, blocks too. */
 #define SAMPLES_BYTES_LIMIT ((size_t)40 << 20)
 #define BLOCKS_BYTES_LIMIT ((size_t)48 << 20)
 #define BYTES_LIMIT ((size_t)56 << 20)
@@ -11,17 +12,7 @@
 #define SMALL_REACH 8
 #define LEAST_SMALL_REACH (UINT64_C(64) << 10)
 #define MOST_SMALL_REACH (UINT64_C(4) << 20)
-/* A thread that passes over memory has two samples of its faults within this time, and the
- * second for each huge page between them. After a burst of small faults, so many can go unsampled.
- */
-#define PASS_NS (250 * NS_PER_MS)
-#define HUGE_FAULT_NS (5 * NS_PER_MS)
-#define MOST_UNSAMPLED_HUGE_PAGES 512
 #define ARRAY_PROBES 8
-
-struct bounds {
-	uint64_t start, end;
-};
 
 void heap_init(struct heap *heap, struct heaps *heaps)
 {
@@ -35,8 +26,8 @@ void heap_clear(struct heap *heap)
 	extents_clear(&heap->blocks);
 	extents_clear(&heap->small);
 	extents_clear(&heap->mappings);
-	extents_clear(&heap->touches);
-	heap->preloaded = false;
+	extents_clear(&heap->runs);
+	heap->preloaded = heap->seen_whole = heap->recycles = false;
 }
 
 void heap_inherit(struct heap *heap, const struct heap *parent)
@@ -44,10 +35,12 @@ void heap_inherit(struct heap *heap, const struct heap *parent)
 	heap->preloaded = parent->preloaded;
 	if (heap->common->bytes > BLOCKS_BYTES_LIMIT)
 		return;
+	heap->seen_whole = parent->seen_whole;
+	heap->recycles = parent->recycles;
 	extents_share(&heap->blocks, &parent->blocks);
 	extents_share(&heap->small, &parent->small);
 	extents_share(&heap->mappings, &parent->mappings);
-	extents_share(&heap->touches, &parent->touches);
+	extents_share(&heap->runs, &parent->runs);
 }
 
 bool heaps_are_full(const struct heaps *heaps)
@@ -59,13 +52,6 @@ bool heaps_are_full(const struct heaps *heaps)
 static uint64_t allocation_bytes(const struct extent *allocation)
 {
 	return MAX(allocation->end - allocation->start, allocation->weight);
-}
-
-static uint64_t distance(const struct extent *extent, uint64_t address)
-{
-	if (address < extent->start)
-		return extent->start - address;
-	return address < extent->end ? 0 : address - extent->end + 1;
 }
 
 /* A forked child's frees are nothing to the count of its parent's code. */
@@ -101,58 +87,6 @@ static void free_block(struct extents *extents, uint64_t address, uint64_t proce
 		erase(extents, (struct bounds){ block->start, block->end }, process);
 }
 
-/* A block's first fault shows that its pages are new, and not those that were there before. */
-static void renew_block(struct heap *heap, uint64_t address)
-{
-	const struct extent *found = extents_find(&heap->blocks, address);
-	struct extent block;
-
-	if (!found || found->faulted)
-		return;
-	block = *found;
-	block.faulted = true;
-	extents_put(&heap->blocks, &block);
-	for (uint64_t at = block.start;
-	     (found = extents_from(&heap->touches, at)) && found->start < block.end;) {
-		at = found->end;
-		if (found->time < block.time)
-			extents_erase(&heap->touches, found->start, at);
-	}
-}
-
-static bool are_one_pass(const struct heap *heap, const struct extent *a, const struct extent *b)
-{
-	const uint64_t pages = distance(a, b->start) / huge_page_of(heap->common->page_bytes);
-
-	return a->tid == b->tid && pages <= MOST_UNSAMPLED_HUGE_PAGES &&
-	       MAX(a->time, b->time) - MIN(a->time, b->time) < PASS_NS + pages * HUGE_FAULT_NS;
-}
-
-/* Some faults come with only their instruction, or from the kernel with nothing. */
-static bool is_part_of(const struct trace *part, const struct trace *whole)
-{
-	return !part ||
-	       (whole && part->depth == 1 && part->frames[0].address == whole->frames[0].address);
-}
-
-/* A sample does not tell the size of its new page, but the step from the last one does. */
-static void add_touch(struct heap *heap, struct extent touch)
-{
-	struct neighbours near;
-
-	renew_block(heap, touch.start);
-	touch.start &= -heap->common->page_bytes;
-	touch.end = touch.start + heap->common->page_bytes;
-	near = extents_around(&heap->touches, touch.start);
-	touch.huge = near.below && are_one_pass(heap, near.below, &touch) &&
-		     distance(near.below, touch.start) >
-			     touch.weight * huge_page_of(heap->common->page_bytes) / 2;
-	if (near.below && are_one_pass(heap, near.below, &touch) &&
-	    is_part_of(touch.trace, near.below->trace))
-		touch.trace = near.below->trace;
-	extents_put(&heap->touches, &touch);
-}
-
 static void apply(struct heap *heap, const struct heaps *heaps, enum object_event event,
 		  struct extent made, uint64_t process)
 {
@@ -163,7 +97,9 @@ static void apply(struct heap *heap, const struct heaps *heaps, enum object_even
 	const bool goodbye = event == OBJECT_FREE && made.end > made.start;
 
 	if (event == OBJECT_TOUCH && roomy)
-		add_touch(heap, made);
+		sampled_touches_add(heap, made);
+	if (event == OBJECT_DISCARD)
+		placers_discard(heap, range, made.time);
 	if (event == OBJECT_FREE && !goodbye) {
 		free_block(&heap->blocks, made.start, process);
 		free_block(&heap->small, made.start, process);
@@ -176,7 +112,7 @@ static void apply(struct heap *heap, const struct heaps *heaps, enum object_even
 	if (goodbye || event >= OBJECT_MAPPING)
 		erase(&heap->mappings, range, process);
 	if (!goodbye && event >= OBJECT_MAPPING)
-		extents_erase(&heap->touches, range.start, range.end);
+		placers_discard(heap, range, heaps->every_fault ? made.time : UINT64_MAX);
 	if (event == OBJECT_BLOCK && room)
 		allocate(&heap->blocks, &made);
 	else if (event == OBJECT_SMALL && roomy)
@@ -185,78 +121,107 @@ static void apply(struct heap *heap, const struct heaps *heaps, enum object_even
 		allocate(&heap->mappings, &made);
 }
 
+static void populate(struct heap *heap, struct heaps *heaps, const struct extents *ranges,
+		     const struct mapping *mapping, struct extent run)
+{
+	extents_each(range, ranges) {
+		run.start = range->start;
+		run.end = range->end;
+		placers_add(heap, heaps, OBJECT_POPULATE, mapping, run);
+	}
+}
+
 /* Even a free can take memory, since a child then gets its own copy of what it had shared. */
-void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event, struct extent made,
-		uint64_t process)
+void heap_apply(struct heap *heap, struct heaps *heaps, const struct object_change *change,
+		const struct mapping *mapping, struct extent made, uint64_t process)
 {
 	bool preloaded;
 
-	apply(heap, heaps, event, made, process);
-	preloaded = heap->preloaded || event == OBJECT_PRELOADED;
+	if (object_event_places(change->event)) {
+		/* Private memory goes by when a run ended, and shared memory by when it began. */
+		made.time += mapping->shared ? 0 : change->lasted_ns;
+		placers_add(heap, heaps, change->event, mapping, made);
+	} else if (change->event == OBJECT_POPULATE_ALL) {
+		populate(heap, heaps, &heap->blocks, mapping, made);
+		populate(heap, heaps, &heap->mappings, mapping, made);
+	} else if (change->event == OBJECT_MOVE) {
+		placers_move(heap, change->from, (struct bounds){ made.start, made.end });
+	} else {
+		apply(heap, heaps, change->event, made, process);
+	}
+	preloaded = heap->preloaded || change->event == OBJECT_PRELOADED;
 	if (heaps->bytes > BYTES_LIMIT) {
 		heap_clear(heap);
+		heaps->dropped = true;
 		heaps->doubted_until = MAX(heaps->doubted_until, 1);
 	}
 	heap->preloaded = preloaded;
 }
 
-static const struct extent *within(const struct extent *extent, struct bounds bounds)
+bool heaps_apply(struct heaps *heaps, const struct object_change *change, uint64_t time)
 {
-	return extent && extent->end > bounds.start && extent->start < bounds.end ? extent : NULL;
-}
-
-static const struct extent *nearest(struct neighbours near, uint64_t address)
-{
-	if (!near.below || !near.above)
-		return near.below ? near.below : near.above;
-	return distance(near.below, address) <= distance(near.above, address) ? near.below
-									      : near.above;
-}
-
-static struct neighbours around(const struct extents *extents, struct bounds bounds,
-				uint64_t address)
-{
-	const struct neighbours near = extents_around(extents, address);
-
-	return (struct neighbours){ within(near.below, bounds), within(near.above, bounds) };
+	if (change->event == OBJECT_WATCHING) {
+		heaps->watching = true;
+		heaps->every_fault = change->weight & WATCH_EVERY_FAULT;
+		heaps->user_only = change->weight & WATCH_USER_ONLY;
+	} else if (change->event == OBJECT_LOSS) {
+		heaps->doubted_until = time;
+	} else if (change->event == OBJECT_FAULT_LOSS) {
+		heaps->lost_from = heaps->lost_until ? MIN(heaps->lost_from, time) : time;
+		heaps->lost_until = MAX(heaps->lost_until, time + change->lasted_ns);
+	} else {
+		return change->event >= OBJECT_EVENTS;
+	}
+	return true;
 }
 
 static const struct extent *find_small(const struct heap *heap, struct bounds bounds,
 				       uint64_t address)
 {
-	const struct extent *small = nearest(around(&heap->small, bounds, address), address);
+	const struct extent *small =
+		extents_nearest(extents_around_in(&heap->small, bounds, address), address);
 
-	return small && distance(small, address) <= CLAMP((uint64_t)SMALL_REACH * small->weight,
-							  LEAST_SMALL_REACH, MOST_SMALL_REACH)
+	return small && extent_distance(small, address) <=
+				       CLAMP((uint64_t)SMALL_REACH * small->weight,
+					     LEAST_SMALL_REACH, MOST_SMALL_REACH)
 		       ? small
 		       : NULL;
 }
 
-static const struct extent *find_touch(const struct heap *heap, struct bounds bounds,
-				       uint64_t address)
-{
-	const struct neighbours near = around(&heap->touches, bounds, address);
-	const struct extent *touch = nearest(near, address);
-	uint64_t reach;
+/* What is around a sampled address. */
+struct surroundings {
+	const struct mapping *mapping;
+	const struct extent *holder; /* Its block, or its reported mapping; or NULL. */
+	struct bounds bounds;
+};
 
-	if (!touch || (near.below && near.above && are_one_pass(heap, near.below, near.above)))
-		return touch;
-	reach = touch->huge ? touch->weight * huge_page_of(heap->common->page_bytes)
-			    : 2 * (touch->weight - UINT64_C(1)) * heap->common->page_bytes;
-	return distance(touch, address) <= reach ? touch : NULL;
+static const struct extent *find_touch(const struct heap *heap, const struct surroundings *around,
+				       uint64_t address, enum touch_gap *gap)
+{
+	const struct extent *touch = NULL;
+
+	if (heap->common->every_fault)
+		return placers_find(heap, around->mapping, around->holder, address, gap);
+	if (mapping_is_anonymous(around->mapping) && (around->mapping->end || around->holder))
+		touch = sampled_touches_find(heap, around->bounds, address);
+	*gap = touch ? TOUCH_KNOWN : heap->common->watching ? TOUCH_UNSAMPLED : TOUCH_UNWATCHED;
+	return touch;
 }
 
 /* Where only the array is known, so is its toucher if all of it has the same. */
-static const struct extent *find_only_touch(const struct heap *heap, struct bounds array)
+static const struct extent *find_only_touch(const struct heap *heap,
+					    const struct surroundings *array, enum touch_gap *gap)
 {
-	const uint64_t step = (array.end - array.start) / ARRAY_PROBES;
-	const struct extent *first = find_touch(heap, array, array.start + step / 2);
+	const uint64_t step = (array->bounds.end - array->bounds.start) / ARRAY_PROBES,
+		       start = array->bounds.start + step / 2;
+	const struct extent *first = find_touch(heap, array, start, gap);
 
 	for (uint64_t i = 1; first && i < ARRAY_PROBES; i++) {
-		const struct extent *touch =
-			find_touch(heap, array, array.start + step / 2 + i * step);
+		const struct extent *touch = find_touch(heap, array, start + i * step, gap);
 
-		if (!touch || touch->tid != first->tid)
+		if (touch && touch->tid != first->tid)
+			*gap = TOUCH_INEXACT;
+		if (*gap)
 			return NULL;
 	}
 	return first;
@@ -271,6 +236,7 @@ struct provenance heap_explain(const struct heap *heap, const struct mapping *ma
 	const struct extent *holder = found.allocation ? found.allocation : mapped;
 	/* A mapping that came and went between two looks at /proc has no end. */
 	struct bounds bounds = { mapping->start, mapping->end ? mapping->end : GUEST_ADDRESS };
+	struct surroundings around;
 
 	if (holder)
 		bounds = (struct bounds){ MAX(bounds.start, holder->start),
@@ -280,18 +246,19 @@ struct provenance heap_explain(const struct heap *heap, const struct mapping *ma
 					     OBJECT_SMALL };
 	if (!found.allocation)
 		found = (struct provenance){ mapped, NULL, OBJECT_MAPPING };
-	/* A process's first fault on a file or on shared memory need not be what placed the page.
-	 */
-	if (mapping_is_anonymous(mapping) && (mapping->end || found.allocation))
-		found.touch = sample->array_start ? find_only_touch(heap, bounds)
-						  : find_touch(heap, bounds, address);
+	around = (struct surroundings){ mapping, holder, bounds };
+	if (address >= GUEST_ADDRESS)
+		found.gap = TOUCH_FOREIGN;
+	else if (sample->array_start)
+		found.touch = find_only_touch(heap, &around, &found.gap);
+	else
+		found.touch = find_touch(heap, &around, address, &found.gap);
 	return found;
 }
 
 void heap_mark(const struct heap *heap)
 {
-	const struct extents *all[] = { &heap->blocks, &heap->small, &heap->mappings,
-					&heap->touches };
+	const struct extents *all[] = { &heap->blocks, &heap->small, &heap->mappings, &heap->runs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		extents_each(extent, all[i])

@@ -12,14 +12,20 @@ struct heaps {
 	struct traces traces;
 	size_t bytes;
 	uint64_t page_bytes;
-	bool watching;		/* Page faults are sampled. */
+	bool watching, every_fault, user_only; /* Of page faults: see enum watch_flag. */
+	bool dropped;			       /* Some of their runs found no room. */
+	uint64_t lost_from, lost_until;	       /* All that the kernel lost fell in between; or 0. */
+	struct intmap files;		       /* The runs of shared memory: see placers.c. */
 	uint64_t doubted_until; /* A block from before this time may have been freed unseen. */
 };
 
 struct heap {
-	struct extents blocks, small, mappings, touches;
+	struct extents blocks, small, mappings, runs;
 	const struct heaps *common;
-	bool preloaded; /* The process reports its allocations. */
+	bool preloaded;	    /* The process reports its allocations. */
+	bool seen_whole;    /* Its faults have been watched since its program began. */
+	bool recycles;	    /* It has been seen to give pages back and touch them again. */
+	uint64_t forked_at; /* When it last had a child. */
 };
 
 /* Why an address has no first touch. */
@@ -41,6 +47,7 @@ enum touch_gap {
 struct provenance {
 	const struct extent *allocation, *touch; /* Each is NULL if unknown. */
 	enum object_event kind;			 /* Of the allocation. */
+	enum touch_gap gap;
 };
 
 void heap_init(struct heap *heap, struct heaps *heaps);
@@ -48,10 +55,14 @@ void heap_clear(struct heap *heap);
 /* Into an empty one. */
 void heap_inherit(struct heap *heap, const struct heap *parent);
 
-/* `made` has the range, and all that is known of the code that caused the event. `process` is a
- * serial number. */
-void heap_apply(struct heap *heap, struct heaps *heaps, enum object_event event, struct extent made,
-		uint64_t process);
+/* Takes a change that is of no one process. Returns false for the others. */
+bool heaps_apply(struct heaps *heaps, const struct object_change *change, uint64_t time);
+/*
+ * `made` has the range, which begins in `mapping`, and all that is known of the code that caused
+ * the change. `process` is a serial number.
+ */
+void heap_apply(struct heap *heap, struct heaps *heaps, const struct object_change *change,
+		const struct mapping *mapping, struct extent made, uint64_t process);
 /* Of a sampled address in that mapping. It lasts until the heap changes. */
 struct provenance heap_explain(const struct heap *heap, const struct mapping *mapping,
 			       const struct sample *sample);

@@ -1,6 +1,7 @@
 #include "common/model/tasks.h"
 
 #include "common/model/cgroup_path.h"
+#include "common/model/placers.h"
 #include "common/util/clock.h"
 
 /*
@@ -34,6 +35,7 @@ void tasks_free(struct tasks *tasks)
 	vec_each(object, &tasks->processes.objects)
 		if (*object)
 			process_clear(*object);
+	placers_sweep_files(&tasks->heaps, NULL);
 	traces_sweep(&tasks->heaps.traces, &tasks->areas);
 	pool_free(&tasks->processes);
 	pool_free(&tasks->threads);
@@ -238,7 +240,7 @@ static void apply_cgroup(struct process *process, const char *path)
 
 static void apply_fork(struct tasks *tasks, const struct event *event)
 {
-	const struct process *parent =
+	struct process *parent =
 		generation_at(&tasks->by_pid, (uint32_t)event->parent.pid, event->time);
 	const char *name = "";
 	struct process *process;
@@ -255,6 +257,8 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 	if (event->pid == event->tid) {
 		inherit_name(&process->task, name, event->time);
 		process->forked_from = event->parent.pid;
+		if (parent)
+			parent->heap.forked_at = event->time;
 		if (parent && !process->cgroup)
 			set_cgroup(process, parent->cgroup);
 		if (parent && !process->names)
@@ -291,6 +295,7 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 		process->loaded = true;
 	}
 	process->entry = NULL;
+	tasks_process(tasks, event)->heap.seen_whole = tasks->heaps.watching;
 	process_names_after_exec(tasks_process(tasks, event)->names);
 	/* An exec by another thread ends the leader and takes over its id. */
 	tasks_thread(tasks, event)->task.exited = false;
@@ -418,21 +423,19 @@ void tasks_apply_object(struct tasks *tasks, const struct event *event, int node
 	const struct object_change *change = &event->object;
 	struct process *process;
 
-	if (change->event == OBJECT_WATCHING)
-		tasks->heaps.watching = true;
-	if (change->event == OBJECT_LOSS)
-		tasks->heaps.doubted_until = event->time;
-	if (change->event >= OBJECT_WATCHING || event->pid <= 0 ||
-	    change->address >= GUEST_ADDRESS || change->size >= GUEST_ADDRESS)
+	if (heaps_apply(&tasks->heaps, change, event->time) || event->pid <= 0 ||
+	    change->from >= GUEST_ADDRESS || change->address >= GUEST_ADDRESS ||
+	    change->size >= GUEST_ADDRESS)
 		return;
 	process = tasks_process(tasks, event);
-	heap_apply(&process->heap, &tasks->heaps, change->event,
+	heap_apply(&process->heap, &tasks->heaps, change,
+		   &areas_get(&tasks->areas, space_find(&process->space, change->address))->mapping,
 		   (struct extent){ change->address, change->address + change->size, event->time,
 				    traces_add(&tasks->heaps.traces, &tasks->areas, &process->space,
 					       process->task.serial, change),
 				    change->event == OBJECT_TOUCH ? MAX(change->weight, 1)
 								  : change->weight,
-				    event->tid, (int16_t)node },
+				    event->tid, event->pid, (int16_t)node },
 		   process->task.serial);
 }
 
@@ -480,7 +483,9 @@ static bool is_spent(const struct task *task)
 
 void tasks_collect(struct tasks *tasks)
 {
+	placers_sweep_files(&tasks->heaps, &tasks->areas);
 	if (traces_want_sweep(&tasks->heaps.traces)) {
+		placers_mark_files(&tasks->heaps);
 		vec_each(object, &tasks->processes.objects)
 			if (*object)
 				heap_mark(&((struct process *)*object)->heap);

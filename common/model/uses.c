@@ -87,8 +87,8 @@ OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks
 				  uses_stack(uses, found.touch),
 				  .code = { sample->ip, space_find(&process->space, sample->ip) },
 				  .toucher = found.touch ? found.touch->tid : 0,
-				  .toucher_pid = found.touch ? process->task.id : 0,
-				  .gap = found.touch ? TOUCH_KNOWN : TOUCH_UNSAMPLED,
+				  .toucher_pid = found.touch ? found.touch->pid : 0,
+				  .gap = (uint8_t)found.gap,
 				  .touched_on =
 					  (int16_t)(found.touch ? found.touch->node : NO_NODE),
 				  .kind = (uint8_t)found.kind,

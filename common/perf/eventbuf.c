@@ -10,8 +10,11 @@ static void copy_payload(struct arena *payload, struct event *event)
 		event->object.chain = arena_copy(payload, event->object.chain,
 						 sizeof(uint64_t) * event->object.depth);
 		break;
-	case EVENT_SAMPLE:
 	case EVENT_FAULT:
+		event->fault.stack =
+			arena_copy(payload, event->fault.stack, event->fault.stack_size);
+		break;
+	case EVENT_SAMPLE:
 		sample->chain =
 			arena_copy(payload, sample->chain, sizeof(uint64_t) * sample->depth);
 		sample->regs =

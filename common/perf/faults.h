@@ -1,5 +1,5 @@
 /*
- * Samples of page faults, which tell who first touched a page. They have rings and a sampler of
+ * Runs of page faults, which tell who first touched a page. They have rings and a sampler of
  * their own, so they can start at any time, and a storm of them costs the source no samples.
  */
 #pragma once
@@ -13,6 +13,8 @@ struct faults_config {
 	/* These and all that they start are watched; with NULL, every task is. */
 	const struct numbers *threads;
 	bool user_only;
+	bool copies;  /* See fault_runs_new(). */
+	bool thrifty; /* They are switched off for a while, and so lost, during a storm of runs. */
 };
 
 struct faults;
@@ -23,5 +25,5 @@ int faults_open(struct faults **result, const struct faults_config *config);
 void faults_close(struct faults *faults);
 /* Asks for the rings to be drained, and does not wait. */
 void faults_request(struct faults *faults);
-/* After that: appends those that have been sampled, which last until the next call. */
+/* After that: appends the runs and losses, which last until the next call. */
 void faults_collect(struct faults *faults, struct sequence *events);

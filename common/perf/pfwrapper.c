@@ -14,9 +14,6 @@
 #define IDENTITY_FIELDS \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
-/* Enough to get from memset() or the like to the program's own code. */
-#define FAULT_STACK_BYTES 1024
-
 /* The share of the rate that a twin takes. At 500 a second, the two meet 19 times in a second. */
 #define TWIN_SHARE 0.4809
 
@@ -66,27 +63,6 @@ struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where wh
 	attr.exclude_hv |= where.cpu < 0;
 	attr.exclude_callchain_kernel |= where.cpu < 0;
 	return attr;
-}
-
-struct perf_event_attr pf_fault_attr(uint64_t registers, uint64_t hertz, size_t ring_bytes)
-{
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_PAGE_FAULTS,
-					.sample_period = 1,
-					.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR |
-						       SAMPLE_DATA_PAGE_SIZE,
-					.watermark = 1,
-					.wakeup_watermark = (uint32_t)(ring_bytes / 4) };
-
-	if (hertz) {
-		attr.freq = 1;
-		attr.sample_freq = hertz;
-		attr.sample_type |=
-			PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr.sample_regs_user = registers;
-		attr.sample_stack_user = FAULT_STACK_BYTES;
-	}
-	return with_basics(attr);
 }
 
 /* Only trying tells how precise a CPU can be, and which of the newer fields the kernel has. */
@@ -287,9 +263,6 @@ struct record_format pf_format(const struct pf_stream *stream,
 {
 	const uint64_t id = record_identifier(record);
 
-	if (stream->faults)
-		return (struct record_format){ &stream->events[MEASURE_MEMORY].attr,
-					       .faults = true };
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		if (stream->events[measure].fd >= 0 && stream->events[measure].id == id)
 			return (struct record_format){ &stream->events[measure].attr, measure,

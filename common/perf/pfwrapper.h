@@ -1,6 +1,7 @@
 /* perf_event_open(2): the events of a plan on one CPU or one thread, feeding one ring. */
 #pragma once
 
+#include "common/perf/fault_runs.h"
 #include "common/perf/record.h"
 #include "common/perf/ring.h"
 #include "common/platform.h"
@@ -30,8 +31,7 @@ struct pf_stream {
 	struct pf_event twin;	/* The same. Its samples pass for those of that event. */
 	struct raw_reader raw;
 	struct ring ring;
-	bool faults; /* Its ring takes nothing but page faults, all with the sampling event's attr.
-		      */
+	struct fault_runs *faults; /* If the ring takes nothing but page faults: what reads it. */
 };
 
 struct pf_reading {
@@ -43,12 +43,6 @@ struct event_plan pf_event_on(const struct plan *plan, enum measure measure, int
 /* The attr with which an event of a plan is opened. */
 struct perf_event_attr pf_attr(const struct event_plan *plan, struct pf_where where,
 			       uint64_t period);
-
-/*
- * That of page faults: at most `hertz` a second, each with the top of its user stack; or with 0,
- * every one, with no more than its address and instruction.
- */
-struct perf_event_attr pf_fault_attr(uint64_t registers, uint64_t hertz, size_t ring_bytes);
 
 /* Opens one event from its attr. `leader` is a descriptor, or -1. Returns 0 or a negative errno. */
 int pf_open_event(struct pf_event *event, struct pf_where where, int leader);

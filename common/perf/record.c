@@ -2,7 +2,6 @@
 
 #include "common/perf/datasrc.h"
 #include "common/util/alloc.h"
-#include "common/util/pagesize.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -300,6 +299,7 @@ static void read_mapping(struct word_reader *reader, const struct perf_event_hea
 	mapping->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (record->type == PERF_RECORD_MMAP2) {
 		const uint64_t *file = take_words(reader, 3);
+		const uint64_t protection_and_flags = take(reader);
 
 		if (file && record->misc & MISC_MMAP_BUILD_ID) {
 			mapping->id = file_id_of((const char *)file + 4, (uint8_t)file[0]);
@@ -307,7 +307,8 @@ static void read_mapping(struct word_reader *reader, const struct perf_event_hea
 			mapping->device = (uint32_t)(file[0] << 20 | file[0] >> 32);
 			mapping->inode = file[1];
 		}
-		mapping->executable = take(reader) & PROT_EXEC;
+		mapping->executable = protection_and_flags & PROT_EXEC;
+		mapping->shared = protection_and_flags >> 32 & MAP_SHARED;
 	}
 	mapping->name = take_text(reader);
 	if (strcmp(mapping->name, "//anon") == 0)
@@ -376,32 +377,11 @@ HOT_LOOP int record_parse_sample(const struct record_format *format,
 	return reader.overrun ? -EINVAL : 1;
 }
 
-/*
- * A fault on a page that is there already, as those of NUMA balancing are, is no first touch. The
- * kernel gives such a page's size. Where every fault is reported, one for each huge page is kept.
- */
-static int parse_fault(const struct perf_event_attr *attr, struct word_reader reader,
-		       struct event *event)
-{
-	event->type = EVENT_FAULT;
-	clear_sample(&event->sample);
-	read_sample(&reader, attr, event);
-	event->sample.reg_count =
-		event->sample.regs ? (uint8_t)count_bits(attr->sample_regs_user) : 0;
-	if (take_if(&reader, attr->sample_type & SAMPLE_DATA_PAGE_SIZE) ||
-	    (!attr->freq && event->sample.addr % huge_page_bytes() >= page_bytes()))
-		return 0;
-	return reader.overrun ? -EINVAL : 1;
-}
-
 int record_parse(const struct record_format *format, const struct perf_event_header *record,
 		 struct event *event)
 {
 	struct word_reader reader = body_of(record);
 
-	if (format->faults)
-		return record->type == PERF_RECORD_SAMPLE ? parse_fault(format->attr, reader, event)
-							  : 0;
 	if (record->type == PERF_RECORD_SAMPLE)
 		return record_parse_sample(format, record, event);
 	memset(event, 0, sizeof(*event));

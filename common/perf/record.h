@@ -12,7 +12,6 @@ struct record_format {
 	enum measure measure;
 	struct raw_reader raw; /* With no reader, raw data is skipped. */
 	bool resolved; /* Its samples are from a recording of ours, and are left as they are. */
-	bool faults;   /* Its samples are page faults. */
 };
 
 /*

@@ -41,6 +41,11 @@ bool ring_is_full(const struct ring *ring)
 	return head_of(ring) - ring->control->data_tail > ring->size / 4 * 3;
 }
 
+uint64_t ring_written_since(const struct ring *ring, uint64_t position)
+{
+	return head_of(ring) - position;
+}
+
 bool ring_is_empty(const struct ring *ring)
 {
 	return head_of(ring) == ring->control->data_tail;

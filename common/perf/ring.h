@@ -28,4 +28,6 @@ struct ring_reader {
 void ring_drain(const struct ring *ring, const struct ring_reader *reader);
 /* Is it so full that the kernel may have dropped records? */
 bool ring_is_full(const struct ring *ring);
+/* How many bytes have been written from this position on. */
+uint64_t ring_written_since(const struct ring *ring, uint64_t position);
 bool ring_is_empty(const struct ring *ring);

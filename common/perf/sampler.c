@@ -64,6 +64,11 @@ static bool take_record(void *context, const struct perf_event_header *record)
 
 static void drain(struct sampler *sampler, const struct pf_stream *stream)
 {
+	if (stream->faults) {
+		fault_runs_drain(stream->faults, &stream->ring, &sampler->scratch, sampler->filling,
+				 sampler->buffer_limit);
+		return;
+	}
 	sampler->current = stream;
 	sampler->begun = false;
 	if (ring_is_full(&stream->ring))

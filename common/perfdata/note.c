@@ -7,8 +7,8 @@
 
 _Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
 		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
-		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 && END_FAILED == 2 &&
-		       GAP_DENIED == 3,
+		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 && OBJECT_POPULATE_ALL == 15 &&
+		       END_FAILED == 2 && GAP_DENIED == 3,
 	       "recordings store these numbers: add new ones at the end");
 
 enum type {
@@ -80,7 +80,8 @@ static const struct note_shape {
 	{ "cgroup", NOTE_EVENT, EVENT_CGROUP, MEMBERS(TASK, NAME) },
 	{ "map", NOTE_EVENT, EVENT_MAP, MEMBERS(TASK, RANGE, MEMBER("offset", U64, event.mapping.offset),
 		MEMBER("inode", U64, event.mapping.inode), MEMBER("device", U32, event.mapping.device),
-		MEMBER("executable", FLAG, event.mapping.executable), MEMBER("name", TEXT, event.mapping.name),
+		MEMBER("executable", FLAG, event.mapping.executable),
+		MEMBER("shared", FLAG, event.mapping.shared), MEMBER("name", TEXT, event.mapping.name),
 		MEMBER("file", TEXT, event.mapping.file), MEMBER("base", U64, event.mapping.base),
 		MEMBER("build_id", FILE_ID, event.mapping.id)) },
 	{ "unmap", NOTE_EVENT, EVENT_UNMAP, MEMBERS(TASK, RANGE) },
@@ -118,6 +119,7 @@ static const struct note_shape {
 	{ "object", NOTE_EVENT, EVENT_OBJECT, MEMBERS(TASK, MEMBER("cpu", I32, event.cpu),
 		MEMBER("event", U32, event.object.event), MEMBER("address", U64, event.object.address),
 		MEMBER("size", U64, event.object.size), MEMBER("weight", U32, event.object.weight),
+		SPARSE("lasted_ns", event.object.lasted_ns), SPARSE("from", event.object.from),
 		MEMBER("chain", CHAIN, event.object)) },
 	{ "node_state", NOTE_EVENT, EVENT_NODE_STATE, MEMBERS(TIME, MEMBER("node", I32, state.node),
 		MEMBER("anonymous", REAL, state.anonymous), MEMBER("slab", REAL, state.slab),

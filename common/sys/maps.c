@@ -4,8 +4,10 @@
 #include "common/util/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* "start-end rwxp offset major:minor inode   name" */
@@ -22,8 +24,8 @@ static bool parse_line(char *at, struct region *region)
 		return false;
 	region->readable = at[1] == 'r';
 	region->writable = at[2] == 'w';
-	region->shared = at[4] == 's';
-	region->constant = !region->writable && !region->shared;
+	mapping->shared = at[4] == 's';
+	region->constant = !region->writable && !mapping->shared;
 	mapping->executable = at[3] == 'x';
 	mapping->offset = strtoull(at + 5, &at, 16);
 	mapping->device = (uint32_t)strtoul(at, &at, 16) << 20;
@@ -168,8 +170,8 @@ static size_t first_after(const struct maps *maps, uint64_t address)
 }
 
 /* Puts `count` regions in the place of those from `first` up to `end`. */
-static size_t splice(struct maps *maps, size_t first, size_t end, const struct region *regions,
-		     size_t count)
+static size_t replace_regions(struct maps *maps, size_t first, size_t end,
+			      const struct region *regions, size_t count)
 {
 	const size_t after = maps->regions.count - end;
 
@@ -212,7 +214,7 @@ size_t maps_insert(struct maps *maps, const struct event *event, const struct si
 		parts[count].mapping.offset += fresh.mapping.end - parts[count].mapping.start;
 		parts[count++].mapping.start = fresh.mapping.end;
 	}
-	return splice(maps, first, end, parts, count);
+	return replace_regions(maps, first, end, parts, count);
 }
 
 struct region *maps_check(struct maps *maps, const char *root, struct region *region,
@@ -229,8 +231,24 @@ struct region *maps_check(struct maps *maps, const char *root, struct region *re
 	if (!answered || (*mapping->name == '/' ? strcmp(name, mapping->name) == 0 : !*name))
 		return region;
 	put(sink, EVENT_UNMAP, cause->pid, cause->time, mapping);
-	splice(maps, at, at + 1, NULL, 0);
+	replace_regions(maps, at, at + 1, NULL, 0);
 	return NULL;
+}
+
+bool maps_file_is_older(struct region *region, const char *root, int pid, uint64_t wall_ns)
+{
+	AUTO_FREE char *path = NULL;
+	struct statx file;
+
+	if (region->dated)
+		return region->older;
+	path = xasprintf("%s/proc/%d/root%s", root, pid, region->mapping.name);
+	region->dated = true;
+	region->older =
+		statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_BTIME, &file) == 0 &&
+		(!(file.stx_mask & STATX_BTIME) ||
+		 (uint64_t)file.stx_btime.tv_sec * NS_PER_S + file.stx_btime.tv_nsec < wall_ns);
+	return region->older;
 }
 
 void maps_free(struct maps *maps)

@@ -7,11 +7,12 @@
 struct region {
 	struct mapping mapping;
 	bool readable, announced;
-	bool writable, shared; /* Only where /proc gave the region. */
-	bool constant;	       /* A private copy of a file that nothing here may write to. */
-	uint64_t checked_at;   /* By maps_check(). */
-	int node;	       /* Where all of its pages seemed to be, or NO_NODE. */
-	uint64_t queried_at;   /* When that was looked at, or 0. */
+	bool writable;	     /* Only where /proc gave the region. */
+	bool constant;	     /* A private copy of a file that nothing here may write to. */
+	bool dated, older;   /* By maps_file_is_older(). */
+	uint64_t checked_at; /* By maps_check(). */
+	int node;	     /* Where all of its pages seemed to be, or NO_NODE. */
+	uint64_t queried_at; /* When that was looked at, or 0. */
 };
 
 struct maps {
@@ -36,6 +37,8 @@ size_t maps_insert(struct maps *maps, const struct event *event, const struct si
  */
 struct region *maps_check(struct maps *maps, const char *root, struct region *region,
 			  const struct event *cause, const struct sink *sink);
+/* Whether its file was made before that time of day. One that has no name is taken to be new. */
+bool maps_file_is_older(struct region *region, const char *root, int pid, uint64_t wall_ns);
 void maps_free(struct maps *maps);
 
 struct region *maps_find(const struct maps *maps, uint64_t address);
