@@ -1,4 +1,4 @@
-/* Chooses whose page faults are sampled: the scope's own threads where that will do, or everyone's.
+/* Chooses whose page faults are watched: the scope's own where that will do, or everyone's.
  */
 #pragma once
 

@@ -116,12 +116,13 @@ struct fault_runs *fault_runs_new(const struct register_layout *registers, int c
 	return runs;
 }
 
-static bool can_afford_unwinding(struct fault_runs *runs)
+/* A whole stack may use up the burst, and a lone caller only half of it. */
+static bool can_afford_unwinding(struct fault_runs *runs, bool whole)
 {
 	const uint64_t paid_until =
 		MAX(runs->paid_until, runs->latest - MIN(runs->latest, UNWIND_BURST_NS));
 
-	if (paid_until > runs->latest)
+	if (paid_until + (whole ? 0 : UNWIND_BURST_NS / 2) > runs->latest)
 		return false;
 	runs->paid_until = paid_until + UNWIND_EVERY_NS;
 	return true;
@@ -156,7 +157,7 @@ static void emit(struct fault_runs *runs, struct fault_run *run, struct bounds p
 		.stack = sampled ? run->stack : &code->top,
 		.stack_size = sampled ? run->stack_size : sizeof(code->top),
 	};
-	if (!event.fault.sp || (!sampled && !can_afford_unwinding(runs)))
+	if (!event.fault.sp || (!sampled && !can_afford_unwinding(runs, false)))
 		event.fault.stack_size = 0;
 	eventbuf_add(runs->buffer, &event);
 	if (sampled)
@@ -294,7 +295,7 @@ static void add_stack(struct fault_runs *runs, const struct fault *fault, const 
 		run->patience = 0;
 		return;
 	}
-	if ((run->stack_size && run->waited++ < run->patience) || !can_afford_unwinding(runs))
+	if ((run->stack_size && run->waited++ < run->patience) || !can_afford_unwinding(runs, true))
 		return;
 	if (run->stack_size) {
 		split(runs, run,
