@@ -1,5 +1,9 @@
 #include "common/app/files.h"
 
+#include "common/sys/ranks.h"
+#include "common/util/file.h"
+#include "common/util/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -48,6 +52,45 @@ static int check_not_the_commands(const struct run *run, struct error *error)
 					 files[i]->path);
 	}
 	return 0;
+}
+
+/* A stream or a device replaces nothing, and has no other name. */
+static bool is_own_file(const char *path)
+{
+	static const char *const descriptors[] = { "/dev/fd/", "/proc/", NULL };
+	struct stat file;
+
+	return path && !outfile_is_stdout(path) && !file_is_open_as(path, STDERR_FILENO) &&
+	       !text_starts_any(path, descriptors) && path[strlen(path) - 1] != '/' &&
+	       (stat(path, &file) || S_ISREG(file.st_mode));
+}
+
+/* The ending stays, since other programs go by it. */
+static char *with_rank(const char *path, int rank)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *ending = strrchr(name + 1, '.') ?: strchr(name, 0);
+
+	return xasprintf("%.*s.rank%d%s", (int)(ending - path), path, rank, ending);
+}
+
+void files_name_by_rank(struct options *options)
+{
+	const char **paths[] = { &options->output_path, &options->record_path, &options->dump_path,
+				 &options->log_path };
+	const struct mpi_rank rank = ranks_parse(environ);
+
+	for (size_t i = 0; rank.size > 1 && i < ARRAY_SIZE(paths); i++) {
+		struct error line;
+
+		if (!is_own_file(*paths[i]))
+			continue;
+		vec_add(&options->rank_paths, with_rank(*paths[i], rank.number));
+		*paths[i] = *vec_last(&options->rank_paths);
+		error_set(&line, 0, "This is rank %d of %d, so it writes '%s'.", rank.number,
+			  rank.size, *paths[i]);
+		error_print(line.text);
+	}
 }
 
 int files_open(struct run *run, struct error *error)

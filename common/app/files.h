@@ -3,6 +3,8 @@
 
 #include "common/app/run.h"
 
+/* Where numatop is itself one of several ranks, puts that into each file's name, and says so. */
+void files_name_by_rank(struct options *options);
 /* Touches none of them. */
 int files_open(struct run *run, struct error *error);
 /* Begins the log and the recording. The others begin with their first table. */

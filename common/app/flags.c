@@ -49,6 +49,8 @@ static const struct flag {
 	{ OPT_OBJECTS, "objects", NULL, WITH_SAMPLES, "Track first touches, and a command's allocations" },
 	{ OPT_WHAT_IF, "what-if", "NODES", WITH_SAMPLES, "Predict the remote share on so many nodes",
 		.range = { 2, 1024 } },
+	{ OPT_LAYOUT, "layout", "KIND", WITH_SAMPLES, "Deal the threads to those: blocks (default) or cyclic", OPT_WHAT_IF,
+		.choices = "blocks|cyclic" },
 	{ 'b', "batch", NULL, ANY | RUN_ACTING, "Print each interval; implied if stdout is no terminal" },
 	{ OPT_FORMAT, "format", "NAME", ANY | RUN_ACTING, "text, json, csv, folded, prometheus or html",
 		.choices = "text|json|csv|folded|prometheus|html" },

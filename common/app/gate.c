@@ -3,6 +3,7 @@
 #include "common/table/bounds.h"
 #include "common/table/diff.h"
 #include "common/table/object_names.h"
+#include "common/table/what_if.h"
 #include "common/views/views.h"
 
 #include <errno.h>
@@ -121,20 +122,28 @@ static void say_why_not(struct error *error, const struct limit *limit, const st
 	const struct table *earlier = table->before ? table->before : table;
 	const double missed =
 		fmax(bounds_missed_share(table->snapshot), bounds_missed_share(earlier->snapshot));
+	const char *gap = limit->column == COL_WHATIF_PCT
+				  ? what_if_why_unsure(table) ?: what_if_why_unsure(earlier)
+				  : NULL;
 	AUTO_FREE char *reason = NULL;
 
 	if (isnan(found.value)) {
-		error_set(
-			error, 0,
-			"There are too few samples%s to judge %s. Run for longer, or with -s high.",
-			limit->column == COL_WHATIF_PCT ? " with a known first touch" : "", key);
+		if (gap)
+			error_set(error, 0, "Cannot judge %s. %s", key, gap);
+		else
+			error_set(error, 0,
+				  "There are too few samples to judge %s. Run for longer, or with "
+				  "-s high.",
+				  key);
 		return;
 	}
-	if (missed >= NOTABLE_SHARE)
+	if (missed >= NOTABLE_SHARE && (!gap || 100 * missed > (found.high - found.low) / 2))
 		reason = xasprintf("%.0f%% of the run has no samples; the table's notes say why.",
 				   100 * missed);
 	else if (fmax(table->snapshot->disputed, earlier->snapshot->disputed) >= NOTABLE_SHARE)
 		reason = xstrdup("The fill counters contradict the timer's estimate of stalls.");
+	else if (gap)
+		reason = xstrdup(gap);
 	else if (is_doubtful(limit->column, table) || is_doubtful(limit->column, earlier))
 		reason = xstrdup("More samples would not tell: the rest is time in the kernel, or "
 				 "the estimate's own doubt. Move the limit.");
@@ -149,14 +158,6 @@ static void say_why_not(struct error *error, const struct limit *limit, const st
 		  reason);
 }
 
-static bool has_second_thread(const struct snapshot *snapshot)
-{
-	vec_each(thread, &snapshot->threads)
-		if (thread->id != snapshot->processes.items[thread->process].id)
-			return true;
-	return false;
-}
-
 /* Why the figure would be 0 whatever the program did, and what to use instead; or NULL. */
 static const char *why_always_zero(enum column_id column, const struct snapshot *snapshot)
 {
@@ -167,8 +168,6 @@ static const char *why_always_zero(enum column_id column, const struct snapshot 
 		return "on one node. Use --what-if 2 and whatif_remote_pct";
 	if (column == COL_CROSS_SOCKET_PCT && !topology_can_be_remote(&snapshot->topology, true))
 		return "on one socket. Use remote_pct";
-	if (column == COL_WHATIF_PCT && snapshot->threads.count && !has_second_thread(snapshot))
-		return "with one thread in each process. Run the program with several";
 	return NULL;
 }
 
@@ -223,7 +222,9 @@ int gate_judge(const struct limits *limits, struct table_builder *builder,
 	struct error error;
 	int status = 0;
 
-	query = (struct query){ .view = &view_processes, .what_if = query.what_if };
+	query = (struct query){ .view = &view_processes,
+				.what_if = query.what_if,
+				.layout = query.layout };
 	builder_build_complete(builder, &table, snapshot, &query);
 	if (bounds_why_not_whole(&table)) {
 		error_set(&error, 0, "--fail-above cannot judge %s.", bounds_why_not_whole(&table));

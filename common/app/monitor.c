@@ -324,6 +324,7 @@ static int start(struct run *run, struct options *options, struct scope *scope, 
 	sigprocmask(SIG_SETMASK, NULL, &run->inherited.signal_mask);
 	if (status == 0 && !options->batch)
 		status = terminal_check(error);
+	files_name_by_rank(options);
 	/* Before signals are diverted: opening a FIFO waits for its reader. */
 	if (status == 0)
 		status = files_open(run, error);

@@ -119,6 +119,7 @@ static struct options options_of(const struct command_line *line)
 		.grouping = (enum grouping)flags_last(line, OPT_GROUP).number,
 		.objects = has(line, OPT_OBJECTS) || has(line, OPT_WHAT_IF),
 		.what_if = (int)flags_last(line, OPT_WHAT_IF).number,
+		.layout = (enum layout_kind)flags_last(line, OPT_LAYOUT).number,
 		.iterations = (unsigned long)flags_last(line, 'n').number,
 		.interval_s = flags_last(line, OPT_INTERVAL).number,
 		.duration_s = flags_last(line, 't').number,
@@ -306,4 +307,7 @@ void options_free(struct options *options)
 	vec_free(&options->views);
 	vec_free(&options->limits.list);
 	free(options->columns);
+	vec_each(path, &options->rank_paths)
+		free(*path);
+	vec_free(&options->rank_paths);
 }

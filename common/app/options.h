@@ -31,6 +31,7 @@ struct options {
 	enum grouping grouping;
 	bool objects;
 	int what_if; /* Nodes, or 0. */
+	enum layout_kind layout;
 
 	unsigned long iterations; /* 0 for no limit. */
 	double interval_s;	  /* 0 for all of a recording. */
@@ -52,6 +53,7 @@ struct options {
 	const char *dump_path, *log_path;
 	const char *input_path, *diff_path, *record_path, *symfs;
 	struct given_moment from, to;
+	VEC(char *) rank_paths; /* What those of the files that we write may point to. */
 	bool record_arguments;
 	enum log_level log_level;
 };

@@ -9,6 +9,7 @@ struct query run_query(const struct run *run, const struct view *view)
 	return (struct query){ .view = view,
 			       .focus.grouping = run->options->grouping,
 			       .what_if = run->options->what_if,
+			       .layout = run->options->layout,
 			       .limits = run->options->limits,
 			       .summary = run->options->summary,
 			       .doubt = run->check.doubt };

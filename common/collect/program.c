@@ -1,6 +1,7 @@
 #include "common/collect/program.h"
 
 #include "common/sys/page_nodes.h"
+#include "common/sys/ranks.h"
 #include "common/util/clock.h"
 
 #include <errno.h>
@@ -345,6 +346,16 @@ static void take_mapping(struct pass *pass, const struct event *event)
 		maps_update(&program->maps, NULL, program->pid, &pass->sink);
 }
 
+static void read_rank(struct pass *pass, const struct event *last)
+{
+	const struct mpi_rank rank = ranks_read("", last->pid);
+
+	pass->program->rank_read = true;
+	if (rank.size)
+		sink_put(&pass->sink,
+			 &(struct event){ last->time, EVENT_RANK, last->pid, .rank = rank });
+}
+
 static void keep(void *resolved, const struct event *event)
 {
 	eventbuf_add(resolved, event);
@@ -362,6 +373,8 @@ void program_resolve(struct program *program, struct program_tools *tools)
 	vec_each(event, &program->pending.events)
 		last = event->type != EVENT_MAP ? event : last;
 	program->recipes.batch++;
+	if (last && program->reachable && !program->rank_read)
+		read_rank(&pass, last);
 	if (last && (!tools->follows_mappings || !program->maps.read_at))
 		reread_maps(&pass, last, MAPS_LIFE_NS, REST_WHEN_STALE);
 	vec_each(event, &program->pending.events) {

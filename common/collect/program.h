@@ -31,6 +31,7 @@ struct program {
 	struct eventbuf resolved; /* The samples, each after the mappings that it needs. */
 	size_t late;		  /* Of those, how many a sooner look might have resolved. */
 
+	bool rank_read;
 	struct maps maps;
 	uint64_t misses; /* Times that the maps were read for an address that they lacked. */
 	struct recipes recipes;

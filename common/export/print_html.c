@@ -28,6 +28,7 @@ static void build(const struct html_report *report, struct table *table, const s
 {
 	query.view = view;
 	query.what_if = report->query.what_if;
+	query.layout = report->query.layout;
 	query.limits = report->query.limits;
 	query.summary = true;
 	query.doubt = report->query.doubt;

@@ -185,6 +185,18 @@ struct census {
 	bool withheld;	     /* It names processes of other users, which may not be watched. */
 };
 
+/* A process's place in a parallel job. Its `size` is 0 if it is of none. */
+struct mpi_rank {
+	int number, size;      /* In the whole job. */
+	int local, local_size; /* Among the ranks on this machine. */
+};
+
+static inline bool mpi_rank_is_valid(const struct mpi_rank *rank)
+{
+	return rank->number >= 0 && rank->number < rank->size && rank->local >= 0 &&
+	       rank->local < rank->local_size;
+}
+
 /* Recordings store these numbers. */
 enum object_event {
 	OBJECT_TOUCH,	/* A sampled page fault. Only earlier releases recorded these. */
@@ -258,6 +270,7 @@ enum event_type {
 	EVENT_CENSUS,
 	EVENT_NODE_STATE,
 	EVENT_INVENTORY, /* Whoever keeps it takes a reference. */
+	EVENT_RANK,
 	EVENT_OBJECT,
 	EVENT_FAULT, /* Or an allocation with its stack. The resolver makes an EVENT_OBJECT of it.
 		      */
@@ -302,6 +315,7 @@ struct event {
 			double cache_bytes;  /* That it can keep cached. */
 		} probe;
 		struct census census;
+		struct mpi_rank rank;
 		const struct node_state *node_state;
 		struct inventory *inventory;
 		struct object_change object;

@@ -72,7 +72,8 @@ static struct process *find_merged_process(struct merger *merger, const struct p
 	AUTO(arena_free) struct arena scratch = { 0 };
 	const struct process_names names = common_names(process, &scratch);
 	const char *const texts[] = { process->task.name, process->cgroup, names.user };
-	uint64_t key = names.service.key;
+	uint64_t key = HASH_WORDS(names.service.key, (uint32_t)process->rank.number,
+				  (uint32_t)process->rank.size);
 	struct process *sum;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
@@ -80,6 +81,7 @@ static struct process *find_merged_process(struct merger *merger, const struct p
 	sum = tasks_find_merged_process(merger->tasks, key);
 	if (!sum && merger->merged_tasks < MOST_MERGED_TASKS) {
 		sum = tasks_add_merged_process(merger->tasks, key, process->task.name);
+		sum->rank = process->rank;
 		sum->cgroup = xstrdup(process->cgroup);
 		sum->names = process_names_clone(&names);
 		merger->merged_tasks++;
@@ -108,16 +110,23 @@ static void merge_thread(struct merger *merger, struct thread *thread)
 {
 	struct process *owner = merger->processes[thread->process->task.slot];
 	const char *name = *thread->task.name ? thread->task.name : thread->process->task.name;
+	/* Only --what-if tells seats apart. */
+	uint32_t seat =
+		merger->tasks->heaps.watching && (thread->seat >= FIRST_SEAT || !thread->seat)
+			? thread->seat
+			: NO_SEAT;
 	struct thread *sum;
 
 	if (!owner)
 		owner = thread->process;
-	if (!tasks_find_merged_thread(merger->tasks, owner, name) &&
-	    merger->merged_tasks >= MOST_MERGED_TASKS)
+	if (!tasks_find_merged_thread(merger->tasks, owner, name, seat) &&
+	    merger->merged_tasks >= MOST_MERGED_TASKS) {
 		name = OTHER_NAME;
-	sum = tasks_find_merged_thread(merger->tasks, owner, name);
+		seat = NO_SEAT;
+	}
+	sum = tasks_find_merged_thread(merger->tasks, owner, name, seat);
 	if (!sum) {
-		sum = tasks_add_merged_thread(merger->tasks, owner, name);
+		sum = tasks_add_merged_thread(merger->tasks, owner, name, seat);
 		merger->merged_tasks++;
 	}
 	add_usage(&sum->task, &thread->task, run_time_of_thread(thread));

@@ -1,6 +1,7 @@
 /*
  * While intervals accumulate, tasks that have exited keep their rows. Past a limit, the lightest
- * are merged into one task for each name, which has the sums of their figures.
+ * are merged into one task for each name, which has the sums of their figures. Ranks stay apart,
+ * and so do seats.
  */
 #pragma once
 

@@ -524,6 +524,7 @@ OUT_OF_LOOP void model_tidy(struct model *model)
 	AUTO_FREE bool *needed = NULL;
 
 	settle(model);
+	tasks_assign_seats(&model->tasks);
 	tasks_collect(&model->tasks);
 	needed = aggregates_needed_areas(&model->aggregates, &model->tasks.areas);
 	areas_collect(&model->tasks.areas, needed);
@@ -532,6 +533,7 @@ OUT_OF_LOOP void model_tidy(struct model *model)
 void model_mark(struct model *model)
 {
 	settle(model);
+	tasks_assign_seats(&model->tasks);
 	merge_exited_tasks(&model->tasks, &model->aggregates);
 	model_tidy(model);
 	model->span.intervals++;
@@ -558,6 +560,7 @@ struct snapshot *model_close(struct model *model, const struct interval_end *end
 	struct span *span = &model->span;
 
 	settle(model);
+	tasks_assign_seats(&model->tasks);
 	if (end->cut_short)
 		tasks_doubt_run_times(&model->tasks);
 	if (end->accumulate) {

@@ -33,6 +33,7 @@ static struct snap_task copy_process(struct snapshot *snapshot, const struct pro
 	copy.kernel_ns = (double)process->task.usage.kernel_ns;
 	copy.reaped_ns = (double)process->task.usage.reaped_ns;
 	memcpy(copy.revisits, process->task.usage.revisits, sizeof(copy.revisits));
+	copy.rank = process->rank;
 	copy.entry = process->entry;
 	copy.preloaded = process->heap.preloaded;
 	return copy;
@@ -44,6 +45,7 @@ static void copy_thread(struct snapshot *snapshot, const struct thread *thread, 
 	struct snap_task copy = copy_task(snapshot, &thread->task, run_time_of_thread(thread));
 
 	copy.process = process;
+	copy.seat = thread->seat;
 	copy.exited |= owner->exited;
 	if (!*copy.name)
 		copy.name = owner->name;
@@ -166,6 +168,32 @@ static void list_holdings(struct snap_objects *objects, const struct tasks *task
 	}
 }
 
+static void list_touchers(struct snap_objects *objects, const struct tasks *tasks)
+{
+	AUTO_FREE struct intmap named = { 0 };
+	uint32_t index = 0;
+
+	vec_each(use, &objects->uses)
+		intmap_add(&named, (uint32_t)use->toucher);
+	vec_each(object, &tasks->processes.objects) {
+		const struct process *process = *object;
+		const struct intmap *seats = process ? &process->seats.touchers : NULL;
+
+		if (!process || !process->task.usage.listed)
+			continue;
+		for (size_t i = 0; i < seats->capacity; i++) {
+			const uint64_t tid = seats->slots[i].key;
+
+			if (seats->slots[i].value && intmap_get(&named, tid))
+				vec_add(&objects->touchers,
+					(struct snap_toucher){
+						(int)tid, index,
+						(uint32_t)intmap_get_index(seats, tid) });
+		}
+		index++;
+	}
+}
+
 static void copy_uses(struct snap_objects *objects, const struct uses *uses, const uint32_t *areas)
 {
 	vec_copy(&objects->uses, &uses->list);
@@ -199,6 +227,7 @@ void snapshot_fill(struct snapshot *snapshot, struct tasks *tasks, struct aggreg
 	vec_each(frame, &snapshot->frames)
 		frame->area = areas[frame->area];
 	copy_uses(&snapshot->objects, &aggregates->uses, areas);
+	list_touchers(&snapshot->objects, tasks);
 	vec_copy(&snapshot->touches, &aggregates->touches.list);
 	vec_each(touch, &snapshot->touches)
 		touch->code.area = areas[touch->code.area];
@@ -245,6 +274,7 @@ void snapshot_release(struct snapshot *snapshot)
 	vec_free(&snapshot->objects.frames);
 	vec_free(&snapshot->objects.bytes);
 	vec_free(&snapshot->objects.holdings);
+	vec_free(&snapshot->objects.touchers);
 	for (int kind = 0; kind < TABLE_KINDS; kind++)
 		vec_free(&snapshot->cells[kind]);
 	arena_free(&snapshot->text);

@@ -27,6 +27,8 @@ struct snap_task {
 	const struct process_names *names;
 	const struct inventory_process *entry;
 	uint32_t merged; /* How many exited tasks it sums, with MERGED_ID; 0 if it is a real one. */
+	uint32_t seat;	 /* Of a thread: see seats.h. */
+	struct mpi_rank rank; /* Of a process. */
 };
 
 struct snap_area {
@@ -45,6 +47,12 @@ struct snap_node {
 	struct vm_counts recent; /* As vm_window_sum() gives them. */
 };
 
+/* A thread that some use names as its toucher. It need not have a row, but its process has. */
+struct snap_toucher {
+	int tid;
+	uint32_t process, seat;
+};
+
 /* As in struct uses. */
 struct snap_objects {
 	bool watching; /* Page faults are sampled. */
@@ -54,6 +62,7 @@ struct snap_objects {
 	VEC(struct frame) frames;
 	VEC(uint64_t) bytes;
 	VEC(struct holding) holdings; /* Of the processes that have samples. */
+	VEC(struct snap_toucher) touchers;
 };
 
 struct sample_counts {

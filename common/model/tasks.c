@@ -26,6 +26,7 @@ static void process_clear(struct process *process)
 {
 	space_clear(&process->space);
 	heap_clear(&process->heap);
+	seats_clear(&process->seats);
 	free(process->cgroup);
 	free(process->names);
 }
@@ -98,6 +99,7 @@ static struct thread *thread_new(struct tasks *tasks, const struct event *event,
 				      .key = thread_key(process, event->tid),
 				      .first_seen = event->time };
 	thread->process = process;
+	thread->seat = event->tid == event->pid ? 0 : (uint32_t)event->tid % FIRST_SEAT;
 	enrol(tasks, &thread->task, &tasks->threads, &tasks->by_tid);
 	return thread;
 }
@@ -162,21 +164,24 @@ struct process *tasks_add_merged_process(struct tasks *tasks, uint64_t key, cons
 	return add_process(tasks, merged_task(key, name));
 }
 
-struct thread *tasks_find_merged_thread(const struct tasks *tasks, const struct process *process,
-					const char *name)
+static uint64_t merged_thread_key(const struct process *process, const char *name, uint32_t seat)
 {
-	return intmap_get(&tasks->by_tid,
-			  hash_text(hash_mix(0, process->task.serial), name) | MERGED_KEY);
+	return hash_text(hash_mix(hash_mix(0, process->task.serial), seat), name) | MERGED_KEY;
+}
+
+struct thread *tasks_find_merged_thread(const struct tasks *tasks, const struct process *process,
+					const char *name, uint32_t seat)
+{
+	return intmap_get(&tasks->by_tid, merged_thread_key(process, name, seat));
 }
 
 struct thread *tasks_add_merged_thread(struct tasks *tasks, struct process *process,
-				       const char *name)
+				       const char *name, uint32_t seat)
 {
 	struct thread *thread = xcalloc(1, sizeof(*thread));
 
-	*thread = (struct thread){
-		merged_task(hash_text(hash_mix(0, process->task.serial), name), name), process
-	};
+	*thread = (struct thread){ merged_task(merged_thread_key(process, name, seat), name),
+				   process, seat };
 	enrol(tasks, &thread->task, &tasks->threads, &tasks->by_tid);
 	return thread;
 }
@@ -261,6 +266,8 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 			parent->heap.forked_at = event->time;
 		if (parent && !process->cgroup)
 			set_cgroup(process, parent->cgroup);
+		if (parent && !process->rank.size)
+			process->rank = parent->rank;
 		if (parent && !process->names)
 			set_names(process, parent->names);
 		if (parent && parent != process && !process->loaded &&
@@ -273,6 +280,9 @@ static void apply_fork(struct tasks *tasks, const struct event *event)
 	if (!met_early(&tasks->by_tid, thread_key(process, event->tid), event))
 		thread_new(tasks, event, process);
 	inherit_name(&tasks_thread(tasks, event)->task, name, event->time);
+	if (tasks->heaps.watching && event->tid != event->pid)
+		seats_add(&process->seats, tasks_thread(tasks, event)->task.serial, event->tid,
+			  event->time);
 }
 
 static void apply_exec(struct tasks *tasks, const struct event *event)
@@ -292,6 +302,8 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 	} else {
 		space_clear(&process->space);
 		heap_clear(&process->heap);
+		seats_clear(&process->seats);
+		process->rank = (struct mpi_rank){ 0 };
 		process->loaded = true;
 	}
 	process->entry = NULL;
@@ -305,6 +317,14 @@ static void apply_exec(struct tasks *tasks, const struct event *event)
 static struct task *subject(struct tasks *tasks, const struct event *event)
 {
 	return event->tid ? &tasks_thread(tasks, event)->task : &tasks_process(tasks, event)->task;
+}
+
+static void apply_exit(struct tasks *tasks, const struct event *event)
+{
+	struct task *task = subject(tasks, event);
+
+	task->exited = true;
+	seats_note_exit(&tasks_process(tasks, event)->seats, task->serial, event->time);
 }
 
 static void apply_runtime(struct tasks *tasks, const struct event *event)
@@ -395,7 +415,11 @@ OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
 		apply_exec(tasks, event);
 		break;
 	case EVENT_EXIT:
-		subject(tasks, event)->exited = true;
+		apply_exit(tasks, event);
+		break;
+	case EVENT_RANK:
+		if (mpi_rank_is_valid(&event->rank))
+			tasks_process(tasks, event)->rank = event->rank;
 		break;
 	case EVENT_MAP:
 		space_map(&tasks_process(tasks, event)->space, &tasks->areas, &event->mapping);
@@ -418,6 +442,12 @@ OUT_OF_LOOP void tasks_apply(struct tasks *tasks, const struct event *event)
 	}
 }
 
+static void note_toucher(struct thread *thread)
+{
+	seats_note_touch(&thread->process->seats, thread->task.serial, thread->task.id,
+			 thread->seat);
+}
+
 void tasks_apply_object(struct tasks *tasks, const struct event *event, int node)
 {
 	const struct object_change *change = &event->object;
@@ -428,6 +458,10 @@ void tasks_apply_object(struct tasks *tasks, const struct event *event, int node
 	    change->size >= GUEST_ADDRESS)
 		return;
 	process = tasks_process(tasks, event);
+	if (event->tid > 0 &&
+	    (object_event_places(change->event) || change->event == OBJECT_POPULATE_ALL ||
+	     change->event == OBJECT_TOUCH))
+		note_toucher(tasks_thread(tasks, event));
 	heap_apply(&process->heap, &tasks->heaps, change,
 		   &areas_get(&tasks->areas, space_find(&process->space, change->address))->mapping,
 		   (struct extent){ change->address, change->address + change->size, event->time,
@@ -437,6 +471,35 @@ void tasks_apply_object(struct tasks *tasks, const struct event *event, int node
 								  : change->weight,
 				    event->tid, event->pid, (int16_t)node },
 		   process->task.serial);
+}
+
+static struct stay *stay_of(const struct thread *thread)
+{
+	return thread ? seats_find(&thread->process->seats, thread->task.serial) : NULL;
+}
+
+void tasks_assign_seats(struct tasks *tasks)
+{
+	if (!tasks->heaps.watching)
+		return;
+	vec_each(object, &tasks->threads.objects) {
+		const struct thread *thread = *object;
+		struct stay *stay = stay_of(thread);
+
+		if (stay && thread->task.usage.samples > stay->samples) {
+			stay->samples = thread->task.usage.samples;
+			thread->process->seats.changed = true;
+		}
+	}
+	vec_each(object, &tasks->processes.objects)
+		if (*object)
+			seats_assign(&((struct process *)*object)->seats);
+	vec_each(object, &tasks->threads.objects)
+		if (stay_of(*object))
+			((struct thread *)*object)->seat = stay_of(*object)->seat;
+	vec_each(object, &tasks->processes.objects)
+		if (*object)
+			seats_forget_oldest(&((struct process *)*object)->seats);
 }
 
 static void change_usage(const struct pool *pool, bool reset)

@@ -7,6 +7,7 @@
 #include "common/model/heap.h"
 #include "common/model/inventory.h"
 #include "common/model/revisits.h"
+#include "common/model/seats.h"
 
 /* The pid or tid of a task that stands for exited ones: see merge_tasks.h. */
 #define MERGED_ID (-1)
@@ -42,6 +43,8 @@ struct process {
 	struct task task;
 	struct space space;
 	struct heap heap;
+	struct seats seats; /* Only while page faults are sampled. */
+	struct mpi_rank rank;
 	char *cgroup;		     /* NULL if unknown. */
 	struct process_names *names; /* From an inventory, or else its parent's; or NULL. */
 	const struct inventory_process *entry; /* In the latest inventory, or NULL. */
@@ -53,6 +56,7 @@ struct process {
 struct thread {
 	struct task task;
 	struct process *process;
+	uint32_t seat; /* As of the last tasks_assign_seats(). */
 };
 
 struct tasks {
@@ -72,22 +76,24 @@ void tasks_free(struct tasks *tasks);
 struct thread *tasks_thread(struct tasks *tasks, const struct event *event);
 
 /*
- * Merged tasks are found by any key, or by their process and name; NULL if there is none. A new one
- * has exited and has a row.
+ * Merged tasks are found by any key, or by their process, name and seat; NULL if there is none. A
+ * new one has exited and has a row.
  */
 struct process *tasks_find_merged_process(const struct tasks *tasks, uint64_t key);
 struct process *tasks_add_merged_process(struct tasks *tasks, uint64_t key, const char *name);
 struct thread *tasks_find_merged_thread(const struct tasks *tasks, const struct process *process,
-					const char *name);
+					const char *name, uint32_t seat);
 struct thread *tasks_add_merged_thread(struct tasks *tasks, struct process *process,
-				       const char *name);
+				       const char *name, uint32_t seat);
 
-/* Takes a fork, name, exec, exit, mapping, cgroup, run time or inventory. */
+/* Takes a fork, name, exec, exit, mapping, cgroup, rank, run time or inventory. */
 void tasks_apply(struct tasks *tasks, const struct event *event);
 
 /* Takes an EVENT_OBJECT. `node` is the index of its CPU's. */
 void tasks_apply_object(struct tasks *tasks, const struct event *event, int node);
 
+/* Brings each thread's seat up to date. */
+void tasks_assign_seats(struct tasks *tasks);
 /* Marks every run time as partial. */
 void tasks_doubt_run_times(struct tasks *tasks);
 /* Starts a new span: zeroes all usage. */

@@ -167,7 +167,7 @@ static uint64_t find_namesake(const struct snapshot *snapshot, const char *name)
 static void compare_runs(const struct baseline *baseline, struct table *table)
 {
 	struct query query = { table->query.view, table->query.focus,
-			       .what_if = table->query.what_if };
+			       .what_if = table->query.what_if, .layout = table->query.layout };
 	struct table *before;
 
 	if (!baseline || table->query.alone)

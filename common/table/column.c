@@ -46,6 +46,8 @@ static const struct column columns[COL_COUNT] = {
 		.help = "The current name of the process or thread." },
 	[COL_EXITED] = { "exited", "EXITED", figure_exited, .unit = UNIT_FLAG,
 		.help = "It has ended, or has replaced its program." },
+	[COL_RANK] = { "rank", "RANK", figure_rank,
+		.help = "Its rank in a job of Open MPI, MPICH or Slurm." },
 	[COL_CPU_PCT] = { "cpu_pct", "CPU%", figure_cpu_pct, PERCENT, MACHINE, .stand_in = COL_SAMPLES,
 		.help = "Run time: of all CPUs for a process, of one for a thread, of its own for a node." },
 	[COL_CORES] = { "cores", "CORES", figure_cores, .decimals = 2, .width = 5, MACHINE,

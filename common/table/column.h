@@ -13,6 +13,7 @@ enum column_id {
 	COL_TASK_ID,
 	COL_COMM,
 	COL_EXITED,
+	COL_RANK,
 	COL_CPU_PCT,
 	COL_CORES,
 	COL_SAMPLES,

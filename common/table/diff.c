@@ -41,7 +41,7 @@ static void pair_up(struct table *table, struct table *before, struct intmap *pa
 	const struct view *view = table->query.view;
 	/* The heaviest rows, whatever the user searches for or sorts by. */
 	const struct query heaviest = { view, table->query.focus, .what_if = table->query.what_if,
-					.most_rows = MOST_SHOWN };
+					.layout = table->query.layout, .most_rows = MOST_SHOWN };
 	AUTO_FREE uint64_t *earlier = xcalloc(before->all.count, sizeof(*earlier));
 	AUTO_FREE uint64_t *later = xcalloc(table->all.count, sizeof(*later));
 

@@ -63,6 +63,12 @@ struct value figure_exited(const struct table *table, const struct row *row, int
 	return value_of(row_has_exited(row));
 }
 
+struct value figure_rank(const struct table *table, const struct row *row, int variant)
+{
+	return value_of(row->process && row->process->rank.size ? (double)row->process->rank.number
+								: NAN);
+}
+
 struct value figure_cores(const struct table *table, const struct row *row, int variant)
 {
 	struct value value = value_of(ratio(row->run_ns, table->snapshot->seconds * NS_PER_S));

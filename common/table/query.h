@@ -54,11 +54,15 @@ struct limits {
 	VEC(struct limit) list;
 };
 
+/* How --what-if deals threads to nodes. */
+enum layout_kind { LAYOUT_BLOCKS, LAYOUT_CYCLIC };
+
 struct query {
 	const struct view *view;
 	struct focus focus;
 	enum chain_event event;
 	int what_if; /* The number of nodes to suppose, or 0. */
+	enum layout_kind layout;
 
 	enum column_id sort; /* COL_NONE for the view's own order. */
 	bool reversed;

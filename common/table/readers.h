@@ -22,7 +22,8 @@ enum { LATENCY_MEAN = NEITHER, LATENCY_P50, LATENCY_P99 };
 
 enum { TRAFFIC_RATE, TRAFFIC_READ_RATE, TRAFFIC_WRITE_RATE, TRAFFIC_SOCKET_RATE, TRAFFIC_BYTES };
 
-figure_reader figure_pid, figure_tid, figure_comm, figure_exited, figure_cpu_pct, figure_cores;
+figure_reader figure_pid, figure_tid, figure_comm, figure_exited, figure_rank, figure_cpu_pct,
+	figure_cores;
 /* The variant is an offset: of a count in struct tally, or of a text in struct row. */
 figure_reader figure_count, figure_text;
 figure_reader figure_remote_pct, figure_margin;

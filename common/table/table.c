@@ -215,7 +215,9 @@ void row_add_run_time(struct row *row, const struct snap_task *task, int cpus)
 bool table_has_use_for(const struct table *table, const struct slot *slot)
 {
 	return (!slot->if_what_if || table->query.what_if) &&
-	       (!slot->if_objects || table->snapshot->objects.watching);
+	       (!slot->if_objects || table->snapshot->objects.watching) &&
+	       (!slot->if_ranks ||
+		vec_find(process, &table->snapshot->processes, process->rank.size));
 }
 
 bool row_has_exited(const struct row *row)

@@ -70,6 +70,7 @@ struct table {
 	struct row total;
 	/* Not escaped; NULL for none. The notice says why figures are missing. */
 	const char *subtitle, *notice;
+	const char *what_if_gap; /* Why --what-if leaves out a notable part, or all; or NULL. */
 	double named_pct; /* Of the cost of its rows, what has an object or a type; else NAN. */
 	/* Positions in inputs.pages: uses of a page from before it was moved or freed. */
 	VEC(size_t) outdated_uses;

@@ -30,6 +30,7 @@ struct slot {
 	bool if_grouped;   /* People see it only under a grouping. */
 	bool if_what_if;   /* People see it only with --what-if. */
 	bool if_objects;   /* People see it only while objects are tracked. */
+	bool if_ranks;	   /* People see it only if some process has a rank. */
 };
 
 enum shape {

@@ -1,111 +1,179 @@
 #include "common/table/what_if.h"
 
 #include "common/stats/cost.h"
+#include "common/table/layout.h"
 #include "common/table/object_names.h"
 #include "common/table/readers.h"
 
 #include <math.h>
 
-/* Of the accesses of its process's busiest thread. A thread with fewer gets no node of its own. */
-#define BUSY_SHARE 0.1
 #define LEAST_KNOWN 0.5
+/* If so much is left out, a notice says why. */
+#define NOTABLE_SHARE 0.05
 
-struct weighed_thread {
-	const struct snap_task *thread;
-	double weight;
+/* What is left out of the figure, by reason. */
+struct omissions {
+	double by_gap[LAYOUT_GAPS], by_touch[TOUCH_GAPS];
+	size_t short_process; /* The busiest that has too few threads, or SIZE_MAX. */
 };
 
-static uint64_t key_of(size_t process, int tid)
-{
-	return (uint64_t)process << 32 | (uint32_t)tid;
-}
-
-static int compare_threads(const void *left, const void *right)
-{
-	const struct snap_task *a = ((const struct weighed_thread *)left)->thread,
-			       *b = ((const struct weighed_thread *)right)->thread;
-
-	return COMPARE(a->process, b->process) ?: COMPARE(a->id, b->id);
-}
-
-/* The busy threads of each process get the nodes in turn. Its first thread has node 0 in any case.
- */
-static void deal_nodes(const struct snapshot *snapshot, int count, struct intmap *nodes)
-{
-	AUTO_FREE struct weighed_thread *threads =
-		xcalloc(snapshot->threads.count, sizeof(*threads));
-	AUTO_FREE double *most = xcalloc(snapshot->processes.count, sizeof(*most));
-	AUTO_FREE int *turns = xcalloc(snapshot->processes.count, sizeof(*turns));
-
-	for (size_t i = 0; i < snapshot->threads.count; i++)
-		threads[i].thread = &snapshot->threads.items[i];
-	vec_each(cell, &snapshot->cells[BY_OBJECT]) {
-		const size_t process = cell_owner(snapshot, cell);
-
-		threads[cell->key.thread].weight += cell->weight;
-		most[process] = fmax(most[process], threads[cell->key.thread].weight);
-	}
-	qsort(threads, snapshot->threads.count, sizeof(*threads), compare_threads);
-	for (size_t i = 0; i < snapshot->processes.count; i++)
-		intmap_put_index(nodes, key_of(i, snapshot->processes.items[i].id), 0);
-	for (const struct weighed_thread *at = threads; at < threads + snapshot->threads.count;
-	     at++)
-		if (at->weight > BUSY_SHARE * most[at->thread->process])
-			intmap_put_index(nodes, key_of(at->thread->process, at->thread->id),
-					 (size_t)(turns[at->thread->process]++ % count));
-}
-
-static enum locality suppose(const struct snapshot *snapshot, const struct intmap *nodes,
-			     const struct cell *cell)
-{
-	const struct snap_task *user = &snapshot->threads.items[cell->key.thread];
-	const int toucher = cell_use(snapshot, cell->key.use)->toucher;
-	const size_t from = intmap_get_index(nodes, key_of(user->process, user->id)),
-		     to = intmap_get_index(nodes, key_of(user->process, toucher));
-
-	if (toucher == user->id)
-		return LOCAL;
-	if (from == SIZE_MAX || to == SIZE_MAX)
-		return NEITHER;
-	return from == to ? LOCAL : REMOTE;
-}
-
-static void add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
+static double add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
 {
 	const struct cell weighed = tally_goes_by_stalls(tally) ? cell_by_cost(cell) : *cell;
 
 	tally->supposed[side] += weighed.weight;
 	tally->supposed_square += side == NEITHER ? 0 : weighed.square;
+	return weighed.weight;
+}
+
+static double known_share(const struct tally *tally)
+{
+	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
+
+	return known / (known + tally->supposed[NEITHER]);
+}
+
+static void omit(struct omissions *omitted, const struct thread_layout *layout,
+		 const struct cell *cell, enum layout_gap gap, double weight)
+{
+	const size_t process = cell_owner(layout->snapshot, cell);
+
+	if (gap == LAYOUT_NO_TOUCH)
+		omitted->by_touch[cell_use(layout->snapshot, cell->key.use)->gap] += weight;
+	else
+		omitted->by_gap[gap] += weight;
+	if (gap == LAYOUT_FEW_THREADS &&
+	    (omitted->short_process == SIZE_MAX ||
+	     layout->teams[process].weight > layout->teams[omitted->short_process].weight))
+		omitted->short_process = process;
+}
+
+static const char *ask_for_threads(const struct table *table, const struct thread_layout *layout,
+				   size_t process)
+{
+	const int ranks = MAX(table->snapshot->processes.items[process].rank.local_size, 1);
+	const int busy = MAX(layout->teams[process].busy, 1);
+	const int needed = (layout->nodes - 1) / ranks + 1;
+
+	return arena_printf(
+		table->text,
+		"%s %d busy thread%s, too few for %d nodes. Run it with at least %d, even on one "
+		"CPU, as with OMP_NUM_THREADS=%d.",
+		ranks > 1 ? arena_printf(table->text, "Each of the program's %d ranks has", ranks)
+			  : "The program has",
+		busy, busy == 1 ? "" : "s", layout->nodes, needed, needed);
+}
+
+/* clang-format off */
+/* Each follows "--what-if leaves out 60% of the stalls." */
+static const char *const layout_reasons[LAYOUT_GAPS] = {
+	[LAYOUT_HELPER] = "They involve threads that do too little to be given a node: the work is too uneven.",
+	[LAYOUT_OTHER_RANKS] = "Their memory is shared with ranks that are not watched. Run 'numatop -- mpirun', to watch all.",
+	[LAYOUT_STRANGER] = "Another process placed their pages, and its node cannot be supposed.",
+}, *const touch_reasons[TOUCH_GAPS] = {
+	[TOUCH_KNOWN] = "Their first touches were not seen.",
+	[TOUCH_UNWATCHED] = "Page faults were not watched then.",
+	[TOUCH_BEFORE] = "Their pages were placed before numatop began. Start the program with 'numatop -- COMMAND'.",
+	[TOUCH_LOST] = "The kernel dropped page faults, since numatop did not keep up. Leave it a free CPU.",
+	[TOUCH_NO_ROOM] = "There were too many first touches to keep. Try a smaller input.",
+	[TOUCH_PRIVILEGE] = "A system call such as read() may have placed their pages, which only root can see. Run as root.",
+	[TOUCH_FILE] = "Their pages are a file's, and were in the page cache before the program touched them.",
+	[TOUCH_NO_FAULT] = "The kernel placed their pages without a fault that numatop could see.",
+	[TOUCH_INEXACT] = "Their samples tell only the array, and several threads placed that. A hardware source tells the page.",
+	[TOUCH_FOREIGN] = "Their memory is the kernel's, or a virtual machine's.",
+	[TOUCH_UNSAMPLED] = "The release that recorded this kept only some first touches. Record it again.",
+};
+/* clang-format on */
+
+static size_t heaviest(const double *weights, size_t from, size_t until)
+{
+	size_t best = from;
+
+	for (size_t i = from; i < until; i++)
+		best = weights[i] > weights[best] ? i : best;
+	return best;
+}
+
+static const char *explain(const struct table *table, const struct thread_layout *layout,
+			   const struct omissions *omitted)
+{
+	const size_t gap = heaviest(omitted->by_gap, LAYOUT_KNOWN + 1, LAYOUT_GAPS),
+		     touch = heaviest(omitted->by_touch, 0, TOUCH_GAPS);
+	const char *reason = touch_reasons[touch];
+
+	if (omitted->by_gap[gap] > omitted->by_touch[touch])
+		reason = gap == LAYOUT_FEW_THREADS
+				 ? ask_for_threads(table, layout, omitted->short_process)
+				 : layout_reasons[gap];
+	if (!layout->fills)
+		return reason;
+	return arena_printf(table->text, "--what-if leaves out %.0f%% of the %s. %s",
+			    100 * (1 - known_share(&table->total.tally)), table_cost_name(table),
+			    reason);
 }
 
 void what_if_fold(struct table *table, row_finder *find)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	AUTO_FREE struct intmap nodes = { 0 };
+	struct omissions omitted = { .short_process = SIZE_MAX };
+	struct thread_layout layout;
 
 	if (!table->query.what_if)
 		return;
-	deal_nodes(snapshot, table->query.what_if, &nodes);
+	layout_make(&layout, snapshot, &table->query);
 	vec_each(cell, &snapshot->cells[BY_OBJECT]) {
 		struct row *row =
 			cell_locality(snapshot, cell) != NEITHER && table_wants_cell(table, cell)
 				? find(table, cell)
 				: NULL;
+		struct supposed supposed;
 
 		if (!row)
 			continue;
-		add_supposed(&row->tally, suppose(snapshot, &nodes, cell), cell);
-		add_supposed(&table->total.tally, suppose(snapshot, &nodes, cell), cell);
+		supposed = layout_suppose(&layout, cell);
+		add_supposed(&row->tally, supposed.side, cell);
+		omit(&omitted, &layout, cell, supposed.gap,
+		     add_supposed(&table->total.tally, supposed.side, cell));
 	}
 	if (!snapshot->objects.watching)
-		table_add_notice(table, "--what-if needs first touches, and none were sampled.");
+		table->what_if_gap =
+			snapshot->origin.recorded
+				? "--what-if needs first touches. Record with --objects."
+				: "--what-if needs first touches, and none were sampled; -l 1 says "
+				  "why.";
+	else if (known_share(&table->total.tally) < 1 - NOTABLE_SHARE)
+		table->what_if_gap = explain(table, &layout, &omitted);
+	if (table->what_if_gap)
+		table_add_notice(table, table->what_if_gap);
+	layout_free(&layout);
+}
+
+const char *what_if_why_unsure(const struct table *table)
+{
+	const struct tally *tally = &table->total.tally;
+	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
+	const struct estimate whole = tally_supposed_share(tally),
+			      sampled = estimate_share(whole.value,
+						       known * known / tally->supposed_square);
+
+	if (!(known_share(tally) >= LEAST_KNOWN))
+		return table->what_if_gap;
+	if (whole.high - whole.low < 2 * (sampled.high - sampled.low))
+		return NULL;
+	if (table->what_if_gap && tally->supposed[NEITHER] > tally->unresolved)
+		return table->what_if_gap;
+	return tally->supposed[NEITHER] > tally->unresolved
+		       ? "More samples would not tell: a few pages have no known first touch. Move "
+			 "the limit."
+		       : "More samples would not tell: the address of some ticks cannot be worked "
+			 "out. Move the limit.";
 }
 
 struct value what_if_remote_pct(const struct table *table, const struct row *row, int variant)
 {
-	const double *weights = row->tally.supposed, known = weights[LOCAL] + weights[REMOTE];
+	const double *weights = row->tally.supposed;
 
-	return value_of(known / (known + weights[NEITHER]) >= LEAST_KNOWN
-				? 100 * weights[REMOTE] / known
+	return value_of(known_share(&row->tally) >= LEAST_KNOWN
+				? 100 * weights[REMOTE] / (weights[LOCAL] + weights[REMOTE])
 				: NAN);
 }

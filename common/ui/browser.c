@@ -110,9 +110,10 @@ static void push(struct browser *browser, const struct view *view, const struct 
 	}
 	if (focus->grouping && !focus->group && !focus->process && view->grouped)
 		view = view->grouped;
-	vec_add(&browser->windows,
-		(struct window){
-			.query = { .view = view, .focus = *focus, .what_if = browser->what_if } });
+	vec_add(&browser->windows, (struct window){ .query = { .view = view,
+							       .focus = *focus,
+							       .what_if = browser->what_if,
+							       .layout = browser->layout } });
 	/* A task's chains open on RMA, as in NumaTOP, where there can be any. */
 	if (view->shape == SHAPE_TREE && several_nodes && !focus->area && !focus->function)
 		browser_window(browser)->query.event = CHAIN_RMA;
@@ -125,6 +126,7 @@ void browser_init(struct browser *browser, const struct view *home, const struct
 {
 	*browser = (struct browser){ .home = home,
 				     .what_if = first->what_if,
+				     .layout = first->layout,
 				     .ranking = DEFAULT_RANKING,
 				     .builder = builder };
 	push(browser, home, &first->focus);

@@ -19,7 +19,8 @@ struct browser {
 	const struct view *home; /* Without a grouping. */
 	struct table_builder *builder;
 	struct history history;
-	int what_if; /* As in a query. */
+	int what_if; /* These two are as in a query. */
+	enum layout_kind layout;
 	int ranking; /* The last of the keys 1 to 5, less one. */
 	struct snapshot *latest;
 	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */

@@ -128,7 +128,7 @@ gate_exits() {
 	for key in remote_pct remote_stall_pct cross_socket_pct fills_remote_pct; do
 		fails_with "$key is always 0 on one node. Use --what-if 2" numatop -i data --fail-above $key=50 --output out
 	done
-	OMP_NUM_THREADS=1 fails_with 'always 0 with one thread' numatop --source timer --what-if 2 \
+	OMP_NUM_THREADS=1 fails_with '1 busy thread, too few for 2 nodes' numatop --source timer --what-if 2 \
 		--fail-above whatif_remote_pct=100 --output out -- sh -c 'exec "$0" serial 1 >/dev/null' "$PROGRAMS/placing"
 }
 

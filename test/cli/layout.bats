@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# Where --what-if supposes threads and ranks to be, and numatop under mpirun. The true shares follow
+# from the load's code. A share of time is not quite one of stalls, so those between 0 and 100 have
+# wide bounds here, and exact ones in test/unit/layout.c.
+# shellcheck disable=SC2016 # Code for jq is in single quotes.
+
+# shellcheck source=test/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+export OMP_WAIT_POLICY=passive
+MPIRUN=(mpirun --allow-run-as-root --oversubscribe --bind-to none -np 2)
+WATCH=(--source timer -s high --what-if 2 --summary --format json)
+
+# record COMMAND...
+record() {
+	numatop "${WATCH[@]}" --record data --output out -- "$@"
+}
+
+# gate LIMIT [OPTION]...
+gate() {
+	numatop -i data --what-if 2 --format json --output out --fail-above "whatif_remote_pct=$1" "${@:2}"
+}
+
+# predicts LOW HIGH: for the mean of the load's processes.
+predicts() {
+	holds 'rows | map(select(.comm == "teams").whatif_remote_pct)
+		| all(. != null) and (add / length | . >= $low and . <= $high)' \
+		--argjson low "$1" --argjson high "$2"
+}
+
+# bats test_tags=measures
+@test "neighbouring threads share a node, whatever helpers there are, unless the layout is cyclic" {
+	record "$PROGRAMS/teams" exchange 1 75
+	predicts 0 3
+	run -3 gate 50 --layout cyclic
+	predicts 90 100
+	run -1 gate 50 --what-if 8
+	[[ $output == *'4 busy threads, too few for 8 nodes'*OMP_NUM_THREADS=8* ]]
+	holds 'rows | all(.whatif_remote_pct == null)'
+	numatop -i data --what-if 8 --view objects >out
+	contains out 'too few for 8 nodes'
+}
+
+# bats test_tags=measures,slow
+@test "threads that are started again for each phase keep their places" {
+	record "$PROGRAMS/teams" respawn good 100
+	predicts 0 3
+	record "$PROGRAMS/teams" respawn bad 100
+	predicts 35 65
+}
+
+# bats test_tags=measures,slow
+@test "sixteen threads are workers after a long serial phase" {
+	record "$PROGRAMS/teams" serial 16 100
+	predicts 12 38
+}
+
+# bats test_tags=measures,slow
+@test "a rank for each node passes, inside mpirun and around it, and two nodes for each do not" {
+	record "${MPIRUN[@]}" "$PROGRAMS/teams" serial 2 75
+	gate 15
+	holds 'rows | map(select(.comm == "teams").rank) | sort == [0, 1]'
+	holds 'rows | map(select(.comm != "teams").rank) | all(. == null)'
+	run -3 gate 10 --what-if 4
+	"${MPIRUN[@]}" "$NUMATOP" "${WATCH[@]}" --output out --fail-above whatif_remote_pct=15 \
+		-- "$PROGRAMS/teams" serial 2 75
+	cp out.rank1 out
+	predicts 0 3
+	holds 'rows | map(.rank) == [1]'
+}
+
+@test "each rank writes files of its own and says so, and a recording has no other variable" {
+	local rank file
+
+	SECRET=hidden-word "${MPIRUN[@]}" "$NUMATOP" --source timer --format json -o out.json --record data \
+		-d dump.txt -f .log -- "$MGEN" -m 4 -s 0.5 >/dev/null 2>said
+	for rank in 0 1; do
+		for file in out.rank$rank.json data.rank$rank dump.rank$rank.txt .log.rank$rank; do
+			[[ -f $file ]]
+			contains said "rank $rank of 2, so it writes '$file'"
+		done
+		numatop -i data.rank$rank --format json >out
+		holds 'rows | map(.rank) == [$rank]' --argjson rank $rank
+		"$ROOT/test/tools/unpack" <data.rank$rank >plain
+		same "$(grep -ac '"local_size":2' plain) $(grep -ac hidden-word plain)" '1 0'
+	done
+	[[ ! -e out.json && ! -e data && ! -e dump.txt && ! -e .log ]]
+}
+
+@test "a lone rank, stdout and a device keep their names" {
+	export PMI_RANK=0 PMI_SIZE=1 MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1
+	numatop --source none -n 1 --interval 0.1 -p $$ -o alone 2>said
+	PMI_SIZE=2 numatop --source none -n 1 --interval 0.1 -p $$ -o - -d /dev/null >out 2>>said
+	[[ -s alone && -s out && ! -s said ]]
+}
+
+# bats test_tags=measures
+@test "twenty runs of correct programs pass the gate, and twenty with the bug fail it" {
+	local pair mode good bad
+
+	[[ ${ALL_TESTS-} ]] || skip 'runs in make check-all'
+	export WINDOW=/numatop-test-$BASHPID
+	for _ in 1 2 3 4 5; do
+		for pair in 'teams exchange:1 100:2 100' 'teams respawn:good 100:bad 100' \
+			'placing:parallel 1:serial 1' 'teams window:good 50:bad 50'; do
+			IFS=: read -r mode good bad <<<"$pair"
+			verdict 0 "$mode $good"
+			verdict 3 "$mode $bad"
+		done
+	done
+}
+
+# verdict STATUS 'LOAD ARGUMENT...'
+verdict() {
+	local words launcher=()
+
+	read -ra words <<<"$2"
+	[[ $2 != *window* ]] || launcher=("${MPIRUN[@]}")
+	OMP_NUM_THREADS=2 run "-$1" numatop "${WATCH[@]}" --output out --fail-above whatif_remote_pct=10 \
+		-- "${launcher[@]}" "$PROGRAMS/${words[0]}" "${words[@]:1}"
+	echo "$2: $(figure 'rows | map(.whatif_remote_pct // empty) | max')"
+}
