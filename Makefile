@@ -42,7 +42,7 @@ C_FILES := $(sort $(wildcard preload/*.[ch] common/*.h common/*/*.[ch] x86/*.[ch
 	test/unit/*.[ch] test/advice/*.[ch] test/mgen/*.[ch] test/bench/*.[ch] test/tools/*.[ch] \
 	test/fuzz/*.[ch] test/loops/*.[ch]) \
 	test/fixtures/skid.c)
-FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c teams.c touching.c stalling.c touchy.c objects.cpp delicate.cpp) \
+FORMATTED := $(C_FILES) $(addprefix test/fixtures/,fields.c placing.c teams.c touching.c stalling.c touchy.c objects.cpp delicate.cpp blaming.cpp) \
 	test/loops/loops.cpp
 FUZZERS := $(patsubst test/fuzz/%.c,%,$(wildcard test/fuzz/*.c))
 SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/run test/compat/record test/compat/make-golden \
@@ -144,6 +144,10 @@ $(BUILD)/placing $(BUILD)/teams $(BUILD)/touching: $(BUILD)/%: test/fixtures/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fopenmp -o $@ $<
 
+$(BUILD)/blaming: test/fixtures/blaming.cpp
+	@mkdir -p $(@D)
+	$(CXX) -Wall -Wextra -O2 -g -fopenmp -o $@ $<
+
 # It binds its symbols at the start, since it calls them on very small stacks.
 $(BUILD)/touchy: test/fixtures/touchy.c
 	@mkdir -p $(@D)
@@ -160,7 +164,7 @@ $(BUILD)/loops-%: $(wildcard test/loops/*.[chf]*)
 	$(if $(filter gcc-%,$*),g++,clang++) $(call loop_flags,$*) -std=c++20 -Wall -o $@ \
 		test/loops/loops.cpp $@.parts/*.o
 
-LOADS := $(addprefix $(BUILD)/,mgen skid objects placing teams touching touchy)
+LOADS := $(addprefix $(BUILD)/,mgen skid objects placing blaming teams touching touchy)
 loads: $(LOADS) $(TOOLS)
 programs: all loads $(BUILD)/unit $(BUILD)/unit-advice $(BENCH)
 

@@ -2,8 +2,8 @@
 
 #include "common/table/bounds.h"
 #include "common/table/diff.h"
-#include "common/table/object_names.h"
 #include "common/table/what_if.h"
+#include "common/views/culprit.h"
 #include "common/views/views.h"
 
 #include <errno.h>
@@ -46,62 +46,6 @@ bool gate_has(const struct limits *limits, enum column_id column)
 		if (limit->column == column)
 			return true;
 	return false;
-}
-
-/* What a row adds to the figure of the whole. */
-static double part_of(enum column_id column, const struct table *table, const struct row *row)
-{
-	const struct value value = row ? column_read(column, table, row) : (struct value){ 0 };
-
-	return value.known ? value.number * table_cost(table, &row->tally) /
-				     table_cost(table, &table->total.tally)
-			   : 0;
-}
-
-static const struct row *find_worst(enum column_id column, const struct table *table)
-{
-	const struct row *worst = NULL;
-	double most = 0;
-
-	vec_each(row, &table->all) {
-		const struct row *now = row->pair ? row->pair->after : row;
-		const double part =
-			part_of(column, table, now) -
-			(row->pair ? part_of(column, table->before, row->pair->before) : 0);
-
-		if (now && part > most) {
-			most = part;
-			worst = now;
-		}
-	}
-	return worst;
-}
-
-static char *name_culprit(enum column_id column, struct table_builder *builder,
-			  const struct snapshot *snapshot, struct query query)
-{
-	const struct object_row *object;
-	const struct row *row;
-	struct membuf buffer;
-	struct table table;
-
-	query.view = snapshot->objects.watching ? &view_objects : &view_functions;
-	builder_build_complete(builder, &table, snapshot, &query);
-	row = find_worst(column, &table);
-	object = row && snapshot->objects.watching ? row->payload : NULL;
-	membuf_open(&buffer);
-	if (row)
-		fprintf(buffer.stream, " Most of it: %s (%d), %s%s", row->process->name,
-			row->process->id, object ? "the object " : "",
-			object ? row->object_label : row->site.label);
-	if (object && object->touched.label)
-		fprintf(buffer.stream, ", first touched at %s",
-			site_brief(&table, &object->touched));
-	if (row && !object && row->site.file)
-		fprintf(buffer.stream, " at %s", site_brief(&table, &row->site));
-	fputs(row ? "." : "", buffer.stream);
-	table_free(&table);
-	return membuf_close(&buffer);
 }
 
 /* Whether chance is the lesser part of the width of a stall's bounds. */
@@ -195,7 +139,7 @@ static int judge(const struct limit *limit, const struct table *table,
 		table->before ? diff_total_rise(limit->column, table)
 			      : bounds_to_judge(limit->column, table, &table->total);
 	const enum proof above = estimate_above(found, limit->most);
-	AUTO_FREE char *culprit = NULL;
+	AUTO_FREE char *culprit = NULL, *line = NULL;
 	struct error error;
 
 	if (lacks(limit->column, table->snapshot) ||
@@ -203,16 +147,18 @@ static int judge(const struct limit *limit, const struct table *table,
 		return 1;
 	if (above == PROOF_NO)
 		return 0;
-	if (above == PROOF_YES) {
-		culprit = name_culprit(limit->column, builder, table->snapshot, table->query);
-		error_set(&error, 0, "%s %s %.1f (%.1f to %.1f), which is above %g.%s",
-			  column_get(limit->column)->key, table->before ? "rose by" : "is",
-			  found.value, found.low, found.high, limit->most, culprit);
-	} else {
+	if (above != PROOF_YES) {
 		say_why_not(&error, limit, table, found);
+		error_print(error.text);
+		return 1;
 	}
-	error_print(error.text);
-	return culprit ? EXIT_GATE : 1;
+	culprit = culprit_describe(limit->column, builder, table->snapshot, table->query);
+	line = xasprintf("%s %s %.1f (%.1f to %.1f), which is above %g.%s%s",
+			 column_get(limit->column)->key, table->before ? "rose by" : "is",
+			 found.value, found.low, found.high, limit->most, culprit ? " " : "",
+			 culprit ?: "");
+	error_print(line);
+	return EXIT_GATE;
 }
 
 int gate_judge(const struct limits *limits, struct table_builder *builder,

@@ -2,6 +2,8 @@
 
 #include "common/app/shaping.h"
 #include "common/export/html.h"
+#include "common/util/text.h"
+#include "common/views/culprit.h"
 #include "common/views/views.h"
 
 struct query run_query(const struct run *run, const struct view *view)
@@ -65,6 +67,22 @@ int run_dump(struct run *run, const struct table *table, struct error *error)
 	return outfile_send(&run->dump, &buffer, run->signals.quit, error);
 }
 
+/* The summary of a prediction starts with its result, and with what to change. */
+static void print_prediction(struct run *run, FILE *out, const struct snapshot *snapshot)
+{
+	const struct query query = run_query(run, &view_processes);
+	AUTO(table_free) struct table scope;
+	AUTO_FREE char *headline = NULL, *culprit = NULL, *escaped = NULL;
+
+	builder_build_complete(&run->builder, &scope, snapshot, &query);
+	headline = culprit_headline(&scope);
+	if (culprit_is_wanted(&scope))
+		culprit = culprit_describe(COL_WHATIF_PCT, &run->builder, snapshot, query);
+	escaped = text_escape(culprit ?: "");
+	if (headline)
+		fprintf(out, "%s.%s%s\n", headline, culprit ? " " : "", escaped);
+}
+
 int run_print(struct run *run, const struct snapshot *snapshot, struct error *error)
 {
 	const struct options *options = run->options;
@@ -72,6 +90,9 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 	FILE *out = membuf_open(&buffer);
 	int status = 0;
 
+	if (options->format == FORMAT_TEXT && options->summary && options->what_if &&
+	    !run->builder.baseline)
+		print_prediction(run, out, snapshot);
 	output_heading(&run->output, out, snapshot);
 	if (options->format == FORMAT_HTML)
 		print_html(out, &run->builder, snapshot, run_query(run, &view_processes));

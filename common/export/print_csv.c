@@ -5,11 +5,19 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* Columns keep their places, so they come in the order in which they were added. */
+enum age { ORIGINAL, ADDED, ADDED_AFTER_BOUNDS };
+
+static enum age age_of(const struct slot *slot)
+{
+	return slot->after_bounds ? ADDED_AFTER_BOUNDS : slot->added ? ADDED : ORIGINAL;
+}
+
 /* JSON has "source" at two levels, and a record has only one. */
-static void put_keys(FILE *out, const struct slot *slots, bool added)
+static void put_keys(FILE *out, const struct slot *slots, enum age age)
 {
 	for (const struct slot *slot = slots; slot->column; slot++)
-		if (!slot->screen_only && slot->added == added)
+		if (!slot->screen_only && age_of(slot) == age)
 			fprintf(out, ",%s%s", column_get(slot->column)->key,
 				slot->column == COL_SOURCE ? "_line" : "");
 }
@@ -17,9 +25,10 @@ static void put_keys(FILE *out, const struct slot *slots, bool added)
 void print_csv_header(FILE *out, const struct table *table)
 {
 	fputs("time,source,view,interval_s", out);
-	put_keys(out, table->slots, false);
+	put_keys(out, table->slots, ORIGINAL);
 	fputs(",estimated", out);
-	put_keys(out, table->slots, true);
+	put_keys(out, table->slots, ADDED);
+	put_keys(out, table->slots, ADDED_AFTER_BOUNDS);
 	fputs("\r\n", out);
 }
 
@@ -66,10 +75,11 @@ static void put_value(FILE *out, enum column_id id, struct value value)
 		fprintf(out, "%.*f", column_data_decimals(id), value.number);
 }
 
-static void put_values(FILE *out, const struct slot *slots, const struct value *values, bool added)
+static void put_values(FILE *out, const struct slot *slots, const struct value *values,
+		       enum age age)
 {
 	for (const struct slot *slot = slots; slot->column; slot++, values++) {
-		if (slot->screen_only || slot->added != added)
+		if (slot->screen_only || age_of(slot) != age)
 			continue;
 		fputc(',', out);
 		if (values->known)
@@ -85,7 +95,7 @@ static void put_row(FILE *out, const struct table *table, const struct row *row)
 
 	for (size_t i = 0; slots[i].column; i++)
 		values[i] = column_read(slots[i].column, table, row);
-	put_values(out, slots, values, false);
+	put_values(out, slots, values, ORIGINAL);
 	fputc(',', out);
 	for (size_t i = 0; slots[i].column; i++) {
 		if (values[i].known && values[i].estimated && !slots[i].screen_only) {
@@ -93,7 +103,8 @@ static void put_row(FILE *out, const struct table *table, const struct row *row)
 			gap = " ";
 		}
 	}
-	put_values(out, slots, values, true);
+	put_values(out, slots, values, ADDED);
+	put_values(out, slots, values, ADDED_AFTER_BOUNDS);
 	fputs("\r\n", out);
 }
 

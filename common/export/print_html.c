@@ -5,6 +5,7 @@
 #include "common/table/bounds.h"
 #include "common/table/diff.h"
 #include "common/table/notes.h"
+#include "common/views/culprit.h"
 #include "common/views/views.h"
 
 #include <math.h>
@@ -129,14 +130,14 @@ static void put_headline(FILE *out, const struct table *scope, const struct tabl
 		[PROOF_CANNOT_TELL] = "unknown", [PROOF_NO] = "healthy", [PROOF_YES] = "findings"
 	};
 	const struct estimate supposed = bounds_to_judge(COL_WHATIF_PCT, scope, &scope->total);
+	AUTO_FREE char *prediction = culprit_headline(scope);
 
 	if (scope->before)
 		fprintf(out, "<h1 class=\"%s\">%s</h1>\n", diff_total_change(scope),
 			headline_of_change(diff_total_change(scope)));
-	else if (!advice->rows.count && !isnan(supposed.value))
-		fprintf(out, "<h1 class=\"%s\">On %d nodes, %.0f%% would be remote</h1>\n",
-			classes[estimate_above(supposed, NOTABLE_WHAT_IF_PCT)],
-			scope->query.what_if, supposed.value);
+	else if (!advice->rows.count && prediction)
+		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
+			classes[estimate_above(supposed, NOTABLE_WHAT_IF_PCT)], prediction);
 	else
 		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
 			verdict_name(advice->inputs.advice->verdict), headline_of(advice));
@@ -153,6 +154,20 @@ static void put_unadvised(FILE *out, const struct advice *advice)
 	}
 }
 
+static void put_culprit(const struct html_report *report, const struct table *scope)
+{
+	AUTO_FREE char *text = !scope->before && culprit_is_wanted(scope)
+				       ? culprit_describe(COL_WHATIF_PCT, report->builder,
+							  report->snapshot, scope->query)
+				       : NULL;
+
+	if (!text)
+		return;
+	fputs("<p id=\"culprit\">", report->out);
+	html_text(report->out, text);
+	fputs("</p>\n", report->out);
+}
+
 static void put_verdict(const struct html_report *report)
 {
 	FILE *out = report->out;
@@ -161,6 +176,7 @@ static void put_verdict(const struct html_report *report)
 	build(report, &advice, &view_advice, (struct query){ 0 });
 	build(report, &scope, &view_processes, (struct query){ 0 });
 	put_headline(out, &scope, &advice);
+	put_culprit(report, &scope);
 	put_scope_figure(out, &scope);
 	vec_each(row, &advice.rows)
 		put_advice_row(out, &advice, *row);
@@ -185,14 +201,23 @@ static void put_machine(const struct html_report *report)
 	table_free(&tables.devices);
 }
 
+static bool is_notable(const struct table *table, const struct row *row)
+{
+	const enum column_id id = table->sorted_by;
+
+	if (id == COL_REMOTE_COST_PCT &&
+	    column_read(COL_ACCESS_PCT, table, row).number >= LEAST_ROW_PCT)
+		return true;
+	return (id != COL_ACCESS_PCT && id != COL_REMOTE_COST_PCT && !table->before) ||
+	       column_read(id, table, row).number >= LEAST_ROW_PCT;
+}
+
 /* The rows of data and code are sorted by their shares, and most have a sample or two. */
 static size_t count_notable(const struct table *table)
 {
 	size_t count = MIN(table->rows.count, MOST_ROWS);
 
-	while (count > 1 && (table->sorted_by == COL_ACCESS_PCT || table->before) &&
-	       !(column_read(table->sorted_by, table, table->rows.items[count - 1]).number >=
-		 LEAST_ROW_PCT))
+	while (count > 1 && !is_notable(table, table->rows.items[count - 1]))
 		count--;
 	return count;
 }
@@ -239,6 +264,8 @@ void print_html(FILE *out, struct table_builder *builder, const struct snapshot 
 	put_machine(&report);
 	html_timeline(out, snapshot, builder->baseline ? builder->baseline->snapshot : NULL);
 	put_top(&report, query.focus.grouping ? "Groups" : "Processes", &view_processes);
+	if (query.what_if && !builder->baseline)
+		put_top(&report, "The code that placed the data", &view_callers);
 	put_top(&report, "Data objects", &view_objects);
 	/* A fix moves lines, and leaves the names of functions. */
 	if (builder->baseline)

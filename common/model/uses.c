@@ -41,7 +41,7 @@ static uint64_t hash_of(const struct object_use *use)
 			  (uint64_t)use->code.area << 32 | (uint32_t)use->toucher,
 			  (uint64_t)use->toucher_pid << 8 | use->gap,
 			  (uint64_t)(uint16_t)use->touched_on << 24 | use->kind << 16 |
-				  use->bin << 8 | use->doubtful);
+				  use->bin << 8 | use->reused << 1 | use->doubtful);
 }
 
 uint32_t uses_add(struct uses *uses, const struct object_use *use, size_t room)
@@ -56,6 +56,8 @@ uint32_t uses_add(struct uses *uses, const struct object_use *use, size_t room)
 		intmap_put_index(&uses->by_hash, hash, at);
 		vec_add(&uses->list, *use);
 	}
+	uses->list.items[at].low = MIN(uses->list.items[at].low, use->low);
+	uses->list.items[at].high = MAX(uses->list.items[at].high, use->high);
 	return (uint32_t)at + 1;
 }
 
@@ -94,6 +96,8 @@ OUT_OF_LOOP uint32_t uses_of_sample(struct uses *uses, const struct tasks *tasks
 				  .kind = (uint8_t)found.kind,
 				  .bin = NO_BIN };
 
+	use.low = use.high = sample->addr;
+	use.reused = block && found.touch && found.touch->time < block->time;
 	if (!block && mapping->file)
 		use.address = sample->addr;
 	if (block)

@@ -17,6 +17,8 @@ struct object_use {
 	uint8_t bin;	    /* Which part of its block. */
 	uint8_t gap;	    /* enum touch_gap: why there is no toucher. */
 	bool doubtful;
+	bool reused;	    /* Its page was placed before its block was allocated. */
+	uint64_t low, high; /* The range of its sampled addresses. It does not tell uses apart. */
 };
 
 /* A range that was allocated and not yet freed when a snapshot was taken. */

@@ -92,8 +92,18 @@ void tally_add(struct tally *tally, const struct snapshot *snapshot, const struc
 	}
 }
 
+void use_cost_add(struct use_cost *cost, const struct use_cost *more)
+{
+	cost->weight += more->weight;
+	cost->remote += more->remote;
+	cost->floor += more->floor;
+	cost->copy_floor += more->copy_floor;
+	cost->untested += more->untested;
+}
+
 void tally_merge(struct tally *tally, const struct tally *more)
 {
+	use_cost_add(&tally->cost, &more->cost);
 	tally->samples += more->samples;
 	tally->remote_cache += more->remote_cache;
 	tally->unplaced += more->unplaced;

@@ -10,6 +10,15 @@ struct latency_sum {
 	double timed_weight, ns; /* Of those whose CPU's clock was known. */
 };
 
+/* Of uses of objects whose locality is known: all in stall time, or all in accesses. */
+struct use_cost {
+	double weight, remote;
+	/* What stays remote with the best first touches, and with copies of what is only read too.
+	 */
+	double floor, copy_floor;
+	double untested; /* Remote, and with too few samples to tell. It is in neither floor. */
+};
+
 struct tally {
 	/* Raw counts. */
 	uint64_t samples; /* Memory samples. */
@@ -29,6 +38,7 @@ struct tally {
 	double supposed[NEITHER + 1]; /* With --what-if: NEITHER is where the toucher is unknown. */
 	double supposed_square;	      /* Of the others. */
 	double probed, probe_ns;
+	struct use_cost cost; /* See table/costs.h. */
 	struct latency_sum latency[2];
 	double passed, p50, p99; /* Set by tally_rank(). */
 
@@ -39,6 +49,7 @@ struct tally {
 	unsigned int blind; /* The counters that were off for some of this row's work. */
 };
 
+void use_cost_add(struct use_cost *cost, const struct use_cost *more);
 void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct cell *cell);
 /* Percentiles do not add up, and are left as they are. */
 void tally_merge(struct tally *tally, const struct tally *more);

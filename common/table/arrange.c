@@ -24,6 +24,7 @@ static bool matches(const struct table *table, const struct row *row)
 struct sortable {
 	struct value value;
 	const struct row *row;
+	double own; /* Its place in the view's own order, where that breaks ties. */
 };
 
 static int id_of(const struct snap_task *task)
@@ -56,12 +57,34 @@ static int compare(const void *left, const void *right, void *direction)
 		order = COMPARE(a->value.address, b->value.address);
 	else if (a->value.known)
 		order = COMPARE(a->value.number, b->value.number);
-	return order ? order * *(const int *)direction : break_tie(a->row, b->row);
+	return order * *(const int *)direction ?: COMPARE(b->own, a->own) ?: break_tie(a->row, b->row);
+}
+
+static enum column_id usual_order(const struct table *table)
+{
+	const struct view *view = table->query.view;
+
+	if (table->before)
+		return COL_WEIGHT;
+	return view->ranks_by_cost && column_read(COL_REMOTE_COST_PCT, table, &table->total).known
+		       ? COL_REMOTE_COST_PCT
+		       : view->sort;
+}
+
+static struct sortable sortable_of(const struct table *table, const struct row *row)
+{
+	struct sortable item = { .row = row };
+
+	if (table->sorted_by)
+		item.value = column_read(table->sorted_by, table, row);
+	if (table->sorted_by == COL_REMOTE_COST_PCT)
+		item.own = column_read(table->query.view->sort, table, row).number;
+	return item;
 }
 
 static enum column_id sort_column(const struct table *table)
 {
-	const enum column_id own = table->before ? COL_WEIGHT : table->query.view->sort;
+	const enum column_id own = usual_order(table);
 	const enum column_id choices[] = { table->query.sort,
 					   column_get(table->query.sort)->stand_in, own,
 					   column_get(own)->stand_in };
@@ -175,11 +198,7 @@ void table_arrange(struct table *table, const struct query *query)
 	direction = rises(table->sorted_by) != query->reversed ? 1 : -1;
 	vec_each(row, &table->all)
 		if (tree ? !row->hidden : matches(table, row))
-			items[count++] =
-				(struct sortable){ table->sorted_by ? column_read(table->sorted_by,
-										  table, row)
-								    : (struct value){ 0 },
-						   row };
+			items[count++] = sortable_of(table, row);
 	if (table->sorted_by)
 		qsort_r(items, count, sizeof(*items), compare, &direction);
 	table->rows.count = 0;

@@ -122,7 +122,7 @@ void bounds_add_slots(const struct view *view, struct slot slots[COL_COUNT])
 {
 	const struct slot *slot = view->slots;
 
-	while (slot->column && !slot->after_bounds)
+	while (slot->column)
 		*slots++ = *slot++;
 	for (enum column_id id = COL_NONE + 1; id < COL_COUNT; id++) {
 		const struct column *column = column_get(id);
@@ -131,8 +131,6 @@ void bounds_add_slots(const struct view *view, struct slot slots[COL_COUNT])
 		    view_has_column(view, (enum column_id)column->variant))
 			*slots++ = (struct slot){ id, RANK_DATA, .added = true };
 	}
-	while (slot->column)
-		*slots++ = *slot++;
 	*slots = (struct slot){ 0 };
 }
 

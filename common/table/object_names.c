@@ -194,7 +194,10 @@ static struct data_object name_global(const struct table *table, const struct sn
 	if (!variable || !variable->name)
 		return (struct data_object){ 0 };
 	return (struct data_object){ hash_text(hash_text(0, area->mapping.file), variable->name),
-				     "global", variable->name, .start = variable->start,
+				     "global",
+				     variable->name,
+				     variable->name,
+				     .start = variable->start,
 				     .end = variable->end };
 }
 

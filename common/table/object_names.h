@@ -4,9 +4,10 @@
 #include "common/table/sites.h"
 
 struct data_object {
-	uint64_t key;	   /* The same in each process of one program. */
-	const char *kind;  /* NULL if only its area is known. */
-	const char *label; /* Never NULL. */
+	uint64_t key;	      /* The same in each process of one program. */
+	const char *kind;     /* NULL if only its area is known. */
+	const char *label;    /* Never NULL. */
+	const char *variable; /* NULL if unknown. */
 	struct site allocated;
 	const char *via;     /* The wrappers that were looked through, or NULL. */
 	uint64_t start, end; /* Of a global variable. */

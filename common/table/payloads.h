@@ -46,9 +46,11 @@ struct object_row {
 	bool unreported;
 	double size, touched_node, touchers, users;
 	double *touched_on, *used_on; /* The weight of its samples, by node index; or NULL. */
-	/* Weights: of the samples whose first touch is known, and of the line and kind that it
-	 * shows. */
-	double touched_weight, best_touch, best_kind;
+	const char *variable, *allocated_chain, *touched_chain;
+	const char *placed_by, *called_at; /* Its caller, and if that is a function, the call. */
+	bool by_function;
+	double objects;	       /* How many the row sums. */
+	double touched_weight; /* Of the samples whose first touch is known. */
 };
 
 struct chain_row {

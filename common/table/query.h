@@ -26,7 +26,7 @@ enum chain_event { CHAIN_ACCESS, CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTR
 
 /* What a window is about. Serial numbers and keys, or 0 for all. */
 struct focus {
-	uint64_t process, thread, area, function, group, object;
+	uint64_t process, thread, area, function, group, object, caller;
 	uint64_t segment; /* With an area: the same segment in the group's other processes too. */
 	enum grouping grouping;
 	int node; /* An id, for the views about one node. */

@@ -73,4 +73,6 @@ figure_reader node_l3_summary, node_balancing_summary, node_reclaim_summary;
 
 /* The variant is the column whose bound or margin it is. */
 figure_reader bounds_low, bounds_high, bounds_margin;
+/* The variant of the second says whether each node has copies. */
+figure_reader cost_remote_pct, cost_floor_pct;
 figure_reader what_if_remote_pct, diff_figure, diff_change;

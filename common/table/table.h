@@ -24,6 +24,7 @@ struct row {
 	struct site site;
 	uint64_t function; /* Identifies the sampled function, for a focus. */
 	uint64_t object;   /* The same for a data object, or a type. */
+	uint64_t caller;   /* The same for the code that placed it. */
 	const char *object_label;
 	bool object_is_estimate;
 	const struct frame *code; /* One of its instructions, or NULL. */

@@ -26,7 +26,7 @@ struct slot {
 	const char *prefix, *suffix;
 	bool screen_only;
 	bool added; /* Scripts know the others by their places, so in text and CSV it comes last. */
-	bool after_bounds; /* It was added later than the bounds, as are all that follow it. */
+	bool after_bounds; /* It was added later than the bounds, and follows them in CSV. */
 	bool if_grouped;   /* People see it only under a grouping. */
 	bool if_what_if;   /* People see it only with --what-if. */
 	bool if_objects;   /* People see it only while objects are tracked. */
@@ -112,6 +112,7 @@ struct view {
 			     */
 	bool compares;	    /* --diff can pair its rows. */
 	bool supposes;	    /* It has the figures of --what-if. */
+	bool ranks_by_cost; /* Where there is a remote cost, that comes before its own order. */
 	bool in_captures;   /* It has something to show of a --sysroot. */
 	bool lists_threads; /* Of one process, if one is in focus. It keeps its own order. */
 	bool lists_processes; /* The screen leaves out the idle ones. */
@@ -131,6 +132,7 @@ unsigned int view_inventory_parts(const struct view *view, bool grouped);
 
 /* What every view that groups samples carries, beside the columns that it places itself. */
 /* clang-format off */
+#define ADDED_LATER .added = true, .after_bounds = true
 #define SLOTS_OF_STALLS(rank) \
 	{ COL_STALL_PCT, rank, .added = true }, { COL_REMOTE_STALL_PCT, rank, .added = true }, \
 	{ COL_UNPLACED, MAX(rank, RANK_DETAIL), .added = true }
@@ -138,6 +140,9 @@ unsigned int view_inventory_parts(const struct view *view, bool grouped);
 #define SLOTS_OF_WHAT_IF \
 	{ COL_WHATIF_PCT, RANK_VITAL, .added = true, .if_what_if = true }, \
 	{ COL_WHATIF_MARGIN, RANK_USUAL, .added = true, .if_what_if = true }
+#define SLOTS_OF_FLOORS(rank) \
+	{ COL_WHATIF_FLOOR_PCT, rank, ADDED_LATER, .if_what_if = true }, \
+	{ COL_WHATIF_COPY_PCT, MAX(rank, RANK_EXTRA), ADDED_LATER, .if_what_if = true }
 #define SLOTS_OF_GROUP \
 	SLOT_OF_GROUP(RANK_MAIN), { COL_PROCESSES, RANK_MAIN, .added = true, .if_grouped = true }
 #define SLOTS_OF_SHARES \

@@ -43,6 +43,7 @@ static const struct {
 	{ &view_lines, "the function's source lines" },
 	{ &view_callchains, "the call chains that lead to the accesses" },
 	{ &view_objects, "the allocations and variables that are accessed" },
+	{ &view_callers, "the objects, summed by the code that placed them" },
 	{ &view_fields, "the members of structs that are accessed" },
 	{ &view_layout, "the struct's members, in order" },
 	{ &view_occupancy, "how much of the last-level cache it holds" },

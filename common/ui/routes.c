@@ -30,6 +30,8 @@ static const struct route routes[] = {
 	{ &view_functions, 'j', &view_objects, CARRY_FUNCTION, "Objects" },
 	{ &view_lines, 'j', &view_objects, CARRY_FOCUS, "Objects" },
 	{ &view_objects, KEY_RETURN, &view_functions, CARRY_OBJECT, "Code" },
+	{ &view_objects, 'c', &view_callers, CARRY_TASK_FOCUS, "Callers" },
+	{ &view_callers, KEY_RETURN, &view_objects, CARRY_CALLER, "Objects" },
 	{ &view_fields, KEY_RETURN, &view_layout, CARRY_TYPE, "Layout" },
 	{ &view_lines, 'c', &view_callchains, CARRY_FOCUS, "Callers" },
 	{ &view_occupancy, 'p', &view_bandwidth, CARRY_FOCUS, "Bandwidth" },
@@ -145,6 +147,7 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->area = focus->segment = focus->function = 0;
 	if (!route->to->keeps_object)
 		focus->object = 0;
+	focus->caller = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
 	if (!row || !route_leads_from(route, row))
@@ -169,6 +172,11 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->type = row->object;
 		focus->function = 0;
 		snprintf(focus->object_title, sizeof(focus->object_title), "%s", row->object_label);
+	}
+	if (route->carry == CARRY_CALLER) {
+		focus->caller = row->caller;
+		snprintf(focus->object_title, sizeof(focus->object_title), "%s",
+			 ((const struct object_row *)row->payload)->placed_by ?: row->object_label);
 	}
 	if (route->carry == CARRY_GROUP)
 		snprintf(focus->title, sizeof(focus->title), "%s", row->group);

@@ -1,4 +1,5 @@
 /* The code that made the accesses: by function, and within one function by line. */
+#include "common/table/costs.h"
 #include "common/table/object_names.h"
 #include "common/table/what_if.h"
 #include "common/views/views.h"
@@ -127,8 +128,10 @@ static void add_what_if(struct table *table, bool by_line)
 
 	table->scratch = &finder;
 	/* The rows of one object or area would get the code's uses of the others too. */
-	if (!table->query.focus.object && !table->query.focus.area)
+	if (!table->query.focus.object && !table->query.focus.area) {
 		what_if_fold(table, find_user);
+		costs_fold_supposed(table, find_user);
+	}
 	vec_free(&finder.sites.list);
 }
 
@@ -197,6 +200,7 @@ static void describe(const struct table *table, FILE *out)
 /* clang-format off */
 #define SLOTS_OF_CODE \
 	{ COL_PID, RANK_MAIN }, { COL_COMM, RANK_EXTRA }, SLOTS_OF_GROUP, { COL_ACCESS_PCT }, \
+	{ COL_REMOTE_COST_PCT, RANK_MAIN, ADDED_LATER }, \
 	SLOTS_OF_STALLS(RANK_MAIN), SLOTS_OF_SHARES, SLOTS_OF_LATENCY, SLOTS_OF_WHAT_IF, \
 	{ COL_SOURCE }, { COL_FUNCTION }, \
 	{ COL_MODULE, RANK_EXTRA }, { COL_INLINED_IN, RANK_DETAIL }, { COL_FILE, RANK_DATA }, \
@@ -211,6 +215,7 @@ const struct view view_functions = {
 	.diff_detail = COL_MODULE,
 	.compares = true,
 	.supposes = true,
+	.ranks_by_cost = true,
 	.slots = function_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,
@@ -228,6 +233,7 @@ const struct view view_lines = {
 	.keeps_object = true,
 	.compares = true,
 	.supposes = true,
+	.ranks_by_cost = true,
 	.slots = line_slots,
 	.footnote = site_footnote,
 	.sort = COL_ACCESS_PCT,

@@ -2,6 +2,7 @@
  * The home window; its twins with fills or cache events per instruction; and the same by command
  * name, service or another grouping, so that a storm of short processes is one row.
  */
+#include "common/table/costs.h"
 #include "common/table/what_if.h"
 #include "common/views/views.h"
 
@@ -28,6 +29,7 @@ static void fill(struct table *table)
 	}
 	table_fold(table, BY_BAND, find_row);
 	what_if_fold(table, find_row);
+	costs_fold_supposed(table, find_row);
 	if (table->query.focus.group)
 		table->subtitle =
 			arena_printf(table->text, "In the group %s", table->query.focus.title);
@@ -96,8 +98,8 @@ const struct view view_processes = {
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_RPI, RANK_DATA }, { COL_LPI, RANK_DATA },
 		{ COL_TREND, RANK_USUAL, .screen_only = true },
 		{ COL_ACCESS_PCT, RANK_DATA }, { COL_EXITED, RANK_DATA }, SLOTS_OF_WHAT_IF,
-		{ COL_PROCESS_CMDLINE, RANK_EXTRA, .screen_only = true },
-		{ COL_RANK, RANK_MAIN, .added = true, .after_bounds = true, .if_ranks = true }, { 0 } },
+		SLOTS_OF_FLOORS(RANK_USUAL), { COL_PROCESS_CMDLINE, RANK_EXTRA, .screen_only = true },
+		{ COL_RANK, RANK_MAIN, ADDED_LATER, .if_ranks = true }, { 0 } },
 	.legacy = LEGACY_SLOTS(COL_RMA, COL_LMA),
 	.sort = COL_CPU_PCT,
 	.needs = { .depth = DEPTH_SUMS, .history = true },
@@ -139,7 +141,7 @@ const struct view view_groups = {
 		SLOTS_OF_STALLS(RANK_VITAL), { COL_MEMORY_TIME_PCT, RANK_USUAL }, SLOTS_OF_SHARES,
 		SLOTS_OF_LATENCY,
 		SLOTS_OF_PERCENTILES, SLOTS_OF_COUNTERS, { COL_TREND, RANK_USUAL, .screen_only = true },
-		{ COL_ACCESS_PCT, RANK_DATA }, SLOTS_OF_WHAT_IF, { 0 } },
+		{ COL_ACCESS_PCT, RANK_DATA }, SLOTS_OF_WHAT_IF, SLOTS_OF_FLOORS(RANK_USUAL), { 0 } },
 	.sort = COL_CPU_PCT,
 	.identity = COLUMNS(COL_GROUP),
 	.needs = { .depth = DEPTH_SUMS, .history = true },

@@ -5,12 +5,13 @@ const enum column_id rank_keys_of_tasks[RANK_KEYS] = { COL_RMA, COL_LMA, COL_RMA
 
 const struct view *const *view_list(void)
 {
-	static const struct view *const views[] = { &view_processes, &view_threads,    &view_areas,
-						    &view_functions, &view_callchains, &view_nodes,
-						    &view_matrix,    &view_levels,     &view_cache,
-						    &view_pages,     &view_sharing,    &view_advice,
-						    &view_placement, &view_devices,    &view_groups,
-						    &view_objects,   &view_fields,     NULL };
+	static const struct view *const views[] = {
+		&view_processes,  &view_threads, &view_areas,	&view_functions,
+		&view_callchains, &view_nodes,	 &view_matrix,	&view_levels,
+		&view_cache,	  &view_pages,	 &view_sharing, &view_advice,
+		&view_placement,  &view_devices, &view_groups,	&view_objects,
+		&view_fields,	  &view_callers, NULL
+	};
 
 	return views;
 }

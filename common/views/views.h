@@ -11,7 +11,7 @@ extern const struct view view_areas, view_distribution, view_area_runs;
 extern const struct view view_functions, view_lines, view_callchains;
 extern const struct view view_nodes, view_node, view_matrix, view_levels;
 extern const struct view view_cache, view_occupancy, view_bandwidth;
-extern const struct view view_objects, view_fields, view_layout;
+extern const struct view view_objects, view_callers, view_fields, view_layout;
 extern const struct view view_pages, view_sharing, view_advice;
 extern const struct view view_placement, view_group_placement, view_placement_nodes, view_devices;
 
