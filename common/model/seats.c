@@ -1,14 +1,18 @@
 #include "common/model/seats.h"
 
+#include "common/util/clock.h"
+
 /* Past twice this many stays, all but so many are settled, and forgotten if they have ended. */
 #define OPEN_STAYS ((size_t)2048)
 #define MOST_TOUCHERS 65536
 /* Threads whose lives overlap without end get this many seats for each that is alive at once. */
 #define SEATS_PER_THREAD 4
+/* A thread that nobody joins can exit this long after the next phase has begun. */
+#define LINGER_NS (50 * NS_PER_MS)
 /* A thread is idle with a tenth of the mean samples of its burst, if that mean is this many. */
 #define TELLING_SAMPLES 20
 
-/* Threads that were started one after the other, each while the one before was alive. */
+/* Threads that were started one after the other, while the earlier ones were at work. */
 struct burst {
 	struct stay *first, *end;
 	size_t passing; /* How many of them are gone two bursts later. The others are there to stay.
@@ -86,13 +90,37 @@ static int compare_numbers(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+/* When it is taken to have finished its work. */
+static uint64_t done_at(const struct stay *stay)
+{
+	return stay->ended - MIN((stay->ended - stay->born) / 4, LINGER_NS);
+}
+
+static bool is_leaving(uint64_t ended, uint64_t now)
+{
+	return ended <= now || ended - now <= LINGER_NS;
+}
+
+/* Its last thread is done; or that is about to exit, and half of them are done. */
+static bool is_over(const struct burst *burst, uint64_t now)
+{
+	const struct stay *last = burst->end - 1;
+	ptrdiff_t done = 0;
+
+	if (done_at(last) <= now || !is_leaving(last->ended, now))
+		return done_at(last) <= now;
+	for (const struct stay *stay = burst->first; stay < last; stay++)
+		done += done_at(stay) <= now;
+	return 2 * done >= burst->end - burst->first;
+}
+
 static size_t count_most_alive(const struct seats *seats)
 {
 	AUTO_FREE VEC(uint64_t) ends = { 0 };
 	size_t started = 0, ended = 0, most = 0;
 
 	vec_each(stay, &seats->stays)
-		vec_add(&ends, stay->ended);
+		vec_add(&ends, done_at(stay));
 	vec_sort(&ends, compare_numbers);
 	vec_each(stay, &seats->stays) {
 		while (ended < started && ends.items[ended] <= stay->born)
@@ -119,14 +147,16 @@ static void find_bursts(struct seating *seating, const struct seats *seats)
 	vec_each(stay, &seats->stays) {
 		if (stay->settled)
 			continue;
-		if (!seating->bursts.count || stay[-1].ended <= stay->born)
+		if (!seating->bursts.count || is_over(vec_last(&seating->bursts), stay->born))
 			vec_add(&seating->bursts, (struct burst){ stay, stay });
 		vec_last(&seating->bursts)->end++;
 	}
 	vec_each(burst, &seating->bursts) {
 		for (const struct stay *stay = burst->first; stay < burst->end; stay++)
 			burst->passing += stay->ended <= start_of(seating, burst, 2);
-		vec_add(&sizes, burst->passing);
+		/* One that is far larger than the threads at any time is several phases in one. */
+		if (2 * burst->passing < 3 * seating->most_alive)
+			vec_add(&sizes, burst->passing);
 	}
 	vec_sort(&sizes, compare_numbers);
 	if (sizes.count > 1)
@@ -138,13 +168,17 @@ static bool is_free(const struct seating *seating, size_t seat, uint64_t time)
 	return seat >= seating->free_at.count || seating->free_at.items[seat] <= time;
 }
 
-static size_t count_vacated(const struct seating *seating, uint64_t time)
+/* Returns how many seats are free then. */
+static size_t begin_again(struct seating *seating, uint64_t time)
 {
-	size_t count = 0;
+	size_t vacated = 0;
 
-	vec_each(free_at, &seating->free_at)
-		count += *free_at <= time;
-	return count;
+	seating->next = seating->seated = 0;
+	vec_each(free_at, &seating->free_at) {
+		*free_at = is_leaving(*free_at, time) ? 0 : *free_at;
+		vacated += !*free_at;
+	}
+	return vacated;
 }
 
 static void occupy(struct seating *seating, struct stay *stay, size_t seat)
@@ -167,7 +201,7 @@ static void take_next_seat(struct seating *seating, struct stay *stay)
 /* It does next to nothing, or lives on into the next phase. */
 static bool is_helper(const struct stay *stay, double mean_samples, uint64_t next_burst)
 {
-	return stay->ended > next_burst ||
+	return !is_leaving(stay->ended, next_burst) ||
 	       (mean_samples >= TELLING_SAMPLES && (double)stay->samples < mean_samples / 10);
 }
 
@@ -179,12 +213,12 @@ static void seat_burst(struct seating *seating, const struct burst *burst)
 {
 	const size_t size = (size_t)(burst->end - burst->first);
 	const uint64_t next_burst = start_of(seating, burst, 1);
-	const size_t vacated = count_vacated(seating, burst->first->born);
+	const size_t vacated = seating->seated + size > seating->usual_team
+				       ? begin_again(seating, burst->first->born)
+				       : 0;
 	const bool outnumbers = vacated && size > vacated;
 	double mean = 0;
 
-	if (seating->seated + size > seating->usual_team)
-		seating->next = seating->seated = 0;
 	burst->first->leads = !seating->next;
 	seating->seated += burst->passing;
 	for (const struct stay *stay = burst->first; stay < burst->end; stay++)

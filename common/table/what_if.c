@@ -11,6 +11,9 @@
 /* If so much is left out, a notice says why. */
 #define NOTABLE_SHARE 0.05
 
+/* With fewer samples for each node, a busy thread can have none by chance. */
+#define TELLING_SAMPLES 20
+
 /* What is left out of the figure, by reason. */
 struct omissions {
 	double by_gap[LAYOUT_GAPS], by_touch[TOUCH_GAPS];
@@ -85,6 +88,22 @@ static const char *const layout_reasons[LAYOUT_GAPS] = {
 };
 /* clang-format on */
 
+/* Whether its threads may only seem too few. */
+static bool lacks_samples(const struct thread_layout *layout, size_t process)
+{
+	const struct snapshot *snapshot = layout->snapshot;
+	int64_t seats = 0, samples = 0;
+
+	vec_each(berth, &layout->berths)
+		seats += berth->process == process;
+	vec_each(cell, &snapshot->cells[BY_OBJECT])
+		samples += (int64_t)cell->count;
+	return samples < TELLING_SAMPLES ||
+	       (seats * MAX(snapshot->processes.items[process].rank.local_size, 1) >=
+			layout->nodes &&
+		samples < (int64_t)TELLING_SAMPLES * layout->nodes);
+}
+
 static size_t heaviest(const double *weights, size_t from, size_t until)
 {
 	size_t best = from;
@@ -106,7 +125,7 @@ static const char *explain(const struct table *table, const struct thread_layout
 				 ? ask_for_threads(table, layout, omitted->short_process)
 				 : layout_reasons[gap];
 	if (!layout->fills)
-		return reason;
+		return lacks_samples(layout, omitted->short_process) ? NULL : reason;
 	return arena_printf(table->text, "--what-if leaves out %.0f%% of the %s. %s",
 			    100 * (1 - known_share(&table->total.tally)), table_cost_name(table),
 			    reason);

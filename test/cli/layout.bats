@@ -69,6 +69,19 @@ predicts() {
 	holds 'rows | map(.rank) == [1]'
 }
 
+# bats test_tags=measures,slow
+@test "a window that one rank fills is remote for the other, which a rank alone cannot judge" {
+	export WINDOW=/numatop-test-$BASHPID
+	record "${MPIRUN[@]}" "$PROGRAMS/teams" window bad 50
+	predicts 12 38
+	record "${MPIRUN[@]}" "$PROGRAMS/teams" window good 50
+	predicts 0 3
+	"${MPIRUN[@]}" "$NUMATOP" "${WATCH[@]}" --record data -- "$PROGRAMS/teams" window bad 25 >/dev/null
+	mv data.rank1 data
+	run -1 gate 10
+	[[ $output == *"Run 'numatop -- mpirun'"* ]]
+}
+
 @test "each rank writes files of its own and says so, and a recording has no other variable" {
 	local rank file
 

@@ -166,6 +166,28 @@ TEST(threads_that_start_again_keep_their_places_even_if_some_end_early)
 	}
 }
 
+TEST(so_they_do_if_nobody_waits_for_the_last_ones_to_exit)
+{
+	start();
+	for (int phase = 0, first = 1000; phase < 12; phase++, first += 4) {
+		spawn_all(first, first + 4);
+		scene_wait(phase % 2 ? 20000 : 4000000);
+		for (int i = 1; phase && i <= 1 + phase % 2 * 3; i++)
+			finish(first - i);
+		for (int i = 0; i < 4; i++) {
+			if (!phase)
+				touch(MAIN, first + i, i);
+			use(MAIN, first + i, i, 10);
+		}
+		scene_wait(5000000);
+		for (int i = 0; phase % 2 && i < 3; i++)
+			finish(first + i);
+	}
+	scene_close();
+	assert_near(predicted(4, LAYOUT_BLOCKS), 0);
+	ck_assert_ptr_null(scene_show(view_processes, .what_if = 4)->notice);
+}
+
 TEST(so_they_do_around_a_lone_thread_and_a_helper_that_starts_with_them)
 {
 	start();
@@ -250,6 +272,26 @@ TEST(a_rank_knows_its_place_without_the_others)
 		/* Of six threads, the first three have node 0. */
 		assert_near(predicted(2, LAYOUT_BLOCKS), local == 1 ? 50 : 0);
 	}
+}
+
+TEST(a_few_samples_do_not_prove_that_the_threads_are_too_few)
+{
+	start();
+	touch(MAIN, MAIN, 0);
+	use(MAIN, MAIN, 0, 3);
+	scene_close();
+	ck_assert(isnan(predicted(2, LAYOUT_BLOCKS)));
+	ck_assert_ptr_null(what_if_why_unsure(scene_show(view_processes, .what_if = 2)));
+}
+
+TEST(a_page_with_no_first_touch_is_not_put_down_to_a_lack_of_samples)
+{
+	start();
+	use(MAIN, MAIN, 0, 100);
+	use(MAIN, 101, 0, 100);
+	scene_close();
+	assert_has(what_if_why_unsure(scene_show(view_processes, .what_if = 2)),
+		   "leaves out 100% of the accesses. The release that recorded this");
 }
 
 static void assert_rank(char *const *environment, struct mpi_rank wanted)
