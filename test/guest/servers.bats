@@ -145,7 +145,9 @@ is_applied_and_undone() {
 		| (100 * ($applied[0] - $start[0]) / $all | above(30)),
 		  (0, 1 | 100 * ($undone[.] - $start[.]) / $all | near(0; 2))'
 	[[ -s start.masks ]]
-	diff start.masks undone.masks
+	# A JVM starts and ends threads as it goes.
+	diff <(cut -d ' ' -f 2- start.masks | sort -u) <(cut -d ' ' -f 2- undone.masks | sort -u)
+	awk 'NR == FNR { had[$1] = $0; next } $1 in had && had[$1] != $0 { exit 1 }' start.masks undone.masks
 	lacks client.log '[Ee]rror|abort| [1-9][0-9]* failed'
 }
 
