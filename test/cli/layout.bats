@@ -7,7 +7,7 @@
 # shellcheck source=test/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-export OMP_WAIT_POLICY=passive
+export OMP_WAIT_POLICY=passive WINDOW=/numatop-test-$$
 MPIRUN=(mpirun --allow-run-as-root --oversubscribe --bind-to none -np 2)
 WATCH=(--source timer -s high --what-if 2 --summary --format json)
 
@@ -71,7 +71,6 @@ predicts() {
 
 # bats test_tags=measures,slow
 @test "a window that one rank fills is remote for the other, which a rank alone cannot judge" {
-	export WINDOW=/numatop-test-$BASHPID
 	record "${MPIRUN[@]}" "$PROGRAMS/teams" window bad 50
 	predicts 12 38
 	record "${MPIRUN[@]}" "$PROGRAMS/teams" window good 50
@@ -107,29 +106,37 @@ predicts() {
 	[[ -s alone && -s out && ! -s said ]]
 }
 
-# bats test_tags=measures
-@test "twenty runs of correct programs pass the gate, and twenty with the bug fail it" {
-	local pair mode good bad
+# verdicts 'COMMAND...' GOOD BAD SIZE: the correct variant passes five times, and the bug fails as often.
+verdicts() {
+	local variant
 
 	[[ ${ALL_TESTS-} ]] || skip 'runs in make check-all'
-	export WINDOW=/numatop-test-$BASHPID
-	for _ in 1 2 3 4 5; do
-		for pair in 'teams exchange:1 100:2 100' 'teams respawn:good 100:bad 100' \
-			'placing:parallel 1:serial 1' 'teams window:good 50:bad 50'; do
-			IFS=: read -r mode good bad <<<"$pair"
-			verdict 0 "$mode $good"
-			verdict 3 "$mode $bad"
+	for variant in "0:$2" "3:$3"; do
+		for _ in 1 2 3 4 5; do
+			# shellcheck disable=SC2086 # The command has several words.
+			PATH=$PROGRAMS:$PATH OMP_NUM_THREADS=2 run "-${variant%:*}" numatop "${WATCH[@]}" --output out \
+				--fail-above whatif_remote_pct=10 -- $1 "${variant#*:}" "$4"
+			echo "${variant#*:}: $(figure 'rows | map(select(.samples > 500).whatif_remote_pct) | add / length')"
 		done
 	done
 }
 
-# verdict STATUS 'LOAD ARGUMENT...'
-verdict() {
-	local words launcher=()
+# bats test_tags=measures
+@test "the gate is right every time on a serial fill" {
+	verdicts placing parallel serial 1
+}
 
-	read -ra words <<<"$2"
-	[[ $2 != *window* ]] || launcher=("${MPIRUN[@]}")
-	OMP_NUM_THREADS=2 run "-$1" numatop "${WATCH[@]}" --output out --fail-above whatif_remote_pct=10 \
-		-- "${launcher[@]}" "$PROGRAMS/${words[0]}" "${words[@]:1}"
-	echo "$2: $(figure 'rows | map(.whatif_remote_pct // empty) | max')"
+# bats test_tags=measures
+@test "the gate is right every time on an exchange between threads" {
+	verdicts 'teams exchange' 1 2 100
+}
+
+# bats test_tags=measures
+@test "the gate is right every time on threads that start again" {
+	verdicts 'teams respawn' good bad 100
+}
+
+# bats test_tags=measures
+@test "the gate is right every time on a shared window" {
+	verdicts "${MPIRUN[*]} teams window" good bad 50
 }
