@@ -18,7 +18,10 @@
  * its position in the top bits. The first two positions hold the caller's frame pointer and the
  * return address, and the third is where the caller's stack pointer points.
  */
-#define EXCERPT_WORDS 160
+#define EXCERPT_WORDS 1024
+/* An allocation below that size has fewer. Only an interpreter's callers are further out. */
+#define EXCERPT_FULL_BYTES (1 << 20)
+#define EXCERPT_FEW_WORDS 160
 #define EXCERPT_POSITIONS 1024
 #define EXCERPT_SHIFT 48
 

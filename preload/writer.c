@@ -70,11 +70,12 @@ void writer_end(void)
 static void add_excerpt(struct journal_report *report, const uintptr_t *frame)
 {
 	const size_t positions = (size_t)(stack_readable_end(frame) - frame);
+	const uint32_t most = report->size < EXCERPT_FULL_BYTES ? EXCERPT_FEW_WORDS : EXCERPT_WORDS;
 	uint64_t *const words = journal->words;
 	uint32_t count = 0, written = 0;
 	uint64_t first;
 
-	for (size_t i = 0; i < positions && count < EXCERPT_WORDS; i++)
+	for (size_t i = 0; i < positions && count < most; i++)
 		count += stack_word_matters(frame[i]);
 	first = atomic_fetch_add(&journal->word_head, count);
 	for (size_t i = 0; i < positions && written < count; i++)

@@ -3,6 +3,8 @@
 #include <Zydis/Zydis.h>
 #include <elf.h>
 
+#define RESULT 0
+#define FIRST_ARGUMENT 5
 #define STACK_POINTER 7
 /* rax, rdx, rcx, rsi, rdi, and r8 to r11 */
 #define CALLER_SAVED 0x0f37
@@ -98,7 +100,9 @@ static void find_effect(const ZydisDecodedInstruction *info, const ZydisDecodedO
 		step->value = plus(STACK_POINTER, pushes ? -8 : 8);
 		step->effect = EFFECT_SET;
 	} else if (step->destination == NO_REGISTER) {
-		return;
+		step->stores = info->mnemonic == ZYDIS_MNEMONIC_MOV && step->accesses && wide &&
+			       register_of(&operands[1]) != NO_REGISTER;
+		step->stored = step->stores ? register_of(&operands[1]) : 0;
 	} else if (info->mnemonic == ZYDIS_MNEMONIC_MOV && step->accesses && wide) {
 		step->effect = EFFECT_LOAD;
 	} else if (find_value(info, operands, step)) {
@@ -113,7 +117,8 @@ static void find_flow(const ZydisDecodedInstruction *info, struct step *step)
 	const bool direct = info->raw.imm[0].is_relative;
 
 	step->target = step->address + step->length + (uint64_t)info->raw.imm[0].value.s;
-	if (info->meta.category == ZYDIS_CATEGORY_CALL)
+	step->calls = info->meta.category == ZYDIS_CATEGORY_CALL;
+	if (step->calls)
 		step->clobbers = CALLER_SAVED;
 	else if (info->meta.category == ZYDIS_CATEGORY_COND_BR)
 		step->flow = FLOW_BRANCH;
@@ -164,4 +169,5 @@ static bool read_step(const uint8_t *bytes, size_t size, uint64_t address, struc
 	return true;
 }
 
-const struct step_reader steps_reader = { read_step, STACK_POINTER, 8, EM_X86_64 };
+const struct step_reader steps_reader = { read_step, STACK_POINTER,  8,
+					  EM_X86_64, FIRST_ARGUMENT, RESULT };

@@ -253,12 +253,17 @@ static void ask_stack(struct review *review, int pid, const struct stack *stack,
 			ask(review, ABOUT_CODE, pid, frames[stack->first + i]);
 }
 
-static void ask_trace(struct review *review, int pid, uint32_t stack)
+static void ask_trace(struct review *review, int pid, uint32_t id, bool allocates)
 {
 	const struct snap_objects *objects = &review->snapshot->objects;
+	const struct stack *stack = id ? &objects->stacks.items[id] : NULL;
 
-	if (stack)
-		ask_stack(review, pid, &objects->stacks.items[stack], objects->frames.items);
+	if (!stack || !intmap_add(&review->asked, (uintptr_t)stack + 1 + allocates))
+		return;
+	ask_stack(review, pid, stack, objects->frames.items);
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (own_code_asks(review->snapshot, id, i, allocates))
+			ask(review, ABOUT_CALL, pid, objects->frames.items[stack->first + i]);
 }
 
 static void ask_names(struct review *review)
@@ -277,8 +282,8 @@ static void ask_names(struct review *review)
 		if (use->address)
 			ask(review, ABOUT_VARIABLE, pid,
 			    (struct frame){ use->address, cell->key.area });
-		ask_trace(review, pid, use->allocated);
-		ask_trace(review, pid, use->touched);
+		ask_trace(review, pid, use->allocated, true);
+		ask_trace(review, pid, use->touched, false);
 	}
 	vec_each(cell, &snapshot->cells[BY_SPOT])
 		if (spot_size(cell->key.spot) == 1 &&
@@ -287,7 +292,7 @@ static void ask_names(struct review *review)
 			    (struct frame){ spot_start(cell->key.spot), cell->key.area });
 	vec_each(holding, &snapshot->objects.holdings)
 		ask_trace(review, snapshot->processes.items[holding->process].id,
-			  holding->allocated);
+			  holding->allocated, true);
 }
 
 /* Of the services that could have advice. Those that find no turn get one at the next review. */

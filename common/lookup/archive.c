@@ -10,6 +10,7 @@
 static const char *const kinds[] = { [ABOUT_CODE] = "code",
 				     [ABOUT_FIELD] = "field",
 				     [ABOUT_LAYOUT] = "layout",
+				     [ABOUT_CALL] = "call",
 				     [ABOUT_VARIABLE] = "variable" };
 
 struct archived_variable {
@@ -63,6 +64,19 @@ static const struct note_part field_parts[] = {
 	{ 0 },
 };
 
+static const struct note_part call_parts[] = {
+	PART(call_names, "result", result),	      PART(call_names, "receiver", receiver),
+	PART(call_names, "returned", returned),	      PART(call_names, "region_file", region_file),
+	PART(call_names, "region_line", region_line), { 0 },
+};
+
+static bool tells_of_call(const struct answer *answer)
+{
+	const struct call_names *call = &answer->call;
+
+	return call->result || call->receiver || call->returned || call->region_file;
+}
+
 void archive_write(const struct note_writer *writer, const struct question *question,
 		   const struct answer *answer)
 {
@@ -72,7 +86,8 @@ void archive_write(const struct note_writer *writer, const struct question *ques
 	AUTO_FREE char *where = where_of(question, &at);
 	json_object *note;
 
-	if (!answer->lines.count && !answer->function_start && !typed && !variable->name)
+	if (!answer->lines.count && !answer->function_start && !typed && !variable->name &&
+	    !tells_of_call(answer))
 		return;
 	note = begin_note(kinds[question->subject]);
 	add_text(note, "in", where);
@@ -80,6 +95,8 @@ void archive_write(const struct note_writer *writer, const struct question *ques
 		at -= question->address - variable->start;
 		json_add_integer(note, "size", (int64_t)(variable->end - variable->start));
 		add_text(note, "name", variable->name);
+	} else if (tells_of_call(answer)) {
+		add_parts(note, call_parts, &answer->call);
 	} else if (typed) {
 		json_object *list = json_add_array(note, "fields");
 
@@ -248,6 +265,16 @@ static void read_names(const struct archive *archive, enum subject subject, cons
 	json_object_put(note);
 }
 
+static void read_call(const struct archive *archive, const char *where, uint64_t at,
+		      struct answer *answer)
+{
+	json_object *note = find_note(archive, ABOUT_CALL, where, at);
+
+	if (note)
+		read_parts(&answer->call, call_parts, note, NULL);
+	json_object_put(note);
+}
+
 /* Of two that start together, the larger comes first. */
 static int compare_variables(const void *a, const void *b)
 {
@@ -291,6 +318,8 @@ bool archive_answer(struct archive *archive, const struct question *question, st
 	if (question->subject == ABOUT_VARIABLE)
 		read_variable(intmap_get(&archive->variables, hash_text(0, where)), at,
 			      question->address, answer);
+	else if (question->subject == ABOUT_CALL)
+		read_call(archive, where, at, answer);
 	else if (question->subject < ABOUT_VARIABLE)
 		read_names(archive, question->subject, where, at, answer);
 	for (size_t i = 0; i < question->pid_count && !answer->constraints; i++) {
@@ -302,5 +331,5 @@ bool archive_answer(struct archive *archive, const struct question *question, st
 	}
 	pthread_mutex_unlock(&archive->lock);
 	return answer->lines.count || answer->function_start || answer->fields.count ||
-	       answer->variable.name || answer->constraints;
+	       tells_of_call(answer) || answer->variable.name || answer->constraints;
 }

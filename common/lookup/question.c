@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-#define DEEPEST_INLINING 16
 #define MOST_MEMBERS 1024
 /* About a tenth of a millisecond; and 16 GiB page by page, which takes a few tenths of a second. */
 #define PLACEMENT_PAGES 4096
@@ -44,6 +43,15 @@ static void find_fields(const struct lookup_state *state, const struct location 
 					     fields[i].offset, fields[i].size });
 }
 
+static void find_call(const struct lookup_state *state, const struct location *location,
+		      struct call_names *call)
+{
+	*call = symbols_call(state->symbols, location, state->steps);
+	call->result = xstrdup(call->result);
+	call->receiver = xstrdup(call->receiver);
+	call->region_file = xstrdup(call->region_file);
+}
+
 static void name_address(struct lookup_state *state, const struct question *question,
 			 struct answer *answer)
 {
@@ -59,6 +67,8 @@ static void name_address(struct lookup_state *state, const struct question *ques
 	} else if (question->subject == ABOUT_VARIABLE) {
 		answer->variable = symbols_variable(state->symbols, &location);
 		answer->variable.name = xstrdup(answer->variable.name);
+	} else if (state->steps && question->subject == ABOUT_CALL) {
+		find_call(state, &location, &answer->call);
 	} else if (state->steps) {
 		find_fields(state, &location, question->subject, answer);
 	}
@@ -168,6 +178,9 @@ void answer_free(struct answer *answer)
 		free((char *)field->name);
 	}
 	vec_free(&answer->fields);
+	free((char *)answer->call.result);
+	free((char *)answer->call.receiver);
+	free((char *)answer->call.region_file);
 	free((char *)answer->text);
 	free((char *)answer->variable.name);
 	residency_free(&answer->residency);

@@ -13,6 +13,7 @@ enum subject {
 	ABOUT_SOURCE_TEXT,
 	ABOUT_FIELD,
 	ABOUT_LAYOUT,
+	ABOUT_CALL,
 	ABOUT_VARIABLE,
 	ABOUT_PLACEMENT, /* From a spread of an area's pages. */
 	ABOUT_RUNS,	 /* From all of them. */
@@ -39,6 +40,7 @@ struct answer {
 	uint64_t function_start;       /* Where it has no lines: in its file, or 0. */
 	const char *text;
 	VEC(struct data_field) fields; /* The one that is reached, or the members of its struct. */
+	struct call_names call;
 	struct data_variable variable;
 	struct residency residency;
 	struct page_info page;

@@ -2,10 +2,16 @@
 
 #define TRACES_LIMIT 65536
 #define FEWEST_TO_SWEEP 1024
+#define LARGE_ARRAY_BYTES (1 << 20)
 
 static struct area *area_of(struct areas *areas, const struct frame *frame)
 {
 	return pool_get(&areas->pool, frame->area);
+}
+
+bool traces_are_by_block(const char *module, uint64_t bytes)
+{
+	return bytes >= LARGE_ARRAY_BYTES && strstr(module, "/numpy/");
 }
 
 struct trace *traces_add(struct traces *traces, struct areas *areas, const struct space *space,
@@ -24,6 +30,9 @@ struct trace *traces_add(struct traces *traces, struct areas *areas, const struc
 			break;
 		hash = hash_mix(hash_mix(hash, address), area_of(areas, &frames[depth])->serial);
 	}
+	if (depth && change->event == OBJECT_BLOCK &&
+	    traces_are_by_block(area_of(areas, frames)->mapping.name, change->size))
+		hash = hash_mix(hash, change->address);
 	trace = intmap_get(&traces->by_hash, hash);
 	if (trace || !depth || traces->by_hash.count >= TRACES_LIMIT)
 		return trace;

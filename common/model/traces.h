@@ -19,6 +19,8 @@ struct traces {
 	size_t swept_at; /* How many the last sweep left. */
 };
 
+/* numpy makes all arrays in one call chain, so each large one gets a trace of its own. */
+bool traces_are_by_block(const char *module, uint64_t bytes);
 /* NULL if the table is full, or the chain is not in the process's code. */
 struct trace *traces_add(struct traces *traces, struct areas *areas, const struct space *space,
 			 uint64_t process, const struct object_change *change);

@@ -18,6 +18,8 @@ struct content {
 	/* Numbers with the same origin have the same multiple, as in x + 4 * x. 0 for no such tie.
 	 */
 	size_t origin;
+	const char *name; /* Of the pointer to an object, or NULL. */
+	bool alone;	  /* The object is a variable, and so not one of an array. */
 };
 
 struct registers {
@@ -87,6 +89,9 @@ static struct content join(struct content a, struct content b)
 {
 	if (a.kind != b.kind || a.type.addr != b.type.addr)
 		return anything;
+	if (a.name != b.name)
+		a.name = NULL;
+	a.alone &= b.alone;
 	if (a.origin && a.origin == b.origin && a.stride == b.stride && a.offset == b.offset)
 		return a;
 	a.origin = 0;
@@ -125,6 +130,13 @@ static bool start_of(const struct variable_location *variable, const struct regi
 	return address.kind == (variable->home == HOME_FRAME ? CONTENT_FRAME : CONTENT_STATIC);
 }
 
+static struct typed_place place_in(const struct variable_location *variable, int64_t offset,
+				   int64_t stride)
+{
+	return (struct typed_place){ variable->type, variable->piece + offset, stride,
+				     .name = variable_name(variable) };
+}
+
 static struct typed_place locate(const struct flow_pass *pass, size_t step)
 {
 	const struct flow_input *input = pass->input;
@@ -134,21 +146,24 @@ static struct typed_place locate(const struct flow_pass *pass, size_t step)
 	const size_t global = address.kind == CONTENT_STATIC
 				      ? spans_find(input->global_spans, (uint64_t)address.offset)
 				      : NO_SPAN;
+	/* A variable may be said to be in memory only once it has been stored. */
+	const uint64_t when = at->address + (input->naming && at->stores ? at->length : 0);
 	int64_t start;
 
 	if (address.kind == CONTENT_OBJECT || address.kind == CONTENT_NUMBER)
-		return (struct typed_place){ address.type, address.offset, address.stride, true };
+		return (struct typed_place){ address.type, address.offset, address.stride,
+					     !address.alone, address.name };
 	if (global != NO_SPAN)
-		return (struct typed_place){ input->globals->list.items[global].type,
-					     address.offset -
-						     input->globals->list.items[global].offset,
-					     address.stride };
+		return place_in(&input->globals->list.items[global],
+				address.offset - input->globals->list.items[global].offset,
+				address.stride);
 	vec_each(each, &pass->in_memory)
-		if (at->address >= (*each)->from && at->address < (*each)->until &&
+		if (when >= (*each)->from && when < (*each)->until &&
 		    start_of(*each, registers, address, &start) && address.offset >= start &&
-		    (uint64_t)(address.offset - start) < type_size((*each)->type))
-			return (struct typed_place){ (*each)->type, address.offset - start,
-						     address.stride };
+		    (uint64_t)(address.offset - start) < variable_size(*each))
+			return place_in(*each, address.offset - start, address.stride);
+	if (address.kind == CONTENT_STATIC)
+		return (struct typed_place){ .offset = address.offset, .stride = address.stride };
 	return (struct typed_place){ 0 };
 }
 
@@ -159,8 +174,11 @@ static struct content result_of(const struct flow_pass *pass, size_t index,
 	struct content value;
 
 	if (step->effect == EFFECT_LOAD) {
-		value = (struct content){ CONTENT_OBJECT,
-					  .type = type_pointed_to(locate(pass, index)) };
+		const struct typed_place place = locate(pass, index);
+
+		value = (struct content){ CONTENT_OBJECT, .type = type_pointed_to(place) };
+		if (value.type.addr && pass->input->naming)
+			value.name = type_holder_word(place);
 		return value.type.addr ? value : anything;
 	}
 	value = evaluate(pass, registers, &step->value);
@@ -177,11 +195,20 @@ static size_t step_at(const struct flow_input *input, uint64_t address)
 	return vec_lower_bound(step, &input->steps, step->address < address);
 }
 
-static size_t exact_step(const struct flow_input *input, uint64_t address)
+size_t flow_step_at(const struct flow_input *input, uint64_t address)
 {
 	const size_t at = step_at(input, address);
 
 	return at < input->steps.count && input->steps.items[at].address == address ? at : SIZE_MAX;
+}
+
+/* "grid.x.values" is a better name than the "values" that a pointer to grid.x would give. */
+static bool tells_more(struct content content, const struct variable_location *seed)
+{
+	if (content.kind != CONTENT_OBJECT)
+		return content.kind != CONTENT_NUMBER;
+	return content.type.addr != seed->type.addr && !content.stride &&
+	       type_size(content.type) > MAX(type_size(seed->type), (uint64_t)content.offset);
 }
 
 static void arrive(struct flow_pass *pass, size_t step, const struct registers *registers)
@@ -196,12 +223,20 @@ static void arrive(struct flow_pass *pass, size_t step, const struct registers *
 		const struct variable_location *seed = state->seeds[reg];
 		struct content *known = &state->before.of[reg], now = registers->of[reg];
 
-		if (seed)
-			now = (struct content){ CONTENT_OBJECT, -seed->offset, 0, seed->type };
-		else if (state->reached)
+		if (state->reached)
 			now = join(*known, now);
+		if (seed && !(pass->input->naming && tells_more(now, seed)))
+			now = (struct content){ CONTENT_OBJECT,
+						-seed->offset,
+						0,
+						seed->type,
+						.name = pass->input->naming && !seed->in_pieces
+								? variable_name(seed)
+								: NULL,
+						.alone = seed->is_target };
 		changed |= now.kind != known->kind || now.stride != known->stride ||
-			   now.origin != known->origin;
+			   now.origin != known->origin || now.name != known->name ||
+			   now.alone != known->alone;
 		*known = now;
 	}
 	state->reached = true;
@@ -238,9 +273,9 @@ static size_t visit(struct flow_pass *pass, size_t index)
 	if (step->effect)
 		after.of[step->destination] = result;
 	if (step->flow == FLOW_BRANCH || step->flow == FLOW_JUMP)
-		arrive(pass, exact_step(pass->input, step->target), &after);
+		arrive(pass, flow_step_at(pass->input, step->target), &after);
 	if (step->flow <= FLOW_BRANCH)
-		arrive(pass, exact_step(pass->input, step->address + step->length), &after);
+		arrive(pass, flow_step_at(pass->input, step->address + step->length), &after);
 	if (step->flow != FLOW_INDIRECT)
 		return 1;
 	vec_each(orphan, &pass->orphans)
@@ -261,7 +296,7 @@ static void sow(struct flow_pass *pass)
 			vec_add(&pass->in_memory, variable);
 			continue;
 		}
-		if (variable->reg == input->reader->stack_pointer)
+		if (variable->reg == input->reader->stack_pointer || !variable->type.addr)
 			continue;
 		for (size_t i = step_at(input, variable->from);
 		     i < input->steps.count && input->steps.items[i].address < variable->until &&
@@ -284,8 +319,8 @@ static void find_orphans(struct flow_pass *pass)
 
 	vec_each(step, &input->steps)
 		if ((step->flow == FLOW_BRANCH || step->flow == FLOW_JUMP) &&
-		    exact_step(input, step->target) != SIZE_MAX)
-			targeted[exact_step(input, step->target)] = true;
+		    flow_step_at(input, step->target) != SIZE_MAX)
+			targeted[flow_step_at(input, step->target)] = true;
 	for (size_t i = 0; i < input->steps.count; i++) {
 		const struct step *step = &input->steps.items[i];
 
@@ -320,7 +355,7 @@ struct typed_place *flow_find_places(const struct flow_input *input)
 		(struct content){ CONTENT_FRAME, -input->reader->pushed_bytes };
 	sow(&pass);
 	find_orphans(&pass);
-	arrive(&pass, exact_step(input, input->entry), &at_entry);
+	arrive(&pass, flow_step_at(input, input->entry), &at_entry);
 	settle(&pass, &work);
 	/* Such as the code that handles an exception. */
 	vec_each(orphan, &pass.orphans)

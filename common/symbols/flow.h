@@ -11,11 +11,16 @@ struct flow_input {
 	const struct step_reader *reader;
 	VEC(struct step) steps; /* Ascending. */
 	uint64_t entry;
-	bool fixed; /* The code is not position-independent, so a constant can be an address. */
+	bool fixed;  /* The code is not position-independent, so a constant can be an address. */
+	bool naming; /* The places are to have names. */
 	const struct variable_locations *locals, *globals;
 	const struct spans *global_spans; /* The values are positions in `globals`. */
 };
 
-/* Returns a place for each step, which has no type where that is not sure. The caller frees them.
+/* The position of the step that starts at an address, or SIZE_MAX. */
+size_t flow_step_at(const struct flow_input *input, uint64_t address);
+/*
+ * Returns a place for each step, which has no type where that is not sure. The offset of one with
+ * neither a type nor a stride is a constant address, or 0. The caller frees them.
  */
 struct typed_place *flow_find_places(const struct flow_input *input);

@@ -1,6 +1,7 @@
 #include "common/symbols/lines.h"
 
 #include "common/symbols/spans.h"
+#include "common/symbols/types.h"
 
 #include <dwarf.h>
 #include <limits.h>
@@ -8,6 +9,7 @@
 #define NESTING_LIMIT 256
 /* Ranges in one index. Entries can share a long list, so the file's size does not bound them. */
 #define RANGE_LIMIT ((size_t)4 << 20)
+#define MOST_ROWS_BACK 32
 #define LIBDW_BYTES_PER_LINE 64
 
 /* A function's code, or a copy of it inlined into `caller`. */
@@ -168,6 +170,40 @@ bool lines_find_function(struct lines *lines, uint64_t address, Dwarf_Die *funct
 	return true;
 }
 
+/* LLVM gives line 0 to code that it has merged or moved. That gets the last line before it in its
+ * scope. */
+static Dwarf_Line *find_row(struct compile_unit *unit, uint64_t address)
+{
+	const size_t scope = spans_find(&unit->spans, address);
+	Dwarf_Line *first = dwarf_getsrc_die(&unit->die, address), *row = first;
+	int line = 0;
+
+	for (int i = 0; row && i < MOST_ROWS_BACK; i++) {
+		if (dwarf_lineno(row, &line) == 0 && line &&
+		    spans_find(&unit->spans, address) == scope)
+			return row;
+		row = dwarf_lineaddr(row, &address) ? NULL
+						    : dwarf_getsrc_die(&unit->die, --address);
+	}
+	return first;
+}
+
+/* For code in it that has no line at all. */
+static void take_declaration(struct source_line *place, Dwarf_Die *function)
+{
+	const char *file = entry_file(function);
+	Dwarf_Attribute attribute;
+	Dwarf_Word line;
+
+	if (file &&
+	    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line) ==
+		    0 &&
+	    line <= INT_MAX) {
+		place->file = file;
+		place->line = (int)line;
+	}
+}
+
 size_t lines_find(struct lines *lines, uint64_t address, struct source_line *found, size_t most,
 		  bool *complete)
 {
@@ -179,7 +215,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 
 	if (!unit)
 		return 0;
-	row = dwarf_getsrc_die(&unit->die, address);
+	row = find_row(unit, address);
 	if (row) {
 		place.file = dwarf_linesrc(row, NULL, NULL);
 		dwarf_lineno(row, &place.line);
@@ -193,6 +229,8 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 	while (at != NO_SPAN && count < most) {
 		struct inline_scope *scope = &unit->scopes.items[at];
 
+		if (place.file && !place.line)
+			take_declaration(&place, &scope->die);
 		place.function = function_name(&scope->die);
 		found[count++] = place;
 		place = call_site(unit, &scope->die);

@@ -17,7 +17,7 @@ static bool is_vdso(const char *name)
 
 const char *locate_name(const struct mapping *mapping, enum purpose purpose)
 {
-	if (purpose == FOR_VARIABLES)
+	if (purpose == FOR_VARIABLES || (purpose == FOR_FIELDS && !mapping->executable))
 		return mapping->file;
 	/* A 32-bit task has a different vDSO from ours. */
 	if (is_vdso(mapping->name))

@@ -25,6 +25,8 @@ static bool open_map(struct foreign *file, struct perfmap *map, int pid)
 	const bool alive = status_read(&status, "", pid);
 	const uid_t real = alive ? status.real_user : geteuid();
 	const uid_t effective = alive ? status.user : geteuid();
+	/* One that has exited and has not been reaped has no root folder any more. */
+	const bool has_root = alive && (status.resident_bytes || status.inner_pid != pid);
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", status.inner_pid);
 
@@ -32,7 +34,7 @@ static bool open_map(struct foreign *file, struct perfmap *map, int pid)
 	if (!alive && map->seen_alive)
 		return false;
 	map->seen_alive = alive;
-	if (!foreign_open(file, alive ? root : "/", path, LINKS_REFUSED, PERFMAP_FILE_LIMIT))
+	if (!foreign_open(file, has_root ? root : "/", path, LINKS_REFUSED, PERFMAP_FILE_LIMIT))
 		return false;
 	/* A hard link would lend the name to somebody else's file. */
 	if (file->status.st_nlink == 1 &&

@@ -73,3 +73,13 @@ const char *readable_name(struct arena *arena, const char *symbol)
 		return arena_text(arena, output.text);
 	return name;
 }
+
+const char *readable_variable(struct arena *arena, const char *symbol)
+{
+	char *name = arena_text(arena, readable_name(arena, symbol));
+	char *module_end = strstr(name, "_MOD_"), *dot = strrchr(name, '.');
+
+	if (dot && dot > name && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+		*dot = 0;
+	return strncmp(name, "__", 2) == 0 && module_end && module_end[5] ? module_end + 5 : name;
+}

@@ -4,3 +4,5 @@
 #include "common/util/arena.h"
 
 const char *readable_name(struct arena *arena, const char *symbol);
+/* The same for a variable, without gfortran's module and without the number of a static one. */
+const char *readable_variable(struct arena *arena, const char *symbol);

@@ -30,18 +30,22 @@ struct step {
 	uint64_t address, target;
 	unsigned int length;
 	enum step_flow flow;
-	bool pads; /* It only fills a gap. */
+	bool pads;  /* It only fills a gap. */
+	bool calls; /* Then it flows on, as the callee returns. */
 	bool accesses;
 	struct sum access;
 	enum step_effect effect;
 	int destination;
 	struct sum value;
+	bool stores; /* It copies all of the register `stored` to `access`. */
+	int stored;
 	uint32_t clobbers; /* The registers that change in any other way. */
 };
 
 struct step_reader {
 	bool (*read)(const uint8_t *bytes, size_t size, uint64_t address, struct step *step);
 	int stack_pointer;
-	int pushed_bytes;     /* That a call leaves on the stack. */
-	unsigned int machine; /* The e_machine of the files that it can read. */
+	int pushed_bytes;	    /* That a call leaves on the stack. */
+	unsigned int machine;	    /* The e_machine of the files that it can read. */
+	int first_argument, result; /* Of a call. */
 };

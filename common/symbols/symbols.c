@@ -209,20 +209,70 @@ size_t symbols_layout(struct symbols *symbols, const struct location *location,
 	return type_list_members(find_field(symbols, location, reader, &field), members, most);
 }
 
+struct call_names symbols_call(struct symbols *symbols, const struct location *location,
+			       const struct step_reader *reader)
+{
+	uint64_t address;
+	struct module *module = find_code(symbols, location, FOR_FIELDS, &address);
+	const struct call_site *site = NULL;
+	struct source_line lines[DEEPEST_INLINING];
+	struct call_names names;
+	bool complete = true;
+	size_t count = 0;
+
+	if (module && module->typing && module->machine == reader->machine)
+		site = typing_find_call(module->typing, module->lines, reader, address);
+	if (!site)
+		return (struct call_names){ 0 };
+	names = site->names;
+	if (site->constant)
+		count = lines_find(module->lines, site->constant, lines, ARRAY_SIZE(lines),
+				   &complete);
+	if (count && lines[count - 1].function && strstr(lines[count - 1].function, "._omp_fn.")) {
+		names.region_file = lines[count - 1].file;
+		names.region_line = lines[count - 1].line;
+	}
+	return names;
+}
+
+/* Narrows a COMMON block down to one of its members. */
+static void find_in_common(struct symbols *symbols, const struct location *location,
+			   struct data_variable *found)
+{
+	const struct module *module =
+		modules_get(&symbols->modules, location->pid, location->mapping, FOR_FIELDS);
+	struct variable_location member = { 0 };
+
+	if (module && module->typing)
+		member = variables_in_common(typing_globals(module->typing), found->name,
+					     found->end - found->start,
+					     location->address - found->start);
+	if (!member.type.addr || !variable_name(&member))
+		return;
+	found->name = arena_printf(&symbols->answer, "%.*s", NAME_LIMIT, variable_name(&member));
+	found->start += (uint64_t)member.offset;
+	found->end = found->start + variable_size(&member);
+}
+
 struct data_variable symbols_variable(struct symbols *symbols, const struct location *location)
 {
 	const struct module *module =
 		modules_get(&symbols->modules, location->pid, location->mapping, FOR_VARIABLES);
 	uint64_t address = location->address;
 	const struct span *span = NULL;
+	struct data_variable found;
+	const char *symbol;
 
 	if (module && module_data_address(module, location->mapping, &address))
 		span = spans_at(&module->names.spans, address);
 	arena_reset(&symbols->answer);
 	if (!span)
 		return (struct data_variable){ 0 };
-	return (struct data_variable){ readable_name(&symbols->answer,
-						     names_find(&module->names, address)),
-				       location->address - (address - span->start),
-				       location->address + (span->end - address) };
+	symbol = names_find(&module->names, address);
+	found = (struct data_variable){ readable_variable(&symbols->answer, symbol),
+					location->address - (address - span->start),
+					location->address + (span->end - address) };
+	if (strchr(symbol, 0)[-1] == '_')
+		find_in_common(symbols, location, &found);
+	return found;
 }

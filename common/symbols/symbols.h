@@ -7,6 +7,8 @@
 
 #include "common/model/event.h"
 
+#define DEEPEST_INLINING 16
+
 /* An address in a process, which may have exited, or in the kernel. */
 struct location {
 	int pid;
@@ -33,6 +35,16 @@ struct data_field {
 struct data_variable {
 	const char *name; /* NULL if there is none. */
 	uint64_t start, end;
+};
+
+/* What a call concerns in the function that makes it. What is unknown is NULL. */
+struct call_names {
+	const char *result;   /* The variable or member that its result goes to. */
+	const char *receiver; /* The container or pointer whose address is its first argument. */
+	bool returned;	      /* The function returns that result in turn. */
+	/* Where the OpenMP region begins that it runs. GCC gives such a call the line before it. */
+	const char *region_file;
+	int region_line;
 };
 
 struct step_reader;
@@ -66,5 +78,8 @@ struct data_field symbols_field(struct symbols *symbols, const struct location *
 /* The members of that field's struct. Returns how many, which is at most `most`. */
 size_t symbols_layout(struct symbols *symbols, const struct location *location,
 		      const struct step_reader *reader, struct data_field *members, size_t most);
+/* Of the call that the address is inside. */
+struct call_names symbols_call(struct symbols *symbols, const struct location *location,
+			       const struct step_reader *reader);
 /* The one that holds the address. */
 struct data_variable symbols_variable(struct symbols *symbols, const struct location *location);

@@ -1,5 +1,8 @@
 #include "common/symbols/types.h"
 
+#include "common/symbols/system.h"
+#include "common/util/text.h"
+
 #include <dwarf.h>
 
 /* Damaged DWARF can lead round in circles. */
@@ -17,6 +20,8 @@ struct descent {
 	int64_t offset;	 /* In that. */
 	const char *names[NESTING_LIMIT];
 	size_t depth;
+	bool to_holder; /* It ends at a container, too. */
+	bool indexed;	/* The last step was into an array. */
 };
 
 Dwarf_Die type_of(Dwarf_Die *die)
@@ -42,6 +47,61 @@ static int tag_of(Dwarf_Die type)
 static bool is_struct(int tag)
 {
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
+}
+
+bool type_is_pointer(Dwarf_Die type)
+{
+	const int tag = tag_of(type);
+
+	return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+	       tag == DW_TAG_rvalue_reference_type;
+}
+
+const char *entry_file(Dwarf_Die *entry)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &number) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, number, NULL, NULL);
+}
+
+bool entry_is_of_system(Dwarf_Die *entry)
+{
+	return system_has_source(entry_file(entry));
+}
+
+bool entry_is_fortran(Dwarf_Die *entry)
+{
+	Dwarf_Die unit;
+	const int language = dwarf_diecu(entry, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
+
+	return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+	       language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+	       language == DW_LANG_Fortran08;
+}
+
+static bool is_descriptor(Dwarf_Die type)
+{
+	type = peel(type);
+	return type.addr && dwarf_hasattr(&type, DW_AT_data_location);
+}
+
+/* rustc does not say where a type is declared. */
+static bool is_container(Dwarf_Die type)
+{
+	static const char *const of_rust[] = { "Vec<",	   "VecDeque<", "HashMap<",
+					       "HashSet<", "BTreeMap<", "Arc<",
+					       "alloc::",  "&",		NULL };
+
+	type = peel(type);
+	return is_struct(tag_of(type)) &&
+	       (entry_is_of_system(&type) || text_starts_any(dwarf_diename(&type), of_rust));
 }
 
 uint64_t type_size(Dwarf_Die type)
@@ -105,6 +165,7 @@ static bool enter_array(struct descent *descent, Dwarf_Die array)
 		      descent->at.offset >= (int64_t)type_size(array) / 2))
 		return false;
 	descent->at.type = element;
+	descent->indexed = true;
 	fold_elements(&descent->at, size);
 	if (descent->depth && is_struct(tag_of(element)))
 		descent->names[descent->depth++] = "[]";
@@ -122,6 +183,7 @@ static bool enter_struct(struct descent *descent, Dwarf_Die type)
 		return false;
 	if (dwarf_diename(&member))
 		descent->names[descent->depth++] = dwarf_diename(&member);
+	descent->indexed = false;
 	descent->offset += start;
 	descent->at.offset -= start;
 	descent->at.type = type_of(&member);
@@ -140,7 +202,7 @@ static bool descend(struct descent *descent)
 	int64_t start;
 
 	if (!size)
-		return false;
+		return descent->to_holder && is_descriptor(at->type);
 	/* A struct that ends in a flexible array does not repeat. */
 	if (is_struct(tag_of(at->type)) && find_member(peel(at->type), size, &start).addr)
 		at->repeats = false;
@@ -152,6 +214,8 @@ static bool descend(struct descent *descent)
 	for (int i = 0; i < NESTING_LIMIT; i++) {
 		const int tag = tag_of(at->type);
 
+		if (descent->to_holder && (is_descriptor(at->type) || is_container(at->type)))
+			return !at->stride;
 		if (tag != DW_TAG_array_type && !is_struct(tag))
 			return tag && !at->stride;
 		if (is_struct(tag) ? !enter_struct(descent, peel(at->type))
@@ -165,15 +229,10 @@ Dwarf_Die type_pointed_to(struct typed_place place)
 {
 	struct descent descent = { place };
 	Dwarf_Die pointer, target;
-	int tag;
 
-	if (!descend(&descent) || descent.at.offset)
+	if (!descend(&descent) || descent.at.offset || !type_is_pointer(descent.at.type))
 		return none;
 	pointer = peel(descent.at.type);
-	tag = dwarf_tag(&pointer);
-	if (tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type &&
-	    tag != DW_TAG_rvalue_reference_type)
-		return none;
 	target = type_of(&pointer);
 	return type_size(target) > 1 ? target : none;
 }
@@ -197,14 +256,15 @@ static const char *name_type(Dwarf_Die type, struct arena *text)
 	return arena_printf(text, "%s{...}", keyword);
 }
 
-static const char *join_names(const struct descent *descent, struct arena *text)
+static const char *join_names(const struct descent *descent, const char *separator,
+			      struct arena *text)
 {
 	AUTO_FREE char *path = NULL;
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
 	for (size_t i = 0; i < descent->depth; i++)
-		fprintf(out, "%s%.*s", i && *descent->names[i] != '[' ? "." : "", NAME_LENGTH,
+		fprintf(out, "%s%.*s", i && *descent->names[i] != '[' ? separator : "", NAME_LENGTH,
 			descent->names[i]);
 	path = membuf_close(&buffer);
 	return *path ? arena_text(text, path) : NULL;
@@ -220,9 +280,58 @@ Dwarf_Die type_find_field(struct typed_place place, struct arena *text, struct d
 	/* Without a stride, the way is right as far as it went. */
 	if (!whole && (descent.at.stride || !descent.depth))
 		return none;
-	*field = (struct data_field){ name_type(named, text), join_names(&descent, text),
+	*field = (struct data_field){ name_type(named, text), join_names(&descent, ".", text),
 				      (uint64_t)descent.offset, type_size(descent.at.type) };
 	return named;
+}
+
+static bool find_holder(struct descent *descent)
+{
+	const struct typed_place *at = &descent->at;
+
+	descent->to_holder = true;
+	if (!descend(descent))
+		return false;
+	if (is_container(at->type))
+		return (uint64_t)at->offset < type_size(at->type);
+	return !at->offset && (type_is_pointer(at->type) || is_descriptor(at->type));
+}
+
+const char *type_name_holder(struct typed_place place, struct arena *text, bool *in_container)
+{
+	struct descent descent = { place };
+	const char *separator, *members, *name = place.name;
+
+	if (!find_holder(&descent))
+		return NULL;
+	*in_container = is_container(descent.at.type);
+	separator = entry_is_fortran(&place.type) ? "%" : ".";
+	members = join_names(&descent, separator, text);
+	if (members && (place.repeats || !name))
+		name = members;
+	else if (!name || strcmp(name, "this") == 0)
+		return NULL;
+	else if (members)
+		name = arena_printf(text, "%.*s%s%s%s", NAME_LENGTH, name,
+				    is_struct(tag_of(place.type)) ? "" : "[]", separator, members);
+	else if (place.repeats && (place.stride || place.offset != descent.at.offset))
+		descent.indexed = true;
+	else if (place.repeats && type_is_pointer(place.type))
+		name = arena_printf(text, "*%.*s", NAME_LENGTH, name);
+	return arena_printf(text, "%.*s%s", NAME_LENGTH, name,
+			    descent.indexed && !(members && strchr(members, 0)[-1] == ']') ? "[]"
+											   : "");
+}
+
+const char *type_holder_word(struct typed_place place)
+{
+	struct descent descent = { place };
+
+	if (!find_holder(&descent) || descent.indexed)
+		return NULL;
+	if (descent.depth)
+		return descent.names[descent.depth - 1];
+	return place.repeats && type_is_pointer(place.type) ? NULL : place.name;
 }
 
 static int compare_offsets(const void *left, const void *right)

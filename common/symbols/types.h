@@ -10,7 +10,8 @@
 struct typed_place {
 	Dwarf_Die type;
 	int64_t offset, stride;
-	bool repeats; /* It came from a pointer, so there may be an array of them. */
+	bool repeats;	  /* It came from a pointer, so there may be an array of them. */
+	const char *name; /* Of that pointer, or else of the variable; or NULL. */
 };
 
 /* Of a variable or a member. */
@@ -20,6 +21,20 @@ uint64_t type_size(Dwarf_Die type);
 /* What the pointer at that place points to. None for void and char, which may stand for anything.
  */
 Dwarf_Die type_pointed_to(struct typed_place place);
+/*
+ * A holder is what a block of memory can belong to: a pointer, a library's container such as
+ * std::vector, or a Fortran array's descriptor. This is the one at a place, as in "grid.cells" or
+ * "rows[]"; or NULL. Members that are reached through a pointer go without the pointer's name.
+ */
+const char *type_name_holder(struct typed_place place, struct arena *text, bool *in_container);
+/* Only the last name of that, and NULL for an element of an array. */
+const char *type_holder_word(struct typed_place place);
+bool type_is_pointer(Dwarf_Die type);
+/* The file that an entry is declared in, or NULL. */
+const char *entry_file(Dwarf_Die *entry);
+/* Whether an entry is declared in a header of the system's. */
+bool entry_is_of_system(Dwarf_Die *entry);
+bool entry_is_fortran(Dwarf_Die *entry);
 /* Fills `field` as far as that is sure, and returns the type that it names. */
 Dwarf_Die type_find_field(struct typed_place place, struct arena *text, struct data_field *field);
 /* A struct's members, by rising offset. Returns how many, which is at most `most`. */

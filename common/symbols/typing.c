@@ -23,6 +23,8 @@ struct typing {
 	struct spans global_spans;
 	struct intmap done;   /* The functions, by their entries in the DWARF. */
 	struct intmap places; /* By the address of the instruction; only those with a type. */
+	struct intmap calls;  /* Of struct call_sites, by the function's entry in the DWARF. */
+	size_t call_bytes;
 	struct arena memory;
 };
 
@@ -48,10 +50,18 @@ struct typing *typing_new(Dwarf *dwarf, const struct foreign *file, const GElf_P
 	variables_of_file(&typing->globals, dwarf);
 	vec_each(global, &typing->globals.list)
 		spans_add(&typing->global_spans, (uint64_t)global->offset,
-			  (uint64_t)global->offset + type_size(global->type),
+			  (uint64_t)global->offset + variable_size(global),
 			  (size_t)(global - typing->globals.list.items));
 	spans_seal(&typing->global_spans);
 	return typing;
+}
+
+static void free_calls(void *object)
+{
+	struct call_sites *sites = object;
+
+	vec_free(&sites->list);
+	free(sites);
 }
 
 void typing_free(struct typing *typing)
@@ -62,16 +72,18 @@ void typing_free(struct typing *typing)
 		free(code->bytes);
 	vec_free(&typing->code);
 	vec_free(&typing->globals.list);
+	vec_free(&typing->globals.commons);
 	spans_free(&typing->global_spans);
 	intmap_clear(&typing->done, NULL);
 	intmap_clear(&typing->places, NULL);
+	intmap_clear(&typing->calls, free_calls);
 	arena_free(&typing->memory);
 	free(typing);
 }
 
 size_t typing_bytes(const struct typing *typing)
 {
-	return typing ? typing->code_bytes + 2 * typing->memory.total +
+	return typing ? typing->code_bytes + typing->call_bytes + 2 * typing->memory.total +
 				typing->globals.list.capacity * sizeof(struct variable_location)
 		      : 0;
 }
@@ -111,16 +123,21 @@ static bool read_function(const struct typing *typing, struct flow_input *input,
 	return input->steps.count;
 }
 
+static struct flow_input input_of(const struct typing *typing, const struct step_reader *reader)
+{
+	return (struct flow_input){ reader, .fixed = typing->fixed, .globals = &typing->globals,
+				    .global_spans = &typing->global_spans };
+}
+
 static void work_out(struct typing *typing, const struct step_reader *reader, Dwarf_Die function)
 {
 	AUTO_FREE struct variable_locations locals = { 0 };
-	struct flow_input input = { reader, .fixed = typing->fixed, .locals = &locals,
-				    .globals = &typing->globals,
-				    .global_spans = &typing->global_spans };
+	struct flow_input input = input_of(typing, reader);
 	AUTO_FREE struct typed_place *places = NULL;
 
 	if (read_function(typing, &input, &function)) {
 		variables_of_function(&locals, function);
+		input.locals = &locals;
 		places = flow_find_places(&input);
 	}
 	for (size_t i = 0; places && i < input.steps.count; i++)
@@ -141,4 +158,35 @@ struct typed_place typing_find(struct typing *typing, struct lines *lines,
 		work_out(typing, reader, function);
 	place = intmap_get(&typing->places, address);
 	return place ? *place : (struct typed_place){ 0 };
+}
+
+const struct call_site *typing_find_call(struct typing *typing, struct lines *lines,
+					 const struct step_reader *reader, uint64_t address)
+{
+	struct call_sites *sites;
+	Dwarf_Die function;
+	size_t at;
+
+	if (!lines_find_function(lines, address, &function))
+		return NULL;
+	sites = intmap_get(&typing->calls, (uintptr_t)function.addr);
+	if (!sites) {
+		struct flow_input input = input_of(typing, reader);
+
+		sites = intmap_obtain(&typing->calls, (uintptr_t)function.addr, sizeof(*sites),
+				      NULL);
+		if (read_function(typing, &input, &function))
+			calls_find(sites, &input, lines, function, &typing->memory);
+		typing->call_bytes += sites->list.capacity * sizeof(struct call_site);
+		vec_free(&input.steps);
+	}
+	at = vec_lower_bound(site, &sites->list, site->end <= address);
+	return at < sites->list.count && sites->list.items[at].start <= address
+		       ? &sites->list.items[at]
+		       : NULL;
+}
+
+const struct variable_locations *typing_globals(const struct typing *typing)
+{
+	return &typing->globals;
 }

@@ -2,6 +2,7 @@
 
 #include "common/symbols/expression.h"
 #include "common/symbols/modules.h"
+#include "common/symbols/system.h"
 
 struct unwinder {
 	struct modules modules;
@@ -84,6 +85,27 @@ static bool step_by_frame_pointer(struct unwind_frame *frame)
 	return mapping && mapping->executable;
 }
 
+/*
+ * With perf maps, Python calls its interpreter through a trampoline for each function. That has no
+ * rules, and keeps one word on the stack: the frame pointer if it pushes that, or else nothing.
+ */
+static bool step_over_trampoline(struct unwind_frame *frame, uint64_t callee)
+{
+	const struct unwind_input *input = frame->input;
+	uint64_t *top = &frame->regs[input->layout->stack_pointer];
+	uint64_t *ip = &frame->regs[input->layout->count - 1];
+	const struct mapping *own = input->find(input->context, *ip), *called;
+
+	if (!own || own->inode || !input->layout->calls_push ||
+	    *top == frame->regs[input->layout->frame_pointer])
+		return false;
+	called = input->find(input->context, callee);
+	if (!called || !system_is_python(called->name) || !expression_read(frame, *top + 8, ip))
+		return false;
+	*top += 16;
+	return true;
+}
+
 size_t unwinder_run(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *chain,
 		    size_t most)
 {
@@ -108,7 +130,8 @@ size_t unwinder_run(struct unwinder *unwinder, const struct unwind_input *input,
 		rules = find_rules(unwinder, input, ip - !interrupted);
 		interrupted = false;
 		stepped = rules ? step_by_rules(&frame, rules, &interrupted)
-				: step_by_frame_pointer(&frame);
+				: (count > 1 && step_over_trampoline(&frame, chain[count - 2])) ||
+					  step_by_frame_pointer(&frame);
 		free(rules);
 		if (!stepped || !frame.regs[layout->count - 1] ||
 		    address_is_kernel(frame.regs[layout->count - 1]) ||

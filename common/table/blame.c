@@ -37,35 +37,16 @@ static bool is_named(const struct site *site, const char *name)
 	return site->function && strcmp(site->function, name) == 0;
 }
 
-/* The program's own frames; or all, if it has none of those. The caller frees the list. */
-static struct sites trace_chain(const struct table *table, const struct snap_task *process,
-				uint32_t id)
-{
-	const struct snap_objects *objects = &table->snapshot->objects;
-	const struct stack *stack = &objects->stacks.items[id];
-	AUTO_FREE struct sites frame = { 0 };
-	struct sites all = { 0 };
-
-	for (uint32_t i = 0; i < stack->depth; i++) {
-		sites_of_frame(&frame, table, process, &objects->frames.items[stack->first + i]);
-		vec_each(named, &frame.list)
-			if (!is_named(&named->site, "_start"))
-				vec_add(&all.list, *named);
-	}
-	if (vec_find(named, &all.list, !site_is_of_system(&named->site)))
-		vec_keep(named, &all.list, !site_is_of_system(&named->site));
-	return all;
-}
-
 const char *blame_chain_text(const struct table *table, const struct snap_task *process,
 			     uint32_t stack)
 {
-	AUTO_FREE struct sites sites =
-		stack ? trace_chain(table, process, stack) : (struct sites){ 0 };
+	AUTO_FREE struct sites sites = { 0 };
 	AUTO_FREE char *text = NULL;
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
+	if (stack)
+		own_sites(&sites, table, process, stack);
 	vec_each(named, &sites.list) {
 		fprintf(out, "%s%s", named == sites.list.items ? "" : " < ", named->site.label);
 		if (named->site.file)
@@ -112,9 +93,10 @@ static bool is_main(const struct site *site, const struct site *caller)
 static void link_chain(struct intmap *places, const struct table *table,
 		       const struct snap_task *process, struct weighed_chain *chain)
 {
-	AUTO_FREE struct sites sites = trace_chain(table, process, chain->result.stack);
+	AUTO_FREE struct sites sites = { 0 };
 	const uint64_t owner = table_owner(table, process);
 
+	own_sites(&sites, table, process, chain->result.stack);
 	chain->count = sites.list.count;
 	if (!chain->count)
 		return;

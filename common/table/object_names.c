@@ -1,7 +1,8 @@
 #include "common/table/object_names.h"
 
 #include "common/lookup/lookups.h"
-#include "common/util/text.h"
+#include "common/model/traces.h"
+#include "common/symbols/system.h"
 
 /* Further out, callers tell more of when an object was made than of what it is. */
 #define PATH_SITES 5
@@ -13,25 +14,11 @@ struct object_path {
 	struct site sites[PATH_SITES];
 	uint64_t prefixes[PATH_SITES]; /* A hash of the lines up to each. */
 	size_t count;
+	uint64_t offset; /* Of the first one's code, in its file. */
 };
 
 /* Stands for several paths that part ways. */
 static const struct object_path shared;
-
-bool site_is_of_system(const struct site *site)
-{
-	static const char *const modules[] = { "libc.so",     "libc-",	     "ld-linux",
-					       "libpthread",  "libstdc++",   "libc++",
-					       "libgomp",     "libomp",	     "libgfortran",
-					       "libjemalloc", "libtcmalloc", "libnumatop",
-					       NULL };
-	static const char *const folders[] = { "/usr/include/", "/usr/lib/gcc/", "/rustc/", NULL };
-
-	return text_starts_any(basename(site->module), modules) ||
-	       text_starts_any(site->file, folders) ||
-	       (site->file &&
-		(strstr(site->file, "/include/c++/") || strstr(site->file, "/library/alloc/")));
-}
 
 static void extend_path(struct object_path *path, const struct named_site *named, uint64_t *lines)
 {
@@ -47,36 +34,21 @@ static void extend_path(struct object_path *path, const struct named_site *named
 	path->count++;
 }
 
-static struct object_path trace_path(struct object_names *names, const struct snap_task *process,
-				     const struct stack *stack, bool system_too)
-{
-	const struct frame *frames = names->table->snapshot->objects.frames.items + stack->first;
-	struct object_path path = { 0 };
-	uint64_t lines[PATH_SITES];
-
-	for (uint32_t i = 0; i < stack->depth && path.count < PATH_SITES; i++) {
-		sites_of_frame(&names->sites, names->table, process, &frames[i]);
-		vec_each(named, &names->sites.list)
-			if (path.count < PATH_SITES &&
-			    (system_too || !site_is_of_system(&named->site)) &&
-			    !(named->site.function && strcmp(named->site.function, "_start") == 0))
-				extend_path(&path, named, lines);
-	}
-	return path;
-}
-
 static const struct object_path *path_of(struct object_names *names,
 					 const struct snap_task *process, uint32_t id)
 {
-	const struct stack *stack = &names->table->snapshot->objects.stacks.items[id];
 	struct object_path *path = intmap_get(&names->paths, id);
+	uint64_t lines[PATH_SITES];
 
 	if (path)
 		return path;
-	path = arena_alloc(names->table->text, sizeof(*path));
-	*path = trace_path(names, process, stack, false);
-	if (!path->count)
-		*path = trace_path(names, process, stack, true);
+	path = arena_zeroed(names->table->text, sizeof(*path));
+	own_sites(&names->sites, names->table, process, id);
+	vec_each(named, &names->sites.list)
+		if (path->count < PATH_SITES)
+			extend_path(path, named, lines);
+	if (path->count)
+		path->offset = names->sites.list.items[0].offset;
 	intmap_put(&names->paths, id, path);
 	return path;
 }
@@ -141,15 +113,45 @@ void object_names_free(struct object_names *names)
 
 const char *site_brief(const struct table *table, const struct site *site)
 {
-	return site->file ? arena_printf(table->text, "%s:%d", basename(site->file), site->line)
-			  : site->label;
+	if (!site->file)
+		return site->label;
+	return site->line ? arena_printf(table->text, "%s:%d", basename(site->file), site->line)
+			  : arena_printf(table->text, "%s:%s", basename(site->file), site->label);
 }
 
-struct site object_site(struct object_names *names, const struct snap_task *process, uint32_t stack)
+static bool is_fortran(const char *file)
 {
-	const struct object_path *path = stack ? path_of(names, process, stack) : NULL;
+	const char *type = file ? strrchr(file, '.') : NULL;
 
-	return path && path->count ? path->sites[0] : (struct site){ 0 };
+	return type && (type[1] == 'f' || type[1] == 'F');
+}
+
+/* The file of the code that called the allocator. */
+static const char *allocating_module(const struct snapshot *snapshot, uint32_t stack)
+{
+	const struct frame *first =
+		&snapshot->objects.frames.items[snapshot->objects.stacks.items[stack].first];
+
+	return snapshot->areas.items[first->area].mapping.name;
+}
+
+/* One line may allocate several: an ALLOCATE statement, or the interpreter for all of a script. */
+static void tell_arrays_apart(struct object_names *names, const struct snap_task *process,
+			      uint32_t stack, struct data_object *object)
+{
+	const struct snapshot *snapshot = names->table->snapshot;
+	const char *module = allocating_module(snapshot, stack);
+
+	object->variable = own_variable(&names->sites, names->table, process, stack);
+	if (object->variable)
+		object->key = hash_text(object->key, object->variable);
+	else if (is_fortran(object->allocated.file))
+		object->key = hash_mix(object->key, path_of(names, process, stack)->offset);
+	if (!traces_are_by_block(module, snapshot->objects.bytes.items[stack]) || object->estimated)
+		return;
+	object->key = hash_mix(object->key, snapshot->objects.stacks.items[stack].hash);
+	if (site_is_of_system(&object->allocated))
+		object->label = "numpy array";
 }
 
 /* By the innermost line that tells it from the others. */
@@ -174,6 +176,7 @@ static struct data_object name_allocation(struct object_names *names,
 	object.kind = kind == OBJECT_SMALL ? "small" : kind == OBJECT_MAPPING ? "mapping" : "block";
 	object.allocated = path->sites[at];
 	object.label = site_brief(names->table, &object.allocated);
+	tell_arrays_apart(names, process, stack, &object);
 	return object;
 }
 
@@ -193,7 +196,9 @@ static struct data_object name_global(const struct table *table, const struct sn
 
 	if (!variable || !variable->name)
 		return (struct data_object){ 0 };
-	return (struct data_object){ hash_text(hash_text(0, area->mapping.file), variable->name),
+	/* Static variables, and those of Fortran's modules, may share a name. */
+	return (struct data_object){ hash_mix(hash_text(0, area->mapping.file),
+					      variable->start - area->mapping.base),
 				     "global",
 				     variable->name,
 				     variable->name,
@@ -245,7 +250,16 @@ const struct data_object *object_of_use(struct object_names *names, const struct
 		object->label = *area->mapping.name ? area->mapping.name : "[anon]";
 		object->key = hash_text(2, object->label);
 	}
+	names->lacks_python |=
+		object->allocated.label && system_is_python(object->allocated.module);
 	object->estimated |= use->doubtful;
 	object->unreported = unreported && !object->end;
 	return object;
+}
+
+const char *object_names_hint(const struct object_names *names)
+{
+	return names->lacks_python ? "To see which of Python's functions made an array, start it "
+				     "with -X perf (from 3.12)."
+				   : NULL;
 }

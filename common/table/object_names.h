@@ -1,13 +1,13 @@
 /* What a data object is called: by the line that allocated it, its variable, or its first touch. */
 #pragma once
 
-#include "common/table/sites.h"
+#include "common/table/own_code.h"
 
 struct data_object {
 	uint64_t key;	      /* The same in each process of one program. */
 	const char *kind;     /* NULL if only its area is known. */
 	const char *label;    /* Never NULL. */
-	const char *variable; /* NULL if unknown. */
+	const char *variable; /* That it is or belongs to; NULL if unknown. */
 	struct site allocated;
 	const char *via;     /* The wrappers that were looked through, or NULL. */
 	uint64_t start, end; /* Of a global variable. */
@@ -21,6 +21,7 @@ struct object_names {
 	struct intmap prefixes; /* The longest path that begins so, unless they part ways. */
 	struct intmap objects;	/* By use and area. */
 	struct sites sites;
+	bool lacks_python; /* An object is named after the interpreter. */
 };
 
 void object_names_init(struct object_names *names, const struct table *table);
@@ -35,10 +36,7 @@ static inline const struct object_use *cell_use(const struct snapshot *snapshot,
 const struct data_object *object_of_use(struct object_names *names, const struct cell *cell,
 					uint64_t id);
 struct data_object object_of_holding(struct object_names *names, const struct holding *holding);
-/* The innermost line of the program's own in a stack of the objects'. It has no label for none. */
-struct site object_site(struct object_names *names, const struct snap_task *process,
-			uint32_t stack);
-/* In the C or C++ library, an allocator or the like. */
-bool site_is_of_system(const struct site *site);
-/* "spmv.c:14", or the function where there is no line. */
+/* How to get better names for the objects so far, or NULL. */
+const char *object_names_hint(const struct object_names *names);
+/* "spmv.c:14", or with the function where there is no line. */
 const char *site_brief(const struct table *table, const struct site *site);

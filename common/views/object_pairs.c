@@ -12,6 +12,7 @@ struct allocation {
 	uint64_t identity;
 	int line;
 	double size;
+	uint64_t variable; /* It decides among the arrays of one line. */
 };
 
 struct pairing {
@@ -28,7 +29,8 @@ static struct allocation allocation_of(const struct table *table, const struct r
 	/* After an edit, an object's line may be that of another function's object. */
 	struct allocation allocation = { 0,
 					 hash_text(row_identity(table, row), site->function ?: ""),
-					 site->line, object->size };
+					 site->line, object->size,
+					 hash_text(0, object->variable ?: "") };
 
 	if (site->file && site->function)
 		allocation.function =
@@ -74,7 +76,7 @@ static const struct allocation *find_counterpart(const struct pairing *pairing,
 		    (shift && !are_of_one_size(own, other)))
 			continue;
 		votes = (double)votes_for(pairing, own->function, shift) + 1.0 / (2 + abs(shift));
-		if (votes > most) {
+		if (votes > most || (votes == most && own->variable == other->variable)) {
 			most = votes;
 			best = other;
 		}

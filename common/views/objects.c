@@ -339,6 +339,7 @@ static void conclude_row(struct table *table, struct row *row)
 
 static void explain_gaps(struct table *table)
 {
+	const struct object_finder *finder = table->scratch;
 	const struct snapshot *snapshot = table->snapshot;
 	const struct row *worst = NULL;
 	double named = 0;
@@ -369,6 +370,8 @@ static void explain_gaps(struct table *table)
 				worst->process->name));
 	if (snapshot->objects.lossy)
 		table_add_notice(table, "Some allocations were lost: there were too many.");
+	if (object_names_hint(&finder->names))
+		table_add_notice(table, object_names_hint(&finder->names));
 }
 
 static void each_use(struct table *table,
@@ -507,7 +510,7 @@ const struct view view_objects = {
 	.footnote = COLUMNS(COL_ALLOCATED_FUNCTION, COL_ALLOCATED_VIA, COL_TOUCHED_FUNCTION, COL_TOUCHED_ON,
 		COL_USED_ON, COL_TOUCHED_CHAIN),
 	.sort = COL_ACCESS_PCT,
-	.identity = COLUMNS(COL_OBJECT),
+	.identity = COLUMNS(COL_OBJECT, COL_OBJECT_VARIABLE),
 	.needs = { .depth = DEPTH_OBJECTS, .lookups = true, .objects = true },
 	.sums_groups = true,
 	.payload_size = sizeof(struct object_row),

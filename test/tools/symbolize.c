@@ -3,6 +3,7 @@
  *
  *   code ADDRESS      prints "function file:line < caller file:line", or "?"
  *   data ADDRESS      prints the variable, or "?"
+ *   calls START END   prints the variables of the calls in that code
  *   unwind FILE       prints the functions in a copy of registers and stack
  *   time COUNT REQUEST   prints the nanoseconds of CPU time that one repetition takes
  *   run COMMAND       changes the world between requests
@@ -14,6 +15,7 @@
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "x86/insn.h"
+#include "x86/steps.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -97,6 +99,21 @@ static void print_chain(struct tool *tool, const char *path, FILE *out)
 	}
 }
 
+static void print_calls(struct tool *tool, const char *range, FILE *out)
+{
+	char *rest;
+	const uint64_t start = strtoull(range, &rest, 16), end = strtoull(rest, NULL, 16);
+
+	for (uint64_t address = start; address < end; address++) {
+		const struct location location = locate(tool, address);
+		const struct call_names call =
+			symbols_call(tool->symbols, &location, &steps_reader);
+
+		if (call.receiver || call.result)
+			fprintf(out, "%s ", call.receiver ?: call.result);
+	}
+}
+
 static void answer(struct tool *tool, const char *request, FILE *out)
 {
 	if (strncmp(request, "code ", 5) == 0) {
@@ -106,6 +123,8 @@ static void answer(struct tool *tool, const char *request, FILE *out)
 		const char *name = symbols_variable(tool->symbols, &location).name;
 
 		fputs(name ? name : "?", out);
+	} else if (strncmp(request, "calls ", 6) == 0) {
+		print_calls(tool, request + 6, out);
 	} else if (strncmp(request, "unwind ", 7) == 0) {
 		print_chain(tool, request + 7, out);
 	} else {
