@@ -99,6 +99,7 @@ void use_cost_add(struct use_cost *cost, const struct use_cost *more)
 	cost->floor += more->floor;
 	cost->copy_floor += more->copy_floor;
 	cost->untested += more->untested;
+	cost->reused += more->reused;
 }
 
 void tally_merge(struct tally *tally, const struct tally *more)

@@ -3,6 +3,7 @@
 #include "common/stats/cost.h"
 #include "common/table/floors.h"
 #include "common/table/layout.h"
+#include "common/table/object_names.h"
 #include "common/table/readers.h"
 
 #include <math.h>
@@ -51,10 +52,13 @@ struct use_cost *costs_find(const struct table *table)
 			sides[i] = layout_suppose(&layout, &cells[i]).side;
 	}
 	floors = floors_find(&input);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		costs[i] =
 			cost_of(input.by_stalls ? cell_by_cost(&cells[i]).weight : cells[i].weight,
 				sides[i], floors[i]);
+		costs[i].reused =
+			cell_use(snapshot, cells[i].key.use)->reused ? costs[i].remote : 0;
+	}
 	return costs;
 }
 

@@ -75,6 +75,17 @@ static struct culprit find_caller(const struct table *table)
 				      : 0 };
 }
 
+static const char *remedy_for(const struct row *row)
+{
+	if (row->tally.cost.reused > row->tally.cost.remote / 2)
+		return "The following reuses freed pages, which stay where they were placed. Pages "
+		       "of its own, first touched in parallel,";
+	if (((const struct object_row *)row->payload)->touchers > MAX(row->members, 1))
+		return "Dividing the first touches of the following among the threads as its uses "
+		       "are divided";
+	return "Initialising the following in parallel";
+}
+
 static void put_gain(FILE *out, struct culprit culprit, double now_pct)
 {
 	const double placed = saving_of(culprit.row, false), copied = saving_of(culprit.row, true);
@@ -84,9 +95,7 @@ static void put_gain(FILE *out, struct culprit culprit, double now_pct)
 	if (!cost_has_floors(&culprit.row->tally.cost) || isnan(now_pct))
 		return;
 	if (placed > 0)
-		fprintf(out,
-			"Initialising the following in parallel would take it from %.0f%% to "
-			"%.0f%%",
+		fprintf(out, "%s would take it from %.0f%% to %.0f%%", remedy_for(culprit.row),
 			now_pct, placed_pct);
 	else
 		fputs("Several nodes use the same pages, so no other first touch would help", out);

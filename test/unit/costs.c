@@ -136,7 +136,22 @@ TEST(pages_that_two_blocks_use_in_turn_cannot_suit_both)
 	use(SECOND, 1000, 1, 63);
 	scene_close();
 	scene_show(view_processes, .what_if = 2);
-	assert_about(0, COL_WHATIF_FLOOR_PCT, 25, 5);
+	assert_about(0, COL_WHATIF_FLOOR_PCT, 25, 3);
+}
+
+TEST(a_block_on_freed_pages_is_not_told_to_initialise_them_in_parallel)
+{
+	AUTO_FREE char *text = NULL;
+
+	start();
+	allocate(0, 16);
+	touch(FIRST, 0, 16, 0x10, 0x100);
+	allocate(0, 16);
+	use(FIRST, 200, 0, 8);
+	use(SECOND, 200, 8, 8);
+	scene_close();
+	text = describe();
+	assert_has(text, "reuses freed pages");
 }
 
 TEST(a_partition_into_many_pieces_has_a_low_floor)
