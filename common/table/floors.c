@@ -229,21 +229,32 @@ static uint64_t object_of(const struct snapshot *snapshot, const struct cell *ce
 			  use->allocated ? 0 : use->touched);
 }
 
-static void count_writes(struct object_trials *object, const struct snap_objects *objects,
+/* Of the C library's functions, memset() can go on with what malloc() or another has begun. */
+static bool is_filling(const struct snapshot *snapshot, const struct object_use *use)
+{
+	const struct stack *touch = &snapshot->objects.stacks.items[use->touched];
+	const struct frame *first =
+		touch->depth ? &snapshot->objects.frames.items[touch->first] : NULL;
+
+	if (!first || !use->code.address || first->area != use->code.area)
+		return false;
+	return MAX(first->address, use->code.address) - MIN(first->address, use->code.address) <
+		       LOOP_BYTES ||
+	       strstr(snapshot->areas.items[first->area].mapping.name, "/libc.so");
+}
+
+static void count_writes(struct object_trials *object, const struct snapshot *snapshot,
 			 const struct cell *cell)
 {
-	const struct object_use *use = &objects->uses.items[cell->key.use - 1];
-	const struct stack *touch = &objects->stacks.items[use->touched];
-	const uint64_t first = touch->depth ? objects->frames.items[touch->first].address : 0;
-	const bool fills =
-		first && MAX(first, use->code.address) - MIN(first, use->code.address) < LOOP_BYTES;
+	const struct object_use *use = &snapshot->objects.uses.items[cell->key.use - 1];
 
 	/* A tick in a loop that fills it can be on a page that has yet to be touched. */
 	if (!use->toucher)
 		return;
 	object->samples += (double)cell->count;
 	if (cell->key.op == OP_STORE || cell->key.flags & SAMPLE_MODIFIES)
-		*(fills ? &object->fills : &object->writes) += (double)cell->count;
+		*(is_filling(snapshot, use) ? &object->fills : &object->writes) +=
+			(double)cell->count;
 }
 
 /* With few samples, its writes may just have none. */
@@ -310,7 +321,7 @@ struct use_floor *floors_find(const struct floor_input *input)
 
 		object->weight += weight;
 		object->remote += input->sides[i] == REMOTE ? weight : 0;
-		count_writes(object, &snapshot->objects, cell);
+		count_writes(object, snapshot, cell);
 		low.node = bin.node;
 		if (!(cell->key.flags & SAMPLE_INEXACT) && use->high)
 			add_results(object->trials, WIDTHS, &pages, low,

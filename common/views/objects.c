@@ -44,6 +44,8 @@ struct object_finder {
 	struct object_names names;
 	struct use_cost *costs;
 	struct blame blame;
+	struct intmap
+		own_chains; /* By object and touching instruction: one with a frame of its own. */
 	bool by_caller;
 	struct intmap seen;    /* What has been counted for a row: its stacks and threads. */
 	struct intmap weights; /* Of the things that a row chooses from, as doubles. */
@@ -106,11 +108,49 @@ static void add_total(struct table *table)
 			tally_add(&table->total.tally, table->snapshot, cell);
 }
 
+static uint64_t touch_key(struct table *table, const struct cell *cell,
+			  const struct touch_chain *chain)
+{
+	struct object_finder *finder = table->scratch;
+	const struct snap_objects *objects = &table->snapshot->objects;
+
+	return HASH_WORDS(cell_owner(table->snapshot, cell),
+			  object_of_use(&finder->names, cell, cell->key.use)->key,
+			  objects->frames.items[objects->stacks.items[chain->stack].first].address);
+}
+
+static void find_own_chains(struct table *table)
+{
+	struct object_finder *finder = table->scratch;
+
+	vec_each(cell, &table->snapshot->cells[BY_OBJECT]) {
+		const struct touch_chain *chain =
+			table_wants_cell(table, cell) ? blame_of_cell(&finder->blame, table, cell)
+						      : NULL;
+
+		if (chain && !site_is_of_system(&chain->blamed))
+			intmap_put(&finder->own_chains, touch_key(table, cell, chain),
+				   (void *)chain);
+	}
+}
+
+/* Where a parallel loop is a jump to memset(), only the first thread has a frame of the program's.
+ */
+static const struct touch_chain *chain_of(struct table *table, const struct cell *cell)
+{
+	struct object_finder *finder = table->scratch;
+	const struct touch_chain *chain = blame_of_cell(&finder->blame, table, cell);
+
+	if (!chain || !site_is_of_system(&chain->blamed))
+		return chain;
+	return intmap_get(&finder->own_chains, touch_key(table, cell, chain)) ?: chain;
+}
+
 static struct row *find_row(struct table *table, const struct cell *cell)
 {
 	struct object_finder *finder = table->scratch;
 	const struct snap_task *process = cell_process(table->snapshot, cell);
-	const struct touch_chain *chain = blame_of_cell(&finder->blame, table, cell);
+	const struct touch_chain *chain = chain_of(table, cell);
 	const struct data_object *object;
 	uint64_t caller;
 	struct row *row;
@@ -160,7 +200,7 @@ static void cast_votes(struct table *table, const struct cell *cell, struct vote
 	const struct use_cost *cost =
 		&finder->costs[cell - table->snapshot->cells[BY_OBJECT].items];
 	const struct data_object *named = object_of_use(&finder->names, cell, cell->key.use);
-	const struct touch_chain *chain = blame_of_cell(&finder->blame, table, cell);
+	const struct touch_chain *chain = chain_of(table, cell);
 	const uint32_t allocated = cell_use(table->snapshot, cell->key.use)->allocated;
 	const double used = tally_goes_by_stalls(&table->total.tally) ? cell_by_cost(cell).weight
 								      : cell->weight;
@@ -282,8 +322,7 @@ static bool has_known_touch(const struct row *row)
 
 static void show_touch(struct table *table, struct object_row *object, const struct cell *cell)
 {
-	struct object_finder *finder = table->scratch;
-	const struct touch_chain *chain = blame_of_cell(&finder->blame, table, cell);
+	const struct touch_chain *chain = chain_of(table, cell);
 
 	object->touched = chain->blamed;
 	object->touched_chain =
@@ -395,6 +434,7 @@ static void fill_rows(struct table *table, bool by_caller)
 	add_total(table);
 	finder.costs = costs_find(table);
 	blame_find(&finder.blame, table, finder.costs);
+	find_own_chains(table);
 	table->total.tally = (struct tally){ 0 };
 	table_fold(table, BY_OBJECT, find_row);
 	finder.choices =
@@ -415,6 +455,7 @@ static void fill_rows(struct table *table, bool by_caller)
 	object_names_free(&finder.names);
 	blame_free(&finder.blame);
 	free(finder.costs);
+	intmap_clear(&finder.own_chains, NULL);
 	intmap_clear(&finder.seen, NULL);
 	intmap_clear(&finder.weights, NULL);
 }
