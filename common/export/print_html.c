@@ -138,6 +138,8 @@ static void put_headline(FILE *out, const struct table *scope, const struct tabl
 	else if (!advice->rows.count && prediction)
 		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
 			classes[estimate_above(supposed, NOTABLE_WHAT_IF_PCT)], prediction);
+	else if (!advice->rows.count && scope->query.what_if)
+		fputs("<h1 class=\"unknown\">No prediction</h1>\n", out);
 	else
 		fprintf(out, "<h1 class=\"%s\">%s</h1>\n",
 			verdict_name(advice->inputs.advice->verdict), headline_of(advice));

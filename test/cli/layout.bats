@@ -39,6 +39,9 @@ predicts() {
 	holds 'rows | all(.whatif_remote_pct == null)'
 	numatop -i data --what-if 8 --view objects >out
 	contains out 'too few for 8 nodes'
+	numatop -i data --what-if 8 --format html >out
+	contains out '<h1 class="unknown">No prediction<'
+	contains out 'too few for 8 nodes'
 }
 
 # bats test_tags=measures,slow
