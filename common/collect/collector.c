@@ -304,16 +304,19 @@ static void scan_if_awaited(struct collector *collector)
 		start_scan(collector);
 }
 
-/* The journal comes last, so that each allocation is known before the samples that follow it. */
+/*
+ * The faults come first, so that none is known before the fork, exec or mapping that it followed.
+ * The journal comes last, so that each allocation is known before the samples that follow it.
+ */
 static void gather_events(struct collector *collector)
 {
 	const uint64_t start = clock_now();
+	struct eventbuf *faults =
+		collector->faults.events ? faults_collect(collector->faults.events) : NULL;
 
-	if (collector->faults.events)
-		faults_request(collector->faults.events);
 	streams_collect(&collector->streams, &collector->events);
-	if (collector->faults.events)
-		faults_collect(collector->faults.events, &collector->events);
+	if (faults)
+		sequence_add(&collector->events, faults);
 	if (collector->config.journal)
 		journal_collect(collector->config.journal, start, clock_now(), &collector->events);
 	sequence_order(&collector->events);

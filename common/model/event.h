@@ -215,7 +215,8 @@ enum object_event {
 	OBJECT_POPULATE,   /* The thread has had the kernel fill in the pages that were missing. */
 	OBJECT_DISCARD,	   /* The pages have been given back to the kernel. */
 	OBJECT_MOVE,	   /* The pages have come here from another address. */
-	OBJECT_POPULATE_ALL, /* As OBJECT_POPULATE, in all of its memory. */
+	OBJECT_POPULATE_ALL,   /* As OBJECT_POPULATE, in all of its memory. */
+	OBJECT_FAULTS_SKIPPED, /* From now on, some at the ends of long sweeps may be missing. */
 	OBJECT_EVENTS
 };
 

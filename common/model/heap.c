@@ -164,6 +164,8 @@ bool heaps_apply(struct heaps *heaps, const struct object_change *change, uint64
 		heaps->watching = true;
 		heaps->every_fault = change->weight & WATCH_EVERY_FAULT;
 		heaps->user_only = change->weight & WATCH_USER_ONLY;
+	} else if (change->event == OBJECT_FAULTS_SKIPPED) {
+		heaps->skipped = true;
 	} else if (change->event == OBJECT_LOSS) {
 		heaps->doubted_until = time;
 	} else if (change->event == OBJECT_FAULT_LOSS) {

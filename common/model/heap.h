@@ -13,6 +13,7 @@ struct heaps {
 	size_t bytes;
 	uint64_t page_bytes;
 	bool watching, every_fault, user_only; /* Of page faults: see enum watch_flag. */
+	bool skipped;			       /* See OBJECT_FAULTS_SKIPPED. */
 	bool dropped;			       /* Some of their runs found no room. */
 	uint64_t lost_from, lost_until;	       /* All that the kernel lost fell in between; or 0. */
 	struct intmap files;		       /* The runs of shared memory: see placers.c. */
@@ -41,6 +42,7 @@ enum touch_gap {
 	TOUCH_INEXACT,	 /* Only the array is known, and several threads placed that. */
 	TOUCH_FOREIGN,	 /* It is the kernel's memory, or a virtual machine's. */
 	TOUCH_UNSAMPLED, /* The recording is of a release that only sampled the faults. */
+	TOUCH_SKIPPED,	 /* It is at the end of a long sweep, whose faults were not all reported. */
 	TOUCH_GAPS
 };
 

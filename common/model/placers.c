@@ -257,6 +257,9 @@ const struct extent *placers_find(const struct heap *heap, const struct mapping 
 		return NULL;
 	}
 	*gap = run ? TOUCH_KNOWN : why_unseen(heap, mapping, holder);
+	if (heaps->skipped &&
+	    (*gap == TOUCH_NO_FAULT || (*gap == TOUCH_PRIVILEGE && find_large_page(heap, address))))
+		*gap = TOUCH_SKIPPED;
 	if (*gap == TOUCH_NO_FAULT && (run = find_large_page(heap, address)))
 		*gap = TOUCH_KNOWN;
 	return run;

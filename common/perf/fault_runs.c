@@ -1,12 +1,12 @@
 #include "common/perf/fault_runs.h"
 
-#include "common/model/extents.h"
 #include "common/perf/record.h"
 #include "common/util/clock.h"
 #include "common/util/pagesize.h"
 
-/* As many arrays as one loop may fill. */
-#define OPEN_RUNS 32
+#include <sys/ioctl.h>
+
+#define OPEN_RUNS MOST_SWEEPS
 /* After a longer pause, the run's pages may have been given back and touched by another thread. */
 #define IDLE_NS (2 * NS_PER_MS)
 /* Code that takes so many faults in a row gets a run of its own. Briefer turns share one. */
@@ -19,6 +19,10 @@
 /* Threads that can be in the middle of a fault on one CPU, without being confused. */
 #define PENDING_FAULTS 16
 #define LARGEST_RECORD (UINT64_C(2) * FAULT_STACK_BYTES)
+/* With more events on one CPU, to switch them costs more than it saves. */
+#define MOST_SWITCHES 128
+/* A sweep that has stopped may only be waiting for its CPU. */
+#define RESUME_NS (100 * NS_PER_MS)
 /* Where programs are loaded. */
 #define LOWEST_CODE (UINT64_C(4) << 20)
 #define HIGHEST_CODE (UINT64_C(1) << 47)
@@ -54,6 +58,9 @@ struct fault_runs {
 	uint64_t page_bytes;
 	unsigned int position[REGISTERS]; /* In a record. */
 	uint64_t latest, paid_until;
+	struct fault_sweeps sweeps;
+	VEC(int) switches;
+	bool skipping, has_skipped; /* Those events are off; they have ever been. */
 	struct eventbuf *buffer;
 	size_t most_bytes;
 	struct fault pending[PENDING_FAULTS]; /* By thread id. */
@@ -106,7 +113,7 @@ struct fault_runs *fault_runs_new(const struct register_layout *registers, int c
 
 	runs->cpu = cpu;
 	runs->copies = copies;
-	runs->page_bytes = page_bytes();
+	runs->page_bytes = runs->sweeps.page_bytes = page_bytes();
 	for (int which = 0; which < REGISTERS; which++)
 		for (int other = 0; other < REGISTERS; other++)
 			runs->position[which] += sample_position(registers, other) <
@@ -114,6 +121,17 @@ struct fault_runs *fault_runs_new(const struct register_layout *registers, int c
 	for (size_t i = 0; i < OPEN_RUNS; i++)
 		runs->open[i].stack = runs->stacks[i];
 	return runs;
+}
+
+void fault_runs_free(struct fault_runs *runs)
+{
+	vec_free(&runs->switches);
+	free(runs);
+}
+
+void fault_runs_add_switch(struct fault_runs *runs, int fd)
+{
+	vec_add(&runs->switches, fd);
 }
 
 /* A whole stack may use up the burst, and a lone caller only half of it. */
@@ -318,22 +336,68 @@ static void add_stack(struct fault_runs *runs, const struct fault *fault, const 
 enum { AT_TASK = 1, AT_TIME, AT_ADDRESS, AT_ABI, AT_REGISTERS };
 enum { AT_SIZE = AT_ABI, AT_ROOM = AT_REGISTERS + REGISTERS, AT_STACK };
 
+static struct fault read_fault(const struct fault_runs *runs, const uint64_t *words)
+{
+	const bool wide = words[AT_ABI] == PERF_SAMPLE_REGS_ABI_64;
+	struct fault fault = { (int)words[AT_TASK], (int)(words[AT_TASK] >> 32), words[AT_TIME],
+			       words[AT_ADDRESS] };
+
+	for (int which = 0; which < (wide ? REGISTERS : 1); which++)
+		fault.registers[which] = words[AT_REGISTERS + runs->position[which]];
+	if (words[AT_ROOM] && words[AT_STACK + words[AT_ROOM] / sizeof(*words)])
+		fault.top = words[AT_STACK];
+	return fault;
+}
+
+static bool is_wanted(const struct fault_runs *runs, const struct fault *fault)
+{
+	return fault->address < GUEST_ADDRESS && (!fault->present || runs->copies);
+}
+
 static void take_begun(struct fault_runs *runs, struct fault *fault, const uint64_t *words,
 		       size_t count)
 {
 	const size_t at_size = words[AT_ROOM] ? AT_STACK + 2 : AT_STACK;
-	const bool wide = words[AT_ABI] == PERF_SAMPLE_REGS_ABI_64;
 
-	*fault = (struct fault){ (int)words[AT_TASK], (int)(words[AT_TASK] >> 32), words[AT_TIME],
-				 words[AT_ADDRESS], .present = at_size < count && words[at_size] };
-	for (int which = 0; which < (wide ? REGISTERS : 1); which++)
-		fault->registers[which] = words[AT_REGISTERS + runs->position[which]];
-	if (words[AT_ROOM] && words[AT_STACK + 1])
-		fault->top = words[AT_STACK];
-	if (fault->address >= GUEST_ADDRESS || (fault->present && !runs->copies))
-		fault->tid = 0;
-	else
+	*fault = read_fault(runs, words);
+	fault->present = at_size < count && words[at_size];
+	if (is_wanted(runs, fault))
 		add_fault(runs, fault);
+}
+
+static void add_step(struct fault_runs *runs, const struct fault *fault, struct sweep_step step)
+{
+	struct fault_run *run = find_continued(runs, fault, step.pages);
+
+	if (!run) {
+		run = open_run(runs, fault, step.pages);
+		run->first.time = step.began;
+	}
+	run->pages = joined(run->pages, step.pages);
+	run->last = *fault;
+}
+
+/* `begun` is the same fault as it began, or NULL if that was not reported. */
+static void take_stack(struct fault_runs *runs, const struct fault *begun, const uint64_t *words)
+{
+	const struct fault fault = begun ? *begun : read_fault(runs, words);
+	const uint64_t size = MIN(words[AT_STACK + words[AT_ROOM] / sizeof(*words)],
+				  MIN(words[AT_ROOM], FAULT_STACK_BYTES));
+	struct sweep_step step = { 0 };
+
+	if (fault.present)
+		runs->sweeps.in_step = 0;
+	else
+		step = fault_sweeps_take(&runs->sweeps,
+					 (struct sweep_mark){ fault.tid, fault.registers[SP],
+							      fault.address & -runs->page_bytes,
+							      fault.time });
+	if (!is_wanted(runs, &fault) || (!begun && (!runs->has_skipped || !step.began)))
+		return;
+	if (!begun)
+		add_step(runs, &fault, step);
+	if (size)
+		add_stack(runs, &fault, words + AT_STACK, (uint32_t)size);
 }
 
 static void take_exit(struct fault_runs *runs, const struct perf_event_header *record)
@@ -366,7 +430,8 @@ static bool take_record(void *context, const struct perf_event_header *record)
 	served = fault->tid == (int)(words[AT_TASK] >> 32) && fault->address == words[AT_ADDRESS];
 	if (!words[AT_ABI] || words[AT_ABI] > PERF_SAMPLE_REGS_ABI_64) {
 		/* A write copies only one small page of a huge one. */
-		if (served && words[AT_SIZE] > runs->page_bytes && !fault->present)
+		if (served && words[AT_SIZE] > runs->page_bytes && !fault->present &&
+		    is_wanted(runs, fault))
 			add_size(runs, fault, words[AT_SIZE]);
 		return true;
 	}
@@ -375,14 +440,30 @@ static bool take_record(void *context, const struct perf_event_header *record)
 		return true;
 	if (room <= 1)
 		take_begun(runs, fault, words, count);
-	else if (served && words[AT_STACK + room])
-		add_stack(runs, fault, words + AT_STACK,
-			  (uint32_t)MIN(words[AT_STACK + room], MIN(room * 8, FAULT_STACK_BYTES)));
+	else
+		take_stack(runs, served ? fault : NULL, words);
 	return true;
 }
 
+static void follow_sweeps(struct fault_runs *runs)
+{
+	const bool skip = runs->switches.count <= MOST_SWITCHES &&
+			  fault_sweeps_suffice(&runs->sweeps, clock_now());
+
+	if (skip == runs->skipping)
+		return;
+	vec_each(fd, &runs->switches)
+		ioctl(*fd, skip ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+	if (!runs->has_skipped)
+		eventbuf_add(runs->buffer,
+			     &(struct event){ runs->latest, EVENT_OBJECT,
+					      .object.event = OBJECT_FAULTS_SKIPPED });
+	runs->skipping = skip;
+	runs->has_skipped = true;
+}
+
 /* The kernel tells of a loss only with its next record, which may never come. */
-void fault_runs_drain(struct fault_runs *runs, const struct ring *ring,
+bool fault_runs_drain(struct fault_runs *runs, const struct ring *ring,
 		      struct ring_scratch *scratch, struct eventbuf *buffer, size_t most_bytes)
 {
 	const uint64_t tail = ring->control->data_tail;
@@ -398,4 +479,6 @@ void fault_runs_drain(struct fault_runs *runs, const struct ring *ring,
 						      .object = { OBJECT_FAULT_LOSS,
 								  .lasted_ns = clock_now() -
 									       runs->latest } });
+	follow_sweeps(runs);
+	return fault_sweeps_suffice(&runs->sweeps, clock_now() - RESUME_NS);
 }

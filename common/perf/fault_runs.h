@@ -5,11 +5,10 @@
 #pragma once
 
 #include "common/perf/eventbuf.h"
+#include "common/perf/fault_sweeps.h"
 #include "common/perf/ring.h"
 #include "common/symbols/unwind.h"
 
-/* One fault in so many comes with its stack. It is prime, so a loop's arrays all get their turn. */
-#define FAULT_STACK_PERIOD 13
 /* Enough to get from memset() or the like to the program's own code. */
 #define FAULT_STACK_BYTES 1024
 
@@ -31,10 +30,14 @@ struct perf_event_attr fault_runs_attr(enum fault_event event,
 
 /* With `copies`, faults on pages that are present make runs too: see OBJECT_COPY. */
 struct fault_runs *fault_runs_new(const struct register_layout *registers, int cpu, bool copies);
+void fault_runs_free(struct fault_runs *runs);
+/* Before the first drain: an event that reports every fault, and is off during long sweeps. */
+void fault_runs_add_switch(struct fault_runs *runs, int fd);
 /*
  * Adds an EVENT_FAULT for each run in the ring, and an OBJECT_FAULT_LOSS if the ring has been full.
  * The exits of threads are passed on too.
  * Once the buffer has `most_bytes`, the other records stay in the ring.
+ * Returns true during a long sweep. It then has to be called again soon, to see that end.
  */
-void fault_runs_drain(struct fault_runs *runs, const struct ring *ring,
+bool fault_runs_drain(struct fault_runs *runs, const struct ring *ring,
 		      struct ring_scratch *scratch, struct eventbuf *buffer, size_t most_bytes);

@@ -35,7 +35,7 @@ static void close_events(struct faults *faults)
 	vec_each(stream, &faults->streams) {
 		sampler_remove(faults->sampler, *stream);
 		pf_close(*stream);
-		free((*stream)->faults);
+		fault_runs_free((*stream)->faults);
 		free(*stream);
 	}
 	vec_free(&faults->streams);
@@ -70,7 +70,6 @@ static int add_stream(struct faults *faults, const struct faults_config *config,
 	}
 	stream.faults = fault_runs_new(config->registers, cpu, config->copies);
 	vec_add(&faults->streams, xmemdup(&stream, sizeof(stream)));
-	sampler_add(faults->sampler, *vec_last(&faults->streams));
 	return 0;
 }
 
@@ -107,7 +106,7 @@ static int open_cpu(struct faults *faults, const struct faults_config *config, i
 		event.attr.inherit = config->threads != NULL;
 		event.attr.exclude_kernel = event.attr.exclude_hv = config->user_only;
 		/* Without privilege, a brief thread has no other event to tell of its exit. */
-		event.attr.task = config->user_only && kind == FAULT_BEGUN;
+		event.attr.task = config->user_only && kind == FAULT_STACK;
 		event.attr.watermark = 1;
 		event.attr.wakeup_watermark = (uint32_t)(ring_bytes / WAKE_AT_ONE_IN);
 		for (size_t i = 0; !status && i < count; i++) {
@@ -115,8 +114,13 @@ static int open_cpu(struct faults *faults, const struct faults_config *config, i
 
 			status = open_event(faults, config, &event, (struct pf_where){ cpu, tid },
 					    &ring);
+			if (!status && event.fd >= 0 && kind != FAULT_STACK)
+				fault_runs_add_switch((*vec_last(&faults->streams))->faults,
+						      event.fd);
 		}
 	}
+	if (!status && ring >= 0)
+		sampler_add(faults->sampler, *vec_last(&faults->streams));
 	return status;
 }
 
@@ -187,17 +191,13 @@ static void follow_storm(struct faults *faults, struct eventbuf *buffer)
 							  .lasted_ns = clock_now() - now } });
 }
 
-void faults_request(struct faults *faults)
+struct eventbuf *faults_collect(struct faults *faults)
 {
+	struct eventbuf *buffer;
+
 	sampler_request(faults->sampler);
-}
-
-void faults_collect(struct faults *faults, struct sequence *events)
-{
-	struct eventbuf *buffer =
-		sampler_collect(faults->sampler, clock_now() + COLLECT_TIMEOUT_NS);
-
+	buffer = sampler_collect(faults->sampler, clock_now() + COLLECT_TIMEOUT_NS);
 	if (faults->thrifty)
 		follow_storm(faults, buffer);
-	sequence_add(events, buffer);
+	return buffer;
 }

@@ -23,7 +23,5 @@ struct faults;
 int faults_open(struct faults **result, const struct faults_config *config);
 /* Accepts NULL. */
 void faults_close(struct faults *faults);
-/* Asks for the rings to be drained, and does not wait. */
-void faults_request(struct faults *faults);
-/* After that: appends the runs and losses, which last until the next call. */
-void faults_collect(struct faults *faults, struct sequence *events);
+/* Drains the rings. The runs and losses last until the next call. */
+struct eventbuf *faults_collect(struct faults *faults);

@@ -14,6 +14,8 @@
 #define BUFFER_LIMIT ((size_t)16 << 20)
 #define ALL_BUFFERS_LIMIT ((size_t)32 << 20)
 
+#define ALERT_MS 1
+
 struct sampler {
 	pthread_t thread;
 	int epoll;
@@ -29,7 +31,8 @@ struct sampler {
 	VEC(const struct pf_stream *) streams;
 	struct eventbuf *filling, buffers[2];
 	const struct pf_stream *current;
-	bool begun; /* A record has been taken from it in this pass. */
+	bool begun;    /* A record has been taken from it in this pass. */
+	bool on_alert; /* The next pass must not wait for a ring to fill. */
 	struct ring_scratch scratch;
 };
 
@@ -65,8 +68,9 @@ static bool take_record(void *context, const struct perf_event_header *record)
 static void drain(struct sampler *sampler, const struct pf_stream *stream)
 {
 	if (stream->faults) {
-		fault_runs_drain(stream->faults, &stream->ring, &sampler->scratch, sampler->filling,
-				 sampler->buffer_limit);
+		sampler->on_alert |=
+			fault_runs_drain(stream->faults, &stream->ring, &sampler->scratch,
+					 sampler->filling, sampler->buffer_limit);
 		return;
 	}
 	sampler->current = stream;
@@ -79,6 +83,7 @@ static void drain(struct sampler *sampler, const struct pf_stream *stream)
 static void *run(void *context)
 {
 	struct sampler *sampler = context;
+	int timeout_ms = -1;
 
 	pthread_setname_np(pthread_self(), "numatop-sampler");
 	affinity_pin(&sampler->cpus, &sampler->allowed);
@@ -86,13 +91,15 @@ static void *run(void *context)
 		struct epoll_event ready[64];
 		size_t requests = 0;
 
-		epoll_wait(sampler->epoll, ready, ARRAY_SIZE(ready), -1);
+		epoll_wait(sampler->epoll, ready, ARRAY_SIZE(ready), timeout_ms);
 		while (mailbox_take(&sampler->requests, NO_WAIT))
 			requests++;
 		/* A node's rings fill at much the same rate, and an empty one costs one load. */
 		pthread_mutex_lock(&sampler->lock);
+		sampler->on_alert = false;
 		vec_each(stream, &sampler->streams)
 			drain(sampler, *stream);
+		timeout_ms = sampler->on_alert ? ALERT_MS : -1;
 		pthread_mutex_unlock(&sampler->lock);
 		for (; requests; requests--)
 			mailbox_post(&sampler->replies, sampler);

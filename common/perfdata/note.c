@@ -7,8 +7,8 @@
 
 _Static_assert(MEASURE_TICKS == 16 && OP_PREFETCH == 4 && LEVEL_UNCACHED == 13 &&
 		       SAMPLE_MODIFIES == 32 && BALANCING_ON == 2 && CAN_TELL_LEVEL == 1 << 20 &&
-		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 && OBJECT_POPULATE_ALL == 15 &&
-		       END_FAILED == 2 && GAP_DENIED == 3,
+		       CAN_TELL_MODE == 1 << 26 && OBJECT_LOSS == 8 &&
+		       OBJECT_FAULTS_SKIPPED == 16 && END_FAILED == 2 && GAP_DENIED == 3,
 	       "recordings store these numbers: add new ones at the end");
 
 enum type {

@@ -77,6 +77,7 @@ static const char *const layout_reasons[LAYOUT_GAPS] = {
 	[TOUCH_KNOWN] = "Their first touches were not seen.",
 	[TOUCH_UNWATCHED] = "Page faults were not watched then.",
 	[TOUCH_BEFORE] = "Their pages were placed before numatop began. Start the program with 'numatop -- COMMAND'.",
+	[TOUCH_SKIPPED] = "Their pages were touched right after a long sweep, when not every fault is reported.",
 	[TOUCH_LOST] = "The kernel dropped page faults, since numatop did not keep up. Leave it a free CPU.",
 	[TOUCH_NO_ROOM] = "There were too many first touches to keep. Try a smaller input.",
 	[TOUCH_PRIVILEGE] = "A system call such as read() may have placed their pages, which only root can see. Run as root.",

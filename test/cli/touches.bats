@@ -88,3 +88,12 @@ all_ways_are_known() {
 	watch_load unheard 0.3
 	holds 'view("objects") | rows | max_by(.samples) | .allocated_line and .touched_line == null and .whatif_remote_pct == null'
 }
+
+# bats test_tags=measures,slow
+@test "a sweep over 131,072 pages is recorded as few runs, which cover it" {
+	THREADS=1 watch_load start 0.5 --record recording
+	"$ROOT/test/tools/unpack" <recording | grep -aoE '\{ ?"note": ?"object"[^}]*\}' >out
+	holds '(map(select(.event == 3)) | max_by(.size)) as $array
+		| map(select(.event == 10 and .address >= $array.address and .address < $array.address + $array.size))
+		| length < 13000 and (total(.size) / $array.size | between(0.99; 1.01))'
+}

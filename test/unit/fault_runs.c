@@ -45,12 +45,13 @@ static void stack(int tid, uint64_t page, uint64_t outer_caller)
 
 static size_t drain(void)
 {
-	AUTO_FREE struct fault_runs *runs = fault_runs_new(&insn_registers, 0, false);
+	struct fault_runs *runs = fault_runs_new(&insn_registers, 0, false);
 	AUTO_FREE struct ring_scratch *scratch = xcalloc(1, sizeof(*scratch));
 
 	eventbuf_reset(&found);
 	fault_runs_drain(runs, &(struct ring){ &control, (const char *)data, sizeof(data) },
 			 scratch, &found, SIZE_MAX);
+	fault_runs_free(runs);
 	control.data_head = control.data_tail = 0;
 	return found.events.count;
 }
@@ -132,4 +133,30 @@ TEST(a_full_ring_is_a_loss_from_its_last_record_on)
 	run_at(100, 0, pages);
 	ck_assert_int_eq(vec_last(&found.events)->object.event, OBJECT_FAULT_LOSS);
 	ck_assert_uint_eq(vec_last(&found.events)->time, now);
+}
+
+static struct sweep_step mark(struct fault_sweeps *sweeps, int tid, uint64_t page)
+{
+	return fault_sweeps_take(sweeps, (struct sweep_mark){ tid, 1, BASE + page * 4096, ++now });
+}
+
+TEST(faults_go_unreported_only_while_long_sweeps_account_for_all_of_them)
+{
+	struct fault_sweeps sweeps = { 4096 };
+	uint64_t page = 0;
+
+	for (; page < 40000; page += FAULT_STACK_PERIOD) {
+		ck_assert(page > 32000 || !fault_sweeps_suffice(&sweeps, now));
+		mark(&sweeps, 100, page);
+		mark(&sweeps, 100, 1000000 - page);
+	}
+	ck_assert_uint_eq(mark(&sweeps, 100, page).pages.start, BASE + (page - 12) * 4096);
+	ck_assert_uint_eq(mark(&sweeps, 100, 1000000 - page).pages.end,
+			  BASE + (1000013 - page) * 4096);
+	ck_assert(fault_sweeps_suffice(&sweeps, now));
+	ck_assert(!fault_sweeps_suffice(&sweeps, now + NS_PER_S));
+	/* One of these pages was another thread's. */
+	ck_assert_uint_eq(mark(&sweeps, 100, page + 14).pages.end, 0);
+	ck_assert(!fault_sweeps_suffice(&sweeps, now));
+	ck_assert_uint_eq(mark(&sweeps, 101, page + 27).pages.end, 0);
 }
