@@ -46,7 +46,7 @@ is_at_floor() {
 	run -3 numatop -i data --what-if 2 --fail-above whatif_remote_pct=10 --format html -o report
 	[[ $output =~ $said ]]
 	contains report "<p id=\"culprit\">.*$said"
-	open_screen 140x30 -i data --what-if 2 --summary --view objects
+	open_terminal 140x30 'exec "$NUMATOP" -i data --what-if 2 --view objects'
 	see 'COST%' 'FLOOR%'
 	press c
 	see 'by the code that placed them' "blaming.cpp:$(marked BUILDS) +Grid::Grid"
