@@ -6,6 +6,8 @@
 
 /* Of a process's accesses. If all but its busiest seat make fewer, they are only helpers. */
 #define TEAM_SHARE 0.05
+/* Unless they make this many in its allocations: a mostly serial solver has workers too. */
+#define DATA_SHARE 0.01
 /* Of the accesses of the second busiest seat: the busiest may have a long serial phase. */
 #define BUSY_SHARE 0.1
 /* Of all accesses. The processes that have enough threads need to make so many. */
@@ -85,6 +87,8 @@ static double weigh(struct thread_layout *layout)
 		if (!user || cell->key.flags & CELL_POOLED)
 			continue;
 		user->used += cell->weight;
+		user->in_data +=
+			cell_use(layout->snapshot, cell->key.use)->allocated ? cell->weight : 0;
 		if (toucher && toucher->process == user->process)
 			toucher->placed += cell->weight;
 		layout->teams[user->process].weight += cell->weight;
@@ -99,7 +103,7 @@ static double weigh(struct thread_layout *layout)
  */
 static int choose_workers(struct process_team *team, struct berth *first, const struct berth *end)
 {
-	double most = 0, second = 0, least;
+	double most = 0, second = 0, helpers_in_data = 0, least;
 	int workers = 0;
 	bool alone;
 
@@ -107,7 +111,10 @@ static int choose_workers(struct process_team *team, struct berth *first, const 
 		second = fmax(second, fmin(most, berth->used));
 		most = fmax(most, berth->used);
 	}
-	alone = team->weight - most < TEAM_SHARE * team->weight;
+	for (const struct berth *berth = first; berth < end; berth++)
+		helpers_in_data += berth->used < most ? berth->in_data : 0;
+	alone = team->weight - most < TEAM_SHARE * team->weight &&
+		helpers_in_data < DATA_SHARE * team->weight;
 	least = BUSY_SHARE * (alone ? most : second);
 	for (struct berth *berth = first; berth < end; berth++) {
 		team->busy += berth->used > least;

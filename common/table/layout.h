@@ -33,6 +33,7 @@ struct process_team {
 struct berth {
 	uint32_t process, seat;
 	double used, placed; /* The accesses that it made, and those to the pages that it placed. */
+	double in_data;	     /* Of the first, those to what was allocated. */
 	bool works;
 	int node;
 };

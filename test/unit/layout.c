@@ -122,6 +122,28 @@ TEST(a_long_serial_phase_leaves_the_workers_their_nodes)
 	assert_near(predicted(2, LAYOUT_BLOCKS), 8);
 }
 
+TEST_TIMES(a_thread_that_does_little_is_a_worker_only_if_it_works_on_allocated_data, 2)
+{
+	static const uint64_t chain[] = { 0x401000 };
+
+	start();
+	spawn(MAIN, 101);
+	scene_event(EVENT_MAP, .pid = MAIN, .tid = MAIN,
+		    .mapping = { 0x400000, 0x402000, .name = "", .executable = true });
+	if (_i)
+		scene_event(
+			EVENT_OBJECT, .pid = MAIN, .tid = MAIN,
+			.object = { OBJECT_BLOCK, 0, part(0), PAGE, .chain = chain, .depth = 1 });
+	touch(MAIN, MAIN, 0);
+	use(MAIN, MAIN, 0, 970);
+	use(MAIN, 101, 0, 30);
+	scene_close();
+	if (_i)
+		assert_near(predicted(2, LAYOUT_BLOCKS), 3);
+	else
+		ck_assert(isnan(predicted(2, LAYOUT_BLOCKS)));
+}
+
 TEST(a_thread_that_worked_only_before_the_interval_keeps_its_place)
 {
 	start();
