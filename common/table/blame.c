@@ -78,15 +78,20 @@ static struct suspect *obtain_place(struct intmap *places, const struct table *t
 	return place;
 }
 
+/* The compiler's own main() only calls the program, and has an arbitrary line of it. */
+static bool starts_fortran(const struct site *site)
+{
+	return is_named(site, "main") && site_is_fortran(site);
+}
+
 /* Everything is done in a program's main function, so that is no one place to change. */
 static bool is_main(const struct site *site, const struct site *caller)
 {
-	const char *suffix = caller->file ? strrchr(caller->file, '.') : NULL;
 	const char *last = strrchr(site->function, ':');
 
 	return strcmp(last ? last + 1 : site->function, "main") == 0 ||
 	       strstr(site->function, "<module>") || is_named(site, "MAIN__") ||
-	       (is_named(caller, "main") && suffix && strncasecmp(suffix, ".f", 2) == 0);
+	       starts_fortran(caller);
 }
 
 /* A place that the chain has passed already, and a function that cannot be a caller, are NULL. */
@@ -109,6 +114,8 @@ static void link_chain(struct intmap *places, const struct table *table,
 		const uint64_t line =
 			named->site.file ? named->line : HASH_WORDS(named->function, named->offset);
 
+		if (i && starts_fortran(&named->site))
+			break;
 		chain->places[2 * i] =
 			obtain_place(places, table, owner, chain,
 				     (struct caller){ line, site_brief(table, &named->site) });

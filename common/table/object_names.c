@@ -12,6 +12,7 @@
 /* A stack's first lines, without those of the system's libraries, and each only once. */
 struct object_path {
 	struct site sites[PATH_SITES];
+	uint64_t lines[PATH_SITES];
 	uint64_t prefixes[PATH_SITES]; /* A hash of the lines up to each. */
 	size_t count;
 	uint64_t offset; /* Of the first one's code, in its file. */
@@ -20,14 +21,14 @@ struct object_path {
 /* Stands for several paths that part ways. */
 static const struct object_path shared;
 
-static void extend_path(struct object_path *path, const struct named_site *named, uint64_t *lines)
+static void extend_path(struct object_path *path, const struct named_site *named)
 {
 	const uint64_t line = named->site.file ? named->line : hash_mix(named->line, named->offset);
 
 	for (size_t i = 0; i < path->count; i++)
-		if (lines[i] == line)
+		if (path->lines[i] == line)
 			return;
-	lines[path->count] = line;
+	path->lines[path->count] = line;
 	path->sites[path->count] = named->site;
 	path->prefixes[path->count] =
 		hash_mix(path->count ? path->prefixes[path->count - 1] : 0, line);
@@ -38,7 +39,6 @@ static const struct object_path *path_of(struct object_names *names,
 					 const struct snap_task *process, uint32_t id)
 {
 	struct object_path *path = intmap_get(&names->paths, id);
-	uint64_t lines[PATH_SITES];
 
 	if (path)
 		return path;
@@ -46,7 +46,7 @@ static const struct object_path *path_of(struct object_names *names,
 	own_sites(&names->sites, names->table, process, id);
 	vec_each(named, &names->sites.list)
 		if (path->count < PATH_SITES)
-			extend_path(path, named, lines);
+			extend_path(path, named);
 	if (path->count)
 		path->offset = names->sites.list.items[0].offset;
 	intmap_put(&names->paths, id, path);
@@ -85,6 +85,14 @@ static void note_path(struct object_names *names, const struct snap_task *proces
 		intmap_put(&names->prefixes, key,
 			   (void *)merge_paths(intmap_get(&names->prefixes, key), path));
 	}
+	for (size_t i = 1; i < path->count; i++) {
+		const uint64_t key = prefix_key(names, process, path->lines[i]);
+		const uint64_t *known = intmap_get(&names->callees, key);
+
+		intmap_put(&names->callees, key,
+			   (void *)(!known || *known == path->lines[i - 1] ? &path->lines[i - 1]
+									   : shared.lines));
+	}
 }
 
 void object_names_init(struct object_names *names, const struct table *table)
@@ -107,6 +115,7 @@ void object_names_free(struct object_names *names)
 {
 	intmap_clear(&names->paths, NULL);
 	intmap_clear(&names->prefixes, NULL);
+	intmap_clear(&names->callees, NULL);
 	intmap_clear(&names->objects, NULL);
 	vec_free(&names->sites.list);
 }
@@ -117,13 +126,6 @@ const char *site_brief(const struct table *table, const struct site *site)
 		return site->label;
 	return site->line ? arena_printf(table->text, "%s:%d", basename(site->file), site->line)
 			  : arena_printf(table->text, "%s:%s", basename(site->file), site->label);
-}
-
-static bool is_fortran(const char *file)
-{
-	const char *type = file ? strrchr(file, '.') : NULL;
-
-	return type && (type[1] == 'f' || type[1] == 'F');
 }
 
 /* The file of the code that called the allocator. */
@@ -142,10 +144,9 @@ static void tell_arrays_apart(struct object_names *names, const struct snap_task
 	const struct snapshot *snapshot = names->table->snapshot;
 	const char *module = allocating_module(snapshot, stack);
 
-	object->variable = own_variable(&names->sites, names->table, process, stack);
 	if (object->variable)
 		object->key = hash_text(object->key, object->variable);
-	else if (is_fortran(object->allocated.file))
+	else if (site_is_fortran(&object->allocated))
 		object->key = hash_mix(object->key, path_of(names, process, stack)->offset);
 	if (!traces_are_by_block(module, snapshot->objects.bytes.items[stack]) || object->estimated)
 		return;
@@ -161,21 +162,33 @@ static struct data_object name_allocation(struct object_names *names,
 {
 	const struct object_path *path = path_of(names, process, stack);
 	struct data_object object = { .estimated = kind == OBJECT_SMALL };
-	size_t at = 0;
+	size_t at = 0, own;
 
 	if (!path->count)
 		return object;
-	for (; at + 1 < path->count &&
+	object.variable = own_variable(&names->sites, names->table, process, stack);
+	while (at + 1 < path->count &&
 	       intmap_get(&names->prefixes, prefix_key(names, process, path->prefixes[at])) ==
-		       &shared;
-	     at++)
-		object.via = object.via ? arena_printf(names->table->text, "%s > %s",
-						       path->sites[at].label, object.via)
-					: path->sites[at].label;
+		       &shared)
+		at++;
+	/* A function that allocates for several variables is no wrapper, so its line is shown too.
+	 */
+	own = at;
+	while (own && object.variable &&
+	       intmap_get(&names->callees, prefix_key(names, process, path->lines[own])) ==
+		       shared.lines)
+		own--;
+	for (size_t i = 0; i < own; i++)
+		object.via = i ? arena_printf(names->table->text, "%s > %s", path->sites[i].label,
+					      object.via)
+			       : path->sites[i].label;
 	object.key = path->prefixes[at];
 	object.kind = kind == OBJECT_SMALL ? "small" : kind == OBJECT_MAPPING ? "mapping" : "block";
-	object.allocated = path->sites[at];
+	object.allocated = path->sites[own];
 	object.label = site_brief(names->table, &object.allocated);
+	if (own < at)
+		object.label = arena_printf(names->table->text, "%s < %s", object.label,
+					    site_brief(names->table, &path->sites[at]));
 	tell_arrays_apart(names, process, stack, &object);
 	return object;
 }

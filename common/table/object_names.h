@@ -19,6 +19,7 @@ struct object_names {
 	const struct table *table;
 	struct intmap paths;	/* Of struct object_path, by stack. */
 	struct intmap prefixes; /* The longest path that begins so, unless they part ways. */
+	struct intmap callees;	/* By line: the one that it leads to, unless there are several. */
 	struct intmap objects;	/* By use and area. */
 	struct sites sites;
 	bool lacks_python; /* An object is named after the interpreter. */

@@ -14,6 +14,13 @@ bool site_is_of_system(const struct site *site)
 	       text_starts_any(site->function, shims);
 }
 
+bool site_is_fortran(const struct site *site)
+{
+	const char *suffix = site->file ? strrchr(site->file, '.') : NULL;
+
+	return suffix && strncasecmp(suffix, ".f", 2) == 0;
+}
+
 static const struct frame *frames_of(const struct snapshot *snapshot, uint32_t stack)
 {
 	return snapshot->objects.frames.items + snapshot->objects.stacks.items[stack].first;

@@ -5,6 +5,7 @@
 
 /* In the C or C++ library, an allocator or the like. */
 bool site_is_of_system(const struct site *site);
+bool site_is_fortran(const struct site *site);
 /*
  * Replaces the list by the sites of one of the objects' stacks, the innermost first. Those of the
  * system are left out, unless there are no others.

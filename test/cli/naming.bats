@@ -45,6 +45,8 @@ check_cpp() {
 
 @test "a block has its variable or member, or none; and so it has in a replay without the program" {
 	check_cpp g++ -O2
+	holds 'rows | any(.object == "naming.cpp:\($own) < naming.cpp:\($caller)")' \
+		--argjson own "$(marked LEFT naming.cpp)" --argjson caller "$(marked FINE naming.cpp)"
 	replays_without naming
 }
 
