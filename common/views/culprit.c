@@ -55,6 +55,12 @@ static double saving_of(const struct row *row, bool copied)
 	return saving >= LEAST_SAVING ? saving : 0;
 }
 
+/* A stack has none, nor has memory whose first touch came without a call chain. */
+static bool has_line_to_change(const struct row *row)
+{
+	return ((const struct object_row *)row->payload)->touched.label;
+}
+
 /* The caller at which a change saves most; or if none saves anything, the one that costs most. */
 static struct culprit find_caller(const struct table *table)
 {
@@ -63,7 +69,8 @@ static struct culprit find_caller(const struct table *table)
 
 	vec_each(row, &table->all) {
 		const double saving = cost_has_floors(&row->tally.cost) ? saving_of(row, true) : 1;
-		const double worth = row->tally.cost.remote * fmax(saving, LEAST_SAVING / 2);
+		const double worth = row->tally.cost.remote *
+				     fmax(has_line_to_change(row) * saving, LEAST_SAVING / 2);
 
 		if (worth > most) {
 			most = worth;
@@ -92,7 +99,8 @@ static void put_gain(FILE *out, struct culprit culprit, double now_pct)
 	const double placed_pct = now_pct * (1 - culprit.share * placed),
 		     copied_pct = now_pct * (1 - culprit.share * copied);
 
-	if (!cost_has_floors(&culprit.row->tally.cost) || isnan(now_pct))
+	if (!cost_has_floors(&culprit.row->tally.cost) || isnan(now_pct) ||
+	    !has_line_to_change(culprit.row))
 		return;
 	if (placed > 0)
 		fprintf(out, "%s would take it from %.0f%% to %.0f%%", remedy_for(culprit.row),
