@@ -58,7 +58,7 @@ const char *blame_chain_text(const struct table *table, const struct snap_task *
 
 static uint64_t chain_key(const struct table *table, const struct cell *cell)
 {
-	return HASH_WORDS(table_owner(table, cell_process(table->snapshot, cell)),
+	return HASH_WORDS(0, table_owner(table, cell_process(table->snapshot, cell)),
 			  cell_use(table->snapshot, cell->key.use)->touched);
 }
 

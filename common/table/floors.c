@@ -225,7 +225,7 @@ static uint64_t object_of(const struct snapshot *snapshot, const struct cell *ce
 {
 	const struct object_use *use = &snapshot->objects.uses.items[cell->key.use - 1];
 
-	return HASH_WORDS(cell_owner(snapshot, cell), use->allocated,
+	return HASH_WORDS(0, cell_owner(snapshot, cell), use->allocated,
 			  use->allocated ? 0 : use->touched);
 }
 

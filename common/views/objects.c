@@ -114,7 +114,7 @@ static uint64_t touch_key(struct table *table, const struct cell *cell,
 	struct object_finder *finder = table->scratch;
 	const struct snap_objects *objects = &table->snapshot->objects;
 
-	return HASH_WORDS(cell_owner(table->snapshot, cell),
+	return HASH_WORDS(0, cell_owner(table->snapshot, cell),
 			  object_of_use(&finder->names, cell, cell->key.use)->key,
 			  objects->frames.items[objects->stacks.items[chain->stack].first].address);
 }
