@@ -163,6 +163,19 @@ static void put_culprit(FILE *out, const struct table *table, struct culprit cul
 	fputc('.', out);
 }
 
+/* As the gate and the headline have it. The views of objects leave out numatop's own library. */
+static double figure_of_run(enum column_id column, struct table_builder *builder,
+			    const struct snapshot *snapshot, struct query query)
+{
+	AUTO(table_free) struct table table;
+	struct value value;
+
+	query.view = &view_processes;
+	builder_build_complete(builder, &table, snapshot, &query);
+	value = column_read(column, &table, &table.total);
+	return value.known ? value.number : NAN;
+}
+
 char *culprit_describe(enum column_id column, struct table_builder *builder,
 		       const struct snapshot *snapshot, struct query query)
 {
@@ -186,11 +199,8 @@ char *culprit_describe(enum column_id column, struct table_builder *builder,
 	if (!culprit.row)
 		return NULL;
 	membuf_open(&buffer);
-	if (by_caller) {
-		const struct value now = column_read(column, &table, &table.total);
-
-		put_gain(buffer.stream, culprit, now.known ? now.number : NAN);
-	}
+	if (by_caller)
+		put_gain(buffer.stream, culprit, figure_of_run(column, builder, snapshot, query));
 	put_culprit(buffer.stream, &table, culprit);
 	return membuf_close(&buffer);
 }
