@@ -20,6 +20,13 @@ struct copies {
 	bool late; /* It has passed another call, so a variable that gets it now is only an alias.
 		    */
 	const struct sum *slot; /* The last place in memory that it was stored to, or NULL. */
+	bool lent; /* The slot was given to the call to fill, and so may be to the next. */
+};
+
+/* The last search that came to a step, and the registers that it had copies in. */
+struct step_arrival {
+	size_t search;
+	uint32_t registers;
 };
 
 struct call_search {
@@ -27,7 +34,7 @@ struct call_search {
 	const struct typed_place *places;
 	Dwarf_Die function;
 	struct arena *text;
-	size_t *visited_for; /* By step: the last search that came there. */
+	struct step_arrival *arrivals; /* By step. */
 	size_t searches, work;
 
 	/* Of the call in hand. */
@@ -55,16 +62,7 @@ static void offer(struct call_search *search, const char *name, bool inlined)
 	search->settled = !inlined;
 }
 
-/* The variables of an inlined function that returns a pointer, such as xmalloc(), name nothing. */
-static bool is_of_wrapper(const struct call_search *search,
-			  const struct variable_location *variable)
-{
-	Dwarf_Die function = variable->function;
-
-	return function.addr != search->function.addr && type_is_pointer(type_of(&function));
-}
-
-/* Nor do the parameters of one that is given the block. */
+/* A wrapper's variables name nothing, nor do those that do not exist at the call. */
 static void offer_variable(struct call_search *search, const struct variable_location *variable)
 {
 	Dwarf_Die function = variable->function, entry = variable->entry;
@@ -73,8 +71,8 @@ static void offer_variable(struct call_search *search, const struct variable_loc
 					   .name = variable_name(variable) };
 	bool in_container;
 
-	if (!place.name || is_of_wrapper(search, variable) ||
-	    (inlined && dwarf_haspc(&function, search->site->start) != 1))
+	if (!place.name || variable->of_wrapper ||
+	    !lines_is_declared(search->input->lines, search->site->start, function, entry))
 		return;
 	offer(search,
 	      variable->is_target ? place.name
@@ -125,7 +123,7 @@ static bool makes_copy(const struct step *step, const struct copies *copies)
 	       !step->value.constant;
 }
 
-static struct copies pass_step(const struct step *step, const struct copies *before)
+static struct copies pass_step(const struct step *step, const struct copies *before, int argument)
 {
 	const uint32_t written = step->effect ? 1U << step->destination : 0;
 	const uint32_t changed = written_by(step);
@@ -138,13 +136,29 @@ static struct copies pass_step(const struct step *step, const struct copies *bef
 	    (points_into(before, step->value.base) ||
 	     (step->value.scale == 1 && points_into(before, step->value.index))))
 		after.offspring |= written;
-	if (step->stores && has_copy(before, step->stored) && step->access.index == NO_REGISTER)
+	if (step->stores && has_copy(before, step->stored) && step->access.index == NO_REGISTER) {
 		after.slot = &step->access;
-	else if (after.slot &&
-		 ((step->stores && is_slot(&step->access, after.slot)) ||
-		  (after.slot->base != NO_REGISTER && changed >> after.slot->base & 1)))
+		after.lent = false;
+	} else if (after.slot &&
+		   ((step->stores && is_slot(&step->access, after.slot)) ||
+		    (step->calls && after.lent && !points_into(before, argument)) ||
+		    (after.slot->base != NO_REGISTER && changed >> after.slot->base & 1))) {
 		after.slot = NULL;
+	}
 	return after;
+}
+
+/* The way of a failed allocation may come first, without the copies. */
+static bool brings_news(struct call_search *search, const struct copies *copies)
+{
+	struct step_arrival *arrival = &search->arrivals[copies->step];
+
+	if (arrival->search != search->searches)
+		*arrival = (struct step_arrival){ search->searches };
+	else if (!(copies->registers & ~arrival->registers))
+		return false;
+	arrival->registers |= copies->registers;
+	return true;
 }
 
 /* From the end of the call in hand. Returns the name that it finds. */
@@ -166,17 +180,16 @@ static const char *follow(struct call_search *search, struct copies first)
 		struct copies after;
 
 		if (copies->step == SIZE_MAX ||
-		    search->visited_for[copies->step] == search->searches ||
-		    (!copies->registers && !copies->offspring && !copies->slot))
+		    (!copies->registers && !copies->offspring && !copies->slot) ||
+		    !brings_news(search, copies))
 			continue;
-		search->visited_for[copies->step] = search->searches;
 		step = &input->steps.items[copies->step];
 		if (!search->settled)
 			find_holders(search, copies);
 		if (step->flow == FLOW_END && returns_pointer &&
 		    has_copy(copies, input->reader->result))
 			search->returned = true;
-		after = pass_step(step, copies);
+		after = pass_step(step, copies, input->reader->first_argument);
 		after.step = flow_step_at(input, step->address + step->length);
 		if (step->flow <= FLOW_BRANCH)
 			queue[count++] = after;
@@ -187,31 +200,48 @@ static const char *follow(struct call_search *search, struct copies first)
 	return search->name;
 }
 
-/* posix_memalign() takes the address of a pointer. So may realloc(), but only at a block's start.
- */
-static const char *name_receiver(struct call_search *search, size_t call)
+/* The place in the frame whose address is a call's first argument, or NULL. */
+static const struct sum *find_lent_slot(const struct call_search *search, size_t call)
 {
 	const struct step *steps = search->input->steps.items;
-	const struct typed_place place = search->places[call];
-	const int argument = search->input->reader->first_argument;
-	bool in_container = false;
-	const char *name = type_name_holder(place, search->text, &in_container);
+	const struct typed_place *place = &search->places[call];
+	int argument = search->input->reader->first_argument;
 
-	if (place.type.addr)
-		return in_container || !place.repeats || place.offset || place.stride ? name : NULL;
-	/* It may be the compiler's own pointer, which is then copied to the user's. */
 	for (size_t i = call; i-- > 0 && call - i <= MOST_ARGUMENT_STEPS && !steps[i].calls &&
 			      steps[i].flow == FLOW_ON;) {
 		const struct sum *value = &steps[i].value;
 
 		if (!(written_by(&steps[i]) >> argument & 1))
 			continue;
-		if (steps[i].effect == EFFECT_SET && value->index == NO_REGISTER &&
-		    value->base == search->input->reader->stack_pointer)
-			return follow(search, (struct copies){ .slot = value });
-		break;
+		if (steps[i].effect != EFFECT_SET || value->index != NO_REGISTER ||
+		    value->base == NO_REGISTER)
+			break;
+		if (value->base == search->input->reader->stack_pointer)
+			return value;
+		if (value->constant)
+			return type_is_pointer(place->type) && !place->repeats ? value : NULL;
+		argument = value->base;
 	}
 	return NULL;
+}
+
+/* posix_memalign() takes the address of a pointer. So may realloc(), but only at a block's start.
+ */
+static const char *name_receiver(struct call_search *search, size_t call)
+{
+	const struct typed_place place = search->places[call];
+	bool in_container = false;
+	const char *name = type_name_holder(place, search->text, &in_container), *copy;
+	const struct sum *slot = find_lent_slot(search, call);
+
+	if (place.type.addr && !(slot && type_is_pointer(place.type)))
+		return in_container || !place.repeats || place.offset || place.stride ? name : NULL;
+	if (!slot)
+		return NULL;
+	/* The pointer may be the compiler's or a wrapper's, which only passes the block on. */
+	copy = follow(search, (struct copies){ .slot = slot, .lent = true });
+	search->site->names.returned = search->returned;
+	return search->returned ? NULL : name ?: copy;
 }
 
 /*
@@ -219,12 +249,12 @@ static const char *name_receiver(struct call_search *search, size_t call)
  * on the call's line will do, if it is a container whose inlined code makes the call, or a pointer
  * that has a value from just after it.
  */
-static const char *name_by_declaration(struct call_search *search, struct lines *lines)
+static const char *name_by_declaration(struct call_search *search)
 {
 	struct source_line found[DEEPEST_INLINING];
 	bool complete, in_container;
-	const size_t count =
-		lines_find(lines, search->site->start, found, ARRAY_SIZE(found), &complete);
+	const size_t count = lines_find(search->input->lines, search->site->start, found,
+					ARRAY_SIZE(found), &complete);
 	const char *only = NULL;
 	size_t own = 0;
 
@@ -243,8 +273,7 @@ static const char *name_by_declaration(struct call_search *search, struct lines 
 		    dwarf_formudata(dwarf_attr_integrate(&entry, DW_AT_decl_line, &attribute),
 				    &line) ||
 		    line != (Dwarf_Word)found[own].line ||
-		    strcmp(entry_file(&entry) ?: "", found[own].file) != 0 ||
-		    is_of_wrapper(search, variable))
+		    strcmp(entry_file(&entry) ?: "", found[own].file) != 0 || variable->of_wrapper)
 			continue;
 		name = type_name_holder(
 			(struct typed_place){ type_of(&entry), .name = variable_name(variable) },
@@ -263,10 +292,10 @@ void calls_find(struct call_sites *sites, struct flow_input *input, struct lines
 		Dwarf_Die function, struct arena *text)
 {
 	AUTO_FREE struct variable_locations locals = { 0 };
-	AUTO_FREE size_t *visited_for = xcalloc(input->steps.count, sizeof(*visited_for));
+	AUTO_FREE struct step_arrival *arrivals = xcalloc(input->steps.count, sizeof(*arrivals));
 	AUTO_FREE struct typed_place *places = NULL;
 	struct call_search search = { input, .function = function, .text = text,
-				      .visited_for = visited_for };
+				      .arrivals = arrivals };
 
 	/* A call is taken to access what its first argument points to. */
 	vec_each(step, &input->steps)
@@ -277,6 +306,7 @@ void calls_find(struct call_sites *sites, struct flow_input *input, struct lines
 	variables_of_user(&locals, function, input->reader->stack_pointer);
 	input->locals = &locals;
 	input->naming = true;
+	input->lines = lines;
 	search.places = places = flow_find_places(input);
 	for (size_t i = 0; i < input->steps.count; i++) {
 		const struct step *step = &input->steps.items[i];
@@ -292,9 +322,9 @@ void calls_find(struct call_sites *sites, struct flow_input *input, struct lines
 		site->names.receiver = name_receiver(&search, i);
 		site->names.result = follow(
 			&search, (struct copies){ .registers = 1U << input->reader->result });
-		site->names.returned = search.returned;
+		site->names.returned |= search.returned;
 		if (!site->names.result)
-			site->names.result = name_by_declaration(&search, lines);
+			site->names.result = name_by_declaration(&search);
 	}
 	input->locals = NULL;
 }

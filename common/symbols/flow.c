@@ -133,8 +133,27 @@ static bool start_of(const struct variable_location *variable, const struct regi
 static struct typed_place place_in(const struct variable_location *variable, int64_t offset,
 				   int64_t stride)
 {
+	const bool in_transit = variable->of_wrapper && variable->home != HOME_STATIC &&
+				type_is_pointer(variable->type);
+
 	return (struct typed_place){ variable->type, variable->piece + offset, stride,
-				     .name = variable_name(variable) };
+				     .name = in_transit ? NULL : variable_name(variable) };
+}
+
+/*
+ * Variables whose lives do not overlap share their room in the frame, though DWARF gives it to each
+ * for all of its scope. It is that of the innermost one which has been declared. Only a struct that
+ * an inlined function builds for its caller is both at once.
+ */
+static bool takes_room(const struct flow_input *input, const struct step *at,
+		       const struct variable_location *variable,
+		       const struct variable_location *rival)
+{
+	if (rival && (!input->naming || variable->depth <= rival->depth ||
+		      (variable->type.addr == rival->type.addr && !type_is_pointer(rival->type))))
+		return false;
+	return !input->naming || variable->home == HOME_STATIC ||
+	       lines_is_declared(input->lines, at->address, variable->function, variable->entry);
 }
 
 static struct typed_place locate(const struct flow_pass *pass, size_t step)
@@ -148,7 +167,8 @@ static struct typed_place locate(const struct flow_pass *pass, size_t step)
 				      : NO_SPAN;
 	/* A variable may be said to be in memory only once it has been stored. */
 	const uint64_t when = at->address + (input->naming && at->stores ? at->length : 0);
-	int64_t start;
+	const struct variable_location *owner = NULL;
+	int64_t start, offset = 0;
 
 	if (address.kind == CONTENT_OBJECT || address.kind == CONTENT_NUMBER)
 		return (struct typed_place){ address.type, address.offset, address.stride,
@@ -160,8 +180,13 @@ static struct typed_place locate(const struct flow_pass *pass, size_t step)
 	vec_each(each, &pass->in_memory)
 		if (when >= (*each)->from && when < (*each)->until &&
 		    start_of(*each, registers, address, &start) && address.offset >= start &&
-		    (uint64_t)(address.offset - start) < variable_size(*each))
-			return place_in(*each, address.offset - start, address.stride);
+		    (uint64_t)(address.offset - start) < variable_size(*each) &&
+		    takes_room(input, at, *each, owner)) {
+			owner = *each;
+			offset = address.offset - start;
+		}
+	if (owner)
+		return place_in(owner, offset, address.stride);
 	if (address.kind == CONTENT_STATIC)
 		return (struct typed_place){ .offset = address.offset, .stride = address.stride };
 	return (struct typed_place){ 0 };

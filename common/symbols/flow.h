@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/symbols/lines.h"
 #include "common/symbols/spans.h"
 #include "common/symbols/variables.h"
 
@@ -13,6 +14,7 @@ struct flow_input {
 	uint64_t entry;
 	bool fixed;  /* The code is not position-independent, so a constant can be an address. */
 	bool naming; /* The places are to have names. */
+	struct lines *lines; /* Needed for that. */
 	const struct variable_locations *locals, *globals;
 	const struct spans *global_spans; /* The values are positions in `globals`. */
 };

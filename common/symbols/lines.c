@@ -188,16 +188,14 @@ static Dwarf_Line *find_row(struct compile_unit *unit, uint64_t address)
 	return first;
 }
 
-/* For code in it that has no line at all. */
-static void take_declaration(struct source_line *place, Dwarf_Die *function)
+static void take_declaration(struct source_line *place, Dwarf_Die *entry)
 {
-	const char *file = entry_file(function);
+	const char *file = entry_file(entry);
 	Dwarf_Attribute attribute;
 	Dwarf_Word line;
 
 	if (file &&
-	    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line) ==
-		    0 &&
+	    dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute), &line) == 0 &&
 	    line <= INT_MAX) {
 		place->file = file;
 		place->line = (int)line;
@@ -239,6 +237,29 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line *fou
 	if (at != NO_SPAN)
 		*complete = false;
 	return count;
+}
+
+bool lines_is_declared(struct lines *lines, uint64_t address, Dwarf_Die function,
+		       Dwarf_Die variable)
+{
+	struct compile_unit *unit = find_unit(lines, address);
+	size_t at = unit ? spans_find(&unit->spans, address) : NO_SPAN, callee = NO_SPAN;
+	struct source_line place = { 0 }, declared = { 0 };
+	bool complete;
+
+	while (at != NO_SPAN && unit->scopes.items[at].die.addr != function.addr) {
+		callee = at;
+		at = unit->scopes.items[at].caller;
+	}
+	if (at == NO_SPAN)
+		return false;
+	if (callee == NO_SPAN)
+		lines_find(lines, address, &place, 1, &complete);
+	else
+		place = call_site(unit, &unit->scopes.items[callee].die);
+	take_declaration(&declared, &variable);
+	return dwarf_tag(&variable) != DW_TAG_variable || place.line >= declared.line ||
+	       (place.file && strcmp(place.file, declared.file) != 0);
 }
 
 size_t lines_bytes(const struct lines *lines)

@@ -123,19 +123,23 @@ static void add_pieces(struct variable_walk *walk, Dwarf_Attribute *attribute, c
 }
 
 static void add_variable(struct variable_walk *walk, Dwarf_Die *variable, Dwarf_Die *scope,
-			 Dwarf_Die function)
+			 Dwarf_Die function, int depth)
 {
-	struct variable_location place = { .type = type_of(variable),
-					   .entry = *variable,
-					   .function = function };
+	struct variable_location place = {
+		.entry = *variable,
+		.function = function,
+		.depth = depth,
+		.of_wrapper = dwarf_tag(&function) == DW_TAG_inlined_subroutine &&
+			      type_is_pointer(type_of(&function)),
+	};
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base;
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (walk->of_user && walk->found->list.count < LOCATIONS_LIMIT)
-		vec_add(&walk->found->list,
-			(struct variable_location){ .entry = *variable, .function = function });
+		vec_add(&walk->found->list, place);
+	place.type = type_of(variable);
 	if (!place.type.addr || !dwarf_attr(variable, DW_AT_location, &attribute))
 		return;
 	for (ptrdiff_t at = 0; walk->found->list.count < LOCATIONS_LIMIT &&
@@ -170,7 +174,7 @@ static void walk_scope(struct variable_walk *walk, Dwarf_Die top)
 		walk->reached = path[depth].addr;
 		if ((tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) &&
 		    !(walk->of_user && entry_is_of_system(function)))
-			add_variable(walk, &path[depth], &path[depth - 1], *function);
+			add_variable(walk, &path[depth], &path[depth - 1], *function, depth);
 		if (tag == DW_TAG_common_block && !walk->in_function)
 			vec_add(&walk->found->commons, path[depth]);
 		if (has_variables(walk, &path[depth], fortran) && depth + 1 < NESTING_LIMIT &&

@@ -19,6 +19,9 @@ struct variable_location {
 	Dwarf_Die type;
 	Dwarf_Die entry,
 		function; /* The variable, and the function that declares it, maybe inlined. */
+	int depth;	  /* Of its scope. */
+	/* Its function is inlined and returns a pointer, as xmalloc() does. */
+	bool of_wrapper;
 	/* A compiler may keep the words of a struct apart. Then this is the one at `piece` bytes.
 	 */
 	bool in_pieces;

@@ -50,6 +50,22 @@ check_cpp() {
 	replays_without naming
 }
 
+check_shared_room() {
+	"$@" -g -o naming "$FIXTURES/naming_room.cpp"
+	watch_command ./naming
+	holds 'rows | map(select(.size == 16 * 1048576) | .variable) == ["first.values"]'
+	holds 'rows | map(select(.size == 17 * 1048576) | .variable) == ["second.values"]'
+	holds 'rows | map(select(.size == 18 * 1048576) | .variable) == [null]'
+	holds 'rows | map(select(.size == 19 * 1048576) | .variable) == ["later"]'
+}
+
+@test "a block is named neither after a wrapper's pointer nor after what has its room later" {
+	# With GNU's extensions, posix_memalign() is given a pointer of the compiler's own.
+	check_shared_room g++ -O2 -std=c++17 -DINLINING=always_inline
+	check_shared_room g++ -O2 -std=c++17 -DINLINING=noinline
+	check_shared_room g++ -O2 -std=gnu++17 -DINLINING=always_inline
+}
+
 # bats test_tags=slow
 @test "so it has without optimisation, and from clang" {
 	check_cpp g++ -O0 -no-pie -fno-pie
