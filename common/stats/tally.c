@@ -99,6 +99,7 @@ void use_cost_add(struct use_cost *cost, const struct use_cost *more)
 	cost->floor += more->floor;
 	cost->copy_floor += more->copy_floor;
 	cost->untested += more->untested;
+	cost->copyable += more->copyable;
 	cost->reused += more->reused;
 }
 

@@ -17,6 +17,7 @@ struct use_cost {
 	 */
 	double floor, copy_floor;
 	double untested; /* Remote, and with too few samples to tell. It is in neither floor. */
+	double copyable; /* The part of that which is only read, so that copies would remove it. */
 	double reused;	 /* Remote, in pages that an earlier block had placed. */
 };
 

@@ -1,6 +1,7 @@
 #include "common/table/blame.h"
 
 #include "common/table/object_names.h"
+#include "common/util/text.h"
 
 #include <math.h>
 
@@ -10,13 +11,16 @@
 #define LEAST_CORRECT 0.05
 /* An inner caller is preferred, if it has this share of the gain of an outer one. */
 #define NEARLY_ALL 0.9
+/* Lines of one function that are at most so far apart are taken to be in one loop. */
+#define NEAR_LINES 4
 
 struct weighed_chain {
 	struct touch_chain result;
 	struct suspect **places; /* From the inside out: each line, and then its function. */
 	const struct named_site *sites;
 	size_t count;
-	double weight, gain;
+	struct suspect *suspect; /* Its caller. */
+	double weight, remote, gain;
 	double of_others; /* The weight that threads other than the first have placed. */
 };
 
@@ -27,6 +31,8 @@ struct chain_link {
 
 struct suspect {
 	struct caller caller;
+	uint64_t owner;
+	const struct named_site *line;	 /* NULL for a function. */
 	const struct chain_link *chains; /* Each of those that pass through it, once. */
 	double correct, gain;
 	double left; /* The gain of its chains that have no caller yet. */
@@ -72,6 +78,7 @@ static struct suspect *obtain_place(struct intmap *places, const struct table *t
 
 	if (!place->chains || !place->caller.called_at.label)
 		place->caller = caller;
+	place->owner = owner;
 	if (place->chains && place->chains->chain == chain)
 		return NULL;
 	place->chains = arena_copy(table->text, &link, sizeof(link));
@@ -119,6 +126,8 @@ static void link_chain(struct intmap *places, const struct table *table,
 		chain->places[2 * i] =
 			obtain_place(places, table, owner, chain,
 				     (struct caller){ line, site_brief(table, &named->site) });
+		if (chain->places[2 * i])
+			chain->places[2 * i]->line = named;
 		if (named->site.function && !is_main(&named->site, &outer))
 			chain->places[2 * i + 1] = obtain_place(
 				places, table, owner, chain,
@@ -157,14 +166,14 @@ static size_t blamed_line(const struct weighed_chain *chain)
 	return 0;
 }
 
-static const struct suspect *choose_caller(const struct weighed_chain *chain)
+static struct suspect *choose_caller(const struct weighed_chain *chain)
 {
 	const size_t first = 2 * blamed_line(chain);
-	const struct suspect *chosen = chain->places[first];
+	struct suspect *chosen = chain->places[first];
 	double most = 0;
 
 	for (size_t i = 2 * chain->count; i-- > first;) {
-		const struct suspect *place = chain->places[i];
+		struct suspect *place = chain->places[i];
 
 		if (!place || is_correct(place))
 			continue;
@@ -176,14 +185,14 @@ static const struct suspect *choose_caller(const struct weighed_chain *chain)
 
 /* The first thread's part of a parallel loop has the chain of its callers, and is none of theirs.
  */
-static void give_chains(const struct suspect *caller)
+static void give_chains(struct suspect *caller)
 {
 	for (const struct chain_link *link = caller->chains; link; link = link->next) {
 		struct weighed_chain *chain = link->chain;
 
-		if (chain->result.caller || (!is_faulty(chain) && is_correct(chain->places[0])))
+		if (chain->suspect || (!is_faulty(chain) && is_correct(chain->places[0])))
 			continue;
-		chain->result.caller = &caller->caller;
+		chain->suspect = caller;
 		for (size_t i = 0; is_faulty(chain) && i < 2 * chain->count; i++)
 			if (chain->places[i])
 				chain->places[i]->left -= chain->gain;
@@ -196,6 +205,96 @@ static int compare_gains(const void *left, const void *right)
 				   *b = *(struct weighed_chain *const *)right;
 
 	return COMPARE(b->gain, a->gain) ?: COMPARE(a->result.stack, b->result.stack);
+}
+
+static bool is_in_openmp(const struct snapshot *snapshot, uint32_t stack)
+{
+	static const char *const runtimes[] = { "libgomp", "libomp", "libiomp", NULL };
+	const struct stack *chain = &snapshot->objects.stacks.items[stack];
+
+	for (uint32_t i = 0; i < chain->depth; i++) {
+		const uint32_t area = snapshot->objects.frames.items[chain->first + i].area;
+
+		if (text_starts_any(basename(snapshot->areas.items[area].mapping.name), runtimes))
+			return true;
+	}
+	return false;
+}
+
+/* A thread that shares a loop with others may still have a chain of its own. */
+static void find_parallel(const struct blame *blame, const struct table *table)
+{
+	enum { SEVERAL = -1 };
+	AUTO_FREE struct intmap touchers = { 0 };
+
+	for (int pass = 0; pass < 2; pass++)
+		vec_each(cell, &table->snapshot->cells[BY_OBJECT]) {
+			const struct object_use *use = cell_use(table->snapshot, cell->key.use);
+			struct weighed_chain *chain =
+				intmap_get(&blame->chains, chain_key(table, cell));
+			int *toucher;
+
+			if (!chain || !chain->count || !use->allocated)
+				continue;
+			toucher = intmap_obtain(&touchers,
+						HASH_WORDS(0, (uint64_t)use->toucher_pid,
+							   use->allocated,
+							   chain->places[0]->caller.key),
+						sizeof(*toucher), table->text);
+			*toucher = !*toucher || *toucher == use->toucher ? use->toucher : SEVERAL;
+			chain->result.is_parallel |= *toucher == SEVERAL;
+		}
+}
+
+/* The body of a parallel loop is a function of its own, so there only the file counts. */
+static uint64_t scope_of(const struct weighed_chain *chain)
+{
+	const struct suspect *place = chain->suspect;
+
+	return hash_text(
+		HASH_WORDS(0, place->owner, chain->result.is_parallel ? 0 : place->line->function),
+		place->line->site.file);
+}
+
+static int line_of(const struct weighed_chain *chain)
+{
+	return chain->suspect->line->site.line;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct weighed_chain *a = *(struct weighed_chain *const *)left,
+				   *b = *(struct weighed_chain *const *)right;
+
+	return COMPARE(scope_of(a), scope_of(b)) ?: COMPARE(line_of(a), line_of(b));
+}
+
+static bool is_costly_line(const struct weighed_chain *chain)
+{
+	const struct named_site *line = chain->suspect->line;
+
+	return line && line->site.file && line->site.line &&
+	       chain->remote > LEAST_GAIN * chain->weight;
+}
+
+/* Gives each run of neighbouring lines one caller. The chains are in order of their lines. */
+static void join_lines(const struct table *table, struct weighed_chain **chains, size_t count)
+{
+	for (size_t first = 0, last; first < count; first = last + 1) {
+		const struct named_site *line = chains[first]->suspect->line;
+		struct caller joined = { line->line };
+
+		for (last = first; last + 1 < count &&
+				   scope_of(chains[last + 1]) == scope_of(chains[first]) &&
+				   line_of(chains[last + 1]) - line_of(chains[last]) <= NEAR_LINES;)
+			last++;
+		if (line_of(chains[last]) == line_of(chains[first]))
+			continue;
+		joined.label = arena_printf(table->text, "%s-%d", site_brief(table, &line->site),
+					    line_of(chains[last]));
+		for (size_t i = first; i <= last; i++)
+			chains[i]->suspect->caller = joined;
+	}
 }
 
 void blame_find(struct blame *blame, const struct table *table, const struct use_cost *costs)
@@ -216,10 +315,12 @@ void blame_find(struct blame *blame, const struct table *table, const struct use
 				      table->text);
 		if (!chain->result.stack) {
 			chain->result.stack = use->touched;
+			chain->result.is_parallel = is_in_openmp(snapshot, use->touched);
 			link_chain(&places, table, process, chain);
 			vec_add(&chains, chain);
 		}
 		chain->weight += cost->weight;
+		chain->remote += cost->remote;
 		chain->gain += cost_gain(cost);
 		chain->of_others += use->toucher != process->id ? cost->weight : 0;
 	}
@@ -228,13 +329,18 @@ void blame_find(struct blame *blame, const struct table *table, const struct use
 	vec_each(chain, &chains)
 		weigh_places(*chain);
 	vec_each(chain, &chains)
-		if (is_faulty(*chain) && !(*chain)->result.caller)
+		if (is_faulty(*chain) && !(*chain)->suspect)
 			give_chains(choose_caller(*chain));
 	vec_each(chain, &chains) {
 		(*chain)->result.blamed = (*chain)->sites[blamed_line(*chain)].site;
-		if (!(*chain)->result.caller)
-			(*chain)->result.caller = &(*chain)->places[0]->caller;
+		if (!(*chain)->suspect)
+			(*chain)->suspect = (*chain)->places[0];
+		(*chain)->result.caller = &(*chain)->suspect->caller;
 	}
+	find_parallel(blame, table);
+	vec_keep(chain, &chains, is_costly_line(*chain));
+	vec_sort(&chains, compare_lines);
+	join_lines(table, chains.items, chains.count);
 }
 
 void blame_free(struct blame *blame)

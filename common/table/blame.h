@@ -7,7 +7,7 @@
 #include "common/table/costs.h"
 #include "common/table/sites.h"
 
-/* A line, or a whole function, that chains of first touch pass through. */
+/* A line, a few neighbouring lines or a whole function, that chains of first touch pass through. */
 struct caller {
 	uint64_t key; /* The same in each process of one program. */
 	const char *label;
@@ -20,6 +20,8 @@ struct touch_chain {
 	uint32_t stack;
 	struct site blamed;
 	const struct caller *caller;
+	bool is_parallel; /* It is in an OpenMP region, or its line has placed an object from two
+			     threads. */
 };
 
 struct blame {

@@ -25,7 +25,8 @@ static struct use_cost cost_of(double weight, enum locality side, struct use_flo
 	if (side == NEITHER)
 		return (struct use_cost){ 0 };
 	if (isnan(floor.placed))
-		return (struct use_cost){ weight, remote, .untested = remote };
+		return (struct use_cost){ weight, remote, .untested = remote,
+					  .copyable = floor.copied == 0 ? remote : 0 };
 	return (struct use_cost){ weight, remote, weight * floor.placed, weight * floor.copied };
 }
 
@@ -87,9 +88,10 @@ void costs_fold_supposed(struct table *table, row_finder *find)
 
 double cost_share_left(const struct use_cost *cost, bool copied)
 {
-	const double left = (copied ? cost->copy_floor : cost->floor) + cost->untested;
+	const double untested = cost->untested - (copied ? cost->copyable : 0);
+	const double left = (copied ? cost->copy_floor : cost->floor) + untested;
 
-	if (!cost_has_floors(cost))
+	if (untested > cost->remote / 2)
 		return NAN;
 	return left < cost->remote ? left / cost->remote : 1;
 }

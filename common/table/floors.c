@@ -1,7 +1,8 @@
 /*
  * Most pages have one sample or none, and would seem to have one user. So no sample has a say in
  * where its own page goes: the others around it choose, and it only tests their choice. Several
- * widths of "around" are tried, and each object keeps the one that serves it best.
+ * widths of "around" are tried, and each object keeps the one that serves it best. Neighbours
+ * cannot tell shared pages from a fine partition, so the pages with several samples decide that.
  */
 #include "common/table/floors.h"
 
@@ -30,9 +31,23 @@ static const size_t widths[] = { 64, 16, 4, 1 };
 #define LOOP_BYTES 128
 /* Votes that differ by less than this share are a tie. */
 #define ROUNDING 1e-9
+/* Of an object's remote cost. A higher floor needs pages that were seen to be shared. */
+#define MOST_UNPROVEN (1.0 / 3)
+/* Of a floor. Pairs that come from two nodes at least so often bear it out. */
+#define BEARS_OUT 0.5
+/* Pairs refute a floor if they would be so many times less likely with it. */
+#define REFUTING_ODDS 100
+/* Standard errors. On shared pages, the best of several trials can gain so much by luck. */
+#define LUCKY_ERRORS 3
 
 struct floor_trial {
 	double tested, missed;
+};
+
+/* What the pages that have several samples show. A miss is a pair from two nodes. */
+struct page_pairs {
+	struct floor_trial by_page, by_weight; /* In the first, each page counts as one pair. */
+	double vague; /* The weight of spots that are larger than a page. */
 };
 
 /* The samples from one node to one page, or to one bin. */
@@ -40,8 +55,10 @@ struct sampled_page {
 	uint64_t space, offset;
 	int node;
 	double weight, samples;
-	struct floor_trial
-		results[WIDTHS]; /* Its own, and in the end also those of the points before it. */
+	bool vague;
+	/* Its own, and in the end also those of the points before it. */
+	struct floor_trial results[WIDTHS];
+	struct page_pairs pairs;
 };
 
 struct points {
@@ -51,8 +68,16 @@ struct points {
 
 struct object_trials {
 	struct floor_trial trials[TRIALS];
+	struct page_pairs pairs;
 	double weight, remote;
 	double samples, writes, fills; /* Counts. */
+	size_t paired_until;	       /* The points before this one are in `pairs`. */
+};
+
+/* The points from one node in the range of a use. */
+struct point_span {
+	size_t first, end;
+	struct object_trials *object;
 };
 
 static double weight_of(const struct floor_input *input, const struct cell *cell)
@@ -156,6 +181,38 @@ static size_t test_space(struct points *points, size_t first, size_t width, size
 	return end;
 }
 
+static void pair_page(struct sampled_page *first, const struct sampled_page *end, int nodes)
+{
+	AUTO_FREE double *by_node = xcalloc((size_t)nodes, sizeof(*by_node));
+	double all = 0;
+
+	for (struct sampled_page *point = first; point < end; point++) {
+		by_node[point->node] += point->vague ? 0 : point->samples;
+		all += point->vague ? 0 : point->samples;
+	}
+	for (struct sampled_page *point = first; point < end; point++) {
+		if (point->vague) {
+			point->pairs.vague = point->weight;
+		} else if (all > 1) {
+			const double part = point->samples / all,
+				     crossed = (all - by_node[point->node]) / (all - 1);
+
+			point->pairs =
+				(struct page_pairs){ { part, part * crossed },
+						     { point->weight, point->weight * crossed } };
+		}
+	}
+}
+
+static void add_pairs(struct page_pairs *sum, const struct page_pairs *more, double sign)
+{
+	sum->by_page.tested += sign * more->by_page.tested;
+	sum->by_page.missed += sign * more->by_page.missed;
+	sum->by_weight.tested += sign * more->by_weight.tested;
+	sum->by_weight.missed += sign * more->by_weight.missed;
+	sum->vague += sign * more->vague;
+}
+
 /* Leaves them in the order of their nodes. */
 static void test_points(struct points *points, const size_t *tried, size_t count)
 {
@@ -165,7 +222,13 @@ static void test_points(struct points *points, const size_t *tried, size_t count
 	for (size_t trial = 0; trial < count; trial++)
 		for (size_t at = 0; at < points->list.count;)
 			at = test_space(points, at, tried[trial], trial);
+	for (size_t at = 0, next; at < points->list.count; at = next) {
+		next = next_page(points, at);
+		pair_page(points->list.items + at, points->list.items + next, points->nodes);
+	}
 	vec_sort(&points->list, compare_by_node);
+	for (size_t at = 1; at < points->list.count; at++)
+		add_pairs(&points->list.items[at].pairs, &points->list.items[at - 1].pairs, 1);
 	vec_each(point, &points->list)
 		for (size_t i = 0; i < count; i++) {
 			sums[i].tested += point->results[i].tested;
@@ -195,9 +258,8 @@ static struct floor_trial results_before(const struct points *points, size_t at,
 	return at ? points->list.items[at - 1].results[trial] : (struct floor_trial){ 0 };
 }
 
-/* Takes the results of one node's points in a range, for so much weight of an object. */
-static void add_results(struct floor_trial *trials, size_t count, const struct points *points,
-			struct sampled_page low, uint64_t last_offset, double weight)
+static struct point_span find_span(const struct points *points, struct sampled_page low,
+				   uint64_t last_offset, struct object_trials *object)
 {
 	const size_t end =
 		find_point(points, (struct sampled_page){ low.space, last_offset + 1, low.node });
@@ -207,9 +269,16 @@ static void add_results(struct floor_trial *trials, size_t count, const struct p
 	/* A spot that has lost its detail starts below its samples. */
 	if (first == end && below && below->space == low.space && below->node == low.node)
 		first = find_point(points, *below);
+	return (struct point_span){ first, end, object };
+}
+
+/* Takes the results of a span, for so much weight of an object. */
+static void add_results(struct floor_trial *trials, size_t count, const struct points *points,
+			struct point_span span, double weight)
+{
 	for (size_t i = 0; i < count; i++) {
-		const struct floor_trial from = results_before(points, first, i),
-					 to = results_before(points, end, i);
+		const struct floor_trial from = results_before(points, span.first, i),
+					 to = results_before(points, span.end, i);
 
 		if (to.tested > from.tested) {
 			trials[i].tested += weight;
@@ -218,6 +287,27 @@ static void add_results(struct floor_trial *trials, size_t count, const struct p
 				CLAMP((to.missed - from.missed) / (to.tested - from.tested), 0, 1);
 		}
 	}
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct point_span *a = left, *b = right;
+
+	return COMPARE(a->first, b->first);
+}
+
+/* Spans come in order. They overlap, and a pair is evidence only once. */
+static void take_pairs(const struct points *pages, const struct point_span *span)
+{
+	struct object_trials *object = span->object;
+	const size_t first = MAX(span->first, object->paired_until);
+
+	if (first >= span->end)
+		return;
+	add_pairs(&object->pairs, &pages->list.items[span->end - 1].pairs, 1);
+	if (first)
+		add_pairs(&object->pairs, &pages->list.items[first - 1].pairs, -1);
+	object->paired_until = span->end;
 }
 
 /* Names take look-ups, so here an object is a chain of allocation, or else one of first touch. */
@@ -264,6 +354,51 @@ static bool is_only_read(const struct object_trials *object)
 	       object->fills < MOST_FILLS * object->samples;
 }
 
+/* How often two samples of a page are from two nodes. Neither hot nor cold pages can hide that. */
+static double crossed_share(const struct page_pairs *pairs)
+{
+	if (pairs->by_page.tested < ROUNDING)
+		return 0;
+	return CLAMP(fmax(pairs->by_page.missed / pairs->by_page.tested,
+			  pairs->by_weight.missed / pairs->by_weight.tested),
+		     0, 1);
+}
+
+/* Where spots have lost their detail, another node's samples of a page may be among those. */
+static bool pairs_refute(const struct object_trials *object, double floor)
+{
+	const double seen = crossed_share(&object->pairs),
+		     expected = floor < 0.5 ? 2 * floor * (1 - floor) : fmin(floor, 0.9);
+	const double surprise = (seen > 0 ? seen * log(seen / expected) : 0) +
+				(1 - seen) * log((1 - seen) / (1 - expected));
+
+	return object->pairs.vague < LEAST_TESTED * object->weight &&
+	       object->pairs.by_page.tested * surprise > log(REFUTING_ODDS);
+}
+
+static bool may_be_luck(const struct object_trials *object, double floor)
+{
+	const double now = object->remote / object->weight;
+
+	return now - floor <
+	       LUCKY_ERRORS * sqrt((now * (1 - now) + floor * (1 - floor)) / object->samples);
+}
+
+/* What becomes of the neighbours' floor, at the grain of a page; 1 if nothing is gained. */
+static double check_by_pairs(const struct object_trials *object, double floor)
+{
+	const double seen = crossed_share(&object->pairs);
+	const bool is_high = floor * object->weight > MOST_UNPROVEN * object->remote;
+
+	if (isnan(floor) || object->remote == 0)
+		return floor;
+	if (seen >= BEARS_OUT * floor)
+		return is_high && may_be_luck(object, floor) ? 1 : floor;
+	if (pairs_refute(object, floor))
+		return seen;
+	return is_high ? NAN : floor;
+}
+
 static struct use_floor floor_of_object(const struct object_trials *object, enum locality side)
 {
 	double best = NAN;
@@ -273,20 +408,24 @@ static struct use_floor floor_of_object(const struct object_trials *object, enum
 		if (trial->tested > LEAST_TESTED * object->weight &&
 		    !(trial->missed / trial->tested >= CLEARLY_BETTER * best))
 			best = trial->missed / trial->tested;
+	best = check_by_pairs(object, best);
 	/* The pages may be as well placed already. */
 	if (object->remote == 0 || object->remote <= best * object->weight)
 		best = side == REMOTE;
-	return (struct use_floor){ best, is_only_read(object) && !isnan(best) ? 0 : best };
+	return (struct use_floor){ best, is_only_read(object) ? 0 : best };
 }
 
 static void test_all(struct points *pages, struct points *bins, const struct floor_input *input)
 {
 	const struct snapshot *snapshot = input->snapshot;
 
-	vec_each(cell, &snapshot->cells[BY_SPOT])
+	vec_each(cell, &snapshot->cells[BY_SPOT]) {
+		struct sampled_page page = page_of(snapshot, cell, spot_start(cell->key.spot));
+
+		page.vague = spot_size(cell->key.spot) > topology_page_bytes(&snapshot->topology);
 		if (!(cell->key.flags & SAMPLE_INEXACT))
-			add_point(pages, input, cell,
-				  page_of(snapshot, cell, spot_start(cell->key.spot)));
+			add_point(pages, input, cell, page);
+	}
 	vec_each(cell, &snapshot->cells[BY_OBJECT]) {
 		const uint8_t bin = snapshot->objects.uses.items[cell->key.use - 1].bin;
 
@@ -307,6 +446,7 @@ struct use_floor *floors_find(const struct floor_input *input)
 	AUTO_FREE struct points pages = { 0 }, bins = { 0 };
 	AUTO(arena_free) struct arena memory = { 0 };
 	AUTO_FREE struct intmap objects = { 0 };
+	AUTO_FREE VEC(struct point_span) spans = { 0 };
 
 	test_all(&pages, &bins, input);
 	for (size_t i = 0; i < count; i++) {
@@ -323,12 +463,20 @@ struct use_floor *floors_find(const struct floor_input *input)
 		object->remote += input->sides[i] == REMOTE ? weight : 0;
 		count_writes(object, snapshot, cell);
 		low.node = bin.node;
-		if (!(cell->key.flags & SAMPLE_INEXACT) && use->high)
-			add_results(object->trials, WIDTHS, &pages, low,
-				    page_of(snapshot, cell, use->high).offset, weight);
+		if (!(cell->key.flags & SAMPLE_INEXACT) && use->high) {
+			const struct point_span span = find_span(
+				&pages, low, page_of(snapshot, cell, use->high).offset, object);
+
+			add_results(object->trials, WIDTHS, &pages, span, weight);
+			vec_add(&spans, span);
+		}
 		if (use->bin != NO_BIN && !use->reused)
-			add_results(&object->trials[BY_BIN], 1, &bins, bin, bin.offset, weight);
+			add_results(&object->trials[BY_BIN], 1, &bins,
+				    find_span(&bins, bin, bin.offset, object), weight);
 	}
+	vec_sort(&spans, compare_spans);
+	vec_each(span, &spans)
+		take_pairs(&pages, span);
 	for (size_t i = 0; i < count; i++)
 		floors[i] = floor_of_object(intmap_get(&objects, object_of(snapshot, &cells[i])),
 					    input->sides[i]);

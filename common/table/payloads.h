@@ -49,6 +49,7 @@ struct object_row {
 	const char *variable, *allocated_chain, *touched_chain;
 	const char *placed_by, *called_at; /* Its caller, and if that is a function, the call. */
 	bool by_function;
+	bool touched_in_parallel;
 	double objects;	       /* How many the row sums. */
 	double touched_weight; /* Of the samples whose first touch is known. */
 };

@@ -11,6 +11,8 @@
 #define LEAST_PREDICTED_PCT 3
 /* Of a row's remote cost. A change that saves less is not worth advising. */
 #define LEAST_SAVING 0.2
+/* Of the figure. The other findings are worth a mention if they save so much more, and a point. */
+#define LEAST_FURTHER 0.05
 
 /* A row, and its share of the figure or of its rise. */
 struct culprit {
@@ -58,7 +60,9 @@ static double saving_of(const struct row *row, bool copied)
 /* A stack has none, nor has memory whose first touch came without a call chain. */
 static bool has_line_to_change(const struct row *row)
 {
-	return ((const struct object_row *)row->payload)->touched.label;
+	const struct object_row *object = row->payload;
+
+	return object->placed_by || (object->touched.label && object->allocated.label);
 }
 
 /* The caller at which a change saves most; or if none saves anything, the one that costs most. */
@@ -84,10 +88,12 @@ static struct culprit find_caller(const struct table *table)
 
 static const char *remedy_for(const struct row *row)
 {
+	const struct object_row *object = row->payload;
+
 	if (row->tally.cost.reused > row->tally.cost.remote / 2)
 		return "The following reuses freed pages, which stay where they were placed. Pages "
 		       "of its own, first touched in parallel,";
-	if (((const struct object_row *)row->payload)->touchers > MAX(row->members, 1))
+	if (object->touched_in_parallel || object->touchers > MAX(row->members, 1))
 		return "Dividing the first touches of the following among the threads as its uses "
 		       "are divided";
 	return "Initialising the following in parallel";
@@ -99,12 +105,14 @@ static void put_gain(FILE *out, struct culprit culprit, double now_pct)
 	const double placed_pct = now_pct * (1 - culprit.share * placed),
 		     copied_pct = now_pct * (1 - culprit.share * copied);
 
-	if (!cost_has_floors(&culprit.row->tally.cost) || isnan(now_pct) ||
-	    !has_line_to_change(culprit.row))
+	if (isnan(now_pct) || !has_line_to_change(culprit.row))
 		return;
 	if (placed > 0)
 		fprintf(out, "%s would take it from %.0f%% to %.0f%%", remedy_for(culprit.row),
 			now_pct, placed_pct);
+	else if (culprit.row->tally.cost.floor <= culprit.row->tally.cost.remote / 2)
+		fputs("The samples are too few to tell whether another first touch would help",
+		      out);
 	else
 		fputs("Several nodes use the same pages, so no other first touch would help", out);
 	if (copied - placed >= LEAST_SAVING && placed > 0)
@@ -116,6 +124,35 @@ static void put_gain(FILE *out, struct culprit culprit, double now_pct)
 	fputs(". ", out);
 }
 
+/* The share of the figure that mending every finding saves. */
+static double saving_of_all(const struct table *table, bool copied)
+{
+	double saved = 0;
+
+	vec_each(row, &table->all)
+		saved += has_line_to_change(row) * saving_of(row, copied) * row->tally.cost.remote;
+	return saved / table->total.tally.cost.remote;
+}
+
+static void put_further(FILE *out, const struct table *table, struct culprit culprit,
+			double now_pct)
+{
+	const double placed = saving_of_all(table, false), copied = saving_of_all(table, true);
+	const double share = has_line_to_change(culprit.row) * culprit.share;
+	const double least = fmax(LEAST_FURTHER, 1 / now_pct);
+
+	if (isnan(now_pct))
+		return;
+	if (placed - share * saving_of(culprit.row, false) >= least)
+		fprintf(out, " Mending the first touches of all findings would take it to %.0f%%.",
+			now_pct * fmax(1 - placed, 0));
+	if (copied - fmax(placed, share * saving_of(culprit.row, true)) >= least)
+		fprintf(out,
+			" Mending all findings, with copies of what is only read, would take it to "
+			"%.0f%%.",
+			now_pct * fmax(1 - copied, 0));
+}
+
 static void put_object(FILE *out, const struct table *table, const struct row *row)
 {
 	const struct object_row *object = row->payload;
@@ -123,7 +160,7 @@ static void put_object(FILE *out, const struct table *table, const struct row *r
 	if (object->variable && object->allocated.label)
 		fprintf(out, "%s, allocated at ", object->variable);
 	fputs(row->object_label, out);
-	if (object->touched.label)
+	if (object->touched.label && !site_is_of_system(&object->touched))
 		fprintf(out, ", first touched at %s", site_brief(table, &object->touched));
 }
 
@@ -184,6 +221,7 @@ char *culprit_describe(enum column_id column, struct table_builder *builder,
 	AUTO(table_free) struct table table;
 	struct culprit culprit;
 	struct membuf buffer;
+	double now_pct;
 
 	query.view = snapshot->objects.watching ? &view_objects : &view_functions;
 	query.what_if = column == COL_WHATIF_PCT ? query.what_if : 0;
@@ -199,9 +237,12 @@ char *culprit_describe(enum column_id column, struct table_builder *builder,
 	if (!culprit.row)
 		return NULL;
 	membuf_open(&buffer);
+	now_pct = by_caller ? figure_of_run(column, builder, snapshot, query) : NAN;
 	if (by_caller)
-		put_gain(buffer.stream, culprit, figure_of_run(column, builder, snapshot, query));
+		put_gain(buffer.stream, culprit, now_pct);
 	put_culprit(buffer.stream, &table, culprit);
+	if (by_caller)
+		put_further(buffer.stream, &table, culprit, now_pct);
 	return membuf_close(&buffer);
 }
 

@@ -158,8 +158,9 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	if (!is_shown(table, cell))
 		return NULL;
 	object = object_of_use(&finder->names, cell, cell->key.use);
-	/* Data whose first touch is unknown stands for itself among the callers. */
-	caller = chain ? chain->caller->key : ~object->key;
+	/* Data whose first touch has none of the user's code stands for itself among the callers.
+	 */
+	caller = chain && !site_is_of_system(&chain->blamed) ? chain->caller->key : ~object->key;
 	if (table->query.focus.caller && table->query.focus.caller != caller)
 		return NULL;
 	row = table_row(table, hash_mix(table_owner(table, process),
@@ -327,6 +328,12 @@ static void show_touch(struct table *table, struct object_row *object, const str
 	object->touched = chain->blamed;
 	object->touched_chain =
 		blame_chain_text(table, cell_process(table->snapshot, cell), chain->stack);
+	object->touched_in_parallel = chain->is_parallel;
+	if (site_is_of_system(&chain->blamed)) {
+		if (object->allocated.label && !site_is_of_system(&object->allocated))
+			object->placed_by = site_brief(table, &object->allocated);
+		return;
+	}
 	object->placed_by = chain->caller->label;
 	object->called_at = site_brief(table, &chain->caller->called_at);
 	object->by_function = chain->caller->is_function;
@@ -484,6 +491,10 @@ static const char *blame(const struct table *table, const struct table *objects,
 
 	if (!object->touched.label)
 		return arena_printf(table->text, "%s.", what);
+	if (site_is_of_system(&object->touched))
+		return arena_printf(table->text,
+				    "%s. It was first touched on node %.0f, in a library.", what,
+				    object->touched_node);
 	return arena_printf(
 		table->text,
 		"%s. It was first touched on node %.0f, at %s: that is the line to change.", what,

@@ -1,6 +1,9 @@
 /* Remote costs, floors and blame, on samples whose users and touchers are known. */
+#include "common/sys/maps.h"
 #include "common/views/culprit.h"
 #include "test/unit/scene.h"
+
+#include <unistd.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define HEAP UINT64_C(0x7f0000000000)
@@ -11,7 +14,7 @@
 static void start(void)
 {
 	scene_start(WITH_IBS);
-	scene_map_code(CODE, CODE + MIB, "/bin/x");
+	scene_map_code(CODE, CODE + MIB, "/home/x");
 	scene_map(HEAP, HEAP + 65536 * MIB, "");
 	scene_event(EVENT_OBJECT, .object.event = OBJECT_WATCHING);
 }
@@ -167,6 +170,134 @@ TEST(a_partition_into_many_pieces_has_a_low_floor)
 	assert_about(0, COL_WHATIF_FLOOR_PCT, 0, 3);
 }
 
+/* Samples of rows of 8 pages. Each thread has its half of every row, unless they are `shared`. */
+static void use_rows(uint64_t pages, uint64_t pairs, bool shared)
+{
+	start();
+	allocate(0, 64);
+	touch(FIRST, 0, 64, 0x10, 0x100);
+	for (uint64_t i = 0; i < pages; i++) {
+		const uint64_t page = 40 * i + (hash_mix(1, i) >> 20) % 8;
+		const bool second = page % 8 >= 4;
+
+		scene_loads(1, .tid = second ? SECOND : FIRST, .addr = HEAP + page * 4096);
+		if (i < pairs)
+			scene_loads(1, .tid = second != (shared && i % 2) ? SECOND : FIRST,
+				    .addr = HEAP + page * 4096 + 64);
+	}
+	scene_close();
+	scene_show(view_objects, .what_if = 2);
+}
+
+TEST(a_partition_that_is_finer_than_the_samples_is_told_from_sharing_by_pairs_on_one_page)
+{
+	for (int shared = 0; shared < 2; shared++) {
+		AUTO_FREE char *text = NULL;
+
+		use_rows(400, 20, shared);
+		assert_about(0, COL_WHATIF_FLOOR_PCT, shared ? 50 : 0, 7);
+		text = describe();
+		assert_has(text, shared ? "Several nodes use the same pages"
+					: "in parallel would take it from");
+		scene_end();
+	}
+}
+
+TEST(without_enough_pairs_neither_sharing_nor_a_floor_is_claimed_but_copies_still_help)
+{
+	AUTO_FREE char *text = NULL;
+
+	use_rows(400, 2, false);
+	assert_unmeasured(0, COL_WHATIF_FLOOR_PCT);
+	assert_figure(0, COL_WHATIF_COPY_PCT, 0);
+	text = describe();
+	assert_has(text, "too few to tell whether another first touch would help, but a copy");
+}
+
+/* An address in the line that calls it. */
+__attribute__((noinline)) static uint64_t this_line(void)
+{
+	__asm__ volatile("");
+	return (uintptr_t)__builtin_return_address(0) - 1;
+}
+
+/* Gives the scene this program's code, which has lines. */
+static void map_own_code(void)
+{
+	AUTO(maps_free) struct maps maps = { 0 };
+
+	maps_load(&maps, "", getpid());
+	scene_event(EVENT_MAP, .pid = SCENE_PID, .mapping = maps_find(&maps, this_line())->mapping);
+	scene_use_lookups();
+}
+
+TEST(neighbouring_lines_are_one_finding_and_a_distant_one_is_another)
+{
+	const uint64_t first = this_line();
+	const uint64_t second = this_line();
+	const uint64_t third = this_line();
+	AUTO_FREE char *wanted = xasprintf("costs.c:%d-%d", __LINE__ - 3, __LINE__ - 1);
+
+	start();
+	map_own_code();
+	misplace(200, 0, first - CODE, 0x100);
+	misplace(200, 16, second - CODE, 0x200);
+	misplace(200, 32, third - CODE, 0x300);
+	misplace(200, 48, this_line() - CODE, 0x400);
+	/* The function as a whole is not to blame, as main() never is. */
+	allocate(64, 16);
+	touch(SECOND, 64, 16, this_line() - CODE, 0x500);
+	use(SECOND, 400, 64, 16);
+	scene_close();
+	scene_show(view_callers, .what_if = 2);
+	ck_assert_uint_eq(scene_rows(), 3);
+	assert_figure(0, COL_REMOTE_COST_PCT, 75);
+	assert_shown(0, COL_PLACED_BY, wanted);
+}
+
+TEST(a_first_touch_in_a_parallel_region_is_not_told_to_become_parallel)
+{
+	AUTO_FREE char *text = NULL;
+
+	start();
+	scene_map_code(CODE + MIB, CODE + 2 * MIB, "/usr/lib/libgomp.so.1");
+	misplace(200, 0, 0x10, MIB + 0x100);
+	scene_close();
+	text = describe();
+	assert_has(text, "Dividing the first touches");
+}
+
+TEST(a_line_that_two_threads_touch_through_is_parallel_in_each_of_its_chains)
+{
+	AUTO_FREE char *text = NULL;
+
+	start();
+	allocate(0, 32);
+	touch(FIRST, 0, 16, 0x10, 0x100);
+	touch(SECOND, 16, 16, 0x10, 0x200);
+	use(FIRST, 200, 0, 8);
+	use(SECOND, 600, 8, 24);
+	scene_close();
+	text = describe();
+	assert_has(text, "Dividing the first touches");
+}
+
+TEST(a_touch_in_a_library_alone_is_placed_by_the_allocating_line)
+{
+	AUTO_FREE char *text = NULL, *allocated = NULL;
+
+	start();
+	scene_map_code(CODE + MIB, CODE + 2 * MIB, "/usr/lib/libc.so.6");
+	misplace(200, 0, MIB + 0x10, MIB + 0x100);
+	scene_close();
+	scene_show(view_callers, .what_if = 2);
+	allocated = xstrdup(scene_text(0, COL_OBJECT));
+	assert_shown(0, COL_PLACED_BY, allocated);
+	text = describe();
+	assert_has(text, "from 50% to 0%");
+	ck_assert_ptr_null(strstr(text, "first touched at"));
+}
+
 TEST(objects_that_one_call_placed_are_one_finding_and_the_others_stay_apart)
 {
 	AUTO_FREE char *text = NULL;
@@ -184,6 +315,7 @@ TEST(objects_that_one_call_placed_are_one_finding_and_the_others_stay_apart)
 	text = describe();
 	assert_has(text, "from 50% to 10%. Most of it: ");
 	assert_has(text, "4 objects");
+	assert_has(text, "of all findings would take it to 0%.");
 }
 
 TEST(less_than_half_is_not_called_most)
