@@ -132,6 +132,7 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	for (int side = LOCAL; side <= REMOTE; side++) {
 		tally->count[side] += more->count[side];
 		tally->weight[side] += more->weight[side];
+		tally->supposed_stalls[side] += more->supposed_stalls[side];
 		tally->latency[side].weight += more->latency[side].weight;
 		tally->latency[side].cycles += more->latency[side].cycles;
 		tally->latency[side].timed_weight += more->latency[side].timed_weight;
@@ -234,14 +235,37 @@ struct estimate tally_stall_share(const struct tally *tally, enum locality side)
 	return time > 0 ? share : estimate_exact(NAN);
 }
 
+static double mean_period(const struct tally *tally)
+{
+	return tally->memory / (double)tally->samples;
+}
+
+double tally_least_by_stalls(const struct tally *tally)
+{
+	const double all = tally->supposed_stalls[LOCAL] + tally->supposed_stalls[REMOTE];
+
+	return estimate_share(tally->supposed_stalls[REMOTE] / all, all / mean_period(tally)).low;
+}
+
+double tally_supposed_unresolved(const struct tally *tally)
+{
+	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
+
+	return tally->unresolved * fmin(tally->supposed_square / known / mean_period(tally), 1);
+}
+
 struct estimate tally_supposed_share(const struct tally *tally)
 {
 	const double known = tally->supposed[LOCAL] + tally->supposed[REMOTE];
 	const double all = known + tally->supposed[NEITHER];
 	const struct estimate seen = estimate_share(tally->supposed[REMOTE] / known,
 						    known * known / tally->supposed_square);
-	struct estimate share = estimate_with_unseen(seen, 1 - known / (all + tally->unresolved));
+	struct estimate share =
+		estimate_with_unseen(seen, 1 - known / (all + tally_supposed_unresolved(tally)));
 
+	/* No number of hits can vouch for what the stalls disprove. */
+	if (tally_least_by_stalls(tally) > share.high)
+		share.high = tally_least_by_stalls(tally);
 	share.margin = estimate_with_unseen(seen, 1 - known / all).margin;
 	return share;
 }

@@ -39,6 +39,7 @@ struct tally {
 	double socket_known, cross_socket, kernel_remote;
 	double supposed[NEITHER + 1]; /* With --what-if: NEITHER is where the toucher is unknown. */
 	double supposed_square;	      /* Of the others. */
+	double supposed_stalls[2];    /* The part that is stalls on large data. */
 	double probed, probe_ns;
 	struct use_cost cost; /* See table/costs.h. */
 	struct latency_sum latency[2];
@@ -75,5 +76,9 @@ struct estimate tally_remote_share(const struct tally *tally);
 struct estimate tally_fills_share(const struct tally *tally);
 /* Of its time: what waits for REMOTE memory, or with NEITHER for any. */
 struct estimate tally_stall_share(const struct tally *tally, enum locality side);
+/* Under --what-if, the low bound of the remote share of the stalls on large data alone; or NAN. */
+double tally_least_by_stalls(const struct tally *tally);
+/* Under --what-if, what the unresolved ticks weigh: each as much as those that decide the share. */
+double tally_supposed_unresolved(const struct tally *tally);
 /* The remote share under --what-if. */
 struct estimate tally_supposed_share(const struct tally *tally);

@@ -5,6 +5,7 @@
 #include "common/table/layout.h"
 #include "common/table/object_names.h"
 #include "common/table/readers.h"
+#include "common/table/weighing.h"
 
 #include <math.h>
 
@@ -39,6 +40,7 @@ struct use_cost *costs_find(const struct table *table)
 	struct use_cost *costs = xcalloc(count, sizeof(*costs));
 	AUTO_FREE enum locality *sides = xcalloc(count, sizeof(*sides));
 	AUTO_FREE struct use_floor *floors = NULL;
+	AUTO_FREE struct use_weight *weights = supposes ? weighing_find(snapshot) : NULL;
 	AUTO(layout_free) struct thread_layout layout = { 0 };
 	const struct floor_input input = { snapshot, sides, supposes ? supposed_node : real_node,
 					   &layout, tally_goes_by_stalls(&table->total.tally) };
@@ -54,9 +56,11 @@ struct use_cost *costs_find(const struct table *table)
 	}
 	floors = floors_find(&input);
 	for (size_t i = 0; i < count; i++) {
-		costs[i] =
-			cost_of(input.by_stalls ? cell_by_cost(&cells[i]).weight : cells[i].weight,
-				sides[i], floors[i]);
+		const double real =
+			input.by_stalls ? cell_by_cost(&cells[i]).weight : cells[i].weight;
+
+		costs[i] = cost_of(weights ? weights[i].exposed : real, sides[i], floors[i]);
+		costs[i].weight += weights && sides[i] != NEITHER ? weights[i].sheltered : 0;
 		costs[i].reused =
 			cell_use(snapshot, cells[i].key.use)->reused ? costs[i].remote : 0;
 	}

@@ -1,9 +1,9 @@
 #include "common/table/what_if.h"
 
-#include "common/stats/cost.h"
 #include "common/table/layout.h"
 #include "common/table/object_names.h"
 #include "common/table/readers.h"
+#include "common/table/weighing.h"
 
 #include <math.h>
 
@@ -17,16 +17,28 @@
 /* What is left out of the figure, by reason. */
 struct omissions {
 	double by_gap[LAYOUT_GAPS], by_touch[TOUCH_GAPS];
+	double stalled;	      /* Of all that is weighed, and not only of this. */
 	size_t short_process; /* The busiest that has too few threads, or SIZE_MAX. */
 };
 
-static double add_supposed(struct tally *tally, enum locality side, const struct cell *cell)
+/* Returns what it leaves out. */
+static double add_supposed(struct tally *tally, struct supposed supposed,
+			   const struct use_weight *weight)
 {
-	const struct cell weighed = tally_goes_by_stalls(tally) ? cell_by_cost(cell) : *cell;
+	/* A hit on small data is local wherever its page is, but one thread must prove nothing. */
+	const double local = supposed.gap == LAYOUT_FEW_THREADS ? 0 : weight->sheltered;
+	const double rest = weight->exposed + (weight->sheltered - local);
 
-	tally->supposed[side] += weighed.weight;
-	tally->supposed_square += side == NEITHER ? 0 : weighed.square;
-	return weighed.weight;
+	tally->supposed[LOCAL] += local;
+	tally->supposed[supposed.side] += rest;
+	if (supposed.side == NEITHER) {
+		tally->supposed_square +=
+			local > 0 ? weight->square * pow(local / (local + rest), 2) : 0;
+		return rest;
+	}
+	tally->supposed_square += weight->square;
+	tally->supposed_stalls[supposed.side] += weight->size > 0 ? weight->stalled : 0;
+	return 0;
 }
 
 static double known_share(const struct tally *tally)
@@ -120,6 +132,8 @@ static const char *explain(const struct table *table, const struct thread_layout
 	const size_t gap = heaviest(omitted->by_gap, LAYOUT_KNOWN + 1, LAYOUT_GAPS),
 		     touch = heaviest(omitted->by_touch, 0, TOUCH_GAPS);
 	const char *reason = touch_reasons[touch];
+	const double *weights = table->total.tally.supposed;
+	const double all = weights[LOCAL] + weights[REMOTE] + weights[NEITHER];
 
 	if (omitted->by_gap[gap] > omitted->by_touch[touch])
 		reason = gap == LAYOUT_FEW_THREADS
@@ -128,20 +142,23 @@ static const char *explain(const struct table *table, const struct thread_layout
 	if (!layout->fills)
 		return lacks_samples(layout, omitted->short_process) ? NULL : reason;
 	return arena_printf(table->text, "--what-if leaves out %.0f%% of the %s. %s",
-			    100 * (1 - known_share(&table->total.tally)), table_cost_name(table),
-			    reason);
+			    100 * (1 - known_share(&table->total.tally)),
+			    omitted->stalled > all / 2 ? "stalls" : "accesses", reason);
 }
 
 void what_if_fold(struct table *table, row_finder *find)
 {
 	const struct snapshot *snapshot = table->snapshot;
 	struct omissions omitted = { .short_process = SIZE_MAX };
+	AUTO_FREE struct use_weight *weights = NULL;
 	struct thread_layout layout;
 
 	if (!table->query.what_if)
 		return;
 	layout_make(&layout, snapshot, &table->query);
+	weights = weighing_find(snapshot);
 	vec_each(cell, &snapshot->cells[BY_OBJECT]) {
+		const struct use_weight *weight = &weights[cell - snapshot->cells[BY_OBJECT].items];
 		struct row *row =
 			cell_locality(snapshot, cell) != NEITHER && table_wants_cell(table, cell)
 				? find(table, cell)
@@ -151,9 +168,10 @@ void what_if_fold(struct table *table, row_finder *find)
 		if (!row)
 			continue;
 		supposed = layout_suppose(&layout, cell);
-		add_supposed(&row->tally, supposed.side, cell);
+		add_supposed(&row->tally, supposed, weight);
+		omitted.stalled += weight->stalled;
 		omit(&omitted, &layout, cell, supposed.gap,
-		     add_supposed(&table->total.tally, supposed.side, cell));
+		     add_supposed(&table->total.tally, supposed, weight));
 	}
 	if (!snapshot->objects.watching)
 		table->what_if_gap =
@@ -180,13 +198,18 @@ const char *what_if_why_unsure(const struct table *table)
 		return table->what_if_gap;
 	if (whole.high - whole.low < 2 * (sampled.high - sampled.low))
 		return NULL;
-	if (table->what_if_gap && tally->supposed[NEITHER] > tally->unresolved)
-		return table->what_if_gap;
-	return tally->supposed[NEITHER] > tally->unresolved
-		       ? "More samples would not tell: a few pages have no known first touch. Move "
-			 "the limit."
-		       : "More samples would not tell: the address of some ticks cannot be worked "
-			 "out. Move the limit.";
+	if (tally_least_by_stalls(tally) >= whole.high)
+		return "Its few stalls would be remote more often than its hits. Try a larger "
+		       "input.";
+	if (tally->supposed[NEITHER] > tally_supposed_unresolved(tally))
+		return table->what_if_gap
+			       ?: "A few pages have no known first touch. Run for longer "
+				  "or with -s high, or move the limit.";
+	/* A few such ticks may be there by chance. */
+	if (estimate_is_rough(tally->unresolved / tally->memory * (double)tally->samples))
+		return NULL;
+	return "More samples would not tell: the address of some ticks cannot be worked out. Move "
+	       "the limit.";
 }
 
 struct value what_if_remote_pct(const struct table *table, const struct row *row, int variant)

@@ -203,8 +203,9 @@ static void cast_votes(struct table *table, const struct cell *cell, struct vote
 	const struct data_object *named = object_of_use(&finder->names, cell, cell->key.use);
 	const struct touch_chain *chain = chain_of(table, cell);
 	const uint32_t allocated = cell_use(table->snapshot, cell->key.use)->allocated;
-	const double used = tally_goes_by_stalls(&table->total.tally) ? cell_by_cost(cell).weight
+	const double real = tally_goes_by_stalls(&table->total.tally) ? cell_by_cost(cell).weight
 								      : cell->weight;
+	const double used = table->query.what_if ? cost->weight + COST_OF_HIT * real : real;
 	const double blame = cost_gain(cost) + BLAME_OF_USE * used;
 
 	votes[COUNTED_OBJECT] = (struct vote){ named->key, blame };
