@@ -52,7 +52,7 @@ setup_file() {
 	scene units 'cron none'
 	expect before '.[0].rows[0] | (.pids | sort | is($job)),
 		(.bound_by | check(startswith("numactl -m 1 in the command of sh "); "the job"))' --slurpfile job job.pid
-	expect kernel.truth 'map(.cpus) | is(["0", "1", "0", "1"])'
+	expect kernel.truth 'map(.cpus) | is(["0 0", "1 1", "0 0", "1 1"])'
 }
 
 # The model samples time, and the cold rounds are the slower ones.
