@@ -17,7 +17,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wvla -Wno-missing-field-initializers
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection $(if $(FOR_X86),-fcf-protection)
-PACKAGES := ncursesw numa json-c libdw libelf libzstd hwloc libsystemd
+PACKAGES := ncursesw numa json-c libdw libelf libzstd hwloc libsystemd sqlite3 libmicrohttpd
 # Without fused multiply-adds, every processor gives a recording the same figures.
 LANGUAGE = -std=gnu11 -ffp-contract=off -D_GNU_SOURCE -DNUMATOP_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))

@@ -1,6 +1,7 @@
 #include "common/app/batch.h"
 
 #include "common/app/migration.h"
+#include "common/app/watch.h"
 #include "common/views/views.h"
 
 #include <poll.h>
@@ -28,6 +29,8 @@ static int take_snapshot(struct run *run, struct snapshot *snapshot, struct erro
 	lookups_advance(run->builder.lookups);
 	if (options->check)
 		check_snapshot(run, snapshot);
+	if (status == 0 && options_keep_watch(options))
+		status = watch_take(run, snapshot, error);
 	if (snapshot->last)
 		run->signals.may_conclude = false;
 	if (status == 0 && (snapshot->last || !options->summary)) {

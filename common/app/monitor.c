@@ -8,6 +8,7 @@
 #include "common/app/interactive.h"
 #include "common/app/migration.h"
 #include "common/app/shaping.h"
+#include "common/app/watch.h"
 #include "common/inventory/devices.h"
 #include "common/sys/nodes.h"
 #include "common/sys/vmstat.h"
@@ -132,6 +133,8 @@ static struct machine_request first_request(const struct run *run)
 
 		run_add_needs(run, &query, &request);
 	}
+	if (options_keep_watch(run->options))
+		watch_add_needs(run, &request);
 	if (run->options->format == FORMAT_HTML) {
 		request.inventory.parts |= INVENTORY_RECORDED | view_advice.needs.inventory;
 		request.node_states = true;

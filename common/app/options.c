@@ -14,6 +14,7 @@
 #define DUMP_INTERVAL_S 5
 #define DEFAULT_STACK_BYTES 16384
 #define MOST_STACK_BYTES 61440
+#define DEFAULT_HISTORY_MIB 256
 #define DEFAULT_MIGRATED_MIB_PER_S 256
 
 static int take_views(struct options *options, const char *list, struct error *error)
@@ -140,6 +141,11 @@ static struct options options_of(const struct command_line *line)
 			       .dry_run = has(line, OPT_DRY_RUN),
 			       .force = has(line, OPT_FORCE),
 			       .interleave = has(line, OPT_INTERLEAVE) },
+		.listen = flags_last(line, OPT_LISTEN).value,
+		.history_path = flags_last(line, OPT_HISTORY).value,
+		.history_bytes =
+			(uint64_t)(flags_last(line, OPT_HISTORY_SIZE).number ?: DEFAULT_HISTORY_MIB)
+			<< 20,
 		.dump_path = flags_last(line, 'd').value,
 		.log_path = flags_last(line, 'f').value,
 		.input_path = flags_last(line, 'i').value,
@@ -179,8 +185,9 @@ static int settle_stdout(struct options *options, struct error *error)
 	const bool recording = outfile_is_stdout(options->record_path);
 	const bool dump = outfile_is_stdout(options->dump_path);
 	const bool log = outfile_is_stdout(options->log_path);
+	const bool quiet = recording || dump || (options_keep_watch(options) && !options->batch);
 	const bool tables = options->output_path ? outfile_is_stdout(options->output_path)
-						 : options->format || (!recording && !dump);
+						 : options->format || !quiet;
 
 	if (recording + dump + tables > 1 || (recording && log))
 		return error_set(error, EINVAL,
@@ -193,7 +200,8 @@ static int settle_stdout(struct options *options, struct error *error)
 		return error_set(error, EINVAL, "What goes to stderr would damage the recording.");
 	if (tables)
 		options->output_path = "-";
-	options->batch |= dump || log || options->sysroot || !isatty(STDOUT_FILENO);
+	options->batch |= options_keep_watch(options) || dump || log || options->sysroot ||
+			  !isatty(STDOUT_FILENO);
 	return 0;
 }
 
@@ -231,8 +239,15 @@ void options_use_no_source(struct options *options)
 
 bool options_accept_no_source(const struct options *options)
 {
-	return options->views_given && !options->migrate &&
-	       vec_find(view, &options->views, (*view)->needs.samples == SAMPLES_OPTIONAL);
+	return !options->migrate &&
+	       (options_keep_watch(options) ||
+		(options->views_given &&
+		 vec_find(view, &options->views, (*view)->needs.samples == SAMPLES_OPTIONAL)));
+}
+
+bool options_keep_watch(const struct options *options)
+{
+	return options->listen || options->history_path;
 }
 
 static void settle_views(struct options *options)

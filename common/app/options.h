@@ -50,6 +50,11 @@ struct options {
 	bool migrate;
 	struct migration_settings migration;
 
+	const char *listen; /* As given, or NULL. */
+
+	const char *history_path;
+	uint64_t history_bytes;
+
 	const char *dump_path, *log_path;
 	const char *input_path, *diff_path, *record_path, *symfs;
 	struct given_moment from, to;
@@ -63,4 +68,6 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 void options_use_no_source(struct options *options);
 /* Whether a view was asked for that needs no source. */
 bool options_accept_no_source(const struct options *options);
+/* Whether every interval is to get a verdict, for those who ask later. */
+bool options_keep_watch(const struct options *options);
 void options_free(struct options *options);

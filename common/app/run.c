@@ -30,8 +30,9 @@ void run_add_needs(const struct run *run, const struct query *query,
 	request->first_touches |= view->needs.objects || run->options->objects;
 	inventory->batch = run->options->batch;
 	inventory->focus = focus->pid;
-	inventory->skips_idle = (run->options->check || run->options->acting) &&
-				run->options->format != FORMAT_HTML;
+	inventory->skips_idle =
+		(run->options->check || run->options->acting || options_keep_watch(run->options)) &&
+		run->options->format != FORMAT_HTML;
 	inventory->parts |= run->options->migrate || run->migrator ? INVENTORY_NAMES : 0;
 	inventory->parts |= grouped ? grouping_needs(focus->grouping) : 0;
 	if (!inventory->batch || !view->needs.inventory_is_minor)

@@ -1,8 +1,8 @@
 /* The readers of the columns that describe code, areas, data objects and pairs of nodes. */
 #include "common/lookup/lookups.h"
-#include "common/table/history.h"
 #include "common/table/object_names.h"
 #include "common/table/readers.h"
+#include "common/table/trend.h"
 
 #include "common/util/text.h"
 
@@ -118,13 +118,13 @@ struct value detail_strip(const struct table *table, const struct row *row, int 
 struct value detail_trend(const struct table *table, const struct row *row, int variant)
 {
 	const double *series =
-		table->query.history ? history_of(table->query.history, row->key) : NULL;
+		table->query.trends ? trends_of(table->query.trends, row->key) : NULL;
 	struct value value = { .known = series,
 			       .series = series,
-			       .count = HISTORY_LENGTH,
+			       .count = TREND_LENGTH,
 			       .text = series ? NULL : " " };
 
-	for (size_t i = 0; series && i < HISTORY_LENGTH; i++)
+	for (size_t i = 0; series && i < TREND_LENGTH; i++)
 		value.number += fmax(series[i], 0);
 	if (series)
 		value.alarm = column_read(COL_REMOTE_PCT, table, row).alarm;

@@ -4,7 +4,7 @@
 #include "common/table/view.h"
 
 struct arena;
-struct history;
+struct trends;
 struct intmap;
 struct snap_task;
 struct snapshot;
@@ -76,7 +76,7 @@ struct query {
 	 */
 	const struct intmap *folds;
 
-	const struct history *history; /* Or NULL. */
+	const struct trends *trends; /* Or NULL. */
 	bool on_screen;
 	bool summary; /* Of a whole run, so the processes that have exited are of interest too. */
 	const char *doubt; /* Why this run cannot prove that all is well; or NULL. */

@@ -61,7 +61,7 @@ struct view_needs {
 	bool page_usage;
 	bool advice;
 	bool cache_use; /* Of the task in focus. */
-	bool history;
+	bool trends;
 };
 
 /* Where NumaTOP's dump of a window differs from the usual. */

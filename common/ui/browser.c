@@ -6,7 +6,7 @@
 #include "common/views/views.h"
 
 #define DEFAULT_RANKING 4
-#define DEEPEST_HISTORY 64
+#define MOST_WINDOWS 64
 
 struct window *browser_window(const struct browser *browser)
 {
@@ -64,7 +64,7 @@ static const struct query *query_of(struct browser *browser)
 
 	window->query.on_screen = true;
 	window->query.folds = &window->folds;
-	window->query.history = &browser->history;
+	window->query.trends = &browser->trends;
 	return &window->query;
 }
 
@@ -103,7 +103,7 @@ static void push(struct browser *browser, const struct view *view, const struct 
 {
 	const bool several_nodes = browser->latest && browser->latest->topology.nodes.count > 1;
 
-	if (browser->windows.count == DEEPEST_HISTORY) {
+	if (browser->windows.count == MOST_WINDOWS) {
 		intmap_clear(&browser->windows.items[1].folds, NULL);
 		memmove(&browser->windows.items[1], &browser->windows.items[2],
 			(--browser->windows.count - 1) * sizeof(struct window));
@@ -146,25 +146,25 @@ void browser_free(struct browser *browser)
 	table_free(&browser->nodes);
 	snapshot_release(browser->shown);
 	snapshot_release(browser->latest);
-	history_free(&browser->history);
+	trends_free(&browser->trends);
 	free(browser->hint);
 	pop_to(browser, 0);
 	vec_free(&browser->windows);
 }
 
-/* The home window's history goes on while another is open. */
-static void note_history(struct browser *browser)
+/* The home window's trends go on while another is open. */
+static void note_trends(struct browser *browser)
 {
 	const struct view *view = browser->table.query.view;
 	struct table home;
 
-	history_advance(&browser->history);
-	if (view->needs.history)
-		history_note(&browser->history, &browser->table);
-	if (browser->windows.count == 1 || !browser->home->needs.history)
+	trends_advance(&browser->trends);
+	if (view->needs.trends)
+		trends_note(&browser->trends, &browser->table);
+	if (browser->windows.count == 1 || !browser->home->needs.trends)
 		return;
 	table_build(&home, browser->latest, &browser->windows.items[0].query, NULL);
-	history_note(&browser->history, &home);
+	trends_note(&browser->trends, &home);
 	table_free(&home);
 }
 
@@ -180,7 +180,7 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 	/* It is gathered whichever window is open. */
 	evidence_add(&browser->builder->evidence, snapshot);
 	rebuild(browser);
-	note_history(browser);
+	note_trends(browser);
 }
 
 void browser_learn(struct browser *browser)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/table/builder.h"
-#include "common/table/history.h"
+#include "common/table/trend.h"
 #include "common/ui/grid.h"
 #include "common/ui/routes.h"
 
@@ -18,7 +18,7 @@ struct browser {
 	VEC(struct window) windows;
 	const struct view *home; /* Without a grouping. */
 	struct table_builder *builder;
-	struct history history;
+	struct trends trends;
 	int what_if; /* These two are as in a query. */
 	enum layout_kind layout;
 	int ranking; /* The last of the keys 1 to 5, less one. */

@@ -85,7 +85,7 @@ const struct view view_threads = {
 	.legacy = (const struct slot[]){ { COL_TID, .width = 10 }, LEGACY_SLOTS_OF_TASK, { 0 } },
 	.sort = COL_CPU_PCT,
 	.identity = COLUMNS(COL_COMM),
-	.needs = { SAMPLES_EXPECTED, INVENTORY_THREADS, .depth = DEPTH_SUMS, .history = true },
+	.needs = { SAMPLES_EXPECTED, INVENTORY_THREADS, .depth = DEPTH_SUMS, .trends = true },
 	.rank_keys = rank_keys_of_tasks,
 	.lists_threads = true,
 	.fill = fill,

@@ -1,7 +1,7 @@
 #include "common/views/views.h"
 #include "common/export/print.h"
 #include "common/table/grouping.h"
-#include "common/table/history.h"
+#include "common/table/trend.h"
 #include "common/util/text.h"
 #include "test/unit/scene.h"
 
@@ -218,7 +218,7 @@ TEST(a_group_sums_its_members_and_opens_on_them)
 TEST(the_trend_has_a_gap_for_an_idle_interval_and_is_forgotten_in_the_end)
 {
 	static const int remote[] = { 0, 7, -1, 3 };
-	struct history history = { 0 };
+	struct trends trends = { 0 };
 	uint64_t key;
 
 	scene_start(WITH_IBS);
@@ -228,17 +228,17 @@ TEST(the_trend_has_a_gap_for_an_idle_interval_and_is_forgotten_in_the_end)
 			scene_loads(7 - remote[i], .node = 0);
 		}
 		scene_close();
-		history_advance(&history);
-		history_note(&history, scene_show(view_processes));
+		trends_advance(&trends);
+		trends_note(&trends, scene_show(view_processes));
 	}
-	key = scene_show(view_processes, .history = &history)->rows.items[0]->key;
+	key = scene_show(view_processes, .trends = &trends)->rows.items[0]->key;
 	assert_shown(0, COL_TREND, "        ▁█ ▄");
-	for (int i = 0; i < HISTORY_LENGTH; i++) {
-		ck_assert_ptr_nonnull(history_of(&history, key));
-		history_advance(&history);
+	for (int i = 0; i < TREND_LENGTH; i++) {
+		ck_assert_ptr_nonnull(trends_of(&trends, key));
+		trends_advance(&trends);
 	}
-	ck_assert_ptr_null(history_of(&history, key));
-	history_free(&history);
+	ck_assert_ptr_null(trends_of(&trends, key));
+	trends_free(&trends);
 }
 
 /* How each line starts: numatop's own columns follow NumaTOP's. */

@@ -1,0 +1,19 @@
+#include "common/app/watch.h"
+
+#include "common/views/views.h"
+
+void watch_add_needs(const struct run *run, struct machine_request *request)
+{
+	const struct query query = run_query(run, &view_advice);
+
+	run_add_needs(run, &query, request);
+}
+
+int watch_take(struct run *run, const struct snapshot *snapshot, struct error *error)
+{
+	const struct query query = run_query(run, &view_advice);
+	AUTO(table_free) struct table findings;
+
+	builder_build_complete(&run->builder, &findings, snapshot, &query);
+	return 0;
+}
