@@ -113,6 +113,10 @@ static void read_cgroup(struct inventory_process *process, struct container_name
 
 	process->cgroup = arena_text(known->text, path);
 	names->service = parts.service;
+	/* The container that only holds a pod's namespaces has no log, and so no name in any file.
+	 */
+	if (!container && pod && strcmp(process->name, "pause") == 0)
+		container = arena_printf(known->text, "%s/POD", strchr(pod, '/') + 1);
 	names->container = container ? container : parts.container;
 	names->pod = pod ? pod : parts.pod_uid;
 	if (names->container)

@@ -1,5 +1,6 @@
 #include "common/sys/cpuset.h"
 
+#include "common/sys/cgroup_namespace.h"
 #include "common/sys/nodes.h"
 #include "common/sys/procfs.h"
 #include "common/sys/status.h"
@@ -12,7 +13,7 @@
 static char *find_cgroup(const char *root, long tid, bool *unified)
 {
 	AUTO_FREE char *text = file_read("%s/proc/%ld/cgroup", root, tid);
-	const char *path = NULL;
+	AUTO_FREE char *path = NULL;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		const char *id = strsep(&line, ":"), *controllers = strsep(&line, ":");
@@ -20,7 +21,8 @@ static char *find_cgroup(const char *root, long tid, bool *unified)
 		*unified = !line || !strstr(controllers, "cpuset");
 		if (!*unified)
 			return xasprintf(CGROUPS "/cpuset%s", root, line);
-		path = line && strcmp(id, "0") == 0 ? line : path;
+		if (line && !path && strcmp(id, "0") == 0)
+			path = cgroup_namespace_resolve(root, line);
 	}
 	return path ? xasprintf(CGROUPS "%s", root, path) : NULL;
 }

@@ -1,5 +1,6 @@
 #include "common/sys/procfs.h"
 
+#include "common/sys/cgroup_namespace.h"
 #include "common/sys/status.h"
 #include "common/sys/task_stat.h"
 #include "common/util/clock.h"
@@ -78,13 +79,13 @@ char *procfs_cgroup(const char *root, int pid)
 		const char *path = strstr(line, ":/");
 
 		if (path && strncmp(line, "0::", 3) == 0 && path[2])
-			return xstrdup(path + 1);
+			return cgroup_namespace_resolve(root, path + 1);
 		if (path && strncmp(path, ":/slurm", 7) == 0 && strstr(path, "/job_"))
 			return xstrdup(path + 1);
 		if (path && (!best || strlen(path + 1) > strlen(best)))
 			best = path + 1;
 	}
-	return xstrdup(best);
+	return best ? cgroup_namespace_resolve(root, best) : NULL;
 }
 
 struct proc_ids procfs_ids(const char *root, int tid)

@@ -1,6 +1,7 @@
 /* A whole scan of a constructed machine. */
 #include "common/inventory/scan.h"
 
+#include "common/sys/cpuset.h"
 #include "common/sys/nodes.h"
 #include "common/sys/page.h"
 #include "test/unit/tree.h"
@@ -144,5 +145,60 @@ TEST(a_thread_that_was_pinned_in_its_sleep_counts_for_its_new_node)
 
 	runs_on = &inventory_find_process(scan.inventory, 1)->runs_on;
 	ck_assert(idset_count(runs_on) == 1 && idset_has(runs_on, 0));
+	scan_free(&scan);
+}
+
+#define POD_SLICE(class, digit)                                                            \
+	"/kubepods-" class ".slice/kubepods-" class "-pod" digit "b5c1e0a_7d3f_4c55_9a41_" \
+						    "2f6e8d9c0a11.slice"
+#define ID(digit) digit "123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define SCOPE(digit) "/cri-containerd-" ID(digit) ".scope"
+#define OWN_CGROUP "/kubepods.slice" POD_SLICE("burstable", "1") SCOPE("1")
+
+static const struct {
+	const char *name, *seen, *cgroup, *service, *pod;
+} beside_a_pod[] = {
+	{ "redis", "/../../.." POD_SLICE("besteffort", "2") SCOPE("2"),
+	  "/kubepods.slice" POD_SLICE("besteffort", "2") SCOPE("2"), "cart-0/redis",
+	  "shop/cart-0" },
+	{ "pause", "/.." SCOPE("3"), "/kubepods.slice" POD_SLICE("burstable", "1") SCOPE("3"),
+	  "numatop-x/POD", "numatop/numatop-x" },
+	{ "numatop", "/", OWN_CGROUP, "numatop-x/numatop", "numatop/numatop-x" },
+	{ "kubelet", "/../../../../system.slice/kubelet.service", "/system.slice/kubelet.service",
+	  "kubelet.service" },
+	{ "init", "/../../../..", "/", "init" },
+};
+
+TEST_EACH(from_a_pod_the_cgroups_have_the_paths_and_names_of_the_host, beside_a_pod)
+{
+	AUTO_FREE char *own = xasprintf("%d\n", getpid());
+	AUTO_FREE char *seen = xasprintf("0::%s\n", beside_a_pod[_i].seen);
+	AUTO_FREE struct idset cpus = { 0 };
+	const struct inventory_process *process;
+
+	start();
+	tree_put("50 40 0:27 / /sys/fs/cgroup ro - cgroup2 cgroup rw\n"
+		 "51 50 0:27 /../../../.. /sys/fs/cgroup ro - cgroup2 cgroup rw\n",
+		 "proc/self/mountinfo");
+	tree_put(own, "sys/fs/cgroup" OWN_CGROUP "/cgroup.procs");
+	tree_put("1\n", "sys/fs/cgroup/kubepods.slice" POD_SLICE("besteffort", "2")
+				SCOPE("2") "/cgroup.procs");
+	tree_put("3\n", "sys/fs/cgroup%s/cpuset.cpus.effective", beside_a_pod[_i].cgroup);
+	tree_put("", "var/log/containers/numatop-x_numatop_numatop-" ID("1") ".log");
+	tree_put("", "var/log/containers/cart-0_shop_redis-" ID("2") ".log");
+	tree_put("", "var/log/pods/numatop_numatop-x_1b5c1e0a-7d3f-4c55-9a41-2f6e8d9c0a11/0.log");
+	tree_put("", "var/log/pods/shop_cart-0_2b5c1e0a-7d3f-4c55-9a41-2f6e8d9c0a11/0.log");
+	put_process(7, "");
+	put_thread(7, 7, beside_a_pod[_i].name, 1, 3, 12);
+	tree_put(seen, "proc/7/cgroup");
+	scan.parts |= INVENTORY_NAMES;
+	scan_run(&scan);
+
+	process = inventory_find_process(scan.inventory, 7);
+	ck_assert_str_eq(process->cgroup, beside_a_pod[_i].cgroup);
+	ck_assert_str_eq(process->names.service.name, beside_a_pod[_i].service);
+	ck_assert_pstr_eq(process->names.pod, beside_a_pod[_i].pod);
+	cpuset_read_allowed_cpus(&cpus, scan.root, 7);
+	ck_assert(idset_count(&cpus) == 1 && idset_has(&cpus, 3));
 	scan_free(&scan);
 }
