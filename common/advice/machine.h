@@ -40,6 +40,8 @@ void machine_list_needs(struct policy_inventory *policies, const struct snapshot
 void machine_examine(struct advice *advice, const struct assessment *services, size_t count,
 		     const struct policy_inventory *policies);
 
+/* In bytes: what is free above the watermarks, and the page cache that could be dropped. */
+double machine_room(const struct snapshot *snapshot, int node);
 /* The bytes of clean page cache on a node that is full, if they are much of it; otherwise 0. */
 double machine_cache_that_fills(const struct snapshot *snapshot, int id);
 /* How to start a service so that its pages go to this node. */

@@ -31,8 +31,6 @@ void machine_turn_off(struct machine_exam *exam, struct machine_finding *finding
 
 /* Of the last seconds, or of the whole snapshot if that is longer. A node may be NO_NODE. */
 const struct vm_counts *machine_counts(const struct snapshot *snapshot, int node);
-/* In bytes: what is free above the watermarks, and the page cache that could be dropped. */
-double machine_room(const struct snapshot *snapshot, int node);
 /* The node that has all of these CPUs, or NO_NODE. */
 int machine_node_of_cpus(const struct topology *topology, const struct idset *cpus);
 

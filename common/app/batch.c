@@ -30,7 +30,7 @@ static int take_snapshot(struct run *run, struct snapshot *snapshot, struct erro
 	if (options->check)
 		check_snapshot(run, snapshot);
 	if (status == 0 && options_keep_watch(options))
-		status = watch_take(run, snapshot, error);
+		watch_take(run, snapshot);
 	if (snapshot->last)
 		run->signals.may_conclude = false;
 	if (status == 0 && (snapshot->last || !options->summary)) {

@@ -4,6 +4,8 @@
 #include "common/views/views.h"
 
 #define DEFAULT_TOP 20
+/* Services keep their series while they idle, so more of them need one. */
+#define DEFAULT_TOP_SERVICES 100
 
 static int settle_folded(struct options *options, struct error *error)
 {
@@ -16,17 +18,24 @@ static int settle_folded(struct options *options, struct error *error)
 
 static int settle_prometheus(struct options *options, struct error *error)
 {
-	if (!options->top)
-		options->top = DEFAULT_TOP;
 	if (!options->views.count) {
 		vec_add(&options->views, &view_processes);
-		vec_add(&options->views, &view_nodes);
+		if (options->format != FORMAT_CSV)
+			vec_add(&options->views, &view_nodes);
 	}
+	if (options_keep_watch(options) && !options->grouping_given &&
+	    vec_find(view, &options->views, (*view)->grouped || (*view)->sums_groups))
+		options->grouping = GROUP_SERVICE;
+	if (!options->top)
+		options->top = options_keep_watch(options) && options->grouping == GROUP_SERVICE
+				       ? DEFAULT_TOP_SERVICES
+				       : DEFAULT_TOP;
 	vec_each(view, &options->views) {
 		if (!metrics_subject(*view))
 			return error_set(error, EINVAL,
-					 "--format prometheus has no view %s. "
+					 "%s has no view %s. "
 					 "Give processes, nodes, matrix, placement or devices.",
+					 options->listen ? "--listen" : "--format prometheus",
 					 (*view)->name);
 		for (const struct view **earlier = options->views.items; earlier < view; earlier++)
 			if (*earlier == *view || (*earlier)->grouped == *view ||
@@ -52,12 +61,19 @@ int formats_settle(struct options *options, struct error *error)
 			"--format html has its own views, and takes no --view, --sysroot or -d.");
 	if (options->mode == MODE_PROBE && format > FORMAT_JSON)
 		return error_set(error, EINVAL, "--probe prints text or json.");
+	if (options->listen && (options->summary || format == FORMAT_FOLDED))
+		return error_set(
+			error, EINVAL,
+			"--listen serves each interval, so it takes no --check, --summary, "
+			"--fail-above, html or folded.");
+	if (options->listen && (options->sort || options->rows || options->columns))
+		return error_set(error, EINVAL, "--listen takes no --sort, --rows or --columns.");
 	if (options->weight && format != FORMAT_FOLDED)
 		return error_set(error, EINVAL, "--weight is for --format folded.");
 	if (options->top && options->check)
 		return error_set(error, EINVAL, "--top changes nothing in --check.");
-	if (options->top && format != FORMAT_PROMETHEUS)
-		return error_set(error, EINVAL, "--top is for --format prometheus.");
+	if (options->top && !options_export(options))
+		return error_set(error, EINVAL, "--top is for --format prometheus and --listen.");
 	if (format == FORMAT_CSV && options->views.count > 1)
 		return error_set(error, EINVAL,
 				 "--format csv takes one --view, since their columns differ.");
@@ -65,7 +81,7 @@ int formats_settle(struct options *options, struct error *error)
 		return 0;
 	if (format == FORMAT_FOLDED)
 		return settle_folded(options, error);
-	return format == FORMAT_PROMETHEUS ? settle_prometheus(options, error) : 0;
+	return options_export(options) ? settle_prometheus(options, error) : 0;
 }
 
 int formats_check_whole_run(const struct options *options, struct error *error)

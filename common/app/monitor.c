@@ -53,7 +53,7 @@ static int check_view(const struct options *options, const struct origin *origin
 
 	vec_each(each, &options->views)
 		works |= view_works_with(*each, origin);
-	if (!works)
+	if (!works && !options->listen)
 		return error_set(
 			error, ENOTSUP,
 			"The view %s needs samples, and the source is none. Give --view placement, "
@@ -246,11 +246,19 @@ static double limit_of(const struct options *options)
 					      : MAX(counted, options->duration_s);
 }
 
-static int watch(struct run *run, const struct platform *platform, struct scope *scope,
-		 struct error *error)
+static void go_by_placement(struct options *options, const struct origin *origin)
 {
-	const struct options *options = run->options;
-	const struct live_schedule schedule = schedule_for(run);
+	AUTO_FREE char *line = xasprintf("Going by placement alone. %s", origin->caveat);
+
+	options_use_no_source(options);
+	if (*origin->caveat)
+		error_print(line);
+}
+
+static int watch(struct run *run, struct options *options, struct scope *scope, struct error *error)
+{
+	const struct platform *platform = run->platform;
+	struct live_schedule schedule = schedule_for(run);
 	const struct collector_config config = {
 		platform,
 		options->source,
@@ -289,7 +297,13 @@ static int watch(struct run *run, const struct platform *platform, struct scope 
 		return status;
 
 	run->no_source = origin_is_none(collector_origin(collector));
+	if (run->no_source && options_keep_watch(options)) {
+		go_by_placement(options, collector_origin(collector));
+		schedule = schedule_for(run);
+	}
 	status = check_view(options, collector_origin(collector), error);
+	if (status == 0)
+		status = output_begin(&run->output, collector_origin(collector), error);
 	if (status == 0 && options->migrate)
 		status = migration_include_all(run, error);
 	if (status == 0)
@@ -339,8 +353,7 @@ static int start(struct run *run, struct options *options, struct scope *scope, 
 		return status;
 	if (options->input_path)
 		return play(run, options, error);
-	return options->sysroot ? show_capture(run, error)
-				: watch(run, run->platform, scope, error);
+	return options->sysroot ? show_capture(run, error) : watch(run, options, scope, error);
 }
 
 /*

@@ -118,6 +118,7 @@ static struct options options_of(const struct command_line *line)
 		.top = (size_t)flags_last(line, OPT_TOP).number,
 		.output_path = flags_last(line, 'o').value,
 		.grouping = (enum grouping)flags_last(line, OPT_GROUP).number,
+		.grouping_given = has(line, OPT_GROUP),
 		.objects = has(line, OPT_OBJECTS) || has(line, OPT_WHAT_IF),
 		.what_if = (int)flags_last(line, OPT_WHAT_IF).number,
 		.layout = (enum layout_kind)flags_last(line, OPT_LAYOUT).number,
@@ -248,6 +249,11 @@ bool options_accept_no_source(const struct options *options)
 bool options_keep_watch(const struct options *options)
 {
 	return options->listen || options->history_path;
+}
+
+bool options_export(const struct options *options)
+{
+	return options->listen || options->format == FORMAT_PROMETHEUS;
 }
 
 static void settle_views(struct options *options)

@@ -29,6 +29,7 @@ struct options {
 	bool views_given; /* They are not the default. */
 	enum depth depth; /* The most that any of them needs. */
 	enum grouping grouping;
+	bool grouping_given;
 	bool objects;
 	int what_if; /* Nodes, or 0. */
 	enum layout_kind layout;
@@ -70,4 +71,6 @@ void options_use_no_source(struct options *options);
 bool options_accept_no_source(const struct options *options);
 /* Whether every interval is to get a verdict, for those who ask later. */
 bool options_keep_watch(const struct options *options);
+/* Whether the views are turned into metrics. */
+bool options_export(const struct options *options);
 void options_free(struct options *options);

@@ -1,19 +1,53 @@
 #include "common/app/output.h"
 
+#include "common/app/server.h"
 #include "common/app/textfile.h"
+#include "common/util/clock.h"
+
+/* With no new interval for so long, sampling has stalled. A slow scan or look-up takes less. */
+#define STALLED_INTERVALS 3
+#define STALLED_EXTRA_S 10
 
 int output_open(struct output *output, const struct options *options, struct error *error)
 {
 	const char *path = options->batch ? options->output_path : NULL;
-	int status = 0;
+	int status = options->listen ? server_open(&output->server, options->listen, error) : 0;
 
 	output->options = options;
+	output->verdict.roster = (struct roster){ options->top, options->interval_s };
 	output->terminal = outfile_is_stdout(path) && isatty(STDOUT_FILENO);
-	if (options->format == FORMAT_PROMETHEUS && !outfile_is_stdout(path)) {
+	if (status == 0 && options->format == FORMAT_PROMETHEUS && !outfile_is_stdout(path)) {
 		output->textfile = path;
 		status = textfile_check(path, error);
 	}
 	return status ? status : outfile_open(&output->file, path, "output", error);
+}
+
+static char *text_of_unknown(const struct origin *origin, const struct snapshot *latest)
+{
+	struct membuf buffer;
+
+	verdict_metrics_print_unknown(membuf_open(&buffer), origin, latest);
+	return membuf_close(&buffer);
+}
+
+int output_begin(struct output *output, const struct origin *origin, struct error *error)
+{
+	AUTO_FREE char *text = text_of_unknown(origin, NULL);
+
+	if (!output->server)
+		return 0;
+	server_publish(output->server, text, text, 0);
+	return server_start(output->server, error);
+}
+
+static void publish(const struct output *output, const struct snapshot *snapshot, const char *text)
+{
+	const double fresh_s = STALLED_INTERVALS * output->options->interval_s + STALLED_EXTRA_S;
+	AUTO_FREE char *stale = text_of_unknown(&snapshot->origin, snapshot);
+
+	server_publish(output->server, text, stale,
+		       snapshot->boot_ns + (uint64_t)(fresh_s * NS_PER_S));
 }
 
 /* --columns asks for a table. */
@@ -33,12 +67,30 @@ void output_heading(struct output *output, FILE *out, const struct snapshot *sna
 	output->totals.throttled += snapshot->counts.throttled;
 	if (options->format == FORMAT_TEXT && !prints_check(options))
 		print_text_heading(out, snapshot);
-	else if (options->format == FORMAT_PROMETHEUS)
-		print_prometheus_heading(out, snapshot, &output->totals);
+	membuf_open(&output->metrics);
+	if (options_export(options))
+		print_prometheus_heading(output->metrics.stream, snapshot, &output->totals);
+	if (options_export(options) && options_keep_watch(options))
+		verdict_metrics_print(output->metrics.stream, &output->verdict, snapshot);
+}
+
+static void add_metrics(const struct output *output, const struct table *table)
+{
+	const struct options *options = output->options;
+
+	if (table->inputs.advice)
+		verdict_metrics_print_check(output->metrics.stream, table);
+	else
+		print_prometheus(output->metrics.stream, table, options->top,
+				 options_keep_watch(options) ? &output->verdict.roster : NULL);
 }
 
 void output_table(struct output *output, FILE *out, const struct table *table)
 {
+	if (options_export(output->options))
+		add_metrics(output, table);
+	if (!output->file.wanted)
+		return;
 	switch (output->options->format) {
 	case FORMAT_TEXT:
 		if (prints_check(output->options))
@@ -59,36 +111,54 @@ void output_table(struct output *output, FILE *out, const struct table *table)
 		print_folded(out, table, output->options->weight);
 		break;
 	case FORMAT_PROMETHEUS:
-		if (table->inputs.advice)
-			print_prometheus_verdict(out, table);
-		else
-			print_prometheus(out, table, output->options->top);
-		break;
 	case FORMAT_HTML:
-		break; /* The report builds its own tables. */
+		break; /* The metrics are added at the end, and the report builds its own tables. */
 	}
 }
 
-int output_send(struct output *output, struct membuf *buffer, int quit_fd, struct error *error)
+void output_metrics(struct output *output, FILE *out, const struct snapshot *snapshot)
+{
+	AUTO_FREE char *metrics = membuf_close(&output->metrics);
+
+	if (output->server)
+		publish(output, snapshot, metrics);
+	if (output->options->format == FORMAT_PROMETHEUS)
+		fputs(metrics, out);
+}
+
+/* A full disk must not end the server and the history too. */
+static int replace_textfile(struct output *output, struct membuf *buffer, struct error *error)
 {
 	const struct options *options = output->options;
 	const bool bounded = options->sysroot || options->input_path || options->summary ||
 			     options->iterations || options->duration_s || options->command;
-	int status = 0;
+	const int status = textfile_replace(output->textfile, buffer, error);
 
-	if (output->textfile) {
-		status = textfile_replace(output->textfile, buffer, error);
-		output->perishable |= status == 0 && !bounded;
-	} else if (output->file.wanted) {
-		status = outfile_send(&output->file, buffer, quit_fd, error);
-	} else {
-		free(membuf_close(buffer));
+	output->perishable |= status == 0 && !bounded;
+	if (!options_keep_watch(options) || bounded)
+		return status;
+	if (status && !output->failing) {
+		error_print(error->text);
+		unlink(output->textfile);
 	}
-	return status;
+	output->failing = status;
+	return 0;
 }
 
-void output_end(const struct output *output)
+int output_send(struct output *output, struct membuf *buffer, int quit_fd, struct error *error)
 {
+	if (output->textfile)
+		return replace_textfile(output, buffer, error);
+	if (output->file.wanted)
+		return outfile_send(&output->file, buffer, quit_fd, error);
+	free(membuf_close(buffer));
+	return 0;
+}
+
+void output_end(struct output *output)
+{
+	server_close(output->server);
+	verdict_metrics_free(&output->verdict);
 	if (output->perishable)
 		unlink(output->textfile);
 }

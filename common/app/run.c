@@ -17,6 +17,15 @@ struct query run_query(const struct run *run, const struct view *view)
 			       .doubt = run->check.doubt };
 }
 
+/* A sum of resident memory would be wrong without the processes that have not run. */
+static bool shows_idle(const struct options *options)
+{
+	return options->format == FORMAT_HTML ||
+	       ((options->output_path || options->listen) &&
+		vec_find(view, &options->views,
+			 *view == &view_placement || *view == &view_group_placement));
+}
+
 void run_add_needs(const struct run *run, const struct query *query,
 		   struct machine_request *request)
 {
@@ -32,12 +41,13 @@ void run_add_needs(const struct run *run, const struct query *query,
 	inventory->focus = focus->pid;
 	inventory->skips_idle =
 		(run->options->check || run->options->acting || options_keep_watch(run->options)) &&
-		run->options->format != FORMAT_HTML;
+		!shows_idle(run->options);
 	inventory->parts |= run->options->migrate || run->migrator ? INVENTORY_NAMES : 0;
 	inventory->parts |= grouped ? grouping_needs(focus->grouping) : 0;
 	if (!inventory->batch || !view->needs.inventory_is_minor)
 		inventory->parts |= parts;
-	else if (run->options->format != FORMAT_PROMETHEUS)
+	else if (run->options->output_path ? run->options->format != FORMAT_PROMETHEUS
+					   : !run->options->listen)
 		inventory->background_parts |= parts;
 }
 
@@ -110,6 +120,7 @@ int run_print(struct run *run, const struct snapshot *snapshot, struct error *er
 		output_table(&run->output, out, &table);
 		status = status ? status : run_dump(run, &table, error);
 	}
+	output_metrics(&run->output, out, snapshot);
 	if (status == 0)
 		return output_send(&run->output, &buffer, run->signals.quit, error);
 	free(membuf_close(&buffer));

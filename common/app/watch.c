@@ -9,11 +9,12 @@ void watch_add_needs(const struct run *run, struct machine_request *request)
 	run_add_needs(run, &query, request);
 }
 
-int watch_take(struct run *run, const struct snapshot *snapshot, struct error *error)
+void watch_take(struct run *run, const struct snapshot *snapshot)
 {
 	const struct query query = run_query(run, &view_advice);
 	AUTO(table_free) struct table findings;
 
 	builder_build_complete(&run->builder, &findings, snapshot, &query);
-	return 0;
+	if (options_export(run->options))
+		verdict_metrics_update(&run->output.verdict, &findings);
 }

@@ -4,4 +4,4 @@
 #include "common/app/run.h"
 
 void watch_add_needs(const struct run *run, struct machine_request *request);
-int watch_take(struct run *run, const struct snapshot *snapshot, struct error *error);
+void watch_take(struct run *run, const struct snapshot *snapshot);

@@ -1,6 +1,10 @@
 #include "common/export/metrics.h"
 
+#include "common/util/clock.h"
+#include "common/util/text.h"
 #include "common/views/views.h"
+
+#include <math.h>
 
 #define PERCENT 1e-2
 #define NANOSECONDS 1e-9
@@ -94,4 +98,43 @@ const struct metric_subject *metrics_subject(const struct view *view)
 const struct metric *metrics_of_column(enum column_id id)
 {
 	return &metrics[id];
+}
+
+/* One byte that is not UTF-8 would cost the whole scrape. */
+char *metrics_label_value(const char *text)
+{
+	AUTO_FREE char *inert = text_escape(text);
+	char *value = xcalloc(2 * strlen(inert) + 1, 1), *end = value;
+
+	for (const char *at = inert; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			*end++ = '\\';
+		*end++ = *at;
+	}
+	return value;
+}
+
+void metrics_put_family(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP numatop_%s %s\n# TYPE numatop_%s %s\n", name, help, name, type);
+}
+
+/* Counts and bytes keep every digit. No other figure is good to more than six. */
+void metrics_put_sample(FILE *out, const char *name, const struct origin *origin,
+			const char *labels, double number)
+{
+	fprintf(out, "numatop_%s{source=\"%s\"%s} ", name,
+		origin->abilities & CAN_SAMPLE ? origin->source : "none", labels);
+	if (isnan(number))
+		fputs("NaN\n", out);
+	else
+		fprintf(out, number == floor(number) ? "%.0f\n" : "%.6g\n", number);
+}
+
+void metrics_put_end(FILE *out, const struct snapshot *snapshot)
+{
+	metrics_put_family(out, "interval_end_timestamp_seconds", "gauge",
+			   "When the latest interval ended.");
+	metrics_put_sample(out, "interval_end_timestamp_seconds", &snapshot->origin, "",
+			   floor((double)snapshot->wall_ns / NS_PER_S));
 }

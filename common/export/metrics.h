@@ -1,9 +1,12 @@
 /* Which views and columns Prometheus gets, and under what names. Dashboards depend on these. */
 #pragma once
 
+#include "common/model/snapshot.h"
 #include "common/table/view.h"
 
 #define SUBJECT_LABELS 2
+/* The label of the series that sums what has none of its own. */
+#define METRICS_REST "[other]"
 
 /* What a view's series are about. */
 struct metric_subject {
@@ -32,3 +35,12 @@ struct metric {
 /* NULL if the view is not exported. */
 const struct metric_subject *metrics_subject(const struct view *view);
 const struct metric *metrics_of_column(enum column_id id);
+
+/* Text as it may stand between a label's quotes. The caller frees it. */
+char *metrics_label_value(const char *text);
+/* Names are without their "numatop_". Each of the labels follows a comma, and `source` is added. */
+void metrics_put_family(FILE *out, const char *name, const char *type, const char *help);
+void metrics_put_sample(FILE *out, const char *name, const struct origin *origin,
+			const char *labels, double number);
+/* The time at which the interval ended, by which a reader can tell stale metrics. */
+void metrics_put_end(FILE *out, const struct snapshot *snapshot);

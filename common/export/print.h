@@ -3,6 +3,8 @@
 
 #include "common/table/table.h"
 
+struct roster;
+
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_FOLDED, FORMAT_PROMETHEUS, FORMAT_HTML };
 
 enum weight {
@@ -38,10 +40,12 @@ void print_folded(FILE *out, const struct table *table, enum weight weight);
  */
 void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 			      const struct sample_counts *totals);
-/* The view has a metrics_subject(). If that is capped, the rows past `top` become one. */
-void print_prometheus(FILE *out, const struct table *table, size_t top);
-/* Of view_advice. */
-void print_prometheus_verdict(FILE *out, const struct table *table);
+/*
+ * The view has a metrics_subject(). If that is capped, the rows past `top` become one; or in a
+ * table of services, those that the roster has not admitted, unless that is NULL.
+ */
+void print_prometheus(FILE *out, const struct table *table, size_t top,
+		      const struct roster *roster);
 
 const char *slot_title(const struct table *table, const struct slot *slot);
 /* Would people want this column here, given room? */

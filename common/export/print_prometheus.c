@@ -1,8 +1,7 @@
 /* Tables in Prometheus's text exposition. */
-#include "common/advice/wording.h"
 #include "common/export/metrics.h"
 #include "common/export/print.h"
-#include "common/util/text.h"
+#include "common/export/roster.h"
 
 #include <math.h>
 
@@ -18,23 +17,6 @@ struct series_set {
 	struct intmap index; /* By the hash of the labels. */
 };
 
-static void put_family(FILE *out, const char *name, const char *type, const char *help)
-{
-	fprintf(out, "# HELP numatop_%s %s\n# TYPE numatop_%s %s\n", name, help, name, type);
-}
-
-/* Counts and bytes keep every digit. No other figure is good to more than six. */
-static void put_sample(FILE *out, const char *name, const struct snapshot *snapshot,
-		       const char *labels, double number)
-{
-	fprintf(out, "numatop_%s{source=\"%s\"%s} ", name,
-		snapshot->origin.abilities & CAN_SAMPLE ? snapshot->origin.source : "none", labels);
-	if (isnan(number))
-		fputs("NaN\n", out);
-	else
-		fprintf(out, number == floor(number) ? "%.0f\n" : "%.6g\n", number);
-}
-
 void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 			      const struct sample_counts *totals)
 {
@@ -45,9 +27,6 @@ void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 	} figures[] = {
 		{ "interval_seconds", "gauge", snapshot->seconds,
 		  "The length of the interval that the gauges describe." },
-		{ "interval_end_timestamp_seconds", "gauge",
-		  snapshot->wall_ns ? floor((double)snapshot->wall_ns / NS_PER_S) : NAN,
-		  "When that interval ended." },
 		{ "coverage_ratio", "gauge", snapshot->coverage,
 		  "The share of the interval for which the source could sample." },
 		{ "samples_total", "counter", (double)totals->total, "Samples in scope." },
@@ -60,27 +39,23 @@ void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 		{ "throttles_total", "counter", (double)totals->throttled,
 		  "Times that the kernel throttled an event." },
 	};
-	/* The first two are of the interval, and the rest of the samples. */
-	const size_t count = origin_is_none(&snapshot->origin) ? 2 : ARRAY_SIZE(figures);
+	/* The first is of the interval, and the rest of the samples. */
+	const size_t count = origin_is_none(&snapshot->origin) ? 1 : ARRAY_SIZE(figures);
 
 	for (size_t i = 0; *snapshot->origin.source && i < count; i++) {
 		if (!isfinite(figures[i].number))
 			continue;
-		put_family(out, figures[i].name, figures[i].type, figures[i].help);
-		put_sample(out, figures[i].name, snapshot, "", figures[i].number);
+		metrics_put_family(out, figures[i].name, figures[i].type, figures[i].help);
+		metrics_put_sample(out, figures[i].name, &snapshot->origin, "", figures[i].number);
 	}
+	if (*snapshot->origin.source && snapshot->wall_ns)
+		metrics_put_end(out, snapshot);
 }
 
-/* One byte that is not UTF-8 would cost the whole scrape. */
-static void put_label_text(FILE *out, const char *text)
+static char *labels_of_service(const struct roster_entry *entry)
 {
-	AUTO_FREE char *inert = text_escape(text);
-
-	for (const char *at = inert; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			fputc('\\', out);
-		fputc(*at, out);
-	}
+	return entry ? xasprintf(",group=\"%s\"%s", entry->name, entry->labels)
+		     : xstrdup(",group=\"" METRICS_REST "\",service=\"" METRICS_REST "\"");
 }
 
 /* With no row, those of the remainder. */
@@ -92,14 +67,13 @@ static char *labels_of(const struct table *table, const struct row *row)
 
 	for (size_t i = 0; i < SUBJECT_LABELS && labels[i]; i++) {
 		const struct value value =
-			row ? column_read(labels[i], table, row) : value_of_text("[other]");
+			row ? column_read(labels[i], table, row) : value_of_text(METRICS_REST);
+		AUTO_FREE char *text = NULL;
 
-		fprintf(out, ",%s=\"", column_get(labels[i])->key);
-		if (value.known && value.text)
-			put_label_text(out, value.text);
-		else if (value.known)
-			fprintf(out, "%.0f", value.number);
-		fputc('"', out);
+		if (value.known)
+			text = value.text ? metrics_label_value(value.text)
+					  : xasprintf("%.0f", value.number);
+		fprintf(out, ",%s=\"%s\"", column_get(labels[i])->key, text ?: "");
 	}
 	return membuf_close(&buffer);
 }
@@ -113,18 +87,16 @@ static void merge_row(struct row *sum, const struct row *row)
 		sum->run_ns = fmax(sum->run_ns, 0) + row->run_ns;
 }
 
-/* Labels can repeat: after an exec, with a reused pid, or when two names escape alike. */
-static void add_row(struct series_set *set, const struct table *table, const struct row *row,
-		    size_t top)
+static size_t find_series(const struct series_set *set, const char *labels)
 {
-	char *labels = labels_of(table, row);
-	size_t at = intmap_get_index(&set->index, hash_text(0, labels));
+	return intmap_get_index(&set->index, hash_text(0, labels));
+}
 
-	if (at == SIZE_MAX && set->list.count >= top) {
-		free(labels);
-		labels = labels_of(table, NULL);
-		at = intmap_get_index(&set->index, hash_text(0, labels));
-	}
+/* Labels can repeat: after an exec, with a reused pid, or when two names escape alike. */
+static void add_row(struct series_set *set, char *labels, const struct row *row)
+{
+	size_t at = find_series(set, labels);
+
 	if (at < set->list.count) {
 		merge_row(&set->list.items[at].row, row);
 		free(labels);
@@ -134,6 +106,42 @@ static void add_row(struct series_set *set, const struct table *table, const str
 		vec_add(&set->list, (struct exported_series){ labels, *row });
 	}
 	vec_add(&set->list.items[at].parts, row);
+}
+
+static void add_first_rows(struct series_set *set, const struct table *table, size_t top)
+{
+	vec_each(row, &table->rows) {
+		AUTO_FREE char *own = labels_of(table, *row);
+		const bool fits = set->list.count < top || find_series(set, own) != SIZE_MAX;
+
+		add_row(set, fits ? xstrdup(own) : labels_of(table, NULL), *row);
+	}
+}
+
+static void add_idle(struct series_set *set, const struct roster_entry *entry,
+		     const struct row *idle)
+{
+	AUTO_FREE char *labels = labels_of_service(entry);
+
+	if (find_series(set, labels) == SIZE_MAX)
+		add_row(set, xstrdup(labels), idle);
+}
+
+/* A service that did not run has no row, but its series must not come and go. */
+static void add_services(struct series_set *set, const struct table *table,
+			 const struct roster *roster, const struct row *idle)
+{
+	const struct roster_entry *entry;
+
+	vec_each(row, &table->rows)
+		add_row(set, labels_of_service(roster_find(roster, (*row)->key)), *row);
+	if (!table->query.view->lists_processes ||
+	    !view_works_with(table->query.view, &table->snapshot->origin))
+		return;
+	intmap_each(entry, &roster->entries)
+		if (entry->admitted && entry->alive)
+			add_idle(set, entry, idle);
+	add_idle(set, NULL, idle);
 }
 
 /* NAN if not measured. `node` is an index, for a figure that has a part for each. */
@@ -192,19 +200,26 @@ static void put_column(FILE *out, const struct table *table, enum column_id id,
 		if (!isfinite(number))
 			continue;
 		if (!begun)
-			put_family(out, name, "gauge", metric->help ?: column_get(id)->help);
+			metrics_put_family(out, name, "gauge",
+					   metric->help ?: column_get(id)->help);
 		begun = true;
-		put_sample(out, name, table->snapshot, labels, number);
+		metrics_put_sample(out, name, &table->snapshot->origin, labels, number);
 	}
 }
 
-void print_prometheus(FILE *out, const struct table *table, size_t top)
+void print_prometheus(FILE *out, const struct table *table, size_t top, const struct roster *roster)
 {
 	const struct view *view = table->query.view;
+	const struct row idle = { .node = NO_NODE,
+				  .mem_node = NO_NODE,
+				  .group = "",
+				  .cpus = topology_cpu_count(&table->snapshot->topology) };
 	struct series_set set = { 0 };
 
-	vec_each(row, &table->rows)
-		add_row(&set, table, *row, metrics_subject(view)->capped ? top : SIZE_MAX);
+	if (roster && table_is_grouped(table) && table->query.focus.grouping == GROUP_SERVICE)
+		add_services(&set, table, roster, &idle);
+	else
+		add_first_rows(&set, table, metrics_subject(view)->capped ? top : SIZE_MAX);
 	for (const struct slot *slot = view->slots; slot->column; slot++)
 		if (metrics_of_column(slot->column)->name)
 			put_column(out, table, slot->column, &set);
@@ -214,61 +229,4 @@ void print_prometheus(FILE *out, const struct table *table, size_t top)
 	}
 	vec_free(&set.list);
 	intmap_clear(&set.index, NULL);
-}
-
-/* The name of a service outlasts its pids. It is empty for a finding about the machine. */
-static char *labels_of_finding(const struct table *table, const struct row *row)
-{
-	const struct workload *workload =
-		row->process
-			? vec_find(each, &table->inputs.advice->workloads.list,
-				   each->key == row->key || (each->pids.count &&
-							     *each->pids.items == row->process->id))
-			: NULL;
-	struct membuf buffer;
-	FILE *out = membuf_open(&buffer);
-
-	fputs(",service=\"", out);
-	put_label_text(out, workload ? workload->service.name : "");
-	fprintf(out, "\",cause=\"%s\"", row->label);
-	return membuf_close(&buffer);
-}
-
-/* Services can share a name, and their losses are then added up. One that is unknown is NaN. */
-static void put_findings(FILE *out, const struct table *table)
-{
-	AUTO_FREE double *lost = xcalloc(table->rows.count, sizeof(double));
-	AUTO_FREE VEC(char *) labels = { 0 };
-
-	vec_each(row, &table->rows) {
-		const struct value value = column_read(COL_LOST, table, *row);
-		char *text = labels_of_finding(table, *row);
-		char **same = vec_find(each, &labels, strcmp(*each, text) == 0);
-
-		lost[same ? (size_t)(same - labels.items) : labels.count] +=
-			value.known ? value.number : NAN;
-		if (same)
-			free(text);
-		else
-			vec_add(&labels, text);
-	}
-	if (labels.count)
-		put_family(out, "finding_lost_cores", "gauge", column_get(COL_LOST)->help);
-	for (size_t i = 0; i < labels.count; i++) {
-		put_sample(out, "finding_lost_cores", table->snapshot, labels.items[i], lost[i]);
-		free(labels.items[i]);
-	}
-}
-
-void print_prometheus_verdict(FILE *out, const struct table *table)
-{
-	put_family(out, "verdict", "gauge",
-		   "1 for the verdict of --check, and 0 for the other two.");
-	for (enum verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_FINDINGS; verdict++) {
-		AUTO_FREE char *labels = xasprintf(",verdict=\"%s\"", verdict_name(verdict));
-
-		put_sample(out, "verdict", table->snapshot, labels,
-			   verdict == table->inputs.advice->verdict);
-	}
-	put_findings(out, table);
 }

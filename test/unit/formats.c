@@ -46,7 +46,7 @@ static const char *folded(enum weight weight)
 
 static const char *exposition(const struct view *view, size_t top)
 {
-	print_prometheus(capture(), scene_show(*view, .focus.grouping = GROUP_COMM), top);
+	print_prometheus(capture(), scene_show(*view, .focus.grouping = GROUP_COMM), top, NULL);
 	return membuf_close(&buffer);
 }
 
