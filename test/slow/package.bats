@@ -33,7 +33,7 @@ needs_git() {
 	make_in "$ROOT" install BUILD="$PROGRAMS" DESTDIR="$PWD/root" PREFIX=/opt/x
 	same "$(cd root/opt/x && find bin share/man share/bash-completion -type f | sort | xargs)" \
 		'bin/numatop share/bash-completion/completions/numatop share/man/man7/numatop.7 share/man/man8/numatop.8'
-	contains root/opt/x/share/doc/numatop/numatop.service '^ExecStart=/opt/x/bin/numatop '
+	contains root/opt/x/share/doc/numatop/numatop.service '^ExecStart=.* exec /opt/x/bin/numatop '
 	contains root/opt/x/share/doc/numatop/numatop-auto.service '^ExecStart=/opt/x/bin/numatop --auto '
 	make_in "$ROOT" uninstall DESTDIR="$PWD/root" PREFIX=/opt/x
 	same "$(find root -type f)" ''
