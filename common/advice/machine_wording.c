@@ -160,14 +160,6 @@ const char *machine_wording_of_notice(const struct advice *advice)
 	return NULL;
 }
 
-char *machine_wording_of_hint(const struct advice *advice)
-{
-	return advice->machine.count
-		       ? xasprintf("The machine has a finding: %s. W says why, and what to do.",
-				   cause_name(advice->machine.items->cause))
-		       : NULL;
-}
-
 void machine_say_cache(FILE *out, const struct snapshot *snapshot, const struct finding *finding)
 {
 	const enum cause cause = finding->symptom.cause;

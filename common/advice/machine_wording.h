@@ -8,7 +8,5 @@ char *machine_wording_of_finding(const struct machine_finding *finding);
 const char *machine_wording_of_doubt(const struct advice *advice, enum reason reason);
 /* The limits of a verdict that has no findings of services; or NULL. */
 const char *machine_wording_of_notice(const struct advice *advice);
-/* One line for the screen; or NULL. */
-char *machine_wording_of_hint(const struct advice *advice);
 /* Adds a sentence to a service's evidence, if page cache is what keeps its pages off its node. */
 void machine_say_cache(FILE *out, const struct snapshot *snapshot, const struct finding *finding);

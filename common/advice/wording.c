@@ -570,30 +570,3 @@ char *wording_of_notice(const struct advice *advice)
 		return xstrdup("Nothing to advise: no busy service is away from its memory.");
 	return say_suspect(advice);
 }
-
-char *wording_of_hint(const struct advice *advice)
-{
-	const struct assessment *first = advice->advised.items;
-	AUTO_FREE char *cause = NULL;
-
-	if (!advice->advised.count)
-		return machine_wording_of_hint(advice) ?: say_suspect(advice);
-	cause = first->workload->finding->actions
-			? xasprintf(": %s", cause_name(first->workload->finding->symptom.cause))
-			: xstrdup("");
-	if (first->basis == BASIS_COUNTERS)
-		return xasprintf("%s (%d) is %.0f%% remote by its fills%s. W says why.",
-				 first->root->name, first->root->id, 100 * first->share.value,
-				 cause);
-	if (first->basis == BASIS_PLACEMENT)
-		return xasprintf("%s (%d) is badly placed%s. W says why, and what to do.",
-				 first->root->name, first->root->id, cause);
-	if (first->tally.ticks)
-		return xasprintf(
-			"%s (%d) waits %.0f%% of its time for remote memory%s. W says why.",
-			first->root->name, first->root->id,
-			100 * tally_stall_share(&first->tally, REMOTE).value, cause);
-	return xasprintf("%s (%d) is %.0f%% remote%s. W says why, and what to do.",
-			 first->root->name, first->root->id,
-			 100 * tally_remote_share(&first->tally).value, cause);
-}

@@ -22,5 +22,3 @@ char *wording_of_finding(const struct advice *advice, const struct assessment *a
 char *wording_of_unadvised(const struct advice *advice, const struct unadvised *unadvised);
 /* What the advice lacks; or NULL. */
 char *wording_of_notice(const struct advice *advice);
-/* One line on the first finding, for the screen; or NULL. */
-char *wording_of_hint(const struct advice *advice);

@@ -130,6 +130,8 @@ static int take_snapshot(struct session *session)
 		return status;
 
 	status = dump_window(session, true);
+	check_note_run(&session->run->check, snapshot);
+	session->screen.browser.doubt = session->run->check.doubt;
 	screen_show(&session->screen, snapshot);
 	session->dump_due = true;
 	if (status == 0 && snapshot->last) {
@@ -141,6 +143,16 @@ static int take_snapshot(struct session *session)
 	snapshot_release(snapshot);
 	session->held = NULL;
 	return status;
+}
+
+/* What --check reads. The inventory is costly, so it is renewed only now and then. */
+static void add_verdict_needs(const struct browser *browser, struct machine_request *request)
+{
+	request->node_states = true;
+	if (!browser->verdict.text || browser->shown->topology.nodes.count < 2)
+		return;
+	request->inventory.background_parts |= view_advice.needs.inventory;
+	request->inventory.skips_idle = !request->inventory.parts;
 }
 
 /* Shows the screen, and tells the collector and the dump what is on it. */
@@ -156,6 +168,7 @@ static int present(struct session *session)
 	screen->applied = apply_child_text(&session->applier);
 	screen_draw(screen);
 	run_add_needs(session->run, query, &request.machine);
+	add_verdict_needs(&screen->browser, &request.machine);
 	if (screen->shows_command_lines)
 		request.machine.inventory.background_parts |= INVENTORY_NAMES;
 	feed_request(&session->run->feed, &request, screen->paused && screen->browser.shown);

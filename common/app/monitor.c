@@ -126,7 +126,8 @@ static int play(struct run *run, struct options *options, struct error *error)
 
 static struct machine_request first_request(const struct run *run)
 {
-	struct machine_request request = { 0 };
+	/* The screen has a verdict, which goes by the nodes' states. */
+	struct machine_request request = { .node_states = !run->options->batch };
 
 	vec_each(view, &run->options->views) {
 		const struct query query = run_query(run, *view);

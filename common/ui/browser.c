@@ -1,6 +1,5 @@
 #include "common/ui/browser.h"
 
-#include "common/advice/wording.h"
 #include "common/ui/idle.h"
 
 #include "common/views/views.h"
@@ -68,16 +67,6 @@ static const struct query *query_of(struct browser *browser)
 	return &window->query;
 }
 
-static void renew_hint(struct browser *browser)
-{
-	free(browser->hint);
-	browser->hint = NULL;
-	if (!browser->shown || browser->windows.count > 1)
-		return;
-	browser->hint = wording_of_hint(builder_advise(browser->builder, browser->shown,
-						       &(struct query){ .unasked = true }));
-}
-
 /* A task that has exited leaves its last figures up. */
 static void rebuild(struct browser *browser)
 {
@@ -87,9 +76,11 @@ static void rebuild(struct browser *browser)
 	table_free(&browser->table);
 	snapshot_release(browser->shown);
 	browser->shown = snapshot;
-	renew_hint(browser);
+	verdict_line_free(&browser->verdict);
 	if (!snapshot)
 		return;
+	if (browser->windows.count == 1)
+		verdict_line_make(&browser->verdict, browser->builder, snapshot, browser->doubt);
 	builder_build(browser->builder, &browser->table, snapshot, query_of(browser));
 	settle_rows(browser);
 }
@@ -147,7 +138,7 @@ void browser_free(struct browser *browser)
 	snapshot_release(browser->shown);
 	snapshot_release(browser->latest);
 	trends_free(&browser->trends);
-	free(browser->hint);
+	verdict_line_free(&browser->verdict);
 	pop_to(browser, 0);
 	vec_free(&browser->windows);
 }

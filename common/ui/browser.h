@@ -5,6 +5,7 @@
 #include "common/table/trend.h"
 #include "common/ui/grid.h"
 #include "common/ui/routes.h"
+#include "common/ui/verdict.h"
 
 struct window {
 	struct query query;
@@ -23,10 +24,11 @@ struct browser {
 	enum layout_kind layout;
 	int ranking; /* The last of the keys 1 to 5, less one. */
 	struct snapshot *latest;
-	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */
-	struct table table;	/* Of the top window; valid while `shown` is set. */
-	struct table nodes;	/* For the header; valid while `latest` is set. */
-	char *hint;		/* On the process that most needs advice, or NULL. */
+	struct snapshot *shown;	     /* Older than the latest once the task in focus has exited. */
+	struct table table;	     /* Of the top window; valid while `shown` is set. */
+	struct table nodes;	     /* For the header; valid while `latest` is set. */
+	struct verdict_line verdict; /* Empty unless the home window is on top. */
+	const char *doubt;	     /* Why the latest cannot prove that all is well; or NULL. */
 };
 
 /* `first` gives a view and a grouping. */

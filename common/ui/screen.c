@@ -182,8 +182,8 @@ static int draw_summary(const struct screen *screen, int y, size_t notes_left)
 	return y;
 }
 
-/* What migration is doing for the selected process, or else the hint. Returns the line that it
- * took. */
+/* What migration is doing for the selected process, or else the verdict. Returns the line that
+ * it took. */
 static int draw_last_word(const struct screen *screen, int bottom)
 {
 	struct focus selected;
@@ -194,8 +194,8 @@ static int draw_last_word(const struct screen *screen, int bottom)
 		struct pen pen = pen_at(&screen->terminal, --bottom);
 
 		pen_put(&pen, INK_GOOD, status);
-	} else if (screen->browser.hint) {
-		draw_line(screen, --bottom, INK_RAISED, screen->browser.hint);
+	} else if (screen->browser.verdict.text) {
+		verdict_line_draw(&screen->browser.verdict, pen_at(&screen->terminal, --bottom));
 	}
 	return bottom;
 }

@@ -58,7 +58,7 @@ static void advise_on(struct situation given)
 static void assert_finding(enum memory_kind kind, enum cause cause, const char *command,
 			   const char *said)
 {
-	AUTO_FREE char *spelt = NULL, *evidence = NULL, *hint = NULL;
+	AUTO_FREE char *spelt = NULL, *evidence = NULL;
 	const struct assessment *first;
 
 	advise_on((struct situation){ "0", { 32, 96 }, kind });
@@ -66,13 +66,11 @@ static void assert_finding(enum memory_kind kind, enum cause cause, const char *
 	first = advice->advised.items;
 	spelt = shell_command(first->workload->finding->actions, NULL);
 	evidence = wording_of_finding(advice, first);
-	hint = wording_of_hint(advice);
 	ck_assert_int_eq(first->workload->finding->symptom.cause, cause);
 	assert_has(spelt, command);
 	assert_has(evidence, said);
 	ck_assert_double_nan(first->lost_cores);
 	ck_assert_ptr_null(strstr(evidence, "accesses"));
-	ck_assert_ptr_null(strchr(hint, '%'));
 }
 
 static void assert_verdict(struct situation given, enum verdict verdict, enum reason reason)

@@ -69,7 +69,7 @@ shows() {
 
 # The table's heading and rows.
 table() {
-	sed -e '1,/interval: /d' -e '$d' -e '/^$/d' screen
+	sed -E -e '1,/interval: /d' -e '$d' -e '/^($|(HEALTHY|FINDINGS|UNKNOWN): )/d' screen
 }
 
 # cell FIRST_CELL TITLE: for tables whose texts have no spaces.

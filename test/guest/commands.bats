@@ -79,7 +79,7 @@ setup_file() {
 @test "the screen hints, advises, and moves pages only once that is confirmed" {
 	needs_all_tests
 	scene even advice_screen
-	shows hint '^tool-placed \([0-9]+\) is [0-9]+% remote: misplaced'
+	shows hint '^FINDINGS: tool-placed.* is [0-9]+% remote: misplaced'
 	shows advice '^WHY +Its threads run on node 0'
 	shows load.truth '^placement( 0){10}$'
 	shows load.truth '^placement(( [0-9]+)* 100){7}'

@@ -22,7 +22,7 @@ scene_thin_screen() {
 	start_placed load -f 1 -c 0 -m 64
 	open_screen numatop
 	capture named 'tool-placed .* ~(9[0-9]|100)\.[0-9]' 'tool-placed \([0-9]+\) looks (9[0-9]|100)% remote'
-	capture explained 'tool-placed \([0-9]+\) is (9[0-9]|100)% remote: misplaced'
+	capture explained 'FINDINGS: tool-placed[^:]* is (9[0-9]|100)% remote: misplaced'
 }
 
 scene_thin_share() {

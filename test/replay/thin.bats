@@ -133,7 +133,7 @@ FLEETING='def own: .lines[1].rows[] | select(.group == "tool-fleeting");
 	has_all_tests || return 0
 	scene timer hot_remote_screen
 	shows shown 'STALL%'
-	lacks shown.ansi $'remote memory:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
+	lacks shown.ansi $'FINDINGS:|\e\\[3[13]m.*tool-fleeting|tool-fleeting.*\e\\[3[13]m'
 }
 
 @test "pages that NUMA balancing has marked are resident and placed" {
