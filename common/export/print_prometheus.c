@@ -151,6 +151,9 @@ static double number_of_row(enum column_id id, const struct table *table, const 
 	const struct metric *metric = metrics_of_column(id);
 	const struct value value = column_read(id, table, row);
 
+	/* The column is empty in a row that sums nothing. */
+	if (id == COL_PROCESSES && row->group)
+		return row->members;
 	/* Fills that were estimated from loads are another quantity, and no label would say so. */
 	if (!value.known || (metric->per_second && value.estimated))
 		return NAN;

@@ -156,20 +156,29 @@ static double spare_pages(const char *zone)
 	return spare - kept < 0 ? 0 : spare - kept;
 }
 
-static void read_zones(struct vmstat *vmstat, const char *root, double page_bytes)
+/* A kernel can initialise its pages only as they are needed. Until then, no zone counts them. */
+static void read_zones(struct vmstat *vmstat, const char *root, const struct topology *topology)
 {
+	const double page_bytes = (double)topology_page_bytes(topology);
 	AUTO_FREE char *text = file_read("%s/proc/zoneinfo", root);
+	AUTO_FREE double *managed = xcalloc(topology->nodes.count, sizeof(double));
+	struct node_state *states = vmstat->states.items + 1;
 
 	for (char *zone = text, *next; zone && text_starts(zone, "Node "); zone = next) {
-		const long node = strtol(zone + strlen("Node "), NULL, 10);
-		struct node_state *state = vec_find(each, &vmstat->states, each->node == node);
+		const int at =
+			topology_find(topology, (int)strtol(zone + strlen("Node "), NULL, 10));
 
 		next = strstr(zone, "\nNode ");
 		if (next)
 			*next++ = 0;
-		if (state)
-			state->spare = fmax(state->spare, 0) + page_bytes * spare_pages(zone);
+		if (at == NO_NODE)
+			continue;
+		states[at].spare = fmax(states[at].spare, 0) + page_bytes * spare_pages(zone);
+		managed[at] += page_bytes * number_after(zone, " managed ");
 	}
+	for (size_t i = 0; i < topology->nodes.count; i++)
+		states[i].spare +=
+			fmax((double)topology->nodes.items[i].memory.total - managed[i], 0);
 }
 
 static void read_tiers(struct vmstat *vmstat, const char *root)
@@ -209,14 +218,13 @@ static struct node_state difference(const struct node_state *now, const struct v
 void vmstat_report(struct vmstat *vmstat, const char *root, const struct topology *topology,
 		   const struct sink *sink)
 {
-	const double page_bytes = (double)topology_page_bytes(topology);
 	struct vmstat now = { .time = clock_now() };
 
-	vec_add(&now.states, read_machine(root, page_bytes));
+	vec_add(&now.states, read_machine(root, (double)topology_page_bytes(topology)));
 	vec_each(node, &topology->nodes)
 		vec_add(&now.states, read_node(root, node->id));
 	read_tiers(&now, root);
-	read_zones(&now, root, page_bytes);
+	read_zones(&now, root, topology);
 	/* With this off, the kernel shows both as 0. */
 	if (!file_number(1, "%s/proc/sys/vm/numa_stat", root))
 		vec_each(state, &now.states)

@@ -177,6 +177,7 @@ series_of() {
 	PATIENCE=300 wait_until test -e 'done'
 	wait_until serves 'service="lasting"'
 	stop_monitor || true
-	(($(awk '/^numatop_group_processes/ { sum += $NF } END { print sum }' out) >= 10000))
-	same "$(series_of out | grep -vxFf first | grep -v tool-churn)" 'service="lasting"'
+	# A brief process is counted only if it has a sample.
+	(($(awk '/^numatop_group_processes/ { sum += $NF } END { print sum }' out) >= 500))
+	same "$(series_of out | grep -vxFf first | grep -v storm)" 'service="lasting"'
 }

@@ -206,18 +206,33 @@ scene_units() {
 	cat /proc/1/comm >init
 }
 
-# The unit is the one that is shipped. Only the places of the program and of its file are provided.
+# scrape FILE REGEX
+scrape() {
+	curl -sm "$PATIENCE_S" -o "$1" http://127.0.0.1:9846/metrics && holds "$1" "$2"
+}
+
+# The unit is the one that is shipped. Only the places of the program and of its files are provided.
 scene_shipped_unit() {
-	local file=/var/lib/prometheus/node-exporter/numatop.prom
+	local root=/proc/1/root file=/var/lib/prometheus/node-exporter/numatop.prom
 
 	nsenter -m -t 1 sh -ec "mount -t tmpfs bin /usr/local/bin; cp /tmp/bin/numatop /usr/local/bin
-		mount -t tmpfs lib /var/lib; mkdir -p ${file%/*}"
+		mount -t tmpfs lib /var/lib; mount -t tmpfs default /etc/default"
 	cp "$CHECKOUT/contrib/numatop.service" /run/systemd/system/
+	start_unit far /usr/bin/setpriv --reuid 1 /tmp/bin/tool-placed -m 64 -f 1 -c 0
+	await holds far.truth ready
 	systemctl start numatop
-	await test -e "/proc/1/root$file"
-	cp "/proc/1/root$file" prom
+	await scrape served 'numatop_finding\{'
+	ls "$root/var/lib/numatop" >state
 	systemctl show numatop -p ActiveState -p NRestarts >running
+	systemctl stop numatop far
+
+	# Now with node_exporter's folder, which is its own user's.
+	install -d -o 1 "$root${file%/*}"
+	echo 'OPTIONS=--interval 1 --group none' >"$root/etc/default/numatop"
+	systemctl start numatop
+	await test -e "$root$file"
+	cp "$root$file" prom
 	systemctl stop numatop
 	systemctl show numatop -p ActiveState -p Result -p ExecMainStatus >stopped
-	ls -A "/proc/1/root${file%/*}" >left
+	ls -A "$root${file%/*}" >left
 }

@@ -200,8 +200,14 @@ rise() {
 		  (.[1].resident_shared / $MIB | is(8))"
 }
 
-@test "the unit that is shipped starts, writes its metrics and stops cleanly" {
+@test "the unit that is shipped serves a finding, writes its files and stops cleanly" {
 	scene systemd shipped_unit
+	shows served '^numatop_finding\{source="ibs",service="far.service",cause="misplaced"\} 1$'
+	shows served '^numatop_group_remote_ratio\{.*service="far.service"\} (1|0\.[89])'
+	shows served '^numatop_group_cpu_cores\{.*service="numatop.service"\}'
+	lacks served '^numatop_blind.* 1$'
+	promtool check metrics <served
+	shows state '^history.db$'
 	shows prom '^numatop_node_memory_size_bytes\{source="ibs",node="1"\} [1-9]'
 	shows prom '^numatop_process_cpu_cores\{.*comm="numatop"\}'
 	promtool check metrics <prom

@@ -76,3 +76,18 @@ TEST(a_hypervisor_and_a_namespace_are_noticed)
 	surroundings_read(&origin, root);
 	ck_assert(origin.in_guest && origin.contained);
 }
+
+TEST(memory_that_the_kernel_has_yet_to_initialise_is_to_spare)
+{
+	const char *root = tree_new();
+	AUTO(vmstat_free) struct vmstat vmstat = { 0 };
+	AUTO(topology_free) struct topology topology;
+	struct error error;
+
+	tree_add_node(0, "0-1", 4 * 5000);
+	tree_put("Node 0, zone Normal\n pages free 130\n high 30\n managed 1000\n",
+		 "proc/zoneinfo");
+	ck_assert_int_eq(nodes_read(&topology, root, &error), 0);
+	vmstat_report(&vmstat, root, &topology, NULL);
+	assert_near(vec_last(&vmstat.states)->spare, (100 + 4000) * 4096);
+}
