@@ -60,6 +60,7 @@ struct unadvised {
 	uint64_t bytes_away;
 	enum basis basis;
 	const struct finding *finding; /* With no cause; NULL unless it was examined. */
+	const char *text;	       /* From a history, where it is in words already; or NULL. */
 };
 
 struct advice {
@@ -74,6 +75,8 @@ struct advice {
 	const struct snap_task *suspect;
 	double suspect_share;
 	bool awaits_policies;
+	enum basis
+		stored_basis; /* From a history, which gives only that, the verdict and doubts. */
 
 	struct workloads workloads;
 	struct arena arena;

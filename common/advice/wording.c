@@ -56,7 +56,8 @@ const char *basis_name(enum basis basis)
 
 enum basis advice_basis(const struct advice *advice)
 {
-	enum basis basis = goes_by_placement(advice->snapshot) ? BASIS_PLACEMENT : BASIS_SAMPLES;
+	enum basis basis =
+		goes_by_placement(advice->snapshot) ? BASIS_PLACEMENT : advice->stored_basis;
 
 	vec_each(advised, &advice->advised)
 		basis = MAX(basis, advised->basis);
@@ -499,7 +500,9 @@ char *wording_of_unadvised(const struct advice *advice, const struct unadvised *
 	struct membuf buffer;
 	FILE *out = membuf_open(&buffer);
 
-	if (reason_is_of_machine(unadvised->reason))
+	if (unadvised->text)
+		fputs(unadvised->text, out);
+	else if (reason_is_of_machine(unadvised->reason))
 		fputs(machine_wording_of_doubt(advice, unadvised->reason), out);
 	else if (unadvised->reason == REASON_SPREAD)
 		fprintf(out,

@@ -23,7 +23,7 @@ double process_share_away(const struct inventory_process *entry)
 		       : 0;
 }
 
-static struct service service_of(const struct snap_task *process)
+struct service workload_service_of(const struct snap_task *process)
 {
 	const struct service *service = process->names ? &process->names->service : NULL;
 
@@ -34,7 +34,7 @@ static struct service service_of(const struct snap_task *process)
 
 uint64_t workload_key_of(const struct snap_task *process)
 {
-	return service_of(process).key;
+	return workload_service_of(process).key;
 }
 
 static void add_pid(struct workload *workload, int pid)
@@ -130,7 +130,7 @@ void workloads_find(struct workloads *workloads, const struct snapshot *snapshot
 	*workloads = (struct workloads){ .of_process = xcalloc(snapshot->processes.count,
 							       sizeof(size_t)) };
 	for (size_t i = 0; i < snapshot->processes.count; i++) {
-		const struct service service = service_of(&snapshot->processes.items[i]);
+		const struct service service = workload_service_of(&snapshot->processes.items[i]);
 
 		if (intmap_get_index(&positions, service.key) == SIZE_MAX) {
 			intmap_put_index(&positions, service.key, workloads->list.count);

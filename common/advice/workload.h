@@ -40,7 +40,8 @@ struct workloads {
 /* One for each service that ran. Each of the kernel's threads stands alone. */
 void workloads_find(struct workloads *workloads, const struct snapshot *snapshot);
 void workloads_free(struct workloads *workloads);
-/* The key of the one that the process is in, or would be in if it ran. */
+/* Of the one that the process is in, or would be in if it ran. */
+struct service workload_service_of(const struct snap_task *process);
 uint64_t workload_key_of(const struct snap_task *process);
 
 /* An entry whose policies are yet to be read. Its pids go into the arena. */

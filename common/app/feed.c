@@ -4,7 +4,6 @@
 #include <sys/timerfd.h>
 
 #define PROGRESS_EVERY_NS (NS_PER_S / 2)
-#define LATEST_S 1e10
 #define ERASE_LINE "\r\033[K"
 
 static void show_progress(void *context, uint64_t done, uint64_t total)
@@ -22,7 +21,9 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 
 static int read_ahead(struct feed *feed, struct error *error)
 {
-	const int status = replay_next(feed->replay, feed->accumulate, &feed->next, error);
+	const int status = feed->replay
+				   ? replay_next(feed->replay, feed->accumulate, &feed->next, error)
+				   : recall_next(&feed->recall, &feed->next, error);
 
 	if (feed->progress_shown)
 		fputs(ERASE_LINE, stderr);
@@ -87,13 +88,19 @@ static int find_phase(const struct options *options, int quit_fd, struct phase *
 	if (from->kind && to->kind && to_s <= from_s)
 		return error_set(error, EINVAL, "--to %s is not after --from %s.", to->text,
 				 from->text);
+	if (options->just_before) {
+		const double length_s = to_s - from_s;
+
+		to_s = from_s;
+		from_s -= length_s;
+	}
 	*phase = (struct phase){ (uint64_t)(CLAMP(from_s, 0, LATEST_S) * NS_PER_S),
 				 (uint64_t)(CLAMP(to_s, 0, LATEST_S) * NS_PER_S) };
 	return 0;
 }
 
-int feed_open_recording(struct feed *feed, const struct options *options, int quit_fd,
-			struct error *error)
+static int open_replay(struct feed *feed, const struct options *options, int quit_fd,
+		       struct error *error)
 {
 	const bool from_stdin = strcmp(options->input_path, "-") == 0;
 	const uint64_t interval_ns = (uint64_t)(options->interval_s * NS_PER_S);
@@ -107,12 +114,9 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 					      options->batch ? options->depth : DEPTH_TOUCHES,
 					      options_accept_no_source(options),
 					      archive_add,
-					      feed->archive = archive_new(),
+					      feed->archive,
 					      options->from.kind || options->to.kind ? &phase
 										     : NULL };
-	/* On the screen it plays at the speed at which it was recorded. */
-	const struct itimerspec beat = { ns_timespec(options->batch ? 1 : interval_ns),
-					 ns_timespec(1) };
 	/* Not blocking, because a FIFO would wait for its writer with our signals held back. */
 	const int fd = from_stdin ? take_stdin(options->batch)
 				  : open(options->input_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -121,8 +125,6 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 
 	if (fd < 0)
 		return error_set(error, errno, "Cannot open '%s'. %m.", config.name);
-	feed->left = options->iterations;
-	feed->lingers = !options->batch && !options->iterations;
 	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
 	status = find_phase(options, quit_fd, &phase, error);
 	if (status)
@@ -133,6 +135,28 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 		return status;
 	if (interval_ns && !from_stdin && fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
 		replay_read_names(feed->replay, open(options->input_path, O_RDONLY | O_CLOEXEC));
+	return 0;
+}
+
+int feed_open_recording(struct feed *feed, const struct options *options, int quit_fd,
+			struct error *error)
+{
+	/* On the screen it plays at the speed at which it was recorded. */
+	const struct itimerspec beat = {
+		ns_timespec(options->batch ? 1 : (uint64_t)(options->interval_s * NS_PER_S)),
+		ns_timespec(1)
+	};
+	int status;
+
+	feed->timer = -1;
+	feed->archive = archive_new();
+	feed->left = options->iterations;
+	feed->lingers = !options->batch && !options->iterations;
+	status = history_recognise(options->input_path)
+			 ? recall_open(&feed->recall, options, error)
+			 : open_replay(feed, options, quit_fd, error);
+	if (status)
+		return status;
 	feed->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (feed->timer < 0 || timerfd_settime(feed->timer, 0, &beat, NULL))
 		return error_set(error, errno, "Cannot make a timer. %m.");
@@ -140,18 +164,21 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 	if (!options->batch)
 		feed->progress_at = 0;
 	if (status == 0 && !feed->next)
-		return error_set(error, ENODATA, "'%s' holds no interval.", config.name);
+		return error_set(error, ENODATA, "'%s' holds no interval.",
+				 strcmp(options->input_path, "-") == 0 ? "stdin"
+								       : options->input_path);
 	return status;
 }
 
 bool feed_close(struct feed *feed)
 {
-	if (!feed->replay)
+	if (!feed->replay && !feed->recall.history)
 		return live_stop(feed->live);
-	if (*replay_warning(feed->replay))
+	if (feed->replay && *replay_warning(feed->replay))
 		error_print(replay_warning(feed->replay));
 	snapshot_release(feed->next);
 	replay_free(feed->replay);
+	history_close(feed->recall.history);
 	close(feed->timer);
 	return true;
 }
@@ -177,7 +204,7 @@ int feed_take(struct feed *feed, struct snapshot **snapshot, struct error *error
 	if (--feed->left)
 		status = read_ahead(feed, error);
 	/* Damage that directly follows an interval is found only now. */
-	if (!feed->next)
+	if (!feed->next && feed->replay)
 		replay_tell_damage(feed->replay, *snapshot);
 	(*snapshot)->last = !feed->next && !feed->lingers;
 	return status;

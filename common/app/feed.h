@@ -1,18 +1,19 @@
-/* Where the two loops get their snapshots: a live run, or a recording. */
+/* Where the two loops get their snapshots: a live run, a recording or a history. */
 #pragma once
 
-#include "common/app/options.h"
+#include "common/app/recall.h"
 #include "common/collect/live.h"
 #include "common/lookup/archive.h"
 #include "common/perfdata/replay.h"
 
-/* It has one of the two. */
+/* It has one of the three. */
 struct feed {
 	struct live *live;
 	struct replay *replay;
+	struct recall recall;
 	bool ended; /* A live run has given its last snapshot. */
 
-	/* For a recording. */
+	/* For a recording or a history. */
 	struct archive *archive; /* Its look-ups use it, so the caller frees it after them. */
 	int timer;		 /* When to show its next interval. */
 	struct snapshot *next;	 /* Read ahead, so that the last is known to be the last. */

@@ -26,7 +26,8 @@ static int check_apart(const struct run *run, struct error *error)
 				files[2]->path,
 				files[3]->path,
 				path_of_input(run->options->input_path),
-				path_of_input(run->options->diff_path) };
+				path_of_input(run->options->diff_path),
+				run->options->history_path };
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		for (size_t j = i + 1; j < ARRAY_SIZE(paths); j++)
@@ -77,7 +78,7 @@ static char *with_rank(const char *path, int rank)
 void files_name_by_rank(struct options *options)
 {
 	const char **paths[] = { &options->output_path, &options->record_path, &options->dump_path,
-				 &options->log_path };
+				 &options->log_path, &options->history_path };
 	const struct mpi_rank rank = ranks_parse(environ);
 
 	for (size_t i = 0; rank.size > 1 && i < ARRAY_SIZE(paths); i++) {
@@ -93,11 +94,20 @@ void files_name_by_rank(struct options *options)
 	}
 }
 
+static int open_history(struct run *run, struct error *error)
+{
+	const struct options *options = run->options;
+	const struct history_config config = { options->history_path, options->history_bytes,
+					       options->record_arguments };
+
+	return config.path ? history_writer_open(&run->history, &config, error) : 0;
+}
+
 int files_open(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
 
-	return outfile_open(&run->dump, options->dump_path, "dump", error) ?: outfile_open(&run->log_file, options->log_path, "writing", error) ?: outfile_open(&run->recording, options->record_path, "recording", error) ?: output_open(&run->output, options, error) ?: (options->command ? check_not_the_commands(run, error) : 0) ?: check_apart(run, error);
+	return outfile_open(&run->dump, options->dump_path, "dump", error) ?: outfile_open(&run->log_file, options->log_path, "writing", error) ?: outfile_open(&run->recording, options->record_path, "recording", error) ?: output_open(&run->output, options, error) ?: (options->command ? check_not_the_commands(run, error) : 0) ?: check_apart(run, error) ?: open_history(run, error);
 }
 
 int files_begin(struct run *run, struct error *error)
@@ -124,6 +134,8 @@ int files_close(struct run *run, int status, bool stopped, struct error *error)
 	struct outfile *files[] = FILES_OF(run);
 	struct error later;
 
+	history_writer_close(run->history);
+	run->history = NULL;
 	errno = run->recorder && stopped ? recorder_finish(run->recorder, run->end) : 0;
 	if (errno && status == 0)
 		status = outfile_failure(&run->recording, error);

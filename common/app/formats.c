@@ -93,6 +93,14 @@ int formats_check_whole_run(const struct options *options, struct error *error)
 		return error_set(error, EINVAL,
 				 "%s is of a whole file, so it takes no --interval or -n.",
 				 options->check ? "--check" : "A summary or a --diff");
+	if (options->history_path && (options->summary || options->diff_path))
+		return error_set(
+			error, EINVAL,
+			"--history keeps each interval, so it takes no --check, --summary, "
+			"--fail-above, --diff or html.");
+	if (options->record_arguments && !options->record_path && !options->history_path)
+		return error_set(error, EINVAL,
+				 "--record-arguments is for use with --record or --history.");
 	if (options->summary && options->migrate)
 		return error_set(error, EINVAL,
 				 "--migrate goes by each interval, and a summary adds them up.");

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define DAY_S (24 * 3600)
 #define MOST_SECONDS 1e9
 
 /* Returns whether that is all of the text, and within the limit. */
@@ -68,4 +67,23 @@ double moment_after(const struct given_moment *moment, uint64_t start_ns)
 	local.tm_sec = 0;
 	local.tm_mday -= (int)lround(seconds_after(local, moment->seconds, start_ns) / DAY_S);
 	return seconds_after(local, moment->seconds, start_ns);
+}
+
+uint64_t moment_latest(const struct given_moment *moment, uint64_t start_ns, uint64_t end_ns)
+{
+	const time_t end = (time_t)(end_ns / NS_PER_S);
+	struct tm local = moment->local;
+	double seconds;
+
+	if (moment->kind == MOMENT_SINCE_START)
+		return start_ns + (uint64_t)llround(moment->seconds * 1000) * NS_PER_MS;
+	if (moment->kind == MOMENT_TIME_OF_DAY) {
+		localtime_r(&end, &local);
+		local.tm_hour = moment->local.tm_hour;
+		local.tm_min = moment->local.tm_min;
+		local.tm_sec = 0;
+		local.tm_mday -= seconds_after(local, moment->seconds, end_ns) > 0;
+	}
+	seconds = CLAMP(seconds_after(local, moment->seconds, 0), 0, LATEST_S);
+	return (uint64_t)llround(seconds * 1000) * NS_PER_MS;
 }

@@ -5,6 +5,10 @@
 
 #include <time.h>
 
+/* Later than any run, and still within 64 bits as nanoseconds. */
+#define LATEST_S 1e10
+#define DAY_S (24 * 3600)
+
 enum moment_kind { MOMENT_NONE, MOMENT_SINCE_START, MOMENT_TIME_OF_DAY, MOMENT_DATE };
 
 struct given_moment {
@@ -22,3 +26,8 @@ int moment_parse(struct given_moment *moment, const char *flag, const char *text
  * is the one that is nearest to the start.
  */
 double moment_after(const struct given_moment *moment, uint64_t start_ns);
+/*
+ * By the calendar. Seconds count from `start_ns`, and a time of day is the last that is not after
+ * `end_ns`.
+ */
+uint64_t moment_latest(const struct given_moment *moment, uint64_t start_ns, uint64_t end_ns);

@@ -51,8 +51,19 @@ static int check_view(const struct options *options, const struct origin *origin
 	const struct view *view = options->views.items[0];
 	bool works = false;
 
-	vec_each(each, &options->views)
+	vec_each(each, &options->views) {
+		if (origin->from_history && !(*each)->in_history)
+			return error_set(
+				error, ENOTSUP,
+				"A history does not hold the view %s. Give --view processes, "
+				"groups, nodes, matrix, advice or functions.",
+				(*each)->name);
 		works |= view_works_with(*each, origin);
+	}
+	if (origin->from_history && options->objects)
+		return error_set(
+			error, ENOTSUP,
+			"A history holds no data objects, which --objects and --what-if need.");
 	if (!works && !options->listen)
 		return error_set(
 			error, ENOTSUP,
@@ -92,6 +103,8 @@ static int read_baseline(struct run *run, struct error *error)
 	struct feed feed = { 0 };
 	int status;
 
+	earlier.just_before =
+		earlier.from.kind && file_is_same(earlier.input_path, earlier.diff_path);
 	earlier.input_path = earlier.diff_path;
 	status = feed_open_recording(&feed, &earlier, run->signals.quit, error);
 	if (status == 0) {
@@ -113,7 +126,7 @@ static int play(struct run *run, struct options *options, struct error *error)
 	int status = feed_open_recording(&run->feed, options, run->signals.quit, error);
 
 	run->no_source = status == 0 && origin_is_none(&run->feed.next->origin);
-	if (run->no_source)
+	if (run->no_source && !run->feed.next->past)
 		options_use_no_source(options);
 	if (status == 0)
 		status = shaping_check(options, error);

@@ -264,7 +264,8 @@ static void settle_views(struct options *options)
 		if ((*view)->needs_grouping && !options->grouping)
 			options->grouping = GROUP_SERVICE;
 	/* A failed gate names the line. */
-	options->depth = options->limits.list.count ? DEPTH_USUAL : DEPTH_SUMS;
+	options->depth = options->limits.list.count || options_keep_watch(options) ? DEPTH_USUAL
+										   : DEPTH_SUMS;
 	if (options->objects || options->format == FORMAT_HTML)
 		options->depth = DEPTH_OBJECTS;
 	vec_each(view, &options->views) {

@@ -59,6 +59,7 @@ struct options {
 	const char *dump_path, *log_path;
 	const char *input_path, *diff_path, *record_path, *symfs;
 	struct given_moment from, to;
+	bool just_before;	/* For a baseline: it is of as long a time that ends at `from`. */
 	VEC(char *) rank_paths; /* What those of the files that we write may point to. */
 	bool record_arguments;
 	enum log_level log_level;

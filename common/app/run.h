@@ -6,6 +6,7 @@
 #include "common/app/feed.h"
 #include "common/app/output.h"
 #include "common/app/signals.h"
+#include "common/history/writer.h"
 #include "common/perfdata/recorder.h"
 
 struct run {
@@ -20,12 +21,13 @@ struct run {
 	struct log log;
 	struct archive *earlier_archive; /* Of the baseline. */
 	struct annotator *annotator;
-	struct recorder *recorder;    /* Or NULL. */
-	struct feed feed;	      /* Empty for a capture. */
-	struct table_builder builder; /* It has no look-ups for a capture. */
-	struct migrator *migrator;    /* NULL until pages are to be moved. */
-	struct actor *actor;	      /* For --apply and --auto, unless it is a dry run. */
-	struct baseline baseline;     /* Of --diff. */
+	struct recorder *recorder;	/* Or NULL. */
+	struct history_writer *history; /* Or NULL. */
+	struct feed feed;		/* Empty for a capture. */
+	struct table_builder builder;	/* It has no look-ups for a capture. */
+	struct migrator *migrator;	/* NULL until pages are to be moved. */
+	struct actor *actor;		/* For --apply and --auto, unless it is a dry run. */
+	struct baseline baseline;	/* Of --diff. */
 	uint64_t began;
 	enum run_end end; /* Of a live run, once `ended`. */
 	bool ended;

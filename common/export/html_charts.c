@@ -1,5 +1,6 @@
 /* The share over time, and the flame graph. */
 #include "common/export/html.h"
+#include "common/table/past.h"
 
 #include <math.h>
 
@@ -33,6 +34,13 @@ static void put_line(FILE *out, const struct snapshot *snapshot, double seconds,
 	for (size_t i = 0; i < timeline->count; i++) {
 		const struct moment *bin = &timeline->bins[i];
 
+		/* A history has gaps, where the line breaks off. */
+		if (snapshot->past && !(bin->all > 0)) {
+			fprintf(out, "\"/>\n<polyline class=\"%s\" points=\"", class);
+			part = whole = accesses = square = 0;
+			from = i + 1;
+			continue;
+		}
 		accesses += bin->weight[LOCAL] + bin->weight[REMOTE];
 		square += bin->square;
 		part += shows_stalls(snapshot) ? bin->stall_ns : bin->weight[REMOTE];
@@ -51,6 +59,19 @@ static void put_line(FILE *out, const struct snapshot *snapshot, double seconds,
 	fputs("\"/>\n", out);
 }
 
+/* A history has the time of day, and over more than a day the date too. */
+static char *label_time(const struct snapshot *snapshot, double seconds, double all_seconds)
+{
+	AUTO(arena_free) struct arena text = { 0 };
+	const char *time;
+
+	if (!snapshot->past)
+		return xasprintf("%.*f s", all_seconds < 40, seconds);
+	time = past_time(&text, snapshot->past->from_ns + (uint64_t)(seconds * NS_PER_S));
+	return all_seconds > 24 * 3600 ? xasprintf("%.11s", strchr(time, '-') + 1)
+				       : xstrdup(strchr(time, ' ') + 1);
+}
+
 void html_timeline(FILE *out, const struct snapshot *snapshot, const struct snapshot *before)
 {
 	const double seconds =
@@ -63,13 +84,14 @@ void html_timeline(FILE *out, const struct snapshot *snapshot, const struct snap
 		shows_stalls(snapshot) ? "The share of stalls on memory" : "The remote share");
 	for (int step = 0; step <= 4; step++) {
 		const double y = BOTTOM - (BOTTOM - TOP) * step / 4;
+		AUTO_FREE char *label = label_time(snapshot, seconds * step / 4, seconds);
 
 		fprintf(out,
 			"<path class=\"rule\" d=\"M%.0f %.0fH%.0f\"/><text class=\"axis\" x=\"20\" "
 			"y=\"%.0f\">%d%%</text>"
-			"<text class=\"axis\" x=\"%.0f\" y=\"168\">%.*f s</text>\n",
-			LEFT, y, RIGHT, y + 4, 25 * step, LEFT + (RIGHT - LEFT - 14) * step / 4,
-			seconds < 40, seconds * step / 4);
+			"<text class=\"axis\" x=\"%.0f\" y=\"168\">%s</text>\n",
+			LEFT, y, RIGHT, y + 4, 25 * step,
+			LEFT + (RIGHT - LEFT - (snapshot->past ? 28 : 14)) * step / 4, label);
 	}
 	if (before)
 		put_line(out, before, seconds, "before");

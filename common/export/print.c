@@ -24,18 +24,6 @@ char *slot_format(const struct slot *slot, struct value value)
 	return xasprintf("%s%s%s", slot->prefix ?: "", text, slot->suffix ?: "");
 }
 
-char *format_time(uint64_t wall_ns)
-{
-	const time_t seconds = (time_t)(wall_ns / NS_PER_S);
-	struct tm calendar;
-	char text[32];
-
-	if (!wall_ns)
-		return NULL;
-	strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &calendar));
-	return xasprintf("%s.%03" PRIu64 "Z", text, wall_ns % NS_PER_S / NS_PER_MS);
-}
-
 const char *format_balancing(enum balancing balancing)
 {
 	if (balancing == BALANCING_UNKNOWN)
@@ -85,7 +73,8 @@ static void put_unadvised(FILE *out, const struct advice *advice)
 {
 	vec_each(each, &advice->unadvised) {
 		AUTO_FREE char *name = text_escape(unadvised_name(each)),
-			       *text = wording_of_unadvised(advice, each);
+			       *words = wording_of_unadvised(advice, each),
+			       *text = text_escape(words);
 
 		fprintf(out, "No advice for %s (%d). %s\n", name, unadvised_pid(each), text);
 	}

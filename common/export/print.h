@@ -56,6 +56,4 @@ bool slot_has_values(const struct table *table, const struct slot *slot);
 bool slot_is_worth_printing(const struct table *table, const struct slot *slot);
 /* The slot's value in a row, for people. The caller frees it. */
 char *slot_format(const struct slot *slot, struct value value);
-/* As 2027-01-05T10:00:02.000Z, or NULL for 0. The caller frees it. */
-char *format_time(uint64_t wall_ns);
 const char *format_balancing(enum balancing balancing);

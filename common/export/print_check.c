@@ -3,6 +3,7 @@
 #include "common/advice/wording.h"
 #include "common/export/print.h"
 #include "common/table/notes.h"
+#include "common/table/past.h"
 #include "common/util/text.h"
 
 #include <math.h>
@@ -56,18 +57,25 @@ static void put_verdict(FILE *out, const struct table *table)
 	const struct snapshot *snapshot = table->snapshot;
 	const char *subject = snapshot->census.narrow ? "these processes" : "this machine";
 	const size_t count = table->all.count, nodes = snapshot->topology.nodes.count;
+	const char *is = snapshot->past ? "was" : "is";
 
-	if (snapshot->origin.recorded)
+	if (snapshot->origin.recorded && !snapshot->past)
 		subject = "what was recorded";
 	if (table->inputs.advice->verdict == VERDICT_FINDINGS)
 		say(out, "FINDINGS: ", "NUMA %s hurting %s. There %s %zu finding%s.",
-		    vec_find(row, &table->all, !rests_on(table, row, BASIS_PLACEMENT)) ? "is"
-										       : "may be",
+		    vec_find(row, &table->all, !rests_on(table, row, BASIS_PLACEMENT)) ? is
+		    : snapshot->past ? "may have been"
+				     : "may be",
 		    subject, count == 1 ? "is" : "are", count, count == 1 ? "" : "s");
 	else if (table->inputs.advice->verdict == VERDICT_HEALTHY)
-		say(out, "HEALTHY: ", "NUMA is not hurting %s.", subject);
+		say(out, "HEALTHY: ", "NUMA %s not hurting %s.", is, subject);
 	else
-		say(out, "UNKNOWN: ", "numatop cannot tell whether NUMA is hurting %s.", subject);
+		say(out, "UNKNOWN: ", "numatop cannot tell whether NUMA %s hurting %s.", is,
+		    subject);
+	if (snapshot->past)
+		say(out, "", "This is the history %s.",
+		    past_span(table->text, snapshot->past->asked_from_ns,
+			      snapshot->past->asked_until_ns));
 	fprintf(out, "Watched for %.1f s", snapshot->seconds);
 	if (nodes)
 		fprintf(out, " on %zu node%s", nodes, nodes == 1 ? "" : "s");
@@ -92,6 +100,7 @@ static void put_figure(FILE *out, const struct table *table, const struct row *r
 static void put_heading(FILE *out, const struct table *table, size_t position)
 {
 	const struct row *row = table->rows.items[position];
+	const struct value service = column_read(COL_FINDING_SERVICE, table, row);
 	AUTO_FREE char *number = xasprintf("%zu. ", position + 1), *text = NULL, *shares = NULL;
 	struct membuf buffer;
 	FILE *line = membuf_open(&buffer);
@@ -100,10 +109,13 @@ static void put_heading(FILE *out, const struct table *table, size_t position)
 	if (column_read(COL_PID, table, row).known) {
 		put_figure(line, table, row, COL_COMM, "", "");
 		put_figure(line, table, row, COL_PID, " (", ")");
+		if (service.known && strcmp(service.text, row->process->name) != 0)
+			fprintf(line, " of %s", service.text);
 	} else {
 		fputs("the machine", line);
 	}
-	put_figure(line, table, row, COL_LOST, " loses ", " CPUs");
+	put_figure(line, table, row, COL_LOST, table->snapshot->past ? " lost " : " loses ",
+		   " CPUs");
 	put_figure(line, table, row, COL_BASIS, ", judged by ", "");
 	text = membuf_close(&buffer);
 	say(out, number, "%s.", text);
@@ -111,7 +123,8 @@ static void put_heading(FILE *out, const struct table *table, size_t position)
 	line = membuf_open(&buffer);
 	/* Any other finding has too few samples for a share. */
 	if (rests_on(table, row, BASIS_SAMPLES))
-		put_figure(line, table, row, COL_REMOTE_PCT, " It is ", "% remote.");
+		put_figure(line, table, row, COL_REMOTE_PCT,
+			   table->snapshot->past ? " It was " : " It is ", "% remote.");
 	put_figure(line, table, row, COL_FLOOR_PCT, " Its floor is ", "%.");
 	/* A command that only shows more predicts the share as it is. */
 	if (column_read(COL_COMMAND, table, row).known &&
@@ -174,7 +187,10 @@ static void put_notes(FILE *out, const struct table *table)
 
 	notes_collect(&notes, table->snapshot);
 	for (size_t i = 0; i < (all ? notes.lines.count : notes.pressing); i++)
-		say(out, "Note: ", "%s", notes.lines.items[i]);
+		if (!vec_find(each, &table->inputs.advice->unadvised,
+			      each->text && strcmp(each->text, notes.lines.items[i]) == 0 &&
+				      !table->all.count))
+			say(out, "Note: ", "%s", notes.lines.items[i]);
 }
 
 static bool has_step(const struct advice *advice)
@@ -216,6 +232,8 @@ static void put_reasons(FILE *out, const struct table *table, size_t most)
 
 		if (table->query.doubt || (!explained && table->notice))
 			say(out, "- ", "%s", table->query.doubt ?: table->notice);
+	} else if (table->snapshot->past) {
+		say(out, "- ", "Each interval of that time was proven healthy.");
 	} else if (!put_unadvised(out, advice, false, most)) {
 		say(out, "- ",
 		    table->snapshot->topology.nodes.count > 1

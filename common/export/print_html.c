@@ -5,6 +5,8 @@
 #include "common/table/bounds.h"
 #include "common/table/diff.h"
 #include "common/table/notes.h"
+#include "common/table/past.h"
+#include "common/util/text.h"
 #include "common/views/culprit.h"
 #include "common/views/views.h"
 
@@ -55,7 +57,13 @@ static void put_advice_row(FILE *out, const struct table *advice, const struct r
 	} else {
 		fputs("The machine", out);
 	}
-	fprintf(out, ": <span data-key=\"cause\">%s</span>", row->label);
+	if (column_read(COL_FINDING_SERVICE, advice, row).known) {
+		fputs(" of ", out);
+		html_value(out, COL_FINDING_SERVICE, advice, row);
+	}
+	fputs(": <span data-key=\"cause\">", out);
+	html_text(out, row->label);
+	fputs("</span>", out);
 	if (column_read(COL_REMOTE_PCT, advice, row).known &&
 	    column_read(COL_PREDICTED_PCT, advice, row).known) {
 		fputs(", <span data-key=\"remote_pct\">", out);
@@ -104,6 +112,8 @@ static const char *headline_of(const struct table *advice)
 {
 	if (advice->inputs.advice->verdict == VERDICT_UNKNOWN)
 		return "No verdict";
+	if (advice->rows.count && advice->snapshot->past)
+		return "There were findings in this time";
 	if (advice->rows.count && !advice->inputs.advice->advised.count)
 		return "The machine is short of memory, or badly set up";
 	if (advice->rows.count)
@@ -179,6 +189,11 @@ static void put_verdict(const struct html_report *report)
 	build(report, &scope, &view_processes, (struct query){ 0 });
 	put_headline(out, &scope, &advice);
 	put_culprit(report, &scope);
+	if (report->snapshot->past)
+		put_note(out, "This is the history %s. %s",
+			 past_span(scope.text, report->snapshot->past->asked_from_ns,
+				   report->snapshot->past->asked_until_ns),
+			 report->snapshot->past->note ?: "");
 	put_scope_figure(out, &scope);
 	vec_each(row, &advice.rows)
 		put_advice_row(out, &advice, *row);
@@ -268,14 +283,16 @@ void print_html(FILE *out, struct table_builder *builder, const struct snapshot 
 	put_top(&report, query.focus.grouping ? "Groups" : "Processes", &view_processes);
 	if (query.what_if && !builder->baseline)
 		put_top(&report, "The code that placed the data", &view_callers);
-	put_top(&report, "Data objects", &view_objects);
+	if (!snapshot->past)
+		put_top(&report, "Data objects", &view_objects);
 	/* A fix moves lines, and leaves the names of functions. */
-	if (builder->baseline)
+	if (builder->baseline || snapshot->past)
 		put_top(&report, "Functions", &view_functions);
 	else
 		put_top(&report, "Lines of code", &view_lines);
 	build(&report, &chains, &view_callchains, query);
-	html_flames(out, &chains);
+	if (!snapshot->past)
+		html_flames(out, &chains);
 	put_notes(out, snapshot);
 	fputs("</body></html>\n", out);
 }

@@ -4,6 +4,7 @@
 #include "common/table/diff.h"
 #include "common/table/notes.h"
 #include "common/util/json.h"
+#include "common/util/text.h"
 
 #include <math.h>
 

@@ -15,12 +15,13 @@ struct period {
 	uint64_t from_ns, until_ns;
 };
 
-enum direction { BACKWARD, FORWARD };
+enum bearing { BACKWARD, FORWARD };
 
 /* One step of a chart. */
 struct history_point {
-	double remote_share; /* From 0 to 1; NAN if it was not measured. */
-	bool covered;	     /* Some of it is stored. Otherwise it is a gap. */
+	/* The highest of its periods, from 0 to 1; NAN if it was not measured. */
+	double remote_share, stall_share;
+	bool covered; /* Some of it is stored. Otherwise it is a gap. */
 	bool finding;
 };
 
@@ -35,15 +36,16 @@ void history_close(struct history *history);
 /* From the start of the first period to the end of the last. */
 int history_extent(struct history *history, struct period *extent, struct error *error);
 /*
- * FORWARD finds the period that holds `time_ns`, or else the first after it. BACKWARD finds the last
- * that ends at or before it. So the neighbours of a period are FORWARD from its end and BACKWARD
- * from its start. Returns -ENOENT if there is none.
+ * FORWARD finds the period that holds `time_ns`, or else the first after it. BACKWARD finds the
+ * last that ends at or before it. So the neighbours of a period are FORWARD from its end and
+ * BACKWARD from its start. Returns -ENOENT if there is none.
  */
-int history_find(struct history *history, uint64_t time_ns, enum direction direction,
+int history_find(struct history *history, uint64_t time_ns, enum bearing direction,
 		 struct period *found, struct error *error);
 /*
- * The sum of the periods that overlap `span`, which the caller releases. It has `past`, and it ends
- * at its `wall_ns`. Returns -ENOENT if nothing is stored of that time.
+ * The sum of the periods that lie mostly in `span`, or else of those that overlap it. The caller
+ * releases it. Its `past` has the findings and doubts of just that span. Returns -ENOENT if nothing
+ * is stored of that time.
  */
 int history_read(struct history *history, struct period span, struct snapshot **snapshot,
 		 struct error *error);
@@ -54,5 +56,5 @@ int history_chart(struct history *history, struct period span, struct history_po
  * When the nearest finding in scope began, strictly after or before `time_ns`. One that lasts for
  * many intervals begins once. Returns -ENOENT if there is none.
  */
-int history_find_finding(struct history *history, uint64_t time_ns, enum direction direction,
+int history_find_finding(struct history *history, uint64_t time_ns, enum bearing direction,
 			 uint64_t *began_ns, struct error *error);

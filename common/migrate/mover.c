@@ -26,7 +26,7 @@
 enum arrival { ARRIVED_NONE, ARRIVED_SOME, ARRIVED_ALL };
 
 /* A value of mover.pieces. */
-union past {
+union page_past {
 	struct {
 		uint32_t second;
 		uint16_t node;
@@ -40,8 +40,8 @@ union past {
 struct call_piece {
 	uint64_t start;
 	size_t count;
-	size_t end;	 /* In the call's list. */
-	union past past; /* To be remembered, with its arrival. */
+	size_t end;	      /* In the call's list. */
+	union page_past past; /* To be remembered, with its arrival. */
 };
 
 /* One mover_run(). */
@@ -79,11 +79,11 @@ void move_budget_free(struct move_budget *budget)
 	intmap_clear(&budget->pretended, NULL);
 }
 
-static union past past_of(const struct mover *mover, const struct piece *piece)
+static union page_past past_of(const struct mover *mover, const struct piece *piece)
 {
 	const size_t word = intmap_get_index(&mover->pieces, piece->start);
 
-	return (union past){ .word = word == SIZE_MAX ? 0 : word };
+	return (union page_past){ .word = word == SIZE_MAX ? 0 : word };
 }
 
 static uint16_t destination_of(const struct piece *piece)
@@ -92,7 +92,7 @@ static uint16_t destination_of(const struct piece *piece)
 }
 
 /* Another process's mover, or the kernel, may have taken it back. */
-static bool changes_direction(union past past, const struct piece *piece)
+static bool changes_direction(union page_past past, const struct piece *piece)
 {
 	return past.word && (past.node != destination_of(piece) ||
 			     (past.arrival == ARRIVED_ALL &&
@@ -118,7 +118,7 @@ static bool has_room(const struct move_budget *budget, const struct piece *piece
 /* OUTCOME_MOVED if nothing is against it. */
 static enum outcome objection(const struct turn *turn, const struct piece *piece)
 {
-	const union past past = past_of(turn->mover, piece);
+	const union page_past past = past_of(turn->mover, piece);
 	const bool lately = past.word && clock_now() / NS_PER_S <
 						 past.second + (FIRST_REST_S << 2 * past.changes);
 
@@ -135,7 +135,7 @@ static void add_to_call(struct turn *turn, const struct piece *piece)
 {
 	struct move_budget *budget = turn->budget;
 	const struct change blank = { budget->step, CHANGE_PAGES, turn->mover->process };
-	union past past = past_of(turn->mover, piece);
+	union page_past past = past_of(turn->mover, piece);
 
 	if (changes_direction(past, piece) && past.changes < MOST_CHANGES)
 		past.changes++;

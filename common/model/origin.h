@@ -43,10 +43,11 @@ struct origin {
 	bool misses_guests; /* There are virtual machines, and the source is off while they run. */
 	/* Without the first, it is not known what hides the machine, or what the kernel counted. */
 	bool surroundings_known;
-	bool in_guest;	/* It is a virtual machine. */
-	bool contained; /* A PID or user namespace hides the machine's other processes. */
-	bool recorded;	/* It comes from a file, and its processes are not this machine's. */
-	bool foreign;	/* perf wrote that file. */
+	bool in_guest;	   /* It is a virtual machine. */
+	bool contained;	   /* A PID or user namespace hides the machine's other processes. */
+	bool recorded;	   /* It comes from a file, and its processes are not this machine's. */
+	bool from_history; /* That file is a history, which holds only sums. */
+	bool foreign;	   /* perf wrote that file. */
 };
 
 /* Whether it is a run with --source none. A capture has no source at all. */

@@ -78,6 +78,8 @@ enum run_end {
 	END_DAMAGED,   /* It is of a file that could not be read whole. */
 };
 
+struct past;
+
 struct snapshot {
 	unsigned int references;
 	uint64_t wall_ns;	    /* When it ended, by the calendar. */
@@ -103,6 +105,8 @@ struct snapshot {
 	struct node_state machine;
 	struct vm_counts machine_recent;
 	struct timeline timeline; /* Only from DEPTH_OBJECTS. */
+
+	const struct past *past; /* Of a history: see table/past.h. Otherwise NULL. */
 
 	struct inventory *inventory; /* The latest, or NULL. */
 	double inventory_age_s;	     /* At the end of the interval. */

@@ -1,5 +1,6 @@
 #include "common/table/bounds.h"
 
+#include "common/table/past.h"
 #include "common/table/readers.h"
 
 #include <math.h>
@@ -72,6 +73,8 @@ double bounds_missed_share(const struct snapshot *snapshot)
 	const struct sample_counts *counts = &snapshot->counts;
 	double seen = snapshot->coverage * (1 - snapshot->unsampled);
 
+	if (snapshot->past)
+		seen *= 1 - snapshot->past->missed;
 	/* perf's files have no coverage, but they do tell of each loss. */
 	if (snapshot->origin.foreign && counts->lost)
 		seen *= (double)counts->total / ((double)counts->total + (double)counts->lost);

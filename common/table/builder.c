@@ -1,6 +1,7 @@
 #include "common/table/builder.h"
 
 #include "common/table/diff.h"
+#include "common/table/past.h"
 
 /* Each service that is examined has its page tables walked. */
 #define MOST_EXAMINED 32
@@ -66,8 +67,13 @@ const struct advice *builder_advise(struct table_builder *builder, const struct 
 	for (size_t i = 0; i < count; i++)
 		wanted[i] =
 			focus_has_process(&query->focus, snapshot_any_process(snapshot, i), &arena);
-	advise_on(builder, snapshot, &scope,
-		  query->unasked ? ABOUT_SMALL_CONSTRAINTS : ABOUT_CONSTRAINTS);
+	if (snapshot->past) {
+		advice_free(&builder->advice);
+		past_advise(&builder->advice, snapshot, &query->focus);
+	} else {
+		advise_on(builder, snapshot, &scope,
+			  query->unasked ? ABOUT_SMALL_CONSTRAINTS : ABOUT_CONSTRAINTS);
+	}
 	if (query->doubt && builder->advice.verdict == VERDICT_HEALTHY)
 		builder->advice.verdict = VERDICT_UNKNOWN;
 	return &builder->advice;
@@ -182,6 +188,9 @@ static void compare_runs(const struct baseline *baseline, struct table *table)
 	before = xcalloc(1, sizeof(*before));
 	complete(&(struct table_builder){ baseline->lookups }, before, baseline->snapshot, &query);
 	diff_apply(table, before);
+	if (baseline->snapshot->past && baseline->snapshot->past->note)
+		table_add_notice(table, arena_printf(table->text, "Before: %s",
+						     baseline->snapshot->past->note));
 }
 
 void builder_build(struct table_builder *builder, struct table *table,

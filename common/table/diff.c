@@ -1,6 +1,7 @@
 #include "common/table/diff.h"
 
 #include "common/table/bounds.h"
+#include "common/table/past.h"
 #include "common/table/readers.h"
 
 #include <math.h>
@@ -105,6 +106,13 @@ void diff_apply(struct table *table, struct table *before)
 	table->subtitle = arena_printf(table->text, "%s before and after%s%s",
 				       column_get(bounds_main_column(table))->title,
 				       table->subtitle ? ". " : "", table->subtitle ?: "");
+	if (table->snapshot->past && before->snapshot->past)
+		table->subtitle =
+			arena_printf(table->text, "%s: %s, and %s", table->subtitle,
+				     past_span(table->text, before->snapshot->past->from_ns,
+					       before->snapshot->wall_ns),
+				     past_span(table->text, table->snapshot->past->from_ns,
+					       table->snapshot->wall_ns));
 	if (bounds_why_not_whole(table))
 		table_add_notice(table,
 				 arena_printf(table->text, "No change is judged: one side is %s.",

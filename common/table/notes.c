@@ -1,6 +1,7 @@
 #include "common/table/notes.h"
 
 #include "common/stats/estimate.h"
+#include "common/table/past.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -132,6 +133,8 @@ static bool nodes_look_alike(const struct snapshot *snapshot)
 void notes_collect(struct notes *notes, const struct snapshot *snapshot)
 {
 	*notes = (struct notes){ 0 };
+	if (snapshot->past && snapshot->past->note)
+		vec_add(&notes->lines, xstrdup(snapshot->past->note));
 	note_gaps(notes, snapshot);
 	note_dispute(notes, snapshot);
 	if (*snapshot->origin.bias)

@@ -84,6 +84,7 @@ struct sharing_row {
 struct advice_row {
 	double lost_cores, predicted_pct, floor_pct;
 	const char *basis, *evidence, *command, *undo, *lasting, *bound_by;
+	const char *service, *began, *ended; /* Only from a history. */
 	const double *pids;
 	size_t pid_count;
 };

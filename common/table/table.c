@@ -337,7 +337,8 @@ void table_build(struct table *table, const struct snapshot *snapshot, const str
 	if (view_works_with(query->view, &snapshot->origin))
 		query->view->fill(table);
 	else
-		table->notice = "This view needs samples, and there is no source.";
+		table->notice = snapshot->past ? "A history does not hold this view."
+					       : "This view needs samples, and there is no source.";
 	table_arrange(table, query);
 }
 

@@ -11,6 +11,8 @@ bool view_has_column(const struct view *view, enum column_id column)
 
 bool view_works_with(const struct view *view, const struct origin *origin)
 {
+	if (origin->from_history)
+		return view->in_history;
 	return view->needs.samples != SAMPLES_REQUIRED || !origin_is_none(origin);
 }
 

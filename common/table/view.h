@@ -114,6 +114,7 @@ struct view {
 	bool supposes;	    /* It has the figures of --what-if. */
 	bool ranks_by_cost; /* Where there is a remote cost, that comes before its own order. */
 	bool in_captures;   /* It has something to show of a --sysroot. */
+	bool in_history;    /* The same of a history. */
 	bool lists_threads; /* Of one process, if one is in focus. It keeps its own order. */
 	bool lists_processes; /* The screen leaves out the idle ones. */
 	bool needs_grouping;

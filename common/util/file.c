@@ -196,3 +196,11 @@ bool file_is_open_as(const char *path, int fd)
 	return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && !S_ISCHR(named.st_mode) &&
 	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
+
+bool file_is_same(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}

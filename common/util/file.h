@@ -17,6 +17,7 @@ int file_open(const char *format, ...) PRINTF(1, 2);
 bool file_exists(const char *format, ...) PRINTF(1, 2);
 /* Whether the path names the file or pipe that is open as `fd`. A device never counts. */
 bool file_is_open_as(const char *path, int fd);
+bool file_is_same(const char *path, const char *other);
 
 struct numbers {
 	VEC(long) list;

@@ -1,6 +1,9 @@
 #include "common/util/text.h"
 
+#include "common/util/clock.h"
+
 #include "common/util/alloc.h"
+#include <inttypes.h>
 
 #include <wchar.h>
 
@@ -155,4 +158,16 @@ size_t text_wrap(const char *text, int columns)
 	const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
 
 	return space ? (size_t)(space - text) : length;
+}
+
+char *format_time(uint64_t wall_ns)
+{
+	const time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct tm calendar;
+	char text[32];
+
+	if (!wall_ns)
+		return NULL;
+	strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &calendar));
+	return xasprintf("%s.%03" PRIu64 "Z", text, wall_ns % NS_PER_S / NS_PER_MS);
 }

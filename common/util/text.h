@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 bool text_starts(const char *text, const char *start);
@@ -22,3 +23,6 @@ size_t text_fit(const char *text, int columns);
 size_t text_wrap(const char *text, int columns);
 /* The longest end of escaped text that fits in `columns`. */
 const char *text_tail(const char *text, int columns);
+
+/* As 2027-01-05T10:00:02.000Z, or NULL for 0. The caller frees it. */
+char *format_time(uint64_t wall_ns);

@@ -3,7 +3,9 @@
 #include "common/advice/shell.h"
 #include "common/advice/thresholds.h"
 #include "common/advice/wording.h"
+#include "common/table/past.h"
 #include "common/util/clock.h"
+#include "common/util/text.h"
 #include "common/views/objects.h"
 #include "common/views/views.h"
 
@@ -105,12 +107,81 @@ static void add_machine_rows(struct table *table, size_t *next, double lost_core
 		add_machine_row(table, &advice->machine.items[(*next)++]);
 }
 
+static const char *say_when(const struct table *table, const struct past_result *finding)
+{
+	const char *began = past_time(table->text, finding->began_ns);
+	const char *ended = past_time(table->text, finding->ended_ns);
+
+	return arena_printf(
+		table->text, "It %s at %s, %sand %s at %s%s.",
+		finding->began_unseen ? "was there when numatop began to watch" : "began", began,
+		finding->times > 1 ? arena_printf(table->text, "came %u times, ", finding->times)
+				   : "",
+		finding->ended_unseen ? "was still there" : "ended", ended,
+		finding->ended_unseen ? ", when numatop last saw it" : "");
+}
+
+static void add_past_row(struct table *table, const struct past_result *finding)
+{
+	struct row *row = table_row(table, finding->key);
+	struct advice_row *advice = row->payload;
+
+	row->process = finding->process.name ? &finding->process : NULL;
+	row->label = finding->label;
+	row->tally = finding->tally;
+	tally_merge(&table->total.tally, &row->tally);
+	/* Like its loss, this is for the time that it lasted. */
+	row->run_ns = finding->run_ns * table->snapshot->seconds / finding->seconds;
+	row->estimated = finding->process.estimated;
+	*advice = finding->advice;
+	advice->basis = basis_name(finding->basis);
+	advice->evidence =
+		arena_printf(table->text, "%s %s", say_when(table, finding), finding->text ?: "");
+	advice->service = finding->names.service.name;
+	advice->began = keep_text(table, format_time(finding->began_ns));
+	advice->ended =
+		keep_text(table, format_time(finding->ended_unseen ? 0 : finding->ended_ns));
+}
+
+/* Programs get three more keys. */
+static void add_past_slots(struct table *table)
+{
+	static const enum column_id added[] = { COL_FINDING_SERVICE, COL_BEGAN, COL_ENDED };
+	struct slot *slots = arena_zeroed(table->text, COL_COUNT * sizeof(*slots));
+	size_t count = 0;
+
+	for (; table->slots[count].column; count++)
+		slots[count] = table->slots[count];
+	for (size_t i = 0; i < ARRAY_SIZE(added); i++)
+		slots[count++] = (struct slot){ added[i], RANK_DATA, ADDED_LATER };
+	table->slots = slots;
+}
+
+static void fill_past(struct table *table)
+{
+	vec_each(result, &table->snapshot->past->results)
+		if (result->kind == RESULT_FINDING &&
+		    past_is_in_focus(result, table->snapshot, &table->query.focus))
+			add_past_row(table, result);
+	if (!table->query.slots)
+		add_past_slots(table);
+	if (table->all.count)
+		table->notice = "A history keeps no commands, since a pid may be another's by now. "
+				"numatop --check gives them while a finding lasts.";
+	else if (table->inputs.advice->verdict == VERDICT_UNKNOWN)
+		table->notice = "No verdict: not all of this time could be judged.";
+}
+
 static void fill(struct table *table)
 {
 	size_t next = 0;
 
 	if (!table->inputs.advice)
 		return;
+	if (table->snapshot->past) {
+		fill_past(table);
+		return;
+	}
 	vec_each(advised, &table->inputs.advice->advised) {
 		add_machine_rows(table, &next,
 				 advised->lost_ns / (table->snapshot->seconds * NS_PER_S));
@@ -123,6 +194,7 @@ static void fill(struct table *table)
 /* clang-format off */
 const struct view view_advice = {
 	.name = "advice",
+	.in_history = true,
 	.has_figures = views_have_nodes,
 	.slots = (const struct slot[]){
 		{ COL_PID }, { COL_COMM }, { COL_CAUSE }, { COL_LOST }, SLOTS_OF_STALLS(RANK_MAIN),

@@ -1,6 +1,7 @@
 /* The code that made the accesses: by function, and within one function by line. */
 #include "common/table/costs.h"
 #include "common/table/object_names.h"
+#include "common/table/past.h"
 #include "common/table/what_if.h"
 #include "common/views/views.h"
 
@@ -154,12 +155,38 @@ static void add_members(struct table *table)
 	}
 }
 
+static void fill_past(struct table *table)
+{
+	vec_each(result, &table->snapshot->past->results) {
+		struct row *row;
+
+		if (result->kind != RESULT_FUNCTION ||
+		    !past_is_in_focus(result, table->snapshot, &table->query.focus))
+			continue;
+		row = table_row(table, result->key);
+		row->process = &result->process;
+		row->group = table->query.focus.grouping == GROUP_SERVICE
+				     ? result->names.service.name
+				     : NULL;
+		row->site = result->site;
+		row->site.label = result->label;
+		row->tally = result->tally;
+		tally_merge(&table->total.tally, &row->tally);
+	}
+	table->notice = "A history keeps only the top functions of a whole service, and only while "
+			"that has a finding.";
+}
+
 /* A function's row shows its line with the most accesses, or with none, the most samples. */
 static void fill_functions(struct table *table)
 {
 	struct row *lines;
 	size_t count;
 
+	if (table->snapshot->past) {
+		fill_past(table);
+		return;
+	}
 	fold_lines(table);
 	lines = table->all.items;
 	count = table->all.count;
@@ -212,6 +239,7 @@ static const struct slot line_slots[] = { SLOTS_OF_CODE, { COL_SOURCE_TEXT, .scr
 
 const struct view view_functions = {
 	.name = "functions",
+	.in_history = true,
 	.diff_detail = COL_MODULE,
 	.compares = true,
 	.supposes = true,

@@ -33,6 +33,7 @@ static void fill(struct table *table)
 /* clang-format off */
 const struct view view_matrix = {
 	.name = "matrix",
+	.in_history = true,
 	.slots = (const struct slot[]){
 		{ COL_CPU_NODE }, { COL_MEM_NODE }, { COL_ACCESS_PCT }, { COL_SAMPLES }, { COL_LATENCY_NS },
 		{ COL_PAIR_NS }, { COL_DISTANCE }, { COL_LOCAL, RANK_DATA }, { COL_REMOTE, RANK_DATA },

@@ -121,6 +121,7 @@ static void describe_one(const struct table *table, FILE *out)
 
 const struct view view_nodes = {
 	.name = "nodes",
+	.in_history = true,
 	.compares = true,
 	.slots = (const struct slot[]){
 		{ COL_NODE }, { COL_CPUS, RANK_USUAL }, { COL_SOCKET, RANK_DETAIL }, { COL_MEM_TOTAL },
@@ -187,6 +188,7 @@ static const struct slot detail_slots[] = {
 
 const struct view view_node = {
 	.name = "node",
+	.in_history = true,
 	.slots = detail_slots,
 	.sort = COL_NODE,
 	.shape = SHAPE_UPRIGHT,

@@ -88,6 +88,7 @@ static bool counts_instructions(const struct snapshot *snapshot)
 
 const struct view view_processes = {
 	.name = "processes",
+	.in_history = true,
 	.lists_processes = true,
 	.compares = true,
 	.supposes = true,
@@ -113,6 +114,7 @@ const struct view view_processes = {
 
 const struct view view_normalised = {
 	.name = "normalised",
+	.in_history = true,
 	.has_figures = counts_instructions,
 	.lists_processes = true,
 	.slots = (const struct slot[]){
@@ -132,6 +134,7 @@ const struct view view_normalised = {
 
 const struct view view_groups = {
 	.name = "groups",
+	.in_history = true,
 	.lists_processes = true,
 	.needs_grouping = true,
 	.compares = true,
