@@ -49,13 +49,13 @@ SCRIPTS := .ci/run .ci/check-skips contrib/numatop.bash-completion test/run test
 	test/guest/guest test/guest/build-kernel test/guest/stage test/guest/demo test/replay/record \
 	test/bench/run test/loops/measure test/fuzz/run test/slow/soak test/tools/many-allocations \
 	$(wildcard scripts/* test/*/*.bash test/*/*.bats)
-DOCS := README.md CHANGELOG.md $(wildcard docs/*.md) docs/report.png contrib/numatop.rules.yml
+DOCS := README.md CHANGELOG.md $(wildcard docs/*.md) docs/report.png $(wildcard contrib/*.yml contrib/*.json)
 TARGET = $(DESTDIR)$(PREFIX)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: FORCE all deps have-packages run programs check check-sanitize check-threads check-slow \
-	check-cross check-guest check-all soak fuzz bench demo lint format install uninstall dist deb clean
+	check-cross check-guest check-deploy check-all soak fuzz bench demo lint format install uninstall dist deb clean
 .PHONY: loads $(FUZZERS:%=run-fuzzer-%)
 .DELETE_ON_ERROR:
 
@@ -231,7 +231,7 @@ soak: deps
 	test/slow/soak $(BUILD) $(or $(MINUTES),20)
 
 check-guest:
-	@$(MAKE) --no-print-directory deps DEPS='build test guest'
+	@$(MAKE) --no-print-directory deps DEPS='build test guest $(if $(ALL_TESTS),deploy)'
 	@+$(MAKE_TESTED) programs
 	test/guest/build-kernel 6.12
 	$(if $(ALL_TESTS),test/guest/build-kernel 6.1)
@@ -240,9 +240,21 @@ check-guest:
 	$(if $(ALL_TESTS),LAB_NODES=3 BUILD=$(TESTED) bats --print-output-on-failure test/guest/migrate.bats)
 	$(if $(ALL_TESTS),ALL_TESTS= LAB_NODES=3 BUILD=$(TESTED) test/replay/record --check test/replay/services.bats)
 
+# Debian has no Kubernetes, and builds its Prometheus without it.
+KUBERNETES := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/numatop-kubernetes
+$(KUBERNETES)/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || { echo 'check-deploy needs micromamba, to install Kubernetes.' >&2; exit 1; }
+	micromamba create -q -y -p '$(KUBERNETES)' -c conda-forge kubernetes-server kubernetes-client etcd prometheus
+
+check-deploy: $(KUBERNETES)/bin/kube-apiserver
+	@$(MAKE) --no-print-directory deps DEPS='build test deploy'
+	@+$(MAKE_TESTED) all loads
+	PATH='$(KUBERNETES)/bin':"$$PATH" BUILD=$(TESTED) bats --print-output-on-failure test/deploy
+
 # One after another, since tests that measure must not compete for the CPUs.
 check-all:
-	@set -e; for target in check lint check-sanitize check-threads check-slow check-cross fuzz check-guest; do \
+	@set -e; for target in check lint check-sanitize check-threads check-slow check-cross fuzz check-guest \
+		check-deploy; do \
 		$(MAKE) --no-print-directory $$target ALL_TESTS=1; done
 
 # A fixed number of inputs, or new ones for FUZZ_SECONDS. ARGS may name more folders of seeds.

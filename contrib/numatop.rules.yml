@@ -1,46 +1,110 @@
-# Under ibs and pebs a remote share is one of loads; under timer it is one of time. So each rule
-# matches series only with those of the same source, and none aggregates the label away.
+# Prometheus's alerts for the metrics of numatop.service and of the DaemonSet.
+#
+# Each has a `command` to run: as root on the machine, or with kubectl where the target has the
+# label numatop_pod. Other users choose the names of services, so no command has one.
 groups:
   - name: numatop
     rules:
-      - alert: NumatopRemoteLoads
+      # The finding was there in most of the last 10 minutes. The alert's value is the time at
+      # which they ended by the machine's own clock, which is the clock of its history.
+      - alert: NumatopFinding
         expr: |
-          numatop_process_remote_ratio{source=~"ibs|pebs", pid!="[other]"}
-            - numatop_process_remote_margin_ratio > 0.5
-          and numatop_process_cpu_cores > 0.5
+          0 * (
+            count_over_time(numatop_finding[10m])
+              > on (job, instance) group_left ()
+            sum by (job, instance) (count_over_time(numatop_verdict{verdict="findings"}[10m])) / 2
+          )
+          + on (job, instance) group_left ()
+          max by (job, instance) (numatop_interval_end_timestamp_seconds)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with $labels.service }}{{ . }} on {{ end }}{{ $labels.instance }} has a lasting
+            NUMA problem, whose cause is "{{ $labels.cause }}".
+          command: >-
+            {{ with $labels.numatop_pod }}kubectl -n numatop exec {{ . }} --{{ else }}TZ=UTC{{ end }}
+            numatop -i /var/lib/numatop/history.db --check
+            --from '{{ ((toTime $value).Add -600e9).Format "2006-01-02 15:04:05" }}'
+            --to '{{ (toTime $value).Format "2006-01-02 15:04:05" }}'
+
+      # Clean page cache counts as room, and the pool of huge pages is left out. The free node has
+      # to have CPUs: a slower tier of memory is meant to fill last.
+      - alert: NumatopNodeFull
+        expr: |
+          numatop_node_memory_available_bytes / (
+            numatop_node_memory_size_bytes - numatop_node_hugepages_size_bytes
+            or numatop_node_memory_size_bytes
+          ) < 0.05
+          and on (job, instance) (
+            numatop_node_memory_available_bytes / numatop_node_memory_size_bytes > 0.25
+            and numatop_node_cpu_ratio
+          )
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: >-
-            At least {{ $value | humanizePercentage }} of the loads from memory of
-            {{ $labels.comm }} ({{ $labels.pid }}) are remote.
+            NUMA node {{ $labels.node }} of {{ $labels.instance }} is full, while another has room.
+          command: >-
+            {{ with $labels.numatop_pod }}kubectl -n numatop exec {{ . }} -- {{ end }}numatop
+            -n 1 --source none --view nodes,placement --group service
 
-      - alert: NumatopRemoteTime
+      # With one node nothing can be remote, so nothing is missed. Where numatop is meant to have
+      # no source, as on arm64, leave "no-source" out.
+      - alert: NumatopBlind
         expr: |
-          numatop_process_remote_stall_ratio{source="timer", pid!="[other]"} > 0.25
-          and numatop_process_remote_margin_ratio < 0.2
-          and numatop_process_cpu_cores > 0.5
-        for: 15m
+          (
+            numatop_blind{reason=~"no-source|no-coverage|hidden"} == 1
+            or numatop_verdict_unknown{reason=~"unplaced|machine-unread"} == 1
+          )
+          and on (job, instance) count by (job, instance) (numatop_node_memory_size_bytes) > 1
+        for: 30m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.comm }} ({{ $labels.pid }}) spends about {{ $value | humanizePercentage }}
-            of its time waiting for remote memory.
+            numatop on {{ $labels.instance }} cannot see all that it should ({{ $labels.reason }}),
+            so it may miss problems.
+          command: >-
+            {{ with $labels.numatop_pod }}kubectl -n numatop exec {{ . }} -- {{ end }}numatop --check
 
-      - alert: NumatopLosingSamples
-        expr: rate(numatop_lost_records_total[10m]) > 0.05 * rate(numatop_samples_total[10m])
-        for: 15m
-        labels:
-          severity: info
-        annotations:
-          summary: numatop loses more than one record for every 20 samples.
-
+      # The server says so itself. A textfile just stops changing.
       - alert: NumatopStale
-        expr: time() - numatop_interval_end_timestamp_seconds > 3 * numatop_interval_seconds + 120
+        expr: |
+          max without (reason) (numatop_blind{reason="stalled"} == 1)
+          or time() - numatop_interval_end_timestamp_seconds > 3 * numatop_interval_seconds + 120
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: numatop has stopped replacing its file, so its figures are old.
+          summary: numatop on {{ $labels.instance }} has stopped measuring.
+          command: >-
+            {{ with $labels.numatop_pod }}kubectl -n numatop logs {{ . }}{{ else }}journalctl -u numatop -n 50{{ end }}
+
+      # In any other job, such as node_exporter's, a machine is missed for a day after its last metrics.
+      - alert: NumatopAbsent
+        expr: |
+          up{job="numatop"} == 0
+          or (
+            up == 1
+            and on (job, instance) last_over_time(numatop_interval_seconds[1d])
+            unless on (job, instance) {__name__=~"numatop_verdict|numatop_interval_seconds"}
+          )
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: There are no metrics from numatop on {{ $labels.instance }}.
+          command: >-
+            {{ with $labels.numatop_pod }}kubectl -n numatop describe pod {{ . }}{{ else }}systemctl status numatop{{ end }}
+
+      - alert: NumatopNoTargets
+        expr: absent(numatop_verdict) unless on () up{job="numatop"}
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Prometheus knows of no machine that runs numatop, so no other alert can fire.
+          command: promtool check service-discovery /etc/prometheus/prometheus.yml numatop

@@ -1,19 +1,13 @@
 #!/usr/bin/env bats
 # CSV, folded stacks, Prometheus, and --output.
 
-# shellcheck source=test/cli/helpers.bash
-source "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=test/cli/serving.bash
+source "$BATS_TEST_DIRNAME/serving.bash"
 
 # find_address LOG: of a server that was told to take any free port. Sets ADDRESS.
 find_address() {
 	wait_until contains "$1" 'Listening on.*127\.0\.0\.1:[1-9]'
 	ADDRESS=$(grep 'Listening on' "$1" | grep -om1 '127\.0\.0\.1:[1-9][0-9]*')
-}
-
-# answers QUERY JQ_FILTER
-answers() {
-	curl -fsS --noproxy '*' -m "$PATIENCE" "http://$ADDRESS/api/v1/query" \
-		--data-urlencode "query=$1" -w '\n' >out && holds ".[0].data.result | $2"
 }
 
 is_replaced() {
@@ -79,11 +73,6 @@ is_replaced() {
 	contains groups '^numatop_group_processes\{source="timer",group="\[other\]"\} 5$'
 }
 
-@test "the alert rules are valid, and fire for the right series" {
-	promtool check rules "$ROOT/contrib/numatop.rules.yml"
-	promtool test rules "$ROOT/test/fixtures/alerts.yml"
-}
-
 @test "a series reaches Prometheus through node_exporter, and the file goes with numatop" {
 	mkdir textfiles
 	spawn prometheus-node-exporter --web.listen-address 127.0.0.1:0 \
@@ -96,8 +85,7 @@ is_replaced() {
 		    scrape_interval: 1s
 		    static_configs: [{ targets: ['$ADDRESS'] }]
 	END
-	spawn prometheus --web.listen-address 127.0.0.1:0 --config.file prometheus.yml \
-		--storage.tsdb.path data 2>prometheus.log
+	start_prometheus
 
 	start_mgen -k sleep -m 1 -n $'"数\n\xe6'
 	umask 077
@@ -108,7 +96,6 @@ is_replaced() {
 	cmp first copy
 	same "$(stat -c %a first)" 644
 
-	find_address prometheus.log
 	wait_until answers "numatop_process_memory_samples{source='timer',pid='$LOAD'}" \
 		'map(.metric.comm) == ["\"数\\n\\xe6"]'
 	stop_monitor

@@ -1,31 +1,8 @@
 #!/usr/bin/env bats
 # --listen. test/unit/fleet.c has the rules for series and verdicts, over an hour of intervals.
 
-# shellcheck source=test/cli/helpers.bash
-source "$BATS_TEST_DIRNAME/helpers.bash"
-
-# Below the ports that the kernel gives to clients and to other tests' servers. Sets PORT.
-choose_port() {
-	until PORT=$((20000 + RANDOM % 10000)) && ! grep -qs ":$(printf %04X $PORT) " /proc/net/tcp{,6}; do :; done
-}
-
-# [HOST=ADDRESS:] serve ARGUMENT...: returns once it answers. Sets MONITOR.
-serve() {
-	choose_port
-	URL=http://${HOST:-127.0.0.1:}$PORT
-	spawn "${AS[@]}" "$NUMATOP" --listen "${HOST-}$PORT" --interval 0.1 "$@" >"${OUT:-out}" 2>errors
-	MONITOR=$PID
-	wait_until get /
-}
-
-get() {
-	curl -gfsS --noproxy '*' -m "$PATIENCE" "$URL$1" "${@:2}"
-}
-
-# serves REGEX: leaves the scrape in the file "page".
-serves() {
-	get /metrics >page && contains page "$1"
-}
+# shellcheck source=test/cli/serving.bash
+source "$BATS_TEST_DIRNAME/serving.bash"
 
 value_of() {
 	awk -v name="$1" 'index($0, name) == 1 { print $NF }' page

@@ -314,13 +314,17 @@ scene_narrow_cpuset() {
 	note_kernel restarted
 }
 
-make_image() {
+configure_podman() {
 	export CONTAINERS_CONF=/tmp/containers.conf CONTAINERS_STORAGE_CONF=/tmp/storage.conf
 	put_lines $CONTAINERS_STORAGE_CONF '[storage]' 'driver = "vfs"' 'runroot = "/run/containers/storage"' \
 		'graphroot = "/var/lib/containers/storage"'
 	put_lines $CONTAINERS_CONF '[engine]' 'runtime = "runc"' 'cgroup_manager = "cgroupfs"' \
 		'events_logger = "none"' '[network]' 'network_backend = "cni"' 'network_config_dir = "/tmp/cni"'
 	mount -t tmpfs storage /var/lib
+}
+
+make_image() {
+	configure_podman
 	# shellcheck disable=SC2046 # They are paths.
 	tar -chf /tmp/image.tar /tmp/bin/tool-placed $(ldd /tmp/bin/tool-placed | grep -o '/[^ ]*')
 	podman import /tmp/image.tar load

@@ -35,6 +35,8 @@ needs_git() {
 		'bin/numatop share/bash-completion/completions/numatop share/man/man7/numatop.7 share/man/man8/numatop.8'
 	contains root/opt/x/share/doc/numatop/numatop.service '^ExecStart=.* exec /opt/x/bin/numatop '
 	contains root/opt/x/share/doc/numatop/numatop-auto.service '^ExecStart=/opt/x/bin/numatop --auto '
+	same "$(cd root/opt/x/share/doc/numatop && echo *.yml *.json)" \
+		'numatop.kubernetes.yml numatop.rules.yml numatop.scrape.yml numatop.dashboard.json'
 	make_in "$ROOT" uninstall DESTDIR="$PWD/root" PREFIX=/opt/x
 	same "$(find root -type f)" ''
 }
