@@ -2,6 +2,7 @@
 
 #include "common/app/server.h"
 #include "common/app/textfile.h"
+#include "common/export/metrics.h"
 #include "common/util/clock.h"
 
 /* With no new interval for so long, sampling has stalled. A slow scan or look-up takes less. */
@@ -23,31 +24,32 @@ int output_open(struct output *output, const struct options *options, struct err
 	return status ? status : outfile_open(&output->file, path, "output", error);
 }
 
-static char *text_of_unknown(const struct origin *origin, const struct snapshot *latest)
+/* The server is to replace the text by itself, if no other follows in time. */
+static void publish(const struct output *output, const char *text, const struct origin *origin,
+		    const struct snapshot *latest)
 {
-	struct membuf buffer;
+	const double fresh_s = STALLED_INTERVALS * output->options->interval_s + STALLED_EXTRA_S;
+	const uint64_t since_ns = latest ? latest->boot_ns : clock_read(CLOCK_BOOTTIME);
+	struct membuf stale;
 
-	verdict_metrics_print_unknown(membuf_open(&buffer), origin, latest);
-	return membuf_close(&buffer);
+	verdict_metrics_print_unknown(membuf_open(&stale), origin, true);
+	if (latest)
+		metrics_put_end(stale.stream, latest);
+	server_publish(output->server, text, membuf_close(&stale),
+		       since_ns + (uint64_t)(fresh_s * NS_PER_S));
+	free(stale.text);
 }
 
 int output_begin(struct output *output, const struct origin *origin, struct error *error)
 {
-	AUTO_FREE char *text = text_of_unknown(origin, NULL);
+	struct membuf first;
 
 	if (!output->server)
 		return 0;
-	server_publish(output->server, text, text, 0);
+	verdict_metrics_print_unknown(membuf_open(&first), origin, false);
+	publish(output, membuf_close(&first), origin, NULL);
+	free(first.text);
 	return server_start(output->server, error);
-}
-
-static void publish(const struct output *output, const struct snapshot *snapshot, const char *text)
-{
-	const double fresh_s = STALLED_INTERVALS * output->options->interval_s + STALLED_EXTRA_S;
-	AUTO_FREE char *stale = text_of_unknown(&snapshot->origin, snapshot);
-
-	server_publish(output->server, text, stale,
-		       snapshot->boot_ns + (uint64_t)(fresh_s * NS_PER_S));
 }
 
 /* --columns asks for a table. */
@@ -121,7 +123,7 @@ void output_metrics(struct output *output, FILE *out, const struct snapshot *sna
 	AUTO_FREE char *metrics = membuf_close(&output->metrics);
 
 	if (output->server)
-		publish(output, snapshot, metrics);
+		publish(output, metrics, &snapshot->origin, snapshot);
 	if (output->options->format == FORMAT_PROMETHEUS)
 		fputs(metrics, out);
 }

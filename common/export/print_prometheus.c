@@ -25,8 +25,6 @@ void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 		double number;
 		const char *help;
 	} figures[] = {
-		{ "interval_seconds", "gauge", snapshot->seconds,
-		  "The length of the interval that the gauges describe." },
 		{ "coverage_ratio", "gauge", snapshot->coverage,
 		  "The share of the interval for which the source could sample." },
 		{ "samples_total", "counter", (double)totals->total, "Samples in scope." },
@@ -39,17 +37,20 @@ void print_prometheus_heading(FILE *out, const struct snapshot *snapshot,
 		{ "throttles_total", "counter", (double)totals->throttled,
 		  "Times that the kernel throttled an event." },
 	};
-	/* The first is of the interval, and the rest of the samples. */
-	const size_t count = origin_is_none(&snapshot->origin) ? 1 : ARRAY_SIZE(figures);
 
-	for (size_t i = 0; *snapshot->origin.source && i < count; i++) {
+	if (!*snapshot->origin.source)
+		return;
+	metrics_put_family(out, "interval_seconds", "gauge",
+			   "The length of the interval that the gauges describe.");
+	metrics_put_sample(out, "interval_seconds", &snapshot->origin, "", snapshot->seconds);
+	if (snapshot->wall_ns)
+		metrics_put_end(out, snapshot);
+	for (size_t i = 0; !origin_is_none(&snapshot->origin) && i < ARRAY_SIZE(figures); i++) {
 		if (!isfinite(figures[i].number))
 			continue;
 		metrics_put_family(out, figures[i].name, figures[i].type, figures[i].help);
 		metrics_put_sample(out, figures[i].name, &snapshot->origin, "", figures[i].number);
 	}
-	if (*snapshot->origin.source && snapshot->wall_ns)
-		metrics_put_end(out, snapshot);
 }
 
 static char *labels_of_service(const struct roster_entry *entry)

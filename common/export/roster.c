@@ -19,8 +19,8 @@
 struct roster_service {
 	uint64_t key, names;
 	struct roster_entry *entry;
-	unsigned long interval; /* The latest that had it. */
-	double first_s, last_s; /* When it was seen alive. */
+	unsigned long born, interval; /* The first and the latest interval that had it. */
+	double first_s, last_s;	      /* When it was seen alive. */
 };
 
 static double now_s(const struct snapshot *snapshot)
@@ -96,9 +96,12 @@ static struct roster_service *note(struct roster *roster, const struct snap_task
 
 	if (service->interval != roster->intervals && service->names != names)
 		*service =
-			(struct roster_service){ group.key, names,
+			(struct roster_service){ group.key,
+						 names,
 						 obtain_entry(roster, group.label, pod, container),
-						 .first_s = NAN, .last_s = NAN };
+						 roster->intervals,
+						 .first_s = NAN,
+						 .last_s = NAN };
 	service->interval = roster->intervals;
 	if (!process->exited) {
 		/* Nothing tells how long those have run that were there before us. */
@@ -140,10 +143,7 @@ uint64_t roster_add_finding(struct roster *roster, const struct snapshot *snapsh
 	struct roster_service *service = note(roster, process, now_s(snapshot));
 
 	/* A stream of brief commands can have findings too. */
-	service->entry->has_finding |=
-		roster->intervals == 1 || service->first_s < now_s(snapshot) -
-								     snapshot->inventory_age_s -
-								     snapshot->seconds / 2;
+	service->entry->has_finding |= roster->intervals == 1 || service->born < roster->intervals;
 	return service->key;
 }
 

@@ -195,14 +195,11 @@ void verdict_metrics_print(FILE *out, const struct verdict_metrics *metrics,
 	put_available(out, snapshot);
 }
 
-void verdict_metrics_print_unknown(FILE *out, const struct origin *origin,
-				   const struct snapshot *latest)
+void verdict_metrics_print_unknown(FILE *out, const struct origin *origin, bool stalled)
 {
 	put_verdict(out, origin, VERDICT_UNKNOWN);
-	put_doubts(out, origin, 1U << (latest ? REASON_STALLED : REASON_STARTING),
-		   blindness_of(origin) | (latest ? 1U << BLIND_STALLED : 0));
-	if (latest)
-		metrics_put_end(out, latest);
+	put_doubts(out, origin, 1U << (stalled ? REASON_STALLED : REASON_STARTING),
+		   blindness_of(origin) | (unsigned int)stalled << BLIND_STALLED);
 }
 
 void verdict_metrics_print_check(FILE *out, const struct table *table)

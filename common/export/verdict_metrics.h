@@ -29,10 +29,8 @@ struct verdict_metrics {
 void verdict_metrics_update(struct verdict_metrics *metrics, const struct table *advice);
 void verdict_metrics_print(FILE *out, const struct verdict_metrics *metrics,
 			   const struct snapshot *snapshot);
-/* What is served in place of all metrics before the first interval, when `latest` is NULL, or once
- * that is too old. */
-void verdict_metrics_print_unknown(FILE *out, const struct origin *origin,
-				   const struct snapshot *latest);
+/* What is served in place of all metrics: at the start, or once sampling has stalled. */
+void verdict_metrics_print_unknown(FILE *out, const struct origin *origin, bool stalled);
 /* For --check: the verdict and the findings of this one table. */
 void verdict_metrics_print_check(FILE *out, const struct table *advice);
 void verdict_metrics_free(struct verdict_metrics *metrics);
