@@ -239,9 +239,11 @@ int database_finish(struct database *database, struct error *error)
 
 uint64_t database_time_ns(struct database *database, sqlite3_stmt *statement, int column)
 {
+	const int type = sqlite3_column_type(statement, column);
 	const int64_t ms = sqlite3_column_int64(statement, column);
 
-	database_expect(database, ms >= 0 && ms < LATEST_MS);
+	database_expect(database, (type == SQLITE_INTEGER || type == SQLITE_NULL) && ms >= 0 &&
+					  ms < LATEST_MS);
 	return database->failure ? 0 : (uint64_t)ms * NS_PER_MS;
 }
 

@@ -4,6 +4,7 @@
 
 /* The most that Linux can be built for. */
 #define MOST_NODES 1024
+#define MOST_CPUS 8192
 
 static void pack_origin(struct codec *codec, struct origin *origin)
 {
@@ -100,7 +101,7 @@ static void pack_nodes(struct codec *codec, struct snapshot *snapshot)
 	size_t count = topology->nodes.count, caches = topology->caches.count;
 
 	CODEC_RANGE(codec, count, 0, MOST_NODES);
-	CODEC_RANGE(codec, caches, 0, IDSET_LIMIT);
+	CODEC_RANGE(codec, caches, 0, MOST_CPUS);
 	CODEC_COUNT(codec, topology->page_bytes);
 	if (codec->unpacking) {
 		vec_extend(&topology->nodes, count);

@@ -131,7 +131,7 @@ uint64_t results_find_start(struct database *database, uint64_t time_ns, enum be
 						   "SELECT max(began_ms) FROM result WHERE kind = "
 						   "0 AND began_ms < ?",
 						   WHOLE(ms));
-		if (ms <= 0 || ms == last)
+		if (ms <= 0 || (direction == FORWARD ? ms <= last : ms >= last))
 			return 0;
 		row = SELECT(database, RESULTS("from_ms = ?1 AND +began_ms = ?1 AND +kind = 0"),
 			     WHOLE(ms));

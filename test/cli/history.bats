@@ -1,0 +1,302 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # Code for jq and for inner shells is in single quotes.
+# --history, and batch mode on what it wrote. bench-history generates machines whose truth is known:
+# its intervals are of 15 s from 2026-12-21 00:00 UTC on, and each service is 2% remote.
+
+load helpers
+
+export TZ=UTC
+START=1797811200
+
+# generate FILE INTERVALS SERVICES MIB [OPTION]...: its figures go to the file "generated".
+generate() {
+	"$PROGRAMS/bench-history" -n "$2" "${@:5}" "$1" 0 "$3" "$4" | tr ' ' '\n' >generated
+}
+
+generated() {
+	sed -n "s/^$1=//p" generated
+}
+
+sql() {
+	sqlite3 -readonly -cmd '.timeout 10000' "${DATABASE:-h.db}" "$1"
+}
+
+has_intervals() {
+	(($(sql 'SELECT count(*) FROM intervals') >= $1))
+}
+
+gains_intervals() {
+	wait_until has_intervals "$(($(sql 'SELECT count(*) FROM intervals') + $1))"
+}
+
+# checks STATUS ARGUMENT...: leaves the text, as one line, in "out".
+checks() {
+	run "-$1" numatop -i h.db --check "${@:2}"
+	tr -s ' \n' ' ' <<<"$output" >out
+}
+
+@test "a history has the figures of the recording that it was made from" {
+	local name view filter='del(.inventory_age_s, .rows[].largest, .rows[]["latency_p50_ns",
+		"latency_p99_ns", "latency_p50_cycles", "latency_p99_cycles"]) |
+		walk(if type == "number" and . > 1e6 then log * 1e4 | round end)'
+
+	for name in ibs timer; do
+		tar -xf "$ROOT/test/replay/fixtures/advice/even-cause_${name}_misplaced.tar.xz" "$name.data"
+		numatop -i "$name.data" --interval 0.01 --history "$name.db" >out
+		[[ ! -s out ]]
+		for view in processes groups nodes matrix; do
+			numatop -i "$name.db" --format json --view "$view" | jq "$filter" >out
+			holds '[.[].rows[].samples] | add > 100'
+			numatop -i "$name.data" --interval 0.01 --format json --view "$view" | jq "$filter" | diff - out
+		done
+		filter='[.verdict, (.rows[0] | .pid, .cause, .lost_cores, .function, .line, .remote_pct, .samples)]'
+		for view in advice functions; do
+			numatop -i "$name.db" --format json --view "$view" | jq -c "$filter" >out
+			numatop -i "$name.data" --interval 0.01 --format json --view "$view" | jq -c "$filter" | diff - out
+		done
+		same "$(DATABASE=$name.db sql 'SELECT DISTINCT service, cause FROM findings')" 'tool-placed|misplaced'
+		filter='del(.inventory_age_s, .rows[].largest, .rows[]["latency_p50_ns", "latency_p99_ns",
+			"latency_p50_cycles", "latency_p99_cycles"])'
+	done
+}
+
+@test "old intervals are summed within the size, and a minute's finding keeps its times" {
+	generate h.db 1000 10 2 -i 42 -u 100
+	(($(generated peak_bytes) <= 2 << 20 && $(generated failures) == 0))
+	same "$(sql 'SELECT sum(seconds), min(seconds), max(seconds) >= 300 FROM intervals')" '15000.0|15.0|1'
+	same "$(sql 'SELECT sum(samples) FROM services')" "$(generated samples)"
+	numatop -i h.db --summary --format json >out
+	holds '.[0] | .samples.total == $all and ([.rows[].samples] | add) == $all and (.rows | length) == 10' \
+		--argjson all "$(generated samples)"
+	holds '[.[0].rows[] | select(.comm != "worker1") | [.remote_pct, .cores]] | unique == [[2, 0.5]]'
+
+	checks 3 --from 00:11 --to 00:11:10
+	contains out 'misplaced: worker1 \(1001\) of svc1.service lost 0.25 CPUs.* It was 90% remote'
+	contains out 'began at 2026-12-21 00:10:30, and ended at 2026-12-21 00:11:30'
+	lacks out migratepages
+	run -3 numatop -i h.db --check --format json
+	jq -e '.rows | map([.service, .began, .ended, .cores]) ==
+		[["svc1.service", "2026-12-21T00:10:30.000Z", "2026-12-21T00:11:30.000Z", 0.5]]' <<<"$output"
+	checks 3 --from 00:05 --to 00:15 -p worker1
+	checks 0 --from 00:05 --to 00:15 -p worker2
+	checks 1 --from 00:05 --to 00:15 -p nobody
+
+	# These are in the same sum as the finding, or the doubt.
+	checks 0 --from 00:11:30 --to 00:13
+	contains out 'more coarsely'
+	checks 0 --from 00:25:15 --to 00:26
+	checks 1 --from 00:24 --to 00:26
+	contains out 'worker1 .*too few samples. That was from 2026-12-21 00:25:00 to 00:25:15'
+	run -0 numatop -i h.db --from 04:00 --to 04:01 -p worker2 --fail-above remote_pct=10
+	run -1 numatop -i h.db --from 00:20 --to 00:21 -p worker2 --fail-above remote_pct=10
+}
+
+@test "short processes keep their sums, their names are collected, and a smaller size shrinks the file" {
+	generate h.db 200 4 2 -c 40
+	(($(generated peak_bytes) <= 2 << 20))
+	numatop -i h.db --summary --group service --format json >out
+	holds '.[0].rows[] | select(.group == "build.service") | .processes == 8000 and .remote_pct == 2'
+	same "$(sql 'SELECT count(*) FROM process WHERE id NOT IN (SELECT process FROM usage)')" 0
+
+	generate h.db 800 4 1 -c 40 -s $((START + 3000))
+	(($(stat -c %s h.db) <= 1 << 19))
+	same "$(sql "SELECT min(time) > '2026-12-21 00:00:00', max(time) FROM intervals")" '1|2026-12-21 04:09:45'
+	same "$(sql 'SELECT count(*) < 50 FROM process WHERE id NOT IN (SELECT process FROM usage)')" 1
+}
+
+@test "a gap, a restart, a reused pid, other nodes and a clock set back are each accounted for" {
+	generate h.db 20 3 1
+	generate h.db 20 3 1 -s $((START + 600)) -p reborn
+	checks 0 --to 00:05
+	checks 1
+	contains out '^UNKNOWN.*holds nothing from 2026-12-21 00:05:00 to 00:10:00'
+	checks 1 --from 00:12 --to 00:20
+	fails_with 'holds nothing from 2026-12-21 00:06:00 to 00:07:00' numatop -i h.db --check --from 00:06 --to 00:07
+	numatop -i h.db --summary --format json >out
+	holds '.[0] | .interval_s == 600 and ([.rows[] | [.pid, .comm, .cores]] | sort) ==
+		[[1000, "worker0", 0.5], [1001, "reborn", 0.25], [1001, "worker1", 0.25], [1002, "worker2", 0.5]]'
+
+	generate h.db 4 3 1 -s $((START + 900)) -N 4
+	numatop -i h.db --summary --from 00:10 --view nodes --format json >out
+	holds '.[0] | .interval_s == 60 and (.rows | length) == 4 and (.notes[0] | test("leave out 300 s"))'
+
+	generate h.db 8 3 1 -s $((START + 900)) -i 0 2>errors
+	same "$(generated failures) $(grep -c 'already holds this time' errors)" '4 1'
+	same "$(sql 'SELECT count(*), max(time) FROM intervals')" '48|2026-12-21 00:16:45'
+	checks 3 --from 00:15 --to 00:16
+}
+
+@test "every format, each interval, a time of day, and before and after" {
+	local name=$'\'");--<b>\e[1m'
+
+	generate h.db 8 3 1 -s $((START - 86400))
+	generate h.db 8 3 1 -i 4 -p "$name"
+	same "$(sql 'SELECT DISTINCT comm FROM findings')" "$name"
+	numatop -i h.db --from 00:00:30 --to 00:01:30 --format json -p 1001 >out
+	holds 'map([.time[:19], .rows[].remote_pct]) == [["2026-12-21T00:00:45", 2], ["2026-12-21T00:01:00", 2],
+		["2026-12-21T00:01:15", 90], ["2026-12-21T00:01:30", 90]]'
+	numatop -i h.db --from 00:00 --interval 60 --format csv --view matrix >out
+	same "$(wc -l <out)" 9
+	run -3 numatop -i h.db --check --format prometheus
+	grep -q '^numatop_finding_lost_cores{.*service="svc1.service",cause="misplaced"} 0.25$' <<<"$output"
+	numatop -i h.db --from 00:00 --format html >out
+	contains out 'of svc1.service: <span data-key="cause">misplaced'
+	contains out '<polyline class="after" points="44.0,147.2 .*,10[0-9]\.'
+	lacks out '--<b>'
+	checks 3
+	lacks out $'\e'
+
+	numatop -i h.db --diff h.db --from 00:01 --group service --format json >out
+	holds '.[0].rows | map([.group, .before.remote_pct, .after.remote_pct, .change]) | sort ==
+		[["svc0.service", 2, 2, "same"], ["svc1.service", 2, 90, "worse"], ["svc2.service", 2, 2, "same"]]'
+	numatop -i h.db --diff h.db --from 00:01 >out
+	contains out 'from 2026-12-21 00:00:00 to 00:01:00, and from 2026-12-21 00:01:00 to 00:02:00'
+	run -3 numatop -i h.db --diff h.db --from 00:01 --fail-above remote_pct=10
+	fails_with 'holds nothing before --from' numatop -i h.db --diff h.db --from 0
+}
+
+@test "a recording is compared with its own earlier part too" {
+	numatop --source timer --record r.data --interval 0.1 -n 4 -b -p $$ >/dev/null
+	numatop -i r.data --diff r.data --from 0.3 --format html >out
+	contains out 'The dashed line is the run before'
+	numatop -i r.data --diff r.data --from 0.2 --to 0.3 --view nodes --format json >out
+	numatop -i r.data --from 0.1 --to 0.2 --view nodes --format json >earlier
+	holds '.[0].rows[0].before | del(.estimated) | contains($earlier[0].rows[0] | { cpu_pct, samples, mem_free_bytes })' \
+		--slurpfile earlier earlier
+}
+
+@test "it is private, has one writer, is read while written, and outlives kill -9" {
+	local before
+
+	start_mgen -k gather -m 8 -n a-secret -n busy
+	start_mgen -k sleep -m 1 -n asleep
+	umask 0
+	start_monitor --history h.db
+	wait_until has_intervals 3
+	same "$(stat -c %a h.db h.db-wal h.db-shm | xargs)" '600 600 600'
+	fails_with "Another numatop is writing the history 'h.db'" brief --history h.db
+	numatop -i h.db --summary -p busy --format json >summary
+	jq -e '.rows[0].cores > 0' summary
+	before=$(sql 'SELECT count(*) FROM intervals')
+	kill -KILL "$MONITOR"
+	reap "$MONITOR" || true
+	same "$(cat h.db h.db-wal | grep -ac a-secret)" 0
+
+	# A copy with no index of its log, which the reader does not make either.
+	mkdir copy
+	cp h.db h.db-wal copy
+	numatop -i copy/h.db --format json >out
+	holds 'length >= $before' --argjson before "$before"
+	same "$(echo copy/*)" 'copy/h.db copy/h.db-wal'
+
+	start_monitor --history h.db --record-arguments --group service
+	wait_until sql_says "SELECT count(*) > 0 FROM processes WHERE cmdline LIKE '%a-secret%'" 1
+	stop_monitor
+	same "$(sql 'PRAGMA integrity_check') $(echo h.db*)" 'ok h.db'
+	has_intervals $((before + 1))
+	same "$(sql "SELECT count(*) FROM processes WHERE comm = 'asleep' AND cores = 0 AND from_ms = (SELECT max(from_ms) FROM intervals)")" 0
+}
+
+sql_says() {
+	same "$(sql "$1")" "$2"
+}
+
+@test "a user reads a copy in a folder that is not theirs to write" {
+	generate h.db 4 3 1 -i 0
+	mkdir medium
+	cp h.db medium/plain.db
+	sqlite3 h.db 'PRAGMA journal_mode = WAL' >/dev/null
+	cp h.db 'medium/live?%.db'
+	chmod -R a+rX,a-w medium
+	become_user
+	# SQLite goes by the whole path.
+	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_TEST_TMPDIR/.." "$BATS_TEST_TMPDIR/../.."
+	run -3 numatop -i medium/plain.db --check
+	run -3 numatop -i 'medium/live?%.db' --check
+}
+
+@test "while nothing can be written it goes on, says so once, and then resumes" {
+	start_monitor --history h.db -p $$ -o /dev/null 2> >(cat >errors)
+	wait_until has_intervals 2
+	prlimit --pid "$MONITOR" --fsize=1:
+	wait_until contains errors "Cannot use the history 'h.db'"
+	let_run "$MONITOR" 0.02
+	prlimit --pid "$MONITOR" --fsize=unlimited:
+	gains_intervals 2
+	stop_monitor
+	same "$(wc -l <errors) $(sql 'PRAGMA integrity_check')" '1 ok'
+	checks 1
+	contains out 'The history holds nothing from'
+}
+
+@test "a reader that never ends its transaction cannot make it outgrow its size" {
+	start_monitor --history h.db --history-size 1 --interval 0.05 -p $$ 2>errors
+	wait_until has_intervals 1
+	mkfifo orders
+	exec 7<>orders
+	spawn sqlite3 -init orders h.db .quit >/dev/null 7>&-
+	echo 'BEGIN; SELECT count(*) FROM intervals;' >&7
+	wait_until contains errors 'keeps a transaction open'
+	(($(cat h.db* | wc -c) <= 1 << 20))
+	kill "$PID"
+	gains_intervals 2
+	stop_monitor
+}
+
+# refused REGEX FILE: by both options, and left as it was.
+refused() {
+	cp "$2" kept
+	fails_with "$1" numatop -i "$2" --check
+	fails_with "$1" brief --history "$2"
+	cmp kept "$2"
+}
+
+@test "a foreign, newer or damaged file, and a time outside, get one line each" {
+	local change
+
+	generate h.db 40 3 1 -i 4
+	sqlite3 foreign.db 'PRAGMA journal_mode = WAL; CREATE TABLE period(x)' >/dev/null
+	refused 'not a history of numatop' foreign.db
+	cp h.db newer.db
+	sqlite3 newer.db 'PRAGMA user_version = 2'
+	refused 'version 2.*newer numatop' newer.db
+	head -c 20000 h.db >short.db
+	refused 'is damaged' short.db
+	cp "$ROOT/test/fixtures/version1.data" perf.data
+	fails_with 'is not a history' brief --history perf.data
+	fails_with 'is not a history' numatop -i perf.data --history perf.data
+	cmp perf.data "$ROOT/test/fixtures/version1.data"
+	fails_with 'has to be a file' brief --history /dev/null
+	fails_with 'Two options both name' brief --history h.db -o h.db
+	fails_with 'Two options both name' brief --history new.db -o new.db
+	fails_with 'takes no --check' numatop --history new.db --check
+	fails_with 'a history already' numatop -i h.db --history new.db
+	[[ ! -e new.db ]]
+
+	fails_with 'nothing of that time. It goes from 2026-12-21 00:00:00 to 00:10:00' \
+		numatop -i h.db --check --from '2026-12-22 03:10'
+	fails_with 'nothing of that time' numatop -i h.db --summary --to '1969-01-01 00:00'
+	fails_with 'does not hold the view areas' numatop -i h.db --view nodes,areas
+	fails_with 'does not hold the view callchains' numatop -i h.db --format folded
+
+	for change in 'DELETE FROM result' 'DELETE FROM usage WHERE id % 2' 'DELETE FROM process' \
+		'UPDATE usage SET data = substr(data, 2)' 'UPDATE machine SET data = NULL' \
+		"UPDATE period SET until_ms = until_ms || 'x'" 'UPDATE period SET level = -1' \
+		'UPDATE result SET kind = 7' "UPDATE process SET comm = 'other'" \
+		'DROP TABLE period; CREATE VIEW period AS WITH RECURSIVE n(from_ms) AS
+			(SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n'; do
+		cp h.db bad.db
+		sqlite3 bad.db "$change"
+		fails_with 'is damaged' numatop -i bad.db --check
+	done
+}
+
+@test "with no source it keeps run times, and shows no figure that needs samples" {
+	start_mgen -k gather -m 8
+	start_monitor --source none --history h.db -p "$LOAD"
+	wait_until sql_says 'SELECT count(*) > 1 FROM processes WHERE cores > 0' 1
+	stop_monitor
+	same "$(sql 'SELECT count(samples) + count(remote_pct) FROM processes')" 0
+	numatop -i h.db --summary --format json >out
+	holds '.[0].rows[0] | .cores > 0 and .samples == null and .remote_pct == null'
+}
