@@ -46,6 +46,20 @@ is_kept() {
 	is_kept real-machines
 }
 
+# bench-history made its first 100 minutes, and a recording from the guest its last two seconds.
+@test "a history of version 1 opens whole, and can be added to" {
+	xz -d <"$ROOT/test/fixtures/history1.db.xz" >h.db
+	run -3 numatop -i h.db --check --format json
+	same "$(jq -c '.rows | map([.service, .cause, .began, .ended, .remote_pct])' <<<"$output")" \
+		'[["svc1.service","misplaced","2026-12-21T00:10:30.000Z","2026-12-21T00:11:30.000Z",90],["tool-placed","misplaced","2026-12-31T06:07:14.375Z",null,99.99]]'
+	numatop -i h.db --summary --view processes,nodes,matrix,functions --format json >out
+	holds '.[:3] | map([.rows[].samples] | add) | unique == [$all]' \
+		--argjson all "$(sqlite3 h.db 'SELECT sum(samples) FROM services')"
+	holds '(.[0].interval_s | floor) == 6002 and (.[3].rows[0] | [.function, .line, .samples]) == ["read_range", 80, 2818]'
+	"$PROGRAMS/bench-history" -n 1 -s 1800000000 h.db 0 3
+	numatop -i h.db --check --from '2027-01-15 08:00'
+}
+
 @test "exit statuses are those of the release" {
 	is_kept statuses
 }
