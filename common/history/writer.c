@@ -14,7 +14,7 @@
 
 #define MIB (UINT64_C(1) << 20)
 /* A chart reads a row of each, so there is a limit however small they are. */
-#define MOST_PERIODS 60000
+#define MOST_PERIODS 30000
 /* The calendar and the clock that times an interval drift apart. More than this is a step. */
 #define MOST_DRIFT_NS NS_PER_S
 /* The log is copied into the file, with an fsync, once it has so many pages. */

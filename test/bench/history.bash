@@ -17,7 +17,7 @@ bench_history() {
 	local -A week most
 	local mib days kind
 	measure_history week "$scratch/week.db" 7 200
-	measure_history most "$scratch/most.db" 12 2
+	measure_history most "$scratch/most.db" 6 2
 	mib=$(calc %.0f "${week[peak_bytes]} / 1048576")
 	days=$(sqlite3 "$scratch/week.db" 'SELECT sum(seconds) / 86400 FROM intervals')
 	row "a week of 200 services" "$mib MiB" "$days days are there" \
