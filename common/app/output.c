@@ -58,6 +58,21 @@ static bool prints_check(const struct options *options)
 	return options->check && !options->columns;
 }
 
+static void begin_metrics(const struct output *output, const struct snapshot *snapshot)
+{
+	FILE *out = output->metrics.stream;
+
+	print_prometheus_heading(out, snapshot, &output->totals);
+	if (options_keep_watch(output->options))
+		verdict_metrics_print(out, &output->verdict, snapshot);
+	if (!output->options->history_path)
+		return;
+	metrics_put_family(out, "history_failures_total", "counter",
+			   "Intervals that could not be stored in the history.");
+	metrics_put_sample(out, "history_failures_total", &snapshot->origin, "",
+			   (double)output->history_failures);
+}
+
 void output_heading(struct output *output, FILE *out, const struct snapshot *snapshot)
 {
 	const struct options *options = output->options;
@@ -71,9 +86,7 @@ void output_heading(struct output *output, FILE *out, const struct snapshot *sna
 		print_text_heading(out, snapshot);
 	membuf_open(&output->metrics);
 	if (options_export(options))
-		print_prometheus_heading(output->metrics.stream, snapshot, &output->totals);
-	if (options_export(options) && options_keep_watch(options))
-		verdict_metrics_print(output->metrics.stream, &output->verdict, snapshot);
+		begin_metrics(output, snapshot);
 }
 
 static void add_metrics(const struct output *output, const struct table *table)

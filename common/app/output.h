@@ -15,6 +15,7 @@ struct output {
 	bool terminal;
 	bool failing; /* The textfile could not be replaced, and a warning has said so. */
 	struct sample_counts totals;
+	uint64_t history_failures;
 	struct verdict_metrics verdict; /* Of a run that keeps watch. */
 	struct server *server;		/* Or NULL. */
 	struct membuf metrics;		/* Of the interval that is being printed. */

@@ -9,7 +9,7 @@
 struct server;
 
 /* Takes the port, as --listen gives it. Clients wait until the server is started. */
-int server_open(struct server **server, const char *address, struct error *error);
+int server_open(struct server **result, const char *address, struct error *error);
 /* Copies both texts. `stale` is served in place of `fresh` from then on, by CLOCK_BOOTTIME. */
 void server_publish(struct server *server, const char *fresh, const char *stale,
 		    uint64_t stale_at_ns);

@@ -15,8 +15,10 @@ void watch_take(struct run *run, const struct snapshot *snapshot)
 	AUTO(table_free) struct table findings;
 
 	builder_build_complete(&run->builder, &findings, snapshot, &query);
-	if (run->history)
+	if (run->history) {
 		history_append(run->history, snapshot, &findings, &run->builder);
+		run->output.history_failures = history_failures(run->history);
+	}
 	if (options_export(run->options))
 		verdict_metrics_update(&run->output.verdict, &findings);
 }

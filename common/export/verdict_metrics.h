@@ -26,11 +26,11 @@ struct verdict_metrics {
  * Takes each interval's table of view_advice. Where an interval has too few samples to tell, what
  * the one before it proved is repeated, but only once.
  */
-void verdict_metrics_update(struct verdict_metrics *metrics, const struct table *advice);
+void verdict_metrics_update(struct verdict_metrics *metrics, const struct table *table);
 void verdict_metrics_print(FILE *out, const struct verdict_metrics *metrics,
 			   const struct snapshot *snapshot);
 /* What is served in place of all metrics: at the start, or once sampling has stalled. */
 void verdict_metrics_print_unknown(FILE *out, const struct origin *origin, bool stalled);
 /* For --check: the verdict and the findings of this one table. */
-void verdict_metrics_print_check(FILE *out, const struct table *advice);
+void verdict_metrics_print_check(FILE *out, const struct table *table);
 void verdict_metrics_free(struct verdict_metrics *metrics);

@@ -91,8 +91,8 @@ has_moved_on() {
 
 @test "a command does not inherit the socket" {
 	choose_port
-	numatop --source timer --listen "$PORT" -- ls -l /proc/self/fd >out </dev/null 2>errors
-	ls -l /proc/self/fd >own </dev/null 2>errors
+	numatop --source timer --listen "$PORT" -- ls -l /proc/self/fd >out 2>errors
+	ls -l /proc/self/fd >own 2>errors
 	contains out ' 1 -> .*out$'
 	same "$(grep -c socket: out)" "$(grep -c socket: own)"
 }
@@ -106,6 +106,14 @@ has_moved_on() {
 	lacks page 'numatop_group_cpu|coverage_ratio'
 	promtool check metrics <page
 	contains errors '^numatop: Going by placement alone. No source works'
+}
+
+@test "a history that cannot grow is counted, and the server goes on" {
+	serve --source timer -p $$ --history history.db
+	wait_until serves '^numatop_history_failures_total.* 0$'
+	prlimit --pid "$MONITOR" --fsize=4096
+	wait_until serves '^numatop_history_failures_total.* ([2-9]|[1-9][0-9])'
+	contains page '^numatop_node_memory_size_bytes'
 }
 
 @test "a textfile that cannot be replaced gets one warning, and the server goes on" {

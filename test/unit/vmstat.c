@@ -84,7 +84,7 @@ TEST(memory_that_the_kernel_has_yet_to_initialise_is_to_spare)
 	AUTO(topology_free) struct topology topology;
 	struct error error;
 
-	tree_add_node(0, "0-1", 4 * 5000);
+	tree_add_node(0, "0-1", 4UL * 5000);
 	tree_put("Node 0, zone Normal\n pages free 130\n high 30\n managed 1000\n",
 		 "proc/zoneinfo");
 	ck_assert_int_eq(nodes_read(&topology, root, &error), 0);
