@@ -206,7 +206,7 @@ check-threads: deps
 	@+$(MAKE_SANITIZED) all loads $(BUILD)/threads/bench-scale BUILD=$(BUILD)/threads \
 		CFLAGS='-O1 -g1 -fsanitize=thread'
 	BUILD=$(BUILD)/threads setarch -R test/run all test/slow/faults.bats \
-		$(patsubst %,test/cli/%.bats,code job keys recordings screen)
+		$(patsubst %,test/cli/%.bats,code job keys recordings screen travel)
 	setarch -R $(BUILD)/threads/bench-scale 64 8 2000 100000 2
 
 # The generic platform, built for arm64, has to replay recordings as this build does.

@@ -104,19 +104,7 @@ static int open_replay(struct feed *feed, const struct options *options, int qui
 {
 	const bool from_stdin = strcmp(options->input_path, "-") == 0;
 	const uint64_t interval_ns = (uint64_t)(options->interval_s * NS_PER_S);
-	struct phase phase;
-	const struct replay_config config = { from_stdin ? "stdin" : options->input_path,
-					      &options->scope,
-					      interval_ns,
-					      quit_fd,
-					      show_progress,
-					      feed,
-					      options->batch ? options->depth : DEPTH_TOUCHES,
-					      options_accept_no_source(options),
-					      archive_add,
-					      feed->archive,
-					      options->from.kind || options->to.kind ? &phase
-										     : NULL };
+	const char *name = from_stdin ? "stdin" : options->input_path;
 	/* Not blocking, because a FIFO would wait for its writer with our signals held back. */
 	const int fd = from_stdin ? take_stdin(options->batch)
 				  : open(options->input_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -124,16 +112,29 @@ static int open_replay(struct feed *feed, const struct options *options, int qui
 	int status;
 
 	if (fd < 0)
-		return error_set(error, errno, "Cannot open '%s'. %m.", config.name);
+		return error_set(error, errno, "Cannot open '%s'. %m.", name);
+	feed->config = (struct replay_config){ name,
+					       &options->scope,
+					       interval_ns,
+					       quit_fd,
+					       show_progress,
+					       feed,
+					       options->batch ? options->depth : DEPTH_TOUCHES,
+					       options_accept_no_source(options),
+					       archive_add,
+					       feed->archive,
+					       options->from.kind || options->to.kind ? &feed->phase
+										      : NULL };
 	feed->progress_at = isatty(STDERR_FILENO) ? clock_now() + PROGRESS_EVERY_NS : 0;
-	status = find_phase(options, quit_fd, &phase, error);
+	status = find_phase(options, quit_fd, &feed->phase, error);
 	if (status)
 		close(fd);
 	else
-		status = replay_open(&feed->replay, fd, &config, error);
+		status = replay_open(&feed->replay, fd, &feed->config, error);
 	if (status)
 		return status;
-	if (interval_ns && !from_stdin && fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
+	feed->file = fstat(fd, &file) == 0 && S_ISREG(file.st_mode) ? fd : -1;
+	if (interval_ns && !from_stdin && feed->file >= 0)
 		replay_read_names(feed->replay, open(options->input_path, O_RDONLY | O_CLOEXEC));
 	return 0;
 }

@@ -13,6 +13,11 @@ struct feed {
 	struct recall recall;
 	bool ended; /* A live run has given its last snapshot. */
 
+	/* For a recording, so that it can be read again. */
+	struct replay_config config;
+	struct phase phase;
+	int file; /* The replay's descriptor; -1 unless that is of a regular file. */
+
 	/* For a recording or a history. */
 	struct archive *archive; /* Its look-ups use it, so the caller frees it after them. */
 	int timer;		 /* When to show its next interval. */

@@ -2,6 +2,7 @@
 
 #include "common/app/apply_child.h"
 #include "common/app/migration.h"
+#include "common/app/travel.h"
 #include "common/ui/idle.h"
 #include "common/ui/screen.h"
 #include "common/views/views.h"
@@ -18,6 +19,7 @@
 struct session {
 	struct run *run;
 	struct screen screen;
+	struct travel travel;
 	int input;	       /* -1 once it has ended. */
 	bool more_keys;	       /* ncurses may hold some that poll() cannot see. */
 	bool dump_due;	       /* The window is to be dumped, once its names have been looked up. */
@@ -78,6 +80,10 @@ static int take_key(struct session *session, int key)
 	request = screen_press(&session->screen, key);
 	if (request == REQUEST_QUIT)
 		signals_quit(&run->signals);
+	else if (request == REQUEST_MOVE)
+		travel_move(&session->travel, session->screen.timebar.move);
+	else if (request == REQUEST_REFRESH && session->travel.moved)
+		session->travel.play_at = 0;
 	else if (request == REQUEST_REFRESH)
 		feed_refresh(&run->feed);
 	else if (request == REQUEST_MIGRATE)
@@ -117,8 +123,11 @@ static void take_signals(struct session *session)
 static int take_snapshot(struct session *session)
 {
 	struct snapshot *snapshot;
-	int status = feed_take(&session->run->feed, &snapshot, session->error);
+	int status;
 
+	if (session->travel.moved)
+		return 0;
+	status = feed_take(&session->run->feed, &snapshot, session->error);
 	if (snapshot) {
 		migration_take(session->run, snapshot);
 		snapshot_release(session->held);
@@ -133,6 +142,7 @@ static int take_snapshot(struct session *session)
 	check_note_run(&session->run->check, snapshot);
 	session->screen.browser.doubt = session->run->check.doubt;
 	screen_show(&session->screen, snapshot);
+	travel_follow(&session->travel, snapshot);
 	session->dump_due = true;
 	if (status == 0 && snapshot->last) {
 		session->screen.applied = apply_child_text(&session->applier);
@@ -165,19 +175,21 @@ static int present(struct session *session)
 
 	if (query->focus.object)
 		request.depth = MAX(request.depth, DEPTH_OBJECTS);
+	session->dump_due |= travel_update(&session->travel);
 	screen->applied = apply_child_text(&session->applier);
 	screen_draw(screen);
 	run_add_needs(session->run, query, &request.machine);
 	add_verdict_needs(&screen->browser, &request.machine);
 	if (screen->shows_command_lines)
 		request.machine.inventory.background_parts |= INVENTORY_NAMES;
-	feed_request(&session->run->feed, &request, screen->paused && screen->browser.shown);
+	feed_request(&session->run->feed, &request,
+		     session->travel.moved || (screen->paused && screen->browser.shown));
 	return dump_window(session, false);
 }
 
 static int take_turn(struct session *session)
 {
-	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT, RELAY, APPLIER };
+	enum { QUIT, OTHER, SNAPSHOT, ANSWERS, INPUT, OUTPUT, RELAY, APPLIER, SEEKER };
 	const struct run *run = session->run;
 	int status = present(session);
 	struct pollfd ready[] = { [QUIT] = { run->signals.quit, POLLIN, 0 },
@@ -187,12 +199,13 @@ static int take_turn(struct session *session)
 				  [INPUT] = { session->input, POLLIN, 0 },
 				  [OUTPUT] = { STDOUT_FILENO, 0, 0 },
 				  [RELAY] = { run->command.relay.control, POLLIN, 0 },
-				  [APPLIER] = { session->applier.fd, POLLIN, 0 } };
+				  [APPLIER] = { session->applier.fd, POLLIN, 0 },
+				  [SEEKER] = { travel_fd(&session->travel), POLLIN, 0 } };
 
 	if (status)
 		return status;
 	lookups_fetch(run->builder.lookups);
-	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : -1);
+	poll(ready, ARRAY_SIZE(ready), session->more_keys ? 0 : travel_timeout(&session->travel));
 	if (ready[QUIT].revents || ready[OUTPUT].revents)
 		return -EINTR;
 	if (ready[RELAY].revents)
@@ -239,14 +252,18 @@ int interactive_run(struct run *run, struct error *error)
 
 	if (!reach_foreground(run))
 		return 0;
-	status = screen_open(&session.screen, run->no_source ? &view_placement : &view_processes,
+	status = screen_open(&session.screen,
+			     run->no_source && !run->feed.recall.history ? &view_placement
+									 : &view_processes,
 			     &first, &run->builder, error);
 
 	session.screen.migrator = run->migrator;
-
+	if (status == 0)
+		travel_open(&session.travel, run, &session.screen);
 	while (status == 0 && !session.finished)
 		status = take_turn(&session);
 	screen_close(&session.screen);
+	travel_close(&session.travel);
 	apply_child_finish(&session.applier);
 	snapshot_release(session.held);
 	return status;

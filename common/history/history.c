@@ -193,3 +193,14 @@ int history_find_finding(struct history *history, uint64_t time_ns, enum bearing
 	return finish(history, found,
 		      direction == FORWARD ? "no later finding" : "no earlier finding", error);
 }
+
+int history_find_worst(struct history *history, struct period span, uint64_t *time_ns,
+		       struct error *error)
+{
+	struct database *database = begin(history);
+	struct scoped_services services = identities_find_services(database, history->scope, span);
+
+	*time_ns = results_find_worst(database, span, &services);
+	intmap_clear(&services.keys, NULL);
+	return finish(history, *time_ns, "no finding", error);
+}

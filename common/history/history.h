@@ -58,3 +58,9 @@ int history_chart(struct history *history, struct period span, struct history_po
  */
 int history_find_finding(struct history *history, uint64_t time_ns, enum bearing direction,
 			 uint64_t *began_ns, struct error *error);
+/*
+ * A time in `span` at which the findings in scope lost the most CPUs together; of equals, the
+ * latest. Returns -ENOENT if there are none.
+ */
+int history_find_worst(struct history *history, struct period span, uint64_t *time_ns,
+		       struct error *error);

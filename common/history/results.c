@@ -143,3 +143,28 @@ uint64_t results_find_start(struct database *database, uint64_t time_ns, enum be
 		}
 	}
 }
+
+uint64_t results_find_worst(struct database *database, struct period span,
+			    const struct scoped_services *services)
+{
+	AUTO(arena_free) struct arena text = { 0 };
+	sqlite3_stmt *row = SELECT(
+		database, RESULTS("from_ms >= ? AND from_ms < ? AND +kind = 0 ORDER BY from_ms"),
+		WHOLE(MS(span.from_ns)), WHOLE(MS(span.until_ns)));
+	uint64_t worst_ns = 0, at_ns = 0;
+	double most = 0, sum = 0;
+
+	for (; database_row(database, row); arena_reset(&text)) {
+		const struct past_result result = take(database, row, &text);
+
+		if (!is_in_scope(&result, services))
+			continue;
+		sum = (result.from_ns == at_ns ? sum : 0) + fmax(result.advice.lost_cores, 0);
+		at_ns = result.from_ns;
+		if (sum >= most) {
+			most = sum;
+			worst_ns = at_ns;
+		}
+	}
+	return worst_ns;
+}

@@ -26,3 +26,6 @@ void results_load(struct results *results, struct database *database, struct per
 /* As history_find_finding(). Returns 0 if there is none. */
 uint64_t results_find_start(struct database *database, uint64_t time_ns, enum bearing direction,
 			    const struct scoped_services *services);
+/* As history_find_worst(); 0 if there is none. */
+uint64_t results_find_worst(struct database *database, struct period span,
+			    const struct scoped_services *services);

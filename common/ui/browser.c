@@ -1,5 +1,7 @@
 #include "common/ui/browser.h"
 
+#include "common/advice/wording.h"
+#include "common/table/past.h"
 #include "common/ui/idle.h"
 
 #include "common/views/views.h"
@@ -40,6 +42,14 @@ bool browser_focus_has_exited(const struct browser *browser)
 	       focus_has_exited(&browser_window(browser)->query.focus, browser->shown);
 }
 
+bool browser_focus_is_absent(const struct browser *browser)
+{
+	const uint64_t process = browser_window(browser)->query.focus.process;
+
+	return browser->summary && process &&
+	       snapshot_find_process(browser->shown, process) == SIZE_MAX;
+}
+
 bool browser_process(const struct browser *browser, struct focus *process)
 {
 	const struct row *row = browser_row(browser);
@@ -67,11 +77,39 @@ static const struct query *query_of(struct browser *browser)
 	return &window->query;
 }
 
-/* A task that has exited leaves its last figures up. */
+/*
+ * Advice also rests on the intervals before, which a jump leaves out. So the stored findings hold,
+ * and the details add their commands only if they show the same causes.
+ */
+static struct snapshot *choose_for_advice(struct browser *browser)
+{
+	const struct advice *advice;
+	uint64_t stored = 0, found = 0;
+
+	if (browser->latest->past)
+		return browser->latest;
+	vec_each(result, &browser->summary->past->results)
+		stored += result->kind == RESULT_FINDING ? hash_text(0, result->label) : 0;
+	advice = builder_advise(browser->builder, browser->latest, &(struct query){ 0 });
+	vec_each(each, &advice->advised)
+		found += hash_text(0, cause_name(each->workload->finding->symptom.cause));
+	vec_each(each, &advice->machine)
+		found += hash_text(0, cause_name(each->cause));
+	return stored && found == stored ? browser->latest : browser->summary;
+}
+
+/* A task that has exited leaves its last figures up, unless the user has chosen the time. */
+static struct snapshot *choose_snapshot(struct browser *browser, const struct view *view)
+{
+	if (!browser->summary)
+		return browser_focus_has_exited(browser) ? browser->shown : browser->latest;
+	return view->needs.advice ? choose_for_advice(browser) : browser->latest;
+}
+
 static void rebuild(struct browser *browser)
 {
 	struct snapshot *snapshot =
-		snapshot_hold(browser_focus_has_exited(browser) ? browser->shown : browser->latest);
+		snapshot_hold(choose_snapshot(browser, browser_window(browser)->query.view));
 
 	table_free(&browser->table);
 	snapshot_release(browser->shown);
@@ -80,7 +118,8 @@ static void rebuild(struct browser *browser)
 	if (!snapshot)
 		return;
 	if (browser->windows.count == 1)
-		verdict_line_make(&browser->verdict, browser->builder, snapshot, browser->doubt);
+		verdict_line_make(&browser->verdict, browser->builder,
+				  choose_snapshot(browser, &view_advice), browser->doubt);
 	builder_build(browser->builder, &browser->table, snapshot, query_of(browser));
 	settle_rows(browser);
 }
@@ -137,6 +176,7 @@ void browser_free(struct browser *browser)
 	table_free(&browser->nodes);
 	snapshot_release(browser->shown);
 	snapshot_release(browser->latest);
+	snapshot_release(browser->summary);
 	trends_free(&browser->trends);
 	verdict_line_free(&browser->verdict);
 	pop_to(browser, 0);
@@ -169,9 +209,51 @@ void browser_show(struct browser *browser, struct snapshot *snapshot)
 		    NULL);
 	lookups_advance(browser->builder->lookups);
 	/* It is gathered whichever window is open. */
-	evidence_add(&browser->builder->evidence, snapshot);
+	if (!snapshot->past)
+		evidence_add(&browser->builder->evidence, snapshot);
 	rebuild(browser);
 	note_trends(browser);
+}
+
+void browser_refine(struct browser *browser, struct snapshot *details)
+{
+	struct table_builder *builder = browser->builder;
+
+	trends_free(&browser->trends);
+	builder_forget(builder);
+	page_usage_free(&builder->pages);
+	builder->pages.until_ns = builder->evidence.until_ns = 0;
+	browser_show(browser, details);
+}
+
+/* A process has another serial number in each run of numatop that a history holds. */
+static void find_again(const struct snapshot *snapshot, int pid, const char *name, uint64_t *serial)
+{
+	const struct snap_task *same =
+		vec_find(process, &snapshot->processes,
+			 process->id == pid && strcmp(process->name, name) == 0);
+
+	if (same && *serial && snapshot_find_process(snapshot, *serial) == SIZE_MAX)
+		*serial = same->serial;
+}
+
+void browser_jump(struct browser *browser, struct snapshot *summary)
+{
+	struct snapshot *earlier = browser->summary;
+	struct window *top = browser_window(browser);
+	const struct row *row = browser_row(browser);
+
+	if (row && row->process && row->process->serial == top->followed)
+		find_again(summary, row->process->id, row->process->name, &top->followed);
+	vec_each(window, &browser->windows) {
+		struct focus *focus = &window->query.focus;
+
+		find_again(summary, focus->pid, focus->name, &focus->process);
+	}
+	browser->summary = snapshot_hold(summary);
+	browser->doubt = NULL;
+	browser_refine(browser, summary);
+	snapshot_release(earlier);
 }
 
 void browser_learn(struct browser *browser)
@@ -257,7 +339,9 @@ bool browser_regroup(struct browser *browser)
 	const struct snapshot *latest = browser->latest;
 	/* A recording without an inventory does not know services, users or pods. */
 	const int groupings =
-		latest && latest->origin.recorded && !latest->inventory ? GROUP_SERVICE : GROUPINGS;
+		latest && latest->origin.recorded && !latest->inventory && !latest->past
+			? GROUP_SERVICE
+			: GROUPINGS;
 	const int next = (int)browser->windows.items[0].query.focus.grouping + 1;
 	const struct focus focus = { .grouping = next < groupings ? next : GROUP_NONE };
 
@@ -294,4 +378,19 @@ void browser_select(struct browser *browser, ptrdiff_t position)
 		(size_t)CLAMP(position, 0, (ptrdiff_t)browser->table.rows.count - 1);
 	window->follows = true;
 	window->followed = browser_row(browser)->key;
+}
+
+void browser_select_culprit(struct browser *browser)
+{
+	const struct table *table = &browser->table;
+
+	for (size_t i = 0; browser->verdict.service && i < table->rows.count; i++) {
+		const struct snap_task *process = table->rows.items[i]->process;
+
+		if (process && grouping_of(GROUP_SERVICE, process, table->text).key ==
+				       browser->verdict.service) {
+			browser_select(browser, (ptrdiff_t)i);
+			return;
+		}
+	}
 }

@@ -24,9 +24,11 @@ struct browser {
 	enum layout_kind layout;
 	int ranking; /* The last of the keys 1 to 5, less one. */
 	struct snapshot *latest;
-	struct snapshot *shown;	     /* Older than the latest once the task in focus has exited. */
-	struct table table;	     /* Of the top window; valid while `shown` is set. */
-	struct table nodes;	     /* For the header; valid while `latest` is set. */
+	struct snapshot *shown; /* Older than the latest once the task in focus has exited. */
+	struct snapshot
+		*summary;   /* After a jump: what is stored of that time, with its findings. */
+	struct table table; /* Of the top window; valid while `shown` is set. */
+	struct table nodes; /* For the header; valid while `latest` is set. */
 	struct verdict_line verdict; /* Empty unless the home window is on top. */
 	const char *doubt;	     /* Why the latest cannot prove that all is well; or NULL. */
 };
@@ -37,6 +39,10 @@ void browser_init(struct browser *browser, const struct view *home, const struct
 void browser_free(struct browser *browser);
 /* Takes a reference of its own. */
 void browser_show(struct browser *browser, struct snapshot *snapshot);
+/* The same, for a history's snapshot of another time. Nothing is kept of the figures so far. */
+void browser_jump(struct browser *browser, struct snapshot *summary);
+/* The same, for the full snapshot of the time of the last jump. */
+void browser_refine(struct browser *browser, struct snapshot *details);
 /* Takes in what has been looked up. */
 void browser_learn(struct browser *browser);
 
@@ -46,6 +52,8 @@ const struct row *browser_row(const struct browser *browser);
 /* The selected row's process, or else the one in focus; false if there is none that is running. */
 bool browser_process(const struct browser *browser, struct focus *process);
 bool browser_focus_has_exited(const struct browser *browser);
+/* Whether a jump has led to a time of which the process in focus has no figures. */
+bool browser_focus_is_absent(const struct browser *browser);
 
 /* Whether the G key would leave the same kind of window open. */
 bool browser_regroups_in_place(const struct browser *browser);
@@ -64,5 +72,7 @@ void browser_fold(struct browser *browser, bool open);
 
 /* Selects the row at a position, or the nearest. */
 void browser_select(struct browser *browser, ptrdiff_t position);
+/* Selects the first row of the service that the verdict line names, if there is one. */
+void browser_select_culprit(struct browser *browser);
 /* After the top window's sort or search has been changed. */
 void browser_rearrange(struct browser *browser);

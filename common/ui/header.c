@@ -148,12 +148,12 @@ static void draw_counts(const struct terminal *terminal, const struct snapshot *
 	pen_printf(&pen, INK_PLAIN, ", balancing %s", format_balancing(snapshot->census.balancing));
 }
 
-int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state,
-		bool all_notes, size_t *notes_left)
+int header_draw(const struct terminal *terminal, const struct table *nodes, int taken,
+		const char *state, bool all_notes, size_t *notes_left)
 {
 	AUTO(notes_free) struct notes notes;
 	size_t shown;
-	int y = 1;
+	int y = 1 + taken;
 
 	draw_title(terminal, nodes->snapshot, state);
 	y += draw_nodes(terminal, nodes, y);

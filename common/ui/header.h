@@ -5,8 +5,9 @@
 #include "common/ui/terminal.h"
 
 /*
- * `nodes` is the table of view_nodes; `state` goes in the corner. Without `all_notes` it leaves out
- * the background ones, and `notes_left` counts those not shown. Returns the lines used.
+ * `nodes` is the table of view_nodes; `state` goes in the corner. So many lines below the title are
+ * `taken`. Without `all_notes` it leaves out the background ones, and `notes_left` counts those not
+ * shown. Returns the lines used.
  */
-int header_draw(const struct terminal *terminal, const struct table *nodes, const char *state,
-		bool all_notes, size_t *notes_left);
+int header_draw(const struct terminal *terminal, const struct table *nodes, int taken,
+		const char *state, bool all_notes, size_t *notes_left);

@@ -28,6 +28,19 @@ static const char *const keys[][2] = {
 	{ "Space  A  R", "Pause; accumulate over intervals; end this interval now." },
 };
 
+static const char *const time_keys[][2] = {
+	{ ",  .  Left  Right",
+	  "Step back or on by one interval. Any move pauses, and Space plays on." },
+	{ "{  }  ^  $", "Go back or on by 20 intervals; to the start; to the end, where a history "
+			"that is being written is followed." },
+	{ "[  ]", "Go to where the previous or the next finding begins." },
+	{ "*", "Go to where findings lost the most CPUs in the last 24 hours of the chart." },
+	{ "@", "Go to a time: 03:10, 2026-12-30 03:10, or seconds from the start. Or click on the "
+	       "chart." },
+	{ "^  !  -", "Under the chart: the time that is shown; a finding; no finding. A blank is a "
+		     "time of which nothing is stored." },
+};
+
 static const struct {
 	const struct view *view;
 	const char *contents;
@@ -116,10 +129,15 @@ static void add_notes(struct page *page, const struct snapshot *snapshot)
 		add_entry(page, NULL, arena_text(&page->text, *note));
 }
 
-static void compose(struct page *page, const struct table *table)
+static void compose(struct page *page, const struct table *table, const struct snapshot *latest,
+		    bool seeks)
 {
-	const struct origin *origin = &table->snapshot->origin;
+	const struct origin *origin = &latest->origin;
 
+	if (seeks)
+		add_heading(page, "Moving in time");
+	for (size_t i = 0; seeks && i < ARRAY_SIZE(time_keys); i++)
+		add_entry(page, time_keys[i][0], time_keys[i][1]);
 	add_notes(page, table->snapshot);
 	add_heading(page, "Columns");
 	for (const struct slot *slot = table->slots; slot->column; slot++)
@@ -134,7 +152,7 @@ static void compose(struct page *page, const struct table *table)
 	add_entry(page, NULL, "A letter works in either case.");
 	for (const struct route *route = NULL; (route = route_next(table->query.view, route));)
 		if (view_works_with(route->to, origin))
-			add_route(page, route, table->snapshot);
+			add_route(page, route, latest);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		add_entry(page, keys[i][0], keys[i][1]);
 
@@ -148,12 +166,13 @@ static void compose(struct page *page, const struct table *table)
 			       origin->measures));
 }
 
-void help_draw(const struct terminal *terminal, const struct table *table, int *first)
+void help_draw(const struct terminal *terminal, const struct table *table,
+	       const struct snapshot *latest, bool seeks, int *first)
 {
 	struct page page = { 0 };
 	const int height = LINES - 1;
 
-	compose(&page, table);
+	compose(&page, table, latest, seeks);
 	*first = CLAMP(*first, 0, MAX((int)page.lines.count - height, 0));
 	for (int y = 0; y < height && *first + y < (int)page.lines.count; y++) {
 		const struct help_line *line = &page.lines.items[*first + y];

@@ -5,4 +5,5 @@
 #include "common/ui/terminal.h"
 
 /* Draws from line `*first` of the page, which it keeps within bounds. */
-void help_draw(const struct terminal *terminal, const struct table *table, int *first);
+void help_draw(const struct terminal *terminal, const struct table *table,
+	       const struct snapshot *latest, bool seeks, int *first);

@@ -15,7 +15,10 @@ int screen_read_key(const struct screen *screen)
 		return KEY_RETURN;
 	if (key == KEY_RUBOUT || key == '\b')
 		return KEY_BACKSPACE;
-	return key >= 'A' && key <= 'Z' && screen->mode != INPUT_SEARCH ? key - 'A' + 'a' : key;
+	return key >= 'A' && key <= 'Z' && screen->mode != INPUT_SEARCH &&
+			       screen->mode != INPUT_TIME
+		       ? key - 'A' + 'a'
+		       : key;
 }
 
 /* How many lines a key moves by, or 0. */
@@ -49,10 +52,9 @@ static void move_by(struct screen *screen, int lines)
 			at + lines * (matrix ? (ptrdiff_t)heatmap_across(&browser->table) : 1));
 }
 
-static void edit_search(struct screen *screen, int key)
+static void edit(struct screen *screen, int key, char *text, size_t size)
 {
-	char *search = browser_window(&screen->browser)->query.search;
-	size_t length = strlen(search);
+	size_t length = strlen(text);
 
 	if (key == KEY_RETURN || key == KEY_ESCAPE)
 		screen->mode = INPUT_COMMANDS;
@@ -60,14 +62,52 @@ static void edit_search(struct screen *screen, int key)
 		length = 0;
 	} else if (key == KEY_BACKSPACE) {
 		/* A whole character: its continuation bytes, and then its first. */
-		while (length && (search[--length] & 0xc0) == 0x80)
+		while (length && (text[--length] & 0xc0) == 0x80)
 			continue;
-	} else if (key >= ' ' && key <= UCHAR_MAX &&
-		   length + 1 < sizeof(screen->browser.table.query.search)) {
-		search[length++] = (char)key;
+	} else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < size) {
+		text[length++] = (char)key;
 	}
-	search[length] = 0;
+	text[length] = 0;
+}
+
+static void edit_search(struct screen *screen, int key)
+{
+	struct query *query = &browser_window(&screen->browser)->query;
+
+	edit(screen, key, query->search, sizeof(query->search));
 	browser_rearrange(&screen->browser);
+}
+
+static enum request move_in_time(struct screen *screen, enum time_move move)
+{
+	screen->timebar.move = move;
+	return move && screen->timebar.shown ? REQUEST_MOVE : REQUEST_NOTHING;
+}
+
+static enum request edit_time(struct screen *screen, int key)
+{
+	struct timebar *bar = &screen->timebar;
+
+	edit(screen, key, bar->typed, sizeof(bar->typed));
+	return move_in_time(screen, key == KEY_RETURN && *bar->typed ? MOVE_TO_TYPED : MOVE_NONE);
+}
+
+static enum time_move move_of(int key)
+{
+	static const struct {
+		int key;
+		enum time_move move;
+	} moves[] = {
+		{ ',', MOVE_BACK },	     { KEY_LEFT, MOVE_BACK }, { '.', MOVE_ON },
+		{ KEY_RIGHT, MOVE_ON },	     { '{', MOVE_FAR_BACK },  { '}', MOVE_FAR_ON },
+		{ '^', MOVE_FIRST },	     { '$', MOVE_LAST },      { '[', MOVE_EARLIER_FINDING },
+		{ ']', MOVE_LATER_FINDING }, { '*', MOVE_WORST }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(moves); i++)
+		if (moves[i].key == key)
+			return moves[i].move;
+	return MOVE_NONE;
 }
 
 static enum request sort_by(struct screen *screen, enum column_id column)
@@ -163,6 +203,13 @@ static enum request command(struct screen *screen, int key)
 		    browser_process(&screen->browser, &screen->subject))
 			screen->mode = INPUT_CONFIRM;
 		break;
+	case '@':
+		/* Where there can be no move, to ask for one gets the reason. */
+		if (!screen->timebar.seeks)
+			return move_in_time(screen, MOVE_TO_TYPED);
+		screen->mode = INPUT_TIME;
+		*screen->timebar.typed = 0;
+		break;
 	case '<':
 	case '>':
 		return sort_beside(screen, key == '>');
@@ -171,8 +218,9 @@ static enum request command(struct screen *screen, int key)
 	default:
 		if (key == KEY_ESCAPE && *query->search)
 			edit_search(screen, key);
-		else if (!press_in_shape(screen, key) && navigate(&screen->browser, key))
-			return REQUEST_DUMP;
+		else if (!press_in_shape(screen, key))
+			return navigate(&screen->browser, key) ? REQUEST_DUMP
+							       : move_in_time(screen, move_of(key));
 	}
 	return REQUEST_NOTHING;
 }
@@ -190,6 +238,8 @@ static enum request press(struct screen *screen, int key)
 		move_by(screen, distance);
 	else if (screen->mode == INPUT_SEARCH)
 		edit_search(screen, key);
+	else if (screen->mode == INPUT_TIME)
+		return edit_time(screen, key);
 	else if (screen->mode == INPUT_HELP && key != 'q')
 		screen->mode = INPUT_COMMANDS;
 	else
@@ -204,10 +254,13 @@ static enum request click(struct screen *screen, int x, int y)
 	const struct grid *grid = &screen->grid;
 	const size_t position = cursor->first + (size_t)(y - grid->top);
 
+	*screen->timebar.message.text = 0;
 	for (size_t i = 0; y == LINES - 1 && i < screen->hint_count; i++)
 		if (x < screen->hints[i].end)
 			return press(screen, screen->hints[i].key);
-	if (screen->mode >= INPUT_HELP || y == LINES - 1 || !grid->count)
+	if (screen->mode == INPUT_COMMANDS && timebar_click(&screen->timebar, x, y))
+		return move_in_time(screen, MOVE_TO_CLICKED);
+	if (screen->mode >= INPUT_TIME || y == LINES - 1 || !grid->count)
 		return REQUEST_NOTHING;
 	for (size_t i = 0; y == grid->top - 1 && i < grid->count; i++)
 		if (x <= grid->columns[i].x + grid->columns[i].width)
@@ -225,6 +278,8 @@ enum request screen_press(struct screen *screen, int key)
 {
 	MEVENT mouse;
 
+	if (key != KEY_MOUSE && key != KEY_RESIZE)
+		*screen->timebar.message.text = 0;
 	if (key != KEY_MOUSE)
 		return key == KEY_RESIZE ? REQUEST_NOTHING : press(screen, key);
 	if (getmouse(&mouse) != OK)

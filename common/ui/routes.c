@@ -37,6 +37,7 @@ static const struct route routes[] = {
 	{ &view_occupancy, 'p', &view_bandwidth, CARRY_FOCUS, "Bandwidth" },
 	{ &view_nodes, KEY_RETURN, &view_node, CARRY_NODE, "Detail" },
 	{ &view_advice, KEY_RETURN, &view_task_nodes, CARRY_TASK, "Open" },
+	{ &view_advice, 'f', &view_functions, CARRY_TASK, "Code" },
 	{ &view_advice, 'l', &view_areas, CARRY_TASK, "Data" },
 	{ &view_placement, KEY_RETURN, &view_placement_nodes, CARRY_TASK, "Open" },
 	{ &view_placement, 'l', &view_areas, CARRY_TASK, "Data" },

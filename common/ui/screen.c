@@ -24,6 +24,7 @@ void screen_close(struct screen *screen)
 {
 	terminal_close(&screen->terminal);
 	browser_free(&screen->browser);
+	vec_free(&screen->timebar.points);
 }
 
 /* Notes leave with new figures, so that rows never move while nothing else does. */
@@ -50,13 +51,19 @@ static void draw_hint(struct screen *screen, struct pen *pen, int key, const cha
 static void draw_commands(struct screen *screen, struct pen *pen)
 {
 	const struct query *query = &browser_window(&screen->browser)->query;
-	const struct snapshot *shown = screen->browser.shown;
+	const struct snapshot *shown = screen->browser.latest;
 	const bool home = screen->browser.windows.count == 1;
 
 	draw_hint(screen, pen, 'q', "Q", "Quit");
 	draw_hint(screen, pen, '?', "?", "Help");
 	if (!home)
 		draw_hint(screen, pen, 'b', "B", "Back");
+	if (screen->timebar.seeks) {
+		draw_hint(screen, pen, '.', ",.", "Step");
+		draw_hint(screen, pen, '[', "[]", "Finding");
+		draw_hint(screen, pen, '*', "*", "Worst");
+		draw_hint(screen, pen, '@', "@", "Time");
+	}
 	if (query->view->shape == SHAPE_TREE)
 		draw_hint(screen, pen, KEY_RETURN, "Enter", "Fold");
 	if (query->view->shape == SHAPE_TREE && !query->focus.area)
@@ -100,12 +107,39 @@ static void draw_question(struct screen *screen, struct pen *pen)
 	draw_hint(screen, pen, KEY_ESCAPE, "Esc", "No");
 }
 
+static void draw_line(const struct screen *screen, int y, enum ink ink, const char *text)
+{
+	AUTO_FREE char *inert = text_escape(text);
+	struct pen pen = pen_at(&screen->terminal, y);
+
+	pen_put(&pen, ink, inert);
+}
+
+static void draw_time_prompt(struct screen *screen, struct pen *pen)
+{
+	AUTO_FREE char *typed = text_escape(screen->timebar.typed);
+
+	pen_printf(pen, INK_SORTED, "Go to: %s_", typed);
+	pen_put(pen, INK_PLAIN, " ");
+	draw_hint(screen, pen, KEY_RETURN, "Enter", "Go");
+	draw_hint(screen, pen, KEY_ESCAPE, "Esc", "Cancel");
+	pen_put_right(pen, INK_FAINT, "03:10, 2026-12-30 03:10 or seconds");
+}
+
 static void draw_key_bar(struct screen *screen)
 {
 	AUTO_FREE char *search = text_escape(browser_window(&screen->browser)->query.search);
 	struct pen pen = pen_at(&screen->terminal, LINES - 1);
 
 	screen->hint_count = 0;
+	if (*screen->timebar.message.text) {
+		draw_line(screen, pen.y, INK_RAISED, screen->timebar.message.text);
+		return;
+	}
+	if (screen->mode == INPUT_TIME) {
+		draw_time_prompt(screen, &pen);
+		return;
+	}
 	if (screen->mode == INPUT_CONFIRM) {
 		draw_question(screen, &pen);
 		return;
@@ -127,21 +161,15 @@ static void draw_key_bar(struct screen *screen)
 		draw_commands(screen, &pen);
 }
 
-static void draw_line(const struct screen *screen, int y, enum ink ink, const char *text)
-{
-	AUTO_FREE char *inert = text_escape(text);
-	struct pen pen = pen_at(&screen->terminal, y);
-
-	pen_put(&pen, ink, inert);
-}
-
 static const char *state_of(const struct screen *screen)
 {
 	if (screen->paused)
 		return "PAUSED";
 	if (screen->browser.builder->baseline)
 		return "LATER RUN";
-	return screen->accumulating ? "ACCUMULATING" : "";
+	if (screen->accumulating)
+		return "ACCUMULATING";
+	return screen->timebar.of_history ? "HISTORY" : "";
 }
 
 /* Against the right end, which it then moves. */
@@ -168,6 +196,8 @@ static int draw_summary(const struct screen *screen, int y, size_t notes_left)
 
 	if (browser_focus_has_exited(browser))
 		pen_put(&pen, INK_RAISED, "Exited. ");
+	else if (browser_focus_is_absent(browser))
+		pen_put(&pen, INK_RAISED, "Not seen then. ");
 	pen_put(&pen, INK_STRONG, summary);
 	if (listed >= 0)
 		pen_printf(&pen, INK_PLAIN, "; %d %s", listed,
@@ -177,7 +207,12 @@ static int draw_summary(const struct screen *screen, int y, size_t notes_left)
 		pen_put_right(&pen, INK_FAINT, "...");
 	if (table->subtitle)
 		draw_line(screen, y++, INK_STRONG, table->subtitle);
-	if (table->notice)
+	/* What a history lacks, the recording has. */
+	if (browser->summary == table->snapshot && !screen->timebar.of_history &&
+	    (table->notice && (table->rows.count || !table->query.view->in_history)))
+		draw_line(screen, y++, INK_RAISED,
+			  "This is a summary, without the recording's details.");
+	else if (table->notice)
 		draw_line(screen, y++, INK_RAISED, table->notice);
 	return y;
 }
@@ -241,7 +276,8 @@ static void draw_window(struct screen *screen)
 	const struct view *view = table->query.view;
 	struct cursor *cursor = &browser_window(&screen->browser)->cursor;
 	size_t notes_left;
-	const int below_header = header_draw(&screen->terminal, &screen->browser.nodes,
+	const int of_time = timebar_draw(&screen->timebar, &screen->terminal, table->snapshot);
+	const int below_header = header_draw(&screen->terminal, &screen->browser.nodes, of_time,
 					     state_of(screen), !screen->notes_read, &notes_left);
 	const int top = draw_summary(screen, below_header, notes_left);
 	const int above = draw_last_word(screen, LINES - 1);
@@ -270,7 +306,8 @@ void screen_draw(struct screen *screen)
 		if (!screen->browser.shown)
 			draw_line(screen, 0, INK_STRONG, "numatop  Sampling...");
 		else if (screen->mode == INPUT_HELP)
-			help_draw(&screen->terminal, &screen->browser.table, &screen->help_line);
+			help_draw(&screen->terminal, &screen->browser.table, screen->browser.latest,
+				  screen->timebar.seeks, &screen->help_line);
 		else
 			draw_window(screen);
 		draw_key_bar(screen);

@@ -3,11 +3,12 @@
 
 #include "common/migrate/migrator.h"
 #include "common/ui/browser.h"
+#include "common/ui/timebar.h"
 
 #define KEY_ESCAPE 27
 #define MOST_HINTS 24
 
-enum input_mode { INPUT_COMMANDS, INPUT_SEARCH, INPUT_HELP, INPUT_CONFIRM };
+enum input_mode { INPUT_COMMANDS, INPUT_SEARCH, INPUT_TIME, INPUT_HELP, INPUT_CONFIRM };
 
 /* What a key asks of the rest of the program. */
 enum request {
@@ -16,12 +17,14 @@ enum request {
 	REQUEST_REFRESH,
 	REQUEST_MIGRATE, /* Start or stop moving the subject's pages. */
 	REQUEST_APPLY,	 /* Carry out the advice for the subject. */
+	REQUEST_MOVE,	 /* In time, as the time bar says. */
 	REQUEST_QUIT,
 };
 
 struct screen {
 	struct terminal terminal;
 	struct browser browser;
+	struct timebar timebar;
 	enum input_mode mode;
 	int help_line;
 	bool paused, accumulating;

@@ -52,7 +52,8 @@ static void say_finding(FILE *out, const struct table *table, const struct row *
 	const char *basis = column_read(COL_BASIS, table, row).text;
 	const bool sampled = strcmp(basis, basis_name(BASIS_SAMPLES)) == 0;
 	/* A service gets no command if its policies are unknown, and they may be the cause. */
-	const bool sure = !row->process || column_read(COL_COMMAND, table, row).known;
+	const bool sure = !row->process || table->snapshot->past ||
+			  column_read(COL_COMMAND, table, row).known;
 
 	if (sampled && share.known)
 		fprintf(out, " is %.0f%% remote", share.number);
@@ -108,11 +109,12 @@ void verdict_line_make(struct verdict_line *line, struct table_builder *builder,
 		line->verdict = VERDICT_UNKNOWN;
 	if (table.all.count) {
 		const struct row *worst = find_worst(&table);
+		const struct process_group service =
+			worst->process ? grouping_of(GROUP_SERVICE, worst->process, table.text)
+				       : (struct process_group){ 0, "the machine" };
 
-		line->subject = text_escape(
-			worst->process
-				? grouping_of(GROUP_SERVICE, worst->process, table.text).label
-				: "the machine");
+		line->service = service.key;
+		line->subject = text_escape(service.label);
 		say_finding(out, &table, worst);
 	} else if (line->verdict == VERDICT_HEALTHY) {
 		say_health(out, snapshot);

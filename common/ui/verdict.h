@@ -9,6 +9,7 @@ struct verdict_line {
 	enum verdict verdict;
 	char *subject; /* The name of a service, which is the first to be cut short; or NULL. */
 	char *text;
+	uint64_t service; /* The key of that service's group. */
 };
 
 /* From what is known now. `doubt` is as in a query. It replaces the builder's advice. */

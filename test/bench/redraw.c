@@ -3,6 +3,7 @@
  * Once that has shown READY, presses the keys in turn, over and over, and prints for each the
  * milliseconds until the last byte of the redraw. Every key has to change the screen, or the next
  * refresh is taken for its redraw. END is a number of seconds, or a text to go on until.
+ * FIRST in the environment is typed at the start, for a READY that takes keys to reach.
  */
 #include "common/util/alloc.h"
 #include "common/util/clock.h"
@@ -15,6 +16,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utmp.h>
+
+/* A long recording has to be indexed first. */
+#define START_MS 300000
 
 enum { ROWS = 50, COLUMNS = 200, TIMEOUT_MS = 30000, QUIET_MS = 3, REST_MS = 10, OVERLAP = 256 };
 
@@ -106,7 +110,7 @@ static double time_key(struct pty *terminal, const char *key)
 
 static void await_text(struct pty *terminal, const char *text)
 {
-	const uint64_t deadline = clock_now() + TIMEOUT_MS * NS_PER_MS;
+	const uint64_t deadline = clock_now() + START_MS * NS_PER_MS;
 
 	terminal->wanted = text;
 	while (!terminal->seen)
@@ -141,6 +145,8 @@ int main(int argc, char **argv)
 	if (argc < 5)
 		errx(EXIT_FAILURE, "usage: bench-redraw READY END 'KEY...' COMMAND...");
 	child = start(&terminal, argv + 4);
+	if (getenv("FIRST") && write(terminal.master, getenv("FIRST"), strlen(getenv("FIRST"))) < 0)
+		err(EXIT_FAILURE, "cannot type");
 	await_text(&terminal, argv[1]);
 	press_keys(&terminal, argv[3], argv[2]);
 	close(terminal.master);

@@ -8,8 +8,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../guest/host.bash"
 
 # A fixture holds recordings and what the loads, perf and the kernel said. It holds nothing that
-# numatop printed, except for the commands that were run on its advice.
-KEPT=(finished command said ticks numa_maps '*.'{data,options,lines,truth,stat,pid})
+# numatop printed, except for the commands that were run on its advice, and a history.
+KEPT=(finished command said ticks numa_maps '*.'{data,db,options,lines,truth,stat,pid})
 
 SUITE=$(basename "$BATS_TEST_FILENAME" .bats)
 : "${FIXTURES:=$BATS_TEST_DIRNAME/fixtures}"
