@@ -1,5 +1,6 @@
 #include "common/advice/advise.h"
 
+#include "common/advice/machine_exam.h"
 #include "common/advice/schedule.h"
 #include "common/advice/thresholds.h"
 #include "common/util/clock.h"
@@ -7,6 +8,8 @@
 #include <math.h>
 
 #define MOST_IDLE_NOTES 5
+/* Of a share of memory, and of a tenfold growth. */
+#define STATE_STEPS 10
 
 static bool is_wanted(const struct snapshot *snapshot, const struct advice_scope *scope,
 		      const struct workload *workload)
@@ -105,6 +108,51 @@ static bool is_to_examine(const struct assessment *each, const struct snapshot *
 		 (workload->device || workload->unseen.count)));
 }
 
+static void hash_set(struct intmap *facts, int kind, const struct idset *set)
+{
+	uint64_t hash = hash_mix(0, (uint64_t)kind);
+
+	idset_each(id, set)
+		hash = hash_mix(hash, (uint64_t)id);
+	intmap_add(facts, hash);
+}
+
+/*
+ * The bindings that occur among its processes, each node's rough part of its memory, and which
+ * nodes could take the rest. A worker that comes or goes changes none of that. It is 0 if unknown.
+ */
+static uint64_t state_of(const struct workload *workload, const struct snapshot *snapshot)
+{
+	AUTO_FREE struct node_bytes resident = { 0 };
+	AUTO_FREE struct intmap facts = { 0 };
+	uint64_t state = (uint64_t)workload->service.root;
+	double total;
+
+	vec_each(entry, &workload->entries) {
+		/* One that was born after the scan, or ended during it, has none. */
+		if (!(*entry)->footprint.known)
+			continue;
+		hash_set(&facts, 0, &(*entry)->cpus_allowed);
+		hash_set(&facts, 1, &(*entry)->mems_allowed);
+		intmap_add(&facts,
+			   hash_text(hash_text(2, (*entry)->policy ?: ""), (*entry)->cgroup ?: ""));
+		footprint_total(&(*entry)->footprint, &resident);
+	}
+	total = (double)node_bytes_total(&resident);
+	if (!total)
+		return 0;
+	for (size_t i = 0; i < facts.capacity; i++)
+		state += facts.slots[i].value ? facts.slots[i].key : 0;
+	for (int node = 0; node < (int)snapshot->topology.nodes.count; node++) {
+		const double there =
+			(double)node_bytes_of(&resident, snapshot->topology.nodes.items[node].id);
+
+		state = HASH_WORDS(state, (uint64_t)lround(STATE_STEPS * there / total),
+				   machine_room(snapshot, node) >= total - there);
+	}
+	return hash_mix(state, (uint64_t)lround(STATE_STEPS * log10(total)));
+}
+
 void advice_list_needs(struct policy_inventory *policies, const struct snapshot *snapshot,
 		       const struct advice_scope *scope)
 {
@@ -120,6 +168,9 @@ void advice_list_needs(struct policy_inventory *policies, const struct snapshot 
 			vec_add(&policies->services,
 				workload_policy_entry(each->workload, &policies->arena));
 	machine_list_needs(policies, snapshot, survey.list.items, survey.list.count);
+	vec_each(entry, &policies->services)
+		entry->state = state_of(
+			vec_find(each, &workloads.list, each->key == entry->service), snapshot);
 	vec_free(&survey.list);
 	workloads_free(&workloads);
 }

@@ -77,14 +77,6 @@ static void add_entry(struct workload *workload, const struct inventory_process 
 	}
 }
 
-/* What reads a disk through the kernel gets its pages on its own node, wherever the disk is. */
-static bool uses_memory_directly(const struct device *device)
-{
-	return device->kind == DEVICE_GPU || device->kind == DEVICE_ACCELERATOR ||
-	       device->kind == DEVICE_INFINIBAND ||
-	       (device->driver && strcmp(device->driver, "vfio-pci") == 0);
-}
-
 /* CUDA opens every GPU, whichever it uses. */
 static void add_devices(const struct inventory *inventory, const struct intmap *by_pid)
 {
@@ -92,7 +84,8 @@ static void add_devices(const struct inventory *inventory, const struct intmap *
 		vec_each(pid, &device->users) {
 			struct workload *user = intmap_get(by_pid, (uint64_t)*pid);
 
-			if (!user || device->node == NO_NODE || !uses_memory_directly(device))
+			if (!user || device->node == NO_NODE ||
+			    !device_uses_memory_directly(device))
 				continue;
 			user->device_unknown |= user->device && user->device->node != device->node;
 			user->device = user->device_unknown ? NULL : device;

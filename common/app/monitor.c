@@ -75,6 +75,12 @@ static int check_view(const struct options *options, const struct origin *origin
 	return formats_check_origin(options, origin, error);
 }
 
+static bool prints_lookups(const struct options *options)
+{
+	return options->format == FORMAT_HTML || options->limits.list.count ||
+	       vec_find(view, &options->views, (*view)->needs.lookups && !(*view)->needs.advice);
+}
+
 static struct lookups *make_lookups(const struct run *run, const struct feed *feed)
 {
 	struct lookups *lookups = lookups_new();
@@ -85,6 +91,8 @@ static struct lookups *make_lookups(const struct run *run, const struct feed *fe
 									  : NO_DEADLINE);
 	if (run->options->input_path)
 		lookups_use_recording(lookups, run->options->symfs, feed->archive);
+	else if (options_keep_watch(run->options) && !prints_lookups(run->options))
+		lookups_stay_on(lookups);
 	return lookups;
 }
 
@@ -285,7 +293,8 @@ static int watch(struct run *run, struct options *options, struct scope *scope, 
 		options->interval_s,
 		options_accept_no_source(options),
 		schedule.request.machine,
-		options->objects && options->command && *platform->sources ? &run->journal : NULL
+		options->objects && options->command && *platform->sources ? &run->journal : NULL,
+		options_keep_watch(options)
 	};
 	struct collector *collector;
 	int status = 0;
@@ -296,6 +305,8 @@ static int watch(struct run *run, struct options *options, struct scope *scope, 
 	if (status == 0 && options->command)
 		status = command_prepare(&run->command, options->command, &run->inherited,
 					 use_of_stdout(options), error);
+	if (config.stays_on)
+		alloc_stay_small();
 	devices_prepare();
 	scope->command = run->command.pid;
 	recorder_set_scope(run->recorder, scope);

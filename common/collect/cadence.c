@@ -7,6 +7,9 @@
 /* With fewer events a second than this, waking up is most of what a round costs. */
 #define QUIET_EVENTS 400
 #define QUIET_REST_NS (250 * NS_PER_MS)
+/* In a long interval. A process that lives between two of them is too light to need a verdict. */
+#define QUIET_ROUNDS 10
+#define LONGEST_REST_NS (2 * NS_PER_S)
 /* Past this the samplers' buffers would outgrow the caches. */
 #define BUSY_ROUND_EVENTS 8192
 #define BUSY_REST_NS (10 * NS_PER_MS)
@@ -40,10 +43,12 @@ static void count_late(struct cadence *cadence, const struct round_report *round
 static uint64_t longest_rest(const struct cadence *cadence, const struct round_report *round,
 			     uint64_t now)
 {
-	const bool quiet = round->events * NS_PER_S < QUIET_EVENTS * cadence->rest_ns;
+	const uint64_t rest_ns =
+		CLAMP(cadence->interval_ns / QUIET_ROUNDS, QUIET_REST_NS, LONGEST_REST_NS);
+	const bool quiet = round->events * NS_PER_S <
+			   QUIET_EVENTS * (rest_ns / QUIET_REST_NS) * cadence->rest_ns;
 
-	return cadence->may_slow && quiet && now >= cadence->wary_until ? QUIET_REST_NS
-									: USUAL_REST_NS;
+	return cadence->may_slow && quiet && now >= cadence->wary_until ? rest_ns : USUAL_REST_NS;
 }
 
 uint64_t cadence_after_round(struct cadence *cadence, const struct round_report *round,

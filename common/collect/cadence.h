@@ -14,11 +14,12 @@ struct round_report {
 	uint64_t cost_ns;     /* In CPU time. */
 };
 
-/* It starts zeroed, but for the first three members. */
+/* It starts zeroed, but for the first four members. */
 struct cadence {
 	bool narrow;   /* The scope is. */
 	double scale;  /* Of the budget. */
 	bool may_slow; /* Nothing needs a round each tenth of a second. */
+	uint64_t interval_ns;
 	uint64_t rest_ns, until, wary_until;
 	double cost_ns;
 

@@ -116,7 +116,9 @@ static int open_stages(struct collector *collector, struct error *error)
 		(struct cadence){ scope_is_narrow(config->scope), config->budget_scale };
 	/* Hardware events have periods to be adjusted, and a recording has to be kept written. */
 	collector->cadence.may_slow = !collector->cadence.narrow && !config->observer.context &&
-				      collector->source.plan.origin.abilities & CAN_TELL_TIME;
+				      (collector->source.plan.origin.abilities & CAN_TELL_TIME ||
+				       collector->source.attachment == ATTACH_NOTHING);
+	collector->cadence.interval_ns = (uint64_t)(config->interval_s * NS_PER_S);
 	collector->tracker =
 		(struct tracker){ .scope = config->scope,
 				  .sink = resolver_sink(&collector->resolver),
@@ -258,7 +260,8 @@ void collector_begin(struct collector *collector)
 	if (collector->source.attachment != ATTACH_NOTHING)
 		collector->probe = latency_start(
 			config->platform, &collector->topology, &collector->allowed,
-			collector_origin(collector)->abilities & (CAN_TELL_TIME | CAN_ADD_TICKS));
+			collector_origin(collector)->abilities & (CAN_TELL_TIME | CAN_ADD_TICKS),
+			collector->cadence.interval_ns);
 	traffic_read(&collector->traffic);
 	if (collector->wants_node_states)
 		vmstat_report(&collector->vmstat, "", &collector->topology, NULL);
@@ -268,16 +271,18 @@ void collector_begin(struct collector *collector)
 static void start_scan(struct collector *collector)
 {
 	const struct inventory_request *request = &collector->scanner.request;
-	AUTO_FREE struct numbers pids = { 0 };
+	AUTO_FREE struct numbers pids = { 0 }, gone = { 0 };
 
-	if (request->focus)
+	if (request->carries)
+		tracker_take_changes(&collector->tracker, &pids, &gone);
+	else if (request->focus)
 		vec_add(&pids.list, request->focus);
 	else if ((request->parts | request->background_parts) & INVENTORY_MEMORY)
 		tracker_list(&collector->tracker, &pids,
 			     request->skips_idle ? LISTED_EVER_ACTIVE : LISTED_ALL);
 	else
 		tracker_list(&collector->tracker, &pids, LISTED_ACTIVE);
-	scanner_start(&collector->scanner, &collector->topology, &pids);
+	scanner_start(&collector->scanner, &collector->topology, &pids, &gone);
 }
 
 static void collect_inventory(struct collector *collector, bool wait)
@@ -356,7 +361,9 @@ bool collector_round(struct collector *collector)
 		collector->polled_at = now;
 		follow_hotplug(collector);
 		tracker_follow_cgroup(&collector->tracker);
-		if (collector->source.attachment != ATTACH_CPUS)
+		/* With no source, a process that ends before the interval does leaves no figure. */
+		if (collector->source.attachment == ATTACH_THREADS ||
+		    (collector->tracker.no_events && collector->cadence.narrow))
 			tracker_rescan(&collector->tracker);
 	}
 	if (poll_due || collector->tracker.changed)
@@ -444,7 +451,8 @@ void collector_focus(struct collector *collector, int pid, enum depth depth)
 		collector->model,
 		MAX(depth, collector->config.observer.review ? DEPTH_OBJECTS : DEPTH_USUAL));
 	collector->tracker.focus = pid;
-	collector->pacer.governor.thrifty = !pid && depth == DEPTH_SUMS;
+	collector->pacer.governor.thrifty =
+		!pid && (depth == DEPTH_SUMS || collector->config.stays_on);
 }
 
 static void watch_faults(struct collector *collector)
@@ -481,6 +489,7 @@ void collector_request(struct collector *collector, const struct machine_request
 	/* The scan adds the large processes by itself, and knows of no scope or owner. */
 	inventory.skips_idle &= !recording && !scope_is_narrow(collector->config.scope) &&
 				!collector->tracker.own_only;
+	inventory.carries &= inventory.skips_idle && !(inventory.parts & INVENTORY_SHARING);
 	if (recording) {
 		inventory.background_parts |= INVENTORY_RECORDED;
 		inventory.focus = 0;
@@ -489,6 +498,11 @@ void collector_request(struct collector *collector, const struct machine_request
 	    collector->source.attachment != ATTACH_NOTHING)
 		watch_faults(collector);
 	scanner_request(&collector->scanner, &inventory);
+	collector->tracker.lists_changes = inventory.carries;
+	/* Only a clock, on every CPU, is sure to meet a process that runs for long. */
+	collector->tracker.trusts_samples = inventory.carries && !idset_count(&collector->quiet) &&
+					    collector->source.attachment == ATTACH_CPUS &&
+					    collector_origin(collector)->abilities & CAN_TELL_TIME;
 	collector->tracker.all_threads = inventory.parts & INVENTORY_THREADS;
 	collector->tracker.scans_names = inventory.parts & INVENTORY_NAMES;
 	collector->has_news |=

@@ -30,6 +30,7 @@ struct collector_config {
 	bool source_optional;		/* Where "auto" finds no source, carry on with none. */
 	struct machine_request machine; /* To begin with. */
 	struct journal_reader *journal; /* Of the command's allocations, or NULL. */
+	bool stays_on; /* It is after a verdict, and no more samples are taken than that needs. */
 };
 
 struct collector;

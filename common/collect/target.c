@@ -170,6 +170,7 @@ bool target_report(struct target *target, const struct sink *sink, bool in_full,
 
 	target->active = !idle || target->sampled;
 	target->has_run |= target->active;
+	target->asleep = !target->active;
 	if (idle && !in_full && !target->sampled)
 		return reading != RUNTIME_UNKNOWN;
 	event = advance(&target->run_ns, reading, target->pid, 0);

@@ -31,6 +31,7 @@ struct target {
 	bool threaded;	     /* It has had a second thread; until then its clock is its thread's. */
 	bool active;	     /* It had run, at the last report. */
 	bool has_run;	     /* The same, at any report. */
+	bool asleep;	     /* It had not, and has had no event since. */
 	bool sampled, leader_exited, recount;
 	int thread_count;
 	struct intmap threads; /* Those that have been met, by tid. */

@@ -5,6 +5,9 @@
 
 #include <unistd.h>
 
+/* A sleeper's clock is read once in so many intervals. */
+#define SLEEPER_TURNS 8
+
 static struct target *find(const struct tracker *tracker, int pid)
 {
 	return intmap_get(&tracker->targets, (uint32_t)pid);
@@ -84,6 +87,8 @@ static struct target *discover(struct tracker *tracker, int pid)
 	identify(tracker, target);
 	target->reasons = scope_reasons_after_rename(scope, target->reasons, target->name);
 	store(tracker, target);
+	if (tracker->lists_changes && tracker->interval_start)
+		vec_add(&tracker->ran.list, pid);
 	if (belongs(tracker, target))
 		admit(tracker, target);
 	return target;
@@ -177,6 +182,8 @@ void tracker_free(struct tracker *tracker)
 {
 	intmap_clear(&tracker->targets, target_free);
 	vec_free(&tracker->members.list);
+	vec_free(&tracker->ran.list);
+	vec_free(&tracker->gone.list);
 }
 
 void tracker_begin(struct tracker *tracker)
@@ -281,6 +288,7 @@ static void take_task_event(struct tracker *tracker, struct target *target,
 	default:
 		break;
 	}
+	target->asleep = false;
 	if (event->type == EVENT_FORK || event->type == EVENT_EXEC)
 		tracker->changed |= target->in_scope;
 }
@@ -361,6 +369,13 @@ static bool has_slept(struct target *target)
 	return before != RUNTIME_UNKNOWN && before == target->read_at_ns;
 }
 
+/* What it ran without meeting a sample is about one sampling period, and is reported later. */
+static bool may_skip(const struct tracker *tracker, const struct target *target)
+{
+	return tracker->trusts_samples && !tracker->missed && target->asleep &&
+	       ((unsigned int)target->pid + tracker->intervals) % SLEEPER_TURNS;
+}
+
 /* Returns whether the process lives on. */
 static bool close_target(struct tracker *tracker, struct target *target, uint64_t length_ns)
 {
@@ -368,6 +383,8 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 	const bool slept = tracker->no_events && has_slept(target);
 	bool alive = true;
 
+	if (may_skip(tracker, target))
+		return true;
 	if (slept && tracker->scans_names)
 		target->located_at = clock_now();
 	if (tracker->missed && !slept)
@@ -432,15 +449,20 @@ struct census tracker_end_interval(struct tracker *tracker)
 		if (!close_target(tracker, target, now - tracker->interval_start)) {
 			if (target->in_scope)
 				report_exit(tracker, target);
+			if (tracker->lists_changes)
+				vec_add(&tracker->gone.list, target->pid);
 			target_free(intmap_remove(&tracker->targets, (uint32_t)target->pid));
 		} else if (target->in_scope) {
 			census.processes++;
 			census.threads += (uint32_t)target->thread_count;
+			if (tracker->lists_changes && target->active)
+				vec_add(&tracker->ran.list, target->pid);
 		} else {
 			census.withheld |= target->foreign && target->reasons;
 		}
 	}
 	tracker->missed = false;
+	tracker->intervals++;
 	tracker->interval_start = now;
 	return census;
 }
@@ -455,6 +477,21 @@ void tracker_list(const struct tracker *tracker, struct numbers *pids, enum list
 		    (all || (listed == LISTED_ACTIVE ? target->active : target->has_run)))
 			vec_add(&pids->list, target->pid);
 	numbers_sort(pids);
+}
+
+static void hand_over(struct numbers *from, struct numbers *to)
+{
+	numbers_sort(from);
+	vec_each(pid, &from->list)
+		if (!to->list.count || *vec_last(&to->list) != *pid)
+			vec_add(&to->list, *pid);
+	from->list.count = 0;
+}
+
+void tracker_take_changes(struct tracker *tracker, struct numbers *ran, struct numbers *gone)
+{
+	hand_over(&tracker->ran, ran);
+	hand_over(&tracker->gone, gone);
 }
 
 void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough)

@@ -11,10 +11,14 @@
 struct tracker {
 	const struct scope *scope;
 	struct sink sink;
-	bool own_only;	  /* Without privilege. */
-	bool no_events;	  /* There is no source, so only /proc tells of changes. */
-	bool all_threads; /* With no source: report every thread of the processes that ran. */
-	bool scans_names; /* With no source: an inventory gives the cgroups of idle processes. */
+	bool own_only;	     /* Without privilege. */
+	bool no_events;	     /* There is no source, so only /proc tells of changes. */
+	bool all_threads;    /* With no source: report every thread of the processes that ran. */
+	bool scans_names;    /* With no source: an inventory gives the cgroups of idle processes. */
+	bool trusts_samples; /* The clock of a sleeper that has no sample is read only in turns. */
+	bool lists_changes;  /* For tracker_take_changes(). */
+	struct numbers ran, gone; /* Pids, since that was called. */
+	unsigned int intervals;
 	struct intmap targets;
 	struct numbers members; /* Of the scope's cgroup, at the last look. */
 	int focus; /* A process to report in full, as those in a narrow scope are; or 0. */
@@ -46,5 +50,7 @@ enum listed { LISTED_ALL, LISTED_EVER_ACTIVE, LISTED_ACTIVE };
 
 /* Adds the pids in scope, ascending. A narrow scope is always listed whole. */
 void tracker_list(const struct tracker *tracker, struct numbers *pids, enum listed listed);
+/* Hands over `ran` and `gone`, ascending and without repeats. */
+void tracker_take_changes(struct tracker *tracker, struct numbers *ran, struct numbers *gone);
 /* Adds the CPUs on which the scope's threads may run, and stops once it has `enough`. */
 void tracker_scope_cpus(const struct tracker *tracker, struct idset *cpus, int enough);

@@ -145,13 +145,26 @@ static void read_open_files(struct scan *scan, const struct device_files *files,
 		closedir(folder);
 }
 
+/* To open a device is to map or allocate memory for it. */
+static bool is_to_read(const struct scan *scan, const struct inventory_process *process)
+{
+	return !process->in_kernel && (!scan->skips_idle || process->threads.count) &&
+	       !(scan->has_devices && scan_is_unchanged(scan, process)) && process->pid != getpid();
+}
+
 void device_users_find(struct scan *scan)
 {
 	struct device_files files = { scan->root };
 
+	if (scan->has_devices &&
+	    !vec_find(process, &scan->inventory->processes, is_to_read(scan, process)))
+		return;
 	vec_each(device, &scan->inventory->devices) {
 		const bool named = device->name != device->pci;
 
+		/* A run that stays on wants the users only for advice. */
+		if (scan->carries && !device_uses_memory_directly(device))
+			continue;
 		if (named && (device->kind == DEVICE_DISK || device->kind == DEVICE_NVME))
 			add_disk(&files, device);
 		/* The device files of an RDMA card are not those of its network interfaces. */
@@ -159,8 +172,9 @@ void device_users_find(struct scan *scan)
 			add_character_files(&files, device);
 	}
 	vec_each(process, &scan->inventory->processes)
-		if (files.list.count && !process->in_kernel && process->pid != getpid() &&
-		    (!scan->skips_idle || process->threads.count))
+		if (files.list.count && is_to_read(scan, process))
 			read_open_files(scan, &files, process->pid);
+	vec_each(device, &scan->inventory->devices)
+		vec_sort(&device->users, compare_ints);
 	vec_free(&files.list);
 }

@@ -1,5 +1,6 @@
 #include "common/inventory/scan.h"
 
+#include "common/inventory/carry.h"
 #include "common/inventory/command_line.h"
 #include "common/inventory/device_users.h"
 #include "common/inventory/devices.h"
@@ -20,33 +21,61 @@
 /* Advice has nothing to say of an idle process that is smaller. */
 #define LARGE_BYTES (UINT64_C(64) << 20)
 
+static void list_process(struct scan *scan, int pid, bool in_scope)
+{
+	struct inventory *inventory = scan->inventory;
+	struct task_stat stat = { .cpu = NO_CPU };
+	/* A process that is in the middle of an exec holds up even its stat file. */
+	const bool readable = scan_may_read(scan, pid);
+	const bool found = readable ? task_stat_read(&stat, scan->root, pid, pid)
+				    : procfs_name(scan->root, pid, pid, stat.name);
+
+	if (!found || (stat.exiting && stat.threads <= 1))
+		return;
+	vec_add(&inventory->processes,
+		(struct inventory_process){
+			pid, stat.parent,
+			in_scope || numbers_have(&scan->scope, pid) ||
+				(scan->skips_idle && stat.mapped_bytes >= LARGE_BYTES),
+			stat.in_kernel, arena_text(&inventory->text, stat.name) });
+	/* A guest's name comes from the command line, and not from the cgroup. */
+	*process_notes(inventory, vec_last(&inventory->processes)) =
+		(struct process_notes){ stat, .read_in = inventory->notes->number,
+					.read_again = !readable || process_is_qemu(stat.name) };
+}
+
 static void list_processes(struct scan *scan)
 {
 	struct inventory *inventory = scan->inventory;
 	AUTO_FREE struct numbers all = { 0 };
 	const struct numbers *pids = &scan->scope;
+	const size_t earlier = scan->has_previous ? scan->previous->processes.count : 0;
 
-	if (scan->parts & (INVENTORY_NAMES | INVENTORY_DEVICES)) {
+	if (!scan->has_previous && scan->parts & (INVENTORY_NAMES | INVENTORY_DEVICES)) {
 		procfs_list_processes(&all, scan->root);
 		pids = &all;
 	}
-	vec_each(pid, &pids->list) {
-		struct task_stat stat = { .cpu = NO_CPU };
-		/* A process that is in the middle of an exec holds up even its stat file. */
-		const bool found =
-			scan_may_read(scan, (int)*pid)
-				? task_stat_read(&stat, scan->root, (int)*pid, (int)*pid)
-				: procfs_name(scan->root, (int)*pid, (int)*pid, stat.name);
+	vec_reserve(&inventory->processes, pids->list.count + earlier);
+	inventory->notes =
+		xreallocarray(NULL, 1,
+			      sizeof(struct scan_notes) +
+				      (pids->list.count + earlier) * sizeof(struct process_notes));
+	*inventory->notes = (struct scan_notes){ 0 };
+	if (scan->carries)
+		carry_begin(scan);
+	/* Both lists ascend. */
+	for (size_t i = 0, j = 0; i < pids->list.count || j < earlier;) {
+		const struct inventory_process *old =
+			j < earlier ? &scan->previous->processes.items[j] : NULL;
 
-		if (!found || (stat.exiting && stat.threads <= 1))
-			continue;
-		vec_add(&scan->stats, stat);
-		vec_add(&inventory->processes,
-			(struct inventory_process){
-				(int)*pid, stat.parent,
-				numbers_have(&scan->scope, *pid) ||
-					(scan->skips_idle && stat.mapped_bytes >= LARGE_BYTES),
-				stat.in_kernel, arena_text(&inventory->text, stat.name) });
+		if (old && (i == pids->list.count || old->pid < pids->list.items[i])) {
+			if (!carry_sleeper(scan, old))
+				list_process(scan, old->pid, old->in_scope);
+			j++;
+		} else {
+			j += old && old->pid == pids->list.items[i];
+			list_process(scan, (int)pids->list.items[i++], false);
+		}
 	}
 }
 
@@ -104,6 +133,14 @@ static bool policies_are_cheap(const struct inventory_process *process,
 	return walked <= FOOTPRINT_WALK_BYTES && walked * threads <= MOST_POLICY_BYTES;
 }
 
+/* Only pages that NUMA balancing has marked are placed by their frames. */
+static void read_physmap(struct scan *scan)
+{
+	if (!scan->has_physmap && nodes_read_balancing(scan->root) == BALANCING_ON)
+		physmap_read(&scan->physmap, scan->root, &scan->topology);
+	scan->has_physmap = true;
+}
+
 static void read_memory(struct scan *scan, struct inventory_process *process, int tid,
 			const struct task_status *status)
 {
@@ -115,6 +152,8 @@ static void read_memory(struct scan *scan, struct inventory_process *process, in
 					     scan_stat(scan, process)->stack };
 
 	if (scan->parts & INVENTORY_MEMORY) {
+		if (!footprint_is_small(status) || scan->parts & INVENTORY_SHARING)
+			read_physmap(scan);
 		if (footprint_is_small(status))
 			measure_exactly(scan, process, &measured);
 		else
@@ -139,7 +178,11 @@ static void read_process(struct scan *scan, struct inventory_process *process, s
 	const struct task_stat *stat = scan_stat(scan, process);
 	struct task_status status;
 	int tid = process->pid;
+	bool kept = false;
 
+	if (process->borrowed)
+		carry_make_own(scan, process);
+	process_notes(scan->inventory, process)->has_details = true;
 	if (scan->parts & INVENTORY_THREADS || stat->state == 'Z')
 		threads_read(scan, process);
 	/* A first thread that has exited no longer leads to the process's memory. */
@@ -150,8 +193,11 @@ static void read_process(struct scan *scan, struct inventory_process *process, s
 		if (scan->parts & INVENTORY_NAMES)
 			process->names.user = name_user(users, status.user, &scan->inventory->text);
 		if (!process->in_kernel && scan_may_read(scan, process->pid)) {
-			read_memory(scan, process, tid, &status);
-			if (scan->parts & INVENTORY_NAMES && scan_may_read(scan, process->pid))
+			kept = scan->carries && carry_memory(scan, process, tid, &status);
+			if (!kept)
+				read_memory(scan, process, tid, &status);
+			if (scan->parts & INVENTORY_NAMES && scan_may_read(scan, process->pid) &&
+			    (!kept || process_is_qemu(process->name)))
 				command_line_read(process, scan->root, tid, &scan->inventory->text);
 		}
 		status_free(&status);
@@ -175,7 +221,8 @@ static void read_processes(struct scan *scan)
 		    process->names.service.kind)
 			intmap_put(&services, process->names.service.key, process);
 	vec_each(process, &scan->inventory->processes)
-		if ((process->in_scope || intmap_get(&services, process->names.service.key)) &&
+		if (!process_notes(scan->inventory, process)->has_details &&
+		    (process->in_scope || intmap_get(&services, process->names.service.key)) &&
 		    scan_may_read(scan, process->pid))
 			read_process(scan, process, &users);
 }
@@ -184,14 +231,16 @@ static void read_devices(struct scan *scan)
 {
 	struct inventory *inventory = scan->inventory;
 
-	devices_find(inventory, scan->root, &scan->topology);
+	scan->has_devices = carry_devices(scan);
+	if (!scan->has_devices)
+		devices_find(inventory, scan->root, &scan->topology);
 	device_users_find(scan);
 	vec_each(device, &inventory->devices) {
 		vec_each(pid, &device->users) {
 			struct inventory_process *user =
 				(struct inventory_process *)inventory_find_process(inventory, *pid);
 
-			if (!user->threads.count)
+			if (!user->threads.count && !user->borrowed)
 				threads_read(scan, user);
 		}
 	}
@@ -212,16 +261,12 @@ static void spread_guest_names(struct inventory *inventory)
 	}
 }
 
-void scan_run(struct scan *scan)
+static void take_inventory(struct scan *scan)
 {
 	scan->inventory = inventory_new();
 	scan->inventory->parts = scan->parts;
 	scan->inventory->focus = scan->focus;
 	scan->inventory->time = clock_now();
-	/* Only pages that NUMA balancing has marked are placed by their frames. */
-	if (scan->parts & INVENTORY_MEMORY && nodes_read_balancing(scan->root) == BALANCING_ON)
-		physmap_read(&scan->physmap, scan->root, &scan->topology);
-	scan->merging = file_number(0, "%s/sys/kernel/mm/ksm/pages_sharing", scan->root) > 0;
 	list_processes(scan);
 	if (scan->parts & INVENTORY_NAMES)
 		services_find(scan);
@@ -235,12 +280,25 @@ void scan_run(struct scan *scan)
 	inventory_sort(scan->inventory);
 }
 
+void scan_run(struct scan *scan)
+{
+	scan->merging = file_number(0, "%s/sys/kernel/mm/ksm/pages_sharing", scan->root) > 0;
+	scan->has_previous =
+		scan->carries && scan->previous && scan->previous->parts == scan->parts;
+	take_inventory(scan);
+	if (carry_doubt_services(scan)) {
+		inventory_release(scan->inventory);
+		take_inventory(scan);
+	}
+}
+
 void scan_free(struct scan *scan)
 {
 	topology_free(&scan->topology);
 	vec_free(&scan->scope.list);
 	vec_free(&scan->stuck.list);
-	vec_free(&scan->stats);
+	vec_free(&scan->gone.list);
+	vec_free(&scan->doubted.list);
 	physmap_free(&scan->physmap);
 	inventory_release(scan->previous);
 	inventory_release(scan->inventory);

@@ -82,7 +82,7 @@ bool scanner_is_due(const struct scanner *scanner)
 }
 
 void scanner_start(struct scanner *scanner, const struct topology *topology,
-		   const struct numbers *scope)
+		   const struct numbers *scope, const struct numbers *gone)
 {
 	struct scan_job *job = xcalloc(1, sizeof(*job));
 	struct scan *scan = &job->scan;
@@ -104,7 +104,9 @@ void scanner_start(struct scanner *scanner, const struct topology *topology,
 	scan->skips_idle = scanner->request.skips_idle;
 	scan->previous = inventory_hold(scanner->latest);
 	topology_copy(&scan->topology, topology);
+	scan->carries = scanner->request.carries;
 	vec_copy(&scan->scope.list, &scope->list);
+	vec_copy(&scan->gone.list, &gone->list);
 	mailbox_init(&job->done);
 	job->moved_at = clock_now();
 	/* A thread fails to start for want of memory. */
@@ -130,7 +132,7 @@ static void restart_if_held_up(struct scanner *scanner)
 	struct scan_job *job = scanner->job;
 	const unsigned long steps = atomic_load(&job->scan.steps);
 	struct topology topology;
-	AUTO_FREE struct numbers scope = { 0 };
+	AUTO_FREE struct numbers scope = { 0 }, gone = { 0 };
 
 	if (steps != job->steps)
 		job->moved_at = clock_now();
@@ -143,9 +145,10 @@ static void restart_if_held_up(struct scanner *scanner)
 	/* Starting can free the job, if it has ended after all. */
 	topology_copy(&topology, &job->scan.topology);
 	vec_copy(&scope.list, &job->scan.scope.list);
+	vec_copy(&gone.list, &job->scan.gone.list);
 	atomic_store(&job->scan.cancelled, true);
 	vec_add(&scanner->held_up, job);
-	scanner_start(scanner, &topology, &scope);
+	scanner_start(scanner, &topology, &scope, &gone);
 	topology_free(&topology);
 }
 

@@ -14,6 +14,7 @@ struct inventory_request {
 	unsigned int background_parts; /* Wanted once, and then only now and again. */
 	int focus;		       /* The one process that they are wanted for, or 0. */
 	bool skips_idle; /* A small process that has not run may be left out of scope. */
+	bool carries;	 /* What cannot have changed may be taken from the last inventory. */
 	bool batch;	 /* Nobody is watching, so an interval may wait long for its inventory. */
 };
 
@@ -33,9 +34,9 @@ void scanner_request(struct scanner *scanner, const struct inventory_request *re
 bool scanner_is_lacking(const struct scanner *scanner);
 /* Whether no scan is under way, and the inventory lacks something or may be renewed. */
 bool scanner_is_due(const struct scanner *scanner);
-/* Copies its arguments. `scope` has the pids in ascending order. */
+/* Copies its arguments, for which see struct scan. */
 void scanner_start(struct scanner *scanner, const struct topology *topology,
-		   const struct numbers *scope);
+		   const struct numbers *scope, const struct numbers *gone);
 /*
  * The inventory of a scan that has just ended, which stays the scanner's; or NULL. With `wait` it
  * waits as long as the request allows.

@@ -1,5 +1,6 @@
 #include "common/inventory/services.h"
 
+#include "common/inventory/carry.h"
 #include "common/inventory/containers.h"
 #include "common/model/cgroup_path.h"
 #include "common/sys/procfs.h"
@@ -25,13 +26,13 @@ static size_t root_of(const struct process_sets *sets, size_t at)
 
 static void join(struct process_sets *sets, size_t one, size_t other)
 {
-	const struct task_stat *stats = sets->scan->stats.items;
+	const struct process_notes *notes = sets->scan->inventory->notes->processes;
 	const struct inventory_process *processes = sets->scan->inventory->processes.items;
 	const size_t a = root_of(sets, one), b = root_of(sets, other);
-	bool a_is_older = stats[a].started < stats[b].started;
+	bool a_is_older = notes[a].stat.started < notes[b].stat.started;
 
 	/* Start times are coarse, and pids wrap around. */
-	if (stats[a].started == stats[b].started)
+	if (notes[a].stat.started == notes[b].stat.started)
 		a_is_older = processes[b].parent == processes[a].pid ||
 			     (a < b && processes[a].parent != processes[b].pid);
 	if (a_is_older)
@@ -64,24 +65,42 @@ static bool is_shared_memory(const struct region *region)
 	       !strstr(name, "anon_inode:") && !strstr(name, "memfd:numatop-journal");
 }
 
+static void read_shared_files(struct scan *scan, const struct inventory_process *process)
+{
+	struct process_notes *notes = process_notes(scan->inventory, process);
+	AUTO(maps_free) struct maps maps = { 0 };
+	AUTO_FREE VEC(uint64_t) files = { 0 };
+
+	maps_load(&maps, scan->root, process->pid);
+	vec_each(region, &maps.regions)
+		if (is_shared_memory(region))
+			vec_add(&files,
+				hash_mix(hash_text(region->mapping.device, region->mapping.name),
+					 region->mapping.inode));
+	notes->shared_count = files.count;
+	notes->shared_files =
+		arena_copy(&scan->inventory->text, files.items, files.count * sizeof(*files.items));
+}
+
 /* A key with its own pid joins it to its children, and one with its parent's to its siblings. */
 static void join_by_shared_memory(struct process_sets *sets, size_t at)
 {
-	const struct inventory_process *process = &sets->scan->inventory->processes.items[at];
-	AUTO(maps_free) struct maps maps = { 0 };
+	struct scan *scan = sets->scan;
+	struct inventory_process *process = &scan->inventory->processes.items[at];
+	struct process_notes *notes = process_notes(scan->inventory, process);
 
-	if (!scan_may_read(sets->scan, process->pid))
-		return;
-	maps_load(&maps, sets->scan->root, process->pid);
-	vec_each(region, &maps.regions) {
-		const struct mapping *mapping = &region->mapping;
-		uint64_t file;
-
-		if (!is_shared_memory(region))
-			continue;
-		file = hash_mix(hash_text(mapping->device, mapping->name), mapping->inode);
-		join_by_key(sets, at, hash_mix(file, (uint64_t)process->pid));
-		join_by_key(sets, at, hash_mix(file, (uint64_t)process->parent));
+	if (!notes->has_shared_files) {
+		if (!scan_may_read(scan, process->pid))
+			return;
+		if (process->borrowed)
+			carry_make_own(scan, process);
+		if (!carry_shared_files(scan, process))
+			read_shared_files(scan, process);
+		notes->has_shared_files = true;
+	}
+	for (size_t i = 0; i < notes->shared_count; i++) {
+		join_by_key(sets, at, hash_mix(notes->shared_files[i], (uint64_t)process->pid));
+		join_by_key(sets, at, hash_mix(notes->shared_files[i], (uint64_t)process->parent));
 	}
 }
 
@@ -91,7 +110,7 @@ static void join_service(struct process_sets *sets, size_t at)
 	const struct inventory_process *processes = scan->inventory->processes.items;
 	const struct inventory_process *parent =
 		inventory_find_process(scan->inventory, processes[at].parent);
-	const struct task_stat *stat = &scan->stats.items[at];
+	const struct task_stat *stat = scan_stat(scan, &processes[at]);
 
 	if (processes[at].names.service.kind)
 		join_by_key(sets, at, processes[at].names.service.key);
@@ -186,9 +205,15 @@ void services_find(struct scan *scan)
 	struct process_sets sets = { scan, links };
 
 	for (size_t at = 0; at < count; at++) {
+		struct inventory_process *process = &scan->inventory->processes.items[at];
+		struct process_notes *notes = process_notes(scan->inventory, process);
+
 		sets.links[at] = at;
-		if (scan_may_read(scan, 0))
-			read_cgroup(&scan->inventory->processes.items[at], &known);
+		if (notes->read_in != scan->inventory->notes->number || !scan_may_read(scan, 0))
+			continue;
+		read_cgroup(process, &known);
+		notes->service = process->names.service;
+		notes->container = process->names.container;
 	}
 	find_jobs(scan->inventory);
 	for (size_t at = 0; at < count; at++)

@@ -3,12 +3,17 @@
 #include "common/util/clock.h"
 #include "common/util/worker.h"
 
+#include <malloc.h>
 #include <poll.h>
 
 #define RESCTRL_ROOT "/sys/fs/resctrl"
 #define RENEW_NS NS_PER_S
 /* An answer that took long is renewed only after this many times as long. */
 #define REST_FACTOR 50
+/* Policies that look the same last so many times as long again, in a run that stays on. */
+#define UNCHANGED_FACTOR 300
+/* Such a run keeps no more symbols than these. They have room for a JVM, or for a kernel. */
+#define KEPT_NAME_BYTES ((size_t)10 << 20)
 #define UNUSED_SNAPSHOTS 8
 #define LAST_WAIT_NS (2 * NS_PER_S)
 #define STOP_TIMEOUT_NS (300 * NS_PER_MS)
@@ -69,6 +74,11 @@ void lookups_use_recording(struct lookups *lookups, const char *symfs, struct ar
 	lookups->state.recorded = true;
 	lookups->state.symfs = symfs;
 	lookups->state.archive = archive;
+}
+
+void lookups_stay_on(struct lookups *lookups)
+{
+	lookups->state.stays_on = true;
 }
 
 void lookups_limit_waits(struct lookups *lookups, int quit_fd, uint64_t patience_ns)
@@ -207,6 +217,24 @@ void lookups_collect(struct lookups *lookups)
 		take_in(lookups, job);
 }
 
+/* While no thread has a question. */
+static void shed_names(struct lookup_state *state)
+{
+	size_t bytes;
+
+	if (!state->stays_on || !state->symbols)
+		return;
+	bytes = symbols_bytes(state->symbols);
+	if (bytes > KEPT_NAME_BYTES) {
+		symbols_free(state->symbols);
+		state->symbols = NULL;
+	}
+	/* To read a table takes several times the memory that it then keeps. */
+	if (bytes != state->name_bytes || !state->symbols)
+		malloc_trim(0);
+	state->name_bytes = bytes;
+}
+
 bool lookups_await(struct lookups *lookups)
 {
 	uint64_t heard = clock_now();
@@ -227,8 +255,10 @@ bool lookups_await(struct lookups *lookups)
 		if (lookups->deadline && clock_now() > lookups->deadline)
 			break;
 	}
-	if (!lookups->pending)
+	if (!lookups->pending) {
 		lookups->deadline = 0;
+		shed_names(&lookups->state);
+	}
 	lookups->gave_up |= lookups->pending > 0;
 	return !lookups->pending;
 }
@@ -236,6 +266,17 @@ bool lookups_await(struct lookups *lookups)
 bool lookups_gave_up(const struct lookups *lookups)
 {
 	return lookups->gave_up;
+}
+
+static bool is_due(const struct lookups *lookups, const struct cached_answer *entry,
+		   const struct question *question)
+{
+	const struct job *job = entry->job;
+	const bool unchanged = lookups->state.stays_on && job && job->answer.constraints &&
+			       question->state && question->state == job->question.state;
+
+	return clock_now() >=
+	       entry->renew_at + (unchanged ? UNCHANGED_FACTOR * life_of(lookups, job) : 0);
 }
 
 const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
@@ -247,7 +288,7 @@ const struct answer *lookups_ask(struct lookups *lookups, uint64_t key,
 	entry = intmap_obtain(&lookups->entries, key, sizeof(*entry), NULL);
 	entry->key = key;
 	if (entry->asked_in != lookups->snapshot && !entry->pending &&
-	    clock_now() >= entry->renew_at) {
+	    is_due(lookups, entry, question)) {
 		entry->pending = true;
 		note(lookups, key, question);
 		if (question->subject == ABOUT_CACHE_USE)

@@ -13,6 +13,11 @@ struct lookups *lookups_new(void);
 void lookups_use_steps(struct lookups *lookups, const struct step_reader *steps);
 /* Before any question: the processes are in a recording. `symfs` and `archive` may be NULL. */
 void lookups_use_recording(struct lookups *lookups, const char *symfs, struct archive *archive);
+/*
+ * Before any question, for a run that must stay small and cheap: code gets no source lines, and
+ * policies are read again only when their state has changed, or after a long time.
+ */
+void lookups_stay_on(struct lookups *lookups);
 /* A wait is given up soon after `quit_fd` is readable, or after so long with no answer. */
 void lookups_limit_waits(struct lookups *lookups, int quit_fd, uint64_t patience_ns);
 /* Returns false if a look-up is taking too long to wait for, and its thread still runs. */

@@ -59,7 +59,8 @@ static void name_address(struct lookup_state *state, const struct question *ques
 					   question->mapping.name ? &question->mapping : NULL };
 
 	if (!state->symbols)
-		state->symbols = symbols_new(state->recorded, state->symfs);
+		state->symbols = state->stays_on ? symbols_new_small()
+						 : symbols_new(state->recorded, state->symfs);
 	if (question->subject == ABOUT_CODE) {
 		find_lines(state->symbols, &location, answer);
 	} else if (question->subject == ABOUT_SOURCE_TEXT) {

@@ -32,6 +32,7 @@ struct question {
 	/* For constraints: a service's processes, the busiest first. `pid` is their root. */
 	const int *pids;
 	size_t pid_count;
+	uint64_t state; /* See struct service_policies. */
 };
 
 /* The member that belongs to the subject is set. */
@@ -52,11 +53,13 @@ struct answer {
 /* What is kept between questions. Each member is used by one thread. */
 struct lookup_state {
 	bool recorded; /* Nothing is asked of this machine's processes then. */
+	bool stays_on; /* See lookups_stay_on(). */
 	const char *symfs;
 	struct archive
 		*archive; /* The recording's own answers, or NULL. Every thread may use it. */
 	const struct step_reader *steps; /* Without it, no field is known. */
 	struct symbols *symbols;
+	size_t name_bytes; /* What those took up at the last look. */
 	struct physmap physmap;
 	struct resctrl resctrl;
 };

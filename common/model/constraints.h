@@ -78,6 +78,8 @@ struct service_policies {
 	bool ended;
 	bool pending;			       /* They are still being read. */
 	const struct constraints *constraints; /* Borrowed; NULL if they could not be read. */
+	uint64_t
+		state; /* A hash of what the inventory shows of them, which changes when they do. */
 };
 
 /*

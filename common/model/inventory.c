@@ -31,6 +31,14 @@ uint64_t footprint_outside(const struct footprint *footprint, const struct idset
 	return bytes;
 }
 
+void footprint_copy(struct footprint *copy, const struct footprint *footprint)
+{
+	copy->known = footprint->known;
+	copy->estimated = footprint->estimated;
+	for (int kind = 0; kind < MEMORY_KINDS; kind++)
+		node_bytes_merge(&copy->resident[kind], &footprint->resident[kind]);
+}
+
 void footprint_free(struct footprint *footprint)
 {
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)
@@ -42,6 +50,34 @@ void footprint_free(struct footprint *footprint)
 	vec_free(&footprint->parts);
 	footprint->known = footprint->estimated = false;
 	footprint->pss_state = PSS_UNKNOWN;
+}
+
+void inventory_process_unshare(struct inventory_process *process, struct arena *text)
+{
+	const struct inventory_process lent = *process;
+
+	*process = (struct inventory_process){ lent.pid,
+					       lent.parent,
+					       lent.in_scope,
+					       lent.in_kernel,
+					       arena_text(text, lent.name),
+					       arena_text(text, lent.cgroup),
+					       *process_names_copy(&lent.names, text),
+					       .policy = arena_text(text, lent.policy),
+					       .merged_bytes = lent.merged_bytes };
+	idset_merge(&process->runs_on, &lent.runs_on);
+	idset_merge(&process->cpus_allowed, &lent.cpus_allowed);
+	idset_merge(&process->mems_allowed, &lent.mems_allowed);
+	footprint_copy(&process->footprint, &lent.footprint);
+	vec_copy(&process->threads, &lent.threads);
+	vec_each(thread, &process->threads) {
+		const struct idset affinity = thread->affinity;
+
+		thread->name = arena_text(text, thread->name);
+		thread->policy = arena_text(text, thread->policy);
+		thread->affinity = (struct idset){ 0 };
+		idset_merge(&thread->affinity, &affinity);
+	}
 }
 
 static void process_free(struct inventory_process *process)
@@ -60,7 +96,8 @@ void inventory_release(struct inventory *inventory)
 	if (!inventory || atomic_fetch_sub(&inventory->references, 1) > 1)
 		return;
 	vec_each(process, &inventory->processes)
-		process_free(process);
+		if (!process->borrowed)
+			process_free(process);
 	vec_free(&inventory->processes);
 	vec_each(segment, &inventory->segments)
 		node_bytes_free(&segment->bytes);
@@ -71,14 +108,19 @@ void inventory_release(struct inventory *inventory)
 	}
 	vec_free(&inventory->devices);
 	arena_free(&inventory->text);
+	inventory_release(inventory->lender);
+	free(inventory->notes);
 	free(inventory);
 }
 
 void inventory_sort(struct inventory *inventory)
 {
-	vec_sort_by(&inventory->processes, pid);
+	/* A scan lists them in order. */
+	if (!inventory->notes)
+		vec_sort_by(&inventory->processes, pid);
 	vec_each(process, &inventory->processes)
-		vec_sort_by(&process->threads, tid);
+		if (!process->borrowed)
+			vec_sort_by(&process->threads, tid);
 	vec_sort_by(&inventory->segments, key);
 }
 
@@ -125,6 +167,13 @@ void footprint_total(const struct footprint *footprint, struct node_bytes *total
 {
 	for (int kind = 0; kind < MEMORY_KINDS; kind++)
 		node_bytes_merge(total, &footprint->resident[kind]);
+}
+
+bool device_uses_memory_directly(const struct device *device)
+{
+	return device->kind == DEVICE_GPU || device->kind == DEVICE_ACCELERATOR ||
+	       device->kind == DEVICE_INFINIBAND ||
+	       (device->driver && strcmp(device->driver, "vfio-pci") == 0);
 }
 
 const char *device_kind_name(enum device_kind kind)

@@ -90,6 +90,7 @@ struct inventory_process {
 	VEC(struct inventory_thread) threads; /* By ascending id. */
 	struct footprint footprint;
 	uint64_t merged_bytes; /* By KSM. */
+	bool borrowed;	       /* What it points to belongs to the inventory's lender. */
 };
 
 /* Recordings store these numbers. */
@@ -124,6 +125,8 @@ struct inventory {
 	VEC(struct segment) segments;		 /* By ascending key. */
 	VEC(struct device) devices;
 	struct arena text;
+	struct inventory *lender; /* An earlier one that it holds, or NULL. */
+	struct scan_notes *notes; /* Of the scan that took it, in one allocation; or NULL. */
 };
 
 struct inventory *inventory_new(void);
@@ -132,6 +135,9 @@ struct inventory *inventory_hold(struct inventory *inventory);
 void inventory_release(struct inventory *inventory);
 /* Before it is shared: puts its lists in order. */
 void inventory_sort(struct inventory *inventory);
+
+/* Gives a borrowed entry its own copy of all that it points to. */
+void inventory_process_unshare(struct inventory_process *process, struct arena *text);
 
 /* Whether it has all of these parts, for the whole scope or else for this process. Accepts NULL. */
 bool inventory_has(const struct inventory *inventory, unsigned int parts, int pid);
@@ -151,6 +157,10 @@ bool segment_name_is_shared(const char *name);
 void footprint_total(const struct footprint *footprint, struct node_bytes *total);
 /* Of all kinds, what is not on these nodes. NULL stands for none. */
 uint64_t footprint_outside(const struct footprint *footprint, const struct idset *nodes);
+/* Into a zeroed one, and without what it shares with other processes. */
+void footprint_copy(struct footprint *copy, const struct footprint *footprint);
 void footprint_free(struct footprint *footprint);
+/* What reads a disk through the kernel gets its pages on its own node, wherever the disk is. */
+bool device_uses_memory_directly(const struct device *device);
 /* NULL for a kind from a later version's recording. */
 const char *device_kind_name(enum device_kind kind);

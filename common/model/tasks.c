@@ -346,9 +346,10 @@ static void apply_runtime(struct tasks *tasks, const struct event *event)
 static struct process *find_listed(const struct tasks *tasks, const struct inventory_process *entry,
 				   uint64_t time)
 {
-	struct process *process = generation_at(&tasks->by_pid, (uint32_t)entry->pid, time);
+	struct process *process =
+		entry->in_scope ? generation_at(&tasks->by_pid, (uint32_t)entry->pid, time) : NULL;
 
-	if (!process || !entry->in_scope || process->task.next ||
+	if (!process || process->task.next ||
 	    (process->task.named_at > time && strcmp(process->task.name, entry->name) != 0))
 		return NULL;
 	return process;

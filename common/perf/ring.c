@@ -38,7 +38,7 @@ void ring_drain(const struct ring *ring, const struct ring_reader *reader)
 /* Rings are sized so that the largest record takes less than a quarter. */
 bool ring_is_full(const struct ring *ring)
 {
-	return head_of(ring) - ring->control->data_tail > ring->size / 4 * 3;
+	return ring_unread(ring) > ring->size / 4 * 3;
 }
 
 uint64_t ring_written_since(const struct ring *ring, uint64_t position)
@@ -46,7 +46,7 @@ uint64_t ring_written_since(const struct ring *ring, uint64_t position)
 	return head_of(ring) - position;
 }
 
-bool ring_is_empty(const struct ring *ring)
+uint64_t ring_unread(const struct ring *ring)
 {
-	return head_of(ring) == ring->control->data_tail;
+	return head_of(ring) - ring->control->data_tail;
 }

@@ -30,4 +30,4 @@ void ring_drain(const struct ring *ring, const struct ring_reader *reader);
 bool ring_is_full(const struct ring *ring);
 /* How many bytes have been written from this position on. */
 uint64_t ring_written_since(const struct ring *ring, uint64_t position);
-bool ring_is_empty(const struct ring *ring);
+uint64_t ring_unread(const struct ring *ring);

@@ -15,6 +15,8 @@
 #define ALL_BUFFERS_LIMIT ((size_t)32 << 20)
 
 #define ALERT_MS 1
+/* To parse this much from another node costs less than to wake that node's thread. */
+#define FEW_BYTES (64 << 10)
 
 struct sampler {
 	pthread_t thread;
@@ -194,13 +196,20 @@ void sampler_put(struct sampler *sampler, const struct event *event)
 
 void sampler_request(struct sampler *sampler)
 {
-	bool work;
+	uint64_t bytes = 0;
+	bool wake = false;
 
-	/* An idle node is not woken. */
 	pthread_mutex_lock(&sampler->lock);
-	work = vec_find(stream, &sampler->streams, !ring_is_empty(&(*stream)->ring));
+	vec_each(stream, &sampler->streams) {
+		bytes += ring_unread(&(*stream)->ring);
+		/* Page faults can put the thread on alert. */
+		wake |= bytes > ((*stream)->faults ? 0 : FEW_BYTES);
+	}
+	if (bytes && !wake)
+		vec_each(stream, &sampler->streams)
+			drain(sampler, *stream);
 	pthread_mutex_unlock(&sampler->lock);
-	if (!work)
+	if (!wake)
 		return;
 	sampler->unanswered++;
 	mailbox_post(&sampler->requests, sampler);

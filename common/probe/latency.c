@@ -19,6 +19,7 @@
 /* The cache is measured at the start, once more since a start is not typical, and then seldom. */
 #define CACHE_SOON_NS NS_PER_S
 #define CACHE_EVERY_NS (300 * NS_PER_S)
+#define CACHE_EVERY_INTERVALS 150
 /* More than any cache, so that its stated size counts. */
 #define CACHE_UNLIMITED 0x1p40
 
@@ -31,7 +32,7 @@ struct latency_probe {
 	size_t next_pair;
 	bool for_ticks;
 	double cache_bytes; /* As last measured, or 0. */
-	uint64_t cache_due;
+	uint64_t cache_due, cache_every_ns;
 
 	struct worker *worker;
 	struct mailbox results; /* Of struct event. */
@@ -72,7 +73,7 @@ static double measure_cache(struct latency_probe *probe, double miss_ns)
 {
 	const double before = probe->cache_bytes, now = cache_measure(miss_ns);
 
-	probe->cache_due = clock_now() + (probe->cache_due ? CACHE_EVERY_NS : CACHE_SOON_NS);
+	probe->cache_due = clock_now() + (probe->cache_due ? probe->cache_every_ns : CACHE_SOON_NS);
 	probe->cache_bytes = now;
 	if (isinf(now) && !(before > 0 && isfinite(before)))
 		return CACHE_UNLIMITED;
@@ -134,12 +135,13 @@ static void release(struct latency_probe *probe)
 
 struct latency_probe *latency_start(const struct platform *platform,
 				    const struct topology *topology, const struct idset *allowed,
-				    bool for_ticks)
+				    bool for_ticks, uint64_t interval_ns)
 {
 	struct latency_probe *probe = xcalloc(1, sizeof(*probe));
 
 	probe->platform = platform;
 	probe->for_ticks = for_ticks;
+	probe->cache_every_ns = MAX(CACHE_EVERY_NS, CACHE_EVERY_INTERVALS * interval_ns);
 	topology_copy(&probe->topology, topology);
 	idset_merge(&probe->allowed, allowed);
 	probe->chases = xcalloc(topology->nodes.count, sizeof(*probe->chases));

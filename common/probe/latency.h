@@ -15,7 +15,7 @@ struct latency_probe;
  */
 struct latency_probe *latency_start(const struct platform *platform,
 				    const struct topology *topology, const struct idset *allowed,
-				    bool for_ticks);
+				    bool for_ticks, uint64_t interval_ns);
 /* These accept NULL. */
 void latency_stop(struct latency_probe *probe);
 /* Hands over the results so far, and starts on the next few pairs of nodes. */

@@ -14,7 +14,8 @@
 #define IMAGE_TABLES_LIMIT ((size_t)256 << 20)
 #define IMAGE_DWARF_LIMIT ((size_t)384 << 20)
 
-enum purpose { FOR_VARIABLES, FOR_CODE, FOR_FIELDS, FOR_UNWINDING };
+/* FOR_FUNCTIONS is FOR_CODE without the DWARF. */
+enum purpose { FOR_VARIABLES, FOR_CODE, FOR_FUNCTIONS, FOR_FIELDS, FOR_UNWINDING };
 
 static inline bool purpose_has_lines(enum purpose purpose)
 {

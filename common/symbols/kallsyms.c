@@ -57,11 +57,24 @@ void kallsyms_parse(struct names *names, char *text)
 	spans_seal(&names->spans);
 }
 
+/* Of the line that ends so; or 0. */
+static uint64_t address_of(const char *text, const char *ending)
+{
+	const char *at = text ? strstr(text, ending) : NULL;
+
+	while (at && at > text && at[-1] != '\n')
+		at--;
+	return at ? strtoull(at, NULL, 16) : 0;
+}
+
 const char *kallsyms_find(struct kallsyms *kallsyms, uint64_t address)
 {
-	if (clock_now() >= kallsyms->stale_at) {
+	if ((address < kallsyms->core_start || address >= kallsyms->core_end) &&
+	    clock_now() >= kallsyms->stale_at) {
 		AUTO_FREE char *text = procfs_kernel_symbols("");
 
+		kallsyms->core_start = address_of(text, " _stext\n");
+		kallsyms->core_end = kallsyms->core_start ? address_of(text, " _etext\n") : 0;
 		names_free(&kallsyms->names);
 		kallsyms_parse(&kallsyms->names, text);
 		kallsyms->stale_at = clock_now() + REFRESH_NS;

@@ -6,6 +6,7 @@
 struct kallsyms {
 	struct names names;
 	uint64_t stale_at;
+	uint64_t core_start, core_end; /* The code that never changes, or 0. */
 };
 
 /* Cuts up the text, which may be NULL. */

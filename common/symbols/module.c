@@ -53,7 +53,8 @@ static void load_names(struct module *module, const char *root, const char *path
 
 	if (!binary->symtab || (purpose_has_lines(purpose) && !binary->has_dwarf))
 		debugfile_open(&module->debug, binary, root, path, purpose);
-	if (purpose == FOR_CODE && !binary->symtab && !module->debug.symtab)
+	if ((purpose == FOR_CODE || purpose == FOR_FUNCTIONS) && !binary->symtab &&
+	    !module->debug.symtab)
 		load_functions(module, &module->frame_index);
 	if (purpose != FOR_FIELDS)
 		symtab_read(&module->names, module->debug.symtab ? &module->debug : binary,

@@ -114,6 +114,8 @@ struct module *modules_get(struct modules *modules, int pid, const struct mappin
 
 	if (!name)
 		return NULL;
+	if (modules->small && purpose == FOR_CODE)
+		purpose = FOR_FUNCTIONS;
 	trim(modules);
 	expire(modules, clock_now());
 	binding = find_binding(modules, pid, mapping, purpose);
@@ -129,6 +131,13 @@ struct module *modules_get(struct modules *modules, int pid, const struct mappin
 	cached->used_at = clock_now();
 	modules->latest = cached;
 	return &cached->module;
+}
+
+size_t modules_bytes(const struct modules *modules)
+{
+	const struct cached_module *latest = modules->latest;
+
+	return latest ? modules->bytes - latest->bytes + module_bytes(&latest->module) : 0;
 }
 
 void modules_free(struct modules *modules)

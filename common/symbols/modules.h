@@ -13,6 +13,7 @@ struct modules {
 	struct cached_module *latest;
 	uint64_t uses, expired_at;
 	size_t bytes;
+	bool small;	   /* Code gets no lines. */
 	bool recorded;	   /* The processes are in a recording, and not on this machine. */
 	const char *symfs; /* For those; may be NULL. */
 };
@@ -20,4 +21,5 @@ struct modules {
 /* NULL if no file can be found for the mapping. It lasts until the next call. */
 struct module *modules_get(struct modules *modules, int pid, const struct mapping *mapping,
 			   enum purpose purpose);
+size_t modules_bytes(const struct modules *modules);
 void modules_free(struct modules *modules);

@@ -28,6 +28,20 @@ struct symbols *symbols_new(bool recorded, const char *symfs)
 	return symbols;
 }
 
+struct symbols *symbols_new_small(void)
+{
+	struct symbols *symbols = symbols_new(false, NULL);
+
+	symbols->modules.small = true;
+	return symbols;
+}
+
+size_t symbols_bytes(const struct symbols *symbols)
+{
+	return modules_bytes(&symbols->modules) + names_bytes(&symbols->kallsyms.names) +
+	       symbols->perfmaps.bytes;
+}
+
 const char *symbols_file(const struct mapping *mapping)
 {
 	return mapping->file ? mapping->file : locate_name(mapping, FOR_CODE);

@@ -55,6 +55,10 @@ struct symbols;
  * this machine's kernel or /proc. `symfs`, which may be NULL, has to outlive it.
  */
 struct symbols *symbols_new(bool recorded, const char *symfs);
+/* For this machine's processes. It names functions by their symbols alone, without lines. */
+struct symbols *symbols_new_small(void);
+/* What its tables take up. */
+size_t symbols_bytes(const struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 /* The file, or "[vdso]", that has a mapping's code or variables; NULL if none has. */
 const char *symbols_file(const struct mapping *mapping);

@@ -13,6 +13,8 @@
 enum stat_field {
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
 	STAT_USER_TIME = 14,
 	STAT_SYSTEM_TIME = 15,
 	STAT_REAPED_USER_TIME = 16,
@@ -49,6 +51,7 @@ static bool parse(struct task_stat *stat, const char *text)
 	stat->ticks = fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME];
 	stat->kernel_ticks = fields[STAT_SYSTEM_TIME];
 	stat->reaped_ticks = fields[STAT_REAPED_USER_TIME] + fields[STAT_REAPED_SYSTEM_TIME];
+	stat->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
 	stat->started = fields[STAT_STARTED];
 	stat->mapped_bytes = fields[STAT_MAPPED];
 	stat->stack = fields[STAT_STACK];

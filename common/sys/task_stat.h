@@ -16,13 +16,14 @@ struct task_stat {
 	uint64_t kernel_ticks; /* The part of that in the kernel. */
 	uint64_t reaped_ticks; /* The run time of the children that its process has waited for. */
 	uint64_t started;      /* In ticks since the boot. */
+	uint64_t faults;
 	uint64_t mapped_bytes;
 	uint64_t stack; /* Where its stack starts, which a fork keeps; 0 if we may not know. */
 };
 
 /* Returns false if the task has gone, or its file is not a stat file. */
 bool task_stat_read(struct task_stat *stat, const char *root, int pid, int tid);
-/* The same, with the run times of all of its threads. */
+/* The same, with the run times and faults of all of its threads. */
 bool task_stat_read_process(struct task_stat *stat, const char *root, int pid);
 /* The start time of a task that is born now. */
 uint64_t task_ticks_since_boot(void);

@@ -33,7 +33,8 @@ static void look_up_policies(struct table_builder *builder, bool recorded, enum 
 			continue;
 		answer = lookups_ask(builder->lookups, entry->service + builder->generation,
 				     &(struct question){ subject, entry->root, .pids = entry->pids,
-							 .pid_count = entry->pid_count });
+							 .pid_count = entry->pid_count,
+							 entry->state });
 		entry->pending = !answer;
 		entry->constraints = answer ? answer->constraints : NULL;
 	}

@@ -8,11 +8,18 @@
 #define KEPT_BYTES (24 << 20)
 /* One of those tables. Larger blocks would leave holes that nothing fills. */
 #define LARGEST_KEPT (5 << 20)
+/* For each thread's arena. An inventory of a few thousand processes fits. */
+#define KEPT_IF_SMALL (2 << 20)
 
 void alloc_tune(void)
 {
 	mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT);
 	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+}
+
+void alloc_stay_small(void)
+{
+	mallopt(M_TRIM_THRESHOLD, KEPT_IF_SMALL);
 }
 
 void *xcheck(void *pointer)

@@ -35,6 +35,8 @@
 
 /* Once, at the start: keeps one interval's memory for the next, which then faults none of it in. */
 void alloc_tune(void);
+/* For a run that stays on: freed memory soon goes back to the kernel. */
+void alloc_stay_small(void);
 
 /* Passes on what a library allocated, or ends the program if that is NULL. */
 void *xcheck(void *pointer) __attribute__((returns_nonnull));

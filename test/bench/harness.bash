@@ -49,6 +49,7 @@ load_start() {
 load_stop() {
 	[[ $load_pid ]] || return 0
 	kill "$load_pid" 2>/dev/null || true
+	kill -CONT "$load_pid" 2>/dev/null || true
 	wait "$load_pid" || true
 	load_pid=''
 }

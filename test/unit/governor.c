@@ -173,3 +173,15 @@ TEST(rounds_come_later_while_they_find_little_and_miss_nothing)
 	ck_assert_uint_eq(cadence_after_round(&cadence, &few, now + 4 * NS_PER_S), 100 * NS_PER_MS);
 	ck_assert_uint_gt(cadence_after_round(&cadence, &few, now + 6 * NS_PER_S), 100 * NS_PER_MS);
 }
+
+TEST(a_long_interval_has_ten_rounds_unless_samples_come_late)
+{
+	const struct round_report few = { 10, 10 }, late = { 10, 10, 1 };
+	struct cadence cadence = { .scale = 1, .may_slow = true, .interval_ns = 15 * NS_PER_S };
+	uint64_t now = 10 * NS_PER_S;
+
+	for (int round = 0; round < 10; round++)
+		now += cadence_after_round(&cadence, &few, now);
+	ck_assert_uint_eq(cadence.rest_ns, 1500 * NS_PER_MS);
+	ck_assert_uint_eq(cadence_after_round(&cadence, &late, now), 100 * NS_PER_MS);
+}

@@ -202,3 +202,115 @@ TEST_EACH(from_a_pod_the_cgroups_have_the_paths_and_names_of_the_host, beside_a_
 	ck_assert(idset_count(&cpus) == 1 && idset_has(&cpus, 3));
 	scan_free(&scan);
 }
+
+static void put_pages(int pid, int node, int mebibytes)
+{
+	AUTO_FREE char *text = xasprintf("800000 default anon=%d N%d=%d kernelpagesize_kB=4\n",
+					 mebibytes << 8, node, mebibytes << 8);
+
+	tree_put(text, "proc/%d/numa_maps", pid);
+}
+
+/* A service of a busy process, 7, and a sleeper, 8, with 16 MiB each on node 0. */
+static void start_service(void)
+{
+	start();
+	scan.parts = INVENTORY_PLACEMENT | INVENTORY_WHOLE_SERVICES;
+	scan.carries = scan.skips_idle = true;
+	for (int pid = 7; pid <= 8; pid++) {
+		put_process(pid, "db.service");
+		put_thread(pid, pid, "db", 1, 0, 16);
+		put_pages(pid, 0, 16);
+	}
+	scan.scope.list.count = 1;
+	scan_run(&scan);
+}
+
+static void scan_again(int times)
+{
+	while (times--) {
+		inventory_release(scan.previous);
+		scan.previous = scan.inventory;
+		scan.doubted.list.count = 0;
+		scan_run(&scan);
+	}
+}
+
+static uint64_t mebibytes_on(int pid, int node)
+{
+	const struct inventory_process *process = inventory_find_process(scan.inventory, pid);
+
+	return node_bytes_of(&process->footprint.resident[MEMORY_PRIVATE], node) / MIB;
+}
+
+/* Its files are gone, so all that is known of it has been carried, past several lenders. */
+TEST(a_sleeper_is_not_read_until_it_is_overdue)
+{
+	const struct inventory_process *sleeper;
+
+	start_service();
+	tree_put("", "proc/8/task/8/stat");
+	scan_again(200);
+	sleeper = inventory_find_process(scan.inventory, 8);
+	ck_assert_str_eq(sleeper->names.service.name, "db.service");
+	ck_assert_int_eq(sleeper->names.service.root, 7);
+	ck_assert_str_eq(sleeper->threads.items[0].name, "db");
+	ck_assert(idset_has(&sleeper->threads.items[0].affinity, 0));
+	ck_assert_uint_eq(mebibytes_on(8, 0), 16);
+	scan_again(800);
+	ck_assert_ptr_null(inventory_find_process(scan.inventory, 8));
+	scan_free(&scan);
+}
+
+TEST(a_sleeper_that_has_ended_goes_and_a_new_process_joins_its_service)
+{
+	start_service();
+	tree_put("", "proc/8/task/8/stat");
+	vec_add(&scan.gone.list, 8);
+	put_process(9, "db.service");
+	put_thread(9, 9, "db", 1, 0, 4);
+	put_pages(9, 2, 4);
+	scan_again(1);
+	ck_assert_uint_eq(scan.inventory->processes.count, 2);
+	ck_assert_int_eq(inventory_find_process(scan.inventory, 9)->names.service.root, 7);
+	ck_assert_uint_eq(mebibytes_on(9, 2), 4);
+	scan_free(&scan);
+}
+
+TEST(the_sleepers_of_a_service_that_was_pinned_elsewhere_are_read_at_once)
+{
+	start_service();
+	scan_again(2);
+	put_thread(7, 7, "db", 1, 2, 16);
+	put_thread(8, 8, "db", 1, 3, 16);
+	scan_again(1);
+	ck_assert(idset_has(&inventory_find_process(scan.inventory, 7)->runs_on, 2));
+	ck_assert(idset_has(&inventory_find_process(scan.inventory, 8)->cpus_allowed, 3));
+	scan_free(&scan);
+}
+
+TEST(pages_are_looked_at_again_once_the_kernel_has_moved_some)
+{
+	start_service();
+	put_pages(7, 2, 16);
+	put_pages(8, 2, 16);
+	scan_again(1);
+	ck_assert_uint_eq(mebibytes_on(7, 0), 16);
+	tree_put("nr_free_pages 1\npgmigrate_success 8192\n", "proc/vmstat");
+	scan_again(1);
+	ck_assert_uint_eq(mebibytes_on(7, 2), 16);
+	/* It has a 64th of the size that is read at once. */
+	scan_again(62);
+	ck_assert_uint_eq(mebibytes_on(8, 2), 16);
+	scan_free(&scan);
+}
+
+TEST(a_process_that_has_grown_is_measured_again)
+{
+	start_service();
+	put_thread(7, 7, "db", 1, 0, 17);
+	put_pages(7, 0, 17);
+	scan_again(1);
+	ck_assert_uint_eq(mebibytes_on(7, 0), 17);
+	scan_free(&scan);
+}
