@@ -9,6 +9,7 @@ unit_options() {
 }
 
 # Its ExecStart as a shell would take it, with this build's program.
+# shellcheck disable=SC2016 # That shell expands it.
 unit_command() {
 	sed -n '/^ExecStart=/,/[^\\]$/p' "$unit_file" |
 		sed 's/^ExecStart=//; s/\$\$/$/g; s/%%/%/g; s|/usr/local/bin/numatop|"$PROGRAM"|'
