@@ -72,6 +72,24 @@ static char *label_time(const struct snapshot *snapshot, double seconds, double 
 				       : xstrdup(strchr(time, ' ') + 1);
 }
 
+/* The line of a coarse history averages a brief finding away. */
+static void put_findings(FILE *out, const struct past *past, double seconds)
+{
+	vec_each(finding, &past->results) {
+		const double scale = (RIGHT - LEFT) / seconds / NS_PER_S;
+		const double from =
+			fmax(scale * ((double)finding->from_ns - (double)past->from_ns), 0);
+		const double until = scale * ((double)finding->until_ns - (double)past->from_ns);
+
+		if (finding->kind == RESULT_FINDING)
+			fprintf(out,
+				"<rect class=\"head\" opacity=\".2\" x=\"%.1f\" y=\"%.0f\" "
+				"width=\"%.1f\" height=\"%.0f\"><title>A finding</title></rect>\n",
+				LEFT + fmin(from, RIGHT - LEFT), TOP,
+				fmax(fmin(until, RIGHT - LEFT) - from, 2), BOTTOM - TOP);
+	}
+}
+
 void html_timeline(FILE *out, const struct snapshot *snapshot, const struct snapshot *before)
 {
 	const double seconds =
@@ -93,6 +111,8 @@ void html_timeline(FILE *out, const struct snapshot *snapshot, const struct snap
 			LEFT, y, RIGHT, y + 4, 25 * step,
 			LEFT + (RIGHT - LEFT - (snapshot->past ? 28 : 14)) * step / 4, label);
 	}
+	if (snapshot->past)
+		put_findings(out, snapshot->past, seconds);
 	if (before)
 		put_line(out, before, seconds, "before");
 	put_line(out, snapshot, seconds, "after");

@@ -82,6 +82,9 @@ static int open_file(struct history_writer *writer, struct error *error)
 	if (!S_ISREG(file.st_mode))
 		return error_set(error, EINVAL, "A history has to be a file, and '%s' is not.",
 				 path);
+	if (file.st_uid != geteuid())
+		return error_set(error, EPERM,
+				 "'%s' is another user's, who could read the history in it.", path);
 	if (flock(writer->fd, LOCK_EX | LOCK_NB)) {
 		writer->made = false;
 		return error_set(error, EBUSY, "Another numatop is writing the history '%s'.",
@@ -109,6 +112,27 @@ int history_writer_open(struct history_writer **result, const struct history_con
 		history_writer_close(writer);
 	*result = status ? NULL : writer;
 	return status;
+}
+
+/* If the file has been moved or removed, as after damage, a new one takes its place. */
+static int reopen(struct history_writer *writer, struct error *error)
+{
+	int status = 0;
+
+	if (!file_is_open_as(writer->config.path, writer->fd)) {
+		if (writer->database.handle)
+			sqlite3_wal_checkpoint_v2(writer->database.handle, NULL,
+						  SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+		database_close(&writer->database);
+		close_indirect(&writer->fd);
+		writer->wall_ns = 0;
+		status = open_file(writer, error);
+	}
+	if (status) {
+		close_indirect(&writer->fd);
+		writer->fd = -1;
+	}
+	return status || writer->database.handle ? status : open_database(writer, error);
 }
 
 static int begin(struct history_writer *writer, struct error *error)
@@ -256,8 +280,8 @@ void history_append(struct history_writer *writer, const struct snapshot *snapsh
 		return;
 	if (!snapshot->wall_ns || MS(snapshot->wall_ns) >= LATEST_MS)
 		status = error_set(&error, EINVAL, "A history needs the date, which is not known.");
-	else if (!writer->database.handle)
-		status = open_database(writer, &error);
+	else
+		status = reopen(writer, &error);
 	if (status == 0) {
 		results_gather(&results, snapshot, findings, builder);
 		status = append(writer, snapshot, &results, advice_basis(findings->inputs.advice),

@@ -143,6 +143,7 @@ checks() {
 	numatop -i h.db --from 00:00 --format html >out
 	contains out 'of svc1.service: <span data-key="cause">misplaced'
 	contains out '<polyline class="after" points="44.0,147.2 .*,[0-9]{2}\.'
+	contains out '<rect class="head" .* x="377.0" .* width="333.0"'
 	lacks out '--<b>'
 	checks 3
 	lacks out $'\e'
@@ -291,6 +292,20 @@ refused() {
 		sqlite3 bad.db "$change"
 		fails_with 'is damaged' numatop -i bad.db --check
 	done
+}
+
+@test "a history that is moved away stays whole, and a new one takes its place" {
+	start_monitor --history h.db -p $$
+	wait_until has_intervals 2
+	mv h.db old.db
+	wait_until test -e h.db
+	goes_on
+	stop_monitor
+	DATABASE=old.db has_intervals 2
+	DATABASE=old.db sql_says 'PRAGMA integrity_check' ok
+	needs_root
+	chown 40000 h.db
+	fails_with "is another user's" brief --history h.db
 }
 
 @test "with no source it keeps run times, and shows no figure that needs samples" {
