@@ -91,10 +91,8 @@ static void process_free(struct inventory_process *process)
 	footprint_free(&process->footprint);
 }
 
-void inventory_release(struct inventory *inventory)
+static void inventory_free(struct inventory *inventory)
 {
-	if (!inventory || atomic_fetch_sub(&inventory->references, 1) > 1)
-		return;
 	vec_each(process, &inventory->processes)
 		if (!process->borrowed)
 			process_free(process);
@@ -108,9 +106,18 @@ void inventory_release(struct inventory *inventory)
 	}
 	vec_free(&inventory->devices);
 	arena_free(&inventory->text);
-	inventory_release(inventory->lender);
 	free(inventory->notes);
 	free(inventory);
+}
+
+void inventory_release(struct inventory *inventory)
+{
+	while (inventory && atomic_fetch_sub(&inventory->references, 1) == 1) {
+		struct inventory *lender = inventory->lender;
+
+		inventory_free(inventory);
+		inventory = lender;
+	}
 }
 
 void inventory_sort(struct inventory *inventory)
