@@ -46,8 +46,11 @@ bool browser_focus_is_absent(const struct browser *browser)
 {
 	const uint64_t process = browser_window(browser)->query.focus.process;
 
+	/* A service's stored findings and functions go by the name of its root, which may be idle.
+	 */
 	return browser->summary && process &&
-	       snapshot_find_process(browser->shown, process) == SIZE_MAX;
+	       !(browser->shown->past && browser->table.rows.count) &&
+	       snapshot_find_process(browser->latest, process) == SIZE_MAX;
 }
 
 bool browser_process(const struct browser *browser, struct focus *process)
@@ -226,7 +229,7 @@ void browser_refine(struct browser *browser, struct snapshot *details)
 	browser_show(browser, details);
 }
 
-/* A process has another serial number in each run of numatop that a history holds. */
+/* A process has another serial number in each run that a history holds, and in its findings. */
 static void find_again(const struct snapshot *snapshot, int pid, const char *name, uint64_t *serial)
 {
 	const struct snap_task *same =
@@ -270,6 +273,8 @@ bool browser_go(struct browser *browser, const struct route *route)
 		return false;
 	if (route->carry > CARRY_FOCUS)
 		browser_select(browser, (ptrdiff_t)browser_window(browser)->cursor.selected);
+	if (browser->summary)
+		find_again(browser->latest, focus.pid, focus.name, &focus.process);
 	push(browser, route->to, &focus);
 	rebuild(browser);
 	return true;
