@@ -88,7 +88,6 @@ static int find_near(const struct travel *travel, uint64_t time_ns, enum bearing
 static int find_finding(const struct travel *travel, struct period here, enum bearing direction,
 			struct period *found, struct error *error)
 {
-	const struct period whole = travel->screen->timebar.whole;
 	struct history_point point = { 0 };
 	uint64_t began_ns;
 	int status = history_find_finding(travel->history,
@@ -97,7 +96,7 @@ static int find_finding(const struct travel *travel, struct period here, enum be
 
 	/* One that began before --from may have lasted beyond it. */
 	if (status == 0)
-		status = find(travel, MAX(began_ns, whole.from_ns), FORWARD, found, error)
+		status = find_near(travel, began_ns, FORWARD, found, error)
 				 ?: history_chart(travel->history, *found, &point, 1, error);
 	if (status == -ENOENT || (!status && (!point.finding || found->until_ns == here.until_ns)))
 		return error_set(error, ENOENT, "No finding begins %s.",

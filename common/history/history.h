@@ -53,8 +53,9 @@ int history_read(struct history *history, struct period span, struct snapshot **
 int history_chart(struct history *history, struct period span, struct history_point *points,
 		  size_t count, struct error *error);
 /*
- * When the nearest finding in scope began, strictly after or before `time_ns`. One that lasts for
- * many intervals begins once. Returns -ENOENT if there is none.
+ * When the nearest finding in scope began, strictly after or before `time_ns`. A service's findings
+ * begin once for as long as it has any. The time is that of their second interval, if there is one:
+ * the first is only partly remote, and often shows another cause. Returns -ENOENT if there is none.
  */
 int history_find_finding(struct history *history, uint64_t time_ns, enum bearing direction,
 			 uint64_t *began_ns, struct error *error);

@@ -112,6 +112,21 @@ void results_load(struct results *results, struct database *database, struct per
 	}
 }
 
+/* Whether the same service has a finding, of any cause, that ends as this starts or the reverse. */
+static bool has_neighbour(struct database *database, const struct past_result *result,
+			  enum bearing direction)
+{
+	return NUMBER(database,
+		      direction == FORWARD ? "SELECT count(*) FROM result WHERE from_ms = ?1 AND "
+					     "+kind = 0 AND service_key IS ?2"
+					   : "SELECT count(*) FROM result WHERE from_ms = (SELECT "
+					     "max(from_ms) FROM result "
+					     "WHERE from_ms < ?1) AND until_ms = ?1 AND +kind = 0 "
+					     "AND service_key IS ?2",
+		      WHOLE(MS(direction == FORWARD ? result->until_ns : result->from_ns)),
+		      WHOLE(result->names.service.key));
+}
+
 uint64_t results_find_start(struct database *database, uint64_t time_ns, enum bearing direction,
 			    const struct scoped_services *services)
 {
@@ -137,9 +152,15 @@ uint64_t results_find_start(struct database *database, uint64_t time_ns, enum be
 			     WHOLE(ms));
 		while (database_row(database, row)) {
 			const struct past_result result = take(database, row, &text);
+			uint64_t settled_ns;
 
-			if (is_in_scope(&result, services))
-				return result.began_ns;
+			if (!is_in_scope(&result, services) ||
+			    has_neighbour(database, &result, BACKWARD))
+				continue;
+			settled_ns = has_neighbour(database, &result, FORWARD) ? result.until_ns
+									       : result.began_ns;
+			if (direction == FORWARD || settled_ns < time_ns)
+				return settled_ns;
 		}
 	}
 }

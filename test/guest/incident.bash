@@ -27,7 +27,7 @@ stay_calm() {
 
 # move_till CPU: each node has one, and its pages stay on node 0.
 move_till() {
-	taskset -apc "$1" "$(pid_of till)"
+	taskset -apc "$1" "$(pid_of till)" >/dev/null
 	placement till
 }
 
