@@ -1,5 +1,6 @@
 #include "common/app/files.h"
 
+#include "common/app/monitor.h"
 #include "common/sys/ranks.h"
 #include "common/util/file.h"
 #include "common/util/text.h"
@@ -134,6 +135,10 @@ int files_close(struct run *run, int status, bool stopped, struct error *error)
 	struct outfile *files[] = FILES_OF(run);
 	struct error later;
 
+	/* A live run goes on without its history, but to make one from a recording is the whole
+	 * job. */
+	if (run->history && run->options->input_path && history_failures(run->history))
+		run->judged_status = EXIT_ERROR;
 	history_writer_close(run->history);
 	run->history = NULL;
 	errno = run->recorder && stopped ? recorder_finish(run->recorder, run->end) : 0;

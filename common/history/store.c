@@ -221,11 +221,14 @@ static char *describe_matrix(const struct topology *topology, const struct cells
 			key_locality(topology, &cell->key) == NEITHER ? 0 : cell->weight;
 	}
 	fputc('[', out);
-	for (size_t at = 0; at < count * count; at++)
+	for (size_t at = 0; at < count * count; at++) {
+		const struct node *from = &topology->nodes.items[at / count],
+				  *to = &topology->nodes.items[at % count];
+
 		if (pairs[at].count)
-			PUT_TUPLE(out, topology->nodes.items[at / count].id,
-				  topology->nodes.items[at % count].id, (double)pairs[at].count,
+			PUT_TUPLE(out, from->id, to->id, (double)pairs[at].count,
 				  100 * pairs[at].weight / all);
+	}
 	fputc(']', out);
 	return membuf_close(&buffer);
 }

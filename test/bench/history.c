@@ -4,7 +4,7 @@
  * and what it measured, as KEY=VALUE.
  *
  * usage: bench-history [OPTION]... FILE [DAYS [SERVICES [MIB]]]
- *   -n COUNT    so many intervals of 15 s, in place of DAYS
+ *   -n COUNT    so many intervals of 15 s, in place of DAYS; the reader is then not timed
  *   -s SECONDS  when the first starts, since 1970 (2026-12-21 00:00 UTC)
  *   -i INDEX    from that interval on, svc1.service is 90% remote and misplaced for a minute
  *   -u INDEX    in that interval it has too few samples
@@ -74,10 +74,10 @@ static void add_cells(struct snapshot *snapshot, uint32_t thread, uint64_t scale
 		add_cell(snapshot, key, scale * remote_pct);
 		key.level = LEVEL_L2;
 		add_cell(snapshot, key, scale * 40);
-		for (uint8_t measure = MEASURE_RMA; measure <= MEASURE_INSTRUCTIONS; measure++)
+		for (unsigned int measure = MEASURE_RMA; measure <= MEASURE_INSTRUCTIONS; measure++)
 			add_cell(snapshot,
 				 (struct cell_key){ thread, .place = here, .mem_node = CELL_NO_NODE,
-						    .measure = measure },
+						    .measure = (uint8_t)measure },
 				 scale * 10 * measure);
 	}
 }
@@ -252,7 +252,7 @@ static double time_ms(const char *path, enum trial_kind kind, int trial)
 	return (double)(clock_now() - began) / NS_PER_MS;
 }
 
-static void report(const struct generated *plan)
+static void report(const struct generated *plan, bool timed)
 {
 	static const char *const names[] = { "seek", "chart", "finding" };
 
@@ -261,7 +261,7 @@ static void report(const struct generated *plan)
 	       plan->samples, plan->failures, plan->peak_bytes,
 	       (double)plan->write_ns / NS_PER_MS / (double)plan->intervals,
 	       (double)plan->slowest_ns / NS_PER_MS);
-	for (enum trial_kind kind = TRIAL_SEEK; kind < TRIAL_KINDS; kind++) {
+	for (enum trial_kind kind = TRIAL_SEEK; timed && kind < TRIAL_KINDS; kind++) {
 		double slowest = 0;
 
 		for (int trial = 0; trial < TRIALS; trial++)
@@ -300,6 +300,6 @@ int main(int argc, char **argv)
 		given['p'] ?: "worker1",
 	};
 	write_all(&plan);
-	report(&plan);
+	report(&plan, !given['n']);
 	return 0;
 }

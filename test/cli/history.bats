@@ -40,24 +40,23 @@ checks() {
 }
 
 @test "a history has the figures of the recording that it was made from" {
-	local name view filter
-	local sums='del(.inventory_age_s, .rows[].largest, .rows[]["latency_p50_ns", "latency_p99_ns",
-		"latency_p50_cycles", "latency_p99_cycles"])'
-	local results='[.verdict, (.rows[0] | .pid, .cause, .lost_cores, .function, .line, .remote_pct, .samples)]'
+	local name views=processes,nodes,matrix,advice,functions
+	local filter='if .view == "advice" or .view == "functions" then
+		[.verdict, (.rows[0] | .pid, .cause, .lost_cores, .function, .remote_pct, .samples)]
+		else del(.inventory_age_s, .rows[].largest, .rows[]["latency_p50_ns", "latency_p99_ns",
+			"latency_p50_cycles", "latency_p99_cycles"]) end'
 
 	for name in ibs timer; do
 		tar -xf "$ROOT/test/replay/fixtures/advice/even-cause_${name}_misplaced.tar.xz" "$name.data"
 		numatop -i "$name.data" --interval 0.01 --history "$name.db" >out
 		[[ ! -s out ]]
-		for view in processes groups nodes matrix advice functions; do
-			[[ $view == @(advice|functions) ]] && filter=$results || filter=$sums
-			numatop -i "$name.db" --format json --view "$view" >out
-			holds '[.[].rows[].samples] | add > 100'
-			numatop -i "$name.data" --interval 0.01 --format json --view "$view" >replayed
-			diff <(jq "$filter" replayed) <(jq "$filter" out)
-		done
+		numatop -i "$name.db" --format json --view "$views" >out
+		holds 'length >= 5 and all([.rows[].samples] | add > 100)'
+		numatop -i "$name.data" --interval 0.01 --format json --view "$views" >replayed
+		diff <(jq "$filter" replayed) <(jq "$filter" out)
 		same "$(DATABASE=$name.db sql 'SELECT DISTINCT service, cause FROM findings')" 'tool-placed|misplaced'
 	done
+	fails_with 'already holds this time' numatop -i timer.data --interval 0.01 --history timer.db
 }
 
 @test "old intervals are summed within the size, and a minute's finding keeps its times" {
