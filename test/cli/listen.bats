@@ -8,6 +8,12 @@ value_of() {
 	awk -v name="$1" 'index($0, name) == 1 { print $NF }' page
 }
 
+# In a unit or a container, every process of a test belongs to that one service.
+needs_lone_processes() {
+	brief -p $$ --view placement --format json >out
+	figure 'rows[0].service_kind' | grep -qxE 'process|tree' || skip 'needs to run outside any unit or container'
+}
+
 has_moved_on() {
 	serves interval_seconds && (($(value_of numatop_interval_end) > $1))
 }
@@ -31,6 +37,7 @@ has_moved_on() {
 @test "services have series, with their names as text and no command line; the textfile has the same" {
 	local name=$'"数\n\xe6' kib
 
+	needs_lone_processes
 	start_mgen -k sleep -m 1 -n "$name"
 	start_mgen -k sleep -m 1 -n "$name"
 	spawn "$MGEN" -k sleep -m 1 -s 600 -n a-secret -n plain >/dev/null
@@ -150,6 +157,7 @@ series_of() {
 
 # bats test_tags=slow
 @test "10,000 brief processes add no service, and one that lasts gets its series" {
+	needs_lone_processes
 	mkfifo go
 	# All that is in scope descends from this shell.
 	# shellcheck disable=SC2016 # That shell expands them.
