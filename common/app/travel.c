@@ -12,7 +12,7 @@
 #define HISTORY_BEAT_NS NS_PER_S
 #define INDEX_BEAT_NS (NS_PER_S / 4)
 #define MINUTE_NS (60 * NS_PER_S)
-#define HALF_DAY_NS (12 * 60 * MINUTE_NS)
+#define HALF_DAY_NS (NS_PER_S * DAY_S / 2)
 
 static uint64_t middle_of(struct period period)
 {
@@ -148,7 +148,7 @@ static int find_typed(const struct travel *travel, struct period *found, struct 
 	time_ns = (double)base_ns + moment_after(&moment, base_ns) * NS_PER_S;
 	/* The minute in which it starts is not outside it. */
 	if (time_ns > (double)whole.until_ns ||
-	    time_ns + (moment.kind == MOMENT_SINCE_START ? NS_PER_S : MINUTE_NS) <=
+	    time_ns + (double)(moment.kind == MOMENT_SINCE_START ? NS_PER_S : MINUTE_NS) <=
 		    (double)whole.from_ns)
 		return error_set(error, ENOENT, "That time is not between %s and %s.",
 				 timebar_format(bar, whole.from_ns).text,
