@@ -96,7 +96,7 @@ static void make_index(void *context, void *argument)
 		if (history_failures(seeker->writer))
 			job->status = error_set(
 				&job->error, ENOSPC,
-				"Cannot write the index. Set TMPDIR to a folder that has room.");
+				"Cannot write the rest of the index. TMPDIR may be full.");
 	}
 	replay_free(replay);
 	if (builder_free(&builder))
@@ -168,9 +168,10 @@ int seeker_start(struct seeker **result, const struct run *run, uint64_t step_ns
 		status = error_set(error, errno, "Cannot make an index in %s. %m.", parent);
 	if (status == 0) {
 		seeker->path = xasprintf("%s/index", seeker->folder);
-		status = history_writer_open(&seeker->writer,
-					     &(struct history_config){ seeker->path, INDEX_BYTES },
-					     error);
+		status = history_writer_open(
+			&seeker->writer,
+			&(struct history_config){ seeker->path, INDEX_BYTES, .temporary = true },
+			error);
 	}
 	if (status) {
 		seeker_free(seeker);

@@ -119,7 +119,7 @@ static int reopen(struct history_writer *writer, struct error *error)
 {
 	int status = 0;
 
-	if (!file_is_open_as(writer->config.path, writer->fd)) {
+	if (!writer->config.temporary && !file_is_open_as(writer->config.path, writer->fd)) {
 		if (writer->database.handle)
 			sqlite3_wal_checkpoint_v2(writer->database.handle, NULL,
 						  SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);

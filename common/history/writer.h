@@ -9,6 +9,7 @@ struct history_config {
 	const char *path; /* It has to outlive the writer. */
 	uint64_t most_bytes;
 	bool arguments; /* Command lines are kept. */
+	bool temporary; /* The file is still written once its name has been removed. */
 };
 
 /* Makes the file if there is none, or if it is empty. Any other file is left as it is. */
