@@ -12,7 +12,7 @@
 #define HISTORY_BEAT_NS NS_PER_S
 #define INDEX_BEAT_NS (NS_PER_S / 4)
 #define MINUTE_NS (60 * NS_PER_S)
-#define HALF_DAY_NS (NS_PER_S * DAY_S / 2)
+#define HALF_DAY_NS (MINUTE_NS * 60 * 12)
 
 static uint64_t middle_of(struct period period)
 {
