@@ -7,11 +7,12 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=test/cli/screen.bash
 source "$BATS_TEST_DIRNAME/screen.bash"
 
-# 60 s with no date. Its processes map /data/second over /data/first after 30 s.
-open_minute() {
-	"$PROGRAMS/tool-perfdata" 60000 >data
+# 30 s with no date, of two processes, since a remote one is slow to index. Each has
+# 250 samples a second, and maps /data/second over /data/first after 15 s.
+open_recording() {
+	"$PROGRAMS/tool-perfdata" 30000 >data
 	mkdir -p index
-	open_terminal 80x24 "TMPDIR=${INDEX:-index} exec \"\$NUMATOP\" -i data $*"
+	open_terminal 80x24 "TMPDIR=${INDEX:-index} exec \"\$NUMATOP\" -i data -p 100,101 $*"
 	see 'interval: '
 }
 
@@ -21,49 +22,49 @@ at() {
 }
 
 @test "a recording opens whole, and then steps, leaps and goes to its ends" {
-	open_minute
-	see '^0\.0 s for 60\.0 s, the whole recording' ',\. Step  \[\] Finding  \* Worst  @ Time'
+	open_recording
+	see '^0\.0 s for 30\.0 s, the whole recording' ',\. Step  \[\] Finding  \* Worst  @ Time'
 	press ,
-	at 59 'at 100% of 60\.0 s' '\^$' '103 +load3 .* 75\.0'
+	at 29 'at 100% of 30\.0 s' '\^$' '101 +load1 .* 250 '
 	press .
 	see '^There is no later interval'
 	press '{' Left
-	at 38
+	at 8
 	press '^' Right '}'
 	at 21 PAUSED
 	press Space
-	see '^(2[2-9]|[3-5][0-9])\.0 s for 1\.0 s'
+	see '^2[2-9]\.0 s for 1\.0 s'
 	press '$'
-	at 59
+	at 29
 	same "$(ls index)" ""
 	quit
 }
 
 @test "the window and the selection outlast a jump, and show the details of that time" {
-	open_minute
-	press / load2 Enter Down Escape
-	eventually has_selected 102
-	press @ 45 Enter
-	at 45
-	eventually has_selected 102
+	open_recording
+	press / load1 Enter Down Escape
+	eventually has_selected 101
+	press @ 25 Enter
+	at 25
+	eventually has_selected 101
 	press l
-	at 45 'pid: 102' /data/second
+	at 25 'pid: 101' /data/second
 	press @ 10.5 Enter
-	at 10 'pid: 102' /data/first
+	at 10 'pid: 101' /data/first
 	run -1 grep /data/second screen
 	press h g '$'
-	at 59 '^load2 |  load2 ' GROUP
+	at 29 '^load1 |  load1 ' GROUP
 	quit
 }
 
 @test "a time that is none, or outside, gets one line and moves nothing" {
-	open_minute --from 20 --to 40
+	open_recording --from 20 --to 28
 	press '^'
 	at 20
 	press @ soon Enter
 	at 20 '^That is no time\. Give 03:10, .* from the start\.$'
 	press @ 50 Enter
-	at 20 '^That time is not between 20\.0 s and 40\.0 s\.$'
+	at 20 '^That time is not between 20\.0 s and 28\.0 s\.$'
 	press @ 03:10 Enter
 	at 20 'so give seconds\.$'
 	press @ 25.5 Enter
@@ -79,9 +80,9 @@ at() {
 	see '^A recording from a pipe cannot seek' '103 +load3 .* 75\.0'
 	quit
 
-	INDEX=missing open_minute
+	INDEX=missing open_recording
 	press @
-	see '^Cannot make an index in missing\. No such file' '103 +load3 .* 75\.0'
+	see '^Cannot make an index in missing\. No such file' '101 +load1 .* 7500 '
 	quit
 }
 
@@ -96,7 +97,7 @@ clock_has_left() {
 	spawn "$NUMATOP" --source timer -p "$LOAD" --interval 0.2 --history history.db
 	wait_until numatop -i history.db -b
 	open_terminal 200x30 'exec "$NUMATOP" -i history.db'
-	see 'HISTORY$' "$LOAD +chaser" '^(HEALTHY|UNKNOWN|FINDINGS): ' 'N Nodes'
+	see 'HISTORY$' "$LOAD +chaser" '^(HEALTHY|UNKNOWN|FINDINGS): ' 'N Nodes' '^(stall|remote) '
 	run -1 grep -E 'Chains|Objects' screen
 	first=$(sed -n '2s/ for .*//p' screen)
 	eventually clock_has_left "$first"

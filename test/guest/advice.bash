@@ -198,6 +198,15 @@ scene_bound_redis() {
 	look refilled "$server" ibs
 }
 
+scene_verdict_screen() {
+	start_placed load -f 0 -c 0 -m 64
+	open_screen numatop -p "$(pid_of load)" --interval 1
+	capture placed 'HEALTHY: '
+	taskset -apc 1 "$(pid_of load)"
+	capture away 'FINDINGS: [^:]+: misplaced'
+	close_screen
+}
+
 scene_advice_screen() {
 	start_placed load -f 1 -c 0
 	open_screen numatop -s high -p "$(pid_of load)" --interval 1

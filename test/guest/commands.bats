@@ -6,7 +6,7 @@ load host
 
 setup_file() {
 	boot even -- 'cause ibs '{misplaced,first_touch,cpuset} 'cause timer policy' 'pages -H' \
-		by_placement --all advice_screen
+		by_placement --all verdict_screen advice_screen
 	boot units --systemd --nodes 3 -- 'slice none' 'cron none'
 	boot wide --cpus-per-node 2 -- --all bound_redis
 }
@@ -83,4 +83,11 @@ setup_file() {
 	shows advice '^WHY +Its threads run on node 0'
 	shows load.truth '^placement( 0){10}$'
 	shows load.truth '^placement(( [0-9]+)* 100){7}'
+}
+
+@test "the home window is healthy for a load beside its pages, and names it once it has left them" {
+	needs_all_tests
+	scene even verdict_screen
+	shows placed '^HEALTHY: NUMA is not hurting these processes'
+	shows away '^FINDINGS: tool-placed is [0-9]+% remote: misplaced, [0-9.]+ CPUs lost'
 }

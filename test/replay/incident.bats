@@ -117,3 +117,12 @@ check() {
 	check 0 "$(time_of before_from)" "$(time_of before_to)"
 	check 0 "$(time_of after_from)" "$(time_of after_to)"
 }
+
+@test "in a recording the key finds the finding too, and the details bring its command" {
+	tar -xmf "$BATS_TEST_DIRNAME/fixtures/advice/even-cause_ibs_misplaced.tar.xz"
+	open_terminal 80x24 'exec "$NUMATOP" -i ibs.data'
+	see 'the whole recording'
+	press '[' w
+	see PAUSED '^findings \(!\) +!+\^!+$' "^RUN +migratepages $(start_of load.truth pid) 1 0"
+	quit
+}
