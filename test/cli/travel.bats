@@ -25,7 +25,7 @@ at() {
 	open_recording
 	see '^0\.0 s for 30\.0 s, the whole recording' ',\. Step  \[\] Finding  \* Worst  @ Time'
 	press ,
-	at 29 'at 100% of 30\.0 s' '\^$' '101 +load1 .* 250 '
+	at 29 'at 100% of 30\.0 s' '\^!$' '101 +load1 .* 250 '
 	press .
 	see '^There is no later interval'
 	press '{' Left
