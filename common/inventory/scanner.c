@@ -8,6 +8,8 @@
 /* An inventory is renewed only after this many times the CPU time that it took. */
 #define REST_FACTOR 10
 #define BACKGROUND_REST_FACTOR 200
+/* For the screen's verdict, which nobody has asked for. It alone skips idle processes there. */
+#define VERDICT_REST_FACTOR 1000
 /* In the background the least rest doubles from the first to the second. */
 #define FIRST_BACKGROUND_REST_NS (NS_PER_S / 2)
 #define BACKGROUND_DOUBLINGS 6U
@@ -76,7 +78,8 @@ bool scanner_is_due(const struct scanner *scanner)
 		return false;
 	if (!request->parts)
 		rest_ns =
-			MAX(BACKGROUND_REST_FACTOR * scanner->cost_ns,
+			MAX((request->skips_idle ? VERDICT_REST_FACTOR : BACKGROUND_REST_FACTOR) *
+				    scanner->cost_ns,
 			    FIRST_BACKGROUND_REST_NS << MIN(scanner->count, BACKGROUND_DOUBLINGS));
 	return scanner_is_lacking(scanner) || clock_now() >= scanner->ended_at + rest_ns;
 }
