@@ -51,8 +51,8 @@ spec:
             httpGet: { path: /, port: metrics }
             periodSeconds: 30
             timeoutSeconds: 10
-          # A limit on CPU time would make it lose samples. The rings of a large machine count
-          # towards the limit on memory, and so does a numatop that reads the history in the pod.
+          # A limit on CPU time would make it lose samples. The limit on memory leaves room for
+          # a second numatop, which reads the history in the pod.
           resources:
             requests: { cpu: 50m, memory: 64Mi }
             limits: { memory: 512Mi }

@@ -25,7 +25,7 @@ groups:
             NUMA problem, whose cause is "{{ $labels.cause }}".
           command: >-
             {{ with $labels.numatop_pod }}kubectl -n numatop exec {{ . }} --{{ else }}TZ=UTC{{ end }}
-            numatop -i /var/lib/numatop/history.db --check
+            numatop -i /var/lib/numatop/history.db --check --rows 20
             --from '{{ ((toTime $value).Add -600e9).Format "2006-01-02 15:04:05" }}'
             --to '{{ (toTime $value).Format "2006-01-02 15:04:05" }}'
 

@@ -152,7 +152,7 @@ scrape_all() {
 	wait_until command_of Blind pod
 	same "$(command_of Blind pod)" 'kubectl -n numatop exec numatop-x -- numatop --check'
 	wait_until command_of Finding pod
-	[[ $(command_of Finding pod) == 'kubectl -n numatop exec numatop-x -- numatop -i /var/lib/numatop/history.db --check --from '* ]]
+	[[ $(command_of Finding pod) == 'kubectl -n numatop exec numatop-x -- numatop -i /var/lib/numatop/history.db --check --rows 20 --from '* ]]
 	ask rules
 	holds '.[0].data.groups[].rules | all(.health != "err" and .annotations.command)'
 	lacks out 'error expanding'
