@@ -25,6 +25,7 @@ setup_file() {
 		podman import "$BATS_FILE_TMPDIR/base.tar" localhost/base
 	fi
 	podman build --pull-never --network host --build-arg BASE=localhost/base -t "$(image)" "$ROOT"
+	podman image prune -f --filter until=168h
 } 3>&-
 
 image() {
@@ -33,6 +34,7 @@ image() {
 
 teardown() {
 	podman rm -f -t 0 --ignore numatop store >/dev/null
+	find /sys/fs/cgroup -depth -type d -path '*/numatop-test*' -delete
 }
 
 # [without=OPTION] start_pod [PODMAN OPTION]...: as the DaemonSet does, but on a free port and with short intervals.
@@ -82,7 +84,6 @@ start_store() {
 	wait_until serves '^numatop_interval_seconds'
 	podman exec numatop numatop -i /var/lib/numatop/history.db --summary --group service --format json >out
 	holds 'any(.[].rows[]; .group == "cart-0/redis" and .samples > 0)'
-	find /sys/fs/cgroup -depth -type d -path '*/numatop-test*' -delete
 }
 
 @test "without the node's processes, or without perf events, it says that it is blind" {
