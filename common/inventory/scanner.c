@@ -123,7 +123,8 @@ static struct inventory *finish(struct scanner *scanner)
 	inventory_release(scanner->latest);
 	scanner->latest = inventory_hold(job->scan.inventory);
 	scanner->ended_at = clock_now();
-	scanner->cost_ns = job->cost_ns;
+	/* The first scan says nothing of the cost of those that carry from it. */
+	scanner->cost_ns = job->scan.carries && !job->scan.has_previous ? 0 : job->cost_ns;
 	scanner->count++;
 	scanner->job = NULL;
 	job_free(job);
