@@ -6,8 +6,8 @@ void watch_add_needs(const struct run *run, struct machine_request *request)
 {
 	const struct query query = run_query(run, &view_advice);
 
-	/* A view that shows devices shows their interrupts, which move unannounced. */
-	request->inventory.carries = !(request->inventory.parts & INVENTORY_DEVICES);
+	/* That view shows every user, and interrupts, which move unannounced. */
+	request->inventory.carries = !vec_find(view, &run->options->views, *view == &view_devices);
 	run_add_needs(run, &query, request);
 }
 
