@@ -21,6 +21,8 @@
 
 /* How often to look for what no event reports: affinity, hotplug, and unfollowed processes. */
 #define POLL_EVERY_NS (NS_PER_S / 2)
+/* A run that stays on gives back what a burst of processes has left. */
+#define TRIM_INTERVALS 20
 
 struct collector {
 	struct collector_config config;
@@ -418,7 +420,8 @@ struct snapshot *collector_snapshot(struct collector *collector, bool accumulate
 	snapshot = model_close(collector->model, &end);
 	snapshot->boot_ns = boot_ns;
 	/* The few tasks that are kept lie scattered among the many that were freed. */
-	if (accumulate)
+	if (accumulate ||
+	    (collector->config.stays_on && collector->tracker.intervals % TRIM_INTERVALS == 0))
 		malloc_trim(0);
 	governor_review(&collector->pacer.governor, snapshot);
 	if (collector->config.observer.review)

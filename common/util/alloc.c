@@ -8,7 +8,7 @@
 #define KEPT_BYTES (24 << 20)
 /* One of those tables. Larger blocks would leave holes that nothing fills. */
 #define LARGEST_KEPT (5 << 20)
-/* For each thread's arena. An inventory of a few thousand processes fits. */
+/* An inventory of a few thousand processes fits. */
 #define KEPT_IF_SMALL (2 << 20)
 
 void alloc_tune(void)
@@ -19,6 +19,8 @@ void alloc_tune(void)
 
 void alloc_stay_small(void)
 {
+	/* Each arena would stay as large as it was at its own peak. */
+	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_TRIM_THRESHOLD, KEPT_IF_SMALL);
 }
 
