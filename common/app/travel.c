@@ -76,6 +76,8 @@ static int find_near(const struct travel *travel, uint64_t time_ns, enum bearing
 	const struct period whole = travel->screen->timebar.whole;
 	int status;
 
+	if (is_indexing(travel) && time_ns >= whole.until_ns)
+		return error_set(error, ENOENT, "That time has not been indexed yet.");
 	time_ns = CLAMP(time_ns, whole.from_ns, whole.until_ns - 1);
 	status = find(travel, time_ns, FORWARD, found, error);
 	if (status == -ENOENT || (!status && direction == BACKWARD && found->from_ns > time_ns))
