@@ -9,9 +9,6 @@
 enum { REASON_STARTING = REASON_MACHINE_TOO_BRIEF + 1, REASON_STALLED };
 enum { BLIND_NO_SOURCE, BLIND_NO_COVERAGE, BLIND_HIDDEN, BLIND_STALLED };
 
-/* More time would remove these. */
-#define PASSING_REASONS (1U << REASON_TOO_FEW_SAMPLES | 1U << REASON_MACHINE_TOO_BRIEF)
-
 static const char *const reason_names[] = {
 	[REASON_TOO_FEW_SAMPLES] = "too-few-samples",
 	[REASON_UNPLACED] = "unplaced",
@@ -29,18 +26,11 @@ static const char *const reason_names[] = {
 
 static const char *const blindness_names[] = { "no-source", "no-coverage", "hidden", "stalled" };
 
-static bool lacks_samples(const struct unadvised *unadvised, const struct exported_finding *finding)
-{
-	return unadvised->reason == REASON_TOO_FEW_SAMPLES && unadvised->process &&
-	       unadvised->process->id == finding->root;
-}
-
 static void take_findings(struct verdict_metrics *metrics, const struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
-	AUTO_FREE __auto_type earlier = metrics->findings;
 
-	memset(&metrics->findings, 0, sizeof(metrics->findings));
+	metrics->findings.count = 0;
 	roster_begin(&metrics->roster, snapshot);
 	vec_each(row, &table->rows) {
 		const struct snap_task *root = (*row)->process;
@@ -49,21 +39,7 @@ static void take_findings(struct verdict_metrics *metrics, const struct table *t
 		vec_add(&metrics->findings,
 			(struct exported_finding){
 				root ? roster_add_finding(&metrics->roster, snapshot, root) : 0,
-				root ? root->id : 0, (*row)->label,
-				lost.known ? lost.number : NAN });
-	}
-	vec_each(old, &earlier) {
-		const struct unadvised *doubt =
-			vec_find(each, &table->inputs.advice->unadvised, lacks_samples(each, old));
-
-		if (doubt && !old->repeated &&
-		    !vec_find(each, &metrics->findings,
-			      each->root == old->root && each->cause == old->cause))
-			vec_add(&metrics->findings,
-				(struct exported_finding){ roster_add_finding(&metrics->roster,
-									      snapshot,
-									      doubt->process),
-							   old->root, old->cause, NAN, true });
+				(*row)->label, lost.known ? lost.number : NAN });
 	}
 	roster_end(&metrics->roster, snapshot);
 }
@@ -87,11 +63,7 @@ void verdict_metrics_update(struct verdict_metrics *metrics, const struct table 
 		reasons |= each->reason >= REASON_TOO_FEW_SAMPLES ? 1U << each->reason : 0;
 	if (uncovered || !reasons)
 		reasons |= 1U << REASON_NO_SAMPLES;
-	metrics->verdict = metrics->findings.count ? VERDICT_FINDINGS : advice->verdict;
-	if (metrics->verdict == VERDICT_UNKNOWN && metrics->proven_healthy && !advice->suspect &&
-	    !(reasons & ~PASSING_REASONS))
-		metrics->verdict = VERDICT_HEALTHY;
-	metrics->proven_healthy = advice->verdict == VERDICT_HEALTHY;
+	metrics->verdict = advice->verdict;
 	metrics->reasons = metrics->verdict == VERDICT_UNKNOWN ? reasons : 0;
 	metrics->blindness = blindness_of(&snapshot->origin) | (unsigned int)uncovered
 								       << BLIND_NO_COVERAGE;

@@ -7,25 +7,19 @@
 
 struct exported_finding {
 	uint64_t service; /* Its key in the roster, or 0 for the machine. */
-	int root;	  /* The service's pid. */
 	const char *cause;
 	double lost_cores; /* NAN if not measured. */
-	bool repeated;	   /* From the interval before. */
 };
 
 /* It starts zeroed, but for what the roster needs. */
 struct verdict_metrics {
 	struct roster roster;
 	enum verdict verdict;
-	bool proven_healthy; /* By the latest interval itself. */
 	unsigned int reasons, blindness;
 	VEC(struct exported_finding) findings;
 };
 
-/*
- * Takes each interval's table of view_advice. Where an interval has too few samples to tell, what
- * the one before it proved is repeated, but only once.
- */
+/* Takes each interval's table of view_advice. */
 void verdict_metrics_update(struct verdict_metrics *metrics, const struct table *table);
 void verdict_metrics_print(FILE *out, const struct verdict_metrics *metrics,
 			   const struct snapshot *snapshot);

@@ -266,14 +266,9 @@ TEST(services_are_told_apart_by_their_pods_and_summed_where_their_labels_are_equ
 	assert_page_has(FINDING_OF("twin") "0.5\n");
 }
 
-TEST(one_interval_with_too_few_samples_keeps_a_healthy_verdict_and_a_second_does_not)
+TEST(a_doubt_ends_a_healthy_verdict_at_once)
 {
 	start(100);
-	doubt(REASON_TOO_FEW_SAMPLES, NULL);
-	scrape();
-	assert_verdict("unknown");
-	scrape();
-	doubt(REASON_TOO_FEW_SAMPLES, NULL);
 	scrape();
 	assert_verdict("healthy");
 	assert_page_has("reason=\"too-few-samples\"} 0");
@@ -281,17 +276,6 @@ TEST(one_interval_with_too_few_samples_keeps_a_healthy_verdict_and_a_second_does
 	scrape();
 	assert_verdict("unknown");
 	assert_page_has("reason=\"too-few-samples\"} 1");
-}
-
-TEST(any_other_doubt_ends_a_healthy_verdict_at_once)
-{
-	start(100);
-	scrape();
-	doubt(REASON_TOO_FEW_SAMPLES, NULL);
-	doubt(REASON_EXITED, NULL);
-	scrape();
-	assert_verdict("unknown");
-	assert_page_has("reason=\"exited\"} 1");
 	scrape();
 	fleet.snapshot.coverage = 0;
 	doubt(REASON_TOO_FEW_SAMPLES, NULL);
@@ -300,21 +284,12 @@ TEST(any_other_doubt_ends_a_healthy_verdict_at_once)
 	assert_page_has("reason=\"no-coverage\"} 1");
 }
 
-TEST(a_finding_outlasts_one_interval_with_too_few_samples_but_not_its_cure)
+TEST(a_finding_ends_with_its_cure)
 {
 	start(100);
 	add_troubled(10, "db");
 	scrape();
-	doubt(REASON_TOO_FEW_SAMPLES, add(10, "db", "/", 1));
-	scrape();
 	assert_verdict("findings");
-	assert_page_has(FINDING_OF("db") "NaN\n");
-	doubt(REASON_TOO_FEW_SAMPLES, add(10, "db", "/", 1));
-	scrape();
-	assert_verdict("unknown");
-
-	add_troubled(10, "db");
-	scrape();
 	add(10, "db", "/", 1);
 	scrape();
 	assert_verdict("healthy");
