@@ -168,16 +168,16 @@ static int locate(const struct travel *travel, enum time_move move, struct perio
 	const struct timebar *bar = &travel->screen->timebar;
 	/* From the sum of all, a step back leads to the end, and a step on to the start. */
 	struct period here = { bar->whole.until_ns, bar->whole.from_ns };
+	const bool backwards =
+		move == MOVE_BACK || move == MOVE_FAR_BACK || move == MOVE_EARLIER_FINDING;
 	uint64_t far_ns;
 	int status;
 
 	if (!travel->history)
 		return error_set(error, ENOENT, "%s", travel->refusal.text);
-	if (is_indexing(travel) && (move == MOVE_LAST || move == MOVE_WORST ||
-				    (bar->sums_all ? move == MOVE_BACK || move == MOVE_FAR_BACK ||
-							     move == MOVE_EARLIER_FINDING
-						   : travel->cursor_ns >= bar->whole.until_ns)))
-		return -ENOENT;
+	/* These start from the end. */
+	if (is_indexing(travel) && (move == MOVE_WORST || (bar->sums_all && backwards)))
+		return error_set(error, ENOENT, "The end has not been indexed yet.");
 	status = bar->sums_all ? 0 : find_near(travel, travel->cursor_ns, FORWARD, &here, error);
 	if (status)
 		return status;
