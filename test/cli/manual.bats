@@ -17,6 +17,11 @@ views() {
 		"$(numatop --help | grep -oE '^ +(-.,? )?(--[a-z0-9-]+)?' | grep -oE -- '--?[a-z][a-z0-9-]*' | sort | xargs)"
 }
 
+@test "the manual has at most 6,000 words" {
+	words=$(wc -w <"$MANUAL")
+	((words > 1000 && words <= 6000))
+}
+
 # items PAGE SECTION: prints the names that the section lists.
 items() {
 	sed -n "/^.Sh $2/,/^.Sh /s/^\.It Cm //p" "$1" | sort | xargs
