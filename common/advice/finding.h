@@ -79,11 +79,12 @@ struct start_settings {
 
 	/* The rest is set by lasting_fit(). */
 	struct idset allowed; /* The nodes that its cpuset has to allow, if it does not yet. */
-	const struct action *widening;	       /* The steps to that; or NULL. */
-	bool cpuset_by_hand;		       /* They are not all, since no command would last. */
-	const char *harm;		       /* Why there are none while it runs; or NULL. */
-	const struct binders *binders;	       /* NULL if they are unknown. */
-	bool policy_opposes, affinity_opposes; /* Those that it has now are against the settings. */
+	const struct action *widening; /* The steps to that; or NULL. */
+	bool cpuset_by_hand;	       /* They are not all, since no command would last. */
+	const char *harm;	       /* Why there are none while it runs; or NULL. */
+	const struct binders *binders; /* NULL if they are unknown. */
+	bool policy_opposes,
+		affinity_opposes; /* Those that it has, or starts with, are in the way. */
 };
 
 /* What shows a cause. Each sets the members that it needs. */

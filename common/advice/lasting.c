@@ -47,17 +47,27 @@ static void widen(const struct analysis *analysis, const struct idset *lacking,
 	}
 }
 
-static void find_opponents(const struct constraints *constraints, struct start_settings *settings)
+static bool is_written_wrapper(const struct binder *binder)
 {
+	return binder->kind == BINDER_WRAPPER && binder->place;
+}
+
+/* An affinity can be changed from outside, but the next start has the wrapper's again. */
+static void find_opponents(const struct analysis *analysis, struct start_settings *settings)
+{
+	const struct constraints *constraints = analysis->constraints;
+	const struct binder *pinner = &constraints->binders.of[BOUND_AFFINITY];
 	const bool on_one_node =
 		settings->policy != START_LOCAL && settings->policy != START_INTERLEAVED;
 
 	settings->policy_opposes =
 		on_one_node ? binding_opposes(&constraints->own, idset_next(&settings->nodes, 0))
 			    : constraints->own.policy != POLICY_DEFAULT;
-	idset_each(cpu, &constraints->cpuset.affinity)
-		settings->affinity_opposes |=
-			idset_count(&settings->cpus) && !idset_has(&settings->cpus, cpu);
+	settings->affinity_opposes =
+		idset_count(&settings->cpus) &&
+		(!idset_is_within(&constraints->cpuset.affinity, &settings->cpus) ||
+		 (is_written_wrapper(pinner) &&
+		  !wrapper_keeps_to(pinner, &analysis->snapshot->topology, &settings->cpus)));
 }
 
 void lasting_fit(const struct analysis *analysis, struct start_settings *settings)
@@ -79,7 +89,7 @@ void lasting_fit(const struct analysis *analysis, struct start_settings *setting
 	idset_filter(&lacking, &analysis->constraints->mems, false);
 	if (idset_count(&lacking))
 		widen(analysis, &lacking, settings);
-	find_opponents(analysis->constraints, settings);
+	find_opponents(analysis, settings);
 }
 
 static bool is_in(const struct workload *workload, const char *pattern)
@@ -98,11 +108,6 @@ static enum keeper keeper_of_container(const struct workload *workload,
 	if (is_in(workload, "*libpod*"))
 		return is_in(workload, "/user.slice/*") ? KEEPER_ROOTLESS : KEEPER_PODMAN;
 	return is_in(workload, "*docker*") ? KEEPER_DOCKER : KEEPER_CONTAINER;
-}
-
-static bool is_written_wrapper(const struct binder *binder)
-{
-	return binder->kind == BINDER_WRAPPER && binder->place;
 }
 
 enum keeper lasting_keeper(const struct workload *workload, const struct start_settings *settings)

@@ -1,8 +1,29 @@
 #include "common/model/binders.h"
 
+#include "common/util/text.h"
+
 bool unit_is_slice(const char *name)
 {
 	return strcmp(strrchr(name, '.') ?: "", ".slice") == 0;
+}
+
+bool wrapper_keeps_to(const struct binder *wrapper, const struct topology *topology,
+		      const struct idset *cpus)
+{
+	const char *options = strchrnul(wrapper->setting, ' ');
+	const char *value = options + strcspn(options, "0123456789!+$");
+	const bool is_taskset = text_starts(wrapper->setting, "taskset");
+	AUTO_FREE struct idset named = { 0 };
+
+	if (is_taskset && !strchr(options, '-')
+		    ? idset_parse_mask(&named, value + (text_starts(value, "0x") ? 2 : 0))
+		    : idset_parse_list(&named, value))
+		return false;
+	if (is_taskset || text_starts(options, " -C") || text_starts(options, " --ph"))
+		return idset_count(&named) && idset_is_within(&named, cpus);
+	return idset_count(&named) &&
+	       !vec_find(node, &topology->nodes,
+			 idset_has(&named, node->id) && !idset_is_within(&node->cpus, cpus));
 }
 
 const struct binders *binders_copy(const struct binders *binders, struct arena *arena)

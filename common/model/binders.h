@@ -1,8 +1,8 @@
 /* Where a service's bindings come from. All of this text belongs to other users. */
 #pragma once
 
+#include "common/model/topology.h"
 #include "common/util/arena.h"
-#include "common/util/idset.h"
 
 /* Recordings store these numbers, and the next two kinds too. */
 enum binder_kind {
@@ -58,6 +58,9 @@ struct binders {
 
 bool unit_is_slice(const char *name);
 
+/* Whether a wrapper's own words show that it gives only these CPUs. A variable shows nothing. */
+bool wrapper_keeps_to(const struct binder *wrapper, const struct topology *topology,
+		      const struct idset *cpus);
 /* A copy whose text is in the arena. */
 const struct binders *binders_copy(const struct binders *binders, struct arena *arena);
 /* All that binds, memory first; or NULL. Accepts NULL. The caller frees it. */

@@ -210,12 +210,14 @@ static struct binder trace_policy(const struct tracing *tracing)
 static struct binder trace_affinity(const struct tracing *tracing)
 {
 	const struct cpuset *cpuset = &tracing->process->cpuset;
+	struct binder written;
 
-	idset_each(cpu, &cpuset->cpus)
-		if (!idset_has(&cpuset->affinity, cpu))
-			return trace(tracing);
-	if (!cpuset->pinned_apart)
-		return (struct binder){ 0 };
+	if (!idset_is_within(&cpuset->cpus, &cpuset->affinity))
+		return trace(tracing);
+	/* If it was unpinned from outside, it will still be pinned at its next start. */
+	written = find_in_start(tracing);
+	if (written.kind || !cpuset->pinned_apart)
+		return written;
 	return (struct binder){ BINDER_UNTRACED, xstrdup("sched_setaffinity()") };
 }
 

@@ -106,6 +106,40 @@ TEST(a_programs_own_call_is_said_to_override_the_drop_in)
 }
 
 static const struct {
+	const char *words;
+	bool agrees;
+} pinners[] = {
+	{ "numactl -N0", true },
+	{ "numactl --cpunodebind=0", true },
+	{ "numactl -C 1", true },
+	{ "taskset -c 0-1", true },
+	{ "taskset 0x3", true },
+	{ "numactl -N1" },
+	{ "numactl -N 0,1" },
+	{ "numactl -N !0" },
+	{ "numactl --physcpubind=+0" },
+	{ "numactl -N all" },
+	{ "numactl $OPTIONS" },
+	{ "taskset -c 1,2" },
+	{ "taskset 4" },
+};
+
+/* It runs on node 0, which has CPUs 0-1, whatever its command says. Its pages are to follow. */
+TEST_EACH(a_wrapper_has_to_go_unless_it_starts_the_service_where_it_is_to_stay, pinners)
+{
+	struct constraints *service = fixture_start(WITH_IBS);
+	AUTO_FREE char *keep = NULL;
+	const struct workload *workload;
+
+	service->binders.of[BOUND_AFFINITY] =
+		(struct binder){ BINDER_WRAPPER, xstrdup(pinners[_i].words), xstrdup("/start") };
+	loads(500, 0, 128, .node = 1, .period = 30000);
+	workload = fixture_advise()->advised.items->workload;
+	keep = shell_lasting(workload, &workload->finding->lasting);
+	assert_starts(keep, pinners[_i].agrees ? "numactl --cpunodebind=0 " : "# Take \"");
+}
+
+static const struct {
 	enum cpuset_manager manager;
 	const char *unit, *run, *keep;
 } cpusets[] = {

@@ -116,6 +116,13 @@ TEST(a_wrapper_overrides_the_units_settings_from_its_command_or_its_script)
 	assert_bound_by("numactl -m 1 in /" LIB "db-main@.service; sched_setaffinity()");
 }
 
+TEST(a_wrapper_is_named_although_its_pinning_has_been_lifted)
+{
+	start("0-3", "default");
+	tree_put("[Service]\nExecStart=/usr/bin/numactl -N0 /bin/db\n", LIB "db-main@.service");
+	assert_bound_by("numactl -N0 in /" LIB "db-main@.service");
+}
+
 TEST(outside_a_unit_the_ancestors_and_the_environment_tell)
 {
 	start("0-1", "bind:1");
