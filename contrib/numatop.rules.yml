@@ -5,12 +5,12 @@
 groups:
   - name: numatop
     rules:
-      # The finding was there in most of the last 10 minutes. The alert's value is the time at
-      # which they ended by the machine's own clock, which is the clock of its history.
+      # The service had a finding, of whatever cause, in most of the last 10 minutes. The alert's value
+      # is the time at which they ended by the machine's own clock, which is the clock of its history.
       - alert: NumatopFinding
         expr: |
           0 * (
-            count_over_time(numatop_finding[10m])
+            sum without (cause) (count_over_time(numatop_finding[10m]))
               > on (job, instance) group_left ()
             sum by (job, instance) (count_over_time(numatop_verdict{verdict="findings"}[10m])) / 2
           )
@@ -22,7 +22,8 @@ groups:
         annotations:
           summary: >-
             {{ with $labels.service }}{{ . }} on {{ end }}{{ $labels.instance }} has a lasting
-            NUMA problem, whose cause is "{{ $labels.cause }}".
+            NUMA problem{{ range printf "sum by (cause) (count_over_time(numatop_finding{instance=%q, service=%q}[10m]))"
+            $labels.instance $labels.service | query | sortByLabel "cause" }}, "{{ .Labels.cause }}"{{ end }}.
           command: >-
             {{ with $labels.numatop_pod }}kubectl -n numatop exec {{ . }} --{{ else }}TZ=UTC{{ end }}
             numatop -i /var/lib/numatop/history.db --check --rows 20

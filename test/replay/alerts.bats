@@ -47,6 +47,16 @@ fires() {
 	fires '' misplaced.txt:3 healthy.txt:30
 }
 
+@test "a finding alerts although its cause keeps changing" {
+	local turns=()
+
+	sed 's/cause="misplaced"/cause="wandering"/' misplaced.txt >wandering.txt
+	for _ in {1..10}; do
+		turns+=(misplaced.txt:1 wandering.txt:1 healthy.txt:1)
+	done
+	fires Finding healthy.txt:15 "${turns[@]}"
+}
+
 @test "a full node alerts beside a free one, and not where clean cache fills the nodes" {
 	fires 'Finding NodeFull' swapping.txt:20
 	fires '' swapping.txt:4 healthy.txt:30
@@ -144,6 +154,7 @@ scrape_all() {
 	wait_until has_data 'numatop_verdict{instance="live"} == 1'
 
 	wait_until command_of Finding misplaced
+	contains out 'on misplaced has a lasting NUMA problem, \\"misplaced\\"\.'
 	command=$(command_of Finding misplaced)
 	TZ=Asia/Tokyo PATH=$PROGRAMS:$PATH run -3 sh -c "${command/\/var\/lib\/numatop\/history/misplaced}"
 	[[ $output == *misplaced*tool-placed* ]]
