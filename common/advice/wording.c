@@ -323,7 +323,7 @@ static void say_unexplained(const struct phrases *say)
 	else if (say->of_memory)
 		fputs("It may be reading files that are cached on another node.", say->out);
 	else
-		fputs("The command shows more.", say->out);
+		fputs("No move is known that would help.", say->out);
 }
 
 static void say_cause(const struct phrases *say)
@@ -365,7 +365,8 @@ static void say_cause(const struct phrases *say)
 		fprintf(say->out,
 			"%.0f%% of its remote accesses are to the kernel's memory, such as socket "
 			"buffers and the page cache, and %.0f%% of those go to node %d. Moving the "
-			"process's pages will not help; the command shows which kernel code makes "
+			"process's pages will not help; --view functions shows which kernel code "
+			"makes "
 			"them.",
 			say->percent, say->served_percent, say->symptom->node);
 		break;

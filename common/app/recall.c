@@ -1,6 +1,7 @@
 #include "common/app/recall.h"
 
 #include "common/table/past.h"
+#include "common/util/clock.h"
 
 /* Intervals are never exactly as long as they were meant to be. */
 #define FULL_STEP 0.98
@@ -9,25 +10,30 @@ static int find_span(struct period *span, const struct options *options, struct 
 		     struct error *error)
 {
 	const struct given_moment *from = &options->from, *to = &options->to;
+	/* By the history's end, 03:00 would be the wrong night once numatop had stopped. */
+	const uint64_t now = MAX(clock_read(CLOCK_REALTIME), extent.until_ns);
 	AUTO(arena_free) struct arena text = { 0 };
+	bool too_late;
 
 	*span = extent;
 	if (from->kind)
-		span->from_ns = moment_latest(from, extent.from_ns, extent.until_ns);
+		span->from_ns = moment_latest(from, extent.from_ns, now);
 	/* A time of day is then the first after --from. */
 	if (to->kind)
-		span->until_ns =
-			moment_latest(to, extent.from_ns,
-				      from->kind ? span->from_ns + NS_PER_S * (uint64_t)DAY_S - 1
-						 : extent.until_ns);
+		span->until_ns = moment_latest(
+			to, extent.from_ns,
+			from->kind ? span->from_ns + NS_PER_S * (uint64_t)DAY_S - 1 : now);
 	if (from->kind && to->kind && span->until_ns <= span->from_ns)
 		return error_set(error, EINVAL, "--to %s is not after --from %s.", to->text,
 				 from->text);
-	if (span->from_ns >= extent.until_ns || span->until_ns <= extent.from_ns ||
+	too_late = span->from_ns >= extent.until_ns;
+	if (too_late || span->until_ns <= extent.from_ns ||
 	    (options->just_before && span->from_ns <= extent.from_ns))
-		return error_set(error, ENOENT, "The history '%s' holds nothing %s. It goes %s.",
-				 options->input_path,
-				 options->just_before ? "before --from" : "of that time",
+		return error_set(error, ENOENT, "The history '%s' holds nothing %s %s. It goes %s.",
+				 options->input_path, too_late ? "after" : "before",
+				 past_time(&text, too_late || options->just_before
+							  ? span->from_ns
+							  : span->until_ns),
 				 past_span(&text, extent.from_ns, extent.until_ns));
 	if (options->just_before)
 		*span = (struct period){ span->from_ns - MIN(span->until_ns - span->from_ns,

@@ -172,7 +172,8 @@ static size_t put_unadvised(FILE *out, const struct advice *advice, bool doubtfu
 			say(out, "- ", "%s", text);
 	}
 	if (count > most)
-		say(out, "- ", "And %zu more, which --format json lists.", count - most);
+		say(out, "- ", "And %zu more %s, which --format json lists.", count - most,
+		    doubtful ? "that could not be judged" : "services");
 	return count;
 }
 

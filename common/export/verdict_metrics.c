@@ -7,7 +7,7 @@
 
 /* These go on from enum reason. */
 enum { REASON_STARTING = REASON_MACHINE_TOO_BRIEF + 1, REASON_STALLED };
-enum { BLIND_NO_SOURCE, BLIND_NO_COVERAGE, BLIND_HIDDEN, BLIND_STALLED };
+enum { BLIND_NO_SOURCE, BLIND_NO_COVERAGE, BLIND_HIDDEN, BLIND_STALLED, BLIND_SCOPE };
 
 static const char *const reason_names[] = {
 	[REASON_TOO_FEW_SAMPLES] = "too-few-samples",
@@ -24,7 +24,8 @@ static const char *const reason_names[] = {
 	[REASON_STALLED] = "stalled",
 };
 
-static const char *const blindness_names[] = { "no-source", "no-coverage", "hidden", "stalled" };
+static const char *const blindness_names[] = { "no-source", "no-coverage", "hidden", "stalled",
+					       "scope" };
 
 static void take_findings(struct verdict_metrics *metrics, const struct table *table)
 {
@@ -65,8 +66,9 @@ void verdict_metrics_update(struct verdict_metrics *metrics, const struct table 
 		reasons |= 1U << REASON_NO_SAMPLES;
 	metrics->verdict = advice->verdict;
 	metrics->reasons = metrics->verdict == VERDICT_UNKNOWN ? reasons : 0;
-	metrics->blindness = blindness_of(&snapshot->origin) | (unsigned int)uncovered
-								       << BLIND_NO_COVERAGE;
+	metrics->blindness = blindness_of(&snapshot->origin) |
+			     (unsigned int)uncovered << BLIND_NO_COVERAGE |
+			     (unsigned int)snapshot->census.narrow << BLIND_SCOPE;
 }
 
 /* Every name always has its series, so that none comes and goes. */

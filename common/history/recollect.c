@@ -209,6 +209,10 @@ struct snapshot *recollect(struct database *database, struct period span, const 
 				 "The figures leave out %.0f s that had another source or other "
 				 "nodes.",
 				 (double)unlike / NS_PER_S));
+	if (snapshot->census.narrow)
+		add_note(&past, results.text,
+			 "In some or all of this time, numatop was told to watch only some "
+			 "processes.");
 	past.missed =
 		fmin((double)(gaps + unlike + misfit) / (double)(length_of(span) + misfit), 1);
 	snapshot->census.narrow |= scope_is_narrow(scope);

@@ -7,7 +7,7 @@ const char schema_tables[] =
 	"  level INTEGER, verdict TEXT, local INTEGER, remote INTEGER, ticked_ns INTEGER,\n"
 	"  stalled_ns INTEGER, found_from_ms INTEGER, found_until_ms INTEGER, basis INTEGER);"
 	"CREATE TABLE machine(from_ms INTEGER PRIMARY KEY, source TEXT, nodes TEXT, matrix TEXT,\n"
-	"  data BLOB);"
+	"  data BLOB, scope TEXT);"
 	/* No period that starts before first_ms, or from lease_ms on, refers to such a row. */
 	"CREATE TABLE process(id INTEGER PRIMARY KEY, first_ms INTEGER, lease_ms INTEGER,\n"
 	"  serial INTEGER, pid INTEGER, comm TEXT, cgroup TEXT, service TEXT, service_kind INTEGER,\n"
@@ -32,7 +32,7 @@ const char schema_tables[] =
 #define ITEM(index, name) "json_extract(value, '$[" #index "]') AS " name
 
 const char schema_views[] =
-	"CREATE VIEW intervals AS SELECT " TIMES "source, verdict, "
+	"CREATE VIEW intervals AS SELECT " TIMES "source, scope, verdict, "
 	PERCENT("remote", "local + remote") " AS remote_pct,\n  "
 	PERCENT("stalled_ns", "ticked_ns") " AS stall_pct FROM period JOIN machine USING (from_ms);"
 	"CREATE VIEW processes AS SELECT " TIMES "pid, comm, service, user, container, pod, cgroup, "

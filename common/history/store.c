@@ -243,8 +243,9 @@ static void store_machine(struct database *database, int64_t from_ms,
 	/* Packing only reads it. */
 	pack_machine(&codec, (struct snapshot *)snapshot, &digest->processes.count);
 	codec_seal(&codec);
-	EXECUTE(database, "INSERT INTO machine VALUES (?, ?, ?, ?, ?)", WHOLE(from_ms),
-		WORDS(snapshot->origin.source), WORDS(nodes), WORDS(matrix), BLOB(&codec));
+	EXECUTE(database, "INSERT INTO machine VALUES (?, ?, ?, ?, ?, ?)", WHOLE(from_ms),
+		WORDS(snapshot->origin.source), WORDS(nodes), WORDS(matrix), BLOB(&codec),
+		WORDS(snapshot->census.narrow ? "processes" : "machine"));
 }
 
 static void store_index(struct database *database, const struct period_row *period,

@@ -134,6 +134,10 @@ static void add_past_row(struct table *table, const struct past_result *finding)
 	row->run_ns = finding->run_ns * table->snapshot->seconds / finding->seconds;
 	row->estimated = finding->process.estimated;
 	*advice = finding->advice;
+	/* The floor is that of the worst interval, and the share that of all. */
+	if (advice->floor_pct > 100 * tally_remote_share(&row->tally).value &&
+	    finding->basis == BASIS_SAMPLES)
+		advice->floor_pct = NAN;
 	advice->basis = basis_name(finding->basis);
 	advice->evidence =
 		arena_printf(table->text, "%s %s", say_when(table, finding), finding->text ?: "");
@@ -166,8 +170,9 @@ static void fill_past(struct table *table)
 	if (!table->query.slots)
 		add_past_slots(table);
 	if (table->all.count)
-		table->notice = "A history keeps no commands, since a pid may be another's by now. "
-				"numatop --check gives them while a finding lasts.";
+		table->notice =
+			"A history keeps no RUN or UNDO, since a pid may be another's by now. "
+			"numatop --check gives them while a finding lasts.";
 	else if (table->inputs.advice->verdict == VERDICT_UNKNOWN)
 		table->notice = "No verdict: not all of this time could be judged.";
 }

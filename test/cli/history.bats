@@ -7,6 +7,7 @@ load helpers
 
 export TZ=UTC
 START=1797811200
+DAY=2026-12-21T
 
 # generate FILE INTERVALS SERVICES MIB [OPTION]...: its figures go to the file "generated".
 generate() {
@@ -69,25 +70,25 @@ checks() {
 		--argjson all "$(generated samples)"
 	holds '[.[0].rows[] | select(.comm != "worker1") | [.remote_pct, .cores]] | unique == [[2, 0.5]]'
 
-	checks 3 --from 00:11 --to 00:11:10
+	checks 3 --from ${DAY}00:11 --to 00:11:10
 	contains out 'misplaced: worker1 \(1001\) of svc1.service lost 0.25 CPUs.* It was 90% remote'
 	contains out 'began at 2026-12-21 00:10:30, and ended at 2026-12-21 00:11:30'
 	lacks out migratepages
 	run -3 numatop -i h.db --check --format json
 	jq -e '.rows | map([.service, .began, .ended, .cores]) ==
 		[["svc1.service", "2026-12-21T00:10:30.000Z", "2026-12-21T00:11:30.000Z", 0.5]]' <<<"$output"
-	checks 3 --from 00:05 --to 00:15 -p worker1
-	checks 0 --from 00:05 --to 00:15 -p worker2
-	checks 1 --from 00:05 --to 00:15 -p nobody
+	checks 3 --from ${DAY}00:05 --to 00:15 -p worker1
+	checks 0 --from ${DAY}00:05 --to 00:15 -p worker2
+	checks 1 --from ${DAY}00:05 --to 00:15 -p nobody
 
 	# These are in the same sum as the finding, or the doubt.
-	checks 0 --from 00:11:30 --to 00:13
+	checks 0 --from ${DAY}00:11:30 --to 00:13
 	contains out 'more coarsely'
-	checks 0 --from 00:25:15 --to 00:26
-	checks 1 --from 00:24 --to 00:26
+	checks 0 --from ${DAY}00:25:15 --to 00:26
+	checks 1 --from ${DAY}00:24 --to 00:26
 	contains out 'worker1 .*too few samples. That was from 2026-12-21 00:25:00 to 00:25:15'
-	run -0 numatop -i h.db --from 04:00 --to 04:01 -p worker2 --fail-above remote_pct=10
-	run -1 numatop -i h.db --from 00:20 --to 00:21 -p worker2 --fail-above remote_pct=10
+	run -0 numatop -i h.db --from ${DAY}04:00 --to 04:01 -p worker2 --fail-above remote_pct=10
+	run -1 numatop -i h.db --from ${DAY}00:20 --to 00:21 -p worker2 --fail-above remote_pct=10
 }
 
 # bats test_tags=slow
@@ -107,39 +108,39 @@ checks() {
 @test "a gap, a restart, a reused pid, other nodes and a clock set back are each accounted for" {
 	generate h.db 20 3 1
 	generate h.db 20 3 1 -s $((START + 600)) -p reborn
-	checks 0 --to 00:05
+	checks 0 --to ${DAY}00:05
 	checks 1
 	contains out '^UNKNOWN.*holds nothing from 2026-12-21 00:05:00 to 00:10:00'
-	checks 1 --from 00:12 --to 00:20
-	fails_with 'holds nothing from 2026-12-21 00:06:00 to 00:07:00' numatop -i h.db --check --from 00:06 --to 00:07
+	checks 1 --from ${DAY}00:12 --to 00:20
+	fails_with 'holds nothing from 2026-12-21 00:06:00 to 00:07:00' numatop -i h.db --check --from ${DAY}00:06 --to 00:07
 	numatop -i h.db --summary --format json >out
 	holds '.[0] | .interval_s == 600 and ([.rows[] | [.pid, .comm, .cores]] | sort) ==
 		[[1000, "worker0", 0.5], [1001, "reborn", 0.25], [1001, "worker1", 0.25], [1002, "worker2", 0.5]]'
 
 	generate h.db 4 3 1 -s $((START + 900)) -N 4
-	numatop -i h.db --summary --from 00:10 --view nodes --format json >out
+	numatop -i h.db --summary --from ${DAY}00:10 --view nodes --format json >out
 	holds '.[0] | .interval_s == 60 and (.rows | length) == 4 and (.notes[0] | test("leave out 300 s"))'
 
 	generate h.db 8 3 1 -s $((START + 900)) -i 0 2>errors
 	same "$(generated failures) $(grep -c 'already holds this time' errors)" '4 1'
 	same "$(sql 'SELECT count(*), max(time) FROM intervals')" '48|2026-12-21 00:16:45'
-	checks 3 --from 00:15 --to 00:16
+	checks 3 --from ${DAY}00:15 --to 00:16
 }
 
-@test "every format, each interval, a time of day, and before and after" {
+@test "every format, each interval, and before and after" {
 	local name=$'\'");--<b>\e[1m'
 
 	generate h.db 8 3 1 -s $((START - 86400))
 	generate h.db 8 3 1 -i 4 -p "$name"
 	same "$(sql 'SELECT DISTINCT comm FROM findings')" "$name"
-	numatop -i h.db --from 00:00:30 --to 00:01:30 --format json -p 1001 >out
+	numatop -i h.db --from ${DAY}00:00:30 --to 00:01:30 --format json -p 1001 >out
 	holds 'map([.time[:19], .rows[].remote_pct]) == [["2026-12-21T00:00:45", 2], ["2026-12-21T00:01:00", 2],
 		["2026-12-21T00:01:15", 90], ["2026-12-21T00:01:30", 90]]'
-	numatop -i h.db --from 00:00 --interval 60 --format csv --view matrix >out
+	numatop -i h.db --from ${DAY}00:00 --interval 60 --format csv --view matrix >out
 	same "$(wc -l <out)" 9
 	run -3 numatop -i h.db --check --format prometheus
 	grep -q '^numatop_finding_lost_cores{.*service="svc1.service",cause="misplaced"} 0.25$' <<<"$output"
-	numatop -i h.db --from 00:00 --format html >out
+	numatop -i h.db --from ${DAY}00:00 --format html >out
 	contains out 'of svc1.service: <span data-key="cause">misplaced'
 	contains out '<polyline class="after" points="44.0,147.2 .*,[0-9]{2}\.'
 	contains out '<rect class="head" .* x="377.0" .* width="333.0"'
@@ -147,13 +148,36 @@ checks() {
 	checks 3
 	lacks out $'\e'
 
-	numatop -i h.db --diff h.db --from 00:01 --group service --format json >out
+	numatop -i h.db --diff h.db --from ${DAY}00:01 --group service --format json >out
 	holds '.[0].rows | map([.group, .before.remote_pct, .after.remote_pct, .change]) | sort ==
 		[["svc0.service", 2, 2, "same"], ["svc1.service", 2, 90, "worse"], ["svc2.service", 2, 2, "same"]]'
-	numatop -i h.db --diff h.db --from 00:01 >out
+	numatop -i h.db --diff h.db --from ${DAY}00:01 >out
 	contains out 'from 2026-12-21 00:00:00 to 00:01:00, and from 2026-12-21 00:01:00 to 00:02:00'
-	run -3 numatop -i h.db --diff h.db --from 00:01 --fail-above remote_pct=10
-	fails_with 'holds nothing before --from' numatop -i h.db --diff h.db --from 0
+	run -3 numatop -i h.db --diff h.db --from ${DAY}00:01 --fail-above remote_pct=10
+	fails_with 'holds nothing before 2026-12-20 00:00:00' numatop -i h.db --diff h.db --from 0
+}
+
+@test "a time of day is today's or last night's, and never that of an earlier day" {
+	local began=$((EPOCHSECONDS - 3600)) time
+
+	time=$(date -d "@$((began + 60))" +%T)
+	generate h.db 8 3 1 -s $((began - 86400))
+	fails_with "holds nothing after $(date -d "@$((began + 60))" '+%F %T')" numatop -i h.db --check --from "$time"
+	generate h.db 8 3 1 -s "$began" -i 4
+	checks 3 --from "$time"
+	contains out "history from $(date -d "@$((began + 60))" '+%F %T')"
+}
+
+@test "a history of some processes does not pass for the machine's" {
+	start_mgen -k gather -m 8
+	numatop --source timer --history h.db --interval 0.1 -n 1
+	sql_says 'SELECT scope FROM intervals' machine
+	run numatop -i h.db --check
+	[[ $output != *'only some processes'* ]]
+	numatop --source timer --history h.db --interval 0.1 -n 1 -p "$LOAD"
+	sql_says 'SELECT group_concat(scope) FROM intervals' machine,processes
+	run numatop -i h.db --check
+	[[ $(xargs -d '\n' <<<"$output") == *'only some processes'* ]]
 }
 
 @test "a recording is compared with its own earlier part too" {
@@ -275,9 +299,9 @@ refused() {
 	fails_with 'a history already' numatop -i h.db --history new.db
 	[[ ! -e new.db ]]
 
-	fails_with 'nothing of that time. It goes from 2026-12-21 00:00:00 to 00:10:00' \
+	fails_with 'nothing after 2026-12-22 03:10:00. It goes from 2026-12-21 00:00:00 to 00:10:00' \
 		numatop -i h.db --check --from '2026-12-22 03:10'
-	fails_with 'nothing of that time' numatop -i h.db --summary --to '1969-01-01 00:00'
+	fails_with 'nothing before 1970-01-01' numatop -i h.db --summary --to '1969-01-01 00:00'
 	fails_with 'does not hold the view areas' numatop -i h.db --view nodes,areas
 	fails_with 'does not hold the view callchains' numatop -i h.db --format folded
 

@@ -105,5 +105,5 @@ TEST(many_healthy_services_fit_one_screen)
 
 	ck_assert_ptr_eq(strstr(text, "HEALTHY: "), text);
 	ck_assert_int_lt(count_of(text, "\n"), 24);
-	ck_assert_ptr_nonnull(strstr(text, " more, which"));
+	ck_assert_ptr_nonnull(strstr(text, " more services, which"));
 }
