@@ -233,6 +233,9 @@ static int check_views(const struct options *options, struct error *error)
 
 void options_use_no_source(struct options *options)
 {
+	/* To sum a service's memory takes reading all of its sleepers, in every interval. */
+	if (options_keep_watch(options) && options_export(options) && !options->input_path)
+		return;
 	if (!options->views_given && options->format != FORMAT_FOLDED)
 		options->views.items[0] =
 			options->grouping ? &view_group_placement : &view_placement;

@@ -113,7 +113,7 @@ static int open_stages(struct collector *collector, struct error *error)
 					  topology);
 	collector->resolver =
 		(struct resolver){ config->platform, topology, collector->source.plan.data_mappings,
-				   collector->sink };
+				   collector->sink, config->stays_on };
 	collector->cadence =
 		(struct cadence){ scope_is_narrow(config->scope), config->budget_scale };
 	/* Hardware events have periods to be adjusted, and a recording has to be kept written. */
@@ -334,6 +334,9 @@ bool collector_round(struct collector *collector)
 	const uint64_t now = clock_now(), used = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	const bool poll_due = now >= collector->polled_at + POLL_EVERY_NS;
 	const struct observer *observer = &collector->config.observer;
+	/* A long interval must not hold every process that has lived in it. */
+	const bool sheds =
+		collector->tracker.lists_changes && tracker_find_gone(&collector->tracker);
 
 	collector->pacer.overflowed = false;
 	gather_events(collector);
@@ -349,6 +352,10 @@ bool collector_round(struct collector *collector)
 		pacer_credit(&collector->pacer, *event, tracker_take(&collector->tracker, *event));
 	}
 	resolver_end_round(&collector->resolver);
+	if (sheds) {
+		tracker_close_gone(&collector->tracker);
+		model_shed(collector->model);
+	}
 	pacer_step(&collector->pacer);
 	cadence_after_round(&collector->cadence,
 			    &(struct round_report){ collector->events.events.count,

@@ -382,6 +382,13 @@ void loops_tidy(struct loops *loops)
 		loops_clear(loops);
 }
 
+size_t loops_bytes(const struct loops *loops)
+{
+	return intmap_bytes(&loops->by_id, sizeof(struct loop)) +
+	       intmap_bytes(&loops->latest, sizeof(struct latest)) +
+	       intmap_bytes(&loops->at_access, 0) + intmap_bytes(&loops->in_block, 0);
+}
+
 void loops_clear(struct loops *loops)
 {
 	intmap_clear(&loops->by_id, free);

@@ -36,4 +36,5 @@ struct loop_tick loops_take(struct loops *loops, struct known_code *known,
 void loops_judge(const struct loops *loops, const struct loop_tick *tick, struct sample *sample);
 /* Between batches: forgets everything if there is too much. */
 void loops_tidy(struct loops *loops);
+size_t loops_bytes(const struct loops *loops);
 void loops_clear(struct loops *loops);

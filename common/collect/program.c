@@ -30,6 +30,20 @@ struct pass {
 	uint64_t shifted;
 };
 
+size_t program_cached_bytes(const struct program *program)
+{
+	return program->recipes.memory.total + intmap_bytes(&program->recipes.by_ip, 0) +
+	       loops_bytes(&program->loops) +
+	       intmap_bytes(&program->steady_words, 2 * sizeof(uint64_t));
+}
+
+void program_forget(struct program *program)
+{
+	recipes_clear(&program->recipes);
+	loops_clear(&program->loops);
+	intmap_clear(&program->steady_words, free);
+}
+
 void program_free(void *object)
 {
 	struct program *program = object;
@@ -39,9 +53,7 @@ void program_free(void *object)
 	eventbuf_free(&program->pending);
 	eventbuf_free(&program->resolved);
 	maps_free(&program->maps);
-	recipes_clear(&program->recipes);
-	loops_clear(&program->loops);
-	intmap_clear(&program->steady_words, free);
+	program_forget(program);
 	free(program);
 }
 

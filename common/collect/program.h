@@ -43,4 +43,8 @@ struct program {
 void program_resolve(struct program *program, struct program_tools *tools);
 /* The node of a sample's page, as far as it is known without asking the process. */
 int program_known_node(const struct program_tools *tools, const struct sample *sample);
+/* What program_forget() would free, roughly. */
+size_t program_cached_bytes(const struct program *program);
+/* Forgets what it has learnt of the code, which later ticks teach it again. */
+void program_forget(struct program *program);
 void program_free(void *object);

@@ -7,6 +7,9 @@
 #define MOST_BLOCKED 256
 /* Excerpts of stacks take up much more room here than in the journal. */
 #define MOST_PENDING_BYTES ((size_t)512 << 10)
+/* What all programs together may keep of their code, in a run that stays small. */
+#define CACHED_BYTES ((size_t)2 << 20)
+#define CACHED_BYTES_PER_CPU ((size_t)256 << 10)
 
 void resolver_free(struct resolver *resolver)
 {
@@ -210,11 +213,36 @@ void resolver_begin_round(struct resolver *resolver, const struct sequence *even
 			intmap_put(&resolver->replaced, (uint32_t)(*event)->pid, *event);
 }
 
+/* A program that waits for memory does so in few places. The largest has its ticks all over. */
+static void limit_caches(struct resolver *resolver)
+{
+	const size_t most = CACHED_BYTES +
+			    CACHED_BYTES_PER_CPU * (size_t)topology_cpu_count(resolver->topology);
+
+	for (;;) {
+		struct program *program, *largest = NULL;
+		size_t total = 0, largest_bytes = 0;
+
+		intmap_each(program, &resolver->programs) {
+			const size_t bytes = program_cached_bytes(program);
+
+			total += bytes;
+			largest = bytes > largest_bytes ? program : largest;
+			largest_bytes = MAX(bytes, largest_bytes);
+		}
+		if (total <= most)
+			return;
+		program_forget(largest);
+	}
+}
+
 void resolver_end_round(struct resolver *resolver)
 {
 	flush(resolver, resolver->waiting.items, resolver->waiting.count);
 	resolver->waiting.count = 0;
 	intmap_clear(&resolver->replaced, NULL);
+	if (resolver->stays_small)
+		limit_caches(resolver);
 }
 
 static void follow_memory(struct resolver *resolver)

@@ -11,6 +11,7 @@ struct resolver {
 	const struct topology *topology;
 	bool follows_mappings;
 	struct sink sink;
+	bool stays_small; /* All programs together keep only so much of their code. */
 
 	struct resolver_thread *thread; /* Made on first use. */
 	struct intmap blocked;		/* By pid, the thread that it has blocked. */
@@ -23,7 +24,7 @@ struct resolver {
 	size_t samples, late;
 };
 
-/* It starts zeroed, but for the first four members. */
+/* It starts zeroed, but for the first five members. */
 void resolver_free(struct resolver *resolver);
 struct sink resolver_sink(struct resolver *resolver);
 

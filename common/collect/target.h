@@ -32,6 +32,7 @@ struct target {
 	bool active;	     /* It had run, at the last report. */
 	bool has_run;	     /* The same, at any report. */
 	bool asleep;	     /* It had not, and has had no event since. */
+	bool gone;	     /* See tracker_find_gone(). */
 	bool sampled, leader_exited, recount;
 	int thread_count;
 	struct intmap threads; /* Those that have been met, by tid. */

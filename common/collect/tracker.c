@@ -7,6 +7,8 @@
 
 /* A sleeper's clock is read once in so many intervals. */
 #define SLEEPER_TURNS 8
+/* What is known of so many brief processes takes about 1 MiB. */
+#define MANY_EXITS 200
 
 static struct target *find(const struct tracker *tracker, int pid)
 {
@@ -254,6 +256,7 @@ static void take_exit(struct tracker *tracker, struct target *target, const stru
 		thread->exited = true;
 	target->recount = true;
 	target->leader_exited |= event->tid == event->pid;
+	tracker->exits += event->tid == event->pid;
 	/* Its clock can be read only until its parent reaps it. */
 	if (event->tid == event->pid && target->in_scope)
 		target_report(target, &tracker->sink, target->pid == tracker->focus,
@@ -383,10 +386,10 @@ static bool close_target(struct tracker *tracker, struct target *target, uint64_
 	const bool slept = tracker->no_events && has_slept(target);
 	bool alive = true;
 
-	if (may_skip(tracker, target))
-		return true;
 	if (slept && tracker->scans_names)
-		target->located_at = clock_now();
+		target->located_at = tracker->interval_start + length_ns;
+	if (may_skip(tracker, target) || (slept && target->asleep && !in_full))
+		return true;
 	if (tracker->missed && !slept)
 		tracker_refresh(tracker, target);
 	if (target->in_scope && tracker->no_events && !slept)
@@ -420,6 +423,38 @@ static void report_exit(const struct tracker *tracker, const struct target *targ
 	tell(tracker, target, EVENT_EXIT);
 }
 
+static void drop(struct tracker *tracker, const struct target *target)
+{
+	if (target->in_scope)
+		report_exit(tracker, target);
+	if (tracker->lists_changes)
+		vec_add(&tracker->gone.list, target->pid);
+	target_free(intmap_remove(&tracker->targets, (uint32_t)target->pid));
+}
+
+bool tracker_find_gone(struct tracker *tracker)
+{
+	struct target *target;
+
+	if (tracker->exits < MANY_EXITS)
+		return false;
+	tracker->exits = 0;
+	intmap_each(target, &tracker->targets)
+		target->gone = target->leader_exited &&
+			       procfs_process_runtime(target->pid) == RUNTIME_UNKNOWN;
+	return true;
+}
+
+void tracker_close_gone(struct tracker *tracker)
+{
+	struct target *target;
+
+	intmap_each_safe(target, &tracker->targets)
+		if (target->gone &&
+		    !close_target(tracker, target, clock_now() - tracker->interval_start))
+			drop(tracker, target);
+}
+
 /* A parent is credited with the whole life of a child, of which some has been reported already. */
 static void discount_reaped(const struct tracker *tracker)
 {
@@ -447,11 +482,7 @@ struct census tracker_end_interval(struct tracker *tracker)
 		discount_reaped(tracker);
 	intmap_each_safe(target, &tracker->targets) {
 		if (!close_target(tracker, target, now - tracker->interval_start)) {
-			if (target->in_scope)
-				report_exit(tracker, target);
-			if (tracker->lists_changes)
-				vec_add(&tracker->gone.list, target->pid);
-			target_free(intmap_remove(&tracker->targets, (uint32_t)target->pid));
+			drop(tracker, target);
 		} else if (target->in_scope) {
 			census.processes++;
 			census.threads += (uint32_t)target->thread_count;
@@ -462,6 +493,7 @@ struct census tracker_end_interval(struct tracker *tracker)
 		}
 	}
 	tracker->missed = false;
+	tracker->exits = 0;
 	tracker->intervals++;
 	tracker->interval_start = now;
 	return census;

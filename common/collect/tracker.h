@@ -19,6 +19,7 @@ struct tracker {
 	bool lists_changes;  /* For tracker_take_changes(). */
 	struct numbers ran, gone; /* Pids, since that was called. */
 	unsigned int intervals;
+	unsigned int exits; /* Of processes, since those that had gone were last closed. */
 	struct intmap targets;
 	struct numbers members; /* Of the scope's cgroup, at the last look. */
 	int focus; /* A process to report in full, as those in a narrow scope are; or 0. */
@@ -42,6 +43,13 @@ void tracker_refresh(struct tracker *tracker, struct target *target);
 
 /* Run times count from now. */
 void tracker_begin(struct tracker *tracker);
+/*
+ * Before the rings are drained: if many processes have exited, notes which of them are gone, and
+ * so can give no later event. Returns whether it did.
+ */
+bool tracker_find_gone(struct tracker *tracker);
+/* Once their events have been taken: reports their exits, ahead of the interval's end. */
+void tracker_close_gone(struct tracker *tracker);
 /* Reports run times and exits, and counts the tasks in scope. */
 struct census tracker_end_interval(struct tracker *tracker);
 

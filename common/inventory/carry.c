@@ -2,6 +2,8 @@
 
 #include "common/util/intmap.h"
 
+#include <unistd.h>
+
 /* Of an estimated footprint, so much may have changed. Its standard error is half of that. */
 #define DRIFT_SHARE 0.01
 /* Of an exact one. No cache is so small that this much could matter. */
@@ -100,8 +102,8 @@ bool carry_sleeper(struct scan *scan, const struct inventory_process *earlier)
 	return true;
 }
 
-static bool has_drifted(const struct memory_mark *then, const struct memory_mark *now,
-			bool estimated)
+static bool has_drifted(const struct inventory_process *earlier, const struct memory_mark *then,
+			const struct memory_mark *now)
 {
 	const uint64_t faulted = now->faulted_bytes - then->faulted_bytes;
 	/* The kernel does not say whose faults brought in huge pages. */
@@ -110,9 +112,13 @@ static bool has_drifted(const struct memory_mark *then, const struct memory_mark
 		(double)MIN(now->huge_bytes - then->huge_bytes, faulted * pages_per_table()) +
 		(double)(now->moved_bytes - then->moved_bytes) +
 		(double)llabs((long long)(now->resident_bytes - then->resident_bytes));
+	const double most = earlier->footprint.estimated
+				    ? DRIFT_SHARE * (double)then->resident_bytes
+				    : DRIFT_BYTES;
 
+	/* Each scan makes faults of our own, and we get no advice. */
 	return now->scan - then->scan >= FOOTPRINT_LIFE ||
-	       bytes > (estimated ? DRIFT_SHARE * (double)then->resident_bytes : DRIFT_BYTES);
+	       (bytes > most && earlier->pid != getpid());
 }
 
 bool carry_memory(struct scan *scan, struct inventory_process *process, int tid,
@@ -132,8 +138,8 @@ bool carry_memory(struct scan *scan, struct inventory_process *process, int tid,
 						machine->moved_bytes, machine->huge_bytes };
 	if (!earlier || !earlier->footprint.known || scan->merging ||
 	    !idset_equal(&earlier->mems_allowed, &process->mems_allowed) ||
-	    has_drifted(&process_notes(scan->previous, earlier)->measured, &notes->measured,
-			earlier->footprint.estimated))
+	    has_drifted(earlier, &process_notes(scan->previous, earlier)->measured,
+			&notes->measured))
 		return false;
 	notes->measured = process_notes(scan->previous, earlier)->measured;
 	footprint_copy(&process->footprint, &earlier->footprint);

@@ -131,6 +131,11 @@ void model_free(struct model *model)
 	free(model);
 }
 
+static void list_thread(struct thread *thread)
+{
+	thread->task.usage.listed = thread->process->task.usage.listed = true;
+}
+
 /* Returns the thread that stands for its process. */
 static uint32_t note_usage(struct model *model, const struct cell *cell, double clock_hz)
 {
@@ -141,7 +146,7 @@ static uint32_t note_usage(struct model *model, const struct cell *cell, double 
 		ns = cell->key.measure == MEASURE_MEMORY ? cell->weight : 0;
 	else if (cell->key.measure == MEASURE_CYCLES && clock_hz > 0)
 		ns = cell->weight / clock_hz * NS_PER_S;
-	thread->task.usage.listed = thread->process->task.usage.listed = true;
+	list_thread(thread);
 	if (ns > 0) {
 		thread->task.usage.sampled_ns += ns;
 		thread->process->task.usage.sampled_ns += ns;
@@ -519,15 +524,24 @@ static void describe_nodes(struct model *model, struct snapshot *snapshot)
 	}
 }
 
-OUT_OF_LOOP void model_tidy(struct model *model)
+void model_shed(struct model *model)
 {
 	AUTO_FREE bool *needed = NULL;
 
-	settle(model);
+	vec_each(sample, &model->open)
+		list_thread(pool_get(&model->tasks.threads, sample->key.thread));
 	tasks_assign_seats(&model->tasks);
 	tasks_collect(&model->tasks);
 	needed = aggregates_needed_areas(&model->aggregates, &model->tasks.areas);
+	vec_each(sample, &model->open)
+		needed[sample->key.area] = true;
 	areas_collect(&model->tasks.areas, needed);
+}
+
+OUT_OF_LOOP void model_tidy(struct model *model)
+{
+	settle(model);
+	model_shed(model);
 }
 
 void model_mark(struct model *model)

@@ -31,5 +31,7 @@ struct sink model_sink(struct model *model);
 void model_mark(struct model *model);
 /* The same for a long stretch that has no reports. */
 void model_tidy(struct model *model);
+/* The same, but the samples go on waiting for the end of the interval, so no figure changes. */
+void model_shed(struct model *model);
 /* Ends the interval. The caller releases the snapshot. */
 struct snapshot *model_close(struct model *model, const struct interval_end *end);

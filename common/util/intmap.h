@@ -36,6 +36,12 @@ void *intmap_remove(struct intmap *map, uint64_t key);
 /* Empties the map, handing each value to `release` unless that is NULL. */
 void intmap_clear(struct intmap *map, void (*release)(void *));
 
+/* The memory of a map that owns values of this size. */
+static inline size_t intmap_bytes(const struct intmap *map, size_t value_size)
+{
+	return map->capacity * sizeof(*map->slots) + map->count * value_size;
+}
+
 /* For maps whose values are positions in an array. An absent key gives SIZE_MAX. */
 size_t intmap_get_index(const struct intmap *map, uint64_t key);
 void intmap_put_index(struct intmap *map, uint64_t key, size_t index);

@@ -46,14 +46,21 @@ rest_until() {
 	((left <= 0)) || read -r -t "$seconds" <>"$scratch/never" || true
 }
 
-# As Prometheus would, and again with no new process.
+# scrape PORT: as Prometheus would, and again with no new process.
 scrape() {
 	local socket lines
-	exec {socket}<>"/dev/tcp/127.0.0.1/$port"
+	exec {socket}<>"/dev/tcp/127.0.0.1/$1"
 	printf 'GET /metrics HTTP/1.0\r\n\r\n' >&"$socket"
 	mapfile -t lines <&"$socket"
 	exec {socket}<&-
-	[[ ${lines[*]} == *numatop_samples_total* ]] || die "the unit serves no samples"
+	[[ ${lines[*]} == *numatop_node_memory_size_bytes* ]] || die "the unit serves no interval"
+	[[ $1 != "$port" || ${lines[*]} == *numatop_samples_total* ]] || die "the unit serves no samples"
+}
+
+# start_unit NAME PORT OPTIONS
+start_unit() {
+	start_peer "$1" env PROGRAM="$build/numatop" OPTIONS="$(unit_options) $3" TEXTFILE= \
+		LISTEN="127.0.0.1:$2" HISTORY="$scratch/$1.db" sh -c "exec $(unit_command)"
 }
 
 # measure_unit MACHINE FIRST: over the intervals after that one. The window opens and closes in the
@@ -62,14 +69,15 @@ measure_unit() {
 	local -A before cpu_ms written
 	local name ns bytes i ratio
 	rest_until $(($2 * period - period / 2))
-	for name in numatop top atop; do
+	for name in numatop sourceless top atop; do
 		before[$name]=$(read_peer "$name")
 	done
 	for ((i = 1; i <= count; i++)); do
-		scrape
+		scrape "$port"
+		scrape $((port + 1))
 		rest_until $((($2 + i) * period - period / 2))
 	done
-	for name in numatop top atop; do
+	for name in numatop sourceless top atop; do
 		read -r ns bytes < <(read_peer "$name") || die "$name has ended"
 		cpu_ms[$name]=$(calc %.1f "($ns - ${before[$name]% *}) / 1e6 / $count")
 		written[$name]=$(calc %.1f "($bytes - ${before[$name]#* }) / 1024 / $count")
@@ -79,6 +87,9 @@ measure_unit() {
 		"<= 0.1" "$(verdict "$ratio <= 0.1")"
 	row "  CPU in $period s" "${cpu_ms[numatop]} ms" "atop ${cpu_ms[atop]} ms"
 	row "  written in $period s" "${written[numatop]} KiB" "atop ${written[atop]} KiB"
+	ratio=$(calc %.3f "${cpu_ms[sourceless]} / ${cpu_ms[top]}")
+	row "  with no source: CPU / top's" "$ratio" "${cpu_ms[sourceless]} ms an interval" \
+		"<= 0.5" "$(verdict "$ratio <= 0.5")"
 }
 
 scrape_row() {
@@ -90,6 +101,18 @@ scrape_row() {
 	median=$(calc %.1f "${times[10]} * 1000")
 	row "  a scrape" "$median ms" "slowest $(calc %.1f "${times[-1]} * 1000") ms of 21" \
 		"< 10 ms" "$(verdict "$median < 10")"
+}
+
+# Whole intervals of brief commands, as in a build.
+churn_row() {
+	local end=$((SECONDS + 2 * period)) commands peak
+	for ((commands = 0; SECONDS < end; commands++)); do
+		/bin/true
+		read -r -t 0.002 <>"$scratch/never" || true
+	done
+	peak=$(peak_mib numatop)
+	row "  after brief commands" "$peak MiB" "$((commands / 2 / period)) a second" \
+		"< 32 MiB" "$(verdict "$peak < 32")"
 }
 
 # With an empty ATOPACCT, atop does not switch on the kernel's process accounting.
@@ -115,8 +138,8 @@ bench_unit() {
 	mkfifo "$scratch/never"
 	load_start "$build/mgen" -k gather -t "$(nproc)" -m 64 -S "$sleepers"
 	began=${EPOCHREALTIME/./}
-	start_peer numatop env PROGRAM="$build/numatop" OPTIONS="$(unit_options)" TEXTFILE= \
-		LISTEN="127.0.0.1:$port" HISTORY="$scratch/history.db" sh -c "exec $(unit_command)"
+	start_unit numatop "$port" ''
+	start_unit sourceless $((port + 1)) '--source none'
 	start_peer top env HOME="$scratch" XDG_CONFIG_HOME="$scratch" top -b -d "$period"
 	start_atop "$period"
 	measure_unit busy 3
@@ -126,6 +149,7 @@ bench_unit() {
 	peak=$(peak_mib numatop)
 	row "unit: peak RSS" "$peak MiB" "top $(peak_mib top), atop $(peak_mib atop) MiB" \
 		"< 32 MiB" "$(verdict "$peak < 32")"
+	churn_row
 	scrape_row
 	stop_peers
 	record_row

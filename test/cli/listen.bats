@@ -96,6 +96,18 @@ has_moved_on() {
 	same "$(<errors)" ''
 }
 
+# numatop lets go of those that have ended, some hundreds at a time.
+@test "brief processes leave their rows under their own names" {
+	serve --source timer --interval 1 --group none --format json --view processes -o rows
+	"$PROGRAMS/tool-churn" storm 1000 0
+	wait_until serves interval_seconds
+	wait_until has_moved_on "$(date +%s)"
+	stop_monitor
+	jq -es '[.[].rows[] | select(.comm // "" | test("^c[0-9]+$"))] |
+		length > 0 and all(.comm == "c\(.pid)")' rows
+	same "$(<errors)" ''
+}
+
 @test "a command does not inherit the socket" {
 	choose_port
 	numatop --source timer --listen "$PORT" -- ls -l /proc/self/fd >out 2>errors
@@ -108,11 +120,15 @@ has_moved_on() {
 	start_mgen -k sleep -m 16 -n holder
 	AS=("$PROGRAMS/tool-contained")
 	serve -p "$LOAD"
-	wait_until serves '^numatop_group_placement_resident_bytes\{source="none",group="[^"]*",service='
+	wait_until serves '^numatop_node_memory_size_bytes\{source="none"'
 	contains page '^numatop_blind\{source="none",reason="no-source"\} 1$'
-	lacks page 'numatop_group_cpu|coverage_ratio'
+	contains page '^numatop_blind\{source="none",reason="scope"\} 1$'
+	lacks page 'numatop_group_|coverage_ratio'
 	promtool check metrics <page
 	contains errors '^numatop: Going by placement alone. No source works'
+	stop_monitor
+	serve -p "$LOAD" --view placement,nodes
+	wait_until serves '^numatop_group_placement_resident_bytes\{source="none",group="[^"]*",service='
 }
 
 @test "a history that cannot grow is counted, and the server goes on" {

@@ -37,6 +37,29 @@ TEST(an_exec_starts_a_row_that_inherits_nothing)
 	assert_shown(0, COL_COMM, "new");
 }
 
+/* The next process and mapping would take the numbers of any that were freed. */
+TEST(shedding_keeps_what_the_waiting_samples_refer_to)
+{
+	scene_start(WITH_TIMER);
+	scene_name(SCENE_PID, "brief");
+	scene_map(0x1000, 0x2000, "/first");
+	scene_loads(30, .addr = 0x1000, .period = 10 * NS_PER_MS);
+	scene_event(EVENT_UNMAP, .pid = SCENE_PID, .mapping = { 0x1000, 0x2000, .name = "" });
+	scene_map(0x3000, 0x4000, "/second");
+	scene_loads(10, .addr = 0x3000, .period = 10 * NS_PER_MS);
+	scene_event(EVENT_EXIT, .pid = SCENE_PID);
+	model_shed(scene_sink().context);
+	scene_name(SCENE_PID + 1, "next");
+	scene_event(EVENT_MAP, .pid = SCENE_PID + 1,
+		    .mapping = { 0x1000, 0x2000, .name = "/next" });
+	show(&view_processes);
+	ck_assert_uint_eq(scene_rows(), 1);
+	assert_figure(scene_find(COL_COMM, "brief"), COL_CORES, 0.4);
+	scene_show(view_areas);
+	assert_figure(scene_find(COL_NAME, "/first"), COL_SAMPLES, 30);
+	assert_figure(scene_find(COL_NAME, "/second"), COL_SAMPLES, 10);
+}
+
 TEST(run_time_is_divided_at_an_exec)
 {
 	scene_start(WITH_TIMER);
