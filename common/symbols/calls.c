@@ -246,8 +246,8 @@ static const char *name_receiver(struct call_search *search, size_t call)
 
 /*
  * An optimiser often leaves no trace of where a variable gets its value. The one that is declared
- * on the call's line will do, if it is a container whose inlined code makes the call, or a pointer
- * that has a value from just after it.
+ * on the call's line will do, if it is a container whose inlined code makes the call, or if it
+ * has a value from just after it.
  */
 static const char *name_by_declaration(struct call_search *search)
 {
@@ -279,7 +279,7 @@ static const char *name_by_declaration(struct call_search *search)
 			(struct typed_place){ type_of(&entry), .name = variable_name(variable) },
 			search->text, &in_container);
 		if (!name || strcmp(name, variable_name(variable) ?: "") != 0 ||
-		    (in_container ? !own : variable->from != search->site->end))
+		    (!(in_container && own) && variable->from != search->site->end))
 			continue;
 		if (only && strcmp(only, name) != 0)
 			return NULL;
