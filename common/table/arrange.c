@@ -1,4 +1,5 @@
 /* Searching, sorting and folding: which rows of a table are shown, and in what order. */
+#include "common/table/costs.h"
 #include "common/table/diff.h"
 
 static bool matches(const struct table *table, const struct row *row)
@@ -66,7 +67,8 @@ static enum column_id usual_order(const struct table *table)
 
 	if (table->before)
 		return COL_WEIGHT;
-	return view->ranks_by_cost && column_read(COL_REMOTE_COST_PCT, table, &table->total).known
+	return view->ranks_by_cost && costs_matter(table) &&
+			       column_read(COL_REMOTE_COST_PCT, table, &table->total).known
 		       ? COL_REMOTE_COST_PCT
 		       : view->sort;
 }

@@ -9,6 +9,10 @@
 
 #include <math.h>
 
+/* Of all stalls or accesses. So little can be a few samples in the loader or in OpenMP's runtime.
+ */
+#define STRAY_COST 0.01
+
 static int real_node(const void *context, const struct cell *cell)
 {
 	return cell->key.place == CELL_NO_NODE ? NO_NODE : cell->key.place;
@@ -106,6 +110,16 @@ static double remote_cost(const struct table *table, const struct tally *tally)
 		return tally->cost.remote;
 	return tally_goes_by_stalls(&table->total.tally) ? tally->stall_ns[REMOTE]
 							 : tally->weight[REMOTE];
+}
+
+bool costs_matter(const struct table *table)
+{
+	const struct tally *all = &table->total.tally;
+	const double whole = table->query.what_if	 ? all->cost.weight
+			     : tally_goes_by_stalls(all) ? tally_stall_ns(all)
+							 : tally_accesses(all);
+
+	return remote_cost(table, all) > STRAY_COST * whole;
 }
 
 struct value cost_remote_pct(const struct table *table, const struct row *row, int variant)

@@ -27,3 +27,5 @@ static inline bool cost_has_floors(const struct use_cost *cost)
 
 /* A floor as a share of the remote cost. What could not be tested is taken to stay. */
 double cost_share_left(const struct use_cost *cost, bool copied);
+/* Whether enough is remote for the rows to be ranked by their parts of it. */
+bool costs_matter(const struct table *table);
