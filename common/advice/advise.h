@@ -43,6 +43,7 @@ enum reason {
 	/* The rest are about the machine. To wait helps only with the last. */
 	REASON_HIDDEN,
 	REASON_HOST_UNSEEN,
+	REASON_KILLED,
 	REASON_MACHINE_UNREAD,
 	REASON_MACHINE_TOO_BRIEF,
 };

@@ -253,7 +253,9 @@ void assessment_judge(struct assessment *assessment, const struct snapshot *snap
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_REMOTE, away, assessment->away_ns);
 	else if (open && by_fills == PROOF_NO)
 		rest_on(assessment, BASIS_COUNTERS, CONDITION_LOCAL, fills, 0);
+	/* Placement is that of one moment, and the samples may be of a time when it was away. */
 	else if (open && isnan(fills.value) &&
+		 !(assessment->share.value > local_limit(assessment)) &&
 		 tally->in_kernel <= KERNEL_SHARE * tally->counter[MEASURE_MEMORY] &&
 		 is_placed(assessment))
 		rest_on(assessment, BASIS_PLACEMENT, CONDITION_LOCAL, away, 0);

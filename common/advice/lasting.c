@@ -63,6 +63,8 @@ static void find_opponents(const struct analysis *analysis, struct start_setting
 	settings->policy_opposes =
 		on_one_node ? binding_opposes(&constraints->own, idset_next(&settings->nodes, 0))
 			    : constraints->own.policy != POLICY_DEFAULT;
+	settings->policy_opposes |= constraints->own.policy == POLICY_DEFAULT &&
+				    is_written_wrapper(&constraints->binders.of[BOUND_POLICY]);
 	settings->affinity_opposes =
 		idset_count(&settings->cpus) &&
 		(!idset_is_within(&constraints->cpuset.affinity, &settings->cpus) ||

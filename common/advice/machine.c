@@ -157,6 +157,15 @@ static bool processes_are_hidden(const struct snapshot *snapshot)
 			     !snapshot_any_process(snapshot, 0))));
 }
 
+/* A node can fill, and be emptied by the kill, between two readings. */
+static bool node_may_have_run_out(const struct snapshot *snapshot)
+{
+	const double *counts = machine_counts(snapshot, NO_NODE)->counts;
+
+	return snapshot->topology.nodes.count > 1 && counts[VM_OOM_KILLS] > 0 &&
+	       counts[VM_STALLS] > 0;
+}
+
 static void doubt(struct advice *advice, bool applies, enum reason reason)
 {
 	if (applies)
@@ -198,6 +207,7 @@ void machine_examine(struct advice *advice, const struct assessment *services, s
 	doubt(advice, processes_are_hidden(snapshot), REASON_HIDDEN);
 	doubt(advice, snapshot->origin.in_guest && snapshot->topology.nodes.count == 1,
 	      REASON_HOST_UNSEEN);
+	doubt(advice, node_may_have_run_out(snapshot), REASON_KILLED);
 	doubt(advice, exam.unread, REASON_MACHINE_UNREAD);
 	doubt(advice, exam.too_brief && !exam.unread, REASON_MACHINE_TOO_BRIEF);
 }

@@ -134,6 +134,11 @@ const char *machine_wording_of_doubt(const struct advice *advice, enum reason re
 		return "This is a virtual machine with one node. The host's nodes cannot be "
 		       "seen from here, and its memory may be remote there: run numatop on "
 		       "the host.";
+	if (reason == REASON_KILLED)
+		return "The kernel killed a process for lack of memory. If journalctl -k -g "
+		       "oom-kill "
+		       "shows CONSTRAINT_MEMORY_POLICY or CONSTRAINT_CPUSET, its binding "
+		       "kept it from the other nodes.";
 	if (reason == REASON_MACHINE_UNREAD)
 		return "The kernel's counts could not be read, so a node may be short of "
 		       "memory. They are in /proc/zoneinfo, /proc/vmstat and "

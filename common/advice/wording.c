@@ -39,6 +39,7 @@ const char *reason_name(enum reason reason)
 		[REASON_NOT_EXAMINED] = "not-examined",
 		[REASON_EXITED] = "not-examined", [REASON_REMOTE_TOGETHER] = "not-examined",
 		[REASON_HIDDEN] = "hidden", [REASON_HOST_UNSEEN] = "host-unseen",
+		[REASON_KILLED] = "oom-kill",
 		[REASON_MACHINE_UNREAD] = "unread", [REASON_MACHINE_TOO_BRIEF] = "too-brief" };
 
 	return names[reason];

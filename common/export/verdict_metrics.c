@@ -18,6 +18,7 @@ static const char *const reason_names[] = {
 	[REASON_REMOTE_TOGETHER] = "remote-together",
 	[REASON_HIDDEN] = "hidden",
 	[REASON_HOST_UNSEEN] = "host-unseen",
+	[REASON_KILLED] = "oom-kill",
 	[REASON_MACHINE_UNREAD] = "machine-unread",
 	[REASON_MACHINE_TOO_BRIEF] = "too-brief",
 	[REASON_STARTING] = "starting",

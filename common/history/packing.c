@@ -63,7 +63,8 @@ static void pack_state(struct codec *codec, struct node_state *state)
 	CODEC_RANGE(codec, state->node, NO_NODE, IDSET_LIMIT);
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		codec_real(codec, figures[i]);
-	codec_reals(codec, state->counts, VM_COUNTERS);
+	/* The last two only lead to a doubt, which is stored by itself. */
+	codec_reals(codec, state->counts, VM_STALLS);
 	CODEC_RANGE(codec, state->pool_count, 0, MOST_HUGE_POOLS);
 	for (size_t i = 0; i < state->pool_count; i++) {
 		CODEC_COUNT(codec, state->pools[i].page_bytes);

@@ -103,14 +103,18 @@ static void find_ends(struct database *database, struct past_result *finding)
 	finding->ended_unseen = !periods_cover(database, finding->ended_ns);
 }
 
+static double total_harm(const struct past_result *result)
+{
+	return result->kind == RESULT_FINDING ? past_harm(result) * result->seconds : 0;
+}
+
 /* Doubts keep their order. Findings go by all that they lost. */
 static int compare_results(const void *left, const void *right)
 {
 	const struct past_result *a = left, *b = right;
 
 	return COMPARE(a->kind, b->kind)	    ?:
-	       COMPARE(fmax(b->advice.lost_cores, 0) * b->seconds,
-		       fmax(a->advice.lost_cores, 0) * a->seconds) ?:
+	       COMPARE(total_harm(b), total_harm(a)) ?:
 	       COMPARE(a->from_ns, b->from_ns)			   ?:
 								     COMPARE(a->key, b->key);
 }
@@ -141,8 +145,6 @@ static void load_results(struct results *results, struct database *database,
 					: "",
 				past_span(results->text, result->from_ns, result->until_ns));
 	}
-	if (scope_is_narrow(scope) && !services.keys.count)
-		add_doubt(results, "No process that -p names ran in this time.");
 	intmap_clear(&services.keys, NULL);
 }
 
@@ -189,6 +191,8 @@ struct snapshot *recollect(struct database *database, struct period span, const 
 	unlike -= total_length(&summed);
 	results.text = &snapshot->text;
 	load_results(&results, database, &rows, span, scope);
+	if (scope_is_narrow(scope) && !snapshot->processes.count)
+		add_doubt(&results, "No process that -p names ran in this time.");
 	vec_each(row, &rows.list)
 		past.basis = MAX(past.basis, row->basis);
 

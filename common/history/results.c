@@ -180,7 +180,7 @@ uint64_t results_find_worst(struct database *database, struct period span,
 
 		if (!is_in_scope(&result, services))
 			continue;
-		sum = (result.from_ns == at_ns ? sum : 0) + fmax(result.advice.lost_cores, 0);
+		sum = (result.from_ns == at_ns ? sum : 0) + past_harm(&result);
 		at_ns = result.from_ns;
 		if (sum >= most) {
 			most = sum;

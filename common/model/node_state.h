@@ -14,7 +14,7 @@
 #define VM_WINDOW_SECONDS 10
 #define VM_WINDOW_PARTS 6
 
-/* All are in pages, but for the faults. */
+/* All are in pages, but for the faults and the last two. */
 enum vm_counter {
 	VM_NUMA_MISS,	   /* Put on this node, though they were meant for another. */
 	VM_NUMA_FOREIGN,   /* Meant for this node, and put on another. */
@@ -31,6 +31,9 @@ enum vm_counter {
 	VM_DIRECTLY_RECLAIMED, /* The part of those for which an allocation had to wait. */
 	VM_SWAPPED_IN,
 	VM_SWAPPED_OUT,
+	VM_STALLS, /* Allocations that found no memory on their nodes. A cgroup's limit is not one.
+		    */
+	VM_OOM_KILLS,
 	VM_COUNTERS
 };
 

@@ -137,7 +137,8 @@ static const struct note_shape {
 		COUNT("hint_faults", VM_HINT_FAULTS), COUNT("local_hint_faults", VM_LOCAL_HINT_FAULTS),
 		COUNT("migrated", VM_MIGRATED), COUNT("reclaimed", VM_RECLAIMED),
 		COUNT("directly_reclaimed", VM_DIRECTLY_RECLAIMED), COUNT("swapped_in", VM_SWAPPED_IN),
-		COUNT("swapped_out", VM_SWAPPED_OUT), POOL(0), POOL(1), POOL(2), POOL(3)) },
+		COUNT("swapped_out", VM_SWAPPED_OUT), COUNT("stalls", VM_STALLS),
+		COUNT("oom_kills", VM_OOM_KILLS), POOL(0), POOL(1), POOL(2), POOL(3)) },
 };
 /* clang-format on */
 

@@ -113,7 +113,7 @@ static struct binder find_in_ancestors(const struct tracing *tracing, bool *from
 	return (struct binder){ 0 };
 }
 
-/* In ExecStart= itself, or in a script that it names. */
+/* In ExecStart= itself, or in a script that it names or gives to an interpreter. */
 static struct binder find_in_start(const struct tracing *tracing)
 {
 	const struct unit_setting start = unit_files_read(tracing->unit, "ExecStart");
@@ -128,7 +128,7 @@ static struct binder find_in_start(const struct tracing *tracing)
 		AUTO_FREE char *path = file ? xasprintf("%s%s", tracing->root, file) : NULL;
 		AUTO_FREE char *script = path ? read_start(path, '\n') : NULL;
 
-		if (script && text_starts(script, "#!") &&
+		if (script && (i || text_starts(script, "#!")) &&
 		    (wrapper = wrapper_find(script, tracing->memory)))
 			return (struct binder){ BINDER_WRAPPER, wrapper, xstrdup(file) };
 	}
@@ -200,8 +200,9 @@ static struct binder trace_policy(const struct tracing *tracing)
 
 	if (process->own.policy)
 		return trace(tracing);
+	/* A script's shell has no policy, and yet each job that it starts may. */
 	if (!own)
-		return (struct binder){ 0 };
+		return find_in_start(tracing);
 	return (struct binder){ BINDER_PROGRAM,
 				xstrdup(own->owner == POLICY_OF_THREAD ? "set_mempolicy()"
 								       : "mbind()") };

@@ -37,6 +37,11 @@ static const struct {
 	{ "pgsteal_direct", VM_DIRECTLY_RECLAIMED },
 	{ "pswpin", VM_SWAPPED_IN },
 	{ "pswpout", VM_SWAPPED_OUT },
+	{ "allocstall_dma", VM_STALLS },
+	{ "allocstall_dma32", VM_STALLS },
+	{ "allocstall_normal", VM_STALLS },
+	{ "allocstall_movable", VM_STALLS },
+	{ "oom_kill", VM_OOM_KILLS },
 };
 
 /* Each line is a name, a space and a number. */

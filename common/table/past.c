@@ -1,6 +1,9 @@
 #include "common/table/past.h"
 
 #include "common/advice/wording.h"
+#include "common/util/clock.h"
+
+#include <math.h>
 
 #define DATE_LENGTH sizeof("2026-12-30")
 
@@ -14,6 +17,16 @@ bool past_is_in_focus(const struct past_result *result, const struct snapshot *s
 	       vec_find(process, &snapshot->processes,
 			workload_key_of(process) == result->names.service.key &&
 				focus_has_process(focus, process, &arena));
+}
+
+double past_harm(const struct past_result *finding)
+{
+	if (!isnan(finding->advice.lost_cores))
+		return finding->advice.lost_cores;
+	if (strcmp(finding->label, cause_name(CAUSE_PRESSURE)) == 0 ||
+	    strcmp(finding->label, cause_name(CAUSE_ZONE_RECLAIM)) == 0)
+		return INFINITY;
+	return fmax(finding->run_ns / NS_PER_S / finding->seconds, 0);
 }
 
 static enum reason reason_of(const struct past_result *doubt)

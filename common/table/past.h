@@ -55,3 +55,6 @@ bool past_is_in_focus(const struct past_result *result, const struct snapshot *s
 const char *past_time(struct arena *arena, uint64_t wall_ns);
 /* "from 2026-12-30 03:10:00 to 03:11:00" */
 const char *past_span(struct arena *arena, uint64_t from_ns, uint64_t until_ns);
+/* In CPUs, to rank it as a live run does. Where the loss was not measured, it is what may be lost.
+ */
+double past_harm(const struct past_result *finding);

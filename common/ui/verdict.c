@@ -34,6 +34,9 @@ static const struct row *find_worst(const struct table *table)
 	const struct row *worst = table->all.items;
 	double most = 0;
 
+	/* One that comes first with no measured loss, such as swapping, may cost any amount. */
+	if (!column_read(COL_LOST, table, worst).known)
+		return worst;
 	vec_each(row, &table->all) {
 		const struct value lost = column_read(COL_LOST, table, row);
 

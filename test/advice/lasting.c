@@ -139,6 +139,20 @@ TEST_EACH(a_wrapper_has_to_go_unless_it_starts_the_service_where_it_is_to_stay, 
 	assert_starts(keep, pinners[_i].agrees ? "numactl --cpunodebind=0 " : "# Take \"");
 }
 
+TEST(a_wrappers_policy_has_to_go_although_the_process_that_was_read_has_none)
+{
+	struct constraints *service = fixture_start(WITH_IBS);
+	AUTO_FREE char *keep = NULL;
+	const struct workload *workload;
+
+	service->binders.of[BOUND_POLICY] =
+		(struct binder){ BINDER_WRAPPER, xstrdup("numactl -m1"), xstrdup("/jobs") };
+	loads(500, 0, 128, .node = 1, .period = 30000);
+	workload = fixture_advise()->advised.items->workload;
+	keep = shell_lasting(workload, &workload->finding->lasting);
+	assert_starts(keep, "# Take \"numactl -m1\" out of /jobs.");
+}
+
 static const struct {
 	enum cpuset_manager manager;
 	const char *unit, *run, *keep;

@@ -44,7 +44,7 @@ struct story {
 	int count; /* Of the nodes; 2 if it is left out. */
 	struct node_story nodes[MOST_NODES];
 	struct job_story jobs[MOST_JOBS];
-	double reclaimed, directly, demoted;
+	double reclaimed, directly, demoted, stalls, kills;
 	int zone_reclaim, balancing;
 	double hint_faults, remote_hint_faults, ksm_across;
 	int seconds; /* Of intervals, which do not accumulate; 12 if it is left out. */
@@ -162,7 +162,9 @@ static void put_interval(const struct story *story)
 			  .balancing_mode = story->balancing,
 			  .ksm_run = 1,
 			  .ksm_across = story->ksm_across * MIB,
-			  .counts = { [VM_RECLAIMED] = story->reclaimed * PAGES_PER_MIB,
+			  .counts = { [VM_STALLS] = story->stalls,
+				      [VM_OOM_KILLS] = story->kills,
+				      [VM_RECLAIMED] = story->reclaimed * PAGES_PER_MIB,
 				      [VM_DIRECTLY_RECLAIMED] = story->directly * PAGES_PER_MIB,
 				      [VM_DEMOTED] = story->demoted * PAGES_PER_MIB,
 				      [VM_HINT_FAULTS] =
@@ -529,6 +531,15 @@ TEST(what_hides_the_machine_is_named)
 		.withheld = true }, "hidden", "as root");
 	assert_doubt((struct story){ 1, .origin.in_guest = true }, "host-unseen", "host's nodes");
 	assert_doubt((struct story){ .hiding = HIDE_STATES }, "unread", "/proc/zoneinfo");
+}
+
+TEST(a_kill_is_a_doubt_unless_it_was_at_a_cgroups_limit)
+{
+	static const struct story stories[] = { { .kills = 1 }, { .stalls = 1 },
+		{ 1, .kills = 1, .stalls = 1 } };
+
+	assert_doubt((struct story){ .kills = 1, .stalls = 1 }, "oom-kill", "CONSTRAINT_CPUSET");
+	assert_healthy(stories, ARRAY_SIZE(stories));
 }
 
 TEST(good_news_states_its_limits)

@@ -20,7 +20,7 @@ struct situation {
 	double hidden_cores; /* That are busy, with no process to show for it. */
 	double kernel_cores, reaped_cores;
 	bool narrow, ended;
-	const char *policy;
+	const char *policy, *basis;
 };
 
 static void advise_on(struct situation given)
@@ -52,7 +52,7 @@ static void advise_on(struct situation given)
 	advice = given.ended ? fixture_advise_in((struct advice_scope){ .most_examined = 1,
 									.ended_too = true })
 			     : fixture_advise();
-	ck_assert_str_eq(basis_name(advice_basis(advice)), "placement");
+	ck_assert_str_eq(basis_name(advice_basis(advice)), given.basis ?: "placement");
 }
 
 static void assert_finding(enum memory_kind kind, enum cause cause, const char *command,
@@ -164,6 +164,16 @@ TEST(the_listed_policy_explains_a_service_that_has_ended)
 	ck_assert_int_eq(advice->advised.items->workload->finding->symptom.cause, CAUSE_POLICY);
 	notice = wording_of_notice(advice);
 	assert_has(notice, "ended before");
+}
+
+/* It is back with its pages by the end of the interval. In the twin it was never away. */
+TEST_TIMES(placement_proves_nothing_against_a_few_remote_samples, 2)
+{
+	fixture_start(WITH_IBS);
+	loads(4, 0, 128, .node = 0, .period = 3000000);
+	loads(1, 0, 128, .node = _i, .period = 3000000);
+	advise_on((struct situation){ "0", { 128, 0 }, .basis = _i ? "samples" : NULL });
+	ck_assert_int_eq(advice->verdict, _i ? VERDICT_UNKNOWN : VERDICT_HEALTHY);
 }
 
 TEST(a_service_that_hardly_runs_is_not_advised_by_placement)

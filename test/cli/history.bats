@@ -60,6 +60,14 @@ checks() {
 	fails_with 'already holds this time' numatop -i timer.data --interval 0.01 --history timer.db
 }
 
+@test "pressure, whose loss is not measured, comes first as it does live" {
+	tar -xf "$ROOT/test/replay/fixtures/health/two-swapping_none.tar.xz" before.data
+	generate h.db 8 3 1 -i 4 -s $((START - 86400))
+	numatop -i before.data --interval 600 --history h.db
+	run -3 numatop -i h.db --check --format json
+	same "$(jq -c '[.rows[0].cause, any(.rows[]; .service == "svc1.service")]' <<<"$output")" '["pressure",true]'
+}
+
 @test "old intervals are summed within the size, and a minute's finding keeps its times" {
 	generate h.db 1000 10 2 -i 42 -u 100
 	(($(generated peak_bytes) <= 2 << 20 && $(generated failures) == 0))
@@ -109,6 +117,9 @@ checks() {
 	generate h.db 20 3 1
 	generate h.db 20 3 1 -s $((START + 600)) -p reborn
 	checks 0 --to ${DAY}00:05
+	checks 0 --from ${DAY}00:11 --to 00:12 -p reborn
+	checks 1 --from ${DAY}00:11 --to 00:12 -p worker1
+	contains out 'No process that -p names ran'
 	checks 1
 	contains out '^UNKNOWN.*holds nothing from 2026-12-21 00:05:00 to 00:10:00'
 	checks 1 --from ${DAY}00:12 --to 00:20

@@ -123,6 +123,14 @@ TEST(a_wrapper_is_named_although_its_pinning_has_been_lifted)
 	assert_bound_by("numactl -N0 in /" LIB "db-main@.service");
 }
 
+TEST(the_wrappers_of_a_scripts_jobs_are_named_for_its_shell)
+{
+	start("0-3", "default");
+	tree_put("[Service]\nExecStart=/bin/sh /jobs\n", LIB "db-main@.service");
+	tree_put("while :; do numactl -N0 -m1 xz; done\n", "jobs");
+	assert_bound_by("numactl -m1 in /jobs; numactl -N0 in /jobs");
+}
+
 TEST(outside_a_unit_the_ancestors_and_the_environment_tell)
 {
 	start("0-1", "bind:1");
