@@ -271,6 +271,22 @@ static void store_index(struct database *database, const struct period_row *peri
 		REAL(found_from), REAL(found_until), WHOLE(period->basis));
 }
 
+void store_late_results(struct database *database, const struct results *results)
+{
+	results_store(database, results);
+	vec_each(result, &results->list)
+		if (result->kind == RESULT_FINDING)
+			EXECUTE(database,
+				"UPDATE period SET verdict = ?3, "
+				"found_from_ms = max(from_ms, min(?1, coalesce(found_from_ms, "
+				"?1))), "
+				"found_until_ms = min(until_ms, max(?2, coalesce(found_until_ms, "
+				"?2))) "
+				"WHERE from_ms < ?2 AND until_ms > ?1",
+				WHOLE(MS(result->from_ns)), WHOLE(MS(result->until_ns)),
+				WORDS(verdict_name(VERDICT_FINDINGS)));
+}
+
 void store_period(struct database *database, const struct storing *storing,
 		  const struct snapshot *snapshot, const struct results *results)
 {

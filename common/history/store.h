@@ -12,5 +12,7 @@ struct storing {
 
 void store_period(struct database *database, const struct storing *storing,
 		  const struct snapshot *snapshot, const struct results *results);
+/* For a time whose periods are stored already. */
+void store_late_results(struct database *database, const struct results *results);
 /* Removes the periods that start in that time, but not the names that they use. */
 void store_remove(struct database *database, struct period span);

@@ -255,7 +255,7 @@ static int append(struct history_writer *writer, const struct snapshot *snapshot
 	if (fits)
 		store_period(database, &storing, snapshot, results);
 	else
-		results_store(database, results);
+		store_late_results(database, results);
 	status = database_finish(database, error);
 	writer->wall_ns = status ? 0 : span->until_ns;
 	writer->elapsed_ns = snapshot->until_ns;

@@ -136,6 +136,7 @@ checks() {
 	same "$(generated failures) $(grep -c 'already holds this time' errors)" '4 1'
 	same "$(sql 'SELECT count(*), max(time) FROM intervals')" '48|2026-12-21 00:16:45'
 	checks 3 --from ${DAY}00:15 --to 00:16
+	sql_says "SELECT count(*), min(time) FROM intervals WHERE verdict = 'findings'" '4|2026-12-21 00:15:00'
 }
 
 @test "every format, each interval, and before and after" {
