@@ -165,9 +165,7 @@ int feed_open_recording(struct feed *feed, const struct options *options, int qu
 	if (!options->batch)
 		feed->progress_at = 0;
 	if (status == 0 && !feed->next)
-		return error_set(error, ENODATA, "'%s' holds no interval.",
-				 strcmp(options->input_path, "-") == 0 ? "stdin"
-								       : options->input_path);
+		return error_set(error, ENODATA, "'%s' holds no interval.", feed->config.name);
 	return status;
 }
 

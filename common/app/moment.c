@@ -52,36 +52,41 @@ static double seconds_after(struct tm local, double seconds, uint64_t start_ns)
 	return (double)mktime(&local) - (double)start_ns / NS_PER_S + seconds;
 }
 
+/* A time of day, on the day that has `day_ns`. */
+static struct tm on_day_of(const struct given_moment *moment, uint64_t day_ns)
+{
+	const time_t day = (time_t)(day_ns / NS_PER_S);
+	struct tm local;
+
+	localtime_r(&day, &local);
+	local.tm_hour = moment->local.tm_hour;
+	local.tm_min = moment->local.tm_min;
+	local.tm_sec = 0;
+	return local;
+}
+
 double moment_after(const struct given_moment *moment, uint64_t start_ns)
 {
-	const time_t start = (time_t)(start_ns / NS_PER_S);
 	struct tm local;
 
 	if (moment->kind == MOMENT_SINCE_START)
 		return moment->seconds;
 	if (moment->kind == MOMENT_DATE)
 		return seconds_after(moment->local, moment->seconds, start_ns);
-	localtime_r(&start, &local);
-	local.tm_hour = moment->local.tm_hour;
-	local.tm_min = moment->local.tm_min;
-	local.tm_sec = 0;
+	local = on_day_of(moment, start_ns);
 	local.tm_mday -= (int)lround(seconds_after(local, moment->seconds, start_ns) / DAY_S);
 	return seconds_after(local, moment->seconds, start_ns);
 }
 
 uint64_t moment_latest(const struct given_moment *moment, uint64_t start_ns, uint64_t end_ns)
 {
-	const time_t end = (time_t)(end_ns / NS_PER_S);
 	struct tm local = moment->local;
 	double seconds;
 
 	if (moment->kind == MOMENT_SINCE_START)
 		return start_ns + (uint64_t)llround(moment->seconds * 1000) * NS_PER_MS;
 	if (moment->kind == MOMENT_TIME_OF_DAY) {
-		localtime_r(&end, &local);
-		local.tm_hour = moment->local.tm_hour;
-		local.tm_min = moment->local.tm_min;
-		local.tm_sec = 0;
+		local = on_day_of(moment, end_ns);
 		local.tm_mday -= seconds_after(local, moment->seconds, end_ns) > 0;
 	}
 	seconds = CLAMP(seconds_after(local, moment->seconds, 0), 0, LATEST_S);

@@ -1,6 +1,7 @@
 /* The times of --from and --to. */
 #pragma once
 
+#include "common/util/clock.h"
 #include "common/util/error.h"
 
 #include <time.h>
@@ -8,6 +9,7 @@
 /* Later than any run, and still within 64 bits as nanoseconds. */
 #define LATEST_S 1e10
 #define DAY_S (24 * 3600)
+#define DAY_NS (NS_PER_S * (uint64_t)DAY_S)
 
 enum moment_kind { MOMENT_NONE, MOMENT_SINCE_START, MOMENT_TIME_OF_DAY, MOMENT_DATE };
 

@@ -77,11 +77,7 @@ void output_heading(struct output *output, FILE *out, const struct snapshot *sna
 {
 	const struct options *options = output->options;
 
-	output->totals.total += snapshot->counts.total;
-	output->totals.memory += snapshot->counts.memory;
-	output->totals.unresolved += snapshot->counts.unresolved;
-	output->totals.lost += snapshot->counts.lost;
-	output->totals.throttled += snapshot->counts.throttled;
+	sample_counts_add(&output->totals, &snapshot->counts);
 	if (options->format == FORMAT_TEXT && !prints_check(options))
 		print_text_heading(out, snapshot);
 	membuf_open(&output->metrics);

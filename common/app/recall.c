@@ -20,9 +20,8 @@ static int find_span(struct period *span, const struct options *options, struct 
 		span->from_ns = moment_latest(from, extent.from_ns, now);
 	/* A time of day is then the first after --from. */
 	if (to->kind)
-		span->until_ns = moment_latest(
-			to, extent.from_ns,
-			from->kind ? span->from_ns + NS_PER_S * (uint64_t)DAY_S - 1 : now);
+		span->until_ns = moment_latest(to, extent.from_ns,
+					       from->kind ? span->from_ns + DAY_NS - 1 : now);
 	if (from->kind && to->kind && span->until_ns <= span->from_ns)
 		return error_set(error, EINVAL, "--to %s is not after --from %s.", to->text,
 				 from->text);

@@ -12,12 +12,6 @@
 #define HISTORY_BEAT_NS NS_PER_S
 #define INDEX_BEAT_NS (NS_PER_S / 4)
 #define MINUTE_NS (60 * NS_PER_S)
-#define HALF_DAY_NS (MINUTE_NS * 60 * 12)
-
-static uint64_t middle_of(struct period period)
-{
-	return period.from_ns + (period.until_ns - period.from_ns) / 2;
-}
 
 static bool is_indexing(const struct travel *travel)
 {
@@ -115,7 +109,7 @@ static int find_worst(const struct travel *travel, struct period *found, struct 
 	uint64_t time_ns;
 	int status;
 
-	day.from_ns = day.until_ns - MIN(day.until_ns - day.from_ns, 2 * HALF_DAY_NS);
+	day.from_ns = day.until_ns - MIN(period_length(day), DAY_NS);
 	status = find_near(travel, day.from_ns, FORWARD, found, error)
 			 ?: history_find_worst(travel->history,
 					       (struct period){ found->from_ns, day.until_ns },
@@ -131,7 +125,7 @@ static int find_typed(const struct travel *travel, struct period *found, struct 
 {
 	struct timebar *bar = &travel->screen->timebar;
 	const struct period whole = bar->whole;
-	const uint64_t margin_ns = MIN(HALF_DAY_NS, middle_of(whole) - whole.from_ns);
+	const uint64_t margin_ns = MIN(DAY_NS / 2, period_middle(whole) - whole.from_ns);
 	uint64_t base_ns =
 		CLAMP(travel->cursor_ns, whole.from_ns + margin_ns, whole.until_ns - margin_ns);
 	struct given_moment moment;
@@ -181,17 +175,19 @@ static int locate(const struct travel *travel, enum time_move move, struct perio
 	status = bar->sums_all ? 0 : find_near(travel, travel->cursor_ns, FORWARD, &here, error);
 	if (status)
 		return status;
-	far_ns = FAR_INTERVALS * (bar->sums_all ? travel->step_ns : here.until_ns - here.from_ns);
+	far_ns = FAR_INTERVALS * (bar->sums_all ? travel->step_ns : period_length(here));
 	switch (move) {
 	case MOVE_BACK:
 		return find(travel, here.from_ns, BACKWARD, found, error);
 	case MOVE_ON:
 		return find(travel, here.until_ns, FORWARD, found, error);
 	case MOVE_FAR_BACK:
-		return find_near(travel, (bar->sums_all ? here.from_ns : middle_of(here)) - far_ns,
+		return find_near(travel,
+				 (bar->sums_all ? here.from_ns : period_middle(here)) - far_ns,
 				 BACKWARD, found, error);
 	case MOVE_FAR_ON:
-		return find_near(travel, (bar->sums_all ? here.until_ns : middle_of(here)) + far_ns,
+		return find_near(travel,
+				 (bar->sums_all ? here.until_ns : period_middle(here)) + far_ns,
 				 FORWARD, found, error);
 	case MOVE_EARLIER_FINDING:
 	case MOVE_LATER_FINDING:
@@ -229,7 +225,7 @@ static int go(struct travel *travel, enum time_move move, struct error *error)
 	if (move == MOVE_EARLIER_FINDING || move == MOVE_LATER_FINDING || move == MOVE_WORST)
 		browser_select_culprit(&travel->screen->browser);
 	travel->moved = travel->news = true;
-	travel->cursor_ns = middle_of(found);
+	travel->cursor_ns = period_middle(found);
 	travel->play_at = clock_now() + (travel->seeker ? travel->step_ns : HISTORY_BEAT_NS);
 	bar->at = span;
 	bar->sums_all = false;
@@ -298,7 +294,7 @@ void travel_follow(struct travel *travel, const struct snapshot *snapshot)
 	bar->undated = !snapshot->wall_ns;
 	bar->at = at;
 	bar->sums_all = !bar->of_history && !travel->run->options->interval_s;
-	travel->cursor_ns = MAX(middle_of(at), at.until_ns - travel->step_ns / 2);
+	travel->cursor_ns = MAX(period_middle(at), at.until_ns - travel->step_ns / 2);
 }
 
 int travel_fd(const struct travel *travel)

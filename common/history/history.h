@@ -15,6 +15,16 @@ struct period {
 	uint64_t from_ns, until_ns;
 };
 
+static inline uint64_t period_length(struct period period)
+{
+	return period.until_ns - period.from_ns;
+}
+
+static inline uint64_t period_middle(struct period period)
+{
+	return period.from_ns + period_length(period) / 2;
+}
+
 enum bearing { BACKWARD, FORWARD };
 
 /* One step of a chart. */

@@ -9,14 +9,9 @@
 /* People give times in whole seconds, so either end of a span may be out by this much. */
 #define SLACK_NS NS_PER_S
 
-static uint64_t length_of(struct period span)
-{
-	return span.until_ns - span.from_ns;
-}
-
 static bool is_centred_in(const struct period_row *row, struct period span)
 {
-	const uint64_t middle = row->span.from_ns + length_of(row->span) / 2;
+	const uint64_t middle = period_middle(row->span);
 
 	return middle >= span.from_ns && middle < span.until_ns;
 }
@@ -46,8 +41,8 @@ static uint64_t note_gaps(struct results *results, const struct period_rows *row
 		if (gap.until_ns <= gap.from_ns + (i && !last ? 0 : SLACK_NS))
 			continue;
 		count++;
-		all += length_of(gap);
-		longest = length_of(gap) > length_of(longest) ? gap : longest;
+		all += period_length(gap);
+		longest = period_length(gap) > period_length(longest) ? gap : longest;
 	}
 	if (count)
 		add_doubt(results,
@@ -74,7 +69,7 @@ static uint64_t find_misfit(const struct period_rows *rows, struct period span)
 	vec_each(row, &rows->list) {
 		const uint64_t inside = periods_overlap(row->span, span);
 		const uint64_t wrong =
-			is_centred_in(row, span) ? length_of(row->span) - inside : inside;
+			is_centred_in(row, span) ? period_length(row->span) - inside : inside;
 
 		misfit += row->level != PERIOD_FINE && wrong > SLACK_NS ? wrong : 0;
 	}
@@ -86,7 +81,7 @@ static uint64_t total_length(const struct period_rows *rows)
 	uint64_t length = 0;
 
 	vec_each(row, &rows->list)
-		length += length_of(row->span);
+		length += period_length(row->span);
 	return length;
 }
 
@@ -132,7 +127,7 @@ static void load_results(struct results *results, struct database *database,
 					  !vec_find(row, &rows->list,
 						    row->verdict != VERDICT_HEALTHY &&
 							    periods_overlap(row->span, span) ==
-								    length_of(row->span)));
+								    period_length(row->span)));
 	vec_each(result, &results->list) {
 		if (result->kind == RESULT_FINDING)
 			find_ends(database, result);
@@ -181,7 +176,7 @@ struct snapshot *recollect(struct database *database, struct period span, const 
 		vec_keep(row, &summed.list, is_centred_in(row, span));
 		misfit = find_misfit(&rows, span);
 	} else if (vec_find(row, &rows.list, row->level != PERIOD_FINE)) {
-		misfit = total_length(&rows) - MIN(length_of(span), total_length(&rows));
+		misfit = total_length(&rows) - MIN(period_length(span), total_length(&rows));
 	}
 	past.from_ns = summed.list.items[0].span.from_ns;
 	unlike = total_length(&summed);
@@ -218,7 +213,7 @@ struct snapshot *recollect(struct database *database, struct period span, const 
 			 "In some or all of this time, numatop was told to watch only some "
 			 "processes.");
 	past.missed =
-		fmin((double)(gaps + unlike + misfit) / (double)(length_of(span) + misfit), 1);
+		fmin((double)(gaps + unlike + misfit) / (double)(period_length(span) + misfit), 1);
 	snapshot->census.narrow |= scope_is_narrow(scope);
 	attach(snapshot, &past, &results);
 	return snapshot;

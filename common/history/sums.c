@@ -88,13 +88,7 @@ static void add_machine(struct snapshot *sum, const struct snapshot *earlier)
 	sum->end = MAX(sum->end, earlier->end);
 	sum->origin.abilities &= earlier->origin.abilities;
 	sum->census.narrow |= earlier->census.narrow;
-	sum->counts.total += earlier->counts.total;
-	sum->counts.memory += earlier->counts.memory;
-	sum->counts.unresolved += earlier->counts.unresolved;
-	sum->counts.lost += earlier->counts.lost;
-	sum->counts.throttled += earlier->counts.throttled;
-	for (int gap = 0; gap < GAP_COUNT; gap++)
-		sum->counts.gaps[gap] += earlier->counts.gaps[gap];
+	sample_counts_add(&sum->counts, &earlier->counts);
 	add_state(&sum->machine, earlier->machine);
 	for (size_t i = 0; i < sum->topology.nodes.count; i++)
 		add_node(&sum->nodes[i], &earlier->nodes[i]);

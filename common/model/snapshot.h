@@ -70,6 +70,17 @@ struct sample_counts {
 	uint64_t gaps[GAP_COUNT]; /* The unresolved ones, by reason. */
 };
 
+static inline void sample_counts_add(struct sample_counts *sum, const struct sample_counts *more)
+{
+	sum->total += more->total;
+	sum->memory += more->memory;
+	sum->unresolved += more->unresolved;
+	sum->lost += more->lost;
+	sum->throttled += more->throttled;
+	for (int gap = 0; gap < GAP_COUNT; gap++)
+		sum->gaps[gap] += more->gaps[gap];
+}
+
 /* Recordings store these numbers. Only a whole run can be judged. */
 enum run_end {
 	END_WHOLE,

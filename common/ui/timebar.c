@@ -1,5 +1,6 @@
 #include "common/ui/timebar.h"
 
+#include "common/table/past.h"
 #include "common/util/text.h"
 
 #include <math.h>
@@ -12,15 +13,14 @@ enum { CLOCK_LINE = 1, CHART_LINE, MARKS_LINE };
 
 struct time_text timebar_format(const struct timebar *bar, uint64_t time_ns)
 {
-	const time_t seconds = (time_t)(time_ns / NS_PER_S);
+	AUTO(arena_free) struct arena arena = { 0 };
 	struct time_text time;
-	struct tm calendar;
 
 	if (bar->undated)
 		snprintf(time.text, sizeof(time.text), "%.1f s",
 			 (double)(MAX(time_ns, bar->start_ns) - bar->start_ns) / NS_PER_S);
 	else
-		strftime(time.text, sizeof(time.text), "%F %T", localtime_r(&seconds, &calendar));
+		snprintf(time.text, sizeof(time.text), "%s", past_time(&arena, time_ns));
 	return time;
 }
 
@@ -30,7 +30,7 @@ static void put_length(struct pen *pen, struct period period)
 		const char *name;
 		double seconds;
 	} units[] = { { "days", 86400 }, { "h", 3600 }, { "min", 60 }, { "s", 1 } };
-	const double seconds = (double)(period.until_ns - period.from_ns) / NS_PER_S;
+	const double seconds = (double)period_length(period) / NS_PER_S;
 	size_t i = 0;
 
 	while (i + 1 < ARRAY_SIZE(units) && seconds < 2 * units[i].seconds)
@@ -44,7 +44,7 @@ static double place_of(const struct timebar *bar, uint64_t time_ns)
 	const struct period whole = bar->whole;
 
 	return (double)(CLAMP(time_ns, whole.from_ns, whole.until_ns) - whole.from_ns) /
-	       (double)MAX(whole.until_ns - whole.from_ns, 1);
+	       (double)MAX(period_length(whole), 1);
 }
 
 static void draw_clock(const struct timebar *bar, struct pen pen)
@@ -98,7 +98,7 @@ static void draw_shares(const struct timebar *bar, struct pen pen, bool one_node
 static void draw_marks(const struct timebar *bar, struct pen pen)
 {
 	const size_t count = bar->points.count;
-	const double middle = place_of(bar, bar->at.from_ns / 2 + bar->at.until_ns / 2);
+	const double middle = place_of(bar, period_middle(bar->at));
 	const size_t cursor =
 		bar->sums_all ? SIZE_MAX : MIN((size_t)(middle * (double)count), count - 1);
 
@@ -140,7 +140,7 @@ bool timebar_click(struct timebar *bar, int x, int y)
 
 	if (y < CHART_LINE || y > MARKS_LINE || point >= bar->points.count)
 		return false;
-	bar->clicked_ns = bar->whole.from_ns + (bar->whole.until_ns - bar->whole.from_ns) /
-						       (2 * bar->points.count) * (2 * point + 1);
+	bar->clicked_ns = bar->whole.from_ns +
+			  period_length(bar->whole) / (2 * bar->points.count) * (2 * point + 1);
 	return true;
 }
