@@ -17,7 +17,7 @@
 /* One loop can serve small and large arrays, so a tick goes by the pairs nearest to it in memory.
  */
 #define NEAREST_PAIRS 9
-/* A pace is believed if so many of those, and half of them, are within this factor of it. */
+/* A pace is believed if so many of those, and about half of them, are within this factor of it. */
 #define AGREEING_PAIRS 2
 #define AGREEMENT 1.3
 /* A marker that has moved so much faster than the loop can run has jumped. */
@@ -307,16 +307,22 @@ static int compare_busy(const void *a, const void *b)
 		       fminf(((const struct pair *)b)->busy, INFINITY));
 }
 
-/* The median of the nearest pairs; or one that has failed, if they do not agree. */
+/*
+ * The median of the nearest pairs; or one that has failed, if they do not agree. Ticks on different
+ * laps go back as often as forward, and some of the rest agree by chance. So the more of a loop's
+ * pairs fail, the more of the others have to agree: all, once half fail.
+ */
 static struct pair find_pace(const struct loop *loop, uint64_t near)
 {
 	struct pair pairs[NEAREST_PAIRS + 1], median;
-	size_t count = 0, good = 0, agreeing = 0;
+	const size_t kept = MIN(loop->pair_count, KEPT_PAIRS);
+	size_t count = 0, good = 0, agreeing = 0, failed = 0, needed;
 
-	for (size_t i = 0; i < MIN(loop->pair_count, KEPT_PAIRS); i++) {
+	for (size_t i = 0; i < kept; i++) {
 		struct pair pair = loop->pairs[i];
 		size_t at = count;
 
+		failed += isnan(pair.busy);
 		pair.near = MAX(pair.near, near) - MIN(pair.near, near);
 		for (; at && pairs[at - 1].near > pair.near; at--)
 			pairs[at] = pairs[at - 1];
@@ -330,7 +336,10 @@ static struct pair find_pace(const struct loop *loop, uint64_t near)
 	for (size_t i = 0; i < good; i++)
 		agreeing += pairs[i].busy * AGREEMENT >= median.busy &&
 			    pairs[i].busy <= median.busy * AGREEMENT;
-	return agreeing >= MAX(AGREEING_PAIRS, count / 2) ? median : (struct pair){ .busy = NAN };
+	needed = kept ? MIN(good * (kept + 2 * failed) / (2 * kept), good) : 0;
+	return agreeing >= MAX(MAX(AGREEING_PAIRS, count / 2), needed)
+		       ? median
+		       : (struct pair){ .busy = NAN };
 }
 
 /* With no pace to go by: an access that misses draws far more ticks than the code around it. */

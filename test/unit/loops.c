@@ -100,11 +100,8 @@ static double time_division(void)
 	return least;
 }
 
-static struct pace_figures divide_at(double slowdown, uint64_t gap_ns, uint64_t array_bytes)
+static struct pace_figures divide_at(double step_ns, uint64_t gap_ns, uint64_t array_bytes)
 {
-	const double step_ns = slowdown * time_division();
-
-	start();
 	for (uint64_t i = 0, time = 0; i < TICKS; i++, time += gap_ns / 2 + i * 7919 % gap_ns) {
 		regs[RDI] = arrays[0] + (uint64_t)((double)time / step_ns) * 8 % array_bytes;
 		tick(in_division, time);
@@ -115,24 +112,42 @@ static struct pace_figures divide_at(double slowdown, uint64_t gap_ns, uint64_t 
 /* The clock can change between the two timings, so the bounds are wide. */
 TEST(a_stream_waits_for_as_long_as_it_is_slower_than_its_arithmetic)
 {
-	const struct pace_figures slow = divide_at(3, GAP_NS, ARRAY_BYTES);
+	const double step_ns = 3 * time_division();
+	struct pace_figures slow;
 
+	start();
+	slow = divide_at(step_ns, GAP_NS, ARRAY_BYTES);
 	ck_assert_double_eq_tol(slow.waiting, 0.67, 0.15);
 	ck_assert_double_lt(slow.doubt, 0.05);
-	ck_assert_double_eq_tol(slow.bytes_per_ns * 3 * time_division(), 8, 4);
+	ck_assert_double_eq_tol(slow.bytes_per_ns * step_ns, 8, 1.5);
 }
 
 TEST(one_that_is_as_fast_as_its_arithmetic_does_not_wait)
 {
-	ck_assert_double_lt(divide_at(1, GAP_NS, ARRAY_BYTES).waiting, 0.35);
+	start();
+	ck_assert_double_lt(divide_at(time_division(), GAP_NS, ARRAY_BYTES).waiting, 0.35);
 }
 
-TEST_TIMES(ticks_that_are_far_apart_or_on_different_laps_give_no_pace, 2)
+TEST(ticks_that_are_far_apart_give_no_pace)
 {
-	const struct pace_figures pace =
-		_i ? divide_at(1, GAP_NS, 4096) : divide_at(1, 20 * (uint64_t)GAP_NS, ARRAY_BYTES);
+	start();
+	ck_assert_double_eq(divide_at(20, 20 * (uint64_t)GAP_NS, ARRAY_BYTES).doubt, 1);
+}
 
-	ck_assert_double_eq(pace.doubt, 1);
+TEST(hardly_any_ticks_on_different_laps_agree_on_a_pace)
+{
+	const int runs = 100;
+	int paced = 0;
+
+	start();
+	for (int run = 0; run < runs; run++) {
+		program_forget(&program);
+		divide_at(3 + run * 0.173, GAP_NS, 4096);
+		vec_each(event, &program.resolved.events)
+			paced += event->type == EVENT_SAMPLE &&
+				 pace_decode(event->sample.pace).doubt < 1;
+	}
+	ck_assert_int_lt(paced, runs * TICKS / 100);
 }
 
 TEST(what_is_below_the_stack_pointer_is_read_later_and_trusted_once_it_has_stayed)
