@@ -84,6 +84,17 @@ groups:
           command: >-
             {{ with $labels.numatop_pod }}kubectl -n numatop logs {{ . }}{{ else }}journalctl -u numatop -n 50{{ end }}
 
+      # Without its history, the command of NumatopFinding has nothing to show.
+      - alert: NumatopHistoryFailing
+        expr: increase(numatop_history_failures_total[10m]) > 0
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: numatop on {{ $labels.instance }} cannot write its history. The disk may be full.
+          command: >-
+            {{ with $labels.numatop_pod }}kubectl -n numatop logs {{ . }}{{ else }}journalctl -u numatop -n 50{{ end }}
+
       # In any other job, such as node_exporter's, a machine is missed for a day after its last metrics.
       - alert: NumatopAbsent
         expr: |

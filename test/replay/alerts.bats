@@ -92,6 +92,18 @@ fires() {
 	job=node fires '' healthy.txt:5 healthy.txt:3:frozen healthy.txt:15
 }
 
+@test "a history that keeps failing alerts, and one that failed once does not" {
+	local count turns=()
+
+	contains healthy.txt '^numatop_history_failures_total.* 0$'
+	for count in {1..6}; do
+		sed "/^numatop_history_failures_total/s/0\$/$count/" healthy.txt >"failed-$count.txt"
+		turns+=("failed-$count.txt:5")
+	done
+	fires HistoryFailing healthy.txt:5 "${turns[@]}"
+	fires '' healthy.txt:5 failed-1.txt:40
+}
+
 # bats test_tags=slow
 @test "a server whose sampling is stuck alerts" {
 	mkfifo unread
