@@ -134,17 +134,25 @@ predicts() {
 		import os, subprocess, sys
 		data = bytearray(b"x") * (200 << 20)
 		if not os.fork():
-		    for _ in range(20):
+		    with open("child", "w") as file:
+		        file.write(str(os.getpid()))
+		    while os.path.exists("child"):
 		        data.find(b"y")
 		    os._exit(0)
-		print(os.wait()[0], flush=True)
-		sys.exit(subprocess.run([sys.argv[1], "serial", "0.2"], close_fds=True).returncode + 7)
+		os.wait()
+		while os.path.exists("again"):
+		    subprocess.run([sys.argv[1], "serial", "1"], close_fds=True, stdout=subprocess.DEVNULL)
 	END
-	run -7 watch_command --view objects -- python3 script.py "$PROGRAMS/placing"
-	holds 'rows($child) | max_by(.samples) | .kind == "block" and (.size / 209715200 | between(1; 1.2))' \
-		--argjson child "$(head -n 1 said)"
-	holds 'rows | any(.comm == "placing" and .allocated_line == $line)' \
+	touch again
+	start_monitor --view objects -s high -- python3 script.py "$PROGRAMS/placing"
+	wait_until test -s child
+	wait_until holds 'rows($child) | max_by(.samples) | .kind == "block" and (.size / 209715200 | between(1; 1.2))' \
+		--argjson child "$(<child)"
+	rm child
+	wait_until holds 'rows | any(.comm == "placing" and .allocated_line == $line)' \
 		--argjson line "$(marked ALLOCATES placing.c)"
+	rm again
+	reap "$MONITOR"
 }
 
 @test "a command runs on while numatop is stopped or dead, and the loss is reported" {
