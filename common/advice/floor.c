@@ -64,19 +64,50 @@ static struct estimate threads_floor(const struct analysis *analysis)
 	return estimate_exact(least < analysis->remote ? least / analysis->total : NAN);
 }
 
+struct handovers {
+	double samples, revisits, from_others;
+};
+
+/* The sooner a place is revisited, the less often its block has been handed on in between. */
+static struct handovers soonest_handovers(const struct analysis *analysis, int heat)
+{
+	struct handovers sum = { 0 };
+
+	for (int gap = 0; gap < REVISIT_GAPS && sum.revisits < TELLING_REVISITS; gap++) {
+		sum = (struct handovers){ 0 };
+		vec_each(index, &analysis->workload->processes) {
+			const struct revisit_class *class =
+				&analysis->snapshot->processes.items[*index].revisits.by_heat[heat];
+
+			sum.samples += class->samples;
+			sum.revisits += class->revisits[gap];
+			sum.from_others += class->from_others[gap];
+		}
+	}
+	return sum;
+}
+
 static struct estimate heap_floor(const struct analysis *analysis)
 {
-	double counts[REVISIT_KINDS] = { 0 }, all;
+	struct estimate floor = estimate_exact(0);
+	double samples = 0, revisits = 0;
 
 	if (!analysis->constraints || !analysis->constraints->allocator ||
 	    by_placement(analysis->workload))
 		return estimate_exact(NAN);
-	vec_each(index, &analysis->workload->processes)
-		for (int kind = 0; kind < REVISIT_KINDS; kind++)
-			counts[kind] += analysis->snapshot->processes.items[*index].revisits[kind];
-	all = counts[REVISIT_SAME_NODE] + counts[REVISIT_OTHER_NODE];
-	return estimate_is_rough(all) ? (struct estimate){ NAN, 0, 1 }
-				      : estimate_share(counts[REVISIT_OTHER_NODE] / all, all);
+	for (int heat = 0; heat < REVISIT_HEATS; heat++) {
+		const struct handovers seen = soonest_handovers(analysis, heat);
+		const struct estimate share =
+			seen.revisits > 0
+				? estimate_share(seen.from_others / seen.revisits, seen.revisits)
+				: (struct estimate){ 1, 0, 1 };
+
+		floor = estimate_minus(floor, estimate_scale(share, -seen.samples));
+		samples += seen.samples;
+		revisits += seen.revisits;
+	}
+	return estimate_is_rough(revisits) ? (struct estimate){ NAN, 0, 1 }
+					   : estimate_scale(floor, 1 / samples);
 }
 
 static struct estimate excess_over(struct estimate share, struct estimate floor)

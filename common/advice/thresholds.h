@@ -116,6 +116,8 @@
 #define CLOSE_BYTES (64 << 10)
 /* With so many, parts that still have no owner are too small to get one. */
 #define TELLING_SAMPLES 1000
+/* So many revisits give their share to about 7 points, which is half of ABOVE_FLOOR. */
+#define TELLING_REVISITS 200
 /* An interleave leaves at least half remote. Where nodes surely share pages less than this, it only
  * harms. */
 #define WORTH_INTERLEAVING 0.25

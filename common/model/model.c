@@ -122,6 +122,7 @@ void model_free(struct model *model)
 	topology_free(&model->topology);
 	tasks_free(&model->tasks);
 	vec_free(&model->open);
+	vec_free(&model->revisits.open);
 	ticks_free(&model->ticks);
 	aggregates_free(&model->aggregates);
 	vec_free(&model->cpus);
@@ -196,6 +197,7 @@ OUT_OF_LOOP HOT_LOOP static void settle(struct model *model)
 
 	ticks_settle(&model->ticks, model->open.items, model->open.count, &model->tasks,
 		     &model->topology);
+	revisits_settle(&model->revisits);
 	batch.count = 0;
 	vec_each(sample, &model->open) {
 		const struct cpu *cpu = cpu_at(model, sample->key.place);
@@ -322,14 +324,12 @@ OUT_OF_LOOP static void note_visit(struct model *model, const struct event *even
 				   struct process *process)
 {
 	struct cell_key key = vec_last(&model->open)->key;
-	int kind;
 
 	key.place = (uint16_t)cpu_at(model, key.place)->node;
 	if (key.area < AREA_FIRST || key_locality(&model->topology, &key) == NEITHER)
 		return;
-	kind = revisits_take(&model->revisits, event, key.place);
-	if (kind != REVISIT_KINDS && key.place != key.mem_node)
-		process->task.usage.revisits[kind]++;
+	revisits_take(&model->revisits, event, key.place,
+		      key.place != key.mem_node ? &process->task.usage.revisits : NULL);
 }
 
 static void fold_sample(struct model *model, const struct event *event)
@@ -528,6 +528,7 @@ void model_shed(struct model *model)
 {
 	AUTO_FREE bool *needed = NULL;
 
+	revisits_settle(&model->revisits);
 	vec_each(sample, &model->open)
 		list_thread(pool_get(&model->tasks.threads, sample->key.thread));
 	tasks_assign_seats(&model->tasks);

@@ -8,17 +8,57 @@
 /* Any thread stays with its data for a short while. */
 #define SOONEST_NS (2 * NS_PER_MS)
 #define LATEST_NS (100 * NS_PER_MS)
+/* A place is hot at its third sample in a row with no longer gap than this. */
+#define HOT_GAP_NS (400 * NS_PER_MS)
+/* Many rounds' worth, so that few visits have their neighbours in time in another batch. */
+#define MOST_OPEN 16384
 
-int revisits_take(struct revisits *revisits, const struct event *sample, int node)
+void revisits_take(struct revisits *revisits, const struct event *sample, int node,
+		   struct revisit_counts *counts)
 {
 	const uint64_t place =
 		hash_mix((uint64_t)sample->pid << 40, sample->sample.addr / PLACE_BYTES);
-	struct visit *slot = &revisits->latest[place % ARRAY_SIZE(revisits->latest)];
-	const struct visit before = *slot;
 
-	*slot = (struct visit){ place, sample->time, node };
-	if (before.place != place || sample->time < before.time + SOONEST_NS ||
-	    sample->time > before.time + LATEST_NS)
-		return REVISIT_KINDS;
-	return before.node == node ? REVISIT_SAME_NODE : REVISIT_OTHER_NODE;
+	vec_add(&revisits->open, (struct open_visit){ { place, sample->time, node }, counts });
+	if (revisits->open.count == MOST_OPEN)
+		revisits_settle(revisits);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct open_visit *a = left, *b = right;
+
+	return COMPARE(a->visit.time, b->visit.time) ?: COMPARE(a->visit.node, b->visit.node);
+}
+
+static void count_visit(struct visit *slot, const struct open_visit *open)
+{
+	const struct visit before = *slot;
+	const uint64_t gap =
+		before.place == open->visit.place ? open->visit.time - before.time : UINT64_MAX;
+	struct revisit_class *class;
+
+	*slot = open->visit;
+	slot->soon = gap <= HOT_GAP_NS;
+	if (!open->counts)
+		return;
+	class = &open->counts->by_heat[before.soon && slot->soon ? REVISIT_HOT : REVISIT_COLD];
+	class->samples++;
+	for (int i = 0; i < REVISIT_GAPS; i++) {
+		const bool within = gap >= SOONEST_NS && gap <= LATEST_NS >> (REVISIT_GAPS - 1 - i);
+
+		class->revisits[i] += within;
+		class->from_others[i] += within && before.node != slot->node;
+	}
+}
+
+/* Samples come in runs from one CPU after another, and in that order any place seems to stay with a
+ * node. */
+void revisits_settle(struct revisits *revisits)
+{
+	vec_sort(&revisits->open, compare_times);
+	vec_each(open, &revisits->open)
+		count_visit(&revisits->latest[open->visit.place % ARRAY_SIZE(revisits->latest)],
+			    open);
+	revisits->open.count = 0;
 }

@@ -32,7 +32,7 @@ static struct snap_task copy_process(struct snapshot *snapshot, const struct pro
 		copy.names = process_names_copy(process->names, &snapshot->text);
 	copy.kernel_ns = (double)process->task.usage.kernel_ns;
 	copy.reaped_ns = (double)process->task.usage.reaped_ns;
-	memcpy(copy.revisits, process->task.usage.revisits, sizeof(copy.revisits));
+	copy.revisits = process->task.usage.revisits;
 	copy.rank = process->rank;
 	copy.entry = process->entry;
 	copy.preloaded = process->heap.preloaded;

@@ -18,8 +18,8 @@ struct snap_task {
 	/* Of a process, with no source: the time for which the kernel may have been reading files
 	 * for it, and the time of children never seen. */
 	double kernel_ns, reaped_ns;
-	uint32_t revisits[REVISIT_KINDS]; /* Of a process: by its remote samples. */
-	bool estimated;			  /* It ended early, and run_ns comes from its samples. */
+	struct revisit_counts revisits; /* Of a process: by its remote samples. */
+	bool estimated;			/* It ended early, and run_ns comes from its samples. */
 	bool exited;
 	bool preloaded;	      /* Of a process: it reports its allocations. */
 	bool stalls_disputed; /* Of a process: the fill counters contradict its stall estimate. */

@@ -33,7 +33,7 @@ struct task {
 					  * one.
 					  */
 		uint64_t samples, run_ns, kernel_ns, reaped_ns;
-		uint32_t revisits[REVISIT_KINDS];
+		struct revisit_counts revisits;
 		double sampled_ns;     /* Its run time as the samples tell it. */
 		double before_exec_ns; /* Of its clock, what merged earlier programs have taken. */
 	} usage;

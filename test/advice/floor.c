@@ -237,6 +237,34 @@ TEST(blocks_that_pass_between_nodes_are_told_from_shared_ones)
 	assert_healthy(REASON_SPREAD, BASIS_SAMPLES);
 }
 
+/*
+ * Both threads read all of `mib` MiB. Their samples come a tenth of a second at a time from each
+ * CPU. One thread may also have a hot word, with a fiftieth of all samples.
+ */
+static const struct {
+	uint64_t mib;
+	bool hot_word;
+} tables[] = { { 4, false }, { 64, true } };
+
+TEST_TIMES(neither_the_order_of_samples_nor_a_hot_word_makes_shared_data_seem_handed_on,
+	   ARRAY_SIZE(tables))
+{
+	RUN(((struct sight){ WITH_IBS }), POLICY_DEFAULT, BY_BOTH, ALTERNATING);
+	service->allocator = ALLOCATOR_JEMALLOC;
+	for (uint64_t i = 0; i < 40000; i++) {
+		const int user = (int)(i / 100 % 2);
+		const bool hot = tables[_i].hot_word && user && i % 25 == 0;
+		const uint64_t block = hot ? 0 : below(16 * tables[_i].mib);
+
+		scene_loads(1, .tid = 101 + user, .cpu = 2 * user, .node = (int)block % 2,
+			    .time = NS_PER_S + (i / 200 * 100 + i % 100) * NS_PER_MS +
+				    below(NS_PER_MS),
+			    .addr = HEAP + block * 64 * KIB + below(hot ? 8 : 64 * KIB),
+			    .period = 1000);
+	}
+	assert_healthy(REASON_SPREAD, BASIS_SAMPLES);
+}
+
 TEST(a_copy_is_offered_only_for_data_that_is_not_seen_to_be_written)
 {
 	RUN(full_sight, POLICY_DEFAULT, BY_BOTH, ON_FIRST);
