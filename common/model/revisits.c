@@ -31,9 +31,9 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(a->visit.time, b->visit.time) ?: COMPARE(a->visit.node, b->visit.node);
 }
 
-static void count_visit(struct visit *slot, const struct open_visit *open)
+static void count_visit(struct place_visit *slot, const struct open_visit *open)
 {
-	const struct visit before = *slot;
+	const struct place_visit before = *slot;
 	const uint64_t gap =
 		before.place == open->visit.place ? open->visit.time - before.time : UINT64_MAX;
 	struct revisit_class *class;

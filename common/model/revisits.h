@@ -21,7 +21,7 @@ struct revisit_counts {
 	} by_heat[REVISIT_HEATS];
 };
 
-struct visit {
+struct place_visit {
 	uint64_t place, time;
 	int node;
 	bool soon; /* After the visit before it. */
@@ -30,10 +30,10 @@ struct visit {
 /* It starts zeroed. */
 struct revisits {
 	VEC(struct open_visit {
-		struct visit visit;
+		struct place_visit visit;
 		struct revisit_counts *counts;
 	}) open;
-	struct visit latest[2048];
+	struct place_visit latest[2048];
 };
 
 /* Takes a sample that was made on `node`. `counts` is NULL, or has to last until it is settled. */
