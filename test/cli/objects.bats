@@ -141,7 +141,8 @@ predicts() {
 		    os._exit(0)
 		os.wait()
 		while os.path.exists("again"):
-		    subprocess.run([sys.argv[1], "serial", "1"], close_fds=True, stdout=subprocess.DEVNULL)
+		    subprocess.run([sys.argv[1], "serial", "1"], close_fds=True, stdout=subprocess.DEVNULL, check=True)
+		sys.exit(7)
 	END
 	touch again
 	start_monitor --view objects -s high -- python3 script.py "$PROGRAMS/placing"
@@ -152,7 +153,9 @@ predicts() {
 	wait_until holds 'rows | any(.comm == "placing" and .allocated_line == $line)' \
 		--argjson line "$(marked ALLOCATES placing.c)"
 	rm again
-	reap "$MONITOR"
+	status=0
+	reap "$MONITOR" || status=$?
+	same "$status" 7
 }
 
 @test "a command runs on while numatop is stopped or dead, and the loss is reported" {
