@@ -44,8 +44,8 @@ static struct estimate with_what_stays(const struct analysis *analysis, struct e
 	}
 	if (!(analysis->total > 0))
 		return own;
-	return estimate_minus(estimate_scale(own, weight / analysis->total),
-			      estimate_exact(-stays / analysis->total));
+	return estimate_plus(estimate_scale(own, weight / analysis->total),
+			     estimate_exact(stays / analysis->total));
 }
 
 static struct estimate threads_floor(const struct analysis *analysis)
@@ -102,7 +102,7 @@ static struct estimate heap_floor(const struct analysis *analysis)
 				? estimate_share(seen.from_others / seen.revisits, seen.revisits)
 				: (struct estimate){ 1, 0, 1 };
 
-		floor = estimate_minus(floor, estimate_scale(share, -seen.samples));
+		floor = estimate_plus(floor, estimate_scale(share, seen.samples));
 		samples += seen.samples;
 		revisits += seen.revisits;
 	}

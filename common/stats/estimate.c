@@ -77,6 +77,12 @@ struct estimate estimate_scale(struct estimate estimate, double factor)
 				  estimate.margin * fabs(factor) };
 }
 
+struct estimate estimate_plus(struct estimate a, struct estimate b)
+{
+	return (struct estimate){ a.value + b.value, a.low + b.low, a.high + b.high,
+				  a.margin + b.margin };
+}
+
 struct estimate estimate_minus(struct estimate a, struct estimate b)
 {
 	return (struct estimate){ a.value - b.value, a.low - b.high, a.high - b.low,

@@ -37,6 +37,7 @@ struct estimate estimate_with_unseen(struct estimate share, double unseen);
 struct estimate estimate_widen(struct estimate estimate, double doubt);
 /* The factor may be negative. */
 struct estimate estimate_scale(struct estimate estimate, double factor);
+struct estimate estimate_plus(struct estimate a, struct estimate b);
 /* What was unseen can be on opposite sides in the two, so their bounds add. */
 struct estimate estimate_minus(struct estimate a, struct estimate b);
 
