@@ -140,6 +140,9 @@ int database_open(struct database *database, bool writable, struct error *error)
 	if (status == SQLITE_OK) {
 		distrust(database->handle);
 		sqlite3_busy_timeout(database->handle, writable ? 0 : READER_PATIENCE_MS);
+		/* A reader without locks would remove the log of a writer that has just come. */
+		sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !writable,
+				  NULL);
 	}
 	if (alone)
 		database_script(database, "PRAGMA locking_mode = EXCLUSIVE");

@@ -59,8 +59,9 @@ static int open_database(struct history_writer *writer, struct error *error)
 	if (status)
 		return status;
 	writer->run = (uint32_t)NUMBER(database, "SELECT max(run) + 1 FROM period");
-	writer->periods = NUMBER(database, "SELECT count(*) FROM period");
 	database_script(database, settings);
+	/* The first read makes the log's files, without which a reader takes this for a copy. */
+	writer->periods = NUMBER(database, "SELECT count(*) FROM period");
 	status = database_finish(database, error);
 	if (status)
 		database_close(database);

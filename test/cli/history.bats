@@ -234,6 +234,19 @@ checks() {
 	same "$(sql "SELECT count(*) FROM process WHERE pid = $LOAD")" 0
 }
 
+@test "a reader that comes as a writer starts shares its log, and never removes one" {
+	generate h.db 4 3 1 -i 0
+	start_monitor --history h.db -p $$ --interval 600
+	wait_until test -e h.db-shm
+	stop_monitor
+
+	# As it is for a moment: the log has been made, and its index has not.
+	sqlite3 h.db 'PRAGMA journal_mode = WAL' >/dev/null
+	touch h.db-wal
+	numatop -i h.db -b >out
+	same "$(echo h.db*)" 'h.db h.db-wal'
+}
+
 @test "a user reads a copy in a folder that is not theirs to write" {
 	local medium name
 
