@@ -270,6 +270,22 @@ const struct data_object *object_of_use(struct object_names *names, const struct
 	return object;
 }
 
+uint64_t object_in_focus(struct object_names *names)
+{
+	const struct table *table = names->table;
+	const uint64_t wanted = table->query.focus.allocation;
+
+	vec_each(cell, &table->snapshot->cells[BY_OBJECT]) {
+		const uint32_t stack = cell_use(table->snapshot, cell->key.use)->allocated;
+
+		if (wanted && stack &&
+		    table->snapshot->objects.stacks.items[stack].hash == wanted &&
+		    table_wants_cell(table, cell))
+			return object_of_use(names, cell, cell->key.use)->key;
+	}
+	return 0;
+}
+
 const char *object_names_hint(const struct object_names *names)
 {
 	return names->lacks_python ? "To see which of Python's functions made an array, start it "

@@ -37,6 +37,11 @@ static inline const struct object_use *cell_use(const struct snapshot *snapshot,
 const struct data_object *object_of_use(struct object_names *names, const struct cell *cell,
 					uint64_t id);
 struct data_object object_of_holding(struct object_names *names, const struct holding *holding);
+/*
+ * A key changes as names arrive, and as other call chains come and go. This is today's key of what
+ * the focus's allocation made, or 0 if it has none or that was not sampled.
+ */
+uint64_t object_in_focus(struct object_names *names);
 /* How to get better names for the objects so far, or NULL. */
 const char *object_names_hint(const struct object_names *names);
 /* "spmv.c:14", or with the function where there is no line. */

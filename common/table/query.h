@@ -28,6 +28,7 @@ enum chain_event { CHAIN_ACCESS, CHAIN_RMA, CHAIN_LMA, CHAIN_CYCLES, CHAIN_INSTR
 struct focus {
 	uint64_t process, thread, area, function, group, object, caller;
 	uint64_t segment; /* With an area: the same segment in the group's other processes too. */
+	uint64_t allocation; /* The hash of a stack that allocated the object, if one did. */
 	enum grouping grouping;
 	int node; /* An id, for the views about one node. */
 

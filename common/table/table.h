@@ -22,9 +22,10 @@ struct row {
 	uint64_t start, end; /* An address range; `end` is 0 for none. */
 	const char *label;
 	struct site site;
-	uint64_t function; /* Identifies the sampled function, for a focus. */
-	uint64_t object;   /* The same for a data object, or a type. */
-	uint64_t caller;   /* The same for the code that placed it. */
+	uint64_t function;   /* Identifies the sampled function, for a focus. */
+	uint64_t object;     /* The same for a data object, or a type. */
+	uint64_t caller;     /* The same for the code that placed it. */
+	uint64_t allocation; /* As in struct focus. */
 	const char *object_label;
 	bool object_is_estimate;
 	const struct frame *code; /* One of its instructions, or NULL. */

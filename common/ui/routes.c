@@ -147,7 +147,7 @@ bool route_focus(const struct route *route, const struct table *table, const str
 	if (route->carry == CARRY_TASK_FOCUS)
 		focus->area = focus->segment = focus->function = 0;
 	if (!route->to->keeps_object)
-		focus->object = 0;
+		focus->object = focus->allocation = 0;
 	focus->caller = 0;
 	if (route->carry <= CARRY_FOCUS || (!row && route->row_optional))
 		return true;
@@ -170,12 +170,14 @@ bool route_focus(const struct route *route, const struct table *table, const str
 	}
 	if (route->carry == CARRY_OBJECT || route->carry == CARRY_TYPE) {
 		focus->object = route->carry == CARRY_OBJECT ? row->object : 0;
+		focus->allocation = row->allocation;
 		focus->type = row->object;
 		focus->function = 0;
 		snprintf(focus->object_title, sizeof(focus->object_title), "%s", row->object_label);
 	}
 	if (route->carry == CARRY_CALLER) {
 		focus->caller = row->caller;
+		focus->allocation = row->caller == ~row->object ? row->allocation : 0;
 		snprintf(focus->object_title, sizeof(focus->object_title), "%s",
 			 ((const struct object_row *)row->payload)->placed_by ?: row->object_label);
 	}

@@ -7,6 +7,7 @@
 
 struct line_finder {
 	struct object_names objects; /* If one is in focus. The cells are then BY_OBJECT. */
+	uint64_t object;	     /* The key of the one in focus, or 0. */
 	struct sites sites;
 	struct intmap rows; /* By process and stack: a position plus one, or 0 for none. */
 };
@@ -32,9 +33,8 @@ static struct row *find_line(struct table *table, const struct cell *cell)
 	struct row *row;
 
 	if (!op_is_memory(cell->key.op) ||
-	    (table->query.focus.object &&
-	     object_of_use(&finder->objects, cell, cell->key.use)->key !=
-		     table->query.focus.object))
+	    (finder->object &&
+	     object_of_use(&finder->objects, cell, cell->key.use)->key != finder->object))
 		return NULL;
 	if (known != SIZE_MAX)
 		return known ? &table->all.items[known - 1] : NULL;
@@ -94,6 +94,7 @@ static void fold_lines(struct table *table)
 	table->scratch = &finder;
 	if (table->query.focus.object) {
 		object_names_init(&finder.objects, table);
+		finder.object = object_in_focus(&finder.objects) ?: table->query.focus.object;
 		table->subtitle = arena_printf(table->text, "Of the object %s",
 					       table->query.focus.object_title);
 	}

@@ -47,6 +47,7 @@ struct object_finder {
 	struct intmap
 		own_chains; /* By object and touching instruction: one with a frame of its own. */
 	bool by_caller;
+	uint64_t caller;       /* The key of the one in focus, or 0. */
 	struct intmap seen;    /* What has been counted for a row: its stacks and threads. */
 	struct intmap weights; /* Of the things that a row chooses from, as doubles. */
 	struct choice (*choices)[CHOICES]; /* Beside the rows. */
@@ -161,7 +162,7 @@ static struct row *find_row(struct table *table, const struct cell *cell)
 	/* Data whose first touch has none of the user's code stands for itself among the callers.
 	 */
 	caller = chain && !site_is_of_system(&chain->blamed) ? chain->caller->key : ~object->key;
-	if (table->query.focus.caller && table->query.focus.caller != caller)
+	if (finder->caller && finder->caller != caller)
 		return NULL;
 	row = table_row(table, hash_mix(table_owner(table, process),
 					finder->by_caller ? caller : object->key));
@@ -356,10 +357,13 @@ static void show_choices(struct table *table, struct row *row)
 	object->unreported = named->unreported;
 	if ((cell = choices[COUNTED_KIND].cell))
 		row->label = object_of_use(&finder->names, cell, cell->key.use)->kind;
-	if ((cell = choices[COUNTED_ALLOCATION].cell) && named->allocated.label)
+	if ((cell = choices[COUNTED_ALLOCATION].cell) && named->allocated.label) {
+		const uint32_t stack = cell_use(table->snapshot, cell->key.use)->allocated;
+
+		row->allocation = table->snapshot->objects.stacks.items[stack].hash;
 		object->allocated_chain =
-			blame_chain_text(table, cell_process(table->snapshot, cell),
-					 cell_use(table->snapshot, cell->key.use)->allocated);
+			blame_chain_text(table, cell_process(table->snapshot, cell), stack);
+	}
 	if (choices[COUNTED_TOUCH].cell && has_known_touch(row))
 		show_touch(table, object, choices[COUNTED_TOUCH].cell);
 }
@@ -436,8 +440,11 @@ static void fill_rows(struct table *table, bool by_caller)
 {
 	struct object_finder finder = { .by_caller = by_caller };
 	const struct focus *focus = &table->query.focus;
+	uint64_t focused;
 
 	object_names_init(&finder.names, table);
+	focused = focus->caller ? object_in_focus(&finder.names) : 0;
+	finder.caller = focused ? ~focused : focus->caller;
 	table->scratch = &finder;
 	add_total(table);
 	finder.costs = costs_find(table);

@@ -1,4 +1,5 @@
 /* From allocations, faults and samples to objects, and to the remote share on supposed nodes. */
+#include "common/ui/routes.h"
 #include "test/unit/scene.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -76,6 +77,37 @@ TEST(a_call_chain_that_ends_early_does_not_split_its_object)
 	scene_show(view_objects);
 	assert_figure(0, COL_OBJECT_SIZE, 2 * MIB);
 	assert_figure(0, COL_SAMPLES, 16);
+}
+
+static void allocate_through(uint64_t offset, uint64_t caller)
+{
+	scene_event(EVENT_OBJECT, .pid = SCENE_PID, .tid = SCENE_PID,
+		    .object = { OBJECT_BLOCK, 0, HEAP + offset, MIB, 2,
+				(uint64_t[]){ CODE + 0x10, CODE + caller } });
+}
+
+static const struct view *const object_lists[] = { &view_objects, &view_callers };
+
+/* An object is named by the caller only while another comes from the same line. */
+TEST_EACH(a_window_stays_with_its_object_when_the_name_changes, object_lists)
+{
+	const struct route *route = route_find(object_lists[_i], KEY_RETURN);
+	struct query query = { route->to };
+	const struct table *table;
+
+	start();
+	allocate_through(0, 0x20);
+	use(SCENE_PID, 0, MIB);
+	scene_close();
+	table = scene_show(*object_lists[_i]);
+	ck_assert(route_focus(route, table, &table->all.items[0], &query.focus));
+
+	allocate_through(MIB, 0x30);
+	use(SCENE_PID, 0, MIB / 2);
+	use(SCENE_PID, MIB, 2 * MIB);
+	scene_close();
+	scene_query(query);
+	assert_near(scene_sum(COL_SAMPLES), 4);
 }
 
 TEST(one_thread_that_placed_the_parts_of_four_leaves_three_remote_on_four_nodes)
