@@ -229,6 +229,7 @@ static int go(struct travel *travel, enum time_move move, struct error *error)
 	travel->play_at = clock_now() + (travel->seeker ? travel->step_ns : HISTORY_BEAT_NS);
 	bar->at = span;
 	bar->sums_all = false;
+	bar->sums_steps = adds;
 	if (travel->seeker)
 		seeker_want(travel->seeker, adds ? 0 : travel->cursor_ns);
 	return 0;
@@ -261,6 +262,7 @@ void travel_open(struct travel *travel, struct run *run, struct screen *screen)
 			   (options->interval_s
 				    ?: MAX(ceil(run->feed.next->seconds / MOST_STEPS), 1)));
 	bar->shown = true;
+	bar->cut = options->from.kind || options->to.kind;
 	bar->seeks = bar->of_history = travel->history;
 	if (!bar->of_history && run->feed.file < 0)
 		error_set(&travel->refusal, ESPIPE,
@@ -358,6 +360,11 @@ bool travel_update(struct travel *travel)
 		else if (at_end && is_playing(travel) && !travel->screen->accumulating &&
 			 bar->at.until_ns < bar->whole.until_ns)
 			go(travel, MOVE_LAST, &bar->message);
+	}
+	if (bar->sums_steps && !travel->screen->accumulating) {
+		bar->sums_steps = false;
+		bar->clicked_ns = travel->cursor_ns;
+		go(travel, MOVE_TO_CLICKED, &bar->message);
 	}
 	if (is_playing(travel) && now >= travel->play_at) {
 		const int status = go(travel, MOVE_ON, &error);

@@ -129,8 +129,7 @@ static void make_schema(struct database *database)
 
 int database_open(struct database *database, bool writable, struct error *error)
 {
-	bool alone;
-	AUTO_FREE char *uri = uri_of(database->path, writable, &alone);
+	AUTO_FREE char *uri = uri_of(database->path, writable, &database->unlocked);
 	const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
 			  (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
 	int64_t version;
@@ -144,7 +143,7 @@ int database_open(struct database *database, bool writable, struct error *error)
 		sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !writable,
 				  NULL);
 	}
-	if (alone)
+	if (database->unlocked)
 		database_script(database, "PRAGMA locking_mode = EXCLUSIVE");
 	database_script(database, "PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;"
 				  "PRAGMA cell_size_check = ON");
@@ -156,6 +155,20 @@ int database_open(struct database *database, bool writable, struct error *error)
 	if (status)
 		database_close(database);
 	return status;
+}
+
+void database_follow(struct database *database)
+{
+	struct database shared = { database->path };
+	struct error lacking;
+
+	if (!database->unlocked)
+		return;
+	free(uri_of(database->path, false, &shared.unlocked));
+	if (shared.unlocked || database_open(&shared, false, &lacking))
+		return;
+	database_close(database);
+	*database = shared;
 }
 
 static void finalize(void *statement)

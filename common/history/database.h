@@ -20,6 +20,7 @@
 struct database {
 	const char *path; /* For messages. */
 	sqlite3 *handle;  /* NULL while it is closed. */
+	bool unlocked;	  /* It is read as a copy, which no writer has. */
 	struct intmap statements;
 	int failure; /* SQLite's code for the first. */
 	char reason[128];
@@ -63,6 +64,8 @@ bool database_recognise(int fd);
 int database_check_header(int fd, const char *path, struct error *error);
 /* To write, it makes the schema in an empty file. It is left closed if that fails. */
 int database_open(struct database *database, bool writable, struct error *error);
+/* Before a reader's transaction: what was read as a copy is opened again if a writer has come. */
+void database_follow(struct database *database);
 void database_close(struct database *database);
 
 sqlite3_stmt *database_start(struct database *database, const char *sql,

@@ -56,6 +56,7 @@ void history_close(struct history *history)
 
 static struct database *begin(struct history *history)
 {
+	database_follow(&history->database);
 	EXECUTE(&history->database, "BEGIN");
 	return &history->database;
 }

@@ -214,7 +214,11 @@ struct snapshot *recollect(struct database *database, struct period span, const 
 			 "processes.");
 	past.missed =
 		fmin((double)(gaps + unlike + misfit) / (double)(period_length(span) + misfit), 1);
-	snapshot->census.narrow |= scope_is_narrow(scope);
+	/* The census was of all that were watched then. */
+	if (scope_is_narrow(scope)) {
+		snapshot->census.narrow = true;
+		snapshot->census.processes = snapshot->census.threads = 0;
+	}
 	attach(snapshot, &past, &results);
 	return snapshot;
 }

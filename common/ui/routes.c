@@ -173,7 +173,8 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->allocation = row->allocation;
 		focus->type = row->object;
 		focus->function = 0;
-		snprintf(focus->object_title, sizeof(focus->object_title), "%s", row->object_label);
+		snprintf(focus->object_title, sizeof(focus->object_title), "%s%s",
+			 row->object_is_estimate ? "~" : "", row->object_label);
 	}
 	if (route->carry == CARRY_CALLER) {
 		focus->caller = row->caller;

@@ -208,8 +208,12 @@ static int draw_summary(const struct screen *screen, int y, size_t notes_left)
 	if (table->subtitle)
 		draw_line(screen, y++, INK_STRONG, table->subtitle);
 	/* What a history lacks, the recording has. */
-	if (browser->summary == table->snapshot && !screen->timebar.of_history &&
-	    (table->notice && (table->rows.count || !table->query.view->in_history)))
+	if (screen->timebar.sums_steps && !screen->timebar.of_history && table->notice)
+		draw_line(
+			screen, y++, INK_RAISED,
+			"A sum of steps lacks the recording's details. A returns to single steps.");
+	else if (browser->summary == table->snapshot && !screen->timebar.of_history &&
+		 (table->notice && (table->rows.count || !table->query.view->in_history)))
 		draw_line(screen, y++, INK_RAISED,
 			  "This is a summary, without the recording's details.");
 	else if (table->notice)

@@ -53,7 +53,8 @@ static void draw_clock(const struct timebar *bar, struct pen pen)
 	pen_put(&pen, INK_PLAIN, " for ");
 	put_length(&pen, bar->at);
 	if (bar->sums_all) {
-		pen_put(&pen, INK_PLAIN, ", the whole recording");
+		pen_put(&pen, INK_PLAIN,
+			bar->cut ? ", a part of the recording" : ", the whole recording");
 	} else if (bar->points.count) {
 		pen_printf(&pen, INK_PLAIN, ", at %.0f%% of ",
 			   100 * place_of(bar, bar->at.until_ns));

@@ -31,6 +31,8 @@ struct timebar {
 	struct period whole;		  /* What can be reached so far. */
 	struct period at;		  /* What the windows show. */
 	bool sums_all;			  /* That is all of a recording, so there is no cursor. */
+	bool cut;			  /* By --from or --to. */
+	bool sums_steps;		  /* `at` has accumulated. */
 	VEC(struct history_point) points; /* Of `whole`. */
 	const char *activity;		  /* What other threads are still doing, or NULL. */
 	struct error message;		  /* It replaces the key bar until the next key. */

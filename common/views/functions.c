@@ -99,6 +99,8 @@ static void fold_lines(struct table *table)
 					       table->query.focus.object_title);
 	}
 	table_fold(table, table->query.focus.object ? BY_OBJECT : BY_STACK, find_line);
+	if (finder.object && !table->all.count)
+		table->notice = "No access to this object was sampled in this interval.";
 	object_names_free(&finder.objects);
 	vec_free(&finder.sites.list);
 	intmap_clear(&finder.rows, NULL);

@@ -44,10 +44,14 @@ static void describe(const struct table *table, FILE *out)
 		processes +=
 			table_wants_process(table, process) ? snapshot_count_tasks(process, 1) : 0;
 	/* The census is of the living, and rows can be of those that have exited. */
-	fprintf(out, "Monitoring %u processes and %u threads (",
-		MAX(snapshot->census.processes, processes),
-		MAX(snapshot->census.threads,
-		    snapshot_count_tasks(snapshot->threads.items, snapshot->threads.count)));
+	fprintf(out, "Monitoring %u processes ", MAX(snapshot->census.processes, processes));
+	/* A history does not keep a process's threads. */
+	if (!snapshot->past)
+		fprintf(out, "and %u threads ",
+			MAX(snapshot->census.threads,
+			    snapshot_count_tasks(snapshot->threads.items,
+						 snapshot->threads.count)));
+	fputc('(', out);
 }
 
 static void describe_groups(const struct table *table, FILE *out)

@@ -190,6 +190,10 @@ checks() {
 	sql_says 'SELECT group_concat(scope) FROM intervals' machine,processes
 	run numatop -i h.db --check
 	[[ $(xargs -d '\n' <<<"$output") == *'only some processes'* ]]
+
+	generate all.db 4 3 1 -i 0
+	numatop -i all.db --summary -p nosuch >out
+	contains out 'Monitoring 0 processes \('
 }
 
 @test "a recording is compared with its own earlier part too" {

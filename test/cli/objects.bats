@@ -265,7 +265,7 @@ reaches() {
 	press h j
 	see "~objects.cpp:$(marked 'ALLOCATES nodes' objects.cpp)"
 	press / "cpp:$(marked 'ALLOCATES nodes' objects.cpp)" Enter Enter
-	see "Of the object objects.cpp:$(marked 'ALLOCATES nodes' objects.cpp)" '^ *100\.0 .* walk_nodes'
+	see "Of the object ~objects.cpp:$(marked 'ALLOCATES nodes' objects.cpp)" '^ *100\.0 .* walk_nodes'
 	press Enter
 	see 'Lines of walk_nodes' 'WALK\(walk_nodes, node, next\)'
 	press j

@@ -52,6 +52,10 @@ at() {
 	press @ 10.5 Enter
 	at 10 'pid: 101' /data/first
 	run -1 grep /data/second screen
+	press a .
+	see '^10\.0 s for 2\.0 s' 'A returns to single steps'
+	press a
+	at 11 'pid: 101' /data/first
 	press h g '$'
 	at 29 '^load1 |  load1 ' GROUP
 	quit
@@ -59,6 +63,7 @@ at() {
 
 @test "a time that is none, or outside, gets one line and moves nothing" {
 	open_recording --from 20 --to 28
+	see ' for 8\.0 s, a part of the recording'
 	press '^'
 	at 20
 	press @ soon Enter
@@ -107,5 +112,19 @@ clock_has_left() {
 	see "^$first for .* of ([3-9]|[1-9][0-9]+)\\.[0-9] s"
 	press c
 	see '[Hh]istory'
+	quit
+}
+
+@test "a history that no writer had when it was opened is followed once one comes" {
+	local first
+
+	numatop --source timer -p $$ -n 2 --interval 0.1 --history history.db
+	# As .backup leaves it: with a log, whose files are not there.
+	sqlite3 history.db 'PRAGMA journal_mode = WAL' >/dev/null
+	open_terminal 80x24 'exec "$NUMATOP" -i history.db'
+	see 'HISTORY$' ' for '
+	first=$(sed -n '2s/ for .*//p' screen)
+	spawn "$NUMATOP" --source timer -p $$ --interval 0.2 --history history.db
+	eventually clock_has_left "$first"
 	quit
 }

@@ -108,6 +108,13 @@ TEST_EACH(a_window_stays_with_its_object_when_the_name_changes, object_lists)
 	scene_close();
 	scene_query(query);
 	assert_near(scene_sum(COL_SAMPLES), 4);
+
+	use(SCENE_PID, MIB, 2 * MIB);
+	scene_close();
+	table = scene_query(query);
+	ck_assert_uint_eq(scene_rows(), 0);
+	if (query.focus.object)
+		assert_has(table->notice, "No access to this object");
 }
 
 TEST(one_thread_that_placed_the_parts_of_four_leaves_three_remote_on_four_nodes)
