@@ -340,12 +340,32 @@ static bool take_details(struct travel *travel)
 	return was_indexing && !is_indexing(travel);
 }
 
+/* A sum gives way to its last interval once nothing accumulates any more. */
+static void play(struct travel *travel, uint64_t now)
+{
+	struct timebar *bar = &travel->screen->timebar;
+	struct error error;
+
+	if (bar->sums_steps && !travel->screen->accumulating) {
+		bar->sums_steps = false;
+		bar->clicked_ns = travel->cursor_ns;
+		go(travel, MOVE_TO_CLICKED, &bar->message);
+	}
+	if (is_playing(travel) && now >= travel->play_at) {
+		const int status = go(travel, MOVE_ON, &error);
+
+		if (status)
+			travel->play_at = now + HISTORY_BEAT_NS;
+		if (status && status != -ENOENT)
+			bar->message = error;
+	}
+}
+
 bool travel_update(struct travel *travel)
 {
 	struct timebar *bar = &travel->screen->timebar;
 	const bool at_end = bar->of_history && bar->at.until_ns >= bar->whole.until_ns;
 	const uint64_t now = clock_now();
-	struct error error;
 	bool news;
 
 	if (!bar->seeks)
@@ -361,19 +381,7 @@ bool travel_update(struct travel *travel)
 			 bar->at.until_ns < bar->whole.until_ns)
 			go(travel, MOVE_LAST, &bar->message);
 	}
-	if (bar->sums_steps && !travel->screen->accumulating) {
-		bar->sums_steps = false;
-		bar->clicked_ns = travel->cursor_ns;
-		go(travel, MOVE_TO_CLICKED, &bar->message);
-	}
-	if (is_playing(travel) && now >= travel->play_at) {
-		const int status = go(travel, MOVE_ON, &error);
-
-		if (status)
-			travel->play_at = now + HISTORY_BEAT_NS;
-		if (status && status != -ENOENT)
-			bar->message = error;
-	}
+	play(travel, now);
 	if (travel->seeker && seeker_is_replaying(travel->seeker))
 		bar->activity = "Reading the details...";
 	else if (*travel->refusal.text)

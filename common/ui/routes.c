@@ -134,6 +134,24 @@ static bool stays_with_group(const struct route *route, const struct row *row)
 	return route->carry == CARRY_GROUP || (row->members > 1 && route->to->sums_groups);
 }
 
+static void narrow_to_data(struct focus *focus, enum carry carry, const struct row *row)
+{
+	if (carry == CARRY_OBJECT || carry == CARRY_TYPE) {
+		focus->object = carry == CARRY_OBJECT ? row->object : 0;
+		focus->allocation = row->allocation;
+		focus->type = row->object;
+		focus->function = 0;
+		snprintf(focus->object_title, sizeof(focus->object_title), "%s%s",
+			 row->object_is_estimate ? "~" : "", row->object_label);
+	}
+	if (carry == CARRY_CALLER) {
+		focus->caller = row->caller;
+		focus->allocation = row->caller == ~row->object ? row->allocation : 0;
+		snprintf(focus->object_title, sizeof(focus->object_title), "%s",
+			 ((const struct object_row *)row->payload)->placed_by ?: row->object_label);
+	}
+}
+
 bool route_focus(const struct route *route, const struct table *table, const struct row *row,
 		 struct focus *focus)
 {
@@ -168,20 +186,7 @@ bool route_focus(const struct route *route, const struct table *table, const str
 		focus->function = row->function;
 		snprintf(focus->title, sizeof(focus->title), "%s", row->site.label);
 	}
-	if (route->carry == CARRY_OBJECT || route->carry == CARRY_TYPE) {
-		focus->object = route->carry == CARRY_OBJECT ? row->object : 0;
-		focus->allocation = row->allocation;
-		focus->type = row->object;
-		focus->function = 0;
-		snprintf(focus->object_title, sizeof(focus->object_title), "%s%s",
-			 row->object_is_estimate ? "~" : "", row->object_label);
-	}
-	if (route->carry == CARRY_CALLER) {
-		focus->caller = row->caller;
-		focus->allocation = row->caller == ~row->object ? row->allocation : 0;
-		snprintf(focus->object_title, sizeof(focus->object_title), "%s",
-			 ((const struct object_row *)row->payload)->placed_by ?: row->object_label);
-	}
+	narrow_to_data(focus, route->carry, row);
 	if (route->carry == CARRY_GROUP)
 		snprintf(focus->title, sizeof(focus->title), "%s", row->group);
 	if (route->carry == CARRY_NODE)
