@@ -309,21 +309,22 @@ static int compare_busy(const void *a, const void *b)
 
 /*
  * The median of the nearest pairs; or one that has failed, if they do not agree. Ticks on different
- * laps go back as often as forward, and some of the rest agree by chance. So the more of a loop's
- * pairs fail, the more of the others have to agree: all, once half fail.
+ * laps go back as often as forward, and some of the rest agree by chance. So the more pairs fail
+ * around the tick, the more have to agree: all, once half fail. Those far away are of other arrays.
  */
 static struct pair find_pace(const struct loop *loop, uint64_t near)
 {
 	struct pair pairs[NEAREST_PAIRS + 1], median;
 	const size_t kept = MIN(loop->pair_count, KEPT_PAIRS);
-	size_t count = 0, good = 0, agreeing = 0, failed = 0, needed;
+	size_t count = 0, good = 0, agreeing = 0, around = 0, failed = 0, needed;
 
 	for (size_t i = 0; i < kept; i++) {
 		struct pair pair = loop->pairs[i];
 		size_t at = count;
 
-		failed += isnan(pair.busy);
 		pair.near = MAX(pair.near, near) - MIN(pair.near, near);
+		around += pair.near <= WIDE_BYTES;
+		failed += pair.near <= WIDE_BYTES && isnan(pair.busy);
 		for (; at && pairs[at - 1].near > pair.near; at--)
 			pairs[at] = pairs[at - 1];
 		pairs[at] = pair;
@@ -336,7 +337,8 @@ static struct pair find_pace(const struct loop *loop, uint64_t near)
 	for (size_t i = 0; i < good; i++)
 		agreeing += pairs[i].busy * AGREEMENT >= median.busy &&
 			    pairs[i].busy <= median.busy * AGREEMENT;
-	needed = kept ? MIN(good * (kept + 2 * failed) / (2 * kept), good) : 0;
+	around = MAX(around, MAX(count, 1));
+	needed = MIN(good * (around + 2 * failed) / (2 * around), good);
 	return agreeing >= MAX(MAX(AGREEING_PAIRS, count / 2), needed)
 		       ? median
 		       : (struct pair){ .busy = NAN };

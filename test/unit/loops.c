@@ -150,6 +150,27 @@ TEST(hardly_any_ticks_on_different_laps_agree_on_a_pace)
 	ck_assert_int_lt(paced, runs * TICKS / 100);
 }
 
+TEST(a_small_array_that_starts_again_does_not_cost_a_large_one_in_its_loop_the_pace)
+{
+	const uint64_t large_from = TICKS - 7;
+	const int runs = 50;
+	int paced = 0;
+
+	start();
+	for (int run = 0; run < runs; run++) {
+		program_forget(&program);
+		for (uint64_t i = 0, time = 0; i < TICKS;
+		     i++, time += GAP_NS / 2 + i * 7919 % GAP_NS) {
+			const uint64_t bytes = (uint64_t)((double)time / (30 + run * 0.173)) * 8;
+
+			regs[RDI] = arrays[0] + (i < large_from ? bytes % 4096 : bytes);
+			tick(in_division, time);
+		}
+		paced += pace_decode(resolve()->pace).doubt < 1;
+	}
+	ck_assert_int_eq(paced, runs);
+}
+
 TEST(what_is_below_the_stack_pointer_is_read_later_and_trusted_once_it_has_stayed)
 {
 	static uint64_t frame[2];
