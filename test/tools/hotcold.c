@@ -10,6 +10,7 @@
 #include "test/mgen/random.h"
 
 #include <err.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@
 #include <sys/mman.h>
 
 enum { PAGE = 4096, LINE = 64, LINES_PER_PAGE = PAGE / LINE, COLD_PAGES = 1 << 17 };
-enum { STEPS = 1024, MOST_HOT_PAGES = 4096, MOST_THREADS = 8 };
+enum { STEPS = 1024, MOST_HOT_PAGES = 4096, MOST_THREADS = 8, CACHED_SLICES = 5 };
 
 /* A power of two of pages: all of the mapping, or those in `pages`. */
 struct page_set {
@@ -129,14 +130,29 @@ static double run_slice(walk *steps, struct walker *walker, uint64_t random, dou
 	return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
 }
 
+/* What a round takes in the first-level cache: the least, since a disturbance only adds. */
+static double time_cached_round(const struct hotcold *load)
+{
+	struct walker tiny = walker_on(&load->tiny, 0);
+	double least = INFINITY;
+
+	for (int i = 0; i < CACHED_SLICES; i++) {
+		double rounds = 0;
+		const double ns = run_slice(load->walk, &tiny, UINT64_MAX, &rounds);
+
+		least = ns / rounds < least ? ns / rounds : least;
+	}
+	return least;
+}
+
 static void *work(void *context)
 {
 	struct hotcold_thread *thread = context;
 	const struct hotcold *load = thread->load;
 	struct walker hot = walker_on(&load->hot, thread->seed),
-		      cold = walker_on(&load->cold, thread->seed), tiny = walker_on(&load->tiny, 0);
-	double hot_ns = 0, cold_ns = 0, hot_rounds = 0, cold_rounds = 0, tiny_rounds = 0;
-	const double tiny_ns = run_slice(load->walk, &tiny, UINT64_MAX, &tiny_rounds);
+		      cold = walker_on(&load->cold, thread->seed);
+	double hot_ns = 0, cold_ns = 0, hot_rounds = 0, cold_rounds = 0;
+	const double cached_ns = time_cached_round(load);
 
 	for (uint64_t random = thread->seed; clock_ns(CLOCK_MONOTONIC) < load->end;) {
 		random = random_next(random);
@@ -147,7 +163,7 @@ static void *work(void *context)
 	}
 	thread->run_ns = hot_ns + cold_ns;
 	thread->cold_ns = cold_ns;
-	thread->extra_ns = cold_ns - cold_rounds * tiny_ns / tiny_rounds;
+	thread->extra_ns = cold_ns - cold_rounds * cached_ns;
 	return NULL;
 }
 
