@@ -83,7 +83,16 @@ void database_script(struct database *database, const char *sql)
 }
 
 /* A reader of a copy may be unable to make the two files that go with a log, and needs neither. */
-static char *uri_of(const char *path, bool writable, bool *alone)
+static bool is_copy(const char *path)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	const AUTO_CLOSE int fd =
+		file_exists("%s-shm", real ?: path) ? -1 : file_open("%s", real ?: path);
+
+	return word_at(fd, AT_WRITE_VERSION) >> 24 == WAL_VERSION;
+}
+
+static char *uri_of(const char *path, bool unlocked)
 {
 	AUTO_FREE char *real = realpath(path, NULL);
 	const char *name = real ?: path;
@@ -93,13 +102,7 @@ static char *uri_of(const char *path, bool writable, bool *alone)
 	fputs("file:", out);
 	for (const char *at = name; *at; at++)
 		fprintf(out, "%%%02x", (unsigned char)*at);
-	*alone = !writable && !file_exists("%s-shm", name);
-	if (*alone) {
-		const AUTO_CLOSE int fd = file_open("%s", name);
-
-		*alone = word_at(fd, AT_WRITE_VERSION) >> 24 == WAL_VERSION;
-	}
-	if (*alone)
+	if (unlocked)
 		fputs(file_exists("%s-wal", name) ? "?vfs=unix-none" : "?immutable=1", out);
 	return membuf_close(&buffer);
 }
@@ -129,12 +132,14 @@ static void make_schema(struct database *database)
 
 int database_open(struct database *database, bool writable, struct error *error)
 {
-	AUTO_FREE char *uri = uri_of(database->path, writable, &database->unlocked);
+	const bool unlocked = !writable && is_copy(database->path);
+	AUTO_FREE char *uri = uri_of(database->path, unlocked);
 	const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
 			  (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
 	int64_t version;
 	int status = sqlite3_open_v2(uri, &database->handle, flags, NULL);
 
+	database->unlocked = unlocked;
 	note(database, status);
 	if (status == SQLITE_OK) {
 		distrust(database->handle);
@@ -143,7 +148,7 @@ int database_open(struct database *database, bool writable, struct error *error)
 		sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !writable,
 				  NULL);
 	}
-	if (database->unlocked)
+	if (unlocked)
 		database_script(database, "PRAGMA locking_mode = EXCLUSIVE");
 	database_script(database, "PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;"
 				  "PRAGMA cell_size_check = ON");
@@ -162,10 +167,8 @@ void database_follow(struct database *database)
 	struct database shared = { database->path };
 	struct error lacking;
 
-	if (!database->unlocked)
-		return;
-	free(uri_of(database->path, false, &shared.unlocked));
-	if (shared.unlocked || database_open(&shared, false, &lacking))
+	if (!database->unlocked || is_copy(database->path) ||
+	    database_open(&shared, false, &lacking))
 		return;
 	database_close(database);
 	*database = shared;

@@ -275,11 +275,12 @@ uint64_t object_in_focus(struct object_names *names)
 	const struct table *table = names->table;
 	const uint64_t wanted = table->query.focus.allocation;
 
+	if (!wanted)
+		return 0;
 	vec_each(cell, &table->snapshot->cells[BY_OBJECT]) {
 		const uint32_t stack = cell_use(table->snapshot, cell->key.use)->allocated;
 
-		if (wanted && stack &&
-		    table->snapshot->objects.stacks.items[stack].hash == wanted &&
+		if (stack && table->snapshot->objects.stacks.items[stack].hash == wanted &&
 		    table_wants_cell(table, cell))
 			return object_of_use(names, cell, cell->key.use)->key;
 	}

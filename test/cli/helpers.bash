@@ -77,6 +77,11 @@ freeze() {
 	wait_until is_stopped "$1"
 }
 
+# last_cpu PID: the last one that it may run on.
+last_cpu() {
+	taskset -cp "$1" | grep -oE '[0-9]+$'
+}
+
 # run_time STAT_FILE: in seconds.
 run_time() {
 	sed 's/.*) //' "$1" | awk -v hertz="$(getconf CLK_TCK)" '{ print ($12 + $13) / hertz }'

@@ -92,7 +92,7 @@ limit() {
 @test "samples lost while the monitor was stopped are shown, and sampling goes on" {
 	# Deep stacks make long records, and on one CPU they all go to the same ring.
 	start_mgen -k chase -m 1 -D 120
-	taskset -cp "$(taskset -cp "$LOAD" | grep -oE '[0-9]+$')" "$LOAD" >/dev/null
+	taskset -cp "$(last_cpu "$LOAD")" "$LOAD" >/dev/null
 	start_monitor -s high -p "$LOAD"
 	wait_until holds 'rows | total(.samples) >= 100'
 	freeze "$MONITOR"

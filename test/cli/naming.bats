@@ -15,11 +15,8 @@ marked() {
 # These programs use each array only briefly. On a CPU that had been idle, and so is still sampled
 # rarely, one could get no sample. So they stay on one CPU.
 watch_command() {
-	local cpu
-
-	cpu=$(grep -oP '^Cpus_allowed_list:.*?\K\d+$' /proc/self/status)
 	numatop --source timer -s high --format json --interval 600 --view objects --rows 100 \
-		--record recording --output out -- taskset -c "$cpu" "$@"
+		--record recording --output out -- taskset -c "$(last_cpu $$)" "$@"
 }
 
 # are_held FILE VARIABLE...: each has one row, with the line that says so.

@@ -69,7 +69,7 @@ stalls_are_true() {
 	needs_root
 	start_mgen -k chase -m 4
 	# A CPU's rate follows all that runs on it, so the load takes one for itself.
-	taskset -apc "$(taskset -cp "$LOAD" | grep -oE '[0-9]+$')" "$LOAD" >/dev/null
+	taskset -apc "$(last_cpu "$LOAD")" "$LOAD" >/dev/null
 	renice -n -20 -p "$(mgen_says tid)" >/dev/null
 	numatop --source timer --format json --interval 4 -n 2 -p "$LOAD" >narrow 3>&- &
 	local narrow=$!

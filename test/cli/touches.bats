@@ -16,7 +16,7 @@ marked() {
 watch_load() {
 	OMP_NUM_THREADS=${THREADS:-2} numatop --source timer -s high --format json --interval 600 --output out \
 		--what-if 2 --view objects,processes --rows 100 "${@:3}" -- \
-		taskset -c "$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)" nice -n 19 "$TOUCHING" "$1" "$2"
+		taskset -c "$(last_cpu $$)" nice -n 19 "$TOUCHING" "$1" "$2"
 }
 
 # has_row NAME FILTER [JQ_OPTION]...
